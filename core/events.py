@@ -1,0 +1,52 @@
+"""Progress, as values. The lower folders emit events and only `interfaces` draws them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Started:
+    kind: Literal["stage", "gate", "task"]
+    name: str
+
+
+@dataclass(frozen=True)
+class Finished:
+    kind: Literal["stage", "gate", "task"]
+    name: str
+    status: str
+    seconds: float
+    summary: str = ""
+
+
+@dataclass(frozen=True)
+class Advanced:
+    """How far the started gate or task `name` has come."""
+
+    name: str
+    done: int
+    total: int
+    unit: Literal["bytes", "items"] = "items"
+
+
+@dataclass(frozen=True)
+class Streamed:
+    """One piece of a model's reply."""
+
+    role: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+
+
+Event = Started | Finished | Advanced | Streamed | Notice
+Listener = Callable[[Event], None]
+"""May be called from any thread."""
+
+
+def ignore(_event: Event) -> None:
+    """The listener for callers that show no progress."""

@@ -1,0 +1,47 @@
+"""A checked project, as the gates see it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    """What the project declares, whichever packaging tool it uses. Requirements are PEP 508 strings."""
+
+    name: str = ""
+    requires_python: str = ""
+    runtime: tuple[str, ...] = ()
+    extras: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Optional features for the project's users. Extras that serve development are in `development`."""
+    development: tuple[str, ...] = ()
+    locked: tuple[str, ...] = ()
+    """`name==version` for the runtime and extra dependencies, transitive ones too, if a lock file says."""
+    source: str = ""
+    """The file that declares the runtime dependencies."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Project:
+    """Paths are relative to `root`, with `/`."""
+
+    root: Path
+    """A private snapshot, never the user's folder. Gates read it and write elsewhere."""
+    files: tuple[str, ...]
+    """Every regular file that is checked."""
+    modules: Mapping[str, str]
+    """Shipped code: each file's dotted module name once installed. A package's is its `__init__.py`'s."""
+    scripts: tuple[str, ...]
+    """Python that is neither shipped nor a test."""
+    tests: tuple[str, ...]
+    """Tests, their helpers and contracts."""
+    manifest: Manifest
+    rules: tuple[str, ...] = ()
+    """The `rules/*.rules` files."""
+    venv: Path | None = None
+    """The virtual environment in the user's folder, if there is one."""
+
+    @property
+    def judged(self) -> tuple[str, ...]:
+        """The Python that most gates judge."""
+        return (*self.modules, *self.scripts)

@@ -1,0 +1,68 @@
+"""The shape of a gate: one module with a name, explanations and a `run` function."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from ..core.errors import ServiceError
+from ..core.events import Listener
+from ..core.findings import Finding
+from ..core.settings import Settings
+from ..sandbox.command import Sandbox
+from .project import Project
+
+if TYPE_CHECKING:
+    from ..sandbox.environments import Environment
+
+
+class NotApplicable(Exception):
+    """There is nothing for this gate to judge; the argument says why."""
+
+
+class GateError(ServiceError):
+    """The gate could not look."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    project: Project
+    base: Project | None
+    """The merge base. Only a gate with COMPARES_BASE reads it."""
+    policy: Project
+    """Whose tool settings and rules hold: the base's, unless there is none or the change is trusted."""
+    settings: Settings
+    sandbox: Sandbox
+    scratch: Path
+    """An empty folder of this gate's own, removed afterwards."""
+    interpreter: Callable[[], Path]
+    """A Python that the project supports, found without installing its dependencies."""
+    environment: Callable[[], "Environment"]
+    """That Python with the project's dependencies and pytest, but not the project. Built on first use."""
+    listener: Listener
+    functions: frozenset[str] | None = None
+    """Limits mutation and proofs to these function names, while a coder works on them."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """What a gate saw. The runner derives the status from it."""
+
+    summary: str
+    """What was looked at, in a line."""
+    findings: tuple[Finding, ...] = ()
+    suppressed: tuple[Finding, ...] = ()
+    """Findings that a comment in the source asks to silence. The runner decides whether it may."""
+    unchecked: tuple[Finding, ...] = ()
+    """What the gate should have looked at and could not. With any of these it cannot pass."""
+    facts: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Gate(Protocol):
+    NAME: str
+    COMPARES_BASE: bool
+    """True if `run` itself tells new from old. Otherwise the runner runs it on both trees and subtracts."""
+    EXPLANATIONS: Mapping[str, str]
+    """For `forge explain`: what each of the gate's codes means, why it matters and what to do."""
+
+    def run(self, context: Context) -> Outcome: ...

@@ -1,0 +1,1 @@
+"""The ways in. They render events and results, and hold no logic."""

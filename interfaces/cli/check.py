@@ -1,0 +1,5 @@
+"""`forge check`."""
+
+import typer
+
+app = typer.Typer()

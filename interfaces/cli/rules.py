@@ -1,0 +1,5 @@
+"""`forge rules`."""
+
+import typer
+
+app = typer.Typer()

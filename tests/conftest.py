@@ -1,0 +1,25 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("forge", derandomize=True, deadline=None, database=None)
+settings.load_profile("forge")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_user_settings(tmp_path_factory):
+    """Only the download cache is shared with the user. The OSV address is a closed loopback port."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("FORGE_") and name != "FORGE_CACHE"]:
+            patch.delenv(name)
+        patch.setenv("FORGE_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("FORGE_OSV_URL", "http://127.0.0.1:9")
+        yield
+
+
+@pytest.fixture(autouse=True)
+def forge_home(no_user_settings, tmp_path_factory, monkeypatch):
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("FORGE_HOME", str(home))
+    return home
