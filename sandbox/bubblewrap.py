@@ -1,0 +1,21 @@
+"""Confinement by Linux namespaces: the command sees only what is bound into an empty root."""
+
+import shutil
+from pathlib import Path
+
+from .access import Access
+
+
+def confine(access: Access, cwd: Path) -> list[str | Path]:
+    # No --new-session: the job has a session without a terminal already, and must stay in its process group.
+    argv: list[str | Path] = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent"]
+    argv += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"]
+    # Folders on disk, since a tmpfs is memory that no limit counts, and older releases cannot size one.
+    for name, inside in (("tmp", Path("/", "tmp")), ("shm", Path("/dev", "shm"))):
+        (access.private / name).mkdir()
+        argv += ["--bind", access.private / name, inside]
+    for option, paths in (("--ro-bind", access.readable), ("--bind", access.writable)):
+        for path in paths:
+            argv += [option, path, path]
+    # Without capabilities root could still write the kernel's settings, whose files it owns.
+    return [*argv, "--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", cwd, "--"]

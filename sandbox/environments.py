@@ -1,0 +1,158 @@
+"""Virtual environments in Forge's cache. Run their Python in the sandbox only: packages can hook its start."""
+
+import hashlib
+import json
+import shutil
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from filelock import FileLock
+
+from ..core.errors import ServiceError
+from ..core.events import Finished, Listener, Started, ignore
+from ..core.folders import cache
+from ..core.text import count
+from . import installer
+from .interpreters import OLDEST, Interpreter, describe, find_python, specifier, venv_version
+
+FORMAT = 1
+_WHEELS_ONLY = "--only-binary=:all:"
+"""Building a source distribution would run its code outside the sandbox."""
+
+
+@dataclass(frozen=True)
+class Environment:
+    python: Path
+    version: tuple[int, int]
+    site_packages: tuple[Path, ...]
+    readable: tuple[Path, ...]
+    """All that a sandbox must show for `python` to work."""
+    key: str
+    """Changes when the interpreter or the set of packages does."""
+
+
+def build_environment(python: Path, requirements: Iterable[str], listener: Listener = ignore) -> Environment:
+    interpreter, wanted = describe(python), installer.checked(requirements)
+    return _cached(interpreter, ["built", wanted], lambda new: _install(interpreter, new, wanted, listener))
+
+
+def existing_environment(venv: Path) -> Environment:
+    """The packages of `venv` under a trusted Python of its version.
+
+    Its interpreter and `.pth` files are left out, so an editable install never shadows the copy under test.
+    """
+    version = venv_version(venv)
+    if version is None:
+        raise ServiceError(f"{venv} holds no CPython packages.", "Create it again, or remove it.")
+    sites = _sites(venv.resolve(), version)
+    interpreter = describe(find_python(f"=={version[0]}.{version[1]}.*"))
+
+    def link(new: Environment) -> None:
+        _extend(new, [f"sys.path.append({str(site)!a})" for site in sites])
+        # Found before any that the project's environment holds.
+        (new.site_packages[0] / "sitecustomize.py").touch()
+
+    linked = _cached(interpreter, ["existing", sites], link)
+    contents = sorted(entry.name for site in sites for entry in site.iterdir())
+    return replace(linked, site_packages=sites, readable=linked.readable + sites, key=_digest([linked.key, contents]))
+
+
+def join(first: Environment, second: Environment) -> Environment:
+    """The packages of `first`, then of `second`. Any process that starts its Python sees both."""
+    folders = [_site(part.python.parents[1], part.version) for part in (first, second)]
+    steps = [f"site.addsitedir({str(folder)!a})" for folder in folders]
+    joined = _cached(describe(first.python), ["joined", folders], lambda new: _extend(new, steps))
+    return replace(
+        joined,
+        site_packages=first.site_packages + second.site_packages,
+        readable=(*joined.readable, *first.readable, *second.readable),
+        key=_digest([first.key, second.key]),
+    )
+
+
+def resolve(requirements: Iterable[str], requires_python: str) -> list[str]:
+    """Pins for `requirements` and all they need, on every platform and supported Python, with markers."""
+    if not (wanted := installer.checked(requirements)):
+        return []
+    options = ["--universal", "--no-header", "--no-annotate", "--python-version", _oldest_supported(requires_python)]
+    pins = installer.uv(
+        ["pip", "compile", "-", _WHEELS_ONLY, "--python", find_python(""), *options],
+        wanted,
+        failure="The dependencies could not be resolved",
+        help="Check the names and the network, or commit a lock file.",
+    )
+    return [line for line in map(str.strip, pins.splitlines()) if line and not line.startswith(("#", "-"))]
+
+
+def _oldest_supported(requires_python: str) -> str:
+    supported = specifier(requires_python)
+    if not supported:
+        return ".".join(map(str, describe(find_python("")).version))
+    releases = (f"3.{minor}.{patch}" for minor in range(OLDEST[1], 40) for patch in range(30))
+    if oldest := next(iter(supported.filter(releases)), None):
+        return oldest
+    raise ServiceError(f"requires-python ({requires_python}) allows no Python from 3.{OLDEST[1]} on.", "Widen it.")
+
+
+def _cached(interpreter: Interpreter, recipe: object, fill: Callable[[Environment], None]) -> Environment:
+    """A folder without its `ready` file was interrupted, and is made again."""
+    key = _digest([FORMAT, interpreter.executable, interpreter.release, recipe])
+    root = cache() / "environments" / key
+    version = interpreter.version
+    made = Environment(root / "bin/python", version, (_site(root, version),), (root, *interpreter.readable), key)
+    if (root / "ready").exists():
+        return made
+    try:
+        root.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(root.with_suffix(".lock")):
+            if not (root / "ready").exists():
+                shutil.rmtree(root, ignore_errors=True)
+                arguments = ["venv", "--no-project", "--python", interpreter.executable, root]
+                installer.uv(arguments, failure="A virtual environment could not be made")
+                fill(made)
+                (root / "ready").touch()
+    except OSError as error:
+        raise ServiceError(f"Forge's cache cannot be written: {error}", "Point FORGE_CACHE elsewhere.") from error
+    return made
+
+
+def _install(interpreter: Interpreter, new: Environment, wanted: Sequence[str], listener: Listener) -> None:
+    if not wanted:
+        return
+    task = f"install {wanted[0] if len(wanted) == 1 else count(len(wanted), 'requirement')}"
+    began, status = time.monotonic(), "error"
+    listener(Started("task", task))
+    try:
+        installer.uv(
+            ["pip", "install", _WHEELS_ONLY, "--python", new.python, "-r", "-"],
+            wanted,
+            failure=f"Could not {task} for Python {new.version[0]}.{new.version[1]}",
+            help=f"Check the names and the network. Forge installs wheels only. {installer.OWN_VENV}",
+        )
+        # The sandbox cannot write bytecode here. uv would compile it with the new Python, and so run `.pth` files.
+        installer.run([interpreter.executable, "-I", "-S", "-m", "compileall", "-qq", "-j0", new.site_packages[0]])
+        status = "done"
+    finally:
+        listener(Finished("task", task, status, time.monotonic() - began))
+
+
+def _sites(venv: Path, version: tuple[int, int]) -> tuple[Path, ...]:
+    named = (_site(venv, version, lib) for lib in ("lib", "lib64"))
+    sites = tuple(dict.fromkeys(site.resolve() for site in named if site.is_dir()))
+    if not all(site.is_relative_to(venv) and site.name == "site-packages" for site in sites):
+        raise ServiceError(f"The site-packages of {venv} is a link to somewhere else.", "Create it again.")
+    return sites
+
+
+def _site(root: Path, version: tuple[int, int], lib: str = "lib") -> Path:
+    return root / lib / f"python{version[0]}.{version[1]}" / "site-packages"
+
+
+def _extend(environment: Environment, steps: Sequence[str]) -> None:
+    (environment.site_packages[0] / "forge.pth").write_text("; ".join(["import site, sys", *steps]) + "\n")
+
+
+def _digest(recipe: object) -> str:
+    return hashlib.sha256(json.dumps(recipe, default=str).encode()).hexdigest()[:24]

@@ -1,0 +1,65 @@
+"""uv, run so that a checked project has no say in what it does."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from uv import find_uv_bin
+
+from ..core.errors import ServiceError
+from ..core.folders import cache
+from ..core.text import printable, tail
+from .command import Completed
+from .processes import Jobs
+
+OWN_VENV = "Install the dependencies into a `.venv` in the project yourself, and Forge will use that."
+_TIMEOUT = 1800
+_NOT_INHERITED = (
+    "PYTHON",
+    "VIRTUAL_ENV",
+    "CONDA_",
+    "UV_PYTHON",
+    "UV_SYSTEM_PYTHON",
+    "UV_COMPILE_BYTECODE",
+    "UV_PROJECT",
+)
+_jobs = Jobs()
+
+
+def checked(requirements: Iterable[str]) -> list[str]:
+    """Sorted and normalised. Options, paths and URLs are refused: each would let the project run code here."""
+    return sorted({_checked(text) for text in requirements})
+
+
+def _checked(text: str) -> str:
+    shown = printable(text[:200])
+    try:
+        requirement = Requirement(text.strip())
+    except (InvalidRequirement, RecursionError) as error:
+        raise ServiceError(f"`{shown}` is not a package name with a version range.", OWN_VENV) from error
+    if requirement.url or not str(requirement).isprintable():
+        raise ServiceError(f"Forge installs from package indexes only, and `{shown}` is not on one.", OWN_VENV)
+    return str(requirement)
+
+
+def uv(arguments: Sequence[str | Path], requirements: Sequence[str] = (), *, failure: str, help: str = "") -> str:
+    """uv's output. `requirements` are its standard input."""
+    argv = [find_uv_bin(), "--no-progress", "--color=never", "--no-python-downloads", "--cache-dir", cache() / "uv"]
+    result = run([*argv, *arguments], "\n".join(requirements))
+    if result.code:
+        cause = f"uv did not finish in {_TIMEOUT} seconds." if result.timed_out else tail(result.stderr)
+        raise ServiceError(f"{failure}:\n{cause}", help)
+    return result.stdout
+
+
+def run(argv: Sequence[str | Path], stdin: str = "") -> Completed:
+    """Run a trusted program outside the sandbox."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
+    # uv looks for a project's settings from the working folder upwards. From the root it finds only the user's.
+    with _jobs.start(argv, cwd=Path("/"), env=env, stdin=stdin.encode()) as job:
+        return job.finish(_TIMEOUT)
+
+
+def cancel() -> None:
+    _jobs.cancel(close=False)
