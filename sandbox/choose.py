@@ -1,14 +1,38 @@
 """Pick the strongest sandbox that is seen to work on this machine."""
 
-from ..core.events import Listener, Notice
+import sys
+
+from ..core.errors import ServiceError
+from ..core.events import Listener, Notice, ignore
 from ..core.settings import Settings
-from . import bubblewrap
+from . import bubblewrap, landlock, seatbelt
 from .command import Sandbox
-from .local import LocalSandbox
+from .local import Confine, LocalSandbox
+from .probe import flaw
+
+BACKENDS: dict[str, Confine] = {
+    "bubblewrap": bubblewrap.confine,
+    "landlock": landlock.confine,
+    "seatbelt": seatbelt.confine,
+}
+_STRONGEST_FIRST = {"linux": ("bubblewrap", "landlock"), "darwin": ("seatbelt",)}
+_OFF = "The sandbox is off (isolation: none): checked code can use your files and the network."
 
 
-def open_sandbox(settings: Settings, listener: Listener) -> Sandbox:
+def open_sandbox(settings: Settings, listener: Listener = ignore) -> Sandbox:
     if settings.isolation == "none":
-        listener(Notice("The sandbox is off (isolation: none): checked code runs with your files and network."))
+        listener(Notice(_OFF))
         return LocalSandbox("none", lambda _access, _cwd: [])
-    return LocalSandbox("bubblewrap", bubblewrap.confine)
+    flaws = []
+    for name in _STRONGEST_FIRST.get(sys.platform, ()) if settings.isolation == "auto" else [settings.isolation]:
+        sandbox = LocalSandbox(name, BACKENDS[name])
+        if not (cause := flaw(sandbox)):
+            if name == "landlock":
+                listener(Notice(landlock.WEAKER))
+            return sandbox
+        flaws.append(f"\n  {name}: {cause}")
+    raise ServiceError(
+        f"No sandbox works here, so Forge will not run the project's code.{''.join(flaws)}",
+        "On Linux, install bubblewrap and allow user namespaces, or use Linux 6.2 or later with libseccomp. "
+        "If you trust the code, or this machine is disposable, set FORGE_ISOLATION=none.",
+    )

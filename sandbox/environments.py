@@ -33,9 +33,13 @@ class Environment:
     """Changes when the interpreter or the set of packages does."""
 
 
-def build_environment(python: Path, requirements: Iterable[str], listener: Listener = ignore) -> Environment:
-    interpreter, wanted = describe(python), installer.checked(requirements)
-    return _cached(interpreter, ["built", wanted], lambda new: _install(interpreter, new, wanted, listener))
+def build_environment(
+    python: Path, requirements: Iterable[str], listener: Listener = ignore, *, constraints: Iterable[str] = ()
+) -> Environment:
+    """`constraints` fix the versions of whatever `requirements` bring in, and install nothing themselves."""
+    interpreter, wanted, pins = describe(python), installer.checked(requirements), installer.checked(constraints)
+    recipe = ["built", wanted, *pins]
+    return _cached(interpreter, recipe, lambda new: _install(interpreter, new, wanted, pins, listener))
 
 
 def existing_environment(venv: Path) -> Environment:
@@ -118,15 +122,20 @@ def _cached(interpreter: Interpreter, recipe: object, fill: Callable[[Environmen
     return made
 
 
-def _install(interpreter: Interpreter, new: Environment, wanted: Sequence[str], listener: Listener) -> None:
+def _install(
+    interpreter: Interpreter, new: Environment, wanted: Sequence[str], pins: Sequence[str], listener: Listener
+) -> None:
     if not wanted:
         return
     task = f"install {wanted[0] if len(wanted) == 1 else count(len(wanted), 'requirement')}"
     began, status = time.monotonic(), "error"
     listener(Started("task", task))
+    constraints = new.python.parents[1] / "constraints.txt"
+    constraints.write_text("\n".join(pins), encoding="utf-8")
     try:
         installer.uv(
-            ["pip", "install", _WHEELS_ONLY, "--python", new.python, "-r", "-"],
+            # uv splits this one option's value at spaces.
+            ["pip", "install", _WHEELS_ONLY, "--python", new.python, "-r", "-", "-c", constraints.as_uri()],
             wanted,
             failure=f"Could not {task} for Python {new.version[0]}.{new.version[1]}",
             help=f"Check the names and the network. Forge installs wheels only. {installer.OWN_VENV}",
