@@ -21,6 +21,8 @@ class Request(BaseModel, frozen=True):
     max_tokens: int = 512
     temperature: float = 0
     seed: int = 0
+    demanding: bool = False
+    """Beyond a small model. One that is known to be small declines, at no cost."""
 
 
 class Reply(BaseModel, frozen=True):
@@ -28,6 +30,7 @@ class Reply(BaseModel, frozen=True):
     """The whole reply, with the prefill where it was applied."""
     model: str
     cut_off: bool = False
+    declined: bool = False
     prompt_tokens: int = 0
     output_tokens: int = 0
 

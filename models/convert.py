@@ -1,0 +1,108 @@
+"""Turns SmolLM2's safetensors into a GGUF file, without PyTorch."""
+
+import json
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import gguf
+import numpy as np
+from numpy.typing import NDArray
+
+SOURCE_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+_QUANTISATION = gguf.GGMLQuantizationType.Q8_0
+
+Weights = NDArray[np.uint16]
+"""The bits of bfloat16 numbers, for which NumPy has no type."""
+
+
+def convert(source: Path, target: Path, advance: Callable[[int, int], None]) -> None:
+    """Writes one tensor at a time, so the model is never in memory whole."""
+    config = _read(source / "config.json")
+    writer = gguf.GGUFWriter(target, "llama")
+    _describe_model(writer, config)
+    _describe_tokenizer(writer, source, config)
+    tensors = dict(_tensors(source / "model.safetensors", config))
+    for name, weights in tensors.items():
+        kind = _kind(weights)
+        size = int(np.prod(gguf.quant_shape_to_byte_shape(weights.shape, kind)))
+        writer.add_tensor_info(name, weights.shape, np.dtype(np.float32), size, raw_dtype=kind)
+    try:
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_ti_data_to_file()
+        with ThreadPoolExecutor(4) as pool:
+            for done, (name, weights) in enumerate(tensors.items(), 1):
+                writer.write_tensor_data(_quantised(_in_llama_order(name, weights, config), pool))
+                advance(done, len(tensors))
+    finally:
+        writer.close()
+
+
+def _read(path: Path) -> dict[str, Any]:
+    return json.loads(path.read_bytes())
+
+
+def _describe_model(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+    writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config["num_key_value_heads"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_rope_freq_base(config["rope_theta"])
+
+
+def _describe_tokenizer(writer: gguf.GGUFWriter, source: Path, config: dict[str, Any]) -> None:
+    tokenizer = _read(source / "tokenizer.json")
+    ids: dict[str, int] = tokenizer["model"]["vocab"]
+    tokens = sorted(ids, key=ids.__getitem__)
+    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(tokens)
+    writer.add_token_types([gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens])
+    writer.add_token_merges(tokenizer["model"]["merges"])
+    writer.add_bos_token_id(config["bos_token_id"])
+    writer.add_eos_token_id(config["eos_token_id"])
+    writer.add_add_bos_token(False)
+    writer.add_chat_template(_read(source / "tokenizer_config.json")["chat_template"])
+
+
+def _tensors(path: Path, config: dict[str, Any]) -> Iterator[tuple[str, Weights]]:
+    """A safetensors file is the length of a JSON index, the index, and the data."""
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    content = np.memmap(path, mode="r")
+    start = 8 + int.from_bytes(content[:8].tobytes(), "little")
+    index = json.loads(content[8:start].tobytes())
+    index.pop("__metadata__", None)
+    for original, tensor in index.items():
+        name = names.get_name(original, try_suffixes=(".weight",))
+        if name is None or tensor["dtype"] != "BF16":
+            raise ValueError(f"{original} is not a bfloat16 tensor of a Llama model")
+        first, last = tensor["data_offsets"]
+        yield name, np.asarray(content[start + first : start + last]).view(np.uint16).reshape(tensor["shape"])
+
+
+def _in_llama_order(name: str, weights: Weights, config: dict[str, Any]) -> Weights:
+    """Transformers rotates the two halves of each head against each other, llama.cpp neighbouring rows."""
+    counts = {"attn_q": config["num_attention_heads"], "attn_k": config["num_key_value_heads"]}
+    heads = counts.get(name.split(".")[-2])
+    if heads is None:
+        return weights
+    return weights.reshape(heads, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
+
+
+def _kind(weights: Weights) -> gguf.GGMLQuantizationType:
+    return _QUANTISATION if weights.ndim == 2 else gguf.GGMLQuantizationType.F32
+
+
+def _quantised(weights: Weights, pool: ThreadPoolExecutor) -> NDArray[Any]:
+    def quantise(rows: Weights) -> NDArray[Any]:
+        return gguf.quantize((rows.astype(np.uint32) << 16).view(np.float32), _kind(weights))
+
+    return np.concatenate(list(pool.map(quantise, np.array_split(weights, 16))))

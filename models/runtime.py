@@ -1,0 +1,85 @@
+"""Starts and stops llama.cpp's server, in a child process so that its crashes and its memory are not Forge's."""
+
+import json
+import os
+import secrets
+import subprocess
+import sys
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+import psutil
+
+from ..core.errors import ServiceError
+from ..core.text import tail
+from .catalogue import Machine
+
+_CHILD = Path(__file__).with_name("runtime_child.py")
+_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+_MEMORY_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+class Runtime:
+    """A running server for the GGUF file `weights`, on a free loopback port and behind a random key."""
+
+    def __init__(self, weights: Path, context: int) -> None:
+        self.key = secrets.token_urlsafe()
+        options = {"path": str(weights), "context": context, "threads": _cores(), "key": self.key}
+        with tempfile.TemporaryFile("w+", errors="replace") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", str(_CHILD)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+                # Threads that spin while they wait starve each other as soon as anything else runs.
+                env={"OMP_WAIT_POLICY": "PASSIVE", **os.environ},
+                start_new_session=True,
+            )
+            try:
+                self.address = self._await_address(json.dumps(options))
+            except BaseException:
+                self.close()
+                raise
+            if not self.address:
+                self.close()
+                log.seek(0)
+                raise ServiceError(
+                    f"llama.cpp could not load {weights}:\n{tail(log.read(), lines=6)}",
+                    "Check that the file is a whole GGUF model and that it fits in memory, or pick another --model.",
+                )
+
+    def _await_address(self, options: str) -> str:
+        assert self.process.stdin and self.process.stdout
+        print(options, file=self.process.stdin, flush=True)
+        return self.process.stdout.readline().strip()
+
+    def close(self) -> None:
+        with self.process:
+            self.process.kill()
+
+
+def this_machine() -> Machine:
+    devices = import_module("xllamacpp").get_device_info()
+    gpus = [device for device in devices if device["type"].name.endswith("GPU")]
+    if gpus:
+        return Machine(sum(gpu["memory_free"] for gpu in gpus), _cores(), gpu=True)
+    return Machine(min([psutil.virtual_memory().available, *_limits(_MEMORY_LIMIT)]), _cores(), gpu=False)
+
+
+def _cores() -> int:
+    """The cores that this process may use. A container often shows all of its host's."""
+    allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    # Hyper-threads slow a large machine down, but the two threads of a small virtual machine beat one.
+    physical = max(psutil.cpu_count(logical=False) or allowed, 2)
+    match _limits(_CPU_QUOTA):
+        case [quota, period]:
+            return min(allowed, physical, max(quota // period, 1))
+        case _:
+            return min(allowed, physical)
+
+
+def _limits(control_file: Path) -> list[int]:
+    words = control_file.read_text().split() if control_file.exists() else []
+    return [int(word) for word in words if word.isdigit()]

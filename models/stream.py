@@ -1,0 +1,98 @@
+"""Reads one streamed reply to its end, or ends it."""
+
+import re
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from openai import Stream
+from openai.types.chat import ChatCompletionChunk
+from pydantic import BaseModel
+
+_THOUGHTS = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
+# Far more than an honest server sends for one token, so only one that ignores the token limit is stopped.
+_CHARACTERS_A_TOKEN = 32
+_CHUNKS_A_TOKEN = 8
+
+
+class _Message(BaseModel):
+    content: str | None = None
+
+
+class _Choice(BaseModel):
+    delta: _Message | None = None
+    message: _Message | None = None
+    finish_reason: str | None = None
+
+
+class _Usage(BaseModel):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class _Chunk(BaseModel):
+    """What Forge reads of a chunk or of a whole reply. The `openai` library checks no types."""
+
+    choices: list[_Choice] | None = None
+    usage: _Usage | None = None
+
+
+@dataclass
+class Received:
+    text: str = ""
+    finish_reason: str | None = None
+    prompt_tokens: int = 0
+    output_tokens: int = 0
+
+    def add(self, chunk: _Chunk) -> str:
+        if chunk.usage:
+            self.prompt_tokens = chunk.usage.prompt_tokens or 0
+            self.output_tokens = chunk.usage.completion_tokens or 0
+        choice = chunk.choices[0] if chunk.choices else _Choice()
+        self.finish_reason = choice.finish_reason or self.finish_reason
+        piece = (choice.delta or choice.message or _Message()).content or ""
+        self.text += piece
+        return piece
+
+
+def receive(
+    stream: Stream[ChatCompletionChunk], max_tokens: int, seconds: float, show: Callable[[str], None]
+) -> Received:
+    """Raises TimeoutError after `seconds`, and ValueError for what is not a chat completion."""
+    # A read time-out alone would never end a server that sends nothing but keep-alive comments.
+    deadline = threading.Timer(seconds, stream.close)
+    deadline.daemon = True
+    deadline.start()
+    try:
+        return _gather(_chunks(stream), max_tokens, show)
+    except Exception as error:
+        if deadline.finished.is_set():
+            raise TimeoutError from error
+        raise
+    finally:
+        deadline.cancel()
+        stream.close()
+
+
+def _chunks(stream: Stream[ChatCompletionChunk]) -> Iterator[_Chunk]:
+    if "json" in stream.response.headers.get("content-type", ""):
+        yield _Chunk.model_validate_json(stream.response.read())
+        return
+    chunks: Iterable[Any] = stream
+    for chunk in chunks:
+        yield _Chunk.model_validate(chunk, from_attributes=True)
+
+
+def _gather(chunks: Iterable[_Chunk], max_tokens: int, show: Callable[[str], None]) -> Received:
+    received = Received()
+    for number, chunk in enumerate(chunks):
+        if piece := received.add(chunk):
+            show(piece)
+        if number > max_tokens * _CHUNKS_A_TOKEN or len(received.text) > max_tokens * _CHARACTERS_A_TOKEN:
+            received.finish_reason = "length"
+            break
+    if not (received.text or received.finish_reason):
+        raise ValueError("no completion")
+    received.text = _THOUGHTS.sub("", received.text)
+    return received
