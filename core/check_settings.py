@@ -1,6 +1,30 @@
 """The gates' policy. A project may set all of it; with a base, the base's values hold."""
 
-from pydantic import BaseModel, Field
+from datetime import date
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+
+class Waiver(BaseModel):
+    """Lets the findings pass that match all of `gate`, `code`, `path` and `symbol`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+    gate: str = ""
+    code: str = ""
+    path: str = ""
+    """A gitignore-style pattern."""
+    symbol: str = ""
+    reason: str = Field(min_length=1)
+    expires: date | None = None
+    """The last day on which the waiver holds."""
+
+    @model_validator(mode="after")
+    def is_narrower_than_a_gate(self) -> Self:
+        if not (self.code or self.path or self.symbol):
+            raise ValueError("a waiver needs a `code`, a `path` or a `symbol`; to leave out a whole gate, use `skip`")
+        return self
 
 
 class CheckSettings(BaseModel):
@@ -9,7 +33,12 @@ class CheckSettings(BaseModel):
     min_mutation_score: float = Field(default=70, ge=0, le=100)
     mutate: tuple[str, ...] = ()
     """Gitignore-style patterns for the files to mutate. Empty means all shipped code."""
-    gate_timeout: float = Field(default=3600, gt=0)
+    mutation_tests: tuple[str, ...] = ()
+    """Arguments for pytest that choose the tests which mutation runs. Empty means the whole suite."""
+    gate_timeout: float = Field(default=3600, gt=0, le=7 * 24 * 3600)
     """Seconds that one gate may take."""
     proof_seconds: float = Field(default=5, gt=0)
     """CrossHair's budget for one condition."""
+    skip: tuple[str, ...] = ()
+    """Gates that run only when `--only` names them."""
+    waivers: tuple[Waiver, ...] = ()

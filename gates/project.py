@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from importlib.util import decode_source
 from pathlib import Path
+
+from ..core.findings import Finding
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -10,6 +13,10 @@ class Manifest:
     """What the project declares, whichever packaging tool it uses. Requirements are PEP 508 strings."""
 
     name: str = ""
+    version: str = ""
+    """Empty if the build computes it."""
+    entry_points: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By group, `console_scripts` included: each name and its `module:attribute`."""
     requires_python: str = ""
     runtime: tuple[str, ...] = ()
     extras: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
@@ -19,6 +26,8 @@ class Manifest:
     """`name==version` for the runtime and extra dependencies, transitive ones too, if a lock file says."""
     source: str = ""
     """The file that declares the runtime dependencies."""
+    unread: tuple[Finding, ...] = ()
+    """Declarations of runtime dependencies that could not be read, so that `runtime` is incomplete."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,8 +49,14 @@ class Project:
     """The `rules/*.rules` files."""
     venv: Path | None = None
     """The virtual environment in the user's folder, if there is one."""
+    installs: Mapping[str, str] = field(default_factory=dict)
+    """Each shipped folder or file, and its path once installed: `{"src/shop": "shop"}`."""
 
     @property
     def judged(self) -> tuple[str, ...]:
         """The Python that most gates judge."""
         return (*self.modules, *self.scripts)
+
+    def source(self, path: str) -> str:
+        """The text of a Python file, decoded as Python would. Raises SyntaxError or ValueError where Python would."""
+        return decode_source((self.root / path).read_bytes())

@@ -42,6 +42,8 @@ class Context:
     listener: Listener
     functions: frozenset[str] | None = None
     """Limits mutation and proofs to these function names, while a coder works on them."""
+    model_written: bool = False
+    """No suppression will be honoured."""
 
 
 @dataclass(frozen=True, kw_only=True)

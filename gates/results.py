@@ -9,6 +9,13 @@ from ..core.findings import Finding
 Status = Literal["passed", "failed", "error", "not_applicable", "skipped"]
 Verdict = Literal["passed", "blocked", "error"]
 
+EXCUSES = ("already in the base", "in the baseline", "suppressed", "waived")
+"""How the note begins on a finding that would block, and does not."""
+
+
+def excuse(finding: Finding) -> str:
+    return next((kind for kind in EXCUSES if not finding.blocking and finding.note.startswith(kind)), "")
+
 
 @dataclass(frozen=True, kw_only=True)
 class GateResult:
@@ -20,9 +27,23 @@ class GateResult:
     findings: tuple[Finding, ...] = ()
     facts: Mapping[str, Any] = field(default_factory=dict)
     """The gate's own measurements, as JSON values."""
+    unchecked: tuple[Finding, ...] = ()
+    """Those of `findings` that name something the gate could not look at."""
+
+    @property
+    def blocking(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.blocking)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
     verdict: Verdict
     gates: tuple[GateResult, ...]
+    reason: str = ""
+    """The verdict in a sentence."""
+    base: str = ""
+    """The commit that the project was compared with."""
+    notes: tuple[str, ...] = ()
+    """What the reader should know about the check as a whole."""
+    prefix: str = ""
+    """The project's path in its repository, ending in `/`, for readers that count paths from there."""

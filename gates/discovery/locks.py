@@ -1,0 +1,105 @@
+"""The versions that a lock file fixes for the runtime dependencies."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from .declarations import read_toml
+from .requirements import RequirementReader
+
+_Need = tuple[str, str]
+"""A package's canonical name, and one of its extras or nothing."""
+
+
+@dataclass
+class _Package:
+    name: str
+    version: str
+    """Empty for a folder, which no index knows."""
+    needs: Mapping[str, Sequence[_Need]] = field(default_factory=dict)
+    """By extra; the package's own are under the empty name."""
+    always: bool = False
+    """The file records no graph, and nothing marks this package as one for development."""
+
+
+def locked(root: Path, requirements: Sequence[str]) -> tuple[str, ...]:
+    """The pins of the first lock file that agrees with `requirements`. A stale one says nothing about them."""
+    wanted = [Requirement(line) for line in requirements]
+    for read in _READERS:
+        packages = list(read(root))
+        if wanted and all(_satisfied(requirement, packages) for requirement in wanted):
+            return _pins(packages, [need for each in wanted for need in _needs(each.name, each.extras)])
+    return ()
+
+
+def _satisfied(requirement: Requirement, packages: Sequence[_Package]) -> bool:
+    versions = [package.version for package in packages if package.name == canonicalize_name(requirement.name)]
+    if not versions:
+        # A locker leaves out what no platform or Python of the project needs.
+        return bool(packages and requirement.marker)
+    return any(not version or requirement.specifier.contains(version, prereleases=True) for version in versions)
+
+
+def _pins(packages: Sequence[_Package], start: list[_Need]) -> tuple[str, ...]:
+    graph: dict[_Need, list[_Need]] = defaultdict(list)
+    for package in packages:
+        for extra, needs in package.needs.items():
+            graph[package.name, extra] += needs
+    reached: set[_Need] = set()
+    while start:
+        if (need := start.pop()) not in reached:
+            reached.add(need)
+            start += graph[need]
+    used = (package for package in packages if package.always or (package.name, "") in reached)
+    return tuple(sorted({f"{package.name}=={package.version}" for package in used if package.version}))
+
+
+def _needs(name: str, extras: Iterable[str]) -> list[_Need]:
+    return [(canonicalize_name(name), canonicalize_name(extra)) for extra in ("", *extras)]
+
+
+def _uv(root: Path) -> Iterator[_Package]:
+    for entry in read_toml(root, "uv.lock").get("package", []):
+        tables = {"": entry.get("dependencies", []), **entry.get("optional-dependencies", {})}
+        needs = {
+            extra: [need for row in rows for need in _needs(row["name"], row.get("extra", []))]
+            for extra, rows in tables.items()
+        }
+        is_folder = {"editable", "virtual", "directory"} & entry.get("source", {}).keys()
+        yield _Package(canonicalize_name(entry["name"]), "" if is_folder else entry["version"], needs)
+
+
+def _poetry(root: Path) -> Iterator[_Package]:
+    """Poetry lists an optional dependency only when something asks for it, so extras need no tracking."""
+    for entry in read_toml(root, "poetry.lock").get("package", []):
+        needs = [need for name in entry.get("dependencies", {}) for need in _needs(name, ())]
+        is_folder = entry.get("source", {}).get("type") == "directory"
+        yield _Package(canonicalize_name(entry["name"]), "" if is_folder else entry["version"], {"": needs})
+
+
+def _pylock(root: Path) -> Iterator[_Package]:
+    entries: list[dict[str, Any]] = read_toml(root, "pylock.toml").get("packages", [])
+    has_graph = any(entry.get("dependencies") for entry in entries)
+    for entry in entries:
+        needs = [need for row in entry.get("dependencies", []) for need in _needs(row["name"], ())]
+        groups = set(re.findall(r"""["']([\w.-]+)["'] in dependency_groups""", entry.get("marker", "")))
+        always = not has_graph and (not groups or "default" in groups)
+        yield _Package(canonicalize_name(entry["name"]), entry.get("version", ""), {"": needs}, always)
+
+
+def _compiled(root: Path) -> Iterator[_Package]:
+    """A requirements.txt that pip-compile or an exporter wrote, and which is therefore complete."""
+    path = root / "requirements.txt"
+    if path.is_file() and re.search(rb"#\s+via\b|--hash=", path.read_bytes()):
+        for requirement in map(Requirement, RequirementReader(root).read(["-r requirements.txt"], "")):
+            versions = [clause.version for clause in requirement.specifier if clause.operator == "=="]
+            yield _Package(canonicalize_name(requirement.name), "".join(versions[:1]), always=True)
+
+
+_READERS: tuple[Callable[[Path], Iterator[_Package]], ...] = (_uv, _poetry, _pylock, _compiled)

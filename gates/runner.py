@@ -1,0 +1,94 @@
+"""`check`: from a folder to a report."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from ..core.errors import UsageError
+from ..core.events import Listener, ignore
+from ..core.settings import Settings
+from .baseline import read_baseline
+from .discovery import git
+from .results import GateResult, Report, Verdict
+from .scheduling import run_gates
+from .table import GATES, require_known
+from .workspace import Request, Workspace, open_workspace
+
+
+def check(
+    folder: str | Path,
+    *,
+    settings: Settings | Mapping[str, object] | None = None,
+    base: str | None = None,
+    only: Iterable[str] = (),
+    skip: Iterable[str] = (),
+    trust_change: bool = False,
+    model_written: bool = False,
+    functions: Iterable[str] | None = None,
+    listener: Listener = ignore,
+) -> Report:
+    """Run the gates on the working tree in `folder`, which is left as it was.
+
+    A mapping of `settings` overrides the configured ones, as flags do; a `Settings` replaces them. With `base`, a git
+    ref, only what is new since the merge base blocks, and the base's policy holds unless `trust_change`.
+    `model_written` code is judged strictly, with no suppression, waiver or baseline. `functions` limits mutation
+    and proofs to those names. Raises UsageError if the call or the configuration is wrong.
+    """
+    request = Request(
+        folder=Path(folder),
+        settings=settings,
+        base=base,
+        only=tuple(only),
+        skip=tuple(skip),
+        trust_change=trust_change,
+        model_written=model_written,
+        functions=None if functions is None else frozenset(functions),
+        listener=listener,
+    )
+    with open_workspace(request) as workspace:
+        baseline = read_baseline(workspace.head.project.root) if workspace.trusts_head else {}
+        return report_on(workspace, run_gates(chosen(workspace), workspace, baseline))
+
+
+def chosen(workspace: Workspace) -> list[str]:
+    require_known(workspace.request.only, "in --only")
+    require_known(workspace.request.skip, "in --skip")
+    if names := [name for name in GATES if not _why_skipped(name, workspace)]:
+        return names
+    raise UsageError("Every gate is skipped, so nothing would be checked.", "Leave at least one gate in.")
+
+
+def _why_skipped(name: str, workspace: Workspace) -> str:
+    request = workspace.request
+    if name in request.skip:
+        return "left out by --skip"
+    if request.only:
+        return "" if name in request.only else "left out by --only"
+    return "left out by the setting `skip`" if name in workspace.settings.skip else ""
+
+
+def report_on(workspace: Workspace, results: Mapping[str, GateResult]) -> Report:
+    gates = tuple(
+        results.get(name) or GateResult(name=name, status="skipped", reason=_why_skipped(name, workspace))
+        for name in GATES
+    )
+    verdict, reason = _verdict(gates)
+    prefix = git.prefix(workspace.request.folder)
+    return Report(verdict=verdict, gates=gates, reason=reason, base=workspace.commit, prefix=prefix)
+
+
+def _verdict(gates: Sequence[GateResult]) -> tuple[Verdict, str]:
+    failed, broken, passed = (_having(status, gates) for status in ("failed", "error", "passed"))
+    unjudged = f"{', '.join(broken)} could not judge"
+    if failed:
+        return "blocked", f"Blocked by {', '.join(failed)}" + (f"; {unjudged}." if broken else ".")
+    if broken:
+        return "error", f"Not passed: {unjudged}."
+    if not passed:
+        return "error", "Not passed: no gate found anything to check."
+    others = [(len(_having(status, gates)), status.replace("_", " ")) for status in ("not_applicable", "skipped")]
+    rest = "".join(f", {number} {status}" for number, status in others if number)
+    return "passed", f"Passed {len(passed)} of {len(gates)} gates{rest}."
+
+
+def _having(status: str, gates: Sequence[GateResult]) -> list[str]:
+    return [gate.name for gate in gates if gate.status == status]

@@ -1,0 +1,133 @@
+"""The Python and the packages that a project's code runs with. Both are found once, when a gate first asks."""
+
+import ast
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import distributions
+from pathlib import Path
+from threading import Lock
+from typing import TypeVar
+
+from packaging.markers import default_environment
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from ..core.errors import ForgeError, ServiceError
+from ..core.events import Listener, Notice
+from ..sandbox.environments import Environment, build_environment, existing_environment, join
+from ..sandbox.interpreters import find_python
+from .project import Manifest, Project
+
+T = TypeVar("T")
+
+
+def once(make: Callable[[], T]) -> Callable[[], T]:
+    """`make`, called by only the first thread that asks. The others get the same value, or the same error."""
+    lock = Lock()
+
+    @cache
+    def attempt() -> T | ForgeError:
+        try:
+            return make()
+        except ForgeError as error:
+            return error
+
+    def get() -> T:
+        with lock:
+            result = attempt()
+        if isinstance(result, ForgeError):
+            raise result
+        return result
+
+    return get
+
+
+class Toolchain:
+    def __init__(self, project: Project, listener: Listener) -> None:
+        self._project = project
+        self._listener = listener
+        self.interpreter = once(self._find_interpreter)
+        self.environment = once(lambda: self._own_environment() or self._build_environment())
+
+    def _find_interpreter(self) -> Path:
+        project = self._project
+        # Where the project states its Pythons, syntax that they lack is a fault and not a hint.
+        if not project.manifest.requires_python and not all(map(self._parses, project.judged)):
+            for minor in range(sys.version_info.minor + 9, sys.version_info.minor, -1):
+                with suppress(ServiceError):
+                    return find_python(f"==3.{minor}.*")
+        return find_python(project.manifest.requires_python, project.venv)
+
+    def _parses(self, path: str) -> bool:
+        try:
+            ast.parse(self._project.source(path))
+        except (SyntaxError, ValueError, RecursionError):
+            return False
+        return True
+
+    def _own_environment(self) -> Environment | None:
+        """The user's virtual environment, unless it has fallen behind what the project declares."""
+        if not (venv := self._project.venv):
+            return None
+        try:
+            environment = existing_environment(venv)
+        except ServiceError as error:
+            self._listener(Notice(f"{venv.name} is not used: {error.message}"))
+            return None
+        if missing := _missing(environment, self._project.manifest.runtime):
+            self._listener(Notice(f"{venv.name} is not used: it lacks {', '.join(missing)}."))
+            return None
+        if _missing(environment, ["pytest"]):
+            return join(environment, self._install(environment.python, ["pytest"]))
+        return environment
+
+    def _build_environment(self) -> Environment:
+        """Extras and tools for development may exclude each other, or have no wheel; then less has to do."""
+        manifest, python = self._project.manifest, self.interpreter()
+        *fuller, (_, least) = _selections(manifest)
+        for what, requirements in fuller:
+            try:
+                return self._install(python, requirements)
+            except ServiceError as error:
+                self._listener(Notice(f"Going on without {what}. {error.message}"))
+        return self._install(python, least)
+
+    def _install(self, python: Path, requirements: Sequence[str]) -> Environment:
+        # A lock file may hold one version for each platform or Python, and then the installer has to choose.
+        locked = self._project.manifest.locked
+        versions = Counter(pin.partition("==")[0] for pin in locked)
+        pins = [pin for pin in locked if versions[pin.partition("==")[0]] == 1]
+        return build_environment(python, requirements, self._listener, constraints=pins)
+
+
+def _selections(manifest: Manifest) -> list[tuple[str, tuple[str, ...]]]:
+    """What to install, most first, each with what is given up if it fails."""
+    least = (*manifest.runtime, "pytest")
+    extras = tuple(line for lines in manifest.extras.values() for line in lines if not Requirement(line).url)
+    development = tuple(line for line in manifest.development if not Requirement(line).url)
+    for_tests = tuple(line for line in development if line.lower().startswith(("pytest", "hypothesis")))
+    choices = {
+        (*least, *extras, *development): "some optional dependencies",
+        (*least, *development): "most development dependencies",
+        (*least, *extras, *for_tests): "the extras",
+        least: "",
+    }
+    return [(what, requirements) for requirements, what in choices.items()]
+
+
+def _missing(environment: Environment, requirements: Sequence[str]) -> list[str]:
+    found = distributions(path=[str(folder) for folder in environment.site_packages])
+    installed = {canonicalize_name(each.name): each.version for each in found if each.name}
+    python = ".".join(map(str, environment.version))
+    markers = {**default_environment(), "python_version": python, "python_full_version": f"{python}.99"}
+
+    def is_met(requirement: Requirement) -> bool:
+        if requirement.marker and not requirement.marker.evaluate({key: str(value) for key, value in markers.items()}):
+            return True
+        version = installed.get(canonicalize_name(requirement.name))
+        return version is not None and requirement.specifier.contains(version, prereleases=True)
+
+    return [requirement.name for requirement in map(Requirement, requirements) if not is_met(requirement)]

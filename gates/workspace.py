@@ -1,0 +1,103 @@
+"""Everything that one check works on: the snapshots, whose policy holds, and a folder that is removed afterwards."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..core.errors import UsageError
+from ..core.events import Listener, ignore
+from ..core.settings import Settings, load_settings
+from .discovery import discover, discover_commit, git
+from .project import Project
+from .table import require_known
+from .toolchain import Toolchain
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    folder: Path
+    settings: Settings | Mapping[str, object] | None = None
+    base: str | None = None
+    only: tuple[str, ...] = ()
+    skip: tuple[str, ...] = ()
+    trust_change: bool = False
+    model_written: bool = False
+    functions: frozenset[str] | None = None
+    listener: Listener = ignore
+
+
+@dataclass(frozen=True)
+class Tree:
+    project: Project
+    toolchain: Toolchain
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workspace:
+    request: Request
+    head: Tree
+    base: Tree | None
+    commit: str
+    """The merge base."""
+    policy: Project
+    settings: Settings
+    scratch: Path
+
+    @property
+    def trusts_head(self) -> bool:
+        """Whether the checked tree's own suppressions and baseline count."""
+        return self.policy is self.head.project and not self.request.model_written
+
+
+@contextmanager
+def open_workspace(request: Request) -> Iterator[Workspace]:
+    if not request.folder.is_dir():
+        raise UsageError(f"{request.folder} is not a folder.", "Name the project's folder.")
+    with tempfile.TemporaryDirectory(prefix="forge-check-", ignore_cleanup_errors=True) as scratch:
+        yield _prepare(request, request.folder.resolve(), Path(scratch).resolve())
+
+
+def _prepare(request: Request, folder: Path, scratch: Path) -> Workspace:
+    commit = "" if request.base is None else git.merge_base(folder, request.base)
+    base = _base(folder, commit, scratch / "base") if commit else None
+    authority = None if request.trust_change else base
+    head = discover(folder, scratch / "head", ignores_from=authority)
+    if not (head.judged or head.tests):
+        raise UsageError(f"There is no Python in {folder}.", "Name the project's folder, and look at its .gitignore.")
+    # Settings that a change misspells are refused now, and not by the next change's check.
+    settings = _settings(request, head)
+    return Workspace(
+        request=request,
+        head=Tree(head, Toolchain(head, request.listener)),
+        base=base and Tree(base := replace(base, venv=head.venv), Toolchain(base, request.listener)),
+        commit=commit,
+        policy=authority or head,
+        settings=_base_settings(request, authority) if authority else settings,
+        scratch=scratch,
+    )
+
+
+def _base(folder: Path, commit: str, destination: Path) -> Project:
+    try:
+        return discover_commit(folder, commit, destination)
+    except UsageError as error:
+        raise UsageError(f"In the base commit: {error.message}", f"{error.help} Or check without --base.") from error
+
+
+def _base_settings(request: Request, base: Project) -> Settings:
+    try:
+        return _settings(request, base)
+    except UsageError as error:
+        raise UsageError(f"In the base commit: {error.message}", "Use the change's with --trust-change.") from error
+
+
+def _settings(request: Request, project: Project) -> Settings:
+    given = request.settings
+    settings = given if isinstance(given, Settings) else load_settings(project.root, **(given or {}))
+    require_known(settings.skip, "in the setting `skip`")
+    require_known((waiver.gate for waiver in settings.waivers if waiver.gate), "in a waiver")
+    if request.model_written:
+        return settings.model_copy(update={"strict": True, "skip": (), "waivers": ()})
+    return settings

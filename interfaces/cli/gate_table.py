@@ -1,0 +1,86 @@
+"""A check's report as the terminal shows it."""
+
+from collections.abc import Sequence
+from importlib.util import decode_source
+from pathlib import Path
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ...core.findings import Finding
+from ...core.text import count, printable
+from ...gates.results import GateResult, Report
+from .diagnostics import diagnostic
+from .progress import STYLES
+
+_IN_FULL = 5
+_AS_LINES = 20
+"""Of one gate's blocking findings, how many are shown in full, and how many more get a line each."""
+
+
+def print_report(console: Console, report: Report, folder: Path, *, everything: bool = False) -> None:
+    print_findings(console, report, folder, everything=everything)
+    console.print(gate_table(report))
+    console.print()
+    for note in report.notes:
+        console.print(Text(printable(note), "yellow"))
+    against = f" Compared with {report.base[:12]}." if report.base else ""
+    console.print(Text.assemble((report.reason, f"bold {STYLES.get(report.verdict, 'red')}"), against))
+
+
+def gate_table(report: Report) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    table.add_column("gate", style="bold", no_wrap=True)
+    table.add_column("status", no_wrap=True)
+    table.add_column("blocking", justify="right", no_wrap=True)
+    table.add_column("checked", overflow="fold")
+    for gate in report.gates:
+        status = Text(gate.status.replace("_", " "), STYLES.get(gate.status, "red"))
+        reason = Text(printable(gate.reason.partition("\n")[0]), "dim" if gate.status == "skipped" else "")
+        table.add_row(gate.name, status, f"{len(gate.blocking):,}" if gate.blocking else "", reason)
+    return table
+
+
+def print_findings(console: Console, report: Report, folder: Path, *, everything: bool = False) -> None:
+    """What blocks, gate by gate. `everything` lifts the limits, and adds the findings that do not block."""
+    for gate in report.gates:
+        findings = gate.findings if everything else gate.blocking
+        if findings or gate.status == "error":
+            console.print(_heading(gate), end="\n\n")
+        if gate.status == "error" and not gate.blocking:
+            console.print(Text(printable(gate.reason)), end="\n\n")
+        in_full = len(findings) if everything else _IN_FULL
+        for finding in findings[:in_full]:
+            console.print(diagnostic(finding, _quotable(report, folder, finding.path)), end="\n\n")
+        _print_briefly(console, findings[in_full:])
+
+
+def _heading(gate: GateResult) -> Text:
+    if gate.status == "error":
+        return Text(f"{gate.name}: could not judge", "bold underline")
+    return Text(f"{gate.name}: {count(len(gate.blocking), 'blocking finding')}", "bold underline")
+
+
+def _print_briefly(console: Console, findings: Sequence[Finding]) -> None:
+    for finding in findings[:_AS_LINES]:
+        message = printable(finding.message.partition("\n")[0])
+        console.print(
+            Text.assemble((printable(finding.place), "blue"), " ", (printable(finding.code), "red"), " ", message)
+        )
+    if hidden := findings[_AS_LINES:]:
+        files = count(len({finding.path for finding in hidden}), "file")
+        console.print(Text(f"and {len(hidden):,} more in {files}; --all shows every one", "dim"))
+    if findings:
+        console.print()
+
+
+def _quotable(report: Report, folder: Path, path: str) -> str:
+    """The file's text, but only where the secret scan has read it and found none."""
+    scan = next((gate for gate in report.gates if gate.name == "semgrep"), None)
+    if not scan or scan.status not in ("passed", "failed") or any(finding.path == path for finding in scan.findings):
+        return ""
+    try:
+        return decode_source((folder / path).read_bytes())
+    except (OSError, SyntaxError, ValueError):
+        return ""
