@@ -1,0 +1,56 @@
+"""The crosshair gate: the code keeps its own contracts and the project's rules, and neither has drifted."""
+
+from collections import Counter
+from contextlib import suppress
+
+from ...core.text import count
+from ..protocol import Context, NotApplicable, Outcome
+from .bench import Bench
+from .contracts import judge_contracts
+from .explanations import EXPLANATIONS
+from .tally import Tally
+from .worker.scan import may_have_contracts
+
+__all__ = ["COMPARES_BASE", "EXPLANATIONS", "NAME", "run"]
+
+NAME = "crosshair"
+COMPARES_BASE = False
+
+_GRADES = {"proved": "proved", "proved_bounded": "proved within a bound", "tested": "only tested"}
+
+
+def run(context: Context) -> Outcome:
+    has_contracts = any(_has_contracts(context, path) for path in context.project.judged)
+    has_rules = bool(context.project.rules or context.policy.rules)
+    if not has_contracts and not has_rules:
+        raise NotApplicable("the code states no contracts, and there is no rules/*.rules")
+    bench, tally = Bench(context), Tally()
+    if has_rules:
+        # Imported here, as it brings in the solver.
+        from .evidence import judge_rules
+
+        judge_rules(bench, tally)
+    if has_contracts:
+        judge_contracts(bench, tally)
+    if tally.is_empty:
+        raise NotApplicable("no contract or rule covers the functions in question")
+    parts = [_summary(noun, grades) for noun, grades in tally.grades.items() if grades]
+    return Outcome(
+        summary="; ".join(parts) or "nothing could be proved",
+        findings=tuple(tally.findings),
+        suppressed=tuple(tally.suppressed),
+        unchecked=tuple(dict.fromkeys(tally.unchecked)),
+        facts={"evidence": tally.evidence, "conditions": tally.conditions},
+    )
+
+
+def _has_contracts(context: Context, path: str) -> bool:
+    with suppress(SyntaxError, ValueError):
+        return may_have_contracts(context.project.source(path))
+    return may_have_contracts((context.project.root / path).read_text(encoding="latin-1"))
+
+
+def _summary(noun: str, grades: Counter[str]) -> str:
+    known = [f"{grades[grade]:,} {words}" for grade, words in _GRADES.items() if grades[grade]]
+    rest = [f"{grades['']:,} not shown to hold"] if grades[""] else []
+    return f"{count(grades.total(), noun)}: {', '.join([*known, *rest])}"

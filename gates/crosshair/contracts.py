@@ -1,0 +1,161 @@
+"""Judge the contracts that the project's own code states."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ...core.findings import Finding
+from .bench import Bench, Facts, verdict
+from .tally import Tally
+
+
+def judge_contracts(bench: Bench, tally: Tally) -> None:
+    project, functions = bench.context.project, bench.context.functions
+    judged = set(project.judged)
+    modules = {
+        str(bench.layout.root / copy): project.modules.get(path, "")
+        for copy, path in bench.layout.paths.items()
+        if path in judged
+    }
+    files = bench.ask("contracts", files=modules, functions=None if functions is None else sorted(functions))
+    checks = [check for facts in files.values() for check in facts["checks"]]
+    # An inherited condition or an invariant is exercised if any method gets as far as it.
+    exercised = {tuple(check["post"]) for check in checks if "exercised" in check}
+    reached = {(file, line) for check in checks for file, line, _ in _places(check)}
+    for file, facts in files.items():
+        if "died" in facts:
+            tally.unchecked.append(_not_imported(bench, file, facts))
+            continue
+        tally.findings += _unreached(bench, file, facts["contracts"], reached)
+        for check in facts["checks"]:
+            if "mistakes" in check:
+                _record(tally, check, _mistake(bench, check))
+            elif verdict(check) != "unexercised" or tuple(check["post"]) not in exercised:
+                _judge(bench, tally, file, check)
+
+
+def _places(check: Facts) -> list[tuple[str, int, str]]:
+    return check.get("mistakes") or [check["post"], *check["pre"]]
+
+
+def _judge(bench: Bench, tally: Tally, file: str, check: Facts) -> None:
+    stated_in, line, source = check["post"]
+    path, symbol = bench.original(file), check["symbol"]
+    here = Finding(code="", message="", path=path, line=line * (stated_in == file), symbol=symbol, identity=source)
+    grade = ""
+    match verdict(check):
+        case "refuted":
+            _record(tally, check, _counterexample(bench, here, check))
+        case "unexercised":
+            _record(tally, check, _unexercised(here, check))
+        case "died":
+            (tally.suppressed if check["off"] else tally.unchecked).append(unfinished(bench, here, check))
+        case result:
+            grade = "proved" if result == "confirmed" and "confined" not in check else "tested"
+            tally.findings += [note for note in _notes(here, check) if note not in tally.findings]
+    tally.grades["condition"][grade] += 1
+    tally.conditions.append({"path": path, "symbol": symbol, "condition": source, "grade": grade or None})
+
+
+def _record(tally: Tally, check: Facts, finding: Finding) -> None:
+    findings = tally.suppressed if check["off"] else tally.findings
+    if finding not in findings:
+        findings.append(finding)
+
+
+def _counterexample(bench: Bench, here: Finding, check: Facts) -> Finding:
+    condition = f"`{here.identity}`" if here.identity else "its contract"
+    message = bench.plain(check["message"]).replace("false when calling", "it is false when calling", 1)
+    return replace(
+        here,
+        code="counterexample",
+        message=f"`{here.symbol}` breaks {condition}: {message}",
+        help="Correct the code. If that input is not allowed, say so in a `pre:` line or in the annotations.",
+    )
+
+
+def _unexercised(here: Finding, check: Facts) -> Finding:
+    if "refusal" in check:
+        cause = f"every call that CrossHair tried raised {check['refusal']}"
+    elif check["pre"]:
+        cause = "CrossHair found no call that meets its preconditions and returns"
+    else:
+        cause = "CrossHair found no call that returns"
+    return replace(
+        here,
+        code="contract-unexercised",
+        message=f"The contract of `{here.symbol}` was never exercised: {cause}.",
+        help="Make sure that some input meets the `pre:` lines, simplify them, or raise `proof_seconds`.",
+    )
+
+
+def unfinished(bench: Bench, here: Finding, facts: Facts) -> Finding:
+    path, line = bench.stopped_at(facts) or (here.path, here.line)
+    return replace(
+        here,
+        code="proof-unfinished",
+        message=f"`{here.symbol}` could not be checked: it {bench.plain(facts['died'])}.",
+        help="Make it return or raise for every input that is allowed. If it is only slow, raise `proof_seconds`.",
+        path=path,
+        line=line,
+    )
+
+
+def _notes(here: Finding, check: Facts) -> Iterator[Finding]:
+    if "not_finite" in check:
+        yield replace(
+            here,
+            code="contract-not-finite",
+            message=f"The contract of `{here.symbol}` fails for {check['call']}; finite floats are checked apart.",
+            help="Handle NaN and infinity, or add `pre: math.isfinite(…)`.",
+            blocking=False,
+        )
+    if "refusal" in check:
+        yield replace(
+            here,
+            code="contract-raises",
+            message=f"`{here.symbol}` raises {check['refusal']} for some input, of which its contract says nothing.",
+            help=f"Add `raises: {check['refusal']}` to the docstring; any other exception then blocks.",
+            blocking=False,
+        )
+
+
+def _mistake(bench: Bench, check: Facts) -> Finding:
+    file, line, cause = check["mistakes"][0]
+    return Finding(
+        code="contract-syntax",
+        message=f"This condition is not a Python expression: {cause.partition(' (<')[0]}.",
+        help="Correct it. The function's other conditions are not checked until then.",
+        path=bench.original(file),
+        line=line,
+        identity=cause,
+    )
+
+
+def _not_imported(bench: Bench, file: str, facts: Facts) -> Finding:
+    path = bench.original(file)
+    where, line = bench.stopped_at(facts) or ("", 0)
+    return Finding(
+        code="import-failed",
+        message=f"The contracts of {path} were not checked: importing it {bench.plain(facts['died'])}.",
+        help='Declare what it needs, and put its work under `if __name__ == "__main__":`.',
+        path=path,
+        line=line if where == path else 0,
+    )
+
+
+def _unreached(bench: Bench, file: str, contracts: list[Facts], reached: set[tuple[str, int]]) -> Iterator[Finding]:
+    functions = bench.context.functions
+    for contract in contracts:
+        symbol, first = contract["symbol"], contract["conditions"][0]
+        is_wanted = functions is None or symbol.rpartition(".")[2] in functions
+        if is_wanted and not any((file, condition["line"]) in reached for condition in contract["conditions"]):
+            yield Finding(
+                code="contract-unexercised",
+                message=f"The contract of `{symbol}` was never exercised: CrossHair has no way to call it.",
+                help="It must be importable and have annotations that resolve: not nested in a function, hidden by "
+                "a decorator without `functools.wraps`, or abstract with no implementation.",
+                path=bench.original(file),
+                line=first["line"],
+                symbol=symbol,
+                identity=first["source"],
+            )

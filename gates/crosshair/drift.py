@@ -1,0 +1,92 @@
+"""The rules that hold, and whether the rules files and their tests still say what they should."""
+
+import ast
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass, replace
+
+from ...core.errors import ForgeError
+from ...core.findings import Finding
+from ...rules import emit
+from ...rules.load import load, read
+from ...rules.model import Module
+from ...rules.problems import RulesError
+from ...rules.solver import analyse
+from ..project import Project
+from ..protocol import Context
+from .tally import Tally
+
+_WITHOUT_MEANING = frozenset({"line", "column", "doc", "because"})
+
+
+def rules_in_force(context: Context, tally: Tally) -> dict[str, Module]:
+    """Sound modules by path: the policy's, and any that the change adds, which can only ask more of the code."""
+    own = dict(_loaded(context.project, tally.findings))
+    in_force = dict(own)
+    # The base is judged by its own rules: else a fault against a new rule would count as old.
+    if context.base and context.policy is not context.project:
+        for path, held in _loaded(context.policy, []):
+            now = next((at for at, module in own.items() if module.name == held.name), path)
+            in_force[now] = held
+            if now not in own or meaning(own[now]) != meaning(held):
+                tally.findings.append(_changed(now, held, own.get(now)))
+    sound = {path: module for path, module in in_force.items() if _is_sound(path, module, tally)}
+    for path, module in sound.items():
+        if path in own and meaning(own[path]) == meaning(module):
+            tally.findings += emit.test_drift(module, _test_files(context.project))
+    return sound
+
+
+def meaning(value: object) -> object:
+    """A part of a rules file without its layout and its prose."""
+    if isinstance(value, ast.AST):
+        return ast.dump(value)
+    if is_dataclass(value):
+        kept = (field.name for field in fields(value) if field.name not in _WITHOUT_MEANING)
+        return [type(value).__name__, *(meaning(getattr(value, name)) for name in kept)]
+    if isinstance(value, Mapping):
+        return meaning(sorted(value.items()))
+    return list(map(meaning, value)) if isinstance(value, (tuple, list)) else repr(value)
+
+
+def _loaded(project: Project, findings: list[Finding]) -> Iterator[tuple[str, Module]]:
+    for path in project.rules:
+        try:
+            yield path, load(read(project.root / path))
+        except RulesError as error:
+            findings += [replace(problem.finding(path), identity=problem.message) for problem in error.problems]
+        except ForgeError as error:
+            message = error.message.replace(f"{project.root}/", "")
+            findings.append(Finding(code="rule-syntax", message=message, help=error.help, path=path, identity=message))
+
+
+def _is_sound(path: str, module: Module, tally: Tally) -> bool:
+    problems = [problem for problem in analyse(module).problems if problem.blocking]
+    tally.findings += [
+        replace(problem.finding(path), identity=f"{problem.operation} {problem.rules}") for problem in problems
+    ]
+    if problems:
+        # Also where the problem itself is old or waived: these rules then guard nothing.
+        message = f"The code was not checked against {path}, whose rules have problems."
+        help = f"Run `forge rules check {path}`."
+        tally.unchecked.append(Finding(code="rules-unusable", message=message, help=help, path=path))
+    return not problems
+
+
+def _changed(path: str, before: Module, after: Module | None) -> Finding:
+    what = "removes or breaks the rules"
+    if after:
+        old, new = (
+            {r.label: meaning(r) for each in module.operations for r in each.rules} for module in (before, after)
+        )
+        labels = [label for label in old | new if old.get(label) != new.get(label)]
+        what = f"alters {', '.join(labels) or 'the declarations'}"
+    return Finding(
+        code="rules-changed",
+        message=f"The change {what} of `{before.name}`. The code is still held to the base's rules.",
+        help="A maintainer accepts new rules with --trust-change.",
+        path=path,
+    )
+
+
+def _test_files(project: Project) -> dict[str, str]:
+    return {path: (project.root / path).read_text(encoding="utf-8-sig", errors="replace") for path in project.tests}

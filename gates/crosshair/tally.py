@@ -1,0 +1,22 @@
+"""What the gate has found so far."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from ...core.findings import Finding
+
+
+@dataclass
+class Tally:
+    findings: list[Finding] = field(default_factory=list)
+    suppressed: list[Finding] = field(default_factory=list)
+    unchecked: list[Finding] = field(default_factory=list)
+    grades: dict[str, Counter[str]] = field(default_factory=lambda: {"rule": Counter(), "condition": Counter()})
+    """How many earned each grade. The grade of one that failed or was not checked is empty."""
+    evidence: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By rule label; by `module.label` where there are several rules files."""
+    conditions: list[dict[str, object]] = field(default_factory=list)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.findings or self.suppressed or self.unchecked or any(self.grades.values()))

@@ -1,0 +1,31 @@
+"""Read a request from stdin, and print its results. The tools are imported once, before any fork."""
+
+import json
+import sys
+from typing import Any
+
+
+def _contracts(request: Any) -> object:
+    from crosshair.pure_importer import prefer_pure_python_imports
+
+    from .docstrings import Survey
+
+    with prefer_pure_python_imports():
+        return Survey(request).run()
+
+
+def _proofs(request: Any) -> object:
+    from .proofs import prove_all
+
+    return prove_all(request)
+
+
+def _tests(request: Any) -> object:
+    from .ruletests import run_tests
+
+    return run_tests(request)
+
+
+if __name__ == "__main__":
+    task = {"contracts": _contracts, "proofs": _proofs, "tests": _tests}[sys.argv[1]]
+    json.dump(task(json.load(sys.stdin)), sys.stdout)

@@ -1,0 +1,90 @@
+"""Put one condition to CrossHair, and report more than its verdict says: whether the condition was ever evaluated."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from inspect import BoundArguments
+from typing import Any
+
+from crosshair import smt, statespace
+from crosshair.condition_parser import PRECONDITION, ConditionExpr, Conditions, default_counterexample
+from crosshair.core import ConditionCheckable
+from crosshair.core_and_libs import MessageType
+from crosshair.options import AnalysisOptions
+from crosshair.tracers import NoTracing
+
+from .forks import Report, allow
+
+_STEPS_PER_SECOND = 400_000
+"""Z3's work on one query for each second of the budget. One hard query then takes about a third of it."""
+_VERDICTS = {
+    MessageType.CONFIRMED: "confirmed",
+    MessageType.CANNOT_CONFIRM: "unknown",
+    MessageType.PRE_UNSAT: "unknown",
+}
+
+
+def analyse(checkable: ConditionCheckable, name: str, request: dict[str, Any], report: Report) -> BoundArguments | None:
+    """Reports `verdict`, `message`, `paths`, `exercised` and perhaps `call`. Returns a counterexample's arguments."""
+    allow(request["limit"])
+    # CrossHair's own limit on a query is in wall time, and would give up sooner on a busy machine.
+    smt.Solver.set_timeout = lambda *_: None
+    statespace.CROSSHAIR_SMT_RLIMIT = max(int(request["seconds"] * _STEPS_PER_SECOND), 1)
+    paths: Counter[str] = Counter()
+    options: AnalysisOptions = replace(checkable.options, per_condition_timeout=request["seconds"], stats=paths)
+    calls: list[tuple[str, BoundArguments]] = []
+
+    def describe(arguments: BoundArguments, result: object, reprs: Any) -> tuple[str, str]:
+        call, returned = default_counterexample(name, arguments, result, reprs)
+        calls.append((call, arguments))
+        return call, returned
+
+    conditions = replace(_observed(checkable.conditions, report), counterexample_description_maker=describe)
+    message = max(ConditionCheckable(checkable.ctxfn, options, conditions).analyze(), key=lambda found: found.state)
+    verdict = "unknown" if "NotDeterministic" in message.message else _VERDICTS.get(message.state, "refuted")
+    report(verdict=verdict, message=message.message, paths=paths["num_paths"])
+    if verdict != "refuted" or not calls:
+        return None
+    report(call=calls[-1][0])
+    return calls[-1][1]
+
+
+def _observed(conditions: Conditions, report: Report) -> Conditions:
+    (post,) = conditions.post
+    evaluate, seen = post.evaluate, []
+    assert evaluate
+
+    def observe(bindings: Mapping[str, object]) -> bool:
+        with NoTracing():
+            if not seen:
+                seen.append(True)
+                report(exercised=True)
+        return evaluate(bindings)
+
+    return replace(conditions, post=[replace(post, evaluate=observe)])
+
+
+def is_finite(value: object, depth: int = 4) -> bool:
+    """Whether `value` holds no NaN and no infinity."""
+    if isinstance(value, float):
+        return math.isfinite(value)
+    if isinstance(value, (str, bytes, int)) or not depth:
+        return True
+    if isinstance(value, Mapping):
+        parts = [*value.keys(), *value.values()]
+    elif isinstance(value, (list, tuple, set, frozenset)):
+        parts = value
+    else:
+        parts = getattr(value, "__dict__", {}).values()
+    return all(is_finite(part, depth - 1) for part in parts)
+
+
+def only_finite(conditions: Conditions) -> Conditions:
+    def evaluate(bindings: Mapping[str, object]) -> bool:
+        return all(is_finite(bindings[name]) for name in conditions.sig.parameters if name in bindings)
+
+    finite = ConditionExpr(PRECONDITION, evaluate, conditions.post[0].filename, 0, "finite")
+    return replace(conditions, pre=[finite, *conditions.pre])

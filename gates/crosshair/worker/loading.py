@@ -1,0 +1,63 @@
+"""Import a project's file, and be sure that it is that file and not another of its name."""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+import os
+import sys
+from importlib.machinery import PathFinder, SourceFileLoader
+from importlib.util import module_from_spec, spec_from_loader
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from .forks import Report, allow
+
+_IMPORT_SECONDS = 30
+
+
+def enter(request: dict[str, Any]) -> None:
+    """Only now, in the fork, does the project come onto the path: its `json.py` must not be the tools' `json`."""
+    allow(max(_IMPORT_SECONDS, request["limit"]))
+    os.chdir(request["root"])
+    sys.argv[:] = ["forge"]
+    sys.path[:0] = request["import_roots"]
+
+
+def import_shipped(name: str, roots: list[str]) -> ModuleType | None:
+    """None if the project has no such module, whatever else is installed under that name."""
+    top = name.partition(".")[0]
+    if PathFinder.find_spec(top, roots) is None:
+        return None
+    for loaded in [loaded for loaded in sys.modules if loaded.partition(".")[0] == top]:
+        del sys.modules[loaded]
+    module = importlib.import_module(name)
+    return module if any(Path(getattr(module, "__file__", "") or "/").is_relative_to(root) for root in roots) else None
+
+
+def load(path: str, name: str, roots: list[str]) -> ModuleType:
+    """`name` is empty for a script, whose neighbours are importable as when it is run."""
+    module = import_shipped(name, roots) if name else None
+    if module and module.__file__ == path:
+        return module
+    sys.path.insert(0, str(Path(path).parent))
+    loader = SourceFileLoader("_forge_script", path)
+    spec = spec_from_loader(loader.name, loader)
+    assert spec
+    module = sys.modules[loader.name] = module_from_spec(spec)
+    loader.exec_module(module)
+    return module
+
+
+def locate(request: dict[str, Any], rule: dict[str, Any], report: Report) -> Any:
+    """The rule's function, if there is one. Reports its `definition`, or what is `missing`."""
+    enter(request)
+    module = import_shipped(rule["module"], request["import_roots"])
+    if missing := [name for name in rule["names"] if not hasattr(module, name)]:
+        report(missing=missing)
+        return None
+    operation = getattr(module, rule["operation"])
+    code = getattr(inspect.unwrap(operation), "__code__", None)
+    report(definition=[code.co_filename, code.co_firstlineno] if code else ["", 0])
+    return operation
