@@ -1,0 +1,57 @@
+"""The mutation gate: do the tests notice when the code is made wrong?
+
+mutmut's operators make the mutants, and `inside` tries them. See docs/mutation.md.
+"""
+
+from ...core.text import count
+from ..protocol import Context, NotApplicable, Outcome
+from . import report, settling
+from .selection import select
+from .subject import NAME
+from .tally import Tally
+
+__all__ = ["COMPARES_BASE", "EXPLANATIONS", "NAME", "run"]
+
+COMPARES_BASE = True
+EXPLANATIONS = {
+    "survived": "Forge made a small change to the code, and every test still passed, so the same slip made by a person "
+    "would go unnoticed. Add a test, or an assertion, that fails with the change shown. Survivors block when the "
+    "score is under `min_mutation_score`.",
+    "untested": "No test runs this code, so no fault in it can be noticed. Its mutants count as survivors. Add a test "
+    "that gets there and checks the result.",
+    "unstable": "A test failed with the mutant and then failed without it too, so the failure shows nothing and the "
+    "mutant counts as a survivor. The test depends on chance, on time or on something outside the project.",
+    "error-text": "The mutant survived, but changes only the wording of an error. It is left out of the score.",
+    "equivalent": "The mutant survived, and CrossHair confirmed on all paths that the function gives the same results "
+    "and errors with it, so no test could tell. It is left out of the score.",
+    "open-rules": "The mutant changes the function's result, and the rules allow both results. It is left out of the "
+    "score. If only one is right, add a rule that says which.",
+    "weak-rule-tests": "mutmut finds nothing to change in this function, so it is judged by how many mutants of its "
+    "rules the tests tell from the real ones, and that is too few. Add an EXAMPLE for each survivor.",
+    "no-mutate": "`# pragma: no mutate` keeps a line out of the score. With a base, only pragmas that the base has "
+    "are honoured, unless the change is trusted. In model-written code none is.",
+    "red-suite": "A test fails on the code as it is, so its failing with a mutant would mean nothing. Fix the test. If "
+    "it needs the network, which the sandbox does not have, leave it out with the setting `mutation_tests`.",
+    "unanalysed": "The file could not be read as Python, or its pragmas are malformed, so it was not mutated.",
+}
+
+
+def run(context: Context) -> Outcome:
+    selection = select(context)
+    head = selection.head
+    if failures := head.suite.failures:
+        summary = f"{count(len(failures), 'test')} failed without any mutant, first {failures[0].id}"
+        return Outcome(summary=summary, unchecked=(*head.unreadable, *report.red_tests(head.suite)))
+    tally = Tally(selection.mutants, head.verdicts(selection.mutants), context.settings.min_mutation_score)
+    settling.set_aside_error_texts(tally, head)
+    settling.look_again(tally, head)
+    remark = settling.find_old(tally, selection.change) if selection.change and tally.blocks else ""
+    if not (tally.mutants or selection.change or selection.suppressed or head.unreadable):
+        raise NotApplicable("mutmut finds nothing to mutate")
+    return Outcome(
+        summary="; ".join(filter(None, [*report.summary(selection, tally, context), remark])),
+        findings=tuple(report.findings(selection, tally, context)),
+        suppressed=tuple(report.suppressions(selection)),
+        unchecked=tuple(head.unreadable),
+        facts=report.facts(tally) | {"inputs": []},
+    )

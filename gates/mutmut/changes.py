@@ -1,0 +1,106 @@
+"""What a change touches, and which survivors it adds."""
+
+import filecmp
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
+
+from ..project import Project
+from .inside.records import Function, Mutant
+from .subject import Subject
+from .suite import Suite
+
+T = TypeVar("T")
+
+
+def may_change_tests(head: Project, base: Project) -> bool:
+    """False where only shipped code without doctests differs, which spares running the base's tests."""
+    common = set(head.files) & set(base.files)
+    differing = (set(head.files) ^ set(base.files)) | {
+        path for path in common if not filecmp.cmp(head.root / path, base.root / path, shallow=False)
+    }
+    return any(
+        path not in tree.modules or b">>>" in (tree.root / path).read_bytes()
+        for tree in (head, base)
+        for path in differing.intersection(tree.files)
+    )
+
+
+class Change:
+    def __init__(self, head: Subject, base: Subject) -> None:
+        self.head, self.base = head, base
+        self._earlier = _pair(
+            head.functions.values(),
+            base.functions.values(),
+            lambda each: (each.module, each.symbol, each.fingerprint),
+            lambda each: (each.symbol, each.fingerprint),
+            lambda each: each.key,
+            lambda each: each.fingerprint,
+            lambda each: each.symbol,
+            name=lambda each: each.key,
+        )
+
+    def earlier(self, functions: Iterable[str]) -> list[Function]:
+        """What the functions with these keys were in the base, under whatever name and wherever."""
+        return [self._earlier[key] for key in dict.fromkeys(functions) if key in self._earlier]
+
+    def edits(self, function: Function) -> bool:
+        return [each.fingerprint for each in self.earlier([function.key])] != [function.fingerprint]
+
+    def retested(self) -> set[str]:
+        """The keys of the functions that a new, changed or deleted test reaches. Both trees must be surveyed."""
+        now, then = self.head.suite, self.base.suite
+        gained, lost = _changed_tests(now, then), _changed_tests(then, now)
+        return {
+            key
+            for key, before in self._earlier.items()
+            if now.calling(self.head.functions[key]) & gained
+            or then.calling(before) & lost
+            or (lost and then.outlives_its_call(before))
+        }
+
+    def sources(self, survivors: Sequence[Mutant]) -> list[Function]:
+        """The base's functions that `survivors` may come from: their own, and any that code was moved out of."""
+        kept = {before.key for key, before in self._earlier.items() if not self.edits(self.head.functions[key])}
+        own = {each.key for each in self.earlier(mutant.function for mutant in survivors)}
+        return [each for each in self.base.functions.values() if each.key in own or each.key not in kept]
+
+    def may_match(self, mutants: Sequence[Mutant], candidates: Sequence[Mutant]) -> list[Mutant]:
+        """The base's `candidates` that `matched` could pair with one of `mutants`."""
+        sites, kinds = {each.site for each in mutants}, {(each.function, each.kind) for each in self._rehome(mutants)}
+        return [each for each in candidates if each.site in sites or (each.function, each.kind) in kinds]
+
+    def matched(self, mutants: Sequence[Mutant], earlier: Sequence[Mutant], *, loosely: bool) -> set[str]:
+        """The names of those `mutants` that are among the base's `earlier`, one for one.
+
+        `loosely` also pairs mutants of one kind in one function, so that renaming a variable adds no survivor.
+        """
+        keys: list[Callable[[Mutant], Hashable]] = [lambda each: (each.function, each.site), lambda each: each.site]
+        if loosely:
+            keys.append(lambda each: (each.function, each.kind))
+        return set(_pair(self._rehome(mutants), earlier, *keys, name=lambda each: each.name))
+
+    def _rehome(self, mutants: Sequence[Mutant]) -> list[Mutant]:
+        homes = {key: function.key for key, function in self._earlier.items()}
+        return [each._replace(function=homes.get(each.function, "")) for each in mutants]
+
+
+def _pair(new: Iterable[T], old: Iterable[T], *keys: Callable[[T], Hashable], name: Callable[[T], str]) -> dict[str, T]:
+    """For the name of each of `new`, one of `old` that agrees on a key. Earlier keys have the first pick."""
+    new, left = list(new), list(old)
+    pairs: dict[str, T] = {}
+    for key in keys:
+        waiting: dict[Hashable, list[T]] = defaultdict(list)
+        for each in left:
+            waiting[key(each)].append(each)
+        for each in new:
+            if name(each) not in pairs and waiting[key(each)]:
+                pairs[name(each)] = waiting[key(each)].pop(0)
+        left = [each for group in waiting.values() for each in group]
+    return pairs
+
+
+def _changed_tests(suite: Suite, other: Suite) -> int:
+    """The tests that `other` does not have as they are, or has fewer of."""
+    extra = Counter(test.signature for test in suite.tests) - Counter(test.signature for test in other.tests)
+    return sum(1 << index for index, test in enumerate(suite.tests) if test.signature in extra)

@@ -1,0 +1,56 @@
+"""Step: list the functions of `modules`."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any, Iterator
+
+from .records import Emit, Function
+from .syntax import fingerprint, is_prose, names_in, outermost
+
+
+def run(job: dict[str, Any], emit: Emit) -> None:
+    for path, module in job["modules"].items():
+        try:
+            emit({"path": path, "functions": list(_functions(Path(job["root"]), path, module))})
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            emit({"path": path, "error": getattr(error, "msg", str(error)), "line": getattr(error, "lineno", 0) or 0})
+
+
+def _functions(root: Path, path: str, module: str) -> Iterator[Function]:
+    seen: Counter[str] = Counter()
+    for node, around in outermost(ast.parse((root / path).read_bytes())):
+        if _only_declares(node, around):
+            continue
+        names = [*(outer.name for outer in around if isinstance(outer, ast.ClassDef)), node.name]
+        mangled = "\u01c1".join(["x", *names]) if names[1:] else f"x_{node.name}"
+        seen[mangled] += 1
+        yield Function(
+            # A property's setter, or the `def` under `else`, shares its name with an earlier function.
+            key=f"{module}.{mangled}" + (f"__{seen[mangled]}" if seen[mangled] > 1 else ""),
+            module=module,
+            path=path,
+            symbol=".".join(names),
+            start=min(each.lineno for each in [node, *node.decorator_list]),
+            line=node.lineno,
+            end=node.end_lineno,
+            fingerprint=fingerprint(node),
+            memoised=_is_memoised(node),
+            uses=sorted(names_in(node)),
+        )
+
+
+def _only_declares(node: ast.FunctionDef, around: tuple[ast.AST, ...]) -> bool:
+    """An overload, an abstract or protocol method, or a stub for type checkers: its defaults are never used."""
+    if not all(is_prose(statement) or isinstance(statement, ast.Pass) for statement in node.body):
+        return False
+    bases = [base for outer in around for base in getattr(outer, "bases", ())]
+    marks = {name for mark in [*node.decorator_list, *bases] for name in names_in(mark)}
+    return bool(marks & {"overload", "abstractmethod", "Protocol"}) or ast.If in map(type, around)
+
+
+def _is_memoised(node: ast.FunctionDef) -> bool:
+    return any(re.search("cache|memo", name) for mark in node.decorator_list for name in names_in(mark))

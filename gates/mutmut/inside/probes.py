@@ -1,0 +1,73 @@
+"""Record which statements run, in any thread or child process, while the source files stay as they are.
+
+Each statement is preceded by a store into a shared memory map. The changed code is planted as the file's cached
+bytecode, so every process that imports the file picks it up, whatever its environment.
+"""
+
+from __future__ import annotations
+
+import ast
+import marshal
+import mmap
+import re
+import struct
+from importlib.util import MAGIC_NUMBER, cache_from_source
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from .syntax import is_prose, outermost
+
+_OPEN = """\
+__reached__ = __import__("posix").open({file!r}, __import__("posix").O_RDWR)
+__reached__ = [__import__("mmap").mmap(__reached__, 0), __import__("posix").close(__reached__)][0]
+"""
+
+
+class Probes:
+    def __init__(self, file: Path, places: dict[str, str]) -> None:
+        """`places` says where each of the project's files to watch is."""
+        self.sites: list[tuple[str, int]] = []
+        """The path and line of each probe. A function's own line stands for its start."""
+        for path, place in places.items():
+            self._plant(path, Path(place).absolute(), file)
+        file.write_bytes(bytes(len(self.sites) + 1))
+        with file.open("r+b") as opened:
+            self._map = mmap.mmap(opened.fileno(), 0)
+
+    def take(self) -> list[int]:
+        """The probes passed since the last call."""
+        passed = [match.start() for match in re.finditer(b"\1", self._map[:])]
+        self._map[:] = bytes(len(self._map))
+        return passed
+
+    def _plant(self, path: str, source: Path, file: Path) -> None:
+        tree = ast.parse(source.read_bytes(), str(source))
+        for function, _ in list(outermost(tree)):
+            self._watch(path, function)
+        start = len(_preamble(tree.body))
+        tree.body[start:start] = ast.parse(_OPEN.format(file=str(file))).body
+        code, status = compile(tree, str(source), "exec", dont_inherit=True), source.stat()
+        header = MAGIC_NUMBER + struct.pack("<3I", 0, int(status.st_mtime) & 0xFFFFFFFF, status.st_size)
+        cached = Path(cache_from_source(str(source)))
+        cached.parent.mkdir(exist_ok=True)
+        cached.write_bytes(header + marshal.dumps(code))
+
+    def _watch(self, path: str, function: Any) -> None:
+        for node in list(ast.walk(function)):
+            for name, block in ast.iter_fields(node):
+                if isinstance(block, list) and block and isinstance(block[0], ast.stmt):
+                    setattr(node, name, [each for statement in block for each in self._probed(path, statement)])
+        function.body.insert(int(is_prose(function.body[0])), self._probe(path, function.lineno))
+
+    def _probed(self, path: str, statement: ast.stmt) -> list[ast.stmt]:
+        return [statement] if is_prose(statement) else [self._probe(path, statement.lineno), statement]
+
+    def _probe(self, path: str, line: int) -> ast.stmt:
+        self.sites.append((path, line))
+        return ast.increment_lineno(ast.parse(f"__reached__[{len(self.sites) - 1}] = 1"), line - 1).body[0]
+
+
+def _preamble(body: list[ast.stmt]) -> list[ast.stmt]:
+    """What must stay at the top of a module."""
+    return list(takewhile(lambda node: is_prose(node) or getattr(node, "module", "") == "__future__", body))

@@ -1,0 +1,85 @@
+"""What the steps and the gate tell each other. In JSON a record is the list of its fields."""
+
+from __future__ import annotations
+
+import hashlib
+from typing import Any, Callable, NamedTuple
+
+Emit = Callable[[Any], None]
+
+KILLED = "killed"
+TIMEOUT = "timeout"
+CRASHED = "crashed"
+SURVIVED = "survived"
+UNREACHED = "unreached"
+"""Tests call the function, but none gets to the mutant's statement."""
+UNTESTED = "untested"
+UNSTABLE = "unstable"
+"""A test failed, and failed without the mutant too."""
+CAUGHT = (KILLED, TIMEOUT, CRASHED)
+
+
+class Function(NamedTuple):
+    """A function or method that is not inside another function."""
+
+    key: str
+    """mutmut's name for it, such as `shop.fees.x_fee`."""
+    module: str
+    path: str
+    symbol: str
+    start: int
+    """The line of its first decorator, or else of `def`."""
+    line: int
+    end: int
+    fingerprint: str
+    """The same wherever it stands, whatever its name, layout, comments and docstrings."""
+    memoised: bool
+    uses: list[str]
+    """The names in its body."""
+
+
+class Mutant(NamedTuple):
+    name: str
+    function: str
+    line: int
+    before: str
+    """Whole lines, from `line` on."""
+    after: str
+    statement: int
+    """The first line of the statement that must run for the mutant to matter."""
+    kind: str
+    site: str
+    """The same for the same change to the same statement, in any revision."""
+    error_text: bool
+    pragma: bool
+
+    def applied(self, lines: list[str]) -> list[str]:
+        head, tail = lines[: self.line - 1], lines[self.line + self.before.count("\n") :]
+        return [*head, *self.after.split("\n"), *tail]
+
+
+class Test(NamedTuple):
+    id: str
+    path: str
+    line: int
+    seconds: float
+    cpu: float
+    failure: str
+    signature: str
+    """Changes when the test, or a helper, fixture or data file of it, does."""
+
+
+class Trial(NamedTuple):
+    """One mutant to try. A set of tests is a hexadecimal bit mask over the suite."""
+
+    mutant: str
+    at_statement: str
+    to_run: str
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+
+
+def members(mask: int) -> list[int]:
+    return [index for index, bit in enumerate(reversed(f"{mask:b}")) if bit == "1"]

@@ -1,0 +1,151 @@
+"""Digest each test together with the helpers, fixtures, settings and data that it depends on.
+
+Dependence is by name, and errs towards too much: a test that is wrongly thought changed only costs time.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections import defaultdict
+from pathlib import Path, PurePosixPath
+from typing import Any, Iterator, NamedTuple
+
+from .records import digest
+from .syntax import DEFS, fingerprint, is_prose, names_in
+
+_IMPLICIT = re.compile(r"pytest_|pytestmark|collect_ignore|__test__|(?i:set_?up|tear_?down)")
+"""Names that pytest and unittest use without any test mentioning them."""
+_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
+_EVERYWHERE = ""
+
+
+class _Definition(NamedTuple):
+    path: str
+    fingerprint: str
+    uses: frozenset[str]
+    imported: bool = False
+
+
+class Signatures:
+    def __init__(self, tests: list[str], places: dict[str, str]) -> None:
+        """Everything is read at once, before a test can change it."""
+        self._named: dict[str, list[_Definition]] = defaultdict(list)
+        self._unnamed: dict[str, list[_Definition]] = defaultdict(list)
+        self._paths = {place: path for path, place in places.items()}
+        self._files = {path: Path(place).absolute() for path, place in places.items()}
+        self._data = _data_beside(tests, places)
+        self._closures: dict[_Definition, frozenset[str]] = {}
+        for path in tests:
+            self._index(path)
+
+    def of(self, items: list[Any], opened: dict[str, set[str]]) -> list[str]:
+        """`opened` has the data files that each test, each collected file and the start of the session read."""
+        if not items:
+            return []
+        collected = {self._path(item) for item in items}
+        shared = [each for path, some in self._unnamed.items() if path not in collected for each in some]
+        # Data that Python was not seen to open may be read by a database or a child process.
+        unseen = self._data.difference(*opened.values())
+        contents = self._contents(unseen.union(*opened.values()))
+        common = digest(
+            sorted(self._reached(shared)),
+            sorted(contents[path] for path in unseen | opened[_EVERYWHERE]),
+            [items[0].config.getini(name) for name in ("addopts", "filterwarnings", "usefixtures")],
+        )
+        return [
+            digest(
+                common,
+                self._code(item),
+                sorted(contents[path] for path in opened[item.nodeid] | opened[item.nodeid.partition("::")[0]]),
+            )
+            for item in items
+        ]
+
+    def _contents(self, paths: set[str]) -> dict[str, str]:
+        files = {path: self._files[path] for path in paths}
+        return {
+            path: digest(file.read_bytes()) if file.is_file() and path not in _SETTINGS else ""
+            for path, file in files.items()
+        }
+
+    def _path(self, item: Any) -> str:
+        return self._paths.get(item.nodeid.partition("::")[0], "")
+
+    def _code(self, item: Any) -> object:
+        if hasattr(item, "dtest"):
+            return [(each.source, each.want, sorted(each.options.items())) for each in item.dtest.examples]
+        path, function = self._path(item), getattr(item, "function", None)
+        names = [getattr(function, "__qualname__", ""), *item.nodeid.partition("[")[0].split("::")[1:]]
+        own = [each for name in [*names, *getattr(item, "fixturenames", ())] for each in self._find(name, path)]
+        return sorted(self._reached([*own, *self._unnamed.get(path, ())]))
+
+    def _find(self, name: str, path: str) -> list[_Definition]:
+        everywhere = self._named.get(name, [])
+        local = [each for each in everywhere if each.path == path]
+        if local and not any(each.imported for each in local):
+            return local
+        return local + [each for each in everywhere if not each.imported]
+
+    def _reached(self, roots: list[_Definition]) -> set[str]:
+        for root in roots:
+            if root not in self._closures:
+                self._closures[root] = self._closure(root)
+        return {each for root in roots for each in self._closures[root]}
+
+    def _closure(self, root: _Definition) -> frozenset[str]:
+        seen, waiting = {root}, [root]
+        while waiting:
+            current = waiting.pop()
+            found = {each for name in current.uses for each in self._find(name, current.path)} - seen
+            seen |= found
+            waiting += found
+        return frozenset(each.fingerprint for each in seen if not each.imported)
+
+    def _index(self, path: str) -> None:
+        try:
+            body = ast.parse(self._files[path].read_bytes()).body
+        except (SyntaxError, ValueError):
+            self._data.add(path)
+            return
+        for statement in body:
+            for name, definition in _definitions(path, statement):
+                implicit = not name or _IMPLICIT.match(name)
+                (self._unnamed[path] if implicit else self._named[name]).append(definition)
+
+
+def _data_beside(tests: list[str], places: dict[str, str]) -> set[str]:
+    folders = {PurePosixPath(path).parent for path in tests} - {PurePosixPath()}
+    return {path for path in places if not path.endswith(".py") and folders.intersection(PurePosixPath(path).parents)}
+
+
+def _definitions(path: str, node: ast.stmt) -> Iterator[tuple[str, _Definition]]:
+    """What a top-level statement defines, by name. The name is empty for a statement that just runs."""
+    if isinstance(node, (ast.Import, ast.ImportFrom)):
+        for alias in node.names:
+            yield alias.asname or alias.name, _Definition(path, "", frozenset([alias.name]), imported=True)
+    elif isinstance(node, ast.ClassDef):
+        yield from _class_parts(path, node)
+    elif not is_prose(node):
+        yield from ((name, _definition(path, node)) for name in _bound(node))
+
+
+def _class_parts(path: str, node: ast.ClassDef) -> Iterator[tuple[str, _Definition]]:
+    """Each test method stands alone, so that changing one does not change its siblings."""
+    tests = [each for each in node.body if isinstance(each, DEFS) and each.name.startswith("test")]
+    node.body = [each for each in node.body if each not in tests]
+    yield node.name, _definition(path, node)
+    for test in tests:
+        yield f"{node.name}.{test.name}", _definition(path, test)
+
+
+def _bound(node: ast.stmt) -> list[str]:
+    if isinstance(node, DEFS):
+        renamed = any(each.arg == "name" for mark in node.decorator_list for each in getattr(mark, "keywords", ()))
+        return ["" if renamed else node.name]
+    targets = node.targets if isinstance(node, ast.Assign) else [getattr(node, "target", None)]
+    return [getattr(target, "id", "") for target in targets]
+
+
+def _definition(path: str, node: ast.stmt) -> _Definition:
+    return _Definition(path, fingerprint(node), frozenset(names_in(node)))

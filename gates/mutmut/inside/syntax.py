@@ -1,0 +1,59 @@
+"""Reading source files, and the questions about syntax trees that several steps ask."""
+
+from __future__ import annotations
+
+import ast
+from importlib.util import decode_source
+from pathlib import Path
+from typing import Any, Iterator
+
+from .records import digest
+
+DEFS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+def read_lines(path: str | Path) -> list[str]:
+    return decode_source(Path(path).read_bytes()).split("\n")
+
+
+def outermost(node: ast.AST, around: tuple[ast.AST, ...] = ()) -> Iterator[tuple[Any, tuple[ast.AST, ...]]]:
+    """Each function that is not inside another, with the classes and blocks around it."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, DEFS):
+            yield child, around
+        elif not isinstance(child, ast.expr):
+            yield from outermost(child, (*around, child))
+
+
+def parse_function(lines: list[str]) -> Any:
+    """The function that `lines` hold from its `def` on. It stands on line 2."""
+    return next(outermost(ast.parse(standalone(lines))))[0]
+
+
+def standalone(lines: list[str]) -> str:
+    """A module of one function. Dedenting a method instead would change its multi-line strings."""
+    return "\n".join(["if 1:" if lines[0][:1] in " \t" else "pass", *lines, ""])
+
+
+def is_prose(node: object) -> bool:
+    """A docstring, `...` or the like."""
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def fingerprint(node: ast.AST, without: tuple[str, ...] = ("name",)) -> str:
+    return digest(type(node).__name__, [_shape(value) for name, value in ast.iter_fields(node) if name not in without])
+
+
+def names_in(node: ast.AST) -> set[str]:
+    fields = {ast.Name: "id", ast.Attribute: "attr", ast.arg: "arg", ast.alias: "name"}
+    return {getattr(each, fields[type(each)]) for each in ast.walk(node) if type(each) in fields}
+
+
+def _shape(value: object) -> object:
+    if isinstance(value, ast.Constant):
+        return repr(value.value)
+    if isinstance(value, ast.AST):
+        return [type(value).__name__, *(_shape(field) for _, field in ast.iter_fields(value))]
+    if isinstance(value, list):
+        return [_shape(item) for item in value if not is_prose(item)]
+    return value

@@ -1,0 +1,126 @@
+"""The gate's findings, summary and measurements."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ...core.findings import Finding
+from ...core.text import count, tail
+from ..protocol import Context
+from .inside.records import CAUGHT, CRASHED, SURVIVED, TIMEOUT, UNREACHED, UNSTABLE, UNTESTED, Function, Mutant
+from .selection import Selection
+from .suite import Suite
+from .tally import Tally
+
+_SURVIVORS = {
+    SURVIVED: ("survived", "The tests still pass with this change to `{}`.", "Add a test that fails with it."),
+    UNREACHED: ("untested", "No test gets to this line of `{}`.", "Add a test that takes this branch."),
+    UNTESTED: ("untested", "No test calls `{}`.", "Add a test that calls it and checks the result."),
+    UNSTABLE: (
+        "unstable",
+        "The tests of `{}` fail with this change, but also without it.",
+        "Make them pass on every run.",
+    ),
+}
+_ASIDE = {
+    "error-text": "Set aside: this only changes the text of an error in `{}`.",
+    "equivalent": "Set aside: CrossHair found `{}` to behave the same with this change, on all paths.",
+    "open-rules": "Set aside: this changes what `{}` does, and the rules accept both.",
+}
+_OPEN_HELP = "If only one of the two is right, add a rule that says which."
+_PRAGMA = "Its `# pragma: no mutate` is not honoured, as {}."
+
+
+def red_tests(suite: Suite) -> Iterator[Finding]:
+    for test in suite.failures:
+        yield Finding(
+            code="red-suite",
+            message=f"{test.id} fails without any mutant.",
+            help="Make it pass. Tests run without a network: `mutation_tests` can leave out those that need one.",
+            path=test.path,
+            line=test.line,
+            detail=tail(test.failure),
+            identity=test.id,
+        )
+
+
+def findings(selection: Selection, tally: Tally, context: Context) -> Iterator[Finding]:
+    blocks = tally.blocks
+    refusal = _PRAGMA.format("a model wrote it" if context.model_written else "the base does not have it")
+    for mutant in tally.mutants:
+        if (verdict := tally.verdicts[mutant.name]) in CAUGHT:
+            continue
+        function, excuse = selection.head.functions[mutant.function], tally.aside.get(mutant.name)
+        code, message, help = _SURVIVORS[verdict]
+        if excuse:
+            code, message, help = excuse, _ASIDE[excuse], _OPEN_HELP * (excuse == "open-rules")
+        sentences = [message.format(function.symbol), tally.remarks.get(mutant.name), refusal * mutant.pragma]
+        old = mutant.name in tally.old
+        yield _finding(
+            function,
+            mutant,
+            code=code,
+            message=" ".join(filter(None, sentences)),
+            help=help,
+            blocking=blocks and not excuse and not old,
+            note="already in the base" * old,
+        )
+
+
+def suppressions(selection: Selection) -> Iterator[Finding]:
+    """One for each line."""
+    for mutant in {(each.function, each.line): each for each in selection.suppressed}.values():
+        function = selection.head.functions[mutant.function]
+        message = f"`# pragma: no mutate` keeps this line of `{function.symbol}` out of the score."
+        yield _finding(function, mutant, code="no-mutate", message=message, blocking=False)
+
+
+def _finding(function: Function, mutant: Mutant, **fields: Any) -> Finding:
+    diff = [f"-{line}" for line in mutant.before.split("\n")] + [f"+{line}" for line in mutant.after.split("\n")]
+    return Finding(
+        path=function.path,
+        line=mutant.line,
+        symbol=function.symbol,
+        detail="\n".join([f"@@ {mutant.name} @@", *diff]),
+        identity=mutant.site,
+        **fields,
+    )
+
+
+def summary(selection: Selection, tally: Tally, context: Context) -> list[str]:
+    scope = count(len(selection.functions), "changed or retested function" if selection.change else "function")
+    bare = len(selection.functions) - len({each.function for each in [*selection.mutants, *selection.suppressed]})
+    if not tally.mutants:
+        return [f"no mutants in {scope}", f"{count(len(selection.head.suite.tests), 'test')} ran", *_limits(context)]
+    details = {
+        "by a time-out": tally.counts[TIMEOUT],
+        "by a crash": tally.counts[CRASHED],
+        "untested": tally.counts[UNTESTED] + tally.counts[UNREACHED],
+        "set aside": len(tally.aside),
+    }
+    counts = ", ".join(f"{number:,} {what}" for what, number in details.items() if number)
+    return [
+        f"score {tally.score:g}% (raw {tally.raw_score:g}%, needs {tally.threshold:g}%): "
+        f"{tally.caught:,} of {count(len(tally.mutants), 'mutant')} caught in {scope}" + f" ({counts})" * bool(counts),
+        f"{count(bare, 'function')} without mutants" * bool(bare),
+        "no tests were found" * (not selection.head.suite.tests),
+        "the change adds no survivor" * (tally.excess > 0 and not tally.blocks),
+        *_limits(context),
+    ]
+
+
+def _limits(context: Context) -> Iterator[str]:
+    if context.settings.mutate:
+        yield f"only {', '.join(context.settings.mutate)}, by the setting `mutate`"
+    if context.settings.mutation_tests:
+        yield f"only the tests {' '.join(context.settings.mutation_tests)}"
+
+
+def facts(tally: Tally) -> dict[str, Any]:
+    return {
+        "score": tally.score if tally.mutants else None,
+        "raw_score": tally.raw_score if tally.mutants else None,
+        "killed": tally.caught,
+        "total": len(tally.mutants),
+        "set_aside": len(tally.aside),
+        "mutants": tally.verdicts,
+    }

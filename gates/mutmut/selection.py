@@ -1,0 +1,86 @@
+"""Which functions are mutated, and which of their mutants count."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from pathspec import GitIgnoreSpec
+
+from ..project import Project
+from ..protocol import Context, GateError, NotApplicable
+from .changes import Change, may_change_tests
+from .inside.records import Function, Mutant
+from .subject import Subject
+
+
+@dataclass
+class Selection:
+    head: Subject
+    change: Change | None
+    functions: list[Function]
+    mutants: list[Mutant] = field(default_factory=list)
+    suppressed: list[Mutant] = field(default_factory=list)
+
+
+def select(context: Context) -> Selection:
+    """Also surveys the tests, which is done while the mutants are made."""
+    head = Subject(context, context.project, _required_modules(context))
+    base = context.base and Subject(context, context.base, _modules(context, context.base))
+    change = base and Change(head, base)
+    asked = [each for each in head.functions.values() if _is_asked_for(each, context.functions)]
+    edited = [each for each in asked if not change or change.edits(each)]
+    compared = change if change and may_change_tests(head.project, change.base.project) else None
+    with ThreadPoolExecutor() as pool:
+        surveys = [pool.submit(head.survey, signed=bool(compared))]
+        surveys += [pool.submit(survey_base, compared)] if compared else []
+        head.mutants(edited)
+        for survey in surveys:
+            survey.result()
+    chosen = {each.key for each in edited} | (compared.retested() if compared else set())
+    return _with_mutants(Selection(head, change, [each for each in asked if each.key in chosen]), context)
+
+
+def survey_base(change: Change) -> None:
+    """A base whose tests cannot run has, for the comparison, none."""
+    with suppress(GateError):
+        change.base.survey(signed=True)
+
+
+def _with_mutants(selection: Selection, context: Context) -> Selection:
+    mutants = selection.head.mutants(selection.functions)
+    honoured = _honoured([each for each in mutants if each.pragma], selection.change, context)
+    selection.mutants = [each for each in mutants if each.name not in honoured]
+    selection.suppressed = [each for each in mutants if each.name in honoured]
+    return selection
+
+
+def _honoured(marked: list[Mutant], change: Change | None, context: Context) -> set[str]:
+    if context.model_written or not marked:
+        return set()
+    if not change or context.policy is context.project:
+        return {each.name for each in marked}
+    earlier = [each for each in change.base.mutants(change.sources(marked)) if each.pragma]
+    return change.matched(marked, earlier, loosely=False)
+
+
+def _is_asked_for(function: Function, names: frozenset[str] | None) -> bool:
+    return names is None or not names.isdisjoint([function.symbol, function.symbol.rpartition(".")[2]])
+
+
+def _required_modules(context: Context) -> dict[str, str]:
+    if modules := _modules(context, context.project):
+        return modules
+    if context.settings.mutate:
+        patterns = ", ".join(context.settings.mutate)
+        raise GateError(f"The setting `mutate` ({patterns}) matches no Python file.", "Correct it, or remove it.")
+    raise NotApplicable("no code to mutate")
+
+
+def _modules(context: Context, project: Project) -> dict[str, str]:
+    """Scripts count where `mutate` names them, or where there is nothing else."""
+    scripts = {path: ".".join(PurePosixPath(path).with_suffix("").parts) for path in project.scripts}
+    if not context.settings.mutate:
+        return dict(project.modules) or scripts
+    wanted = GitIgnoreSpec.from_lines(context.settings.mutate)
+    return {path: module for path, module in {**project.modules, **scripts}.items() if wanted.match_file(path)}
