@@ -6,13 +6,13 @@ Each old fault excuses one finding, so a second copy is new.
 
 import ast
 import copy
-import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..core.findings import Finding
+from ..core.hashing import digest
 from .project import Project
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -114,8 +114,8 @@ def _without_blocks(statement: ast.stmt) -> ast.stmt:
     return header
 
 
-def digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+def _short(*parts: str) -> str:
+    return digest(parts)[:16]
 
 
 class Index:
@@ -137,10 +137,10 @@ class Index:
 
     def fingerprint(self, finding: Finding) -> Fingerprint:
         if finding.identity or not finding.line:
-            exact = shape = digest(finding.identity or finding.message)
+            exact = shape = _short(finding.identity or finding.message)
         else:
             text, blanked = self._file(finding.path).texts(finding.line)
-            exact, shape = digest(text, finding.message), digest(blanked)
+            exact, shape = _short(text, finding.message), _short(blanked)
         return Fingerprint(finding.path, self.with_symbol(finding).symbol, finding.code, exact, shape)
 
     def match(self, findings: Sequence[Finding], old: Sequence[Fingerprint]) -> dict[int, int]:

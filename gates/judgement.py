@@ -15,6 +15,7 @@ from .table import load
 from .waivers import waive
 from .workspace import Tree, Workspace
 
+FIXED = "fixed since the baseline"
 _NEW_SUPPRESSION = "the change adds this suppression; a maintainer accepts it with --trust-change"
 _MODEL_SUPPRESSION = "model-written code may not suppress a finding"
 
@@ -95,4 +96,4 @@ def _gaps(unchecked: Sequence[Finding]) -> str:
 def _counts(findings: Sequence[Finding], stale: int) -> list[str]:
     excused = Counter(map(excuse, findings))
     counts = [f"{excused[kind]:,} {kind}" for kind in EXCUSES if excused[kind]]
-    return [*counts, f"{stale:,} fixed since the baseline"] if stale else counts
+    return [*counts, f"{stale:,} {FIXED}"] if stale else counts

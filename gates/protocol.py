@@ -62,9 +62,11 @@ class Outcome:
 
 class Gate(Protocol):
     NAME: str
+    TOOL: str
+    """The pin that the gate installs, or the name of a distribution that is installed beside Forge."""
     COMPARES_BASE: bool
     """True if `run` itself tells new from old. Otherwise the runner runs it on both trees and subtracts."""
     EXPLANATIONS: Mapping[str, str]
-    """For `forge explain`: what each of the gate's codes means, why it matters and what to do."""
+    """For `forge explain`: what each of the gate's codes means, why it matters and what to do. Keys are globs."""
 
     def run(self, context: Context) -> Outcome: ...

@@ -47,3 +47,5 @@ class Report:
     """What the reader should know about the check as a whole."""
     prefix: str = ""
     """The project's path in its repository, ending in `/`, for readers that count paths from there."""
+    anchor: str = "pyproject.toml"
+    """The file that stands for the project, where a format wants one for every finding."""

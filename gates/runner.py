@@ -1,13 +1,15 @@
 """`check`: from a folder to a report."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ..core.errors import UsageError
+from ..core.errors import ForgeError, UsageError
 from ..core.events import Listener, ignore
 from ..core.settings import Settings
 from .baseline import read_baseline
 from .discovery import git
+from .judgement import FIXED
+from .redaction import redact
 from .results import GateResult, Report, Verdict
 from .scheduling import run_gates
 from .table import GATES, require_known
@@ -67,13 +69,32 @@ def _why_skipped(name: str, workspace: Workspace) -> str:
 
 
 def report_on(workspace: Workspace, results: Mapping[str, GateResult]) -> Report:
+    head = workspace.head.project
+    results = redact(results, [head, workspace.base.project] if workspace.base else [head])
     gates = tuple(
         results.get(name) or GateResult(name=name, status="skipped", reason=_why_skipped(name, workspace))
         for name in GATES
     )
     verdict, reason = _verdict(gates)
-    prefix = git.prefix(workspace.request.folder)
-    return Report(verdict=verdict, gates=gates, reason=reason, base=workspace.commit, prefix=prefix)
+    return Report(
+        verdict=verdict,
+        gates=gates,
+        reason=reason,
+        base=workspace.commit,
+        notes=tuple(_notes(workspace, results)),
+        prefix=git.prefix(workspace.request.folder),
+        anchor=head.manifest.source or (*head.judged, *head.tests)[0],
+    )
+
+
+def _notes(workspace: Workspace, results: Mapping[str, GateResult]) -> Iterator[str]:
+    if workspace.ignored_settings:
+        names = ", ".join(f"`{name}`" for name in workspace.ignored_settings)
+        yield f"The change alters {names}. The base's settings hold, unless a maintainer passes --trust-change."
+    if workspace.base and workspace.request.trust_change:
+        yield "The change is trusted: its own settings, suppressions and rules were used."
+    if any(FIXED in result.reason for result in results.values()):
+        yield "Some findings in the baseline are fixed. Run `forge baseline` so that they cannot come back."
 
 
 def _verdict(gates: Sequence[GateResult]) -> tuple[Verdict, str]:
@@ -92,3 +113,9 @@ def _verdict(gates: Sequence[GateResult]) -> tuple[Verdict, str]:
 
 def _having(status: str, gates: Sequence[GateResult]) -> list[str]:
     return [gate.name for gate in gates if gate.status == status]
+
+
+def refusal(error: ForgeError) -> Report:
+    """The report of a check that could not start, for readers that would otherwise keep an older one."""
+    gates = tuple(GateResult(name=name, status="error", reason=error.message) for name in GATES)
+    return Report(verdict="error", gates=gates, reason=f"{error.message} {error.help}".strip())

@@ -33,6 +33,10 @@ class Tree:
     project: Project
     toolchain: Toolchain
 
+    @staticmethod
+    def of(project: Project, listener: Listener) -> "Tree":
+        return Tree(project, Toolchain(project, listener))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Workspace:
@@ -44,6 +48,8 @@ class Workspace:
     policy: Project
     settings: Settings
     scratch: Path
+    ignored_settings: tuple[str, ...] = ()
+    """Those that the change alters, to no effect."""
 
     @property
     def trusts_head(self) -> bool:
@@ -67,16 +73,22 @@ def _prepare(request: Request, folder: Path, scratch: Path) -> Workspace:
     if not (head.judged or head.tests):
         raise UsageError(f"There is no Python in {folder}.", "Name the project's folder, and look at its .gitignore.")
     # Settings that a change misspells are refused now, and not by the next change's check.
-    settings = _settings(request, head)
+    wished = _settings(request, head)
+    settings = _base_settings(request, authority) if authority else wished
     return Workspace(
         request=request,
-        head=Tree(head, Toolchain(head, request.listener)),
-        base=base and Tree(base := replace(base, venv=head.venv), Toolchain(base, request.listener)),
+        head=Tree.of(head, request.listener),
+        base=base and Tree.of(replace(base, venv=head.venv), request.listener),
         commit=commit,
         policy=authority or head,
-        settings=_base_settings(request, authority) if authority else settings,
+        settings=settings,
         scratch=scratch,
+        ignored_settings=_differences(wished, settings),
     )
+
+
+def _differences(first: Settings, second: Settings) -> tuple[str, ...]:
+    return tuple(name for name, value in first if value != getattr(second, name))
 
 
 def _base(folder: Path, commit: str, destination: Path) -> Project:

@@ -73,6 +73,10 @@ def prefix(folder: Path) -> str:
     return _line(folder, "rev-parse", "--show-prefix") if top_level(folder) else ""
 
 
+def origin(folder: Path) -> str:
+    return _line(folder, "config", "--get", "remote.origin.url") if top_level(folder) else ""
+
+
 def tracked(folder: Path) -> list[str]:
     return _split(_output(folder, "ls-files", "-z", "--cached"))
 
@@ -85,6 +89,9 @@ def merge_base(folder: Path, ref: str) -> str:
     if not top_level(folder):
         raise UsageError(f"--base needs git and a repository, and {folder} is in none.", "Check without --base.")
     commit = _line(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+    if not commit and ref == "HEAD":
+        # Before the first commit, everything is new: the base is the empty tree.
+        return _line(folder, "hash-object", "-t", "tree", "--stdin")
     if not commit:
         raise UsageError(
             f"`{ref}` is not a commit in this repository.",

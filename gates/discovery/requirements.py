@@ -11,6 +11,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from ...core.findings import Finding
 from .declarations import read_declarations
 
+UNREAD = "unread-dependencies"
 _INCLUDE = re.compile(r"(?:-r|--requirement)[\s=]*(.+)")
 _EDITABLE = re.compile(r"^(?:-e|--editable)[\s=]*")
 _EGG = re.compile(r"(\w[\w+]*://\S+?)[#&]egg=([\w.-]+(?:\[[^]]*\])?)\S*")
@@ -32,7 +33,7 @@ class RequirementReader:
 
     def fail(self, source: str, message: str) -> None:
         advice = "Declare each dependency as a literal PEP 508 string, such as `idna>=3.7`."
-        self.unread.append(Finding(code="unread-dependencies", message=message, help=advice, path=source))
+        self.unread.append(Finding(code=UNREAD, message=message, help=advice, path=source))
 
     def _lines(self, lines: object, source: str) -> Iterator[str]:
         lines = lines.splitlines() if isinstance(lines, str) else lines

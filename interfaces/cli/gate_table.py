@@ -21,7 +21,7 @@ _AS_LINES = 20
 
 def print_report(console: Console, report: Report, folder: Path, *, everything: bool = False) -> None:
     print_findings(console, report, folder, everything=everything)
-    console.print(gate_table(report))
+    console.print(gate_table(report.gates))
     console.print()
     for note in report.notes:
         console.print(Text(printable(note), "yellow"))
@@ -29,13 +29,13 @@ def print_report(console: Console, report: Report, folder: Path, *, everything: 
     console.print(Text.assemble((report.reason, f"bold {STYLES.get(report.verdict, 'red')}"), against))
 
 
-def gate_table(report: Report) -> Table:
+def gate_table(gates: Sequence[GateResult]) -> Table:
     table = Table(box=None, pad_edge=False, header_style="dim")
     table.add_column("gate", style="bold", no_wrap=True)
     table.add_column("status", no_wrap=True)
     table.add_column("blocking", justify="right", no_wrap=True)
     table.add_column("checked", overflow="fold")
-    for gate in report.gates:
+    for gate in gates:
         status = Text(gate.status.replace("_", " "), STYLES.get(gate.status, "red"))
         reason = Text(printable(gate.reason.partition("\n")[0]), "dim" if gate.status == "skipped" else "")
         table.add_row(gate.name, status, f"{len(gate.blocking):,}" if gate.blocking else "", reason)

@@ -1,0 +1,74 @@
+"""Markdown, for a pull request's comment or a job's summary."""
+
+import re
+from collections.abc import Iterator
+from textwrap import indent
+
+from ...core.findings import Finding
+from ...core.text import count, markdown_code, markdown_text, printable
+from ..results import GateResult, Report
+
+_HEADINGS = {"passed": "passed", "blocked": "blocked", "error": "could not judge"}
+_SIGNS = {"passed": "✅ passed", "failed": "❌ failed", "error": "❗ error"}
+_SHARE = 5000
+"""Characters for one gate's findings. GitHub refuses a comment of more than 65,536."""
+_LONGEST = 600
+
+
+def render(report: Report) -> str:
+    against = f" Compared with {markdown_code(report.base[:12])}." if report.base else ""
+    table = ["| Gate | Status | Blocking | Checked |", "| --- | --- | ---: | --- |", *map(_row, report.gates)]
+    blocks = [
+        f"## Forge check: {_HEADINGS[report.verdict]}",
+        _prose(report.reason) + against,
+        *(f"> {_prose(note)}" for note in report.notes),
+        "\n".join(table),
+        *(block for gate in report.gates if gate.blocking for block in _section(gate)),
+    ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _row(gate: GateResult) -> str:
+    status = _SIGNS.get(gate.status, gate.status.replace("_", " "))
+    return f"| {gate.name} | {status} | {len(gate.blocking) or ''} | {_prose(gate.reason, cell=True)} |"
+
+
+def _section(gate: GateResult) -> Iterator[str]:
+    yield f"### {gate.name}"
+    room = _SHARE
+    for shown, item in enumerate(map(_item, gate.blocking)):
+        room -= len(item)
+        if room < 0:
+            yield f"And {count(len(gate.blocking) - shown, 'more finding')}: run `forge check --all`."
+            return
+        yield item
+
+
+def _item(finding: Finding) -> str:
+    place = f" {markdown_code(finding.place)}" if finding.place else ""
+    lines = [f"- **{markdown_text(finding.code)}**{place}: {_prose(finding.message)}"]
+    lines += [f"  {_prose(words)}" for words in (finding.note, finding.help) if words]
+    return "\\\n".join(lines) + (
+        f"\n\n{indent(_fenced(finding.detail), '  ', lambda _: True)}" if finding.detail else ""
+    )
+
+
+def _fenced(detail: str) -> str:
+    text = printable(_clipped(detail.rstrip()))
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{'diff' if re.search(r'(?m)^[-+]', text) else 'text'}\n{text}\n{fence}"
+
+
+def _prose(text: str, *, cell: bool = False) -> str:
+    """Forge's messages mark code with backticks. Nothing else in them is markup."""
+    parts = re.split(r"(?<!`)`([^`]+)`(?!`)", " ".join(_clipped(text).split()))
+    return "".join(markdown_code(part, cell=cell) if at % 2 else _spaced(part) for at, part in enumerate(parts))
+
+
+def _spaced(text: str) -> str:
+    before, after = " " * text.startswith(" "), " " * text.endswith(" ")
+    return before + markdown_text(text) + after if text.strip() else text
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…"

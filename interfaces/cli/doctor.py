@@ -1,0 +1,93 @@
+"""`forge doctor`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import typer
+
+from ...core.errors import Exit, ForgeError
+from ...core.events import Event, Finished, Listener, ignore
+from ...core.text import printable
+from .gate_options import Advisories, Only, gate_names
+from .output import Json, console, print_json
+
+if TYPE_CHECKING:
+    from ...core.settings import Settings
+    from ...gates.doctor import Diagnosis
+
+app = typer.Typer()
+
+
+@app.command()
+def doctor(only: Only = None, advisories: Advisories = None, as_json: Json = False) -> None:
+    """Give each gate a planted defect, and report any that misses it."""
+    from ...core.settings import load_settings
+    from ...gates.doctor import examine
+    from .progress import show_progress
+
+    settings = load_settings(advisories=advisories)
+    with show_progress() as listener:
+        diagnoses = examine(settings, gate_names(only), _without_statuses(listener))
+    unwell = [diagnosis.gate for diagnosis in diagnoses if diagnosis.result != "caught"]
+    machine = _machine(settings)
+    if as_json:
+        print_json({"healthy": not unwell, "machine": machine, "gates": [vars(each) for each in diagnoses]})
+    else:
+        _print(machine, diagnoses)
+        summary = f"Not working: {', '.join(unwell)}." if unwell else "Every gate that ran caught its defect."
+        console().print(summary, style="bold red" if unwell else "bold green")
+    raise typer.Exit(Exit.UNJUDGED if unwell else Exit.DONE)
+
+
+def _without_statuses(listener: Listener) -> Listener:
+    """Here a gate that fails is well, and a red `failed` would say the opposite."""
+
+    def relay(event: Event) -> None:
+        listener(replace(event, status="done") if isinstance(event, Finished) and event.kind == "gate" else event)
+
+    return relay
+
+
+def _machine(settings: "Settings") -> dict[str, str]:
+    import platform
+    from importlib.metadata import version
+
+    import psutil
+
+    memory = psutil.virtual_memory()
+    return {
+        "forge": version("forge-compiler"),
+        "python": platform.python_version(),
+        "system": f"{platform.system()} {platform.release()} on {platform.machine()}",
+        "hardware": f"{psutil.cpu_count()} cores, {memory.available / 2**30:.1f} of {memory.total / 2**30:.1f} GiB free",
+        "sandbox": _sandbox(settings),
+        "advisories": str(settings.advisories or settings.osv_url),
+    }
+
+
+def _sandbox(settings: "Settings") -> str:
+    from ...sandbox.choose import open_sandbox
+
+    try:
+        return open_sandbox(settings, ignore).name
+    except ForgeError as error:
+        return f"unavailable: {error.message}"
+
+
+def _print(machine: dict[str, str], diagnoses: Sequence["Diagnosis"]) -> None:
+    from rich.table import Table
+    from rich.text import Text
+
+    screen = console()
+    for name, value in machine.items():
+        screen.print(Text.assemble((f"{name:12}", "dim"), printable(value)))
+    table = Table("gate", "tool", "planted defect", "result", box=None, pad_edge=False, header_style="dim")
+    for each in diagnoses:
+        table.add_row(
+            each.gate, each.tool, each.defect, Text(each.result, "red" if each.result != "caught" else "green")
+        )
+    screen.print("", table, "", sep="\n")
+    for each in diagnoses:
+        if each.result != "caught":
+            screen.print(printable(f"{each.gate}: {each.reason}"), end="\n\n")
