@@ -9,6 +9,7 @@ class Exit(IntEnum):
     USAGE = 2
     UNJUDGED = 3
     WAITING = 4
+    INTERRUPTED = 130
 
 
 class ForgeError(Exception):

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_origin
 import yaml
 from pydantic import ConfigDict, Field, ValidationError
 
-from .check_settings import CheckSettings
+from .check_settings import CheckSettings, Waiver
 from .errors import UsageError
 from .folders import home
 from .model_settings import ModelSettings
@@ -25,6 +25,8 @@ class Settings(ModelSettings, CheckSettings):
     advisories: Path | None = None
     """An OSV export, as a zip or a folder. Unset means that the OSV service is asked."""
     osv_url: str = "https://api.osv.dev"
+    advisories_url: str = "https://osv-vulnerabilities.storage.googleapis.com/PyPI/all.zip"
+    """Where `forge advisories update` fetches the export."""
     isolation: Literal["auto", "bubblewrap", "landlock", "seatbelt", "none"] = "auto"
     coder: Literal["auto", "model", "rules"] = "auto"
     attempts: int = Field(default=8, ge=1)
@@ -105,5 +107,6 @@ def _validate(source: str, layer: Mapping[str, Any]) -> None:
         first = error.errors()[0]
         key = ".".join(map(str, first["loc"]))
         if first["type"] == "extra_forbidden":
-            raise UsageError(f"Unknown setting `{key}` in {source}.", suggest(key, Settings.model_fields)) from error
+            known = Waiver.model_fields if key.startswith("waivers.") else Settings.model_fields
+            raise UsageError(f"Unknown setting `{key}` in {source}.", suggest(str(first["loc"][-1]), known)) from error
         raise UsageError(f"`{key}` in {source} is wrong: {first['msg']}.", "Correct or remove it.") from error

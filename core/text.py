@@ -27,3 +27,21 @@ def suggest(word: str, known: Iterable[str]) -> str:
     choices = sorted(known)
     near = get_close_matches(word, choices, n=1)
     return f"Did you mean `{near[0]}`?" if near else f"Choose from: {', '.join(choices)}."
+
+
+def markdown_text(text: str) -> str:
+    """`text` on one line that Markdown shows as it is, in a table cell too. It links to and mentions nothing."""
+    escaped = re.sub(r"[\\`*_\[\]<>|&~#$!]|^[-+=]|(?<=\d)[.)](?= )|:(?=//)", r"\\\g<0>", _one_line(text))
+    return escaped.replace("@", "@\u200b")
+
+
+def markdown_code(text: str, *, cell: bool = False) -> str:
+    """`text` as one code span. In a table `cell`, a bar would end the cell even there."""
+    line = printable(text).replace("\n", " ")
+    ticks = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    padding = " " if "`" in line else ""
+    return ticks + padding + (line.replace("|", "\\|") if cell else line) + padding + ticks
+
+
+def _one_line(text: str) -> str:
+    return printable(" ".join(text.split()))

@@ -12,7 +12,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from ..core.errors import UsageError
 from ..core.folders import home
 
-_BUILT_IN = Path(__file__).parent
+BUILT_IN = Path(__file__).parent
 _HEADING = re.compile(r"^## +(.+?) *$", re.MULTILINE)
 _TEMPLATES = SandboxedEnvironment(undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 
@@ -27,10 +27,10 @@ class Skill:
 
     @property
     def built_in(self) -> bool:
-        return self.path.is_relative_to(_BUILT_IN)
+        return self.path.is_relative_to(BUILT_IN)
 
     def render(self, section: str, /, **values: object) -> str:
-        way_out = f"Compare it with {_BUILT_IN / self.name / 'SKILL.md'}, or remove it."
+        way_out = f"Compare it with {BUILT_IN / self.name / 'SKILL.md'}, or remove it."
         if section not in self.sections:
             raise UsageError(f"{self.path} has no `## {section}` section.", way_out)
         try:
@@ -48,7 +48,7 @@ def list_skills() -> list[Skill]:
 
 
 def _paths() -> dict[str, Path]:
-    return {path.parent.name: path for root in (_BUILT_IN, home() / "skills") for path in root.glob("*/SKILL.md")}
+    return {path.parent.name: path for root in (BUILT_IN, home() / "skills") for path in root.glob("*/SKILL.md")}
 
 
 def _read(path: Path) -> Skill:

@@ -9,12 +9,13 @@ settings.load_profile("forge")
 
 @pytest.fixture(scope="session", autouse=True)
 def no_user_settings(tmp_path_factory):
-    """Only the download cache is shared with the user. The OSV address is a closed loopback port."""
+    """Only the download cache is shared with the user. The OSV addresses are a closed loopback port."""
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("FORGE_") and name != "FORGE_CACHE"]:
             patch.delenv(name)
         patch.setenv("FORGE_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("FORGE_OSV_URL", "http://127.0.0.1:9")
+        patch.setenv("FORGE_ADVISORIES_URL", "http://127.0.0.1:9")
         yield
 
 
