@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from ..core.errors import BlockedError
 from ..core.findings import Finding
@@ -27,6 +27,12 @@ class Problem:
     @property
     def blocking(self) -> bool:
         return self.kind != "open"
+
+    def document(self) -> dict[str, Any]:
+        """As JSON."""
+        from .values import to_json  # which needs the type checker, which needs this module
+
+        return vars(self) | {"rules": list(self.rules), "witness": to_json(self.witness), "blocking": self.blocking}
 
     def finding(self, path: str) -> Finding:
         return Finding(

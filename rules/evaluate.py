@@ -1,0 +1,255 @@
+"""The plain evaluator: what the rules say about one input. It is the reference that the solver is held to.
+
+Expressions run as Python. That is safe because the type checker lets through only the language's own functions and
+methods, and because they run on a meter, with no built-ins.
+"""
+
+import ast
+import builtins
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, make_dataclass
+from datetime import date, datetime, timedelta
+from decimal import (
+    ROUND_HALF_EVEN,
+    Context,
+    Decimal,
+    DecimalException,
+    DivisionByZero,
+    InvalidOperation,
+    Overflow,
+    localcontext,
+)
+from functools import partial
+from types import CodeType
+from typing import Any
+
+from .meter import Meter, TooCostly, metered
+from .model import Arguments, Let, Module, Operation, Raises, Rule
+from .outcomes import fixed_value
+from .plain import RUNTIME, to_python
+from .typecheck.functions import FUNCTIONS
+from .typecheck.naming import EXCEPTIONS
+from .types import Field, Record
+from .values import as_declared, describe
+
+__all__ = ["Decision", "Evaluator", "NotFixed", "TooCostly", "Undefined"]
+
+_DECIMALS = Context(28, ROUND_HALF_EVEN, -999_999, 999_999, traps=[DivisionByZero, InvalidOperation, Overflow])
+_LIBRARY: dict[str, Any] = {
+    **{name: value for name, value in vars(builtins).items() if name in FUNCTIONS},
+    **{each.__name__: each for each in (Decimal, date, datetime, timedelta)},
+    **RUNTIME,
+}
+_NO_RESULT: Any = object()
+
+
+class Undefined(Exception):
+    """Evaluating a rule raised `cause`. `rule` is None for an ASSUME, and for an expression on its own."""
+
+    def __init__(self, rule: Rule | None, cause: Exception) -> None:
+        super().__init__(rule, cause)
+        self.rule = rule
+        self.cause = cause
+
+    def __str__(self) -> str:
+        # The decimal module's only message is a list of classes.
+        words = "" if isinstance(self.cause, DecimalException) else str(self.cause)
+        return type(self.cause).__name__ + f": {words}" * bool(words)
+
+
+class NotFixed(Exception):
+    """No rule that applies to the input says `result == e`."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    assumed: bool
+    """False where an ASSUME fails. The rules then say nothing."""
+    rules: tuple[Rule, ...] = ()
+    """Those that apply, as written, examples aside. None at all is a gap."""
+    raises: Raises | None = None
+
+
+class _Names(dict[str, Any]):
+    """The globals of an expression. A LET is evaluated when it is first read, since an earlier rule may guard it."""
+
+    def __init__(self, values: Mapping[str, Any], lazy: Callable[["_Names", str], Any]) -> None:
+        super().__init__(values, __builtins__={})
+        self._lazy = lazy
+
+    def __missing__(self, name: str) -> Any:
+        value = self[name] = self._lazy(self, name)
+        return value
+
+
+class Evaluator:
+    """Every method may raise Undefined or TooCostly. One evaluator serves one thread."""
+
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self.records: dict[str, type] = {record.name: self._record(record) for record in module.records}
+        self.errors: dict[str, type[Exception]] = {name: getattr(builtins, name) for name in EXCEPTIONS}
+        self.errors |= {error.name: type(error.name, (Exception,), {}) for error in module.errors}
+        self._meter = Meter()
+        self._compiled: dict[tuple[Operation | None, ast.expr], CodeType] = {}
+        operations = {
+            each.name: self._callable(each.parameters, partial(self._call, each)) for each in module.operations
+        }
+        self._globals = _Names(
+            {**_LIBRARY, **self.records, **operations, "_meter": self._meter}, partial(self._let, None)
+        )
+
+    def value(self, operation: Operation | None, node: ast.expr, arguments: Arguments, result: Any = _NO_RESULT) -> Any:
+        with self._evaluating():
+            return self._blaming(None, operation, node, self._names(operation, arguments, result))
+
+    def decide(self, operation: Operation, arguments: Arguments) -> Decision:
+        with self._evaluating():
+            return self._decide(operation, self._names(operation, arguments))
+
+    def broken(self, operation: Operation, arguments: Arguments, result: Any) -> tuple[Rule, ...]:
+        """The rules that returning `result` would break. Returning at all breaks an error rule."""
+        with self._evaluating():
+            names = self._names(operation, arguments, result)
+            rules = self._decide(operation, names).rules
+            return tuple(
+                rule for rule in rules if not (rule.outcome and self._blaming(rule, operation, rule.outcome, names))
+            )
+
+    def result(self, operation: Operation, arguments: Arguments) -> Any:
+        """The value of the first rule that applies and says `result == e`. Other rules may still refuse it."""
+        with self._evaluating():
+            names = self._names(operation, arguments)
+            return self._fixed(operation, self._decide(operation, names), names)
+
+    def example(self, operation: Operation, rule: Rule) -> Arguments:
+        """The input of an EXAMPLE, with every parameter."""
+        assert rule.call, "only an example has a call"
+        with self._evaluating():
+            evaluate = partial(self._blaming, rule, operation, names=self._names(operation, {}))
+            named = {str(keyword.arg): evaluate(keyword.value) for keyword in rule.call.keywords}
+            given = self._bind(operation.parameters, [evaluate(node) for node in rule.call.args], named)
+            return {each.name: as_declared(each.type, given[each.name]) for each in operation.parameters}
+
+    def constants(self, operation: Operation | None, node: ast.expr) -> Any:
+        """As `value` with no arguments, but all calls share one budget."""
+        with localcontext(_DECIMALS):
+            return self._blaming(None, operation, node, self._names(operation, {}))
+
+    @contextmanager
+    def _evaluating(self) -> Iterator[None]:
+        self._meter.refill()
+        with localcontext(_DECIMALS):
+            yield
+
+    def _decide(self, operation: Operation, names: _Names) -> Decision:
+        if not all(self._blaming(None, operation, node, names) for node in operation.assumptions):
+            return Decision(assumed=False)
+        for rule in operation.rules:
+            if rule.condition and rule.raises and self._blaming(rule, operation, rule.condition, names):
+                return Decision(True, (rule,), rule.raises)
+        return _with_always(operation, self._cases(operation, names))
+
+    def _cases(self, operation: Operation, names: _Names) -> list[Rule]:
+        """The IF rules that apply. A condition is not evaluated where its rule yields."""
+        rules = {rule.label: rule for rule in operation.rules if rule.condition and not rule.raises}
+        prevailing: dict[str, bool] = {}
+        applying: set[str] = set()
+
+        def prevails(label: str) -> bool:
+            """Whether the rules that name this one yield: its condition holds, or it yields itself."""
+            rule = rules.get(label)
+            if rule and rule.condition and label not in prevailing:
+                yields = any(map(prevails, rule.unless))
+                if not yields and self._blaming(rule, operation, rule.condition, names):
+                    applying.add(label)
+                prevailing[label] = yields or label in applying
+            return prevailing.get(label, False)
+
+        return [rule for label, rule in rules.items() if prevails(label) and label in applying]
+
+    def _fixed(self, operation: Operation, decision: Decision, names: _Names) -> Any:
+        for rule in decision.rules:
+            if node := fixed_value(rule.outcome):
+                return as_declared(operation.returns, self._meter.weigh(self._blaming(rule, operation, node, names)))
+        raise NotFixed(f"the rules of {operation.name} do not fix its result for this input")
+
+    def _call(self, operation: Operation, arguments: Arguments) -> Any:
+        names = self._names(operation, arguments)
+        decision = self._decide(operation, names)
+        if decision.raises:
+            raise self.errors[decision.raises.error](f"raised by {operation.name}({describe(arguments)})")
+        if not decision.assumed:
+            raise NotFixed(f"{operation.name}({describe(arguments)}) breaks an ASSUME")
+        return self._fixed(operation, decision, names)
+
+    def _blaming(self, rule: Rule | None, operation: Operation | None, node: ast.expr, names: _Names) -> Any:
+        try:
+            return self._run(operation, node, names)
+        except TooCostly:
+            raise
+        except RecursionError:
+            raise TooCostly("its calls are nested too deeply") from None
+        except Exception as error:
+            raise Undefined(rule, error.cause if isinstance(error, Undefined) else error) from error
+
+    def _run(self, operation: Operation | None, node: ast.expr, names: _Names) -> Any:
+        code = self._compiled.get((operation, node))
+        if code is None:
+            tree = ast.Expression(metered(to_python(self.module, operation, node)))
+            code = self._compiled[operation, node] = compile(tree, "<rules>", "eval")
+        self._meter.spend(1 + len(code.co_code) // 256)
+        return eval(code, names)
+
+    def _names(self, operation: Operation | None, arguments: Arguments, result: Any = _NO_RESULT) -> _Names:
+        values = arguments if result is _NO_RESULT else {**arguments, "result": result}
+        return _Names(values, partial(self._let, operation) if operation else lambda _, name: self._globals[name])
+
+    def _let(self, operation: Operation | None, names: _Names, name: str) -> Any:
+        let = next((let for let in (operation or self.module).lets if let.name == name), None)
+        if let is None and operation is None:
+            raise NameError(name)
+        if let is None:
+            return self._globals[name]
+        if let.parameters is None:
+            return self._run(operation, let.value, names)
+        return self._callable(let.parameters, partial(self._helper, operation, let, names))
+
+    def _helper(self, operation: Operation | None, let: Let, outer: _Names, arguments: Arguments) -> Any:
+        return self._run(operation, let.value, _Names(arguments, lambda _, name: outer[name]))
+
+    def _callable(self, parameters: Sequence[Field], body: Callable[[Arguments], Any]) -> Callable[..., Any]:
+        return lambda *given, **named: body(self._bind(parameters, given, named))
+
+    def _bind(self, parameters: Sequence[Field], given: Sequence[Any], named: Arguments) -> Arguments:
+        values = {**dict(zip((each.name for each in parameters), given, strict=False)), **named}
+        return {each.name: values[each.name] if each.name in values else self._default(each) for each in parameters}
+
+    def _default(self, field: Field) -> Any:
+        assert field.default, "the type checker has matched arguments to parameters"
+        return as_declared(field.type, self._run(None, field.default, self._globals))
+
+    def _record(self, record: Record) -> type:
+        fields = [
+            (each.name, Any, field(default_factory=partial(self._default, each)) if each.default else field())
+            for each in record.fields
+        ]
+        return make_dataclass(record.name, fields, bases=(_Record,), frozen=True, eq=False)
+
+
+class _Record:
+    """Equal by name and fields, so that a value serves the evaluators of a module and of its mutants alike."""
+
+    def __eq__(self, other: object) -> bool:
+        return type(self).__name__ == type(other).__name__ and vars(self) == getattr(other, "__dict__", None)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
+
+
+def _with_always(operation: Operation, cases: list[Rule]) -> Decision:
+    cases = cases or [rule for rule in operation.rules if rule.kind == "otherwise"]
+    if cases and cases[0].raises:
+        return Decision(True, (cases[0],), cases[0].raises)
+    return Decision(True, tuple(rule for rule in operation.rules if rule.kind == "always" or rule in cases))

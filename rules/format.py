@@ -1,0 +1,135 @@
+"""Printing rules. The formatter moves no token to another line, so comments stay where their writer put them."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from .model import Raises, Rule
+from .syntax.lines import depth_change, split_lines
+from .syntax.parser import parse
+from .syntax.statements import FileSyntax
+from .syntax.tokens import BRACKETS, CLOSERS, Token, tokenize
+
+_INDENT = "  "
+
+
+def format_rules(text: str) -> str:
+    """Raises RulesError if the text has a syntax problem. Keeps a BOM, and the file's first kind of line end."""
+    lines = _Printer(parse(text)).lines()
+    line_end = re.search(r"\r\n?|\n", text)
+    body = "".join(f"{line}\n" for line in lines).replace("\n", line_end[0] if line_end else "\n")
+    return "\ufeff" * text.startswith("\ufeff") + body
+
+
+def rule_text(rule: Rule) -> str:
+    """One rule, without its label and its BECAUSE."""
+    outcome = _raises(rule.raises) if rule.raises else expression_text(rule.outcome)
+    if rule.kind == "if":
+        unless = f" UNLESS {', '.join(rule.unless)}" if rule.unless else ""
+        return f"IF {expression_text(rule.condition)}{unless} THEN {outcome}"
+    if rule.kind == "example":
+        return f"EXAMPLE {expression_text(rule.call)} {outcome.removeprefix('result ')}"
+    return f"{rule.kind.upper()} {outcome}"
+
+
+def expression_text(node: ast.expr | None) -> str:
+    """As the formatter would print it."""
+    assert node, "a rule has the parts that its kind needs"
+    tokens = list(tokenize(ast.unparse(node)))
+    return "".join(_Printer(FileSyntax(tokens=tokens, code=set(tokens))).lines())
+
+
+def quoted(text: str) -> str:
+    """Any text as a string literal on one line."""
+    return '"' + "".join('\\"' if character == '"' else repr(character)[1:-1] for character in text) + '"'
+
+
+def _raises(raises: Raises) -> str:
+    return f"RAISES {raises.error}" + f" {quoted(raises.message)}" * bool(raises.message)
+
+
+class _Printer:
+    def __init__(self, file: FileSyntax) -> None:
+        self._file = file
+        self._open: list[tuple[Token, int]] = []
+        """Each bracket that is still open, with the indentation of its line."""
+        self._margin = 0
+        self._before: Token | None = None
+        self._glued = False
+        """Whether the last token takes no space after it."""
+
+    def lines(self) -> list[str]:
+        printed: list[str] = []
+        waiting: list[Token | None] = []
+        for tokens in split_lines(self._file.tokens):
+            if not tokens or tokens[0].kind == "comment":
+                waiting.append(tokens[0] if tokens else None)
+                continue
+            level = self._level(tokens[0])
+            if tokens[0].word == "OPERATION" and self._file.starts.get(tokens[0]) is False and None not in waiting:
+                waiting.insert(0, None)
+            printed += _between(waiting, level + (tokens[0].text in CLOSERS))
+            printed.append(_INDENT * level + "".join(self._line(tokens, level)))
+            waiting = []
+        return _without_spare_blanks([*printed, *_between(waiting, 0)])
+
+    def _level(self, first: Token) -> int:
+        if first in self._file.starts or not self._before:
+            self._margin = int(self._file.starts.get(first, False))
+            self._before = None
+            return self._margin
+        if self._open:
+            return self._open[-1][1] + (first.text not in CLOSERS)
+        return self._margin + 1
+
+    def _line(self, tokens: list[Token], level: int) -> Iterator[str]:
+        for index, token in enumerate(tokens):
+            if token.kind == "comment":
+                yield "  " + token.text.rstrip()
+                continue
+            yield " " * (index > 0 and self._spaced(token)) + self._spelling(token)
+            self._advance(token, level)
+
+    def _advance(self, token: Token, level: int) -> None:
+        is_sign = token.text in ("-", "+", "~", "*", "**") and not self._after_operand()
+        self._glued = is_sign or token.text in (*BRACKETS, ".") or self._is_tight(token)
+        self._before = token
+        if depth_change(token) > 0:
+            self._open.append((token, level))
+        elif depth_change(token) < 0:
+            self._open.pop()
+
+    def _after_operand(self) -> bool:
+        before = self._before
+        if not before or before in self._file.keywords:
+            return False
+        return before.ends_operand or (before.kind == "name" and before not in self._file.code)
+
+    def _is_tight(self, token: Token) -> bool:
+        """The colon of a slice, and the `=` of a named argument."""
+        inside = self._open[-1][0].text if self._open else ""
+        return token in self._file.code and (token.text, inside) in ((":", "["), ("=", "("))
+
+    def _spaced(self, token: Token) -> bool:
+        if token.text == "." and self._before and self._before.kind == "number":
+            return True
+        if self._glued or token.text in (*CLOSERS, ",", ":", ".") or self._is_tight(token):
+            return False
+        return not (token.text in ("(", "[") and self._after_operand())
+
+    def _spelling(self, token: Token) -> str:
+        if token in self._file.keywords:
+            return token.word
+        if token.kind == "string":
+            return re.sub(r"""\A(\w*)'([^'"]*)'\Z""", r'\1"\2"', token.text)
+        return token.python if token in self._file.code else token.text
+
+
+def _between(comments: list[Token | None], level: int) -> list[str]:
+    """Comments are indented as the line that follows them. None is a blank line."""
+    return [_INDENT * level + comment.text.rstrip() if comment else "" for comment in comments]
+
+
+def _without_spare_blanks(lines: list[str]) -> list[str]:
+    kept = [line for before, line in zip(["", *lines], lines, strict=False) if line or before]
+    return kept if kept[-1] else kept[:-1]

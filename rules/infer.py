@@ -1,0 +1,46 @@
+"""The types of the expressions in a loaded module.
+
+They are worked out again on demand, so a module changed with `dataclasses.replace` needs no second load.
+"""
+
+import ast
+from dataclasses import replace
+from functools import lru_cache
+
+from .mistakes import Ignored
+from .model import Module, Operation
+from .typecheck.bodies import check_module, check_operation
+from .typecheck.operators import truth
+from .typecheck.relations import UNKNOWN, settled
+from .typecheck.scope import Notes, Scope
+from .types import Type
+
+
+def type_of(module: Module, operation: Operation | None, node: ast.expr) -> Type:
+    """Where the rules have ruled None out, this is the type without it. `operation` is None outside of one."""
+    return settled(notes_on(module, operation, node).types[node])
+
+
+def is_narrowed(module: Module, operation: Operation | None, node: ast.expr) -> bool:
+    """Whether `node` is declared optional, but cannot be None where it stands."""
+    return node in notes_on(module, operation, node).narrowed
+
+
+def notes_on(module: Module, operation: Operation | None, node: ast.expr) -> Notes:
+    """A node from outside the module is read as if it stood in an outcome of the operation."""
+    scope = _scope(module, operation)
+    for notes in (scope.notes, _scope(module, None).notes):
+        if node in notes.types:
+            return notes
+    fresh = replace(scope, notes=Notes())
+    (truth if _only_true_or_false(scope, node) else Scope.type_of)(fresh, node)
+    return fresh.notes
+
+
+def _only_true_or_false(scope: Scope, node: ast.expr) -> bool:
+    return isinstance(node, ast.BoolOp) and replace(scope, notes=Notes()).type_of(node) == UNKNOWN
+
+
+@lru_cache(maxsize=256)
+def _scope(module: Module, operation: Operation | None) -> Scope:
+    return check_operation(_scope(module, None), operation) if operation else check_module(module, Ignored())

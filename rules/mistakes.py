@@ -1,0 +1,90 @@
+"""How the parser and the type checker point at a place in the file and go on."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+from . import limits
+from .problems import Kind, Problem, RulesError
+
+
+@dataclass(frozen=True, eq=False)
+class Place:
+    line: int
+    column: int
+    width: int
+
+
+def place_of(node: ast.AST) -> Place:
+    """A node that the parser did not make has no place, and gives line 0."""
+    line, start = getattr(node, "lineno", 0), getattr(node, "col_offset", 0)
+    on_one_line = getattr(node, "end_lineno", None) == line
+    return Place(line, start + 1, getattr(node, "end_col_offset", start) - start if on_one_line else 1)
+
+
+class Mistake(Exception):
+    """Abandons one statement or expression."""
+
+    def __init__(self, at: Place | ast.AST, message: str, help: str = "", kind: Kind = "type") -> None:
+        super().__init__(message)
+        place = at if isinstance(at, Place) else place_of(at)
+        self.problem = Problem(
+            kind=kind, message=message, help=help, line=place.line, column=place.column, width=place.width
+        )
+
+
+class Mistakes:
+    """Collects them, so that one run reports all."""
+
+    def __init__(self) -> None:
+        self._problems: dict[Problem, None] = {}
+        self._operation = ""
+        self._rules: tuple[str, ...] = ()
+
+    def add(self, mistake: Mistake) -> None:
+        self._problems[replace(mistake.problem, operation=self._operation, rules=self._rules)] = None
+        if len(self._problems) >= limits.PROBLEMS:
+            self.raise_any()
+
+    @contextmanager
+    def collect(self) -> Iterator[None]:
+        try:
+            yield
+        except Mistake as mistake:
+            self.add(mistake)
+
+    @contextmanager
+    def within(self, operation: str, *rules: str) -> Iterator[None]:
+        """Collects, and names the operation and the rules in what it finds."""
+        outer = self._operation, self._rules
+        self._operation, self._rules = operation, rules
+        try:
+            with self.collect():
+                yield
+        finally:
+            self._operation, self._rules = outer
+
+    def raise_any(self) -> None:
+        if self._problems:
+            raise RulesError(sorted(self._problems, key=lambda problem: (problem.line, problem.column)))
+
+
+class Ignored(Mistakes):
+    """For a module that was checked before, or changed on purpose since."""
+
+    def add(self, mistake: Mistake) -> None:
+        del mistake
+
+
+def did_you_mean(word: str, known: Iterable[str], otherwise: str) -> str:
+    by_lower_case = {name.lower(): name for name in sorted(known)}
+    near = get_close_matches(word.lower()[:80], by_lower_case, n=1, cutoff=0.7)
+    return f"Did you mean `{by_lower_case[near[0]]}`?" if near else otherwise
+
+
+def quote(code: ast.AST | str) -> str:
+    """A piece of the file, short enough for a message."""
+    text = code if isinstance(code, str) else ast.unparse(code)
+    return f"`{text}`" if len(text) <= 60 else f"`{text[:57]}...`"

@@ -1,0 +1,20 @@
+"""Which names an expression takes from its surroundings."""
+
+import ast
+
+Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+
+
+def free_names(node: ast.AST) -> set[str]:
+    if isinstance(node, ast.Name):
+        return {node.id}
+    if isinstance(node, Comprehension):
+        return _free_in_comprehension(node)
+    return set().union(*map(free_names, ast.iter_child_nodes(node)))
+
+
+def _free_in_comprehension(node: Comprehension) -> set[str]:
+    free = set().union(*map(free_names, [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]))
+    for clause in reversed(node.generators):
+        free = free.union(*map(free_names, clause.ifs)) - free_names(clause.target) | free_names(clause.iter)
+    return free

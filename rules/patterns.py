@@ -1,0 +1,190 @@
+"""How long Python's backtracking matcher can take on a regular expression.
+
+The pattern becomes a graph with one state for each character that it tests, and one edge for each way to get from a
+state to the next. The matcher tries at most every path through it, so counting paths bounds its work.
+"""
+
+import re
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from importlib import import_module
+from itertools import product
+from typing import Any
+
+from . import limits
+
+# Python has no public parser for its regular expressions.
+_parser = import_module("re._parser")
+_compiler = import_module("re._compiler")
+
+_UNROLLED = 64
+"""A counted repeat above this is treated as endless, which can only add paths."""
+_START = 0
+
+
+class BadPattern(ValueError):
+    """The text is not a regular expression that rules can use."""
+
+
+@dataclass
+class _Piece:
+    """A part of the pattern: the ways into it, the ways out of it, and the ways to pass it without reading."""
+
+    first: Counter[int] = field(default_factory=Counter)
+    last: Counter[int] = field(default_factory=Counter)
+    skips: int = 1
+
+
+class _Graph:
+    def __init__(self, pattern: str) -> None:
+        self.tests: list[re.Pattern[str]] = [re.compile("")]
+        self.edges: list[Counter[int]] = [Counter()]
+        self.alphabet = {*map(chr, range(128)), *pattern, "\u00e9", "\u0660", "\u00a0", "\u20ac"}
+        self.loops: list[range] = []
+        """The states of each endless repeat, inner ones first."""
+        self._work = 0
+        with warnings.catch_warnings(action="ignore"):
+            re.compile(pattern)
+            tree = _parser.parse(pattern)
+        self._flags = tree.state.flags
+        whole = self._sequence(tree)
+        self.edges[_START] = whole.first
+        self.skips = whole.skips
+
+    def _sequence(self, items: Iterable[tuple[Any, Any]]) -> _Piece:
+        whole = _Piece()
+        for op, argument in items:
+            whole = self._then(whole, _PIECES.get(op.name, _Graph._character)(self, op, argument))
+        return whole
+
+    def _then(self, one: _Piece, other: _Piece) -> _Piece:
+        self._link(one, other)
+        first, last = one.first + _times(other.first, one.skips), other.last + _times(one.last, other.skips)
+        return _Piece(first, last, min(one.skips * other.skips, limits.STEPS))
+
+    def _link(self, one: _Piece, other: _Piece) -> None:
+        self._work += 1 + len(one.last) * len(other.first)
+        if len(self.tests) > limits.PATTERN_SIZE or self._work > 20 * limits.PATTERN_SIZE:
+            raise BadPattern("it is too large")
+        for state, ways in one.last.items():
+            self.edges[state].update(_times(other.first, ways))
+
+    def _character(self, op: Any, argument: Any) -> _Piece:
+        if op.name not in ("LITERAL", "NOT_LITERAL", "ANY", "IN"):
+            raise BadPattern("it refers back to a group")
+        if op.name == "IN":
+            self.alphabet.update(chr(value[0]) for kind, value in argument if kind.name == "RANGE")
+        self.tests.append(_compiler.compile(_parser.SubPattern(_parser.State(), [(op, argument)]), self._flags))
+        self.edges.append(Counter())
+        state = len(self.tests) - 1
+        return _Piece(Counter([state]), Counter([state]), 0)
+
+    def group(self, _op: Any, argument: Any) -> _Piece:
+        _, added, removed, items = argument
+        outer = self._flags
+        self._flags = (outer & ~re.UNICODE if added & re.ASCII else outer) & ~removed | added
+        piece = self._sequence(items)
+        self._flags = outer
+        return piece
+
+    def branch(self, _op: Any, argument: Any) -> _Piece:
+        either = _Piece(skips=0)
+        for piece in map(self._sequence, argument[1]):
+            either.first.update(piece.first)
+            either.last.update(piece.last)
+            either.skips += piece.skips
+        return either
+
+    def repeat(self, _op: Any, argument: Any) -> _Piece:
+        least, most, items = argument
+        rest = _Piece()
+        if most > _UNROLLED:
+            start, body = len(self.tests), self._sequence(items)
+            self.loops.append(range(start, len(self.tests)))
+            self._link(body, body)
+            rest = _Piece(body.first, body.last, body.skips + (least == 0))
+            least = min(max(least - 1, 0), _UNROLLED)
+        else:
+            for _ in range(most - least):
+                rest = self._then(self._sequence(items), rest)
+                rest.skips += 1
+        for _ in range(least):
+            rest = self._then(self._sequence(items), rest)
+        return rest
+
+    def look_around(self, _op: Any, argument: Any) -> _Piece:
+        """A side road: its paths cost time, and lead nowhere."""
+        return _Piece(self._sequence(argument[1]).first)
+
+    def atomic(self, _op: Any, argument: Any) -> _Piece:
+        return self._sequence(argument)
+
+
+_PIECES: dict[str, Callable[[_Graph, Any, Any], _Piece]] = {
+    "SUBPATTERN": _Graph.group,
+    "BRANCH": _Graph.branch,
+    "ATOMIC_GROUP": _Graph.atomic,
+    **dict.fromkeys(["AT", "FAILURE"], lambda *_: _Piece()),
+    **dict.fromkeys(["MAX_REPEAT", "MIN_REPEAT", "POSSESSIVE_REPEAT"], _Graph.repeat),
+    **dict.fromkeys(["ASSERT", "ASSERT_NOT"], _Graph.look_around),
+}
+
+
+def _times(ways: Counter[int], factor: int) -> Counter[int]:
+    return Counter({state: min(count * factor, limits.STEPS) for state, count in ways.items() if factor})
+
+
+@lru_cache(maxsize=256)
+def _graph(pattern: str) -> _Graph:
+    try:
+        graph = _Graph(pattern)
+    except (re.error, OverflowError) as error:
+        raise BadPattern(str(error)) from None
+    except RecursionError:
+        raise BadPattern("it is nested too deeply") from None
+    if graph.skips >= limits.STEPS:
+        raise BadPattern("it can match empty text in too many ways")
+    return graph
+
+
+def matching_steps(pattern: str, text: str) -> Iterator[int]:
+    """For each character of `text`, at most how many times the matcher tests it."""
+    graph = _graph(pattern)
+    paths = {_START: 1}
+    for character in text:
+        tried: Counter[int] = Counter()
+        for state, count in paths.items():
+            for following, ways in graph.edges[state].items():
+                tried[following] += count * ways
+        yield tried.total()
+        if not (paths := {state: count for state, count in tried.items() if graph.tests[state].match(character)}):
+            return
+
+
+def check_pattern(pattern: str) -> None:
+    """Raises BadPattern, also if a loop can read some text in two ways, which doubles the time with every round."""
+    graph = _graph(pattern)
+    reads = [frozenset(filter(test.match, graph.alphabet)) for test in graph.tests]
+    for loop in graph.loops:
+        if _is_ambiguous(graph, loop, reads):
+            raise BadPattern("a repeated part can match the same text in several ways, which takes exponential time")
+
+
+def _is_ambiguous(graph: _Graph, loop: range, reads: list[frozenset[str]]) -> bool:
+    """Whether two walks that read the same text can part and meet again."""
+    within = {state: [other for other in graph.edges[state] if other in loop] for state in loop}
+    if any(graph.edges[state][other] > 1 for state in loop for other in within[state]):
+        return True
+    pending = [(state, state) for state in loop]
+    seen = set(pending)
+    while pending and len(seen) < 20 * limits.PATTERN_SIZE:
+        one, other = pending.pop()
+        pairs = {pair for pair in product(within[one], within[other]) if reads[pair[0]] & reads[pair[1]]}
+        if one != other and any(a == b for a, b in pairs):
+            return True
+        pending += pairs - seen
+        seen |= pairs
+    return False

@@ -1,0 +1,203 @@
+"""The grammar of a file. A statement is a keyword in `_STATEMENTS` and the method that reads the rest of it."""
+
+from collections.abc import Callable
+
+from .. import limits
+from ..mistakes import Mistake, Mistakes, Place, did_you_mean
+from ..problems import RulesError
+from .cursor import Cursor
+from .hints import syntax_error, unexpected
+from .lines import split_statements
+from .rule import FORMS, parse_rule
+from .services import refuse_service_form, service_form
+from .statements import (
+    AliasSyntax,
+    ErrorSyntax,
+    FieldSyntax,
+    FileSyntax,
+    LetSyntax,
+    ModuleSyntax,
+    OperationSyntax,
+    RecordSyntax,
+)
+from .tokens import Token, tokenize
+
+FORMAT = 1
+"""The newest version of the language that this release reads."""
+
+_START = Place(1, 1, 1)
+_MODULE = 'Start the file with `MODULE name "What it is for."`.'
+_OPERATION = "Write `OPERATION name(parameter: type) -> type`."
+
+
+def parse(text: str) -> FileSyntax:
+    """Raises RulesError with every statement that cannot be read."""
+    if len(text) > limits.FILE_SIZE:
+        raise too_large()
+    parser = _Parser(FileSyntax(tokens=list(tokenize(text))))
+    statements = split_statements(parser.file.tokens)
+    for tokens in statements:
+        parser.read(tokens)
+    if not statements:
+        parser.mistakes.add(syntax_error(_START, "The file is empty.", _MODULE))
+    elif not parser.has_header:
+        parser.mistakes.add(syntax_error(statements[0][0], "The file has no MODULE line.", _MODULE))
+    parser.mistakes.raise_any()
+    return parser.file
+
+
+def too_large() -> RulesError:
+    message = f"The file is longer than {limits.FILE_SIZE:,} characters."
+    return RulesError([syntax_error(_START, message, "Split it into several modules.").problem])
+
+
+class _Parser:
+    def __init__(self, file: FileSyntax) -> None:
+        self.file = file
+        self.mistakes = Mistakes()
+        self.has_header = False
+        self._in_operation = False
+        """Whether a LET here is the last operation's. A TYPE, RECORD or ERROR goes back to the module."""
+        self._operation: OperationSyntax | None = None
+        self._operation_is_broken = False
+        """Its rules are still read, and are not blamed for having no operation."""
+
+    def read(self, tokens: list[Token]) -> None:
+        cursor = Cursor(tokens)
+        first = tokens[0]
+        is_rule = cursor.peek(1).text == ":" and (first.word not in _STATEMENTS or cursor.peek(2).word in FORMS)
+        self._enter("ASSUME" if is_rule else first.word)
+        owner = self._operation.name.text if self._operation and self._in_operation else ""
+        with self.mistakes.within(owner, *[first.text] * is_rule):
+            cursor.check_pairs()
+            (_Parser.rule if is_rule else _statement(cursor))(self, cursor)
+            cursor.end()
+        self.file.starts[first] = self._in_operation and (is_rule or first.word != "OPERATION")
+        self.file.keywords.update(cursor.keywords)
+        self.file.code.update(cursor.code)
+
+    def _enter(self, word: str) -> None:
+        self.has_header |= word == "MODULE"
+        if word != "LET":
+            self._in_operation = word in ("OPERATION", "ASSUME")
+        if word == "OPERATION" or word not in _STATEMENTS:
+            self._operation, self._operation_is_broken = None, True
+
+    def format(self, cursor: Cursor) -> None:
+        version = cursor.take()
+        if not (version.text.isascii() and version.text.isdigit() and version.text.strip("0")):
+            raise unexpected(version, "a version number", f"Write `FORMAT {FORMAT}`.")
+        if version.text.lstrip("0") not in map(str, range(FORMAT + 1)):
+            message = f"This file is in format {version.text[:20]}, and this release of Forge reads up to {FORMAT}."
+            raise RulesError([syntax_error(version, message, "Upgrade Forge.").problem])
+        if self.file.starts:
+            raise syntax_error(cursor.keywords[0], "FORMAT is the first statement of a file.", "Move it to the top.")
+
+    def module(self, cursor: Cursor) -> None:
+        if self.file.module:
+            raise syntax_error(cursor.keywords[0], "A file holds one MODULE.", "Move this one to a file of its own.")
+        parts = [cursor.name("the module's name", _MODULE)]
+        while cursor.accept("."):
+            parts.append(cursor.name("the rest of the module's name", "Write `MODULE shop.fees`."))
+        if cursor.peek().kind not in ("string", "end"):
+            raise unexpected(cursor.peek(), "quoted text", "A module is named as in Python: `web_shop` or `shop.fees`.")
+        self.file.module = ModuleSyntax(tuple(parts), cursor.text())
+
+    def alias(self, cursor: Cursor) -> None:
+        help = 'Write `TYPE Zone = Literal["home", "abroad"]`.'
+        name = cursor.name("the type's name", help)
+        cursor.expect("=", help)
+        self.file.types.append(AliasSyntax(name, cursor.expression("a type", help)))
+
+    def record(self, cursor: Cursor) -> None:
+        help = "Write `RECORD Name(field: type, other: type)`."
+        name = cursor.name("the record's name", help)
+        self.file.types.append(RecordSyntax(name, _fields(cursor, help), cursor.text()))
+
+    def error(self, cursor: Cursor) -> None:
+        name = cursor.name("the error's name", 'Write `ERROR OutOfStock "an optional message"`.')
+        if cursor.peek().kind == "number":
+            raise service_form(cursor.peek(), "An HTTP status")
+        self.file.errors.append(ErrorSyntax(name, cursor.text()))
+
+    def let(self, cursor: Cursor) -> None:
+        help = "Write `LET name = value`, or `LET name(parameter: type) = value`."
+        name = cursor.name("a name", help)
+        parameters = _fields(cursor, help) if cursor.peek().text == "(" else None
+        cursor.expect("=", help)
+        owner = self._operation if self._operation and self._in_operation else self.file
+        owner.lets.append(LetSyntax(name, parameters, cursor.expression("a value", help)))
+
+    def operation(self, cursor: Cursor) -> None:
+        name = cursor.name("the operation's name", _OPERATION)
+        parameters = _fields(cursor, _OPERATION)
+        cursor.expect("->", _OPERATION)
+        returns = cursor.expression("the result's type", _OPERATION)
+        self._operation = OperationSyntax(name, parameters, returns, cursor.text())
+        self.file.operations.append(self._operation)
+
+    def assume(self, cursor: Cursor) -> None:
+        condition = cursor.expression("a condition", "Write `ASSUME condition`.")
+        if operation := self._owner(cursor.keywords[0]):
+            operation.assumptions.append(condition)
+
+    def rule(self, cursor: Cursor) -> None:
+        parsed = parse_rule(cursor)
+        if operation := self._owner(parsed.label):
+            operation.rules.append(parsed)
+
+    def _owner(self, first: Token) -> OperationSyntax | None:
+        if not self._operation and not self._operation_is_broken:
+            raise syntax_error(first, "This belongs to an operation, and none comes before it.", _OPERATION)
+        return self._operation
+
+
+_STATEMENTS: dict[str, Callable[[_Parser, Cursor], None]] = {
+    "FORMAT": _Parser.format,
+    "MODULE": _Parser.module,
+    "TYPE": _Parser.alias,
+    "RECORD": _Parser.record,
+    "ERROR": _Parser.error,
+    "LET": _Parser.let,
+    "OPERATION": _Parser.operation,
+    "ASSUME": _Parser.assume,
+}
+
+
+def _statement(cursor: Cursor) -> Callable[[_Parser, Cursor], None]:
+    first = cursor.peek()
+    if first.word in _STATEMENTS:
+        cursor.accept(first.word)
+        return _STATEMENTS[first.word]
+    refuse_service_form(first)
+    if first.word in FORMS:
+        raise syntax_error(first, "This rule has no label.", f"Start it with one: `R1: {first.word} ...`.")
+    if first.word in ("IMPORT", "FROM"):
+        raise Mistake(first, "Rules cannot use `import`.", "`Decimal`, `date` and the other types need none.")
+    raise unexpected(first, "a statement", _help_for(cursor))
+
+
+def _help_for(cursor: Cursor) -> str:
+    first = cursor.peek()
+    if cursor.peek(1).word in FORMS:
+        return f"Put a colon after the label: `{first.text}:`."
+    if first.kind == "string":
+        return "Move the text to the end of the line that it describes."
+    if not first.is_atom:
+        return "To go on from the line above, put the whole expression in brackets."
+    return did_you_mean(first.word, _STATEMENTS, f"A line starts with a rule's label, `#` or {', '.join(_STATEMENTS)}.")
+
+
+def _fields(cursor: Cursor, help: str) -> tuple[FieldSyntax, ...]:
+    cursor.expect("(", help)
+    fields: list[FieldSyntax] = []
+    while not cursor.accept(")"):
+        name = cursor.name("a name", help)
+        if not cursor.accept(":"):
+            raise syntax_error(name, f"`{name.text}` has no type.", f"Give it one, as in `{name.text}: int`.")
+        annotation = cursor.expression("a type", help)
+        default = cursor.expression("a default value", help) if cursor.accept("=") else None
+        fields.append(FieldSyntax(name, annotation, default))
+        if cursor.peek().text != ")":
+            cursor.expect(",", help)
+    return tuple(fields)

@@ -1,0 +1,81 @@
+"""What each statement says, before any name is looked up. Types are still the expressions that spell them."""
+
+import ast
+from dataclasses import dataclass, field
+
+from ..model import Rule
+from .tokens import Token
+
+
+@dataclass(frozen=True)
+class FieldSyntax:
+    name: Token
+    annotation: ast.expr
+    default: ast.expr | None
+
+
+@dataclass(frozen=True)
+class ModuleSyntax:
+    parts: tuple[Token, ...]
+    doc: str
+
+
+@dataclass(frozen=True)
+class AliasSyntax:
+    name: Token
+    annotation: ast.expr
+
+
+@dataclass(frozen=True)
+class RecordSyntax:
+    name: Token
+    fields: tuple[FieldSyntax, ...]
+    doc: str
+
+
+@dataclass(frozen=True)
+class ErrorSyntax:
+    name: Token
+    message: str
+
+
+@dataclass(frozen=True)
+class LetSyntax:
+    name: Token
+    parameters: tuple[FieldSyntax, ...] | None
+    value: ast.expr
+
+
+@dataclass(frozen=True)
+class RuleSyntax:
+    rule: Rule
+    label: Token
+    unless: tuple[Token, ...]
+    error: Token | None
+
+
+@dataclass(frozen=True)
+class OperationSyntax:
+    name: Token
+    parameters: tuple[FieldSyntax, ...]
+    returns: ast.expr
+    doc: str
+    assumptions: list[ast.expr] = field(default_factory=list)
+    lets: list[LetSyntax] = field(default_factory=list)
+    rules: list[RuleSyntax] = field(default_factory=list)
+
+
+@dataclass
+class FileSyntax:
+    module: ModuleSyntax | None = None
+    types: list[AliasSyntax | RecordSyntax] = field(default_factory=list)
+    errors: list[ErrorSyntax] = field(default_factory=list)
+    lets: list[LetSyntax] = field(default_factory=list)
+    operations: list[OperationSyntax] = field(default_factory=list)
+
+    # What the formatter needs to print the same tokens again.
+    tokens: list[Token] = field(default_factory=list)
+    keywords: set[Token] = field(default_factory=set)
+    code: set[Token] = field(default_factory=set)
+    starts: dict[Token, bool] = field(default_factory=dict)
+    """The first token of each statement, and whether that statement belongs to an operation."""

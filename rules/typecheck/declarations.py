@@ -1,0 +1,196 @@
+"""Builds the Module from statements: names are legal and unique, types are resolved, and nothing depends on itself.
+
+Expressions are not looked at here, beyond the names in them.
+"""
+
+import ast
+from collections.abc import Callable, Collection, Iterable, Sequence
+from copy import deepcopy
+from dataclasses import replace
+from itertools import pairwise
+
+from ..mistakes import Mistake, Mistakes, Place
+from ..model import DeclaredError, Let, Module, Operation
+from ..names import free_names
+from ..syntax.statements import (
+    AliasSyntax,
+    ErrorSyntax,
+    FieldSyntax,
+    FileSyntax,
+    LetSyntax,
+    OperationSyntax,
+    RecordSyntax,
+)
+from ..syntax.tokens import Token
+from ..types import DECIMAL, Field, Record, Type
+from . import naming
+from .annotations import check_size, resolve
+from .literals import whole_number
+from .ordering import dependency_order
+from .priorities import check_priorities
+from .relations import UNKNOWN, required
+
+_NO_RECURSION = "Rules cannot recurse. Use a comprehension, or say what holds of the result."
+
+
+def declare(file: FileSyntax, mistakes: Mistakes) -> Module:
+    """Raises RulesError where the declarations are too broken for the rules to be checked against them."""
+    return _Declarations(file, mistakes).module()
+
+
+class _Declarations:
+    def __init__(self, file: FileSyntax, mistakes: Mistakes) -> None:
+        self._file = file
+        self._mistakes = mistakes
+        self._types: dict[str, Type] = {}
+        self._classes = {each.name.text for each in (*file.types, *file.errors)}
+        self._constants = {let.name.text: let.value for let in file.lets if let.parameters is None}
+
+    def module(self) -> Module:
+        file = self._file
+        assert file.module, "the parser refuses a file without one"
+        with self._mistakes.collect():
+            naming.check_module(file.module.parts)
+        self._check_names(file.module.parts[0])
+        self._declare_types()
+        lets = self._lets([*file.lets, *file.operations])
+        return Module(
+            name=".".join(part.text for part in file.module.parts),
+            doc=file.module.doc,
+            aliases={name: type for name, type in self._types.items() if type.alias},
+            records=tuple(type for type in self._types.values() if isinstance(type, Record) and not type.alias),
+            errors=tuple(map(_error, file.errors)),
+            lets=lets,
+            operations=tuple(map(self._operation, file.operations)),
+        )
+
+    def _check_names(self, module: Token) -> None:
+        file = self._file
+        names = [each.name for each in (*file.types, *file.errors, *file.lets, *file.operations)]
+        self._each(names, naming.check_global)
+        naming.check_unique(names, self._mistakes)
+        naming.check_unique((operation.name for operation in file.operations), self._mistakes, any_case=True)
+        labels = [rule.label for operation in file.operations for rule in operation.rules]
+        self._each(labels, naming.check_label)
+        naming.check_unique(labels, self._mistakes, any_case=True)
+        if not file.operations:
+            help = "Add one: `OPERATION name(parameter: type) -> type`."
+            self._mistakes.add(Mistake(module, "The module has no operation.", help))
+
+    def _each(self, names: Iterable[Token], check: Callable[[Token], None]) -> None:
+        for name in names:
+            with self._mistakes.collect():
+                check(name)
+
+    def _ordered(self, uses: dict[str, set[str]], names: Iterable[Token], help: str) -> list[str]:
+        places: dict[str, Place] = {name.text: name for name in names}
+        with self._mistakes.collect():
+            return dependency_order(uses, places.__getitem__, help)
+        self._mistakes.raise_any()
+        return []
+
+    def _declare_types(self) -> None:
+        by_name = {each.name.text: each for each in self._file.types}
+        uses = {name: _types_used(each) for name, each in by_name.items()}
+        help = "A type cannot contain itself. Refer to the other value by a key."
+        for name in self._ordered(uses, (each.name for each in self._file.types), help):
+            self._types[name] = UNKNOWN
+            with self._mistakes.collect():
+                self._types[name] = self._declared_type(by_name[name])
+
+    def _declared_type(self, syntax: AliasSyntax | RecordSyntax) -> Type:
+        if isinstance(syntax, AliasSyntax):
+            return replace(resolve(syntax.annotation, self._types), alias=syntax.name.text)
+        if not syntax.fields:
+            raise Mistake(syntax.name, "A record needs a field.", f"Write `RECORD {syntax.name.text}(field: type)`.")
+        record = Record(syntax.name.text, self._fields(syntax.fields, naming.check_field), syntax.doc)
+        check_size(syntax.name, record)
+        return record
+
+    def _resolve(self, annotation: ast.expr) -> Type:
+        with self._mistakes.collect():
+            return resolve(annotation, self._types)
+        return UNKNOWN
+
+    def _check_local(self, name: Token) -> None:
+        naming.check_variable(name.text, name)
+        if name.text in self._classes:
+            raise Mistake(name, f"`{name.text}` is the name of a type or an error.", "Choose another name.")
+
+    def _fields(self, fields: Sequence[FieldSyntax], check: Callable[[Token], None]) -> tuple[Field, ...]:
+        names = [field.name for field in fields]
+        self._each(names, check)
+        naming.check_unique(names, self._mistakes)
+        for before, field in pairwise(fields):
+            if before.default and not field.default:
+                message = f"`{field.name.text}` has no default, but follows `{before.name.text}`, which has one."
+                self._mistakes.add(Mistake(field.name, message, "Put those with defaults last."))
+        return tuple(map(self._field, fields))
+
+    def _field(self, syntax: FieldSyntax) -> Field:
+        """The default is left so that it can be printed into a signature as it is."""
+        type, default = self._resolve(syntax.annotation), syntax.default
+        if isinstance(default, ast.Name):
+            default = deepcopy(self._constants.get(default.id, default))
+        if default and required(type) == DECIMAL and whole_number(default) is not None:
+            constructor = ast.copy_location(ast.Name("Decimal", ast.Load()), default)
+            default = ast.copy_location(ast.Call(constructor, [default], []), default)
+        return Field(syntax.name.text, type, default)
+
+    def _lets(self, declarations: Sequence[LetSyntax | OperationSyntax]) -> tuple[Let, ...]:
+        uses = {each.name.text: _names_used(each) for each in declarations}
+        order = self._ordered(uses, (each.name for each in declarations), _NO_RECURSION)
+        lets = {each.name.text: each for each in declarations if isinstance(each, LetSyntax)}
+        return tuple(self._let(lets[name]) for name in order if name in lets)
+
+    def _let(self, syntax: LetSyntax) -> Let:
+        parameters = None if syntax.parameters is None else self._fields(syntax.parameters, self._check_local)
+        return Let(name=syntax.name.text, parameters=parameters, value=syntax.value, line=syntax.name.line)
+
+    def _operation(self, syntax: OperationSyntax) -> Operation:
+        with self._mistakes.within(syntax.name.text):
+            self._each((let.name for let in syntax.lets), self._check_local)
+            naming.check_unique((each.name for each in (*syntax.parameters, *syntax.lets)), self._mistakes)
+            self._check_rules(syntax)
+            return Operation(
+                name=syntax.name.text,
+                parameters=self._fields(syntax.parameters, self._check_local),
+                returns=self._resolve(syntax.returns),
+                doc=syntax.doc,
+                assumptions=tuple(syntax.assumptions),
+                lets=self._lets(syntax.lets),
+                rules=tuple(each.rule for each in syntax.rules),
+                line=syntax.name.line,
+            )
+        raise AssertionError("every step above collects its own mistakes")
+
+    def _check_rules(self, syntax: OperationSyntax) -> None:
+        declared = [error.name.text for error in self._file.errors]
+        for each in syntax.rules:
+            with self._mistakes.within(syntax.name.text, each.rule.label):
+                if each.error:
+                    naming.check_error(each.error, declared)
+        check_priorities(syntax, self._mistakes)
+
+
+def _error(syntax: ErrorSyntax) -> DeclaredError:
+    return DeclaredError(name=syntax.name.text, message=syntax.message, line=syntax.name.line)
+
+
+def _free(nodes: Iterable[ast.expr | None], bound: Collection[FieldSyntax | LetSyntax] = ()) -> set[str]:
+    return set().union(*map(free_names, filter(None, nodes))) - {each.name.text for each in bound}
+
+
+def _types_used(syntax: AliasSyntax | RecordSyntax) -> set[str]:
+    if isinstance(syntax, AliasSyntax):
+        return free_names(syntax.annotation)
+    return _free(node for field in syntax.fields for node in (field.annotation, field.default))
+
+
+def _names_used(syntax: LetSyntax | OperationSyntax) -> set[str]:
+    if isinstance(syntax, LetSyntax):
+        return _free([syntax.value], syntax.parameters or ())
+    rules = [each.rule for each in syntax.rules if each.rule.kind != "example"]
+    nodes = [*syntax.assumptions, *(node for rule in rules for node in (rule.condition, rule.outcome))]
+    used = _free(nodes).union(*map(_names_used, syntax.lets))
+    return used - {each.name.text for each in (*syntax.parameters, *syntax.lets)}

@@ -1,0 +1,118 @@
+"""What is known at a point in the rules, to tell where an optional value cannot be None.
+
+Conditions are read as logic over opaque atoms. Expressions are pure, so equal text has an equal value.
+"""
+
+import ast
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+
+@dataclass(frozen=True)
+class Atom:
+    text: str
+    holds: bool = True
+
+    @property
+    def atoms(self) -> frozenset[str]:
+        return frozenset([self.text])
+
+
+@dataclass(frozen=True, eq=False)
+class Junction:
+    needs_all: bool
+    parts: tuple["Fact", ...]
+
+    @cached_property
+    def atoms(self) -> frozenset[str]:
+        return frozenset().union(*(part.atoms for part in self.parts))
+
+
+Fact = Atom | Junction
+
+_STEPS = 2_000
+"""Where the search stops. The value then counts as possibly None, which is the safe side."""
+
+
+def is_none(key: str) -> Atom:
+    return Atom(f"{key} is None")
+
+
+def read(
+    node: ast.expr, holds: bool, key: Callable[[ast.expr], str], named: Callable[[str, bool], Fact | None]
+) -> Fact:
+    """The fact that `node` is true, or false. `key` spells an expression, and `named` reads a LET."""
+    match node:
+        case ast.UnaryOp(ast.Not(), operand):
+            return read(operand, not holds, key, named)
+        case ast.BoolOp(op, values):
+            return Junction(isinstance(op, ast.And) == holds, tuple(read(v, holds, key, named) for v in values))
+        case ast.Compare(left, [op], [right]):
+            return _comparison(left, op, right, holds, key) or Atom(key(node), holds)
+        case ast.Name(name) if fact := named(name, holds):
+            return fact
+        case _:
+            return _implying_presence(key(node), key(node), holds)
+
+
+def _comparison(
+    left: ast.expr, op: ast.cmpop, right: ast.expr, holds: bool, key: Callable[[ast.expr], str]
+) -> Fact | None:
+    holds ^= isinstance(op, ast.IsNot | ast.NotEq | ast.NotIn)
+    if isinstance(op, ast.In | ast.NotIn):
+        text = f"{key(left)} in {key(right)}"
+        return _implying_presence(text, key(left), holds) if _present(right) else Atom(text, holds)
+    if not isinstance(op, ast.Is | ast.IsNot | ast.Eq | ast.NotEq):
+        return None
+    if isinstance(left, ast.Constant):
+        left, right = right, left
+    if isinstance(right, ast.Constant) and right.value is None:
+        return Atom(is_none(key(left)).text, holds)
+    text = f"{key(left)} == {key(right)}"
+    return _implying_presence(text, key(left), holds) if _present(right) else Atom(text, holds)
+
+
+def _present(node: ast.expr) -> bool:
+    """A literal, or a display of literals, that is not None."""
+    if isinstance(node, ast.List | ast.Tuple | ast.Set):
+        return all(map(_present, node.elts))
+    return isinstance(node, ast.Constant) and node.value is not None
+
+
+def _implying_presence(text: str, subject: str, holds: bool) -> Fact:
+    return Junction(True, (Atom(text), Atom(is_none(subject).text, False))) if holds else Atom(text, False)
+
+
+def rules_out(facts: tuple[Fact, ...], claim: Atom) -> bool:
+    """Whether `claim` contradicts the facts. This is a tableau: every branch must meet an atom both ways."""
+    branches: list[tuple[frozenset[Atom], tuple[Fact, ...]]] = [(frozenset([claim]), _related(facts, claim))]
+    for _ in range(_STEPS):
+        if not branches:
+            return True
+        known, pending = branches.pop()
+        if not pending:
+            return False
+        branches += _expand(known, pending[0], pending[1:])
+    return False
+
+
+def _related(facts: tuple[Fact, ...], claim: Atom) -> tuple[Fact, ...]:
+    """The facts about the claim, and then those about their other atoms. The rest would only multiply branches."""
+    direct = [fact for fact in facts if claim.text in fact.atoms]
+    atoms = frozenset().union(*(fact.atoms for fact in direct))
+    return (*direct, *(fact for fact in facts if claim.text not in fact.atoms and atoms & fact.atoms))
+
+
+def _expand(
+    known: frozenset[Atom], fact: Fact, rest: tuple[Fact, ...]
+) -> Iterator[tuple[frozenset[Atom], tuple[Fact, ...]]]:
+    if isinstance(fact, Atom):
+        if Atom(fact.text, not fact.holds) not in known:
+            yield known | {fact}, rest
+    elif fact.needs_all:
+        yield known, fact.parts + rest
+    elif not known.isdisjoint(fact.parts):
+        yield known, rest
+    else:
+        yield from ((known, (part, *rest)) for part in fact.parts)

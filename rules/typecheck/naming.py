@@ -1,0 +1,114 @@
+"""The names that a file may declare. Each becomes a Python name, and some become file names, in the built project."""
+
+import ast
+import builtins
+import keyword
+import sys
+from collections.abc import Iterable, Sequence
+
+from ..mistakes import Mistake, Mistakes, Place, did_you_mean
+from ..syntax.tokens import EXPRESSION_WORDS, Token
+from .functions import FUNCTIONS
+
+EXCEPTIONS = (
+    *("ValueError", "TypeError", "KeyError", "IndexError", "LookupError", "AttributeError", "RuntimeError"),
+    *("ArithmeticError", "ZeroDivisionError", "OverflowError", "FloatingPointError", "UnicodeError", "EOFError"),
+    *("OSError", "PermissionError", "FileNotFoundError", "FileExistsError", "TimeoutError", "ConnectionError"),
+    *("IsADirectoryError", "NotADirectoryError", "AssertionError", "SyntaxError", "NameError", "Exception"),
+)
+"""The built-in errors that a rule may raise: those that take a message, and that Python gives no other role."""
+
+_LONGEST = 100
+"""File systems stop at 255 bytes, and a test's file is named after its operation."""
+_INSERTED = {"result", "Decimal", "bool", "float", "int", "str", "in_order", "round_float_half_up", "sum_floats"}
+"""Generated code uses these whether or not the rules do."""
+_TYPING = {"Any", "Literal", "Optional", "Union", "List", "Set", "Dict", "Tuple"}
+_OTHER_PYTHONS = {
+    *("aifc", "annotationlib", "asynchat", "asyncore", "audioop", "cgi", "cgitb", "chunk", "compression", "crypt"),
+    *("distutils", "imghdr", "imp", "lib2to3", "mailcap", "msilib", "nis", "nntplib", "ossaudiodev", "pipes"),
+    *("profiling", "smtpd", "sndhdr", "spwd", "sunau", "telnetlib", "test", "uu", "xdrlib"),
+}
+"""In the standard library of some supported Python, so that a file is valid on all or on none."""
+_STANDARD = {name.lower() for name in sys.stdlib_module_names} | _OTHER_PYTHONS
+_TOOLING = {
+    *("tests", "conftest", "src", "pytest", "hypothesis", "crosshair", "mutmut", "mutants", "z3", "pip", "setuptools"),
+    *("pluggy", "iniconfig", "packaging", "pygments", "sortedcontainers", "attr", "attrs", "py", "typing_extensions"),
+}
+
+
+def check_module(parts: Sequence[Token]) -> None:
+    for part in parts:
+        _check_spelling(part.text, part)
+        if not part.text.isascii():
+            raise Mistake(part, "A module's name is also its package's, which must be ASCII.", "Respell it.")
+    top = parts[0]
+    if top.text.lower() in _STANDARD | _TOOLING:
+        owner = "Python's standard library" if top.text.lower() in _STANDARD else "the tools that test the project"
+        raise Mistake(top, f"`{top.text}` is taken by {owner}.", f"Choose another name, such as `{top.text}_rules`.")
+
+
+def check_variable(name: str, at: Place | ast.AST) -> None:
+    """A parameter or a variable. It may hide a built-in such as `min`, which then cannot be called."""
+    _check_spelling(name, at)
+    if name in _INSERTED or name in EXCEPTIONS:
+        raise _taken(name, at)
+
+
+def check_field(name: Token) -> None:
+    _check_spelling(name.text, name)
+    if name.text in ("self", "bool", "float", "int", "str", "Decimal"):
+        raise _taken(name.text, name)
+
+
+def check_global(name: Token) -> None:
+    """A name that the whole module sees, and so must hide nothing that generated code may use."""
+    check_variable(name.text, name)
+    if name.text in FUNCTIONS or name.text in _TYPING or isinstance(vars(builtins).get(name.text), type(Exception)):
+        if name.text not in ("filter", "map", "slice"):
+            raise _taken(name.text, name)
+    if name.text.startswith("test_"):
+        raise Mistake(name, "pytest would take a name that starts with `test_` for a test.", "Start it with `check_`.")
+
+
+def check_label(label: Token) -> None:
+    if label.text.startswith("_") or len(label.text.encode()) > _LONGEST:
+        raise Mistake(label, f"A label starts with a letter and has at most {_LONGEST} characters.", "Write `R1`.")
+
+
+def check_error(name: Token, declared: Iterable[str]) -> None:
+    known = [*EXCEPTIONS, *declared]
+    if name.text in known:
+        return
+    declare = (
+        f"Declare an error of your own, with a line `ERROR {'Refused' if name.text in vars(builtins) else name.text}`."
+    )
+    if name.text in vars(builtins):
+        raise Mistake(
+            name, f"A rule cannot raise `{name.text}`, which has another role in Python or in tests.", declare
+        )
+    raise Mistake(name, f"Unknown error `{name.text}`.", did_you_mean(name.text, known, declare))
+
+
+def check_unique(names: Iterable[Token], mistakes: Mistakes, *, any_case: bool = False) -> None:
+    """`any_case` is for names that end up in lower case, or as files on a system that ignores case."""
+    seen: dict[str, Token] = {}
+    for name in sorted(names, key=lambda name: (name.line, name.column)):
+        first = seen.setdefault(name.text.casefold() if any_case else name.text, name)
+        if first is not name:
+            clash = "is already used" if first.text == name.text else f"differs only in case from `{first.text}`"
+            mistakes.add(Mistake(name, f"`{name.text}` {clash} on line {first.line}.", "Rename one of them."))
+
+
+def _check_spelling(name: str, at: Place | ast.AST) -> None:
+    if name.startswith("_"):
+        raise Mistake(at, "A name cannot start with `_`.", f"Write `{name.strip('_') or 'item'}`.")
+    if keyword.iskeyword(name) or name.lower() in EXPRESSION_WORDS:
+        raise Mistake(at, f"`{name}` is a keyword in Python.", f"Choose another name, such as `{name}_`.")
+    if len(name.encode()) > _LONGEST:
+        raise Mistake(at, f"This name is longer than {_LONGEST} characters.", "Shorten it.")
+
+
+def _taken(name: str, at: Place | ast.AST) -> Mistake:
+    return Mistake(
+        at, f"`{name}` already has a meaning in rules or in the code built from them.", "Choose another name."
+    )

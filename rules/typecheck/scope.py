@@ -1,0 +1,236 @@
+"""What an expression can see, and the ways to ask for the type of a part of it."""
+
+from __future__ import annotations
+
+import ast
+from collections import ChainMap
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+from .. import limits
+from ..mistakes import Mistake, Mistakes, quote
+from ..names import free_names
+from ..types import DECIMAL, FLOAT, INT, NONE, STR, DictOf, Field, ListOf, Maybe, SetOf, TupleOf, Type
+from . import facts
+from .facts import Atom, Fact
+from .literals import check_choices, components
+from .relations import UNKNOWN, fits, join_all, ordered, plain, required, too_large, walk
+
+
+@dataclass(frozen=True)
+class Need:
+    """An optional value that a LET relies on. It is checked where the LET is used, since that is where it is evaluated."""
+
+    node: ast.expr
+    claim: Atom
+    known: tuple[Fact, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    type: Type
+    definition: ast.expr | None = None
+    meaning: Mapping[bool, Fact] = field(default_factory=dict)
+    """For a LET: what follows from its being true, and false."""
+    needs: tuple[Need, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    """A helper, an operation or a record's constructor."""
+
+    parameters: tuple[Field, ...]
+    returns: Type
+    needs: tuple[Need, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Unusable:
+    """A name that exists, but not for this place."""
+
+    message: str
+    help: str
+
+
+Binding = Value | Function | Unusable
+
+
+@dataclass
+class Notes:
+    """What the checker learns about each node."""
+
+    types: dict[ast.AST, Type] = field(default_factory=dict)
+    narrowed: set[ast.AST] = field(default_factory=set)
+    conversions: dict[ast.AST, str] = field(default_factory=dict)
+    """What plain Python must wrap the node in to give it the language's meaning."""
+    builtins: set[ast.AST] = field(default_factory=set)
+    """The calls to the language's own functions, as against names that shadow them."""
+    truths: set[ast.AST] = field(default_factory=set)
+    """The arguments of `all` and `any`, whose items need only be true or false."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    infer: Callable[[Scope, ast.expr], Type]
+    mistakes: Mistakes
+    notes: Notes
+    names: ChainMap[str, Binding]
+    known: tuple[Fact, ...] = ()
+    needs: list[Need] | None = None
+    """Set within an operation's LET, to collect what cannot be shown there."""
+
+    def bind(self, names: dict[str, Binding]) -> Scope:
+        return replace(self, names=self.names.new_child(names))
+
+    def given(self, condition: ast.expr, holds: bool = True) -> Scope:
+        return replace(self, known=(*self.known, self.fact(condition, holds)))
+
+    def fact(self, condition: ast.expr, holds: bool) -> Fact:
+        return facts.read(condition, holds, self._key, self._meaning)
+
+    def declared(self, node: ast.expr) -> Type:
+        """The type before narrowing. A mistake is recorded here, so that the rest is still checked."""
+        try:
+            found = self.infer(self, node)
+            if too_large(found):
+                raise Mistake(node, f"This value's type has more than {limits.TYPE_PARTS:,} parts, or too many levels.")
+        except Mistake as mistake:
+            self.mistakes.add(mistake)
+            found = UNKNOWN
+        self.notes.types[node] = found
+        return found
+
+    def type_of(self, node: ast.expr) -> Type:
+        found = self.declared(node)
+        if isinstance(found, Maybe) and facts.rules_out(self.known, facts.is_none(self._key(node))):
+            return self._narrow(node, found)
+        return found
+
+    def present(self, node: ast.expr) -> Type:
+        """The type of a value that must not be None."""
+        found = self.type_of(node)
+        if not isinstance(found, Maybe):
+            return found
+        self.require(Need(node, facts.is_none(self._key(node)), ()), node)
+        return self._narrow(node, found)
+
+    def value(self, node: ast.expr) -> Type:
+        """The type of an operand: present, and a Literal as the type of its values."""
+        return plain(self.present(node))
+
+    def require(self, need: Need, at: ast.expr) -> None:
+        known = self.known + need.known
+        if facts.rules_out(known, need.claim):
+            return
+        if self.needs is not None and len(self.needs) < limits.PROBLEMS:
+            self.needs.append(replace(need, known=known))
+            return
+        subject = quote(need.node)
+        used = "" if at is need.node else f", and {quote(at)} needs its value"
+        help = f"Put {subject[:-1]} is not None and` before it, or rule None out with ASSUME or an earlier error rule."
+        self.mistakes.add(Mistake(at, f"{subject} may be None here{used}.", help))
+
+    def item(self, node: ast.expr, *, in_order: bool = True) -> Type:
+        """The type of what iterating over `node` gives."""
+        found = self.value(node)
+        if self.notes.conversions.pop(node, None) or is_view(node):
+            found = self.notes.types[node] = ListOf(found.item) if isinstance(found, SetOf) else found
+        if isinstance(found, SetOf) and in_order:
+            self.notes.conversions[node] = (
+                "sorted" if ordered(found.item) and "sorted" not in self.names else "in_order"
+            )
+        return item_type(node, found)
+
+    def expect(self, node: ast.expr, wanted: Type) -> None:
+        found = self.type_of(node) if isinstance(wanted, Maybe) or wanted == UNKNOWN else self.present(node)
+        if fits(found, wanted):
+            self.settle(node, wanted)
+        else:
+            self.mistakes.add(
+                Mistake(node, f"{quote(node)} is {found}, but {wanted} is needed.", advice(found, wanted))
+            )
+
+    def settle(self, node: ast.expr, wanted: Type, *, widen: bool = True) -> None:
+        """Passes what the surroundings need down to literals: their choices, Decimal for int, the items of `[]`."""
+        wanted = required(wanted)
+        found = self.notes.types.get(node, UNKNOWN)
+        with self.mistakes.collect():
+            check_choices(self._defined(node), wanted, node)
+        if UNKNOWN in walk(found) and type(found) is type(wanted):
+            self.notes.types[node] = join_all((found, wanted)) or found
+        if widen and wanted == DECIMAL and plain(found) == INT:
+            self.notes.conversions[node] = "Decimal"
+            return
+        for part, part_type in components(node, wanted):
+            self.settle(part, part_type, widen=widen)
+
+    def common(self, nodes: list[ast.expr], types: list[Type], what: str) -> Type:
+        """The one type of several values."""
+        joined: Type = UNKNOWN
+        for node, type in zip(nodes, types, strict=True):
+            if not (both := join_all((joined, type))):
+                raise Mistake(node, f"{what} must have one type, but are {joined} and {type}.", advice(type, joined))
+            joined = both
+        for node in nodes:
+            self.settle(node, joined)
+        return joined
+
+    def _narrow(self, node: ast.expr, found: Maybe) -> Type:
+        self.notes.narrowed.add(node)
+        self.notes.types[node] = found.item
+        return found.item
+
+    def _defined(self, node: ast.expr) -> ast.expr:
+        binding = self.names.get(node.id) if isinstance(node, ast.Name) else None
+        return binding.definition if isinstance(binding, Value) and binding.definition else node
+
+    def _key(self, node: ast.expr) -> str:
+        """The text, and what its names are bound to: a comprehension's `x` is not the parameter `x`."""
+        return f"{ast.unparse(node)}{[id(self.names.get(name)) for name in sorted(free_names(node))]}"
+
+    def _meaning(self, name: str, holds: bool) -> Fact | None:
+        binding = self.names.get(name)
+        return binding.meaning.get(holds) if isinstance(binding, Value) else None
+
+
+def is_view(node: ast.expr) -> bool:
+    """`keys()` and `items()` compare as sets, but iterate in the order of their dict."""
+    return isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in ("keys", "items")
+
+
+def item_type(node: ast.expr, collection: Type) -> Type:
+    match collection:
+        case ListOf(item) | SetOf(item) | DictOf(item):
+            return item
+        case TupleOf(items) if joined := join_all(items):
+            return joined
+        case _ if collection in (STR, UNKNOWN):
+            return collection
+        case _:
+            help = f"Did you mean {quote(f'range({ast.unparse(node)})')}?" if collection == INT else ""
+            raise Mistake(node, f"{quote(node)} is {collection}, which has no items of one type.", help)
+
+
+def advice(found: Type, wanted: Type) -> str:
+    """The usual way from one type to the other."""
+    kinds = {plain(required(found)), plain(required(wanted))}
+    if kinds == {FLOAT, DECIMAL}:
+        return 'Decimal and float do not mix. Write a Decimal as `Decimal("0.1")`.'
+    if NONE in kinds:
+        return "Only a type that ends in `| None` can be None."
+    return _CONVERSIONS.get(str(plain(required(wanted)).spelt_out()).split("[")[0], "")
+
+
+_CONVERSIONS = {
+    "int": "Convert it with `int(...)` or `round(...)`, or divide with `//`.",
+    "float": "Convert it with `float(...)`.",
+    "bool": "Write `True`, `False` or a comparison. In `result == (a < b)` the brackets are needed.",
+    "str": "Put text in quotes, or convert it with `str(...)`.",
+    "Decimal": 'Write a Decimal as `Decimal("0.1")`.',
+    "date": "Write a date as `date(2030, 1, 31)`. A datetime has `.date()`.",
+    "datetime": "Write a datetime as `datetime(2030, 1, 31, 12, 0)`.",
+    "timedelta": "Write a duration as `timedelta(days=30)`.",
+    "list": "Write a list as `[a, b]`, or convert it with `list(...)`.",
+    "set": "Write a set as `{a, b}`, or convert it with `set(...)`.",
+    "tuple": "Write a tuple as `(a, b)`.",
+}
