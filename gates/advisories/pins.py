@@ -1,0 +1,66 @@
+"""The releases that a project's users may get: direct and transitive dependencies, on every platform."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from ...core.errors import ServiceError
+from ...sandbox.environments import resolve
+from ..project import Manifest
+
+
+class Pin(NamedTuple):
+    name: str
+    version: Version
+
+    def __str__(self) -> str:
+        return f"{self.name}=={self.version}"
+
+
+def declared(manifest: Manifest) -> list[Requirement]:
+    texts = dict.fromkeys([*manifest.runtime, *(text for extra in manifest.extras.values() for text in extra)])
+    return [each for each in map(Requirement, texts) if _name(each) != canonicalize_name(manifest.name)]
+
+
+def pins(manifest: Manifest) -> tuple[list[Pin], list[str]]:
+    """The pins, and for whatever could not be pinned, why not."""
+    wanted = declared(manifest)
+    gaps = [f"{each.name} comes from an address, so no advisory names its release." for each in wanted if each.url]
+    indexed = [each for each in wanted if not each.url]
+    locked = list(_exact(map(Requirement, manifest.locked)))
+    # A lock file that is behind the manifest says nothing of what has been added or changed since.
+    unlocked = [each for each in indexed if not _is_locked(each, locked)]
+    resolved = _resolve(unlocked, manifest.requires_python, gaps) if unlocked else []
+    return sorted({*locked, *resolved, *_exact(indexed)}), gaps
+
+
+def _is_locked(requirement: Requirement, locked: list[Pin]) -> bool:
+    versions = (pin.version for pin in locked if pin.name == _name(requirement))
+    return any(requirement.specifier.contains(version, prereleases=True) for version in versions)
+
+
+def _resolve(requirements: list[Requirement], requires_python: str, gaps: list[str]) -> list[Pin]:
+    """Extras may exclude each other, and one bad name must not hide the rest, so a set that fails is halved."""
+    try:
+        return list(_exact(map(Requirement, resolve(map(str, requirements), requires_python))))
+    except ServiceError as error:
+        if len(requirements) == 1 or "No solution" not in error.message:
+            gaps.append(error.message)
+            return []
+    half = len(requirements) // 2
+    return [pin for part in (requirements[:half], requirements[half:]) for pin in _resolve(part, requires_python, gaps)]
+
+
+def _exact(requirements: Iterable[Requirement]) -> Iterator[Pin]:
+    for requirement in requirements:
+        for clause in requirement.specifier:
+            if clause.operator in {"==", "==="} and "*" not in clause.version:
+                # A local label, as in 2.1.0+cpu, marks a build of the same release.
+                yield Pin(_name(requirement), Version(Version(clause.version).public))
+
+
+def _name(requirement: Requirement) -> str:
+    return canonicalize_name(requirement.name)

@@ -1,0 +1,124 @@
+"""The deptry gate: imports that the project's users will not have."""
+
+import re
+import sys
+import tomllib
+from collections.abc import Iterable, Iterator
+from importlib.metadata import Distribution, distributions
+from pathlib import Path, PurePosixPath
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+
+from ..core.text import count
+from . import analysis
+from .project import Project
+from .protocol import Context, Outcome
+from .pyright.tool import typeshed
+
+NAME = "deptry"
+COMPARES_BASE = False
+
+EXPLANATIONS = analysis.EXPLANATIONS | {
+    "DEP001": "The code imports a module that no declared dependency provides, so a fresh install fails at that line. "
+    "Declare its package. If the module is optional, catch ImportError and carry on without it.",
+    "DEP003": "The code imports a module that is only installed because something else needs it. "
+    "It disappears when that changes. Declare its package yourself.",
+    "DEP004": "Shipped code imports a package that is declared only for development, so the tests pass and users' "
+    "installs fail. Move it to the runtime dependencies, or to an extra.",
+}
+
+_UNLIKE_THEIR_NAMES = {
+    "attrs": "attr attrs",
+    "beautifulsoup4": "bs4",
+    "opencv-python": "cv2",
+    "pillow": "PIL",
+    "protobuf": "google",
+    "pyjwt": "jwt",
+    "pyobjc": "objc AppKit Foundation Quartz",
+    "pywin32": "pythoncom pywintypes win32api win32clipboard win32com win32con win32console win32event win32file "
+    "win32gui win32pipe win32process win32security win32service win32serviceutil winerror",
+    "scikit-learn": "sklearn",
+    "setuptools": "setuptools pkg_resources distutils",
+    "windows-curses": "curses",
+}
+"""Only for a package that is not installed, such as another platform's. Otherwise its own files say."""
+
+
+def run(context: Context) -> Outcome:
+    project, files = context.project, analysis.judged(context)
+    manifest = project.manifest
+    runtime = _names([*manifest.runtime, *(text for extra in manifest.extras.values() for text in extra)])
+    development, build = _names(manifest.development), _names(_build_requirements(project))
+    installed = _installed(context.environment().site_packages) if runtime or development else {}
+    reply = analysis.analyse(
+        context,
+        "deptry",
+        "deptry",
+        files,
+        modules=dict(project.modules),
+        runtime=runtime,
+        development=development,
+        build=build,
+        installed=list(installed),
+        provides={name: _guess(name) for name in (*runtime, *development, *build)} | installed,
+        source=manifest.source or "pyproject.toml",
+        **_without_declaration(project),
+    )
+    declared = count(len(runtime), "declared dependency", "declared dependencies")
+    return analysis.outcome(f"the imports of {count(len(reply.examined), 'file')} against {declared}", reply)
+
+
+def _without_declaration(project: Project) -> dict[str, list[str]]:
+    """What can be imported with no dependency."""
+    lifetimes, supported = dict(_standard_library()), _supported_minors(project.manifest.requires_python)
+    compiled = (path for path in project.files if path.endswith((".pyx", ".so", ".pyd")))
+    return {
+        "compiled": [PurePosixPath(path).name.partition(".")[0] for path in compiled],
+        "python": [path for path in project.files if path.endswith(".py")],
+        "standard": [name for name, minors in lifetimes.items() if supported.intersection(minors)],
+        "ever_standard": list(lifetimes),
+    }
+
+
+def _names(requirements: Iterable[str]) -> list[str]:
+    return sorted({canonicalize_name(Requirement(text).name) for text in requirements})
+
+
+def _build_requirements(project: Project) -> list[str]:
+    if "pyproject.toml" not in project.files:
+        return []
+    document = tomllib.loads((project.root / "pyproject.toml").read_text(encoding="utf-8-sig"))
+    return document.get("build-system", {}).get("requires", [])
+
+
+def _installed(site_packages: Iterable[Path]) -> dict[str, list[str]]:
+    found = distributions(path=[str(folder) for folder in site_packages])
+    provides = {canonicalize_name(name): _top_levels(each) for each in found if (name := each.metadata["Name"])}
+    return {name: modules or _guess(name) for name, modules in provides.items()}
+
+
+def _top_levels(distribution: Distribution) -> list[str]:
+    recorded = re.findall(r"(?m)^(\w+)(?:/|\.py,|\.[\w.-]*(?:so|pyd),)", distribution.read_text("RECORD") or "")
+    return sorted({*recorded, *(distribution.read_text("top_level.txt") or "").split()} - {"__pycache__"})
+
+
+def _guess(name: str) -> list[str]:
+    bare = re.sub(r"^python-|^py-?|-python$|-?py$|-binary$", "", name)
+    return _UNLIKE_THEIR_NAMES.get(name, f"{name} {bare}").replace("-", "_").split()
+
+
+def _standard_library() -> Iterator[tuple[str, range]]:
+    """Each module with the minor versions of Python 3 that have it. An interpreter knows only its own."""
+    yield from ((name, range(100)) for name in (*sys.stdlib_module_names, "__main__"))
+    listing = (typeshed() / "stdlib" / "VERSIONS").read_text(encoding="utf-8")
+    for name, first, last in re.findall(r"(?m)^(\w+): 3\.(\d+)-(?:3\.(\d+))?", listing):
+        if name not in {"_typeshed", "typing_extensions"}:
+            yield name, range(int(first), int(last or 99) + 1)
+
+
+def _supported_minors(requires_python: str) -> set[int]:
+    allowed = SpecifierSet(requires_python)
+    minors = {minor for minor in range(100) if any(f"3.{minor}.{patch}" in allowed for patch in (0, 99))}
+    return minors or set(range(100))

@@ -1,0 +1,150 @@
+"""The pip-audit gate: dependencies with known vulnerabilities."""
+
+import re
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from textwrap import shorten
+from typing import Any
+
+from ..core.findings import Finding
+from ..core.text import count
+from . import analysis
+from .advisories.export import open_export
+from .advisories.pins import Pin, declared, pins
+from .advisories.records import SEVERITIES, Record, Source
+from .project import Project
+from .protocol import Context, NotApplicable, Outcome
+
+NAME = "pip-audit"
+COMPARES_BASE = False
+
+EXPLANATIONS = {
+    "vulnerable-dependency": "A release that the project's users may get has a published vulnerability. Its severity "
+    "is the worst that any of the advisory's names gives. HIGH, CRITICAL and unrated ones block, and with --strict all "
+    "do. Require a release with the fix, or waive the advisory with the reason why it cannot be reached.",
+    "unaudited": "A dependency could not be tied to a release, so nothing is known of it or of what it needs, and the "
+    "gate cannot pass. Correct the requirement, or commit a lock file.",
+}
+
+_TOLERATED = {"NONE", "LOW", "MEDIUM"}
+
+
+@dataclass(frozen=True)
+class _Advisory:
+    """One vulnerability of one pin, under all its names."""
+
+    ids: list[str]
+    summary: str
+    fixes: list[str]
+
+
+def run(context: Context) -> Outcome:
+    project = context.project
+    # Opened first: a source that cannot be read is a fault in the call, with or without dependencies.
+    with _open_source(context) as source:
+        if not (declared(project.manifest) or project.manifest.locked):
+            raise NotApplicable("the project has no runtime dependencies")
+        releases, gaps = pins(project.manifest)
+        with ThreadPoolExecutor(8) as pool:
+            records = dict(zip(releases, pool.map(lambda pin: _current(source, pin), releases), strict=True))
+        audited = _audit(context, records)
+        gaps += [f"pip-audit did not report on {pin}." for pin in releases if str(pin) not in audited]
+        findings = [
+            _finding(context, pin, advisory, _severity(source, pin, advisory, records[pin]))
+            for pin in releases
+            for advisory in _merged(audited.get(str(pin), ()))
+        ]
+    help = "Correct the requirement, or commit a lock file."
+    return Outcome(
+        summary=f"{count(len(audited), 'release')} against {source.description}",
+        findings=tuple(findings),
+        unchecked=tuple(
+            Finding(code="unaudited", message=gap, help=help, path=project.manifest.source) for gap in gaps
+        ),
+        facts={"audited": sorted(audited), "source": source.description},
+    )
+
+
+def _open_source(context: Context) -> AbstractContextManager[Source]:
+    if context.settings.advisories:
+        return open_export(context.settings.advisories.expanduser())
+    from .advisories.service import Service
+
+    return nullcontext(Service(context.settings.osv_url))
+
+
+def _current(source: Source, pin: Pin) -> list[Record]:
+    return [record for record in source.affecting(*pin) if not record.withdrawn]
+
+
+def _audit(context: Context, records: dict[Pin, list[Record]]) -> dict[str, Any]:
+    described = [
+        {"name": pin.name, "version": str(pin.version), "advisories": [_described(pin, record) for record in found]}
+        for pin, found in records.items()
+    ]
+    return analysis.analyse(context, "pip_audit", "pip-audit", (), pins=described).data
+
+
+def _described(pin: Pin, record: Record) -> dict[str, object]:
+    fixes = list(map(str, record.fixes(*pin)))
+    return {
+        "ids": [record.id, *sorted(record.ids - {record.id})],
+        "summary": record.summary or record.details,
+        "fixes": fixes,
+    }
+
+
+def _merged(reported: Iterable[dict[str, Any]]) -> list[_Advisory]:
+    """pip-audit reports a vulnerability twice when two records both give its PYSEC name."""
+    merged: list[_Advisory] = []
+    for advisory in (_Advisory(**fields) for fields in reported):
+        twin = next((other for other in merged if {*other.ids} & {*advisory.ids}), None)
+        if twin:
+            twin.ids.extend(id for id in advisory.ids if id not in twin.ids)
+        else:
+            merged.append(advisory)
+    return merged
+
+
+def _severity(source: Source, pin: Pin, advisory: _Advisory, records: list[Record]) -> str:
+    known = {record.id: record for record in records}
+    named = (known.get(id) or source.named(id) for id in advisory.ids)
+    ratings = [rating for record in named if record and not record.withdrawn for rating in record.ratings(pin.name)]
+    return max(ratings, key=SEVERITIES.index, default="unrated")
+
+
+def _finding(context: Context, pin: Pin, advisory: _Advisory, severity: str) -> Finding:
+    manifest = context.project.manifest
+    is_direct = any(_mention(pin.name).fullmatch(each.name) for each in declared(manifest))
+    blocking = context.settings.strict or severity not in _TOLERATED
+    fix = (
+        f"Require {pin.name}>={advisory.fixes[0]}." if advisory.fixes else "No release has a fix: replace the package."
+    )
+    subject = str(pin) if is_direct else f"{pin}, an indirect dependency,"
+    aliases = f"Also known as {', '.join(advisory.ids[1:])}" if advisory.ids[1:] else ""
+    return Finding(
+        code="vulnerable-dependency",
+        message=f"{subject} is affected by {advisory.ids[0]} ({severity}).",
+        help=fix,
+        detail="\n".join(filter(None, (shorten(advisory.summary, 200, placeholder="…"), aliases))),
+        path=manifest.source,
+        line=_line(context.project, pin.name) if is_direct else 0,
+        symbol=pin.name,
+        identity=f"{pin.name} {advisory.ids[0]}",
+        blocking=blocking,
+        note="" if blocking else f"{severity} blocks only with --strict",
+    )
+
+
+def _mention(name: str) -> re.Pattern[str]:
+    return re.compile(rf"(?i)(?<![\w.-]){name.replace('-', '[-_.]+')}(?![\w.-])")
+
+
+def _line(project: Project, name: str) -> int:
+    path = project.manifest.source
+    text = (project.root / path).read_text(encoding="utf-8", errors="replace") if path in project.files else ""
+    lines = (line.partition("#")[0] for line in text.split("\n"))
+    prose = re.compile(r"\s*(description|keywords|name)\b")
+    return next((n for n, line in enumerate(lines, 1) if _mention(name).search(line) and not prose.match(line)), 0)

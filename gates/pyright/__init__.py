@@ -1,0 +1,143 @@
+"""The pyright gate: type errors, under the project's own pyright settings."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ...core.findings import Finding
+from ...core.text import count
+from .. import analysis
+from ..protocol import Context, GateError, Outcome
+from ..workers.reply import Reply
+from . import settings, tool
+from .outline import Outline, outlines, worth_reading
+from .tool import Diagnostic
+from .workspace import Workspace
+
+NAME = "pyright"
+COMPARES_BASE = False
+
+_ADVICE = {
+    "invalid-code": "Correct the code, so that every Python that the project supports accepts it.",
+    "reportArgumentType": "Pass a value of the declared type, or widen the parameter's annotation.",
+    "reportAssignmentType": "Assign a value of the declared type, or widen the annotation.",
+    "reportAttributeAccessIssue": "Correct the name, or narrow the value to a type that has it.",
+    "reportCallIssue": "Make the call's arguments match the function's parameters.",
+    "reportGeneralTypeIssues": "Change the code or its annotations so that they agree.",
+    "reportIncompatibleMethodOverride": "Accept all that the base method accepts, and return no more than it does.",
+    "reportIndexIssue": "Index only a type that supports it, with a key of the right type.",
+    "reportMissingImports": "Correct the module's name, or declare the package that provides it.",
+    "reportOperatorIssue": "Convert the operands to types that support the operator.",
+    "reportOptionalMemberAccess": "Handle None before using the value.",
+    "reportOptionalOperand": "Handle None before using the value.",
+    "reportOptionalSubscript": "Handle None before using the value.",
+    "reportPossiblyUnbound": "Give the name a value on every path that reaches this line.",
+    "reportRedeclaration": "Rename or remove one of the declarations.",
+    "reportReturnType": "Return a value of the declared type on every path, or correct the annotation.",
+    "reportUndefinedVariable": "Correct the name, or define or import it first.",
+}
+EXPLANATIONS = {
+    code: f"pyright found code that may fail or that contradicts its annotations. {advice} "
+    f"If pyright is wrong, mark the line `# pyright: ignore[{code}]`."
+    for code, advice in _ADVICE.items()
+} | {"not-type-checked": "The project's pyright settings leave these files out, so nothing is known of their types."}
+
+_HOST = {"darwin": "Darwin", "win32": "Windows"}.get(sys.platform, "Linux")
+_UNRESOLVED = {"reportMissingImports", "reportMissingModuleSource"}
+
+
+def run(context: Context) -> Outcome:
+    judged, own = list(analysis.judged(context)), settings.load(context.policy)
+    if not (files := own.checked(judged)):
+        raise GateError(
+            f"The pyright settings in {own.source} switch checking off for every file.",
+            "Switch it on, or pass `--skip pyright` to go without this gate.",
+        )
+    check = _Check(context, Workspace(context.project, own, files, context.scratch / "project"))
+    reply = check.reply()
+    summary = count(len(files), "file")
+    if left_out := sorted({*judged} - {*files}):
+        summary += f"; {own.source} leaves {len(left_out)} more unchecked"
+        reply.findings.append(_left_out(own.source, left_out))
+    if own.relaxed:
+        summary += f"; {own.source} relaxes {count(len(own.relaxed), 'rule')}"
+    facts = {"files": len(files), "left_out": left_out, "relaxed_rules": own.relaxed}
+    return replace(analysis.outcome(summary, reply), facts=facts)
+
+
+class _Check:
+    def __init__(self, context: Context, workspace: Workspace) -> None:
+        self.context, self.workspace = context, workspace
+        self.outlines = outlines(context, [path for path, text in workspace.texts.items() if worth_reading(text)])
+
+    def reply(self) -> Reply:
+        reply = Reply(examined=list(self.workspace.copies))
+        errors = [*self.errors("all", reply.examined), *self.on_other_platforms()]
+        unresolved = {self.path(error) for error in errors if error.rule in _UNRESOLVED}
+        self.outlines |= outlines(self.context, sorted(unresolved - self.outlines.keys()))
+        type_comments = self.workspace.settings.values.get("enableTypeIgnoreComments", True)
+        for error in dict.fromkeys(errors):
+            reply.report(self.finding(error), silenced=self.outline(error).ignores(error, type_comments=type_comments))
+        reply.suppressed += [self.finding(error) for error in self.with_files_disarmed() if error not in errors]
+        return reply
+
+    def errors(self, name: str, files: list[str], *options: str) -> list[Diagnostic]:
+        if not files:
+            return []
+        copies = [self.workspace.copies[path] for path in files]
+        return tool.errors(self.context, self.workspace.config(name, files), copies, *options)
+
+    def on_other_platforms(self) -> Iterator[Diagnostic]:
+        """pyright skips branches for other platforms. Their packages are not installed here, and may be missing."""
+        if "pythonPlatform" in self.workspace.settings.values:
+            return
+        for platform in sorted({name for outline in self.outlines.values() for name in outline.platforms} - {_HOST}):
+            files = [path for path, outline in self.outlines.items() if platform in outline.platforms]
+            for error in self.errors(platform, files, "--pythonplatform", platform):
+                if error.line in self.outline(error).platforms[platform] and error.rule not in _UNRESOLVED:
+                    yield error
+
+    def with_files_disarmed(self) -> list[Diagnostic]:
+        """Only pyright knows what `# pyright: basic` or `@no_type_check` hides, so it is asked again without them."""
+        files = [path for path, outline in self.outlines.items() if outline.loosens_file]
+        for path in files:
+            self.workspace.disarm_whole_file(path, self.outlines[path].no_type_check)
+        return self.errors("disarmed", files)
+
+    def path(self, error: Diagnostic) -> str:
+        return self.workspace.originals[error.file]
+
+    def outline(self, error: Diagnostic) -> Outline:
+        return self.outlines.get(self.path(error), Outline())
+
+    def finding(self, error: Diagnostic) -> Finding:
+        path = self.path(error)
+        units = [*self.workspace.texts[path].split("\n"), ""][error.line - 1].encode("utf-16-le", "surrogatepass")
+        end = error.end_column * 2 if error.last_line == error.line else None
+        before, marked = (part.decode("utf-16-le", "replace") for part in (units[: error.column * 2], units[:end]))
+        message, _, detail = error.message.replace(f"{self.workspace.root}/", "").partition("\n")
+        is_optional = error.rule in _UNRESOLVED and error.line in self.outline(error).optional
+        return Finding(
+            code=error.rule,
+            message=message,
+            detail=detail,
+            help=_ADVICE.get(error.rule, _ADVICE["reportGeneralTypeIssues"]),
+            path=path,
+            line=error.line,
+            column=len(before) + 1,
+            width=len(marked) - len(before),
+            blocking=not is_optional,
+            note="optional: the code carries on without it" if is_optional else "",
+        )
+
+
+def _left_out(source: str, paths: list[str]) -> Finding:
+    return Finding(
+        code="not-type-checked",
+        message=f"The pyright settings leave {count(len(paths), 'file')} unchecked.",
+        help="Narrow `exclude` and `ignore`, or widen `include`, to have them checked.",
+        path=source,
+        detail="\n".join(paths[:10] + ["…"] * (len(paths) > 10)),
+        blocking=False,
+        identity=source,
+    )

@@ -1,0 +1,52 @@
+"""What a file's comments and structure mean for pyright's errors in it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..analysis import analyse
+from ..protocol import Context
+from .tool import Diagnostic
+
+_WORTH_READING = re.compile(r"type:\s*ignore|pyright:|no_type_check|sys\.platform|os\.name")
+_TYPE_IGNORE = re.compile(r"#\s*type:\s*ignore(?![\w-])")
+_PYRIGHT_IGNORE = re.compile(r"#\s*pyright:\s*ignore(?![\w-])(?:\s*\[([^\]]*)\])?")
+_LOOSENING = re.compile(r"#\s*pyright:(?!\s*(ignore|strict\s*$))")
+
+
+@dataclass(frozen=True)
+class Outline:
+    """The fields are those of `workers/outline.py`."""
+
+    comments: Sequence[tuple[int, str]] = ()
+    first_code: int = 0
+    no_type_check: Sequence[int] = ()
+    optional: Sequence[int] = ()
+    platforms: Mapping[str, Sequence[int]] = field(default_factory=dict)
+
+    @property
+    def loosens_file(self) -> bool:
+        return bool(self.no_type_check) or any(_LOOSENING.match(comment) for _, comment in self.comments)
+
+    def ignores(self, error: Diagnostic, *, type_comments: bool) -> bool:
+        for line, comment in self.comments:
+            is_on_it = error.line <= line <= error.last_line
+            if type_comments and (is_on_it or line < self.first_code) and _TYPE_IGNORE.search(comment):
+                return True
+            if is_on_it and _names_rule(comment, error.rule):
+                return True
+        return False
+
+
+def worth_reading(text: str) -> bool:
+    return bool(_WORTH_READING.search(text))
+
+
+def outlines(context: Context, files: list[str]) -> dict[str, Outline]:
+    """A file that does not parse has an empty outline, and pyright reports its syntax."""
+    found = analyse(context, "outline", "", files).data if files else {}
+    return {path: Outline(**found.get(path, {})) for path in files}
+
+
+def _names_rule(comment: str, rule: str) -> bool:
+    return any(not rules or rule in re.findall(r"\w+", rules) for rules in _PYRIGHT_IGNORE.findall(comment))

@@ -1,0 +1,81 @@
+"""The radon gate: functions with too many branches to read or to test."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from ..core.findings import Finding
+from ..core.text import count
+from . import analysis
+from .project import Project
+from .protocol import Context, Outcome
+from .workers.reply import Reply
+
+NAME = "radon"
+COMPARES_BASE = True
+"""An old function that grows more complex is the change's fault, and one that shrinks is not."""
+
+_HELP = "Move some branches into functions of their own, or replace a chain of conditions by a table."
+EXPLANATIONS = analysis.EXPLANATIONS | {
+    "too-complex": "The function's cyclomatic complexity is above `max_complexity`. It starts at 1, and each `if`, "
+    f"loop, `except`, `case`, `assert`, `and` and `or` adds 1: each is one more path to read and to test. {_HELP}"
+}
+
+
+@dataclass(frozen=True)
+class _Function:
+    path: str
+    line: int
+    symbol: str
+    complexity: int
+    shape: str
+
+
+_SAME: tuple[Callable[[_Function], object], ...] = (
+    lambda function: (function.path, function.symbol, function.complexity),
+    lambda function: (function.path, function.symbol),
+    lambda function: function.shape,
+    lambda function: function.symbol.rpartition(".")[2],
+)
+"""Ways to recognise a function of the base, the surest first."""
+
+
+def run(context: Context) -> Outcome:
+    limit = context.settings.max_complexity
+    analysis.judged(context)
+    reply, functions = _measure(context, context.project)
+    before = _pair(functions, _measure(context, context.base)[1]) if context.base and functions else {}
+    reply.findings = [_finding(function, before.get(function), limit) for function in functions]
+    measured = f"{count(reply.data['functions'], 'function')} in {count(len(reply.examined), 'file')}"
+    return analysis.outcome(f"{measured}; the limit is {limit}", reply)
+
+
+def _measure(context: Context, project: Project) -> tuple[Reply, list[_Function]]:
+    limit = context.settings.max_complexity
+    reply = analysis.analyse(context, "radon", "radon", project.judged, root=str(project.root), limit=limit)
+    return reply, [_Function(**fields) for fields in reply.data["complex"]]
+
+
+def _pair(new: list[_Function], old: list[_Function]) -> dict[_Function, _Function]:
+    """Each old function stands for one new one at most, so a second copy is new."""
+    pairs: dict[_Function, _Function] = {}
+    for key in _SAME:
+        for function in new:
+            twin = next((other for other in old if key(other) == key(function)), None)
+            if twin and function not in pairs:
+                pairs[function] = twin
+                old.remove(twin)
+    return pairs
+
+
+def _finding(function: _Function, before: _Function | None, limit: int) -> Finding:
+    grown = f", up from {before.complexity}" if before and before.complexity < function.complexity else ""
+    finding = Finding(
+        code="too-complex",
+        message=f"`{function.symbol}` has a complexity of {function.complexity}{grown}; the limit is {limit}.",
+        help=_HELP,
+        path=function.path,
+        line=function.line,
+        symbol=function.symbol,
+        identity=function.symbol,
+    )
+    return replace(finding, blocking=False, note="already in the base") if before and not grown else finding

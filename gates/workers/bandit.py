@@ -1,0 +1,77 @@
+"""bandit, with its defaults and no configuration of the project's."""
+
+import logging
+import re
+from pathlib import Path
+
+from bandit.core import extension_loader
+from bandit.core.config import BanditConfig
+from bandit.core.issue import Issue
+from bandit.core.manager import BanditManager
+
+from ...core.findings import Finding
+from .reply import Reply, Request, unanalysed
+from .source import Source, read
+
+_NOSEC = re.compile(r"#\s*nosec\b([^#\n]*)")
+_CRASH = re.compile(r"internal error running: (\w+) .* at line (\d+):")
+_ONLY_LOW = {"B101", "B105", "B106", "B107", "B110", "B112"}
+"""Checks that visit most nodes and can never reach MEDIUM."""
+
+
+class _Crashes(logging.Handler):
+    """A check that raises loses its finding, and only the log says so."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.ERROR)
+        self.seen: list[tuple[str, str]] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.seen += _CRASH.findall(record.getMessage())
+
+
+def analyse(request: Request) -> Reply:
+    reply, crashes = Reply(), _Crashes()
+    logging.getLogger("bandit").addHandler(crashes)
+    config = BanditConfig()
+    for source in read(request["root"], request["files"], reply.unchecked):
+        manager = BanditManager(config, "file", profile={"exclude": _ONLY_LOW}, ignore_nosec=True)
+        manager.files_list = [str(Path(request["root"], source.path))]
+        manager.run_tests()
+        for issue in manager.results:
+            if issue.severity != "LOW":
+                reply.report(_finding(source, issue, request), silenced=_is_silenced(source, issue))
+        failures = [(f"bandit's check {check} crashed", int(line)) for check, line in crashes.seen[:1]]
+        failures += [(f"bandit met an {reason}", 0) for _, reason in manager.skipped]
+        reply.unchecked += [unanalysed(source.path, *failure) for failure in failures]
+        reply.examined += [] if failures else [source.path]
+        crashes.seen.clear()
+    return reply
+
+
+def _finding(source: Source, issue: Issue, request: Request) -> Finding:
+    line = issue.lineno or 1
+    on_one_line = list(issue.linerange) == [line]
+    indent = len(source.lines[line - 1]) - len(source.lines[line - 1].lstrip())
+    blocking = issue.severity == "HIGH" or request["strict"]
+    return source.finding(
+        line,
+        *((issue.col_offset, issue.end_col_offset) if on_one_line else (indent,)),
+        code=issue.test_id,
+        message=f"{' '.join(issue.text.split())} ({issue.severity})",
+        blocking=blocking,
+        note="" if blocking else "MEDIUM blocks only with --strict",
+    )
+
+
+def _is_silenced(source: Source, issue: Issue) -> bool:
+    """Unlike bandit, this takes `# nosec` with a mistyped code to silence nothing."""
+    if "nosec" not in source.text:
+        return False
+    checks = extension_loader.MANAGER
+    for words in _NOSEC.findall(source.comments_on({issue.lineno or 1, *issue.linerange})):
+        named = {checks.get_test_id(word) or word.upper() for word in re.findall(r"\w+", words)}
+        codes = {name for name in named if re.fullmatch(r"B\d+", name)}
+        if not codes or issue.test_id in codes:
+            return True
+    return False

@@ -1,0 +1,46 @@
+"""What the pyright gate must know of a file's structure: its comments, optional imports and platform branches."""
+
+import ast
+import re
+from typing import Any
+
+from .imports import imports
+from .reply import Reply, Request
+from .source import Source, last_name, read, span
+
+_PLATFORMS = {"Windows": r"'(win|win32|nt)'", "Darwin": r"'darwin'", "Linux": r"'linux'"}
+
+
+def analyse(request: Request) -> Reply:
+    reply = Reply()
+    for source in read(request["root"], request["files"], reply.unchecked):
+        reply.data[source.path] = _outline(source)
+        reply.examined.append(source.path)
+    return reply
+
+
+def _outline(source: Source) -> dict[str, Any]:
+    return {
+        "comments": list(source.comments.items()),
+        "first_code": min((node.lineno for node in source.nodes if isinstance(node, ast.stmt | ast.expr)), default=0),
+        "no_type_check": _unchecking_decorators(source),
+        "optional": [line for found in imports(source.tree) if found.optional for line in span(found.node)],
+        "platforms": {name: lines for name, words in _PLATFORMS.items() if (lines := _branches(source, words))},
+    }
+
+
+def _unchecking_decorators(source: Source) -> list[int]:
+    names = {"no_type_check", *re.findall(r"no_type_check\s+as\s+(\w+)", source.text)}
+    decorators = (decorator for _, node in source.definitions for decorator in node.decorator_list)
+    return [decorator.lineno for decorator in decorators if last_name(decorator) in names]
+
+
+def _branches(source: Source, words: str) -> list[int]:
+    """The lines that run only where the platform is the one that `words` match."""
+    lines: list[int] = []
+    for node in source.nodes:
+        test = ast.unparse(node.test) if isinstance(node, ast.If) else ""
+        if isinstance(node, ast.If) and re.search(r"sys\.platform|os\.name", test) and re.search(words, test):
+            branch = node.orelse if re.search(r"!=|\bnot\b", test) else node.body
+            lines += [line for statement in branch for line in span(statement)]
+    return lines

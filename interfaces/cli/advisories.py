@@ -1,0 +1,36 @@
+"""`forge advisories`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .output import Json, console, print_json
+
+app = typer.Typer(no_args_is_help=True, help="Keep security advisories for use offline.")
+
+
+@app.command()
+def update(
+    output: Annotated[
+        Path | None,
+        typer.Option(help="The zip to write. By default the `advisories` setting, else ~/.forge/advisories.zip."),
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Fetch OSV's advisories for Python packages. A failed download leaves the old export as it was."""
+    from ...core.folders import home
+    from ...core.settings import load_settings
+    from ...gates.advisories.update import update as fetch
+    from .progress import show_progress
+
+    settings = load_settings()
+    destination = (output or settings.advisories or home() / "advisories.zip").expanduser().absolute()
+    with show_progress() as listener:
+        description = fetch(settings.advisories_url, destination, listener)
+    if json:
+        print_json({"status": "done", "path": str(destination), "description": description})
+        return
+    console().print(f"Saved {description} to {destination}")
+    if settings.advisories is None:
+        console().print("Checks use it if you name it with --advisories, FORGE_ADVISORIES or the `advisories` setting.")
