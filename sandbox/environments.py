@@ -4,7 +4,8 @@ import hashlib
 import json
 import shutil
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,8 +19,6 @@ from . import installer
 from .interpreters import OLDEST, Interpreter, describe, find_python, specifier, venv_version
 
 FORMAT = 1
-_WHEELS_ONLY = "--only-binary=:all:"
-"""Building a source distribution would run its code outside the sandbox."""
 
 
 @dataclass(frozen=True)
@@ -34,12 +33,28 @@ class Environment:
 
 
 def build_environment(
-    python: Path, requirements: Iterable[str], listener: Listener = ignore, *, constraints: Iterable[str] = ()
+    python: Path,
+    requirements: Iterable[str],
+    listener: Listener = ignore,
+    *,
+    constraints: Iterable[str] = (),
+    alone: bool = False,
 ) -> Environment:
-    """`constraints` fix the versions of whatever `requirements` bring in, and install nothing themselves."""
+    """`constraints` fix the versions of whatever `requirements` bring in, and install nothing themselves.
+
+    `alone` is for a wheel that is wanted for a native program: it gets no dependencies and no bytecode.
+    """
     interpreter, wanted, pins = describe(python), installer.checked(requirements), installer.checked(constraints)
-    recipe = ["built", wanted, *pins]
-    return _cached(interpreter, recipe, lambda new: _install(interpreter, new, wanted, pins, listener))
+
+    def fill(new: Environment) -> None:
+        if not wanted:
+            return
+        with _task(f"install {_named(wanted)}", listener):
+            _install(new, wanted, pins, ["--no-deps"] if alone else [])
+            if not alone:
+                _compile(interpreter, new)
+
+    return _cached(interpreter, ["alone" if alone else "built", wanted, *pins], fill)
 
 
 def existing_environment(venv: Path) -> Environment:
@@ -81,12 +96,8 @@ def resolve(requirements: Iterable[str], requires_python: str) -> list[str]:
     if not (wanted := installer.checked(requirements)):
         return []
     options = ["--universal", "--no-header", "--no-annotate", "--python-version", _oldest_supported(requires_python)]
-    pins = installer.uv(
-        ["pip", "compile", "-", _WHEELS_ONLY, "--python", find_python(""), *options],
-        wanted,
-        failure="The dependencies could not be resolved",
-        help="Check the names and the network, or commit a lock file.",
-    )
+    arguments = ["compile", "-", "--python", find_python(""), *options]
+    pins = installer.pip(arguments, wanted, failure="The dependencies could not be resolved")
     return [line for line in map(str.strip, pins.splitlines()) if line and not line.startswith(("#", "-"))]
 
 
@@ -122,29 +133,35 @@ def _cached(interpreter: Interpreter, recipe: object, fill: Callable[[Environmen
     return made
 
 
-def _install(
-    interpreter: Interpreter, new: Environment, wanted: Sequence[str], pins: Sequence[str], listener: Listener
-) -> None:
-    if not wanted:
-        return
-    task = f"install {wanted[0] if len(wanted) == 1 else count(len(wanted), 'requirement')}"
-    began, status = time.monotonic(), "error"
-    listener(Started("task", task))
+def _install(new: Environment, wanted: Sequence[str], pins: Sequence[str], options: Sequence[str]) -> None:
     constraints = new.python.parents[1] / "constraints.txt"
     constraints.write_text("\n".join(pins), encoding="utf-8")
+    installer.pip(
+        # As a URL, because uv splits this one option's value at spaces.
+        ["install", "--python", new.python, "-r", "-", "-c", constraints.as_uri(), *options],
+        wanted,
+        failure=f"Could not install {_named(wanted)} for Python {new.version[0]}.{new.version[1]}",
+    )
+
+
+def _compile(interpreter: Interpreter, new: Environment) -> None:
+    """The sandbox cannot write bytecode here. uv would compile it with the new Python, and so run `.pth` files."""
+    installer.run([interpreter.executable, "-I", "-S", "-m", "compileall", "-qq", "-j0", new.site_packages[0]])
+
+
+def _named(wanted: Sequence[str]) -> str:
+    return wanted[0] if len(wanted) == 1 else count(len(wanted), "requirement")
+
+
+@contextmanager
+def _task(name: str, listener: Listener) -> Iterator[None]:
+    began, status = time.monotonic(), "error"
+    listener(Started("task", name))
     try:
-        installer.uv(
-            # uv splits this one option's value at spaces.
-            ["pip", "install", _WHEELS_ONLY, "--python", new.python, "-r", "-", "-c", constraints.as_uri()],
-            wanted,
-            failure=f"Could not {task} for Python {new.version[0]}.{new.version[1]}",
-            help=f"Check the names and the network. Forge installs wheels only. {installer.OWN_VENV}",
-        )
-        # The sandbox cannot write bytecode here. uv would compile it with the new Python, and so run `.pth` files.
-        installer.run([interpreter.executable, "-I", "-S", "-m", "compileall", "-qq", "-j0", new.site_packages[0]])
+        yield
         status = "done"
     finally:
-        listener(Finished("task", task, status, time.monotonic() - began))
+        listener(Finished("task", name, status, time.monotonic() - began))
 
 
 def _sites(venv: Path, version: tuple[int, int]) -> tuple[Path, ...]:

@@ -9,11 +9,12 @@ from uv import find_uv_bin
 
 from ..core.errors import ServiceError
 from ..core.folders import cache
+from ..core.settings import load_settings
 from ..core.text import printable, tail
 from .command import Completed
 from .processes import Jobs
 
-OWN_VENV = "Install the dependencies into a `.venv` in the project yourself, and Forge will use that."
+_OWN_VENV = "Install the dependencies into a `.venv` in the project yourself, and Forge will use that."
 _TIMEOUT = 1800
 _NOT_INHERITED = (
     "PYTHON",
@@ -37,10 +38,19 @@ def _checked(text: str) -> str:
     try:
         requirement = Requirement(text.strip())
     except (InvalidRequirement, RecursionError) as error:
-        raise ServiceError(f"`{shown}` is not a package name with a version range.", OWN_VENV) from error
+        raise ServiceError(f"`{shown}` is not a package name with a version range.", _OWN_VENV) from error
     if requirement.url or not str(requirement).isprintable():
-        raise ServiceError(f"Forge installs from package indexes only, and `{shown}` is not on one.", OWN_VENV)
+        raise ServiceError(f"Forge installs from package indexes only, and `{shown}` is not on one.", _OWN_VENV)
     return str(requirement)
+
+
+def pip(arguments: Sequence[str | Path], requirements: Sequence[str], *, failure: str) -> str:
+    """`uv pip`, with wheels only: building a source distribution runs its code outside the sandbox."""
+    trusted = [f"--no-binary={name}" for name in getattr(load_settings(), "build_from_source", ())]
+    help = (
+        "Check the names and the network. If a package that you trust has no wheel, set FORGE_BUILD_FROM_SOURCE=NAME."
+    )
+    return uv(["pip", *arguments, "--only-binary=:all:", *trusted], requirements, failure=failure, help=help)
 
 
 def uv(arguments: Sequence[str | Path], requirements: Sequence[str] = (), *, failure: str, help: str = "") -> str:
@@ -48,7 +58,8 @@ def uv(arguments: Sequence[str | Path], requirements: Sequence[str] = (), *, fai
     argv = [find_uv_bin(), "--no-progress", "--color=never", "--no-python-downloads", "--cache-dir", cache() / "uv"]
     result = run([*argv, *arguments], "\n".join(requirements))
     if result.code:
-        cause = f"uv did not finish in {_TIMEOUT} seconds." if result.timed_out else tail(result.stderr)
+        from_error = result.stderr[max(result.stderr.find("error:"), 0) :]
+        cause = f"uv did not finish in {_TIMEOUT} seconds." if result.timed_out else tail(from_error)
         raise ServiceError(f"{failure}:\n{cause}", help)
     return result.stdout
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from ..core.errors import ServiceError
+from ..core.errors import ForgeError, ServiceError
 from .command import Completed
 
 MAX_OUTPUT = 64 << 20
@@ -20,7 +20,9 @@ MAX_OUTPUT = 64 << 20
 _WATCHDOG = 'read group; read _; kill -s KILL -- "-$group"; [ -z "$1" ] || rm -rf -- "$1"'
 
 
-class Cancelled(ServiceError):
+class Cancelled(ForgeError):
+    """Not a ServiceError, so that no caller takes it as a reason to try another way."""
+
     def __init__(self) -> None:
         super().__init__("The command was cancelled.")
 

@@ -1,22 +1,19 @@
 """The crosshair gate: the code keeps its own contracts and the project's rules, and neither has drifted."""
 
-from collections import Counter
 from contextlib import suppress
 
-from ...core.text import count
 from ..protocol import Context, NotApplicable, Outcome
-from .bench import Bench
+from .bench import CROSSHAIR, Bench
 from .contracts import judge_contracts
 from .explanations import EXPLANATIONS
 from .tally import Tally
 from .worker.scan import may_have_contracts
 
-__all__ = ["COMPARES_BASE", "EXPLANATIONS", "NAME", "run"]
+__all__ = ["COMPARES_BASE", "EXPLANATIONS", "NAME", "TOOL", "run"]
 
 NAME = "crosshair"
 COMPARES_BASE = False
-
-_GRADES = {"proved": "proved", "proved_bounded": "proved within a bound", "tested": "only tested"}
+TOOL = CROSSHAIR
 
 
 def run(context: Context) -> Outcome:
@@ -34,9 +31,8 @@ def run(context: Context) -> Outcome:
         judge_contracts(bench, tally)
     if tally.is_empty:
         raise NotApplicable("no contract or rule covers the functions in question")
-    parts = [_summary(noun, grades) for noun, grades in tally.grades.items() if grades]
     return Outcome(
-        summary="; ".join(parts) or "nothing could be proved",
+        summary=tally.summary,
         findings=tuple(tally.findings),
         suppressed=tuple(tally.suppressed),
         unchecked=tuple(dict.fromkeys(tally.unchecked)),
@@ -48,9 +44,3 @@ def _has_contracts(context: Context, path: str) -> bool:
     with suppress(SyntaxError, ValueError):
         return may_have_contracts(context.project.source(path))
     return may_have_contracts((context.project.root / path).read_text(encoding="latin-1"))
-
-
-def _summary(noun: str, grades: Counter[str]) -> str:
-    known = [f"{grades[grade]:,} {words}" for grade, words in _GRADES.items() if grades[grade]]
-    rest = [f"{grades['']:,} not shown to hold"] if grades[""] else []
-    return f"{count(grades.total(), noun)}: {', '.join([*known, *rest])}"

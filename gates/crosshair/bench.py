@@ -4,6 +4,7 @@ import json
 import shutil
 from dataclasses import replace
 from functools import cached_property
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,8 @@ CROSSHAIR = "crosshair-tool==0.0.117"
 _TOOLS = {"contracts": [CROSSHAIR], "proofs": [CROSSHAIR], "tests": ["pytest>=8", "hypothesis>=6.100"]}
 _OLDEST_PYTHON = (3, 9)
 _WORKER = "_forge_crosshair"
+_STEPS = 400_000
+"""Z3's work on one query for each second of the budget, so that no one query uses it all up."""
 
 
 class Bench:
@@ -51,7 +54,7 @@ class Bench:
             path=[self._worker],
             writable=[self.layout.root],
             timeout=context.settings.gate_timeout,
-            env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+            env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "CROSSHAIR_SMT_RLIMIT": str(ceil(seconds * _STEPS))},
             listener=context.listener,
         )
         done = context.sandbox.run(replace(command, stdin=json.dumps(request).encode()))

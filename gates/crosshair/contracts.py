@@ -9,6 +9,18 @@ from .tally import Tally
 
 
 def judge_contracts(bench: Bench, tally: Tally) -> None:
+    files = _survey(bench)
+    checks = [(file, check) for file, facts in files.items() for check in facts["checks"]]
+    reached = {(file, line) for _, check in checks for file, line, _ in _places(check)}
+    for file, facts in files.items():
+        if "died" in facts:
+            tally.unchecked.append(_not_imported(bench, file, facts))
+        else:
+            tally.findings += _unreached(bench, file, facts["contracts"], reached)
+    _judge_all(bench, tally, checks)
+
+
+def _survey(bench: Bench) -> dict[str, Facts]:
     project, functions = bench.context.project, bench.context.functions
     judged = set(project.judged)
     modules = {
@@ -16,21 +28,17 @@ def judge_contracts(bench: Bench, tally: Tally) -> None:
         for copy, path in bench.layout.paths.items()
         if path in judged
     }
-    files = bench.ask("contracts", files=modules, functions=None if functions is None else sorted(functions))
-    checks = [check for facts in files.values() for check in facts["checks"]]
+    return bench.ask("contracts", files=modules, functions=None if functions is None else sorted(functions))
+
+
+def _judge_all(bench: Bench, tally: Tally, checks: list[tuple[str, Facts]]) -> None:
     # An inherited condition or an invariant is exercised if any method gets as far as it.
-    exercised = {tuple(check["post"]) for check in checks if "exercised" in check}
-    reached = {(file, line) for check in checks for file, line, _ in _places(check)}
-    for file, facts in files.items():
-        if "died" in facts:
-            tally.unchecked.append(_not_imported(bench, file, facts))
-            continue
-        tally.findings += _unreached(bench, file, facts["contracts"], reached)
-        for check in facts["checks"]:
-            if "mistakes" in check:
-                _record(tally, check, _mistake(bench, check))
-            elif verdict(check) != "unexercised" or tuple(check["post"]) not in exercised:
-                _judge(bench, tally, file, check)
+    exercised = {tuple(check["post"]) for _, check in checks if "exercised" in check}
+    for file, check in checks:
+        if "mistakes" in check:
+            _record(tally, check, _mistake(bench, check))
+        elif verdict(check) != "unexercised" or tuple(check["post"]) not in exercised:
+            _judge(bench, tally, file, check)
 
 
 def _places(check: Facts) -> list[tuple[str, int, str]]:

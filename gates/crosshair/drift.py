@@ -21,19 +21,24 @@ _WITHOUT_MEANING = frozenset({"line", "column", "doc", "because"})
 def rules_in_force(context: Context, tally: Tally) -> dict[str, Module]:
     """Sound modules by path: the policy's, and any that the change adds, which can only ask more of the code."""
     own = dict(_loaded(context.project, tally.findings))
-    in_force = dict(own)
     # The base is judged by its own rules: else a fault against a new rule would count as old.
-    if context.base and context.policy is not context.project:
-        for path, held in _loaded(context.policy, []):
-            now = next((at for at, module in own.items() if module.name == held.name), path)
-            in_force[now] = held
-            if now not in own or meaning(own[now]) != meaning(held):
-                tally.findings.append(_changed(now, held, own.get(now)))
-    sound = {path: module for path, module in in_force.items() if _is_sound(path, module, tally)}
+    held = _held(context.policy, own, tally) if context.base and context.policy is not context.project else {}
+    sound = {path: module for path, module in (own | held).items() if _is_sound(path, module, tally)}
     for path, module in sound.items():
-        if path in own and meaning(own[path]) == meaning(module):
+        if path not in held:
             tally.findings += emit.test_drift(module, _test_files(context.project))
     return sound
+
+
+def _held(policy: Project, own: Mapping[str, Module], tally: Tally) -> dict[str, Module]:
+    """The policy's modules that the change alters, by the path that each has now."""
+    held = {}
+    for path, module in _loaded(policy, []):
+        now = next((at for at, other in own.items() if other.name == module.name), path)
+        if meaning(own.get(now)) != meaning(module):
+            held[now] = module
+            tally.findings.append(_changed(now, module, own.get(now)))
+    return held
 
 
 def meaning(value: object) -> object:

@@ -50,19 +50,12 @@ class _Case:
 
 def judge_rules(bench: Bench, tally: Tally) -> None:
     modules = rules_in_force(bench.context, tally)
-    cases = [
-        case for at, item in enumerate(modules.items()) for case in _cases(bench, bench.folder / f"rules{at}", *item)
-    ]
-    if not cases:
-        return
-    for case, proofs in zip(cases, bench.ask("proofs", rules=[case.request for case in cases]), strict=True):
-        case.proofs = proofs
+    folders = {path: bench.folder / f"rules{at}" for at, path in enumerate(modules)}
+    cases = [case for path, module in modules.items() for case in _cases(bench, folders[path], path, module)]
+    _prove(bench, cases)
     _test(bench, [case for case in cases if case.needs_test])
     for case in cases:
-        evidence = None if _fault(bench, tally, case) else _evidence(case, bench.context.settings.proof_seconds)
-        tally.grades["rule"][evidence["grade"] if evidence else ""] += 1
-        if evidence:
-            tally.evidence[f"{case.module.name}." * (len(modules) > 1) + case.rule.label] = evidence
+        _grade(bench, tally, case, f"{case.module.name}.{case.rule.label}" if len(modules) > 1 else case.rule.label)
 
 
 def _cases(bench: Bench, folder: Path, path: str, module: Module) -> Iterator[_Case]:
@@ -85,6 +78,12 @@ def _function_sources(source: str) -> dict[str, str]:
     return {node.name: ast.dump(node) for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)}
 
 
+def _prove(bench: Bench, cases: list[_Case]) -> None:
+    if cases:
+        for case, proofs in zip(cases, bench.ask("proofs", rules=[case.request for case in cases]), strict=True):
+            case.proofs = proofs
+
+
 def _test(bench: Bench, cases: list[_Case]) -> None:
     if not cases:
         return
@@ -96,23 +95,29 @@ def _test(bench: Bench, cases: list[_Case]) -> None:
         case.test = facts
 
 
-def _fault(bench: Bench, tally: Tally, case: _Case) -> bool:
-    """Records what keeps the rule from a grade, if anything does."""
+def _grade(bench: Bench, tally: Tally, case: _Case, name: str) -> None:
+    grade = ""
+    if fault := _fault(bench, case):
+        findings = tally.unchecked if fault.code in ("import-failed", "proof-unfinished") else tally.findings
+        if fault not in findings:
+            findings.append(fault)
+    else:
+        tally.evidence[name] = _evidence(case, bench.context.settings.proof_seconds)
+        grade = tally.evidence[name]["grade"]
+    tally.grades["rule"][grade] += 1
+
+
+def _fault(bench: Bench, case: _Case) -> Finding | None:
+    """What keeps the rule from a grade, if anything does."""
     runs = [*case.proofs, *filter(None, [case.test])]
     if "definition" not in runs[-1]:
-        findings = tally.findings if "missing" in runs[-1] else tally.unchecked
-        if (finding := _not_found(bench, case, runs[-1])) not in findings:
-            findings.append(finding)
-        return True
+        return _not_found(bench, case, runs[-1])
     file, line = runs[-1]["definition"]
     path, line = (bench.original(file), line) if bench.original(file) else (case.path, case.rule.line)
-    identity = f"{case.module.name} {case.operation.name} {rule_text(case.rule)}"
-    here = Finding(code="", message="", path=path, line=line, symbol=case.operation.name, identity=identity)
-    if broken := [run for run in runs if verdict(run) == "refuted" or "failure" in run]:
-        tally.findings.append(_broken(bench, here, case, broken[0]))
-    elif died := [run for run in runs if verdict(run) == "died"]:
-        tally.unchecked.append(unfinished(bench, replace(here, identity=""), died[0]))
-    return any(verdict(run) in ("refuted", "died") or "failure" in run for run in runs)
+    here = Finding(code="", message="", path=path, line=line, symbol=case.operation.name)
+    if verdict(runs[-1]) == "refuted" or "failure" in runs[-1]:
+        return _broken(bench, here, case, runs[-1])
+    return next((unfinished(bench, here, run) for run in runs if verdict(run) == "died"), None)
 
 
 def _not_found(bench: Bench, case: _Case, facts: Facts) -> Finding:
@@ -146,6 +151,7 @@ def _broken(bench: Bench, here: Finding, case: _Case, facts: Facts) -> Finding:
         message=f"`{here.symbol}` breaks rule {rule.label}: {bench.plain(how)}.",
         help=f"Correct the code, or change the rule at {case.path}:{rule.line}.",
         detail=detail,
+        identity=f"{case.module.name}.{here.symbol} {rule_text(rule)}",
     )
 
 

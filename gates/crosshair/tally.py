@@ -4,6 +4,14 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from ...core.findings import Finding
+from ...core.text import count
+
+_GRADES = {
+    "proved": "proved",
+    "proved_bounded": "proved within a bound",
+    "tested": "only tested",
+    "": "not shown to hold",
+}
 
 
 @dataclass
@@ -20,3 +28,13 @@ class Tally:
     @property
     def is_empty(self) -> bool:
         return not (self.findings or self.suppressed or self.unchecked or any(self.grades.values()))
+
+    @property
+    def summary(self) -> str:
+        parts = [
+            f"{count(grades.total(), noun)}: "
+            + ", ".join(f"{grades[at]:,} {_GRADES[at]}" for at in _GRADES if grades[at])
+            for noun, grades in self.grades.items()
+            if grades
+        ]
+        return "; ".join(parts) or "nothing could be proved"

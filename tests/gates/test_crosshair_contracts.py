@@ -32,7 +32,6 @@ CASES = "import asyncio, functools, time\n\n\n" + "".join(
         function("def prose(x: int) -> int", "pre: the cache is warm", "post: the row is saved.", "post: _ == x"),
         function("def switched_off(x: int) -> int", "post: __return__ != 3", body="# crosshair: off\nreturn x"),
         function("async def awaited(x: int) -> int", "post: _ != 9", body="await asyncio.sleep(0)\nreturn x"),
-        function("def absorbs(x: float) -> float", "pre: 0 < x < 1e300", "post: __return__ > x", body="return x + 1.0"),
         function("def same(x: float) -> float", "post: __return__ == x"),
         function("def nan_hides(x: float) -> float", "post: __return__ == x", body="return 0.0 if x == 2.5 else x"),
         function("def refuses(x: int) -> int", "post: _ >= 0", body="if x < 0:\n    raise ValueError(x)\nreturn x"),
@@ -134,7 +133,7 @@ def test_only_a_confirmation_counts_as_proof(result):
         ("only_raises", "contract-unexercised"),
         ("outer.nested", "contract-unexercised"),
         ("mistyped", "contract-syntax"),
-        *((name, "counterexample") for name in ("capital", "awaited", "absorbs", "nan_hides", "undeclared")),
+        *((name, "counterexample") for name in ("capital", "awaited", "nan_hides", "undeclared")),
         *((name, "counterexample") for name in ("divides", "cached")),
         *((name, "proof-unfinished") for name in ("loops", "waits", "quits")),
     ],
@@ -189,6 +188,12 @@ def test_functions_limits_the_proofs(tmp_path):
     write(tmp_path, {"pyproject.toml": PYPROJECT, "src/shop.py": RIGHT + WRONG})
     result = run_gate("crosshair", tmp_path, functions=["right"])
     assert (result.status, result.reason) == ("passed", "1 condition: 1 proved")
+
+
+def test_the_default_budget_finds_a_rounding_fault(tmp_path):
+    code = function("def above(x: float) -> float", "pre: 0 < x < 1e300", "post: _ > x", body="return x + 1.0")
+    result = run_gate("crosshair", write(tmp_path, {"pyproject.toml": PYPROJECT, "src/shop.py": code}))
+    assert [finding.code for finding in result.findings] == ["counterexample"]
 
 
 def test_with_a_base_only_a_new_counterexample_blocks(tmp_path):

@@ -9,7 +9,7 @@ from dataclasses import replace
 from inspect import BoundArguments
 from typing import Any
 
-from crosshair import smt, statespace
+from crosshair import smt
 from crosshair.condition_parser import PRECONDITION, ConditionExpr, Conditions, default_counterexample
 from crosshair.core import ConditionCheckable
 from crosshair.core_and_libs import MessageType
@@ -18,8 +18,6 @@ from crosshair.tracers import NoTracing
 
 from .forks import Report, allow
 
-_STEPS_PER_SECOND = 400_000
-"""Z3's work on one query for each second of the budget. One hard query then takes about a third of it."""
 _VERDICTS = {
     MessageType.CONFIRMED: "confirmed",
     MessageType.CANNOT_CONFIRM: "unknown",
@@ -31,8 +29,8 @@ def analyse(checkable: ConditionCheckable, name: str, request: dict[str, Any], r
     """Reports `verdict`, `message`, `paths`, `exercised` and perhaps `call`. Returns a counterexample's arguments."""
     allow(request["limit"])
     # CrossHair's own limit on a query is in wall time, and would give up sooner on a busy machine.
-    smt.Solver.set_timeout = lambda *_: None
-    statespace.CROSSHAIR_SMT_RLIMIT = max(int(request["seconds"] * _STEPS_PER_SECOND), 1)
+    # CROSSHAIR_SMT_RLIMIT, a count of steps, takes its place.
+    smt.Solver.set_timeout = lambda self, milliseconds: None
     paths: Counter[str] = Counter()
     options: AnalysisOptions = replace(checkable.options, per_condition_timeout=request["seconds"], stats=paths)
     calls: list[tuple[str, BoundArguments]] = []

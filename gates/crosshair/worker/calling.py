@@ -33,7 +33,7 @@ def tolerant(conditions: Conditions, root: str, report: Report) -> Conditions:
     @wraps(function)
     def call(*arguments: Any, **keywords: Any) -> Any:
         try:
-            result = NoEnforce(function)(*arguments, **keywords)
+            result: Any = NoEnforce(function)(*arguments, **keywords)
             return _finish(result) if is_async else result
         except Exception as error:
             with NoTracing():

@@ -53,17 +53,9 @@ class Survey:
 
     def _candidates(self) -> list[str]:
         """Files with contracts, and files whose classes may inherit some."""
-        bound = {
-            part for found in self._contracts.values() for contract in found for part in contract.symbol.split(".")
-        }
-        chosen = {path for path, source in self._sources.items() if self._contracts[path] or scan.uses_library(source)}
-        classes = [(path, *match) for path, source in self._sources.items() for match in _CLASS.findall(source)]
-        while heirs := [found for found in classes if bound.intersection(re.findall(r"\w+", found[2]))]:
-            for heir in heirs:
-                chosen.add(heir[0])
-                bound.add(heir[1])
-                classes.remove(heir)
-        return sorted(chosen)
+        symbols = {contract.symbol for found in self._contracts.values() for contract in found}
+        stating = {path for path, source in self._sources.items() if self._contracts[path] or scan.uses_library(source)}
+        return sorted(stating | _heirs(self._sources, {part for symbol in symbols for part in symbol.split(".")}))
 
     def _checkables(self, path: str) -> list[tuple[str, ConditionCheckable | SyntaxErrorCheckable]]:
         enter(self._request)
@@ -92,6 +84,17 @@ class Survey:
         if arguments and not is_finite(list(arguments.arguments.values())):
             report(not_finite=True, verdict="unknown")
             analyse(replace(checkable, conditions=only_finite(checkable.conditions)), symbol, self._request, report)
+
+
+def _heirs(sources: dict[str, str], ancestors: set[str]) -> set[str]:
+    """The files with a class that descends from one of these names."""
+    classes = [(path, *match) for path, source in sources.items() for match in _CLASS.findall(source)]
+    known = set(ancestors)
+    while True:
+        heirs = [(path, name) for path, name, bases in classes if known.intersection(re.findall(r"\w+", bases))]
+        if not (new := {name for _, name in heirs} - known):
+            return {path for path, _ in heirs}
+        known |= new
 
 
 def _stated(checkable: ConditionCheckable | SyntaxErrorCheckable) -> Facts:

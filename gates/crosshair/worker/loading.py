@@ -6,7 +6,7 @@ import importlib
 import inspect
 import os
 import sys
-from importlib.machinery import PathFinder, SourceFileLoader
+from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
 from types import ModuleType
@@ -27,13 +27,18 @@ def enter(request: dict[str, Any]) -> None:
 
 def import_shipped(name: str, roots: list[str]) -> ModuleType | None:
     """None if the project has no such module, whatever else is installed under that name."""
-    top = name.partition(".")[0]
-    if PathFinder.find_spec(top, roots) is None:
+    if not _is_shipped(name, roots):
         return None
+    top = name.partition(".")[0]
     for loaded in [loaded for loaded in sys.modules if loaded.partition(".")[0] == top]:
         del sys.modules[loaded]
     module = importlib.import_module(name)
     return module if any(Path(getattr(module, "__file__", "") or "/").is_relative_to(root) for root in roots) else None
+
+
+def _is_shipped(name: str, roots: list[str]) -> bool:
+    places = [Path(root, *name.split(".")) for root in roots]
+    return any((place / "__init__.py").is_file() or place.with_suffix(".py").is_file() for place in places)
 
 
 def load(path: str, name: str, roots: list[str]) -> ModuleType:

@@ -142,13 +142,13 @@ def _is_code(condition: Condition, subjects: set[str], module_names: set[str]) -
         return True
     names = {name for name in _NAME.findall(text) if not keyword.iskeyword(name)}
     # `result` means nothing to CrossHair, but whoever wrote it meant a condition.
-    subjects = subjects | {"_", "result"}
-    expression = _parse(text)
+    subjects = subjects | ({"_", "result"} - {text})
+    has_subject, expression = bool(names & subjects), _parse(text)
     if expression is None:
-        return bool(names & subjects) and _looks_mistyped(text)
+        return has_subject and _looks_mistyped(text)
     if _WORDS.fullmatch(text):
-        return bool(names & subjects) and names <= subjects | module_names and text != "result"
-    return _is_claim(expression, bool(names & subjects))
+        return has_subject and names <= subjects | module_names
+    return _is_claim(expression, has_subject)
 
 
 def _is_claim(expression: ast.expr, has_subject: bool) -> bool:

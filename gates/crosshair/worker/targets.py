@@ -32,7 +32,7 @@ def teach(contracts: Mapping[str, Sequence[Contract]], *, with_async: bool) -> N
         return [(item.line, f"{item.kind}{item.changes}: {item.source}") for item in contract.conditions]
 
     condition_parser.get_doc_lines = doc_lines
-    core.collect_options = lambda _thing: AnalysisOptionSet()
+    core.__dict__["collect_options"] = lambda _thing: AnalysisOptionSet()
 
 
 def _contract_of(thing: Any, contracts: Mapping[str, Sequence[Contract]]) -> Contract | None:
@@ -72,7 +72,7 @@ def _members(owner: ModuleType | type, module: str, prefix: str) -> Iterator[tup
             yield from ((f"{prefix}{name}.", item) for item in (*core.analyze_class(member), *_accessors(member)))
             yield from _members(member, module, f"{prefix}{name}.")
         elif isinstance(owner, ModuleType):
-            yield from (("", item) for item in core.analyze_function(FunctionInfo(owner, name, member)))
+            yield from (("", item) for item in core.analyze_function(FunctionInfo.from_module(owner, name)))
 
 
 def _origin(member: object) -> tuple[object, object]:
