@@ -1,0 +1,1 @@
+"""One module for each stage of a compile. `compiler.pipeline` puts them in order."""

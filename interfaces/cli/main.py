@@ -2,48 +2,118 @@
 
 import signal
 import sys
-from types import FrameType
+from typing import Annotated
 
 import typer
 
-from ...core.errors import Exit, ForgeError
+from ...core.errors import Exit, ForgeError, UsageError
 from ...core.text import printable
-from . import check, rules
-from .output import print_json
+from . import check, compile, rules, runs
+from .output import Json, console, print_json
 
-INTERRUPTED = 130
-
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.add_typer(rules.app, name="rules")
+# Plain help: drawing it with Rich would double the start-up time.
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.add_typer(compile.app)
+app.add_typer(runs.app)
 app.add_typer(check.app)
+app.add_typer(rules.app, name="rules", help="Check and format rules files.")
 
 
-@app.callback()
-def forge() -> None:
+@app.callback(invoke_without_command=True)
+def forge(
+    context: typer.Context,
+    list_skills: Annotated[bool, typer.Option("--list-skills", help="List the prompts that models get.")] = False,
+    version: Annotated[bool, typer.Option("--version", help="Print Forge's version.")] = False,
+    as_json: Json = False,
+) -> None:
     """Compile intent into tested, proved and gated Python."""
+    if list_skills:
+        _list_skills(as_json)
+    elif version:
+        _version(as_json)
+    elif as_json:
+        raise UsageError("--json goes after a command.", "For example: forge runs --json")
+    elif context.invoked_subcommand:
+        return
+    else:
+        typer.echo(context.get_help())
+    raise typer.Exit
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, _interrupt)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     try:
-        code = app(standalone_mode=False) or Exit.DONE
+        code = _dispatch()
     except ForgeError as error:
         code = _fail(error.exit, error.message, error.help)
     except typer.TyperException as error:
         code = _fail(Exit.USAGE, error.format_message(), "See `forge --help`.")
     except (KeyboardInterrupt, typer.Abort):
-        code = _fail(INTERRUPTED, "Interrupted.", "")
+        code = _fail(Exit.INTERRUPTED, "Interrupted.", "")
+    except BrokenPipeError:
+        code = Exit.UNJUDGED
+    except OSError as error:
+        code = _fail(Exit.UNJUDGED, f"The system refused: {error}", "Check the path, its permissions and the disk.")
+    except Exception as error:
+        code = _fail(Exit.UNJUDGED, f"Forge has a bug: {error!r}", f"Please report it, with {_crash_log()}.")
     sys.exit(code)
 
 
-def _interrupt(_number: int, _frame: FrameType | None) -> None:
-    raise KeyboardInterrupt
+def _dispatch() -> int:
+    """Not `app()`, which would turn Ctrl-C and a closed pipe into exits of its own."""
+    command = typer.main.get_command(app)
+    try:
+        with command.make_context("forge", sys.argv[1:]) as context:
+            command.invoke(context)
+    except typer.Exit as stop:
+        return stop.exit_code
+    return Exit.DONE
 
 
-def _fail(code: int, message: str, help: str) -> int:
+def _list_skills(as_json: bool) -> None:
+    from ...core.folders import home
+    from ...skills import BUILT_IN, list_skills
+
+    skills = list_skills()
+    if as_json:
+        rows = [
+            {"name": s.name, "description": s.description, "path": str(s.path), "built_in": s.built_in} for s in skills
+        ]
+        print_json({"skills": rows})
+        return
+    width = max(len(skill.name) for skill in skills)
+    for skill in skills:
+        origin = "" if skill.built_in else f" (from {skill.path})"
+        console().print(printable(f"{skill.name:{width}}  {skill.description}{origin}"))
+    console().print(f"\nTo change one, copy its folder from {BUILT_IN} to {home() / 'skills'}.")
+
+
+def _version(as_json: bool) -> None:
+    from importlib.metadata import version
+
+    if as_json:
+        print_json({"version": version("forge-compiler")})
+    else:
+        typer.echo(f"forge {version('forge-compiler')}")
+
+
+def _crash_log() -> str:
+    import tempfile
+    import traceback
+
+    with tempfile.NamedTemporaryFile("w", errors="replace", prefix="forge-crash-", suffix=".log", delete=False) as log:
+        traceback.print_exc(file=log)
+    return log.name
+
+
+def _fail(code: Exit, message: str, help: str) -> Exit:
     print(f"error: {printable(message)}", file=sys.stderr)
     if help:
         print(f"help: {printable(help)}", file=sys.stderr)
     if "--json" in sys.argv:
-        print_json({"status": "error", "error": message, "help": help})
+        # Both `status` and `verdict`, since a script reads whichever its command gives.
+        word = "blocked" if code == Exit.BLOCKED else "error"
+        print_json({"status": word, "verdict": word, "exit": code, "message": message, "help": help})
     return code

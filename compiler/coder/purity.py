@@ -1,0 +1,113 @@
+"""What a model's code may not do. The sandbox confines it; this keeps it from fooling the checks that run beside it."""
+
+import ast
+from collections.abc import Iterator
+
+MODULES = frozenset(
+    [
+        "base64",
+        "binascii",
+        "bisect",
+        "calendar",
+        "collections",
+        "copy",
+        "dataclasses",
+        "datetime",
+        "decimal",
+        "fractions",
+        "functools",
+        "hashlib",
+        "heapq",
+        "html",
+        "itertools",
+        "json",
+        "math",
+        "re",
+        "statistics",
+        "string",
+        "textwrap",
+        "typing",
+        "unicodedata",
+        "zlib",
+    ]
+)
+
+_FUNCTIONS = frozenset(
+    [
+        "breakpoint",
+        "compile",
+        "delattr",
+        "eval",
+        "exec",
+        "exit",
+        "getattr",
+        "globals",
+        "help",
+        "input",
+        "locals",
+        "open",
+        "print",
+        "quit",
+        "setattr",
+        "vars",
+        "BaseException",
+        "KeyboardInterrupt",
+        "SystemExit",
+    ]
+)
+_ATTRIBUTES = frozenset(
+    [
+        "bltns",
+        "builtins",
+        "codecs",
+        "enum",
+        "inspect",
+        "operator",
+        "os",
+        "sys",
+        "types",
+        "Formatter",
+        "get_type_hints",
+        "ForwardRef",
+        "getcontext",
+        "setcontext",
+        "no_type_check",
+        "TYPE_CHECKING",
+    ]
+)
+"""Ways from an allowed module to one that is not, to shared state, or past the type checker."""
+_INTERNAL = ("_", "gi_", "cr_", "ag_", "tb_", "f_back", "f_globals", "f_builtins", "f_locals")
+
+
+def impurities(tree: ast.AST) -> Iterator[str]:
+    for node in ast.walk(tree):
+        match node:
+            case ast.Import() | ast.ImportFrom():
+                yield from _imports(node)
+            case ast.Global(names):
+                yield f"writes outside its function, to `{names[0]}`"
+            case ast.Attribute(ctx=ast.Store() | ast.Del()):
+                yield f"writes outside its function, to `{ast.unparse(node)}`"
+            case ast.Attribute(attr=name) if _hidden(name):
+                yield f"uses `.{name}`, which a pure function has no need of"
+            case ast.Name(name, ast.Load()) if _forbidden(name, tree):
+                yield f"uses `{name}`, which a pure function has no need of"
+
+
+def _imports(node: ast.Import | ast.ImportFrom) -> Iterator[str]:
+    origin = "." * node.level + f"{node.module or ''}." if isinstance(node, ast.ImportFrom) else ""
+    for alias in node.names:
+        top, *rest = (origin + alias.name).split(".")
+        if top not in MODULES or any(_hidden(part) or part == "*" for part in rest):
+            yield f"imports `{origin}{alias.name}`, which is not allowed"
+
+
+def _hidden(name: str) -> bool:
+    return name in _ATTRIBUTES or name.startswith(_INTERNAL)
+
+
+def _forbidden(name: str, tree: ast.AST) -> bool:
+    """A parameter may be called `input`."""
+    if name in _FUNCTIONS:
+        return not any(isinstance(node, ast.arg) and node.arg == name for node in ast.walk(tree))
+    return name.startswith("__")

@@ -1,0 +1,41 @@
+"""Generated Python, tidied by ruff and pyupgrade. Both only read the code."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from ruff import find_ruff_bin
+
+from ..core.errors import ServiceError
+from ..core.text import tail
+from .runs import tree
+
+LINE_LENGTH = 100
+_OPTIONS = ("--isolated", "--no-cache", "--quiet", "--target-version=py311", f"--line-length={LINE_LENGTH}")
+
+
+def formatted(files: tree.Files, scratch: Path) -> dict[str, str]:
+    """`files` with the Python among them laid out, and their imports sorted and cut to those in use."""
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        root = Path(folder)
+        python = {path: text for path, text in files.items() if path.endswith(".py")}
+        tree.write(root, python)
+        _run([find_ruff_bin(), "check", *_OPTIONS, "--fix-only", "--select=I,F401", *python], cwd=root)
+        _run([find_ruff_bin(), "format", *_OPTIONS, *python], cwd=root)
+        return {**files, **{path: (root / path).read_bytes().decode() for path in python}}
+
+
+def modernised(source: str) -> str:
+    """Valid Python, upgraded to 3.11's idioms and laid out."""
+    upgraded = _run(
+        [sys.executable, "-I", "-m", "pyupgrade", "--py311-plus", "--exit-zero-even-if-changed", "-"], source
+    )
+    return _run([find_ruff_bin(), "format", *_OPTIONS, "-"], upgraded)
+
+
+def _run(argv: list[str], stdin: str = "", cwd: Path | None = None) -> str:
+    done = subprocess.run(argv, input=stdin.encode(), cwd=cwd, capture_output=True, check=False)
+    if done.returncode:
+        raise ServiceError(f"The code could not be formatted: {tail(done.stderr.decode(errors='replace'))}")
+    return done.stdout.decode()

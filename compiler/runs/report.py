@@ -1,0 +1,112 @@
+"""Where a run stands and what it has shown so far: the JSON of `forge compile`, and what every view draws."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from ...core.errors import Exit
+from ...core.findings import Finding
+from ...gates.results import GateResult
+from ...models.protocol import Request
+from ..dialogue import Question
+
+Awaited = Literal["interview", "rules", "release", "model"]
+
+
+class Example(BaseModel):
+    call: str
+    outcome: str
+    rules: list[str]
+
+
+class OperationReport(BaseModel):
+    name: str
+    signature: str
+    doc: str = ""
+    lets: list[str] = []
+    assumes: list[str] = []
+    checked: str = ""
+    """How the solver ruled out gaps and conflicts: `proved`, `proved_bounded` or `searched`."""
+    examples: list[Example] = []
+    written_by: Literal["rules", "model"] | None = None
+    attempts: int = 0
+    best_attempt: str | None = None
+    """The closest that a coder came before its budget ran out. It is never shipped."""
+
+
+class RuleReport(BaseModel):
+    id: str
+    operation: str
+    text: str
+    because: str = ""
+    test: str
+    evidence: Literal["proved", "proved_bounded", "tested"] | None = None
+    detail: str = ""
+
+
+class Approval(BaseModel):
+    of: Literal["rules", "release"]
+    sha256: str
+    by: str
+    at: str
+    automatic: bool
+    """Given by `--auto-approve`: nobody looked."""
+
+
+class Assumption(BaseModel):
+    question: str
+    answer: str
+
+
+class RuleMutation(BaseModel):
+    killed: int
+    total: int
+
+
+class RunReport(BaseModel):
+    version: Literal[1] = 1
+    run: str
+    started: str
+    status: Literal["done", "waiting", "blocked", "error", "running"] = "running"
+    exit: Exit = Exit.UNJUDGED
+    message: str = ""
+    help: str = ""
+
+    waiting_for: Awaited | None = None
+    ticket: str | None = None
+    """The journal key under which the awaited answer is filed."""
+    question: Question | None = None
+    request: Request | None = None
+    sha256: str | None = None
+    """The hash of the rules or the tree that waits for approval."""
+
+    intent: str = ""
+    module: str | None = None
+    workdir: str | None = None
+    rules_path: str = ""
+    checked_text: str = ""
+    """The rules as they were given. The lines of their problems count in this."""
+    rules_text: str = ""
+    """The rules as they are approved and shipped."""
+    problems: list[dict[str, Any]] = []
+    """As `forge rules check` gives them."""
+    findings: list[Finding] = []
+    """The rules' problems, or why a coder's best attempt failed."""
+    declarations: list[str] = []
+    """The module's types, errors and abbreviations."""
+    operations: list[OperationReport] = []
+    rules: list[RuleReport] = []
+    rule_mutation: RuleMutation | None = None
+    code: dict[str, str] = {}
+    gates: list[GateResult] = []
+    assumptions: list[Assumption] = []
+    approvals: list[Approval] = []
+
+    sandbox: str | None = None
+    models: list[str] = []
+    model_calls: int = 0
+    prompt_tokens: int = 0
+    output_tokens: int = 0
+
+    def operation(self, name: str) -> OperationReport:
+        return next(operation for operation in self.operations if operation.name == name)

@@ -1,0 +1,202 @@
+"""One pass over a run. Whatever the journal already holds is replayed from it; only the rest is done or asked."""
+
+import getpass
+import json
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from pydantic import BaseModel
+
+from ..core.events import Finished, Listener, Notice, Started
+from ..core.hashing import digest
+from ..core.settings import Settings
+from ..models.protocol import Model, Reply, Request
+from ..sandbox.command import Sandbox
+from .dialogue import Answer, Question
+from .runs import tree
+from .runs.journal import Journal, now
+from .runs.report import Approval, Assumption, Awaited, RunReport
+
+T = TypeVar("T")
+
+CLIENT = "client"
+"""The provider that is whoever calls `forge answer`."""
+
+
+class Job(BaseModel, frozen=True):
+    """What the user asked for."""
+
+    intent: str = ""
+    rules: str | None = None
+    rules_path: str = ""
+    folder: Path
+    """Where the command was given."""
+    auto_approve: bool = False
+    answers: tuple[str, ...] = ()
+
+
+class Decision(Approval):
+    approved: bool
+    feedback: str = ""
+
+
+def decision(report: RunReport, *, approved: bool, feedback: str = "", automatic: bool = False) -> Decision:
+    """The present user's word on what `report` waits for."""
+    try:
+        user = getpass.getuser()
+    except (KeyError, OSError):  # A container may run under an id that has no name.
+        user = "unknown"
+    return Decision.model_validate(
+        {"of": report.waiting_for, "sha256": report.sha256, "by": user, "at": now()}
+        | {"automatic": automatic, "approved": approved, "feedback": feedback}
+    )
+
+
+class Waiting(Exception):
+    """Ends the pass. The report says for what."""
+
+
+@dataclass
+class Progress:
+    """A stage's own account of how it went."""
+
+    status: str = "done"
+    summary: str = ""
+
+
+@dataclass(kw_only=True)
+class Session:
+    job: Job
+    settings: Settings
+    workdir: Path | None
+    journal: Journal
+    report: RunReport
+    sandbox: Sandbox
+    model: Callable[[], Model]
+    listener: Listener
+    scratch: Path
+    _scope: str = ""
+    _asked: Counter[str] = field(default_factory=Counter)
+
+    def ask_model(self, request: Request) -> Reply:
+        key = digest(request.model_dump(mode="json"))
+        if entry := self.journal.find("model", key):
+            return Reply.model_validate(entry.value["reply"])
+        if self.settings.provider == CLIENT:
+            self.report.request = request
+            raise self._wait("model", key)
+        reply = self.model().complete(request)
+        record_reply(self.journal, key, request, reply)
+        return reply
+
+    def ask_user(self, question: Question) -> Answer:
+        key = self._ticket(question.text)
+        if entry := self.journal.find("answer", key):
+            return Answer.model_validate(entry.value)
+        used = sum(entry.value["source"] == "flag" for entry in self.journal.entries("answer"))
+        if used < len(self.job.answers):
+            return record_answer(self.journal, key, question, self.job.answers[used], "flag")
+        if self.job.auto_approve and question.suggested is not None:
+            self.notify(f"Assumed: {question.text} {question.suggested}")
+            return record_answer(self.journal, key, question, question.suggested, "suggestion")
+        self.report.question = question
+        raise self._wait("interview", key)
+
+    def ask_approval(self, of: Literal["rules", "release"], sha256: str) -> Decision:
+        key = self._ticket(f"{of} {sha256}")
+        if entry := self.journal.find("decision", key):
+            given = Decision.model_validate(entry.value)
+        elif self.job.auto_approve:
+            shown = self.report.model_copy(update={"waiting_for": of, "sha256": sha256})
+            given = decision(shown, approved=True, automatic=True)
+            self.journal.append("decision", given.model_dump(), key)
+        else:
+            self.report.sha256 = sha256
+            raise self._wait(of, key)
+        if given.approved:
+            self.report.approvals.append(Approval.model_validate(given.model_dump()))
+        return given
+
+    def remember(self, name: str, inputs: object, compute: Callable[[], T]) -> T:
+        key = f"{name}:{digest(inputs)}"
+        if entry := self.journal.find("result", key):
+            return entry.value
+        outer, self._scope = self._scope, key
+        try:
+            result = compute()
+        finally:
+            self._scope = outer
+        self.journal.append("result", result, key)
+        return json.loads(json.dumps(result))  # The first pass sees just what a replay will.
+
+    def stage(self, name: str, inputs: object, compute: Callable[[Progress], T]) -> T:
+        """`remember`, shown as a stage while it is really being done."""
+
+        def shown() -> T:
+            with self.showing(name) as progress:
+                return compute(progress)
+
+        return self.remember(name, inputs, shown)
+
+    @contextmanager
+    def showing(self, name: str) -> Iterator[Progress]:
+        started, progress = time.monotonic(), Progress()
+        self.listener(Started("stage", name))
+        try:
+            yield progress
+        except BaseException as error:
+            progress.status = "waiting" if isinstance(error, Waiting) else "stopped"
+            raise
+        finally:
+            self.listener(Finished("stage", name, progress.status, time.monotonic() - started, progress.summary))
+
+    @contextmanager
+    def staged(self, files: tree.Files) -> Iterator[Path]:
+        """A throw-away folder that holds `files`."""
+        with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
+            tree.write(Path(folder), files)
+            yield Path(folder)
+
+    def notify(self, text: str) -> None:
+        self.listener(Notice(text))
+
+    def _ticket(self, subject: str) -> str:
+        """Asking the same thing twice needs two answers. Counted by scope, since a replay skips whole scopes."""
+        topic = digest([self._scope, subject])
+        self._asked[topic] += 1
+        return f"{topic}:{self._asked[topic]}"
+
+    def _wait(self, awaited: Awaited, key: str) -> Waiting:
+        self.report.waiting_for, self.report.ticket = awaited, key
+        return Waiting()
+
+
+def record_reply(journal: Journal, key: str, request: Request, reply: Reply) -> None:
+    journal.append("model", {"request": request.model_dump(), "reply": reply.model_dump()}, key)
+
+
+def record_answer(
+    journal: Journal, key: str, question: Question, text: str, source: Literal["person", "flag", "suggestion"]
+) -> Answer:
+    answer = Answer(text=text, assumed=source == "suggestion")
+    journal.append("answer", answer.model_dump() | {"question": question.text, "source": source}, key)
+    return answer
+
+
+def tally(journal: Journal, report: RunReport) -> RunReport:
+    """Fill in what the whole run has used and assumed, replayed parts included."""
+    replies = [Reply.model_validate(entry.value["reply"]) for entry in journal.entries("model")]
+    replies = [reply for reply in replies if not reply.declined]
+    report.model_calls = len(replies)
+    report.models = sorted({reply.model for reply in replies})
+    report.prompt_tokens = sum(reply.prompt_tokens for reply in replies)
+    report.output_tokens = sum(reply.output_tokens for reply in replies)
+    assumed = [entry.value for entry in journal.entries("answer") if entry.value["assumed"]]
+    report.assumptions = [Assumption(question=answer["question"], answer=answer["text"]) for answer in assumed]
+    return report

@@ -1,0 +1,111 @@
+"""Stage 6: the project's files, seen to build into a wheel that passes the tests."""
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import jinja2
+import tomlkit
+
+from ...core.errors import BlockedError, ServiceError
+from ...core.text import count, markdown_code, markdown_text, tail
+from ...rules import emit
+from ...rules.format import rule_text
+from ...sandbox import installer
+from ..build import Build
+from ..polish import LINE_LENGTH, formatted
+from ..runs import tree
+from ..session import Progress, Session
+from ..testing import REQUIREMENTS, REQUIRES_PYTHON, run_tests
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parents[1] / "templates"),
+    autoescape=jinja2.select_autoescape(),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+_TEMPLATES.filters |= {
+    "text": markdown_text,
+    "code": markdown_code,
+    "rule": rule_text,
+    "toml": lambda text: tomlkit.string(" ".join(text.split())).as_string(),
+}
+
+
+def assemble(session: Session, build: Build) -> tree.Files:
+    inputs = [build.rules_text, build.tests, build.functions]
+    files = session.stage("project", inputs, lambda progress: _assemble(session, build, progress))
+    session.report.code = {path: text for path, text in files.items() if path.startswith("src/") and text}
+    return files
+
+
+def code_and_tests(session: Session, build: Build, functions: Mapping[str, str]) -> dict[str, str]:
+    """Enough of the project to test and prove it, with `functions` in place of the build's own."""
+    module = build.module
+    return {
+        **formatted(emit.package(module, {**build.functions, **functions}), session.scratch),
+        **build.tests,
+        f"rules/{module.name}.rules": build.rules_text,
+        "pyproject.toml": _render("pyproject.toml", build),
+    }
+
+
+def _assemble(session: Session, build: Build, progress: Progress) -> dict[str, str]:
+    files = code_and_tests(session, build, {}) | {
+        "README.md": _render("README.md", build, operations=session.report.operations),
+        "requirements.txt": _render("requirements.txt", build),
+        ".gitignore": _render("gitignore", build),
+        ".gitattributes": _render("gitattributes", build),
+    }
+    with session.staged(files) as root, ThreadPoolExecutor(1) as pool:
+        sbom = pool.submit(_sbom, root)
+        passed = _test_wheel(session, root)
+        progress.summary = f"the wheel builds and passes {count(passed, 'test')}"
+        return files | {"sbom.cdx.json": sbom.result()}
+
+
+def _render(name: str, build: Build, **values: object) -> str:
+    return _TEMPLATES.get_template(f"{name}.jinja").render(
+        module=build.module,
+        distribution=re.sub(r"[_.]+", "-", build.module.name).strip("-").lower(),
+        requires_python=REQUIRES_PYTHON,
+        requirements=REQUIREMENTS,
+        test_tools=[pin for pin in REQUIREMENTS if pin.startswith(("hypothesis=", "pytest="))],
+        line_length=LINE_LENGTH,
+        **values,
+    )
+
+
+def _test_wheel(session: Session, root: Path) -> int:
+    """uv builds for its own backend without running any of the project's code."""
+    with tempfile.TemporaryDirectory(dir=session.scratch) as folder:
+        arguments = ["build", "--wheel", "--offline", "--python", sys.executable, "--out-dir", folder, root]
+        installer.uv(arguments, failure="The project does not build")
+        (wheel,) = Path(folder).glob("*.whl")
+        verdicts = run_tests(session, root, [rule.test for rule in session.report.rules], code=wheel)
+    for test, verdict in verdicts.items():
+        if verdict.status != "passed":
+            error = BlockedError if verdict.status == "failed" else ServiceError
+            raise error(f"{test} does not pass on the built wheel:\n{tail(verdict.text)}", "Nothing was written.")
+    return len(verdicts)
+
+
+def _sbom(root: Path) -> str:
+    options = ["--pyproject=pyproject.toml", "--mc-type=library", "--output-reproducible", "--no-validate"]
+    argv = [sys.executable, "-I", "-m", "cyclonedx_py", "requirements", *options, "requirements.txt"]
+    done = subprocess.run(argv, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", check=False)
+    if done.returncode:
+        raise ServiceError(f"cyclonedx-bom could not write the SBOM:\n{tail(done.stderr)}")
+    sbom = json.loads(done.stdout)
+    for component in sbom["components"]:
+        component["scope"] = "excluded"  # CycloneDX's word for what only the tests need.
+        # A requirements file does not say which index serves it; the tool assumes one.
+        component.pop("externalReferences", None)
+    return json.dumps(sbom, indent=2) + "\n"

@@ -1,0 +1,141 @@
+"""`forge compile`, and the commands that carry a run on."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...core.errors import UsageError
+from .output import Json
+
+if TYPE_CHECKING:
+    from ...compiler import Run
+
+app = typer.Typer()
+
+RunName = Annotated[str, typer.Argument(metavar="RUN", help="A run's name, or a part of it.", show_default=False)]
+Workdir = Annotated[Path | None, typer.Option(help="A new or empty folder. Default: one named for the module.")]
+Coder = Annotated[str | None, typer.Option(metavar="auto|model|rules", help="Who writes the code. Default: auto.")]
+Attempts = Annotated[int | None, typer.Option(help="The model's tries for one function. Default: 8.")]
+Advisories = Annotated[Path | None, typer.Option(help="An OSV export to use in place of the OSV service.")]
+Provider = Annotated[str | None, typer.Option(help="embedded, openai-compatible or client.")]
+ModelName = Annotated[str | None, typer.Option("--model", help="The model's name, or a GGUF file.")]
+BaseUrl = Annotated[str | None, typer.Option(help="An OpenAI-compatible server.")]
+
+
+@app.command("compile")
+def compile_(
+    intent: Annotated[str | None, typer.Argument(help="What the code should do.", show_default=False)] = None,
+    rules: Annotated[Path | None, typer.Option(help="Start from this rules file.")] = None,
+    workdir: Workdir = None,
+    auto_approve: Annotated[
+        bool, typer.Option("--auto-approve", help="Give both approvals and take suggested answers.")
+    ] = False,
+    test_prompt: Annotated[
+        list[str] | None, typer.Option(metavar="ANSWER", help="The next interview answer. Repeatable.")
+    ] = None,
+    coder: Coder = None,
+    attempts: Attempts = None,
+    advisories: Advisories = None,
+    provider: Provider = None,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: Json = False,
+) -> None:
+    """Build a tested, proved, gated project from an intent or rules."""
+    from ...compiler import Run
+
+    run = Run.start(
+        intent,
+        rules=rules,
+        workdir=workdir,
+        auto_approve=auto_approve,
+        answers=test_prompt or (),
+        coder=coder,
+        attempts=attempts,
+        advisories=advisories,
+        provider=provider,
+        model=model,
+        base_url=base_url,
+    )
+    _carry_on(run, as_json)
+
+
+@app.command("continue")
+def continue_(
+    run: Annotated[str | None, typer.Argument(help="Default: the last unfinished run.", show_default=False)] = None,
+    workdir: Workdir = None,
+    coder: Coder = None,
+    attempts: Attempts = None,
+    advisories: Advisories = None,
+    provider: Provider = None,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: Json = False,
+) -> None:
+    """Go on with a run that was stopped. Flags replace those that it was started with."""
+    from ...compiler import Run
+
+    chosen = Run.last_unfinished() if run is None else Run(run)
+    chosen.configure(
+        workdir=workdir,
+        coder=coder,
+        attempts=attempts,
+        advisories=advisories,
+        provider=provider,
+        model=model,
+        base_url=base_url,
+    )
+    _carry_on(chosen, as_json)
+
+
+# An answer may be a negative number.
+@app.command(context_settings={"ignore_unknown_options": True})
+def answer(
+    run: RunName,
+    text: Annotated[str, typer.Argument(help="The answer, or - to read it from stdin.", show_default=False)],
+    as_json: Json = False,
+) -> None:
+    """Answer a run's question, or its request for a model's reply."""
+    from ...compiler import Run
+
+    if text.startswith("--") and " " not in text:
+        raise UsageError(f"No such option: {text}", "Give such an answer on stdin, with `-`.")
+    chosen = Run(run)
+    chosen.answer(sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape") if text == "-" else text)
+    _carry_on(chosen, as_json)
+
+
+@app.command()
+def approve(
+    run: RunName,
+    sha256: Annotated[str | None, typer.Option(help="Approve only if this is the hash of what waits.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Approve the rules or the code that a run waits with."""
+    from ...compiler import Run
+
+    chosen = Run(run)
+    chosen.approve(sha256)
+    _carry_on(chosen, as_json)
+
+
+@app.command()
+def reject(
+    run: RunName,
+    feedback: Annotated[str, typer.Argument(help="What to change. Without it the run ends.", show_default=False)] = "",
+    as_json: Json = False,
+) -> None:
+    """Send the rules or the code back."""
+    from ...compiler import Run
+
+    chosen = Run(run)
+    chosen.reject(feedback)
+    _carry_on(chosen, as_json)
+
+
+def _carry_on(run: "Run", as_json: bool) -> None:
+    from .conversation import converse
+
+    raise typer.Exit(converse(run, as_json))

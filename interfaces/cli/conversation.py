@@ -1,0 +1,68 @@
+"""Taking a run as far as it will go, and asking at the terminal when there is one."""
+
+import sys
+
+from ...compiler import Run, RunReport
+from ...core.errors import Exit
+from ...core.events import Listener, Notice
+from ...core.text import printable
+from .output import console, print_json
+from .progress import show_progress
+from .run_view import outcome, show
+
+
+def converse(run: Run, as_json: bool) -> int:
+    """The exit code."""
+    try:
+        with run, show_progress() as listener:
+            listener(Notice(f"run {run.name}"))
+            report = run.advance(listener)
+            if not as_json:
+                report = _in_person(run, report, listener)
+    except KeyboardInterrupt:
+        report = run.report()
+        if report.status != "done":
+            report.exit = Exit.INTERRUPTED
+    if as_json:
+        print_json(report.model_dump(mode="json"))
+    console(stderr=as_json).print(outcome(report))
+    return report.exit
+
+
+def _in_person(run: Run, report: RunReport, listener: Listener) -> RunReport:
+    screen = console()
+    while True:
+        show(screen, report)
+        if not (sys.stdin.isatty() and sys.stdout.isatty() and report.waiting_for in ("interview", "rules", "release")):
+            return report
+        try:
+            if not (_answer if report.question else _decide)(run, report):
+                return report
+        except EOFError:
+            screen.print()
+            return report
+        report = run.advance(listener)
+
+
+def _answer(run: Run, report: RunReport) -> bool:
+    suggested = report.question and report.question.suggested
+    while True:
+        text = input(f"Answer [{printable(suggested)}]: " if suggested else "Answer: ").strip() or suggested
+        if text:
+            run.answer(text)
+            return True
+
+
+def _decide(run: Run, report: RunReport) -> bool:
+    """False if the person leaves it for later. Enter alone never approves."""
+    subject = "these rules" if report.waiting_for == "rules" else "this code"
+    while True:
+        match input(f"Approve {subject}? [y]es, [n]o, [l]ater: ").strip().lower():
+            case "y" | "yes":
+                run.approve(report.sha256)
+                return True
+            case "n" | "no":
+                run.reject(input("What should change? (Nothing ends the run.) "))
+                return True
+            case "l" | "later":
+                return False

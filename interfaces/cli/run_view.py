@@ -1,0 +1,163 @@
+"""A run's report, drawn for whoever must act on it next."""
+
+import json
+from collections.abc import Iterable
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.syntax import Syntax
+from rich.table import Table
+from rich.text import Text
+
+from ...compiler import RunReport
+from ...compiler.runs.report import OperationReport
+from ...core.text import count, printable
+from .diagnostics import diagnostic
+from .gate_table import gate_table
+from .progress import STYLES
+
+_CHECKED = {
+    "proved": "No gap and no conflict: proved for all inputs.",
+    "proved_bounded": "No gap and no conflict: proved for small collections only.",
+    "searched": "No gap or conflict was found by search. That is not a proof.",
+}
+
+
+def show(screen: Console, report: RunReport) -> None:
+    """What the run waits with, was stopped by, or delivered."""
+    if report.question:
+        screen.print(Text("\n" + printable(report.question.text), "bold"))
+        for choice in report.question.choices:
+            screen.print(f"  - {printable(choice)}")
+    elif report.request:
+        _request(screen, report)
+    elif report.waiting_for == "rules":
+        show_rules(screen, report)
+    elif report.waiting_for == "release" or report.status == "done":
+        if any(approval.automatic for approval in report.approvals) and report.intent:
+            show_rules(screen, report)
+        show_release(screen, report)
+    else:
+        _faults(screen, report)
+
+
+def outcome(report: RunReport) -> Text:
+    text = Text.assemble("\n", (report.status, f"bold {STYLES.get(report.status, 'red')}"))
+    if report.message:
+        text.append(f": {printable(report.message)}")
+    if report.status == "done" and any(approval.automatic for approval in report.approvals):
+        text.append("\nNobody reviewed it: --auto-approve gave the approvals.")
+    if report.help:
+        text.append("\nnext: ", "bold cyan").append(printable(report.help))
+    return text
+
+
+def show_rules(screen: Console, report: RunReport) -> None:
+    _heading(screen, f"Rules of {report.module}", report.sha256 if report.waiting_for == "rules" else None)
+    if report.intent:
+        screen.print(f"You asked for: {printable(report.intent)}\n")
+    for line in report.declarations:
+        screen.print(printable(line))
+    for operation in report.operations:
+        _operation(screen, report, operation)
+    for assumption in report.assumptions:
+        screen.print(
+            Text(printable(f"Assumed without asking you: {assumption.question} {assumption.answer}"), "yellow")
+        )
+    for finding in report.findings:
+        screen.print(diagnostic(finding))
+
+
+def show_release(screen: Console, report: RunReport) -> None:
+    _heading(screen, f"Code of {report.module}", report.sha256)
+    for path, text in report.code.items():
+        screen.print(Text(path, "blue"))
+        _code(screen, text)
+    _gates(screen, report)
+    rows = ((rule.id, rule.text, str(rule.evidence).replace("_", ", "), rule.detail) for rule in report.rules)
+    screen.print(_table(("Rule", "Says", "Evidence", "How"), rows))
+    if mutation := report.rule_mutation:
+        caught = f"{mutation.killed} of {count(mutation.total, 'mutated rule')}"
+        screen.print(f"Each rule's test was seen to fail without the code. The tests catch {caught}.")
+    for operation in report.operations:
+        by_model = f"written by {', '.join(report.models)} in {count(operation.attempts, 'attempt')}"
+        screen.print(
+            printable(f"{operation.name}: {by_model if operation.written_by == 'model' else 'derived from the rules'}.")
+        )
+    if report.model_calls:
+        tokens = f"{report.prompt_tokens:,} tokens in, {report.output_tokens:,} out"
+        screen.print(count(report.model_calls, "model call") + (f", {tokens}." if report.output_tokens else "."))
+    screen.print(f"Sandbox: {report.sandbox}.")
+
+
+def _operation(screen: Console, report: RunReport, operation: OperationReport) -> None:
+    screen.print(Text.assemble((printable(operation.signature), "bold"), " ", printable(operation.doc)))
+    for line in operation.lets:
+        screen.print(f"  {printable(line)}")
+    for assumption in operation.assumes:
+        screen.print(f"  Nothing is promised unless {printable(assumption)}")
+    rules = ((rule.id, rule.text, rule.because) for rule in report.rules if rule.operation == operation.name)
+    screen.print(_table(("Rule", "Says", "Because"), rules))
+    examples = ((each.call[:200], each.outcome[:200], ", ".join(each.rules)) for each in operation.examples)
+    screen.print(_table(("Example", "Outcome", "By"), examples))
+    screen.print(_CHECKED[operation.checked] + "\n")
+
+
+def _faults(screen: Console, report: RunReport) -> None:
+    for operation in report.operations:
+        if operation.best_attempt:
+            screen.print(f"\nThe best attempt at {operation.name}:")
+            _code(screen, operation.best_attempt)
+    for finding in report.findings:
+        screen.print("", diagnostic(finding, report.checked_text if finding.code.startswith("rule-") else ""), sep="\n")
+    if report.gates:
+        _gates(screen, report)
+
+
+def _gates(screen: Console, report: RunReport) -> None:
+    for gate in report.gates:
+        for finding in gate.findings:
+            screen.print(
+                diagnostic(finding, "" if gate.name == "semgrep" else report.code.get(finding.path, "")), end="\n\n"
+            )
+    screen.print(gate_table(report.gates))
+
+
+def _request(screen: Console, report: RunReport) -> None:
+    if (request := report.request) is None:
+        return
+    parts = [("Instructions", request.system)]
+    for prompt, reply in request.shots:
+        parts += [("Example request", prompt), ("Example reply", reply)]
+    parts.append(("Request", request.prompt))
+    if request.json_schema:
+        parts.append(("The reply must fit this JSON schema", json.dumps(request.json_schema)))
+    if request.grammar:
+        parts.append(("The reply must fit this grammar", request.grammar))
+    for title, text in parts:
+        _heading(screen, title)
+        screen.print(printable(text), soft_wrap=True)
+
+
+def _heading(screen: Console, title: str, sha256: str | None = None) -> None:
+    screen.print(Text.assemble("\n", (title, "bold underline"), (f"  sha256 {sha256[:12]}" if sha256 else "", "dim")))
+
+
+def _code(screen: Console, text: str) -> None:
+    code = printable(text.rstrip())
+    screen.print(
+        Syntax(code, "python", theme="ansi_dark", word_wrap=True) if screen.is_terminal else code,
+        soft_wrap=not screen.is_terminal,
+    )
+    screen.print()
+
+
+def _table(headings: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> RenderableType:
+    """Cells fold and are never cut: the reader is approving them. An empty column is left out."""
+    columns = [(heading, *cells) for heading, *cells in zip(headings, *rows, strict=True) if any(cells)]
+    table = Table(box=None, header_style="dim", pad_edge=False)
+    for heading, *_ in columns:
+        table.add_column(heading, overflow="fold")
+    for row in list(zip(*columns, strict=True))[1:]:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    return Padding(table, (1, 0, 1, 2), expand=False)
