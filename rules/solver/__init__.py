@@ -1,0 +1,9 @@
+"""What follows from a module's rules. Every function may be called from any thread."""
+
+from .analysis import Analysis, Doubt, analyse
+from .boundaries import witnesses
+from .compare import distinguish
+from .finder import Grade
+from .results import some_result
+
+__all__ = ["Analysis", "Doubt", "Grade", "analyse", "distinguish", "some_result", "witnesses"]

@@ -1,0 +1,164 @@
+"""Checking a module's rules for gaps, conflicts, dead rules, undefined expressions and open results."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..evaluate import TooCostly
+from ..model import Arguments, Module, Operation, Rule
+from ..problems import Problem
+from . import wording
+from .causes import why_dead
+from .examples import check_example
+from .finder import Finder, Grade, Question
+from .forms import case_rules, general_rules, result_fields
+from .questions import Groups, Questions
+from .session import Session
+from .symbolic.logic import all_of
+from .symbolic.unknowns import SIZE
+
+_MOST_CONFLICTS = 10
+_OPEN_TRIES = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Doubt:
+    """Something that could be neither shown nor ruled out. It does not block."""
+
+    operation: str
+    rules: tuple[str, ...]
+    line: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Analysis:
+    problems: tuple[Problem, ...]
+    grades: Mapping[str, Grade]
+    """For each operation, how well it is established that it has no further blocking problem."""
+    limits: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each operation, what its grade takes for granted or leaves to search."""
+    doubts: tuple[Doubt, ...] = ()
+
+
+def analyse(module: Module) -> Analysis:
+    session = Session(module)
+    reviews = {operation.name: _Review(session, operation) for operation in module.operations}
+    return Analysis(
+        tuple(problem for review in reviews.values() for problem in review.problems),
+        {name: review.grade for name, review in reviews.items()},
+        {name: review.limits for name, review in reviews.items()},
+        tuple(doubt for review in reviews.values() for doubt in review.doubts),
+    )
+
+
+class _Review:
+    def __init__(self, session: Session, operation: Operation) -> None:
+        self._session = session
+        self._operation = operation
+        self._ask = Questions(session, operation)
+        self._finder = Finder.of_inputs(session, operation)
+        self._examples = session.examples(operation)
+        self._unproved: dict[Grade, set[str]] = {}
+        self.doubts: list[Doubt] = []
+        # Conditions come first, while the formulas are still free of all that the outcomes bring in.
+        self.problems = [*self._undecidable(), *self._uncovered(), *self._dead()]
+        self.problems += [*self._stuck(self._ask.refused_pin), *self._stuck(self._ask.unsatisfiable)]
+        self.problems += self._new(self._refuted_examples())
+        self.problems += list(self._underspecified())
+        self.problems.sort(key=lambda problem: (not problem.blocking, problem.line))
+        self.limits = tuple(self._limits())
+        self.grade: Grade = (
+            "searched" if "searched" in self._unproved else "proved_bounded" if self.limits else "proved"
+        )
+
+    def _limits(self) -> Iterator[str]:
+        if searched := self._unproved.get("searched"):
+            yield f"only searched for {', '.join(sorted(searched))}"
+        if "proved_bounded" in self._unproved:
+            yield f"collections of up to {SIZE} items"
+        yield from self._finder.limits()
+
+    def _witness(self, question: Question, topic: str) -> Arguments | None:
+        answer = self._finder.find(question)
+        if answer.witness is None:
+            self._unproved.setdefault(answer.grade, set()).add(topic)
+            return None
+        return self._finder.smallest(question, answer.witness)
+
+    def _doubt(self, rule: Rule, message: str) -> None:
+        self._unproved.setdefault("searched", set()).add("examples" if rule.kind == "example" else "dead rules")
+        self.doubts.append(Doubt(operation=self._operation.name, rules=(rule.label,), line=rule.line, message=message))
+
+    def _new(self, problems: Iterator[Problem]) -> list[Problem]:
+        reported = {(problem.kind, problem.rules) for problem in self.problems}
+        return [problem for problem in problems if (problem.kind, problem.rules) not in reported]
+
+    def _undecidable(self) -> Iterator[Problem]:
+        suspects: list[Rule | None] = [rule for rule in self._operation.rules if rule.condition]
+        for rule in [None, *suspects] if self._operation.assumptions else suspects:
+            witness = self._witness(self._ask.undecidable(rule), "undefined expressions")
+            if witness is not None and (fault := self._ask.fault(witness)):
+                yield wording.undefined(self._operation, witness, fault)
+
+    def _uncovered(self) -> Iterator[Problem]:
+        if (witness := self._witness(self._ask.uncovered(), "gaps")) is not None:
+            yield wording.gap(self._operation, witness)
+
+    def _dead(self) -> Iterator[Problem]:
+        for rule in general_rules(self._operation):
+            answer = self._finder.find(self._ask.applying(rule))
+            if answer.impossible:
+                yield wording.dead(self._operation, rule, *why_dead(self._finder, rule))
+            elif answer.witness is None:
+                short = f" There is none with collections of up to {SIZE} items." * (answer.grade == "proved_bounded")
+                self._doubt(rule, f"No input was found where {rule.label} applies, but it was not proved dead.{short}")
+
+    def _stuck(self, question: Callable[[Groups], Question]) -> Iterator[Problem]:
+        reported: list[Sequence[Rule]] = []
+        while len(reported) < _MOST_CONFLICTS:
+            witness = self._witness(question(reported), "conflicts")
+            if witness is None:
+                return
+            results, rules = self._ask.results(witness), self._ask.returning(witness)
+            fault = results.fault(rules)
+            reported.append([fault.rule] if fault and fault.rule else results.core(rules))
+            yield (
+                wording.undefined(self._operation, witness, fault) if fault else wording.conflict(results, reported[-1])
+            )
+
+    def _refuted_examples(self) -> Iterator[Problem]:
+        for example in (rule for rule in self._operation.rules if rule.kind == "example"):
+            try:
+                yield from check_example(self._session, self._operation, example, self._examples)
+            except TooCostly as reason:
+                self._doubt(example, f"{example.label} was not checked against the other rules: {reason}.")
+
+    def _underspecified(self) -> Iterator[Problem]:
+        gaps = [*self._loose_fields()] or [*self._hidden_gap()] if case_rules(self._operation) else []
+        yield from gaps or self._open()
+
+    def _loose_fields(self) -> Iterator[Problem]:
+        for name in result_fields(self._operation):
+            if (witness := self._witness(self._ask.unmentioned(name), "gaps")) is not None:
+                yield wording.loose_field(self._operation, witness, self._ask.returning(witness), name)
+
+    def _hidden_gap(self) -> Iterator[Problem]:
+        kinds = {rule.kind for rule in self._operation.rules}
+        if "always" in kinds and "otherwise" not in kinds:
+            witness = self._witness(self._ask.only_always(), "gaps")
+            if witness is not None:
+                rules = self._ask.returning(witness)
+                yield wording.hidden_gap(self._operation, witness, rules, self._ask.two_results(witness))
+
+    def _open(self) -> Iterator[Problem]:
+        settled = list(self._examples.values())
+        question = self._ask.ambiguous(
+            lambda encoding: all_of(map(encoding.differs_from, settled)),
+            lambda arguments: arguments not in settled,
+            _OPEN_TRIES,
+        )
+        if (found := self._finder.find(question).witness) is not None:
+            witness = self._finder.smallest(question, found)
+            yield wording.open_result(
+                self._operation, witness, self._ask.returning(witness), self._ask.two_results(witness)
+            )

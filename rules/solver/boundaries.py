@@ -1,0 +1,147 @@
+"""Inputs that exercise each rule: a plain one, a varied one, and one beside each boundary."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import combinations
+
+import z3
+
+from ..model import Arguments, Module, Operation, Rule
+from .encoding import Encoding
+from .engine import Query, wishes
+from .finder import Finder, Question
+from .forms import general_rules
+from .questions import Questions
+from .session import Session
+from .symbolic.basics import equal
+from .symbolic.logic import Term, all_of, any_of, both, implies, known, negate
+from .symbolic.table import Table
+from .symbolic.theory import Test, Theory, TooLarge
+from .symbolic.unknowns import SIZE
+from .symbolic.values import Atom, Inexpressible, Many, Option, Row, Value
+
+_MOST = 16
+_SEARCHED = 4
+"""Where Z3 yields fewer inputs than this for a rule, the search looks for more."""
+
+
+def witnesses(module: Module, operation: Operation) -> Mapping[str, tuple[Arguments, ...]]:
+    """For every rule, a few small inputs where it applies, or none if no such input was found."""
+    session = Session(module)
+    examples = session.examples(operation)
+    finder, ask = Finder.of_inputs(session, operation), Questions(session, operation)
+    found = {rule: _Witnesses(finder, ask.applying(rule), rule).found for rule in general_rules(operation)}
+    found |= {rule: [arguments] for rule, arguments in examples.items()}
+    return {rule.label: tuple(found.get(rule, ())) for rule in operation.rules}
+
+
+class _Witnesses:
+    def __init__(self, finder: Finder, applying: Question, rule: Rule) -> None:
+        self._finder = finder
+        self._applying = applying
+        self._rule = rule
+        self.found: list[Arguments] = []
+        first = finder.find(applying).witness
+        if first is None:
+            return
+        self.found.append(finder.smallest(applying, first))
+        for size in self._sizes():
+            with suppress(Inexpressible, TooLarge):
+                self._cover(finder.encoding(size))
+        self._search()
+
+    def _sizes(self) -> Iterator[int | None]:
+        yield SIZE
+        if self._finder.truncates:  # For boundaries on a length.
+            yield None
+
+    def _keep(self, arguments: Arguments) -> None:
+        if arguments not in self.found and self._applying.answered_by(arguments):
+            self.found.append(arguments)
+
+    def _cover(self, encoding: Encoding) -> None:
+        """Asks for an input that meets any goal that is left, until none can be met."""
+        theory, applies = encoding.theory, encoding.table.applies[self._rule]
+        goals = _goals(encoding, self._rule)
+        beyond = encoding.size is not None or encoding.longer_than(SIZE, [])
+        query = Query(theory, both(applies, beyond), self._finder.effort)
+        for _ in range(2 * _MOST):
+            wanted = any_of(goals)
+            if len(self.found) >= _MOST or not self._finder.check(query, wanted):
+                return
+            model = query.preferred_model(wishes(theory, encoding.values.values()), wanted)
+            self._keep(self._finder.read(encoding, model))
+            left = [goal for goal in goals if not z3.is_true(model.eval(theory.term(goal), model_completion=True))]
+            if len(left) == len(goals):
+                return
+            goals = left
+
+    def _search(self) -> None:
+        for arguments in self._finder.candidates(self._applying.tries // 10):
+            if len(self.found) >= _SEARCHED:
+                return
+            if len(repr(arguments)) < 120:
+                self._keep(arguments)
+
+
+def _goals(encoding: Encoding, rule: Rule) -> list[Term]:
+    table = encoding.table
+    goals = [*_edges(table, rule), *_outcome_edges(table, rule)]
+    if encoding.size is not None:
+        # Where another condition holds as well, the input shows that this rule wins.
+        goals += [clause.holds for other, clause in table.conditions.items() if other is not rule]
+        goals += _varied(encoding.theory, list(encoding.values.values()))
+    return [goal for goal in goals if not known(goal)]
+
+
+def _edges(table: Table, rule: Rule) -> Iterator[Term]:
+    """Inputs at which one comparison alone decides whether the rule applies, and only just."""
+    applies = table.applies[rule]
+    if known(applies):
+        return
+    for test in _relevant_tests(table, rule):
+        flipped = z3.substitute(applies, (test.truth, negate(test.truth)))
+        if not flipped.eq(applies):
+            yield from (both(test.reached, negate(flipped), side) for side in _sides(test))
+
+
+def _relevant_tests(table: Table, rule: Rule) -> list[Test]:
+    clauses = [
+        *table.assumptions,
+        *(clause for other, clause in table.conditions.items() if table.depends(rule, other)),
+    ]
+    return [test for clause in clauses for test in clause.tests]
+
+
+def _sides(test: Test) -> Sequence[Term]:
+    if test.margin is None:
+        return [test.truth, negate(test.truth)]
+    return [test.margin == 0, test.margin == test.step, test.margin == -test.step]
+
+
+def _outcome_edges(table: Table, rule: Rule) -> Iterator[Term]:
+    """Both sides of each choice within the outcome, such as a cap by `min`."""
+    for test in table.outcome_tests(rule):
+        yield from (both(test.reached, side) for side in _sides(test))
+
+
+def _varied(theory: Theory, values: list[Value]) -> list[Term]:
+    """Zeros, ones and equal values hide many mistakes."""
+    atoms = [atom for value in values for atom in _atoms(value, True)][:12]
+    numbers = [(there, atom) for there, atom in atoms if atom.kind in ("int", "float", "Decimal")]
+    apart = [implies(both(a[0], b[0]), negate(equal(theory, a[1], b[1]))) for a, b in combinations(numbers, 2)]
+    large = [implies(there, atom.term > 2) for there, atom in numbers]
+    full = all_of(there for there, _ in atoms)
+    return [all_of([*apart, *large]), all_of([full, *apart]), all_of([full, *apart, *large])]
+
+
+def _atoms(value: Value, there: Term) -> Iterator[tuple[Term, Atom]]:
+    match value:
+        case Atom():
+            yield there, value
+        case Option():
+            yield from _atoms(value.value, both(there, value.present))
+        case Row():
+            yield from (atom for field in value.fields.values() for atom in _atoms(field, there))
+        case Many():
+            yield from (atom for guard, item in value.entries for atom in _atoms(item, both(there, guard)))

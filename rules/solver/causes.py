@@ -1,0 +1,49 @@
+"""Why a dead rule is dead."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ..model import Rule
+from .engine import Query
+from .finder import Finder
+from .forms import error_rules, rivals
+from .symbolic.logic import Term, all_of, both, negate
+from .symbolic.table import Table
+from .symbolic.theory import TooLarge
+from .symbolic.values import Inexpressible
+from .wording import labels
+
+
+def why_dead(finder: Finder, rule: Rule) -> tuple[str, Sequence[Rule]]:
+    """The reason, and the other rules that it names."""
+    with suppress(Inexpressible, TooLarge):
+        return _explain(finder, finder.encoding(None).table, rule)
+    return "no input reaches it", ()
+
+
+def _explain(finder: Finder, table: Table, rule: Rule) -> tuple[str, Sequence[Rule]]:
+    def never(*conditions: Term) -> bool:
+        return finder.check(Query(table.theory, all_of(conditions), finder.effort)) is False
+
+    own = table.conditions[rule].holds if rule.condition else True
+    if never(table.assumed):
+        return "no input satisfies the ASSUMEs", ()
+    if never(own):
+        return "its condition is never true", ()
+    if never(own, table.assumed):
+        return "the ASSUMEs exclude every input where its condition holds", ()
+    if not rule.condition:
+        return "the IF rules cover every input" if rule.kind == "otherwise" else "every input raises an error", ()
+    winners = _ahead_of(table, rule)
+    for candidate in list(winners):
+        rest = [other for other in winners if other is not candidate]
+        if rest and never(both(own, table.assumed), *(negate(table.conditions[other].holds) for other in rest)):
+            winners = rest
+    if not winners:
+        return "no input reaches it", ()
+    return f"wherever its condition holds, {labels(winners).replace(' and ', ' or ')} wins", winners
+
+
+def _ahead_of(table: Table, rule: Rule) -> list[Rule]:
+    errors = error_rules(table.operation)
+    return errors[: errors.index(rule)] if rule.raises else [*errors, *rivals(table.operation, rule)]

@@ -1,0 +1,82 @@
+"""Telling two versions of an operation's rules apart."""
+
+from typing import Literal
+
+from ..evaluate import Decision, Undefined
+from ..model import Arguments, Module
+from ..outcomes import fixes_result
+from .encoding import Encoding
+from .faults import overflows
+from .finder import Finder, Question
+from .questions import Questions
+from .results import Results
+from .session import Session
+from .symbolic.expressions import Translator
+from .symbolic.logic import Term, any_of, both, either, negate
+from .symbolic.table import Table
+from .symbolic.values import Value
+
+
+def distinguish(module: Module, other: Module, operation_name: str) -> Arguments | Literal["equivalent", "unknown"]:
+    """An input where `other` allows an outcome that `module` refuses.
+
+    Where `other` has a gap, assumes the input away or cannot be evaluated, it allows every outcome. "equivalent" is
+    proved, though perhaps only within the limits of the grade `proved_bounded`.
+    """
+    session = Session(module)
+    strict = Questions(session, module.operation(operation_name))
+    lax = Questions(Session(other), other.operation(operation_name))
+    finder = Finder.of_inputs(session, strict.operation)
+    question = Question(
+        formula=lambda encoding, result: _formula(encoding, lax, result),
+        confirm=lambda arguments: _differs(strict, lax, arguments),
+        results=1,
+        tries=300 if all(fixes_result(side.operation) for side in (strict, lax)) else 25,
+    )
+    answer = finder.find(question)
+    if answer.witness is not None:
+        return finder.smallest(question, answer.witness)
+    return "unknown" if answer.grade == "searched" else "equivalent"
+
+
+def _raising(table: Table, error: str) -> Term:
+    return table.where(lambda rule: rule.raises and rule.raises.error == error)
+
+
+def _formula(encoding: Encoding, lax: Questions, free: Value) -> Term:
+    theory, ours = encoding.theory, encoding.table
+    theirs = Table(Translator(theory, lax.session.module, lax.session.evaluator), lax.operation, encoding.values)
+    errors = dict.fromkeys(rule.raises.error for rule in theirs.applies if rule.raises)
+    wrong_error = any_of(both(_raising(theirs, error), negate(_raising(ours, error))) for error in errors)
+    pinned = both(theirs.pinned.present, theirs.pin_allowed, _refuses(ours, theirs.pinned_result))
+    unpinned = theirs.unpinned is not False and both(theirs.unpinned, theirs.allows(free), _refuses(ours, free))
+    silent = either(negate(theirs.where(bool)), theirs.pin_raises)
+    return both(ours.where(bool), either(silent, wrong_error, pinned, unpinned))
+
+
+def _refuses(table: Table, result: Value) -> Term:
+    return either(negate(table.returns), negate(table.allows(result)))
+
+
+def _differs(strict: Questions, lax: Questions, arguments: Arguments) -> bool:
+    ours = strict.decide(arguments)
+    if not ours.rules:
+        return False
+    try:
+        theirs = lax.decide(arguments)
+    except Undefined as undefined:
+        return not overflows(undefined)
+    if theirs.raises or not theirs.rules:
+        return _error(theirs) is None or _error(theirs) != _error(ours)
+    return _allows_more(lax.results(arguments), theirs, strict.results(arguments), ours)
+
+
+def _error(decision: Decision) -> str | None:
+    return decision.raises.error if decision.raises else None
+
+
+def _allows_more(lax: Results, theirs: Decision, strict: Results, ours: Decision) -> bool:
+    allowed = lax.allowed(theirs.rules, refused_by=None if ours.raises else (strict, ours.rules))
+    if allowed.results:
+        return True
+    return allowed.complete and lax.fault(theirs.rules) is not None

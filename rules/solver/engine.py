@@ -1,0 +1,100 @@
+"""Running Z3 within a budget, and steering it to models that read well."""
+
+from collections.abc import Iterable, Iterator
+from datetime import date
+
+import z3
+
+from .symbolic.dates import DAY, SECOND
+from .symbolic.logic import Term, all_of, both, implies, known, magnitude
+from .symbolic.regex import only
+from .symbolic.theory import Theory
+from .symbolic.values import Atom, Many, Option, Row, Stream, Value
+
+EFFORT = 300_000
+"""In Z3's own count of steps, which unlike time gives the same verdict on every machine."""
+_BACKSTOP_MILLISECONDS = 10_000
+"""Some of Z3's procedures forget to count."""
+_RECENT = (date(2024, 1, 1).toordinal(), date(2030, 12, 31).toordinal())
+_MOST_STEERED_ITEMS = 8
+
+
+class Query:
+    """One formula, with the facts of its theory."""
+
+    def __init__(self, theory: Theory, formula: Term, effort: int, *, eliminate: bool = False) -> None:
+        self._theory = theory
+        # The plain solver starts far sooner. The full one has the procedures that eliminate quantifiers.
+        self._solver = z3.Solver(ctx=theory.context) if eliminate else z3.SimpleSolver(ctx=theory.context)
+        self._solver.set(rlimit=effort, timeout=_BACKSTOP_MILLISECONDS, ctrl_c=False)
+        self.require(all_of([*theory.facts, formula]))
+
+    def require(self, condition: Term) -> None:
+        term = self._theory.term(condition)
+        z3.Z3_solver_assert(term.ctx_ref(), self._solver.solver, term.ast)
+
+    def satisfiable(self, *assumed: Term) -> bool | None:
+        """None where Z3 gives up."""
+        try:
+            verdict = self._solver.check(*map(self._theory.term, assumed))
+        except z3.Z3Exception:
+            return None
+        return None if verdict == z3.unknown else verdict == z3.sat
+
+    def model(self) -> z3.ModelRef:
+        return self._solver.model()
+
+    def preferred_model(self, wishes: Iterable[Term], *assumed: Term) -> z3.ModelRef:
+        """After `satisfiable(*assumed)`: a model that grants each wish that the earlier ones leave room for."""
+        model, granted = self.model(), list(assumed)
+        for wish in (wish for wish in wishes if not known(wish)):
+            if not z3.is_true(model.eval(wish, model_completion=True)):
+                possible = self.satisfiable(all_of([*granted, wish]))
+                if possible is None:
+                    break
+                if not possible:
+                    continue
+                model = self.model()
+            granted.append(wish)
+        return model
+
+
+def wishes(theory: Theory, values: Iterable[Value]) -> list[Term]:
+    """What makes values real, short and round, most important first."""
+    ranked = [wish for value in values for wish in _wishes(theory, value)]
+    return [*theory.hints, *(wish for _, wish in sorted(ranked, key=lambda wish: wish[0]))]
+
+
+def _wishes(theory: Theory, value: Value) -> Iterator[tuple[int, Term]]:
+    match value:
+        case Atom() if not known(value.term):
+            yield from enumerate(_atom_wishes(theory, value.kind, value.term))
+        case Option():
+            yield from _wishes(theory, value.value)
+        case Row():
+            yield from (wish for field in value.fields.values() for wish in _wishes(theory, field))
+        case Many():
+            yield from ((0, value.length <= most) for most in (2, 1))
+            yield from _item_wishes(theory, value)
+        case Stream():
+            yield from ((0, value.length <= 2**power) for power in range(14, 1, -1))
+
+
+def _item_wishes(theory: Theory, collection: Many) -> Iterator[tuple[int, Term]]:
+    for guard, item in collection.entries[:_MOST_STEERED_ITEMS]:
+        yield from ((rank, implies(guard, wish)) for rank, wish in _wishes(theory, item))
+
+
+def _atom_wishes(theory: Theory, kind: str, term: Term) -> list[Term]:
+    match kind:
+        case "int":
+            return [magnitude(term) <= 10**6, term >= 0, magnitude(term) <= 10**4, magnitude(term) <= 100]
+        case "float" | "Decimal":
+            return [magnitude(term) <= 10**6, z3.IsInt(term * 100), term >= 0, z3.IsInt(term), magnitude(term) <= 100]
+        case "str":
+            return [] if term.num_args() else [only(theory, term, [(ord(" "), ord("~"))])]
+        case "date":
+            return [both(term >= _RECENT[0], term <= _RECENT[1])]
+        case "datetime":
+            return [both(term >= _RECENT[0] * DAY, term <= _RECENT[1] * DAY), term % SECOND == 0]
+    return []

@@ -1,0 +1,199 @@
+"""Finding values that answer a question, or grounds for saying that there are none.
+
+Z3 is asked about short collections, then about longer ones. Whatever that leaves unproved goes to a seeded search.
+Nothing counts as found until the plain evaluator has confirmed it.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Any, Literal
+
+import z3
+
+from ..evaluate import TooCostly, Undefined
+from ..model import Arguments, Operation
+from ..types import Type
+from .encoding import Encoding
+from .engine import EFFORT, Query, wishes
+from .samples import Sampler
+from .session import Session
+from .shrink import shrink
+from .symbolic.logic import Term, all_of, both, negate
+from .symbolic.theory import TooLarge
+from .symbolic.unknowns import SIZE, Reader, Unknowns
+from .symbolic.values import Inexpressible
+
+Grade = Literal["proved", "proved_bounded", "searched"]
+
+_MODELS = 3
+"""How many of Z3's models the evaluator may refute before the search takes over."""
+_LARGEST_SIZE = 300
+_GROWTH = (12, 120)
+_LEAST_EFFORT = EFFORT // 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    formula: Callable[..., Term]
+    """From an Encoding and `results` unknown results: a condition that every answer meets."""
+    confirm: Callable[[Arguments], object]
+    results: int = 0
+    tries: int = 400
+    """How many values the search may try."""
+    insist: bool = False
+    """An answer is expected, so much longer collections are worth trying."""
+    quantified: bool = False
+
+    def answered_by(self, values: Arguments) -> bool:
+        try:
+            return bool(self.confirm(values))
+        except (Undefined, TooCostly):
+            return False
+
+
+@dataclass(frozen=True)
+class Answer:
+    witness: Arguments | None = None
+    grade: Grade = "proved"
+    """How well it is established that there is no witness."""
+
+    @property
+    def impossible(self) -> bool:
+        return self.witness is None and self.grade == "proved"
+
+
+@dataclass
+class _Attempt:
+    witness: Arguments | None = None
+    refuted: bool = False
+    truncated: bool = True
+    longest: int = 0
+    misses: list[Arguments] = field(default_factory=list)
+
+
+class Finder:
+    def __init__(
+        self,
+        session: Session,
+        operation: Operation,
+        types: Mapping[str, Type],
+        seeds: Iterable[Any] = (),
+        size: int = SIZE,
+    ) -> None:
+        self.session = session
+        self.operation = operation
+        self.types = types
+        self.size = size
+        self.sampler = Sampler(session, operation, seeds)
+        self.effort = EFFORT
+        self._encodings: dict[int | None, Encoding] = {}
+        self._found: list[Arguments] = []
+
+    @classmethod
+    def of_inputs(cls, session: Session, operation: Operation) -> "Finder":
+        finder = cls(session, operation, {parameter.name: parameter.type for parameter in operation.parameters})
+        finder._found += session.examples(operation).values()
+        return finder
+
+    @property
+    def truncates(self) -> bool:
+        return any(encoding.unknowns.truncated for encoding in self._encodings.values())
+
+    def encoding(self, size: int | None) -> Encoding:
+        if size not in self._encodings:
+            self._encodings[size] = Encoding(self.session, self.operation, self.types, size)
+        return self._encodings[size]
+
+    def find(self, question: Question) -> Answer:
+        short = self._ask(question, self.size)
+        attempts = [short]
+        if short.witness is None and short.truncated:
+            attempts += self._ask_longer(question, short)
+        witness = next((attempt.witness for attempt in attempts if attempt.witness is not None), None)
+        if witness is None and self._is_proof(attempts):
+            return Answer()
+        if witness is None:
+            witness = self._search(question, [miss for attempt in attempts for miss in attempt.misses])
+        if witness is not None:
+            self._found.append(witness)
+        return Answer(witness, "proved_bounded" if short.refuted else "searched")
+
+    def smallest(self, question: Question, witness: Arguments) -> Arguments:
+        return shrink(self.types, witness, question.answered_by, question.tries)
+
+    def limits(self) -> list[str]:
+        """The limits of the translation that some valid input may exceed."""
+        exceeded = set()
+        for encoding in self._encodings.values():
+            for words, conditions in encoding.theory.limits.items():
+                with suppress(Inexpressible, TooLarge):
+                    beyond = both(encoding.table.assumed, negate(all_of(conditions)))
+                    if self.check(Query(encoding.theory, beyond, _LEAST_EFFORT)) is False:
+                        continue
+                exceeded.add(words)
+        return sorted(exceeded)
+
+    def check(self, query: Query, *assumed: Term) -> bool | None:
+        satisfiable = query.satisfiable(*assumed)
+        if satisfiable is None:  # What defeats Z3 once tends to defeat it in every question about the same rules.
+            self.effort = max(self.effort // 2, _LEAST_EFFORT)
+        return satisfiable
+
+    @staticmethod
+    def _is_proof(attempts: list[_Attempt]) -> bool:
+        return attempts[1].refuted if len(attempts) > 1 else attempts[0].refuted
+
+    def _ask_longer(self, question: Question, short: _Attempt) -> list[_Attempt]:
+        attempts = [self._ask(question, None, longer=short.refuted)]
+        sizes = {attempts[0].longest, *(_GROWTH if question.insist else ())}
+        for size in sorted(size for size in sizes if self.size < size <= _LARGEST_SIZE):
+            if attempts[0].refuted or attempts[-1].witness is not None:
+                break
+            attempts.append(self._ask(question, size))
+        return attempts
+
+    def _ask(self, question: Question, size: int | None, *, longer: bool = False) -> _Attempt:
+        attempt = _Attempt()
+        with suppress(Inexpressible, TooLarge):
+            encoding = self.encoding(size)
+            extra = Unknowns(encoding.theory, size)
+            results = list(encoding.results(extra, question.results))
+            attempt.truncated = encoding.unknowns.truncated or extra.truncated
+            formula = both(question.formula(encoding, *results), not longer or encoding.longer_than(self.size, results))
+            attempt.refuted = formula is False
+            if not attempt.refuted:
+                self._solve(question, encoding, formula, attempt)
+        return attempt
+
+    def _solve(self, question: Question, encoding: Encoding, formula: Term, attempt: _Attempt) -> None:
+        query = Query(encoding.theory, formula, self.effort, eliminate=question.quantified)
+        for _ in range(_MODELS if encoding.size else 1):
+            satisfiable = self.check(query)
+            if not satisfiable:
+                # Once a refuted model is excluded, what remains may be empty for want of precision alone.
+                attempt.refuted = satisfiable is False and not attempt.misses
+                return
+            model = query.preferred_model(wishes(encoding.theory, encoding.values.values()))
+            candidate = self.read(encoding, model, attempt)
+            if question.answered_by(candidate):
+                attempt.witness = candidate
+                return
+            attempt.misses.append(candidate)
+            query.require(encoding.differs_from(candidate))
+
+    def read(self, encoding: Encoding, model: z3.ModelRef, attempt: _Attempt | None = None) -> Arguments:
+        reader = Reader(encoding.theory, model, self.session.evaluator.records)
+        values = {name: reader.read(value) for name, value in encoding.values.items()}
+        if attempt:
+            attempt.longest = reader.longest
+        return values
+
+    def _search(self, question: Question, misses: list[Arguments]) -> Arguments | None:
+        return next(filter(question.answered_by, self.candidates(question.tries, misses)), None)
+
+    def candidates(self, count: int, near: Sequence[Arguments] = ()) -> Iterator[Arguments]:
+        """What answered earlier questions, and then values of which some are close to those."""
+        earlier = self._found[-count // 3 :]
+        return islice(chain(earlier, self.sampler.candidates(self.types, [*near, *self._found])), count)

@@ -1,0 +1,203 @@
+"""One operation's rules as formulas: where each applies, and which results it allows."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+import z3
+
+from ...model import Operation, Rule
+from ...types import Choice, Maybe, Record, Scalar, Type
+from ..forms import Part, case_rules, error_rules, general_rules, parts, pins, rivals
+from .basics import FRACTIONS, NUMBERS, choose, every, first_of, holds_item, number, optional
+from .logic import Term, all_of, any_of, both, either, implies, negate
+from .scope import Scope
+from .theory import Test, Theory
+from .unknowns import item_type, lift
+from .values import NOTHING, Atom, Collection, Many, Option, Row, Value, integer, is_a, listing
+
+if TYPE_CHECKING:
+    from .expressions import Translator
+
+
+@dataclass(frozen=True)
+class Clause:
+    holds: Term
+    raises: Term
+    tests: list[Test]
+
+    @property
+    def met(self) -> Term:
+        return both(self.holds, negate(self.raises))
+
+
+class Table:
+    def __init__(self, translator: Translator, operation: Operation, arguments: Mapping[str, Value]) -> None:
+        self.translator = translator
+        self.theory = translator.theory
+        self.operation = operation
+        self.scope = scope = Scope.of(operation, arguments)
+        self.assumptions = [self.clause(assumption, scope) for assumption in operation.assumptions]
+        self.conditions = {rule: self.clause(rule.condition, scope) for rule in operation.rules if rule.condition}
+        self.undecidable: dict[Rule | None, Term] = {}
+        """Where evaluating a rule's condition, or for None an assumption, raises."""
+        self.assumed = self._assume()
+        self._pin_faults: list[Term] = []
+        self._chosen: dict[Rule, Term] = {}
+        self._choose()
+        self.valid = both(self.assumed, negate(any_of(self.undecidable.values())))
+        self.applies = {rule: both(self.valid, self._chosen[rule]) for rule in general_rules(operation)}
+        self.outcomes = {rule: rule.outcome for rule in self.applies if rule.outcome}
+
+    def clause(self, node: ast.expr, scope: Scope) -> Clause:
+        first = len(self.theory.tests)
+        holds, raises = self.theory.attempt(lambda: self.translator.holds(node, scope))
+        return Clause(holds, raises, self.theory.tests[first:])
+
+    def _assume(self) -> Term:
+        assumed, faults = True, []
+        for assumption in self.assumptions:
+            faults.append(both(assumed, assumption.raises))
+            assumed = both(assumed, assumption.met)
+        self.undecidable[None] = any_of(faults)
+        return assumed
+
+    def _choose(self) -> None:
+        no_error = True
+        for rule in error_rules(self.operation):
+            condition = self.conditions[rule]
+            self.undecidable[rule] = both(self.assumed, no_error, condition.raises)
+            self._chosen[rule] = both(no_error, self._unrivalled(rule), condition.holds)
+            no_error = both(no_error, negate(self._chosen[rule]), negate(condition.raises))
+        for rule in case_rules(self.operation):
+            reached = both(no_error, self._unrivalled(rule))
+            self.undecidable[rule] = both(self.assumed, reached, self.conditions[rule].raises)
+            self._chosen[rule] = both(reached, self.conditions[rule].holds)
+        self._choose_defaults(no_error)
+
+    def _choose_defaults(self, no_error: Term) -> None:
+        unclaimed = negate(any_of(self._chosen.values()))
+        fallbacks = [rule for rule in self.operation.rules if rule.kind == "otherwise"]
+        returns = both(no_error, negate(unclaimed)) if any(rule.raises for rule in fallbacks) else no_error
+        self._chosen |= dict.fromkeys(fallbacks, unclaimed)
+        self._chosen |= {rule: returns for rule in self.operation.rules if rule.kind == "always"}
+
+    def _unrivalled(self, rule: Rule) -> Term:
+        return negate(any_of(self.conditions[rival].holds for rival in rivals(self.operation, rule)))
+
+    def may_apply(self, rule: Rule) -> Term:
+        """Includes where a condition raises, since mending that may bring the rule to life."""
+        return either(self.applies[rule], *self.undecidable.values())
+
+    def where(self, selects: Callable[[Rule], object]) -> Term:
+        """Where one of the selected rules applies."""
+        return any_of(applies for rule, applies in self.applies.items() if selects(rule))
+
+    @cached_property
+    def returns(self) -> Term:
+        return self.where(lambda rule: rule.outcome)
+
+    @cached_property
+    def pinned(self) -> Option:
+        """The only result that could satisfy the rules, present where their form gives one."""
+        whole, returns = self._pin(None), self.operation.returns
+        pieces = {part: self._pin(part) for part in parts(returns)}
+        complete = bool(pieces) and all_of(piece.present for piece in pieces.values())
+        if complete is False:
+            return whole
+        if isinstance(returns, Record):
+            assembled = Row(returns.name, {str(name): piece.value for name, piece in pieces.items()})
+        else:
+            assembled = listing("tuple", (piece.value for piece in pieces.values()))
+        return Option(either(whole.present, complete), choose(self.theory, whole.present, whole.value, assembled))
+
+    @cached_property
+    def pin_raises(self) -> Term:
+        return both(self.pinned.present, any_of(self._pin_faults))
+
+    @cached_property
+    def unpinned(self) -> Term:
+        """Where a result is wanted, and no rule names it."""
+        loose = self.where(lambda rule: rule.outcome and None not in pins(self.operation, rule))
+        named = any(rule.kind == "always" and None in pins(self.operation, rule) for rule in self.outcomes)
+        return not named and both(loose, negate(self.pinned.present))
+
+    def depends(self, rule: Rule, other: Rule) -> bool:
+        """Whether the other's condition has a say in where the rule applies."""
+        return rule.kind != "if" or other is rule or bool(other.raises) or other in rivals(self.operation, rule)
+
+    def outcome_tests(self, rule: Rule) -> list[Test]:
+        """The comparisons made in working out the result that the rule names."""
+        first = len(self.theory.tests)
+        for node in pins(self.operation, rule).values():
+            self.theory.quietly(partial(self.translator.value, node, self.scope))
+        return self.theory.tests[first:]
+
+    def _pin(self, part: Part) -> Option:
+        cases = []
+        for rule in self.outcomes:
+            if node := pins(self.operation, rule).get(part):
+                value, fault = self.theory.attempt(partial(self.translator.value, node, self.scope))
+                self._pin_faults.append(both(self.applies[rule], fault))
+                cases.append((self.applies[rule], value))
+        return Option(any_of(applies for applies, _ in cases), first_of(self.theory, cases))
+
+    def allows(self, result: Value) -> Term:
+        scope = self.scope.binding({"result": result})
+        outcomes = ((self.applies[rule], node) for rule, node in self.outcomes.items())
+        return all_of(
+            implies(applies, self.clause(node, scope).met) for applies, node in outcomes if applies is not False
+        )
+
+    @cached_property
+    def pinned_result(self) -> Value:
+        return _cast(self.theory, self.operation.returns, self.pinned.value)
+
+    @cached_property
+    def pin_allowed(self) -> Term:
+        if self.pinned.present is False:
+            return False
+        fits = self.theory.quietly(lambda: _fits(self.theory, self.operation.returns, self.pinned.value))
+        return both(fits, self.allows(self.pinned_result))
+
+    def as_call(self) -> Value:
+        """The operation's value in another's rule."""
+        self.theory.raises_if(either(negate(self.pinned.present), self.pin_raises))
+        return self.pinned_result
+
+
+def _cast(theory: Theory, type: Type, value: Value) -> Value:
+    """An equal value of the type's own kind, where there is one."""
+    if isinstance(type, Maybe) and isinstance(value, Option):
+        return Option(value.present, _cast(theory, type.item, value.value))
+    if not (isinstance(type, Scalar) and isinstance(value, Atom) and is_a(value, *NUMBERS)):
+        return value
+    if type.name in FRACTIONS:
+        return Atom(type.name, theory.real(number(value)))
+    return integer(z3.ToInt(value.term)) if type.name == "int" and value.kind in FRACTIONS else value
+
+
+def _fits(theory: Theory, type: Type, value: Value) -> Term:
+    """Whether the type holds a value equal to this one, in the ways that type checking leaves in doubt."""
+    if value is NOTHING or type == Scalar("None"):
+        return True
+    if isinstance(type, Maybe):
+        return implies(optional(value).present, _fits(theory, type.item, optional(value).value))
+    if isinstance(value, Option):
+        return both(value.present, _fits(theory, type, value.value))
+    if isinstance(type, Choice):
+        return holds_item(theory, listing("list", (lift(theory, option) for option in type.values)), value)
+    return _parts_fit(theory, type, value)
+
+
+def _parts_fit(theory: Theory, type: Type, value: Value) -> Term:
+    if (item := item_type(type)) and isinstance(value, Collection):
+        return every(theory, value, lambda inner: _fits(theory, item, inner))
+    if not isinstance(value, Row | Many):
+        return True
+    pieces = value.fields.values() if isinstance(value, Row) else [piece for _, piece in value.entries]
+    return all_of(_fits(theory, inner, piece) for inner, piece in zip(parts(type).values(), pieces, strict=False))

@@ -1,0 +1,124 @@
+"""The problems that the analysis reports, in words."""
+
+import ast
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..evaluate import Undefined
+from ..format import expression_text
+from ..model import Arguments, Operation, Rule
+from ..problems import Kind, Problem
+from ..values import source
+from .results import Results
+
+_LONGEST_VALUE = 200
+
+
+def _shown(value: Any) -> str:
+    text = source(value)
+    if len(text) <= _LONGEST_VALUE:
+        return text
+    size = f" (length {len(value)})" if isinstance(value, str | list | tuple | set | dict) else ""
+    return f"{text[: _LONGEST_VALUE // 4]}...{text[-5:]}{size}"
+
+
+def _input(operation: Operation, arguments: Arguments) -> str:
+    return ", ".join(f"{name}={_shown(value)}" for name, value in arguments.items()) or f"{operation.name}()"
+
+
+def labels(rules: Sequence[Rule]) -> str:
+    *earlier, last = (rule.label for rule in rules)
+    return f"{', '.join(earlier)} and {last}" if earlier else last
+
+
+def _problem(
+    kind: Kind, operation: Operation, rules: Sequence[Rule], witness: Arguments | None, message: str, help: str
+) -> Problem:
+    """A gap or an open result is placed at the operation, anything else at the last rule involved."""
+    last = max(rules, key=lambda rule: rule.line) if rules and kind not in ("gap", "open") else None
+    return Problem(
+        kind=kind,
+        message=message if witness is None else f"{_input(operation, witness)}: {message}",
+        help=help,
+        line=last.line if last else operation.line,
+        column=last.column if last else 0,
+        width=len(last.label) if last else 0,
+        operation=operation.name,
+        rules=tuple(rule.label for rule in rules),
+        witness=witness,
+    )
+
+
+def gap(operation: Operation, witness: Arguments) -> Problem:
+    help = "Add a rule for this input, end with OTHERWISE, or exclude it with ASSUME."
+    return _problem("gap", operation, (), witness, f"no rule of {operation.name} applies", help)
+
+
+def _could_be(results: Sequence[Any]) -> str:
+    return f"the result could be {' or '.join(map(_shown, results))}"
+
+
+def hidden_gap(operation: Operation, witness: Arguments, rules: Sequence[Rule], results: Sequence[Any]) -> Problem:
+    message = f"no IF rule applies, and under {labels(rules)} alone {_could_be(results)}"
+    return _problem("gap", operation, rules, witness, message, "Add a rule for this input, or end with OTHERWISE.")
+
+
+def loose_field(operation: Operation, witness: Arguments, rules: Sequence[Rule], field: str) -> Problem:
+    help = f"Constrain result.{field} in {rules[0].label}, or in an ALWAYS rule."
+    return _problem("gap", operation, rules, witness, f"no rule says what result.{field} is", help)
+
+
+def open_result(operation: Operation, witness: Arguments, rules: Sequence[Rule], results: Sequence[Any]) -> Problem:
+    help = "If any of these will do, change nothing. Otherwise add a rule that chooses."
+    return _problem("open", operation, rules, witness, _could_be(results), help)
+
+
+def undefined(operation: Operation, witness: Arguments | None, fault: Undefined) -> Problem:
+    rules = [fault.rule] if fault.rule else []
+    message = f"{labels(rules) if rules else 'an ASSUME'} cannot be evaluated: {fault}"
+    help = "Guard the expression, raise an error for this input in an earlier rule, or exclude it with ASSUME."
+    return _problem(
+        "undefined", operation, rules, witness, message, help if witness is not None else "Correct the value."
+    )
+
+
+def _claim(results: Results, rule: Rule) -> str:
+    if rule.raises:
+        return f"{rule.label} raises {rule.raises.error}"
+    pinned = results.pinned([rule]) if isinstance(rule.outcome, ast.Compare) else []
+    if pinned:
+        return f"{rule.label} says {_shown(pinned[0])}"
+    return f"{rule.label} needs `{expression_text(rule.outcome or ast.Constant(True))}`"
+
+
+def conflict(results: Results, rules: Sequence[Rule]) -> Problem:
+    operation = results.operation
+    message = ", ".join(_claim(results, rule) for rule in rules)
+    if len(rules) == 1:
+        message += f", which no {operation.returns} satisfies"
+    return _problem("conflict", operation, rules, results.arguments, message, _way_out(rules))
+
+
+def _way_out(rules: Sequence[Rule]) -> str:
+    kinds = [rule.kind for rule in rules]
+    if "example" in kinds:
+        return "Correct the example or the rule."
+    if kinds == ["if", "if"]:
+        first, second = (rule.label for rule in rules)
+        return (
+            f"Say which wins: add `UNLESS {first}` to {second} or `UNLESS {second}` to {first}, or narrow a condition."
+        )
+    return f"Correct {labels(rules).replace(' and ', ' or ')}, or raise an error for this input."
+
+
+def example_not_assumed(operation: Operation, witness: Arguments, example: Rule) -> Problem:
+    message = f"{example.label} is an example of an input that an ASSUME excludes"
+    return _problem("conflict", operation, [example], witness, message, "Correct the example, or widen the ASSUME.")
+
+
+def dead(operation: Operation, rule: Rule, reason: str, others: Sequence[Rule] = ()) -> Problem:
+    problem = _problem(
+        "dead", operation, [rule], None, f"{rule.label} can never apply: {reason}", "Correct it, or remove it."
+    )
+    return replace(problem, rules=(rule.label, *(other.label for other in others)))
