@@ -5,12 +5,14 @@ mutmut's operators make the mutants, and `inside` tries them. See docs/mutation.
 
 from ...core.text import count
 from ..protocol import Context, NotApplicable, Outcome
+from ..specifications import specifications
 from . import report, settling
+from .equivalence import set_aside_equivalents
 from .selection import select
-from .subject import NAME
+from .subject import NAME, TOOL
 from .tally import Tally
 
-__all__ = ["COMPARES_BASE", "EXPLANATIONS", "NAME", "run"]
+__all__ = ["COMPARES_BASE", "EXPLANATIONS", "NAME", "TOOL", "run"]
 
 COMPARES_BASE = True
 EXPLANATIONS = {
@@ -26,6 +28,9 @@ EXPLANATIONS = {
     "and errors with it, so no test could tell. It is left out of the score.",
     "open-rules": "The mutant changes the function's result, and the rules allow both results. It is left out of the "
     "score. If only one is right, add a rule that says which.",
+    "indistinguishable": "The function has rules, and CrossHair could neither find an input on which the mutant "
+    "differs nor try all paths, as with loops and decimals. The mutant is left out of the score because the tests "
+    "catch enough mutants of the rules. It is not proved equivalent.",
     "weak-rule-tests": "mutmut finds nothing to change in this function, so it is judged by how many mutants of its "
     "rules the tests tell from the real ones, and that is too few. Add an EXAMPLE for each survivor.",
     "no-mutate": "`# pragma: no mutate` keeps a line out of the score. With a base, only pragmas that the base has "
@@ -45,13 +50,20 @@ def run(context: Context) -> Outcome:
     tally = Tally(selection.mutants, head.verdicts(selection.mutants), context.settings.min_mutation_score)
     settling.set_aside_error_texts(tally, head)
     settling.look_again(tally, head)
-    remark = settling.find_old(tally, selection.change) if selection.change and tally.blocks else ""
-    if not (tally.mutants or selection.change or selection.suppressed or head.unreadable):
+    unchecked = list(head.unreadable)
+    for path, module in specifications(context, unchecked):
+        from .ruled import RuledModule
+
+        RuledModule(path, module, selection, tally, context).judge()
+    if selection.change and tally.blocks:
+        settling.find_old(tally, selection.change)
+    set_aside_equivalents(tally, head, context)
+    if not any([tally.mutants, tally.rule_scores, tally.by_rules, selection.change, selection.suppressed, unchecked]):
         raise NotApplicable("mutmut finds nothing to mutate")
     return Outcome(
-        summary="; ".join(filter(None, [*report.summary(selection, tally, context), remark])),
-        findings=tuple(report.findings(selection, tally, context)),
+        summary=report.summary(selection, tally, context),
+        findings=(*tally.by_rules, *report.findings(selection, tally, context)),
         suppressed=tuple(report.suppressions(selection)),
-        unchecked=tuple(head.unreadable),
-        facts=report.facts(tally) | {"inputs": []},
+        unchecked=tuple(unchecked),
+        facts=report.facts(tally),
     )

@@ -49,14 +49,15 @@ def _write_metadata(project: Project, environment: Environment, site: Path) -> N
     files = {
         "METADATA": [f"{name}: {value}" for name, value in fields],
         "top_level.txt": sorted({module.partition(".")[0] for module in project.modules.values()}),
-        "entry_points.txt": [
-            line
-            for group, entries in manifest.entry_points.items()
-            for line in (f"[{group}]", *map(" = ".join, entries.items()))
-        ],
+        "entry_points.txt": _entry_points(project),
     }
     for name, lines in files.items():
         (folder / name).write_text("\n".join([*lines, ""]), encoding="utf-8")
+
+
+def _entry_points(project: Project) -> list[str]:
+    groups = project.manifest.entry_points.items()
+    return [line for group, entries in groups for line in (f"[{group}]", *map(" = ".join, entries.items()))]
 
 
 def _version(project: Project) -> str:

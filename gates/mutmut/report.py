@@ -25,6 +25,8 @@ _ASIDE = {
     "error-text": "Set aside: this only changes the text of an error in `{}`.",
     "equivalent": "Set aside: CrossHair found `{}` to behave the same with this change, on all paths.",
     "open-rules": "Set aside: this changes what `{}` does, and the rules accept both.",
+    "indistinguishable": "Set aside: CrossHair found no input on which this changes `{}`, though not on all paths, "
+    "so the function is judged by the mutants of its rules.",
 }
 _OPEN_HELP = "If only one of the two is right, add a rule that says which."
 _PRAGMA = "Its `# pragma: no mutate` is not honoured, as {}."
@@ -86,26 +88,34 @@ def _finding(function: Function, mutant: Mutant, **fields: Any) -> Finding:
     )
 
 
-def summary(selection: Selection, tally: Tally, context: Context) -> list[str]:
+def summary(selection: Selection, tally: Tally, context: Context) -> str:
     scope = count(len(selection.functions), "changed or retested function" if selection.change else "function")
     bare = len(selection.functions) - len({each.function for each in [*selection.mutants, *selection.suppressed]})
-    if not tally.mutants:
-        return [f"no mutants in {scope}", f"{count(len(selection.head.suite.tests), 'test')} ran", *_limits(context)]
+    tests = len(selection.head.suite.tests)
+    parts = [
+        _score(tally, scope) if tally.mutants else f"no mutants in {scope}; {count(tests, 'test')} ran",
+        f"{count(bare, 'function')} without mutants" * bool(bare and tally.mutants),
+        *(f"`{name}` by its rules' mutants: {score:g}%" for name, score in tally.rule_scores.items()),
+        "no tests were found" * bool(tally.mutants and not tests),
+        "the change adds no survivor" * bool(tally.excess and not tally.blocks),
+        tally.caveat,
+        *_limits(context),
+    ]
+    return "; ".join(filter(None, parts))
+
+
+def _score(tally: Tally, scope: str) -> str:
     details = {
         "by a time-out": tally.counts[TIMEOUT],
         "by a crash": tally.counts[CRASHED],
         "untested": tally.counts[UNTESTED] + tally.counts[UNREACHED],
         "set aside": len(tally.aside),
     }
-    counts = ", ".join(f"{number:,} {what}" for what, number in details.items() if number)
-    return [
+    counts = "".join(f", {number:,} {what}" for what, number in details.items() if number)
+    return (
         f"score {tally.score:g}% (raw {tally.raw_score:g}%, needs {tally.threshold:g}%): "
-        f"{tally.caught:,} of {count(len(tally.mutants), 'mutant')} caught in {scope}" + f" ({counts})" * bool(counts),
-        f"{count(bare, 'function')} without mutants" * bool(bare),
-        "no tests were found" * (not selection.head.suite.tests),
-        "the change adds no survivor" * (tally.excess > 0 and not tally.blocks),
-        *_limits(context),
-    ]
+        f"of {count(len(tally.mutants), 'mutant')} in {scope}, {tally.caught:,} caught{counts}"
+    )
 
 
 def _limits(context: Context) -> Iterator[str]:
@@ -117,10 +127,12 @@ def _limits(context: Context) -> Iterator[str]:
 
 def facts(tally: Tally) -> dict[str, Any]:
     return {
-        "score": tally.score if tally.mutants else None,
+        "score": tally.score if tally.mutants else min(tally.rule_scores.values(), default=None),
         "raw_score": tally.raw_score if tally.mutants else None,
         "killed": tally.caught,
         "total": len(tally.mutants),
         "set_aside": len(tally.aside),
+        "rule_scores": tally.rule_scores,
+        "inputs": tally.inputs,
         "mutants": tally.verdicts,
     }

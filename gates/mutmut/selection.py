@@ -24,12 +24,16 @@ class Selection:
 
 
 def select(context: Context) -> Selection:
-    """Also surveys the tests, which is done while the mutants are made."""
     head = Subject(context, context.project, _required_modules(context))
-    base = context.base and Subject(context, context.base, _modules(context, context.base))
-    change = base and Change(head, base)
+    change = context.base and Change(head, Subject(context, context.base, _modules(context, context.base)))
     asked = [each for each in head.functions.values() if _is_asked_for(each, context.functions)]
-    edited = [each for each in asked if not change or change.edits(each)]
+    edited = list(filter(change.edits, asked)) if change else asked
+    chosen = {each.key for each in edited} | _survey(head, change, edited)
+    return _with_mutants(Selection(head, change, [each for each in asked if each.key in chosen]), context)
+
+
+def _survey(head: Subject, change: Change | None, edited: list[Function]) -> set[str]:
+    """Run the tests, and meanwhile mutate what is known to be needed. Returns the functions whose tests changed."""
     compared = change if change and may_change_tests(head.project, change.base.project) else None
     with ThreadPoolExecutor() as pool:
         surveys = [pool.submit(head.survey, signed=bool(compared))]
@@ -37,8 +41,7 @@ def select(context: Context) -> Selection:
         head.mutants(edited)
         for survey in surveys:
             survey.result()
-    chosen = {each.key for each in edited} | (compared.retested() if compared else set())
-    return _with_mutants(Selection(head, change, [each for each in asked if each.key in chosen]), context)
+    return compared.retested() if compared else set()
 
 
 def survey_base(change: Change) -> None:

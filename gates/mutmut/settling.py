@@ -28,16 +28,17 @@ def look_again(tally: Tally, head: Subject) -> None:
     tally.remarks |= {each.name: _NOT_TRIED for each in untried}
 
 
-def find_old(tally: Tally, change: Change) -> str:
-    """Mark the survivors that the base has too. Returns why that could not be told, if so."""
+def find_old(tally: Tally, change: Change) -> None:
+    """Mark the survivors that the base has too."""
     base = change.base
     candidates = change.may_match(tally.survivors, base.mutants(change.sources(tally.survivors)))
     if not candidates:
-        return ""
+        return
     if base.suite is UNKNOWN:
         survey_base(change)
     if base.suite is UNKNOWN or base.suite.uncollected:
-        return "every survivor counts as new, because the base's tests do not run"
+        tally.caveat = "every survivor counts as new, because the base's tests do not run"
+        return
     # What a failing test would have caught is unknown, and a pragma kept its mutants out of the base's count.
     judged = [
         each
@@ -45,7 +46,6 @@ def find_old(tally: Tally, change: Change) -> str:
         if not each.pragma and not base.suite.calling(base.functions[each.function]) & ~base.suite.green
     ]
     tally.old = change.matched(tally.survivors, _surviving(base, judged), loosely=True)
-    return ""
 
 
 def _surviving(subject: Subject, mutants: Sequence[Mutant]) -> list[Mutant]:

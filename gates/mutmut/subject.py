@@ -20,7 +20,7 @@ from .suite import UNKNOWN, Suite
 T = TypeVar("T")
 
 NAME = "mutmut"
-_MUTMUT = "mutmut==3.10.0"
+TOOL = "mutmut==3.10.0"
 _MUTMUT_NEEDS = (3, 10)
 
 # Rough seconds. They only decide how work is shared out.
@@ -114,7 +114,7 @@ class Subject:
         """mutmut alone, so that no package of the project's replaces one of its own."""
         recent = self._context.environment().version >= _MUTMUT_NEEDS
         return build_environment(
-            self._context.interpreter() if recent else find_python(""), [_MUTMUT], self._context.listener
+            self._context.interpreter() if recent else find_python(""), [TOOL], self._context.listener
         )
 
     def _inventory(self) -> Iterable[Function]:

@@ -4,11 +4,12 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Literal
+from typing import Any, Literal
 
+from ...core.findings import Finding
 from .inside.records import CAUGHT, Mutant
 
-Excuse = Literal["error-text", "equivalent", "open-rules"]
+Excuse = Literal["error-text", "equivalent", "open-rules", "indistinguishable"]
 
 
 @dataclass
@@ -21,7 +22,16 @@ class Tally:
     aside: dict[str, Excuse] = field(default_factory=dict)
     old: set[str] = field(default_factory=set)
     """Survivors that survive in the base too."""
+    compared: set[str] = field(default_factory=set)
+    """Survivors that CrossHair has looked at."""
     remarks: dict[str, str] = field(default_factory=dict)
+    inputs: list[dict[str, Any]] = field(default_factory=list)
+    """Where a rule rejects a survivor, and so should be tested."""
+    rule_scores: dict[str, float] = field(default_factory=dict)
+    """The rule-mutation score of each operation that was judged by it."""
+    by_rules: list[Finding] = field(default_factory=list)
+    """The faults of operations that have no mutants."""
+    caveat: str = ""
 
     @property
     def counts(self) -> Counter[str]:

@@ -39,6 +39,7 @@ def _functions(root: Path, path: str, module: str) -> Iterator[Function]:
             end=node.end_lineno,
             fingerprint=fingerprint(node),
             memoised=_is_memoised(node),
+            typed=_is_typed(node),
             uses=sorted(names_in(node)),
         )
 
@@ -54,3 +55,7 @@ def _only_declares(node: ast.FunctionDef, around: tuple[ast.AST, ...]) -> bool:
 
 def _is_memoised(node: ast.FunctionDef) -> bool:
     return any(re.search("cache|memo", name) for mark in node.decorator_list for name in names_in(mark))
+
+
+def _is_typed(node: ast.FunctionDef) -> bool:
+    return all(each.annotation or each.arg == "self" for each in ast.walk(node.args) if isinstance(each, ast.arg))

@@ -34,6 +34,8 @@ class Function(NamedTuple):
     fingerprint: str
     """The same wherever it stands, whatever its name, layout, comments and docstrings."""
     memoised: bool
+    typed: bool
+    """Whether its parameters are annotated."""
     uses: list[str]
     """The names in its body."""
 
@@ -75,6 +77,15 @@ class Trial(NamedTuple):
     mutant: str
     at_statement: str
     to_run: str
+
+
+class Case(NamedTuple):
+    """A survivor to compare with the original, through calls of `target`: its own function or one that calls it."""
+
+    mutant: str
+    target: str
+    assumption: str = ""
+    """Source that defines `assumed`, which takes the target's arguments and says whether they are allowed."""
 
 
 def digest(*parts: object) -> str:

@@ -44,15 +44,20 @@ class Source:
         os.utime(self.file, (stamp + 2, stamp + 2))
 
     def swap(self, live: FunctionType, mutant: Mutant) -> None:
-        lines = mutant.applied(self._lines)
-        node = parse_function(lines[self.function.line - 1 : self.function.end + len(lines) - len(self._lines)])
-        ast.increment_lineno(node, self.function.line - node.lineno)
+        node = self.tree(mutant)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            live.__code__ = self._compile(node, live.__code__)
+            live.__code__ = self.compile(node, live.__code__)
         self._set_defaults(live, node.args)
 
-    def _compile(self, node: Any, old: CodeType) -> CodeType:
+    def tree(self, mutant: Mutant | None) -> Any:
+        """A new syntax tree of the function, without its decorators."""
+        lines = mutant.applied(self._lines) if mutant else self._lines
+        node = parse_function(lines[self.function.line - 1 : self.function.end + len(lines) - len(self._lines)])
+        return ast.increment_lineno(node, self.function.line - node.lineno)
+
+    def compile(self, node: Any, old: CodeType) -> CodeType:
+        """Code for the `tree` that can take the place of `old`."""
         # The closure stays, so the new code must name the same cells even if the mutant dropped its `super()`.
         keeper = ast.parse(f"if 0: ({''.join(name + ',' for name in old.co_freevars)})")
         node.body += ast.increment_lineno(keeper, node.end_lineno - 1).body

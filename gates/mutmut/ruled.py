@@ -1,0 +1,147 @@
+"""Functions with rules: the rules say whether a survivor is wrong, and judge the tests where mutmut cannot."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ...core.findings import Finding
+from ...rules.evaluate import Evaluator
+from ...rules.model import Module, Operation
+from ...rules.values import to_json
+from ..protocol import Context
+from .assumptions import assumption
+from .equivalence import comparable, compare, describe
+from .inside.records import Case, Function, Mutant
+from .rulings import Ruling, rule_on
+from .selection import Selection
+from .tally import Tally
+
+_NOT_RUN = {"same": False, "paths": 0, "differences": ()}
+_PASSING_EFFORT = 0.25
+"""Where the score is already enough, the search only serves to strengthen the tests."""
+
+
+@dataclass
+class RuledModule:
+    """One rules file, and the functions that it speaks of."""
+
+    path: str
+    module: Module
+    selection: Selection
+    tally: Tally
+    context: Context
+
+    def judge(self) -> None:
+        undecided = self._compare_survivors()
+        for mutant in undecided if self.tally.blocks else ():
+            if all(self._has_strong_tests(self._operations[key]) for key in self._targets[mutant.function]):
+                self.tally.aside[mutant.name] = "indistinguishable"
+        mutated = {each.function for each in self.selection.mutants}
+        for function in self.selection.functions:
+            if function.key in self._operations and function.key not in mutated:
+                self._judge_by_rules(function, self._operations[function.key])
+
+    def _compare_survivors(self) -> list[Mutant]:
+        """Returns those that CrossHair neither told from the original nor found the same."""
+        head = self.selection.head
+        mutants = [each for each in comparable(self.tally, head) if each.function in self._targets]
+        cases = {each.name: self._cases(each) for each in mutants}
+        flat = [case for some in cases.values() for case in some]
+        results = compare(flat, mutants, head, self.context, effort=1 if self.tally.blocks else _PASSING_EFFORT)
+        self.tally.compared.update(cases)
+        found = {name: {case: results.get(case, _NOT_RUN) for case in some} for name, some in cases.items()}
+        return [each for each in mutants if self._is_undecided(each, found[each.name])]
+
+    def _is_undecided(self, mutant: Mutant, results: dict[Case, Any]) -> bool:
+        if rulings := self._rulings(results):
+            self._note(mutant, max(rulings, key=lambda ruling: bool(ruling.broken)))
+            return False
+        if all(result["same"] for result in results.values()):
+            self.tally.aside[mutant.name] = "equivalent"
+            return False
+        return all(result["paths"] for result in results.values())
+
+    def _rulings(self, results: dict[Case, Any]) -> list[Ruling]:
+        rulings = (
+            rule_on(self._evaluator, self._operations[case.target], difference)
+            for case, result in results.items()
+            for difference in result["differences"]
+        )
+        return [ruling for ruling in rulings if ruling]
+
+    def _note(self, mutant: Mutant, ruling: Ruling) -> None:
+        remark = describe(ruling.operation, ruling.difference)
+        self.tally.remarks[mutant.name] = remark + f" Rule {ruling.broken} tells them apart." * bool(ruling.broken)
+        if not ruling.broken:
+            self.tally.aside[mutant.name] = "open-rules"
+            return
+        entry = {"operation": ruling.operation, "rule": ruling.broken, "arguments": to_json(ruling.arguments)}
+        if entry not in self.tally.inputs:
+            self.tally.inputs.append(entry)
+
+    def _judge_by_rules(self, function: Function, operation: Operation) -> None:
+        if not self.selection.head.suite.runs(function):
+            code, message = "untested", f"No test calls `{function.symbol}`."
+        elif not self._has_strong_tests(operation):
+            code = "weak-rule-tests"
+            message = (
+                f"`{function.symbol}` has no mutants, and its tests catch {self.tally.rule_scores[operation.name]:g}% of the "
+                f"mutants of its rules; they need {self.tally.threshold:g}%."
+            )
+        else:
+            return
+        help = f"Add EXAMPLE rules to {self.path}, and compile its tests again."
+        self.tally.by_rules.append(
+            Finding(code=code, message=message, help=help, path=function.path, line=function.line)
+        )
+
+    def _has_strong_tests(self, operation: Operation) -> bool:
+        self.tally.rule_scores[operation.name] = self._rule_mutation.scores[operation.name]
+        return self.tally.rule_scores[operation.name] >= self.tally.threshold
+
+    def _cases(self, mutant: Mutant) -> list[Case]:
+        targets = self._targets[mutant.function]
+        return [Case(mutant.name, key, assumption(self.module, self._operations[key])) for key in targets]
+
+    @cached_property
+    def _rule_mutation(self) -> Any:
+        from ...rules.emit import mutation_check
+
+        return mutation_check(self.module)
+
+    @cached_property
+    def _evaluator(self) -> Evaluator:
+        return Evaluator(self.module)
+
+    @cached_property
+    def _package(self) -> list[Function]:
+        functions = self.selection.head.functions.values()
+        return [each for each in functions if f"{each.module}.".startswith(f"{self.module.name}.")]
+
+    @cached_property
+    def _operations(self) -> dict[str, Operation]:
+        """By the key of the function."""
+        named = {operation.name: operation for operation in self.module.operations}
+        return {each.key: named[each.symbol] for each in self._package if each.symbol in named}
+
+    @cached_property
+    def _targets(self) -> dict[str, list[str]]:
+        """For an operation, itself. For a private helper, the operations that use it."""
+        helpers = [each for each in self._package if each.key not in self._operations and _is_private(each)]
+        targets = defaultdict(list, {key: [key] for key in self._operations})
+        for key in self._operations:
+            for helper in _used(self.selection.head.functions[key], helpers):
+                targets[helper.key].append(key)
+        return dict(targets)
+
+
+def _is_private(function: Function) -> bool:
+    return any(part.startswith("_") for part in f"{function.module}.{function.symbol}".split("."))
+
+
+def _used(function: Function, helpers: Sequence[Function]) -> list[Function]:
+    direct = [each for each in helpers if each.symbol in function.uses]
+    rest = [each for each in helpers if each not in direct]
+    return list({each.key: each for helper in direct for each in [helper, *_used(helper, rest)]}.values())
