@@ -132,7 +132,7 @@ class Evaluator:
             given = self._bind(operation.parameters, [evaluate(node) for node in rule.call.args], named)
             return {each.name: as_declared(each.type, given[each.name]) for each in operation.parameters}
 
-    def constants(self, operation: Operation | None, node: ast.expr) -> Any:
+    def constant(self, operation: Operation | None, node: ast.expr) -> Any:
         """As `value` with no arguments, but all calls share one budget."""
         with localcontext(_DECIMALS):
             return self._blaming(None, operation, node, self._names(operation, {}))

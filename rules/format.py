@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from copy import deepcopy
 
 from .model import Raises, Rule
 from .syntax.lines import depth_change, split_lines
@@ -35,7 +36,7 @@ def rule_text(rule: Rule) -> str:
 def expression_text(node: ast.expr | None) -> str:
     """As the formatter would print it."""
     assert node, "a rule has the parts that its kind needs"
-    tokens = list(tokenize(ast.unparse(node)))
+    tokens = list(tokenize(ast.unparse(_Spelling().visit(deepcopy(node)))))
     return "".join(_Printer(FileSyntax(tokens=tokens, code=set(tokens))).lines())
 
 
@@ -46,6 +47,38 @@ def quoted(text: str) -> str:
 
 def _raises(raises: Raises) -> str:
     return f"RAISES {raises.error}" + f" {quoted(raises.message)}" * bool(raises.message)
+
+
+class _Spelling(ast.NodeTransformer):
+    """Spells out, as names, what `ast.unparse` prints badly or in a way that only some Pythons read."""
+
+    def visit(self, node: ast.AST) -> ast.AST:
+        if isinstance(node, ast.JoinedStr):
+            return ast.Name(f'f"{_f_string_body(node)}"') if _has_simple_quotes(node) else node
+        self.generic_visit(node)
+        match node:
+            case ast.Call(_, [ast.GeneratorExp() as only], []):
+                node.args = [ast.Name(ast.unparse(only)[1:-1])]
+            case ast.Constant(str(text)):
+                return ast.Name(quoted(text))
+        return node
+
+
+def _has_simple_quotes(node: ast.JoinedStr) -> bool:
+    parts = (part.value for part in ast.walk(node) if isinstance(part, ast.FormattedValue))
+    return not any('"' in ast.unparse(part) or isinstance(part, ast.JoinedStr) for part in parts)
+
+
+def _f_string_body(node: ast.expr) -> str:
+    match node:
+        case ast.JoinedStr(parts):
+            return "".join(map(_f_string_body, parts))
+        case ast.FormattedValue(value, conversion, spec):
+            code = ast.unparse(value)
+            suffix = (f"!{chr(conversion)}" if conversion > 0 else "") + (f":{_f_string_body(spec)}" if spec else "")
+            return "{" + " " * code.startswith("{") + code + suffix + "}"
+        case _:
+            return quoted(ast.literal_eval(node))[1:-1].replace("{", "{{").replace("}", "}}")
 
 
 class _Printer:

@@ -103,7 +103,7 @@ class Meter:
         if name != "get":
             self.weigh([owner, *arguments])
         if isinstance(owner, str):
-            self.spend(_growth(owner, name, arguments) // _PER_STEP)
+            self.spend(_extra_work(owner, name, arguments) // _PER_STEP)
         return getattr(owner, name)(*arguments, **named)
 
     def format(self, value: Any, conversion: int, spec: str) -> str:
@@ -128,13 +128,14 @@ def _check_finite(function: Callable[..., Any], value: Any) -> None:
         raise ValueError(f"{value} is not a finite number")
 
 
-def _growth(text: str, method: str, arguments: tuple[Any, ...]) -> int:
-    """At most how many characters the method adds."""
+def _extra_work(text: str, method: str, arguments: tuple[Any, ...]) -> int:
+    """In characters: what the method may add, or else what a search may compare again, 64 at a time."""
     if method in ("ljust", "rjust", "center", "zfill"):
         return max(arguments[0], 0)
-    if method == "replace":
-        return text.count(arguments[0]) * len(arguments[1])
-    return len(text) * len(arguments[0]) if method == "join" else 0
+    if method == "join":
+        return len(text) * len(arguments[0])
+    search = len(text) * len(arguments[0]) // 64 if arguments and isinstance(arguments[0], str) else 0
+    return search + (text.count(arguments[0]) * len(arguments[1]) if method == "replace" else 0)
 
 
 def metered(node: ast.expr) -> ast.expr:
@@ -163,6 +164,10 @@ def _weighed(node: ast.expr) -> ast.expr:
     return node if isinstance(node, ast.Constant) else _pay("weigh", node)
 
 
+def _display(node: ast.expr) -> ast.expr:
+    return node if isinstance(getattr(node, "ctx", None), ast.Store) else _weighed(node)
+
+
 def _call(node: ast.Call) -> ast.expr:
     if isinstance(node.func, ast.Attribute):
         paid = _pay("method", node.func.value, ast.Constant(node.func.attr), *node.args)
@@ -184,7 +189,7 @@ def _comprehension(node: Comprehension) -> ast.expr:
     for clause in node.generators:
         clause.iter = _pay("each", clause.iter, steps)
     if isinstance(node, ast.DictComp):
-        node.key = _weighed(node.key)
+        node.key, node.value = _weighed(node.key), _weighed(node.value)
     else:
         node.elt = _weighed(node.elt)
     return node
@@ -201,6 +206,6 @@ _REWRITES: dict[type, Callable[[Any], ast.expr]] = {
     ast.Compare: _compare,
     ast.FormattedValue: _placeholder,
     ast.Subscript: lambda node: _weighed(node) if isinstance(node.slice, ast.Slice) else node,
-    **dict.fromkeys([ast.Set, ast.Dict], _weighed),
+    **dict.fromkeys([ast.List, ast.Tuple, ast.Set, ast.Dict], _display),
     **dict.fromkeys([ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp], _comprehension),
 }

@@ -43,6 +43,9 @@ class Mistakes:
         self._operation = ""
         self._rules: tuple[str, ...] = ()
 
+    def __bool__(self) -> bool:
+        return bool(self._problems)
+
     def add(self, mistake: Mistake) -> None:
         self._problems[replace(mistake.problem, operation=self._operation, rules=self._rules)] = None
         if len(self._problems) >= limits.PROBLEMS:

@@ -1,6 +1,9 @@
 """Which names an expression takes from its surroundings."""
 
 import ast
+from collections.abc import Iterable
+
+from .model import Let
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
@@ -18,3 +21,12 @@ def _free_in_comprehension(node: Comprehension) -> set[str]:
     for clause in reversed(node.generators):
         free = free.union(*map(free_names, clause.ifs)) - free_names(clause.target) | free_names(clause.iter)
     return free
+
+
+def depending_on(names: set[str], lets: Iterable[Let]) -> set[str]:
+    """`names`, and the LETs that use any of them, directly or not. `lets` are in dependency order."""
+    found = set(names)
+    for let in lets:
+        if found & (free_names(let.value) - {parameter.name for parameter in let.parameters or ()}):
+            found.add(let.name)
+    return found

@@ -4,14 +4,16 @@ The pattern becomes a graph with one state for each character that it tests, and
 state to the next. The matcher tries at most every path through it, so counting paths bounds its work.
 """
 
+import operator
 import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib import import_module
-from itertools import product
+from itertools import chain, permutations, product, starmap
 from typing import Any
 
 from . import limits
@@ -22,6 +24,7 @@ _compiler = import_module("re._compiler")
 
 _UNROLLED = 64
 """A counted repeat above this is treated as endless, which can only add paths."""
+_MOST_WORK = 200 * limits.PATTERN_SIZE
 _START = 0
 
 
@@ -50,9 +53,22 @@ class _Graph:
             re.compile(pattern)
             tree = _parser.parse(pattern)
         self._flags = tree.state.flags
-        whole = self._sequence(tree)
-        self.edges[_START] = whole.first
-        self.skips = whole.skips
+        self.edges[_START] = self._to_the_end(tree).first
+
+    def spend(self, work: int) -> None:
+        self._work += work
+        if len(self.tests) > limits.PATTERN_SIZE or self._work > _MOST_WORK:
+            raise BadPattern("it is too large")
+
+    def _to_the_end(self, items: Iterable[tuple[Any, Any]]) -> _Piece:
+        """Ends in a state that reads nothing, so that the ways to arrive at the end are counted too."""
+        return self._then(self._sequence(items), self._state(re.compile("(?!)")))
+
+    def _state(self, test: re.Pattern[str]) -> _Piece:
+        self.tests.append(test)
+        self.edges.append(Counter())
+        state = len(self.tests) - 1
+        return _Piece(Counter([state]), Counter([state]), 0)
 
     def _sequence(self, items: Iterable[tuple[Any, Any]]) -> _Piece:
         whole = _Piece()
@@ -63,12 +79,10 @@ class _Graph:
     def _then(self, one: _Piece, other: _Piece) -> _Piece:
         self._link(one, other)
         first, last = one.first + _times(other.first, one.skips), other.last + _times(one.last, other.skips)
-        return _Piece(first, last, min(one.skips * other.skips, limits.STEPS))
+        return _Piece(first, last, one.skips * other.skips)
 
     def _link(self, one: _Piece, other: _Piece) -> None:
-        self._work += 1 + len(one.last) * len(other.first)
-        if len(self.tests) > limits.PATTERN_SIZE or self._work > 20 * limits.PATTERN_SIZE:
-            raise BadPattern("it is too large")
+        self.spend(1 + max(one.last.total(), 1) * other.first.total() + one.skips * other.skips)
         for state, ways in one.last.items():
             self.edges[state].update(_times(other.first, ways))
 
@@ -77,10 +91,7 @@ class _Graph:
             raise BadPattern("it refers back to a group")
         if op.name == "IN":
             self.alphabet.update(chr(value[0]) for kind, value in argument if kind.name == "RANGE")
-        self.tests.append(_compiler.compile(_parser.SubPattern(_parser.State(), [(op, argument)]), self._flags))
-        self.edges.append(Counter())
-        state = len(self.tests) - 1
-        return _Piece(Counter([state]), Counter([state]), 0)
+        return self._state(_compiler.compile(_parser.SubPattern(_parser.State(), [(op, argument)]), self._flags))
 
     def group(self, _op: Any, argument: Any) -> _Piece:
         _, added, removed, items = argument
@@ -117,7 +128,12 @@ class _Graph:
 
     def look_around(self, _op: Any, argument: Any) -> _Piece:
         """A side road: its paths cost time, and lead nowhere."""
-        return _Piece(self._sequence(argument[1]).first)
+        direction, items = argument
+        if direction > 0:
+            return _Piece(self._to_the_end(items).first)
+        if any(op.name in _PIECES for op, _ in items):
+            raise BadPattern("a look-behind may hold only plain characters and classes")
+        return _Piece()
 
     def atomic(self, _op: Any, argument: Any) -> _Piece:
         return self._sequence(argument)
@@ -134,27 +150,24 @@ _PIECES: dict[str, Callable[[_Graph, Any, Any], _Piece]] = {
 
 
 def _times(ways: Counter[int], factor: int) -> Counter[int]:
-    return Counter({state: min(count * factor, limits.STEPS) for state, count in ways.items() if factor})
+    return Counter({state: count * factor for state, count in ways.items() if factor})
 
 
 @lru_cache(maxsize=256)
 def _graph(pattern: str) -> _Graph:
     try:
-        graph = _Graph(pattern)
+        return _Graph(pattern)
     except (re.error, OverflowError) as error:
         raise BadPattern(str(error)) from None
     except RecursionError:
         raise BadPattern("it is nested too deeply") from None
-    if graph.skips >= limits.STEPS:
-        raise BadPattern("it can match empty text in too many ways")
-    return graph
 
 
 def matching_steps(pattern: str, text: str) -> Iterator[int]:
     """For each character of `text`, at most how many times the matcher tests it."""
     graph = _graph(pattern)
     paths = {_START: 1}
-    for character in text:
+    for character in chain(text, " "):
         tried: Counter[int] = Counter()
         for state, count in paths.items():
             for following, ways in graph.edges[state].items():
@@ -164,9 +177,10 @@ def matching_steps(pattern: str, text: str) -> Iterator[int]:
             return
 
 
+@lru_cache(maxsize=256)
 def check_pattern(pattern: str) -> None:
     """Raises BadPattern, also if a loop can read some text in two ways, which doubles the time with every round."""
-    graph = _graph(pattern)
+    graph = copy(_graph(pattern))  # so that the work of this search is not charged to the shared graph
     reads = [frozenset(filter(test.match, graph.alphabet)) for test in graph.tests]
     for loop in graph.loops:
         if _is_ambiguous(graph, loop, reads):
@@ -175,15 +189,15 @@ def check_pattern(pattern: str) -> None:
 
 def _is_ambiguous(graph: _Graph, loop: range, reads: list[frozenset[str]]) -> bool:
     """Whether two walks that read the same text can part and meet again."""
-    within = {state: [other for other in graph.edges[state] if other in loop] for state in loop}
-    if any(graph.edges[state][other] > 1 for state in loop for other in within[state]):
-        return True
+    within = {state: [other for other in graph.edges[state].elements() if other in loop] for state in loop}
     pending = [(state, state) for state in loop]
     seen = set(pending)
-    while pending and len(seen) < 20 * limits.PATTERN_SIZE:
+    while pending:
         one, other = pending.pop()
-        pairs = {pair for pair in product(within[one], within[other]) if reads[pair[0]] & reads[pair[1]]}
-        if one != other and any(a == b for a, b in pairs):
+        ways = permutations(within[one], 2) if one == other else product(within[one], within[other])
+        graph.spend(len(within[one]) * len(within[other]))
+        pairs = {(a, b) for a, b in ways if reads[a] & reads[b]}
+        if any(starmap(operator.eq, pairs)):
             return True
         pending += pairs - seen
         seen |= pairs

@@ -137,10 +137,17 @@ def _round_half_up(node: ast.Call, types: list[Type | None]) -> ast.expr:
 def _by_field(node: ast.Call, _types: list[Type | None]) -> ast.expr:
     for keyword in node.keywords:
         if keyword.arg == "by":
-            names = ast.literal_eval(keyword.value)
-            key = f"row.{names}" if isinstance(names, str) else f"({''.join(f'row.{name},' for name in names)})"
-            keyword.arg, keyword.value = "key", ast.parse(f"lambda row: {key}", mode="eval").body
+            key = ast.parse("lambda row: row", mode="eval").body
+            assert isinstance(key, ast.Lambda)
+            key.body = _fields_of_row(keyword.value)
+            keyword.arg, keyword.value = "key", key
     return node
+
+
+def _fields_of_row(names: ast.expr) -> ast.expr:
+    if isinstance(names, ast.Tuple):
+        return ast.Tuple(list(map(_fields_of_row, names.elts)), ast.Load())
+    return ast.Attribute(ast.Name("row", ast.Load()), ast.literal_eval(names), ast.Load())
 
 
 _BUILTINS: dict[str, Callable[[ast.Call, list[Type | None]], ast.expr]] = {

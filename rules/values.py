@@ -103,8 +103,8 @@ def _read(evaluator: HasRecords, type: Type, data: Any) -> Any:
     match type:
         case Scalar(name) if name in _FROM_JSON:
             return _FROM_JSON[name](data)
-        case Maybe(item) if data is not None:
-            return _read(evaluator, item, data)
+        case Maybe(item):
+            return None if data is None else _read(evaluator, item, data)
         case Record(name):
             types = {field.name: field.type for field in type.fields}
             return evaluator.records[name](**{key: _read(evaluator, types[key], data[key]) for key in data})
@@ -148,7 +148,7 @@ def _is_scalar(name: str, value: Any) -> bool:
 def _members(type: Type, value: Any) -> list[Any] | None:
     """What the value holds, in the order of the type's parts. None if it has another shape."""
     if isinstance(type, Record):
-        return list(_fields(value).values()) if is_dataclass(value) and value.__class__.__name__ == type.name else None
+        return list(_fields(value).values()) if value.__class__.__name__ == type.name and is_dataclass(value) else None
     if isinstance(type, DictOf):
         return list(chain.from_iterable(value.items())) if isinstance(value, dict) else None
     if not isinstance(value, _COLLECTIONS[type.__class__]):

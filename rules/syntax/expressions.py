@@ -92,13 +92,20 @@ def _too_deep(tree: ast.AST) -> bool:
 
 
 def _explain(error: SyntaxError, source: _Source) -> Mistake:
+    token = _culprit(error, source)
     if error.msg.startswith("f-string"):
-        token = next((token for token in source.tokens if token.kind == "string" and "{" in token.text), None)
-        return syntax_error(token or source.tokens[0], f"Invalid {error.msg}.", "Write a plain brace twice: `{{`.")
-    token = source.token_at(error.offset - 1) if error.offset else source.tokens[-1]
-    if "'=='" in error.msg or '"=="' in error.msg:
-        token = next((token for token in source.tokens if token.text == "="), token)
+        return syntax_error(token, f"Invalid {error.msg}.", "Write a plain brace twice: `{{`.")
     if token.text in FIXES:
         return syntax_error(token, f"{quote(token.text)} cannot stand here.", FIXES[token.text])
     reason = f"unexpected {quote(token.text)}" if error.msg == "invalid syntax" else error.msg.split(";")[0]
     return syntax_error(token, f"This is not an expression: {reason.rstrip('?.')}.", "Expressions are Python's.")
+
+
+def _culprit(error: SyntaxError, source: _Source) -> Token:
+    """Python's own position is no help within an f-string, or for `=` in place of `==`."""
+    token = source.token_at(error.offset - 1) if error.offset else source.tokens[-1]
+    if error.msg.startswith("f-string"):
+        return next((token for token in source.tokens if token.text.lower().startswith(("f'", 'f"'))), token)
+    if "==" in error.msg:
+        return next((token for token in source.tokens if token.text == "="), token)
+    return token

@@ -62,10 +62,13 @@ class Token(Place):
         return self.is_atom or self.text in CLOSERS
 
 
+def normalised(text: str) -> str:
+    return re.sub(r"\r\n?", "\n", text.lstrip("\ufeff"))
+
+
 def tokenize(text: str) -> Iterator[Token]:
-    text = re.sub(r"\r\n?", "\n", text.lstrip("\ufeff"))
     line, line_start = 1, 0
-    for match in _TOKEN.finditer(text):
+    for match in _TOKEN.finditer(normalised(text)):
         kind, found = str(match.lastgroup), match[0]
         if kind != "space":
             yield Token(line, match.start() - line_start + 1, len(found), kind, _plain(kind, found))

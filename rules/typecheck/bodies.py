@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ..mistakes import Mistake, Mistakes, quote
 from ..model import Let, Module, Operation, Rule
-from ..names import free_names
+from ..names import depending_on, free_names
 from ..outcomes import fixes_result
 from ..types import BOOL, Field, Type
 from .expressions import infer
@@ -65,7 +65,7 @@ def check_operation(outer: Scope, operation: Operation) -> Scope:
     outer = replace(outer, notes=Notes())
     with outer.mistakes.within(operation.name):
         _check_defaults(outer, operation.parameters)
-        names = _parameters(operation.parameters)
+        names = _parameters(operation.parameters) | {let.name: Value(UNKNOWN) for let in operation.lets}
         outer = outer.bind(names)
         for let in operation.lets:
             names[let.name] = _check_let(replace(outer, needs=[]), let)
@@ -179,10 +179,7 @@ def _operand_types(scope: Scope, node: ast.expr) -> Iterable[Type | None]:
 def _check_example(scope: Scope, operation: Operation, rule: Rule) -> None:
     if not rule.call:
         return
-    varying = {parameter.name for parameter in operation.parameters}
-    for let in operation.lets:
-        if varying & free_names(let.value) - _parameters(let.parameters or ()).keys():
-            varying.add(let.name)
+    varying = depending_on({parameter.name for parameter in operation.parameters}, operation.lets)
     hidden = {name: Unusable(f"An example is one fixed case, and cannot use `{name}`.", _CONSTANT) for name in varying}
     with scope.mistakes.within(operation.name, rule.label):
         _check_case(scope.bind(dict(hidden)), operation, rule.call, rule.outcome)

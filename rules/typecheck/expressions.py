@@ -8,7 +8,7 @@ from typing import Any
 from .. import limits
 from ..mistakes import Mistake, did_you_mean, quote
 from ..names import Comprehension, free_names
-from ..types import INT, STR, DictOf, ListOf, Maybe, SetOf, TupleOf, Type
+from ..types import INT, STR, DictOf, ListOf, SetOf, TupleOf, Type
 from . import formats, members, operators
 from .functions import FUNCTIONS, lazy_list, set_of
 from .literals import whole_number
@@ -102,7 +102,7 @@ def _subscript(scope: Scope, node: ast.Subscript) -> Type:
     if isinstance(owner, DictOf):
         return _entry(scope, owner, node.slice)
     if owner == UNKNOWN:
-        return owner
+        return scope.give_up(node)
     if owner != STR and not isinstance(owner, ListOf | TupleOf):
         help = "Write `sorted(...)[0]`." if isinstance(owner, SetOf) else "A record's field is read as `record.field`."
         raise Mistake(node, f"{quote(node.value)} is {owner}, which cannot be indexed.", help)
@@ -113,7 +113,7 @@ def _subscript(scope: Scope, node: ast.Subscript) -> Type:
 
 
 def _entry(scope: Scope, owner: DictOf, key: ast.expr) -> Type:
-    found = scope.type_of(key) if isinstance(owner.key, Maybe) else scope.present(key)
+    found = scope.type_of(key)
     if not comparable(found, owner.key):
         raise Mistake(key, f"{quote(key)} is {found}, but the keys are {owner.key}.", advice(found, owner.key))
     scope.settle(key, owner.key, widen=False)

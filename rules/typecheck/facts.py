@@ -4,9 +4,10 @@ Conditions are read as logic over opaque atoms. Expressions are pure, so equal t
 """
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,12 @@ class Junction:
 
 Fact = Atom | Junction
 
+_RELATIONS: dict[type, tuple[str, bool]] = {
+    **dict.fromkeys([ast.Eq, ast.Is], ("==", True)),
+    **dict.fromkeys([ast.NotEq, ast.IsNot], ("==", False)),
+    ast.In: ("in", True),
+    ast.NotIn: ("in", False),
+}
 _STEPS = 2_000
 """Where the search stops. The value then counts as possibly None, which is the safe side."""
 
@@ -39,45 +46,38 @@ def is_none(key: str) -> Atom:
     return Atom(f"{key} is None")
 
 
-def read(
-    node: ast.expr, holds: bool, key: Callable[[ast.expr], str], named: Callable[[str, bool], Fact | None]
-) -> Fact:
-    """The fact that `node` is true, or false. `key` spells an expression, and `named` reads a LET."""
+class Reader(Protocol):
+    def key(self, node: ast.expr) -> str: ...
+    def meaning(self, name: str, holds: bool) -> Fact | None: ...
+    def holds_no_none(self, node: ast.expr) -> bool: ...
+
+
+def read(node: ast.expr, holds: bool, reader: Reader) -> Fact:
+    """The fact that `node` is true, or that it is false."""
     match node:
         case ast.UnaryOp(ast.Not(), operand):
-            return read(operand, not holds, key, named)
+            return read(operand, not holds, reader)
         case ast.BoolOp(op, values):
-            return Junction(isinstance(op, ast.And) == holds, tuple(read(v, holds, key, named) for v in values))
-        case ast.Compare(left, [op], [right]):
-            return _comparison(left, op, right, holds, key) or Atom(key(node), holds)
-        case ast.Name(name) if fact := named(name, holds):
+            return Junction(isinstance(op, ast.And) == holds, tuple(read(value, holds, reader) for value in values))
+        case ast.Compare(left, [op], [right]) if type(op) in _RELATIONS:
+            return _comparison(left, op, right, holds, reader)
+        case ast.Name(name) if fact := reader.meaning(name, holds):
             return fact
         case _:
-            return _implying_presence(key(node), key(node), holds)
+            key = reader.key(node)
+            return _implying_presence(key, key, holds)
 
 
-def _comparison(
-    left: ast.expr, op: ast.cmpop, right: ast.expr, holds: bool, key: Callable[[ast.expr], str]
-) -> Fact | None:
-    holds ^= isinstance(op, ast.IsNot | ast.NotEq | ast.NotIn)
-    if isinstance(op, ast.In | ast.NotIn):
-        text = f"{key(left)} in {key(right)}"
-        return _implying_presence(text, key(left), holds) if _present(right) else Atom(text, holds)
-    if not isinstance(op, ast.Is | ast.IsNot | ast.Eq | ast.NotEq):
-        return None
-    if isinstance(left, ast.Constant):
+def _comparison(left: ast.expr, op: ast.cmpop, right: ast.expr, holds: bool, reader: Reader) -> Fact:
+    relation, positive = _RELATIONS[type(op)]
+    holds = holds == positive
+    if relation == "==" and isinstance(left, ast.Constant):
         left, right = right, left
+    subject = reader.key(left)
     if isinstance(right, ast.Constant) and right.value is None:
-        return Atom(is_none(key(left)).text, holds)
-    text = f"{key(left)} == {key(right)}"
-    return _implying_presence(text, key(left), holds) if _present(right) else Atom(text, holds)
-
-
-def _present(node: ast.expr) -> bool:
-    """A literal, or a display of literals, that is not None."""
-    if isinstance(node, ast.List | ast.Tuple | ast.Set):
-        return all(map(_present, node.elts))
-    return isinstance(node, ast.Constant) and node.value is not None
+        return Atom(is_none(subject).text, holds)
+    text = f"{subject} {relation} {reader.key(right)}"
+    return _implying_presence(text, subject, holds) if reader.holds_no_none(right) else Atom(text, holds)
 
 
 def _implying_presence(text: str, subject: str, holds: bool) -> Fact:
@@ -99,7 +99,7 @@ def rules_out(facts: tuple[Fact, ...], claim: Atom) -> bool:
 
 def _related(facts: tuple[Fact, ...], claim: Atom) -> tuple[Fact, ...]:
     """The facts about the claim, and then those about their other atoms. The rest would only multiply branches."""
-    direct = [fact for fact in facts if claim.text in fact.atoms]
+    direct = sorted((fact for fact in facts if claim.text in fact.atoms), key=lambda fact: len(fact.atoms))
     atoms = frozenset().union(*(fact.atoms for fact in direct))
     return (*direct, *(fact for fact in facts if claim.text not in fact.atoms and atoms & fact.atoms))
 

@@ -28,6 +28,8 @@ from .signatures import Signature, bind
 
 Checker = Callable[[Scope, ast.Call], Type]
 
+_SUMS: dict[Type, str] = {STR: 'Join text with `"".join(...)`.', TIMEDELTA: "Write `sum(items, timedelta())`."}
+
 
 def set_of(node: ast.expr, item: Type) -> SetOf:
     if not hashable(item):
@@ -133,8 +135,7 @@ def _sum(scope: Scope, call: ast.Call) -> Type:
     start = counted(scope.value(arguments["start"])) if "start" in arguments else INT
     total = join(item, start)
     if not total or total not in (*NUMBERS, TIMEDELTA, UNKNOWN):
-        help = {STR: 'Join text with `"".join(...)`.', TIMEDELTA: "Write `sum(items, timedelta())`."}.get(item, "")
-        raise Mistake(call, f"`sum` cannot add {item} to {start}.", help or "Add a number from each item.")
+        raise Mistake(call, f"`sum` cannot add {item} to {start}.", _SUMS.get(item, "Add a number from each item."))
     if "start" in arguments:
         scope.settle(arguments["start"], total)
     return total
@@ -177,7 +178,7 @@ def _check_order(scope: Scope, call: ast.Call, item: Type, arguments: dict[str, 
 def _field_order(scope: Scope, by: ast.expr, item: Type) -> Type:
     scope.type_of(by)
     if item == UNKNOWN:
-        return item
+        return scope.give_up(by)
     if not isinstance(item, Record):
         raise Mistake(by, f"`by` names a field of a record, but the items are {item}.", "Leave it out, or use `key`.")
     fields = {field.name: field.type for field in item.fields}

@@ -1,4 +1,4 @@
-"""The attributes and methods that rules may use. None changes its object, and none leads out of the language's values."""
+"""The attributes and methods that rules may use. None changes its object, or leads out of the language."""
 
 import ast
 from collections.abc import Mapping
@@ -194,7 +194,7 @@ def _attributes_of(owner: Type) -> Mapping[str, Type]:
 def attribute(scope: Scope, node: ast.Attribute) -> Type:
     owner = _owner(scope, node)
     if owner == UNKNOWN:
-        return owner
+        return scope.give_up(node)
     if node.attr in methods_of(owner):
         raise Mistake(node, f"`{node.attr}` is a method.", f"Call it: `.{node.attr}()`.")
     if node.attr not in _attributes_of(owner):
@@ -209,7 +209,7 @@ def method_call(scope: Scope, call: ast.Call, method: ast.Attribute) -> Type:
     else:
         owner = _owner(scope, method)
         if owner == UNKNOWN:
-            return owner
+            return scope.give_up(call)
         if method.attr in _attributes_of(owner):
             raise Mistake(call, f"`{method.attr}` is not a method.", "Remove the brackets.")
         name, methods = str(owner), methods_of(owner)

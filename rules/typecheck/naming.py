@@ -23,6 +23,8 @@ _LONGEST = 100
 _INSERTED = {"result", "Decimal", "bool", "float", "int", "str", "in_order", "round_float_half_up", "sum_floats"}
 """Generated code uses these whether or not the rules do."""
 _TYPING = {"Any", "Literal", "Optional", "Union", "List", "Set", "Dict", "Tuple"}
+_CLASSES = {name for name, value in vars(builtins).items() if isinstance(value, type)} - {"filter", "map", "slice"}
+_GLOBAL = {*FUNCTIONS, *_TYPING, *_CLASSES}
 _OTHER_PYTHONS = {
     *("aifc", "annotationlib", "asynchat", "asyncore", "audioop", "cgi", "cgitb", "chunk", "compression", "crypt"),
     *("distutils", "imghdr", "imp", "lib2to3", "mailcap", "msilib", "nis", "nntplib", "ossaudiodev", "pipes"),
@@ -63,9 +65,8 @@ def check_field(name: Token) -> None:
 def check_global(name: Token) -> None:
     """A name that the whole module sees, and so must hide nothing that generated code may use."""
     check_variable(name.text, name)
-    if name.text in FUNCTIONS or name.text in _TYPING or isinstance(vars(builtins).get(name.text), type(Exception)):
-        if name.text not in ("filter", "map", "slice"):
-            raise _taken(name.text, name)
+    if name.text in _GLOBAL:
+        raise _taken(name.text, name)
     if name.text.startswith("test_"):
         raise Mistake(name, "pytest would take a name that starts with `test_` for a test.", "Start it with `check_`.")
 

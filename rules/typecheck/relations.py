@@ -80,13 +80,14 @@ def walk(type: Type) -> Iterator[Type]:
 
 
 def too_large(type: Type) -> bool:
+    if not parts(type):
+        return False
     if next(islice(walk(type), limits.TYPE_PARTS, None), None):
         return True
     level = [type]
     for _ in range(limits.NESTING):
-        if not (level := [part for each in level for part in parts(each)]):
-            return False
-    return True
+        level = [part for each in level for part in parts(each)]
+    return bool(level)
 
 
 def settled(type: Type) -> Type:

@@ -6,20 +6,21 @@ import ast
 from collections import ChainMap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import count
 
 from .. import limits
-from ..mistakes import Mistake, Mistakes, quote
+from ..mistakes import Ignored, Mistake, Mistakes, quote
 from ..names import free_names
 from ..types import DECIMAL, FLOAT, INT, NONE, STR, DictOf, Field, ListOf, Maybe, SetOf, TupleOf, Type
 from . import facts
 from .facts import Atom, Fact
 from .literals import check_choices, components
-from .relations import UNKNOWN, fits, join_all, ordered, plain, required, too_large, walk
+from .relations import UNKNOWN, fits, join_all, ordered, parts, plain, required, too_large, walk
 
 
 @dataclass(frozen=True)
 class Need:
-    """An optional value that a LET relies on. It is checked where the LET is used, since that is where it is evaluated."""
+    """An optional value that a LET relies on. It is checked where the LET is used, and so evaluated."""
 
     node: ast.expr
     claim: Atom
@@ -33,6 +34,7 @@ class Value:
     meaning: Mapping[bool, Fact] = field(default_factory=dict)
     """For a LET: what follows from its being true, and false."""
     needs: tuple[Need, ...] = ()
+    serial: int = field(default_factory=count().__next__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +88,7 @@ class Scope:
         return replace(self, known=(*self.known, self.fact(condition, holds)))
 
     def fact(self, condition: ast.expr, holds: bool) -> Fact:
-        return facts.read(condition, holds, self._key, self._meaning)
+        return facts.read(condition, holds, self)
 
     def declared(self, node: ast.expr) -> Type:
         """The type before narrowing. A mistake is recorded here, so that the rest is still checked."""
@@ -102,7 +104,7 @@ class Scope:
 
     def type_of(self, node: ast.expr) -> Type:
         found = self.declared(node)
-        if isinstance(found, Maybe) and facts.rules_out(self.known, facts.is_none(self._key(node))):
+        if isinstance(found, Maybe) and facts.rules_out(self.known, facts.is_none(self.key(node))):
             return self._narrow(node, found)
         return found
 
@@ -111,7 +113,7 @@ class Scope:
         found = self.type_of(node)
         if not isinstance(found, Maybe):
             return found
-        self.require(Need(node, facts.is_none(self._key(node)), ()), node)
+        self.require(Need(node, facts.is_none(self.key(node)), ()), node)
         return self._narrow(node, found)
 
     def value(self, node: ast.expr) -> Type:
@@ -175,6 +177,12 @@ class Scope:
             self.settle(node, joined)
         return joined
 
+    def give_up(self, node: ast.expr) -> Type:
+        """For a node whose operand has no type. Its other parts go unchecked, so the file must not pass."""
+        if not self.mistakes:
+            raise Mistake(node, f"{quote(node)} works on the items of a collection that is always empty.", "Remove it.")
+        return UNKNOWN
+
     def _narrow(self, node: ast.expr, found: Maybe) -> Type:
         self.notes.narrowed.add(node)
         self.notes.types[node] = found.item
@@ -184,13 +192,23 @@ class Scope:
         binding = self.names.get(node.id) if isinstance(node, ast.Name) else None
         return binding.definition if isinstance(binding, Value) and binding.definition else node
 
-    def _key(self, node: ast.expr) -> str:
+    def key(self, node: ast.expr) -> str:
         """The text, and what its names are bound to: a comprehension's `x` is not the parameter `x`."""
-        return f"{ast.unparse(node)}{[id(self.names.get(name)) for name in sorted(free_names(node))]}"
+        bindings = map(self.names.get, sorted(free_names(node)))
+        return f"{ast.unparse(node)}{[binding.serial for binding in bindings if isinstance(binding, Value)]}"
 
-    def _meaning(self, name: str, holds: bool) -> Fact | None:
+    def meaning(self, name: str, holds: bool) -> Fact | None:
         binding = self.names.get(name)
         return binding.meaning.get(holds) if isinstance(binding, Value) else None
+
+    def holds_no_none(self, node: ast.expr) -> bool:
+        """Whether neither the value nor any of its items can be None. Only names and literals are looked into."""
+        if isinstance(node, ast.List | ast.Tuple | ast.Set):
+            return all(map(self.holds_no_none, node.elts))
+        if not isinstance(node, ast.Name | ast.Constant):
+            return False
+        found = replace(self, mistakes=Ignored(), notes=Notes(), needs=[]).declared(node)
+        return not any(part == NONE or isinstance(part, Maybe) for part in (found, *parts(found)))
 
 
 def is_view(node: ast.expr) -> bool:
