@@ -86,7 +86,7 @@ class Record(BaseModel):
     def ratings(self, name: str) -> Iterator[str]:
         """Every severity that the record gives, by a CVSS vector or in a word."""
         scores = [*(self.severity or ()), *(score for entry in self._about(name) for score in entry.severity)]
-        words = [*map(_rate, scores), str((self.database_specific or {}).get("severity")).upper()]
+        words = [*map(_rate, scores), str((self.database_specific or {}).get("severity") or "").upper()]
         return (word for word in (word.replace("MODERATE", "MEDIUM") for word in words) if word in SEVERITIES)
 
     def _about(self, name: str) -> Iterator[_Affected]:
