@@ -7,7 +7,7 @@ from ..gates.results import Report
 from ..rules.model import Module
 from .build import Build
 from .runs import tree
-from .runs.attestation import attest
+from .runs.attestation import attested
 from .session import Session, tally
 from .stages import code, drafting, gating, project, rule_check, tests
 
@@ -20,7 +20,10 @@ def compile_project(session: Session) -> None:
     files = _approved_release(session, module)
     report = tally(session.journal, session.report)
     workdir = session.workdir or session.job.folder / module.name
-    tree.deliver(workdir, {**files, tree.ATTESTATION: attest(report, files)}, report.run)
+    tree.deliver(
+        workdir, {**files, **attested(report, files, session.journal, session.settings.signing_key)}, report.run
+    )
+    session.journal.record_write("wrote", str(workdir))
     report.message = f"Wrote {workdir}"
 
 

@@ -13,6 +13,7 @@ from ..core.events import Listener, ignore
 from ..core.settings import Settings, load_settings
 from ..models.protocol import Model, Reply
 from .runs import store, tree
+from .runs.audit import Audit, audit
 from .runs.journal import Journal
 from .runs.report import RunReport
 from .session import CLIENT, Job, Session, Waiting, decision, record_answer, record_reply, tally
@@ -77,10 +78,10 @@ class Run:
         return cls(folder.name)
 
     @classmethod
-    def all(cls) -> Iterator[Self]:
-        """The one last worked on comes first. A run whose journal cannot be read is left out."""
+    def all(cls, *, strict: bool = False) -> Iterator[Self]:
+        """The one last worked on comes first. A run whose journal cannot be read is left out, or if `strict` raises."""
         for folder in store.folders():
-            with suppress(ForgeError):
+            with suppress(*() if strict else (ForgeError,)):
                 yield cls(folder.name)
 
     @classmethod
@@ -103,6 +104,9 @@ class Run:
         if report.status == "running" and not self._busy():
             report.status, report.message, report.help = "error", "The run was interrupted.", self._way_on()
         return tally(self._journal, report)
+
+    def audit(self) -> Audit:
+        return audit(self.name, self._journal)
 
     def configure(self, *, workdir: str | Path | None = None, **settings: object) -> None:
         """Change where the project goes, or settings such as the model, for the rest of the run."""

@@ -28,9 +28,15 @@ class Settings(ModelSettings, CheckSettings):
     advisories_url: str = "https://osv-vulnerabilities.storage.googleapis.com/PyPI/all.zip"
     """Where `forge advisories update` fetches the export."""
     isolation: Literal["auto", "bubblewrap", "landlock", "seatbelt", "none"] = "auto"
+    build_from_source: tuple[str, ...] = ()
+    """Packages with no wheel whose build script may run, outside the sandbox."""
     coder: Literal["auto", "model", "rules"] = "auto"
     attempts: int = Field(default=8, ge=1)
     """How often the model may try one function before the run is blocked."""
+    signing_key: Path | None = None
+    """The SSH key that signs attestations."""
+    nats_url: str | None = None
+    """A NATS server that is told of a run's events."""
 
 
 PROJECT_KEYS = frozenset({*CheckSettings.model_fields, "version", "coder", "attempts"})

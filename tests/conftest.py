@@ -14,6 +14,7 @@ def no_user_settings(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("FORGE_") and name != "FORGE_CACHE"]:
             patch.delenv(name)
         patch.setenv("FORGE_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("FORGE_RESULTS", str(tmp_path_factory.mktemp("results")))
         patch.setenv("FORGE_OSV_URL", "http://127.0.0.1:9")
         patch.setenv("FORGE_ADVISORIES_URL", "http://127.0.0.1:9")
         yield
@@ -23,4 +24,5 @@ def no_user_settings(tmp_path_factory):
 def forge_home(no_user_settings, tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("FORGE_HOME", str(home))
+    monkeypatch.setenv("FORGE_RESULTS", str(home / "results"))
     return home

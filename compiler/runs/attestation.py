@@ -9,10 +9,11 @@ from pydantic import BaseModel, Field, ValidationError
 
 from ...core.errors import BlockedError, UsageError
 from ...core.findings import Finding
+from ...core.signatures import Signer, sign, signer_of
 from . import store
 from .journal import Journal
 from .report import Approval, RunReport
-from .tree import ATTESTATION, Files, hashes, hashes_on_disk, tree_hash
+from .tree import ATTESTATION, SIGNATURE, Files, hashes, hashes_on_disk, tree_hash
 
 PREDICATE = "urn:forge-compiler:attestation:v1"
 
@@ -31,6 +32,8 @@ class _Predicate(BaseModel):
     run: str
     rules_file: str
     approvals: list[Approval]
+    journal: str
+    """The hash of the journal's entry for the last approval, which covers every entry before it."""
     evidence: dict[str, Any]
 
 
@@ -49,13 +52,30 @@ class Verification:
     journal_checked: bool
     """This machine holds the run's journal, so the approvals were compared with it too."""
     findings: tuple[Finding, ...]
+    signer: Signer | None = None
 
     @property
     def verified(self) -> bool:
         return not self.findings
 
 
-def attest(report: RunReport, files: Files) -> str:
+def attested(report: RunReport, files: Files, journal: Journal, key: Path | None) -> dict[str, str]:
+    """The attestation of `files`, and with a `key` its signature, by their paths."""
+    statement = _statement(report, files, journal)
+    return {ATTESTATION: statement} | ({SIGNATURE: sign(statement.encode(), key)} if key else {})
+
+
+def sign_project(folder: str | Path, key: Path) -> None:
+    """Sign the attestation in `folder`, if the files are still those that it lists."""
+    root = Path(folder)
+    if faults := [finding for finding in verify(root).findings if finding.path != SIGNATURE]:
+        raise BlockedError(f"Not signed: {faults[0].message}.", faults[0].help)
+    signature = sign((root / ATTESTATION).read_bytes(), key)
+    (root / SIGNATURE).unlink(missing_ok=True)  # A link would be written through.
+    (root / SIGNATURE).write_bytes(signature.encode())
+
+
+def _statement(report: RunReport, files: Files, journal: Journal) -> str:
     evidence = {
         "operations": {"__all__": {"name", "checked", "written_by", "attempts"}},
         "rules": {"__all__": {"id", "test", "evidence", "detail"}},
@@ -71,6 +91,7 @@ def attest(report: RunReport, files: Files) -> str:
                 "run": report.run,
                 "rules_file": f"rules/{report.module}.rules",
                 "approvals": report.approvals,
+                "journal": journal.entries("decision")[-1].hash,
                 "evidence": report.model_dump(mode="json", include=evidence),
             },
         }
@@ -78,8 +99,11 @@ def attest(report: RunReport, files: Files) -> str:
     return statement.model_dump_json(indent=2, by_alias=True) + "\n"
 
 
-def verify(folder: str | Path) -> Verification:
-    """Check that the rules and files in `folder` are those that were approved. Runs nothing."""
+def verify(folder: str | Path, *, signers: str | Path | None = None) -> Verification:
+    """Check that the rules and files in `folder` are those that were approved. Runs none of them.
+
+    With `signers`, an OpenSSH list of allowed signers, the attestation must be signed by one of them.
+    """
     root = Path(folder)
     statement = _read(root)
     approved = {subject.name: subject.digest.sha256 for subject in statement.subject}
@@ -87,10 +111,25 @@ def verify(folder: str | Path) -> Verification:
         present = hashes_on_disk(root)
     except OSError as error:
         raise UsageError(f"{root} cannot be read: {error}.", "Check its permissions.") from error
-    recorded = _journal_approvals(statement.predicate.run)
-    findings = _differences(approved, present) + _unapproved(statement.predicate, approved, recorded)
     predicate = statement.predicate
-    return Verification(predicate.run, len(approved), tuple(predicate.approvals), recorded is not None, tuple(findings))
+    journal = next((Journal(each / store.JOURNAL) for each in store.folders() if each.name == predicate.run), None)
+    signer, unsigned = _signer(root, Path(signers) if signers else None)
+    findings = (*_differences(approved, present), *_unapproved(predicate, approved, journal), *unsigned)
+    return Verification(predicate.run, len(approved), tuple(predicate.approvals), bool(journal), findings, signer)
+
+
+def _signer(root: Path, allowed: Path | None) -> tuple[Signer | None, list[Finding]]:
+    if (root / SIGNATURE).is_file():
+        try:
+            return signer_of((root / ATTESTATION).read_bytes(), root / SIGNATURE, allowed), []
+        except BlockedError as error:
+            message = error.message
+    elif allowed:
+        message = "the attestation is not signed"
+    else:
+        return None, []
+    help = "Have the person who approved it run `forge sign`."
+    return None, [Finding(code="not-signed", message=message, path=SIGNATURE, help=help)]
 
 
 def _read(root: Path) -> _Statement:
@@ -121,19 +160,20 @@ def _differences(approved: dict[str, str], present: dict[str, str]) -> list[Find
     return findings
 
 
-def _unapproved(predicate: _Predicate, approved: dict[str, str], recorded: list[Approval] | None) -> list[Finding]:
+def _unapproved(predicate: _Predicate, approved: dict[str, str], journal: Journal | None) -> list[Finding]:
     given = {(approval.of, approval.sha256) for approval in predicate.approvals}
     needed = [("rules", approved.get(predicate.rules_file)), ("release", tree_hash(approved))]
     messages = [f"no {of} approval matches the listed files" for of, value in needed if (of, value) not in given]
-    if recorded is not None and any(approval not in recorded for approval in predicate.approvals):
+    if journal and not _holds(journal, predicate):
         messages.append(f"the journal of run {predicate.run} does not hold these approvals")
     help = "The attestation was edited. Restore it, or compile and approve again."
     return [Finding(code="not-approved", message=message, path=ATTESTATION, help=help) for message in messages]
 
 
-def _journal_approvals(run: str) -> list[Approval] | None:
-    for folder in store.folders():
-        if folder.name == run:
-            decisions = Journal(folder / store.JOURNAL).entries("decision")
-            return [Approval.model_validate(entry.value) for entry in decisions if entry.value["approved"]]
-    return None
+def _holds(journal: Journal, predicate: _Predicate) -> bool:
+    if journal.broken_at() is not None:
+        return False
+    decisions = journal.entries("decision")
+    recorded = [Approval.model_validate(entry.value) for entry in decisions if entry.value["approved"]]
+    anchored = any(entry.hash == predicate.journal for entry in decisions)
+    return anchored and all(approval in recorded for approval in predicate.approvals)

@@ -1,4 +1,4 @@
-"""The append-only SQLite record of one run. Every write is on disk before the call returns."""
+"""The append-only, hash-chained SQLite record of one run. Every write is on disk before the call returns."""
 
 import json
 import sqlite3
@@ -10,30 +10,34 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ...core.errors import ServiceError, UsageError
+from ...core.hashing import digest
 
 FORMAT = 1
 
-Kind = Literal["job", "options", "model", "answer", "decision", "result", "report"]
+Kind = Literal["job", "options", "model", "answer", "decision", "result", "report", "write"]
 
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE entries (
     number INTEGER PRIMARY KEY, time TEXT NOT NULL, kind TEXT NOT NULL, key TEXT, value TEXT NOT NULL,
-    UNIQUE (kind, key)
+    hash TEXT NOT NULL, UNIQUE (kind, key)
 );
 CREATE TRIGGER no_update BEFORE UPDATE ON entries BEGIN SELECT RAISE(ABORT, 'append only'); END;
 CREATE TRIGGER no_delete BEFORE DELETE ON entries BEGIN SELECT RAISE(ABORT, 'append only'); END;
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+_SELECT = "SELECT number, time, kind, key, value, hash FROM entries"
 
 
 @dataclass(frozen=True)
 class Entry:
+    number: int
     time: str
     kind: Kind
     key: str | None
     value: Any
+    hash: str
 
 
 def now() -> str:
@@ -53,10 +57,30 @@ class Journal:
     def append(self, kind: Kind, value: object, key: str | None = None) -> None:
         """Of two entries with one kind and key, the first stands."""
         with self._connection() as database:
+            database.execute("BEGIN IMMEDIATE")
+            last = database.execute("SELECT hash FROM entries ORDER BY number DESC LIMIT 1").fetchone()
+            row = (now(), kind, key, json.dumps(value))
             database.execute(
-                "INSERT INTO entries (time, kind, key, value) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                (now(), kind, key, json.dumps(value)),
+                "INSERT INTO entries (time, kind, key, value, hash) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                (*row, digest([last[0] if last else "", *row])),
             )
+
+    def record_write(self, action: str, target: str) -> None:
+        """Something outside the run was changed: a folder, a branch, a comment."""
+        self.append("write", {"action": action, "target": target})
+
+    def broken_at(self) -> int | None:
+        """The number of the first entry whose hash does not follow from it and the one before."""
+        previous = ""
+        with self._connection() as database:
+            for number, *row, link in database.execute(f"{_SELECT} ORDER BY number"):
+                if link != digest([previous, *row]):
+                    return number
+                previous = link
+        return None
+
+    def everything(self) -> list[Entry]:
+        return self._select("TRUE ORDER BY number")
 
     def find(self, kind: Kind, key: str) -> Entry | None:
         return next(iter(self._select("kind = ? AND key = ?", kind, key)), None)
@@ -69,15 +93,15 @@ class Journal:
 
     def _select(self, where: str, *values: str) -> list[Entry]:
         with self._connection() as database:
-            rows = database.execute("SELECT time, kind, key, value FROM entries WHERE " + where, values)
-            return [Entry(time, kind, key, json.loads(value)) for time, kind, key, value in rows]
+            rows = database.execute(f"{_SELECT} WHERE {where}", values)
+            return [Entry(*row[:4], json.loads(row[4]), row[5]) for row in rows]
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
         try:
             with closing(sqlite3.connect(self.path, timeout=30)) as database, database:
                 yield database
-        except sqlite3.Error as error:
+        except (sqlite3.Error, json.JSONDecodeError) as error:
             raise ServiceError(
                 f"The journal {self.path} cannot be used: {error}.",
                 "Check the disk's space and permissions. If the file is damaged, start a new run.",

@@ -27,6 +27,8 @@ class OperationReport(BaseModel):
     assumes: list[str] = []
     checked: str = ""
     """How the solver ruled out gaps and conflicts: `proved`, `proved_bounded` or `searched`."""
+    limits: list[str] = []
+    """What that grade takes for granted, and what the solver could neither show nor rule out."""
     examples: list[Example] = []
     written_by: Literal["rules", "model"] | None = None
     attempts: int = 0

@@ -12,9 +12,10 @@ from ...core.hashing import digest, sha256
 Files = Mapping[str, str]
 
 ATTESTATION = "attestation.intoto.json"
+SIGNATURE = f"{ATTESTATION}.sig"
 
 _CACHES = frozenset({"__pycache__", ".hypothesis", ".pytest_cache", ".ruff_cache", ".mypy_cache"})
-_OUTSIDE = frozenset({".git", ".venv", "venv", ATTESTATION})
+_OUTSIDE = frozenset({".git", ".venv", "venv", ATTESTATION, SIGNATURE})
 """Left out at the top alone: deeper down, `venv` could be a package."""
 
 

@@ -57,7 +57,7 @@ def _analyse(text: str, path: str, progress: Progress) -> dict[str, Any]:
         analysis = solver.analyse(module)
         problems = analysis.problems
         if not any(problem.blocking for problem in problems):
-            operations = [_described(module, each, analysis.grades[each.name]) for each in module.operations]
+            operations = [_described(module, each, analysis) for each in module.operations]
             progress.status, progress.summary = (
                 "done",
                 count(sum(len(each.rules) for each in module.operations), "rule"),
@@ -69,13 +69,15 @@ def _analyse(text: str, path: str, progress: Progress) -> dict[str, Any]:
     }
 
 
-def _described(module: Module, operation: Operation, grade: str) -> dict[str, Any]:
+def _described(module: Module, operation: Operation, analysis: solver.Analysis) -> dict[str, Any]:
+    doubts = [doubt.message for doubt in analysis.doubts if doubt.operation == operation.name]
     return OperationReport(
         name=operation.name,
         signature=operation.signature,
         doc=operation.doc,
         lets=[let_text(let) for let in operation.lets],
         assumes=[ast.unparse(assumption) for assumption in operation.assumptions],
-        checked=grade,
+        checked=analysis.grades[operation.name],
+        limits=[*analysis.limits.get(operation.name, ()), *doubts],
         examples=worked_examples(module, operation),
     ).model_dump()

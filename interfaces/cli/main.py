@@ -8,13 +8,14 @@ import typer
 
 from ...core.errors import Exit, ForgeError, UsageError
 from ...core.text import printable
-from . import check, compile, rules, runs
+from . import attestation, check, compile, rules, runs
 from .output import Json, console, print_json
 
 # Plain help: drawing it with Rich would double the start-up time.
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(compile.app)
 app.add_typer(runs.app)
+app.add_typer(attestation.app)
 app.add_typer(check.app)
 app.add_typer(rules.app, name="rules", help="Check and format rules files.")
 

@@ -100,7 +100,7 @@ def _operation(screen: Console, report: RunReport, operation: OperationReport) -
     screen.print(_table(("Rule", "Says", "Because"), rules))
     examples = ((each.call[:200], each.outcome[:200], ", ".join(each.rules)) for each in operation.examples)
     screen.print(_table(("Example", "Outcome", "By"), examples))
-    screen.print(_CHECKED[operation.checked] + "\n")
+    screen.print(printable("\n  ".join([_CHECKED[operation.checked], *operation.limits])) + "\n")
 
 
 def _faults(screen: Console, report: RunReport) -> None:

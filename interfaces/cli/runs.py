@@ -1,8 +1,6 @@
-"""Commands that only look: at runs, and at a built project."""
+"""Commands that look at runs."""
 
-from dataclasses import asdict
-from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,8 +9,12 @@ from ...core.text import count, printable
 from .compile import RunName
 from .output import Json, console, print_json
 
+if TYPE_CHECKING:
+    from ...compiler.runs.audit import Audit
+
 app = typer.Typer()
 
+_NO_RUNS = "No runs yet. `forge compile` starts one."
 _LISTED = {"run", "started", "status", "waiting_for", "module", "workdir", "intent", "rules_path"}
 
 
@@ -31,7 +33,7 @@ def runs(as_json: Json = False) -> None:
     for report in reports:
         status = f"waiting for {report.waiting_for}" if report.waiting_for else report.status
         table.add_row(report.run, status, printable(" ".join((report.intent or report.rules_path).split())[:80]))
-    console().print(table if reports else "No runs yet. `forge compile` starts one.")
+    console().print(table if reports else _NO_RUNS)
 
 
 @app.command()
@@ -50,28 +52,31 @@ def status(run: RunName, as_json: Json = False) -> None:
 
 
 @app.command()
-def verify(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A built project.")] = Path(), as_json: Json = False
+def audit(
+    run: Annotated[str | None, typer.Argument(help="Default: every run.", show_default=False)] = None,
+    as_json: Json = False,
 ) -> None:
-    """Check that a built project is still the one that was approved."""
-    from ... import compiler
-    from .diagnostics import diagnostic
+    """List approvals, model calls and outside writes."""
+    from ...compiler import Run
 
-    result, screen = compiler.verify(folder), console()
+    audits = [each.audit() for each in ([Run(run)] if run else Run.all(strict=True))]
+    broken = any(each.broken_at is not None for each in audits)
     if as_json:
-        approvals = [approval.model_dump() for approval in result.approvals]
-        print_json({"verdict": "passed" if result.verified else "blocked"} | asdict(result) | {"approvals": approvals})
-    elif result.verified:
-        screen.print(f"The {count(result.files, 'file')} are those of the attestation.")
-        for approval in result.approvals:
-            how = ", by --auto-approve" if approval.automatic else ""
-            screen.print(printable(f"  {approval.of} {approval.sha256[:12]}: {approval.by}, {approval.at}{how}"))
-        if result.journal_checked:
-            screen.print(f"The journal of run {result.run} holds these approvals.")
-        else:
-            screen.print("Who approved was not checked: the attestation is unsigned, and its run is not here.")
+        print_json({"verdict": "blocked" if broken else "passed", "runs": [each.model_dump() for each in audits]})
+    elif not audits:
+        console().print(_NO_RUNS)
     else:
-        for finding in result.findings:
-            screen.print(diagnostic(finding), end="\n\n")
-        screen.print("This is not the approved project.", style="bold red")
-    raise typer.Exit(Exit.DONE if result.verified else Exit.BLOCKED)
+        for each in audits:
+            _print_audit(each)
+    raise typer.Exit(Exit.BLOCKED if broken else Exit.DONE)
+
+
+def _print_audit(audit: "Audit") -> None:
+    screen = console()
+    screen.print(f"run {audit.run}", style="bold")
+    for event in audit.events:
+        screen.print(printable(f"  {event.time}  {event.kind:8}  {' '.join(event.summary.split())}"))
+    if audit.broken_at is None:
+        screen.print(f"  The chain of {count(audit.entries, 'entry', 'entries')} is whole. It ends in {audit.head}.\n")
+    else:
+        screen.print(f"  The journal was altered: its chain breaks at entry {audit.broken_at}.\n", style="bold red")
