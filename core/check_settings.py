@@ -3,11 +3,12 @@
 from datetime import date
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pathspec import GitIgnoreSpec
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 
 class Waiver(BaseModel):
-    """Lets the findings pass that match all of `gate`, `code`, `path` and `symbol`."""
+    """Lets the findings pass that match every field that is given."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
@@ -16,14 +17,22 @@ class Waiver(BaseModel):
     path: str = ""
     """A gitignore-style pattern."""
     symbol: str = ""
+    mentions: str = ""
+    """Text in the finding's message or detail, such as an advisory's id."""
     reason: str = Field(min_length=1)
     expires: date | None = None
     """The last day on which the waiver holds."""
 
+    @field_validator("path")
+    @classmethod
+    def is_a_pattern(cls, path: str) -> str:
+        GitIgnoreSpec.from_lines([path])
+        return path
+
     @model_validator(mode="after")
     def is_narrower_than_a_gate(self) -> Self:
-        if not (self.code or self.path or self.symbol):
-            raise ValueError("a waiver needs a `code`, a `path` or a `symbol`; to leave out a whole gate, use `skip`")
+        if not (self.code or self.path or self.symbol or self.mentions):
+            raise ValueError("give `code`, `path`, `symbol` or `mentions`; to leave out a whole gate, use `skip`")
         return self
 
 

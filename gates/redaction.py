@@ -15,8 +15,11 @@ _SHORTEST = 6
 _START = 12
 """Tools cut long literals short, so this much of a secret's start is masked with whatever follows it."""
 # The scanner may have been skipped, and it never sees the base. These stand in for it, and may mask too much.
-_NAMED = re.compile(r"""(?i)(?:passw|secret|token|key|credential)[^\n"']{0,40}?["']?\s*[:=]\s*b?["']([^"'\n]{8,})""")
-_RANDOM = re.compile(r"""["']((?=\S{0,40}\d)(?=\S{0,40}[A-Z])[\w+/=-]{20,})["']""")
+_LITERAL = re.compile(r"""["']([^\s"']{6,})(?=["'])""")
+_CREDENTIAL = re.compile(r"(?i)passw|secret|token|credential|(api|access|private|signing)_?key")
+_WORDS = re.compile(r"[A-Za-z_./:{}-]+")
+_RANDOM = re.compile(r"(?=(?:\D*\d){3})(?=.*[A-Za-z])[\w+/=-]{20,}")
+_URL_PASSWORD = r"(?<=://)[^\s/@:]+:[^\s/@]+(?=@)"
 
 
 def redact(results: Mapping[str, GateResult], projects: Sequence[Project]) -> dict[str, GateResult]:
@@ -24,9 +27,17 @@ def redact(results: Mapping[str, GateResult], projects: Sequence[Project]) -> di
     found = [each for each in results[SCANNER].findings if each.line] if SCANNER in results else []
     quoted = {finding.path for result in results.values() for finding in result.findings}
     values = {_value(projects[0], finding) for finding in found}
-    values.update(*(_suspects(project, quoted) for project in projects))
+    for project in projects:
+        values.update(*(_suspects(_text(project, path)) for path in quoted.intersection(project.judged)))
     mask = _Mask(values, {finding.path for finding in found})
     return {name: mask.result(result) for name, result in results.items()}
+
+
+def starred(source: str) -> str:
+    """`source` with stars in place of what may be a secret. Every column stays where it was."""
+    for value in _suspects(source):
+        source = source.replace(value, "*" * len(value))
+    return source
 
 
 def _text(project: Project, path: str) -> str:
@@ -34,16 +45,16 @@ def _text(project: Project, path: str) -> str:
 
 
 def _value(project: Project, finding: Finding) -> str:
-    if not finding.path.endswith(".py"):
-        return ""
     line = "".join(_text(project, finding.path).split("\n")[finding.line - 1 : finding.line])
     return line[max(finding.column - 1, 0) :][: finding.width]
 
 
-def _suspects(project: Project, paths: set[str]) -> Iterator[str]:
-    for text in (_text(project, path) for path in paths if path.endswith(".py")):
-        yield from _RANDOM.findall(text)
-        yield from (value for value in _NAMED.findall(text) if not re.fullmatch(r"[A-Za-z_. -]+", value))
+def _suspects(source: str) -> Iterator[str]:
+    for line in source.split("\n"):
+        is_named = bool(_CREDENTIAL.search(line))
+        for value in _LITERAL.findall(line):
+            if _RANDOM.fullmatch(value) or (is_named and not _WORDS.fullmatch(value)):
+                yield value
 
 
 class _Mask:
@@ -51,7 +62,7 @@ class _Mask:
         usable = sorted((value for value in values if len(value) >= _SHORTEST), key=len, reverse=True)
         starts = [rf"{re.escape(value[:_START])}[^\s\"']*" for value in usable if len(value) > 2 * _START]
         # Mutants change a string's case.
-        self._pattern = re.compile("|".join([*map(re.escape, usable), *starts]) or "(?!)", re.IGNORECASE)
+        self._pattern = re.compile("|".join([*map(re.escape, usable), *starts, _URL_PASSWORD]), re.IGNORECASE)
         self._paths = paths
 
     def result(self, result: GateResult) -> GateResult:

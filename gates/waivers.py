@@ -1,5 +1,6 @@
 """Findings that the project's settings let pass, with a reason and perhaps only until a date."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
@@ -26,5 +27,11 @@ def _covers(waiver: Waiver, gate: str, finding: Finding) -> bool:
         waiver.gate in ("", gate)
         and waiver.code in ("", finding.code)
         and waiver.symbol in ("", finding.symbol)
+        and _mentions(finding, waiver.mentions)
         and (not waiver.path or GitIgnoreSpec.from_lines([waiver.path]).match_file(finding.path))
     )
+
+
+def _mentions(finding: Finding, text: str) -> bool:
+    """As whole words, or a waiver of CVE-2024-1 would cover CVE-2024-12."""
+    return not text or bool(re.search(rf"(?<!\w){re.escape(text)}(?!\w)", f"{finding.message}\n{finding.detail}"))

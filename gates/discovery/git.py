@@ -7,7 +7,7 @@ import os
 import shutil
 import subprocess
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from ...core.errors import UsageError
@@ -144,8 +144,13 @@ def _entries(folder: Path, commit: str, tree: str, start: str, under: str, above
         ).split()
         if kind == "blob":
             yield _Entry(mode, target, path)
-        elif kind == "tree" and target not in above:
+        elif kind == "tree" and target not in (*above, *_enclosing(folder, commit, start + path)):
             yield from _entries(folder, commit, target, start, f"{path}/", (*above, target))
+
+
+def _enclosing(folder: Path, commit: str, path: str) -> list[str]:
+    parents = ("/".join(parent.parts) for parent in PurePosixPath(path).parents)
+    return [_line(folder, "rev-parse", "--verify", "--quiet", f"{commit}:{parent}") for parent in parents]
 
 
 def _write(folder: Path, blobs: list[_Entry], destination: Path) -> None:

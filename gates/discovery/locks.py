@@ -10,6 +10,7 @@ from typing import Any
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from ...core.errors import UsageError
 from .declarations import read_toml
 from .requirements import RequirementReader
 
@@ -31,11 +32,26 @@ class _Package:
 def locked(root: Path, requirements: Sequence[str]) -> tuple[str, ...]:
     """The pins of the first lock file that agrees with `requirements`. A stale one says nothing about them."""
     wanted = [Requirement(line) for line in requirements]
-    for read in _READERS:
-        packages = list(read(root))
+    for name, read in _READERS.items():
+        try:
+            packages = list(read(root))
+        except (AttributeError, KeyError, TypeError) as error:
+            raise UsageError(f"{name} is not a valid lock file: {error!r}", "Lock the project again.") from error
         if wanted and all(_satisfied(requirement, packages) for requirement in wanted):
             return _pins(packages, [need for each in wanted for need in _needs(each.name, each.extras)])
     return ()
+
+
+def deployed(root: Path, requirements: Sequence[str]) -> list[str]:
+    """The pins in a hand-written requirements.txt that narrow `requirements`."""
+    wanted = {canonicalize_name(each.name): each for each in map(Requirement, requirements) if not each.url}
+    return [
+        str(pin)
+        for pin in _requirements_file(root)
+        if (declared := wanted.get(canonicalize_name(pin.name)))
+        and (version := _pinned(pin))
+        and declared.specifier.contains(version, prereleases=True)
+    ]
 
 
 def _satisfied(requirement: Requirement, packages: Sequence[_Package]) -> bool:
@@ -97,9 +113,23 @@ def _compiled(root: Path) -> Iterator[_Package]:
     """A requirements.txt that pip-compile or an exporter wrote, and which is therefore complete."""
     path = root / "requirements.txt"
     if path.is_file() and re.search(rb"#\s+via\b|--hash=", path.read_bytes()):
-        for requirement in map(Requirement, RequirementReader(root).read(["-r requirements.txt"], "")):
-            versions = [clause.version for clause in requirement.specifier if clause.operator == "=="]
-            yield _Package(canonicalize_name(requirement.name), "".join(versions[:1]), always=True)
+        pins = {(canonicalize_name(each.name), _pinned(each)) for each in _requirements_file(root)}
+        if all(version for _, version in pins):
+            yield from (_Package(name, version, always=True) for name, version in pins)
 
 
-_READERS: tuple[Callable[[Path], Iterator[_Package]], ...] = (_uv, _poetry, _pylock, _compiled)
+def _requirements_file(root: Path) -> Iterator[Requirement]:
+    return map(Requirement, RequirementReader(root).read(["-r requirements.txt"], ""))
+
+
+def _pinned(requirement: Requirement) -> str:
+    exact = (clause.version for clause in requirement.specifier if clause.operator == "==")
+    return next((version for version in exact if "*" not in version), "")
+
+
+_READERS: dict[str, Callable[[Path], Iterator[_Package]]] = {
+    "uv.lock": _uv,
+    "poetry.lock": _poetry,
+    "pylock.toml": _pylock,
+    "requirements.txt": _compiled,
+}

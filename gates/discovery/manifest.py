@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 from ..project import Manifest
 from . import poetry
 from .declarations import Declarations, read_toml
-from .locks import locked
+from .locks import deployed, locked
 from .requirements import RequirementReader
 
 PYPROJECT = "pyproject.toml"
@@ -45,7 +45,7 @@ def read_manifest(declared: Declarations, files: Sequence[str]) -> Manifest:
         version=declared.version,
         entry_points=declared.entry_points,
         requires_python=_requires_python(declared),
-        runtime=runtime,
+        runtime=runtime if pins else tuple(dict.fromkeys((*runtime, *deployed(declared.root, runtime)))),
         extras=extras,
         development=_without_itself(development, declared.name, {}),
         locked=pins,
@@ -86,6 +86,8 @@ def _pipfile(declared: Declarations, section: str) -> list[str]:
 
 def _conditional(declared: Declarations, reader: RequirementReader) -> Iterator[str]:
     """setuptools reads an extra named `:MARKER` as dependencies for wherever the marker holds."""
+    if declared.setup.get("extras_require", {}) is None:
+        reader.fail("setup.py", "The extras are not a literal table, and Forge does not run code to find them.")
     for name, lines in declared.argument("extras_require", {}).items():
         if name.startswith(":") and isinstance(lines, list):
             yield from reader.read([f"{line}; {name[1:]}" for line in lines], declared.setup_file)

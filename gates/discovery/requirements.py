@@ -75,7 +75,7 @@ class RequirementReader:
             yield from self._lines(lines, f"{path}/{'pyproject.toml' if declared.pyproject else declared.setup_file}")
 
     def _holds(self, path: str) -> bool:
-        return (self.root / path).resolve().is_relative_to(self.root.resolve())
+        return "\0" not in path and (self.root / path).resolve().is_relative_to(self.root.resolve())
 
     def _is_new(self, path: str) -> bool:
         known = path in self._seen

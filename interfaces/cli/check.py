@@ -12,6 +12,7 @@ import typer
 from ...core.errors import Exit, ForgeError, UsageError
 from ...core.text import printable
 from . import adopt, doctor
+from .advisories import app as advisories_app
 from .gate_options import Advisories, Folder, Only, Skip, Strict, gate_names
 from .output import Json, console
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 app.add_typer(adopt.app)
 app.add_typer(doctor.app)
+app.add_typer(advisories_app, name="advisories", help="Keep a copy of the OSV database, for use offline.")
 
 EXITS = {"passed": Exit.DONE, "blocked": Exit.BLOCKED, "error": Exit.UNJUDGED}
 

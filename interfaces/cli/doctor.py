@@ -56,11 +56,12 @@ def _machine(settings: "Settings") -> dict[str, str]:
     import psutil
 
     memory = psutil.virtual_memory()
+    free, total = memory.available / 2**30, memory.total / 2**30
     return {
         "forge": version("forge-compiler"),
         "python": platform.python_version(),
         "system": f"{platform.system()} {platform.release()} on {platform.machine()}",
-        "hardware": f"{psutil.cpu_count()} cores, {memory.available / 2**30:.1f} of {memory.total / 2**30:.1f} GiB free",
+        "hardware": f"{psutil.cpu_count()} cores, {free:.1f} of {total:.1f} GiB free",
         "sandbox": _sandbox(settings),
         "advisories": str(settings.advisories or settings.osv_url),
     }

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from ...core.findings import Finding
 from ...core.text import count, printable
+from ...gates.redaction import SCANNER, starred
 from ...gates.results import GateResult, Report
 from .diagnostics import diagnostic
 from .progress import STYLES
@@ -77,10 +78,10 @@ def _print_briefly(console: Console, findings: Sequence[Finding]) -> None:
 
 def _quotable(report: Report, folder: Path, path: str) -> str:
     """The file's text, but only where the secret scan has read it and found none."""
-    scan = next((gate for gate in report.gates if gate.name == "semgrep"), None)
+    scan = next((gate for gate in report.gates if gate.name == SCANNER), None)
     if not scan or scan.status not in ("passed", "failed") or any(finding.path == path for finding in scan.findings):
         return ""
     try:
-        return decode_source((folder / path).read_bytes())
+        return starred(decode_source((folder / path).read_bytes()))
     except (OSError, SyntaxError, ValueError):
         return ""
