@@ -1,14 +1,18 @@
 """A rules file after parsing. Expressions are Python syntax trees that carry the file's positions."""
 
 import ast
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from .types import Field, Record, Type
+from .types import DictOf, Field, Record, TupleOf, Type
 
 Arguments = Mapping[str, Any]
-"""One input to an operation: a plain Python value for every parameter, by name."""
+"""One input to an operation: a plain Python value for every parameter, by name. In a service, also its context."""
+
+State = Mapping[str, Mapping[Any, Any]]
+"""Each table's rows by their keys."""
 
 
 @dataclass(frozen=True)
@@ -18,8 +22,30 @@ class Raises:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class Effect:
+    """A DO line. It puts a row, sets one field of a row, or deletes a row."""
+
+    table: str
+    key: ast.expr
+    field: str = ""
+    """Empty where the whole row is put or deleted."""
+    action: Literal["=", "+=", "-=", "del"]
+    target: ast.expr
+    """`table[key]` or `table[key].field`."""
+    value: ast.expr | None = None
+    """What is stored, and None for `del`. For `+=` and `-=` it is the BinOp of the target and what was written."""
+    loop: ast.ListComp | None = None
+    """`FOR x IN items IF c` as `[x for x in items if c]`. It sees the state before the call."""
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The names after FOR. With several, each item of `loop` is a tuple."""
+        return tuple(node.id for node in ast.walk(self.loop.elt) if isinstance(node, ast.Name)) if self.loop else ()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Rule:
-    """Has exactly one of `outcome` and `raises`."""
+    """Has exactly one of `outcome` and `raises`. The outcome of `THEN DO ...` is `result is None`."""
 
     label: str
     kind: Literal["if", "otherwise", "always", "example"]
@@ -31,6 +57,7 @@ class Rule:
     outcome: ast.expr | None = None
     """What holds of `result`. An example's is `result == value`."""
     raises: Raises | None = None
+    effects: tuple[Effect, ...] = ()
     because: str = ""
     line: int = 0
     column: int = 0
@@ -45,6 +72,37 @@ class Let:
     line: int = 0
 
 
+@dataclass(frozen=True)
+class Fresh:
+    """`LET name = NEW table`: a key that the table has never held. An int one is at least 1."""
+
+    name: str
+    table: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Route:
+    method: str
+    """GET, POST, PUT, PATCH or DELETE."""
+    path: str
+    status: int
+    """As written, or else 200, or 204 for `-> None`."""
+    line: int = 0
+
+    @property
+    def path_parameters(self) -> tuple[str, ...]:
+        return tuple(re.findall(r"\{(.*?)\}", self.path))
+
+    @property
+    def has_body(self) -> bool:
+        """Whether the other parameters are fields of a JSON body, and not of the query."""
+        return self.method not in ("GET", "DELETE")
+
+    @property
+    def redirects(self) -> bool:
+        return self.status >= 300
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Operation:
     name: str
@@ -54,6 +112,10 @@ class Operation:
     assumptions: tuple[ast.expr, ...] = ()
     lets: tuple[Let, ...] = ()
     rules: tuple[Rule, ...] = ()
+    route: Route | None = None
+    fresh: tuple[Fresh, ...] = ()
+    secrets: tuple[str, ...] = ()
+    """The parameters declared as `Password`. Their type here is `str`: the text as the client sent it."""
     line: int = 0
 
     @property
@@ -68,7 +130,51 @@ class Operation:
 class DeclaredError:
     name: str
     message: str = ""
+    status: int | None = None
     line: int = 0
+
+
+@dataclass(frozen=True)
+class Reference:
+    """`field` holds a key of `table`, or None if it is optional."""
+
+    field: str
+    table: str
+    cascade: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entity:
+    table: str
+    record: Record
+    key: tuple[str, ...]
+    auto: bool = False
+    """Whether new keys come from NEW. The key is then one int or str."""
+    unique: tuple[str, ...] = ()
+    """Each on its own. None may repeat."""
+    references: tuple[Reference, ...] = ()
+    line: int = 0
+
+    def field_type(self, name: str) -> Type:
+        return next(each.type for each in self.record.fields if each.name == name)
+
+    @property
+    def type(self) -> DictOf:
+        """The table as rules read it. A composite key is a tuple."""
+        parts = tuple(map(self.field_type, self.key))
+        return DictOf(TupleOf(parts) if parts[1:] else parts[0], self.record)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Invariant:
+    """One that the file wrote out, or that an ENTITY implies. The label of those is like `users.email UNIQUE`."""
+
+    label: str
+    kind: Literal["written", "key", "unique", "references"] = "written"
+    condition: ast.expr
+    because: str = ""
+    line: int = 0
+    column: int = 0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -80,6 +186,22 @@ class Module:
     errors: tuple[DeclaredError, ...] = ()
     lets: tuple[Let, ...] = ()
     operations: tuple[Operation, ...] = ()
+    entities: tuple[Entity, ...] = ()
+    """Their records are in `records` too."""
+    invariants: tuple[Invariant, ...] = ()
+    caller: str = ""
+    """The table that `caller` is a key of."""
+
+    @property
+    def is_service(self) -> bool:
+        return bool(self.entities) or any(operation.route for operation in self.operations)
+
+    def entity(self, table: str) -> Entity:
+        return next(entity for entity in self.entities if entity.table == table)
+
+    def status_of(self, error: str) -> int:
+        """A built-in error, and one declared without a status, blames the request."""
+        return next((each.status for each in self.errors if each.name == error and each.status), 422)
 
     def operation(self, name: str) -> Operation:
         return next(operation for operation in self.operations if operation.name == name)

@@ -8,7 +8,7 @@ from ..core.errors import BlockedError
 from ..core.findings import Finding
 from .model import Arguments
 
-Kind = Literal["syntax", "type", "gap", "conflict", "dead", "undefined", "open"]
+Kind = Literal["syntax", "type", "gap", "conflict", "dead", "undefined", "invariant", "open"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -111,3 +111,5 @@ DATE = Scalar("date")
 DATETIME = Scalar("datetime")
 TIMEDELTA = Scalar("timedelta")
 NONE = Scalar("None")
+PASSWORD = Record("Password", (Field("_text", STR),))
+"""A stored password. Rules can only ask whether it `accepts` a text, so a hash behaves as the text itself does."""

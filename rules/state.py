@@ -1,0 +1,93 @@
+"""What an operation of a service takes from its surroundings, and what it changes there."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from .model import Arguments, Effect, Let, Module, Operation
+from .names import depending_on, free_names
+from .types import DATETIME, STR, Field, Maybe
+
+EXAMPLE_TIME = datetime(2030, 1, 1)
+
+
+def ambient(module: Module) -> tuple[Field, ...]:
+    """The names that every rule of a service can read without declaring them."""
+    tables = tuple(Field(entity.table, entity.type) for entity in module.entities)
+    caller = (Field("caller", Maybe(module.entity(module.caller).type.key)),) if module.caller else ()
+    return (*tables, Field("now", DATETIME), *caller) if module.is_service else ()
+
+
+def stateful_lets(module: Module) -> tuple[Let, ...]:
+    """The module's LETs whose value differs from call to call."""
+    varying = depending_on({each.name for each in ambient(module)}, module.lets)
+    return tuple(let for let in module.lets if let.name in varying)
+
+
+def reached(names: Iterable[str], *lets: Iterable[Let]) -> set[str]:
+    """`names`, and all that they use through the LETs, given in dependency order and from the inside out."""
+    found = set(names)
+    outer: set[str] = set(found)
+    for level in map(tuple, lets):
+        for let in reversed(level):
+            if let.name in outer:
+                outer |= free_names(let.value) - {each.name for each in let.parameters or ()}
+        found |= outer
+        outer -= {let.name for let in level}
+    return found
+
+
+def names_in(effect: Effect) -> set[str]:
+    inside = free_names(effect.target) | (free_names(effect.value) if effect.value else set())
+    return inside - set(effect.variables) | (free_names(effect.loop) if effect.loop else set())
+
+
+def uses(module: Module, operation: Operation) -> set[str]:
+    """Which tables the operation names, directly or through LETs, and whether it uses `now`, `caller` and `token`."""
+    names = set().union(*map(free_names, _expressions(operation)))
+    names = names.union(*(names_in(effect) for rule in operation.rules for effect in rule.effects))
+    own = {each.name for each in (*operation.parameters, *operation.lets, *operation.fresh)}
+    names = reached(reached(names, operation.lets) - own, module.lets) | {each.table for each in operation.fresh}
+    return names & {*(each.name for each in ambient(module)), *["token"] * has_tokens(module)}
+
+
+def has_tokens(module: Module) -> bool:
+    """Whether `token` is the language's own function here."""
+    return bool(module.caller)
+
+
+def _expressions(operation: Operation) -> Iterator[ast.expr]:
+    yield from operation.assumptions
+    for rule in operation.rules:
+        yield from filter(None, (rule.condition, rule.outcome))
+
+
+def changed_by(module: Module, effect: Effect) -> set[str]:
+    """The effect's table, and those that a deletion cascades to."""
+    tables = {effect.table}
+    for _ in module.entities if effect.action == "del" else ():
+        tables |= {
+            child.table for child in module.entities for to in child.references if to.cascade and to.table in tables
+        }
+    return tables
+
+
+def is_stateful(module: Module, operation: Operation) -> bool:
+    return module.is_service and bool(uses(module, operation))
+
+
+def context(module: Module, operation: Operation) -> tuple[Field, ...]:
+    """The rest of a stateful operation's Arguments: every table, `now` and `caller` if used, and its NEW keys."""
+    if not is_stateful(module, operation):
+        return ()
+    unused = {"now", "caller"} - uses(module, operation)
+    fresh = (Field(each.name, module.entity(each.table).type.key) for each in operation.fresh)
+    return (*(each for each in ambient(module) if each.name not in unused), *fresh)
+
+
+def example_context(module: Module, operation: Operation) -> Arguments:
+    """An EXAMPLE is the first call to a new service, by someone who is not signed in."""
+    values: dict[str, object] = {"now": EXAMPLE_TIME, "caller": None} | {each.table: {} for each in module.entities}
+    for number, each in enumerate(operation.fresh, 1):
+        values[each.name] = str(number) if module.entity(each.table).type.key == STR else number
+    return {each.name: values[each.name] for each in context(module, operation)}
