@@ -6,7 +6,7 @@ from ..core.text import count
 from . import analysis
 from .protocol import Context, Outcome
 
-NAME = "bandit"
+NAME = TOOL = "bandit"
 COMPARES_BASE = False
 
 _ADVICE = {

@@ -17,7 +17,7 @@ from .project import Project
 from .protocol import Context, Outcome
 from .pyright.tool import typeshed
 
-NAME = "deptry"
+NAME = TOOL = "deptry"
 COMPARES_BASE = False
 
 EXPLANATIONS = analysis.EXPLANATIONS | {

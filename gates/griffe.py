@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ..rules.model import Module
     from ..rules.types import Field
 
-NAME = "griffe"
+NAME = TOOL = "griffe"
 COMPARES_BASE = True
 
 _BREAKS = {
@@ -38,7 +38,7 @@ _BREAKS = {
     "attribute-changed-type": "An attribute may hold what its readers do not expect.",
     "constant-changed": "A public constant or enum member has another value, which users may have stored or assumed.",
 }
-_WAY_OUT = "Keep the old form working beside the new, or have a maintainer accept the break with --trust-change."
+_WAY_OUT = "Keep the old form working beside the new, or add a waiver, which a maintainer accepts with --trust-change."
 EXPLANATIONS = {
     **analysis.EXPLANATIONS,
     **{code: f"{meaning} {_WAY_OUT}" for code, meaning in _BREAKS.items()},

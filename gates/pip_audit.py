@@ -17,7 +17,7 @@ from .advisories.records import SEVERITIES, Record, Source
 from .project import Project
 from .protocol import Context, NotApplicable, Outcome
 
-NAME = "pip-audit"
+NAME = TOOL = "pip-audit"
 COMPARES_BASE = False
 
 EXPLANATIONS = {

@@ -10,7 +10,7 @@ from .project import Project
 from .protocol import Context, Outcome
 from .workers.reply import Reply
 
-NAME = "radon"
+NAME = TOOL = "radon"
 COMPARES_BASE = True
 """An old function that grows more complex is the change's fault, and one that shrinks is not."""
 

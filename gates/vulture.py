@@ -5,7 +5,7 @@ from . import analysis
 from .protocol import Context, NotApplicable, Outcome
 from .specifications import specifications
 
-NAME = "vulture"
+NAME = TOOL = "vulture"
 COMPARES_BASE = False
 
 EXPLANATIONS = analysis.EXPLANATIONS | {

@@ -14,7 +14,7 @@ from .outline import Outline, outlines, worth_reading
 from .tool import Diagnostic
 from .workspace import Workspace
 
-NAME = "pyright"
+NAME = TOOL = "pyright"
 COMPARES_BASE = False
 
 _ADVICE = {

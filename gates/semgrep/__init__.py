@@ -22,7 +22,7 @@ from .values import is_secret
 
 NAME = "semgrep"
 COMPARES_BASE = False
-REQUIREMENT = "semgrep==1.190.0"
+TOOL = "semgrep==1.190.0"
 
 _RULES_FILE = Path(__file__).with_name("secrets.yaml")
 _RULES = {rule["id"]: rule for rule in yaml.safe_load(_RULES_FILE.read_bytes())["rules"]}
@@ -100,7 +100,7 @@ def _text(data: bytes) -> str | None:
 def _scan(context: Context) -> dict[str, Any]:
     # Its pins conflict with Forge's. The engine is a native program that picks its command line by its own name;
     # starting it directly saves the seconds that the Python front end takes to load.
-    environment = build_environment(Path(sys.executable), [REQUIREMENT], context.listener)
+    environment = build_environment(Path(sys.executable), [TOOL], context.listener, alone=True)
     program = context.scratch / "osemgrep"
     program.symlink_to(environment.site_packages[0] / "semgrep" / "bin" / "semgrep-core")
     command = Command(
@@ -125,6 +125,7 @@ def _match(context: Context, result: dict[str, Any], copies: dict[str, str]) -> 
         copy.seek(max(start["offset"] - start["col"] + 1 - 400, 0))
         above, _, before = copy.read(start["offset"] - copy.tell()).decode(errors="ignore").rpartition("\n")
         value, after = copy.read(end["offset"] - start["offset"]).decode(), copy.readline().decode()
+    value = value.removesuffix("\\")  # Of an escaped quote, as in a notebook.
     comment = _NOSEM.match(above.rpartition("\n")[2].strip())
     near = f"{comment[0] if comment else ''}\n{after}"
     return _Match(result["check_id"], copies[result["path"]], start["line"], len(before) + 1, value, near)

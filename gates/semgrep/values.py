@@ -40,7 +40,8 @@ def _is_random(value: str) -> bool:
     """In words, few neighbours differ in kind. In hexadecimal nearly half do, and in base64 more."""
     kinds = [(character.isdigit(), character.isupper()) for character in value if character.isalnum()]
     switches = sum(one != other for one, other in pairwise(kinds))
-    return value.isascii() and len(kinds) >= 14 and switches >= 0.27 * len(kinds)
+    has_scattered_digits = len(kinds) >= 20 and len(re.findall(r"[A-Za-z]\d", value)) >= 3
+    return value.isascii() and len(kinds) >= 14 and (switches >= 0.27 * len(kinds) or has_scattered_digits)
 
 
 def _is_chosen(value: str, shortest: int) -> bool:

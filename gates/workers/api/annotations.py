@@ -22,7 +22,8 @@ class Option:
 
 Union = frozenset[Option]
 
-_ANY = frozenset({Option("Any")})
+ANY = frozenset({Option("Any")})
+OBJECT = frozenset({Option("object")})
 _ELLIPSIS = frozenset({Option("...")})
 _SYNONYMS = {
     "List": "list",
@@ -134,7 +135,7 @@ class Reader:
 
 def fits(value: Union, place: Union) -> bool:
     """Whether every `value` is a valid `place`, as far as names and the project's own classes tell."""
-    return value == _ANY or all(any(_option_fits(one, other) for other in place) for one in value)
+    return value == ANY or all(any(_option_fits(one, other) for other in place) for one in value)
 
 
 def _option_fits(value: Option, place: Option) -> bool:
@@ -148,7 +149,7 @@ def _option_fits(value: Option, place: Option) -> bool:
 def _arguments_fit(value: Option, place: Option) -> bool:
     pairs = list(zip(value.arguments, place.arguments, strict=False))
     if value.name == place.name == "Callable":
-        pairs[0] = (_ANY, _ANY) if _ELLIPSIS in pairs[0] else (place.arguments[0], value.arguments[0])
+        pairs[0] = (ANY, ANY) if _ELLIPSIS in pairs[0] else (place.arguments[0], value.arguments[0])
     elif value.name == place.name == "tuple" and place.arguments[-1] == _ELLIPSIS:
         pairs = [(item, place.arguments[0]) for item in value.arguments if item != _ELLIPSIS]
     elif value.name == place.name != "Generator" and len(value.arguments) != len(place.arguments):

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from griffe import (
     Alias,
@@ -20,10 +21,10 @@ from griffe import (
 )
 
 from ....core.findings import Finding
-from .annotations import Reader, Union, ancestors, fits
+from .annotations import ANY, OBJECT, Reader, Union, ancestors, fits
 from .tree import Member, Tree, final, is_promised
 
-_HELP = "Keep the old form working, or have a maintainer accept the break with --trust-change."
+_HELP = "Keep the old form working. If the break is meant, add a waiver with the reason."
 _WORDING = {
     BreakageKind.PARAMETER_MOVED: "moves its parameter `{name}` to another position",
     BreakageKind.PARAMETER_REMOVED: "no longer has the parameter `{name}`",
@@ -62,6 +63,7 @@ class Comparison:
         elif isinstance(old, Class | Module) and old.kind is new.kind:
             yield from self.members(old, new)
             yield from self.bases(old, new)
+            yield from self.first_constructor(old, new)
         elif old.kind is not new.kind and not {old.kind.value, new.kind.value} <= {"attribute", "type alias"}:
             yield self.change(new, "kind-changed", f"changes from {old.kind.value} to {new.kind.value}")
 
@@ -97,7 +99,9 @@ class Comparison:
     def shadowing(self, old: Object, new: Object, name: str) -> Iterator[Finding]:
         if isinstance(old, Module) and name in old.imports:
             before, after = self.old.exposed(old, name), self.new.exposed(new, name)
-            if before and after:
+            if before and isinstance(after, Module) and not isinstance(before, Module):
+                yield self.removed(before, new)
+            elif before and after:
                 yield from self.compare(before, after)
 
     def bases(self, old: Object, new: Object) -> Iterator[Finding]:
@@ -108,6 +112,14 @@ class Comparison:
             for name in sorted(ancestors(old) - kept):
                 if not name.startswith("_") and not any(other.endswith(name) for other in kept):
                     yield self.change(new, "base-removed", f"no longer derives from `{name}`")
+
+    def first_constructor(self, old: Object, new: Object) -> Iterator[Finding]:
+        """What a base class from outside the project took is not known."""
+        if not isinstance(old, Class) or "__init__" in old.all_members or len(old.resolved_bases) < len(old.bases):
+            return
+        if isinstance(added := new.members.get("__init__"), Function):
+            bare = Function("__init__", parameters=Parameters(*list(added.parameters)[:1]), parent=old)
+            yield from (replace(found, line=found.line or new.lineno or 0) for found in self.function(bare, added))
 
     def lost_constructor(self, old: Function, new: Object) -> Iterator[Finding]:
         if len(old.parameters) > 1:
@@ -127,12 +139,13 @@ class Comparison:
         yield from self.return_type(old, new)
 
     def parameter_types(self, old: Function, new: Function) -> Iterator[Finding]:
-        successors = {parameter.name: parameter for parameter in new.parameters}
+        positional = dict(zip((each.name for each in old.parameters), new.parameters, strict=False))
+        named = {parameter.name: parameter for parameter in new.parameters}
         for before in old.parameters:
-            after = successors.get(before.name)
+            after = (positional if before.kind is ParameterKind.positional_only else named).get(before.name)
             if after and before.annotation and after.annotation:
                 was, now = self.types(old, before.annotation, new, after.annotation)
-                if not fits(was, now):
+                if not fits(OBJECT if was == ANY else was, now):
                     change = f"took `{before.name}: {before.annotation}` and now takes `{after.annotation}`"
                     yield self.change(new, "parameter-changed-type", change)
 

@@ -1,0 +1,120 @@
+import sys
+
+import pytest
+
+from support.command import write
+from support.gates import run_gate
+from support.static import as_people_save_it, blocking, planted, project, suppressed
+
+SETTINGS = """
+    dependencies = ["Soup.Kitchen", "pywin32; sys_platform == 'win32'"]
+    [project.optional-dependencies]
+    images = ["pillow"]
+    dev = ["linter"]
+    [dependency-groups]
+    test = ["pytest"]
+    [build-system]
+    requires = ["builder"]
+    [tool.deptry]
+    ignore = ["DEP001", "DEP003", "DEP004"]
+    exclude = [".*"]
+"""
+FILES = as_people_save_it("import undeclared  # <- DEP001\n") | {
+    "src/shop/wrong.py": """
+        from importlib import import_module
+        from typing import TYPE_CHECKING
+
+        import bandit  # <- DEP001
+        import ladle  # <- DEP003
+        import linter  # <- DEP004
+        import pytest  # <- DEP004
+        import redis  # <- DEP001
+        import typing_extensions  # <- DEP001
+        import quiet  # deptry: ignore  # <~ DEP001
+        import hushed  # deptry: ignore[DEP001]  # <~ DEP001
+        import loud  # deptry: ignore[DEP004]  # <- DEP001
+
+        __import__("hidden")  # <- DEP001
+        import_module("hidden.deeper")  # <- DEP001
+        if TYPE_CHECKING:
+            import shapes  # <- DEP001
+        try:
+            import needed  # <- DEP001
+        except ImportError:
+            raise SystemExit("install it")
+        try:
+            import first
+        except ImportError:
+            import fallback  # <- DEP001
+    """,
+    "src/shop/right.py": """
+        import annotationlib
+        import contextlib
+        import typing
+
+        import broth
+        import PIL.Image
+        import win32api
+        from shop import wrong
+
+        from . import latin
+
+        if typing.TYPE_CHECKING:
+            import linter
+            from _typeshed import StrPath
+        with contextlib.suppress(ImportError):
+            import faster
+    """,
+    "redis/notes.py": "",
+    "tools/release.py": "import builder, helper, linter, shop\nimport redis  # <- DEP001\n",
+    "tools/helper.py": "# /// script\n# dependencies = ['own']\n# ///\nimport own\n",
+    ".github/job.py": "import own  # <- DEP001\n",
+    "noxfile.py": "import nox\n",
+    "tests/test_it.py": "import anything\n",
+}
+
+
+def install(root, **modules):
+    """A virtual environment in which each distribution provides one module."""
+    site = f".venv/lib/python3.{sys.version_info.minor}/site-packages"
+    write(root, {".venv/pyvenv.cfg": "", ".venv/bin/python": ""})
+    for name, module in modules.items():
+        info = f"{site}/{name}-1.dist-info"
+        files = {f"{info}/METADATA": f"Name: {name}\nVersion: 1\n", f"{info}/RECORD": f"{module}/__init__.py,,\n"}
+        write(root, files | {f"{site}/{module}/__init__.py": ""})
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    root = project(tmp_path_factory.mktemp("deptry"), FILES, SETTINGS)
+    install(root, soup_kitchen="broth", ladle="ladle", pytest="pytest", linter="linter")
+    return root
+
+
+@pytest.fixture(scope="module")
+def result(root):
+    # The packages are made up, so no index is to be asked for them.
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("UV_OFFLINE", "1")
+        return run_gate("deptry", root)
+
+
+def test_imports_that_users_will_not_have_block_and_no_others(root, result):
+    assert blocking(result) == planted(root), result.reason
+    assert not result.unchecked
+
+
+def test_ignore_comments_are_suppressions(root, result):
+    assert suppressed(result) == planted(root, "<~")
+
+
+def test_optional_imports_are_noted(result):
+    assert {found.identity for found in result.findings if found.note.startswith("optional")} == {"first", "faster"}
+
+
+def test_the_standard_library_is_that_of_the_supported_pythons(tmp_path):
+    files = {
+        "setup.py": "from setuptools import setup\nsetup(name='old', py_modules=['old'], python_requires='>=3.12')\n",
+        "old.py": "import tomllib\nimport imp  # <- DEP001\n",
+    }
+    assert blocking(run_gate("deptry", write(tmp_path, dict(files)))) == planted(tmp_path)

@@ -1,0 +1,179 @@
+import pytest
+
+from support.command import write
+from support.gates import commit, git, run_gate
+from support.static import as_people_save_it, project
+
+PRELUDE = """
+import enum, logging, typing
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import List, Literal, Optional, TypeVar
+class Animal: ...
+class Dog(Animal): ...
+"""
+METHOD = "class C:\n    {}"
+
+# Each case is one module: before, after, and the code that blocks, if any.
+CHANGES = {
+    "removed": ("def f(): ...", "", "object-removed"),
+    "required": ("def f(a): ...", "def f(a, b): ...", "parameter-added-required"),
+    "field": ("@dataclass\nclass C:\n  a: int", "@dataclass\nclass C:\n  a: int\n  b: int", "parameter-added-required"),
+    "first_init": ("class C: ...", "class C:\n  def __init__(self, a): ...", "parameter-added-required"),
+    "default": ("def f(a=1): ...", "def f(a=2): ...", "parameter-changed-default"),
+    "no_default": ("def f(a=1): ...", "def f(a): ...", "parameter-changed-required"),
+    "dropped": ("def f(a, b): ...", "def f(a): ...", "parameter-removed"),
+    "swapped": ("def f(a, b): ...", "def f(b, a): ...", "parameter-moved"),
+    "keyword": ("def f(a): ...", "def f(*, a): ...", "parameter-changed-kind"),
+    "returns": ("def f() -> int: ...", "def f() -> str: ...", "return-changed-type"),
+    "returns_none": ("def f() -> int: ...", "def f() -> int | None: ...", "return-changed-type"),
+    "returns_items": ("def f() -> list[int]: ...", "def f() -> list[str]: ...", "return-changed-type"),
+    "returns_unsaid": ("def f() -> int: ...", "def f(): ...", "return-changed-type"),
+    "returns_any": ("def f() -> int: ...", "def f() -> object: ...", "return-changed-type"),
+    "takes": ("def f(a: int): ...", "def f(a: str): ...", "parameter-changed-type"),
+    "takes_less": ("def f(a: Animal): ...", "def f(a: Dog): ...", "parameter-changed-type"),
+    "takes_no_longer_any": ("def f(a: typing.Any): ...", "def f(a: int): ...", "parameter-changed-type"),
+    "takes_fewer": ("def f(a: Literal[1, 2]): ...", "def f(a: Literal[1]): ...", "parameter-changed-type"),
+    "takes_unnamed": ("def f(a: int, /): ...", "def f(b: str, /): ...", "parameter-changed-type"),
+    "alias": ("_Id = int\ndef f(a: _Id): ...", "_Id = str\ndef f(a: _Id): ...", "parameter-changed-type"),
+    "to_async": ("def f(): ...", "async def f(): ...", "async-changed"),
+    "to_sync": (METHOD.format("async def f(self): ..."), METHOD.format("def f(self): ..."), "async-changed"),
+    "static": (METHOD.format("def f(self): ..."), METHOD.format("@staticmethod\n    def f(): ..."), "kind-changed"),
+    "prop": (METHOD.format("def f(self): ..."), METHOD.format("@property\n    def f(self): ..."), "kind-changed"),
+    "attribute": (METHOD.format("a: int"), METHOD.format("a: str"), "attribute-changed-type"),
+    "constant": ("LIMIT = 1", "LIMIT = 2", "constant-changed"),
+    "member": ("class E(enum.Enum):\n  A = 1", "class E(enum.Enum):\n  A = 2", "constant-changed"),
+    "base": ("class E(KeyError): ...", "class E(ValueError): ...", "base-removed"),
+    "unlisted": ("__all__ = ['a', 'b']\na = b = 1", "__all__ = ['a']\na = b = 1", "export-removed"),
+    "emptied": ("__all__ = ['a']\na = 1", "__all__ = []\na = 1", "export-removed"),
+    "explicit": ("from json import loads as loads", "", "object-removed"),
+    "outside": ("from json import loads as loads", "from pickle import loads as loads", "reexport-changed"),
+    "added": ("def f(a): ...", "def f(a, b=1): ...\ndef g(): ...", None),
+    "private": ("def _f(): ...\nimport os", "", None),
+    "respelt": ("def f(a: Optional[List[int]]) -> 'Dog': ...", "def f(a: None | list[int]) -> Dog: ...", None),
+    "annotated": ("def f(a): ...", "def f(a: int) -> int: ...", None),
+    "widened": ("def f(a: list[Dog], b: int): ...", "def f(a: Iterable[Animal], b: float | None): ...", None),
+    "narrowed": ("def f() -> Animal | None: ...", "def f() -> Dog: ...", None),
+    "callback": ("def f(a: Callable[[Animal], Dog]): ...", "def f(a: Callable[[Dog], Animal]): ...", None),
+    "named_type": ("def f(a: int | str): ...", "Key = int | str\ndef f(a: Key): ...", None),
+    "variable": ("T = TypeVar('T')\ndef f(a: T) -> T: ...", "U = TypeVar('U')\ndef f(a: U) -> U: ...", None),
+    "unnamed": ("def f(a, /, *b, **c): ...", "def f(x, /, *y, **z): ...", None),
+    "operator": (METHOD.format("def __eq__(self, o): ..."), METHOD.format("def __eq__(self, other): ..."), None),
+    "chores": ("log = logging.getLogger()\nVERSION = '1'\nA = 1_000", "VERSION = '2'\nA = 1000", None),
+    "inherited": (METHOD.format("def f(self): ..."), "class B:\n  def f(self): ...\nclass C(B): ...", None),
+    "moved": ("def target(a: int): ...", "from shop._home import target", None),
+}
+
+
+def modules(side: int) -> dict:
+    return {f"src/shop/{name}.py": PRELUDE + case[side] + "\n" for name, case in CHANGES.items()}
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    root = tmp_path_factory.mktemp("griffe")
+    others = {"src/shop/__init__.py": "from .added import f\n", "src/shop/gone.py": "A = 1\n"}
+    others |= {"src/shop/twin/__init__.py": "from .fee import fee\n", "src/shop/twin/fee.py": "def fee(): ...\n"}
+    commit(project(root, modules(0) | as_people_save_it("def f(): ...\n") | others))
+    (root / "src/shop/gone.py").unlink()
+    others = {"src/shop/_home.py": "def target(a: int): ...\n", "src/shop/twin/__init__.py": ""}
+    return project(root, modules(1) | as_people_save_it("\n") | others)
+
+
+@pytest.fixture(scope="module")
+def codes(root):
+    result, by_path = run_gate("griffe", root, base="main"), {}
+    assert result.status == "failed", result.reason
+    for found in result.findings:
+        by_path.setdefault(found.path.removeprefix("src/shop/"), set()).add(found.code)
+    return by_path
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_a_change_blocks_only_if_it_breaks_users(codes, name):
+    assert codes.get(f"{name}.py", set()) == {CHANGES[name][2]} - {None}
+
+
+@pytest.mark.parametrize("path", [*as_people_save_it(""), "__init__.py", "twin/__init__.py", "gone.py"])
+def test_no_removal_is_missed(codes, path):
+    assert codes.get(path.removeprefix("src/shop/")) == {"object-removed"}
+
+
+def test_the_repository_is_left_alone(root, codes):
+    assert git(root, "branch", "--format=%(refname:short)") == "main"
+
+
+def test_a_break_takes_a_waiver_that_a_maintainer_accepts(tmp_path):
+    commit(project(tmp_path, {"src/shop/a.py": "def f(): ...\n"}))
+    assert (
+        run_gate("griffe", project(tmp_path, {"src/shop/a.py": ""}), base="main", trust_change=True).status == "failed"
+    )
+    project(tmp_path, {}, '[[tool.forge.waivers]]\nmentions = "shop.a.f"\nreason = "Gone in 2.0."\n')
+    assert run_gate("griffe", tmp_path, base="main").status == "failed"
+    assert run_gate("griffe", tmp_path, base="main", trust_change=True).status == "passed"
+
+
+def test_without_a_base_or_rules_there_is_nothing_to_compare(root):
+    assert run_gate("griffe", root).status == "not_applicable"
+
+
+def test_mending_a_module_that_did_not_parse_passes(tmp_path):
+    commit(project(tmp_path, {"src/shop/a.py": "def f(:\n"}))
+    assert run_gate("griffe", project(tmp_path, {"src/shop/a.py": "def f(): ...\n"}), base="main").status == "passed"
+
+
+RULES = """MODULE shop
+TYPE Zone = Literal["home", "abroad"]
+RECORD Parcel(grams: int, zone: Zone = "home")
+ERROR TooHeavy
+OPERATION fee(parcel: Parcel, extra: int | None = None) -> list[Zone]
+  R1: ALWAYS result == []
+"""
+CODE = """from dataclasses import dataclass
+from typing import Literal, Optional
+Region = Literal["abroad", "home"]
+@dataclass(frozen=True)
+class Parcel:
+    grams: int
+    zone: Region = 'home'
+class TooHeavy(Exception): ...
+def fee(parcel: "Parcel", extra: Optional[int] = None) -> list[Region]: ...
+"""
+DRIFTS = {
+    "renamed": ("extra:", "more:", "has the parameters (parcel, more)"),
+    "retyped": ("Optional[int]", "int", "has `extra: int`"),
+    "default": ("= None", "= 0", "another default for `extra`"),
+    "result": ("list[Region]", "list[str]", "returns `list[str]`"),
+    "awaited": ("def fee", "async def fee", "is async"),
+    "by_name": (", extra", ", *, extra", "both by position and by name"),
+    "record": ("grams: int", "grams: float", "has `grams: float`"),
+    "missing": ("TooHeavy", "Heavy", "does not provide it"),
+}
+
+
+def specified(name: str, code: str) -> dict:
+    exports = "from .fee import *\nfrom .fee import fee\n"
+    rules = RULES.replace("shop", name)
+    return {f"rules/{name}.rules": rules, f"src/{name}/__init__.py": exports, f"src/{name}/fee.py": code}
+
+
+def test_drift_from_the_rules_blocks_without_a_base(tmp_path):
+    project(tmp_path, specified("shop", CODE))
+    for name, (old, new, _) in DRIFTS.items():
+        write(tmp_path, specified(name, CODE.replace(old, new)))
+    messages = {found.path.split("/")[1]: found.message for found in run_gate("griffe", tmp_path).findings}
+    assert {name.removesuffix(".rules") for name in messages} == set(DRIFTS)
+    for name, message in messages.items():
+        assert DRIFTS[name.removesuffix(".rules")][2] in message
+
+
+def test_a_change_cannot_excuse_its_drift_by_editing_the_rules(tmp_path):
+    commit(project(tmp_path, specified("shop", CODE)))
+    files = specified("shop", CODE.replace("= None)", "= None, rush: bool = False)"))
+    project(tmp_path, files | {"rules/shop.rules": RULES.replace("= None)", "= None, rush: bool = False)")})
+    assert [found.code for found in run_gate("griffe", tmp_path, base="main").findings] == ["rules-drift"]
+    assert run_gate("griffe", tmp_path, base="main", trust_change=True).status == "passed"
+
+
+def test_rules_that_do_not_load_are_an_error(tmp_path):
+    assert run_gate("griffe", project(tmp_path, {"rules/shop.rules": "MODULE\n"})).status == "error"
