@@ -1,0 +1,148 @@
+"""Each rule as a function for CrossHair, which returns whether the code keeps the rule on its arguments."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..model import Module, Operation, Rule
+from ..types import DATETIME, DECIMAL, FLOAT, STR, DictOf, ListOf, Maybe, Record, SetOf, TupleOf, Type
+from ..values import source
+from .checking import BROAD_ERRORS, CheckFile, argument_list, outcome_of, parameter_list, takes_mutable
+from .conditions import applies
+from .declarations import type_source
+from .lowering import lowered
+from .trees import all_of
+
+_KEEPS = '''\
+def _keeps(function, check, arguments, mutable, reference):
+    """`check` judges a call. Where the rules' own formula leaves the range of its type, they say nothing."""
+    copies = {deepcopy}(arguments) if mutable else arguments
+    try:
+        kept = check(lambda: function(*copies), *arguments)
+    except Exception:
+        if reference and _overflows(reference, arguments):
+            return True
+        raise
+    if mutable and copies != arguments:
+        return False
+    return bool(kept) or bool(reference and _overflows(reference, arguments))'''
+_OVERFLOWS = """\
+def _overflows(reference, arguments):
+    try:
+        value = reference(*arguments)
+    except (OverflowError, {decimal}.Overflow, {decimal}.InvalidOperation) as error:
+        return not isinstance(error, ZeroDivisionError) and "DivisionUndefined" not in repr(error)
+    except Exception:
+        return False
+    return value != {deepcopy}(value) or (isinstance(value, float) and not {isfinite}(value))"""
+
+
+@dataclass(frozen=True)
+class Contracts:
+    source: str
+    functions: dict[str, tuple[str, str]]
+    """The operation and the rule's label, by the name of the contract."""
+
+
+def contracts(module: Module, bound: int | None = None) -> Contracts:
+    """With a `bound`, they speak only of strings and collections up to that size."""
+    file = CheckFile(module)
+    names = {
+        "deepcopy": file.imported("deepcopy", "copy"),
+        "isfinite": file.imported("isfinite", "math"),
+        "decimal": file.imported("decimal", ""),
+    }
+    file.definitions |= {"_keeps": _KEEPS.format(**names), "_overflows": _OVERFLOWS.format(**names)}
+    # Hand-written code need not export its aliases.
+    file.definitions |= {name: type_source(module, name) or "" for name in module.aliases}
+    functions, blocks = {}, []
+    for operation in module.operations:
+        writer = _Writer(file, operation, _Domain(bound, names["isfinite"]))
+        for rule in operation.rules:
+            name = file.library.claim(f"_contract_{len(functions)}")
+            functions[name] = (operation.name, rule.label)
+            blocks += writer.blocks(name, rule)
+    return Contracts(file.source([f"The rules of `{module.name}`, for CrossHair."], blocks), functions)
+
+
+@dataclass(frozen=True)
+class _Domain:
+    """What the language asks of a value beyond its Python type."""
+
+    bound: int | None
+    isfinite: str
+
+    def conditions(self, found: Type, value: str) -> Iterator[str]:
+        if self.bound is not None and _has_size(found):
+            yield f"{value}.__len__() <= {self.bound}"
+        match found:
+            case Maybe(item):
+                yield from (f"({value} is None or {each})" for each in self.conditions(item, value))
+            case Record(_, fields):
+                yield from (each for field in fields for each in self.conditions(field.type, f"{value}.{field.name}"))
+            case TupleOf(items, False):
+                yield from (each for at, item in enumerate(items) for each in self.conditions(item, f"{value}[{at}]"))
+            case _:
+                yield from self._of_items(found, value)
+
+    def _of_items(self, found: Type, value: str) -> Iterator[str]:
+        scalar = {
+            FLOAT: f"{self.isfinite}({value})",
+            DECIMAL: f"{value}.is_finite()",
+            DATETIME: f"{value}.tzinfo is None",
+        }
+        match found:
+            case ListOf(item) | SetOf(item) | TupleOf((item,)):
+                yield from self._each(item, value)
+            case DictOf(key, item):
+                yield from (*self._each(key, value), *self._each(item, f"{value}.values()"))
+            case _ if found in scalar:
+                yield scalar[found]
+
+    def _each(self, item: Type, values: str) -> Iterator[str]:
+        if conditions := " and ".join(self.conditions(item, "_each")):
+            yield f"not [0 for _each in {values} if not ({conditions})]"
+
+
+def _has_size(found: Type) -> bool:
+    return found == STR or isinstance(found, ListOf | SetOf | DictOf) or (isinstance(found, TupleOf) and found.variadic)
+
+
+class _Writer:
+    """No text from the rules goes into a docstring, where CrossHair would read it."""
+
+    def __init__(self, file: CheckFile, operation: Operation, domain: _Domain) -> None:
+        self._file, self._operation = file, operation
+        self._names = argument_list(operation)
+        self._domain = [each for field in operation.parameters for each in domain.conditions(field.type, field.name)]
+        self._reference = file.library.copies[operation.name] if lowered(file.library, operation) else None
+
+    def blocks(self, name: str, rule: Rule) -> list[str]:
+        operation, file = self._operation, self._file
+        translation = file.library.translations[operation.name]
+        if rule.call:
+            # A Literal is the one annotation for which CrossHair makes no symbolic value.
+            literal, values = file.imported("Literal", "typing"), file.library.evaluator.example(operation, rule)
+            parameters = ", ".join(f"{key}: {literal}[({source(value)},)]" for key, value in values.items())
+            condition, pre = "True", []
+        else:
+            parameters = parameter_list(operation)
+            condition = ast.unparse(all_of(applies(translation, rule)))
+            pre = [*self._domain, f"{name}_applies({self._names})"]
+        arguments = f"({self._names}{',' * bool(self._names)})"
+        given = [file.under_test(operation), f"{name}_check", arguments, takes_mutable(operation), self._reference]
+        doc = ['"""', *(f"pre: {each}" for each in pre), "post: __return__", '"""']
+        return [
+            f"def {name}_applies({self._names}):\n    return bool({condition})",
+            "\n    ".join([f"def {name}_check(_run, {self._names}):", *self._check(rule)]),
+            "\n    ".join([f"def {name}({parameters}) -> bool:", *doc, f"return _keeps({', '.join(map(str, given))})"]),
+        ]
+
+    def _check(self, rule: Rule) -> list[str]:
+        if not rule.raises:
+            return ["result = _run()", f"return {ast.unparse(outcome_of(self._file, self._operation, rule))}"]
+        error, message = rule.raises.error, rule.raises.message
+        claims = [f"result.__class__ is {error}"] if error in BROAD_ERRORS else []
+        claims += [f"result.args == ({message!r},)"] if message else []
+        verdict = " and ".join(claims) or "True"
+        return ["try:", "    _run()", f"except {error} as result:", f"    return {verdict}", "return False"]

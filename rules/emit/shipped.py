@@ -1,0 +1,79 @@
+"""The files under `src/`: plain code, with no contracts and nothing of Forge."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from ..model import Module
+from ..plain import RUNTIME
+from .declarations import IMPORTS, error_source, type_source
+from .files import declared_names, file_source, globals_used, runtime_source, standard_imports, with_definitions
+from .lowering import header
+from .merging import Merged
+from .translation import unused
+
+
+def package(module: Module, functions: Mapping[str, str]) -> dict[str, str]:
+    """Every file by its path. An operation with no source in `functions` raises NotImplementedError."""
+    declared = declared_names(module)
+    # A name in the package would hide the file of the same name.
+    names = {kind: unused(kind, declared) for kind in ("errors", "models", "operations")}
+    types = [*module.aliases, *(record.name for record in module.records)]
+    homes = {
+        **dict.fromkeys(types, names["models"]),
+        **{error.name: names["errors"] for error in module.errors},
+        **{operation.name: names["operations"] for operation in module.operations},
+    }
+    own = {name: f"from .{home} import {name}" for name, home in homes.items()}
+    operations, support = _operations(module, functions, own)
+    files = {
+        "__init__": _front(module, own),
+        names["operations"]: operations,
+        names["models"]: types and _models(module, types),
+        names["errors"]: module.errors and _errors(module),
+        "_support": support,
+    }
+    parts = module.name.split(".")
+    folder = "/".join(["src", *parts])
+    parents = {"/".join(["src", *parts[:depth], "__init__.py"]): "" for depth in range(1, len(parts))}
+    return {
+        **parents,
+        **{f"{folder}/{name}.py": text for name, text in files.items() if text},
+        f"{folder}/py.typed": "",
+    }
+
+
+def _front(module: Module, own: Mapping[str, str]) -> str:
+    doc = module.doc.strip() or f"The `{module.name}` package."
+    return file_source([doc], [f"__all__ = {sorted(own)}"], {}, own.values())
+
+
+def _operations(module: Module, functions: Mapping[str, str], own: Mapping[str, str]) -> tuple[str, str]:
+    """The file of operations, and that of the language's own functions if they use any."""
+    merged = Merged(declared_names(module), module.name)
+    for operation in module.operations:
+        stub = f"{header(module, operation)}\n    raise NotImplementedError"
+        merged.add(operation.name, functions.get(operation.name, stub))
+    # A constant is worked out on import, so it must come after any function that it calls.
+    early = {*globals_used("\n".join(merged.constants))} & _defined(merged.operations + merged.helpers)
+    functions_first = [*merged.operations, *merged.helpers]
+    blocks = [*functions_first, *merged.constants] if early else [*merged.constants, *functions_first]
+    runtime = [name for name in RUNTIME if name in globals_used("\n".join(blocks)) and name not in merged.imports]
+    offered = {**standard_imports(), **{name: f"from ._support import {name}" for name in runtime}, **own}
+    offered = {name: line for name, line in offered.items() if name not in merged.imports}
+    text = file_source([f"The operations of `{module.name}`."], blocks, offered, merged.imports.values())
+    helpers = [source for name in runtime if (source := runtime_source(name))]
+    doc = "Functions that the rules use and Python lacks."
+    return text, file_source([doc], helpers, standard_imports()) if helpers else ""
+
+
+def _defined(functions: Iterable[str]) -> set[str]:
+    return {name for source in functions for name in re.findall(r"^def (\w+)", source, re.MULTILINE)}
+
+
+def _models(module: Module, names: list[str]) -> str:
+    blocks = with_definitions(names, lambda name: type_source(module, name))
+    return file_source([f"The types of `{module.name}`."], blocks, standard_imports() | IMPORTS)
+
+
+def _errors(module: Module) -> str:
+    return file_source([f"The errors that `{module.name}` raises."], list(map(error_source, module.errors)), {})

@@ -1,0 +1,229 @@
+"""Hypothesis strategies that aim at the inputs where a rule applies."""
+
+import ast
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..evaluate import TooCostly, Undefined
+from ..model import Arguments
+from ..types import BOOL, FLOAT, INT, NONE, STR, Choice, DictOf, ListOf, Maybe, Record, Scalar, SetOf, TupleOf, Type
+from ..values import as_declared, conforms, source
+from . import ranges
+from .checking import CheckFile
+from .limits import Limits, alternatives, text_pattern
+from .translation import Translation
+from .trees import all_of, free_names, parse, rewrite
+from .typed import variables
+
+_LETTERS = "abzAZ019 -_.\té"
+_FEW = 12
+"""Up to this many values are listed."""
+_ITEMS, _CHARACTERS = 8, 20
+"""How far past its least size a collection or a string may grow, if no rule says."""
+
+
+@dataclass(frozen=True)
+class Aim:
+    strategies: dict[str, str]
+    """By parameter."""
+    unmet: list[ast.expr]
+    """The conditions that a drawn input may still break."""
+
+
+@dataclass(frozen=True)
+class _Drawn:
+    source: str
+    exact: bool = True
+    """Every value meets the conditions."""
+
+
+class Strategies:
+    def __init__(self, file: CheckFile, translation: Translation) -> None:
+        self._translation, self._library = translation, translation.library
+        self._st = file.imported("strategies", "hypothesis", "st")
+        nodes = list(_expressions(translation))
+        self._span = ranges.integer_span(nodes)
+        texts = (getattr(part, "value", None) for node in nodes for part in ast.walk(node))
+        marks = {
+            char for text in texts if isinstance(text, str) for char in text if len(text) < 3 or not char.isalpha()
+        }
+        file.definitions["_LETTERS"] = f"_LETTERS = {''.join(sorted(marks.union(_LETTERS)))!r}"
+
+    def aimed_at(self, conditions: list[ast.expr], known: Sequence[Arguments]) -> Aim:
+        """Where conditions stay unmet, the `known` inputs are mixed in.
+
+        Hypothesis starts with the first choice of every strategy, so it then always finds an input that applies.
+        """
+        strategies, unmet = {}, list(conditions)
+        for parameter in self._translation.operation.parameters:
+            own = _about(parameter.name, conditions)
+            drawn = self._any(parameter.type, parameter.name, own)
+            strategies[parameter.name] = drawn.source
+            unmet = [condition for condition in unmet if not (drawn.exact and condition in own)]
+        for name in (variable.id for variable in variables(*unmet) if known):
+            strategies[name] = f"{self._listed([each[name] for each in known][:4])} | {strategies[name]}"
+        return Aim(strategies, unmet)
+
+    def _any(self, wanted: Type, subject: str = "", conditions: Sequence[ast.expr] = ()) -> _Drawn:
+        options = self._options(wanted, subject, list(conditions))
+        if not options:
+            return replace(self._any(wanted), exact=False)
+        return _Drawn(" | ".join(dict.fromkeys(each.source for each in options)), all(each.exact for each in options))
+
+    def _options(self, wanted: Type, subject: str, conditions: list[ast.expr]) -> list[_Drawn]:
+        match wanted:
+            case Maybe(item):
+                rest = [each for each in conditions if ast.unparse(each) != f"{subject} is not None"]
+                return [*self._among([None], subject, conditions), *self._options(item, subject, rest)]
+            case Choice(values):
+                return self._among(list(values), subject, conditions)
+            case Scalar() if wanted in (BOOL, NONE):
+                return self._among([False, True] if wanted == BOOL else [None], subject, conditions)
+        sized = wanted == STR or not isinstance(wanted, Scalar | Record)
+        ways = [way for way in alternatives(self._translation, subject, conditions, sized=sized) if not way.absent]
+        if ways and (isinstance(wanted, Record) or (isinstance(wanted, TupleOf) and not wanted.variadic)):
+            return [self._composite(wanted, subject, conditions)]
+        return [drawn for way in ways for drawn in self._within(wanted, way, subject, conditions)]
+
+    def _within(self, wanted: Type, limits: Limits, subject: str, conditions: list[ast.expr]) -> list[_Drawn]:
+        if (few := _few(wanted, limits)) is not None:
+            return self._among(few, subject, conditions)
+        drawn = self._scalar(wanted, limits) if isinstance(wanted, Scalar) else self._collection(wanted, limits)
+        if drawn is None:
+            return []
+        test = ast.unparse(_named(all_of(limits.avoided), subject, "value"))
+        filtered = drawn.source + f".filter(lambda value: {test})" * bool(limits.avoided)
+        return [_Drawn(filtered, drawn.exact and not limits.unread)]
+
+    def _among(self, values: list[Any], subject: str, conditions: list[ast.expr]) -> list[_Drawn]:
+        verdicts = [self._meets(value, subject, conditions) for value in values]
+        kept = [value for value, verdict in zip(values, verdicts, strict=True) if verdict is not False]
+        return [_Drawn(self._listed(kept), None not in verdicts)] if kept else []
+
+    def _meets(self, value: Any, subject: str, conditions: list[ast.expr]) -> bool | None:
+        """None if that takes more than the value to tell."""
+        names, verdict = {**self._library.values, "_value": value}, True
+        for condition in conditions:
+            try:
+                if not self._library.evaluator.value(None, _named(condition, subject, "_value"), names):
+                    return False
+            except (Undefined, TooCostly):
+                verdict = None
+        return verdict
+
+    def _listed(self, values: list[Any]) -> str:
+        texts = list(dict.fromkeys(map(source, values)))
+        if len(texts) == 1:
+            return f"{self._st}.none()" if texts == ["None"] else f"{self._st}.just({texts[0]})"
+        return (
+            f"{self._st}.booleans()" if texts == ["False", "True"] else f"{self._st}.sampled_from([{', '.join(texts)}])"
+        )
+
+    def _scalar(self, wanted: Scalar, limits: Limits) -> _Drawn | None:
+        if wanted == STR:
+            return self._text(limits)
+        if wanted == INT:
+            found = ranges.integers(self._st, limits, self._span)
+        elif wanted.name in ("float", "Decimal"):
+            found = ranges.decimals(self._st, limits)
+            found = found and found + ".map(float)" * (wanted == FLOAT)
+        else:
+            found = ranges.times(self._st, limits, wanted.name)
+        return _Drawn(found, len(limits.steps) <= (wanted == INT)) if found else None
+
+    def _text(self, limits: Limits) -> _Drawn | None:
+        if (sizes := _sizes(limits, _CHARACTERS)) is None:
+            return None
+        if pattern := text_pattern(limits):
+            return _Drawn(f"{self._st}.from_regex({pattern!r}, fullmatch=True)", exact=False)
+        return _Drawn(
+            f"{self._st}.text(_LETTERS, {sizes})", not (limits.low or limits.high or limits.every or limits.some)
+        )
+
+    def _collection(self, wanted: Type, limits: Limits) -> _Drawn | None:
+        if (sizes := _sizes(limits, _ITEMS)) is None:
+            return None
+        exact = not (limits.low or limits.high or limits.members or limits.some)
+        match wanted:
+            case DictOf(key, value):
+                item = self._item(key, limits)
+                made = f"dictionaries({item.source}, {self._any(value).source}, {sizes})"
+            case ListOf(inner) | SetOf(inner) | TupleOf((inner,)):
+                item = self._item(inner, limits)
+                made = f"{'sets' if isinstance(wanted, SetOf) else 'lists'}({item.source}, {sizes})"
+                made += ".map(tuple)" * isinstance(wanted, TupleOf)
+            case _:
+                raise AssertionError(f"{wanted} is no collection")
+        return _Drawn(f"{self._st}.{made}", exact and item.exact)
+
+    def _item(self, wanted: Type, limits: Limits) -> _Drawn:
+        own = [each for each in limits.every if _about(each.variable, [each.condition])]
+        drawn = self._any(wanted, "_item", [_named(each.condition, each.variable, "_item", keep=True) for each in own])
+        return replace(drawn, exact=drawn.exact and len(own) == len(limits.every))
+
+    def _composite(self, wanted: Record | TupleOf, subject: str, conditions: list[ast.expr]) -> _Drawn:
+        if isinstance(wanted, Record):
+            parts = [(f"{field.name}=", f"{subject}.{field.name}", field.type) for field in wanted.fields]
+        else:
+            parts = [("", f"{subject}[{place}]", item) for place, item in enumerate(wanted.items)]
+        drawn = [self._any(part, path, _about(path, conditions)) for _, path, part in parts]
+        given = ", ".join(keyword + each.source for (keyword, _, _), each in zip(parts, drawn, strict=True))
+        met = {condition for _, path, _ in parts for condition in _about(path, conditions)}
+        made = f"builds({wanted.name}, {given})" if isinstance(wanted, Record) else f"tuples({given})"
+        return _Drawn(f"{self._st}.{made}", met >= set(conditions) and all(each.exact for each in drawn))
+
+
+def _few(wanted: Type, limits: Limits) -> list[Any] | None:
+    """Every value within the limits, and perhaps others, if they are few enough to list."""
+    if limits.values is not None:
+        return [value for value in (as_declared(wanted, each) for each in limits.values) if conforms(wanted, value)]
+    low, high = ranges.whole_range(limits) if wanted == INT and (limits.avoided or limits.unread) else (None, None)
+    return None if low is None or high is None or high - low >= _FEW else list(range(low, high + 1))
+
+
+def _sizes(limits: Limits, room: int) -> str | None:
+    most = limits.min_size + room if limits.max_size is None else limits.max_size
+    return (
+        f"min_size={limits.min_size}, " * bool(limits.min_size) + f"max_size={most}"
+        if limits.min_size <= most
+        else None
+    )
+
+
+def _named(node: ast.expr, subject: str, name: str, *, keep: bool = False) -> ast.expr:
+    """`node` with a variable in place of the subject; as a fresh tree, unless it is to `keep` its types."""
+
+    def variable(part: ast.AST) -> ast.expr | None:
+        if not isinstance(part, ast.Name | ast.Attribute | ast.Subscript) or ast.unparse(part) != subject:
+            return None
+        return ast.Name(name)
+
+    renamed = rewrite(node, variable)
+    return renamed if keep else parse(ast.unparse(renamed))
+
+
+def _about(subject: str, conditions: Sequence[ast.expr]) -> list[ast.expr]:
+    """The conditions that speak of the subject and of no other variable."""
+    renamed = ((condition, _named(condition, subject, "_subject", keep=True)) for condition in conditions)
+    return [
+        condition
+        for condition, node in renamed
+        if "_subject" in free_names(node) and "_item" not in free_names(node) and not variables(node)
+    ]
+
+
+def _expressions(translation: Translation) -> Iterator[ast.AST]:
+    """All that the operation's rules evaluate, through LETs and other operations."""
+    operation, library = translation.operation, translation.library
+    parts = (node for rule in operation.rules if not rule.call for node in (rule.condition, rule.outcome) if node)
+    pending: list[ast.AST] = [translation.plain(node) for node in (*operation.assumptions, *parts)]
+    originals, seen = {copy: name for name, copy in library.copies.items()}, set()
+    for node in pending:
+        yield node
+        for name in set(free_names(node)) - seen:
+            seen.add(name)
+            if name in library.functions:
+                pending += [step.action for step in library.functions[name].steps]
+            elif name in originals:
+                yield from _expressions(library.translations[originals[name]])

@@ -1,0 +1,132 @@
+"""The files under `tests/`: one for each operation, with one test for each rule."""
+
+import ast
+import textwrap
+from collections.abc import Sequence
+
+from ..model import Arguments, Module, Operation, Rule
+from ..values import describe, source
+from .checking import BROAD_ERRORS, CheckFile, argument_list, outcome_of, parameter_list, takes_mutable
+from .conditions import applies
+from .inputs import Inputs, boundary_inputs
+from .logic import Logic
+from .prose import docstring, rule_line
+from .strategies import Strategies
+from .trees import free_names, is_constant, operands
+
+_SETTINGS = """\
+_SETTINGS = {settings}(
+    max_examples=50,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    report_multiple_bugs=False,
+    suppress_health_check=[*{checks}],
+)"""
+_CALL = '''\
+def _call({parameters}) -> {returns}:
+    """Call `{name}` on copies of the arguments, and fail if it changes them."""
+    _copies = {deepcopy}(({arguments},))
+    try:
+        return {function}(*_copies)
+    finally:
+        if _copies != ({arguments},):
+            {pytest}.fail("{name} changed an argument")'''
+
+
+def test_path(operation: Operation) -> str:
+    return f"tests/test_{operation.name}.py"
+
+
+def test_name(rule: Rule) -> str:
+    return f"test_{rule.label.lower()}"
+
+
+def test_id(_module: Module, operation: Operation, rule: Rule) -> str:
+    """As pytest takes it on its command line."""
+    return f"{test_path(operation)}::{test_name(rule)}"
+
+
+def tests(module: Module, extra: Inputs | None = None) -> dict[str, str]:
+    """Every file by its path. `extra` joins the inputs that the solver finds beside each boundary."""
+    files = {}
+    for operation in module.operations:
+        found = boundary_inputs(module, operation)
+        inputs = {label: [*some, *(extra or {}).get(label, ())] for label, some in found.items()}
+        files[test_path(operation)] = test_file(module, operation, inputs)
+    return files
+
+
+def test_file(module: Module, operation: Operation, inputs: Inputs) -> str:
+    writer = _Writer(CheckFile(module), operation)
+    blocks = [writer.test(rule, inputs.get(rule.label, ())) for rule in operation.rules]
+    doc = f"One test for each rule of `{operation.name}`, compiled from its rules file."
+    return writer.file.source([doc], blocks)
+
+
+class _Writer:
+    def __init__(self, file: CheckFile, operation: Operation) -> None:
+        self.file, self._operation = file, operation
+        self._translation = file.library.translations[operation.name]
+        self._logic = Logic(self._translation)
+        self._strategies = Strategies(file, self._translation)
+        self._pytest = file.imported("pytest", "")
+        self._function = "_call" if takes_mutable(operation) else file.under_test(operation)
+        file.definitions["_SETTINGS"] = _SETTINGS.format(
+            settings=self._hypothesis("settings"), checks=self._hypothesis("HealthCheck")
+        )
+        file.definitions["_call"] = _CALL.format(
+            name=operation.name,
+            function=file.under_test(operation),
+            parameters=parameter_list(operation),
+            arguments=argument_list(operation),
+            returns=operation.returns,
+            deepcopy=file.imported("deepcopy", "copy"),
+            pytest=self._pytest,
+        )
+
+    def _hypothesis(self, name: str) -> str:
+        return self.file.imported(name, "hypothesis")
+
+    def test(self, rule: Rule, inputs: Sequence[Arguments]) -> str:
+        operation = self._operation
+        if rule.kind == "example" or not operation.parameters:
+            return self._definition(rule, "", self._fixed_check(rule))
+        unique = list({describe(each): each for each in inputs}.values())
+        aim = self._strategies.aimed_at(self._conditions(rule), unique)
+        decorators = [
+            "_SETTINGS",
+            f"{self._hypothesis('given')}({', '.join(f'{name}={each}' for name, each in aim.strategies.items())})",
+            *(f"{self._hypothesis('example')}({describe(each)})" for each in unique),
+        ]
+        body = [f"{self._hypothesis('assume')}({ast.unparse(condition)})" for condition in aim.unmet]
+        body += self._check(rule, argument_list(operation))
+        return "".join(f"@{each}\n" for each in decorators) + self._definition(rule, parameter_list(operation), body)
+
+    def _conditions(self, rule: Rule) -> list[ast.expr]:
+        kept: list[ast.expr] = []
+        for condition in applies(self._translation, rule):
+            kept += operands(self._logic.simplify(condition, kept), ast.And)
+        return [condition for condition in kept if not is_constant(condition, True)]
+
+    def _definition(self, rule: Rule, parameters: str, body: list[str]) -> str:
+        doc = docstring([rule_line(rule), rule.because], 4)
+        return "\n".join(
+            [f"def {test_name(rule)}({parameters}) -> None:", doc, textwrap.indent("\n".join(body), "    ")]
+        )
+
+    def _fixed_check(self, rule: Rule) -> list[str]:
+        values = self.file.library.evaluator.example(self._operation, rule) if rule.call else {}
+        named = free_names(outcome_of(self.file, self._operation, rule)) if rule.outcome else []
+        bindings = [f"{name} = {source(value)}" for name, value in values.items() if name in named]
+        return [*bindings, *self._check(rule, argument_list(self._operation, values))]
+
+    def _check(self, rule: Rule, arguments: str) -> list[str]:
+        call = f"{self._function}({arguments})"
+        if not rule.raises:
+            claims = operands(outcome_of(self.file, self._operation, rule), ast.And)
+            return [f"result = {call}", *(f"assert {ast.unparse(claim)}" for claim in claims)]
+        error, message = rule.raises.error, rule.raises.message
+        claims = [f"assert result.type is {error}"] if error in BROAD_ERRORS else []
+        claims += [f"assert result.value.args == ({message!r},)"] if message else []
+        return [f"with {self._pytest}.raises({error}){' as result' * bool(claims)}:", f"    {call}", *claims]
