@@ -1,0 +1,20 @@
+"""Stage 1: from English to rules that say what the user said, and leave no input undecided."""
+
+from ..dialogue import Dialogue
+from .conversation import Conversation
+from .draft import Draft
+from .wording.prose import plain
+
+__all__ = ["interview", "revise"]
+
+
+def interview(intent: str, dialogue: Dialogue) -> str:
+    """Formatted rules with no blocking problem. Raises BlockedError if the intent cannot be made into rules."""
+    conversation = Conversation(plain(intent), dialogue)
+    return conversation.settle(conversation.begin()).text
+
+
+def revise(rules_text: str, intent: str, feedback: str, dialogue: Dialogue) -> str:
+    """The rules as a reviewer's feedback changes them. `intent` is empty for rules that came from a file."""
+    conversation = Conversation(plain(intent), dialogue)
+    return conversation.settle(conversation.correct(Draft(rules_text), feedback)).text

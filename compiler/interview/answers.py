@@ -1,0 +1,84 @@
+"""The answers that need no model to be understood: yes, a label, a value, an error or a rule."""
+
+import re
+
+from ..dialogue import Answer
+from .wording.cues import scan
+from .wording.prose import parse_expression, plain
+from .wording.readings import Reading
+
+# Lower-case "if ... then" is English, unless it goes on as only a rule would.
+_RULE = re.compile(
+    r"(?:(?P<label>[A-Za-z]\w*) *: *)?(?P<body>(?:IF|OTHERWISE|ALWAYS|EXAMPLE)\b.+"
+    r"|(?i:(?:if .+ then|otherwise|always) (?:result *[=<>!]|raises \w+$).*))"
+)
+_LEAD = re.compile(
+    r"(?:(?:it|that|this|the result)(?:'s)? )?(?:should |must )?(?:be |is |costs? |returns? |gives? |result ==? )?",
+    re.IGNORECASE,
+)
+_ERROR = re.compile(
+    r"(?:(?:raises?|throws?) )?(?:an? )?(?:(?P<name>(?-i:[A-Z]\w+Error))|error|exception)|reject(?: it)?|invalid|raise",
+    re.IGNORECASE,
+)
+_YES = re.compile(r"y|yes|yep|ok(?:ay)?|right|correct|that's right|keep(?: it)?", re.IGNORECASE)
+_NO = re.compile(r"n|no|nope|wrong", re.IGNORECASE)
+_SKIP = re.compile(r"(?:skip|drop|ignore|remove|delete)(?: it| that)?", re.IGNORECASE)
+_DROP = re.compile(r"(?:drop|remove|delete)(?: rule)? (\w+)", re.IGNORECASE)
+
+
+class Unclear(Exception):
+    """An answer could not be made into rules. The message says why."""
+
+
+def bare(text: str) -> str:
+    return plain(text).rstrip(".!").strip()
+
+
+def is_yes(text: str) -> bool:
+    return bool(_YES.fullmatch(bare(text)))
+
+
+def is_no(text: str) -> bool:
+    return bool(_NO.fullmatch(bare(text)))
+
+
+def is_skip(text: str) -> bool:
+    return bool(_SKIP.fullmatch(bare(text)))
+
+
+def dropped_label(text: str) -> str:
+    return match[1] if (match := _DROP.fullmatch(bare(text))) else ""
+
+
+def written_rules(text: str) -> list[tuple[str, str]]:
+    """The label, which may be empty, and the rest of each line, if every line is a rule."""
+    matches = [_RULE.fullmatch(line.strip()) for line in text.strip().splitlines() if line.strip()]
+    rules = [(match["label"] or "", re.sub(r"(?i) BECAUSE \".*\"$", "", match["body"])) for match in matches if match]
+    return rules if len(rules) == len(matches) else []
+
+
+def outcome(text: str, *, returns_text: bool, names: set[str]) -> str | None:
+    """What follows THEN, if the answer is just an error, a value or an expression."""
+    said = bare(text)
+    said = said[lead.end() :] if (lead := _LEAD.match(said)) else said
+    if error := _ERROR.fullmatch(said):
+        return f"RAISES {error['name'] or 'ValueError'}"
+    code = _value(said, returns_text=returns_text, names=names)
+    return code and Reading("", f"return {code}").rule().removeprefix("OTHERWISE ")
+
+
+def _value(said: str, *, returns_text: bool, names: set[str]) -> str | None:
+    if is_yes(said) or is_no(said) or is_skip(said):
+        return None
+    if returns_text and said.isalnum() and said not in {*names, "None"}:
+        return repr(said)
+    match scan(said):
+        case [cue] if cue.kind == "value" and (cue.start, cue.end) == (0, len(said)):
+            return cue.code
+        case _:
+            return said if parse_expression(said) else None
+
+
+def reason(answer: Answer, decided: str) -> str:
+    """For a BECAUSE. An assumption is never passed off as the user's word."""
+    return f"{'Assumption' if answer.assumed else 'Answer'}: {decided}"

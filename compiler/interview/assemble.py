@@ -1,0 +1,60 @@
+"""Puts signatures and rules together as a file, working out a return type where the user gave none."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+
+from ...rules.format import quoted
+from ...rules.problems import RulesError
+from ...rules.typecheck.naming import EXCEPTIONS
+from .draft import Draft, Statement
+from .wording.prose import QUOTED, Signature
+
+Part = tuple[Signature, str, list[Statement]]
+"""An operation: its signature, description and rules."""
+
+
+def assemble(parts: Sequence[Part]) -> Draft:
+    """Raises RulesError if they make no valid file."""
+    typed = [_with_return_type(part) for part in parts]
+    name = parts[0][0].name.lower()
+    with suppress(RulesError):
+        return Draft(_text(name, typed))
+    return Draft(_text(f"{name}_rules", typed))  # The standard library may have taken the name.
+
+
+def _with_return_type(part: Part) -> Part:
+    signature, doc, statements = part
+    if signature.returns:
+        return part
+    candidates: list[Part] = [(replace(signature, returns=each), doc, statements) for each in _return_types(part)]
+    for candidate in candidates:
+        with suppress(RulesError):
+            Draft(_text("trial", [candidate]))
+            return candidate
+    return candidates[0]
+
+
+def _return_types(part: Part) -> Iterator[str]:
+    """Likeliest first. The type checker picks, except between int and float, which it lets mix."""
+    signature, _, statements = part
+    bodies = [re.sub(QUOTED, "''", each.body) for each in statements]
+    results = " ".join(body.partition("result")[2] for body in bodies)
+    floats = [rf"\b{each.name}\b" for each in signature.parameters if "float" in each.annotation]
+    is_fraction = re.search("|".join([r"\d\.\d|(?<!/)/(?!/)", *floats]), results)
+    number = "float" if is_fraction else "int"
+    likeliest = ["bool", number] if re.search(r"\b(?:True|False)\b|[<>]|==.*==\s*\d+\)", results) else [number, "bool"]
+    for each in (*likeliest, "str", *(parameter.annotation for parameter in signature.parameters), "list[str]"):
+        yield f"{each} | None" if "is None" in results and "None" not in each else each
+
+
+def _text(name: str, parts: Sequence[Part]) -> str:
+    labels = (f"R{number}" for number in count(1))
+    raised = {error for _, _, rules in parts for each in rules for error in re.findall(r"RAISES (\w+)$", each.body)}
+    lines = [f"MODULE {name}", "", *(f"ERROR {error}" for error in sorted(raised - set(EXCEPTIONS)))]
+    for signature, doc, statements in parts:
+        lines += ["", f"OPERATION {signature} {quoted(doc) if doc else ''}"]
+        lines += [each.line(next(labels)) for each in sorted(statements, key=lambda each: each.place)]
+    return "\n".join(lines)

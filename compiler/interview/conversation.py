@@ -1,0 +1,153 @@
+"""The interview's course: draft, put doubts to the user, then ask about the solver's problems until none is left."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...core.errors import BlockedError
+from ...rules.evaluate import Evaluator
+from ...rules.problems import Problem, RulesError
+from ...rules.solver import analyse
+from ...rules.values import from_json
+from ..dialogue import Answer, Dialogue, Question
+from . import answers, stepwise, whole
+from .asking import unusable
+from .draft import Draft, Statement
+from .grounding import unused_inputs
+from .topics import TOPICS
+
+_MOST_QUESTIONS = 60
+_MOST_ANSWERS = 6
+
+
+@dataclass
+class Conversation:
+    intent: str
+    dialogue: Dialogue
+    _said: list[str] = field(default_factory=list)
+    _is_small: bool = False
+
+    def begin(self) -> Draft:
+        try:
+            return self._confirm(*whole.write(whole.Task(self.intent), self.dialogue))
+        except whole.Malformed as error:
+            if not stepwise.within_reach(self.intent):
+                raise unusable(str(error)) from error
+            self.dialogue.notify("The model could not write a whole rules file. Drafting clause by clause.")
+        except whole.Declined:
+            pass
+        self._is_small = True
+        draft = stepwise.write(self.intent, self.dialogue)
+        return self._confirm(draft, list(unused_inputs(draft)))
+
+    def correct(self, draft: Draft, feedback: str) -> Draft:
+        question = Question(text="What should change? Write the rule anew with its label, or say it in other words.")
+        return self._ask(question, lambda answer: self._change(draft, answer.text), Answer(text=feedback))
+
+    def settle(self, draft: Draft) -> Draft:
+        assumed: set[str] = set()
+        for _ in range(_MOST_QUESTIONS):
+            problems = self._problems(draft)
+            if not problems:
+                return draft
+            draft = self._resolve(draft, problems[0], assumed)
+        raise BlockedError(f"After {_MOST_QUESTIONS} answers the rules still have problems.", "Split the intent up.")
+
+    def _resolve(self, draft: Draft, problem: Problem, suggested_before: set[str]) -> Draft:
+        topic = TOPICS[problem.kind](draft, problem, self._problems)
+        question = topic.question()
+        if problem.message in suggested_before:
+            question = question.model_copy(update={"suggested": None})
+        suggested_before.add(problem.message)
+
+        def apply(answer: Answer) -> Draft:
+            try:
+                edited = None if answers.written_rules(answer.text) else topic.apply(answer)
+            except RulesError:
+                if answer.assumed or len(answer.text.split()) == 1:
+                    raise
+                edited = None  # English such as "not allowed" can look like an expression.
+            return edited or self._change(draft, answer.text, question.text, problem.operation)
+
+        return self._ask(question, apply)
+
+    def _confirm(self, draft: Draft, doubts: list[str]) -> Draft:
+        if not doubts:
+            return draft
+        listed = "".join(f"\n- {doubt}" for doubt in doubts)
+        text = f"This draft may not say what you meant:{listed}\n\n{draft.text}\nAnswer yes to keep it, or say what to change."
+        question = Question(text=text, choices=("yes",))
+        return self._ask(
+            question, lambda answer: draft if answers.is_yes(answer.text) else self._change(draft, answer.text, listed)
+        )
+
+    def _ask(self, question: Question, apply: Callable[[Answer], Draft], given: Answer | None = None) -> Draft:
+        """Asks again, with the reason, while the answer cannot be used."""
+        asking = question
+        for _ in range(_MOST_ANSWERS):
+            try:
+                return apply(given or self.dialogue.ask_user(asking))
+            except answers.Unclear as error:
+                why = str(error)
+            except RulesError as error:
+                why = f"{error.problems[0].message} {error.help}".strip()
+            given = None
+            asking = Question(
+                text=f"That could not be made into a rule. {why}\n{question.text}", choices=question.choices
+            )
+        raise BlockedError(f"{_MOST_ANSWERS} answers in a row could not be made into rules.", "Pass --rules FILE.")
+
+    def _change(self, draft: Draft, words: str, question: str = "", operation: str = "") -> Draft:
+        if rules := answers.written_rules(words):
+            for label, body in rules:
+                draft = _with_rule(draft, label, body, operation)
+            return draft
+        if rule := draft.find(answers.dropped_label(words)):
+            return draft.drop(rule.label)
+        if answers.is_yes(words) or answers.is_no(words):
+            raise answers.Unclear("A yes or no does not say what should happen.")
+        changed = self._redraft(draft, words, question, operation)
+        self._said.append(words)
+        return changed
+
+    def _redraft(self, draft: Draft, words: str, question: str, operation: str) -> Draft:
+        if not self._is_small:
+            task = whole.Task(self.intent, draft, words, question, tuple(self._said))
+            try:
+                return self._confirm(*whole.write(task, self.dialogue))
+            except whole.Malformed as error:
+                raise unusable(str(error)) from error
+            except whole.Declined:
+                self._is_small = True
+        return stepwise.amend(draft, words, self.dialogue, operation)
+
+    def _problems(self, draft: Draft) -> list[Problem]:
+        """Remembered, since a search may find another witness next time, and a replay must ask the same."""
+        found = self.dialogue.remember(
+            "problems",
+            draft.text,
+            lambda: [each.document() for each in analyse(draft.module).problems if each.blocking],
+        )
+        return sorted((_restored(draft, each) for each in found), key=lambda each: list(TOPICS).index(each.kind))
+
+
+def _restored(draft: Draft, document: dict[str, Any]) -> Problem:
+    evaluator, inputs = Evaluator(draft.module), document["witness"]
+    parameters = draft.module.operation(document["operation"]).parameters
+    return Problem(
+        kind=document["kind"],
+        message=document["message"],
+        operation=document["operation"],
+        rules=tuple(document["rules"]),
+        witness=inputs and {each.name: from_json(evaluator, each.type, inputs[each.name]) for each in parameters},
+    )
+
+
+def _with_rule(draft: Draft, label: str, body: str, operation: str) -> Draft:
+    statement = Statement(body, "Answer: this rule.")
+    if rule := draft.find(label):
+        return draft.rewrite(rule, statement)
+    names = [each.name for each in draft.module.operations]
+    if not operation and len(names) > 1:
+        raise answers.Unclear("There are several operations. Give the label of the rule to replace, or use words.")
+    return draft.add(operation or names[0], statement, label)

@@ -1,0 +1,87 @@
+"""Rules text that loads, and edits to it that leave every other line as its writer had it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+from ...rules.format import format_rules, quoted, rule_text
+from ...rules.load import load
+from ...rules.model import Operation, Rule
+from ...rules.syntax.lines import split_statements
+from ...rules.syntax.tokens import tokenize
+
+_PLACES = ("error", "if", "otherwise", "always", "example")
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A rule that has no label yet."""
+
+    body: str
+    because: str
+
+    def line(self, label: str) -> str:
+        return f"  {label}: {self.body}" + (f" BECAUSE {quoted(self.because)}" if self.because else "")
+
+    @property
+    def place(self) -> int:
+        """Where in its operation a reader expects it."""
+        kind = self.body.split()[0].lower()
+        return _PLACES.index("error" if kind == "if" and re.search(r"\bTHEN RAISES\b", self.body, re.I) else kind)
+
+
+class Draft:
+    """Making one, and so every edit, raises RulesError if the text does not load."""
+
+    def __init__(self, text: str) -> None:
+        self.text = format_rules(text.removeprefix("\ufeff").replace("\r\n", "\n"))
+        self.module = load(self.text)
+
+    def rules(self) -> Iterator[tuple[Operation, Rule]]:
+        return ((operation, rule) for operation in self.module.operations for rule in operation.rules)
+
+    def find(self, label: str) -> Rule | None:
+        return next((rule for _, rule in self.rules() if rule.label.lower() == label.lower()), None)
+
+    def next_label(self) -> str:
+        """Above every number in use, so that a label does not pass from one rule to another."""
+        numbers = [int(rule.label[1:]) for _, rule in self.rules() if re.fullmatch(r"[Rr]\d+", rule.label)]
+        return f"R{max(numbers, default=0) + 1}"
+
+    def add(self, operation_name: str, statement: Statement, label: str = "") -> Self:
+        operation = self.module.operation(operation_name)
+        later = [rule for rule in operation.rules if Statement(rule_text(rule), "").place > statement.place]
+        last = max(each.line for each in [operation, *operation.rules])
+        at = later[0].line - 1 if later else self._last_line(last)
+        return self._splice(at, at, [statement.line(label or self.next_label())])
+
+    def rewrite(self, rule: Rule, statement: Statement) -> Self:
+        return self._splice(rule.line - 1, self._last_line(rule.line), [statement.line(rule.label)])
+
+    def drop(self, label: str) -> Self:
+        draft = self
+        for _, rule in self.rules():
+            if label in rule.unless:
+                draft = draft._set_unless(rule.label, tuple(other for other in rule.unless if other != label), "")
+        line = draft._rule(label).line
+        return draft._splice(line - 1, draft._last_line(line), [])
+
+    def subordinate(self, loser: str, winner: str, reason: str) -> Self:
+        return self._set_unless(loser, (*self._rule(loser).unless, winner), reason)
+
+    def _set_unless(self, label: str, unless: tuple[str, ...], reason: str) -> Self:
+        rule = self._rule(label)
+        because = f"{rule.because} [{reason}]".strip() if reason else rule.because
+        return self.rewrite(rule, Statement(rule_text(replace(rule, unless=unless)), because))
+
+    def _rule(self, label: str) -> Rule:
+        return next(rule for _, rule in self.rules() if rule.label == label)
+
+    def _last_line(self, first_line: int) -> int:
+        last = next(each[-1] for each in split_statements(tokenize(self.text)) if each[0].line == first_line)
+        return last.line + last.text.count("\n")
+
+    def _splice(self, start: int, end: int, lines: list[str]) -> Self:
+        old = self.text.split("\n")
+        return type(self)("\n".join([*old[:start], *lines, *old[end:]]))

@@ -1,0 +1,235 @@
+"""Holds a draft against the user's words. A model's mistakes are well-formed rules, which no later stage can catch."""
+
+import ast
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from ...rules.format import rule_text
+from ...rules.model import Operation, Rule
+from ...rules.names import free_names
+from ...rules.outcomes import fixed_value
+from ...rules.syntax.tokens import tokenize
+from .draft import Draft
+from .wording import vocabulary
+from .wording.cues import scan
+from .wording.prose import QUOTED, Signature, parse_expression, plain, sentences, written
+
+_OPERATORS: dict[type, str] = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
+_STRUCTURAL = {0, 1, 2}
+"""Numbers that mere wording such as "empty", "last" or "even" brings into an expression."""
+_DESIGNATION = re.compile(r"\b[A-Z]{2,}[- ]?\d+\b|\bR\d+\b")
+"""As in ISO 8601, or a rule's label."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    words: str
+    """What the draft must account for."""
+    background: str = ""
+    """What else the user has said, on which the draft may draw."""
+    earlier: Draft | None = None
+    """The draft that is being changed. What it holds has been accounted for already."""
+
+    @cached_property
+    def everything(self) -> str:
+        return plain(f"{self.words}\n{self.background}\n{self.earlier.text if self.earlier else ''}")
+
+
+def doubts(draft: Draft, evidence: Evidence) -> list[str]:
+    settled = {rule_text(rule) for _, rule in evidence.earlier.rules()} if evidence.earlier else set()
+    found = [*_unused_values(draft, evidence)]
+    for _, rule in draft.rules():
+        if rule_text(rule) not in settled:
+            found += [*_unquoted(rule, evidence), *_invented(rule, evidence), *_misplaced_bounds(rule)]
+    if evidence.earlier is None:
+        found += [*_invented_elsewhere(draft, evidence), *_uncovered(draft, evidence), *unused_inputs(draft)]
+    return list(dict.fromkeys(found))
+
+
+def departures(draft: Draft, intent: str) -> Iterator[str]:
+    """Where the draft differs from a signature that the user wrote. These are faults, not doubts."""
+    operations = {operation.name: operation for operation in draft.module.operations}
+    for code in (each.code for each in written(plain(intent))):
+        if isinstance(code, Signature) and _is_declared(code, operations, intent):
+            if code.name not in operations or not _matches(operations[code.name], code):
+                yield f"The signature must be as the user wrote it: {code}"
+
+
+def _is_declared(code: Signature, operations: dict[str, Operation], intent: str) -> bool:
+    """Prose also holds calls, such as `len(name)` or `net(x)` within a formula, which declare nothing."""
+    first = next(each.code for each in written(plain(intent)) if getattr(each.code, "name", "") == code.name)
+    is_typed = bool(code.returns) or any(each.annotation for each in code.parameters)
+    return is_typed or (code is not None and code == first and code.name in operations and bool(code.parameters))
+
+
+def _matches(operation: Operation, code: Signature) -> bool:
+    if [each.name for each in operation.parameters] != [each.name for each in code.parameters]:
+        return False
+    pairs = list(zip(operation.parameters, code.parameters, strict=True))
+    types = [(operation.returns, code.returns), *((field.type, own.annotation) for field, own in pairs)]
+    defaults = [ast.unparse(field.default) if field.default else "" for field, own in pairs if own.default]
+    same_types = all(_same_type(text, str(kind), kind.spelt_out()) for kind, text in types)
+    return same_types and defaults == [own.default for own in code.parameters if own.default]
+
+
+def _same_type(annotation: str, *spellings: str) -> bool:
+    """A bare `list` leaves its items to the draft."""
+    wanted = re.sub(r"^Optional\[(.*)\]$", r"\1 | None", annotation).replace('"', "'").replace(" ", "").lower()
+    return any(wanted in {"", each, each.partition("[")[0]} for each in (s.replace(" ", "").lower() for s in spellings))
+
+
+def unused_inputs(draft: Draft) -> Iterator[str]:
+    for operation in draft.module.operations:
+        used = set().union(*map(free_names, _expressions(operation)))
+        for parameter in operation.parameters:
+            if parameter.name not in used:
+                yield f"No rule of {operation.name} uses its input `{parameter.name}`."
+
+
+def _expressions(operation: Operation) -> Iterator[ast.expr]:
+    yield from (*operation.assumptions, *(let.value for let in operation.lets))
+    for rule in operation.rules:
+        yield from _parts(rule)
+
+
+def _parts(rule: Rule) -> list[ast.expr]:
+    return [part for part in (rule.condition, rule.call, rule.outcome) if part]
+
+
+def _key(text: str) -> str:
+    return " " + " ".join(re.findall(r"\w+", plain(text).lower())) + " "
+
+
+def _unquoted(rule: Rule, evidence: Evidence) -> Iterator[str]:
+    """A quotation may leave words out, but add none."""
+    quote = _key(rule.because)
+    shortened = any(set(quote.split()) <= set(_key(each).split()) for each in sentences(evidence.everything))
+    if not quote.strip() or not (shortened or quote in _key(evidence.everything)):
+        yield f"{rule.label} ({rule_text(rule)}) quotes nothing from the request."
+
+
+def _uncovered(draft: Draft, evidence: Evidence) -> Iterator[str]:
+    """A sentence that only describes is accounted for by a description or a comment that repeats it."""
+    quotes = [_key(rule.because) for _, rule in draft.rules() if rule.because]
+    names = [f" {operation.name.lower()} " for operation in draft.module.operations]
+    for sentence in sentences(evidence.words):
+        key = _key(sentence)
+        is_quoted = key in _key(draft.text) or any(set(quote.split()) <= set(key.split()) for quote in quotes)
+        if not is_quoted and not any(name in key for name in names) and not any(written(sentence)):
+            yield f'No rule comes from "{sentence}"'
+    for name in re.findall(r"\b[a-z]\w*_\w+", re.sub(QUOTED, "", evidence.words)):
+        if name not in _code_of(draft):
+            yield f"The rules do not use the name `{name}`."
+
+
+def _code_of(draft: Draft) -> str:
+    """The text without its comments, descriptions and quotations, which could mention anything."""
+    tokens = [token for token in tokenize(draft.text) if token.kind != "comment"]
+    prose = {draft.module.doc, *(each.doc for each in (*draft.module.operations, *draft.module.records))} - {""}
+    kept = (
+        token.text
+        for before, token in zip([tokens[0], *tokens], tokens, strict=False)
+        if before.word != "BECAUSE" and token.text[1:-1] not in prose
+    )
+    return " ".join(kept)
+
+
+def _numbers(text: str) -> set[float]:
+    found = re.findall(r"(?<![A-Za-z\d.])\d[\d_]*(?:\.\d+)?", re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", text))
+    return {float(number.replace("_", "")) for number in found}
+
+
+def _said_numbers(text: str) -> set[float]:
+    spelt = {float(value) for word, value in vocabulary.IMPLIED_NUMBERS if re.search(rf"\b(?:{word})", text, re.I)}
+    return _numbers(text) | spelt | ({100.0} if "%" in text else set())
+
+
+def _forms(number: float, text: str) -> list[float]:
+    """The ways in which a rule may write `number`: as it is, as a share, or in cents."""
+    is_share = re.search(r"%|percent|per cent", text)
+    shares = [number / 100, 1 - number / 100, 1 + number / 100, 100 - number, 100 + number] if is_share else []
+    return [number, *shares, *([number * 100] if re.search(r"cents?\b", text) else [])]
+
+
+def _among(numbers: list[float], others: set[float] | list[float]) -> bool:
+    return any(math.isclose(number, other) for number in numbers for other in others)
+
+
+def _unused_values(draft: Draft, evidence: Evidence) -> Iterator[str]:
+    code = _code_of(draft) + (_code_of(evidence.earlier) if evidence.earlier else "")
+    said = _DESIGNATION.sub("", "\n".join(sentences(evidence.words)))
+    for number in sorted(_numbers(said) - {0, 1}):
+        if not _among(_forms(number, evidence.everything), _numbers(code)):
+            yield f"No rule uses the number {number:g}."
+    for text in re.findall(QUOTED, said):
+        if text[1:-1] not in code:
+            yield f"No rule uses the text {text}."
+
+
+def _invented(rule: Rule, evidence: Evidence) -> Iterator[str]:
+    result = fixed_value(rule.outcome)
+    for part in _parts(rule):
+        for constant in _constants_from_nowhere(part, evidence, whole_result=result):
+            yield f"{rule.label} ({rule_text(rule)}) uses {constant!r}, which is not in the request."
+
+
+def _invented_elsewhere(draft: Draft, evidence: Evidence) -> Iterator[str]:
+    operations = draft.module.operations
+    for let in (*draft.module.lets, *(let for operation in operations for let in operation.lets)):
+        for constant in _constants_from_nowhere(let.value, evidence):
+            yield f"`{let.name}` uses {constant!r}, which is not in the request."
+    for assumption in (each for operation in operations for each in operation.assumptions):
+        if not re.search(r"\b(?:assum|always|never|guarantee|caller|will be)", evidence.everything, re.IGNORECASE):
+            yield f"The rules assume `{ast.unparse(assumption)}`, which the request does not promise."
+
+
+def _constants_from_nowhere(
+    node: ast.expr, evidence: Evidence, whole_result: ast.expr | None = None
+) -> Iterator[object]:
+    text = evidence.everything
+    known = [form for number in _said_numbers(text) for form in _forms(number, text)]
+    for constant in _constants(node):
+        value = constant.value
+        if isinstance(value, str) and re.fullmatch(r"[\d.]*\d", value):
+            value = float(value) if parse_expression(value) else value
+        if isinstance(value, str) and _key(value.replace("_", " ")).strip() not in _key(text.replace("_", " ")):
+            yield value
+        elif type(value) in {int, float} and isinstance(value, int | float) and not _among([value], known):
+            if value not in _STRUCTURAL or constant is whole_result:
+                yield value
+
+
+def _constants(node: ast.AST) -> Iterator[ast.Constant]:
+    """A regular expression or a format is the model's own wording of something said in prose."""
+    match node:
+        case ast.Constant():
+            yield node
+        case ast.Call(ast.Name("matches" | "format"), [subject, *_]) | ast.FormattedValue(subject):
+            yield from _constants(subject)
+        case _:
+            for child in ast.iter_child_nodes(node):
+                yield from _constants(child)
+
+
+def _misplaced_bounds(rule: Rule) -> Iterator[str]:
+    """The number itself must fall on the side where the words put it: `< 18` fits "at least 18", `> 18` does not."""
+    said = [bound for cue in scan(plain(rule.because)) for bound in cue.bounds if bound[0] in _OPERATORS.values()]
+    for operator, operand in (pair for part in _parts(rule) for pair in _comparisons(part)):
+        worded = {word for word, number in said if _among(list(_numbers(number)), [operand])}
+        if worded and not worded & {operator, vocabulary.OPPOSITE[operator]}:
+            yield f'{rule.label} has `{operator} {operand:g}`, but "{rule.because}" reads as `{min(worded)} {operand:g}`.'
+
+
+def _comparisons(node: ast.expr) -> Iterator[tuple[str, float]]:
+    """Each comparison with a number, as if the number stood on the right."""
+    for compare in (each for each in ast.walk(node) if isinstance(each, ast.Compare)):
+        for left, operator, right in zip(
+            [compare.left, *compare.comparators], compare.ops, compare.comparators, strict=False
+        ):
+            if symbol := _OPERATORS.get(type(operator)):
+                for side, facing in ((right, symbol), (left, vocabulary.MIRRORED[symbol])):
+                    if number := re.fullmatch(r"-?([\d.]+)|Decimal\('?-?(\d+\.?\d*)'?\)", ast.unparse(side)):
+                        yield facing, float(number[1] or number[2])

@@ -1,0 +1,120 @@
+"""The signature, for a small model: what the user wrote stands, and the model fills in the rest from their words."""
+
+import keyword
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from ..dialogue import Dialogue
+from .asking import ask_step
+from .grammars import one_of, signature_grammar
+from .wording import vocabulary
+from .wording.cues import scan
+from .wording.prose import QUOTED, Parameter, Signature, parse_signature
+
+INPUT_LIST = re.compile(
+    r"\b(?:(?:that|which|it) )?(?:takes|taking|accepts|accepting|given) (?!\d|(?:an? )?[$\"'])(?P<inputs>[^.:;]+?)"
+    r"(?=[.:;]|$|,? (?:and )?(?:returns?|returning|gives|tells|says|computes|calculates|works out)\b)",
+    re.IGNORECASE,
+)
+_NAMED = re.compile(r"\b(?:called|named) (\w+)|\b([a-z]\w*_\w+)|\bfunction,? (\w+),? (?:that|which|tak|accept|giv)")
+_NOT_NAMES = frozenset(
+    "a an the of in is it its are be or and as to for from by with at on if when whether not no that which this their "
+    "there they them each every any anything else everyone otherwise always more less than least most under over "
+    "above below up function returns return takes write error costs pay pays get gets free result has have int "
+    "integer float bool boolean flag str string".split()
+)
+_MOST_INPUTS = 5
+
+
+@dataclass(frozen=True)
+class _Slot:
+    names: tuple[str, ...]
+    types: tuple[str, ...]
+
+    def grammar(self) -> str:
+        return f'{one_of(self.names)} ": " {one_of(self.types)}'
+
+    def accepts(self, parameter: Parameter) -> bool:
+        return parameter.name in self.names and parameter.annotation in self.types
+
+
+def names_a_function(text: str) -> bool:
+    return bool(_NAMED.search(text) or INPUT_LIST.search(text))
+
+
+def complete(written: Signature | None, text: str, dialogue: Dialogue, faults: Callable[[Signature], int]) -> Signature:
+    """A signature with every input typed. `faults` counts the sentences of `text` that make no sense under one."""
+    if written and all(each.annotation for each in written.parameters):
+        return written
+    slots = _written_slots(written, text) if written else _listed_slots(text)
+    drafted = _draft(written.name if written else _given_name(text), slots, text, dialogue)
+    # The model is poor at types, and the sentences show which type makes sense.
+    for index, slot in enumerate(slots or [_free_slot(text)] * len(drafted.parameters)):
+        drafted = min([drafted, *(_retyped(drafted, index, other) for other in slot.types)], key=faults)
+    if written is None:
+        return drafted
+    pairs = zip(written.parameters, drafted.parameters, strict=True)
+    return replace(written, parameters=tuple(replace(own, annotation=typed.annotation) for own, typed in pairs))
+
+
+def _draft(name: str | None, slots: list[_Slot], text: str, dialogue: Dialogue) -> Signature:
+    free = _free_slot(text)
+    inputs = [slot.grammar() for slot in slots] or [f'{free.grammar()} (", " {free.grammar()}){{0,2}}']
+    grammar = signature_grammar(one_of([name]) if name else '[a-z]{2,12} ("_" [a-z]{2,12}){0,2}', inputs)
+
+    def read(reply: str) -> Signature | None:
+        found = parse_signature(reply.removeprefix("def "))
+        if found is None:
+            return None
+        parameters = tuple({each.name: replace(each, default="") for each in found.parameters}.values())
+        wanted = slots or [free] * max(len(parameters), 1)
+        fits = len(wanted) == len(parameters) and all(map(_Slot.accepts, wanted, parameters))
+        return Signature(name or found.name, parameters) if fits else None
+
+    return ask_step(dialogue, "signature", grammar, read, text=text)
+
+
+def _given_name(text: str) -> str | None:
+    named = _NAMED.search(INPUT_LIST.sub("", text, count=1) if "_" in text else text)
+    return next(filter(None, named.groups())) if named else None
+
+
+def _retyped(signature: Signature, index: int, annotation: str) -> Signature:
+    parameters = list(signature.parameters)
+    parameters[index] = replace(parameters[index], annotation=annotation)
+    return replace(signature, parameters=tuple(parameters))
+
+
+def _written_slots(written: Signature, text: str) -> list[_Slot]:
+    return [_Slot((each.name,), (each.annotation,) if each.annotation else _types(text)) for each in written.parameters]
+
+
+def _listed_slots(text: str) -> list[_Slot]:
+    """One for each input in a list such as "takes an age and whether they are a member"."""
+    listed = INPUT_LIST.search(text)
+    phrases = re.split(r",? and |, ", listed["inputs"]) if listed else []
+    slots = [_Slot(_names_in(re.split(r" in |\(", phrase)[0]), _types_for(phrase, text)) for phrase in phrases]
+    return slots if all(slot.names for slot in slots) and len(slots) <= _MOST_INPUTS else []
+
+
+def _free_slot(text: str) -> _Slot:
+    return _Slot(_names_in(re.sub(QUOTED, "", text)) or ("value",), _types(text))
+
+
+def _names_in(phrase: str) -> tuple[str, ...]:
+    found = re.findall(r"\b[a-z][a-z_]*\b", phrase.lower())
+    return tuple(dict.fromkeys(word for word in found if word not in _NOT_NAMES and not keyword.iskeyword(word)))
+
+
+def _types_for(phrase: str, text: str) -> tuple[str, ...]:
+    return ("bool",) if re.search(r"\b(?:whether|if|flag|bool(?:ean)?)\b", phrase) else _types(text)
+
+
+def _types(text: str) -> tuple[str, ...]:
+    has_fractions = re.search(r"\d\.\d|\bfloat", text)
+    has_text = re.search(rf"{QUOTED}|{vocabulary.LENGTH}|\b(?:text|string|word|name|title)s?\b", text)
+    has_list = re.search(r"\blists?\b", text)
+    has_percentage = any(cue.code == "%" for cue in scan(text))
+    number = "float" if has_fractions or has_percentage else "int"
+    return (number, "bool", *(["str"] if has_text else []), *([f"list[{number}]"] if has_list else []))

@@ -1,0 +1,233 @@
+"""Each kind of problem that the solver finds, as a question, and the short answers to it as edits."""
+
+import ast
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ...rules.evaluate import Evaluator, TooCostly, Undefined
+from ...rules.format import expression_text, rule_text
+from ...rules.model import Operation, Rule
+from ...rules.names import free_names
+from ...rules.outcomes import fixed_value
+from ...rules.problems import Problem, RulesError
+from ...rules.types import BOOL
+from ...rules.values import describe, source
+from ..dialogue import Answer, Question
+from . import answers
+from .draft import Draft, Statement
+from .wording import vocabulary
+from .wording.cues import mention
+
+_WAYS = "Give a value, `error`, a rule or plain words."
+
+
+@dataclass(frozen=True)
+class Topic:
+    draft: Draft
+    problem: Problem
+    check: Callable[[Draft], list[Problem]]
+
+    @property
+    def operation(self) -> Operation:
+        return self.draft.module.operation(self.problem.operation)
+
+    @property
+    def rules(self) -> list[Rule]:
+        return [rule for rule in self.operation.rules if rule.label in self.problem.rules]
+
+    @property
+    def where(self) -> str:
+        inputs = describe(self.problem.witness or {})
+        return inputs if len(self.draft.module.operations) == 1 and inputs else f"{self.operation.name}({inputs})"
+
+    def question(self) -> Question:
+        """Nothing is suggested: a rule that cannot apply has been misread or misstated."""
+        listed = "; ".join(f"{rule.label} is {rule_text(rule)}" for rule in self.rules)
+        return Question(
+            text=f"{self.problem.message} {listed}. Drop it, write it anew, or say what is meant.",
+            choices=tuple(f"drop {rule.label}" for rule in self.rules),
+        )
+
+    def apply(self, answer: Answer) -> Draft | None:
+        """None if the answer is not one of this topic's short ones."""
+        return self.draft.drop(self.rules[0].label) if answers.is_skip(answer.text) and len(self.rules) == 1 else None
+
+    def _outcome(self, answer: Answer) -> str | None:
+        returns_text = self.operation.returns.spelt_out().startswith(("str", "Literal['"))
+        return answers.outcome(
+            answer.text, returns_text=returns_text, names={each.name for each in self.operation.parameters}
+        )
+
+    def _value(self, node: ast.expr) -> object:
+        return Evaluator(self.draft.module).value(self.operation, node, self.problem.witness or {})
+
+    def _exception(self, condition: str, outcome: str, because: str) -> Draft:
+        """A new rule, to which the problem's rules yield."""
+        label = self.draft.next_label()
+        draft = self.draft.add(self.operation.name, Statement(f"IF {condition} THEN {outcome}", because))
+        for rule in self.rules:
+            if rule.kind == "if" and rule.outcome and not outcome.startswith("RAISES"):
+                draft = draft.subordinate(rule.label, label, "")
+        return draft
+
+
+class Gap(Topic):
+    def question(self) -> Question:
+        suggested = self._suggestion()
+        return Question(
+            text=f"{self.where}: no rule gives the result. What should happen there, and wherever else none does? {_WAYS}",
+            choices=tuple(dict.fromkeys([suggested or "error", "error"])),
+            suggested=suggested,
+        )
+
+    def apply(self, answer: Answer) -> Draft | None:
+        outcome = self._outcome(answer)
+        because = answers.reason(
+            answer, f"{answers.bare(answer.text)} where no other rule applies, as for {self.where}."
+        )
+        return self.draft.add(self.operation.name, Statement(f"OTHERWISE {outcome}", because)) if outcome else None
+
+    def _suggestion(self) -> str | None:
+        """An error makes up no value. But where no case gives a value at all, the main rule is missing."""
+        cases = [rule for rule in self.operation.rules if rule.kind == "if" and rule.outcome]
+        if not cases or any(rule.kind in {"always", "otherwise"} for rule in self.operation.rules):
+            return None
+        values = {ast.unparse(fixed_value(rule.outcome) or ast.Constant(None)) for rule in cases}
+        if self.operation.returns == BOOL and values in ({"True"}, {"False"}):
+            return str(values == {"False"})
+        # A description that says what is returned may be the very rule that is missing.
+        return None if re.match(r"(?i)(?:returns|gives|\w+s the)\b", self.operation.doc) else "error"
+
+
+class Conflict(Topic):
+    def question(self) -> Question:
+        said = ", ".join(f"{rule.label} says {self._says(rule)}" for rule in self.rules)
+        sources = "".join(
+            f"\n{rule.label}: {rule_text(rule)}" + f' ("{rule.because}")' * bool(rule.because) for rule in self.rules
+        )
+        if len(self.rules) == 1:
+            return Question(
+                text=f"{self.where}: {said}, which no {self.operation.returns} satisfies. Write it anew, or say what is meant.{sources}"
+            )
+        winner = self._evident_winner()
+        return Question(
+            text=f"{self.where}: {said}. Which wins?{sources}",
+            choices=tuple(rule.label for rule in self.rules),
+            suggested=winner.label if winner else None,
+        )
+
+    def apply(self, answer: Answer) -> Draft | None:
+        outcome = self._outcome(answer)
+        if winner := self._named(answer.text, outcome):
+            return self._won_by(winner, answers.reason(answer, f"{winner.label} wins for {self.where}."))
+        if outcome and all(rule.condition for rule in self.rules):
+            overlap = ast.BoolOp(ast.And(), [rule.condition for rule in self.rules if rule.condition])
+            because = answers.reason(answer, f"{answers.bare(answer.text)} for {self.where}.")
+            return self._exception(" and ".join(map(_operand, overlap.values)), outcome, because)
+        return None
+
+    def _says(self, rule: Rule) -> str:
+        if rule.raises:
+            return f"raise {rule.raises.error}"
+        if value := fixed_value(rule.outcome):
+            with suppress(Undefined, TooCostly):
+                return source(self._value(value))
+        return expression_text(rule.outcome)
+
+    def _named(self, text: str, outcome: str | None) -> Rule | None:
+        """The rule that an answer picks: by its label, by its value, or by an input that it alone tests."""
+        picked = re.sub(r"(?i)^(?:the |rule )|(?: rule| one)?(?: (?:always |should )?wins?)?$", "", answers.bare(text))
+        by_label = [rule for rule in self.rules if rule.label.lower() == picked.lower()]
+        by_value = [rule for rule in self.rules if outcome and _same(outcome, f"result == {self._says(rule)}")]
+        by_input = [
+            rule
+            for rule in self.rules
+            if rule.condition and any(re.fullmatch(mention(name), picked, re.I) for name in free_names(rule.condition))
+        ]
+        return next((found[0] for found in (by_label, by_value, by_input) if len(found) == 1), None)
+
+    def _won_by(self, winner: Rule, reason: str) -> Draft | None:
+        draft = self.draft
+        for loser in (rule for rule in self.rules if rule is not winner):
+            if loser.kind == "example":
+                draft = draft.drop(loser.label)
+            elif loser.kind == winner.kind == "if":
+                draft = draft.subordinate(loser.label, winner.label, reason)
+            else:
+                return None
+        return draft
+
+    def _evident_winner(self) -> Rule | None:
+        """The narrower rule, or else the one that the wording favours. Otherwise only the user knows."""
+        if len(self.rules) != 2 or any(rule.kind != "if" for rule in self.rules):
+            return None
+        earlier, later = self.rules
+        viable = [rule for rule in self.rules if self._leaves_both_alive(rule)]
+        emphatic = [rule for rule in viable if re.search(vocabulary.EMPHASIS, rule.because, re.IGNORECASE)]
+        opening = later.because.partition(" ")[0].lower().rstrip(",")
+        joined = [earlier] if opening in {"otherwise", "else"} else [later] if opening in {"but", "however"} else []
+        return next((found[0] for found in (viable, emphatic, joined) if len(found) == 1), None)
+
+    def _leaves_both_alive(self, winner: Rule) -> bool:
+        try:
+            draft = self._won_by(winner, "")
+        except RulesError:
+            return False
+        dead = {
+            label for problem in self.check(draft or self.draft) if problem.kind == "dead" for label in problem.rules
+        }
+        return not dead & set(self.problem.rules)
+
+
+class Unworkable(Topic):
+    """A rule that raises when it is worked out."""
+
+    def question(self) -> Question:
+        guard = self._guard()
+        ask = f"What should happen when {guard}? {_WAYS}" if guard else "Give a rule for that case, or say it in words."
+        return Question(
+            text=f"{self.where}: {self.problem.message} {ask}",
+            choices=("error",) if guard else (),
+            suggested="error" if guard else None,
+        )
+
+    def apply(self, answer: Answer) -> Draft | None:
+        guard, outcome = self._guard(), self._outcome(answer)
+        because = answers.reason(answer, f"{answers.bare(answer.text)} when {guard}.")
+        return self._exception(guard, outcome, because) if guard and outcome else None
+
+    def _guard(self) -> str | None:
+        """The divisor that is zero, or the input that is empty."""
+        parts = [part for rule in self.rules for part in (rule.condition, rule.outcome) if part]
+        inputs = self.problem.witness or {}
+        for node in (node for part in parts for node in ast.walk(part)):
+            if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div | ast.FloorDiv | ast.Mod):
+                with suppress(Undefined, TooCostly):
+                    if free_names(node.right) <= {*inputs, "len", "sum"} and self._value(node.right) == 0:
+                        return f"{expression_text(node.right)} == 0"
+        used = set().union(*map(free_names, parts))
+        return next(
+            (
+                f"len({name}) == 0"
+                for name, value in inputs.items()
+                if name in used and value in ("", [], (), {}, set())
+            ),
+            None,
+        )
+
+
+def _operand(condition: ast.expr) -> str:
+    is_loose = isinstance(condition, ast.IfExp) or (
+        isinstance(condition, ast.BoolOp) and isinstance(condition.op, ast.Or)
+    )
+    return f"({expression_text(condition)})" if is_loose else expression_text(condition)
+
+
+def _same(one: str, other: str) -> bool:
+    return one.replace("'", '"') == other.replace("'", '"')
+
+
+TOPICS: dict[str, type[Topic]] = {"undefined": Unworkable, "conflict": Conflict, "dead": Topic, "gap": Gap}
+"""In the order of asking: an answer about an earlier kind often removes problems of a later one."""
