@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,8 +10,10 @@ from filelock import FileLock, Timeout
 
 from ..core.errors import Exit, ForgeError, UsageError
 from ..core.events import Listener, ignore
+from ..core.secrets import redacted
 from ..core.settings import Settings, load_settings
 from ..models.protocol import Model, Reply
+from .observers import observed
 from .runs import store, tree
 from .runs.audit import Audit, audit
 from .runs.journal import Journal
@@ -146,39 +148,44 @@ class Run:
             self._journal.append("decision", decision(report, approved=False, feedback=feedback).model_dump(), ticket)
 
     def _pass(self, listener: Listener) -> RunReport:
+        report = self._blank()
+        with ExitStack() as stack:
+            try:
+                self._work(report, listener, stack)
+                report.status, report.exit = "done", Exit.DONE
+            except Waiting:
+                report.status, report.exit = "waiting", Exit.WAITING
+                report.message, way_on = _WAITS[str(report.waiting_for)]
+                report.help = way_on.format(run=self.name)
+            except ForgeError as error:
+                blocked = error.exit == Exit.BLOCKED
+                report.status, report.exit = "blocked" if blocked else "error", error.exit
+                report.message = error.message
+                report.help = error.help if blocked else f"{error.help} {self._way_on()}".strip()
+        return report
+
+    def _work(self, report: RunReport, listener: Listener, stack: ExitStack) -> None:
         from ..sandbox.choose import open_sandbox
         from .pipeline import compile_project
 
-        report = self._blank()
         options = {key: value for entry in self._journal.entries("options") for key, value in entry.value.items()}
         workdir = options.pop("workdir", None)
-        try:
-            settings = load_settings(**options)
-            sandbox = open_sandbox(settings, listener)
-            report.sandbox = sandbox.name
-            with self._scratch() as scratch:
-                session = Session(
-                    job=self._job,
-                    settings=settings,
-                    workdir=Path(workdir) if workdir else None,
-                    journal=self._journal,
-                    report=report,
-                    sandbox=sandbox,
-                    model=lambda: self._open_model(settings, listener),
-                    listener=listener,
-                    scratch=scratch,
-                )
-                compile_project(session)
-            report.status, report.exit = "done", Exit.DONE
-        except Waiting:
-            report.status, report.exit = "waiting", Exit.WAITING
-            report.message, way_on = _WAITS[str(report.waiting_for)]
-            report.help = way_on.format(run=self.name)
-        except ForgeError as error:
-            blocked = error.exit == Exit.BLOCKED
-            report.status, report.exit, report.message = "blocked" if blocked else "error", error.exit, error.message
-            report.help = error.help if blocked else f"{error.help} {self._way_on()}".strip()
-        return report
+        settings = load_settings(**options)
+        listener = stack.enter_context(observed(settings, report, listener))
+        sandbox = open_sandbox(settings, listener)
+        report.sandbox = sandbox.name
+        session = Session(
+            job=self._job,
+            settings=settings,
+            workdir=Path(workdir) if workdir else None,
+            journal=self._journal,
+            report=report,
+            sandbox=sandbox,
+            model=lambda: self._open_model(settings, listener),
+            listener=listener,
+            scratch=stack.enter_context(self._scratch()),
+        )
+        compile_project(session)
 
     def _open_model(self, settings: Settings, listener: Listener) -> Model:
         from ..models import open_model
@@ -260,6 +267,12 @@ def _options(workdir: str | Path | None, flags: dict[str, object]) -> dict[str, 
     """The given flags as JSON, with paths that mean the same from any folder."""
     given = {key for key, value in flags.items() if value is not None}
     options = load_settings(None, **flags).model_dump(include=given) | ({"workdir": Path(workdir)} if workdir else {})
+    for key, value in options.items():
+        if key.endswith("_url") and redacted(value) != value:
+            raise UsageError(
+                f"--{key.replace('_', '-')} holds a credential, and flags are kept in the run's journal.",
+                f"Set FORGE_{key.upper()} instead.",
+            )
     if Path(options.get("model", "")).is_file():
         options["model"] = Path(options["model"])
     return {

@@ -7,13 +7,13 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal, TypeVar
 
 from pydantic import BaseModel
 
-from ..core.events import Finished, Listener, Notice, Started
+from ..core.events import Finished, Kind, Listener, Notice, Started
 from ..core.hashing import digest
 from ..core.settings import Settings
 from ..models.protocol import Model, Reply, Request
@@ -21,7 +21,7 @@ from ..sandbox.command import Sandbox
 from .dialogue import Answer, Question
 from .runs import tree
 from .runs.journal import Journal, now
-from .runs.report import Approval, Assumption, Awaited, RunReport
+from .runs.report import Approval, Assumption, Awaited, RunReport, Step
 
 T = TypeVar("T")
 
@@ -91,7 +91,10 @@ class Session:
         if self.settings.provider == CLIENT:
             self.report.request = request
             raise self._wait("model", key)
-        reply = self.model().complete(request)
+        model = self.model()
+        with self.showing(request.role, "model") as progress:
+            reply = model.complete(request)
+            progress.summary = f"{reply.model}: {reply.prompt_tokens} tokens in, {reply.output_tokens} out"
         record_reply(self.journal, key, request, reply)
         return reply
 
@@ -145,16 +148,19 @@ class Session:
         return self.remember(name, inputs, shown)
 
     @contextmanager
-    def showing(self, name: str) -> Iterator[Progress]:
-        started, progress = time.monotonic(), Progress()
-        self.listener(Started("stage", name))
+    def showing(self, name: str, kind: Kind = "stage") -> Iterator[Progress]:
+        at, started, progress = now(), time.monotonic(), Progress()
+        self.listener(Started(kind, name))
         try:
             yield progress
         except BaseException as error:
             progress.status = "waiting" if isinstance(error, Waiting) else "stopped"
             raise
         finally:
-            self.listener(Finished("stage", name, progress.status, time.monotonic() - started, progress.summary))
+            seconds = time.monotonic() - started
+            self.listener(Finished(kind, name, progress.status, seconds, progress.summary))
+            if kind == "stage":
+                self.journal.append("stage", {"name": name, "started": at, "seconds": seconds, **asdict(progress)})
 
     @contextmanager
     def staged(self, files: tree.Files) -> Iterator[Path]:
@@ -197,6 +203,7 @@ def tally(journal: Journal, report: RunReport) -> RunReport:
     report.models = sorted({reply.model for reply in replies})
     report.prompt_tokens = sum(reply.prompt_tokens for reply in replies)
     report.output_tokens = sum(reply.output_tokens for reply in replies)
+    report.timeline = [Step.model_validate(entry.value) for entry in journal.entries("stage")]
     assumed = [entry.value for entry in journal.entries("answer") if entry.value["assumed"]]
     report.assumptions = [Assumption(question=answer["question"], answer=answer["text"]) for answer in assumed]
     return report

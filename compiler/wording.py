@@ -2,6 +2,7 @@
 
 import ast
 from contextlib import suppress
+from itertools import groupby
 
 from ..rules import solver
 from ..rules.evaluate import Evaluator, NotFixed
@@ -34,6 +35,12 @@ def worked_examples(module: Module, operation: Operation) -> list[Example]:
                 examples[call] = Example(call=call, outcome=_outcome(module, evaluator, operation, arguments), rules=[])
             examples[call].rules.append(label)
     return list(examples.values())
+
+
+def extremes(examples: list[Example]) -> list[Example]:
+    """The first and the last of each rule."""
+    groups = [list(group) for _, group in groupby(examples, lambda example: example.rules[0])]
+    return [example for group in groups for example in (group[0], *group[1:][-1:])]
 
 
 def _outcome(module: Module, evaluator: Evaluator, operation: Operation, arguments: Arguments) -> str:

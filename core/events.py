@@ -4,16 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+Kind = Literal["stage", "gate", "task", "model"]
+
 
 @dataclass(frozen=True)
 class Started:
-    kind: Literal["stage", "gate", "task"]
+    kind: Kind
     name: str
 
 
 @dataclass(frozen=True)
 class Finished:
-    kind: Literal["stage", "gate", "task"]
+    kind: Kind
     name: str
     status: str
     seconds: float

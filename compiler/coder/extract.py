@@ -16,8 +16,8 @@ from ..polish import modernised
 from .purity import MODULES, impurities
 
 MAX_CODE = 20_000
-_FENCE = re.compile(r"^ *```[^\n`]*\n(.*?)(?:^ *```|\Z)", re.DOTALL | re.MULTILINE)
-_DIRECTIVE = re.compile(
+FENCE = re.compile(r"^ *```[^\n`]*\n(.*?)(?:^ *```|\Z)", re.DOTALL | re.MULTILINE)
+DIRECTIVE = re.compile(
     r"#\s*(type:|pyright:|noqa|nosec|nosem|pragma|crosshair|deptry|ruff:|fmt:|.*coding[:=])", re.IGNORECASE
 )
 _SUPPLIED = frozenset({"Decimal", "date", "datetime", "timedelta"})
@@ -44,7 +44,7 @@ def function_from(reply: Reply, build: Build, operation: Operation) -> str:
         (imports if _is_import(statement) else helpers).append(_text(code, statement))
     definition = f"{emit.header(build.module, operation).rstrip()}\n{_body(code, function)}"
     source = "\n\n".join([*_missing_imports(kept), *imports, *helpers, definition]) + "\n"
-    if directive := _DIRECTIVE.search(_body(code, function) + "".join(helpers)):
+    if directive := DIRECTIVE.search(_body(code, function) + "".join(helpers)):
         raise Unusable(f"the code has a `{directive[0]}` comment, and may not silence a check")
     return source
 
@@ -56,7 +56,7 @@ def defined_names(source: str) -> set[str]:
 def _code_in(text: str, operation: Operation) -> str:
     """The fenced block with the function, or a bare body under the `def` line that was asked for."""
     text = text.replace("\r\n", "\n")
-    blocks = [textwrap.dedent(block) for block in _FENCE.findall(text) or [text]]
+    blocks = [textwrap.dedent(block) for block in FENCE.findall(text) or [text]]
     defining = [block for block in blocks if re.search(rf"^def {operation.name}\(", block, re.MULTILINE)]
     if defining or re.search(r"^(async )?def ", blocks[0], re.MULTILINE):
         return (defining or blocks)[0]

@@ -1,54 +1,71 @@
 """Ask for a function, check it, and ask again, until it passes or the budget is spent."""
 
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 
 from ...core.errors import BlockedError
 from ...core.findings import Finding
 from ...core.text import count
+from ...models.protocol import Reply, Request
 from ..build import Build
+from ..runs.report import OperationReport
 from ..session import Progress, Session
 from .attempt import Attempt, Task, judge
 from .extract import Unusable, function_from
 from .prompt import request_for
 
+Ask = Callable[[list[Attempt], int], Request]
+"""Given the earlier attempts and a seed."""
+Check = Callable[[Reply, list[Attempt]], Attempt]
+"""Given the earlier attempts. It raises Unusable for a reply that holds no code worth checking."""
+
 
 def write_function(session: Session, build: Build, task: Task) -> None:
     """Put a function that passes its checks into `build`, or raise BlockedError."""
-    name, budget = task.operation.name, session.settings.attempts
-    entry = session.report.operation(name)
+    entry = session.report.operation(task.operation.name)
+    attempt = keep_trying(
+        session,
+        entry,
+        lambda earlier, seed: request_for(build, task, earlier, seed),
+        lambda reply, earlier: _checked(session, build, task, function_from(reply, build, task.operation), earlier),
+        [build.rules_text, build.tests, build.functions],
+    )
+    if not _same(attempt.source, task.previous):
+        build.functions[entry.name], entry.written_by = attempt.source, "model"
+
+
+def keep_trying(session: Session, entry: OperationReport, ask: Ask, check: Check, inputs: object) -> Attempt:
+    """The first attempt with no fault. `inputs` is all that `check` depends on, beside the reply."""
+    budget = session.settings.attempts
     attempts: list[Attempt] = []
     while len(attempts) < budget:
-        attempt = _next_attempt(session, build, task, attempts, entry.attempts)
-        attempts.append(attempt)
+        request = ask(attempts, entry.attempts)
         entry.attempts += 1
-        if not attempt.faults:
-            if not _same(attempt.source, task.previous):
-                build.functions[name], entry.written_by = attempt.source, "model"
-            return
+        compute = partial(_attempt, session, request, check, attempts)
+        result = session.stage(f"code {entry.name}, attempt {entry.attempts}", [request.model_dump(), inputs], compute)
+        attempts.append(Attempt.restored(result))
+        if not attempts[-1].faults:
+            return attempts[-1]
     best = max(attempts, key=lambda attempt: attempt.score)
     entry.best_attempt, session.report.findings = best.source or None, list(best.faults)
     raise BlockedError(
-        f"The model did not write `{name}` correctly in {count(budget, 'attempt')}. At best, {best.faults[0].message}.",
+        f"The model did not write `{entry.name}` correctly in {count(budget, 'attempt')}. "
+        f"At best, {best.faults[0].message}.",
         f"Nothing was written. `forge continue {session.report.run}` takes --attempts, or a stronger model.",
     )
 
 
-def _next_attempt(session: Session, build: Build, task: Task, earlier: list[Attempt], number: int) -> Attempt:
-    request = request_for(build, task, earlier, seed=number)
-
-    def compute(progress: Progress) -> dict[str, object]:
-        reply = session.ask_model(request)
-        try:
-            attempt = _checked(session, build, task, function_from(reply, build, task.operation), earlier)
-        except Unusable as error:
-            attempt = Attempt("", (Finding(code="unusable-reply", message=str(error)),))
-        if attempt.faults:
-            progress.status, progress.summary = "failed", attempt.faults[0].message
-        return asdict(attempt)
-
-    inputs = [request.model_dump(), build.rules_text, build.tests, build.functions]
-    result = session.stage(f"code {task.operation.name}, attempt {number + 1}", inputs, compute)
-    return Attempt.restored(result)
+def _attempt(
+    session: Session, request: Request, check: Check, earlier: list[Attempt], progress: Progress
+) -> dict[str, object]:
+    try:
+        attempt = check(session.ask_model(request), earlier)
+    except Unusable as error:
+        attempt = Attempt("", (Finding(code="unusable-reply", message=str(error)),))
+    if attempt.faults:
+        progress.status, progress.summary = "failed", attempt.faults[0].message
+    return asdict(attempt)
 
 
 def _checked(session: Session, build: Build, task: Task, source: str, earlier: list[Attempt]) -> Attempt:

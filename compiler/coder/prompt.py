@@ -9,7 +9,7 @@ from ...rules.format import rule_text
 from ...rules.model import Operation
 from ...skills import load_skill
 from ..build import Build
-from ..wording import declarations, let_text, worked_examples
+from ..wording import declarations, extremes, let_text, worked_examples
 from .attempt import Attempt, Task
 
 _EXAMPLES = 6
@@ -67,7 +67,7 @@ def _faults(best: Attempt | None, earlier: Sequence[Attempt]) -> list[object]:
 def _examples(build: Build, task: Task) -> list[str]:
     """One for each rule before a second for any."""
     by_rule: dict[str, list[str]] = {}
-    for example in worked_examples(build.module, task.operation):
+    for example in extremes(worked_examples(build.module, task.operation)):
         if len(text := f"{example.call} {example.outcome}") < 160:
             by_rule.setdefault(example.rules[0], []).append(text)
     return [text for rank in zip_longest(*by_rule.values()) for text in rank if text][:_EXAMPLES]

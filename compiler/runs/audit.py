@@ -37,7 +37,7 @@ def audit(run: str, journal: Journal) -> Audit:
 
 def _events(entries: list[Entry]) -> Iterator[AuditEvent]:
     for entry in entries:
-        if entry.kind not in ("result", "report") and entry.value:
+        if entry.kind in _SUMMARIES and entry.value:
             value = redacted(entry.value)
             try:
                 summary = _SUMMARIES[entry.kind](value)

@@ -14,7 +14,7 @@ from ...core.hashing import digest
 
 FORMAT = 1
 
-Kind = Literal["job", "options", "model", "answer", "decision", "result", "report", "write"]
+Kind = Literal["job", "options", "model", "answer", "decision", "result", "report", "stage", "write"]
 
 _SCHEMA = f"""
 BEGIN;

@@ -65,6 +65,14 @@ class RuleMutation(BaseModel):
     total: int
 
 
+class Step(BaseModel):
+    name: str
+    started: str
+    seconds: float
+    status: str
+    summary: str
+
+
 class RunReport(BaseModel):
     version: Literal[1] = 1
     run: str
@@ -100,9 +108,11 @@ class RunReport(BaseModel):
     rules: list[RuleReport] = []
     rule_mutation: RuleMutation | None = None
     code: dict[str, str] = {}
+    tests: dict[str, str] = {}
     gates: list[GateResult] = []
     assumptions: list[Assumption] = []
     approvals: list[Approval] = []
+    timeline: list[Step] = []
 
     sandbox: str | None = None
     models: list[str] = []

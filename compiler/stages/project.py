@@ -22,6 +22,7 @@ from ..polish import LINE_LENGTH, formatted
 from ..runs import tree
 from ..session import Progress, Session
 from ..testing import REQUIREMENTS, REQUIRES_PYTHON, run_tests
+from ..wording import extremes
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parents[1] / "templates"),
@@ -35,6 +36,7 @@ _TEMPLATES.filters |= {
     "text": markdown_text,
     "code": markdown_code,
     "rule": rule_text,
+    "extremes": extremes,
     "toml": lambda text: tomlkit.string(" ".join(text.split())).as_string(),
 }
 
@@ -43,6 +45,7 @@ def assemble(session: Session, build: Build) -> tree.Files:
     inputs = [build.rules_text, build.tests, build.functions]
     files = session.stage("project", inputs, lambda progress: _assemble(session, build, progress))
     session.report.code = {path: text for path, text in files.items() if path.startswith("src/") and text}
+    session.report.tests = dict(build.tests)
     return files
 
 
@@ -57,10 +60,15 @@ def code_and_tests(session: Session, build: Build, functions: Mapping[str, str])
     }
 
 
+def readme(session: Session, build: Build) -> str:
+    return _render("README.md", build, operations=session.report.operations)
+
+
 def _assemble(session: Session, build: Build, progress: Progress) -> dict[str, str]:
     files = code_and_tests(session, build, {}) | {
-        "README.md": _render("README.md", build, operations=session.report.operations),
+        "README.md": readme(session, build),
         "requirements.txt": _render("requirements.txt", build),
+        "requirements-dev.txt": _render("requirements-dev.txt", build),
         ".gitignore": _render("gitignore", build),
         ".gitattributes": _render("gitattributes", build),
     }
@@ -99,7 +107,7 @@ def _test_wheel(session: Session, root: Path) -> int:
 
 def _sbom(root: Path) -> str:
     options = ["--pyproject=pyproject.toml", "--mc-type=library", "--output-reproducible", "--no-validate"]
-    argv = [sys.executable, "-I", "-m", "cyclonedx_py", "requirements", *options, "requirements.txt"]
+    argv = [sys.executable, "-I", "-m", "cyclonedx_py", "requirements", *options, "requirements-dev.txt"]
     done = subprocess.run(argv, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", check=False)
     if done.returncode:
         raise ServiceError(f"cyclonedx-bom could not write the SBOM:\n{tail(done.stderr)}")

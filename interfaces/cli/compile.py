@@ -22,6 +22,7 @@ Advisories = Annotated[Path | None, typer.Option(help="An OSV export to use in p
 Provider = Annotated[str | None, typer.Option(help="embedded, openai-compatible or client.")]
 ModelName = Annotated[str | None, typer.Option("--model", help="The model's name, or a GGUF file.")]
 BaseUrl = Annotated[str | None, typer.Option(help="An OpenAI-compatible server.")]
+NatsUrl = Annotated[str | None, typer.Option(help="Publish the run's events to this NATS server.")]
 
 
 @app.command("compile")
@@ -41,6 +42,7 @@ def compile_(
     provider: Provider = None,
     model: ModelName = None,
     base_url: BaseUrl = None,
+    nats_url: NatsUrl = None,
     as_json: Json = False,
 ) -> None:
     """Build a tested, proved, gated project from an intent or rules."""
@@ -58,6 +60,7 @@ def compile_(
         provider=provider,
         model=model,
         base_url=base_url,
+        nats_url=nats_url,
     )
     _carry_on(run, as_json)
 
@@ -72,6 +75,7 @@ def continue_(
     provider: Provider = None,
     model: ModelName = None,
     base_url: BaseUrl = None,
+    nats_url: NatsUrl = None,
     as_json: Json = False,
 ) -> None:
     """Go on with a run that was stopped. Flags replace those that it was started with."""
@@ -86,6 +90,7 @@ def continue_(
         provider=provider,
         model=model,
         base_url=base_url,
+        nats_url=nats_url,
     )
     _carry_on(chosen, as_json)
 

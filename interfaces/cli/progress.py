@@ -40,6 +40,8 @@ class _Lines:
     def __call__(self, event: Event) -> None:
         with self._lock:
             match event:
+                case Started("model") | Finished("model"):
+                    pass  # A call shows as tokens beside its stage.
                 case Started():
                     self.started(event)
                 case Finished():

@@ -1,6 +1,7 @@
 """A run's report, drawn for whoever must act on it next."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable
 
 from rich.console import Console, RenderableType
@@ -12,6 +13,7 @@ from rich.text import Text
 from ...compiler import RunReport
 from ...compiler.runs.report import OperationReport
 from ...core.text import count, printable
+from ...gates.results import excuse
 from .diagnostics import diagnostic
 from .gate_table import gate_table
 from .progress import STYLES
@@ -38,7 +40,7 @@ def show(screen: Console, report: RunReport) -> None:
             show_rules(screen, report)
         show_release(screen, report)
     else:
-        _faults(screen, report)
+        show_faults(screen, report)
 
 
 def outcome(report: RunReport) -> Text:
@@ -53,7 +55,7 @@ def outcome(report: RunReport) -> Text:
 
 
 def show_rules(screen: Console, report: RunReport) -> None:
-    _heading(screen, f"Rules of {report.module}", report.sha256 if report.waiting_for == "rules" else None)
+    heading(screen, f"Rules of {report.module}", report.sha256 if report.waiting_for == "rules" else None)
     if report.intent:
         screen.print(f"You asked for: {printable(report.intent)}\n")
     for line in report.declarations:
@@ -69,13 +71,13 @@ def show_rules(screen: Console, report: RunReport) -> None:
 
 
 def show_release(screen: Console, report: RunReport) -> None:
-    _heading(screen, f"Code of {report.module}", report.sha256)
+    heading(screen, f"Code of {report.module}", report.sha256)
     for path, text in report.code.items():
         screen.print(Text(path, "blue"))
-        _code(screen, text)
-    _gates(screen, report)
+        show_code(screen, text)
+    show_gates(screen, report)
     rows = ((rule.id, rule.text, str(rule.evidence).replace("_", ", "), rule.detail) for rule in report.rules)
-    screen.print(_table(("Rule", "Says", "Evidence", "How"), rows))
+    screen.print(table(("Rule", "Says", "Evidence", "How"), rows))
     if mutation := report.rule_mutation:
         caught = f"{mutation.killed} of {count(mutation.total, 'mutated rule')}"
         screen.print(f"Each rule's test was seen to fail without the code. The tests catch {caught}.")
@@ -97,29 +99,34 @@ def _operation(screen: Console, report: RunReport, operation: OperationReport) -
     for assumption in operation.assumes:
         screen.print(f"  Nothing is promised unless {printable(assumption)}")
     rules = ((rule.id, rule.text, rule.because) for rule in report.rules if rule.operation == operation.name)
-    screen.print(_table(("Rule", "Says", "Because"), rules))
+    screen.print(table(("Rule", "Says", "Because"), rules))
     examples = ((each.call[:200], each.outcome[:200], ", ".join(each.rules)) for each in operation.examples)
-    screen.print(_table(("Example", "Outcome", "By"), examples))
+    screen.print(table(("Example", "Outcome", "By"), examples))
     screen.print(printable("\n  ".join([_CHECKED[operation.checked], *operation.limits])) + "\n")
 
 
-def _faults(screen: Console, report: RunReport) -> None:
+def show_faults(screen: Console, report: RunReport) -> None:
     for operation in report.operations:
         if operation.best_attempt:
             screen.print(f"\nThe best attempt at {operation.name}:")
-            _code(screen, operation.best_attempt)
+            show_code(screen, operation.best_attempt)
     for finding in report.findings:
         screen.print("", diagnostic(finding, report.checked_text if finding.code.startswith("rule-") else ""), sep="\n")
     if report.gates:
-        _gates(screen, report)
+        show_gates(screen, report)
 
 
-def _gates(screen: Console, report: RunReport) -> None:
+def show_gates(screen: Console, report: RunReport) -> None:
+    reworded: Counter[str] = Counter()
     for gate in report.gates:
         for finding in gate.findings:
-            screen.print(
-                diagnostic(finding, "" if gate.name == "semgrep" else report.code.get(finding.path, "")), end="\n\n"
-            )
+            if finding.code == "error-text":
+                reworded[finding.place] += 1
+            elif not excuse(finding):
+                source = "" if gate.name == "semgrep" else report.code.get(finding.path, "")
+                screen.print(diagnostic(finding, source), end="\n\n")
+    for place, number in reworded.items():
+        screen.print(printable(f"Set aside: {count(number, 'mutant')} of an error's text at {place}."), style="dim")
     screen.print(gate_table(report.gates))
 
 
@@ -135,15 +142,15 @@ def _request(screen: Console, report: RunReport) -> None:
     if request.grammar:
         parts.append(("The reply must fit this grammar", request.grammar))
     for title, text in parts:
-        _heading(screen, title)
+        heading(screen, title)
         screen.print(printable(text), soft_wrap=True)
 
 
-def _heading(screen: Console, title: str, sha256: str | None = None) -> None:
+def heading(screen: Console, title: str, sha256: str | None = None) -> None:
     screen.print(Text.assemble("\n", (title, "bold underline"), (f"  sha256 {sha256[:12]}" if sha256 else "", "dim")))
 
 
-def _code(screen: Console, text: str) -> None:
+def show_code(screen: Console, text: str) -> None:
     code = printable(text.rstrip())
     screen.print(
         Syntax(code, "python", theme="ansi_dark", word_wrap=True) if screen.is_terminal else code,
@@ -152,12 +159,12 @@ def _code(screen: Console, text: str) -> None:
     screen.print()
 
 
-def _table(headings: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> RenderableType:
+def table(headings: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> RenderableType:
     """Cells fold and are never cut: the reader is approving them. An empty column is left out."""
-    columns = [(heading, *cells) for heading, *cells in zip(headings, *rows, strict=True) if any(cells)]
-    table = Table(box=None, header_style="dim", pad_edge=False)
-    for heading, *_ in columns:
-        table.add_column(heading, overflow="fold")
+    columns = [(title, *cells) for title, *cells in zip(headings, *rows, strict=True) if any(cells)]
+    grid = Table(box=None, header_style="dim", pad_edge=False)
+    for title, *_ in columns:
+        grid.add_column(title, overflow="fold")
     for row in list(zip(*columns, strict=True))[1:]:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    return Padding(table, (1, 0, 1, 2), expand=False)
+        grid.add_row(*(Text(printable(cell)) for cell in row))
+    return Padding(grid, (1, 0, 1, 2), expand=False)

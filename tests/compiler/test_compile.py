@@ -71,7 +71,9 @@ def test_status_draws_the_finished_run(built):
 def test_the_project_installs_and_passes_its_tests_without_forge(project, tmp_path):
     uv, python = [sys.executable, "-m", "uv", "-q"], tmp_path / "env/bin/python"
     subprocess.run([*uv, "venv", "--python", sys.executable, tmp_path / "env"], check=True)
-    subprocess.run([*uv, "pip", "install", "--python", python, ".", "-r", "requirements.txt"], cwd=project, check=True)
+    subprocess.run(
+        [*uv, "pip", "install", "--python", python, ".", "-r", "requirements-dev.txt"], cwd=project, check=True
+    )
     done = subprocess.run([python, "-m", "pytest", "-q", "-opythonpath="], cwd=project, capture_output=True, text=True)
     assert "4 passed" in done.stdout
     assert verify(project).verified
