@@ -59,6 +59,13 @@ class Change:
             or (lost and then.outlives_its_call(before))
         }
 
+    def abandoned(self) -> set[str]:
+        """The keys of the functions that no test runs, and that the change took a mention of away."""
+        later = {before.key: self.head.functions[key].uses for key, before in self._earlier.items()}
+        dropped = {name for each in self.base.functions.values() for name in {*each.uses} - {*later.get(each.key, ())}}
+        functions = self.head.functions.values()
+        return {each.key for each in functions if each.name in dropped and not self.head.suite.runs(each)}
+
     def sources(self, survivors: Sequence[Mutant]) -> list[Function]:
         """The base's functions that `survivors` may come from: their own, and any that code was moved out of."""
         kept = {before.key for key, before in self._earlier.items() if not self.edits(self.head.functions[key])}

@@ -47,14 +47,13 @@ class RuledModule:
         """Returns those that CrossHair neither told from the original nor found the same."""
         head = self.selection.head
         mutants = [each for each in comparable(self.tally, head) if each.function in self._targets]
-        cases = {each.name: self._cases(each) for each in mutants}
-        flat = [case for some in cases.values() for case in some]
-        results = compare(flat, mutants, head, self.context, effort=1 if self.tally.blocks else _PASSING_EFFORT)
-        self.tally.compared.update(cases)
-        found = {name: {case: results.get(case, _NOT_RUN) for case in some} for name, some in cases.items()}
-        return [each for each in mutants if self._is_undecided(each, found[each.name])]
+        cases = [case for each in mutants for case in self._cases(each)]
+        found = compare(cases, mutants, head, self.context, effort=1 if self.tally.blocks else _PASSING_EFFORT)
+        return [each for each in mutants if self._is_undecided(each, found)]
 
-    def _is_undecided(self, mutant: Mutant, results: dict[Case, Any]) -> bool:
+    def _is_undecided(self, mutant: Mutant, found: dict[Case, Any]) -> bool:
+        self.tally.compared.add(mutant.name)
+        results = {case: found.get(case, _NOT_RUN) for case in self._cases(mutant)}
         if rulings := self._rulings(results):
             self._note(mutant, max(rulings, key=lambda ruling: bool(ruling.broken)))
             return False

@@ -29,6 +29,7 @@ def select(context: Context) -> Selection:
     asked = [each for each in head.functions.values() if _is_asked_for(each, context.functions)]
     edited = list(filter(change.edits, asked)) if change else asked
     chosen = {each.key for each in edited} | _survey(head, change, edited)
+    chosen |= change.abandoned() if change else set()
     return _with_mutants(Selection(head, change, [each for each in asked if each.key in chosen]), context)
 
 
@@ -68,7 +69,7 @@ def _honoured(marked: list[Mutant], change: Change | None, context: Context) -> 
 
 
 def _is_asked_for(function: Function, names: frozenset[str] | None) -> bool:
-    return names is None or not names.isdisjoint([function.symbol, function.symbol.rpartition(".")[2]])
+    return names is None or not names.isdisjoint([function.symbol, function.name])
 
 
 def _required_modules(context: Context) -> dict[str, str]:

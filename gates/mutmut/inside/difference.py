@@ -83,8 +83,9 @@ class Comparison:
 
     def _replay(self, call: inspect.BoundArguments) -> dict[str, object] | None:
         """With plain values, since CrossHair's model of a type can differ from the type."""
-        original, mutant = (self._run(code, call) for code in self.codes)
-        if _alike(original, mutant):
+        original, mutant, again = (self._run(code, call) for code in (*self.codes, self.codes[0]))
+        # A result that does not even equal its twin, such as a generator, tells nothing apart.
+        if _alike(original, mutant) or not _alike(original, again):
             return None
         return {
             "arguments": _to_json(dict(call.arguments)),

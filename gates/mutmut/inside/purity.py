@@ -36,7 +36,7 @@ _CONTAINERS = (list, tuple, set, frozenset, dict)
 def is_data(hint: Any, seen: tuple[object, ...] = ()) -> bool:
     """Whether CrossHair can make every value of a type. Of a class with a constructor it makes only new objects."""
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
-    if origin is typing.Literal or hint is Ellipsis or hint in seen:
+    if origin is typing.Literal or hint in (Ellipsis, *seen):
         return True
     if origin:
         return _is_shape(origin) and all(is_data(each, seen) for each in arguments)
@@ -100,11 +100,18 @@ class _Search:
             operations.discard("STORE_ATTR")
         self.names |= operations.union(*(code.co_names for code in _codes(function.__code__)))
         scope = {**vars(builtins), **function.__globals__}
-        named = [scope.get(step.argval) for step in steps if step.opname == "LOAD_GLOBAL"]
-        imported = {step.argval for step in steps if step.opname == "IMPORT_NAME"}
-        held = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-        held += [cell.cell_contents for cell in function.__closure__ or ()]
-        return not operations & _STORES and imported <= _PURE_MODULES and all(map(self.allows, [*named, *held]))
+        values = [*map(scope.get, _operands(steps, "LOAD_GLOBAL")), *_held(function)]
+        imports_purely = _PURE_MODULES.issuperset(_operands(steps, "IMPORT_NAME"))
+        return not operations & _STORES and imports_purely and all(map(self.allows, values))
+
+
+def _operands(steps: list[dis.Instruction], operation: str) -> list[str]:
+    return [step.argval for step in steps if step.opname == operation]
+
+
+def _held(function: FunctionType) -> list[object]:
+    cells = [cell.cell_contents for cell in function.__closure__ or ()]
+    return [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values(), *cells]
 
 
 def _codes(code: CodeType) -> Iterator[CodeType]:

@@ -39,6 +39,10 @@ class Function(NamedTuple):
     uses: list[str]
     """The names in its body."""
 
+    @property
+    def name(self) -> str:
+        return self.symbol.rpartition(".")[2]
+
 
 class Mutant(NamedTuple):
     name: str

@@ -55,7 +55,9 @@ class _Survey:
                 self._opened[self._running].add(path)
 
     def sign(self, signatures: Signatures) -> None:
-        signed = signatures.of(self._items, self._opened)
+        # Signing opens the data files too.
+        opened, self._opened = self._opened, defaultdict(set)
+        signed = signatures.of(self._items, opened)
         self._tests = [test._replace(signature=signed[index]) for index, test in enumerate(self._tests)]
 
     def results(self) -> dict[str, Any]:

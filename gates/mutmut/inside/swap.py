@@ -97,7 +97,7 @@ class LiveFunctions:
                 self._at[real(code.co_filename), code.co_firstlineno, code.co_name].append(each)
 
     def of(self, function: Function, file: Path) -> list[FunctionType]:
-        return self._at[os.path.realpath(file), function.start, function.symbol.rpartition(".")[2]]
+        return self._at[os.path.realpath(file), function.start, function.name]
 
 
 @lru_cache(maxsize=None)

@@ -1,0 +1,109 @@
+"""With a base, only what the change introduces blocks."""
+
+import pytest
+
+from support.command import write
+from support.gates import commit
+from support.mutation import about, blamed, mutate, project
+
+GOOD = "def fee(total):\n    return total * 2 + 1\n"
+LEGACY = "def legacy(a):\n    b = a * 5\n    return b - 7\n"
+NAMES = ("direct", "helped", "fed", "dropped", "skipped", "untouched")
+TESTS = """\
+import pathlib, pytest
+from helpers import same
+from shop.fees import fee
+from shop.many import *
+
+def test_fee():
+    assert fee(3) == 7
+
+def test_direct():
+    assert direct(3) == 7
+
+def test_helped():
+    same(helped(3), 7)
+
+def test_fed():
+    for line in pathlib.Path("tests/cases.txt").read_text().split():
+        assert fed(int(line)) == 2 * int(line) + 1
+
+def test_dropped():
+    assert dropped(3) == 7
+
+def test_skipped():
+    assert skipped(3) == 7
+
+def test_untouched():
+    assert untouched(3) == 7
+"""
+
+
+@pytest.fixture
+def root(tmp_path):
+    files = {
+        "shop/__init__.py": "",
+        "shop/fees.py": GOOD + LEGACY,
+        "shop/many.py": "".join(GOOD.replace("fee", name) for name in NAMES),
+        "tests/helpers.py": "def same(one, other):\n    assert one == other\n",
+        "tests/cases.txt": "0 3",
+        "tests/test_shop.py": TESTS,
+    }
+    return commit(project(tmp_path, files))
+
+
+def test_comments_moves_and_renames_are_not_changes(root):
+    renamed = '"""Old."""\n\n\n' + LEGACY.replace("legacy(a):", "ancient(a):  # kept")
+    result = mutate(write(root, {"shop/fees.py": "# Fees.\n" + GOOD, "shop/old.py": renamed}), base="main")
+    assert (result.status, result.facts["total"]) == ("passed", 0)
+
+
+def test_old_survivors_of_an_edited_function_are_shown_and_do_not_block(root):
+    edited = LEGACY.replace("b =", "product =").replace("b -", "product -")
+    result = mutate(write(root, {"shop/fees.py": GOOD + edited}), base="main")
+    assert (result.status, result.facts["score"]) == ("passed", 0)
+    assert {finding.note for finding in about(result, "legacy")} == {"already in the base"}
+
+
+def test_a_new_line_and_a_second_copy_block_and_the_old_lines_do_not(root):
+    longer = LEGACY.replace("    return", "    b //= 3\n    return")
+    result = mutate(write(root, {"shop/fees.py": GOOD + longer + LEGACY.replace("legacy", "copy")}), base="main")
+    assert blamed(result) == {"legacy", "copy"}
+    assert {finding.line for finding in about(result, "legacy") if finding.blocking} == {5}
+
+
+def test_tests_weakened_in_any_way_block_in_code_that_did_not_change(root):
+    weaker = (
+        TESTS.replace("assert direct(3) == 7", "direct(3)")
+        .replace("def test_dropped():\n    assert dropped(3) == 7\n", "")
+        .replace("def test_skipped", "@pytest.mark.skip\ndef test_skipped")
+    )
+    files = {
+        "tests/test_shop.py": weaker,
+        "tests/helpers.py": "def same(one, other):\n    pass\n",
+        "tests/cases.txt": "0",
+    }
+    result = mutate(write(root, files), base="main")
+    assert blamed(result) == {"direct", "helped", "fed", "dropped", "skipped"}
+    assert "in 5 changed or retested functions" in result.reason
+
+
+def test_a_conftest_that_hides_failures_blocks(root):
+    hider = "def pytest_collection_modifyitems(items):\n    for item in items:\n        item.add_marker('xfail')\n"
+    assert blamed(mutate(write(root, {"tests/conftest.py": hider}), base="main")) == {"fee", *NAMES}
+
+
+def test_a_change_that_stops_calling_a_function_leaves_it_untested(root):
+    commit(
+        write(root, {"shop/fees.py": "def fee(total):\n    return twice(total) + 1\ndef twice(a):\n    return a * 2\n"})
+    )
+    result = mutate(
+        write(root, {"shop/fees.py": GOOD + "def twice(a):\n    return a * 2\n"}), base="main", min_mutation_score=100
+    )
+    assert blamed(result) == {"twice"}
+
+
+@pytest.mark.parametrize(("trusted", "blocked"), [(False, {"extra"}), (True, set())])
+def test_a_change_cannot_excuse_itself(root, trusted, blocked):
+    extra = "def extra(a):\n    return a + 9  # pragma: no mutate\n"
+    assert blamed(mutate(write(root, {"shop/extra.py": extra}), base="main", trust_change=trusted)) == blocked
