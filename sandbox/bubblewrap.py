@@ -18,4 +18,6 @@ def confine(access: Access, cwd: Path) -> list[str | Path]:
         for path in paths:
             argv += [option, path, path]
     # Without capabilities root could still write the kernel's settings, whose files it owns.
-    return [*argv, "--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", cwd, "--"]
+    argv += ["--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", cwd]
+    # bwrap does not wait for its own init, so the command's CPU time and memory would be counted for no one.
+    return [*argv, "--as-pid-1", "--", "/bin/sh", "-c", '"$@"; exit', "forge-init"]

@@ -66,6 +66,12 @@ def python(code, work, *args, readable=(), **options):
     return Command(argv=argv, cwd=work, readable=[*PYTHON.readable, *readable], writable=[work], **options)
 
 
+def test_the_commands_cpu_time_is_counted_as_forges(sandbox, work):
+    before = os.times()
+    sandbox.run(python("import time\nwhile time.process_time() < 0.2: pass", work))
+    assert sum(os.times()[2:4]) - sum(before[2:4]) >= 0.15
+
+
 ATTEMPTS = """
 import json, os, socket, sys
 def works(statement):
