@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from . import limits
+from .effects import violated
 from .evaluate import Evaluator, TooCostly, Undefined
 from .infer import notes_on, type_of
 from .mistakes import Mistake, Mistakes, quote
-from .model import Let, Module, Operation, Rule
+from .model import Fresh, Let, Module, Operation, Rule
 from .names import Comprehension, depending_on, free_names
 from .patterns import BadPattern, check_pattern
+from .state import ambient
 from .typecheck.functions import FUNCTIONS
 from .typecheck.relations import plain
 from .types import STR, Field, ListOf
@@ -20,11 +22,12 @@ _NO_VALUE = object()
 
 def check_constants(module: Module, mistakes: Mistakes) -> None:
     evaluator = Evaluator(module)
-    calls = depending_on({operation.name for operation in module.operations}, module.lets)
+    calls = depending_on({each.name for each in (*module.operations, *ambient(module))}, module.lets)
     outside = _Constants(evaluator, None, mistakes)
     outside.check_declarations([field for record in module.records for field in record.fields], module.lets, calls)
+    outside.check((invariant.condition for invariant in module.invariants), calls)
     for operation in module.operations:
-        varying = depending_on({"result", *calls, *_names(operation.parameters)}, operation.lets)
+        varying = depending_on({"result", *calls, *_names((*operation.parameters, *operation.fresh))}, operation.lets)
         inside = _Constants(evaluator, operation, mistakes)
         with mistakes.within(operation.name):
             outside.check_declarations(operation.parameters, (), calls)
@@ -33,9 +36,18 @@ def check_constants(module: Module, mistakes: Mistakes) -> None:
         for rule in operation.rules:
             with mistakes.within(operation.name, rule.label):
                 inside.check(_expressions(rule), varying)
+                for effect in rule.effects:
+                    inside.check(filter(None, (effect.loop, effect.key, effect.value)), {*varying, *effect.variables})
 
 
-def _names(fields: Iterable[Field] | None) -> set[str]:
+def check_first_state(module: Module, mistakes: Mistakes) -> None:
+    for invariant in violated(Evaluator(module), {entity.table: {} for entity in module.entities}):
+        with mistakes.within("", invariant.label):
+            message = f"{invariant.label} does not hold of a new service, whose tables are empty."
+            raise Mistake(invariant.condition, message, "Allow for that: `not table or ...`.", "invariant")
+
+
+def _names(fields: Iterable[Field | Fresh] | None) -> set[str]:
     return {field.name for field in fields or ()}
 
 

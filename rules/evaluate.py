@@ -28,12 +28,13 @@ from .meter import Meter, TooCostly, metered
 from .model import Arguments, Let, Module, Operation, Raises, Rule
 from .outcomes import fixed_value
 from .plain import RUNTIME, to_python
+from .state import ambient, example_context, stateful_lets
 from .typecheck.functions import FUNCTIONS
 from .typecheck.naming import EXCEPTIONS
-from .types import Field, Record
+from .types import PASSWORD, Field, Record
 from .values import as_declared, describe
 
-__all__ = ["Decision", "Evaluator", "NotFixed", "TooCostly", "Undefined"]
+__all__ = ["NO_RESULT", "Decision", "Evaluator", "NotFixed", "TooCostly", "Undefined"]
 
 _DECIMALS = Context(28, ROUND_HALF_EVEN, -999_999, 999_999, traps=[DivisionByZero, InvalidOperation, Overflow])
 _LIBRARY: dict[str, Any] = {
@@ -41,7 +42,7 @@ _LIBRARY: dict[str, Any] = {
     **{each.__name__: each for each in (Decimal, date, datetime, timedelta)},
     **RUNTIME,
 }
-_NO_RESULT: Any = object()
+NO_RESULT: Any = object()
 
 
 class Undefined(Exception):
@@ -88,7 +89,8 @@ class Evaluator:
 
     def __init__(self, module: Module) -> None:
         self.module = module
-        self.records: dict[str, type] = {record.name: self._record(record) for record in module.records}
+        self.records: dict[str, type] = {PASSWORD.name: Password} if module.is_service else {}
+        self.records |= {record.name: self._record(record) for record in module.records}
         self.errors: dict[str, type[Exception]] = {name: getattr(builtins, name) for name in EXCEPTIONS}
         self.errors |= {error.name: type(error.name, (Exception,), {}) for error in module.errors}
         self._meter = Meter()
@@ -96,13 +98,26 @@ class Evaluator:
         operations = {
             each.name: self._callable(each.parameters, partial(self._call, each)) for each in module.operations
         }
+        token = {"token": lambda key: f"token:{key}"} if module.caller else {}
         self._globals = _Names(
-            {**_LIBRARY, **self.records, **operations, "_meter": self._meter}, partial(self._let, None)
+            {**_LIBRARY, **self.records, **operations, **token, "_meter": self._meter},
+            partial(self._let, None, module.lets, _unknown),
         )
+        self._ambient = {each.name for each in ambient(module)}
+        self._stateful_lets = stateful_lets(module)
 
-    def value(self, operation: Operation | None, node: ast.expr, arguments: Arguments, result: Any = _NO_RESULT) -> Any:
+    def value(
+        self,
+        operation: Operation | None,
+        node: ast.expr,
+        arguments: Arguments,
+        result: Any = NO_RESULT,
+        inner: Arguments | None = None,
+    ) -> Any:
+        """`inner` hides other names from `node`, but not from the LETs that it uses."""
         with self._evaluating():
-            return self._blaming(None, operation, node, self._names(operation, arguments, result))
+            names = self._names(operation, arguments, result)
+            return self._blaming(None, operation, node, _within(names, inner) if inner else names)
 
     def decide(self, operation: Operation, arguments: Arguments) -> Decision:
         with self._evaluating():
@@ -124,13 +139,14 @@ class Evaluator:
             return self._fixed(operation, self._decide(operation, names), names)
 
     def example(self, operation: Operation, rule: Rule) -> Arguments:
-        """The input of an EXAMPLE, with every parameter."""
+        """The input of an EXAMPLE, with every parameter and any context."""
         assert rule.call, "only an example has a call"
         with self._evaluating():
             evaluate = partial(self._blaming, rule, operation, names=self._names(operation, {}))
             named = {str(keyword.arg): evaluate(keyword.value) for keyword in rule.call.keywords}
             given = self._bind(operation.parameters, [evaluate(node) for node in rule.call.args], named)
-            return {each.name: as_declared(each.type, given[each.name]) for each in operation.parameters}
+            values = {each.name: as_declared(each.type, given[each.name]) for each in operation.parameters}
+            return {**values, **example_context(self.module, operation)}
 
     def constant(self, operation: Operation | None, node: ast.expr) -> Any:
         """As `value` with no arguments, but all calls share one budget."""
@@ -202,22 +218,24 @@ class Evaluator:
         self._meter.spend(1 + len(code.co_code) // 256)
         return eval(code, names)
 
-    def _names(self, operation: Operation | None, arguments: Arguments, result: Any = _NO_RESULT) -> _Names:
-        values = arguments if result is _NO_RESULT else {**arguments, "result": result}
-        return _Names(values, partial(self._let, operation) if operation else lambda _, name: self._globals[name])
+    def _names(self, operation: Operation | None, arguments: Arguments, result: Any = NO_RESULT) -> _Names:
+        values = arguments if result is NO_RESULT else {**arguments, "result": result}
+        outer = self._globals
+        if self._ambient:
+            context = {name: _in_key_order(arguments[name]) for name in self._ambient & arguments.keys()}
+            outer = _Names(context, partial(self._let, None, self._stateful_lets, outer.__getitem__))
+            values = {**values, **context}
+        return _Names(values, partial(self._let, operation, operation.lets if operation else (), outer.__getitem__))
 
-    def _let(self, operation: Operation | None, names: _Names, name: str) -> Any:
-        let = next((let for let in (operation or self.module).lets if let.name == name), None)
-        if let is None and operation is None:
-            raise NameError(name)
+    def _let(
+        self, operation: Operation | None, lets: Sequence[Let], outer: Callable[[str], Any], names: _Names, name: str
+    ) -> Any:
+        let = next((let for let in lets if let.name == name), None)
         if let is None:
-            return self._globals[name]
+            return outer(name)
         if let.parameters is None:
             return self._run(operation, let.value, names)
-        return self._callable(let.parameters, partial(self._helper, operation, let, names))
-
-    def _helper(self, operation: Operation | None, let: Let, outer: _Names, arguments: Arguments) -> Any:
-        return self._run(operation, let.value, _Names(arguments, lambda _, name: outer[name]))
+        return self._callable(let.parameters, lambda given: self._run(operation, let.value, _within(names, given)))
 
     def _callable(self, parameters: Sequence[Field], body: Callable[[Arguments], Any]) -> Callable[..., Any]:
         return lambda *given, **named: body(self._bind(parameters, given, named))
@@ -246,6 +264,28 @@ class _Record:
 
     def __hash__(self) -> int:
         return hash(tuple(vars(self).values()))
+
+
+@dataclass(frozen=True)
+class Password:
+    """Holds the text itself: rules cannot tell that from a hash."""
+
+    _text: str
+
+    def accepts(self, text: str) -> bool:
+        return text == self._text
+
+
+def _within(outer: _Names, values: Arguments) -> _Names:
+    return _Names(values, lambda _, name: outer[name])
+
+
+def _unknown(name: str) -> Any:
+    raise NameError(name)
+
+
+def _in_key_order(value: Any) -> Any:
+    return dict(sorted(value.items())) if isinstance(value, dict) else value
 
 
 def _with_always(operation: Operation, cases: list[Rule]) -> Decision:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from copy import deepcopy
 
-from .model import Raises, Rule
+from .model import Effect, Raises, Rule
 from .syntax.lines import depth_change, split_lines
 from .syntax.parser import parse
 from .syntax.statements import FileSyntax
@@ -25,12 +25,27 @@ def format_rules(text: str) -> str:
 def rule_text(rule: Rule) -> str:
     """One rule, without its label and its BECAUSE."""
     outcome = _raises(rule.raises) if rule.raises else expression_text(rule.outcome)
+    outcome = " ".join([*[outcome] * (not rule.only_effects), *map(effect_text, rule.effects)])
     if rule.kind == "if":
         unless = f" UNLESS {', '.join(rule.unless)}" if rule.unless else ""
         return f"IF {expression_text(rule.condition)}{unless} THEN {outcome}"
     if rule.kind == "example":
         return f"EXAMPLE {expression_text(rule.call)} {outcome.removeprefix('result ')}"
     return f"{rule.kind.upper()} {outcome}"
+
+
+def effect_text(effect: Effect) -> str:
+    target, value = expression_text(effect.target), effect.value
+    if isinstance(value, ast.BinOp) and effect.action != "=":
+        value = value.right
+    text = f"DO {target} {effect.action} {expression_text(value)}" if value else f"DO del {target}"
+    if not effect.loop:
+        return text
+    (clause,) = effect.loop.generators
+    items = expression_text(clause.iter)
+    items = f"({items})" if isinstance(clause.iter, ast.IfExp) else items
+    tests = "".join(f" IF {expression_text(test)}" for test in clause.ifs)
+    return f"{text} FOR {', '.join(effect.variables)} IN {items}{tests}"
 
 
 def expression_text(node: ast.expr | None) -> str:
@@ -144,6 +159,11 @@ class _Printer:
         return token in self._file.code and (token.text, inside) in ((":", "["), ("=", "("))
 
     def _spaced(self, token: Token) -> bool:
+        if self._before in self._file.paths:
+            return token not in self._file.paths
+        return self._spaced_in_code(token)
+
+    def _spaced_in_code(self, token: Token) -> bool:
         if token.text == "." and self._before and self._before.kind == "number":
             return True
         if self._glued or token.text in (*CLOSERS, ",", ":", ".") or self._is_tight(token):
@@ -152,7 +172,7 @@ class _Printer:
 
     def _spelling(self, token: Token) -> str:
         if token in self._file.keywords:
-            return token.word
+            return "del" if token.word == "DEL" else token.word
         if token.kind == "string":
             return re.sub(r"""\A(\w*)'([^'"]*)'\Z""", r'\1"\2"', token.text)
         return token.python if token in self._file.code else token.text

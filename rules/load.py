@@ -1,6 +1,6 @@
 """From text to a Module that is known to be well formed and well typed."""
 
-from .constants import check_constants
+from .constants import check_constants, check_first_state
 from .files import read
 from .mistakes import Mistakes
 from .model import Module
@@ -21,4 +21,7 @@ def load(text: str) -> Module:
     mistakes.raise_any()
     check_constants(module, mistakes)
     mistakes.raise_any()
+    if module.invariants:
+        check_first_state(module, mistakes)
+        mistakes.raise_any()
     return module

@@ -58,6 +58,8 @@ class Rule:
     """What holds of `result`. An example's is `result == value`."""
     raises: Raises | None = None
     effects: tuple[Effect, ...] = ()
+    only_effects: bool = False
+    """Whether it was written as `THEN DO ...`."""
     because: str = ""
     line: int = 0
     column: int = 0

@@ -1,7 +1,7 @@
 """What an operation of a service takes from its surroundings, and what it changes there."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from .model import Arguments, Effect, Let, Module, Operation
@@ -24,16 +24,12 @@ def stateful_lets(module: Module) -> tuple[Let, ...]:
     return tuple(let for let in module.lets if let.name in varying)
 
 
-def reached(names: Iterable[str], *lets: Iterable[Let]) -> set[str]:
-    """`names`, and all that they use through the LETs, given in dependency order and from the inside out."""
+def reached(names: Iterable[str], lets: Sequence[Let]) -> set[str]:
+    """`names`, and all that they use through `lets`, which are in dependency order."""
     found = set(names)
-    outer: set[str] = set(found)
-    for level in map(tuple, lets):
-        for let in reversed(level):
-            if let.name in outer:
-                outer |= free_names(let.value) - {each.name for each in let.parameters or ()}
-        found |= outer
-        outer -= {let.name for let in level}
+    for let in reversed(lets):
+        if let.name in found:
+            found |= free_names(let.value) - {each.name for each in let.parameters or ()}
     return found
 
 

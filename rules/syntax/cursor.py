@@ -23,6 +23,7 @@ class Cursor:
         """The names that turned out to be keywords. None is reserved: a parameter may be called `then`."""
         self.code: list[Token] = []
         """The tokens that turned out to be in expressions."""
+        self.paths: list[Token] = []
 
     def peek(self, ahead: int = 0) -> Token:
         return self._tokens[min(self._at + ahead, len(self._tokens) - 1)]
@@ -63,7 +64,19 @@ class Cursor:
             raise syntax_error(token, "This text holds half of a surrogate pair.", "Type the character itself.")
         return node.value
 
-    def expression(self, what: str, help: str, *, until: str = "") -> ast.expr:
+    def path(self) -> Token:
+        """The tokens up to the next space, as one."""
+        first = last = self.take()
+        self.paths.append(first)
+        while self.peek().kind != "end" and (self.peek().line, self.peek().column) == (
+            last.line,
+            last.column + last.width,
+        ):
+            self.paths.append(last := self.take())
+        text = "".join(token.text for token in self.paths)
+        return Token(first.line, first.column, last.column + last.width - first.column, "path", text)
+
+    def expression(self, what: str, help: str, *, until: Sequence[str] = ()) -> ast.expr:
         """Reads up to a separator, or to a word that cannot go on with the expression: that one may be a keyword."""
         start, depth = self._at, 0
         while self.peek().kind != "end" and (depth or not self._ends_expression(start, until)):
@@ -95,9 +108,9 @@ class Cursor:
             last = opened[-1]
             raise syntax_error(last, f"This `{last.text}` is never closed.", f"Add `{BRACKETS[last.text]}`.")
 
-    def _ends_expression(self, start: int, until: str) -> bool:
+    def _ends_expression(self, start: int, until: Sequence[str]) -> bool:
         token, before = self.peek(), self.peek(-1)
-        if token.text in _SEPARATORS or token.python == until:
+        if token.text in _SEPARATORS or token.python in until:
             return True
         if self._at == start or not before.ends_operand:
             return False

@@ -1,5 +1,7 @@
 """Syntax errors, and what people mean when they type something from another language."""
 
+import ast
+
 from ..mistakes import Mistake, Place, quote
 from .tokens import Token
 
@@ -32,13 +34,12 @@ _AFTER_AN_EXPRESSION = {
 }
 
 
-def syntax_error(at: Place, message: str, help: str = "") -> Mistake:
+def syntax_error(at: Place | ast.AST, message: str, help: str = "") -> Mistake:
     return Mistake(at, message, help, "syntax")
 
 
 def unexpected(token: Token, expected: str, help: str = "") -> Mistake:
     found = "the line ends" if token.kind == "end" else f"found {quote(token.text)}"
     typed = token.text.lower()
-    return syntax_error(
-        token, f"Expected {expected}, but {found}.", FIXES.get(typed) or help or _AFTER_AN_EXPRESSION.get(typed, "")
-    )
+    fix = FIXES.get(typed) or help or _AFTER_AN_EXPRESSION.get(typed, "")
+    return syntax_error(token, f"Expected {expected}, but {found}.", fix)

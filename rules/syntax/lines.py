@@ -1,12 +1,12 @@
-"""Grouping tokens into statements: one a line, continued by an open bracket or by THEN, UNLESS or BECAUSE."""
+"""Grouping tokens into statements: one a line, continued by an open bracket or by a word such as THEN."""
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from .tokens import BRACKETS, CLOSERS, Token
 
-_CONTINUING = ("THEN", "UNLESS", "BECAUSE")
-_RULE_WORDS = ("IF", "OTHERWISE", "ALWAYS", "EXAMPLE")
+_CONTINUING = ("THEN", "UNLESS", "BECAUSE", "DO", "FOR", "KEY")
+_RULE_WORDS = ("IF", "OTHERWISE", "ALWAYS", "EXAMPLE", "INVARIANT")
 
 
 def split_lines(tokens: Iterable[Token]) -> list[list[Token]]:
@@ -54,4 +54,4 @@ def _looks_like_a_statement(line: Sequence[Token]) -> bool:
         return False
     if line[1].text == ":":
         return line[2].word in _RULE_WORDS
-    return line[0].word in ("OPERATION", "RECORD", "TYPE", "LET", "ASSUME") and line[1].is_atom
+    return line[0].word in ("OPERATION", "RECORD", "TYPE", "LET", "ASSUME", "ENTITY", "ROUTE") and line[1].is_atom

@@ -6,15 +6,16 @@ from .. import limits
 from ..mistakes import Mistake, Mistakes, Place, did_you_mean
 from ..problems import RulesError
 from .cursor import Cursor
+from .fields import parse_fields
 from .hints import syntax_error, unexpected
 from .lines import split_statements
 from .rule import FORMS, parse_rule
-from .services import refuse_service_form, service_form
+from .services import parse_entity, parse_invariant, parse_route, parse_status
 from .statements import (
     AliasSyntax,
     ErrorSyntax,
-    FieldSyntax,
     FileSyntax,
+    FreshSyntax,
     LetSyntax,
     ModuleSyntax,
     OperationSyntax,
@@ -57,7 +58,7 @@ class _Parser:
         self.mistakes = Mistakes()
         self.has_header = False
         self._in_operation = False
-        """Whether a LET here is the last operation's. A TYPE, RECORD or ERROR goes back to the module."""
+        """Whether a LET here is the last operation's. Any declaration of the module goes back to the module."""
         self._operation: OperationSyntax | None = None
         self._operation_is_broken = False
         """Its rules are still read, and are not blamed for having no operation."""
@@ -65,22 +66,23 @@ class _Parser:
     def read(self, tokens: list[Token]) -> None:
         cursor = Cursor(tokens)
         first = tokens[0]
-        is_rule = cursor.peek(1).text == ":" and (first.word not in _STATEMENTS or cursor.peek(2).word in FORMS)
-        self._enter("ASSUME" if is_rule else first.word)
+        labelled = _labelled(cursor)
+        self._enter(labelled or first.word)
         owner = self._operation.name.text if self._operation and self._in_operation else ""
-        with self.mistakes.within(owner, *[first.text] * is_rule):
+        with self.mistakes.within(owner, *[first.text] * bool(labelled)):
             cursor.check_pairs()
-            (_Parser.rule if is_rule else _statement(cursor))(self, cursor)
+            (_LABELLED[labelled] if labelled else _statement(cursor))(self, cursor)
             cursor.end()
-        self.file.starts[first] = self._in_operation and (is_rule or first.word != "OPERATION")
+        self.file.starts[first] = self._in_operation and (labelled or first.word) != "OPERATION"
+        self.file.paths.update(cursor.paths)
         self.file.keywords.update(cursor.keywords)
         self.file.code.update(cursor.code)
 
     def _enter(self, word: str) -> None:
         self.has_header |= word == "MODULE"
         if word != "LET":
-            self._in_operation = word in ("OPERATION", "ASSUME")
-        if word == "OPERATION" or word not in _STATEMENTS:
+            self._in_operation = word in ("OPERATION", "ASSUME", "ROUTE", "rule")
+        if word == "OPERATION" or word not in (*_STATEMENTS, *_LABELLED):
             self._operation, self._operation_is_broken = None, True
 
     def format(self, cursor: Cursor) -> None:
@@ -112,25 +114,54 @@ class _Parser:
     def record(self, cursor: Cursor) -> None:
         help = "Write `RECORD Name(field: type, other: type)`."
         name = cursor.name("the record's name", help)
-        self.file.types.append(RecordSyntax(name, _fields(cursor, help), cursor.text()))
+        self.file.types.append(RecordSyntax(name, parse_fields(cursor, help), cursor.text()))
 
     def error(self, cursor: Cursor) -> None:
         name = cursor.name("the error's name", 'Write `ERROR OutOfStock "an optional message"`.')
-        if cursor.peek().kind == "number":
-            raise service_form(cursor.peek(), "An HTTP status")
-        self.file.errors.append(ErrorSyntax(name, cursor.text()))
+        status, message = parse_status(cursor), cursor.text()
+        self.file.errors.append(ErrorSyntax(name, message, status or parse_status(cursor)))
+
+    def entity(self, cursor: Cursor) -> None:
+        self.file.entities.append(entity := parse_entity(cursor))
+        self.file.types.append(entity.record)
+
+    def invariant(self, cursor: Cursor) -> None:
+        self.file.invariants.append(parse_invariant(cursor))
+
+    def caller(self, cursor: Cursor) -> None:
+        if self.file.caller:
+            raise syntax_error(cursor.keywords[0], "A module has one CALLER.", "Keep all who sign in in one table.")
+        self.file.caller = cursor.name("a table's name", "Write `CALLER users`.")
+
+    def route(self, cursor: Cursor) -> None:
+        route = parse_route(cursor)
+        if operation := self._owner(cursor.keywords[0]):
+            if operation.route:
+                raise syntax_error(cursor.keywords[0], "An operation has one ROUTE.", "Remove one.")
+            operation.route = route
 
     def let(self, cursor: Cursor) -> None:
         help = "Write `LET name = value`, or `LET name(parameter: type) = value`."
         name = cursor.name("a name", help)
-        parameters = _fields(cursor, help) if cursor.peek().text == "(" else None
+        parameters = parse_fields(cursor, help) if cursor.peek().text == "(" else None
         cursor.expect("=", help)
+        if cursor.peek(1).is_atom and cursor.accept("NEW"):
+            self._fresh(cursor, name, is_helper=parameters is not None)
+            return
         owner = self._operation if self._operation and self._in_operation else self.file
         owner.lets.append(LetSyntax(name, parameters, cursor.expression("a value", help)))
 
+    def _fresh(self, cursor: Cursor, name: Token, *, is_helper: bool) -> None:
+        help = "Write `LET id = NEW table` within an operation."
+        if is_helper or not self._in_operation:
+            raise syntax_error(cursor.keywords[-1], "NEW makes one key for one call.", help)
+        table = cursor.name("a table's name", help)
+        if self._operation:
+            self._operation.fresh.append(FreshSyntax(name, table))
+
     def operation(self, cursor: Cursor) -> None:
         name = cursor.name("the operation's name", _OPERATION)
-        parameters = _fields(cursor, _OPERATION)
+        parameters = parse_fields(cursor, _OPERATION)
         cursor.expect("->", _OPERATION)
         returns = cursor.expression("the result's type", _OPERATION)
         self._operation = OperationSyntax(name, parameters, returns, cursor.text())
@@ -161,7 +192,19 @@ _STATEMENTS: dict[str, Callable[[_Parser, Cursor], None]] = {
     "LET": _Parser.let,
     "OPERATION": _Parser.operation,
     "ASSUME": _Parser.assume,
+    "ENTITY": _Parser.entity,
+    "CALLER": _Parser.caller,
+    "ROUTE": _Parser.route,
 }
+_LABELLED: dict[str, Callable[[_Parser, Cursor], None]] = {"rule": _Parser.rule, "invariant": _Parser.invariant}
+
+
+def _labelled(cursor: Cursor) -> str:
+    """A key of `_LABELLED`, or nothing if the statement has no label."""
+    word = cursor.peek(2).word
+    if cursor.peek(1).text != ":" or (cursor.peek().word in _STATEMENTS and word not in (*FORMS, "INVARIANT")):
+        return ""
+    return "invariant" if word == "INVARIANT" else "rule"
 
 
 def _statement(cursor: Cursor) -> Callable[[_Parser, Cursor], None]:
@@ -169,9 +212,9 @@ def _statement(cursor: Cursor) -> Callable[[_Parser, Cursor], None]:
     if first.word in _STATEMENTS:
         cursor.accept(first.word)
         return _STATEMENTS[first.word]
-    refuse_service_form(first)
-    if first.word in FORMS:
-        raise syntax_error(first, "This rule has no label.", f"Start it with one: `R1: {first.word} ...`.")
+    if first.word in (*FORMS, "INVARIANT"):
+        label = "I1" if first.word == "INVARIANT" else "R1"
+        raise syntax_error(first, "This rule has no label.", f"Start it with one: `{label}: {first.word} ...`.")
     if first.word in ("IMPORT", "FROM"):
         raise Mistake(first, "Rules cannot use `import`.", "`Decimal`, `date` and the other types need none.")
     raise unexpected(first, "a statement", _help_for(cursor))
@@ -179,25 +222,10 @@ def _statement(cursor: Cursor) -> Callable[[_Parser, Cursor], None]:
 
 def _help_for(cursor: Cursor) -> str:
     first = cursor.peek()
-    if cursor.peek(1).word in FORMS:
+    if cursor.peek(1).word in (*FORMS, "INVARIANT"):
         return f"Put a colon after the label: `{first.text}:`."
     if first.kind == "string":
         return "Move the text to the end of the line that it describes."
     if not first.is_atom:
         return "To go on from the line above, put the whole expression in brackets."
     return did_you_mean(first.word, _STATEMENTS, f"A line starts with a rule's label, `#` or {', '.join(_STATEMENTS)}.")
-
-
-def _fields(cursor: Cursor, help: str) -> tuple[FieldSyntax, ...]:
-    cursor.expect("(", help)
-    fields: list[FieldSyntax] = []
-    while not cursor.accept(")"):
-        name = cursor.name("a name", help)
-        if not cursor.accept(":"):
-            raise syntax_error(name, f"`{name.text}` has no type.", f"Give it one, as in `{name.text}: int`.")
-        annotation = cursor.expression("a type", help)
-        default = cursor.expression("a default value", help) if cursor.accept("=") else None
-        fields.append(FieldSyntax(name, annotation, default))
-        if cursor.peek().text != ")":
-            cursor.expect(",", help)
-    return tuple(fields)

@@ -7,8 +7,8 @@ from dataclasses import replace
 from ..mistakes import did_you_mean
 from ..model import Raises, Rule
 from .cursor import Cursor
+from .effects import at_effect, parse_effects
 from .hints import syntax_error, unexpected
-from .services import refuse_service_form
 from .statements import RuleSyntax
 from .tokens import Token
 
@@ -20,19 +20,27 @@ _EXAMPLE = "Write `EXAMPLE name(arguments) == value`, or `EXAMPLE name(arguments
 def parse_rule(cursor: Cursor) -> RuleSyntax:
     label = cursor.name("a label", "A label is a name, such as `R1`.")
     cursor.take()
-    refuse_service_form(cursor.peek())
     word = cursor.peek().word
     if word not in FORMS:
         raise unexpected(cursor.peek(), "IF, OTHERWISE, ALWAYS or EXAMPLE", _help_for(word))
     cursor.accept(word)
     blank = Rule(label=label.text, kind="always", line=label.line, column=label.column)
     parsed = FORMS[word](cursor, RuleSyntax(blank, label, (), None))
-    refuse_service_form(cursor.peek())
+    because = parse_because(cursor)
+    if cursor.peek().word == "DO" and parsed.rule.raises:
+        raise syntax_error(cursor.peek(), "A call that raises changes nothing.", "Move the DO to a rule that returns.")
+    if cursor.peek().word == "DO" and parsed.rule.call:
+        raise syntax_error(cursor.peek(), "An example takes no DO.", "Move it to the rule that the example shows.")
+    effects = parse_effects(cursor)
+    return _with(parsed, effects=effects, because=because or parse_because(cursor))
+
+
+def parse_because(cursor: Cursor) -> str:
     if not cursor.accept("BECAUSE"):
-        return parsed
+        return ""
     if cursor.peek().kind != "string":
         raise unexpected(cursor.peek(), "quoted text", 'Write `BECAUSE "the reason"`.')
-    return _with(parsed, because=cursor.text())
+    return cursor.text()
 
 
 def _help_for(word: str) -> str:
@@ -76,7 +84,7 @@ def _always(cursor: Cursor, parsed: RuleSyntax) -> RuleSyntax:
 
 def _example(cursor: Cursor, parsed: RuleSyntax) -> RuleSyntax:
     first = cursor.peek()
-    call = cursor.expression("a call", _EXAMPLE, until="==")
+    call = cursor.expression("a call", _EXAMPLE, until=("==",))
     if isinstance(call, ast.Compare) and isinstance(call.ops[0], ast.Is) and len(call.ops) == 1:
         call, value = call.left, call.comparators[0]
     else:
@@ -95,11 +103,18 @@ def _example(cursor: Cursor, parsed: RuleSyntax) -> RuleSyntax:
 def _outcome(cursor: Cursor, parsed: RuleSyntax) -> RuleSyntax:
     if _at_raises(cursor):
         return _raises(cursor, parsed)
-    if cursor.peek(1).is_atom:
-        refuse_service_form(cursor.peek())
+    if at_effect(cursor):
+        return _with(parsed, outcome=_nothing(cursor.peek()), only_effects=True)
     if cursor.peek().word in ("RAISE", "RETURN", "RETURNS", "THROW", "THROWS") and cursor.peek(1).is_atom:
         raise syntax_error(cursor.peek(), f"`{cursor.peek().text}` is not a keyword.", _OUTCOME)
     return _with(parsed, outcome=cursor.expression("an outcome", _OUTCOME))
+
+
+def _nothing(at: Token) -> ast.expr:
+    """`result is None`."""
+    place = ast.Pass(lineno=at.line, col_offset=at.column - 1, end_lineno=at.line, end_col_offset=at.column + 1)
+    outcome = ast.Compare(ast.Name("result", ast.Load()), [ast.Is()], [ast.Constant(None)])
+    return ast.fix_missing_locations(ast.copy_location(outcome, place))
 
 
 def _at_raises(cursor: Cursor) -> bool:

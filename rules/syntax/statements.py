@@ -3,8 +3,17 @@
 import ast
 from dataclasses import dataclass, field
 
-from ..model import Rule
+from ..model import Invariant, Rule
 from .tokens import Token
+
+
+@dataclass(frozen=True)
+class MarkSyntax:
+    """AUTO, UNIQUE, or REFERENCES with its table."""
+
+    word: Token
+    table: Token | None
+    cascade: bool
 
 
 @dataclass(frozen=True)
@@ -12,6 +21,7 @@ class FieldSyntax:
     name: Token
     annotation: ast.expr
     default: ast.expr | None
+    marks: tuple[MarkSyntax, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -34,9 +44,36 @@ class RecordSyntax:
 
 
 @dataclass(frozen=True)
+class EntitySyntax:
+    table: Token
+    record: RecordSyntax
+    key: tuple[Token, ...]
+
+
+@dataclass(frozen=True)
+class InvariantSyntax:
+    invariant: Invariant
+    label: Token
+
+
+@dataclass(frozen=True)
+class RouteSyntax:
+    method: Token
+    path: Token
+    status: Token | None
+
+
+@dataclass(frozen=True)
+class FreshSyntax:
+    name: Token
+    table: Token
+
+
+@dataclass(frozen=True)
 class ErrorSyntax:
     name: Token
     message: str
+    status: Token | None = None
 
 
 @dataclass(frozen=True)
@@ -54,7 +91,7 @@ class RuleSyntax:
     error: Token | None
 
 
-@dataclass(frozen=True)
+@dataclass
 class OperationSyntax:
     name: Token
     parameters: tuple[FieldSyntax, ...]
@@ -63,6 +100,8 @@ class OperationSyntax:
     assumptions: list[ast.expr] = field(default_factory=list)
     lets: list[LetSyntax] = field(default_factory=list)
     rules: list[RuleSyntax] = field(default_factory=list)
+    fresh: list[FreshSyntax] = field(default_factory=list)
+    route: RouteSyntax | None = None
 
 
 @dataclass
@@ -72,10 +111,19 @@ class FileSyntax:
     errors: list[ErrorSyntax] = field(default_factory=list)
     lets: list[LetSyntax] = field(default_factory=list)
     operations: list[OperationSyntax] = field(default_factory=list)
+    entities: list[EntitySyntax] = field(default_factory=list)
+    """Their records are in `types` too."""
+    invariants: list[InvariantSyntax] = field(default_factory=list)
+    caller: Token | None = None
 
     # What the formatter needs to print the same tokens again.
     tokens: list[Token] = field(default_factory=list)
     keywords: set[Token] = field(default_factory=set)
     code: set[Token] = field(default_factory=set)
+    paths: set[Token] = field(default_factory=set)
     starts: dict[Token, bool] = field(default_factory=dict)
     """The first token of each statement, and whether that statement belongs to an operation."""
+
+    @property
+    def is_service(self) -> bool:
+        return bool(self.entities) or any(operation.route for operation in self.operations)

@@ -71,6 +71,8 @@ def _resolve(node: ast.expr, declared: Mapping[str, Type]) -> Type:
 def _unknown(node: ast.expr, name: str, declared: Mapping[str, Type]) -> NoReturn:
     if name in _USAGE:
         raise Mistake(node, f"`{name}` needs to say what it holds.", f"Write, for example, `{_USAGE[name]}`.")
+    if name == "Password":
+        raise Mistake(node, "Password is a type of services.", "Declare an ENTITY that stores it, or use str.")
     otherwise = f"Declare it with TYPE or RECORD, or choose from {', '.join([*_SCALARS, *_USAGE][:-1])}."
     help = did_you_mean(_MEANT.get(name.lower(), name), [*_SCALARS, *_USAGE, *declared], otherwise)
     raise Mistake(node, f"Unknown type {quote(name)}.", help)

@@ -9,7 +9,10 @@ from ..mistakes import Mistake, Mistakes, quote
 from ..model import Let, Module, Operation, Rule
 from ..names import depending_on, free_names
 from ..outcomes import fixes_result
-from ..types import BOOL, Field, Type
+from ..state import ambient, has_tokens, is_stateful, stateful_lets
+from ..types import BOOL, PASSWORD, STR, Field, Type
+from .effects import check_effects
+from .exposure import check_exposure, check_invariant_names
 from .expressions import infer
 from .facts import Fact
 from .functions import FUNCTIONS
@@ -27,21 +30,46 @@ _CONSTANT = "Write the value out."
 
 def check_module(module: Module, mistakes: Mistakes) -> Scope:
     """Checks what lies outside the operations, and returns the scope that they start from."""
-    names: dict[str, Binding] = {"result": _NO_RESULT}
+    names = {"result": _NO_RESULT} | _unusable(module) | _of_service(module)
+    names |= {record.name: Function(record.fields, record) for record in module.records}
+    names |= {operation.name: _callable(module, operation) for operation in module.operations}
+    scope = Scope(infer, module, mistakes, Notes(), ChainMap(names))
+    for let in module.lets:
+        names[let.name] = _check_let(scope, let)
+    for record in module.records:
+        _check_defaults(scope, record.fields)
+    for invariant in module.invariants:
+        with mistakes.within("", invariant.label):
+            _check_invariant(scope, invariant.condition)
+    return scope
+
+
+def _unusable(module: Module) -> dict[str, Binding]:
+    names: dict[str, Binding] = {}
     for operation in module.operations:
         names |= {let.name: _private(let, operation) for let in operation.lets if let.name not in FUNCTIONS}
     names |= {
         name: Unusable(f"`{name}` is a type, not a value.", "Write one of its values.") for name in module.aliases
     }
-    names |= {error.name: Unusable(f"`{error.name}` is an error.", "Write it after RAISES.") for error in module.errors}
-    names |= {record.name: Function(record.fields, record) for record in module.records}
-    names |= {operation.name: _callable(operation) for operation in module.operations}
-    scope = Scope(infer, mistakes, Notes(), ChainMap(names))
-    for let in module.lets:
-        names[let.name] = _check_let(scope, let)
-    for record in module.records:
-        _check_defaults(scope, record.fields)
-    return scope
+    errors = (error.name for error in module.errors)
+    return names | {name: Unusable(f"`{name}` is an error.", "Write it after RAISES.") for name in errors}
+
+
+def _of_service(module: Module) -> dict[str, Binding]:
+    names = _parameters(ambient(module))
+    if module.is_service and PASSWORD.name not in {*module.aliases, *(error.name for error in module.errors)}:
+        names[PASSWORD.name] = Function(PASSWORD.fields, PASSWORD)
+    if has_tokens(module):
+        names["token"] = Function((Field("key", module.entity(module.caller).type.key),), STR)
+    return names
+
+
+def _check_invariant(scope: Scope, condition: ast.expr) -> None:
+    truth(scope, condition)
+    if (found := plain(scope.notes.types[condition])) not in (BOOL, UNKNOWN):
+        help = "For every row, write `all(... for row in table.values())`."
+        raise Mistake(condition, f"An invariant is true or false, but {quote(condition)} is {found}.", help)
+    check_invariant_names(scope.module, condition, scope.mistakes)
 
 
 def _private(let: Let, operation: Operation) -> Unusable:
@@ -51,7 +79,12 @@ def _private(let: Let, operation: Operation) -> Unusable:
     )
 
 
-def _callable(operation: Operation) -> Binding:
+def _callable(module: Module, operation: Operation) -> Binding:
+    if is_stateful(module, operation):
+        return Unusable(
+            f"`{operation.name}` cannot be used in a rule, because it depends on the service's state.",
+            "Put what the two share in a LET above the first operation.",
+        )
     if fixes_result(operation):
         return Function(operation.parameters, operation.returns)
     return Unusable(
@@ -66,11 +99,13 @@ def check_operation(outer: Scope, operation: Operation) -> Scope:
     with outer.mistakes.within(operation.name):
         _check_defaults(outer, operation.parameters)
         names = _parameters(operation.parameters) | {let.name: Value(UNKNOWN) for let in operation.lets}
+        names |= {each.name: Value(outer.module.entity(each.table).type.key) for each in operation.fresh}
         outer = outer.bind(names)
         for let in operation.lets:
             names[let.name] = _check_let(replace(outer, needs=[]), let)
         scope = _assuming(outer, operation.assumptions)
         _Rules(operation, scope).check()
+        check_exposure(scope, operation)
         for rule in operation.rules:
             _check_example(outer, operation, rule)
     return outer.bind({"result": Value(operation.returns)})
@@ -143,7 +178,10 @@ class _Rules:
         if rule.condition and rule.raises:
             self._scope = self._without([rule.label])
         if rule.outcome:
-            _check_outcome(scope.bind({"result": Value(self._operation.returns)}), rule.outcome)
+            scope = scope.bind({"result": Value(self._operation.returns)})
+            _check_outcome(scope, rule.outcome)
+        if rule.outcome and rule.effects:
+            check_effects(scope.given(rule.outcome), self._operation, rule)
 
     def _without(self, labels: Iterable[str]) -> Scope:
         failed = [self._failed[label] for label in labels if label in self._failed]
@@ -179,7 +217,9 @@ def _operand_types(scope: Scope, node: ast.expr) -> Iterable[Type | None]:
 def _check_example(scope: Scope, operation: Operation, rule: Rule) -> None:
     if not rule.call:
         return
-    varying = depending_on({parameter.name for parameter in operation.parameters}, operation.lets)
+    module = scope.module
+    given = {each.name for each in (*operation.parameters, *operation.fresh, *ambient(module), *stateful_lets(module))}
+    varying = depending_on(given, operation.lets)
     hidden = {name: Unusable(f"An example is one fixed case, and cannot use `{name}`.", _CONSTANT) for name in varying}
     with scope.mistakes.within(operation.name, rule.label):
         _check_case(scope.bind(dict(hidden)), operation, rule.call, rule.outcome)

@@ -7,28 +7,33 @@ import ast
 from collections.abc import Callable, Collection, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 from ..mistakes import Mistake, Mistakes, Place
-from ..model import DeclaredError, Let, Module, Operation
+from ..model import DeclaredError, Entity, Fresh, Invariant, Let, Module, Operation
 from ..names import free_names
+from ..state import names_in
 from ..syntax.statements import (
     AliasSyntax,
     ErrorSyntax,
     FieldSyntax,
     FileSyntax,
+    FreshSyntax,
     LetSyntax,
     OperationSyntax,
     RecordSyntax,
 )
 from ..syntax.tokens import Token
-from ..types import DECIMAL, Field, Record, Type
+from ..types import DECIMAL, NONE, PASSWORD, STR, Field, Maybe, Record, Type
 from . import naming
 from .annotations import check_size, resolve
+from .entities import declare_entities, find_table, implied_invariants, single_key
 from .literals import whole_number
 from .ordering import dependency_order
 from .priorities import check_priorities
-from .relations import UNKNOWN, required
+from .relations import UNKNOWN, required, walk
+from .routes import check_routes, declare_route
 
 _NO_RECURSION = "Rules cannot recurse. Use a comprehension, or say what holds of the result."
 
@@ -44,33 +49,64 @@ class _Declarations:
         self._mistakes = mistakes
         self._types: dict[str, Type] = {}
         self._classes = {each.name.text for each in (*file.types, *file.errors)}
+        self._entities: dict[str, Entity] = {}
+        self._claimed = _claimed(file)
         self._constants = {let.name.text: let.value for let in file.lets if let.parameters is None}
 
     def module(self) -> Module:
         file = self._file
         assert file.module, "the parser refuses a file without one"
         with self._mistakes.collect():
-            naming.check_module(file.module.parts)
+            naming.check_module(file.module.parts, is_service=file.is_service)
         self._check_names(file.module.parts[0])
         self._declare_types()
+        self._declare_entities()
         lets = self._lets([*file.lets, *file.operations])
+        operations = tuple(map(self._operation, file.operations))
+        check_routes(zip(file.operations, operations, strict=True), self._mistakes)
         return Module(
             name=".".join(part.text for part in file.module.parts),
             doc=file.module.doc,
             aliases={name: type for name, type in self._types.items() if type.alias},
-            records=tuple(type for type in self._types.values() if isinstance(type, Record) and not type.alias),
-            errors=tuple(map(_error, file.errors)),
+            records=tuple(filter(None, map(_own_record, self._types.values()))),
+            errors=tuple(map(self._error, file.errors)),
             lets=lets,
-            operations=tuple(map(self._operation, file.operations)),
+            operations=operations,
+            entities=tuple(self._entities.values()),
+            invariants=self._invariants(),
+            caller=file.caller.text if file.caller else "",
         )
+
+    def _declare_entities(self) -> None:
+        if self._file.entities:
+            declared = declare_entities(self._file.entities, self._types, self._mistakes)
+            self._entities = {entity.table: entity for entity in declared}
+        if self._file.caller:
+            with self._mistakes.collect():
+                single_key(self._file.caller, self._entities)
+            self._mistakes.raise_any()
+
+    def _invariants(self) -> tuple[Invariant, ...]:
+        pairs = zip(self._file.entities, self._entities.values(), strict=True)
+        implied = (each for syntax, entity in pairs for each in implied_invariants(syntax, entity, [*self._entities]))
+        return (*implied, *(each.invariant for each in self._file.invariants))
+
+    def _error(self, syntax: ErrorSyntax) -> DeclaredError:
+        status = int(syntax.status.text) if syntax.status else None
+        if syntax.status and status and status < 400:
+            self._mistakes.add(Mistake(syntax.status, f"{status} is not an error's status.", "Choose from 400 to 599."))
+        return DeclaredError(name=syntax.name.text, message=syntax.message, status=status, line=syntax.name.line)
 
     def _check_names(self, module: Token) -> None:
         file = self._file
         names = [each.name for each in (*file.types, *file.errors, *file.lets, *file.operations)]
+        names += [entity.table for entity in file.entities]
         self._each(names, naming.check_global)
+        self._each(names, partial(naming.check_unclaimed, claimed=_reserved(file)))
         naming.check_unique(names, self._mistakes)
         naming.check_unique((operation.name for operation in file.operations), self._mistakes, any_case=True)
         labels = [rule.label for operation in file.operations for rule in operation.rules]
+        labels += [invariant.label for invariant in file.invariants]
         self._each(labels, naming.check_label)
         naming.check_unique(labels, self._mistakes, any_case=True)
         if not file.operations:
@@ -91,6 +127,8 @@ class _Declarations:
 
     def _declare_types(self) -> None:
         by_name = {each.name.text: each for each in self._file.types}
+        if self._file.is_service and PASSWORD.name not in by_name:
+            self._types[PASSWORD.name] = PASSWORD
         uses = {name: _types_used(each) for name, each in by_name.items()}
         help = "A type cannot contain itself. Refer to the other value by a key."
         for name in self._ordered(uses, (each.name for each in self._file.types), help):
@@ -149,13 +187,20 @@ class _Declarations:
 
     def _operation(self, syntax: OperationSyntax) -> Operation:
         with self._mistakes.within(syntax.name.text):
-            self._each((let.name for let in syntax.lets), self._check_local)
-            naming.check_unique((each.name for each in (*syntax.parameters, *syntax.lets)), self._mistakes)
-            self._check_rules(syntax)
+            names = [each.name for each in (*syntax.parameters, *syntax.lets, *syntax.fresh)]
+            self._each(names, self._check_local)
+            self._each(names, partial(naming.check_unclaimed, claimed=self._claimed))
+            naming.check_unique(names, self._mistakes)
+            parameters, returns = self._fields(syntax.parameters, self._check_local), self._resolve(syntax.returns)
+            self._check_rules(syntax, returns)
+            self._check_passwords(syntax, parameters, returns)
             return Operation(
                 name=syntax.name.text,
-                parameters=self._fields(syntax.parameters, self._check_local),
-                returns=self._resolve(syntax.returns),
+                parameters=tuple(map(_as_sent, parameters)),
+                secrets=tuple(each.name for each in parameters if required(each.type) == PASSWORD),
+                returns=returns,
+                route=syntax.route and declare_route(syntax.route, returns),
+                fresh=tuple(map(self._fresh, syntax.fresh)),
                 doc=syntax.doc,
                 assumptions=tuple(syntax.assumptions),
                 lets=self._lets(syntax.lets),
@@ -164,17 +209,59 @@ class _Declarations:
             )
         raise AssertionError("every step above collects its own mistakes")
 
-    def _check_rules(self, syntax: OperationSyntax) -> None:
+    def _fresh(self, syntax: FreshSyntax) -> Fresh:
+        with self._mistakes.collect():
+            if not find_table(syntax.table, self._entities).auto:
+                help = "Mark its key: `id: int AUTO`."
+                raise Mistake(syntax.table, f"`{syntax.table.text}` has no AUTO key for NEW to make.", help)
+        if syntax.table.text not in self._entities:
+            self._mistakes.raise_any()
+        return Fresh(syntax.name.text, syntax.table.text)
+
+    def _check_passwords(self, syntax: OperationSyntax, parameters: Sequence[Field], returns: Type) -> None:
+        if PASSWORD in walk(returns):
+            help = "Return a RECORD with the other fields."
+            self._mistakes.add(Mistake(syntax.returns, f"{returns} holds a password, which is never returned.", help))
+        for field, parameter in zip(syntax.parameters, parameters, strict=True):
+            if required(parameter.type) != PASSWORD and PASSWORD in walk(parameter.type):
+                help = "Write `password: Password` beside the other parameters."
+                self._mistakes.add(Mistake(field.annotation, "A password must be a parameter of its own.", help))
+
+    def _check_rules(self, syntax: OperationSyntax, returns: Type) -> None:
         declared = [error.name.text for error in self._file.errors]
         for each in syntax.rules:
             with self._mistakes.within(syntax.name.text, each.rule.label):
                 if each.error:
                     naming.check_error(each.error, declared)
+                if each.rule.only_effects and returns not in (NONE, UNKNOWN):
+                    help = "Write `result == value` before DO, or make the operation `-> None`."
+                    raise Mistake(each.label, f"{each.rule.label} does not say which {returns} is returned.", help)
         check_priorities(syntax, self._mistakes)
 
 
-def _error(syntax: ErrorSyntax) -> DeclaredError:
-    return DeclaredError(name=syntax.name.text, message=syntax.message, line=syntax.name.line)
+def _own_record(type: Type) -> Record | None:
+    return type if isinstance(type, Record) and not type.alias and type != PASSWORD else None
+
+
+def _as_sent(parameter: Field) -> Field:
+    if required(parameter.type) != PASSWORD:
+        return parameter
+    return replace(parameter, type=Maybe(STR) if isinstance(parameter.type, Maybe) else STR)
+
+
+def _ambient(file: FileSyntax) -> dict[str, str]:
+    return {"now": "the time of the call", "caller": "the user who is signed in"} if file.is_service else {}
+
+
+def _claimed(file: FileSyntax) -> dict[str, str]:
+    """What an operation's own names may not hide. A client could otherwise send its own `caller`."""
+    return _ambient(file) | {entity.table.text: "a table" for entity in file.entities}
+
+
+def _reserved(file: FileSyntax) -> dict[str, str]:
+    """What the module's own names may not be."""
+    token = {"token": "the function that signs a user in"} if file.caller else {}
+    return _ambient(file) | token | ({"app": "the web application"} if file.is_service else {})
 
 
 def _free(nodes: Iterable[ast.expr | None], bound: Collection[FieldSyntax | LetSyntax] = ()) -> set[str]:
@@ -192,5 +279,6 @@ def _names_used(syntax: LetSyntax | OperationSyntax) -> set[str]:
         return _free([syntax.value], syntax.parameters or ())
     rules = [each.rule for each in syntax.rules if each.rule.kind != "example"]
     nodes = [*syntax.assumptions, *(node for rule in rules for node in (rule.condition, rule.outcome))]
-    used = _free(nodes).union(*map(_names_used, syntax.lets))
-    return used - {each.name.text for each in (*syntax.parameters, *syntax.lets)}
+    effects = (names_in(effect) for rule in rules for effect in rule.effects)
+    used = _free(nodes).union(*map(_names_used, syntax.lets), *effects)
+    return used - {each.name.text for each in (*syntax.parameters, *syntax.lets, *syntax.fresh)}

@@ -19,7 +19,8 @@ from .signatures import check_arguments
 
 _INSTEAD = {
     **dict.fromkeys(["null", "nil", "NULL"], "Write `None`."),
-    **dict.fromkeys(["now", "today", "time"], "Rules cannot read the clock. Pass the time in as a parameter."),
+    **dict.fromkeys(["now", "today", "time"], "Pass the time in as a parameter. A service has `now`."),
+    **dict.fromkeys(["caller", "token"], "Name the table of those who sign in: `CALLER users`."),
     **dict.fromkeys(["math", "ceil", "floor"], "Round down with `a // b`, and up with `-(-a // b)`."),
     **dict.fromkeys(["map", "filter"], "Write a comprehension."),
     **dict.fromkeys(["isinstance", "type"], "Values always have their declared type. Test an optional with `is None`."),
@@ -157,7 +158,8 @@ def _dict(scope: Scope, node: ast.Dict) -> Type:
     return DictOf(set_of(node, _items(scope, keys, "The keys")).item, _items(scope, node.values, "The values"))
 
 
-def _within(scope: Scope, node: Comprehension) -> Scope:
+def within(scope: Scope, node: Comprehension) -> Scope:
+    """The scope of the comprehension's items."""
     for index, clause in enumerate(node.generators):
         if clause.is_async:
             raise Mistake(node, "Rules cannot use `async`.", "Remove it.")
@@ -199,7 +201,7 @@ def _unpacked(target: ast.expr, item: Type, count: int) -> tuple[Type, ...]:
 
 
 def _element(scope: Scope, node: ast.ListComp | ast.SetComp | ast.GeneratorExp) -> Type:
-    inner = _within(scope, node)
+    inner = within(scope, node)
     if node not in scope.notes.truths:
         return inner.type_of(node.elt)
     operators.truth(inner, node.elt)
@@ -207,7 +209,7 @@ def _element(scope: Scope, node: ast.ListComp | ast.SetComp | ast.GeneratorExp) 
 
 
 def _dict_comprehension(scope: Scope, node: ast.DictComp) -> Type:
-    inner = _within(scope, node)
+    inner = within(scope, node)
     return DictOf(set_of(node.key, inner.type_of(node.key)).item, inner.type_of(node.value))
 
 

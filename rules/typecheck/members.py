@@ -12,6 +12,7 @@ from ..types import (
     FLOAT,
     INT,
     NONE,
+    PASSWORD,
     STR,
     TIMEDELTA,
     DictOf,
@@ -94,6 +95,7 @@ METHODS: dict[Type, dict[str, Checker]] = {
     DATE: _moment(DATE, DATE_PARTS),
     DATETIME: _moment(DATETIME, DATE_PARTS | TIME_PARTS) | {"date": Signature(DATE, {})},
     TIMEDELTA: {"total_seconds": Signature(FLOAT, {})},
+    PASSWORD: {"accepts": Signature(BOOL, {"text": STR})},
 }
 CLASS_METHODS: dict[str, dict[str, Checker]] = {
     "date": {"fromisoformat": Signature(DATE, {"text": STR}), "fromordinal": Signature(DATE, {"day": INT})},
@@ -107,7 +109,7 @@ ATTRIBUTES: dict[Type, dict[str, Type]] = {
 
 _INSTEAD = {
     **dict.fromkeys(["format", "format_map"], "Build text with an f-string."),
-    **dict.fromkeys(["today", "now", "utcnow"], "Rules cannot read the clock. Pass the time in as a parameter."),
+    **dict.fromkeys(["today", "now", "utcnow"], "Pass the time in as a parameter. A service has `now`."),
     **dict.fromkeys(["length", "size", "len"], "Write `len(...)`."),
     **dict.fromkeys(["contains", "includes"], "Write `item in collection`."),
     **dict.fromkeys(["append", "extend", "add", "update"], "Rules change nothing. Build a new value with `+` or `|`."),
@@ -186,9 +188,9 @@ def methods_of(owner: Type) -> Mapping[str, Checker]:
 
 
 def _attributes_of(owner: Type) -> Mapping[str, Type]:
-    return (
-        {field.name: field.type for field in owner.fields} if isinstance(owner, Record) else ATTRIBUTES.get(owner, {})
-    )
+    if isinstance(owner, Record) and owner != PASSWORD:
+        return {field.name: field.type for field in owner.fields}
+    return ATTRIBUTES.get(owner, {})
 
 
 def attribute(scope: Scope, node: ast.Attribute) -> Type:

@@ -4,7 +4,7 @@ import ast
 import builtins
 import keyword
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from ..mistakes import Mistake, Mistakes, Place, did_you_mean
 from ..syntax.tokens import EXPRESSION_WORDS, Token
@@ -36,16 +36,36 @@ _TOOLING = {
     *("tests", "conftest", "src", "pytest", "hypothesis", "crosshair", "mutmut", "mutants", "z3", "pip", "setuptools"),
     *("pluggy", "iniconfig", "packaging", "pygments", "sortedcontainers", "attr", "attrs", "py", "typing_extensions"),
 }
+_SERVING = {
+    *("alembic", "annotated_types", "anyio", "argon2", "certifi", "cffi", "click", "fastapi", "greenlet", "h11"),
+    *(
+        "httpcore",
+        "httpx",
+        "httpx2",
+        "idna",
+        "jwt",
+        "mako",
+        "markupsafe",
+        "migrations",
+        "psycopg",
+        "pwdlib",
+        "pycparser",
+    ),
+    *("pydantic", "pydantic_core", "sqlalchemy", "starlette", "uvicorn"),
+}
+_SYSTEM_COLUMNS = {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}
+_LONGEST_IN_SQL = 63
+"""PostgreSQL cuts longer names short without a word."""
 
 
-def check_module(parts: Sequence[Token]) -> None:
+def check_module(parts: Sequence[Token], *, is_service: bool) -> None:
     for part in parts:
         _check_spelling(part.text, part)
         if not part.text.isascii():
             raise Mistake(part, "A module's name is also its package's, which must be ASCII.", "Respell it.")
     top = parts[0]
-    if top.text.lower() in _STANDARD | _TOOLING:
-        owner = "Python's standard library" if top.text.lower() in _STANDARD else "the tools that test the project"
+    if top.text.lower() in _STANDARD | _TOOLING | (_SERVING if is_service else set()):
+        owner = "Python's standard library" if top.text.lower() in _STANDARD else "a package that the project needs"
         raise Mistake(top, f"`{top.text}` is taken by {owner}.", f"Choose another name, such as `{top.text}_rules`.")
 
 
@@ -69,6 +89,29 @@ def check_global(name: Token) -> None:
         raise _taken(name.text, name)
     if name.text.startswith("test_"):
         raise Mistake(name, "pytest would take a name that starts with `test_` for a test.", "Start it with `check_`.")
+
+
+def check_table(name: Token) -> None:
+    _check_sql(name)
+    if name.text.lower().startswith(("pg_", "sqlite_", "alembic_")):
+        raise Mistake(name, f"`{name.text}` starts like the database's own tables.", "Choose another name.")
+
+
+def check_column(name: Token) -> None:
+    _check_sql(name)
+    if name.text.lower() in _SYSTEM_COLUMNS:
+        raise Mistake(name, f"PostgreSQL has a column `{name.text}` of its own in every table.", "Choose another name.")
+
+
+def _check_sql(name: Token) -> None:
+    if len(name.text.encode()) > _LONGEST_IN_SQL:
+        raise Mistake(name, f"A name in the database has at most {_LONGEST_IN_SQL} bytes.", "Shorten it.")
+
+
+def check_unclaimed(name: Token, claimed: Mapping[str, str]) -> None:
+    """`claimed` says what each name means in this service."""
+    if name.text in claimed:
+        raise Mistake(name, f"In this service `{name.text}` is {claimed[name.text]}.", "Choose another name.")
 
 
 def check_label(label: Token) -> None:

@@ -11,6 +11,7 @@ from ..types import (
     FLOAT,
     INT,
     NONE,
+    PASSWORD,
     STR,
     Choice,
     DictOf,
@@ -98,7 +99,7 @@ def settled(type: Type) -> Type:
 
 
 def hashable(type: Type) -> bool:
-    return not any(isinstance(part, ListOf | SetOf | DictOf) for part in walk(type))
+    return not any(isinstance(part, ListOf | SetOf | DictOf) or part == PASSWORD for part in walk(type))
 
 
 def ordered(type: Type) -> bool:
@@ -158,9 +159,10 @@ def comparable(one: Type, other: Type) -> bool:
     if NONE in (one, other):
         return all(type in (NONE, UNKNOWN) or isinstance(type, Maybe) for type in (one, other))
     one, other = required(one), required(other)
+    both = join(one, other)
     if isinstance(one, TupleOf) and isinstance(other, TupleOf) and not (one.variadic or other.variadic):
-        return _same_shape(one, other) and join(one, other) is not None
-    return join(one, other) is not None
+        both = both if _same_shape(one, other) else None
+    return both is not None and PASSWORD not in walk(both)  # two hashes of one text differ
 
 
 def fits(given: Type, wanted: Type) -> bool:

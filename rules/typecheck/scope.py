@@ -10,8 +10,9 @@ from itertools import count
 
 from .. import limits
 from ..mistakes import Ignored, Mistake, Mistakes, quote
+from ..model import Module
 from ..names import free_names
-from ..types import DECIMAL, FLOAT, INT, NONE, STR, DictOf, Field, ListOf, Maybe, SetOf, TupleOf, Type
+from ..types import DECIMAL, FLOAT, INT, NONE, PASSWORD, STR, DictOf, Field, ListOf, Maybe, SetOf, TupleOf, Type
 from . import facts
 from .facts import Atom, Fact
 from .literals import check_choices, components
@@ -74,6 +75,7 @@ class Notes:
 @dataclass(frozen=True)
 class Scope:
     infer: Callable[[Scope, ast.expr], Type]
+    module: Module
     mistakes: Mistakes
     notes: Notes
     names: ChainMap[str, Binding]
@@ -89,6 +91,10 @@ class Scope:
 
     def fact(self, condition: ast.expr, holds: bool) -> Fact:
         return facts.read(condition, holds, self)
+
+    def knows(self, condition: ast.expr) -> bool:
+        denial = self.fact(condition, False)
+        return isinstance(denial, Atom) and facts.rules_out(self.known, denial)
 
     def declared(self, node: ast.expr) -> Type:
         """The type before narrowing. A mistake is recorded here, so that the rest is still checked."""
@@ -147,6 +153,8 @@ class Scope:
         found = self.type_of(node) if isinstance(wanted, Maybe) or wanted == UNKNOWN else self.present(node)
         if fits(found, wanted):
             self.settle(node, wanted)
+        elif required(wanted) == PASSWORD and plain(found) == STR:
+            self.notes.conversions[node] = PASSWORD.name
         else:
             self.mistakes.add(
                 Mistake(node, f"{quote(node)} is {found}, but {wanted} is needed.", advice(found, wanted))
@@ -232,6 +240,8 @@ def item_type(node: ast.expr, collection: Type) -> Type:
 def advice(found: Type, wanted: Type) -> str:
     """The usual way from one type to the other."""
     kinds = {plain(required(found)), plain(required(wanted))}
+    if any(PASSWORD in walk(kind) for kind in kinds):
+        return "A Password is stored as a hash: test it with `.accepts(text)`. Compare rows by their keys."
     if kinds == {FLOAT, DECIMAL}:
         return 'Decimal and float do not mix. Write a Decimal as `Decimal("0.1")`.'
     if NONE in kinds:
