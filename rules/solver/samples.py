@@ -201,6 +201,8 @@ class Sampler:
         if self._chance(0.6):
             return text
         size = self._size(0.8)
+        if self._chance(0.2):  # For boundaries on a count of words or lines.
+            return self._random.choice((" ", "\n", self._random.choice(self._texts))).join([text[:3] or "a"] * size)
         return (text + "".join(self._random.choices(self._random.choice(_ALPHABETS), k=size)))[:size]
 
     def _matching(self, pattern: str) -> str:

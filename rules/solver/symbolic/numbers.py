@@ -11,7 +11,7 @@ from fractions import Fraction
 import z3
 
 from .basics import FRACTIONS, NUMBERS, number, required, whole
-from .logic import Term, both, floor_divide, implies, known, magnitude, pick, remainder
+from .logic import Term, both, either, floor_divide, implies, known, magnitude, pick, remainder
 from .theory import Theory
 from .values import NULL, Atom, Inexpressible, Unknown, Value, as_atom, integer, pair
 
@@ -105,7 +105,9 @@ def _power(theory: Theory, base: Atom, exponent: Atom) -> Value:
         for _ in range(times):
             product = product * value
         return integer(product)
-    theory.raises_if(times < 0)  # The power would be a float, where its type says int.
+    # A negative power is a float, where its type says int. Whatever uses it may then go wrong.
+    theory.limit("no integer is raised to a negative power", times >= 0)
+    theory.raises_if(both(times < 0, either(value == 0, theory.unknown("power!raises", "bool", value, times))))
     raise Unknown(lambda power: _describe_power(value, times, power.term))
 
 

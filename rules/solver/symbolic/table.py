@@ -141,17 +141,19 @@ class Table:
         cases = []
         for rule in self.outcomes:
             if node := pins(self.operation, rule).get(part):
-                value, fault = self.theory.attempt(partial(self.translator.value, node, self.scope))
-                self._pin_faults.append(both(self.applies[rule], fault))
+                with self.theory.under(self.applies[rule]):
+                    value, fault = self.theory.attempt(partial(self.translator.value, node, self.scope))
+                self._pin_faults.append(fault)
                 cases.append((self.applies[rule], value))
         return Option(any_of(applies for applies, _ in cases), first_of(self.theory, cases))
 
     def allows(self, result: Value) -> Term:
         scope = self.scope.binding({"result": result})
-        outcomes = ((self.applies[rule], node) for rule, node in self.outcomes.items())
-        return all_of(
-            implies(applies, self.clause(node, scope).met) for applies, node in outcomes if applies is not False
-        )
+        demands = []
+        for rule, node in self.outcomes.items():
+            with self.theory.under(self.applies[rule]):
+                demands.append(self.applies[rule] is False or implies(self.applies[rule], self.clause(node, scope).met))
+        return all_of(demands)
 
     @cached_property
     def pinned_result(self) -> Value:

@@ -118,10 +118,11 @@ def _cased(name: str, case: str, other: str, theory: Theory, text: Atom) -> Valu
 def _recase(changed: str, theory: Theory, text: Atom) -> Value:
     untouched = only(theory, text.term, ranges_of(set(ASCII) - set(changed)))
     theory.hint(untouched)
-    size = z3.Length(text.term)
+    size, rest = z3.Length(text.term), anything(theory)
     raise Unknown(
         lambda new: both(
             implies(untouched, new.term == text.term),
+            negate(z3.InRe(new.term, z3.Concat(rest, one_of(theory, ranges_of(changed)), rest))),
             z3.Length(new.term) >= size,  # "ß".upper() is "SS".
             z3.Length(new.term) <= 3 * size,
         )

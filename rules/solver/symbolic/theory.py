@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import z3
 
-from .logic import Term, any_of, both, implies, known, negate
+from .logic import Term, all_of, any_of, both, implies, known, negate
 from .values import Atom, Inexpressible, Many, Option, Row, Stream, Value
 
 LAST_CHARACTER = 0x2FFFF
@@ -50,7 +50,7 @@ class Theory:
         self.bound: tuple[Term, ...] = ()
         self._faults: list[Term] = []
         self._names: dict[Hashable, str] = {}
-        self._done: dict[Hashable, tuple[Any, Term, list[Test]]] = {}
+        self._done: dict[Hashable, tuple[Any, Term, list[Test], dict[str, list[Term]]]] = {}
         self._kept: list[Term] = []
         self._steps = 0
         self.sorts = {"int": z3.IntSort(context), "bool": z3.BoolSort(context)}
@@ -133,14 +133,16 @@ class Theory:
     def once(self, key: Hashable, translate: Callable[[], T]) -> T:
         """Translates what does not depend on where it is used, and repeats only its effects."""
         if key not in self._done:
-            outer = self.path, self.bound, self.tests
-            self.path, self.bound, self.tests = True, (), []
+            outer = self.path, self.bound, self.tests, self.limits
+            self.path, self.bound, self.tests, self.limits = True, (), [], {}
             try:
-                self._done[key] = (*self.attempt(translate), self.tests)
+                self._done[key] = (*self.attempt(translate), self.tests, self.limits)
             finally:
-                self.path, self.bound, self.tests = outer
-        value, fault, tests = self._done[key]
+                self.path, self.bound, self.tests, self.limits = outer
+        value, fault, tests, limits = self._done[key]
         self.raises_if(fault)
+        for words, conditions in limits.items():
+            self.limits.setdefault(words, []).append(not self.bound and implies(self.path, all_of(conditions)))
         if not self.bound:
             self.tests += [replace(test, reached=both(self.path, test.reached)) for test in tests]
         return value
