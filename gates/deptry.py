@@ -3,16 +3,13 @@
 import re
 import sys
 import tomllib
-from collections.abc import Iterable, Iterator
-from importlib.metadata import Distribution, distributions
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterator
+from pathlib import PurePosixPath
 
-from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
-from packaging.utils import canonicalize_name
 
 from ..core.text import count
-from . import analysis
+from . import analysis, providers
 from .project import Project
 from .protocol import Context, Outcome
 from .pyright.tool import typeshed
@@ -29,29 +26,13 @@ EXPLANATIONS = analysis.EXPLANATIONS | {
     "installs fail. Move it to the runtime dependencies, or to an extra.",
 }
 
-_UNLIKE_THEIR_NAMES = {
-    "attrs": "attr attrs",
-    "beautifulsoup4": "bs4",
-    "opencv-python": "cv2",
-    "pillow": "PIL",
-    "protobuf": "google",
-    "pyjwt": "jwt",
-    "pyobjc": "objc AppKit Foundation Quartz",
-    "pywin32": "pythoncom pywintypes win32api win32clipboard win32com win32con win32console win32event win32file "
-    "win32gui win32pipe win32process win32security win32service win32serviceutil winerror",
-    "scikit-learn": "sklearn",
-    "setuptools": "setuptools pkg_resources distutils",
-    "windows-curses": "curses",
-}
-"""Only for a package that is not installed, such as another platform's. Otherwise its own files say."""
-
 
 def run(context: Context) -> Outcome:
     project, files = context.project, analysis.judged(context)
     manifest = project.manifest
-    runtime = _names([*manifest.runtime, *(text for extra in manifest.extras.values() for text in extra)])
-    development, build = _names(manifest.development), _names(_build_requirements(project))
-    installed = _installed(context.environment().site_packages) if runtime or development else {}
+    runtime = providers.names(providers.for_users(manifest))
+    development, build = providers.names(manifest.development), providers.names(_build_requirements(project))
+    installed = providers.installed(context.environment().site_packages) if runtime or development else {}
     reply = analysis.analyse(
         context,
         "deptry",
@@ -62,7 +43,7 @@ def run(context: Context) -> Outcome:
         development=development,
         build=build,
         installed=list(installed),
-        provides={name: _guess(name) for name in (*runtime, *development, *build)} | installed,
+        provides={name: providers.guess(name) for name in (*runtime, *development, *build)} | installed,
         source=manifest.source or "pyproject.toml",
         **_without_declaration(project),
     )
@@ -82,31 +63,11 @@ def _without_declaration(project: Project) -> dict[str, list[str]]:
     }
 
 
-def _names(requirements: Iterable[str]) -> list[str]:
-    return sorted({canonicalize_name(Requirement(text).name) for text in requirements})
-
-
 def _build_requirements(project: Project) -> list[str]:
     if "pyproject.toml" not in project.files:
         return []
     document = tomllib.loads((project.root / "pyproject.toml").read_text(encoding="utf-8-sig"))
     return document.get("build-system", {}).get("requires", [])
-
-
-def _installed(site_packages: Iterable[Path]) -> dict[str, list[str]]:
-    found = distributions(path=[str(folder) for folder in site_packages])
-    provides = {canonicalize_name(name): _top_levels(each) for each in found if (name := each.metadata["Name"])}
-    return {name: modules or _guess(name) for name, modules in provides.items()}
-
-
-def _top_levels(distribution: Distribution) -> list[str]:
-    recorded = re.findall(r"(?m)^(\w+)(?:/|\.py,|\.[\w.-]*(?:so|pyd),)", distribution.read_text("RECORD") or "")
-    return sorted({*recorded, *(distribution.read_text("top_level.txt") or "").split()} - {"__pycache__"})
-
-
-def _guess(name: str) -> list[str]:
-    bare = re.sub(r"^python-|^py-?|-python$|-?py$|-binary$", "", name)
-    return _UNLIKE_THEIR_NAMES.get(name, f"{name} {bare}").replace("-", "_").split()
 
 
 def _standard_library() -> Iterator[tuple[str, range]]:

@@ -1,12 +1,14 @@
 """The pyright gate: type errors, under the project's own pyright settings."""
 
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 from ...core.findings import Finding
 from ...core.text import count
-from .. import analysis
+from .. import analysis, providers
 from ..protocol import Context, GateError, Outcome
 from ..workers.reply import Reply
 from . import settings, tool
@@ -116,7 +118,7 @@ class _Check:
         end = error.end_column * 2 if error.last_line == error.line else None
         before, marked = (part.decode("utf-16-le", "replace") for part in (units[: error.column * 2], units[:end]))
         message, _, detail = error.message.replace(f"{self.workspace.root}/", "").partition("\n")
-        is_optional = error.rule in _UNRESOLVED and error.line in self.outline(error).optional
+        excuse = self.excuse(error) if error.rule in _UNRESOLVED else ""
         return Finding(
             code=error.rule,
             message=message,
@@ -126,9 +128,20 @@ class _Check:
             line=error.line,
             column=len(before) + 1,
             width=len(marked) - len(before),
-            blocking=not is_optional,
-            note="optional: the code carries on without it" if is_optional else "",
+            blocking=not excuse,
+            note=excuse,
         )
+
+    def excuse(self, unresolved: Diagnostic) -> str:
+        if unresolved.line in self.outline(unresolved).optional:
+            return "optional: the code carries on without it"
+        if self.absent.intersection(re.findall(r'^Import "(\w+)', unresolved.message)):
+            return "declared and not installed here, so its uses were not type-checked"
+        return ""
+
+    @cached_property
+    def absent(self) -> set[str]:
+        return providers.absent(self.context.project.manifest, self.context.environment().site_packages)
 
 
 def _left_out(source: str, paths: list[str]) -> Finding:

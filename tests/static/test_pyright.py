@@ -16,6 +16,7 @@ FILES = as_people_save_it(WRONG) | {
     "src/shop/broken.py": "def f(): return 1 +  # <- invalid-code\n",
     "src/shop/imports.py": """
         import bandit  # <- reportMissingImports
+        import tomli
         from shop.legacy.old import count
 
         try:
@@ -63,7 +64,7 @@ FILES = as_people_save_it(WRONG) | {
 def root(tmp_path_factory):
     parent = tmp_path_factory.mktemp("pyright")
     (parent / "pyrightconfig.json").write_text('{"typeCheckingMode": "off"}')
-    return project(parent / ".hidden", FILES)
+    return project(parent / ".hidden", FILES, "dependencies = [\"tomli; python_version < '3.11'\"]\n")
 
 
 @pytest.fixture(scope="module")
@@ -82,6 +83,11 @@ def test_comments_and_decorators_are_suppressions(root, result):
 def test_the_projects_settings_are_honoured_and_counted(result):
     assert result.facts["left_out"] == ["src/shop/generated_1.py", "src/shop/legacy/old.py"]
     assert "pyrightconfig.json leaves 2 more unchecked; pyrightconfig.json relaxes 1 rule" in result.reason
+
+
+def test_a_dependency_for_another_python_is_a_note(result):
+    (found,) = (found for found in result.findings if '"tomli"' in found.message)
+    assert (found.blocking, found.note) == (False, "declared and not installed here, so its uses were not type-checked")
 
 
 def test_columns_count_characters(result):
