@@ -8,8 +8,10 @@ from ..protocol import Context, NotApplicable, Outcome
 from ..specifications import specifications
 from . import report, settling
 from .equivalence import set_aside_equivalents
+from .inside.records import UNSTABLE
 from .selection import select
-from .subject import NAME, TOOL
+from .steps import TOOL
+from .subject import NAME
 from .tally import Tally
 
 __all__ = ["COMPARES_BASE", "EXPLANATIONS", "NAME", "TOOL", "run"]
@@ -66,4 +68,5 @@ def run(context: Context) -> Outcome:
         suppressed=tuple(report.suppressions(selection)),
         unchecked=tuple(unchecked),
         facts=report.facts(tally),
+        reusable=not tally.counts[UNSTABLE] and not tally.caveat,
     )

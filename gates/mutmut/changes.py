@@ -1,6 +1,5 @@
 """What a change touches, and which survivors it adds."""
 
-import filecmp
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
@@ -15,10 +14,7 @@ T = TypeVar("T")
 
 def may_change_tests(head: Project, base: Project) -> bool:
     """False where only shipped code without doctests differs, which spares running the base's tests."""
-    common = set(head.files) & set(base.files)
-    differing = (set(head.files) ^ set(base.files)) | {
-        path for path in common if not filecmp.cmp(head.root / path, base.root / path, shallow=False)
-    }
+    differing = {path for path, _ in head.digests.items() ^ base.digests.items()}
     return any(
         path not in tree.modules or b">>>" in (tree.root / path).read_bytes()
         for tree in (head, base)

@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...sandbox.environments import build_environment, join
 from ..protocol import Context
 from .inside.records import UNSTABLE, Case, Mutant
 from .subject import Subject
 from .tally import Tally
 
-_CROSSHAIR = "crosshair-tool==0.0.117"
 _CROSSHAIR_NEEDS = (3, 9)
 _SHARE = 0.4
 """Of `proof_seconds`, for one survivor. What CrossHair confirms at all, it confirms early."""
@@ -58,8 +56,7 @@ def compare(
     effort: float = 1,
 ) -> dict[Case, Any]:
     """What CrossHair found, for the cases that it could try."""
-    environment = context.environment()
-    if len(cases) < (needed or 1) or environment.version < _CROSSHAIR_NEEDS:
+    if len(cases) < (needed or 1) or context.environment().version < _CROSSHAIR_NEEDS:
         return {}
     keys = {each.function for each in mutants} | {case.target for case in cases}
     seconds = _SHARE * context.settings.proof_seconds
@@ -71,8 +68,7 @@ def compare(
         "seconds": seconds * effort,
         "budget": seconds * _BUDGET,
     }
-    environment = join(environment, build_environment(context.interpreter(), [_CROSSHAIR], context.listener))
-    return {Case(*record["case"]): record for record in head.steps.execute("compare", job, environment)}
+    return {Case(*record["case"]): record for record in head.spread("compare", [job])}
 
 
 def describe(function: str, difference: Any) -> str:

@@ -84,9 +84,9 @@ class RuledModule:
         if not self.selection.head.suite.runs(function):
             code, message = "untested", f"No test calls `{function.symbol}`."
         elif not self._has_strong_tests(operation):
-            code = "weak-rule-tests"
+            code, score = "weak-rule-tests", self.tally.rule_scores[operation.name]
             message = (
-                f"`{function.symbol}` has no mutants, and its tests catch {self.tally.rule_scores[operation.name]:g}% of the "
+                f"`{function.symbol}` has no mutants, and its tests catch {score:g}% of the "
                 f"mutants of its rules; they need {self.tally.threshold:g}%."
             )
         else:

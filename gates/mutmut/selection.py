@@ -28,16 +28,16 @@ def select(context: Context) -> Selection:
     change = context.base and Change(head, Subject(context, context.base, _modules(context, context.base)))
     asked = [each for each in head.functions.values() if _is_asked_for(each, context.functions)]
     edited = list(filter(change.edits, asked)) if change else asked
-    chosen = {each.key for each in edited} | _survey(head, change, edited)
+    chosen = {each.key for each in edited} | _survey(head, change, edited, context.workers)
     chosen |= change.abandoned() if change else set()
     return _with_mutants(Selection(head, change, [each for each in asked if each.key in chosen]), context)
 
 
-def _survey(head: Subject, change: Change | None, edited: list[Function]) -> set[str]:
+def _survey(head: Subject, change: Change | None, edited: list[Function], workers: int) -> set[str]:
     """Run the tests, and meanwhile mutate what is known to be needed. Returns the functions whose tests changed."""
     compared = change if change and may_change_tests(head.project, change.base.project) else None
-    with ThreadPoolExecutor() as pool:
-        surveys = [pool.submit(head.survey, signed=bool(compared))]
+    with ThreadPoolExecutor(workers) as pool:
+        surveys = [pool.submit(head.survey)]
         surveys += [pool.submit(survey_base, compared)] if compared else []
         head.mutants(edited)
         for survey in surveys:
@@ -48,7 +48,7 @@ def _survey(head: Subject, change: Change | None, edited: list[Function]) -> set
 def survey_base(change: Change) -> None:
     """A base whose tests cannot run has, for the comparison, none."""
     with suppress(GateError):
-        change.base.survey(signed=True)
+        change.base.survey()
 
 
 def _with_mutants(selection: Selection, context: Context) -> Selection:

@@ -1,27 +1,25 @@
-"""One tree, the working one or the base: its functions, its tests, its mutants and what becomes of them."""
+"""One tree, the working one or the base: its functions, its tests, its mutants and what becomes of them.
+
+What is kept in the cache about running code is keyed on the whole tree, since a test can read any file of it.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 
 from ...core.events import Advanced
 from ...core.findings import Finding
-from ...sandbox.environments import Environment, build_environment
-from ...sandbox.interpreters import find_python
+from ..cache import Cache
 from ..project import Project
-from ..protocol import Context
-from .inside.records import Function, Mutant, Trial
+from ..protocol import Context, Watch
+from ..stamps import environment_stamp
+from .inside.records import UNSTABLE, Function, Mutant, Trial
 from .shards import shards
-from .steps import Steps
+from .steps import Step, run_step
 from .suite import UNKNOWN, Suite
 
-T = TypeVar("T")
-
 NAME = "mutmut"
-TOOL = "mutmut==3.10.0"
-_MUTMUT_NEEDS = (3, 10)
 
 # Rough seconds. They only decide how work is shared out.
 _START, _FORK, _GENERATE_LINE = 0.7, 0.02, 0.003
@@ -32,65 +30,98 @@ _SHARE_RUN = 0.3
 class Subject:
     def __init__(self, context: Context, project: Project, modules: Mapping[str, str]) -> None:
         self.project, self._context, self._modules = project, context, modules
-        self.steps = Steps(project, context.sandbox, context.scratch, context.settings.gate_timeout)
         self.unreadable: list[Finding] = []
         self.functions = {function.key: function for function in self._inventory()}
         self._mutants: dict[str, list[Mutant]] = {}
         self.suite = UNKNOWN
 
-    def survey(self, *, signed: bool = False) -> None:
-        """Run the tests as they are, for `suite`. Comparing them with another tree's takes `signed`."""
-        job = {
-            "watch": sorted({function.path for function in self.functions.values()}),
-            "tests": self.project.tests,
-            "signed": signed,
-            "arguments": self._context.settings.mutation_tests,
-        }
-        self.suite = Suite(self.steps.execute("survey", job, self._context.environment())[-1])
+    def spread(self, name: str, jobs: Iterable[Mapping[str, Any]], watch: Watch | None = None) -> list[Any]:
+        """The records of a step that is run once for each job."""
+        steps = [self._step(name, job) for job in jobs]
+        return [record for records in self._context.spread(run_step, steps, watch) for record in records]
+
+    def survey(self) -> None:
+        """Run the tests as they are, for `suite`."""
+        if not (found := self._cache.get("survey")):
+            job = {
+                "watch": sorted({function.path for function in self.functions.values()}),
+                "tests": self.project.tests,
+                "digests": self.project.digests,
+                "arguments": self._context.settings.mutation_tests,
+            }
+            found = run_step(self._context, self._step("survey", job))[-1]
+            # A failure may be the machine's doing.
+            if not Suite(found).failures:
+                self._cache.put("survey", found)
+        self.suite = Suite(found)
 
     def mutants(self, functions: Iterable[Function]) -> list[Mutant]:
-        functions = list(functions)
-        missing = [function for function in functions if function.key not in self._mutants]
-        if missing:
-            environment = self._generator
-            for record in self._spread(
-                lambda shard: self.steps.read("generate", {"functions": shard}, environment),
-                missing,
-                lambda function: (function.end - function.line + 1) * _GENERATE_LINE,
-                start=_START,
-            ):
-                self._keep(record)
-        return [mutant for function in functions for mutant in self._mutants[function.key]]
+        keys = [function.key for function in functions]
+        missing = [key for key in keys if key not in self._mutants]
+        for key, record in self._reusing("mutants", missing, self._generate).items():
+            self._mutants[key] = [Mutant(*each) for each in record.get("mutants", ())]
+            if "error" in record:
+                self._note_unreadable(self.functions[key].path, self.functions[key].line, record["error"])
+        return [mutant for key in keys for mutant in self._mutants[key]]
 
     def verdicts(self, mutants: Sequence[Mutant]) -> dict[str, str]:
         """Each mutant against the tests that call its function, as stock mutmut has it."""
         known = {each.name: self.suite.foregone(self.functions[each.function], each) for each in mutants}
-        return known | self._try([each for each in mutants if not known[each.name]], fresh=False)
+        return known | self._tried([each for each in mutants if not known[each.name]], fresh=False)
 
     def second_look(self, mutants: Sequence[Mutant]) -> dict[str, str]:
         """Each mutant against the whole suite, in place from before the first import."""
-        return self._try(mutants, fresh=True) if self.suite.green else {}
+        return self._tried(mutants, fresh=True) if self.suite.green else {}
 
-    def _try(self, mutants: Sequence[Mutant], *, fresh: bool) -> dict[str, str]:
+    @cached_property
+    def _cache(self) -> Cache:
+        environment, tests = environment_stamp(self._context.environment()), self._context.settings.mutation_tests
+        return self._context.cache.within(self.project.digest, self._modules, environment, tests)
+
+    def _reusing(
+        self, entry: object, keys: list[str], compute: Callable[[list[str]], dict[str, Any]]
+    ) -> dict[str, Any]:
+        """A value for each key, in their order. Only those that the cache's `entry` lacks are computed."""
+        known = self._cache.get(entry) or {}
+        if missing := [key for key in keys if key not in known]:
+            known |= compute(missing)
+            self._cache.put(entry, {key: value for key, value in known.items() if value != UNSTABLE})
+        return {key: known[key] for key in keys}
+
+    def _generate(self, keys: list[str]) -> dict[str, Any]:
+        functions = [self.functions[key] for key in keys]
+        parts = shards(
+            functions,
+            lambda each: (each.end - each.line + 1) * _GENERATE_LINE,
+            start=_START,
+            workers=self._context.workers,
+        )
+        return {
+            record["function"]: record for record in self.spread("generate", [{"functions": each} for each in parts])
+        }
+
+    def _tried(self, mutants: Sequence[Mutant], *, fresh: bool) -> dict[str, str]:
+        named = {each.name: each for each in mutants}
+        entry = ["verdicts", fresh, f"{self.suite.green:x}"]
+        return self._reusing(entry, list(named), lambda names: self._try([named[name] for name in names], fresh))
+
+    def _try(self, mutants: Sequence[Mutant], fresh: bool) -> dict[str, str]:
         suite, done = self.suite, count(1)
         trials = {each.name: suite.trial(self.functions[each.function], each, whole=fresh) for each in mutants}
         seconds = {mask: suite.seconds(int(mask, 16)) for mask in {trial.to_run for trial in trials.values()}}
         start = _START + suite.startup
 
-        def run(shard: list[Mutant]) -> list[Any]:
-            job = self._shard(shard, [trials[each.name] for each in shard], fresh)
-            return self.steps.execute("trial", job, self._context.environment(), lambda _: advance())
-
-        def advance() -> None:
+        def advance(_record: object) -> None:
             self._context.listener(Advanced(NAME, next(done), len(mutants)))
 
         def cost(mutant: Mutant) -> float:
             return (start if fresh else _FORK) + _SHARE_RUN * seconds[trials[mutant.name].to_run]
 
-        return {record["mutant"]: record["verdict"] for record in self._spread(run, mutants, cost, start=start)}
+        parts = shards(mutants, cost, start=start, workers=self._context.workers)
+        jobs = [self._shard(part, [trials[each.name] for each in part], fresh) for part in parts]
+        return {record["mutant"]: record["verdict"] for record in self.spread("trial", jobs, advance)}
 
     def _shard(self, mutants: Sequence[Mutant], trials: Sequence[Trial], fresh: bool) -> dict[str, Any]:
-        """With the tree and the environment, all that the verdicts on `mutants` depend on."""
         return {
             "fresh": fresh,
             "arguments": self._context.settings.mutation_tests,
@@ -101,33 +132,18 @@ class Subject:
             "trials": trials,
         }
 
-    def _spread(
-        self, run: Callable[[list[T]], list[Any]], items: Sequence[T], cost: Callable[[T], float], *, start: float
-    ) -> list[Any]:
-        workers = self.steps.workers()
-        with ThreadPoolExecutor(workers) as pool:
-            results = pool.map(run, shards(items, cost, start=start, workers=workers))
-            return [record for records in results for record in records]
-
-    @cached_property
-    def _generator(self) -> Environment:
-        """mutmut alone, so that no package of the project's replaces one of its own."""
-        recent = self._context.environment().version >= _MUTMUT_NEEDS
-        return build_environment(
-            self._context.interpreter() if recent else find_python(""), [TOOL], self._context.listener
-        )
+    def _step(self, name: str, job: Mapping[str, Any]) -> Step:
+        return Step(name, job, of_base=self.project is not self._context.project)
 
     def _inventory(self) -> Iterable[Function]:
-        for record in self.steps.read("inventory", {"modules": self._modules}, self._context.environment()):
-            if "error" in record:
-                self._note_unreadable(record["path"], record["line"], record["error"])
-            yield from map(Function._make, record.get("functions", ()))
+        def read(paths: list[str]) -> dict[str, Any]:
+            step = self._step("inventory", {"modules": {path: self._modules[path] for path in paths}})
+            return {record["path"]: record for record in run_step(self._context, step)}
 
-    def _keep(self, record: Mapping[str, Any]) -> None:
-        function = self.functions[record["function"]]
-        self._mutants[function.key] = [Mutant(*each) for each in record.get("mutants", ())]
-        if "error" in record:
-            self._note_unreadable(function.path, function.line, record["error"])
+        for path, record in self._reusing("functions", list(self._modules), read).items():
+            if "error" in record:
+                self._note_unreadable(path, record["line"], record["error"])
+            yield from map(Function._make, record.get("functions", ()))
 
     def _note_unreadable(self, path: str, line: int, error: str) -> None:
         message = f"This cannot be mutated: {error}"

@@ -33,7 +33,7 @@ def test_checked():
 
 
 def test_equivalent_mutants_and_error_texts_are_listed_and_leave_the_score(tmp_path):
-    larger = "def larger(a: int, b: int) -> int:\n    return a if a > b else b\n"
+    larger = "from typing import Literal\ndef larger(a: Literal[1, 2], b: int) -> int:\n    return a if a > b else b\n"
     tests = CLAMP_TEST + CHECKED_TEST + "def test_larger():\n    assert larger(1, 2) == larger(2, 1) == 2\n"
     result = mutate(project(tmp_path, {"shop.py": CLAMP + CHECKED + larger, "test_shop.py": tests}))
     assert result.status == "passed"

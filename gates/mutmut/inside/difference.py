@@ -15,13 +15,21 @@ from decimal import Decimal
 from importlib import import_module
 from itertools import islice
 from types import CodeType, FunctionType
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable, Literal, NamedTuple
 
 core: Any = import_module("crosshair.core")
 states: Any = import_module("crosshair.statespace")
 tracers: Any = import_module("crosshair.tracers")
 import_module("crosshair.core_and_libs")  # Registers its models of the standard library.
 _OPTIONS: Any = import_module("crosshair.options").DEFAULT_OPTIONS
+
+
+def _one_of(factory: Any, *values: object) -> object:
+    return next((value for value in values[:-1] if factory.space.smt_fork()), values[-1])
+
+
+# CrossHair cannot make a value of a Literal type by itself.
+core._SIMPLE_PROXIES[Literal] = _one_of
 
 
 class Outcome(NamedTuple):

@@ -42,7 +42,7 @@ def is_data(hint: Any, seen: tuple[object, ...] = ()) -> bool:
         return _is_shape(origin) and all(is_data(each, seen) for each in arguments)
     if dataclasses.is_dataclass(hint):
         return is_pure(hint) and all(is_data(each, (*seen, hint)) for each in typing.get_type_hints(hint).values())
-    return isinstance(hint, type) and (_is_scalar(hint) or issubclass(hint, enum.Enum))
+    return isinstance(hint, enum.EnumMeta) or _is_scalar(hint)
 
 
 def is_pure(value: object) -> bool:
@@ -55,8 +55,8 @@ def _is_shape(origin: Any) -> bool:
     return origin in _CONTAINERS or origin is typing.Union or getattr(origin, "__name__", "") in names
 
 
-def _is_scalar(kind: type) -> bool:
-    return kind.__name__ in _SCALARS and _is_library(kind)
+def _is_scalar(kind: object) -> bool:
+    return isinstance(kind, type) and kind.__name__ in _SCALARS and _is_library(kind)
 
 
 def _is_library(value: object) -> bool:

@@ -28,16 +28,16 @@ class _Definition(NamedTuple):
 
 
 class Signatures:
-    def __init__(self, tests: list[str], places: dict[str, str]) -> None:
+    def __init__(self, tests: list[str], places: dict[str, str], digests: dict[str, str]) -> None:
         """Everything is read at once, before a test can change it."""
         self._named: dict[str, list[_Definition]] = defaultdict(list)
         self._unnamed: dict[str, list[_Definition]] = defaultdict(list)
         self._paths = {place: path for path, place in places.items()}
-        self._files = {path: Path(place).absolute() for path, place in places.items()}
+        self._contents = {path: "" if path in _SETTINGS else each for path, each in digests.items()}
         self._data = _data_beside(tests, places)
         self._closures: dict[_Definition, frozenset[str]] = {}
         for path in tests:
-            self._index(path)
+            self._index(path, Path(places[path]))
 
     def of(self, items: list[Any], opened: dict[str, set[str]]) -> list[str]:
         """`opened` has the data files that each test, each collected file and the start of the session read."""
@@ -47,27 +47,19 @@ class Signatures:
         shared = [each for path, some in self._unnamed.items() if path not in collected for each in some]
         # Data that Python was not seen to open may be read by a database or a child process.
         unseen = self._data.difference(*opened.values())
-        contents = self._contents(unseen.union(*opened.values()))
         common = digest(
             sorted(self._reached(shared)),
-            sorted(contents[path] for path in unseen | opened[_EVERYWHERE]),
+            sorted(self._contents[path] for path in unseen | opened[_EVERYWHERE]),
             [items[0].config.getini(name) for name in ("addopts", "filterwarnings", "usefixtures")],
         )
         return [
             digest(
                 common,
                 self._code(item),
-                sorted(contents[path] for path in opened[item.nodeid] | opened[item.nodeid.partition("::")[0]]),
+                sorted(self._contents[path] for path in opened[item.nodeid] | opened[item.nodeid.partition("::")[0]]),
             )
             for item in items
         ]
-
-    def _contents(self, paths: set[str]) -> dict[str, str]:
-        files = {path: self._files[path] for path in paths}
-        return {
-            path: digest(file.read_bytes()) if file.is_file() and path not in _SETTINGS else ""
-            for path, file in files.items()
-        }
 
     def _path(self, item: Any) -> str:
         return self._paths.get(item.nodeid.partition("::")[0], "")
@@ -102,9 +94,9 @@ class Signatures:
             waiting += found
         return frozenset(each.fingerprint for each in seen if not each.imported)
 
-    def _index(self, path: str) -> None:
+    def _index(self, path: str, file: Path) -> None:
         try:
-            body = ast.parse(self._files[path].read_bytes()).body
+            body = ast.parse(file.read_bytes()).body
         except (SyntaxError, ValueError):
             self._data.add(path)
             return

@@ -22,14 +22,12 @@ def run(job: dict[str, Any], emit: Emit) -> None:
     places = job["places"]
     survey = _Survey(Probes(Path(job["private"], "probes"), {path: places[path] for path in job["watch"]}), emit)
     data = {str(Path(place).absolute()): path for path, place in places.items() if not path.endswith(".py")}
-    signatures = Signatures(job["tests"], places) if job["signed"] else None
-    if signatures:
-        sys.addaudithook(lambda event, details: survey.note_opened(data, details[0]) if event == "open" else None)
+    signatures = Signatures(job["tests"], places, job["digests"])
+    sys.addaudithook(lambda event, details: survey.note_opened(data, details[0]) if event == "open" else None)
     code = run_pytest(job["arguments"], survey)
     if code not in _FINISHED:
         raise SystemExit(code)
-    if signatures:
-        survey.sign(signatures)
+    survey.sign(signatures)
     emit(survey.results())
 
 
@@ -55,9 +53,7 @@ class _Survey:
                 self._opened[self._running].add(path)
 
     def sign(self, signatures: Signatures) -> None:
-        # Signing opens the data files too.
-        opened, self._opened = self._opened, defaultdict(set)
-        signed = signatures.of(self._items, opened)
+        signed = signatures.of(self._items, self._opened)
         self._tests = [test._replace(signature=signed[index]) for index, test in enumerate(self._tests)]
 
     def results(self) -> dict[str, Any]:
