@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..sandbox.command import Command, Completed, Sandbox
-from .protocol import Context, GateError, NotApplicable, Outcome
+from .cache import Cache
+from .protocol import Context, Crew, GateError, NotApplicable, Outcome, Watch
+from .reuse import Seen, reused
 from .table import GATES, load
 from .workspace import Tree, Workspace
 
@@ -19,7 +21,7 @@ class OutOfTime(GateError):
 
 @dataclass(frozen=True)
 class TimedSandbox:
-    """Ends every command at the gates' deadline. It opens on first use, so gates that run nothing need none."""
+    """Ends every command at the gate's deadline. It opens on first use, so gates that run nothing need none."""
 
     open: Callable[[], Sandbox]
     deadline: float
@@ -41,25 +43,54 @@ class TimedSandbox:
         self.open().cancel()
 
 
-def run_on(name: str, tree: Tree, workspace: Workspace, sandbox: Sandbox) -> Outcome:
-    context = Context(
-        project=tree.project,
-        base=workspace.base.project if workspace.base and tree is workspace.head else None,
-        policy=workspace.policy,
-        settings=workspace.settings,
-        sandbox=sandbox,
-        scratch=Path(tempfile.mkdtemp(prefix=f"{name}-", dir=workspace.scratch)),
-        interpreter=tree.toolchain.interpreter,
-        environment=tree.toolchain.environment,
-        listener=workspace.request.listener,
-        functions=workspace.request.functions,
-        model_written=workspace.request.model_written,
-    )
-    unread = tree.project.manifest.unread if GATES[name].judges_dependencies else ()
+@dataclass
+class Execution:
+    """One gate in one check."""
+
+    name: str
+    workspace: Workspace
+    sandbox: Sandbox
+    crew: Crew
+    cache: Cache
+    cached: bool = False
+    """Whether the checked tree's outcome came from the cache."""
+
+    def run_on(self, tree: Tree) -> Outcome:
+        seen, cached = reused(self.name, self._context(tree), self._run)
+        self.cached |= cached and tree is self.workspace.head
+        unread = tree.project.manifest.unread if GATES[self.name].judges_dependencies else ()
+        if isinstance(seen, str):
+            if not unread:
+                raise NotApplicable(seen)
+            seen = Outcome(summary="no dependency could be read")
+        return replace(seen, unchecked=(*seen.unchecked, *unread))
+
+    def _run(self, context: Context) -> Seen:
+        if self.workspace.request.scheduler and GATES[self.name].travels:
+            return context.spread(look, [self.name])[0]
+        return look(context, self.name, None)
+
+    def _context(self, tree: Tree) -> Context:
+        workspace = self.workspace
+        return Context(
+            project=tree.project,
+            base=workspace.base.project if workspace.base and tree is workspace.head else None,
+            policy=workspace.policy,
+            settings=workspace.settings,
+            sandbox=self.sandbox,
+            scratch=Path(tempfile.mkdtemp(prefix=f"{self.name}-", dir=workspace.scratch)),
+            interpreter=tree.toolchain.interpreter,
+            environment=tree.toolchain.environment,
+            listener=workspace.request.listener,
+            crew=self.crew,
+            cache=self.cache.within(self.name),
+            functions=workspace.request.functions,
+            model_written=workspace.request.model_written,
+        )
+
+
+def look(context: Context, name: str, _watch: Watch | None) -> Seen:
     try:
-        outcome = load(name).run(context)
-    except NotApplicable:
-        if not unread:
-            raise
-        outcome = Outcome(summary="no dependency could be read")
-    return replace(outcome, unchecked=(*outcome.unchecked, *unread))
+        return load(name).run(context)
+    except NotApplicable as reason:
+        return str(reason) or "nothing to check"

@@ -61,7 +61,7 @@ def _old(
     name: str, findings: Sequence[Finding], workspace: Workspace, index: Index, run: Callable[[Tree], Outcome]
 ) -> tuple[dict[int, str], str]:
     """A note for each finding that the base has too, by position; and why not, if the base could not be judged."""
-    if not workspace.base or load(name).COMPARES_BASE or not _blocking(findings):
+    if not workspace.base or not _blocking(findings) or load(name).COMPARES_BASE:
         return {}, ""
     try:
         before = run(workspace.base) if workspace.base.project.files else Outcome(summary="")

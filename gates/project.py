@@ -1,11 +1,15 @@
 """A checked project, as the gates see it."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path
 
 from ..core.findings import Finding
+from ..core.hashing import digest
+from .stamps import file_stamp
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +60,15 @@ class Project:
     def judged(self) -> tuple[str, ...]:
         """The Python that most gates judge."""
         return (*self.modules, *self.scripts)
+
+    @cached_property
+    def digests(self) -> Mapping[str, str]:
+        """For each file, what changes when its content or its executable bit does."""
+        return {path: file_stamp(self.root / path) + "x" * os.access(self.root / path, os.X_OK) for path in self.files}
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.digests)
 
     def source(self, path: str) -> str:
         """The text of a Python file, decoded as Python would. Raises SyntaxError or ValueError where Python would."""

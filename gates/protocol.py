@@ -1,19 +1,25 @@
 """The shape of a gate: one module with a name, explanations and a `run` function."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from ..core.errors import ServiceError
 from ..core.events import Listener
 from ..core.findings import Finding
 from ..core.settings import Settings
 from ..sandbox.command import Sandbox
+from .cache import Cache
 from .project import Project
 
 if TYPE_CHECKING:
     from ..sandbox.environments import Environment
+
+J = TypeVar("J")
+R = TypeVar("R")
+Watch = Callable[[Any], None]
+Work = Callable[["Context", Any, Watch], Any]
 
 
 class NotApplicable(Exception):
@@ -22,6 +28,15 @@ class NotApplicable(Exception):
 
 class GateError(ServiceError):
     """The gate could not look."""
+
+
+class Crew(Protocol):
+    """Where jobs run: this machine, or a cluster."""
+
+    @property
+    def size(self) -> int: ...
+
+    def spread(self, work: Work, context: "Context", jobs: Sequence[Any], watch: Watch) -> list[Any]: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,10 +55,28 @@ class Context:
     environment: Callable[[], "Environment"]
     """That Python with the project's dependencies and pytest, but not the project. Built on first use."""
     listener: Listener
+    crew: Crew
+    cache: Cache = field(default_factory=Cache)
+    """For reuse finer than a whole outcome. Its keys already depend on Forge, the gate and the kind of sandbox."""
     functions: frozenset[str] | None = None
     """Limits mutation and proofs to these function names, while a coder works on them."""
     model_written: bool = False
     """No suppression will be honoured."""
+
+    @property
+    def workers(self) -> int:
+        """How many jobs can run at once."""
+        return self.crew.size
+
+    def spread(
+        self, work: Callable[["Context", J, Watch], R], jobs: Sequence[J], watch: Watch | None = None
+    ) -> list[R]:
+        """`work(context, job, watch)` for each job, side by side and started in order, so give the longest first.
+
+        A job may run on another machine: `work` is a module's own function, and jobs and results can be pickled and
+        hold no absolute path. There, what it passes to `watch` arrives only when it ends.
+        """
+        return self.crew.spread(work, self, jobs, watch or (lambda _record: None))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +91,8 @@ class Outcome:
     unchecked: tuple[Finding, ...] = ()
     """What the gate should have looked at and could not. With any of these it cannot pass."""
     facts: Mapping[str, Any] = field(default_factory=dict)
+    reusable: bool = True
+    """False if chance or the machine's load decided it, so that the next check looks again."""
 
 
 class Gate(Protocol):

@@ -29,6 +29,8 @@ class GateResult:
     """The gate's own measurements, as JSON values."""
     unchecked: tuple[Finding, ...] = ()
     """Those of `findings` that name something the gate could not look at."""
+    cached: bool = False
+    """The gate had already seen exactly this, and did not run again."""
 
     @property
     def blocking(self) -> tuple[Finding, ...]:

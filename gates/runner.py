@@ -20,20 +20,23 @@ def check(
     folder: str | Path,
     *,
     settings: Settings | Mapping[str, object] | None = None,
-    base: str | None = None,
+    base: str | Path | None = None,
     only: Iterable[str] = (),
     skip: Iterable[str] = (),
     trust_change: bool = False,
     model_written: bool = False,
     functions: Iterable[str] | None = None,
     listener: Listener = ignore,
+    cache: bool = True,
+    scheduler: str | None = None,
 ) -> Report:
     """Run the gates on the working tree in `folder`, which is left as it was.
 
     A mapping of `settings` overrides the configured ones, as flags do; a `Settings` replaces them. With `base`, a git
-    ref, only what is new since the merge base blocks, and the base's policy holds unless `trust_change`.
+    ref or the `Path` of an earlier copy, only what is new blocks, and the base's policy holds unless `trust_change`.
     `model_written` code is judged strictly, with no suppression, waiver or baseline. `functions` limits mutation
-    and proofs to those names. Raises UsageError if the call or the configuration is wrong.
+    and proofs to those names. Without `cache`, results are neither reused nor kept. `scheduler` is the address of a
+    Dask cluster. Raises UsageError if the call or the configuration is wrong.
     """
     request = Request(
         folder=Path(folder),
@@ -45,6 +48,8 @@ def check(
         model_written=model_written,
         functions=None if functions is None else frozenset(functions),
         listener=listener,
+        cache=cache,
+        scheduler=scheduler,
     )
     with open_workspace(request) as workspace:
         baseline = read_baseline(workspace.head.project.root) if workspace.trusts_head else {}

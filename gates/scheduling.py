@@ -1,19 +1,25 @@
-"""Running the gates side by side, so that none can take the others down or outlast its time."""
+"""Running the gates side by side, longest first, so that none can take the others down or outlast its time."""
 
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from threading import Thread
+from threading import Semaphore
 
 from ..core.errors import ForgeError
 from ..core.events import Finished, Started
-from ..sandbox.choose import open_sandbox
+from ..core.extras import require_extra
+from ..sandbox.command import Sandbox
 from .baseline import Baseline
-from .execution import OutOfTime, TimedSandbox, run_on
+from .cache import Cache, results_folder
+from .execution import Execution, OutOfTime, TimedSandbox
 from .judgement import judge
-from .protocol import NotApplicable
+from .machine import Machine, in_background
+from .protocol import Crew, NotApplicable
 from .results import GateResult
+from .stamps import installation_stamp
+from .table import GATES
 from .toolchain import once
 from .workspace import Workspace
 
@@ -22,58 +28,93 @@ _GRACE = 3
 
 
 def run_gates(names: Sequence[str], workspace: Workspace, baseline: Baseline) -> dict[str, GateResult]:
-    allowed, listener = workspace.settings.gate_timeout, workspace.request.listener
-    began = time.monotonic()
-    sandbox = TimedSandbox(once(lambda: open_sandbox(workspace.settings, listener)), began + allowed, allowed)
-    results: dict[str, GateResult] = {}
-    waiting = dict.fromkeys(names, True)
-
-    def finish(result: GateResult) -> None:
-        # Of a late gate and the scheduler that gave up on it, only the first is heard.
-        if waiting.pop(result.name, False):
-            results[result.name] = result = replace(result, seconds=time.monotonic() - began)
-            listener(Finished("gate", result.name, result.status, result.seconds))
-
-    def work(name: str) -> None:
-        listener(Started("gate", name))
-        finish(_guarded(name, workspace, baseline, sandbox))
-
-    # Daemons, because a thread cannot be ended, and one that hangs must not keep Forge alive.
-    threads = [Thread(target=work, args=(name,), name=name, daemon=True) for name in names]
+    schedule, results = _Schedule(workspace, baseline), {}
     try:
-        for thread in threads:
-            thread.start()
-        _join(threads, sandbox.deadline)
-        for name in names:
-            finish(_error(name, OutOfTime(allowed)))
+        with _crews(workspace, names) as (crew_for, seats):
+            for name in sorted(names, key=lambda name: -GATES[name].effort):
+                seats.acquire()
+                results[name] = schedule.start(name, crew_for(name), seats)
+            return {name: results[name].result() for name in names}
     finally:
-        waiting.clear()
-        _stop([thread for thread in threads if thread.is_alive()], sandbox)
-    return results
+        schedule.stop()
 
 
-def _guarded(name: str, workspace: Workspace, baseline: Baseline, sandbox: TimedSandbox) -> GateResult:
-    try:
-        return judge(name, workspace, baseline, lambda tree: run_on(name, tree, workspace, sandbox))
-    except NotApplicable as reason:
-        return GateResult(name=name, status="not_applicable", reason=str(reason) or "nothing to check")
-    except ForgeError as error:
-        return _error(name, error)
-    except BaseException as error:  # Tools that run in this process may also call sys.exit.
-        return GateResult(name=name, status="error", reason=f"The gate crashed: {type(error).__name__}: {error}")
+@contextmanager
+def _crews(workspace: Workspace, names: Sequence[str]) -> Iterator[tuple[Callable[[str], Crew], Semaphore]]:
+    """Who runs each gate's jobs, and a seat for each gate that may run at one time."""
+    if address := workspace.request.scheduler:
+        require_extra("cluster", "distributed", "--scheduler")
+        from .cluster import connect
+
+        with connect(address) as cluster:
+            yield cluster.crew_for, Semaphore(len(names))
+    else:
+        machine = Machine(isolated=workspace.settings.isolation != "none")
+        yield lambda _name: machine, machine.seats
+
+
+class _Schedule:
+    def __init__(self, workspace: Workspace, baseline: Baseline) -> None:
+        self._workspace, self._baseline = workspace, baseline
+        self._listener = workspace.request.listener
+        self._sandbox = once(self._open_sandbox)
+        self._cache = _open_cache(workspace)
+        # Futures and not threads: after a Ctrl-C during `join`, a thread that is running claims to have ended.
+        self._running: list[Future[GateResult]] = []
+        self._stopped = False
+
+    def start(self, name: str, crew: Crew, seats: Semaphore) -> "Future[GateResult]":
+        """The gate's time starts now, so one that hangs uses up no other's. Its seat is given back at the end."""
+        began, allowed = time.monotonic(), self._workspace.settings.gate_timeout
+        sandbox = TimedSandbox(self._sandbox, began + allowed, allowed)
+        execution = Execution(name, self._workspace, sandbox, crew, self._cache)
+        self._listener(Started("gate", name))
+        attempt = in_background(lambda: judge(name, self._workspace, self._baseline, execution.run_on))
+        self._running.append(attempt)
+
+        def supervise() -> GateResult:
+            result = _result(name, attempt) if wait([attempt], allowed).done else _error(name, OutOfTime(allowed))
+            seats.release()
+            result = replace(result, seconds=time.monotonic() - began, cached=execution.cached)
+            if not self._stopped:
+                self._listener(Finished("gate", name, result.status, result.seconds))
+            return result
+
+        return in_background(supervise)
+
+    def stop(self) -> None:
+        self._stopped = True
+        if not all(attempt.done() for attempt in self._running):
+            with suppress(ForgeError):
+                self._sandbox().cancel()
+            wait(self._running, _GRACE)
+        self._cache.trim()
+
+    def _open_sandbox(self) -> Sandbox:
+        from ..sandbox.choose import open_sandbox
+
+        return open_sandbox(self._workspace.settings, self._listener)
+
+
+def _open_cache(workspace: Workspace) -> Cache:
+    if not workspace.request.cache:
+        return Cache()
+    # What a cluster reports is only as trustworthy as the cluster, so it does not pass for this machine's.
+    scope = installation_stamp(), workspace.settings.isolation, bool(workspace.request.scheduler)
+    return Cache(results_folder()).within(*scope)
+
+
+def _result(name: str, attempt: "Future[GateResult]") -> GateResult:
+    match attempt.exception():
+        case None:
+            return attempt.result()
+        case NotApplicable() as reason:
+            return GateResult(name=name, status="not_applicable", reason=str(reason))
+        case ForgeError() as error:
+            return _error(name, error)
+        case error:
+            return GateResult(name=name, status="error", reason=f"The gate crashed: {type(error).__name__}: {error}")
 
 
 def _error(name: str, error: ForgeError) -> GateResult:
     return GateResult(name=name, status="error", reason=f"{error.message}\n{error.help}".strip())
-
-
-def _join(threads: Sequence[Thread], deadline: float) -> None:
-    for thread in threads:
-        thread.join(max(deadline - time.monotonic(), 0))
-
-
-def _stop(threads: Sequence[Thread], sandbox: TimedSandbox) -> None:
-    if threads:
-        with suppress(ForgeError):
-            sandbox.cancel()
-        _join(threads, time.monotonic() + _GRACE)

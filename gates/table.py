@@ -15,20 +15,29 @@ from .protocol import Gate
 class Entry:
     module: str
     guards: str
+    effort: int = 0
+    """How long it usually takes, as a rank. The longest start first."""
     judges_dependencies: bool = False
+    reads_advisories: bool = False
+    needs_environment: bool = False
+    """A cluster is told which packages the project has here."""
+    travels: bool = True
+    """Runs as a whole on a cluster's worker. Otherwise only the jobs that it spreads do."""
 
 
 GATES = {
-    "bandit": Entry("bandit", "unsafe calls"),
-    "semgrep": Entry("semgrep", "hard-coded secrets"),
+    "bandit": Entry("bandit", "unsafe calls", effort=1),
+    "semgrep": Entry("semgrep", "hard-coded secrets", effort=1),
     "radon": Entry("radon", "complex functions"),
     "vulture": Entry("vulture", "dead code"),
-    "griffe": Entry("griffe", "breaking changes"),
-    "deptry": Entry("deptry", "undeclared imports", judges_dependencies=True),
-    "pyright": Entry("pyright", "type errors"),
-    "mutmut": Entry("mutmut", "weak tests"),
-    "pip-audit": Entry("pip_audit", "vulnerable dependencies", judges_dependencies=True),
-    "crosshair": Entry("crosshair", "broken contracts"),
+    "griffe": Entry("griffe", "breaking changes", effort=1),
+    "deptry": Entry("deptry", "undeclared imports", judges_dependencies=True, needs_environment=True),
+    "pyright": Entry("pyright", "type errors", effort=3, needs_environment=True),
+    "mutmut": Entry("mutmut", "weak tests", effort=5, needs_environment=True, travels=False),
+    "pip-audit": Entry(
+        "pip_audit", "vulnerable dependencies", effort=2, judges_dependencies=True, reads_advisories=True, travels=False
+    ),
+    "crosshair": Entry("crosshair", "broken contracts", effort=4, needs_environment=True, travels=False),
 }
 
 # Threads that import overlapping packages at once can be handed a half-initialised module.

@@ -9,6 +9,7 @@ from pathlib import Path
 from ..core.errors import UsageError
 from ..core.events import Listener, ignore
 from ..core.settings import Settings, load_settings
+from .cache import require_caches_outside
 from .discovery import discover, discover_commit, git
 from .project import Project
 from .table import require_known
@@ -19,13 +20,15 @@ from .toolchain import Toolchain
 class Request:
     folder: Path
     settings: Settings | Mapping[str, object] | None = None
-    base: str | None = None
+    base: str | Path | None = None
     only: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
     trust_change: bool = False
     model_written: bool = False
     functions: frozenset[str] | None = None
     listener: Listener = ignore
+    cache: bool = True
+    scheduler: str | None = None
 
 
 @dataclass(frozen=True)
@@ -61,13 +64,14 @@ class Workspace:
 def open_workspace(request: Request) -> Iterator[Workspace]:
     if not request.folder.is_dir():
         raise UsageError(f"{request.folder} is not a folder.", "Name the project's folder.")
+    require_caches_outside(request.folder.resolve())
     with tempfile.TemporaryDirectory(prefix="forge-check-", ignore_cleanup_errors=True) as scratch:
         yield _prepare(request, request.folder.resolve(), Path(scratch).resolve())
 
 
 def _prepare(request: Request, folder: Path, scratch: Path) -> Workspace:
-    commit = "" if request.base is None else git.merge_base(folder, request.base)
-    base = _base(folder, commit, scratch / "base") if commit else None
+    commit = git.merge_base(folder, request.base) if isinstance(request.base, str) else ""
+    base = _base(folder, commit or request.base, scratch / "base")
     authority = None if request.trust_change else base
     head = discover(folder, scratch / "head", ignores_from=authority)
     if not (head.judged or head.tests):
@@ -91,9 +95,13 @@ def _differences(first: Settings, second: Settings) -> tuple[str, ...]:
     return tuple(name for name, value in first if value != getattr(second, name))
 
 
-def _base(folder: Path, commit: str, destination: Path) -> Project:
+def _base(folder: Path, base: str | Path | None, destination: Path) -> Project | None:
+    if base is None:
+        return None
     try:
-        return discover_commit(folder, commit, destination)
+        if isinstance(base, Path):
+            return discover(base.resolve(), destination)
+        return discover_commit(folder, base, destination)
     except UsageError as error:
         raise UsageError(f"In the base commit: {error.message}", f"{error.help} Or check without --base.") from error
 

@@ -31,6 +31,7 @@ def _gate(gate: GateResult) -> dict[str, Any]:
         "status": gate.status,
         "reason": gate.reason,
         "seconds": round(gate.seconds, 2),
+        "cached": gate.cached,
         "findings": [_finding(finding) | {"unchecked": finding in gate.unchecked} for finding in gate.findings],
         "facts": dict(gate.facts),
     }

@@ -39,6 +39,8 @@ class Format(StrEnum):
 Base = Annotated[str | None, typer.Option(metavar="REF", help="Block only what is new since this git ref.")]
 Trust = Annotated[bool, typer.Option("--trust-change", help="Take settings and suppressions from the change.")]
 Output = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the report here, and print it as text.")]
+NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither reuse nor keep results.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")]
 Everything = Annotated[bool, typer.Option("--all", help="Show every finding, also those that do not block.")]
 
 
@@ -54,6 +56,8 @@ def check(
     format: Annotated[Format, typer.Option(help="How to write the report.")] = Format.TEXT,
     output: Output = None,
     everything: Everything = False,
+    no_cache: NoCache = False,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Run the ten gates on a Python project."""
@@ -71,6 +75,8 @@ def check(
                 skip=gate_names(skip),
                 trust_change=trust_change,
                 listener=listener,
+                cache=not no_cache,
+                scheduler=scheduler,
             )
     except ForgeError as error:
         report, code = runner.refusal(error), error.exit

@@ -27,7 +27,7 @@ def scripted(monkeypatch, project):
     def run(options=(), **gates):
         for name, behaviour in gates.items():
             monkeypatch.setattr(load(name), "run", behaviour)
-        report = check(project, only=gates, **dict(options))
+        report = check(project, only=gates, cache=False, **dict(options))
         return report, {gate.name: gate for gate in report.gates if gate.name in gates}
 
     return run

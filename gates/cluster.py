@@ -1,0 +1,163 @@
+"""`--scheduler`: jobs on the workers of a Dask cluster, which share no files with this machine."""
+
+import logging
+import secrets
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from threading import Lock
+from typing import Any
+
+import distributed
+
+from ..core.errors import ForgeError, ServiceError, UsageError
+from ..core.model_settings import ModelSettings
+from . import remote
+from .project import Project
+from .protocol import Context, GateError, Watch, Work
+from .stamps import source_stamp
+from .table import GATES
+
+_CONNECTING = 3
+"""Seconds to reach the scheduler, and again for it to have a worker."""
+_DESERTED = 30
+"""Seconds that a check waits for a worker to come back when none is left."""
+
+
+@contextmanager
+def connect(address: str) -> Iterator["Cluster"]:
+    # Whatever Dask would log about a lost connection is in Forge's own error.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", module=r"distributed\.")
+    help = "Start it with `dask scheduler` and `dask worker ADDRESS`, or check without --scheduler."
+    try:
+        client = distributed.Client(address, timeout=_CONNECTING, set_as_default=False)
+    except ValueError as error:
+        raise UsageError(f"`{address}` is not a scheduler's address.", "Write it as tcp://HOST:PORT.") from error
+    except (OSError, RuntimeError, TypeError) as error:
+        raise ServiceError(f"The scheduler at {address} cannot be reached: {error}", help) from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_CONNECTING)
+        except OSError as error:
+            raise ServiceError(f"The scheduler at {address} has no workers.", help) from error
+        cluster = Cluster(client)
+        try:
+            yield cluster
+        finally:
+            cluster.abandon()
+
+
+class Cluster:
+    def __init__(self, client: distributed.Client) -> None:
+        self._client = client
+        self._check = secrets.token_hex(8)
+        self._archives: dict[str, distributed.Future] = {}
+        self._pending: set[distributed.Future] = set()
+        self._lock = Lock()
+        self.size = self._threads()
+
+    def crew_for(self, gate: str) -> "_Crew":
+        return _Crew(self, gate, self.size)
+
+    def spread(self, gate: str, work: Work, context: Context, jobs: Sequence[Any], watch: Watch) -> list[Any]:
+        order = self._order(gate, context)
+        archives = [self._archive(tree) for tree in order.trees]
+        futures = [
+            self._client.submit(
+                # Bound, or Dask would search the job for tasks of its own.
+                partial(remote.perform, work, job, order),
+                *archives,
+                key=f"{gate}-{secrets.token_hex(16)}",
+                priority=GATES[gate].effort * 1_000_000 - number,
+            )
+            for number, job in enumerate(jobs)
+        ]
+        self._pending.update(futures)
+        results = {future: _result(future, watch) for future in self._as_completed(futures)}
+        self._pending.difference_update(futures)
+        return [results[future] for future in futures]
+
+    def abandon(self) -> None:
+        if self._pending and self._client.status == "running":
+            with suppress(Exception):  # The cluster may be what failed.
+                self._client.cancel(list(self._pending))
+                self._client.run(remote.abandon, self._check, callback_timeout=_CONNECTING, on_error="ignore")
+
+    def _threads(self) -> int:
+        try:
+            threads: Any = self._client.nthreads(callback_timeout=_DESERTED)
+        except (OSError, RuntimeError, AttributeError) as error:
+            raise GateError("The scheduler is no longer there.", "Start it again, and check again.") from error
+        return sum(threads.values())
+
+    def _as_completed(self, futures: Sequence[distributed.Future]) -> Iterator[distributed.Future]:
+        waiting, staffed = set(futures), time.monotonic()
+        while waiting:
+            with suppress(TimeoutError, distributed.CancelledError):
+                distributed.wait(waiting, timeout=1, return_when="FIRST_COMPLETED")
+            done = {future for future in waiting if future.done()}
+            yield from done
+            waiting -= done
+            if done or self._threads():
+                staffed = time.monotonic()
+            elif time.monotonic() - staffed > _DESERTED:
+                raise GateError("The cluster has no workers left.", "Start one with `dask worker ADDRESS`.")
+
+    def _archive(self, tree: Project) -> distributed.Future:
+        """A task and not scattered data, which would be lost with the worker that held it."""
+        with self._lock:
+            if tree.digest not in self._archives:
+                key = f"tree-{secrets.token_hex(16)}"
+                self._archives[tree.digest] = self._client.submit(bytes, remote.pack(tree), key=key)
+            return self._archives[tree.digest]
+
+    def _order(self, gate: str, context: Context) -> remote.Order:
+        roles = {"project": context.project, "base": context.base, "policy": context.policy}
+        trees = {id(tree): tree for tree in roles.values() if tree}
+        return remote.Order(
+            check=self._check,
+            forge=source_stamp(),
+            trees=tuple(trees.values()),
+            roles={role: tree and list(trees).index(id(tree)) for role, tree in roles.items()},
+            settings=context.settings.model_dump(exclude=set(ModelSettings.model_fields)),
+            functions=context.functions,
+            model_written=context.model_written,
+            packages=_packages(gate, context),
+        )
+
+
+@dataclass(frozen=True)
+class _Crew:
+    cluster: Cluster
+    gate: str
+    size: int
+
+    def spread(self, work: Work, context: Context, jobs: Sequence[Any], watch: Watch) -> list[Any]:
+        return self.cluster.spread(self.gate, work, context, jobs, watch)
+
+
+def _packages(gate: str, context: Context) -> remote.Packages | tuple[str, str]:
+    if not GATES[gate].needs_environment:
+        return f"{gate} asked for the project's packages, which its entry in the table of gates does not send.", ""
+    try:
+        return remote.Packages.of(context.environment())
+    except ForgeError as error:
+        return error.message, error.help
+
+
+def _result(future: distributed.Future, watch: Watch) -> Any:
+    try:
+        answer: Any = future.result()
+    except (distributed.CancelledError, distributed.KilledWorker, OSError, ImportError) as error:
+        raise GateError(
+            f"The cluster lost a job: {error}", "Look at its logs. Every machine in it needs this version of Forge."
+        ) from error
+    if answer.error:
+        raise GateError(*answer.error)
+    for record in answer.watched:
+        watch(record)
+    return answer.result
