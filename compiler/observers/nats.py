@@ -51,13 +51,22 @@ def publishing(url: str, report: RunReport, warn: Listener) -> Iterator[Listener
         put("status", report.model_dump(mode="json", include=_STATUS))
         queue.put(None)
         thread.join(_SECONDS + 1)
+        if thread.is_alive():
+            warn(Notice(redacted(f"NATS at {url} did not confirm the run's last events.")))
 
 
 async def _publish(url: str, queue: SimpleQueue[_Message | None]) -> None:
     async def raised_elsewhere(_error: Exception) -> None:
         """Takes the place of the client's own, which logs a traceback."""
 
-    client = await nats.connect(url, allow_reconnect=False, connect_timeout=_SECONDS, error_cb=raised_elsewhere)
+    client = await nats.connect(
+        url,
+        allow_reconnect=False,
+        max_reconnect_attempts=1,  # These two also govern the first connection.
+        reconnect_time_wait=0,
+        connect_timeout=_SECONDS,
+        error_cb=raised_elsewhere,
+    )
     try:
         while message := await asyncio.to_thread(queue.get):
             await client.publish(*message)

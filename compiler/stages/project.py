@@ -53,7 +53,7 @@ def code_and_tests(session: Session, build: Build, functions: Mapping[str, str])
     """Enough of the project to test and prove it, with `functions` in place of the build's own."""
     module = build.module
     return {
-        **formatted(emit.package(module, {**build.functions, **functions}), session.scratch),
+        **formatted(emit.package(module, {**build.functions, **functions}), module.name, session.scratch),
         **build.tests,
         f"rules/{module.name}.rules": build.rules_text,
         "pyproject.toml": _render("pyproject.toml", build),

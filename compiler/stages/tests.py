@@ -61,7 +61,7 @@ def _derive(session: Session, build: Build, progress: Progress) -> dict[str, Any
 
 
 def _files(session: Session, build: Build) -> dict[str, str]:
-    return formatted(emit.tests(build.module, build.inputs), session.scratch)
+    return formatted(emit.tests(build.module, build.inputs), build.module.name, session.scratch)
 
 
 def _add_inputs(build: Build, found: list[dict[str, Any]]) -> int:
