@@ -1,0 +1,90 @@
+"""What a command and all its descendants use, on Linux: python benchmarks/usage.py COMMAND ...
+
+`time` misses whatever runs under bubblewrap, whose init process nobody waits for. This process adopts those.
+"""
+
+import ctypes
+import os
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event, Thread
+
+import psutil
+
+_SET_CHILD_SUBREAPER = 36
+_SAMPLE_SECONDS = 0.2
+
+
+@dataclass(frozen=True)
+class Usage:
+    wall: float
+    cpu: float
+    memory: float
+    """Peak MB of all the processes together, with shared pages counted once. Sampled."""
+    own_memory: float
+    """Peak MB of the first process alone."""
+
+    @staticmethod
+    def in_sequence(parts: Sequence["Usage"]) -> "Usage":
+        wall, cpu = sum(part.wall for part in parts), sum(part.cpu for part in parts)
+        return Usage(wall, cpu, max(part.memory for part in parts), max(part.own_memory for part in parts))
+
+    def __str__(self) -> str:
+        return f"{self.wall:.2f} s wall, {self.cpu:.2f} s CPU, {self.memory:.0f} MB"
+
+
+def measure(
+    argv: Sequence[str | Path], cwd: Path, env: Mapping[str, str] | None = None
+) -> tuple[Usage, subprocess.CompletedProcess[str]]:
+    """`env` is added to this process's environment."""
+    ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    cpu, began, over, samples = _cpu(), time.perf_counter(), Event(), [(0.0, 0.0)]
+
+    def sample(pid: int) -> None:
+        while not over.wait(_SAMPLE_SECONDS):
+            samples.append((_together(), _high_water(pid)))
+
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(argv, cwd=cwd, env={**os.environ, **(env or {})}, text=True, **pipes) as process:
+        Thread(target=sample, args=(process.pid,), daemon=True).start()
+        stdout, stderr = process.communicate()
+    wall = time.perf_counter() - began
+    over.set()
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    together, own = map(max, zip(*samples, strict=True))
+    usage = Usage(wall, _cpu() - cpu, max(together, own), own)
+    return usage, subprocess.CompletedProcess(argv, process.returncode, stdout, stderr)
+
+
+def _cpu() -> float:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
+def _together() -> float:
+    return sum(_megabytes(child.pid, "smaps_rollup", "Pss:") for child in psutil.Process().children(recursive=True))
+
+
+def _high_water(pid: int) -> float:
+    return _megabytes(pid, "status", "VmHWM:")
+
+
+def _megabytes(pid: int, file: str, label: str) -> float:
+    with suppress(OSError, IndexError):
+        return int(Path(f"/proc/{pid}/{file}").read_text().partition(label)[2].split()[0]) * 1024 / 1e6
+    return 0
+
+
+if __name__ == "__main__":
+    used, done = measure(sys.argv[1:], Path())
+    print(done.stdout, end="")
+    print(f"{done.stderr}{used}", file=sys.stderr)
+    sys.exit(done.returncode)
