@@ -1,7 +1,7 @@
 """What follows from rules with no model: code, tests and contracts. Text in, text out."""
 
 from .contracts import Contracts, contracts
-from .drift import test_drift
+from .drift import is_compiled, test_drift
 from .lowering import header, lower
 from .mutation import MutationCheck, mutation_check
 from .shipped import package
@@ -12,6 +12,7 @@ __all__ = [
     "MutationCheck",
     "contracts",
     "header",
+    "is_compiled",
     "lower",
     "mutation_check",
     "package",

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from ..model import Module, Operation, Rule
 from ..typecheck.relations import hashable
 from ..values import source
+from .brackets import without_spare_brackets
 from .files import declared_names, file_source, import_line, runtime_source, standard_imports, with_definitions
 from .lowering import private_source
 from .translation import Library, unused
@@ -37,7 +38,7 @@ class CheckFile:
 
     def source(self, doc: Iterable[str], blocks: list[str]) -> str:
         definitions = with_definitions(blocks, self._definition)
-        return file_source(doc, [*definitions, *blocks], self._imports)
+        return without_spare_brackets(file_source(doc, [*definitions, *blocks], self._imports))
 
     def _definition(self, name: str) -> str | None:
         return self.definitions.get(name) or private_source(self.library, name) or runtime_source(name, self._declared)

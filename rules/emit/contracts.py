@@ -30,11 +30,18 @@ _OVERFLOWS = """\
 def _overflows(reference, arguments):
     try:
         value = reference(*arguments)
-    except (OverflowError, {decimal}.Overflow, {decimal}.InvalidOperation) as error:
-        return not isinstance(error, ZeroDivisionError) and "DivisionUndefined" not in repr(error)
-    except Exception:
-        return False
-    return value != {deepcopy}(value) or (isinstance(value, float) and not {isfinite}(value))"""
+    except Exception as error:
+        return isinstance(error, (OverflowError, {decimal}.Overflow))
+    return isinstance(value, float) and not {isfinite}(value)"""
+
+_LITERALS = '''\
+def _one_of(factory, *values):
+    """CrossHair cannot make a value of a Literal type by itself. A function stands for an example's value."""
+    chosen = next((value for value in values[:-1] if factory.space.smt_fork()), values[-1])
+    return chosen() if callable(chosen) else chosen
+
+
+{core}._SIMPLE_PROXIES[Literal] = _one_of'''
 
 
 @dataclass(frozen=True)
@@ -55,7 +62,7 @@ def contracts(module: Module, bound: int | None = None) -> Contracts:
     file.definitions |= {"_keeps": _KEEPS.format(**names), "_overflows": _OVERFLOWS.format(**names)}
     # Hand-written code need not export its aliases.
     file.definitions |= {name: type_source(module, name) or "" for name in module.aliases}
-    functions, blocks = {}, []
+    functions, blocks = {}, [_LITERALS.format(core=file.imported("core", "crosshair"))]
     for operation in module.operations:
         writer = _Writer(file, operation, _Domain(bound, names["isfinite"]))
         for rule in operation.rules:
@@ -121,9 +128,8 @@ class _Writer:
         operation, file = self._operation, self._file
         translation = file.library.translations[operation.name]
         if rule.call:
-            # A Literal is the one annotation for which CrossHair makes no symbolic value.
-            literal, values = file.imported("Literal", "typing"), file.library.evaluator.example(operation, rule)
-            parameters = ", ".join(f"{key}: {literal}[({source(value)},)]" for key, value in values.items())
+            values = file.library.evaluator.example(operation, rule)
+            parameters = ", ".join(f"{key}: Literal[lambda: {source(value)}]" for key, value in values.items())
             condition, pre = "True", []
         else:
             parameters = parameter_list(operation)

@@ -5,23 +5,29 @@ from collections.abc import Iterator, Mapping
 
 from ...core.findings import Finding
 from ..model import Module, Operation
-from .suite import test_file, test_name, test_path
+from .suite import test_file, test_name, title
 
-_HELP = "Compile the rules again, or restore the test. Tests of your own belong in another file."
-_MARK = "One test for each rule of"
+_HELP = "Run `forge rules tests`. Tests of your own belong in another file."
+
+
+def is_compiled(module: Module, operation: Operation, text: str) -> bool:
+    """Whether `text` is the operation's compiled tests, of today's rules or of earlier ones."""
+    return title(module, operation) in text
 
 
 def test_drift(module: Module, files: Mapping[str, str]) -> list[Finding]:
     """`files` are the project's tests by path. Layout, prose and the choice of inputs may differ."""
-    return [finding for each in module.operations for finding in _drift(module, each, files.get(test_path(each), ""))]
+    findings = []
+    for operation in module.operations:
+        paths = [path for path, text in files.items() if is_compiled(module, operation, text)]
+        findings += [finding for path in paths for finding in _drift(module, operation, path, files[path])]
+        if not paths:
+            message = f"`{module.name}.{operation.name}` has rules, but no tests compiled from them."
+            findings.append(Finding(code="rule-tests-missing", message=message, help=_HELP, blocking=False))
+    return findings
 
 
-def _drift(module: Module, operation: Operation, text: str) -> Iterator[Finding]:
-    path = test_path(operation)
-    if _MARK not in text:
-        message = f"`{operation.name}` has rules, but no tests compiled from them in {path}."
-        yield Finding(code="rule-tests-missing", message=message, blocking=False, identity=operation.name)
-        return
+def _drift(module: Module, operation: Operation, path: str, text: str) -> Iterator[Finding]:
     found, wanted = _definitions(text), _definitions(test_file(module, operation, {}))
     for rule in operation.rules:
         name = test_name(rule)

@@ -7,6 +7,7 @@ import ast
 from dataclasses import replace
 from functools import partial
 
+from ..format import expression_text
 from ..model import Module, Rule
 from ..typecheck.naming import EXCEPTIONS
 from ..typecheck.relations import hashable, required
@@ -17,7 +18,7 @@ from .fixing import Path, as_declared, built, fixed_at, parts, path_of, used_pat
 from .functions import Step, helper, returning
 from .logic import Logic
 from .translation import Translation
-from .trees import TRUE, all_of, any_of, choice, free_names, is_constant, rewrite
+from .trees import TRUE, all_of, any_of, choice, free_names, is_constant, operands, rewrite
 from .typed import type_at, typed
 
 
@@ -60,8 +61,7 @@ class Plan:
         assert rule.raises, "only an error rule raises"
         error, message = ast.Name(rule.raises.error), stated_message(self._library.module, rule)
         if not message and error.id in EXCEPTIONS:
-            cause = ast.unparse(rule.condition) if rule.condition else "no rule covers it"
-            message = rule.because or f"invalid input: {cause}"
+            message = rule.because or _complaint(rule.condition)
         return ast.Raise(ast.Call(error, [ast.Constant(message)], []) if message else error, None)
 
     def _value(self, path: Path, wanted: Type) -> list[Step]:
@@ -163,6 +163,15 @@ def stated_message(module: Module, rule: Rule) -> str:
     assert rule.raises, "only an error rule has a message"
     declared = (error.message for error in module.errors if error.name == rule.raises.error)
     return rule.raises.message or next(declared, "")
+
+
+def _complaint(condition: ast.expr | None) -> str:
+    if condition is None:
+        return "no rule covers this input"
+    wanted = negate(condition)
+    if all(isinstance(part, ast.Compare | ast.Call) for part in operands(wanted, ast.And)):
+        return f"expected {expression_text(wanted)}"
+    return f"invalid input: {expression_text(condition)}"
 
 
 def _own_value(outcome: ast.expr, path: Path, wanted: Type) -> ast.expr | None:

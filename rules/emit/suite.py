@@ -60,8 +60,12 @@ def tests(module: Module, extra: Inputs | None = None) -> dict[str, str]:
 def test_file(module: Module, operation: Operation, inputs: Inputs) -> str:
     writer = _Writer(CheckFile(module), operation)
     blocks = [writer.test(rule, inputs.get(rule.label, ())) for rule in operation.rules]
-    doc = f"One test for each rule of `{operation.name}`, compiled from its rules file."
-    return writer.file.source([doc], blocks)
+    return writer.file.source([title(module, operation)], blocks)
+
+
+def title(module: Module, operation: Operation) -> str:
+    """The docstring by which a compiled file is known, wherever it lies."""
+    return f"One test for each rule of `{module.name}.{operation.name}`, compiled from the rules."
 
 
 class _Writer:

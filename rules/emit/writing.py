@@ -4,6 +4,7 @@ import ast
 from dataclasses import replace
 
 from ..types import Maybe
+from .brackets import without_spare_brackets
 from .conditions import negate
 from .fitting import DECISIONS, fitted
 from .functions import Function, Step
@@ -20,7 +21,7 @@ def function_source(function: Function, library: Library) -> str:
     if sum(map(decisions, body)) > DECISIONS:
         body = _Body(library, function, {}).statements()
     lines = "\n".join(ast.unparse(ast.fix_missing_locations(statement)) for statement in body)
-    return "\n    ".join([function.header, *lines.split("\n")])
+    return without_spare_brackets("\n    ".join([function.header, *lines.split("\n")]))
 
 
 def _unfolded(function: Function) -> Function:
