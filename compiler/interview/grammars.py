@@ -27,7 +27,7 @@ def clause_grammar(clause: Clause) -> str:
         [
             'root ::= ("if " test ((" and " | " or ") test){0,2} ": ")? outcome',
             f'test ::= sum " " {one_of(operators)} " " sum' + (f" | {one_of(flags)}" if flags else ""),
-            'outcome ::= "return " sum' + (' | "raise ValueError"' if clause.all("error", "must") else ""),
+            'outcome ::= "return " sum' + (' | "raise ValueError"' if clause.all("error", "must", "forbid") else ""),
             'sum ::= term (" " [-+*/%] " " term){0,3}',
             f"term ::= {one_of(_terms(clause))}",
         ]

@@ -1,9 +1,13 @@
-"""Reads sentences into rules with a small model, one clause a call, and asks the user about those in doubt."""
+"""Reads sentences into rules with a small model, one clause a call, and asks the user about those in doubt.
+
+Each clause is drafted twice, independently: from its words alone, and by the model.
+"""
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...core.errors import BlockedError
 from ...rules.problems import RulesError
@@ -11,12 +15,13 @@ from ..dialogue import Dialogue, Question
 from . import answers
 from .asking import ask_step
 from .assemble import assemble
-from .draft import Statement
+from .differences import difference
+from .draft import Draft, Statement
 from .grammars import ANY_RETURN, clause_grammar, one_of
 from .wording import vocabulary
-from .wording.clauses import Clause, leans_on_another, split
+from .wording.clauses import Clause, clauses_of
 from .wording.prose import Signature, parse_signature, sentences
-from .wording.readings import Reading, mixes_units, readings
+from .wording.readings import Reading, mixes_units, readings, rival_defaults
 
 _MOST_ANSWERS = 6
 
@@ -37,65 +42,86 @@ class Reader:
 
     def read(self, texts: Sequence[str]) -> list[Statement]:
         statements: list[Statement] = []
-        for sentence, is_plain in zip(texts, self.plain(texts), strict=True):
-            sure = self._settled(sentence) if is_plain else None
-            statements += sure if sure and self._load([*statements, *sure]) else self._ask(sentence, statements)
+        for sentence, (group, is_plain) in zip(texts, self._groups(texts), strict=True):
+            sure = self._settled(group) if is_plain else None
+            statements += sure if sure and self._load(*statements, *sure) else self._ask(sentence, group, statements)
         return statements
 
-    def plain(self, texts: Sequence[str]) -> list[bool]:
-        """For each sentence, whether its words establish its meaning. Asks no model."""
-        groups = [split(text, self.signature) for text in texts]
-        defaults = [clause for group in groups for clause in group if clause.formula and not clause.all("test")]
-        marked = [clause for clause in defaults if clause.all("default")]
-        # Of two outcomes with no condition, one has a condition that was not understood.
-        rivals = set(defaults) - set(marked if len(marked) == 1 else []) if len(defaults) > 1 else set()
-        if mixes_units(f"{self.signature} {self.context}"):
-            return [False] * len(texts)
-        return [
-            all(map(self._readings, group)) and not (rivals & set(group) or leans_on_another(group)) for group in groups
-        ]
+    def unclear(self, texts: Sequence[str]) -> int:
+        """How many of the sentences have words that establish no meaning. Asks no model."""
+        return sum(not is_plain for _, is_plain in self._groups(texts))
 
-    def _readings(self, clause: Clause) -> list[Reading]:
-        """A bound on a text or a list is one on its length only if a length is spoken of."""
-        speaks_of_length = re.search(vocabulary.LENGTH, f"{self.context} {self.signature}", re.IGNORECASE)
-        return [reading for reading in readings(clause) if speaks_of_length or "len(" not in str(reading)]
+    def _groups(self, texts: Sequence[str]) -> list[tuple[list[Clause], bool]]:
+        groups = clauses_of(texts, self.signature, self.context)
+        rivals = rival_defaults([clause for group in groups for clause in group])
+        is_mixed = mixes_units(self.signature, self.context)
+        return [(group, all(map(readings, group)) and not (is_mixed or rivals & set(group))) for group in groups]
 
-    def _settled(self, sentence: str) -> list[Statement] | None:
+    def _settled(self, group: list[Clause]) -> list[Statement] | None:
         statements: list[Statement] = []
-        for clause in split(sentence, self.signature):
-            reading = self._choose(clause)
-            if reading is None:
+        for clause in group:
+            statement = self._choose(clause)
+            if statement is None:
                 return None
-            statements.append(_statement(reading, clause))
+            statements.append(statement)
         return statements
 
-    def _choose(self, clause: Clause) -> Reading | None:
-        """Words that allow one reading overrule the model. Between several, two of its drafts must agree."""
-        allowed = self._readings(clause)
+    def _choose(self, clause: Clause) -> Statement | None:
+        """A draft of the model's that drops, adds or changes one of the user's words does not count against them."""
+        allowed = readings(clause)
         drafted = self._draft(clause, clause_grammar(clause), self.signature)
-        if len(allowed) == 1:
-            return allowed[0]
-        # A small model favours the first input, so the second draft sees them in the other order.
+        is_evident = len(allowed) == 1 and clause.announces_its_result
+        if len(allowed) == 1 and (drafted in allowed or (is_evident and _terms(drafted) != _terms(allowed[0]))):
+            return _statement(allowed[0], clause)
+        if not clause.announces_its_result:
+            return _statement(allowed[0], clause) if [drafted.outcome] == [each.outcome for each in allowed] else None
+        # A small model favours the first input, so its second draft sees them in the other order.
+        options = [*allowed, drafted] if is_evident else allowed
         turned = Signature(self.signature.name, self.signature.parameters[::-1])
-        second = self._draft(clause, f"root ::= {one_of(map(str, allowed))}", turned)
-        return drafted if drafted == second and drafted in allowed else None
+        second = self._draft(clause, f"root ::= {one_of(map(str, options))}", turned)
+        if second in allowed and (is_evident or second == drafted):
+            return _statement(second, clause)
+        return self._ask_which(clause, *options) if len(options) == 2 else None
+
+    def _ask_which(self, clause: Clause, one: Reading, other: Reading) -> Statement | None:
+        first, second = (self._alone(reading) for reading in (one, other))
+        if first is None or second is None:
+            return _statement(one, clause) if len(readings(clause)) == 1 else None
+        found = difference(first, second, self.signature.name, self.dialogue)
+        if found is None:
+            return _statement(one, clause)
+        says = [said if said != "None" else "the clause does not apply" for said in (found.first, found.second)]
+        question = Question(
+            text=f'"{_own_words(clause)}" was read in two ways, which differ for {found.inputs}. Which is meant?\n'
+            f"1: {says[0]} ({one.rule()})\n2: {says[1]} ({other.rule()})",
+            choices=("1", "2", "neither"),
+        )
+        picked = {"1": one, "2": other}.get(answers.bare(self.dialogue.ask_user(question).text))
+        return picked and Statement(picked.rule(), f"{_own_words(clause)} [Answer: this reading.]")
+
+    def _alone(self, reading: Reading) -> Draft | None:
+        """An operation that returns None wherever the reading does not apply."""
+        rest = [Statement("OTHERWISE result is None", "")] if reading.condition else []
+        kind = self.signature.returns
+        signature = replace(self.signature, returns=kind if not kind or "None" in kind else f"{kind} | None")
+        try:
+            return assemble([(signature, "", [Statement(reading.rule(), ""), *rest])])
+        except RulesError:
+            return None
 
     def _draft(self, clause: Clause, grammar: str, signature: Signature) -> Reading:
         return ask_step(self.dialogue, "clause", grammar, _parse, signature=signature, clause=_own_words(clause))
 
-    def _guess(self, sentence: str) -> list[Statement]:
-        clauses = split(sentence, self.signature)
-        return [_statement(self._guess_clause(clause), clause) for clause in clauses]
-
-    def _guess_clause(self, clause: Clause) -> Reading:
-        allowed = self._readings(clause)
+    def _guess(self, clause: Clause) -> Statement:
+        allowed = readings(clause)
         if len(allowed) == 1 and (allowed[0].condition or clause.all("default")):
-            return allowed[0]
-        return self._draft(clause, clause_grammar(clause) if clause.has_outcome else ANY_RETURN, self.signature)
+            return _statement(allowed[0], clause)
+        grammar = clause_grammar(clause) if clause.has_outcome else ANY_RETURN
+        return _statement(self._draft(clause, grammar, self.signature), clause)
 
-    def _ask(self, sentence: str, earlier: list[Statement]) -> list[Statement]:
-        guess = self._guess(sentence)
-        guess = guess if self._load([*earlier, *guess]) else []
+    def _ask(self, sentence: str, group: list[Clause], earlier: list[Statement]) -> list[Statement]:
+        guess = [self._guess(clause) for clause in group]
+        guess = guess if self._load(*earlier, *guess) else []
         preface = ""
         for _ in range(_MOST_ANSWERS):
             answer = self.dialogue.ask_user(self._question(preface, sentence, guess)).text
@@ -104,20 +130,16 @@ class Reader:
             if guess and answers.is_yes(answer):
                 return guess
             statements = self._restated(answer, sentence)
-            if statements and self._load([*earlier, *statements]):
+            if statements and self._load(*earlier, *statements):
                 return statements
-            preface = "" if answers.is_no(answer) else "That answer did not give a valid rule. "
-            guess = [] if answers.is_no(answer) else guess
+            preface, guess = ("", []) if answers.is_no(answer) else ("That answer did not give a valid rule.\n", guess)
         raise BlockedError(f'No rule could be made of "{sentence}"', "Use a larger model, or pass --rules FILE.")
 
     def _question(self, preface: str, sentence: str, guess: list[Statement]) -> Question:
-        offer = (
-            f"The model's guess is: {'; '.join(each.body for each in guess)}. Answer yes if that is right. Otherwise say"
-            if guess
-            else "Say"
-        )
+        rules = "".join(f"\n  {each.body}" for each in guess)
+        offer = f"The model's unchecked guess:{rules}\nAnswer yes if that is right. Otherwise say" if guess else "Say"
         return Question(
-            text=f'{preface}What does "{sentence}" mean for {self.signature}? {offer} it as plain cases or as a rule '
+            text=f'{preface}What does "{sentence}" mean for {self.signature}?\n{offer} it as plain cases or as a rule '
             "(IF ... THEN result == ...), give a corrected signature, or answer skip if it needs no rule.",
             choices=("yes", "skip") if guess else ("skip",),
         )
@@ -126,19 +148,18 @@ class Reader:
         if rules := answers.written_rules(answer):
             return [Statement(body, f"{sentence} [Answer: this rule.]") for _, body in rules]
         signature = parse_signature(answer.strip().removeprefix("def "))
-        if signature and all(each.annotation for each in signature.parameters) and signature.parameters:
+        if signature and signature.parameters and all(each.annotation for each in signature.parameters):
             raise NewSignature(signature)
-        texts = sentences(answer)
-        reader = Reader(
-            self.signature, f"{answer} {' '.join(re.findall(vocabulary.LENGTH, self.context))}", self.dialogue
-        )
-        settled = [reader._settled(text) for text in texts] if all(reader.plain(texts)) else [None]
-        found = [Statement(each.body, f"Answer: {each.because}") for group in settled for each in group or ()]
-        return found if all(settled) else []
+        reader = replace(self, context=" ".join([answer, *re.findall(vocabulary.LENGTH, self.context)]))
+        return [replace(each, because=f"Answer: {each.because}") for each in reader._without_asking(sentences(answer))]
 
-    def _load(self, statements: list[Statement]) -> bool:
+    def _without_asking(self, texts: list[str]) -> list[Statement]:
+        settled = [None] if self.unclear(texts) else [self._settled(group) for group, _ in self._groups(texts)]
+        return [each for group in settled for each in group or ()] if all(settled) else []
+
+    def _load(self, *statements: Statement) -> bool:
         try:
-            assemble([(self.signature, "", statements)])
+            assemble([(self.signature, "", list(statements))])
         except RulesError:
             return False
         return True
@@ -150,6 +171,12 @@ def _own_words(clause: Clause) -> str:
 
 def _statement(reading: Reading, clause: Clause) -> Statement:
     return Statement(reading.rule(), _own_words(clause))
+
+
+def _terms(reading: Reading) -> tuple[Counter[str], Counter[str]]:
+    """What a reading is made of, whichever way it is put together."""
+    condition, outcome = (re.findall(r"[\w.]+|[<>=!]+|[-+*/%]", part) for part in (reading.condition, reading.outcome))
+    return Counter(term for term in condition if term not in {"and", "or", "not"}), Counter(outcome)
 
 
 def _parse(reply: str) -> Reading | None:

@@ -2,8 +2,9 @@
 
 import keyword
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 
 from ..dialogue import Dialogue
 from .asking import ask_step
@@ -13,16 +14,26 @@ from .wording.cues import scan
 from .wording.prose import QUOTED, Parameter, Signature, parse_signature
 
 INPUT_LIST = re.compile(
-    r"\b(?:(?:that|which|it) )?(?:takes|taking|accepts|accepting|given) (?!\d|(?:an? )?[$\"'])(?P<inputs>[^.:;]+?)"
-    r"(?=[.:;]|$|,? (?:and )?(?:returns?|returning|gives|tells|says|computes|calculates|works out)\b)",
+    r"\b(?:(?:(?:that|which|it) )?(?:takes(?: in)?|taking|accepts|accepting|receives)|(?:that is |that, )?(?<!are )given"
+    r"|(?:its |the )(?:only )?(?:inputs?|parameters?|arguments?) (?:is|are)|with (?:the|an?|one|two|three) "
+    r"(?:single )?(?:inputs?|parameters?|arguments?)[,:]?) (?:(?:one|two|three|a single) (?:input|parameter|argument)s?[,:] )?"
+    r"(?!\d|(?:an? )?[$\"']|(?:one|two|three) )(?P<inputs>[^.:;\d\"]+?)"
+    r"(?=[.:;]|$|,? (?:and )?(?:(?:it|the function|\w+_\w+) )?"
+    r"(?:returns?|returning|gives?|tells|says|computes|calculates|works out|charges|classifies|labels)\b)",
     re.IGNORECASE,
 )
-_NAMED = re.compile(r"\b(?:called|named) (\w+)|\b([a-z]\w*_\w+)|\bfunction,? (\w+),? (?:that|which|tak|accept|giv)")
-_NOT_NAMES = frozenset(
-    "a an the of in is it its are be or and as to for from by with at on if when whether not no that which this their "
-    "there they them each every any anything else everyone otherwise always more less than least most under over "
-    "above below up function returns return takes write error costs pay pays get gets free result has have int "
-    "integer float bool boolean flag str string".split()
+# The surest sign of the function's name comes first.
+_NAMED = (
+    r"\b(?:called|named|[Cc]all (?:it|the function)) (\w+)",
+    r"\bfunction,? (?!that|which|to\b|for\b)(\w+)(?=[.:,]| (?:that|which|tak|accept|giv|with|return|receiv))",
+    r"\b([a-z]\w*_\w+)",
+    r"^(?:Write|Create|Implement|Define) ([a-z]\w+)[.,:]",
+)
+_NOT_NAMES = re.compile(
+    r"an?|the|of|in|is|its?|are|be|or|and|as|to|for|from|by|with|at|on|if|when|whether|not?|that|which|this|their|there"
+    r"|they|them|each|every|any|anything|else|everyone|otherwise|always|more|less|than|least|most|under|over|above|below"
+    r"|up|function|returns?|takes|write|error|costs|pays?|gets?|free|result|has|have|int|integer|float|bool|boolean|flag"
+    r"|str|string|s|how|many|much|whole"
 )
 _MOST_INPUTS = 5
 
@@ -40,7 +51,7 @@ class _Slot:
 
 
 def names_a_function(text: str) -> bool:
-    return bool(_NAMED.search(text) or INPUT_LIST.search(text))
+    return bool(_given_name(text) or INPUT_LIST.search(text))
 
 
 def complete(written: Signature | None, text: str, dialogue: Dialogue, faults: Callable[[Signature], int]) -> Signature:
@@ -49,9 +60,9 @@ def complete(written: Signature | None, text: str, dialogue: Dialogue, faults: C
         return written
     slots = _written_slots(written, text) if written else _listed_slots(text)
     drafted = _draft(written.name if written else _given_name(text), slots, text, dialogue)
-    # The model is poor at types, and the sentences show which type makes sense.
+    # The model is poor at this, and the sentences show which name and type make sense.
     for index, slot in enumerate(slots or [_free_slot(text)] * len(drafted.parameters)):
-        drafted = min([drafted, *(_retyped(drafted, index, other) for other in slot.types)], key=faults)
+        drafted = min(_variants(drafted, index, slot if slots else replace(slot, names=())), key=faults)
     if written is None:
         return drafted
     pairs = zip(written.parameters, drafted.parameters, strict=True)
@@ -76,14 +87,18 @@ def _draft(name: str | None, slots: list[_Slot], text: str, dialogue: Dialogue) 
 
 
 def _given_name(text: str) -> str | None:
-    named = _NAMED.search(INPUT_LIST.sub("", text, count=1) if "_" in text else text)
-    return next(filter(None, named.groups())) if named else None
+    rest = INPUT_LIST.sub(":", text, count=1)
+    return next((found[1] for pattern in _NAMED if (found := re.search(pattern, rest))), None)
 
 
-def _retyped(signature: Signature, index: int, annotation: str) -> Signature:
-    parameters = list(signature.parameters)
-    parameters[index] = replace(parameters[index], annotation=annotation)
-    return replace(signature, parameters=tuple(parameters))
+def _variants(signature: Signature, index: int, slot: _Slot) -> Iterator[Signature]:
+    """The signature itself, then with each other choice for one input."""
+    yield signature
+    before, (own, *after) = signature.parameters[:index], signature.parameters[index:]
+    taken = {each.name for each in (*before, *after)}
+    for name, annotation in product([own.name, *slot.names], slot.types):
+        if name not in taken:
+            yield replace(signature, parameters=(*before, Parameter(name, annotation), *after))
 
 
 def _written_slots(written: Signature, text: str) -> list[_Slot]:
@@ -99,12 +114,14 @@ def _listed_slots(text: str) -> list[_Slot]:
 
 
 def _free_slot(text: str) -> _Slot:
-    return _Slot(_names_in(re.sub(QUOTED, "", text)) or ("value",), _types(text))
+    names = tuple(name for name in _names_in(re.sub(QUOTED, "", text)) if name != _given_name(text))
+    return _Slot(names or ("value",), _types(text))
 
 
 def _names_in(phrase: str) -> tuple[str, ...]:
     found = re.findall(r"\b[a-z][a-z_]*\b", phrase.lower())
-    return tuple(dict.fromkeys(word for word in found if word not in _NOT_NAMES and not keyword.iskeyword(word)))
+    names = dict.fromkeys(word for word in found if not _NOT_NAMES.fullmatch(word) and not keyword.iskeyword(word))
+    return tuple(name for name in names if name != "number") or tuple(names)
 
 
 def _types_for(phrase: str, text: str) -> tuple[str, ...]:

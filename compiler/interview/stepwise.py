@@ -15,15 +15,16 @@ from .draft import Draft, Statement
 from .reader import NewSignature, Reader
 from .whole import TOO_VAGUE
 from .wording import vocabulary
+from .wording.clauses import Clause
 from .wording.cues import scan
 from .wording.prose import Example, Signature, parse_signature, sentences, written
 
 _INTRODUCTORY = re.compile(
-    r"\b(?:i|we|need|want|please|write|create|make|build|implement|define|def|an?|the|python|function|called|named"
+    r"\b(?:i'd like|i|we|need|want|please|write|create|make|build|implement|define|def|add|give me|call|name|its?|takes|an?|the|python|function|called|named"
     r"|that|which|it|and|for|example|e\.g|so|thus)\b",
     re.IGNORECASE,
 )
-_SUBSTANCE = {"test", "value", "operator", "function", "error", "must", "default", "warning"}
+_IDLE = {"name", "and", "break", "verdict"}
 
 
 @dataclass
@@ -91,7 +92,7 @@ def _part(section: _Section, dialogue: Dialogue) -> Part:
     declared = f"{section.signature}: {text}" if section.signature else text
 
     def faults(signature: Signature) -> int:
-        return Reader(signature, text, dialogue).plain(_cases(section, signature)[1]).count(False)
+        return Reader(signature, text, dialogue).unclear(_cases(section, signature)[1])
 
     signature = signatures.complete(section.signature, declared, dialogue, faults)
     is_guessed = section.signature is None and not signatures.INPUT_LIST.search(text)
@@ -113,24 +114,29 @@ def _cases(section: _Section, signature: Signature) -> tuple[str, list[str]]:
     """The description, and the sentences that must each become rules."""
     texts = list(section.sentences)
     if section.signature is None:
-        listing = next((index for index, text in enumerate(texts[:2]) if signatures.INPUT_LIST.search(text)), None)
-        texts = [
-            signatures.INPUT_LIST.sub("", text, count=1).lstrip(" :,") if index == listing else text
-            for index, text in enumerate(texts)
-        ]
-    texts = [text for text in texts if _says_something(text, signature)]
-    if len(texts) > 1 and not _SUBSTANCE & {
-        cue.kind for cue in scan(texts[0], signature) if not cue.code.isidentifier() or cue.kind == "value"
-    }:
-        return texts[0][0].upper() + texts[0][1:], texts[1:]
-    return "", texts
+        listing = next((index for index, text in enumerate(texts) if signatures.INPUT_LIST.search(text)), None)
+        texts = [signatures.INPUT_LIST.sub("", text, count=1) if at == listing else text for at, text in enumerate(texts)]
+    texts = [rest for text in texts if re.search(r"\w", rest := _after_declaration(text, signature))]
+    described = [text for text in texts if _only_describes(text, signature)]
+    cases = [text for text in texts if text not in described]
+    return (" ".join(text[0].upper() + text[1:] for text in described), cases) if cases else ("", texts)
 
 
-def _says_something(text: str, signature: Signature) -> bool:
-    rest = _INTRODUCTORY.sub("", text.replace(signature.name, ""))
-    return bool(re.search(r"\w", rest)) and not (
-        re.match(vocabulary.NOTE_ON_UNITS, text) and not re.search(r"\d", text)
-    )
+def _after_declaration(text: str, signature: Signature) -> str:
+    """Of "I need a function fee, which returns 5", only "returns 5" is left."""
+    idle = rf"(?:\W*(?:{_INTRODUCTORY.pattern}))*"
+    if re.fullmatch(rf"{idle}\W*(?:{signature.name}{idle})?\W*", text, re.IGNORECASE):
+        return ""
+    declaration = rf"{idle}\W*\b(?:function|called|named|write|create|define|implement),? (?:{signature.name}\b|(?=\W|that|which|to\b))"
+    return re.sub(rf"^{declaration}(?:[ ,:;]|(?:that|which|and|to)\b)*", "", text, flags=re.IGNORECASE).lstrip(" ,:;")
+
+
+def _only_describes(text: str, signature: Signature) -> bool:
+    """ "Returns the fee." gives no rule. "Seniors are exempt." may, and so is asked about."""
+    is_idle = all(cue.kind in _IDLE for cue in scan(text, signature))
+    returns_an_input = any(cue.kind == "name" for cue in Clause(text, signature).formula)
+    shape = f"{vocabulary.DESCRIPTION}|{vocabulary.NOTE_ON_UNITS}"
+    return is_idle and not returns_an_input and bool(re.match(shape, text, re.IGNORECASE))
 
 
 def _without_unused(signature: Signature, statements: list[Statement]) -> Signature:

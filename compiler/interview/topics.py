@@ -20,6 +20,7 @@ from .draft import Draft, Statement
 from .wording import vocabulary
 from .wording.cues import mention
 
+_OVERRIDING = {"but", "however", "unless", "except"}
 _WAYS = "Give a value, `error`, a rule or plain words."
 
 
@@ -90,15 +91,30 @@ class Gap(Topic):
         return self.draft.add(self.operation.name, Statement(f"OTHERWISE {outcome}", because)) if outcome else None
 
     def _suggestion(self) -> str | None:
-        """An error makes up no value. But where no case gives a value at all, the main rule is missing."""
+        """An error makes up no value. But a gap among ordinary inputs is a missing rule, which only the user has."""
         cases = [rule for rule in self.operation.rules if rule.kind == "if" and rule.outcome]
         if not cases or any(rule.kind in {"always", "otherwise"} for rule in self.operation.rules):
             return None
         values = {ast.unparse(fixed_value(rule.outcome) or ast.Constant(None)) for rule in cases}
         if self.operation.returns == BOOL and values in ({"True"}, {"False"}):
             return str(values == {"False"})
-        # A description that says what is returned may be the very rule that is missing.
-        return None if re.match(r"(?i)(?:returns|gives|\w+s the)\b", self.operation.doc) else "error"
+        return "error" if _are_enumerated(cases) or self._is_below_all_cases() else None
+
+    def _is_below_all_cases(self) -> bool:
+        """Whether only negative numbers, and perhaps zero, have no rule."""
+        numbers = [each.name for each in self.operation.parameters if str(each.type) in {"int", "float", "Decimal"}]
+        for operator in ("<", "<=") if numbers else ():
+            guard = " or ".join(f"{name} {operator} 0" for name in numbers)
+            left = self.check(self.draft.add(self.operation.name, Statement(f"IF {guard} THEN RAISES ValueError", "")))
+            if not any(each.operation == self.operation.name for each in left):
+                return True
+        return False
+
+
+def _are_enumerated(cases: list[Rule]) -> bool:
+    """Whether each case is for given texts, so that any other text is unknown."""
+    conditions = [expression_text(rule.condition) for rule in cases]
+    return all(re.search(r'== "|in [(\[{]"', condition) for condition in conditions)
 
 
 class Conflict(Topic):
@@ -167,7 +183,7 @@ class Conflict(Topic):
         viable = [rule for rule in self.rules if self._leaves_both_alive(rule)]
         emphatic = [rule for rule in viable if re.search(vocabulary.EMPHASIS, rule.because, re.IGNORECASE)]
         opening = later.because.partition(" ")[0].lower().rstrip(",")
-        joined = [earlier] if opening in {"otherwise", "else"} else [later] if opening in {"but", "however"} else []
+        joined = [earlier] if opening in {"otherwise", "else"} else [later] if opening in _OVERRIDING else []
         return next((found[0] for found in (viable, emphatic, joined) if len(found) == 1), None)
 
     def _leaves_both_alive(self, winner: Rule) -> bool:

@@ -6,25 +6,28 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from . import vocabulary as words
-from .prose import QUOTED, Parameter, Signature
+from .prose import QUOTED, Parameter, Signature, parse_expression
 
 _DIGITS = r"(?:(?<![\w)%])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?"
-_NUMBER = rf"[$\u20ac\xa3]?(?:{_DIGITS}|(?:{'|'.join(words.NUMBER_WORDS)})\b)"
-_UNIT = rf"(?: ?(?:%|\xb0[CF]?|(?!(?:{words.LEADS_TO_A_VALUE}|if|when|for|and|or|to|per)\b)[a-z]+\b)){{0,2}}?"
-_IDLE_IN_NAMES = {"is", "has", "in", "of", "num", "number", "n", "count", "a", "the"}
+_NUMBER = rf"[$\u20ac\xa3]?(?:{_DIGITS}|(?<!any)(?<!no )(?:{'|'.join(words.NUMBER_WORDS)})\b)"
+_NO_UNIT = f"{words.LEADS_TO_A_VALUE}|if|when|for|and|or|to|per|up|down|from|at|with|on"
+_UNIT = rf"(?: ?(?:%|\xb0[CF]?|km/h|(?!(?:{_NO_UNIT})\b)[a-z]+\b)){{0,3}}?"
+_NO_PRICE = "".join(f"(?<!{verb} )(?<!{verb}s )" for verb in ("cost", "pay", "get"))
+"""In "two guests pay 90 and more guests 140" there is no "90 and more"."""
+_IDLE_IN_NAMES = {"is", "has", "in", "of", "num", "number", "n", "count", "a", "the", "at", "on"}
 
 
 @dataclass(frozen=True)
 class Cue:
-    """Of the kind `test`, `value`, `name`, `operator`, `function`, or one of the vocabulary's markers."""
+    """A `test`, `value`, `name`, `operator`, `function`, `limit`, `follow-up`, `concession`, `verdict` or marker."""
 
     kind: str
     start: int
     end: int
     code: str = ""
-    """Python. In a test or a function, `{0}` stands for the input."""
+    """Python. In a test, a function or a limit, `{0}` stands for what it is applied to."""
     about: str = ""
-    """The type of input that a test needs."""
+    """The type of input that a test needs. For a name, `maybe` if the word may not mean the input."""
     bounds: tuple[tuple[str, str], ...] = ()
     """A comparison's operators and operands."""
 
@@ -54,13 +57,36 @@ def kind_of(parameter: Parameter) -> str:
     return kinds.get(base, "collection" if base in {"list", "set", "dict", "tuple"} else "other")
 
 
+def numbers_of(signature: Signature) -> list[str]:
+    return [each.name for each in signature.parameters if kind_of(each) == "number"]
+
+
+def is_predicate(signature: Signature) -> bool:
+    return signature.returns == "bool" or (not signature.returns and bool(re.match("(?:is|can|has)_", signature.name)))
+
+
 def mention(name: str) -> str:
     """A pattern for the ways in which prose refers to the identifier `name`."""
-    parts = [part for part in name.lower().split("_") if part and part not in _IDLE_IN_NAMES]
-    forms = [re.escape(name), *(["[ -]".join(parts) + "s?"] if len(parts) > 1 else [])]
-    forms += [f"{part.removesuffix('s')}(?:s|d|ed|ing|ship)?" for part in parts if len(part) > 2]
-    # The article is not the input `a`.
-    return r"a(?= (?:is|and|or|plus|minus|times|divided|if|when|[-+*/<>=])|\W*$|,)" if name == "a" else "|".join(forms)
+    if name == "a":  # Not the article.
+        return r"a(?= (?:is|and|or|plus|minus|times|divided|if|when|otherwise|[-+*/<>=\0])|\W*$|,)"
+    parts = _telling_words(name)
+    return "|".join([re.escape(name), *(["[ -]".join(map(_inflected, parts))] if parts else [])])
+
+
+def comparison(start: int, end: int, *bounds: tuple[str, str]) -> Cue:
+    code = " and ".join(f"{{0}} {operator} {operand}" for operator, operand in bounds)
+    return Cue("test", start, end, code, "measure", bounds)
+
+
+def _telling_words(name: str) -> list[str]:
+    return [part for part in name.lower().split("_") if part and part not in _IDLE_IN_NAMES]
+
+
+def _inflected(word: str) -> str:
+    if len(word) <= 2:
+        return word
+    stem = re.sub("(?<=[a-z]{3})(?:ies|y)$|(?<=[xh])es$|(?<!s)s$", "", word)
+    return f"(?:{word}s?|{stem}(?:s|es|y|ies|d|ed|ing|ship)?)"
 
 
 def _consumed(match: re.Match[str]) -> list[tuple[int, int]]:
@@ -84,45 +110,54 @@ def _code(text: str) -> str:
     return words.NUMBER_WORDS.get(digits) or repr(float(digits) if "." in digits else int(digits))
 
 
+def _in_template(text: str) -> str:
+    """The user's text may hold the very mark that stands for the input."""
+    return _code(text).replace("{", r"\x7b")
+
+
 def _fixed(kind: str, pattern: str, code: str = "", about: str = "") -> _Finder:
     return _Finder(_whole(pattern), lambda match: Cue(kind, *match.span(), code, about))
 
 
-def comparison(start: int, end: int, *bounds: tuple[str, str]) -> Cue:
-    code = " and ".join(f"{{0}} {operator} {operand}" for operator, operand in bounds)
-    return Cue("test", start, end, code, "measure", bounds)
-
-
 def _bound(pattern: str, operator: str) -> _Finder:
-    def read(match: re.Match[str]) -> Cue:
-        start = match.start() if not match.groupdict().get("between") else match.start("operand")
-        return comparison(start, match.end(), (operator, _code(match["operand"])))
-
-    return _Finder(_whole(pattern), read)
+    return _Finder(_whole(pattern), lambda match: comparison(*match.span(), (operator, _code(match["operand"]))))
 
 
 def _bounds(operand: str) -> Iterator[_Finder]:
     for operator, after in words.AFTER_A_BOUND.items():
-        yield _bound(rf"(?P<operand>{_NUMBER})(?P<between>{_UNIT}) ?(?:{after})(?! {_NUMBER}(?! ?\w* is))", operator)
-    ranges = rf"between ({operand}){_UNIT} and ({operand})|(?:from )?({_NUMBER}){_UNIT}(?: to | through |-)({_NUMBER})"
-    yield _Finder(_whole(ranges), _range)
+        yield _bound(rf"{_NO_PRICE}(?P<operand>{_NUMBER})(?P<between>{_UNIT}) ?(?:{after})(?! {_NUMBER})", operator)
+    yield _Finder(_whole(rf"between ({operand})(?P<between>{_UNIT}) and ({operand})"), _range)
+    yield _Finder(_whole(rf"(?:from )?({_NUMBER})(?P<between>{_UNIT})(?: to | through |-|\.\.)({_NUMBER})"), _range)
     for operator, before in words.BEFORE_A_BOUND.items():
         between = r"(?: (?:an?|the) [a-z_]+(?: [a-z]+)? of| ages?)?"
-        yield _bound(
-            rf"(?:{before})(?P<between>{between}) ?(?:the )?(?P<operand>{operand})(?: ?%|(?<=\d)[a-z]+)?", operator
-        )
+        unit = r"(?: ?%|(?<=\d)[a-z]+)?"
+        yield _bound(rf"(?:{before})(?P<between>{between})[ -]??(?:the )?(?P<operand>{operand}){unit}", operator)
 
 
 def _range(match: re.Match[str]) -> Cue:
-    low, high = (_code(group) for group in match.groups() if group)
-    return comparison(*match.span(), (">=", low), ("<=", high))
+    return comparison(*match.span(), (">=", _code(match[1])), ("<=", _code(match[3])))
 
 
-def _relation(pattern: str, about: str, code: str, operand: str) -> _Finder:
+def _relation(kind: str, pattern: str, about: str, code: str, operand: str) -> _Finder:
     def read(match: re.Match[str]) -> Cue:
-        return Cue("test", *match.span(), code.format("{0}", _code(match["operand"])), about)
+        return Cue(kind, *match.span(), code.format("{0}", _in_template(match["operand"])), about)
 
     return _Finder(_whole(rf"(?:{pattern}) (?:an? )?(?P<operand>{operand}|{QUOTED})"), read)
+
+
+def _pairing(pattern: str, code: str, operand: str) -> _Finder:
+    def read(match: re.Match[str]) -> Cue:
+        return Cue("value", *match.span(), f"({code.format(_code(match[1]), _code(match[2]))})")
+
+    return _Finder(_whole(rf"(?:{pattern}) of ({operand}) and ({operand})"), read)
+
+
+def _bracketed(operand: str) -> _Finder:
+    def read(match: re.Match[str]) -> Cue:
+        code = match[0].replace(" plus ", " + ").replace(" minus ", " - ")
+        return Cue("value" if parse_expression(code) else "warning", *match.span(), code)
+
+    return _Finder(re.compile(rf"\((?:{operand})(?: ?(?:[-+*/]|plus|minus) ?(?:{operand}))+\)"), read)
 
 
 def _sign(pattern: str, operator: str) -> _Finder:
@@ -134,34 +169,50 @@ def _value(match: re.Match[str]) -> Cue:
 
 
 def _tests(operand: str) -> Iterator[_Finder]:
-    yield from (_relation(*relation, operand) for relation in words.RELATIONS)
+    yield from (_relation("test", *relation, operand) for relation in words.RELATIONS)
     yield _Finder(re.compile(f"(?P<operand>{QUOTED})"), _value)
-    yield from _bounds(operand)
+    yield _fixed("warning", r"\d[\d.]*(?:k|bn|mn|e-?\d+|st|nd|rd|th|:\d\d|/\d+| \d{3}|,\d\d?)")
+    yield _fixed("concession", words.CONCESSION)
+    yield _bracketed(operand)
+    yield from (_pairing(pattern, code, operand) for pattern, code in words.PAIRINGS.items())
+    yield from (_relation("limit", pattern, "", code, operand) for pattern, code in words.LIMITS.items())
     yield from (_sign(pattern, operator) for pattern, operator in words.SIGNS.items())
+    yield from _bounds(operand)
     yield from (_fixed("test", pattern, code, about) for pattern, about, code in words.PROPERTIES)
 
 
 def _names(signature: Signature) -> Iterator[_Finder]:
-    """An input's exact name comes before a word of another's, and neither is a warning."""
-    own = [part for part in signature.name.split("_") if part]
-    for each in signature.parameters:
-        if len(each.name) > 1:
-            yield _fixed("name", re.escape(each.name).replace("_", "[_ ]"), each.name)
-    yield _fixed("", "[_ ]".join(own))
-    yield from (_fixed("name", mention(each.name), each.name) for each in signature.parameters)
-    yield _fixed("", "|".join(part for part in own if part in {"discount", "surcharge", "limit", "max", "min"}) or "\0")
+    """The function's name, each input's, and then single words of them. None of these is a warning."""
+    own = signature.name.lower().split("_")
+    if signature.name not in {each.name for each in signature.parameters}:
+        yield _fixed("", "[_ ]".join(own) if not is_predicate(signature) else signature.name)
+    longest_first = sorted(signature.parameters, key=lambda each: -len(each.name))
+    yield from (_fixed("name", mention(each.name), each.name) for each in longest_first)
+    yield from _words_of_names(signature.parameters)
+    yield _fixed("verdict" if is_predicate(signature) else "", f"{own[-1]}s?")
 
 
-@lru_cache(maxsize=8)
+def _words_of_names(parameters: tuple[Parameter, ...]) -> Iterator[_Finder]:
+    """Of `large_party`, only "large" says that it is true."""
+    every = [word for each in parameters for word in _telling_words(each.name)]
+    for each in parameters:
+        telling = _telling_words(each.name)[: 1 if kind_of(each) == "flag" else None]
+        for word in telling:
+            if every.count(word) == 1:
+                yield _fixed("name", _inflected(word), each.name, "maybe")
+
+
+@lru_cache(maxsize=16)
 def _finders(signature: Signature | None) -> list[_Finder]:
-    numeric = [each.name for each in signature.parameters if kind_of(each) == "number"] if signature else []
-    operand = "|".join([_NUMBER, *(rf"{re.escape(name)}\b(?! (?:of )?[$\d])" for name in numeric)])
+    names = numbers_of(signature) if signature else []
+    operand = "|".join([_NUMBER, *(rf"(?<!\w){re.escape(name)}\b(?! (?:of )?[$\d])" for name in names)])
     return [
         *_tests(operand),
         *(_fixed("operator", pattern, code) for pattern, code in words.OPERATORS.items()),
         *(_fixed("value", pattern, code) for pattern, code in words.VALUES.items()),
         _Finder(re.compile(rf"(?<![\w.])(?P<operand>{_NUMBER})", re.IGNORECASE), _value),
         *(_names(signature) if signature else ()),
+        *(_fixed("follow-up", pattern, code) for code, pattern in words.FOLLOWS_UP_A_BOUND.items()),
         *(_fixed("function", pattern, code) for pattern, code in words.FUNCTIONS.items()),
         *(_fixed(kind, pattern) for kind, pattern in words.MARKERS.items()),
     ]

@@ -2,45 +2,65 @@
 
 NUMBER_WORDS = {
     word: str(number)
-    for number, word in enumerate("zero one two three four five six seven eight nine ten eleven twelve".split())
-} | {"twenty": "20", "thirty": "30", "forty": "40", "fifty": "50"}
+    for number, word in enumerate("zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve".split("|"))
+} | {"fifteen": "15", "eighteen": "18", "twenty": "20", "thirty": "30", "forty": "40", "fifty": "50", "sixty": "60"}
 
-_MORE = "(?:more|greater|higher|larger|bigger|longer|older|heavier|hotter|warmer|faster|taller|further|farther|later)"
-_LESS = "(?:less|fewer|lower|smaller|shorter|younger|lighter|colder|cooler|slower|cheaper|earlier)"
+MORE = (
+    "(?:more|greater|higher|larger|bigger|longer|older|heavier|hotter|warmer|faster|taller|further|farther|later"
+    "|louder|wider|deeper|thicker|stronger|brighter|steeper|dearer|pricier|busier|fuller)"
+)
+LESS = (
+    "(?:less|fewer|lower|smaller|shorter|younger|lighter|colder|cooler|slower|cheaper|earlier"
+    "|quieter|narrower|shallower|thinner|weaker|dimmer|darker|closer|nearer|newer)"
+)
 
 BEFORE_A_BOUND = {
-    ">=": rf">=|at least|(?:{_MORE} than) or equal to|at or (?:above|over)|from|starting (?:at|from)|reach(?:es|ing)?",
-    "<=": rf"<=|at most|(?:{_LESS} than) or equal to|at or (?:below|under)|up to(?: and including)?|within",
-    ">": rf">|{_MORE} than|over|above|exceed(?:s|ing)?|beyond|in excess of",
-    "<": rf"<|{_LESS} than|under|below",
-    "==": r"==|exactly|equals?(?: to)?",
+    ">=": rf">=|at least|{MORE} than or equal to|equal to or (?:{MORE} than|above|over)|at or (?:above|over)|from"
+    r"|start(?:s|ing) (?:at|from|with)|reach(?:es|ing|ed)?|hits?|once there are",
+    "<=": rf"<=|at most|{LESS} than or equal to|equal to or (?:{LESS} than|below|under)|at or (?:below|under)"
+    r"|up to(?: and including)?|within",
+    ">": rf"(?<![-=])>|{MORE} than|over|above|exceed(?:s|ing)?|beyond|past|after|in excess of",
+    "<": rf"<|{LESS} than|under|below|beneath|short of|not yet",
+    "==": r"==|exactly|equal to",
     "!=": r"!=",
 }
 AFTER_A_BOUND = {
-    ">=": rf"\+(?! ?[\w(])|\+(?= [a-z]+ [a-z])|(?:or|and) (?:{_MORE}|over|above|up(?! to)|upwards?|beyond)(?! than)",
-    "<=": rf"(?:or|and) (?:{_LESS}|under|below)(?! than)",
+    ">=": rf"\+(?! ?[\w(])|\+(?= [a-z]+ [a-z])|(?:or|and) (?:{MORE}|over|above|up(?! to)|upwards?|beyond)(?! than)",
+    "<=": rf"(?:or|and) (?:{LESS}|under|below|down(?! to))(?! than)",
 }
+FOLLOWS_UP_A_BOUND = {
+    ">": rf"(?:above|over|beyond|past|after|{MORE} than) (?:that|this)|thereafter|(?<=anything )(?:above|over|beyond)"
+    rf"|{MORE}(?! than)",
+    "<": rf"(?:below|under|{LESS} than) (?:that|this)|(?<=anything )(?:below|under)|{LESS}(?! than)",
+}
+"""As in "up to 3 years pay 40, older cars 70"."""
 OPPOSITE = {">=": "<", "<=": ">", ">": "<=", "<": ">=", "==": "!=", "!=": "=="}
 MIRRORED = {">=": "<=", "<=": ">=", ">": "<", "<": ">", "==": "==", "!=": "!="}
 
-SIGNS = {"non-?negative": ">=", "negatives?": "<", "positives?": ">", "non-?zero": "!="}
+SIGNS = {
+    "non-?negative|(?:zero|0) or (?:a )?positive|positive or (?:zero|0)": ">=",
+    "non-?positive|(?:zero|0) (?:or|and) (?:a )?negative|negative or (?:zero|0)": "<=",
+    "negatives?": "<",
+    "positives?": ">",
+    "non-?zero": "!=",
+}
 
 # The words; the type of input that they are about; the test, of that input `{0}` and the value `{1}` after the words.
 PROPERTIES = (
-    ("even(?! if| when| for| with| though)", "number", "{0} % 2 == 0"),
+    ("even", "number", "{0} % 2 == 0"),
     ("odd", "number", "{0} % 2 == 1"),
     ("empty", "sized", "len({0}) == 0"),
     ("missing|is None", "optional", "{0} is None"),
 )
 RELATIONS = (
     ("divisible by|multiples? of", "number", "{0} % {1} == 0"),
-    ("(?:starts?|starting|begins?|beginning) with", "text", "{0}.startswith({1})"),
+    ("(?:starts?|starting|begins?|beginning) with(?= [\"'])", "text", "{0}.startswith({1})"),
     ("(?:ends?|ending) (?:with|in)", "text", "{0}.endswith({1})"),
     ("contains?|containing", "sized", "{1} in {0}"),
 )
 
 OPERATORS = {
-    r"times|multiplied by|\*": "*",
+    r"times|multiplied by|\*|(?<=\d )x(?= \w)": "*",
     r"per|for (?:each|every)": "per",
     r"plus|\+": "+",
     r"minus|(?<= )-(?= )": "-",
@@ -48,65 +68,114 @@ OPERATORS = {
     r"(?:%|percent|per cent) of": "%",
 }
 FUNCTIONS = {
-    "twice|double": "2 * {0}",
-    "triple": "3 * {0}",
+    "twice|doubled?": "2 * {0}",
+    "tripled?": "3 * {0}",
     "half": "{0} / 2",
     "square of": "{0} * {0}",
     "absolute value of": "abs({0})",
 }
+PAIRINGS = {
+    "sum": "{0} + {1}",
+    "product": "{0} * {1}",
+    "larger|greater|bigger|higher|maximum": "max({0}, {1})",
+    "smaller|lesser|lower|minimum": "min({0}, {1})",
+}
+"""Each is followed by "of A and B"."""
+LIMITS = {
+    r"capped at|limited to|(?:up )?to a maximum of|with a (?:maximum|cap) of|never (?:more than|above|over|exceeds?)"
+    r"|never exceeding": "min({0}, {1})",
+    r"with a minimum of|never (?:less than|below|under)": "max({0}, {1})",
+}
+CHARGES = "charges?|fees?|costs?|discounts?|bonus|fines?|tax|points|penalty|surcharge|refund|commission|interest|tip"
 VALUES = {
-    "free(?: of charge)?|nothing|no (?:charge|fee|cost|discount|bonus|fine|tax|points)": "0",
+    rf"free(?: of charge)?|nothing|waived|(?:dropped|removed|lifted)(?! to| by)|no (?:\w+ )?(?:{CHARGES})|(?:never|not|don't|doesn't) (?:pays?|charged)"
+    r"(?: anything| at all|(?=\W*$|[,;]))": "0",
     "true|whether": "True",
     "false": "False",
     "none": "None",
 }
 
+CONCESSION = (
+    r"(?:regardless|irrespective|no matter|whatever)(?:(?! and | but )[^,;.\d\"])*"
+    r"|even (?:if|when|for|with|on|though|above|over|below|under)\b(?:(?! and | but )[^,;\"])*"
+    r"|(?:of|at|for) any (?!other|one|thing)\w+(?=\W*$|[,;]| (?:pays?|costs?|gets?|is|are)\b)"
+)
+"""Says that a rule holds in spite of something, which is therefore no part of its condition."""
+ADJUSTMENTS = (
+    "discounts?|surcharges?|supplement|premium of|markup|reduction|increase|bonus|rebate|refund|credit|penalty|limit"
+    "|max(?:imum)?|min(?:imum)?|extra"
+)
+"""What a result may be changed by, unless it is the very thing that the function is named for."""
+
 MARKERS = {
-    "error": r"(?:(?:rais|throw)\w* (?:an? )?)?(?:\w*error|exception)s?|invalid|illegal|reject\w*|refuse\w*|rais\w+"
-    r"|not (?:allowed|valid|permitted|accepted)",
-    "must": r"must(?: not)?|has to|needs to|cannot|can't|may not",
-    "default": r"otherwise|(?:every|any)(?:one|body|thing|where) else|else|by default|the rest|normally"
-    r"|in (?:all|any|every) other cases?|(?:all|any|every|the) others?|others?",
-    "if": r"if|when(?:ever)?|where|provided|as long as|once",
-    "not": r"not|non|no|without|isn't|aren't|doesn't|don't",
-    "and": r"and|but",
+    "error": r"(?:must (?:be )?)?(?:(?:(?:rais|throw)\w* (?:an? )?)?(?:\w*error|exception)s?|reject\w*|refuse\w*"
+    r"|raises?|throws?)|invalid|illegal|(?:don't|do not|never) (?:accept|allow)"
+    r"|(?:not|never|isn't|aren't) (?:allowed|valid|permitted|accepted|supported|possible)|forbidden|impossible"
+    r"|disallow\w*|out of range",
+    "forbid": r"(?:must|may|should|can) (?:not|never)|mustn't|cannot|can't|shouldn't",
+    "must": r"must|ha(?:s|ve) to|needs? to",
+    "exception": r"(?:unless|except|apart from)(?=[^;]*, (?:in which case|who|which|where|when|then)\b)|except that",
+    "unless": r"unless|except|apart from",
+    "default": r"otherwise|(?:every|any)(?:one|body|thing|where) else|else(?:where)?|by default|the rest|normally"
+    r"|in (?:all|any|every) other cases?|(?:all|any|every|the) others?|others?|the remaining|in between"
+    r"|(?:if|when) neither (?:applies|holds)",
+    "if": r"(?<=[\w\0] )(?:if|when) they|(?:(?:if and )?only )?(?:if|when(?:ever)?)|where|provided|as (?:long|soon) as|once",
+    "not": r"not|non|no|without|lack(?:s|ing)?|outside|isn't|aren't|doesn't|don't",
+    "and": r"and|but|while|whereas",
     "or": r"or",
     "break": r"[;,]",
+    "each": r"each|every|apiece",
     # Each of these changes the meaning of a clause in a way that the cues around it do not show.
-    "warning": r"unless|except\w*|never|neither|nor|only if|only when|both|same|than|until|after|before|outside"
-    r"|first|last|next|additional|extra|remaining|further|another|again|more|less|fewer|each|every|off|percent|%"
-    r"|cap(?:s|ped)?|max(?:imum)?|min(?:imum)?|limit\w*|round\w*|nearest|exclusive|excluding|strictly|average"
-    r"|add(?:s|ed)?|subtract\w*|sav(?:e|es|ing)|increas\w+|decreas\w+|reduc\w+|deduct\w*|on top|surcharge|discount\w*"
-    r"|they|them|those|these|such|that case|hundred|thousand|million|dozen|ignor\w+|case-\w+|digits?|distinct|unique",
+    "warning": rf"{ADJUSTMENTS}|never|neither|nor|both|same|than|until|after|before|between|over|above|under|below"
+    r"|first|second|last|next|previous|additional\w*|remain\w*|another|again|also|too|off|back|percent|%|by|most|least"
+    r"|cap(?:s|ped)?|limit\w+|round\w*|nearest|exclusive|excluding|besides|instead|rather|average|about|around|roughly|approximately|almost"
+    r"|nearly|usually|sometimes|maybe|might|add\w*|subtract\w*|sav(?:e|es|ing)|deduct\w*|gains?|los(?:e|es)|on top"
+    r"|discounted|they|them|these|those(?= (?:are|pay|cost|get))|such|that case|hundred|thousand|million|dozen"
+    r"|ignor\w+|case-\w+|digits?|distinct|unique|squared|cubed|power|root|difference|sum|product|mod(?:ulo)?"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun|week|holi)days?|weekends?|during|which (?:is|are)(?! \0)",
 }
 
 LEADS_TO_A_VALUE = (
-    r"is|are|be|it's|costs?|pays?|returns?|returning|gets?|gives?|charges?|charged|means|earns?|yields?|scores?|ships?"
+    r"is|are|be|it's|costs?|pays?|returns?|returning|gets?|gives?|charges?|charged|means?|equals?|worth|earns?|yields?|scores?|ships?"
     r"|receives?|becomes?|counts? as|rated|owes?|says?|tells?|checks?|then|else|otherwise|default|takes?|has|have"
+    r"|(?:drop|fall|ris|go|jump|increas|decreas|reduc|default|set)\w*(?: up| down)? to"
 )
-FILLER = r"an?|the|always|just|only|simply|flat|still|also|full|its|their|of|number|fixed|for|[$\u20ac\xa3]"
+FILLER = r"an?|the|always|just|only|simply|as|flat|still|full|its|their|of|number|fixed|for|[$\u20ac\xa3]"
 
-EMPHASIS = r"\b(?:always|regardless|no matter|whatever|even (?:if|when|for|with)|in (?:any|every) case|at all times)\b"
+EMPHASIS = rf"\b(?:always|never|in (?:any|every) case|at all times|{CONCESSION})"
 LENGTH = r"\b(?:char(?:acter)?s?|letters|length|long(?:er)?|short(?:er)?|empty|list)\b"
-NOTE_ON_UNITS = r"^(?:\w+ ){1,5}(?:is|are) (?:all )?(?:given |measured |expressed )?in (?:whole )?\w+\W*$"
+UNSTATED_GROUP = (
+    r"\b(?:seniors?|pensioners?|elderly|child(?:ren)?|kids?|infants?|babies|teen\w*|minors?|students?|members?|vips?"
+    r"|large|big|small|heavy|light|long|short|high|low|young|old|new|early|bulk|express|weekends?)\b"
+)
+"""A subject that is a condition, but one that no bound or input spells out."""
+DESCRIPTION = (
+    r"(?:\w+ ){0,3}?(?:returns?|returning|gives?|giving|computes?|calculates?|works? out|tells?|decides?|determines?"
+    r"|classif(?:y|ies)|maps?|converts?|finds?|prices|rates|labels|describes?|says|takes|is) (?:the|an?|its|how|what|which)\b"
+    r"|(?:the|an?|for|what|how) (?:(?!\b(?:is|are|pays?|costs?|gets?)\b).)*$"
+)
+NOTE_ON_UNITS = r"^(?:\w+ ){1,5}(?:is|are) (?:all )?(?:(?:given |measured |expressed )?in|whole|integers?)\b[\w ]*\W*$"
 STATE = (
     r"\b(?:databases?|stor(?:es|ed|ing)|persist\w*|remember\w*|keeps? track|apps?|application|api|web ?site|servers?"
     r"|endpoints?|log ?in|sign ?up|random\w*|files?|e-?mails? (?:to|the)|current time)\b"
 )
 
-# Two units of one family in an intent call for a conversion.
-UNITS = (
-    ("cents?|pence", r"dollars?|euros?|[$\u20ac\xa3]"),
-    ("g|grams?", "kg|kilos?|kilograms?", "lbs?", "tonnes?|tons?"),
-    ("mm", "cm", "met(?:er|re)s?", "km|kilomet(?:er|re)s?", "miles?"),
-    ("seconds?", "minutes?", "hours?", "days?", "weeks?", "months?", "years?"),
-    ("bytes?", "kb", "mb", "gb"),
-    ("celsius", "fahrenheit"),
-)
+RATE = r"rate|unit|per|each|\w+ly"
+"""In a function's name, these make "4 per item" the number 4."""
+COUNTS = r"quantity|qty|count|number|num|n|units"
+# What an input that measures something may be called, and the units. Two units of one measure call for a conversion.
+MEASURES = {
+    "amount|total|price": ("cents?|pence", r"dollars?|euros?|[$\u20ac\xa3]"),
+    "weight|mass": ("g|grams?", "kg|kilos?|kilograms?", "lbs?", "tonnes?|tons?"),
+    "distance|length": ("mm", "cm", "met(?:er|re)s?", "km|kilomet(?:er|re)s?", "miles?"),
+    "duration|time|delay": ("seconds?", "minutes?", "hours?", "days?|nights?", "weeks?", "months?", "years?"),
+    "size|data|usage": ("bytes?", "kb|kilobytes?", "mb|megabytes?", "gb|gigabytes?"),
+    "temperature": ("celsius", "fahrenheit"),
+}
 
 IMPLIED_NUMBERS = (
     *((rf"{word}\b", value) for word, value in NUMBER_WORDS.items()),
-    ("free|nothing|no |none|empty|negative|positive", "0"),
+    ("free|nothing|no |none|never|waive|empty|negative|positive", "0"),
     ("once|single|first", "1"),
     ("twice|doubl|half|halv|second|squar|cent", "2"),
     ("half|halv", "0.5"),
