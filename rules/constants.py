@@ -79,11 +79,14 @@ class _Constants:
             varying = varying.union(*(free_names(clause.target) for clause in node.generators))
         for child in ast.iter_child_nodes(node):
             self._visit(child, varying, covered=covered or constant)
+        self._check_operands(node, varying)
+        if constant and isinstance(node, ast.expr):
+            self._value(node)
+
+    def _check_operands(self, node: ast.AST, varying: set[str]) -> None:
         for operand, check in self._limited_operands(node):
             if not free_names(operand) & varying and (value := self._value(operand)) is not _NO_VALUE:
                 check(operand, value)
-        if constant and isinstance(node, ast.expr):
-            self._value(node)
 
     def _limited_operands(self, node: ast.AST) -> Iterator[tuple[ast.expr, Callable[[ast.expr, Any], None]]]:
         """Those that make the work too large whatever the input is."""

@@ -83,7 +83,7 @@ def context(module: Module, operation: Operation) -> tuple[Field, ...]:
 
 def example_context(module: Module, operation: Operation) -> Arguments:
     """An EXAMPLE is the first call to a new service, by someone who is not signed in."""
-    values: dict[str, object] = {"now": EXAMPLE_TIME, "caller": None} | {each.table: {} for each in module.entities}
+    values: dict[str, object] = {"now": EXAMPLE_TIME, "caller": None, **{each.table: {} for each in module.entities}}
     for number, each in enumerate(operation.fresh, 1):
         values[each.name] = str(number) if module.entity(each.table).type.key == STR else number
     return {each.name: values[each.name] for each in context(module, operation)}

@@ -9,6 +9,7 @@ import typer
 
 from ...core.errors import Exit
 from ...core.text import count, printable
+from . import rule_tests
 from .output import Json, console, print_json
 
 if TYPE_CHECKING:
@@ -80,6 +81,9 @@ def fmt(
         outcome = "would be reformatted" if blocked else "reformatted" if changed else "already formatted"
         console().print(printable(f"{file}: {outcome}."))
     raise typer.Exit(Exit.BLOCKED if blocked else Exit.DONE)
+
+
+app.command()(rule_tests.tests)
 
 
 def _refuse(file: Path, source: str, problems: Sequence["Problem"], as_json: bool) -> typer.Exit:

@@ -10,7 +10,7 @@ from ..model import Let, Module, Operation, Rule
 from ..names import depending_on, free_names
 from ..outcomes import fixes_result
 from ..state import ambient, has_tokens, is_stateful, stateful_lets
-from ..types import BOOL, PASSWORD, STR, Field, Type
+from ..types import BOOL, NONE, PASSWORD, STR, Field, Type
 from .effects import check_effects
 from .exposure import check_exposure, check_invariant_names
 from .expressions import infer
@@ -30,9 +30,10 @@ _CONSTANT = "Write the value out."
 
 def check_module(module: Module, mistakes: Mistakes) -> Scope:
     """Checks what lies outside the operations, and returns the scope that they start from."""
-    names = {"result": _NO_RESULT} | _unusable(module) | _of_service(module)
-    names |= {record.name: Function(record.fields, record) for record in module.records}
+    names = {"result": _NO_RESULT} | _unusable(module)
     names |= {operation.name: _callable(module, operation) for operation in module.operations}
+    names |= _of_service(module)
+    names |= {record.name: Function(record.fields, record) for record in module.records}
     scope = Scope(infer, module, mistakes, Notes(), ChainMap(names))
     for let in module.lets:
         names[let.name] = _check_let(scope, let)
@@ -178,10 +179,16 @@ class _Rules:
         if rule.condition and rule.raises:
             self._scope = self._without([rule.label])
         if rule.outcome:
-            scope = scope.bind({"result": Value(self._operation.returns)})
-            _check_outcome(scope, rule.outcome)
-        if rule.outcome and rule.effects:
-            check_effects(scope.given(rule.outcome), self._operation, rule)
+            self._conclude(scope.bind({"result": Value(self._operation.returns)}), rule, rule.outcome)
+
+    def _conclude(self, scope: Scope, rule: Rule, outcome: ast.expr) -> None:
+        returns = self._operation.returns
+        if rule.only_effects and returns not in (NONE, UNKNOWN):
+            help = "Write `result == value` before DO, or make the operation `-> None`."
+            raise Mistake(outcome, f"{rule.label} does not say which {returns} is returned.", help)
+        _check_outcome(scope, outcome)
+        if rule.effects:
+            check_effects(scope.given(outcome), self._operation, rule)
 
     def _without(self, labels: Iterable[str]) -> Scope:
         failed = [self._failed[label] for label in labels if label in self._failed]

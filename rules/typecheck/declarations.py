@@ -25,7 +25,7 @@ from ..syntax.statements import (
     RecordSyntax,
 )
 from ..syntax.tokens import Token
-from ..types import DECIMAL, NONE, PASSWORD, STR, Field, Maybe, Record, Type
+from ..types import DECIMAL, PASSWORD, STR, Field, Maybe, Record, Type
 from . import naming
 from .annotations import check_size, resolve
 from .entities import declare_entities, find_table, implied_invariants, single_key
@@ -99,12 +99,13 @@ class _Declarations:
 
     def _check_names(self, module: Token) -> None:
         file = self._file
-        names = [each.name for each in (*file.types, *file.errors, *file.lets, *file.operations)]
-        names += [entity.table for entity in file.entities]
-        self._each(names, naming.check_global)
-        self._each(names, partial(naming.check_unclaimed, claimed=_reserved(file)))
-        naming.check_unique(names, self._mistakes)
-        naming.check_unique((operation.name for operation in file.operations), self._mistakes, any_case=True)
+        shared = [each.name for each in (*file.types, *file.errors, *file.lets)]
+        # An operation may be named after the table that it lists. In a rule the name is then the table.
+        for own in ([each.name for each in file.operations], [each.table for each in file.entities]):
+            self._each([*shared, *own], naming.check_global)
+            self._each([*shared, *own], partial(naming.check_unclaimed, claimed=_reserved(file)))
+            naming.check_unique([*shared, *own], self._mistakes)
+            naming.check_unique(own, self._mistakes, any_case=True)
         labels = [rule.label for operation in file.operations for rule in operation.rules]
         labels += [invariant.label for invariant in file.invariants]
         self._each(labels, naming.check_label)
@@ -176,7 +177,7 @@ class _Declarations:
         return Field(syntax.name.text, type, default)
 
     def _lets(self, declarations: Sequence[LetSyntax | OperationSyntax]) -> tuple[Let, ...]:
-        uses = {each.name.text: _names_used(each) for each in declarations}
+        uses = {each.name.text: _names_used(each) - self._entities.keys() for each in declarations}
         order = self._ordered(uses, (each.name for each in declarations), _NO_RECURSION)
         lets = {each.name.text: each for each in declarations if isinstance(each, LetSyntax)}
         return tuple(self._let(lets[name]) for name in order if name in lets)
@@ -192,7 +193,7 @@ class _Declarations:
             self._each(names, partial(naming.check_unclaimed, claimed=self._claimed))
             naming.check_unique(names, self._mistakes)
             parameters, returns = self._fields(syntax.parameters, self._check_local), self._resolve(syntax.returns)
-            self._check_rules(syntax, returns)
+            self._check_rules(syntax)
             self._check_passwords(syntax, parameters, returns)
             return Operation(
                 name=syntax.name.text,
@@ -227,15 +228,12 @@ class _Declarations:
                 help = "Write `password: Password` beside the other parameters."
                 self._mistakes.add(Mistake(field.annotation, "A password must be a parameter of its own.", help))
 
-    def _check_rules(self, syntax: OperationSyntax, returns: Type) -> None:
+    def _check_rules(self, syntax: OperationSyntax) -> None:
         declared = [error.name.text for error in self._file.errors]
         for each in syntax.rules:
             with self._mistakes.within(syntax.name.text, each.rule.label):
                 if each.error:
                     naming.check_error(each.error, declared)
-                if each.rule.only_effects and returns not in (NONE, UNKNOWN):
-                    help = "Write `result == value` before DO, or make the operation `-> None`."
-                    raise Mistake(each.label, f"{each.rule.label} does not say which {returns} is returned.", help)
         check_priorities(syntax, self._mistakes)
 
 

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
 
 from ..mistakes import Mistake, Mistakes, did_you_mean
 from ..model import Entity, Invariant, Reference
@@ -20,7 +21,6 @@ def declare_entities(
 ) -> tuple[Entity, ...]:
     """Raises RulesError with all mistakes so far, since no rule can be checked against a broken table."""
     mistakes.raise_any()
-    naming.check_unique((each.table for each in declared), mistakes, any_case=True)
     entities: dict[str, Entity] = {}
     for syntax in declared:
         record = types[syntax.record.name.text]
@@ -119,14 +119,13 @@ def implied_invariants(syntax: EntitySyntax, entity: Entity, tables: Sequence[st
     table = entity.table
     places = {field.name.text: field.name for field in syntax.record.fields}
 
-    def invariant(kind: str, field: str, label: str, condition: str) -> Invariant:
+    def invariant(kind: Literal["key", "unique", "references"], field: str, label: str, condition: str) -> Invariant:
         at = places[field]
         tree = ast.parse(condition, mode="eval").body
         for node in ast.walk(tree):
             if isinstance(node, ast.expr):
                 node.lineno = node.end_lineno = at.line
                 node.col_offset, node.end_col_offset = at.column - 1, at.column - 1 + at.width
-        assert kind in ("key", "unique", "references")
         return Invariant(label=label, kind=kind, condition=tree, line=at.line, column=at.column)
 
     key = ", ".join(f"{table}[{one}].{name}" for name in entity.key)

@@ -4,7 +4,7 @@ Conditions are read as logic over opaque atoms. Expressions are pure, so equal t
 """
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -65,7 +65,7 @@ def read(node: ast.expr, holds: bool, reader: Reader) -> Fact:
             return fact
         case _:
             key = reader.key(node)
-            return _implying_presence(key, key, holds)
+            return _implying_presence(key, [key], holds)
 
 
 def _comparison(left: ast.expr, op: ast.cmpop, right: ast.expr, holds: bool, reader: Reader) -> Fact:
@@ -77,11 +77,13 @@ def _comparison(left: ast.expr, op: ast.cmpop, right: ast.expr, holds: bool, rea
     if isinstance(right, ast.Constant) and right.value is None:
         return Atom(is_none(subject).text, holds)
     text = f"{subject} {relation} {reader.key(right)}"
-    return _implying_presence(text, subject, holds) if reader.holds_no_none(right) else Atom(text, holds)
+    sides = [(left, right), (right, left)] if relation == "==" else [(left, right)]
+    return _implying_presence(text, (reader.key(one) for one, other in sides if reader.holds_no_none(other)), holds)
 
 
-def _implying_presence(text: str, subject: str, holds: bool) -> Fact:
-    return Junction(True, (Atom(text), Atom(is_none(subject).text, False))) if holds else Atom(text, False)
+def _implying_presence(text: str, subjects: Iterable[str], holds: bool) -> Fact:
+    present = [Atom(is_none(subject).text, False) for subject in subjects] if holds else []
+    return Junction(True, (Atom(text), *present)) if present else Atom(text, holds)
 
 
 def rules_out(facts: tuple[Fact, ...], claim: Atom) -> bool:

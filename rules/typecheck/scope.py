@@ -56,6 +56,7 @@ class Unusable:
 
 
 Binding = Value | Function | Unusable
+_LOOKUP = ast.Name | ast.Constant | ast.Attribute | ast.Subscript | ast.Load
 
 
 @dataclass
@@ -210,10 +211,10 @@ class Scope:
         return binding.meaning.get(holds) if isinstance(binding, Value) else None
 
     def holds_no_none(self, node: ast.expr) -> bool:
-        """Whether neither the value nor any of its items can be None. Only names and literals are looked into."""
+        """Whether neither the value nor any of its items can be None. Only lookups and literals are looked into."""
         if isinstance(node, ast.List | ast.Tuple | ast.Set):
             return all(map(self.holds_no_none, node.elts))
-        if not isinstance(node, ast.Name | ast.Constant):
+        if not all(isinstance(part, _LOOKUP) for part in ast.walk(node)):
             return False
         found = replace(self, mistakes=Ignored(), notes=Notes(), needs=[]).declared(node)
         return not any(part == NONE or isinstance(part, Maybe) for part in (found, *parts(found)))
