@@ -32,9 +32,11 @@ def run_gates(session: Session, files: tree.Files) -> Report:
 
 
 def checked(session: Session, root: Path, *, only: Sequence[str], functions: frozenset[str]) -> Report:
-    """Some gates on some functions, quietly."""
+    """Some gates on some functions, quietly. What these keep a gate from checking is a finding against them."""
     report = _check(session, root, ignore, only, functions)
-    _require_judged(report)
+    stuck = [gate for gate in report.gates if gate.status == "error"]
+    if not all(gate.unchecked and all(each.symbol in functions for each in gate.unchecked) for gate in stuck):
+        _require_judged(report)
     return report
 
 
@@ -56,5 +58,6 @@ def _check(
 
 def _require_judged(report: Report) -> None:
     if report.verdict == "error":
-        causes = "; ".join(f"{gate.name}: {gate.reason}" for gate in report.gates if gate.status == "error")
+        stuck = [gate for gate in report.gates if gate.status == "error"]
+        causes = " ".join(f"{g.name}: {g.unchecked[0].message if g.unchecked else g.reason}" for g in stuck)
         raise ServiceError(f"A gate could not judge the code. {causes}")
