@@ -1,8 +1,9 @@
-"""A copy of the project, and the worker that runs on it in the sandbox."""
+"""The worker's tasks, each run on a copy of the project in the sandbox, here or on a cluster."""
 
 import json
 import shutil
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import ceil
 from pathlib import Path
@@ -11,77 +12,135 @@ from typing import Any
 from ...core.text import tail
 from ...sandbox.tools import tool_command
 from ..layout import Layout, lay_out
-from ..protocol import Context, GateError
+from ..protocol import Context, GateError, Watch
+from ..stamps import environment_stamp
+from .footprint import Footprints
 
 Facts = dict[str, Any]
 
 CROSSHAIR = "crosshair-tool==0.0.117"
-_TOOLS = {"contracts": [CROSSHAIR], "proofs": [CROSSHAIR], "tests": ["pytest>=8", "hypothesis>=6.100"]}
+_FOR_TESTS = ["pytest>=8", "hypothesis>=6.100"]
 _OLDEST_PYTHON = (3, 9)
 _WORKER = "_forge_crosshair"
 _STEPS = 400_000
 """Z3's work on one query for each second of the budget, so that no one query uses it all up."""
+_SHARE = 6
+"""Items that are worth starting CrossHair for once more."""
+
+
+@dataclass(frozen=True)
+class _Job:
+    task: str
+    items: Sequence[object] = ()
+    files: Mapping[str, str] = field(default_factory=dict)
+    """To write beside the copy."""
+    width: int = 1
 
 
 class Bench:
     def __init__(self, context: Context) -> None:
         self.context = context
-        self.folder = context.scratch.resolve()
+        self._head = Footprints(context.project)
+        # A build's report gives the evidence for every rule.
+        self._base = Footprints(context.base) if context.base and not context.model_written else None
+
+    def survey(self) -> dict[str, Facts]:
+        return self.context.spread(_perform, [_Job("survey", width=self.context.workers)])[0]
+
+    def ask(self, task: str, items: Sequence[object], files: Mapping[str, str] | None = None) -> list[Any]:
+        """One result for each of `items`. Files in them go by the project's names."""
+        workers = self.context.workers
+        shards = min(ceil(len(items) / _SHARE), 2 * workers)
+        jobs = [_Job(task, items[at::shards], files or {}, max(workers // shards, 1)) for at in range(shards)]
+        results = self.context.spread(_perform, jobs) if jobs else []
+        return [results[at % shards][at // shards] for at in range(len(items))]
+
+    def is_unaffected(self, module: str, names: Iterable[str]) -> bool:
+        """Whether a call of `names` runs the same code as in the base, so that any fault in it is an old one."""
+        return self._base is not None and self._base.of(module, names) == self._head.of(module, names)
+
+    def key(self, module: str, names: Iterable[str], claim: object) -> object:
+        """All that a proof of `claim` about `names` depends on."""
+        return [claim, module, self._head.of(module, names), self.context.settings.proof_seconds, self._packages]
 
     @cached_property
-    def layout(self) -> Layout:
-        return lay_out(self.context.project, self.folder / "project")
-
-    def ask(self, task: str, **request: object) -> Any:
-        context, seconds = self.context, self.context.settings.proof_seconds
-        environment = context.environment()
-        if environment.version < _OLDEST_PYTHON:
-            raise GateError("CrossHair needs Python 3.9 or later.", "Let the project run on a newer Python.")
-        request |= {
-            "root": str(self.layout.root),
-            "import_roots": list(map(str, self.layout.import_roots)),
-            "confined": context.sandbox.name != "none",
-            "seconds": seconds,
-            # CrossHair looks at its clock only between steps, so a sound run may overshoot its budget.
-            "limit": 2 * seconds + 3,
-            "patience": max(5, 2 * seconds),
-        }
-        command = tool_command(
-            environment,
-            _TOOLS[task],
-            ["-m", _WORKER, task],
-            cwd=self.folder,
-            path=[self._worker],
-            writable=[self.layout.root],
-            timeout=context.settings.gate_timeout,
-            env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "CROSSHAIR_SMT_RLIMIT": str(ceil(seconds * _STEPS))},
-            listener=context.listener,
-        )
-        done = context.sandbox.run(replace(command, stdin=json.dumps(request).encode()))
-        try:
-            return json.loads(done.stdout)
-        except ValueError as error:
-            cause = "it ran out of time" if done.timed_out else tail(done.stderr, 3) or f"status {done.code}"
-            raise GateError(f"CrossHair gave no result: {cause}", "Run `forge doctor` to test the tools.") from error
+    def _packages(self) -> str:
+        return environment_stamp(self.context.environment())
 
     def original(self, path: str) -> str:
-        """The project's name for a file of the copy; empty for any other file."""
-        return self.layout.paths.get(path.removeprefix(f"{self.layout.root}/"), "")
-
-    def plain(self, text: str) -> str:
-        """`text` of a readable length, without the copy's location."""
-        return tail(text.replace(f"{self.layout.root}/", "").replace(f"{self.folder}/", ""), 20, 600)
+        """Empty for a file that is not the project's."""
+        return path if path in self.context.project.files else ""
 
     def stopped_at(self, facts: Facts) -> tuple[str, int] | None:
         """The innermost line of the project that a stopped job was on."""
-        places = ((self.original(file), int(line)) for file, line in facts.get("stack", ()))
-        return next((place for place in places if place[0]), None)
+        return next(((file, int(line)) for file, line in facts.get("stack", ()) if self.original(file)), None)
 
-    @cached_property
-    def _worker(self) -> Path:
-        source = Path(__file__).with_name("worker")
-        shutil.copytree(source, self.folder / "worker" / _WORKER, ignore=shutil.ignore_patterns("__pycache__"))
-        return self.folder / "worker"
+
+def _perform(context: Context, job: _Job, _watch: Watch) -> Any:
+    environment, folder = context.environment(), context.scratch.resolve()
+    if environment.version < _OLDEST_PYTHON:
+        raise GateError("CrossHair needs Python 3.9 or later.", "Let the project run on a newer Python.")
+    layout = lay_out(context.project, folder / "project")
+    worker = Path(__file__).with_name("worker")
+    shutil.copytree(worker, folder / "worker" / _WORKER, ignore=shutil.ignore_patterns("__pycache__"))
+    for path, text in job.files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(text, encoding="utf-8")
+    steps = ceil(context.settings.proof_seconds * _STEPS)
+    command = tool_command(
+        environment,
+        _FOR_TESTS if job.task == "tests" else [CROSSHAIR],
+        ["-m", _WORKER, job.task],
+        cwd=folder,
+        path=[folder / "worker"],
+        writable=[layout.root],
+        timeout=context.settings.gate_timeout,
+        env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "CROSSHAIR_SMT_RLIMIT": str(steps)},
+        listener=context.listener,
+    )
+    done = context.sandbox.run(replace(command, stdin=json.dumps(_request(context, job, layout)).encode()))
+    try:
+        return _translated(json.loads(done.stdout), layout)
+    except ValueError as error:
+        cause = "it ran out of time" if done.timed_out else tail(done.stderr, 3) or f"status {done.code}"
+        raise GateError(f"CrossHair gave no result: {cause}", "Run `forge doctor` to test the tools.") from error
+
+
+def _request(context: Context, job: _Job, layout: Layout) -> Facts:
+    project, seconds = context.project, context.settings.proof_seconds
+    copies = {path: str(layout.root / copy) for copy, path in layout.paths.items()}
+    return {
+        "items": job.items,
+        "width": job.width,
+        "folder": str(layout.root.parent),
+        "root": str(layout.root),
+        "import_roots": list(map(str, layout.import_roots)),
+        "copies": {path: copies[path] for path in project.judged},
+        "files": {copies[path]: project.modules.get(path, "") for path in project.judged},
+        "functions": None if context.functions is None else sorted(context.functions),
+        "confined": context.sandbox.name != "none",
+        "seconds": seconds,
+        # CrossHair looks at its clock only between steps, so a sound run may overshoot its budget.
+        "limit": 2 * seconds + 3,
+        "patience": max(5, 2 * seconds),
+    }
+
+
+def _translated(value: Any, layout: Layout) -> Any:
+    """`value` without the copy's location."""
+    if isinstance(value, dict):
+        return {_translated(key, layout): _translated(item, layout) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_translated(item, layout) for item in value]
+    if not isinstance(value, str):
+        return value
+    text = value.replace(f"{layout.root}/", "").replace(f"{layout.root.parent}/", "")
+    return layout.paths.get(text, text) if text != value else text
+
+
+def plain(text: str) -> str:
+    """`text` of a readable length."""
+    return tail(text, 20, 600)
 
 
 def verdict(facts: Facts) -> str:

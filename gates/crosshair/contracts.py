@@ -1,15 +1,19 @@
 """Judge the contracts that the project's own code states."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
 from ...core.findings import Finding
-from .bench import Bench, Facts, verdict
+from .bench import Bench, Facts, plain, verdict
 from .tally import Tally
+
+Checks = list[tuple[str, Facts]]
+"""Conditions as CrossHair puts them to a function, each with the function's file."""
 
 
 def judge_contracts(bench: Bench, tally: Tally) -> None:
-    files = _survey(bench)
+    files = bench.survey()
     checks = [(file, check) for file, facts in files.items() for check in facts["checks"]]
     reached = {(file, line) for _, check in checks for file, line, _ in _places(check)}
     for file, facts in files.items():
@@ -17,21 +21,41 @@ def judge_contracts(bench: Bench, tally: Tally) -> None:
             tally.unchecked.append(_not_imported(bench, file, facts))
         else:
             tally.findings += _unreached(bench, file, facts["contracts"], reached)
-    _judge_all(bench, tally, checks)
+    affected = _affected(bench, checks)
+    tally.grades["condition"].update(["unaffected"] * (len(checks) - len(affected)))
+    _prove(bench, [(file, check) for file, check in affected if "mistakes" not in check])
+    _judge_all(bench, tally, affected)
 
 
-def _survey(bench: Bench) -> dict[str, Facts]:
-    project, functions = bench.context.project, bench.context.functions
-    judged = set(project.judged)
-    modules = {
-        str(bench.layout.root / copy): project.modules.get(path, "")
-        for copy, path in bench.layout.paths.items()
-        if path in judged
-    }
-    return bench.ask("contracts", files=modules, functions=None if functions is None else sorted(functions))
+def _subject(bench: Bench, file: str, check: Facts) -> tuple[str, list[str]]:
+    return bench.context.project.modules.get(file, ""), check["symbol"].split(".")[:1]
 
 
-def _judge_all(bench: Bench, tally: Tally, checks: list[tuple[str, Facts]]) -> None:
+def _affected(bench: Bench, checks: Checks) -> Checks:
+    """Methods that share a condition go together, because any one of them may be what exercises it."""
+    changed = [_places(check)[0] for file, check in checks if not bench.is_unaffected(*_subject(bench, file, check))]
+    return [(file, check) for file, check in checks if _places(check)[0] in changed]
+
+
+def _prove(bench: Bench, checks: Checks) -> None:
+    """Adds its facts to each check. Only those of a condition that held are kept: the others name lines."""
+    cache, due, twins = bench.context.cache, [], Counter[tuple[str, str]]()
+    for file, check in checks:
+        twins[file, check["symbol"]] += 1
+        claim = [file, check["symbol"], twins[file, check["symbol"]], [source for *_, source in _places(check)]]
+        key = bench.key(*_subject(bench, file, check), claim)
+        if known := cache.get(key):
+            check.update(known)
+        else:
+            due.append((file, check, key))
+    results = bench.ask("contracts", [(file, check["index"]) for file, check, _ in due])
+    for (_, check, key), facts in zip(due, results, strict=True):
+        check.update(facts)
+        if verdict(facts) in ("confirmed", "unknown"):
+            cache.put(key, facts)
+
+
+def _judge_all(bench: Bench, tally: Tally, checks: Checks) -> None:
     # An inherited condition or an invariant is exercised if any method gets as far as it.
     exercised = {tuple(check["post"]) for _, check in checks if "exercised" in check}
     for file, check in checks:
@@ -47,12 +71,12 @@ def _places(check: Facts) -> list[tuple[str, int, str]]:
 
 def _judge(bench: Bench, tally: Tally, file: str, check: Facts) -> None:
     stated_in, line, source = check["post"]
-    path, symbol = bench.original(file), check["symbol"]
+    path, symbol = file, check["symbol"]
     here = Finding(code="", message="", path=path, line=line * (stated_in == file), symbol=symbol, identity=source)
     grade = ""
     match verdict(check):
         case "refuted":
-            _record(tally, check, _counterexample(bench, here, check))
+            _record(tally, check, _counterexample(here, check))
         case "unexercised":
             _record(tally, check, _unexercised(here, check))
         case "died":
@@ -70,9 +94,9 @@ def _record(tally: Tally, check: Facts, finding: Finding) -> None:
         findings.append(finding)
 
 
-def _counterexample(bench: Bench, here: Finding, check: Facts) -> Finding:
+def _counterexample(here: Finding, check: Facts) -> Finding:
     condition = f"`{here.identity}`" if here.identity else "its contract"
-    message = bench.plain(check["message"]).replace("false when calling", "it is false when calling", 1)
+    message = plain(check["message"]).replace("false when calling", "it is false when calling", 1)
     return replace(
         here,
         code="counterexample",
@@ -101,7 +125,7 @@ def unfinished(bench: Bench, here: Finding, facts: Facts) -> Finding:
     return replace(
         here,
         code="proof-unfinished",
-        message=f"`{here.symbol}` could not be checked: it {bench.plain(facts['died'])}.",
+        message=f"`{here.symbol}` could not be checked: it {plain(facts['died'])}.",
         help="Make it return or raise for every input that is allowed. If it is only slow, raise `proof_seconds`.",
         path=path,
         line=line,
@@ -139,12 +163,11 @@ def _mistake(bench: Bench, check: Facts) -> Finding:
     )
 
 
-def _not_imported(bench: Bench, file: str, facts: Facts) -> Finding:
-    path = bench.original(file)
+def _not_imported(bench: Bench, path: str, facts: Facts) -> Finding:
     where, line = bench.stopped_at(facts) or ("", 0)
     return Finding(
         code="import-failed",
-        message=f"The contracts of {path} were not checked: importing it {bench.plain(facts['died'])}.",
+        message=f"The contracts of {path} were not checked: importing it {plain(facts['died'])}.",
         help='Declare what it needs, and put its work under `if __name__ == "__main__":`.',
         path=path,
         line=line if where == path else 0,
@@ -162,7 +185,7 @@ def _unreached(bench: Bench, file: str, contracts: list[Facts], reached: set[tup
                 message=f"The contract of `{symbol}` was never exercised: CrossHair has no way to call it.",
                 help="It must be importable and have annotations that resolve: not nested in a function, hidden by "
                 "a decorator without `functools.wraps`, or abstract with no implementation.",
-                path=bench.original(file),
+                path=file,
                 line=first["line"],
                 symbol=symbol,
                 identity=first["source"],

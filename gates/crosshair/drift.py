@@ -1,6 +1,7 @@
 """The rules that hold, and whether the rules files and their tests still say what they should."""
 
 import ast
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass, replace
 
@@ -10,7 +11,6 @@ from ...rules import emit
 from ...rules.load import load, read
 from ...rules.model import Module
 from ...rules.problems import RulesError
-from ...rules.solver import analyse
 from ..project import Project
 from ..protocol import Context
 from .tally import Tally
@@ -23,11 +23,41 @@ def rules_in_force(context: Context, tally: Tally) -> dict[str, Module]:
     own = dict(_loaded(context.project, tally.findings))
     # The base is judged by its own rules: else a fault against a new rule would count as old.
     held = _held(context.policy, own, tally) if context.base and context.policy is not context.project else {}
-    sound = {path: module for path, module in (own | held).items() if _is_sound(path, module, tally)}
+    sound = {path: module for path, module in (own | held).items() if _is_sound(context, path, module, tally)}
     for path, module in sound.items():
         if path not in held:
-            tally.findings += emit.test_drift(module, _test_files(context.project))
+            tally.findings += _test_drift(context, path, module)
     return sound
+
+
+def meanings(project: Project) -> list[object]:
+    return [meaning(module) for _, module in _loaded(project, [])]
+
+
+def about(module: Module, operation: str) -> tuple[set[str], object]:
+    """The operations that the rules of this one rest on, itself included, and the meaning of all that they use."""
+    known, names = {each.name for each in module.operations}, {operation}
+    while True:
+        said = meaning(replace(module, operations=tuple(each for each in module.operations if each.name in names)))
+        if not (new := known.intersection(re.findall(r"\w+", str(said))) - names):
+            return names, said
+        names |= new
+
+
+def _test_drift(context: Context, path: str, module: Module) -> list[Finding]:
+    """A project need not keep compiled tests. One that does may not drop some."""
+    files = _compiled_tests(context.project, module)
+    is_kept = bool(files or _compiled_tests(context.policy, module))
+    key = ["drift", context.project.digests[path], files]
+    if files and context.cache.get(key):
+        return []
+    findings = emit.test_drift(module, files)
+    if not findings:
+        context.cache.put(key, True)
+    return [
+        found if found.path else replace(found, path=path, blocking=is_kept, identity=found.message)
+        for found in findings
+    ]
 
 
 def _held(policy: Project, own: Mapping[str, Module], tally: Tally) -> dict[str, Module]:
@@ -64,7 +94,15 @@ def _loaded(project: Project, findings: list[Finding]) -> Iterator[tuple[str, Mo
             findings.append(Finding(code="rule-syntax", message=message, help=error.help, path=path, identity=message))
 
 
-def _is_sound(path: str, module: Module, tally: Tally) -> bool:
+def _is_sound(context: Context, path: str, module: Module, tally: Tally) -> bool:
+    if module.is_service:
+        message = f"The code was not checked against {path}: rules with entities or routes cannot be proved yet."
+        tally.unchecked.append(Finding(code="rules-unusable", message=message, help="Waive this finding.", path=path))
+        return False
+    if context.cache.get(key := ["sound", meaning(module)]):
+        return True
+    from ...rules.solver import analyse
+
     problems = [problem for problem in analyse(module).problems if problem.blocking]
     tally.findings += [
         replace(problem.finding(path), identity=f"{problem.operation} {problem.rules}") for problem in problems
@@ -74,6 +112,7 @@ def _is_sound(path: str, module: Module, tally: Tally) -> bool:
         message = f"The code was not checked against {path}, whose rules have problems."
         help = f"Run `forge rules check {path}`."
         tally.unchecked.append(Finding(code="rules-unusable", message=message, help=help, path=path))
+    context.cache.put(key, not problems)
     return not problems
 
 
@@ -93,5 +132,9 @@ def _changed(path: str, before: Module, after: Module | None) -> Finding:
     )
 
 
-def _test_files(project: Project) -> dict[str, str]:
-    return {path: (project.root / path).read_text(encoding="utf-8-sig", errors="replace") for path in project.tests}
+def _compiled_tests(project: Project, module: Module) -> dict[str, str]:
+    texts = {path: (project.root / path).read_text(encoding="utf-8-sig", errors="replace") for path in project.tests}
+    operations = module.operations
+    return {
+        path: text for path, text in texts.items() if any(emit.is_compiled(module, each, text) for each in operations)
+    }

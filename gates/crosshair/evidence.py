@@ -3,16 +3,16 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from itertools import product
 
 from ...core.findings import Finding
 from ...core.text import count
 from ...rules import emit
 from ...rules.format import rule_text
 from ...rules.model import Module, Operation, Rule
-from .bench import Bench, Facts, verdict
+from .bench import Bench, Facts, plain, verdict
 from .contracts import unfinished
-from .drift import rules_in_force
+from .drift import about, meaning, meanings, rules_in_force
 from .tally import Tally
 
 BOUND = 3
@@ -25,8 +25,11 @@ class _Case:
     module: Module
     operation: Operation
     rule: Rule
-    folder: Path
-    contracts: list[tuple[str, str]]
+    folder: str
+    """Where the module's contracts and tests are written."""
+    name: str
+    key: object
+    contracts: list[tuple[str, str]] = field(default_factory=list)
     """The file and function of the unbounded contract, and then of the bounded one."""
     proofs: list[Facts] = field(default_factory=list)
     test: Facts = field(default_factory=dict)
@@ -38,7 +41,7 @@ class _Case:
             "operation": self.operation.name,
             "names": [operation.name for operation in self.module.operations],
             "attempts": self.contracts,
-            "folder": str(self.folder),
+            "folder": self.folder,
             "test": emit.test_id(self.module, self.operation, self.rule),
         }
 
@@ -49,78 +52,93 @@ class _Case:
 
 
 def judge_rules(bench: Bench, tally: Tally) -> None:
-    modules = rules_in_force(bench.context, tally)
-    folders = {path: bench.folder / f"rules{at}" for at, path in enumerate(modules)}
-    cases = [case for path, module in modules.items() for case in _cases(bench, folders[path], path, module)]
-    _prove(bench, cases)
-    _test(bench, [case for case in cases if case.needs_test])
+    cases = list(_cases(bench, tally))
+    known = {case.name: bench.context.cache.get(case.key) for case in cases}
+    due = [case for case in cases if not known[case.name]]
+    _prove(bench, due)
+    _test(bench, [case for case in due if case.needs_test])
     for case in cases:
-        _grade(bench, tally, case, f"{case.module.name}.{case.rule.label}" if len(modules) > 1 else case.rule.label)
+        if evidence := known[case.name] or _judged(bench, tally, case):
+            tally.evidence[case.name] = evidence
+        tally.grades["rule"][evidence["grade"] if evidence else ""] += 1
 
 
-def _cases(bench: Bench, folder: Path, path: str, module: Module) -> Iterator[_Case]:
-    folder.mkdir()
-    contracts: dict[str, dict[str, tuple[str, str]]] = {}
-    for bound in (None, BOUND):
-        made, file = emit.contracts(module, bound), folder / f"contracts_{bound}.py"
-        file.write_text(made.source, encoding="utf-8")
-        sources = _function_sources(made.source)
+def _cases(bench: Bench, tally: Tally) -> Iterator[_Case]:
+    """The rules that are asked for, and that the change can affect."""
+    context, modules = bench.context, rules_in_force(bench.context, tally)
+    before = meanings(context.base) if context.base else []
+    for number, (path, module) in enumerate(modules.items()):
+        is_old = meaning(module) in before
+        for operation in _wanted(module, context.functions):
+            names, said = about(module, operation.name)
+            if is_old and bench.is_unaffected(module.name, names):
+                tally.grades["rule"]["unaffected"] += len(operation.rules)
+                continue
+            key, prefix = bench.key(module.name, names, said), f"{module.name}." * (len(modules) > 1)
+            for rule in operation.rules:
+                yield _Case(path, module, operation, rule, f"rules{number}", prefix + rule.label, [key, rule.label])
+
+
+def _wanted(module: Module, functions: frozenset[str] | None) -> list[Operation]:
+    return [operation for operation in module.operations if functions is None or operation.name in functions]
+
+
+def _modules(cases: list[_Case]) -> dict[str, Module]:
+    return {case.folder: case.module for case in cases}
+
+
+def _prove(bench: Bench, cases: list[_Case]) -> None:
+    files: dict[str, str] = {}
+    contracts: dict[tuple[str, str], dict[str, tuple[str, str]]] = {}
+    for (folder, module), bound in product(_modules(cases).items(), (None, BOUND)):
+        made, file = emit.contracts(module, bound), f"{folder}/contracts_{bound}.py"
+        files[file], sources = made.source, _function_sources(made.source)
         for function, (_, label) in made.functions.items():
             # A bound changes nothing for an operation that takes only numbers.
-            contracts.setdefault(label, {}).setdefault(sources[function], (str(file), function))
-    wanted = bench.context.functions
-    for operation in module.operations:
-        for rule in operation.rules if wanted is None or operation.name in wanted else ():
-            yield _Case(path, module, operation, rule, folder, list(contracts.get(rule.label, {}).values()))
+            contracts.setdefault((folder, label), {}).setdefault(sources[function], (file, function))
+    for case in cases:
+        case.contracts = list(contracts.get((case.folder, case.rule.label), {}).values())
+    for case, proofs in zip(cases, bench.ask("proofs", [case.request for case in cases], files), strict=True):
+        case.proofs = proofs
 
 
 def _function_sources(source: str) -> dict[str, str]:
     return {node.name: ast.dump(node) for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)}
 
 
-def _prove(bench: Bench, cases: list[_Case]) -> None:
-    if cases:
-        for case, proofs in zip(cases, bench.ask("proofs", rules=[case.request for case in cases]), strict=True):
-            case.proofs = proofs
-
-
 def _test(bench: Bench, cases: list[_Case]) -> None:
-    if not cases:
-        return
-    for folder, module in {case.folder: case.module for case in cases}.items():
-        for path, text in emit.tests(module).items():
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / path).write_text(text, encoding="utf-8")
-    for case, facts in zip(cases, bench.ask("tests", rules=[case.request for case in cases]), strict=True):
+    modules = _modules(cases).items()
+    files = {f"{folder}/{path}": text for folder, module in modules for path, text in emit.tests(module).items()}
+    for case, facts in zip(cases, bench.ask("tests", [case.request for case in cases], files), strict=True):
         case.test = facts
 
 
-def _grade(bench: Bench, tally: Tally, case: _Case, name: str) -> None:
-    grade = ""
+def _judged(bench: Bench, tally: Tally, case: _Case) -> dict[str, str] | None:
+    """The rule's evidence, if it has no fault to record."""
     if fault := _fault(bench, case):
         findings = tally.unchecked if fault.code in ("import-failed", "proof-unfinished") else tally.findings
         if fault not in findings:
             findings.append(fault)
-    else:
-        tally.evidence[name] = _evidence(case, bench.context.settings.proof_seconds)
-        grade = tally.evidence[name]["grade"]
-    tally.grades["rule"][grade] += 1
+        return None
+    evidence = _evidence(case, bench.context.settings.proof_seconds)
+    bench.context.cache.put(case.key, evidence)
+    return evidence
 
 
 def _fault(bench: Bench, case: _Case) -> Finding | None:
     """What keeps the rule from a grade, if anything does."""
     runs = [*case.proofs, *filter(None, [case.test])]
     if "definition" not in runs[-1]:
-        return _not_found(bench, case, runs[-1])
+        return _not_found(case, runs[-1])
     file, line = runs[-1]["definition"]
-    path, line = (bench.original(file), line) if bench.original(file) else (case.path, case.rule.line)
+    path, line = (file, line) if bench.original(file) else (case.path, case.rule.line)
     here = Finding(code="", message="", path=path, line=line, symbol=case.operation.name)
     if verdict(runs[-1]) == "refuted" or "failure" in runs[-1]:
-        return _broken(bench, here, case, runs[-1])
+        return _broken(here, case, runs[-1])
     return next((unfinished(bench, here, run) for run in runs if verdict(run) == "died"), None)
 
 
-def _not_found(bench: Bench, case: _Case, facts: Facts) -> Finding:
+def _not_found(case: _Case, facts: Facts) -> Finding:
     name = case.module.name
     if missing := facts.get("missing"):
         return Finding(
@@ -133,22 +151,22 @@ def _not_found(bench: Bench, case: _Case, facts: Facts) -> Finding:
         )
     return Finding(
         code="import-failed",
-        message=f"The rules were not checked: importing `{name}` {bench.plain(facts['died'])}.",
+        message=f"The rules were not checked: importing `{name}` {plain(facts['died'])}.",
         help="Make it import without effects, and declare what it needs.",
         path=case.path,
     )
 
 
-def _broken(bench: Bench, here: Finding, case: _Case, facts: Facts) -> Finding:
+def _broken(here: Finding, case: _Case, facts: Facts) -> Finding:
     rule, detail = case.rule, f"{case.rule.label}: {rule_text(case.rule)}"
     if "failure" in facts:
-        how, detail = "its test fails", f"{detail}\n{bench.plain(facts['failure'])}"
+        how, detail = "its test fails", f"{detail}\n{plain(facts['failure'])}"
     else:
         how = f"{facts['call']} {facts['outcome']}" if "outcome" in facts else facts["message"]
     return replace(
         here,
         code="rule-broken",
-        message=f"`{here.symbol}` breaks rule {rule.label}: {bench.plain(how)}.",
+        message=f"`{here.symbol}` breaks rule {rule.label}: {plain(how)}.",
         help=f"Correct the code, or change the rule at {case.path}:{rule.line}.",
         detail=detail,
         identity=f"{case.module.name}.{here.symbol} {rule_text(rule)}",

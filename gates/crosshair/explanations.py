@@ -27,6 +27,10 @@ EXPLANATIONS = {
     "rules-changed": "The change alters or removes rules of the base. Rules are the policy that code is held to, so "
     "a change may not edit them on its own word; a maintainer accepts that with --trust-change. Comments, layout, "
     "descriptions and BECAUSE texts may change freely, and a new rules file holds at once.",
+    "rule-test-drift": "A test that was compiled from a rule is missing from its file, or no longer checks what the "
+    "rule says, so the project's own test run would let the code drift. Run `forge rules tests`.",
+    "rule-tests-missing": "An operation has rules and no tests compiled from them. The gate makes its own, so this "
+    "blocks only where the project, or the base, keeps compiled tests of that module. Run `forge rules tests`.",
     "rules-unusable": "The rules file has a problem, such as a gap or a conflict, so no contract or test can be made "
     "from it and the gate cannot pass. Run `forge rules check` on it.",
 }

@@ -11,6 +11,7 @@ _GRADES = {
     "proved_bounded": "proved within a bound",
     "tested": "only tested",
     "": "not shown to hold",
+    "unaffected": "beyond the change's reach",
 }
 
 

@@ -20,7 +20,7 @@ def function(head, *conditions, body="return x"):
 WRONG = function("def wrong(x: int) -> int", "post: __return__ != 4242")
 RIGHT = function("def right(x: int) -> int", "post: __return__ == x")
 
-CASES = "import asyncio, functools, time\n\n\n" + "".join(
+CASES = "import asyncio, functools, typing\n\n\n" + "".join(
     [
         RIGHT,
         WRONG,
@@ -41,6 +41,7 @@ CASES = "import asyncio, functools, time\n\n\n" + "".join(
         function("def loops(x: int) -> int", "post: _ == x", body="while True:\n    pass"),
         function("def waits(x: int) -> int", "post: _ == x", body="import select\nselect.select([], [], [])"),
         function("def quits(x: int) -> int", "post: _ == x", body="import os\nos._exit(0)"),
+        function("def chosen(x: typing.Literal['a', 'b', 'c']) -> str", "post: __return__ != 'b'"),
         "@functools.lru_cache\n" + function("def cached(x: int) -> int", "post: __return__ != 5"),
         "def outer():\n" + indent(function("def nested(x: int) -> int", "post: __return__ == x"), "    "),
     ]
@@ -77,7 +78,8 @@ FILES = {
     "src/shop/__init__.py": "",
     "src/shop/cases.py": CASES,
     "src/shop/classes.py": CLASSES,
-    "src/shop/heir.py": "from .classes import Price\n\nclass Sale(Price):\n    def cents(self, x: int) -> int:\n        return x\n",
+    "src/shop/heir.py": "from .classes import Price\nclass Sale(Price):\n"
+    "    def cents(self, x: int) -> int:\n        return x\n",
     "src/shop/exits.py": f"import sys\n{RIGHT}sys.exit(0)\n",
     "src/shop/needs.py": f"import not_installed\n{RIGHT}",
     "src/shop/garbled.py": f"{RIGHT}def (\n",
@@ -134,7 +136,7 @@ def test_only_a_confirmation_counts_as_proof(result):
         ("outer.nested", "contract-unexercised"),
         ("mistyped", "contract-syntax"),
         *((name, "counterexample") for name in ("capital", "awaited", "nan_hides", "undeclared")),
-        *((name, "counterexample") for name in ("divides", "cached")),
+        *((name, "counterexample") for name in ("divides", "cached", "chosen")),
         *((name, "proof-unfinished") for name in ("loops", "waits", "quits")),
     ],
 )
@@ -201,6 +203,16 @@ def test_with_a_base_only_a_new_counterexample_blocks(tmp_path):
     write(tmp_path, {"src/shop.py": RIGHT.replace("return x\n", "return abs(x)\n") + WRONG})
     findings = run_gate("crosshair", tmp_path, base="main").findings
     assert {finding.symbol: finding.blocking for finding in findings} == {"right": True, "wrong": False}
+
+
+def test_with_a_base_a_change_to_a_helper_is_proved_and_the_rest_is_not(tmp_path):
+    caller = function("def caller(x: int) -> int", "post: __return__ == x", body="return helper(x)")
+    files = {"pyproject.toml": PYPROJECT, "src/shop/__init__.py": f"from .aid import helper\n{WRONG}{caller}"}
+    commit(write(tmp_path, files | {"src/shop/aid.py": "def helper(x):\n    return x\n"}))
+    write(tmp_path, {"src/shop/aid.py": "def helper(x):\n    return abs(x)\n"})
+    result = run_gate("crosshair", tmp_path, base="main")
+    assert [(finding.symbol, finding.blocking) for finding in result.findings] == [("caller", True)]
+    assert result.reason == "2 conditions: 1 not shown to hold, 1 beyond the change's reach"
 
 
 def test_without_contracts_no_environment_is_built(tmp_path):

@@ -11,7 +11,8 @@ def _contracts(request: Any) -> object:
     from .docstrings import Survey
 
     with prefer_pure_python_imports():
-        return Survey(request).run()
+        survey = Survey(request)
+        return survey.check() if request["items"] else survey.run()
 
 
 def _proofs(request: Any) -> object:
@@ -27,5 +28,5 @@ def _tests(request: Any) -> object:
 
 
 if __name__ == "__main__":
-    task = {"contracts": _contracts, "proofs": _proofs, "tests": _tests}[sys.argv[1]]
+    task = {"survey": _contracts, "contracts": _contracts, "proofs": _proofs, "tests": _tests}[sys.argv[1]]
     json.dump(task(json.load(sys.stdin)), sys.stdout)

@@ -33,15 +33,17 @@ class Survey:
             self._read(path)
 
     def run(self) -> dict[str, Facts]:
-        """For each file that matters: its `contracts`, and the facts of its `checks` or why it `died`."""
-        paths, patience = self._candidates(), self._request["patience"]
-        for path, facts in _paired(paths, run_all([partial(self._list, path) for path in paths], patience)):
-            self._files[path] = {"contracts": list(map(asdict, self._contracts[path])), "checks": [], **facts}
-        checks = [(path, check) for path in paths for check in self._files[path]["checks"] if "mistakes" not in check]
-        jobs = [partial(self._check, path, check["index"]) for path, check in checks]
-        for (_, check), facts in _paired(checks, run_all(jobs, patience)):
-            check.update(facts)
+        """For each file that matters: its `contracts`, and the `checks` that CrossHair can make or why it `died`."""
+        paths = self._candidates()
+        for at, facts in enumerate(run_all([partial(self._list, path) for path in paths], self._request)):
+            self._files[paths[at]] = {"contracts": list(map(asdict, self._contracts[paths[at]])), "checks": [], **facts}
         return self._files
+
+    def check(self) -> list[Facts]:
+        """The facts of each of `request["items"]`: a file of the project, and the index of one of its checks."""
+        copies = self._request["copies"]
+        jobs = [partial(self._check, copies[path], index) for path, index in self._request["items"]]
+        return run_all(jobs, self._request)
 
     def _read(self, path: str) -> None:
         try:
@@ -104,7 +106,3 @@ def _stated(checkable: ConditionCheckable | SyntaxErrorCheckable) -> Facts:
     pre, (post,) = checkable.conditions.pre, checkable.conditions.post
     places = [[condition.filename, condition.line, condition.expr_source] for condition in (post, *pre)]
     return {"post": places[0], "pre": places[1:]}
-
-
-def _paired(items: list[Any], results: list[Facts]) -> list[tuple[Any, Facts]]:
-    return [(item, results[index]) for index, item in enumerate(items)]

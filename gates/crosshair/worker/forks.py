@@ -23,7 +23,6 @@ Report = Callable[..., None]
 """Records its keyword arguments as facts, which outlive the job's death."""
 Job = Callable[[Report], None]
 
-_MAX_FORKS = 8
 _BEAT = 0.02
 _FRAME = re.compile(r'File "(.*)", line (\d+) in')
 
@@ -33,22 +32,22 @@ def allow(cpu_seconds: float) -> None:
     signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
 
 
-def run_all(jobs: Sequence[Job], patience: float) -> list[Facts]:
+def run_all(jobs: Sequence[Job], request: Facts) -> list[Facts]:
     """Each job's facts. One that did not return has `died`, a phrase; if it was stopped, also its `stack`."""
     waiting = deque(_Fork(job) for job in jobs)
     results = [fork.facts for fork in waiting]
     running: list[_Fork] = []
     while waiting or running:
-        while waiting and len(running) < _width():
+        while waiting and len(running) < min(request["width"], _cores()):
             running.append(waiting.popleft().start())
         wait([fork.process.sentinel for fork in running], timeout=0.25)
-        running = [fork for fork in running if not fork.poll(patience)]
+        running = [fork for fork in running if not fork.poll(request["patience"])]
     return results
 
 
-def _width() -> int:
+def _cores() -> int:
     affinity = getattr(os, "sched_getaffinity", None)
-    return min(len(affinity(0)) if affinity else os.cpu_count() or 1, _MAX_FORKS)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
 class _Fork:

@@ -18,13 +18,13 @@ from .loading import load, locate
 
 
 def prove_all(request: dict[str, Any]) -> list[list[Facts]]:
-    """For each of `request["rules"]`, the facts of its `attempts`, which are tried in turn until one decides."""
-    rules = request["rules"]
+    """For each of `request["items"]`, the facts of its `attempts`, which are tried in turn until one decides."""
+    rules = request["items"]
     results: list[list[Facts]] = [[] for _ in rules]
     turn = 0
     while due := [at for at, rule in enumerate(rules) if turn < len(rule["attempts"]) and _is_open(results[at])]:
         jobs = [partial(_prove, request, rules[at], *rules[at]["attempts"][turn]) for at in due]
-        for index, facts in enumerate(run_all(jobs, request["patience"])):
+        for index, facts in enumerate(run_all(jobs, request)):
             results[due[index]].append(facts)
         turn += 1
     return results
@@ -44,7 +44,7 @@ def _is_proved(facts: Facts) -> bool:
 def _prove(request: dict[str, Any], rule: dict[str, Any], path: str, name: str, report: Report) -> None:
     if (operation := locate(request, rule, report)) is None:
         return
-    contract = FunctionInfo.from_module(load(path, "", []), name)
+    contract = FunctionInfo.from_module(load(f"{request['folder']}/{path}", "", []), name)
     conditions = Pep316Parser().get_fn_conditions(contract)
     if conditions is None or len(conditions.post) != 1 or any(conditions.syntax_messages()):
         raise ValueError(f"Forge's contract {name} is malformed")

@@ -17,17 +17,17 @@ _TEST_SECONDS = 60
 
 
 def run_tests(request: dict[str, Any]) -> list[Facts]:
-    """For each of `request["rules"]`: `passed` and the `failure`'s text, or why it `died`."""
+    """For each of `request["items"]`: `passed` and the `failure`'s text, or why it `died`."""
     import_module("hypothesis")  # Once, for every fork.
-    return run_all([partial(_run, request, rule) for rule in request["rules"]], request["patience"])
+    return run_all([partial(_run, request, rule) for rule in request["items"]], request)
 
 
 def _run(request: dict[str, Any], rule: dict[str, Any], report: Report) -> None:
     if locate(request, rule, report) is None:
         return
     allow(max(_TEST_SECONDS, request["limit"]))
-    sys.path.insert(0, rule["folder"])
-    os.chdir(rule["folder"])
+    os.chdir(folder := f"{request['folder']}/{rule['folder']}")
+    sys.path.insert(0, folder)
     watcher = _Watcher()
     # The project's own settings, plugins and conftest.py have no say.
     options = ["-c", os.devnull, "--rootdir=.", "--confcutdir=.", "-p", "no:cacheprovider", "--tb=short", "-x"]

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from types import ModuleType
-from typing import Any
+from typing import Any, Literal
 
 from crosshair import codeconfig, condition_parser, core
 from crosshair.core import Checkable, ConditionCheckable, SyntaxErrorCheckable
@@ -33,6 +33,12 @@ def teach(contracts: Mapping[str, Sequence[Contract]], *, with_async: bool) -> N
 
     condition_parser.get_doc_lines = doc_lines
     core.__dict__["collect_options"] = lambda _thing: AnalysisOptionSet()
+    core.__dict__["_SIMPLE_PROXIES"][Literal] = _one_of
+
+
+def _one_of(factory: Any, *values: object) -> object:
+    """CrossHair cannot make a value of a Literal type by itself."""
+    return next((value for value in values[:-1] if factory.space.smt_fork()), values[-1])
 
 
 def _contract_of(thing: Any, contracts: Mapping[str, Sequence[Contract]]) -> Contract | None:

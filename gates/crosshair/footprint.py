@@ -1,0 +1,141 @@
+"""The code that a call of some functions can run. While its digest stays the same, so does a proof about them.
+
+It is found by names, in code that uses only the project and a harmless part of the standard library. Any other code
+may load or read any file, so its footprint is the whole project.
+"""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from importlib.util import resolve_name
+
+from ...core.hashing import digest, sha256
+from ..project import Project
+
+_HARMLESS = re.compile(
+    "__future__|abc|base64|bisect|calendar|cmath|collections(.abc)?|contextlib|copy|dataclasses|datetime|deal|decimal|"
+    "enum|fractions|functools|hashlib|heapq|hmac|icontract|ipaddress|itertools|json|logging|math|numbers|operator|re|"
+    "statistics|string|struct|textwrap|typing|typing_extensions|unicodedata|urllib.parse|uuid|warnings"
+)
+_LOADERS = {"open", "exec", "eval", "compile", "__import__", "__builtins__", "__loader__", "__spec__"}
+_REFLECTION = {"getattr", "globals", "locals", "vars", "attrgetter", "methodcaller", "__dict__", "__getattribute__"}
+_REFLECTION |= {"__globals__"}
+
+
+class _Unbounded(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class _Part:
+    """One plain function's body, or the rest of a module."""
+
+    name: str
+    """The function's; empty for the rest, which runs on import."""
+    digest: str
+    mentions: frozenset[str]
+    imports: tuple[ast.Import | ast.ImportFrom, ...]
+    loads: bool
+
+
+class Footprints:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._paths = {name: path for path, name in project.modules.items() if path.endswith(".py")}
+        self._parts: dict[str, list[_Part]] = {}
+        self._has_binaries = any(path.endswith((".so", ".pyd", ".pyc")) for path in project.files)
+
+    def of(self, module: str, names: Iterable[str]) -> str:
+        """`names` are functions or classes that `module` defines or imports."""
+        if self._has_binaries or module not in self._paths:
+            return self._project.digest
+        try:
+            reached = self._reached(module, set(names))
+        except (_Unbounded, SyntaxError, ValueError, LookupError, RecursionError, ImportError):
+            return self._project.digest
+        manifest = self._project.manifest
+        return digest([sorted(reached), manifest.requires_python, manifest.runtime, manifest.locked])
+
+    def _reached(self, start: str, mentioned: set[str]) -> set[tuple[str, str, str]]:
+        loaded, reached = set(self._with_parents(start)), set()
+        while due := [
+            (module, part)
+            for module in loaded
+            for part in self._split(module)
+            if (module, part.name, part.digest) not in reached and _may_run(part, mentioned)
+        ]:
+            for module, part in due:
+                if part.loads:
+                    raise _Unbounded
+                reached.add((module, part.name, part.digest))
+                mentioned |= part.mentions
+                loaded.update(name for node in part.imports for name in self._imported(node, module))
+        return reached
+
+    def _split(self, module: str) -> list[_Part]:
+        if module not in self._parts:
+            self._parts[module] = list(_parts(self._project.source(self._paths[module])))
+        return self._parts[module]
+
+    def _imported(self, node: ast.Import | ast.ImportFrom, importer: str) -> Iterator[str]:
+        if isinstance(node, ast.Import):
+            yield from (name for alias in node.names for name in self._with_parents(alias.name))
+            return
+        package = importer if self._paths[importer].endswith("__init__.py") else importer.rpartition(".")[0]
+        origin = resolve_name("." * node.level + (node.module or ""), package)
+        for alias in node.names:
+            below = [name for name in self._paths if name.rpartition(".")[0] == origin]
+            wanted = [name for name in below if alias.name in ("*", name.rpartition(".")[2])]
+            yield from (name for each in wanted or [origin] for name in self._with_parents(each))
+
+    def _with_parents(self, module: str) -> list[str]:
+        """The project's modules that importing `module` runs."""
+        if module not in self._paths and not _HARMLESS.fullmatch(module):
+            raise _Unbounded
+        parts = module.split(".")
+        return [name for end in range(len(parts)) if (name := ".".join(parts[: end + 1])) in self._paths]
+
+
+def _may_run(part: _Part, mentioned: set[str]) -> bool:
+    return not part.name or part.name in mentioned or not _REFLECTION.isdisjoint(mentioned)
+
+
+def _parts(source: str) -> Iterator[_Part]:
+    tree = ast.parse(source)
+    # Some faults show only now, and keep the whole module from importing.
+    compile(tree, "", "exec", dont_inherit=True)
+    for node in tree.body:
+        # A decorator may call or register its function, and Python itself calls a module's `__getattr__`.
+        if isinstance(node, ast.FunctionDef) and not node.decorator_list and not node.name.endswith("__"):
+            yield _part(node.name, node.body)
+            node.body = []
+    yield _part("", tree.body)
+
+
+def _part(name: str, body: list[ast.stmt]) -> _Part:
+    nodes = [node for statement in body if not _lists_exports(statement) for node in ast.walk(statement)]
+    return _Part(
+        name=name,
+        digest=sha256("\n".join(map(ast.dump, body))),
+        mentions=frozenset(word for node in nodes for word in _words(node)),
+        imports=tuple(node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)),
+        loads=any(isinstance(node, ast.Name) and node.id in _LOADERS for node in nodes),
+    )
+
+
+def _lists_exports(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Assign([ast.Name("__all__")], ast.List(items) | ast.Tuple(items)):
+            return all(isinstance(item, ast.Constant) for item in items)
+    return False
+
+
+def _words(node: ast.AST) -> list[str]:
+    """Importing a function does not call it, unless it then goes by another name. Contracts are text."""
+    match node:
+        case ast.Name(name) | ast.Attribute(attr=name) | ast.alias(name, str()):
+            return [name]
+        case ast.Constant(str(text)):
+            return re.findall(r"\w+", text)
+    return []
