@@ -23,6 +23,9 @@ EXPLANATIONS = {
     "score is under `min_mutation_score`.",
     "untested": "No test runs this code, so no fault in it can be noticed. Its mutants count as survivors. Add a test "
     "that gets there and checks the result.",
+    "untried": "This code runs only while modules are imported, in a shared fixture or for a cache, so each of its "
+    "mutants needs a whole test session of its own. Forge spends that only while the score is too low, and for about "
+    "ten minutes at most. Until then the mutant counts as a survivor.",
     "unstable": "A test failed with the mutant and then failed without it too, so the failure shows nothing and the "
     "mutant counts as a survivor. The test depends on chance, on time or on something outside the project.",
     "error-text": "The mutant survived, but changes only the wording of an error. It is left out of the score.",
@@ -67,6 +70,6 @@ def run(context: Context) -> Outcome:
         findings=(*tally.by_rules, *report.findings(selection, tally, context)),
         suppressed=tuple(report.suppressions(selection)),
         unchecked=tuple(unchecked),
-        facts=report.facts(tally),
+        facts=report.facts(tally, head, context),
         reusable=not tally.counts[UNSTABLE] and not tally.caveat,
     )

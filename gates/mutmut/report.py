@@ -6,8 +6,9 @@ from typing import Any
 from ...core.findings import Finding
 from ...core.text import count, tail
 from ..protocol import Context
-from .inside.records import CAUGHT, CRASHED, SURVIVED, TIMEOUT, UNREACHED, UNSTABLE, UNTESTED, Function, Mutant
+from .inside.records import CAUGHT, CRASHED, SURVIVED, TIMEOUT, UNREACHED, UNSTABLE, UNTESTED, UNTRIED, Function, Mutant
 from .selection import Selection
+from .subject import Subject
 from .suite import Suite
 from .tally import Tally
 
@@ -15,6 +16,12 @@ _SURVIVORS = {
     SURVIVED: ("survived", "The tests still pass with this change to `{}`.", "Add a test that fails with it."),
     UNREACHED: ("untested", "No test gets to this line of `{}`.", "Add a test that takes this branch."),
     UNTESTED: ("untested", "No test calls `{}`.", "Add a test that calls it and checks the result."),
+    UNTRIED: (
+        "untried",
+        "This line of `{}` runs only on import, in a shared fixture or for a cache. The change was not tried there, "
+        "and counts as a survivor.",
+        "A test that calls the function itself settles it.",
+    ),
     UNSTABLE: (
         "unstable",
         "The tests of `{}` fail with this change, but also without it.",
@@ -109,6 +116,7 @@ def _score(tally: Tally, scope: str) -> str:
         "by a time-out": tally.counts[TIMEOUT],
         "by a crash": tally.counts[CRASHED],
         "untested": tally.counts[UNTESTED] + tally.counts[UNREACHED],
+        "not tried": tally.counts[UNTRIED],
         "set aside": len(tally.aside),
     }
     counts = "".join(f", {number:,} {what}" for what, number in details.items() if number)
@@ -125,8 +133,9 @@ def _limits(context: Context) -> Iterator[str]:
         yield f"only the tests {' '.join(context.settings.mutation_tests)}"
 
 
-def facts(tally: Tally) -> dict[str, Any]:
+def facts(tally: Tally, head: Subject, context: Context) -> dict[str, Any]:
     return {
+        **({"kills": list(_kills(tally, head))} if context.model_written else {}),
         "score": tally.score if tally.mutants else min(tally.rule_scores.values(), default=None),
         "raw_score": tally.raw_score if tally.mutants else None,
         "killed": tally.caught,
@@ -136,3 +145,10 @@ def facts(tally: Tally) -> dict[str, Any]:
         "inputs": tally.inputs,
         "mutants": tally.verdicts,
     }
+
+
+def _kills(tally: Tally, head: Subject) -> Iterator[dict[str, Any]]:
+    for each in tally.mutants:
+        if tally.verdicts[each.name] in CAUGHT:
+            test, symbol = head.killers[each.name], head.functions[each.function].symbol
+            yield {"test": test, "symbol": symbol, "line": each.line, "before": each.before, "after": each.after}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from .changes import Change
-from .inside.records import CAUGHT, UNSTABLE, Mutant
+from .inside.records import CAUGHT, SURVIVED, UNSTABLE, Mutant
 from .selection import survey_base
 from .subject import Subject
 from .suite import UNKNOWN
@@ -24,7 +24,7 @@ def look_again(tally: Tally, head: Subject) -> None:
     doubtful = _doubtful(head, tally.survivors, tally.verdicts)
     again = head.second_look(doubtful[: _affordable(head)]) if tally.blocks else {}
     tally.verdicts |= again
-    untried = [each for each in doubtful if each.name not in again and tally.verdicts[each.name] != UNSTABLE]
+    untried = [each for each in doubtful if each.name not in again and tally.verdicts[each.name] == SURVIVED]
     tally.remarks |= {each.name: _NOT_TRIED for each in untried}
 
 

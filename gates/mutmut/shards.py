@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 _RUN = 24
 """Neighbours stay together in runs of at most this many: a test that killed one is likely to kill the next."""
-_WORK_PER_START = 20
+_WORK_PER_START = 10
 """A worker gets a further shard only for this many times the cost of starting one."""
 _MOST_PER_WORKER = 8
 

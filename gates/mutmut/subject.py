@@ -34,6 +34,8 @@ class Subject:
         self.functions = {function.key: function for function in self._inventory()}
         self._mutants: dict[str, list[Mutant]] = {}
         self.suite = UNKNOWN
+        self.killers: dict[str, str] = {}
+        """For each mutant that was tried, the test that caught it, if one did."""
 
     def spread(self, name: str, jobs: Iterable[Mapping[str, Any]], watch: Watch | None = None) -> list[Any]:
         """The records of a step that is run once for each job."""
@@ -81,11 +83,11 @@ class Subject:
     def _reusing(
         self, entry: object, keys: list[str], compute: Callable[[list[str]], dict[str, Any]]
     ) -> dict[str, Any]:
-        """A value for each key, in their order. Only those that the cache's `entry` lacks are computed."""
+        """A record for each key, in their order. Only those that the cache's `entry` lacks are computed."""
         known = self._cache.get(entry) or {}
         if missing := [key for key in keys if key not in known]:
             known |= compute(missing)
-            self._cache.put(entry, {key: value for key, value in known.items() if value != UNSTABLE})
+            self._cache.put(entry, {key: value for key, value in known.items() if value.get("verdict") != UNSTABLE})
         return {key: known[key] for key in keys}
 
     def _generate(self, keys: list[str]) -> dict[str, Any]:
@@ -103,9 +105,11 @@ class Subject:
     def _tried(self, mutants: Sequence[Mutant], *, fresh: bool) -> dict[str, str]:
         named = {each.name: each for each in mutants}
         entry = ["verdicts", fresh, f"{self.suite.green:x}"]
-        return self._reusing(entry, list(named), lambda names: self._try([named[name] for name in names], fresh))
+        records = self._reusing(entry, list(named), lambda names: self._try([named[name] for name in names], fresh))
+        self.killers |= {name: record["test"] for name, record in records.items()}
+        return {name: record["verdict"] for name, record in records.items()}
 
-    def _try(self, mutants: Sequence[Mutant], fresh: bool) -> dict[str, str]:
+    def _try(self, mutants: Sequence[Mutant], fresh: bool) -> dict[str, Any]:
         suite, done = self.suite, count(1)
         trials = {each.name: suite.trial(self.functions[each.function], each, whole=fresh) for each in mutants}
         seconds = {mask: suite.seconds(int(mask, 16)) for mask in {trial.to_run for trial in trials.values()}}
@@ -119,7 +123,7 @@ class Subject:
 
         parts = shards(mutants, cost, start=start, workers=self._context.workers)
         jobs = [self._shard(part, [trials[each.name] for each in part], fresh) for part in parts]
-        return {record["mutant"]: record["verdict"] for record in self.spread("trial", jobs, advance)}
+        return {record["mutant"]: record for record in self.spread("trial", jobs, advance)}
 
     def _shard(self, mutants: Sequence[Mutant], trials: Sequence[Trial], fresh: bool) -> dict[str, Any]:
         return {

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from .inside.records import SURVIVED, UNREACHED, UNTESTED, Function, Mutant, Test, Trial, members
+from .inside.records import UNREACHED, UNTESTED, UNTRIED, Function, Mutant, Test, Trial, members
 
 
 class Suite:
@@ -48,7 +48,7 @@ class Suite:
         if self.calling(function) & self.green & self._reach[function.path, mutant.statement]:
             return ""
         if self.hides(function, mutant):
-            return SURVIVED
+            return UNTRIED
         return UNREACHED if self.calling(function) else UNTESTED
 
     def trial(self, function: Function, mutant: Mutant, *, whole: bool) -> Trial:

@@ -170,11 +170,29 @@ def test_what_has_no_mutants_is_counted(result):
     assert "1 function without mutants" in result.reason
 
 
-def test_a_model_cannot_use_the_pragma(tmp_path):
-    code = "def excused(a):\n    return a + 1  # pragma: no mutate\n"
-    result = mutate(project(tmp_path, {"shop.py": code}), model_written=True)
+def test_a_model_cannot_use_the_pragma_and_its_kills_are_listed(tmp_path):
+    code = "def excused(a):\n    return a + 1  # pragma: no mutate\ndef negative(a):\n    return -a\n"
+    tests = "import shop\ndef test_sign():\n    assert shop.negative(1) == -1\n"
+    result = mutate(project(tmp_path, {"shop.py": code, "test_shop.py": tests}), model_written=True)
     assert blamed(result) == {"excused"}
+    change = {"symbol": "negative", "line": 4, "before": "    return -a", "after": "    return +a"}
+    assert result.facts["kills"] == [{"test": "test_shop.py::test_sign", **change}]
+
+
+def test_a_project_without_tests_blocks(tmp_path):
+    result = mutate(project(tmp_path, {"shop.py": "def add(a):\n    return a + 1\n"}))
+    assert blamed(result) == {"add"}
     assert "no tests were found" in result.reason
+
+
+def test_a_mutant_that_was_not_tried_says_so_and_is_not_counted_as_caught(tmp_path):
+    files = {
+        "shop.py": "def add(a):\n    return a + 1\nTHREE = add(2)\n",
+        "test_shop.py": "import shop\ndef test_it(): ...",
+    }
+    result = mutate(project(tmp_path, files), min_mutation_score=0)
+    assert ({finding.code for finding in result.findings}, result.facts["score"]) == ({"untried"}, 0)
+    assert "2 not tried" in result.reason
 
 
 def test_no_mutants_at_all_is_not_a_pass(tmp_path):

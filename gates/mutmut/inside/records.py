@@ -14,6 +14,8 @@ SURVIVED = "survived"
 UNREACHED = "unreached"
 """Tests call the function, but none gets to the mutant's statement."""
 UNTESTED = "untested"
+UNTRIED = "untried"
+"""Only an import, a shared fixture or a cache gets to the mutant's statement, so it takes a second look."""
 UNSTABLE = "unstable"
 """A test failed, and failed without the mutant too."""
 CAUGHT = (KILLED, TIMEOUT, CRASHED)

@@ -44,6 +44,11 @@ class Replay:
             self._child.finish(KILLED)
 
     @hook(tryfirst=True)
+    def pytest_report_teststatus(self) -> tuple[str, str, str]:
+        """Nobody reads the progress dots, and writing one takes as long as a quick test."""
+        return "", "", ""
+
+    @hook(tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> None:
         """Hypothesis would go on to write a patch for its failing example, which takes longer than the test."""
         falsified = call.excinfo and call.excinfo.errisinstance(AssertionError)

@@ -65,7 +65,8 @@ class _Shard:
         # Otherwise each child's first garbage collection would copy the whole heap.
         gc.freeze()
         for trial in map(Trial._make, self._job["trials"]):
-            self._emit({"mutant": trial.mutant, "verdict": self._verdict(trial)})
+            self._killer = ""
+            self._emit({"mutant": trial.mutant, "verdict": self._verdict(trial), "test": self._killer})
 
     def _verdict(self, trial: Trial) -> str:
         mutant = self._mutants[trial.mutant]
@@ -90,6 +91,7 @@ class _Shard:
             # A stall or a crash can be the machine's doing, so it must happen twice.
             if control == SURVIVED and (verdict == KILLED or self._run(mutant, ran, patience).result != SURVIVED):
                 self._kills[mutant.function].update(ran[-1:])
+                self._killer = self._tests[ran[-1]].id if ran else ""
                 return verdict
         return UNSTABLE
 
