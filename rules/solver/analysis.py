@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 from ..evaluate import TooCostly
 from ..model import Arguments, Module, Operation, Rule
+from ..outcomes import fixes_result
 from ..problems import Problem
 from . import wording
 from .causes import why_dead
+from .changes import Changes
 from .examples import check_example
 from .finder import Finder, Grade, Question
 from .forms import case_rules, general_rules, result_fields
@@ -62,9 +66,16 @@ class _Review:
         self.doubts: list[Doubt] = []
         # Conditions come first, while the formulas are still free of all that the outcomes bring in.
         self.problems = [*self._undecidable(), *self._uncovered(), *self._dead()]
-        self.problems += [*self._stuck(self._ask.refused_pin), *self._stuck(self._ask.unsatisfiable)]
+        self.problems += [
+            *self._stuck(self._ask.refused_pin),
+            *self._stuck(partial(self._ask.unsatisfiable, self._spare_results())),
+        ]
         self.problems += self._new(self._refuted_examples())
         self.problems += list(self._underspecified())
+        self._changes = Changes(self._finder, self._witness_from)
+        self.problems += self._new(self._changes.problems())
+        if not self._changes.tried_every_order:
+            self._unproved.setdefault("searched", set()).add("conflicts")
         self.problems.sort(key=lambda problem: (not problem.blocking, problem.line))
         self.limits = tuple(self._limits())
         self.grade: Grade = (
@@ -74,16 +85,33 @@ class _Review:
     def _limits(self) -> Iterator[str]:
         if searched := self._unproved.get("searched"):
             yield f"only searched for {', '.join(sorted(searched))}"
-        if "proved_bounded" in self._unproved:
-            yield f"collections of up to {SIZE} items"
-        yield from self._finder.limits()
+        if bounded := self._unproved.get("proved_bounded"):
+            yield self._bound + f", for {', '.join(sorted(bounded))}" * self._finder.is_stateful
+        finders = dict.fromkeys([self._finder, self._changes.finder])
+        yield from sorted({words for finder in finders for words in finder.limits()})
+
+    @property
+    def _bound(self) -> str:
+        return "tables and " * self._finder.is_stateful + f"collections of up to {SIZE} items"
+
+    def _spare_results(self) -> list[Any]:
+        """More allowed results than a short table can have taken."""
+        if not self._finder.is_stateful or fixes_result(self._operation):
+            return []
+        decidable = (found for found in self._finder.found if self._finder.answers(self._ask.returns(), found))
+        returning = {self._ask.returning(found): found for found in decidable}
+        allowed = (self._ask.results(found).allowed(rules, most=SIZE + 1) for rules, found in returning.items())
+        return [result for each in allowed for result in each.results]
 
     def _witness(self, question: Question, topic: str) -> Arguments | None:
-        answer = self._finder.find(question)
+        return self._witness_from(self._finder, question, topic)
+
+    def _witness_from(self, finder: Finder, question: Question, topic: str) -> Arguments | None:
+        answer = finder.find(question)
         if answer.witness is None:
             self._unproved.setdefault(answer.grade, set()).add(topic)
             return None
-        return self._finder.smallest(question, answer.witness)
+        return finder.smallest(question, answer.witness)
 
     def _doubt(self, rule: Rule, message: str) -> None:
         self._unproved.setdefault("searched", set()).add("examples" if rule.kind == "example" else "dead rules")
@@ -110,7 +138,7 @@ class _Review:
             if answer.impossible:
                 yield wording.dead(self._operation, rule, *why_dead(self._finder, rule))
             elif answer.witness is None:
-                short = f" There is none with collections of up to {SIZE} items." * (answer.grade == "proved_bounded")
+                short = f" There is none with {self._bound}." * (answer.grade == "proved_bounded")
                 self._doubt(rule, f"No input was found where {rule.label} applies, but it was not proved dead.{short}")
 
     def _stuck(self, question: Callable[[Groups], Question]) -> Iterator[Problem]:

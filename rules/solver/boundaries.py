@@ -8,10 +8,11 @@ import z3
 
 from ..model import Arguments, Module, Operation, Rule
 from .encoding import Encoding
-from .engine import Query, wishes
+from .engine import Query
 from .finder import Finder, Question
 from .forms import general_rules
 from .questions import Questions
+from .scenery import preferences
 from .session import Session
 from .symbolic.basics import equal
 from .symbolic.logic import Term, all_of, any_of, both, implies, known, negate
@@ -21,6 +22,7 @@ from .symbolic.unknowns import SIZE
 from .symbolic.values import Atom, Inexpressible, Many, Option, Row, Value
 
 _MOST = 16
+_MOST_STATES = 6
 _SEARCHED = 4
 """Where Z3 yields fewer inputs than this for a rule, the search looks for more."""
 
@@ -48,15 +50,16 @@ class _Witnesses:
         for size in self._sizes():
             with suppress(Inexpressible, TooLarge):
                 self._cover(finder.encoding(size))
-        self._search()
+        if not finder.is_stateful:
+            self._search()
 
     def _sizes(self) -> Iterator[int | None]:
         yield SIZE
-        if self._finder.truncates:  # For boundaries on a length.
+        if self._finder.truncates and not self._finder.is_stateful:  # For boundaries on a length.
             yield None
 
     def _keep(self, arguments: Arguments) -> None:
-        if arguments not in self.found and self._applying.answered_by(arguments):
+        if arguments not in self.found and self._finder.answers(self._applying, arguments):
             self.found.append(arguments)
 
     def _cover(self, encoding: Encoding) -> None:
@@ -64,12 +67,15 @@ class _Witnesses:
         theory, applies = encoding.theory, encoding.table.applies[self._rule]
         goals = _goals(encoding, self._rule)
         beyond = encoding.size is not None or encoding.longer_than(SIZE, [])
-        query = Query(theory, both(applies, beyond), self._finder.effort)
-        for _ in range(2 * _MOST):
+        query = Query(theory, both(applies, beyond))
+        most = _MOST_STATES if self._finder.is_stateful else _MOST
+        if encoding.state and self._rule.outcome and query.decide():
+            self._keep(self._finder.read(encoding, query.preferred_model(preferences(encoding, crowded=True))))
+        for _ in range(2 * most):
             wanted = any_of(goals)
-            if len(self.found) >= _MOST or not self._finder.check(query, wanted):
+            if len(self.found) >= most or not query.decide(wanted):
                 return
-            model = query.preferred_model(wishes(theory, encoding.values.values()), wanted)
+            model = query.preferred_model(preferences(encoding), wanted)
             self._keep(self._finder.read(encoding, model))
             left = [goal for goal in goals if not z3.is_true(model.eval(theory.term(goal), model_completion=True))]
             if len(left) == len(goals):
@@ -90,7 +96,7 @@ def _goals(encoding: Encoding, rule: Rule) -> list[Term]:
     if encoding.size is not None:
         # Where another condition holds as well, the input shows that this rule wins.
         goals += [clause.holds for other, clause in table.conditions.items() if other is not rule]
-        goals += _varied(encoding.theory, list(encoding.values.values()))
+        goals += [] if encoding.state else _varied(encoding.theory, list(encoding.values.values()))
     return [goal for goal in goals if not known(goal)]
 
 

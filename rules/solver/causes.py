@@ -17,19 +17,19 @@ from .wording import labels
 def why_dead(finder: Finder, rule: Rule) -> tuple[str, Sequence[Rule]]:
     """The reason, and the other rules that it names."""
     with suppress(Inexpressible, TooLarge):
-        return _explain(finder, finder.encoding(None).table, rule)
+        return _explain(finder.is_stateful, finder.encoding(None).table, rule)
     return "no input reaches it", ()
 
 
-def _explain(finder: Finder, table: Table, rule: Rule) -> tuple[str, Sequence[Rule]]:
+def _explain(stateful: bool, table: Table, rule: Rule) -> tuple[str, Sequence[Rule]]:
     def never(*conditions: Term) -> bool:
-        return finder.check(Query(table.theory, all_of(conditions), finder.effort)) is False
+        return Query(table.theory, all_of(conditions)).decide() is False
 
     own = table.conditions[rule].holds if rule.condition else True
     if never(table.assumed):
         return "no input satisfies the ASSUMEs", ()
     if never(own):
-        return "its condition is never true", ()
+        return "its condition is never true" + " in a valid state" * stateful, ()
     if never(own, table.assumed):
         return "the ASSUMEs exclude every input where its condition holds", ()
     if not rule.condition:

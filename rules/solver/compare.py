@@ -2,15 +2,19 @@
 
 from typing import Literal
 
+from .. import effects
 from ..evaluate import Decision, Undefined
 from ..model import Arguments, Module
 from ..outcomes import fixes_result
 from .encoding import Encoding
 from .faults import overflows
 from .finder import Finder, Question
+from .footprint import effects_of, relevant_tables
 from .questions import Questions
 from .results import Results
 from .session import Session
+from .symbolic.basics import choose
+from .symbolic.effects import after
 from .symbolic.expressions import Translator
 from .symbolic.logic import Term, any_of, both, either, negate
 from .symbolic.table import Table
@@ -18,7 +22,7 @@ from .symbolic.values import Value
 
 
 def distinguish(module: Module, other: Module, operation_name: str) -> Arguments | Literal["equivalent", "unknown"]:
-    """An input where `other` allows an outcome that `module` refuses.
+    """An input where `other` allows an outcome that `module` refuses, or leaves another state.
 
     Where `other` has a gap, assumes the input away or cannot be evaluated, it allows every outcome. "equivalent" is
     proved, though perhaps only within the limits of the grade `proved_bounded`.
@@ -27,6 +31,8 @@ def distinguish(module: Module, other: Module, operation_name: str) -> Arguments
     strict = Questions(session, module.operation(operation_name))
     lax = Questions(Session(other), other.operation(operation_name))
     finder = Finder.of_inputs(session, strict.operation)
+    if finder.filled is not None:
+        finder.filled |= relevant_tables(other, lax.operation)
     question = Question(
         formula=lambda encoding, result: _formula(encoding, lax, result),
         confirm=lambda arguments: _differs(strict, lax, arguments),
@@ -51,7 +57,19 @@ def _formula(encoding: Encoding, lax: Questions, free: Value) -> Term:
     pinned = both(theirs.pinned.present, theirs.pin_allowed, _refuses(ours, theirs.pinned_result))
     unpinned = theirs.unpinned is not False and both(theirs.unpinned, theirs.allows(free), _refuses(ours, free))
     silent = either(negate(theirs.where(bool)), theirs.pin_raises)
-    return both(ours.where(bool), either(silent, wrong_error, pinned, unpinned))
+    return both(
+        ours.where(bool), either(silent, wrong_error, pinned, unpinned, _changes_differ(encoding, theirs, free))
+    )
+
+
+def _changes_differ(encoding: Encoding, theirs: Table, free: Value) -> Term:
+    ours = encoding.table
+    if not effects_of([*ours.applies, *theirs.applies]):
+        return False
+    result = choose(encoding.theory, theirs.pinned.present, theirs.pinned_result, free)
+    (state, raises), (other, fails) = (after(side, encoding.state, result, side.applies) for side in (ours, theirs))
+    differs = either(fails, encoding.may_differ(state, other))
+    return both(ours.returns, theirs.returns, theirs.allows(result), negate(raises), differs)
 
 
 def _refuses(table: Table, result: Value) -> Term:
@@ -68,7 +86,21 @@ def _differs(strict: Questions, lax: Questions, arguments: Arguments) -> bool:
         return not overflows(undefined)
     if theirs.raises or not theirs.rules:
         return _error(theirs) is None or _error(theirs) != _error(ours)
-    return _allows_more(lax.results(arguments), theirs, strict.results(arguments), ours)
+    results = lax.results(arguments)
+    if _allows_more(results, theirs, strict.results(arguments), ours):
+        return True
+    return bool(effects_of([*ours.rules, *theirs.rules])) and _leaves_another_state(results, theirs, strict, ours)
+
+
+def _leaves_another_state(lax: Results, theirs: Decision, strict: Questions, ours: Decision) -> bool:
+    for result in lax.allowed(theirs.rules, most=2).results:
+        state = effects.after(strict.session.evaluator, strict.operation, lax.arguments, result, ours.rules)
+        try:
+            if effects.after(lax.session.evaluator, lax.operation, lax.arguments, result, theirs.rules) != state:
+                return True
+        except Undefined as undefined:
+            return not overflows(undefined)
+    return False
 
 
 def _error(decision: Decision) -> str | None:

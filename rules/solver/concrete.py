@@ -1,6 +1,7 @@
 """Python values of the rule language's types."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import is_dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
@@ -31,6 +32,15 @@ def items_of(collection: Any) -> list[Any]:
     if isinstance(collection, dict):
         return list(collection.items())
     return sorted(collection, key=repr) if isinstance(collection, set | frozenset) else list(collection)
+
+
+def texts_in(value: Any) -> set[str]:
+    if isinstance(value, str):
+        return {value}
+    if is_dataclass(value):
+        value = vars(value)
+    items = value.values() if isinstance(value, Mapping) else value if isinstance(value, list | tuple | set) else ()
+    return set().union(*map(texts_in, items))
 
 
 def simplest(type: Type, records: Mapping[str, Any]) -> Any:

@@ -1,31 +1,71 @@
 """Unknown values in Z3, and reading them back."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from functools import cached_property
 from typing import Any
 
-from ..model import Operation
+from ..model import Entity, Operation, Rule
 from ..types import Type
+from .footprint import stores_result
 from .session import Session
 from .symbolic.basics import equal
+from .symbolic.context import assume_invariants, assume_keys
+from .symbolic.effects import State, after
 from .symbolic.expressions import Translator
-from .symbolic.logic import Term, all_of, any_of, negate
+from .symbolic.logic import Term, all_of, any_of, both, negate
 from .symbolic.table import Table
+from .symbolic.tables import may_differ, unknown_table
 from .symbolic.theory import Theory
 from .symbolic.unknowns import Unknowns, lift, longer_than
-from .symbolic.values import Value
+from .symbolic.values import NULL, Collection, Many, Value
 
 
 class Encoding:
-    """Values of the given types, with collections of up to `size` items, or of any size for None."""
+    """Values of the given types, with collections of up to `size` items, or of any size for None.
 
-    def __init__(self, session: Session, operation: Operation, types: Mapping[str, Type], size: int | None) -> None:
+    For a call to a service, `filled` names the tables that may have rows.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        operation: Operation,
+        types: Mapping[str, Type],
+        size: int | None,
+        filled: Set[str] | None = None,
+    ) -> None:
         self.operation = operation
         self.size = size
         self.theory = Theory(session.context)
         self.translator = Translator(self.theory, session.module, session.evaluator)
         self.unknowns = Unknowns(self.theory, size)
-        self.values = {name: self.unknowns.make(type, name) for name, type in types.items()}
+        self.state = (
+            {} if filled is None else {each.table: self._table(each, filled) for each in session.module.entities}
+        )
+        self.values = {name: self.state.get(name) or self.unknowns.make(type, name) for name, type in types.items()}
+        if filled is not None:
+            assume_invariants(self.translator, self.values, filled)
+            assume_keys(self.translator, operation, self.values)
+
+    def _table(self, entity: Entity, filled: Set[str]) -> Collection:
+        return unknown_table(self.unknowns, entity) if entity.table in filled else Many("dict", ())
+
+    @cached_property
+    def returning(self) -> Term:
+        """Where the call returns, and if the result is one of the values, may return that."""
+        return both(self.table.returns, "result" not in self.values or self.table.allows(self.values["result"]))
+
+    @cached_property
+    def outcome(self) -> tuple[State, Term]:
+        return self.after(self.operation.rules)
+
+    def after(self, rules: Iterable[Rule]) -> tuple[State, Term]:
+        result = self.values.get("result") or (self.table.pinned_result if stores_result(self.operation) else NULL)
+        return after(self.table, self.state, result, rules)
+
+    def may_differ(self, one: State, other: State) -> Term:
+        entities = self.translator.module.entities
+        return any_of(may_differ(self.theory, each, one[each.table], other[each.table]) for each in entities)
 
     @cached_property
     def table(self) -> Table:

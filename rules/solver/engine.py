@@ -8,25 +8,27 @@ import z3
 from .symbolic.dates import DAY, SECOND
 from .symbolic.logic import Term, all_of, both, implies, known, magnitude
 from .symbolic.regex import only
-from .symbolic.theory import Theory
+from .symbolic.theory import EFFORT, Theory
 from .symbolic.values import Atom, Many, Option, Row, Stream, Value
 
-EFFORT = 300_000
-"""In Z3's own count of steps, which unlike time gives the same verdict on every machine."""
+LEAST_EFFORT = EFFORT // 8
 _BACKSTOP_MILLISECONDS = 10_000
 """Some of Z3's procedures forget to count."""
 _RECENT = (date(2024, 1, 1).toordinal(), date(2030, 12, 31).toordinal())
 _MOST_STEERED_ITEMS = 8
 
+Wish = Term | list[Term]
+"""A list saves time where nearly all of its wishes can be granted."""
+
 
 class Query:
     """One formula, with the facts of its theory."""
 
-    def __init__(self, theory: Theory, formula: Term, effort: int, *, eliminate: bool = False) -> None:
+    def __init__(self, theory: Theory, formula: Term, effort: int = 0, *, eliminate: bool = False) -> None:
         self._theory = theory
         # The plain solver starts far sooner. The full one has the procedures that eliminate quantifiers.
         self._solver = z3.Solver(ctx=theory.context) if eliminate else z3.SimpleSolver(ctx=theory.context)
-        self._solver.set(rlimit=effort, timeout=_BACKSTOP_MILLISECONDS, ctrl_c=False)
+        self._solver.set(rlimit=effort or theory.effort, timeout=_BACKSTOP_MILLISECONDS, ctrl_c=False)
         self.require(all_of([*theory.facts, formula]))
 
     def require(self, condition: Term) -> None:
@@ -41,18 +43,29 @@ class Query:
             return None
         return None if verdict == z3.unknown else verdict == z3.sat
 
+    def decide(self, *assumed: Term) -> bool | None:
+        """As `satisfiable`. What defeats Z3 once tends to defeat it again, so later queries then get less effort."""
+        satisfiable = self.satisfiable(*assumed)
+        if satisfiable is None:
+            self._theory.effort = max(self._theory.effort // 2, LEAST_EFFORT)
+        return satisfiable
+
     def model(self) -> z3.ModelRef:
         return self._solver.model()
 
-    def preferred_model(self, wishes: Iterable[Term], *assumed: Term) -> z3.ModelRef:
+    def preferred_model(self, wishes: Iterable[Wish], *assumed: Term) -> z3.ModelRef:
         """After `satisfiable(*assumed)`: a model that grants each wish that the earlier ones leave room for."""
         model, granted = self.model(), list(assumed)
-        for wish in (wish for wish in wishes if not known(wish)):
+        pending = [wish if isinstance(wish, list) else [wish] for wish in wishes][::-1]
+        while pending:
+            batch = [wish for wish in pending.pop() if not known(wish)]
+            wish = self._theory.term(all_of(batch))
             if not z3.is_true(model.eval(wish, model_completion=True)):
                 possible = self.satisfiable(all_of([*granted, wish]))
                 if possible is None:
                     break
                 if not possible:
+                    pending += [batch[len(batch) // 2 :], batch[: len(batch) // 2]] if batch[1:] else []
                     continue
                 model = self.model()
             granted.append(wish)

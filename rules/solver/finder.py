@@ -7,6 +7,7 @@ Nothing counts as found until the plain evaluator has confirmed it.
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice
 from typing import Any, Literal
 
@@ -14,12 +15,17 @@ import z3
 
 from ..evaluate import TooCostly, Undefined
 from ..model import Arguments, Operation
+from ..state import context
 from ..types import Type
+from .concrete import texts_in
 from .encoding import Encoding
-from .engine import EFFORT, Query, wishes
+from .engine import LEAST_EFFORT, Query
+from .footprint import relevant_tables
 from .samples import Sampler
+from .scenery import preferences
 from .session import Session
 from .shrink import shrink
+from .states import StateSampler, is_valid
 from .symbolic.logic import Term, all_of, both, negate
 from .symbolic.theory import TooLarge
 from .symbolic.unknowns import SIZE, Reader, Unknowns
@@ -31,7 +37,7 @@ _MODELS = 3
 """How many of Z3's models the evaluator may refute before the search takes over."""
 _LARGEST_SIZE = 300
 _GROWTH = (12, 120)
-_LEAST_EFFORT = EFFORT // 8
+_LARGEST_TABLE = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,12 +51,6 @@ class Question:
     insist: bool = False
     """An answer is expected, so much longer collections are worth trying."""
     quantified: bool = False
-
-    def answered_by(self, values: Arguments) -> bool:
-        try:
-            return bool(self.confirm(values))
-        except (Undefined, TooCostly):
-            return False
 
 
 @dataclass(frozen=True)
@@ -86,15 +86,17 @@ class Finder:
         self.operation = operation
         self.types = types
         self.size = size
-        self.sampler = Sampler(session, operation, seeds)
-        self.effort = EFFORT
+        self.is_stateful = any(each.name in types for each in context(session.module, operation))
+        self.filled = relevant_tables(session.module, operation) if self.is_stateful else None
+        self.sampler = (StateSampler if self.is_stateful else Sampler)(session, operation, seeds)
         self._encodings: dict[int | None, Encoding] = {}
-        self._found: list[Arguments] = []
+        self.found: list[Arguments] = []
 
     @classmethod
     def of_inputs(cls, session: Session, operation: Operation) -> "Finder":
-        finder = cls(session, operation, {parameter.name: parameter.type for parameter in operation.parameters})
-        finder._found += session.examples(operation).values()
+        inputs = (*operation.parameters, *context(session.module, operation))
+        finder = cls(session, operation, {each.name: each.type for each in inputs})
+        finder.found += session.examples(operation).values()
         return finder
 
     @property
@@ -103,7 +105,7 @@ class Finder:
 
     def encoding(self, size: int | None) -> Encoding:
         if size not in self._encodings:
-            self._encodings[size] = Encoding(self.session, self.operation, self.types, size)
+            self._encodings[size] = Encoding(self.session, self.operation, self.types, size, self.filled)
         return self._encodings[size]
 
     def find(self, question: Question) -> Answer:
@@ -117,11 +119,25 @@ class Finder:
         if witness is None:
             witness = self._search(question, [miss for attempt in attempts for miss in attempt.misses])
         if witness is not None:
-            self._found.append(witness)
+            self.found.append(witness)
         return Answer(witness, "proved_bounded" if short.refuted else "searched")
 
     def smallest(self, question: Question, witness: Arguments) -> Arguments:
-        return shrink(self.types, witness, question.answered_by, question.tries)
+        def answers(values: Arguments) -> bool:
+            # In a state, texts tell the rows apart, and the shortest are the hardest to follow.
+            return not (self.is_stateful and texts_in(values) - texts) and self.answers(question, values)
+
+        texts = texts_in(witness)
+        return shrink(self.types, witness, answers, question.tries)
+
+    def answers(self, question: Question, values: Arguments) -> bool:
+        evaluator = self.session.evaluator
+        try:
+            return bool(question.confirm(values)) and (
+                not self.is_stateful or is_valid(evaluator, self.operation, values)
+            )
+        except (Undefined, TooCostly):
+            return False
 
     def limits(self) -> list[str]:
         """The limits of the translation that some valid input may exceed."""
@@ -130,16 +146,10 @@ class Finder:
             for words, conditions in encoding.theory.limits.items():
                 with suppress(Inexpressible, TooLarge):
                     beyond = both(encoding.table.assumed, negate(all_of(conditions)))
-                    if self.check(Query(encoding.theory, beyond, _LEAST_EFFORT)) is False:
+                    if Query(encoding.theory, beyond, LEAST_EFFORT).satisfiable() is False:
                         continue
                 exceeded.add(words)
         return sorted(exceeded)
-
-    def check(self, query: Query, *assumed: Term) -> bool | None:
-        satisfiable = query.satisfiable(*assumed)
-        if satisfiable is None:  # What defeats Z3 once tends to defeat it in every question about the same rules.
-            self.effort = max(self.effort // 2, _LEAST_EFFORT)
-        return satisfiable
 
     @staticmethod
     def _is_proof(attempts: list[_Attempt]) -> bool:
@@ -148,7 +158,8 @@ class Finder:
     def _ask_longer(self, question: Question, short: _Attempt) -> list[_Attempt]:
         attempts = [self._ask(question, None, longer=short.refuted)]
         sizes = {attempts[0].longest, *(_GROWTH if question.insist else ())}
-        for size in sorted(size for size in sizes if self.size < size <= _LARGEST_SIZE):
+        largest = _LARGEST_TABLE if self.is_stateful else _LARGEST_SIZE
+        for size in sorted(size for size in sizes if self.size < size <= largest):
             if attempts[0].refuted or attempts[-1].witness is not None:
                 break
             attempts.append(self._ask(question, size))
@@ -168,16 +179,16 @@ class Finder:
         return attempt
 
     def _solve(self, question: Question, encoding: Encoding, formula: Term, attempt: _Attempt) -> None:
-        query = Query(encoding.theory, formula, self.effort, eliminate=question.quantified)
+        query = Query(encoding.theory, formula, eliminate=question.quantified)
         for _ in range(_MODELS if encoding.size else 1):
-            satisfiable = self.check(query)
+            satisfiable = query.decide()
             if not satisfiable:
                 # Once a refuted model is excluded, what remains may be empty for want of precision alone.
                 attempt.refuted = satisfiable is False and not attempt.misses
                 return
-            model = query.preferred_model(wishes(encoding.theory, encoding.values.values()))
+            model = query.preferred_model(preferences(encoding))
             candidate = self.read(encoding, model, attempt)
-            if question.answered_by(candidate):
+            if self.answers(question, candidate):
                 attempt.witness = candidate
                 return
             attempt.misses.append(candidate)
@@ -188,12 +199,12 @@ class Finder:
         values = {name: reader.read(value) for name, value in encoding.values.items()}
         if attempt:
             attempt.longest = reader.longest
-        return values
+        return self.session.in_key_order(values)
 
     def _search(self, question: Question, misses: list[Arguments]) -> Arguments | None:
-        return next(filter(question.answered_by, self.candidates(question.tries, misses)), None)
+        return next(filter(partial(self.answers, question), self.candidates(question.tries, misses)), None)
 
     def candidates(self, count: int, near: Sequence[Arguments] = ()) -> Iterator[Arguments]:
         """What answered earlier questions, and then values of which some are close to those."""
-        earlier = self._found[-count // 3 :]
-        return islice(chain(earlier, self.sampler.candidates(self.types, [*near, *self._found])), count)
+        earlier = self.found[-count // 3 :]
+        return islice(chain(earlier, self.sampler.candidates(self.types, [*near, *self.found])), count)

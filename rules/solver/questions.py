@@ -1,6 +1,7 @@
 """The questions about an operation's inputs. Each is asked twice over: as a formula, and of the plain evaluator."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import z3
@@ -16,7 +17,7 @@ from .session import Session
 from .symbolic.basics import equal
 from .symbolic.logic import Term, all_of, both, known, negate
 from .symbolic.table import Table
-from .symbolic.unknowns import SIZE, Unknowns
+from .symbolic.unknowns import SIZE, Unknowns, lift
 from .symbolic.values import Inexpressible, Value
 
 _SOLVING_TRIES = 25
@@ -69,6 +70,9 @@ class Questions:
             insist=True,
         )
 
+    def returns(self) -> Question:
+        return Question(formula=lambda encoding: encoding.table.returns, confirm=self.returning)
+
     def _stuck(self, arguments: Arguments, reported: Groups, *, pinned: bool) -> bool:
         rules, results = self.returning(arguments), self.results(arguments)
         if not rules or any(set(group) <= set(rules) for group in reported):
@@ -84,13 +88,13 @@ class Questions:
 
         return Question(formula=formula, confirm=lambda arguments: self._stuck(arguments, reported, pinned=True))
 
-    def unsatisfiable(self, reported: Groups) -> Question:
-        """Where does no rule name the result, and no value satisfy them all?"""
+    def unsatisfiable(self, spare: Sequence[Any], reported: Groups) -> Question:
+        """Where does no rule name the result, and no value satisfy them all? `spare` are results to try."""
 
         def formula(encoding: Encoding) -> Term:
             table = encoding.table
             return both(
-                table.unpinned, _besides(table, reported), table.unpinned is False or _nothing_allowed(encoding)
+                table.unpinned, _besides(table, reported), table.unpinned is False or _nothing_allowed(encoding, spare)
             )
 
         return Question(
@@ -144,8 +148,20 @@ def _besides(table: Table, reported: Groups) -> Term:
     return all_of(negate(all_of(table.applies[rule] for rule in group)) for group in reported)
 
 
-def _nothing_allowed(encoding: Encoding) -> Term:
+def _nothing_allowed(encoding: Encoding, spare: Sequence[Any]) -> Term:
     """That no result is allowed. Leaving some results out makes this hold more often, so it is safe to."""
+    operation = encoding.operation
+    likely = [encoding.values[each.name] for each in operation.parameters if each.type == operation.returns]
+    likely += [lift(encoding.theory, result) for result in spare]
+    refused = all_of(negate(encoding.table.allows(result)) for result in likely)
+    with suppress(Inexpressible):
+        return refused if spare else both(refused, _all_refused(encoding))
+    if not likely:
+        raise Inexpressible
+    return refused
+
+
+def _all_refused(encoding: Encoding) -> Term:
     theory = encoding.theory
     unknowns = Unknowns(theory, max(encoding.size or 0, SIZE))
     guesses, result = theory.guesses, unknowns.make(encoding.operation.returns, "result!any")

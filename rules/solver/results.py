@@ -44,7 +44,7 @@ class Results:
     def __init__(self, session: Session, operation: Operation, arguments: Arguments) -> None:
         self.session = session
         self.operation = operation
-        self.arguments = arguments
+        self.arguments = session.in_key_order(arguments)
 
     def allowed(self, rules: Sequence[Rule], most: int = 1, refused_by: "Judge | None" = None) -> Allowed:
         """Up to `most` different results that satisfy all the rules."""
@@ -152,7 +152,7 @@ class Results:
         theory = encoding.theory
         translator = Translator(theory, self.session.module, self.session.evaluator)
         lifted = {name: lift(theory, value) for name, value in self.arguments.items()}
-        scope = Scope.of(self.operation, lifted, self.arguments).binding(encoding.values)
+        scope = Scope.of(self.session.module, self.operation, lifted, self.arguments).binding(encoding.values)
         outcomes = [rule.outcome for rule in rules if rule.outcome]
         holds, raises = theory.attempt(lambda: all_of(translator.holds(node, scope) for node in outcomes))
         return both(holds, negate(raises))

@@ -18,6 +18,7 @@ from ..model import Arguments, Module, Operation
 from ..names import free_names
 from ..types import Choice, Maybe, Record, Scalar, TupleOf, Type
 from .concrete import collect, fitting, simplest
+from .footprint import effects_of
 from .session import Session
 from .symbolic.regex import class_ranges, parse
 from .symbolic.unknowns import item_type
@@ -43,6 +44,10 @@ def expressions(module: Module, operation: Operation) -> list[ast.expr]:
     """Everything that the operation's rules can evaluate."""
     found = [*operation.assumptions, *(let.value for let in (*operation.lets, *module.lets))]
     found += [node for rule in operation.rules for node in (rule.condition, rule.call, rule.outcome) if node]
+    found += [
+        node for effect in effects_of(operation.rules) for node in (effect.key, effect.value, effect.loop) if node
+    ]
+    found += [invariant.condition for invariant in module.invariants]
     called = frozenset().union(*map(free_names, found)) - {operation.name}
     rest = dataclasses.replace(module, operations=tuple(op for op in module.operations if op is not operation), lets=())
     return found + [node for other in rest.operations if other.name in called for node in expressions(rest, other)]
@@ -155,7 +160,7 @@ class Sampler:
         if size > 6 or self._chance(0.2):
             # Many independent items almost never all pass a filter, and copies of one do as often as it does.
             first = self.value(item, nested=True)
-            items = [first] * size if self._chance(0.5) else [_nth(first, item, index) for index in range(size)]
+            items = [first] * size if self._chance(0.5) else [nth(first, item, index) for index in range(size)]
         else:
             items = [self.value(item, nested=True) for _ in range(size)]
         return collect(type, items)
@@ -244,7 +249,7 @@ def _shifted(start: Any, shift: timedelta) -> Any:
         return start
 
 
-def _nth(first: Any, type: Type, index: int) -> Any:
+def nth(first: Any, type: Type, index: int) -> Any:
     """A value much like `first`, and a different one for each index where the type has enough."""
     match type:
         case Scalar(name="int" | "float" | "Decimal"):
@@ -254,9 +259,9 @@ def _nth(first: Any, type: Type, index: int) -> Any:
         case Scalar(name="date" | "datetime"):
             return _shifted(first, timedelta(days=index))
         case TupleOf(variadic=False, items=[key, *_]):
-            return (_nth(first[0], key, index), *first[1:])
+            return (nth(first[0], key, index), *first[1:])
         case Record(fields=[key, *_]):
-            return dataclasses.replace(first, **{key.name: _nth(getattr(first, key.name), key.type, index)})
+            return dataclasses.replace(first, **{key.name: nth(getattr(first, key.name), key.type, index)})
     return first
 
 

@@ -2,9 +2,11 @@
 
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 import z3
 
+from ..effects import tables
 from ..evaluate import Evaluator, TooCostly, Undefined
 from ..model import Arguments, Module, Operation, Rule
 
@@ -22,6 +24,10 @@ class Session:
         # The garbage collector may free this context's terms from any thread.
         z3.Z3_enable_concurrent_dec_ref(context.ref())
         return context
+
+    def in_key_order(self, values: Arguments) -> dict[str, Any]:
+        """With each table's rows as the rules meet them."""
+        return {**values, **{name: dict(sorted(rows.items())) for name, rows in tables(self.module, values).items()}}
 
     def examples(self, operation: Operation) -> dict[Rule, Arguments]:
         """The input of each EXAMPLE that can be evaluated."""

@@ -7,12 +7,22 @@ from typing import Any
 
 from ..evaluate import Undefined
 from ..format import expression_text
-from ..model import Arguments, Operation, Rule
+from ..model import Arguments, Invariant, Module, Operation, Rule, State
 from ..problems import Kind, Problem
 from ..values import source
+from .footprint import effects_of, tables_of
 from .results import Results
 
 _LONGEST_VALUE = 200
+_MOST_ROWS = 3
+_REPAIRS = {
+    "key": "Store the row under its own key.",
+    "unique": "Raise an error where another row has that value.",
+    "references": "Raise an error where the row that it names is missing.",
+    "deletion": "Raise an error while other rows refer to it, delete those too, or add CASCADE.",
+    "written": "Raise an error for this call, or correct the DO lines. If the state before it cannot arise, say so "
+    "in an INVARIANT.",
+}
 
 
 def _shown(value: Any) -> str:
@@ -24,7 +34,19 @@ def _shown(value: Any) -> str:
 
 
 def _input(operation: Operation, arguments: Arguments) -> str:
-    return ", ".join(f"{name}={_shown(value)}" for name, value in arguments.items()) or f"{operation.name}()"
+    parameters = {"result", *(each.name for each in operation.parameters)}
+    state = {name: rows for name, rows in arguments.items() if name not in parameters and isinstance(rows, dict)}
+    call = ", ".join(f"{name}={_shown(value)}" for name, value in arguments.items() if name not in state)
+    filled = _tables({name: rows for name, rows in state.items() if rows}) or "empty tables"
+    return (call or f"{operation.name}()") + f", with {filled}" * bool(state)
+
+
+def _tables(state: State) -> str:
+    def listed(rows: list[Any]) -> str:
+        more = len(rows) - _MOST_ROWS
+        return ", ".join(map(_shown, rows[:_MOST_ROWS])) + f" and {more} more" * (more > 0)
+
+    return ", ".join(f"{name}=[{listed(list(rows.values()))}]" for name, rows in state.items())
 
 
 def labels(rules: Sequence[Rule]) -> str:
@@ -115,6 +137,25 @@ def _way_out(rules: Sequence[Rule]) -> str:
 def example_not_assumed(operation: Operation, witness: Arguments, example: Rule) -> Problem:
     message = f"{example.label} is an example of an input that an ASSUME excludes"
     return _problem("conflict", operation, [example], witness, message, "Correct the example, or widen the ASSUME.")
+
+
+def broken_invariant(
+    module: Module, operation: Operation, witness: Arguments, rules: Sequence[Rule], invariant: Invariant, after: State
+) -> Problem:
+    read = tables_of(module, invariant)
+    changed = {name: rows for name, rows in after.items() if name in read and rows != witness[name]}
+    message = f"after {labels(rules)}, {invariant.label} does not hold of {_tables(changed)}"
+    deletes = invariant.kind == "references" and any(effect.action == "del" for effect in effects_of(rules))
+    problem = _problem(
+        "invariant", operation, rules, witness, message, _REPAIRS["deletion" if deletes else invariant.kind]
+    )
+    return replace(problem, rules=(*problem.rules, invariant.label))
+
+
+def order_matters(operation: Operation, witness: Arguments, rules: Sequence[Rule]) -> Problem:
+    message = f"{labels(rules)} apply together, and the order of their DO lines matters"
+    help = "Put the lines under one rule, or say with UNLESS which rule wins."
+    return _problem("conflict", operation, rules, witness, message, help)
 
 
 def dead(operation: Operation, rule: Rule, reason: str, others: Sequence[Rule] = ()) -> Problem:

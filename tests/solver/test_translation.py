@@ -145,7 +145,7 @@ def excluded_inputs(expression, random):
     types = {each.name: each.type for each in operation.parameters if each.name in free_names(node)}
     for size in (3, None):
         encoding = Encoding(session, operation, types, size)
-        theory, scope = encoding.theory, Scope.of(operation, encoding.values)
+        theory, scope = encoding.theory, Scope.of(session.module, operation, encoding.values)
         clause = theory.attempt(lambda: encoding.translator.value(node, scope))  # noqa: B023
         for _ in range(2):
             arguments = {name: random.choice(POOLS[name]) for name in types}

@@ -125,10 +125,12 @@ def to_dict(theory: Theory, pairs: Value) -> Value:
     entries = as_many(sequence(theory, source)).entries
     keys = distinct(theory, [(guard, part(entry, 0)) for guard, entry in entries])
     latest = Many("dict", entries[::-1])
-    return Many("dict", [(guard, pair(key, _stored(theory, latest, key))) for guard, key in keys.entries])
+    return Many("dict", [(guard, pair(key, stored(theory, latest, key))) for guard, key in keys.entries])
 
 
-def _stored(theory: Theory, table: Collection, key: Value) -> Value:
+def stored(theory: Theory, table: Collection, key: Value) -> Value:
+    if isinstance(table, Stream) and table.find:
+        return table.find(key).value
     if isinstance(table, Stream):
         index = theory.unknown(theory.name("place", table, key), "int", *theory.bound)
         found = both(index >= 0, index < table.length, equal(theory, part(table.at(index), 0), key))
@@ -142,6 +144,8 @@ def contains(theory: Theory, container: Value, item: Value) -> Term:
     container = required(theory, container)
     if is_a(container, "str"):
         return z3.Contains(text.text_of(theory, container), text.text_of(theory, item))
+    if isinstance(container, Stream) and container.kind == "dict" and container.find:
+        return container.find(item).present
     return holds_item(theory, members(theory, container), item)
 
 
@@ -153,7 +157,7 @@ def subscript(theory: Theory, container: Value, key: Value) -> Value:
     container = required(theory, container)
     if is_a(container, "dict"):
         theory.raises_if(negate(contains(theory, container, key)))
-        return _stored(theory, collection(theory, container), key)
+        return stored(theory, collection(theory, container), key)
     source, index = members(theory, container), whole(theory, key)
     theory.raises_if(either(index >= source.length, index < -source.length))
     return at(theory, source, pick(index < 0, index + source.length, index))
@@ -331,7 +335,7 @@ def _count_of(theory: Theory, source: Collection, wanted: Value) -> Value:
 
 
 def _get(theory: Theory, table: Collection, key: Value, default: Value = NULL) -> Value:
-    return choose(theory, contains(theory, table, key), _stored(theory, table, key), default)
+    return choose(theory, contains(theory, table, key), stored(theory, table, key), default)
 
 
 def combine(symbol: str, theory: Theory, left: Collection, right: Value) -> Value:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import date
 
-from .basics import number, whole
+from .basics import number, required, whole
 from .logic import Term, any_of, both, either, floor_divide, known, magnitude, negate, pick, remainder
 from .numbers import NO_OVERFLOW, rounded
 from .theory import Theory
@@ -71,7 +71,7 @@ def _divide(theory: Theory, symbol: str, span: Term, divisor: Atom) -> Value:
 
 def make_timedelta(theory: Theory, *amounts: Value, **named: Value) -> Atom:
     given = dict(zip(_UNITS, amounts, strict=False)) | named
-    if any(as_atom(amount).kind == "float" for amount in given.values()):
+    if any(as_atom(required(theory, amount)).kind == "float" for amount in given.values()):
         theory.limit(NO_OVERFLOW, False)
         raise Unknown
     return _in_range(theory, "timedelta", sum(whole(theory, amount) * _UNITS[unit] for unit, amount in given.items()))

@@ -14,7 +14,7 @@ from ...evaluate import Evaluator, TooCostly, Undefined
 from ...infer import notes_on, type_of
 from ...model import Let, Module, Operation
 from ...names import free_names
-from ...types import Field
+from ...types import PASSWORD, Field
 from ..faults import overflows
 from . import containers, loops, numbers, operators, text
 from .basics import choose, required, truth
@@ -101,7 +101,7 @@ class Translator:
     def _let(self, name: str, scope: Scope) -> tuple[Let, Scope] | None:
         """The LET, and the scope in which it was written."""
         own = [(let, scope.base) for let in scope.operation.lets] if scope.operation else []
-        visible = [*own, *((let, self._module_scope) for let in self.module.lets)]
+        visible = [*own, *((let, scope.of_module or scope.base) for let in self.module.lets)]
         return next((found for found in visible if found[0].name == name), None)
 
     def _name(self, node: ast.Name, scope: Scope) -> Value:
@@ -229,7 +229,7 @@ class Translator:
         if found := self._let(name, scope):
             let, home = found
             return self.value(let.value, home.binding(bind(let.parameters or ())))
-        for record in self.module.records:
+        for record in (*self.module.records, *[PASSWORD] * self.module.is_service):
             if record.name == name:
                 return Row(name, bind(record.fields))
         for operation in self.module.operations:

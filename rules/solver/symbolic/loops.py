@@ -49,7 +49,7 @@ def quantify(translator: Translator, node: ast.GeneratorExp, scope: Scope, *, un
         return negate(holds) if universal else holds
 
     def search(arrange: Callable[..., Collection]) -> Term:
-        return _some_turn(translator, node.generators, scope, decides, arrange)
+        return some_turn(translator, node.generators, scope, decides, arrange)
 
     found = _some_character(translator, node, scope, universal)
     if found is None:
@@ -60,7 +60,7 @@ def quantify(translator: Translator, node: ast.GeneratorExp, scope: Scope, *, un
     return negate(found) if universal else found
 
 
-def _some_turn(
+def some_turn(
     translator: Translator, loops: Sequence[ast.comprehension], scope: Scope, decides: Any, arrange: Any
 ) -> Term:
     if not loops:
@@ -70,7 +70,7 @@ def _some_turn(
     def turn(item: Value) -> Term:
         inner, passes = _enter(translator, loops[0], item, scope)
         with theory.under(passes):
-            return both(passes, _some_turn(translator, loops[1:], inner, decides, arrange))
+            return both(passes, some_turn(translator, loops[1:], inner, decides, arrange))
 
     source = arrange(theory, translator.value(loops[0].iter, scope))
     if isinstance(source, Stream):

@@ -6,6 +6,7 @@ from functools import partial
 
 import z3
 
+from ...types import PASSWORD
 from . import containers, dates, numbers, text
 from .basics import NUMBERS, align, equal, less, optional, required, truth, whole
 from .logic import Term, both, either, known, negate, pick
@@ -40,6 +41,7 @@ _SYMBOLS: dict[type, str] = {
     ast.BitXor: "^",
 }
 _LONGEST_REPEAT = 200
+_SECRET = PASSWORD.fields[0].name
 
 
 def binary(symbol: str, theory: Theory, left: Value, right: Value) -> Value:
@@ -126,9 +128,11 @@ def attribute(theory: Theory, owner: Value, field: Value) -> Value:
 
 
 def convert(theory: Theory, value: Value, conversion: str | None) -> Value:
-    """What the language does to an int where a Decimal is needed, and to a dict's keys where a set is."""
+    """What the language does to an int where a Decimal is needed, to text for a Password, and to keys for a set."""
     if conversion == "Decimal" and is_a(value, "int", "bool"):
         return numbers.to_decimal(theory, value)
+    if conversion == PASSWORD.name:
+        return Row(PASSWORD.name, {_SECRET: value})
     if conversion == "set" and isinstance(value, Many):
         return Many("set", value.entries, value.dense, ordered=False)
     return value
@@ -139,6 +143,8 @@ def methods_of(owner: Value) -> dict[str, Callable[..., Value]]:
         return containers.METHODS
     if is_a(owner, "str"):
         return text.METHODS
+    if isinstance(owner, Row):
+        return {"accepts": lambda theory, stored, given: boolean(equal(theory, stored.fields[_SECRET], given))}
     return dates.METHODS if is_a(owner, *dates.RANGES) else _NUMBER_METHODS
 
 
@@ -187,5 +193,5 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "timedelta": dates.make_timedelta,
     "tuple": lambda theory, value: containers.sequence(theory, value, "tuple"),
     "zip": containers.zipped,
-    **dict.fromkeys(("bin", "hex", "oct"), never_raises),
+    **dict.fromkeys(("bin", "hex", "oct", "token"), never_raises),
 }

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from ...model import Arguments, Operation
-from ...names import free_names
+from ...model import Arguments, Module, Operation
+from ...names import depending_on
+from ...state import ambient
 from .values import Value
 
 
@@ -21,15 +22,26 @@ class Scope:
     """The arguments as Python values, where they are known."""
     varying: frozenset[str]
     """The names whose values are not known. The plain evaluator computes whatever uses none of them."""
+    of_module: Scope | None = None
+    """Within an operation: what the module's LETs see."""
     outermost: Scope | None = None
 
     @classmethod
-    def of(cls, operation: Operation, arguments: Mapping[str, Value], concrete: Arguments | None = None) -> Scope:
-        varying = set() if concrete is not None else set(arguments)
-        for let in operation.lets:
-            if free_names(let.value) & varying:
-                varying.add(let.name)
-        return cls(operation, arguments, {}, concrete or {}, frozenset(varying))
+    def of(
+        cls, module: Module, operation: Operation | None, values: Mapping[str, Value], concrete: Arguments | None = None
+    ) -> Scope:
+        shared = {each.name for each in ambient(module)}
+        outer = operation and cls.of(module, None, values, concrete)
+        names = {name for name in values if operation or name in shared}
+        varying = (names if concrete is None else set()).union(outer.varying if outer else ())
+        return cls(
+            operation,
+            {name: value for name, value in values.items() if name in names},
+            {},
+            {name: value for name, value in (concrete or {}).items() if name in names},
+            frozenset(depending_on(varying, (operation or module).lets)),
+            outer,
+        )
 
     @property
     def base(self) -> Scope:

@@ -40,7 +40,7 @@ class Table:
         self.translator = translator
         self.theory = translator.theory
         self.operation = operation
-        self.scope = scope = Scope.of(operation, arguments)
+        self.scope = scope = Scope.of(translator.module, operation, arguments)
         self.assumptions = [self.clause(assumption, scope) for assumption in operation.assumptions]
         self.conditions = {rule: self.clause(rule.condition, scope) for rule in operation.rules if rule.condition}
         self.undecidable: dict[Rule | None, Term] = {}
@@ -157,7 +157,7 @@ class Table:
 
     @cached_property
     def pinned_result(self) -> Value:
-        return _cast(self.theory, self.operation.returns, self.pinned.value)
+        return cast(self.theory, self.operation.returns, self.pinned.value)
 
     @cached_property
     def pin_allowed(self) -> Term:
@@ -172,10 +172,16 @@ class Table:
         return self.pinned_result
 
 
-def _cast(theory: Theory, type: Type, value: Value) -> Value:
+def cast(theory: Theory, type: Type, value: Value) -> Value:
     """An equal value of the type's own kind, where there is one."""
     if isinstance(type, Maybe) and isinstance(value, Option):
-        return Option(value.present, _cast(theory, type.item, value.value))
+        return Option(value.present, cast(theory, type.item, value.value))
+    if isinstance(type, Record) and isinstance(value, Row):
+        return Row(value.name, {each.name: cast(theory, each.type, value.fields[each.name]) for each in type.fields})
+    return _cast_number(theory, type.item if isinstance(type, Maybe) else type, value)
+
+
+def _cast_number(theory: Theory, type: Type, value: Value) -> Value:
     if not (isinstance(type, Scalar) and isinstance(value, Atom) and is_a(value, *NUMBERS)):
         return value
     if type.name in FRACTIONS:

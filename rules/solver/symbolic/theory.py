@@ -16,6 +16,8 @@ LAST_CHARACTER = 0x2FFFF
 """Z3's alphabet ends here."""
 
 MOST_STEPS = 60_000
+EFFORT = 300_000
+"""For one question, in Z3's own count of steps, which unlike time gives the same verdict on every machine."""
 
 T = TypeVar("T")
 
@@ -37,8 +39,9 @@ class Test:
 class Theory:
     def __init__(self, context: z3.Context) -> None:
         self.context = context
+        self.effort = EFFORT
         self.facts: list[Term] = []
-        """True of Python, whatever the input."""
+        """True of Python, whatever the input, or of every state in which a call can begin."""
         self.hints: list[Term] = []
         """Where these hold, a model is likely to be real. They steer the choice of a model and prove nothing."""
         self.limits: dict[str, list[Term]] = {}
@@ -174,6 +177,9 @@ class Theory:
         """The same name whenever the same step is applied to the same operands."""
         key = (step, *map(self.fingerprint, operands))
         return self._names.setdefault(key, f"step!{len(self._names)}")
+
+    def new_name(self) -> str:
+        return self.name(f"new {len(self._names)}")
 
     def fingerprint(self, value: Value) -> Hashable:
         match value:

@@ -83,6 +83,8 @@ class Stream:
     kind: str
     length: Term
     at: Callable[[Term], Value]
+    find: Callable[[Value], Option] | None = None
+    """For a table of a service: the row that has a key."""
 
 
 @dataclass(frozen=True, eq=False)

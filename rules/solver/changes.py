@@ -1,0 +1,141 @@
+"""Checking what an operation's DO lines do: they can run, their order is no matter, and they keep the invariants."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations, islice, permutations
+from typing import Any
+
+from ..effects import after, violated
+from ..evaluate import NotFixed, Undefined
+from ..model import Arguments, Invariant, Rule, State
+from ..outcomes import fixes_result
+from ..problems import Problem
+from . import wording
+from .encoding import Encoding
+from .faults import overflows
+from .finder import Finder, Question
+from .footprint import endangers, entangled, stores_result
+from .symbolic.context import holds
+from .symbolic.logic import Term, any_of, both, either, negate
+from .symbolic.scope import Scope
+
+_MOST_ORDERS = 24
+
+Ask = Callable[[Finder, Question, str], Arguments | None]
+"""Finds a witness, or else records how well it is established that there is none, under a topic."""
+
+
+class Changes:
+    def __init__(self, finder: Finder, ask: Ask) -> None:
+        self._evaluator = finder.session.evaluator
+        self._module = finder.session.module
+        self._operation = operation = finder.operation
+        self._ask = ask
+        self._rules = [rule for rule in operation.rules if rule.effects]
+        self.finder = finder
+        self.tried_every_order = True
+        if stores_result(operation) and not fixes_result(operation):
+            # Which of the allowed results is chosen is then one more input.
+            self.finder = Finder(finder.session, operation, {**finder.types, "result": operation.returns})
+            for rule in self._rules:
+                self.finder.find(self._applying([rule]))
+
+    def problems(self) -> Iterator[Problem]:
+        if not self._rules:
+            return
+        yield from self._undefined()
+        for invariant in self._module.invariants:
+            if endangers(self._module, self._rules, invariant):
+                yield from self._broken(invariant)
+        for group in self._groups():
+            yield from self._order_matters(group)
+
+    def _applying(self, rules: Sequence[Rule]) -> Question:
+        return Question(
+            formula=lambda encoding: both(encoding.returning, *(encoding.table.applies[rule] for rule in rules)),
+            confirm=lambda arguments: set(rules) <= set(self._running(arguments)),
+        )
+
+    def _running(self, arguments: Arguments) -> list[Rule]:
+        """The rules whose DO lines run."""
+        if "result" in arguments and self._evaluator.broken(self._operation, arguments, arguments["result"]):
+            return []
+        return [rule for rule in self._evaluator.decide(self._operation, arguments).rules if rule.effects]
+
+    def _after(self, arguments: Arguments, rules: Sequence[Rule]) -> State | Undefined | None:
+        """None where nothing runs, or where another check is to report why not."""
+        try:
+            result = self._result(arguments)
+        except (NotFixed, Undefined):
+            return None
+        try:
+            return after(self._evaluator, self._operation, arguments, result, rules) if rules else None
+        except Undefined as undefined:
+            return None if overflows(undefined) else undefined
+
+    def _result(self, arguments: Arguments) -> Any:
+        if "result" in arguments or not stores_result(self._operation):
+            return arguments.get("result")
+        return self._evaluator.result(self._operation, arguments)
+
+    def _outcome(self, arguments: Arguments) -> State | Undefined | None:
+        return self._after(arguments, self._running(arguments))
+
+    def _undefined(self) -> Iterator[Problem]:
+        question = Question(
+            formula=lambda encoding: both(encoding.returning, encoding.outcome[1]),
+            confirm=lambda arguments: isinstance(self._outcome(arguments), Undefined),
+        )
+        witness = self._ask(self.finder, question, "undefined expressions")
+        if witness is not None and isinstance(fault := self._outcome(witness), Undefined):
+            yield wording.undefined(self._operation, witness, fault)
+
+    def _broken(self, invariant: Invariant) -> Iterator[Problem]:
+        def formula(encoding: Encoding) -> Term:
+            state, raises = encoding.outcome
+            runs = both(encoding.returning, encoding.table.where(lambda rule: rule.effects), negate(raises))
+            with encoding.theory.under(runs):
+                return both(runs, negate(holds(encoding.translator, invariant, Scope.of(self._module, None, state))))
+
+        def confirm(arguments: Arguments) -> bool:
+            state = self._outcome(arguments)
+            return isinstance(state, dict) and invariant in violated(self._evaluator, state)
+
+        witness = self._ask(self.finder, Question(formula=formula, confirm=confirm), invariant.label)
+        if witness is not None and isinstance(state := self._outcome(witness), dict):
+            rules = [rule for rule in self._running(witness) if endangers(self._module, [rule], invariant)]
+            yield wording.broken_invariant(self._module, self._operation, witness, rules, invariant, state)
+
+    def _groups(self) -> list[list[Rule]]:
+        """Rules of different groups never run together, or else cannot disturb each other."""
+        groups = {rule: {rule} for rule in self._rules}
+        for one, other in combinations(self._rules, 2):
+            apart = other not in groups[one] and entangled(self._module, one, other)
+            if apart and not self.finder.find(self._applying([one, other])).impossible:
+                groups |= dict.fromkeys(merged := groups[one] | groups[other], merged)
+        ordered = dict.fromkeys(tuple(sorted(group, key=self._rules.index)) for group in groups.values())
+        return [list(group) for group in ordered if len(group) > 1]
+
+    def _order_matters(self, group: list[Rule]) -> Iterator[Problem]:
+        orders = list(islice(permutations(group), 1, _MOST_ORDERS + 1))
+        if len(orders) == _MOST_ORDERS:
+            self.tried_every_order = False
+            orders = [(*group[start:], *group[:start]) for start in range(1, len(group))] + [tuple(group[::-1])]
+
+        def formula(encoding: Encoding) -> Term:
+            state, raises = encoding.after(group)
+            others = map(encoding.after, orders)
+            differs = any_of(either(fails, encoding.may_differ(state, other)) for other, fails in others)
+            return both(encoding.returning, negate(raises), differs)
+
+        def reordered(arguments: Arguments) -> list[Rule]:
+            running = self._running(arguments)
+            written, *others = ([rule for rule in order if rule in running] for order in (group, *orders))
+            state = self._after(arguments, written)
+            changing = (order for order in others if self._after(arguments, order) not in (state, None))
+            return next(changing, []) if isinstance(state, dict) else []
+
+        witness = self._ask(self.finder, Question(formula=formula, confirm=reordered), "conflicts")
+        if witness is not None:
+            yield wording.order_matters(
+                self._operation, witness, [rule for rule in group if rule in reordered(witness)]
+            )

@@ -1,0 +1,89 @@
+"""Steering Z3 to states that read like real ones."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from ..model import Entity
+from .encoding import Encoding
+from .engine import Wish, wishes
+from .symbolic.basics import equal, optional
+from .symbolic.logic import Term, both, implies, negate
+from .symbolic.tables import field_of
+from .symbolic.values import Atom, Many, Row, Value, is_a, part
+
+_Cell = tuple[Term, str, Value]
+"""Where a value is there, a text that would suit it, and the value."""
+
+
+def preferences(encoding: Encoding, *, crowded: bool = False) -> list[Wish]:
+    """`crowded` is for a state with rows that the call must leave alone, and with no two values alike."""
+    theory, tables = encoding.theory, _tables(encoding)
+    if not tables:
+        return list(wishes(theory, encoding.values.values()))
+    cells = list(_cells(encoding, tables))
+    sizes = [rows.length <= most for most in (2, 1, 0) for _, rows in tables]
+    return [
+        *([[rows.length == 2 + bool(entity.references) for entity, rows in tables]] if crowded else []),
+        *sizes[: None if not crowded else 0],
+        theory.hints,
+        *([list(_unlike(encoding, tables)), list(_numbers_apart(cells))] if crowded else []),
+        list(_readable(encoding, cells)),
+        wishes(theory, encoding.values.values()),
+    ]
+
+
+def _tables(encoding: Encoding) -> list[tuple[Entity, Many]]:
+    tables = ((encoding.translator.module.entity(name), rows) for name, rows in encoding.state.items())
+    return [(entity, rows) for entity, rows in tables if isinstance(rows, Many) and rows.entries]
+
+
+def _cells(encoding: Encoding, tables: list[tuple[Entity, Many]]) -> Iterator[_Cell]:
+    """Without those that only name a row."""
+    for entity, rows in tables:
+        names = [
+            field.name for field in entity.record.fields if all(to.field != field.name for to in entity.references)
+        ]
+        for number, (guard, entry) in enumerate(rows.entries, 1):
+            for name in names:
+                yield from _within(guard, f"{name}{number}", field_of(part(entry, 1), name))
+    for name, value in encoding.values.items():
+        if name not in encoding.state and name != "caller":
+            yield from _within(True, name, value)
+
+
+def _within(there: Term, text: str, value: Value) -> Iterator[_Cell]:
+    there, value = both(there, optional(value).present), optional(value).value
+    if isinstance(value, Row):
+        for name, field in value.fields.items():
+            yield from _within(there, text if name.startswith("_") else name, field)
+    elif isinstance(value, Many):
+        for number, (guard, item) in enumerate(value.entries, 1):
+            yield from _within(both(there, guard), f"{text}{number}", item)
+    else:
+        yield there, text, value
+
+
+def _readable(encoding: Encoding, cells: list[_Cell]) -> Iterator[Term]:
+    theory = encoding.theory
+    atoms = [(there, text, value) for there, text, value in cells if isinstance(value, Atom)]
+    yield from (implies(there, atom.term == theory.text(text)) for there, text, atom in atoms if atom.kind == "str")
+    yield from (implies(there, atom.term != theory.text("")) for there, _, atom in atoms if atom.kind == "str")
+    yield from (implies(there, atom.term >= 1) for there, _, atom in atoms if atom.kind == "int")
+
+
+def _unlike(encoding: Encoding, tables: list[tuple[Entity, Many]]) -> Iterator[Term]:
+    """The first two rows have nothing in common, and the third has the first one's parents."""
+    theory = encoding.theory
+    for entity, rows in tables:
+        first, second, third, *_ = (part(entry, 1) for _, entry in rows.entries)
+        for field in entity.record.fields:
+            yield negate(equal(theory, field_of(first, field.name), field_of(second, field.name)))
+        for to in entity.references[-1:]:
+            yield equal(theory, field_of(first, to.field), field_of(third, to.field))
+
+
+def _numbers_apart(cells: list[_Cell]) -> Iterator[Term]:
+    numbers = [(there, value) for there, _, value in cells if is_a(value, "int", "float", "Decimal")]
+    terms = [(there, value.term) for there, value in numbers if isinstance(value, Atom)]
+    yield from (implies(there, term >= 2) for there, term in terms)
+    yield from (implies(both(a[0], b[0]), a[1] != b[1]) for a, b in combinations(terms, 2))
