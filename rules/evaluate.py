@@ -99,8 +99,10 @@ class Evaluator:
             each.name: self._callable(each.parameters, partial(self._call, each)) for each in module.operations
         }
         token = {"token": lambda key: f"token:{key}"} if module.caller else {}
+        lets = {let.name for let in module.lets}
+        library = {name: value for name, value in _LIBRARY.items() if name not in lets}
         self._globals = _Names(
-            {**_LIBRARY, **self.records, **operations, **token, "_meter": self._meter},
+            {**library, **self.records, **operations, **token, "_meter": self._meter},
             partial(self._let, None, module.lets, _unknown),
         )
         self._ambient = {each.name for each in ambient(module)}

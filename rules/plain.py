@@ -14,7 +14,7 @@ from .model import Module, Operation
 from .names import free_names
 from .typecheck.relations import plain
 from .typecheck.scope import Notes
-from .types import DECIMAL, FLOAT, Type
+from .types import DECIMAL, FLOAT, ListOf, Type
 
 Node = TypeVar("Node", bound=ast.AST)
 
@@ -117,11 +117,21 @@ def _unchanged(node: ast.Call, _types: list[Type | None]) -> ast.expr:
 
 
 def _sum(node: ast.Call, types: list[Type | None]) -> ast.expr:
+    if isinstance(types[0], ListOf):
+        return _flattened(*node.args, *(keyword.value for keyword in node.keywords))
     if types[0] == FLOAT:
         node.func = ast.Name("sum_floats", ast.Load())
     elif types[0] == DECIMAL and len(node.args) + len(node.keywords) == 1:
         node.args.append(call("Decimal", ast.Constant(0)))
     return node
+
+
+def _flattened(lists: ast.expr, start: ast.expr) -> ast.expr:
+    """`sum` copies the whole list again for every part."""
+    flat = ast.parse("[item for part in lists for item in part]", mode="eval").body
+    assert isinstance(flat, ast.ListComp)
+    flat.generators[0].iter = lists
+    return flat if ast.unparse(start) == "[]" else ast.BinOp(start, ast.Add(), flat)
 
 
 def _round_half_up(node: ast.Call, types: list[Type | None]) -> ast.expr:

@@ -61,10 +61,9 @@ def _expressions(operation: Operation) -> Iterator[ast.expr]:
 def changed_by(module: Module, effect: Effect) -> set[str]:
     """The effect's table, and those that a deletion cascades to."""
     tables = {effect.table}
-    for _ in module.entities if effect.action == "del" else ():
-        tables |= {
-            child.table for child in module.entities for to in child.references if to.cascade and to.table in tables
-        }
+    links = [(to.table, child.table) for child in module.entities for to in child.references if to.cascade]
+    while effect.action == "del" and (more := {child for parent, child in links if parent in tables} - tables):
+        tables |= more
     return tables
 
 

@@ -27,7 +27,6 @@ _INSTEAD = {
     **dict.fromkeys(["format", "repr"], "Build text with an f-string."),
     **dict.fromkeys(["open", "eval", "exec", "input", "print", "getattr", "os", "sys"], "A rules file is data."),
     "re": "Write `matches(text, regex)`.",
-    "next": "Take `[0]` of a list.",
     "sqrt": "Write `x ** 0.5`.",
     "frozenset": "Write `set(...)`.",
 }

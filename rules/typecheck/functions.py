@@ -134,11 +134,19 @@ def _sum(scope: Scope, call: ast.Call) -> Type:
     item = counted(plain(scope.item(arguments["items"])))
     start = counted(scope.value(arguments["start"])) if "start" in arguments else INT
     total = join(item, start)
-    if not total or total not in (*NUMBERS, TIMEDELTA, UNKNOWN):
+    if not total or not (total in (*NUMBERS, TIMEDELTA, UNKNOWN) or isinstance(total, ListOf)):
         raise Mistake(call, f"`sum` cannot add {item} to {start}.", _SUMS.get(item, "Add a number from each item."))
     if "start" in arguments:
         scope.settle(arguments["start"], total)
     return total
+
+
+def _next(scope: Scope, call: ast.Call) -> Type:
+    items, *default = bind(call, ["items", "default"], 1).values()
+    if not isinstance(items, ast.GeneratorExp):
+        raise Mistake(items, "`next` takes `(x for x in ... if ...)`.", "Of a list, take `[0]`.")
+    item = scope.item(items)
+    return scope.common([items.elt, *default], [item, *map(scope.type_of, default)], "The items and the default")
 
 
 def _extreme(scope: Scope, call: ast.Call) -> Type:
@@ -272,6 +280,7 @@ FUNCTIONS: dict[str, Checker] = {
     "matches": Signature(BOOL, {"text": STR, "regex": STR}),
     "max": _extreme,
     "min": _extreme,
+    "next": _next,
     "oct": Signature(STR, {"number": INT}),
     "ord": Signature(INT, {"character": STR}),
     "pow": _pow,

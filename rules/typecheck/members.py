@@ -23,7 +23,7 @@ from ..types import (
     Type,
 )
 from .formats import check_format
-from .functions import DATE_PARTS, TIME_PARTS, Checker, lazy_list
+from .functions import DATE_PARTS, TIME_PARTS, Checker, lazy_list, set_of
 from .relations import UNKNOWN, comparable, fits, join_all, optional
 from .scope import Scope, advice
 from .signatures import Signature, bind
@@ -57,6 +57,11 @@ def _strftime(scope: Scope, call: ast.Call) -> Type:
         raise Mistake(spec, "The format must be written out.", 'Write `strftime("%d.%m.%Y")`.')
     check_format(spec, DATE, str(spec.value))
     return STR
+
+
+def _from_keys(scope: Scope, call: ast.Call) -> Type:
+    keys, *value = bind(call, ["keys", "value"], 1).values()
+    return DictOf(set_of(keys, scope.item(keys)).item, scope.type_of(value[0]) if value else NONE)
 
 
 def _moment(type: Type, parts: dict[str, Type]) -> dict[str, Checker]:
@@ -99,6 +104,7 @@ METHODS: dict[Type, dict[str, Checker]] = {
 }
 CLASS_METHODS: dict[str, dict[str, Checker]] = {
     "date": {"fromisoformat": Signature(DATE, {"text": STR}), "fromordinal": Signature(DATE, {"day": INT})},
+    "dict": {"fromkeys": _from_keys},
     "datetime": {"fromisoformat": Signature(DATETIME, {"text": STR})},
 }
 ATTRIBUTES: dict[Type, dict[str, Type]] = {

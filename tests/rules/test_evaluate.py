@@ -62,6 +62,10 @@ def value(returns, expression, head=""):
         ("bool", 'matches("ab\\n", "ab")', False),
         ("date", "date(2028, 2, 22) + timedelta(days=n)", date(2028, 2, 29)),
         ("list[int]", '[p.a for p in sorted([P(1, "z"), P(2)], by="b")]', [2, 1]),
+        ("list[int]", "sum([[1, n], [], [3]], [0])", [0, 1, 7, 3]),
+        ("list[int]", "list(dict.fromkeys([n, 1, n]))", [7, 1]),
+        ("int", "next(14 // x for x in [n, 0])", 2),
+        ("int | None", "next((x for x in {9, 8} if x > n), None)", 8),
         ("int", "double(n) + half(n=8)", 18),
     ],
 )
