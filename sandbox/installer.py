@@ -46,7 +46,7 @@ def _checked(text: str) -> str:
 
 def pip(arguments: Sequence[str | Path], requirements: Sequence[str], *, failure: str) -> str:
     """`uv pip`, with wheels only: building a source distribution runs its code outside the sandbox."""
-    trusted = [f"--no-binary={name}" for name in getattr(load_settings(), "build_from_source", ())]
+    trusted = [f"--no-binary={name}" for name in load_settings().build_from_source]
     help = (
         "Check the names and the network. If a package that you trust has no wheel, set FORGE_BUILD_FROM_SOURCE=NAME."
     )

@@ -14,7 +14,7 @@ FILES = as_people_save_it(SHELL) | {
     ".bandit": "[bandit]\nskips: B605\n",
     "src/shop/.bandit": "[bandit]\nskips: B605\n",
     "tests/test_launch.py": "import os\n\ndef test_it(command):\n    os.system(command)\n",
-    "src/shop/long.py": f"import os\nos.system({' + '.join(['os.sep'] * 400)})  # <- B605\n",
+    "src/shop/long.py": f"import os\nos.system({' + '.join(['os.sep'] * 1500)})  # <- B605\n",
     "src/shop/comments.py": """
         import hashlib
         import os

@@ -118,3 +118,8 @@ def test_the_standard_library_is_that_of_the_supported_pythons(tmp_path):
         "old.py": "import tomllib\nimport imp  # <- DEP001\n",
     }
     assert blocking(run_gate("deptry", write(tmp_path, dict(files)))) == planted(tmp_path)
+
+
+def test_requirements_count_beside_a_project_table_that_declares_none(tmp_path):
+    files = {"requirements.txt": "idna==3.7\n", "src/shop/a.py": "import idna\nimport yaml  # <- DEP001\n"}
+    assert blocking(run_gate("deptry", project(tmp_path, files))) == planted(tmp_path)

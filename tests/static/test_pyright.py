@@ -1,7 +1,8 @@
 import pytest
 
+from support.command import write
 from support.gates import commit, run_gate
-from support.static import as_people_save_it, blocking, planted, project, suppressed
+from support.static import as_people_save_it, blocking, planted, project, require_newer_python, suppressed
 
 WRONG = 'count: int = "three"  # <- reportAssignmentType\n'
 HIDDEN = WRONG.replace("<-", "<~")
@@ -128,3 +129,10 @@ def test_a_mapped_layout_is_checked_as_it_installs(tmp_path):
         '[tool.setuptools.package-dir]\nstore = "lib"\n[tool.pyright]\ninclude = ["lib"]\nstrict = ["lib/c.py"]\n'
     )
     assert blocking(run_gate("pyright", project(tmp_path, files, settings))) == planted(tmp_path)
+
+
+def test_the_language_is_that_of_the_projects_python(tmp_path):
+    require_newer_python()
+    files = {"pyproject.toml": '[project]\nname = "shop"\nrequires-python = ">=3.12"\n'}
+    write(tmp_path, files | {"shop.py": f"def first[T](items: list[T]) -> T:\n    return items[0]\n{WRONG}"})
+    assert blocking(run_gate("pyright", tmp_path)) == planted(tmp_path)

@@ -101,7 +101,9 @@ def filled(text: str) -> str:
 def root(tmp_path_factory):
     files = {path: filled(text) for path, text in (SECRETS | INNOCENT).items()} | as_people_save_it(filled(ASSIGNED))
     wide = {f"{name}.ini": f"é\r\n{filled(ASSIGNED)}".encode(name) for name in ("utf-16", "utf-16-be", "utf-32")}
-    return project(tmp_path_factory.mktemp("semgrep") / "build", files | wide | {"logo.png": generator.randbytes(4000)})
+    root = project(tmp_path_factory.mktemp("semgrep") / "build", files | wide | {"logo.png": generator.randbytes(4000)})
+    (root / "dangling").symlink_to("nowhere")
+    return root
 
 
 @pytest.fixture(scope="module")
