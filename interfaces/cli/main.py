@@ -8,12 +8,13 @@ import typer
 
 from ...core.errors import Exit, ForgeError, UsageError
 from ...core.text import printable
-from . import attestation, check, compile, rules, runs
+from . import attestation, check, compile, edit, rules, runs
 from .output import Json, console, print_json
 
 # Plain help: drawing it with Rich would double the start-up time.
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(compile.app)
+app.add_typer(edit.app)
 app.add_typer(runs.app)
 app.add_typer(attestation.app)
 app.add_typer(check.app)

@@ -1,0 +1,125 @@
+"""From a symbol's references up to the tests: who calls it, who calls them, and so on."""
+
+import ast
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from ..report import Caller
+from .flow import Flow
+from .names import FUNCTIONS, Symbol, Use, last_name
+from .references import Search
+from .resolution import CONSTRUCTORS
+from .sites import Site
+
+_INFERENCES = 200
+"""Questions for jedi beyond the direct references. After them, a receiver of unknown type makes a possible caller."""
+
+Edge = tuple[Use, bool]
+"""A use, and whether it is certain."""
+
+
+class Callers:
+    def __init__(self, search: Search) -> None:
+        self._search, self._resolver, self._index = search, search.resolver, search.index
+        self._budget = search.inference.asked + _INFERENCES
+        self._found: dict[Symbol, Caller] = {}
+        self._searched: dict[Symbol, list[Edge]] = {}
+
+    def of(self, sites: Iterable[Site]) -> list[Caller]:
+        """Direct callers come first. Further up, a certain way to a caller is preferred to a shorter one."""
+        root = self._search.symbol
+        edges = [(site.use, not site.why) for site in sites if site.use]
+        passed = Flow(self._resolver).callers(use for use, certain in edges if certain and not use.origin)
+        edges += [*self._implicit(root), *((use, False) for use in passed)]
+        queues = {True: deque[Symbol](), False: deque[Symbol]()}
+        self._add(root, sorted(edges, key=lambda edge: not edge[1]), queues)
+        deferred: list[tuple[Symbol, list[Edge]]] = []
+        while queues[True]:
+            edges = self._edges(symbol := queues[True].popleft())
+            self._add(symbol, [edge for edge in edges if edge[1]], queues)
+            deferred.append((symbol, edges))
+        for symbol, edges in deferred:
+            self._add(symbol, edges, queues)
+        while queues[False]:
+            symbol = queues[False].popleft()
+            self._add(symbol, [(use, False) for use, _ in self._edges(symbol)], queues)
+        return list(self._found.values())
+
+    def tests(self) -> list[str]:
+        return sorted({_test_id(symbol, caller) for symbol, caller in self._found.items() if caller.test})
+
+    def _add(self, callee: Symbol, edges: Iterable[Edge], queues: dict[bool, deque[Symbol]]) -> None:
+        for use, certain in edges:
+            if use.owner not in self._found and use.owner != self._search.symbol and _runs(use):
+                test = self._is_test(use)
+                self._found[use.owner] = Caller(
+                    symbol=str(use.owner),
+                    path=use.source.path,
+                    line=use.line,
+                    calls=str(callee),
+                    certain=certain,
+                    test=test,
+                )
+                if not test and use.owner.name:
+                    queues[certain].append(use.owner)
+
+    def _edges(self, symbol: Symbol) -> list[Edge]:
+        search = Search(self._resolver, self._search.inference, symbol, self._budget)
+        named = [] if _is_special(symbol) else self._named(search)
+        return [*named, *self._implicit(symbol), *self._as_fixture(symbol)]
+
+    def _named(self, search: Search) -> list[Edge]:
+        key = min(search.family, default=search.symbol)
+        if key not in self._searched:
+            self._searched[key] = [(site.use, not site.why) for site in search.sites() if site.use]
+        return self._searched[key]
+
+    def _implicit(self, symbol: Symbol) -> Iterator[Edge]:
+        """A constructor is called through its class. Another special method may be, wherever an instance is."""
+        if not (_is_special(symbol) and self._index.is_class(symbol.parent)):
+            return
+        constructs = symbol.last in CONSTRUCTORS
+        classes = {
+            each for each in self._resolver.relatives(symbol.parent) if symbol.parent in self._resolver.ancestors(each)
+        }
+        for owner in sorted(classes):
+            for use, certain in self._named(Search(self._resolver, self._search.inference, owner, self._budget)):
+                yield use, certain and constructs and self._is_called(use)
+        relatives = self._resolver.relatives(symbol.parent)
+        for name in ("cls", "__class__", "type", "super") if constructs else ("self",):
+            yield from ((use, False) for use in self._index.uses.get(name, ()) if use.owner.parent in relatives)
+
+    def _is_called(self, use: Use) -> bool:
+        return getattr(self._index.parents.get(use.node), "func", None) is use.node
+
+    def _as_fixture(self, symbol: Symbol) -> Iterator[Edge]:
+        for binding in self._index.bindings.get(symbol, ()):
+            if "fixture" in map(last_name, getattr(binding.node, "decorator_list", ())):
+                for use in self._index.uses[symbol.last]:
+                    if use.role == "load" and use.source.is_test and use.scope.home(use.name).kind == "function":
+                        yield use, use.source is binding.source or binding.source.path.endswith("conftest.py")
+
+    def _is_test(self, use: Use) -> bool:
+        if use.scope.within("doctest"):
+            return True
+        is_function = any(isinstance(each.node, FUNCTIONS) for each in self._index.bindings.get(use.owner, ()))
+        return use.source.is_test and is_function and bool(re.match(r"test|set_?up", use.owner.last, re.IGNORECASE))
+
+
+def _runs(use: Use) -> bool:
+    return (
+        not use.origin and use.role != "bind" and not isinstance(use.node, ast.Global) and use.owner.last != "__all__"
+    )
+
+
+def _is_special(symbol: Symbol) -> bool:
+    return bool(re.fullmatch(r"__\w+__", symbol.last))
+
+
+def _test_id(symbol: Symbol, caller: Caller) -> str:
+    """Doctests go by their file, and a `setUp` stands for its class."""
+    if symbol.last.startswith("<doctest"):
+        return caller.path
+    tested = symbol if symbol.last.lower().startswith("test") else symbol.parent
+    return "::".join(filter(None, [caller.path, *tested.name.split(".")]))

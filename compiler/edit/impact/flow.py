@@ -1,0 +1,142 @@
+"""Who may call a function that is passed around as a value. Blind to order and to branches, so it errs towards more."""
+
+import ast
+from collections.abc import Iterable, Iterator
+
+from .names import ANYTHING, FUNCTIONS, UNKNOWN, Symbol, Use, last_name
+from .resolution import Resolver, union
+
+_CARRIERS = (
+    *(ast.Tuple, ast.List, ast.Set, ast.Dict, ast.Starred, ast.IfExp, ast.BoolOp, ast.BinOp, ast.Await),
+    *(ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp),
+)
+_INSPECTORS = {"isinstance", "issubclass", "callable", "hasattr", "repr", "str", "id", "len", "type", "print", "wraps"}
+
+
+class Flow:
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver, self._index = resolver, resolver.index
+        self._seen: set[object] = set()
+        self._waiting: list[tuple[ast.AST, Use]] = []
+
+    def callers(self, uses: Iterable[Use]) -> Iterator[Use]:
+        """The uses at which the value of one of `uses` may be called."""
+        for use in uses:
+            for decorator in getattr(use.node, "decorator_list", ()):
+                self._decorate(decorator, use)
+            self._waiting.append((use.node, use))
+        while self._waiting:
+            node, use = self._waiting.pop()
+            if node not in self._seen:
+                self._seen.add(node)
+                if self._step(node, self._index.parents.get(node), use):
+                    yield use
+
+    def _step(self, node: ast.AST, parent: ast.AST | None, use: Use) -> bool:
+        match parent:
+            case ast.Call(func) if func is node:
+                if isinstance(node, ast.Attribute) and node is not use.node:
+                    self._waiting.append((parent, use))
+                return True
+            case ast.Call():
+                return self._pass(parent, node, use)
+            case ast.keyword() if isinstance(call := self._index.parents[parent], ast.Call):
+                return self._pass(call, parent, use)
+            case ast.Return() | ast.Yield() | ast.YieldFrom():
+                self._returned(use.scope.symbol)
+            case _ if parent:
+                self._keep(node, parent, use)
+        return False
+
+    def _keep(self, node: ast.AST, parent: ast.AST, use: Use) -> None:
+        if isinstance(parent, FUNCTIONS):
+            named = [*parent.args.posonlyargs, *parent.args.args]
+            defaults = zip([*named[::-1], *parent.args.kwonlyargs], [*parent.args.defaults[::-1]], strict=False)
+            keywords = zip(parent.args.kwonlyargs, parent.args.kw_defaults, strict=True)
+            self._store(parameter for parameter, default in (*defaults, *keywords) if default is node)
+        elif isinstance(parent, _CARRIERS) or (
+            isinstance(parent, ast.Subscript | ast.Attribute) and parent.value is node
+        ):
+            self._waiting.append((parent, use))
+        elif node in (getattr(parent, "value", None), getattr(parent, "iter", None)):
+            self._store(getattr(parent, "targets", [getattr(parent, "target", None)]))
+
+    def _store(self, targets: Iterable[ast.AST | None]) -> None:
+        for target in targets:
+            if use := target and self._index.use_at.get(target):
+                self._hold(self._resolver.denotes(use), use.name)
+            else:
+                self._store(
+                    getattr(target, "elts", [target.value] if isinstance(target, ast.Subscript | ast.Starred) else [])
+                )
+
+    def _hold(self, holders: Iterable[Symbol], name: str) -> None:
+        for holder in holders:
+            if (holder, name) not in self._seen:
+                self._seen.add((holder, name))
+                self._waiting += [(use.node, use) for use in self._reads(holder, name)]
+
+    def _reads(self, holder: Symbol, name: str) -> Iterator[Use]:
+        is_member = self._index.is_class(holder.parent)
+        for use in self._index.uses.get(name, ()):
+            if use.role == "attribute" or (use.role == "load" and holder.name):
+                found = self._resolver.denotes(use)
+                if holder in found or (is_member and use.role == "attribute" and found & {UNKNOWN, ANYTHING}):
+                    yield use
+
+    def _returned(self, function: Symbol) -> None:
+        if ("returned", function) not in self._seen:
+            self._seen.add(("returned", function))
+            for use in self._reads(function, function.last):
+                parent = self._index.parents[use.node]
+                self._waiting.append((parent if isinstance(parent, ast.Call) else use.node, use))
+
+    def _decorate(self, decorator: ast.expr, use: Use) -> None:
+        """A decorator with arguments takes the function in a function of its own."""
+        for callee in self._callees(getattr(decorator, "func", decorator), use):
+            inner = [
+                each
+                for each in self._index.scopes
+                if each.module == callee.module and each.name.startswith(f"{callee.name}.")
+            ]
+            for function in [callee, *inner] if isinstance(decorator, ast.Call) else [callee]:
+                self._receive(function, 0, None)
+
+    def _pass(self, call: ast.Call, argument: ast.AST, use: Use) -> bool:
+        """True if code outside the project gets it, and may call it on the spot."""
+        if last_name(call) in _INSPECTORS:
+            return False
+        self._waiting.append((call, use))
+        starred = any(isinstance(each, ast.Starred) for each in call.args)
+        position = call.args.index(argument) if isinstance(argument, ast.expr) and not starred else None
+        callees = self._callees(call.func, use)
+        for callee in callees:
+            self._receive(callee, position, getattr(argument, "arg", None))
+        if not callees and isinstance(call.func, ast.Attribute):
+            self._store([call.func.value])
+        return not callees
+
+    def _callees(self, node: ast.expr, use: Use) -> list[Symbol]:
+        found = self._resolver.values(node, use.scope)
+        if isinstance(node, ast.Attribute) and found & {UNKNOWN, ANYTHING}:
+            found |= union(self._resolver.denotes(each) for each in self._index.uses[node.attr] if each.role == "bind")
+        classes = set(filter(self._index.is_class, found))
+        found |= union(self._resolver.members(classes, name) for name in ("__init__", "__new__"))
+        return [each for each in found - classes if each.name]
+
+    def _receive(self, function: Symbol, position: int | None, keyword: str | None) -> None:
+        for scope in self._index.scopes.get(function, ()):
+            if isinstance(scope.node, FUNCTIONS):
+                self._store(_parameters(scope.node.args, position, keyword, self._index.is_class(function.parent)))
+
+
+def _parameters(
+    given: ast.arguments, position: int | None, keyword: str | None, is_method: bool
+) -> list[ast.arg | None]:
+    named = [*given.posonlyargs, *given.args]
+    if keyword:
+        return [each for each in (*named, *given.kwonlyargs) if each.arg == keyword] or [given.kwarg]
+    if position is None:
+        return [*named, *given.kwonlyargs, given.vararg, given.kwarg]
+    bound = is_method and bool(named) and named[0].arg in ("self", "cls")
+    return [*named[position + bound : position + bound + 1]] or [given.vararg]

@@ -1,0 +1,184 @@
+"""References that are not code: strings, names computed at run time, settings files and frameworks."""
+
+import ast
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from .index import PROSE
+from .names import FUNCTIONS, OUTSIDE, Scope, Source, Use, last_name, word_pattern
+from .references import Search
+from .resolution import CONSTRUCTORS
+from .sites import Site
+
+_BY_NAME = ("getattr", "hasattr", "setattr", "delattr")
+_WHOLE = ("vars", "dir", "getmembers")
+_DOTTED = re.compile(r"[^\W\d][\w.]*(?::[\w.]+)?")
+_HARMLESS = {
+    *("property", "cached_property", "setter", "deleter", "staticmethod", "classmethod", "abstractmethod", "final"),
+    *("overload", "override", "dataclass", "cache", "lru_cache", "wraps", "contextmanager", "asynccontextmanager"),
+    *("total_ordering", "runtime_checkable", "unique", "parametrize", "singledispatch"),
+}
+
+
+class Reflection:
+    def __init__(self, search: Search) -> None:
+        self._search, self._resolver, self._index, self._name = search, search.resolver, search.index, search.name
+
+    def sites(self) -> Iterator[Site]:
+        if self._index.kind(self._search.symbol) == "parameter" or self._is_local:
+            return
+        yield from self._computed
+        word = word_pattern(self._name)
+        for use in self._index.strings:
+            if self._name in use.name and word.search(use.name):
+                yield from self._string(use)
+        for source in self._index.sources.values():
+            if (
+                source.module == source.path
+                and PurePosixPath(source.path).suffix not in PROSE
+                and self._name in source.text
+            ):
+                yield from self._setting(source)
+        for use in (use for symbol in sorted(self._search.family) for use in self._index.bindings[symbol]):
+            if why := self._called_from_outside(use):
+                yield Site(use.source, use.line, None, why=why)
+
+    @property
+    def _is_local(self) -> bool:
+        return "." in self._search.symbol.name and not self._search.is_member
+
+    def _string(self, use: Use) -> Iterator[Site]:
+        call = self._index.parents[use.node]
+        call = self._index.parents[call] if isinstance(call, ast.keyword) else call
+        patched = _is_patch(call)
+        if use.name == self._name and self._search.symbol.name:
+            yield from self._bare(use, call, patched)
+        elif _DOTTED.fullmatch(use.name):
+            why = "" if patched else "a string spells its path"
+            for which in self._segments(use.name, use.source):
+                yield Site.at(use, self._name, kind="patch", why=why, likely=True, which=which)
+        elif use.name.endswith((f".{self._name}", f":{self._name}")) and isinstance(call, ast.JoinedStr | ast.BinOp):
+            yield Site.at(use, self._name, why="a path that is put together ends in its name", which=-1)
+        elif last_name(call) in ("eval", "exec", "compile"):
+            yield Site.at(use, self._name, why=f"a string that `{last_name(call)}` runs holds its name")
+
+    def _bare(self, use: Use, call: ast.AST, patched: bool) -> Iterator[Site]:
+        if use.owner.last in ("__all__", "__slots__", "__match_args__") or self._extends_all(use):
+            if self._search.means_it(self._resolver.members([use.scope.symbol], self._name)):
+                yield Site.at(use, self._name, kind="export")
+        elif isinstance(call, ast.Call) and call.args[1:2] == [use.node] and (patched or last_name(call) in _BY_NAME):
+            yield from self._looked_up(use, call, patched)
+        elif self._computed or last_name(call) in ("methodcaller", "attrgetter") or self._is_in_its_class(use):
+            yield Site.at(use, self._name, why="a string holds its name")
+
+    def _extends_all(self, use: Use) -> bool:
+        return use.scope.kind == "module" and "__all__" in use.source.lines[self._statement(use.node).lineno - 1]
+
+    def _statement(self, node: ast.AST) -> ast.stmt:
+        return node if isinstance(node, ast.stmt) else self._statement(self._index.parents[node])
+
+    def _is_in_its_class(self, use: Use) -> bool:
+        """Frameworks read lists of member names from a class body."""
+        return use.scope.kind == "class" and self._search.means_it(
+            self._resolver.members([use.scope.symbol], self._name)
+        )
+
+    def _looked_up(self, use: Use, call: ast.Call, patched: bool) -> Iterator[Site]:
+        found = self._resolver.members(self._resolver.values(call.args[0], use.scope), self._name)
+        if self._search.means_it(found):
+            why = "" if patched else f"`{last_name(call)}` looks it up by a string"
+            yield Site.at(use, self._name, kind="patch", why=why, likely=True)
+        elif self._search.may_mean_it(found):
+            yield Site.at(use, self._name, why=f"`{last_name(call)}` looks its name up in something of unknown type")
+
+    def _segments(self, dotted: str, source: Source) -> Iterator[int]:
+        for which, match in enumerate(word_pattern(self._name).finditer(dotted)):
+            if dotted != self._name and self._search.means_it(self._resolver.dotted(dotted[: match.end()], source)):
+                yield which
+
+    def _setting(self, source: Source) -> Iterator[Site]:
+        for dotted in _DOTTED.finditer(source.text):
+            starts = [dotted.start() + match.start() for match in word_pattern(self._name).finditer(dotted[0])]
+            for offset in (starts[which] for which in self._segments(dotted[0], source)):
+                yield Site(source, source.place(offset)[0], offset, why="a settings file spells its path", likely=True)
+
+    @cached_property
+    def _computed(self) -> list[Site]:
+        names = (*_BY_NAME, *_WHOLE, "globals", "locals", "eval", "exec", "__dict__")
+        uses = (use for name in names for use in self._index.uses.get(name, ()) if use.role in ("load", "attribute"))
+        why = "a name that is computed at run time may be this one"
+        return [Site(use.source, use.line, None, why=why, use=use) for use in uses if self._may_compute(use)]
+
+    def _may_compute(self, use: Use) -> bool:
+        call = self._index.parents[use.node]
+        if use.name == "__dict__":
+            return use.role == "attribute" and self._holds(use.node.value, use.scope, sure=True)
+        if not isinstance(call, ast.Call) or call.func is not use.node:
+            return False
+        if use.name in _BY_NAME:
+            return len(call.args) > 1 and self._may_spell(call.args[1]) and self._holds(call.args[0], use.scope)
+        if use.name in _WHOLE and call.args:
+            return self._holds(call.args[0], use.scope, sure=True)
+        return self._reads_globals(use, call)
+
+    def _reads_globals(self, use: Use, call: ast.Call) -> bool:
+        key = getattr(self._index.parents[call], "slice", None)
+        if use.role != "load" or (isinstance(key, ast.Constant) and key.value != self._name):
+            return False
+        reads = use.name in ("globals", "eval", "exec") or use.scope.kind == "module"
+        return reads and self._search.means_it(self._resolver.members([use.scope.top.symbol], self._name))
+
+    def _may_spell(self, node: ast.expr) -> bool:
+        return not isinstance(node, ast.Constant) and bool(re.fullmatch(_pattern(node), self._name))
+
+    def _holds(self, node: ast.expr, scope: Scope, *, sure: bool = False) -> bool:
+        found = self._resolver.members(self._resolver.values(node, scope), self._name)
+        return self._search.means_it(found) or (not sure and self._search.may_mean_it(found))
+
+    def _called_from_outside(self, use: Use) -> str:
+        if not isinstance(use.node, (*FUNCTIONS, ast.ClassDef)):
+            return ""
+        if re.fullmatch(r"__\w+__", self._name):
+            return (
+                "" if self._name in CONSTRUCTORS else "Python calls it without naming it, so not all callers are known"
+            )
+        for decorator in use.node.decorator_list:
+            if last_name(decorator) not in _HARMLESS:
+                shown = ast.unparse(getattr(decorator, "func", decorator))
+                return f"`@{shown}` may register it, or use its name"
+        return self._inherited(use) if self._search.is_member else ""
+
+    def _inherited(self, use: Use) -> str:
+        if OUTSIDE not in self._resolver.ancestors(use.scope.symbol):
+            return ""
+        inference = self._search.inference
+        if OUTSIDE in inference.denotes(use):
+            return "it overrides a method from outside the project, whose code may call it"
+        bases = [
+            base for owner in self._resolver.ancestors(use.scope.symbol) for base, _ in self._resolver.base_nodes(owner)
+        ]
+        named = filter(None, map(self._index.use_at.get, bases))
+        unseen = [base.name for base in named if not inference.goto(base) or self._name.startswith(("visit_", "do_"))]
+        return f"its base `{min(unseen)}` is outside the project, and may call it by name" if unseen else ""
+
+
+def _is_patch(call: ast.AST) -> bool:
+    if not isinstance(call, ast.Call):
+        return False
+    return bool(re.search(r"\bpatch(\.object|\.dict|\.multiple)?$|\.(setattr|delattr|spy)$", ast.unparse(call.func)))
+
+
+def _pattern(node: ast.AST) -> str:
+    """What a computed string can be, as a regular expression."""
+    match node:
+        case ast.Constant(str(text)):
+            return re.escape(text)
+        case ast.JoinedStr(parts):
+            return "".join(map(_pattern, parts))
+        case ast.BinOp(left, ast.Add(), right):
+            return _pattern(left) + _pattern(right)
+        case ast.BinOp(ast.Constant(str(text)), ast.Mod()) | ast.Call(ast.Attribute(ast.Constant(str(text)), "format")):
+            return ".*".join(map(re.escape, re.split(r"%[^a-z]*[a-z]|\{.*?\}", text)))
+    return ".*"

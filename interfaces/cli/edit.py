@@ -1,0 +1,30 @@
+"""`forge impact` and `forge undo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .output import Json, console, print_json
+
+app = typer.Typer()
+
+
+@app.command()
+def impact(
+    symbol: Annotated[
+        str, typer.Argument(help="A name, such as `get_user` or `app.users.Store.get`.", show_default=False)
+    ],
+    workdir: Annotated[Path, typer.Option(help="The project's folder.")] = Path(),
+    whole: Annotated[bool, typer.Option("--all", help="Draw everything, however long. JSON always has it.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Show what a change to a symbol can reach: references, callers and tests."""
+    from ...compiler.edit.impact import impact as measure
+    from .impact_view import impact_tree
+
+    found = measure(symbol, workdir)
+    if as_json:
+        print_json(found.model_dump(mode="json"))
+    else:
+        console().print(impact_tree(found, whole=whole))
