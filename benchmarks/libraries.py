@@ -6,6 +6,7 @@ It prints a Markdown table, and exits 1 if a gate ended in `error`, the comment 
 
 import argparse
 import json
+import re
 import secrets
 import subprocess
 import sys
@@ -136,7 +137,7 @@ def download(name: str, version: str, folder: Path) -> Path:
 def check(root: Path, advisories: Path, *options: str) -> tuple[str, Gates]:
     forge = Path(sys.executable).with_name("forge")
     argv = [forge, "check", root, "--json", "--advisories", advisories, *options]
-    report = json.loads(subprocess.run(argv, stdout=subprocess.PIPE, check=False).stdout)
+    report = json.loads(subprocess.run(argv, capture_output=True, check=False).stdout)
     gates = {gate["name"]: gate for gate in report["gates"]}
     for name in having("error", gates):
         print(f"{root.name}: {name}: {gates[name]['reason']}", file=sys.stderr)
@@ -171,7 +172,9 @@ def trial(library: Library, advisories: Path, folder: Path) -> bool:
     """Print the library's row, and say whether all went as it should."""
     root = download(library.name, library.version, folder)
     _, whole = check(root, advisories)
-    edit(root / library.module, "\ndef ", "\n# Only a comment.\ndef ")
+    module = root / library.module
+    text = re.sub(r"(?m)^( +)return ", r"\1# Only a comment.\n\g<0>", module.read_text(encoding="utf-8"))
+    module.write_text(f"# Only a comment.\n{text}", encoding="utf-8")
     commented, _ = check(root, advisories, "--base", "main")
     plant(root, library)
     _, planted = check(root, advisories, "--base", "main")

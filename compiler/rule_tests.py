@@ -58,15 +58,19 @@ def _compiled(module: Module, folder: Path, texts: dict[str, str], scratch: Path
     made = formatted(emit.tests(module), module.name, scratch)
     drifted = {finding.path for finding in emit.test_drift(module, texts)}
     for operation in module.operations:
-        usual, text = next(item for item in made.items() if emit.is_compiled(module, operation, item[1]))
-        kept = [path for path, old in texts.items() if emit.is_compiled(module, operation, old)]
+        (usual,) = _holding(module, operation, made)
+        kept = _holding(module, operation, texts)
         for path in kept or [_free_name(usual, module, operation, folder, texts)]:
             if kept and path not in drifted:
                 yield CompiledTests(path, len(operation.rules), None)
             else:
                 _require_no_own_tests(path, texts.get(path, ""))
-                texts[path] = text
-                yield CompiledTests(path, len(operation.rules), text)
+                texts[path] = made[usual]
+                yield CompiledTests(path, len(operation.rules), made[usual])
+
+
+def _holding(module: Module, operation: Operation, texts: Mapping[str, str]) -> list[str]:
+    return [path for path, text in texts.items() if emit.is_compiled(module, operation, text)]
 
 
 def _free_name(usual: str, module: Module, operation: Operation, folder: Path, texts: Mapping[str, str]) -> str:

@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,12 @@ from typing import Any
 from ..core.errors import ServiceError
 from ..core.findings import Finding
 from ..core.folders import cache
+from ..core.hashing import digest
 from ..core.text import tail
 from ..sandbox.command import Command, Completed
 from ..sandbox.environments import build_environment
 from ..sandbox.interpreters import Interpreter, describe, find_python
+from .project import Project
 from .protocol import Context, GateError, NotApplicable, Outcome
 from .workers.reply import UNREADABLE, Reply, unanalysed
 
@@ -28,10 +30,10 @@ EXPLANATIONS = {
 _LAUNCHER = Path(__file__).parent / "workers" / "launch.py"
 
 
-def judged(context: Context) -> tuple[str, ...]:
+def judged(context: Context) -> Project:
     if not context.project.judged:
         raise NotApplicable("the project has no Python but its tests")
-    return context.project.judged
+    return context.project
 
 
 def analyse(context: Context, worker: str, tool: str, files: Iterable[str], **request: Any) -> Reply:
@@ -47,6 +49,33 @@ def analyse(context: Context, worker: str, tool: str, files: Iterable[str], **re
     accounted = {*reply.examined, *(finding.path for finding in reply.unchecked)}
     reply.unchecked += [unanalysed(path, "the tool left it out") for path in request["files"] if path not in accounted]
     return reply
+
+
+def analyse_each(context: Context, project: Project, worker: str, **request: Any) -> Reply:
+    """For a worker that judges each file alone, and keys its data by file. It is given only those it has not seen."""
+    asked = digest(request)
+    keys = {path: [worker, asked, path, project.digests[path]] for path in project.judged}
+    known = {path: context.cache.get(key) for path, key in keys.items()}
+    due = [path for path, entry in known.items() if entry is None]
+    reply = analyse(context, worker, worker, due, root=str(project.root), **request) if due else Reply()
+    for path, entry in _by_file(reply).items():
+        context.cache.put(keys[path], entry)
+    for path, entry in known.items():
+        if entry is not None:
+            reply.examined.append(path)
+            reply.data[path] = entry["data"]
+            for silenced, fields in entry["found"]:
+                reply.report(Finding(**fields), silenced=silenced)
+    return reply
+
+
+def _by_file(reply: Reply) -> dict[str, dict[str, Any]]:
+    entries: dict[str, dict[str, Any]] = {path: {"data": reply.data.get(path), "found": []} for path in reply.examined}
+    for silenced, findings in ((False, reply.findings), (True, reply.suppressed)):
+        for finding in findings:
+            if finding.path in entries:
+                entries[finding.path]["found"].append([silenced, asdict(finding)])
+    return entries
 
 
 def outcome(summary: str, reply: Reply) -> Outcome:

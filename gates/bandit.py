@@ -81,7 +81,7 @@ EXPLANATIONS = analysis.EXPLANATIONS | {
 
 def run(context: Context) -> Outcome:
     strict = context.settings.strict
-    reply = analysis.analyse(context, "bandit", "bandit", analysis.judged(context), strict=strict)
+    reply = analysis.analyse_each(context, analysis.judged(context), "bandit", strict=strict)
     for findings in (reply.findings, reply.suppressed):
         findings[:] = [replace(found, help=_HELP.get(found.code, "Use a safe equivalent.")) for found in findings]
     blocks = "HIGH and MEDIUM block" if strict else "HIGH blocks"

@@ -28,21 +28,20 @@ EXPLANATIONS = analysis.EXPLANATIONS | {
 
 
 def run(context: Context) -> Outcome:
-    project, files = context.project, analysis.judged(context)
+    project = analysis.judged(context)
     manifest = project.manifest
     runtime = providers.names(providers.for_users(manifest))
     development, build = providers.names(manifest.development), providers.names(_build_requirements(project))
     installed = providers.installed(context.environment().site_packages) if runtime or development else {}
-    reply = analysis.analyse(
+    reply = analysis.analyse_each(
         context,
+        project,
         "deptry",
-        "deptry",
-        files,
         modules=dict(project.modules),
         runtime=runtime,
         development=development,
         build=build,
-        installed=list(installed),
+        installed=sorted(installed),
         provides={name: providers.guess(name) for name in (*runtime, *development, *build)} | installed,
         source=manifest.source or "pyproject.toml",
         **_without_declaration(project),
@@ -58,8 +57,8 @@ def _without_declaration(project: Project) -> dict[str, list[str]]:
     return {
         "compiled": [PurePosixPath(path).name.partition(".")[0] for path in compiled],
         "python": [path for path in project.files if path.endswith(".py")],
-        "standard": [name for name, minors in lifetimes.items() if supported.intersection(minors)],
-        "ever_standard": list(lifetimes),
+        "standard": sorted(name for name, minors in lifetimes.items() if supported.intersection(minors)),
+        "ever_standard": sorted(lifetimes),
     }
 
 

@@ -41,18 +41,17 @@ _SAME: tuple[Callable[[_Function], object], ...] = (
 
 def run(context: Context) -> Outcome:
     limit = context.settings.max_complexity
-    analysis.judged(context)
-    reply, functions = _measure(context, context.project)
+    reply, functions = _measure(context, analysis.judged(context))
     before = _pair(functions, _measure(context, context.base)[1]) if context.base and functions else {}
     reply.findings = [_finding(function, before.get(function), limit) for function in functions]
-    measured = f"{count(reply.data['functions'], 'function')} in {count(len(reply.examined), 'file')}"
+    total = sum(data["functions"] for data in reply.data.values())
+    measured = f"{count(total, 'function')} in {count(len(reply.examined), 'file')}"
     return analysis.outcome(f"{measured}; the limit is {limit}", reply)
 
 
 def _measure(context: Context, project: Project) -> tuple[Reply, list[_Function]]:
-    limit = context.settings.max_complexity
-    reply = analysis.analyse(context, "radon", "radon", project.judged, root=str(project.root), limit=limit)
-    return reply, [_Function(**fields) for fields in reply.data["complex"]]
+    reply = analysis.analyse_each(context, project, "radon", limit=context.settings.max_complexity)
+    return reply, [_Function(path, **fields) for path in sorted(reply.data) for fields in reply.data[path]["complex"]]
 
 
 def _pair(new: list[_Function], old: list[_Function]) -> dict[_Function, _Function]:

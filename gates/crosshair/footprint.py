@@ -85,9 +85,13 @@ class Footprints:
         package = importer if self._paths[importer].endswith("__init__.py") else importer.rpartition(".")[0]
         origin = resolve_name("." * node.level + (node.module or ""), package)
         for alias in node.names:
-            below = [name for name in self._paths if name.rpartition(".")[0] == origin]
-            wanted = [name for name in below if alias.name in ("*", name.rpartition(".")[2])]
-            yield from (name for each in wanted or [origin] for name in self._with_parents(each))
+            for module in self._submodules(origin, alias.name) or [origin]:
+                yield from self._with_parents(module)
+
+    def _submodules(self, package: str, member: str) -> list[str]:
+        if member == "*":
+            return [name for name in self._paths if name.rpartition(".")[0] == package]
+        return [name] if (name := f"{package}.{member}") in self._paths else []
 
     def _with_parents(self, module: str) -> list[str]:
         """The project's modules that importing `module` runs."""

@@ -12,8 +12,9 @@ from types import ModuleType
 
 def main() -> None:
     # Forge is not installed in every Python that runs this, and `gates/__init__.py` would import all of it.
+    # The folder above is not shown in the sandbox, so nothing can be looked up in it.
     gates = Path(__file__).parents[1]
-    for name, folder in (("forge", gates.parent), ("forge.gates", gates)):
+    for name, folder in (("forge", gates.parent), ("forge.gates", gates), ("forge.core", gates.parent / "core")):
         package = sys.modules[name] = ModuleType(name)
         package.__path__ = [str(folder)]
     request = json.load(sys.stdin.buffer)

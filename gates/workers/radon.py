@@ -10,16 +10,17 @@ from .source import Function, Source, read
 
 
 def analyse(request: Request) -> Reply:
-    reply = Reply(data={"functions": 0, "complex": []})
+    reply = Reply()
     for source in read(request["root"], request["files"], reply.unchecked):
         _count_except_star(source)
+        data = reply.data[source.path] = {"functions": 0, "complex": []}
         for symbol, node in source.definitions:
             if isinstance(node, Function):
-                reply.data["functions"] += 1
+                data["functions"] += 1
                 complexity = ComplexityVisitor.from_ast(node).functions[0].complexity
                 if complexity > request["limit"]:
-                    place = {"path": source.path, "line": node.lineno, "symbol": symbol}
-                    reply.data["complex"].append(place | {"complexity": complexity, "shape": _shape(node)})
+                    place = {"line": node.lineno, "symbol": symbol}
+                    data["complex"].append(place | {"complexity": complexity, "shape": _shape(node)})
         reply.examined.append(source.path)
     return reply
 

@@ -62,3 +62,16 @@ def test_the_manual_lists_every_code_that_is_not_the_tools_own(name):
     manual = (Path(__file__).parents[2] / "docs" / "gates.md").read_text(encoding="utf-8")
     codes = [code for code in load(name).EXPLANATIONS if not code.startswith(("B", "report"))]
     assert [code for code in codes if f"`{code}`" not in manual] == []
+
+
+def test_a_file_is_analysed_again_only_when_it_changes(tmp_path, monkeypatch):
+    branches = " or ".join(["os.system(x)"] * 11)
+    faulty, alone = f"import os, lost\ndef f(x):\n    return {branches}  # nosec\n", ["bandit", "radon", "deptry"]
+    check(project(tmp_path, {"src/shop/old.py": faulty}), only=alone)
+    project(tmp_path, {"src/shop/__init__.py": faulty.replace("# nosec", "")})
+    given, ask = [], analysis._ask
+    monkeypatch.setattr(analysis, "_ask", lambda *args: given.append(args[-1]["files"]) or ask(*args))
+    reused = check(tmp_path, only=alone).gates
+    assert given == [["src/shop/__init__.py"]] * 3
+    fresh = check(tmp_path, only=alone, cache=False).gates
+    assert [(gate.reason, gate.findings) for gate in reused] == [(gate.reason, gate.findings) for gate in fresh]

@@ -17,7 +17,7 @@ def test_every_function_above_the_limit_blocks_and_nothing_else(tmp_path):
         "radon.cfg": "[radon]\ncc_min = F\n",
         "tests/test_route.py": function(10).replace("if n ==", "if n or n =="),
         "src/shop/limit.py": f"class Many:\n{function(10, 'one', 1)}{function(10, 'two', 1)}",
-        "src/shop/nested.py": f"def outer():\n{function(11, 'closure', 1)}    class Local:\n{function(11, 'method', 2)}",
+        "src/shop/nested.py": f"def outer():\n{function(11, 'inner', 1)}    class Local:\n{function(11, 'method', 2)}",
         "src/shop/groups.py": f"async def gather():  # <- too-complex\n    try:\n        pass\n{handlers}",
     }
     root = project(tmp_path, files, '[tool.radon]\nexclude = "*"\n[tool.notes]\naim = "100%"\n')

@@ -102,7 +102,7 @@ FILES = as_people_save_it("import wave  # <- unused-import\n") | {
     "src/shop/plugin.py": "def render(width):\n    return width\n",
     "src/shop/fees.py": "def fee(total: int, express: bool) -> int:\n    return total\n",
     "rules/shop.rules": "MODULE shop\nOPERATION fee(total: int, express: bool) -> int\n R1: ALWAYS result == total\n",
-    "tests/test_alive.py": "import wave\nfrom shop.alive import _tested, loads\n\ndef test_it(fixture):\n    _tested()\n",
+    "tests/test_alive.py": "import wave\nfrom shop.alive import _tested, loads\n\ndef test_it(db):\n    _tested()\n",
 }
 
 
