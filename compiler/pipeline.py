@@ -6,6 +6,7 @@ from ..core.text import count
 from ..gates.results import Report
 from ..rules.model import Module
 from .build import Build
+from .profiles import profile
 from .runs import tree
 from .runs.attestation import attested
 from .session import Session, tally
@@ -18,6 +19,7 @@ MAX_REPAIRS = 3
 def compile_project(session: Session) -> None:
     module = _approved_rules(session)
     files = _approved_release(session, module)
+    profile(session, module, files)
     report = tally(session.journal, session.report)
     workdir = session.workdir or session.job.folder / module.name
     tree.deliver(

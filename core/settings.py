@@ -33,6 +33,8 @@ class Settings(ModelSettings, CheckSettings):
     coder: Literal["auto", "model", "rules"] = "auto"
     attempts: int = Field(default=8, ge=1)
     """How often the model may try one function before the run is blocked."""
+    profile: bool = True
+    """Whether a build ends with time and memory profiles."""
     signing_key: Path | None = None
     """The SSH key that signs attestations."""
     nats_url: str | None = None

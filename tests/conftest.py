@@ -15,6 +15,7 @@ def no_user_settings(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("FORGE_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("FORGE_RESULTS", str(tmp_path_factory.mktemp("results")))
+        patch.setenv("FORGE_PROFILE", "false")
         patch.setenv("FORGE_OSV_URL", "http://127.0.0.1:9")
         patch.setenv("FORGE_ADVISORIES_URL", "http://127.0.0.1:9")
         yield

@@ -9,8 +9,16 @@ from ...core.findings import Finding
 from ...gates.results import GateResult
 from ...models.protocol import Request
 from ..dialogue import Question
+from ..edit.report import EditReport
 
 Awaited = Literal["interview", "rules", "release", "model"]
+
+CHECKED = {
+    "proved": "No gap and no conflict: proved for all inputs.",
+    "proved_bounded": "No gap and no conflict: proved for small collections only.",
+    "searched": "No gap or conflict was found by search. That is not a proof.",
+}
+"""What the solver's grades mean."""
 
 
 class Example(BaseModel):
@@ -65,6 +73,15 @@ class RuleMutation(BaseModel):
     total: int
 
 
+class Profile(BaseModel):
+    tool: str
+    ran: bool
+    advice: list[str]
+    workload: str = ""
+    stacks: dict[str, int] = {}
+    """Frames joined by `;`, with py-spy's samples or memray's bytes at the peak."""
+
+
 class Step(BaseModel):
     name: str
     started: str
@@ -112,7 +129,9 @@ class RunReport(BaseModel):
     gates: list[GateResult] = []
     assumptions: list[Assumption] = []
     approvals: list[Approval] = []
+    profiles: list[Profile] = []
     timeline: list[Step] = []
+    edit: EditReport | None = None
 
     sandbox: str | None = None
     models: list[str] = []

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable
+from io import StringIO
 
 from rich.console import Console, RenderableType
 from rich.padding import Padding
@@ -11,18 +12,12 @@ from rich.table import Table
 from rich.text import Text
 
 from ...compiler import RunReport
-from ...compiler.runs.report import OperationReport
+from ...compiler.runs.report import CHECKED, OperationReport
 from ...core.text import count, printable
 from ...gates.results import excuse
 from .diagnostics import diagnostic
 from .gate_table import gate_table
 from .progress import STYLES
-
-_CHECKED = {
-    "proved": "No gap and no conflict: proved for all inputs.",
-    "proved_bounded": "No gap and no conflict: proved for small collections only.",
-    "searched": "No gap or conflict was found by search. That is not a proof.",
-}
 
 
 def show(screen: Console, report: RunReport) -> None:
@@ -36,11 +31,27 @@ def show(screen: Console, report: RunReport) -> None:
     elif report.waiting_for == "rules":
         show_rules(screen, report)
     elif report.waiting_for == "release" or report.status == "done":
-        if any(approval.automatic for approval in report.approvals) and report.intent:
+        if _unreviewed(report):
             show_rules(screen, report)
         show_release(screen, report)
     else:
         show_faults(screen, report)
+
+
+def as_text(report: RunReport) -> str:
+    """All that the run has to show, not only what it waits with."""
+    screen = Console(file=(text := StringIO()), width=120, color_system=None, markup=False, emoji=False)
+    if report.rules and report.waiting_for != "rules" and not _unreviewed(report):
+        show_rules(screen, report)
+    show(screen, report)
+    screen.print(outcome(report))
+    return text.getvalue()
+
+
+def _unreviewed(report: RunReport) -> bool:
+    """Whether rules that a model drafted reach the release without anyone having seen them."""
+    released = report.waiting_for == "release" or report.status == "done"
+    return released and bool(report.intent) and any(approval.automatic for approval in report.approvals)
 
 
 def outcome(report: RunReport) -> Text:
@@ -89,6 +100,8 @@ def show_release(screen: Console, report: RunReport) -> None:
     if report.model_calls:
         tokens = f"{report.prompt_tokens:,} tokens in, {report.output_tokens:,} out"
         screen.print(count(report.model_calls, "model call") + (f", {tokens}." if report.output_tokens else "."))
+    for profile in report.profiles:
+        screen.print(printable(f"{profile.tool}: {' '.join(profile.advice)}"), style="" if profile.ran else "yellow")
     screen.print(f"Sandbox: {report.sandbox}.")
 
 
@@ -102,7 +115,7 @@ def _operation(screen: Console, report: RunReport, operation: OperationReport) -
     screen.print(table(("Rule", "Says", "Because"), rules))
     examples = ((each.call[:200], each.outcome[:200], ", ".join(each.rules)) for each in operation.examples)
     screen.print(table(("Example", "Outcome", "By"), examples))
-    screen.print(printable("\n  ".join([_CHECKED[operation.checked], *operation.limits])) + "\n")
+    screen.print(printable("\n  ".join([CHECKED[operation.checked], *operation.limits])) + "\n")
 
 
 def show_faults(screen: Console, report: RunReport) -> None:

@@ -1,13 +1,16 @@
 """Commands that look at runs."""
 
+import sys
+from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...core.errors import Exit
+from ...core.errors import Exit, UsageError
 from ...core.text import count, printable
 from .compile import RunName
-from .output import Json, console, print_json
+from .output import Json, console, print_json, save
 
 if TYPE_CHECKING:
     from ...compiler.runs.audit import Audit
@@ -49,6 +52,39 @@ def status(run: RunName, as_json: Json = False) -> None:
         show(console(), report)
         console().print(outcome(report))
     raise typer.Exit(report.exit)
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    MARKDOWN = "markdown"
+    HTML = "html"
+
+
+@app.command()
+def report(
+    run: RunName,
+    format: Annotated[Format, typer.Option(help="How to write it.")] = Format.TEXT,
+    output: Annotated[Path | None, typer.Option(metavar="FILE", help="Write it here.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Write a run's report: each rule, its test and its evidence."""
+    from ...compiler import Run, reports
+    from .run_view import as_text
+
+    if as_json and not output and format not in (Format.TEXT, Format.JSON):
+        raise UsageError(f"--json and --format {format} both want stdout.", "Add --output FILE.")
+    renderers = {
+        Format.TEXT: as_text,
+        Format.JSON: lambda report: report.model_dump_json(indent=2) + "\n",
+        Format.MARKDOWN: reports.markdown,
+        Format.HTML: reports.html,
+    }
+    found = Run(run).report()
+    if output:
+        save(output, renderers[format](found))
+    if as_json or not output:
+        sys.stdout.buffer.write(renderers[Format.JSON if as_json else format](found).encode())
 
 
 @app.command()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from forge.compiler import Run, verify
+from forge.compiler import Run, reports, sign_project, verify
 from forge.compiler.testing import REQUIREMENTS, REQUIRES_PYTHON
 from forge.core.errors import BlockedError, UsageError
 from forge.gates.table import GATES
@@ -23,7 +23,7 @@ SHIPPING = Path(__file__).parents[2] / "examples/shipping.rules"
 def built(tmp_path_factory):
     """One run through both approvals: what each step gave, and the environment that finds its journal."""
     root = tmp_path_factory.mktemp("a café")
-    env = {"FORGE_HOME": str(root / "home")}
+    env = {"FORGE_HOME": str(root / "home"), "FORGE_PROFILE": "true"}
     rules = forge_json("compile", "--rules", SHIPPING, cwd=root, **env)
     run = rules[1]["run"]
     release = forge_json("approve", run, cwd=root.parent, **env)
@@ -60,6 +60,12 @@ def test_the_run_ends_with_two_approvals_by_a_person(built):
     assert (code, report["status"], report["model_calls"]) == (0, "done", 0)
     assert [(each["of"], each["automatic"]) for each in report["approvals"]] == [("rules", False), ("release", False)]
     assert report["operations"][0]["written_by"] == "rules"
+
+
+def test_both_profilers_ran_and_the_samples_are_in_the_function(built):
+    time, memory = built["done"][1]["profiles"]
+    assert (time["ran"], memory["ran"]) == (True, True), (time, memory)
+    assert time["stacks"] and all(stack.startswith("fee (operations.py:") for stack in time["stacks"])
 
 
 def test_status_draws_the_finished_run(built):
@@ -130,6 +136,33 @@ def test_verify_never_passes_without_a_sound_attestation(tmp_path, text):
         write(tmp_path, {"attestation.intoto.json": text})
     with pytest.raises(BlockedError):
         verify(tmp_path)
+
+
+def test_only_a_signature_by_an_allowed_key_over_these_files_passes(project, tmp_path):
+    def codes():
+        return [finding.code for finding in verify(project, signers=tmp_path / "allowed").findings]
+
+    for name in ("mine", "other"):
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / name], check=True)
+    write(tmp_path, {"allowed": f"me@example.com {(tmp_path / 'mine.pub').read_text()}"})
+    assert codes() == ["not-signed"]
+    sign_project(project, tmp_path / "other")
+    assert (codes(), verify(project).signer.principal) == (["not-signed"], None)
+    assert forge("sign", "--key", tmp_path / "mine", cwd=project).returncode == 0
+    assert "Signed by me@example.com" in forge("verify", "--signers", tmp_path / "allowed", cwd=project).stdout
+    with (project / "attestation.intoto.json").open("a") as attestation:
+        attestation.write(" ")
+    assert codes() == ["not-signed"] and not verify(project).verified
+    write(project, {"README.md": ""})
+    with pytest.raises(BlockedError, match="Not signed"):
+        sign_project(project, tmp_path / "mine")
+
+
+def test_the_page_traces_a_sentence_to_its_test_and_the_mutants_that_it_caught(built, monkeypatch):
+    monkeypatch.setenv("FORGE_HOME", built["env"]["FORGE_HOME"])
+    page = reports.html(Run(built["done"][1]["run"]).report())
+    section = page.split("Delivery is free from a total of 5000.", 1)[1].split("</details>")[0]
+    assert all(part in section for part in ("proved", "test_r3", "total &gt; 5000"))
 
 
 def test_a_finished_run_takes_no_further_approval(built, monkeypatch):

@@ -1,0 +1,62 @@
+"""From a profiler's folded stacks to the project's own part of them, a flame graph and advice."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+_FRAME = re.compile(r"(.*?) \((.*?)(?::(\d+))?\)")
+_OUTSIDE = 2
+"""Frames of libraries to keep below the project's last."""
+_FEW = 30
+"""Fewer samples than this say nothing about single lines."""
+_MUCH = 10 << 20
+
+
+def own_stacks(folded: str, source: Path) -> dict[str, int]:
+    """Those that pass through `source`, from their first frame there. Only those frames name a line."""
+    stacks: Counter[str] = Counter()
+    for line in folded.splitlines():
+        stack, _, weight = line.rpartition(" ")
+        frames = [_frame(match, source) for match in map(_FRAME.fullmatch, stack.split(";")) if match]
+        if own := [at for at, frame in enumerate(frames) if frame.endswith(")") and "<module>" not in frame]:
+            stacks[";".join(frames[own[0] : own[-1] + 1 + _OUTSIDE])] += int(weight)
+    return dict(stacks.most_common())
+
+
+def _frame(match: re.Match[str], source: Path) -> str:
+    name, path, line = match.groups()
+    return f"{name} ({Path(path).name}:{line or 0})" if Path(path).is_relative_to(source) else name
+
+
+def advice(tool: str, stacks: Mapping[str, int], workload: str) -> list[str]:
+    total, lines = sum(stacks.values()), Counter[str]()
+    for stack, weight in stacks.items():
+        lines[[frame for frame in stack.split(";") if frame.endswith(")")][-1]] += weight
+    top = ", ".join(f"{weight / total:.0%} at {line}" for line, weight in lines.most_common(3) if 10 * weight >= total)
+    if tool == "memray":
+        held = f"At the peak of {workload}, the project's code held {total:,} bytes"
+        if total < _MUCH:
+            return [f"{held}. That needs no work."]
+        return [f"{held}: {top or 'no line stands out'}.", "See whether those lines can stream what they collect."]
+    if total < _FEW:
+        return [f"Only {total} samples of {workload} fell in the project's code: too few to rank its lines."]
+    found = f"Of {total:,} samples in the project's code over {workload}: {top or 'no line stands out'}."
+    return [found, "These inputs are small. Time your own before you tune."]
+
+
+@dataclass
+class Flame:
+    weight: int = 0
+    children: dict[str, "Flame"] = field(default_factory=dict)
+
+
+def flame(stacks: Mapping[str, int]) -> Flame:
+    root = Flame(sum(stacks.values()))
+    for stack, weight in sorted(stacks.items()):
+        node = root
+        for frame in stack.split(";"):
+            node = node.children.setdefault(frame, Flame())
+            node.weight += weight
+    return root
