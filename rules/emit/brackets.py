@@ -19,6 +19,8 @@ def _spare(node: ast.AST, lines: list[bytes]) -> Iterator[tuple[int, int]]:
             return
         case ast.Call(_, [ast.GeneratorExp() as only], []) if only.end_col_offset != node.end_col_offset:
             yield from _pair(only, lines, 0)
+        case ast.Return(ast.Tuple([_, _, *_]) as items):
+            yield from _pair(items, lines, 0)
         case ast.BoolOp(_, values):
             yield from (
                 place for each in values if not isinstance(each, _NEED_THEIRS) for place in _pair(each, lines, 1)

@@ -81,11 +81,7 @@ class Chain:
         found = [part for part in parts if part]
         if len(found) < len(parts) or len(found) == 1:
             return parts[0] if len(parts) == 1 else None
-        if any(len(part.keys) > 1 or not isinstance(part.subject, ast.Name) for part in found):
-            return None
-        types = TupleOf(tuple(filter(None, (declared_at(part.subject) for part in found))))
-        subject = typed(ast.Tuple([part.subject for part in found]), types)
-        return _Keyed(case, subject, [ast.Tuple([part.keys[0] for part in found])])
+        return _keyed_by_all(case, found)
 
     def _equality(self, case: Case, condition: ast.expr) -> _Keyed | None:
         match condition:
@@ -141,6 +137,14 @@ class Chain:
                 default = [] if last.value is None else [last]
                 return typed(ast.Call(ast.Attribute(table, "get"), [key, *default], []), self._returns)
         return None
+
+
+def _keyed_by_all(case: Case, found: list[_Keyed]) -> _Keyed | None:
+    if any(len(part.keys) > 1 or not isinstance(part.subject, ast.Name) for part in found):
+        return None
+    types = TupleOf(tuple(filter(None, (declared_at(part.subject) for part in found))))
+    subject = typed(ast.Tuple([part.subject for part in found]), types)
+    return _Keyed(case, subject, [ast.Tuple([part.keys[0] for part in found])])
 
 
 def truth(condition: ast.expr) -> ast.expr:

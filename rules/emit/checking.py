@@ -7,7 +7,15 @@ from ..model import Module, Operation, Rule
 from ..typecheck.relations import hashable
 from ..values import source
 from .brackets import without_spare_brackets
-from .files import declared_names, file_source, import_line, runtime_source, standard_imports, with_definitions
+from .files import (
+    constants_first,
+    declared_names,
+    file_source,
+    import_line,
+    runtime_source,
+    standard_imports,
+    with_definitions,
+)
 from .lowering import private_source
 from .translation import Library, unused
 
@@ -25,19 +33,21 @@ class CheckFile:
         self._taken = self._declared | {each.name for operation in module.operations for each in operation.parameters}
         own = {name: import_line(name, module.name) for name in self._declared}
         self._imports = standard_imports() | own
+        self._locals: dict[tuple[str, str], str] = {}
 
     def imported(self, name: str, origin: str, wanted: str = "") -> str:
         """The name under which the file has it: the usual one, unless the rules have taken that."""
-        local = unused(wanted or name, self._taken)
-        self._imports[local] = import_line(name, origin, local)
-        return local
+        if (name, origin) not in self._locals:
+            local = self._locals[name, origin] = unused(wanted or name, {*self._taken, *self._locals.values()})
+            self._imports[local] = import_line(name, origin, local)
+        return self._locals[name, origin]
 
     def under_test(self, operation: Operation) -> str:
         hidden = any(each.name == operation.name for each in operation.parameters)
         return self.imported(operation.name, self.module.name) if hidden else operation.name
 
     def source(self, doc: Iterable[str], blocks: list[str]) -> str:
-        definitions = with_definitions(blocks, self._definition)
+        definitions = constants_first(with_definitions(blocks, self._definition))
         return without_spare_brackets(file_source(doc, [*definitions, *blocks], self._imports))
 
     def _definition(self, name: str) -> str | None:
@@ -54,6 +64,10 @@ def parameter_list(operation: Operation) -> str:
 
 def argument_list(operation: Operation, values: Mapping[str, object] | None = None) -> str:
     return ", ".join(each.name if values is None else source(values[each.name]) for each in operation.parameters)
+
+
+def argument_tuple(operation: Operation) -> str:
+    return f"({argument_list(operation)}{',' * (len(operation.parameters) == 1)})"
 
 
 def outcome_of(file: CheckFile, operation: Operation, rule: Rule) -> ast.expr:

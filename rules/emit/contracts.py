@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from ..model import Module, Operation, Rule
 from ..types import DATETIME, DECIMAL, FLOAT, STR, DictOf, ListOf, Maybe, Record, SetOf, TupleOf, Type
 from ..values import source
-from .checking import BROAD_ERRORS, CheckFile, argument_list, outcome_of, parameter_list, takes_mutable
+from .checking import BROAD_ERRORS, CheckFile, argument_list, argument_tuple, outcome_of, parameter_list, takes_mutable
 from .conditions import applies
 from .declarations import type_source
+from .fixing import parts, path_to
 from .lowering import lowered
 from .trees import all_of
 
@@ -85,10 +86,9 @@ class _Domain:
         match found:
             case Maybe(item):
                 yield from (f"({value} is None or {each})" for each in self.conditions(item, value))
-            case Record(_, fields):
-                yield from (each for field in fields for each in self.conditions(field.type, f"{value}.{field.name}"))
-            case TupleOf(items, False):
-                yield from (each for at, item in enumerate(items) for each in self.conditions(item, f"{value}[{at}]"))
+            case Record() | TupleOf(_, False):
+                for key, part in parts(found).items():
+                    yield from self.conditions(part, path_to(value, key))
             case _:
                 yield from self._of_items(found, value)
 
@@ -135,7 +135,7 @@ class _Writer:
             parameters = parameter_list(operation)
             condition = ast.unparse(all_of(applies(translation, rule)))
             pre = [*self._domain, f"{name}_applies({self._names})"]
-        arguments = f"({self._names}{',' * bool(self._names)})"
+        arguments = argument_tuple(operation)
         given = [file.under_test(operation), f"{name}_check", arguments, takes_mutable(operation), self._reference]
         doc = ['"""', *(f"pre: {each}" for each in pre), "post: __return__", '"""']
         return [

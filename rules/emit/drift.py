@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from ...core.findings import Finding
 from ..model import Module, Operation
 from .suite import test_file, test_name, title
+from .trees import callee, free_names
 
 _HELP = "Run `forge rules tests`. Tests of your own belong in another file."
 
@@ -16,7 +17,7 @@ def is_compiled(module: Module, operation: Operation, text: str) -> bool:
 
 
 def test_drift(module: Module, files: Mapping[str, str]) -> list[Finding]:
-    """`files` are the project's tests by path. Layout, prose and the choice of inputs may differ."""
+    """`files` are the project's tests by path. Layout, prose and the fixed inputs may differ."""
     findings = []
     for operation in module.operations:
         paths = [path for path, text in files.items() if is_compiled(module, operation, text)]
@@ -31,7 +32,7 @@ def _drift(module: Module, operation: Operation, path: str, text: str) -> Iterat
     found, wanted = _definitions(text), _definitions(test_file(module, operation, {}))
     for rule in operation.rules:
         name = test_name(rule)
-        if _meaning(name, found) != _meaning(name, wanted):
+        if _meaning(name, found) != _meaning(name, wanted) or _lost_examples(found[name]):
             state = "no longer checks what the rule says" if name in found else "is missing"
             yield Finding(
                 code="rule-test-drift",
@@ -71,10 +72,31 @@ def _meaning(name: str, definitions: Mapping[str, ast.stmt]) -> dict[str, list[s
 def _parts(statement: ast.stmt) -> list[ast.AST]:
     if not isinstance(statement, ast.FunctionDef):
         return [statement]
-    decorators = [each for each in statement.decorator_list if not _chooses_inputs(each)]
-    return [*decorators, *statement.body[ast.get_docstring(statement) is not None :]]
+    body = statement.body[ast.get_docstring(statement) is not None :]
+    assumed = {name for each in body if _called(getattr(each, "value", each)) == "assume" for name in free_names(each)}
+    return [*(part for each in statement.decorator_list for part in _decorator(each, assumed)), *body]
 
 
-def _chooses_inputs(decorator: ast.expr) -> bool:
-    name = ast.unparse(decorator.func if isinstance(decorator, ast.Call) else decorator)
-    return name.strip("_") in ("example", "given", "SETTINGS")
+def _called(node: ast.AST) -> str:
+    return callee(node).rstrip("_")
+
+
+def _decorator(node: ast.expr, assumed: set[str]) -> list[ast.AST]:
+    """Without the inputs that the solver chose, which another release of it may choose differently."""
+    if not isinstance(node, ast.Call) or _called(node) != "given":
+        return [] if _called(node) == "example" else [node]
+    return [part for each in node.keywords for part in _alternatives(each.value, each.arg in assumed)]
+
+
+def _alternatives(strategy: ast.expr, seeded: bool) -> list[ast.AST]:
+    match strategy:
+        case ast.BinOp(left, ast.BitOr(), right):
+            return [*_alternatives(left, seeded), *_alternatives(right, seeded)]
+        case ast.Call(ast.Attribute(_, "just" | "none" | "booleans" | "sampled_from")) if seeded:
+            return []
+    return [strategy]
+
+
+def _lost_examples(test: ast.stmt) -> bool:
+    names = {_called(each) for each in getattr(test, "decorator_list", ())}
+    return "given" in names and "example" not in names

@@ -80,6 +80,13 @@ def with_definitions(blocks: Iterable[str], define: Definitions, seen: set[str] 
     return found
 
 
+def constants_first(definitions: list[str]) -> list[str]:
+    """Unless a constant calls one of the functions, since it is worked out on import."""
+    functions = {match[1]: each for each in definitions if (match := re.match(r"def (\w+)", each))}
+    constants = [each for each in definitions if each not in functions.values()]
+    return definitions if functions.keys() & globals_used("\n".join(constants)) else [*constants, *functions.values()]
+
+
 def file_source(doc: Iterable[str], blocks: list[str], imports: Mapping[str, str], also: Iterable[str] = ()) -> str:
     """`imports` offers an import line by name. `also` is lines that the file has in any case."""
     used = globals_used("\n".join(blocks))

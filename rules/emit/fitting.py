@@ -14,6 +14,8 @@ from .typed import type_at, typed
 
 DECISIONS = 9
 """A function's complexity is one more than its decisions, and the gate allows 10."""
+_HEAVY = 4
+"""A step with more decisions than this gets a helper of its own."""
 _FRAGMENTS = (ast.GeneratorExp, ast.Starred, ast.Slice, ast.FormattedValue, ast.Lambda)
 
 
@@ -46,7 +48,7 @@ class _Splitter:
             check = ast.Expr(self._helper(f"check_{self._stem}", checks, None, doc))
             return self._function.with_steps([Step(TRUE, check), *steps[len(checks) :]])
         heaviest = max(steps, key=lambda step: step.cost)
-        if sum(step.guarded for step in steps) <= DECISIONS - 2 or heaviest.cost > DECISIONS:
+        if heaviest.cost > _HEAVY:
             return self._function.with_steps(self._lighter(step) if step is heaviest else step for step in steps)
         return self._continued()
 

@@ -30,6 +30,10 @@ def parts(whole: Type) -> dict[str | int, Type]:
     return dict(enumerate(whole.items)) if isinstance(whole, TupleOf) and not whole.variadic else {}
 
 
+def path_to(whole: str, key: str | int) -> str:
+    return f"{whole}[{key}]" if isinstance(key, int) else f"{whole}.{key}"
+
+
 def built(whole: Type, values: list[ast.expr]) -> ast.expr:
     whole = required(whole)
     if not isinstance(whole, Record):
@@ -88,11 +92,14 @@ def _part(value: ast.expr, key: str | int) -> ast.expr:
     if isinstance(key, int):
         items = value.elts if isinstance(value, ast.Tuple) and len(value.elts) == len(known) else None
         return items[key] if items else typed(ast.Subscript(value, ast.Constant(key)), known.get(key))
-    if isinstance(value, ast.Call) and whole and callee(value) == required(whole).spelt_out():
-        given = dict(zip(known, value.args, strict=False)) | {each.arg: each.value for each in value.keywords}
-        if key in given:
-            return given[key]
-    return typed(ast.Attribute(value, key), known.get(key))
+    return _given(value, whole).get(key) or typed(ast.Attribute(value, key), known.get(key))
+
+
+def _given(value: ast.expr, whole: Type | None) -> dict[str | int | None, ast.expr]:
+    """The fields, if `value` builds a record."""
+    if not isinstance(value, ast.Call) or not whole or callee(value) != required(whole).spelt_out():
+        return {}
+    return dict(zip(parts(whole), value.args, strict=False)) | {each.arg: each.value for each in value.keywords}
 
 
 def as_declared(value: ast.expr, wanted: Type) -> ast.expr:
@@ -123,5 +130,5 @@ def _constant(node: ast.Constant, target: Type) -> ast.expr:
         return node
     if target == DECIMAL:
         return call("Decimal", node)
-    convert = {FLOAT: float, INT: int}.get(target)
+    convert = float if target == FLOAT else int if target == INT else None
     return typed(ast.Constant(convert(node.value)), target) if convert and convert(node.value) == node.value else node

@@ -47,7 +47,8 @@ class Function:
 
     @property
     def header(self) -> str:
-        returns = f" -> {self.returns}" if self.returns else ""
+        only_checks = not self.returns and not any(isinstance(step.action, ast.Return) for step in self.steps)
+        returns = f" -> {self.returns}" if self.returns or only_checks else ""
         line = f"def {self.name}({', '.join(map(str, self.parameters))}){returns}:"
         return f"{line}\n{docstring(self.doc, 4)}" if any(self.doc) else line
 

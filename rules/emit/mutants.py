@@ -28,15 +28,19 @@ _FUNCTIONS = {"min": "max", "max": "min", "any": "all", "all": "any"}
 def mutants(module: Module, operation: Operation) -> Iterator[Module]:
     """Well-typed modules, each with one mistake that touches the operation, and without its examples."""
     bare = replace(operation, rules=tuple(rule for rule in operation.rules if not rule.call))
-    found = [(module, each) for each in _operations(bare)]
-    for let in lets_used(module, bare):
-        for changed in (replace(let, value=value) for value in _expressions(let.value)):
-            found.append((_with_let(module, let, changed), _with_let(bare, let, changed)))
+    found = list(_changed(module, bare))
     kept = min(len(found), _MOST)
     for outer, inner in (found[place * len(found) // kept] for place in range(kept)):
         mutant = replace(outer, operations=tuple(inner if each is operation else each for each in module.operations))
         if _is_well_typed(mutant, inner):
             yield mutant
+
+
+def _changed(module: Module, operation: Operation) -> Iterator[tuple[Module, Operation]]:
+    yield from ((module, each) for each in _operations(operation))
+    for let in lets_used(module, operation):
+        for changed in (replace(let, value=value) for value in _expressions(let.value)):
+            yield _with_let(module, let, changed), _with_let(operation, let, changed)
 
 
 def _with_let(owner: Any, old: Let, new: Let) -> Any:

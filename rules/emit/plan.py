@@ -11,7 +11,7 @@ from ..format import expression_text
 from ..model import Module, Rule
 from ..typecheck.naming import EXCEPTIONS
 from ..typecheck.relations import hashable, required
-from ..types import DictOf, ListOf, SetOf, Type
+from ..types import STR, DictOf, ListOf, SetOf, Type
 from .cases import Case, Chain
 from .conditions import error_rules, holds, negate, overriding, value_rules
 from .fixing import Path, as_declared, built, fixed_at, parts, path_of, used_paths
@@ -169,6 +169,8 @@ def _complaint(condition: ast.expr | None) -> str:
     if condition is None:
         return "no rule covers this input"
     wanted = negate(condition)
+    if (found := type_at(wanted)) and (found == STR or isinstance(found, ListOf | SetOf | DictOf)):
+        return f"{expression_text(wanted)} is empty"
     if all(isinstance(part, ast.Compare | ast.Call) for part in operands(wanted, ast.And)):
         return f"expected {expression_text(wanted)}"
     return f"invalid input: {expression_text(condition)}"

@@ -19,7 +19,7 @@ def docstring(paragraphs: Iterable[str], indent: int = 0) -> str:
     if len(lines) > 1:
         body += "\n"
     elif body.endswith('"'):
-        body = body.removesuffix('"').removesuffix("\\" if body.endswith('\\"\\"\\"') else "") + '\\"'
+        body += " "
     return textwrap.indent(f'"""{body}"""', " " * indent)
 
 

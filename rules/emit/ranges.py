@@ -65,7 +65,12 @@ def _decimal(number: Any) -> Decimal:
 
 
 def _closed(low: int | None, high: int | None, span: int) -> tuple[int, int]:
-    return min(high or 0, 0) - span if low is None else low, max(low or 0, 0) + span if high is None else high
+    return -_beyond(-(high or 0), span) if low is None else low, _beyond(low or 0, span) if high is None else high
+
+
+def _beyond(end: int, span: int) -> int:
+    """A round number well above `end`."""
+    return ((max(end, 0) + span // 2) // span + 1) * span
 
 
 def integers(st: str, limits: Limits, span: int | None) -> str | None:
@@ -84,11 +89,11 @@ def _each(end: int | None, change: Callable[[int], int]) -> int | None:
     return None if end is None else change(end)
 
 
-def decimals(st: str, limits: Limits) -> str | None:
+def decimals(st: str, limits: Limits, span: int | None) -> str | None:
     """With a place more than any bound has. Floats come from these too: no test should turn on an underflow."""
     exponents = [int(_decimal(bound.value).as_tuple().exponent) for bound in (*limits.low, *limits.high)]
     places = max([3, *(1 - exponent for exponent in exponents)])
-    low, high = _closed(*whole_range(limits, 10**places), _LARGE * 10**places)
+    low, high = _closed(*whole_range(limits, 10**places), (span or _LARGE) * 10**places)
     first, last = (f"{Decimal(f'{end}e-{places}'):f}".rstrip("0").rstrip(".") for end in (low, high))
     return f"{st}.decimals({first!r}, {last!r}, places={places})" if low <= high else None
 

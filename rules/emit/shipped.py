@@ -32,14 +32,8 @@ def package(module: Module, functions: Mapping[str, str]) -> dict[str, str]:
         names["errors"]: module.errors and _errors(module),
         "_support": support,
     }
-    parts = module.name.split(".")
-    folder = "/".join(["src", *parts])
-    parents = {"/".join(["src", *parts[:depth], "__init__.py"]): "" for depth in range(1, len(parts))}
-    return {
-        **parents,
-        **{f"{folder}/{name}.py": text for name, text in files.items() if text},
-        f"{folder}/py.typed": "",
-    }
+    folder = f"src/{module.name.replace('.', '/')}"
+    return {f"{folder}/{name}.py": text for name, text in files.items() if text} | {f"{folder}/py.typed": ""}
 
 
 def _front(module: Module, own: Mapping[str, str]) -> str:
@@ -53,17 +47,24 @@ def _operations(module: Module, functions: Mapping[str, str], own: Mapping[str, 
     for operation in module.operations:
         stub = f"{header(module, operation)}\n    raise NotImplementedError"
         merged.add(operation.name, functions.get(operation.name, stub))
-    # A constant is worked out on import, so it must come after any function that it calls.
-    early = {*globals_used("\n".join(merged.constants))} & _defined(merged.operations + merged.helpers)
-    functions_first = [*merged.operations, *merged.helpers]
-    blocks = [*functions_first, *merged.constants] if early else [*merged.constants, *functions_first]
+    blocks = _in_order(merged)
     runtime = [name for name in RUNTIME if name in globals_used("\n".join(blocks)) and name not in merged.imports]
     offered = {**standard_imports(), **{name: f"from ._support import {name}" for name in runtime}, **own}
     offered = {name: line for name, line in offered.items() if name not in merged.imports}
     text = file_source([f"The operations of `{module.name}`."], blocks, offered, merged.imports.values())
-    helpers = [source for name in runtime if (source := runtime_source(name))]
-    doc = "Functions that the rules use and Python lacks."
-    return text, file_source([doc], helpers, standard_imports()) if helpers else ""
+    return text, _support(runtime) if runtime else ""
+
+
+def _in_order(merged: Merged) -> list[str]:
+    """A constant is worked out on import, so it must come after any function that it calls."""
+    functions = [*merged.operations, *merged.helpers]
+    early = _defined(functions).intersection(globals_used("\n".join(merged.constants)))
+    return [*functions, *merged.constants] if early else [*merged.constants, *functions]
+
+
+def _support(names: list[str]) -> str:
+    helpers = [source for name in names if (source := runtime_source(name))]
+    return file_source(["Functions that the rules use and Python lacks."], helpers, standard_imports())
 
 
 def _defined(functions: Iterable[str]) -> set[str]:

@@ -1,24 +1,29 @@
 """Hypothesis strategies that aim at the inputs where a rule applies."""
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ..evaluate import TooCostly, Undefined
-from ..model import Arguments
+from ..model import Arguments, Operation
 from ..types import BOOL, FLOAT, INT, NONE, STR, Choice, DictOf, ListOf, Maybe, Record, Scalar, SetOf, TupleOf, Type
 from ..values import as_declared, conforms, source
 from . import ranges
 from .checking import CheckFile
+from .fixing import parts, path_to
 from .limits import Limits, alternatives, text_pattern
 from .translation import Translation
-from .trees import all_of, free_names, parse, rewrite
+from .trees import all_of, free_names, operands, parse, rewrite
 from .typed import variables
 
 _LETTERS = "abzAZ019 -_.\té"
+_EMPTY: dict[type, type] = {Scalar: str, ListOf: list, SetOf: set, DictOf: dict, TupleOf: tuple}
 _FEW = 12
 """Up to this many values are listed."""
+_SHORT = 20
+"""A known input with a longer text than this is not repeated in a strategy."""
 _ITEMS, _CHARACTERS = 8, 20
 """How far past its least size a collection or a string may grow, if no rule says."""
 
@@ -42,8 +47,11 @@ class Strategies:
     def __init__(self, file: CheckFile, translation: Translation) -> None:
         self._translation, self._library = translation, translation.library
         self._st = file.imported("strategies", "hypothesis", "st")
+        self._printable = file.imported("printable", "string")
         nodes = list(_expressions(translation))
         self._span = ranges.integer_span(nodes)
+        self._magnitude = _magnitude(nodes)
+        self._reach: int | None = None
         texts = (getattr(part, "value", None) for node in nodes for part in ast.walk(node))
         marks = {
             char for text in texts if isinstance(text, str) for char in text if len(text) < 3 or not char.isalpha()
@@ -58,12 +66,19 @@ class Strategies:
         strategies, unmet = {}, list(conditions)
         for parameter in self._translation.operation.parameters:
             own = _about(parameter.name, conditions)
+            # A fraction that a condition ties to another parameter seldom meets it far from the rules' own numbers.
+            tied = parameter.name in free_names(all_of(set(conditions).difference(own)))
+            self._reach = self._magnitude if tied else None
             drawn = self._any(parameter.type, parameter.name, own)
             strategies[parameter.name] = drawn.source
             unmet = [condition for condition in unmet if not (drawn.exact and condition in own)]
         for name in (variable.id for variable in variables(*unmet) if known):
-            strategies[name] = f"{self._listed([each[name] for each in known][:4])} | {strategies[name]}"
+            strategies[name] = self._starting_with([each[name] for each in known], strategies[name])
         return Aim(strategies, unmet)
+
+    def _starting_with(self, values: list[Any], strategy: str) -> str:
+        first = self._listed([values[0], *(each for each in values[1:4] if len(source(each)) < _SHORT)])
+        return first if first == strategy else f"{first} | {strategy}"
 
     def _any(self, wanted: Type, subject: str = "", conditions: Sequence[ast.expr] = ()) -> _Drawn:
         options = self._options(wanted, subject, list(conditions))
@@ -80,9 +95,12 @@ class Strategies:
                 return self._among(list(values), subject, conditions)
             case Scalar() if wanted in (BOOL, NONE):
                 return self._among([False, True] if wanted == BOOL else [None], subject, conditions)
+        return self._ranged(wanted, subject, conditions)
+
+    def _ranged(self, wanted: Type, subject: str, conditions: list[ast.expr]) -> list[_Drawn]:
         sized = wanted == STR or not isinstance(wanted, Scalar | Record)
         ways = [way for way in alternatives(self._translation, subject, conditions, sized=sized) if not way.absent]
-        if ways and (isinstance(wanted, Record) or (isinstance(wanted, TupleOf) and not wanted.variadic)):
+        if ways and parts(wanted):
             return [self._composite(wanted, subject, conditions)]
         return [drawn for way in ways for drawn in self._within(wanted, way, subject, conditions)]
 
@@ -126,7 +144,7 @@ class Strategies:
         if wanted == INT:
             found = ranges.integers(self._st, limits, self._span)
         elif wanted.name in ("float", "Decimal"):
-            found = ranges.decimals(self._st, limits)
+            found = ranges.decimals(self._st, limits, self._reach)
             found = found and found + ".map(float)" * (wanted == FLOAT)
         else:
             found = ranges.times(self._st, limits, wanted.name)
@@ -136,7 +154,9 @@ class Strategies:
         if (sizes := _sizes(limits, _CHARACTERS)) is None:
             return None
         if pattern := text_pattern(limits):
-            return _Drawn(f"{self._st}.from_regex({pattern!r}, fullmatch=True)", exact=False)
+            # With no alphabet, Hypothesis first spends a second on its table of Unicode.
+            alphabet = "" if re.search(r"[^ -~]|\\[xuUN0-9a]|\[\^", pattern) else f", alphabet={self._printable}"
+            return _Drawn(f"{self._st}.from_regex({pattern!r}, fullmatch=True{alphabet})", exact=False)
         return _Drawn(
             f"{self._st}.text(_LETTERS, {sizes})", not (limits.low or limits.high or limits.every or limits.some)
         )
@@ -159,26 +179,39 @@ class Strategies:
 
     def _item(self, wanted: Type, limits: Limits) -> _Drawn:
         own = [each for each in limits.every if _about(each.variable, [each.condition])]
-        drawn = self._any(wanted, "_item", [_named(each.condition, each.variable, "_item", keep=True) for each in own])
+        renamed = (_named(each.condition, each.variable, "_item", keep=True) for each in own)
+        conditions = [part for condition in renamed for part in operands(condition, ast.And)]
+        drawn = self._any(wanted, "_item", conditions)
         return replace(drawn, exact=drawn.exact and len(own) == len(limits.every))
 
-    def _composite(self, wanted: Record | TupleOf, subject: str, conditions: list[ast.expr]) -> _Drawn:
-        if isinstance(wanted, Record):
-            parts = [(f"{field.name}=", f"{subject}.{field.name}", field.type) for field in wanted.fields]
-        else:
-            parts = [("", f"{subject}[{place}]", item) for place, item in enumerate(wanted.items)]
-        drawn = [self._any(part, path, _about(path, conditions)) for _, path, part in parts]
-        given = ", ".join(keyword + each.source for (keyword, _, _), each in zip(parts, drawn, strict=True))
-        met = {condition for _, path, _ in parts for condition in _about(path, conditions)}
-        made = f"builds({wanted.name}, {given})" if isinstance(wanted, Record) else f"tuples({given})"
-        return _Drawn(f"{self._st}.{made}", met >= set(conditions) and all(each.exact for each in drawn))
+    def _composite(self, wanted: Type, subject: str, conditions: list[ast.expr]) -> _Drawn:
+        given, unmet, exact = [], set(conditions), True
+        for key, part in parts(wanted).items():
+            own = _about(path := path_to(subject, key), conditions)
+            drawn = self._any(part, path, own)
+            given.append(drawn.source if isinstance(key, int) else f"{key}={drawn.source}")
+            unmet, exact = unmet.difference(own), exact and drawn.exact
+        start = f"builds({wanted.name}, " if isinstance(wanted, Record) else "tuples("
+        return _Drawn(f"{self._st}.{start}{', '.join(given)})", exact and not unmet)
+
+
+def _magnitude(nodes: list[ast.AST]) -> int:
+    """A power of ten above every number in the rules."""
+    values = (getattr(part, "value", None) for node in nodes for part in ast.walk(node))
+    return 10 ** len(str(int(max([10, *(value for value in values if isinstance(value, int | float))]))))
 
 
 def _few(wanted: Type, limits: Limits) -> list[Any] | None:
     """Every value within the limits, and perhaps others, if they are few enough to list."""
     if limits.values is not None:
         return [value for value in (as_declared(wanted, each) for each in limits.values) if conforms(wanted, value)]
-    low, high = ranges.whole_range(limits) if wanted == INT and (limits.avoided or limits.unread) else (None, None)
+    if limits.max_size == 0:
+        return [_EMPTY[type(wanted)]()]
+    return _few_integers(limits) if wanted == INT and (limits.avoided or limits.unread) else None
+
+
+def _few_integers(limits: Limits) -> list[int] | None:
+    low, high = ranges.whole_range(limits)
     return None if low is None or high is None or high - low >= _FEW else list(range(low, high + 1))
 
 
@@ -215,9 +248,8 @@ def _about(subject: str, conditions: Sequence[ast.expr]) -> list[ast.expr]:
 
 def _expressions(translation: Translation) -> Iterator[ast.AST]:
     """All that the operation's rules evaluate, through LETs and other operations."""
-    operation, library = translation.operation, translation.library
-    parts = (node for rule in operation.rules if not rule.call for node in (rule.condition, rule.outcome) if node)
-    pending: list[ast.AST] = [translation.plain(node) for node in (*operation.assumptions, *parts)]
+    library = translation.library
+    pending: list[ast.AST] = [*map(translation.plain, _written(translation.operation))]
     originals, seen = {copy: name for name, copy in library.copies.items()}, set()
     for node in pending:
         yield node
@@ -227,3 +259,8 @@ def _expressions(translation: Translation) -> Iterator[ast.AST]:
                 pending += [step.action for step in library.functions[name].steps]
             elif name in originals:
                 yield from _expressions(library.translations[originals[name]])
+
+
+def _written(operation: Operation) -> list[ast.expr]:
+    general = (rule for rule in operation.rules if not rule.call)
+    return [*operation.assumptions, *(node for rule in general for node in (rule.condition, rule.outcome) if node)]

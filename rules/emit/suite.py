@@ -6,12 +6,13 @@ from collections.abc import Sequence
 
 from ..model import Arguments, Module, Operation, Rule
 from ..values import describe, source
-from .checking import BROAD_ERRORS, CheckFile, argument_list, outcome_of, parameter_list, takes_mutable
+from .checking import BROAD_ERRORS, CheckFile, argument_list, argument_tuple, outcome_of, parameter_list, takes_mutable
 from .conditions import applies
 from .inputs import Inputs, boundary_inputs
 from .logic import Logic
 from .prose import docstring, rule_line
 from .strategies import Strategies
+from .translation import unused
 from .trees import free_names, is_constant, operands
 
 _SETTINGS = """\
@@ -26,11 +27,11 @@ _SETTINGS = {settings}(
 _CALL = '''\
 def _call({parameters}) -> {returns}:
     """Call `{name}` on copies of the arguments, and fail if it changes them."""
-    _copies = {deepcopy}(({arguments},))
+    _copies = {deepcopy}({arguments})
     try:
         return {function}(*_copies)
     finally:
-        if _copies != ({arguments},):
+        if _copies != {arguments}:
             {pytest}.fail("{name} changed an argument")'''
 
 
@@ -83,7 +84,7 @@ class _Writer:
             name=operation.name,
             function=file.under_test(operation),
             parameters=parameter_list(operation),
-            arguments=argument_list(operation),
+            arguments=argument_tuple(operation),
             returns=operation.returns,
             deepcopy=file.imported("deepcopy", "copy"),
             pytest=self._pytest,
@@ -131,6 +132,7 @@ class _Writer:
             claims = operands(outcome_of(self.file, self._operation, rule), ast.And)
             return [f"result = {call}", *(f"assert {ast.unparse(claim)}" for claim in claims)]
         error, message = rule.raises.error, rule.raises.message
-        claims = [f"assert result.type is {error}"] if error in BROAD_ERRORS else []
-        claims += [f"assert result.value.args == ({message!r},)"] if message else []
-        return [f"with {self._pytest}.raises({error}){' as result' * bool(claims)}:", f"    {call}", *claims]
+        caught = unused("caught", [self._function, *(each.name for each in self._operation.parameters)])
+        claims = [f"assert {caught}.type is {error}"] if error in BROAD_ERRORS else []
+        claims += [f"assert {caught}.value.args == ({message!r},)"] if message else []
+        return [f"with {self._pytest}.raises({error}){f' as {caught}' * bool(claims)}:", f"    {call}", *claims]

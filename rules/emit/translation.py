@@ -138,16 +138,18 @@ def _renamed(name: str, node: Any) -> Any:
 
 
 def _resolve(node: Any, meanings: Mapping[str, Meaning], parameters: tuple[Field, ...]) -> Any:
-    """Renames a loop variable that hides a parameter, because a LET inside the loop may need that parameter."""
     if isinstance(node, ast.Name):
         return meanings[node.id](node) if node.id in meanings else node
-    inner = meanings
-    if bound := bound_names(node):
-        outer = {parameter.name for parameter in parameters}
-        taken = outer | {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
-        inner = {**meanings, **{old: partial(_renamed, unused(old, taken) if old in outer else old) for old in bound}}
+    inner = {**meanings, **_loop_variables(node, parameters)} if bound_names(node) else meanings
     function = node.func if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else None
     result = map_children(node, lambda child: child if child is function else _resolve(child, inner, parameters))
     if isinstance(node, COMPREHENSIONS):
         result.generators[0].iter = _resolve(node.generators[0].iter, meanings, parameters)
     return meanings[function.id](result) if function and function.id in meanings else result
+
+
+def _loop_variables(node: ast.AST, parameters: tuple[Field, ...]) -> dict[str, Meaning]:
+    """Renames one that hides a parameter, because a LET inside the loop may need that parameter."""
+    outer = {parameter.name for parameter in parameters}
+    taken = outer | {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+    return {old: partial(_renamed, unused(old, taken) if old in outer else old) for old in bound_names(node)}

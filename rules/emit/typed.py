@@ -46,9 +46,13 @@ def declared_at(node: ast.AST) -> Type | None:
 def variables(*nodes: ast.AST) -> list[ast.Name]:
     """One use of each parameter and loop variable that the nodes take from outside; narrowed only if every use is."""
     outside = [name for node in nodes for name in free_names(node) if not name.startswith("_")]
-    uses = [part for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name) and type_at(part)]
-    by_name = {name: [use for use in uses if use.id == name] for name in outside}
+    by_name = {name: _uses(name, nodes) for name in outside}
     return [min(found, key=is_narrowed) for found in by_name.values() if found]
+
+
+def _uses(name: str, nodes: tuple[ast.AST, ...]) -> list[ast.Name]:
+    parts = (part for node in nodes for part in ast.walk(node))
+    return [part for part in parts if isinstance(part, ast.Name) and part.id == name and type_at(part)]
 
 
 def as_parameter(variable: ast.Name) -> Field:
