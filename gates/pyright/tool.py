@@ -1,5 +1,6 @@
 """Starting pyright. Its Python wrapper would look for Node and for updates on the network, so Node is started here."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -48,6 +49,8 @@ def errors(context: Context, config: Path, files: Sequence[Path], *options: str)
         argv=[node, *flags, program / "index.js", "-p", config, *arguments],
         cwd=config.parent,
         readable=[node, program, *environment.readable],
+        # Node does not start if OpenSSL's settings exist and cannot be read, as under Landlock.
+        env={"OPENSSL_CONF": os.devnull},
         memory=None,
     )
     report, done = analysis.json_output(context, "pyright", command, codes=(0, 1))
