@@ -62,7 +62,7 @@ def _decide(run: Run, report: RunReport) -> bool:
                 run.approve(report.sha256)
                 return True
             case "n" | "no":
-                run.reject(input("What should change? (Nothing ends the run.) "))
+                run.reject(input("What should change? (Leave it empty to end the run.) "))
                 return True
             case "l" | "later":
                 return False

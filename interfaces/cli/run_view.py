@@ -61,7 +61,7 @@ def outcome(report: RunReport) -> Text:
     if report.status == "done" and any(approval.automatic for approval in report.approvals):
         text.append("\nNobody reviewed it: --auto-approve gave the approvals.")
     if report.help:
-        text.append("\nnext: ", "bold cyan").append(printable(report.help))
+        text.append("\nnext: " if report.waiting_for else "\nhelp: ", "bold cyan").append(printable(report.help))
     return text
 
 
@@ -125,7 +125,7 @@ def show_faults(screen: Console, report: RunReport) -> None:
             show_code(screen, operation.best_attempt)
     for finding in report.findings:
         screen.print("", diagnostic(finding, report.checked_text if finding.code.startswith("rule-") else ""), sep="\n")
-    if report.gates:
+    if any(gate.status in ("failed", "error") for gate in report.gates):
         show_gates(screen, report)
 
 
