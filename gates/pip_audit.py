@@ -5,8 +5,11 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from textwrap import shorten
 from typing import Any
+
+from packaging.version import Version
 
 from ..core.findings import Finding
 from ..core.text import count
@@ -46,7 +49,7 @@ def run(context: Context) -> Outcome:
     with _open_source(context) as source:
         if not (declared(project.manifest) or project.manifest.locked):
             raise NotApplicable("the project has no runtime dependencies")
-        releases, gaps = pins(project.manifest)
+        releases, gaps = _pins(context)
         with ThreadPoolExecutor(8) as pool:
             records = dict(zip(releases, pool.map(lambda pin: _current(source, pin), releases), strict=True))
         audited = _audit(context, records)
@@ -75,6 +78,18 @@ def _open_source(context: Context) -> AbstractContextManager[Source]:
     return nullcontext(Service(context.settings.osv_url))
 
 
+def _pins(context: Context) -> tuple[list[Pin], list[str]]:
+    """Kept for the day, because resolving asks the package index."""
+    manifest = context.project.manifest
+    key = [list(map(str, declared(manifest))), manifest.locked, manifest.requires_python, str(datetime.now(UTC).date())]
+    if known := context.cache.get(key):
+        return [Pin(name, Version(version)) for name, version in known], []
+    releases, gaps = pins(manifest)
+    if not gaps:
+        context.cache.put(key, [[pin.name, str(pin.version)] for pin in releases])
+    return releases, gaps
+
+
 def _current(source: Source, pin: Pin) -> list[Record]:
     return [record for record in source.affecting(*pin) if not record.withdrawn]
 
@@ -84,7 +99,10 @@ def _audit(context: Context, records: dict[Pin, list[Record]]) -> dict[str, Any]
         {"name": pin.name, "version": str(pin.version), "advisories": [_described(pin, record) for record in found]}
         for pin, found in records.items()
     ]
-    return analysis.analyse(context, "pip_audit", "pip-audit", (), pins=described).data
+    if not (audited := context.cache.get(described)):
+        audited = analysis.analyse(context, "pip_audit", "pip-audit", (), pins=described).data
+        context.cache.put(described, audited)
+    return audited
 
 
 def _described(pin: Pin, record: Record) -> dict[str, object]:

@@ -19,7 +19,7 @@ _INDIRECT = re.compile(
     | \\[wdsSb] | \[\^?\w-\w | \(\?  # a regular expression
     """
 )
-_WORD = r"(?:[A-Z]?[a-z]+(?:[A-Z][a-z]+)*|[A-Z]+)"
+_WORD = r"(?:[A-Z]?[a-z]+(?:[A-Z][a-z]+|[A-Z]{3,5}[a-z]{2,})*|[A-Z]+)"
 _NAME = re.compile(rf"(?a)\W*_*{_WORD}\W*|\W*_*{_WORD}\d{{0,3}}(?:[-_./:=|]+(?:{_WORD}\d{{0,3}}|\d{{1,3}}))+_*\W*")
 """Words, as in `access_token`, `X-Api-Key` or `oauth2.token`."""
 

@@ -17,6 +17,7 @@ from .source import Function, Source, last_name, read, span
 from .uses import Uses, named_in_text
 
 _NOQA = re.compile(r"#\s*noqa\b(?::\s*((?:[A-Z]+\d+[,\s]*)+))?", re.IGNORECASE)
+_BY_NAME = re.compile(r"#\s*(?:ruff:\s*ignore\[|pylint:\s*disable\s*=)([\w, -]+)")
 _NOQA_CODES = {
     "unused-import": {"F401", "V104"},
     "unused-argument": {"ARG001", "ARG002", "ARG003", "ARG004", "F841", "V107"},
@@ -42,7 +43,10 @@ def analyse(request: Request) -> Reply:
 
 
 def _is_silenced(source: Source, code: str, lines: set[int]) -> bool:
-    listed = _NOQA.findall(source.comments_on(lines))
+    comments = source.comments_on(lines)
+    if {code, *_NOQA_CODES[code]}.intersection(re.findall(r"[\w-]+", " ".join(_BY_NAME.findall(comments)))):
+        return True
+    listed = _NOQA.findall(comments)
     return any(not codes or _NOQA_CODES[code] & set(re.findall(r"\w+", codes.upper())) for codes in listed)
 
 

@@ -81,6 +81,7 @@ INNOCENT = {
         URL = f"postgresql://{user}:{password}@db/shop"
         URL = "postgresql://user:password@localhost/shop"
         KEY = "AKIAIOSFODNN7EXAMPLE"
+        __all__ = ["ActorAPIKey", "ActorAPIKeyServiceAccount"]
         CHECKSUM = "{hex}"
         fields = ("password", "password2", "token", "sha256sum")
     """,

@@ -10,6 +10,8 @@ FILES = as_people_save_it("import wave  # <- unused-import\n") | {
         import csv  # noqa: E501  # <- unused-import
         import bz2  # noqa  # <~ unused-import
         import lzma  # noqa: E402, F401  # <~ unused-import
+        import gzip  # ruff:ignore[unused-import]  # <~ unused-import
+        import zlib  # pylint: disable=invalid-name, unused-import  # <~ unused-import
         from typing import (
             Any,  # <- unused-import
             Final,
