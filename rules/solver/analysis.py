@@ -96,11 +96,9 @@ class _Review:
 
     def _spare_results(self) -> list[Any]:
         """More allowed results than a short table can have taken."""
-        if not self._finder.is_stateful or fixes_result(self._operation):
-            return []
-        decidable = (found for found in self._finder.found if self._finder.answers(self._ask.returns(), found))
-        returning = {self._ask.returning(found): found for found in decidable}
-        allowed = (self._ask.results(found).allowed(rules, most=SIZE + 1) for rules, found in returning.items())
+        calls = [] if fixes_result(self._operation) else self._finder.calls
+        returning = {rules: call for call in calls if (rules := self._ask.returning(call))}
+        allowed = (self._ask.results(call).allowed(rules, most=SIZE + 1) for rules, call in returning.items())
         return [result for each in allowed for result in each.results]
 
     def _witness(self, question: Question, topic: str) -> Arguments | None:

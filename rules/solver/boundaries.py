@@ -12,7 +12,7 @@ from .engine import Query
 from .finder import Finder, Question
 from .forms import general_rules
 from .questions import Questions
-from .scenery import preferences
+from .scenery import crowd, preferences
 from .session import Session
 from .symbolic.basics import equal
 from .symbolic.logic import Term, all_of, any_of, both, implies, known, negate
@@ -47,6 +47,8 @@ class _Witnesses:
         if first is None:
             return
         self.found.append(finder.smallest(applying, first))
+        with suppress(Inexpressible, TooLarge):
+            self._crowd(finder.encoding(SIZE))
         for size in self._sizes():
             with suppress(Inexpressible, TooLarge):
                 self._cover(finder.encoding(size))
@@ -62,6 +64,13 @@ class _Witnesses:
         if arguments not in self.found and self._finder.answers(self._applying, arguments):
             self.found.append(arguments)
 
+    def _crowd(self, encoding: Encoding) -> None:
+        if encoding.state and self._rule.outcome:
+            wanted = crowd(encoding)
+            query = Query(encoding.theory, encoding.table.applies[self._rule])
+            if query.decide():
+                self._keep(self._finder.read(encoding, query.preferred_model(wanted)))
+
     def _cover(self, encoding: Encoding) -> None:
         """Asks for an input that meets any goal that is left, until none can be met."""
         theory, applies = encoding.theory, encoding.table.applies[self._rule]
@@ -69,8 +78,6 @@ class _Witnesses:
         beyond = encoding.size is not None or encoding.longer_than(SIZE, [])
         query = Query(theory, both(applies, beyond))
         most = _MOST_STATES if self._finder.is_stateful else _MOST
-        if encoding.state and self._rule.outcome and query.decide():
-            self._keep(self._finder.read(encoding, query.preferred_model(preferences(encoding, crowded=True))))
         for _ in range(2 * most):
             wanted = any_of(goals)
             if len(self.found) >= most or not query.decide(wanted):

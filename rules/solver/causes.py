@@ -25,7 +25,7 @@ def _explain(stateful: bool, table: Table, rule: Rule) -> tuple[str, Sequence[Ru
     def never(*conditions: Term) -> bool:
         return Query(table.theory, all_of(conditions)).decide() is False
 
-    own = table.conditions[rule].holds if rule.condition else True
+    own = table.conditions[rule].met if rule.condition else True
     if never(table.assumed):
         return "no input satisfies the ASSUMEs", ()
     if never(own):

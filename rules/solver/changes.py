@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, islice, permutations
 from typing import Any
 
-from ..effects import after, violated
+from ..effects import after
 from ..evaluate import NotFixed, Undefined
 from ..model import Arguments, Invariant, Rule, State
 from ..outcomes import fixes_result
@@ -14,11 +14,13 @@ from .encoding import Encoding
 from .faults import overflows
 from .finder import Finder, Question
 from .footprint import endangers, entangled, stores_result
+from .states import keeps
 from .symbolic.context import holds
 from .symbolic.logic import Term, any_of, both, either, negate
 from .symbolic.scope import Scope
 
 _MOST_ORDERS = 24
+_MOST_GROUPS = 32
 
 Ask = Callable[[Finder, Question, str], Arguments | None]
 """Finds a witness, or else records how well it is established that there is none, under a topic."""
@@ -31,13 +33,12 @@ class Changes:
         self._operation = operation = finder.operation
         self._ask = ask
         self._rules = [rule for rule in operation.rules if rule.effects]
+        self._pairs = [pair for pair in combinations(self._rules, 2) if entangled(self._module, *pair)]
         self.finder = finder
         self.tried_every_order = True
         if stores_result(operation) and not fixes_result(operation):
             # Which of the allowed results is chosen is then one more input.
             self.finder = Finder(finder.session, operation, {**finder.types, "result": operation.returns})
-            for rule in self._rules:
-                self.finder.find(self._applying([rule]))
 
     def problems(self) -> Iterator[Problem]:
         if not self._rules:
@@ -46,14 +47,8 @@ class Changes:
         for invariant in self._module.invariants:
             if endangers(self._module, self._rules, invariant):
                 yield from self._broken(invariant)
-        for group in self._groups():
-            yield from self._order_matters(group)
-
-    def _applying(self, rules: Sequence[Rule]) -> Question:
-        return Question(
-            formula=lambda encoding: both(encoding.returning, *(encoding.table.applies[rule] for rule in rules)),
-            confirm=lambda arguments: set(rules) <= set(self._running(arguments)),
-        )
+        conflicts = (problem for group in self._groups() for problem in self._order_matters(group))
+        yield from {problem.rules: problem for problem in conflicts}.values()
 
     def _running(self, arguments: Arguments) -> list[Rule]:
         """The rules whose DO lines run."""
@@ -98,22 +93,43 @@ class Changes:
 
         def confirm(arguments: Arguments) -> bool:
             state = self._outcome(arguments)
-            return isinstance(state, dict) and invariant in violated(self._evaluator, state)
+            return isinstance(state, dict) and not keeps(self._evaluator, invariant, state)
 
         witness = self._ask(self.finder, Question(formula=formula, confirm=confirm), invariant.label)
         if witness is not None and isinstance(state := self._outcome(witness), dict):
             rules = [rule for rule in self._running(witness) if endangers(self._module, [rule], invariant)]
             yield wording.broken_invariant(self._module, self._operation, witness, rules, invariant, state)
 
-    def _groups(self) -> list[list[Rule]]:
-        """Rules of different groups never run together, or else cannot disturb each other."""
-        groups = {rule: {rule} for rule in self._rules}
-        for one, other in combinations(self._rules, 2):
-            apart = other not in groups[one] and entangled(self._module, one, other)
-            if apart and not self.finder.find(self._applying([one, other])).impossible:
-                groups |= dict.fromkeys(merged := groups[one] | groups[other], merged)
-        ordered = dict.fromkeys(tuple(sorted(group, key=self._rules.index)) for group in groups.values())
-        return [list(group) for group in ordered if len(group) > 1]
+    def _groups(self) -> Iterator[list[Rule]]:
+        """The sets of rules that run together, as far as any could disturb another."""
+        groups: list[list[Rule]] = []
+        while self._pairs and len(groups) < _MOST_GROUPS:
+            witness = self._ask(self.finder, self._together(groups), "conflicts")
+            if witness is None:
+                return
+            groups.append(self._entangled(witness))
+            yield groups[-1]
+        self.tried_every_order &= not self._pairs
+
+    def _entangled(self, arguments: Arguments) -> list[Rule]:
+        running = self._running(arguments)
+        pairs = [pair for pair in self._pairs if {*pair} <= {*running}]
+        return [rule for rule in running if any(rule in pair for pair in pairs)]
+
+    def _beyond(self, encoding: Encoding, group: Sequence[Rule]) -> Term:
+        """Where a pair runs that is not within the group."""
+        applies = encoding.table.applies
+        return any_of(both(applies[one], applies[other]) for one, other in self._pairs if not {one, other} <= {*group})
+
+    def _together(self, groups: Sequence[list[Rule]]) -> Question:
+        def formula(encoding: Encoding) -> Term:
+            return both(encoding.returning, *(self._beyond(encoding, group) for group in ([], *groups)))
+
+        def confirm(arguments: Arguments) -> bool:
+            running = set(self._entangled(arguments))
+            return not any(running <= set(group) for group in ([], *groups))
+
+        return Question(formula=formula, confirm=confirm)
 
     def _order_matters(self, group: list[Rule]) -> Iterator[Problem]:
         orders = list(islice(permutations(group), 1, _MOST_ORDERS + 1))
@@ -125,17 +141,15 @@ class Changes:
             state, raises = encoding.after(group)
             others = map(encoding.after, orders)
             differs = any_of(either(fails, encoding.may_differ(state, other)) for other, fails in others)
-            return both(encoding.returning, negate(raises), differs)
+            return both(encoding.returning, negate(self._beyond(encoding, group)), negate(raises), differs)
 
         def reordered(arguments: Arguments) -> list[Rule]:
-            running = self._running(arguments)
+            running = self._entangled(arguments)
             written, *others = ([rule for rule in order if rule in running] for order in (group, *orders))
             state = self._after(arguments, written)
             changing = (order for order in others if self._after(arguments, order) not in (state, None))
-            return next(changing, []) if isinstance(state, dict) else []
+            return next(changing, []) if isinstance(state, dict) and written == running else []
 
         witness = self._ask(self.finder, Question(formula=formula, confirm=reordered), "conflicts")
         if witness is not None:
-            yield wording.order_matters(
-                self._operation, witness, [rule for rule in group if rule in reordered(witness)]
-            )
+            yield wording.order_matters(self._operation, witness, sorted(reordered(witness), key=group.index))

@@ -8,7 +8,7 @@ from ..model import Arguments, Module
 from ..outcomes import fixes_result
 from .encoding import Encoding
 from .faults import overflows
-from .finder import Finder, Question
+from .finder import Finder, Grade, Question
 from .footprint import effects_of, relevant_tables
 from .questions import Questions
 from .results import Results
@@ -20,12 +20,19 @@ from .symbolic.logic import Term, any_of, both, either, negate
 from .symbolic.table import Table
 from .symbolic.values import Value
 
+Sameness = Literal["equivalent", "equivalent_bounded", "unknown"]
+_SAMENESS: dict[Grade, Sameness] = {
+    "proved": "equivalent",
+    "proved_bounded": "equivalent_bounded",
+    "searched": "unknown",
+}
 
-def distinguish(module: Module, other: Module, operation_name: str) -> Arguments | Literal["equivalent", "unknown"]:
+
+def distinguish(module: Module, other: Module, operation_name: str) -> Arguments | Sameness:
     """An input where `other` allows an outcome that `module` refuses, or leaves another state.
 
     Where `other` has a gap, assumes the input away or cannot be evaluated, it allows every outcome. "equivalent" is
-    proved, though perhaps only within the limits of the grade `proved_bounded`.
+    proved, overflow aside, and "equivalent_bounded" is proved for short collections and tables.
     """
     session = Session(module)
     strict = Questions(session, module.operation(operation_name))
@@ -42,7 +49,7 @@ def distinguish(module: Module, other: Module, operation_name: str) -> Arguments
     answer = finder.find(question)
     if answer.witness is not None:
         return finder.smallest(question, answer.witness)
-    return "unknown" if answer.grade == "searched" else "equivalent"
+    return _SAMENESS[answer.grade]
 
 
 def _raising(table: Table, error: str) -> Term:

@@ -34,13 +34,14 @@ def items_of(collection: Any) -> list[Any]:
     return sorted(collection, key=repr) if isinstance(collection, set | frozenset) else list(collection)
 
 
-def texts_in(value: Any) -> set[str]:
-    if isinstance(value, str):
+def landmarks(value: Any) -> set[str | int]:
+    """The texts within a value, and 0 if that is there."""
+    if isinstance(value, str) or (type(value) is int and value == 0):
         return {value}
     if is_dataclass(value):
         value = vars(value)
     items = value.values() if isinstance(value, Mapping) else value if isinstance(value, list | tuple | set) else ()
-    return set().union(*map(texts_in, items))
+    return set().union(*map(landmarks, items))
 
 
 def simplest(type: Type, records: Mapping[str, Any]) -> Any:

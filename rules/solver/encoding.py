@@ -19,6 +19,9 @@ from .symbolic.theory import Theory
 from .symbolic.unknowns import Unknowns, lift, longer_than
 from .symbolic.values import NULL, Collection, Many, Value
 
+_STATE_EFFORT = 5
+"""Every question about a state carries all its rows and invariants."""
+
 
 class Encoding:
     """Values of the given types, with collections of up to `size` items, or of any size for None.
@@ -44,6 +47,7 @@ class Encoding:
         )
         self.values = {name: self.state.get(name) or self.unknowns.make(type, name) for name, type in types.items()}
         if filled is not None:
+            self.theory.effort *= _STATE_EFFORT
             assume_invariants(self.translator, self.values, filled)
             assume_keys(self.translator, operation, self.values)
 

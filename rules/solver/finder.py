@@ -7,20 +7,21 @@ Nothing counts as found until the plain evaluator has confirmed it.
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, islice
 from typing import Any, Literal
 
 import z3
 
 from ..evaluate import TooCostly, Undefined
-from ..model import Arguments, Operation
+from ..model import Arguments, Operation, Rule
 from ..state import context
 from ..types import Type
-from .concrete import texts_in
+from .concrete import landmarks
 from .encoding import Encoding
 from .engine import LEAST_EFFORT, Query
 from .footprint import relevant_tables
+from .forms import general_rules
 from .samples import Sampler
 from .scenery import preferences
 from .session import Session
@@ -90,13 +91,13 @@ class Finder:
         self.filled = relevant_tables(session.module, operation) if self.is_stateful else None
         self.sampler = (StateSampler if self.is_stateful else Sampler)(session, operation, seeds)
         self._encodings: dict[int | None, Encoding] = {}
-        self.found: list[Arguments] = []
+        self._found: list[Arguments] = []
 
     @classmethod
     def of_inputs(cls, session: Session, operation: Operation) -> "Finder":
         inputs = (*operation.parameters, *context(session.module, operation))
         finder = cls(session, operation, {each.name: each.type for each in inputs})
-        finder.found += session.examples(operation).values()
+        finder._found += session.examples(operation).values()
         return finder
 
     @property
@@ -119,15 +120,15 @@ class Finder:
         if witness is None:
             witness = self._search(question, [miss for attempt in attempts for miss in attempt.misses])
         if witness is not None:
-            self.found.append(witness)
+            self._found.append(witness)
         return Answer(witness, "proved_bounded" if short.refuted else "searched")
 
     def smallest(self, question: Question, witness: Arguments) -> Arguments:
         def answers(values: Arguments) -> bool:
-            # In a state, texts tell the rows apart, and the shortest are the hardest to follow.
-            return not (self.is_stateful and texts_in(values) - texts) and self.answers(question, values)
+            # Empty texts and zeros would make the rows of a state hard to tell apart.
+            return not (self.is_stateful and landmarks(values) - kept) and self.answers(question, values)
 
-        texts = texts_in(witness)
+        kept = landmarks(witness)
         return shrink(self.types, witness, answers, question.tries)
 
     def answers(self, question: Question, values: Arguments) -> bool:
@@ -206,5 +207,18 @@ class Finder:
 
     def candidates(self, count: int, near: Sequence[Arguments] = ()) -> Iterator[Arguments]:
         """What answered earlier questions, and then values of which some are close to those."""
-        earlier = self.found[-count // 3 :]
-        return islice(chain(earlier, self.sampler.candidates(self.types, [*near, *self.found])), count)
+        earlier = self._found[-count // 3 :]
+        return islice(chain(earlier, self.sampler.candidates(self.types, [*near, *self._found, *self.calls])), count)
+
+    @cached_property
+    def calls(self) -> list[Arguments]:
+        """For a service, a valid call for each rule. The search could seldom make one up."""
+
+        def call(rule: Rule) -> Question:
+            return Question(
+                formula=lambda encoding: both(encoding.table.applies[rule], not rule.outcome or encoding.returning),
+                confirm=lambda arguments: rule in self.session.evaluator.decide(self.operation, arguments).rules,
+            )
+
+        attempts = (self._ask(call(rule), self.size) for rule in general_rules(self.operation) if self.is_stateful)
+        return [attempt.witness for attempt in attempts if attempt.witness is not None]

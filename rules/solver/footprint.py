@@ -1,10 +1,15 @@
 """Which tables and invariants an operation can have to do with."""
 
+import ast
 from collections.abc import Iterable
+from itertools import product
 
 from ..model import Effect, Invariant, Module, Operation, Rule
 from ..names import free_names
 from ..state import changed_by, names_in, reached, uses
+
+_Column = tuple[str, str]
+"""A table and one of its fields, or "" for whole rows."""
 
 
 def effects_of(rules: Iterable[Rule]) -> list[Effect]:
@@ -47,13 +52,48 @@ def relevant_tables(module: Module, operation: Operation) -> set[str]:
 
 
 def entangled(module: Module, one: Rule, other: Rule) -> bool:
-    """Whether one's DO lines change a table that the other's read or change."""
+    """Whether one's DO lines change something that the other's read or change."""
 
     def disturbs(writer: Rule, reader: Rule) -> bool:
-        touched = written(module, reader.effects).union(*map(names_in, reader.effects))
-        return bool(written(module, writer.effects) & touched)
+        nodes = (node for effect in reader.effects for node in (effect.target, effect.value) if node)
+        touched = _changed(module, reader).union(*map(_read, nodes))
+        return any(
+            table == name and (field == part or "" in (field, part))
+            for table, field in _changed(module, writer)
+            for name, part in touched
+        )
 
     return disturbs(one, other) or disturbs(other, one)
+
+
+def _changed(module: Module, rule: Rule) -> set[_Column]:
+    return {(table, effect.field) for effect in rule.effects for table in changed_by(module, effect)}
+
+
+def _read(node: ast.AST) -> set[_Column]:
+    match node:
+        case ast.Attribute(ast.Subscript(ast.Name(table), key), field):
+            return {(table, field)} | _read(key)
+        case ast.Name(name):
+            return {(name, "")}
+    return set().union(*map(_read, ast.iter_child_nodes(node)))
+
+
+def counted(module: Module, operation: Operation) -> set[tuple[str, int]]:
+    """Tables, each with a number to which a condition or an invariant may hold a count of its rows."""
+    found = set()
+    conditions = [each.condition for each in (*operation.rules, *module.invariants) if each.condition]
+    for root in (*conditions, *operation.assumptions):
+        names = reached(reached(free_names(root), operation.lets), module.lets)
+        trees = [root, *(let.value for let in (*operation.lets, *module.lets) if let.name in names)]
+        if names & {"len", "sum"}:
+            found.update(product(names & {entity.table for entity in module.entities}, _integers(trees)))
+    return found
+
+
+def _integers(trees: Iterable[ast.expr]) -> list[int]:
+    constants = (node.value for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant))
+    return [value for value in constants if type(value) is int]
 
 
 def stores_result(operation: Operation) -> bool:

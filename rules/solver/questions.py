@@ -70,9 +70,6 @@ class Questions:
             insist=True,
         )
 
-    def returns(self) -> Question:
-        return Question(formula=lambda encoding: encoding.table.returns, confirm=self.returning)
-
     def _stuck(self, arguments: Arguments, reported: Groups, *, pinned: bool) -> bool:
         rules, results = self.returning(arguments), self.results(arguments)
         if not rules or any(set(group) <= set(rules) for group in reported):

@@ -1,35 +1,42 @@
 """Steering Z3 to states that read like real ones."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from datetime import date
 from itertools import combinations
 
 from ..model import Entity
 from .encoding import Encoding
 from .engine import Wish, wishes
 from .symbolic.basics import equal, optional
+from .symbolic.dates import DAY
 from .symbolic.logic import Term, both, implies, negate
-from .symbolic.tables import field_of
+from .symbolic.regex import only
+from .symbolic.tables import field_of, may_differ
 from .symbolic.values import Atom, Many, Row, Value, is_a, part
+
+_FIRST_DAY = date(2024, 1, 1).toordinal()
 
 _Cell = tuple[Term, str, Value]
 """Where a value is there, a text that would suit it, and the value."""
 
 
-def preferences(encoding: Encoding, *, crowded: bool = False) -> list[Wish]:
-    """`crowded` is for a state with rows that the call must leave alone, and with no two values alike."""
-    theory, tables = encoding.theory, _tables(encoding)
+def preferences(encoding: Encoding) -> list[Wish]:
+    """For as few rows as will do."""
+    tables = _tables(encoding)
     if not tables:
-        return list(wishes(theory, encoding.values.values()))
+        return wishes(encoding.theory, encoding.values.values())
+    few = [rows.length <= most for most in (2, 1, 0) for _, rows in tables]
+    return [*few, encoding.theory.hints, *_plain(encoding, list(_cells(encoding, tables)))]
+
+
+def crowd(encoding: Encoding) -> list[Wish]:
+    """For a call that changes all that it can, among rows that it must leave alone, with no two values alike."""
+    theory, tables = encoding.theory, _tables(encoding)
     cells = list(_cells(encoding, tables))
-    sizes = [rows.length <= most for most in (2, 1, 0) for _, rows in tables]
-    return [
-        *([[rows.length == 2 + bool(entity.references) for entity, rows in tables]] if crowded else []),
-        *sizes[: None if not crowded else 0],
-        theory.hints,
-        *([list(_unlike(encoding, tables)), list(_numbers_apart(cells))] if crowded else []),
-        list(_readable(encoding, cells)),
-        wishes(theory, encoding.values.values()),
-    ]
+    changed = [may_differ(theory, entity, rows, encoding.outcome[0][entity.table]) for entity, rows in tables]
+    full = [rows.length == 2 + bool(entity.references) for entity, rows in tables]
+    apart = [*_unlike(encoding, tables), *_numbers_apart(cells)]
+    return [full, changed, theory.hints, apart, *_plain(encoding, cells)]
 
 
 def _tables(encoding: Encoding) -> list[tuple[Entity, Many]]:
@@ -63,12 +70,23 @@ def _within(there: Term, text: str, value: Value) -> Iterator[_Cell]:
         yield there, text, value
 
 
-def _readable(encoding: Encoding, cells: list[_Cell]) -> Iterator[Term]:
+def _plain(encoding: Encoding, cells: list[_Cell]) -> list[Wish]:
     theory = encoding.theory
-    atoms = [(there, text, value) for there, text, value in cells if isinstance(value, Atom)]
-    yield from (implies(there, atom.term == theory.text(text)) for there, text, atom in atoms if atom.kind == "str")
-    yield from (implies(there, atom.term != theory.text("")) for there, _, atom in atoms if atom.kind == "str")
-    yield from (implies(there, atom.term >= 1) for there, _, atom in atoms if atom.kind == "int")
+
+    def wish(kind: str, want: Callable[[Term, str], Term]) -> list[Term]:
+        atoms = ((there, text, value) for there, text, value in cells if isinstance(value, Atom) and value.kind == kind)
+        return [implies(there, want(atom.term, text)) for there, text, atom in atoms]
+
+    return [
+        wish("int", lambda term, _: term >= 1),
+        wish("str", lambda term, text: term == theory.text(text)),
+        wish("str", lambda term, _: term != theory.text("")),
+        wish("date", lambda term, _: both(term >= _FIRST_DAY, term <= _FIRST_DAY + 45)),
+        wish("datetime", lambda term, _: both(term >= _FIRST_DAY * DAY, term <= (_FIRST_DAY + 45) * DAY)),
+        wish("int", lambda term, _: term <= 20),
+        wish("str", lambda term, _: only(theory, term, [(ord("0"), ord("z"))])),
+        wishes(theory, encoding.values.values()),
+    ]
 
 
 def _unlike(encoding: Encoding, tables: list[tuple[Entity, Many]]) -> Iterator[Term]:

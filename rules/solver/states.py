@@ -2,19 +2,22 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from contextlib import suppress
+from itertools import chain, product
 from typing import Any
 
 from ..effects import tables, violated
-from ..evaluate import Evaluator
-from ..model import Arguments, Entity, Operation
+from ..evaluate import Evaluator, Undefined
+from ..model import Arguments, Entity, Invariant, Operation, State
 from ..typecheck.relations import required
-from ..types import Type
+from ..types import STR, Type
 from .concrete import simplest
-from .footprint import relevant_tables
+from .footprint import counted, relevant_tables
 from .samples import Sampler, nth
+from .symbolic.unknowns import SIZE
 
 _MOST_ROWS = 300
+_CROWDED_STARTS = 4
 
 Draft = dict[str, Any]
 
@@ -29,6 +32,12 @@ def is_valid(evaluator: Evaluator, operation: Operation, arguments: Arguments) -
     if len(fresh) < len(operation.fresh) or not all(_is_new(key, arguments[table]) for table, key in fresh):
         return False
     return not violated(evaluator, tables(module, arguments))
+
+
+def keeps(evaluator: Evaluator, invariant: Invariant, state: State) -> bool:
+    with suppress(Undefined):
+        return bool(evaluator.value(None, invariant.condition, state))
+    return False
 
 
 def _is_new(key: Any, rows: Mapping[Any, Any]) -> bool:
@@ -50,6 +59,7 @@ class StateSampler(Sampler):
         entities = [entity for entity in module.entities if entity.table in relevant]
         inputs = {name: type for name, type in types.items() if name not in tables(module, dict.fromkeys(types, ()))}
         starts = [{name: simplest(type, self._session.evaluator.records) for name, type in types.items()}, *near]
+        yield from self._at_limits(near[-_CROWDED_STARTS:], inputs, entities)
         while True:
             self._recent = {}
             start = self._random.choice(starts)
@@ -57,6 +67,21 @@ class StateSampler(Sampler):
             for _ in range(self._random.randint(1, 4)):
                 self._change(draft, inputs, entities)
             yield self._with_new_keys(draft)
+
+    def _at_limits(
+        self, starts: Sequence[Arguments], inputs: Mapping[str, Type], entities: Sequence[Entity]
+    ) -> Iterator[Arguments]:
+        """Tables with about as many rows as the rules count up to."""
+        module = self._session.module
+        sizes = {(limit + step, table) for table, limit in counted(module, self._operation) for step in (-1, 0, 1)}
+        for (size, table), start in product(sorted(sizes), starts):
+            entity = module.entity(table)
+            for name in entity.key if entity in entities and SIZE < size <= _MOST_ROWS else ():
+                draft = {**start, **tables(module, start)}
+                if not draft[table]:
+                    self._add(draft, inputs, entity)
+                self._crowd(draft, entity, size, name)
+                yield self._with_new_keys(draft)
 
     def _change(self, draft: Draft, inputs: Mapping[str, Type], entities: Sequence[Entity]) -> None:
         if inputs and (not entities or self._chance(0.4)):
@@ -68,7 +93,7 @@ class StateSampler(Sampler):
             if not rows or self._chance(0.3):
                 self._add(draft, inputs, entity)
             elif self._chance(0.4):
-                self._crowd(draft, entity)
+                self._crowd(draft, entity, self._random.randint(2, 8), self._random.choice(entity.key))
             else:
                 self._edit(draft, inputs, entity)
 
@@ -86,6 +111,8 @@ class StateSampler(Sampler):
 
     def _add(self, draft: Draft, inputs: Mapping[str, Type], entity: Entity, depth: int = 3) -> None:
         fields = {field.name: self._related(draft, inputs, field.type) for field in entity.record.fields}
+        if self._chance(0.7):
+            fields |= {field.name: field.name for field in entity.record.fields if field.type == STR}
         for to in entity.references:
             if not draft[to.table] and depth:
                 self._add(draft, inputs, self._session.module.entity(to.table), depth - 1)
@@ -100,12 +127,11 @@ class StateSampler(Sampler):
         row = dataclasses.replace(row, **{field.name: self._related(draft, inputs, field.type)})
         rows[_key(entity, row)] = row
 
-    def _crowd(self, draft: Draft, entity: Entity) -> None:
-        """Copies of one row, up to a number that the rules mention."""
+    def _crowd(self, draft: Draft, entity: Entity, size: int, differing: str) -> None:
+        """Fills the table with copies of one row."""
         rows = draft[entity.table]
-        row, size = self._random.choice(list(rows.values())), min(self._size(0.8), _MOST_ROWS)
-        varied = {self._random.choice(entity.key)}
-        if self._chance(0.4):
+        row, varied = self._random.choice(list(rows.values())), {differing}
+        if self._chance(0.3):
             varied |= {field.name for field in entity.record.fields} - {to.field for to in entity.references}
         for index in range(1, size):
             if len(rows) < size:

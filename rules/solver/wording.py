@@ -144,7 +144,8 @@ def broken_invariant(
 ) -> Problem:
     read = tables_of(module, invariant)
     changed = {name: rows for name, rows in after.items() if name in read and rows != witness[name]}
-    message = f"after {labels(rules)}, {invariant.label} does not hold of {_tables(changed)}"
+    broken = invariant.label if invariant.kind == "written" else f"`{invariant.label}`"
+    message = f"{labels(rules)} would break {broken}, leaving {_tables(changed)}"
     deletes = invariant.kind == "references" and any(effect.action == "del" for effect in effects_of(rules))
     problem = _problem(
         "invariant", operation, rules, witness, message, _REPAIRS["deletion" if deletes else invariant.kind]

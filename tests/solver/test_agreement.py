@@ -179,7 +179,7 @@ def test_two_versions_are_told_apart_where_the_second_allows_more(seed):
         return ours is not None and (theirs is None or not theirs <= ours)
 
     answer = distinguish(strict.module, lax.module, "f")
-    if answer == "equivalent":
+    if answer in ("equivalent", "equivalent_bounded"):
         assert not any(map(allows_more, inputs(strict, lax)))
     else:
         assert allows_more(answer) or lax.verdict(answer)[0] == "stuck"

@@ -126,6 +126,11 @@ def test_a_shifted_boundary_is_told_apart_and_a_reworded_one_is_not():
     assert distinguish(module, module_of(SHIPPING.replace(">= 5000", "> 4999")), "f") == "equivalent"
 
 
+def test_sameness_on_short_lists_is_not_called_equivalence():
+    one, other = (module_of(f"f(xs: list[int]) -> int\nR1: ALWAYS result == sum({xs})") for xs in ("xs", "sorted(xs)"))
+    assert distinguish(one, other, "f") == "equivalent_bounded"
+
+
 def test_threads_get_the_same_answers():
     modules = [module_of(text) for text in list(PROBLEMS.values())[:6]]
     with ThreadPoolExecutor(3) as pool:

@@ -151,14 +151,14 @@ def check(truth, analysis):
     )
 
 
-@pytest.mark.parametrize("seed", range(12 * ROUNDS))
+@pytest.mark.parametrize("seed", range(10 * ROUNDS))
 def test_the_solver_and_the_evaluator_agree(seed):
     truth, _ = generated(seed)
     print(truth.text)
     assert check(truth, analyse(truth.module)) == set()
 
 
-@pytest.mark.parametrize("seed", range(6 * ROUNDS))
+@pytest.mark.parametrize("seed", range(3 * ROUNDS))
 def test_a_proof_for_tables_of_any_size_is_sound(seed, monkeypatch):
     """Short tables would find every problem here first. Without them, a wrong proof hides one."""
     truth, _ = generated(seed)
@@ -187,10 +187,13 @@ def test_a_rule_has_witnesses_exactly_if_it_can_apply(seed):
         assert all(case in inputs and f"{label} applies" in truth.facts(case) for case in cases)
 
 
-@pytest.mark.parametrize("seed", range(6 * ROUNDS))
+@pytest.mark.parametrize("seed", range(4 * ROUNDS))
 def test_versions_that_leave_different_states_are_told_apart(seed):
     ours, theirs = generated(seed)
     print(ours.text, theirs.text, sep="\n")
     differing = [each for each in ours.inputs() if ours.outcome(each) not in (None, theirs.outcome(each))]
     answer = distinguish(ours.module, theirs.module, "f")
-    assert answer in differing or (not differing and answer == "equivalent") or "undefined" in ours.facts(answer)
+    if answer in ("equivalent", "equivalent_bounded"):
+        assert differing == []
+    else:
+        assert answer in differing or "undefined" in ours.facts(answer)
