@@ -7,9 +7,11 @@ from ..core.errors import ServiceError, UsageError
 from ..core.events import Listener, Notice
 from ..core.model_settings import ModelSettings
 from .catalogue import CATALOGUE, Entry, find_entry, is_small, suitable
+from .endpoint import Endpoint
+from .hardware import find_gpus, idle_gpu_advice
 from .protocol import Reply, Request
 from .runtime import Runtime, this_machine
-from .server import Endpoint, ServerModel
+from .server import ServerModel
 from .weights import cached, fetch
 
 _CONTEXT_OF_A_FILE = 8192
@@ -17,8 +19,7 @@ _CONTEXT_OF_A_FILE = 8192
 
 class EmbeddedModel:
     def __init__(self, settings: ModelSettings, listener: Listener) -> None:
-        if settings.base_url:
-            raise UsageError("The embedded model takes no base URL.", "Leave out --provider or --base-url.")
+        self._preset = settings.preset
         self._wanted = _named(settings.model) if settings.model else None
         self._timeout = settings.model_timeout
         self._listener = listener
@@ -43,18 +44,26 @@ class EmbeddedModel:
         self._server = self._runtime = None
 
     def _choose(self) -> tuple[str, Path, int]:
+        machine = this_machine()
+        if not machine.gpu and (gpus := find_gpus()):
+            self._listener(Notice(idle_gpu_advice(gpus)))
         if isinstance(self._wanted, Path):
             return self._wanted.stem, self._wanted, _CONTEXT_OF_A_FILE
-        entries = [self._wanted] if self._wanted else suitable(this_machine())
-        entry, weights = first_available(entries, self._listener)
+        entries = [self._wanted] if self._wanted else suitable(machine)
+        entry, weights = best_to_be_had(_for_preset(entries, self._preset), self._listener)
         return entry.name, weights, entry.context
 
 
-def first_available(entries: list[Entry], listener: Listener) -> tuple[Entry, Path]:
-    """A model on disk comes before a better one on the hub: no run starts with a download that it does not need."""
-    for entry in entries:
-        if weights := cached(entry):
-            return entry, weights
+def _for_preset(entries: list[Entry], preset: str | None) -> list[Entry]:
+    """Unless `premium` is asked for, no run starts with a download that it does not need."""
+    if preset == "premium":
+        return entries
+    ordered = entries[::-1] if preset == "fast" else entries
+    return [entry for entry in ordered if cached(entry)] or ordered
+
+
+def best_to_be_had(entries: list[Entry], listener: Listener) -> tuple[Entry, Path]:
+    """The first that is on disk or that the hub gives."""
     for entry, following in pairwise(entries):
         try:
             return entry, fetch(entry, listener)

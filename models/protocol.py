@@ -1,9 +1,11 @@
 """What Forge asks of a model, and what comes back."""
 
-from collections.abc import Callable
 from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel
+
+CLIENT = "client"
+"""The provider that is whoever calls `forge answer`, and the model's name in its replies."""
 
 
 class Request(BaseModel, frozen=True):
@@ -23,6 +25,8 @@ class Request(BaseModel, frozen=True):
     seed: int = 0
     demanding: bool = False
     """Beyond a small model. One that is known to be small declines, at no cost."""
+    stuck: bool = False
+    """Earlier attempts have failed, so a stronger model is asked if the user named one."""
 
 
 class Reply(BaseModel, frozen=True):
@@ -33,6 +37,8 @@ class Reply(BaseModel, frozen=True):
     declined: bool = False
     prompt_tokens: int = 0
     output_tokens: int = 0
+    cost: float | None = None
+    """In US dollars at list price, where that is known. A model on this machine costs 0."""
 
 
 class Model(Protocol):
@@ -41,6 +47,3 @@ class Model(Protocol):
         ...
 
     def close(self) -> None: ...
-
-
-Ask = Callable[[Request], Reply]

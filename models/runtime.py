@@ -6,7 +6,6 @@ import secrets
 import subprocess
 import sys
 import tempfile
-from importlib import import_module
 from pathlib import Path
 
 import psutil
@@ -61,10 +60,17 @@ class Runtime:
 
 
 def this_machine() -> Machine:
-    devices = import_module("xllamacpp").get_device_info()
-    gpus = [device for device in devices if device["type"].name.endswith("GPU")]
-    if gpus:
-        return Machine(sum(gpu["memory_free"] for gpu in gpus), _cores(), gpu=True)
+    """Asked of a child, which sees a build that was just installed, and whose hold on a GPU ends with it."""
+    done = subprocess.run(
+        [sys.executable, "-P", str(_CHILD), "gpus"], capture_output=True, text=True, errors="replace", check=False
+    )
+    if done.returncode:
+        raise ServiceError(
+            f"llama.cpp does not start on this machine:\n{tail(done.stderr, lines=4)}",
+            "Reinstall the xllamacpp package, or use a server with --base-url.",
+        )
+    if free := json.loads(done.stdout):
+        return Machine(sum(free), _cores(), gpu=True)
     return Machine(min([psutil.virtual_memory().available, *_limits(_MEMORY_LIMIT)]), _cores(), gpu=False)
 
 

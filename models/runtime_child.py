@@ -1,7 +1,8 @@
 """The process that hosts llama.cpp, run as a script.
 
 It reads its options as one line of JSON, prints its address, and lives until its standard input closes. The system
-closes that pipe however Forge ends, so not even kill -9 leaves a model in memory.
+closes that pipe however Forge ends, so not even kill -9 leaves a model in memory. With the argument `gpus` it only
+prints the free memory of each GPU that it can use.
 """
 
 import json
@@ -32,13 +33,21 @@ def _serve(options: dict[str, Any]) -> Any:
     return llama.Server(params)
 
 
+def _free_on_gpus() -> list[int]:
+    devices = import_module("xllamacpp").get_device_info()
+    return [device["memory_free"] for device in devices if device["type"].name.endswith("GPU")]
+
+
 def main() -> None:
+    # llama.cpp logs to standard output too, which must carry the answer alone.
+    parent = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    if sys.argv[1:] == ["gpus"]:
+        print(json.dumps(_free_on_gpus()), file=parent, flush=True)
+        return
     options = json.loads(sys.stdin.readline())
     watcher = threading.Thread(target=_exit_with_parent, daemon=True)
     watcher.start()
-    # llama.cpp logs to standard output too, which must carry the address alone.
-    parent = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
     server = _serve(options)
     print(server.listening_address, file=parent, flush=True)
     watcher.join()

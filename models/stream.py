@@ -36,6 +36,7 @@ class _Chunk(BaseModel):
 
     choices: list[_Choice] | None = None
     usage: _Usage | None = None
+    system_fingerprint: str | None = None
 
 
 @dataclass
@@ -44,8 +45,10 @@ class Received:
     finish_reason: str | None = None
     prompt_tokens: int = 0
     output_tokens: int = 0
+    is_from_ollama: bool = False
 
     def add(self, chunk: _Chunk) -> str:
+        self.is_from_ollama |= chunk.system_fingerprint == "fp_ollama"
         if chunk.usage:
             self.prompt_tokens = chunk.usage.prompt_tokens or 0
             self.output_tokens = chunk.usage.completion_tokens or 0
@@ -59,7 +62,7 @@ class Received:
 def receive(
     stream: Stream[ChatCompletionChunk], max_tokens: int, seconds: float, show: Callable[[str], None]
 ) -> Received:
-    """Raises TimeoutError after `seconds`, and ValueError for what is not a chat completion."""
+    """Raises TimeoutError after `seconds`, and ValueError for what is not a whole chat completion."""
     # A read time-out alone would never end a server that sends nothing but keep-alive comments.
     deadline = threading.Timer(seconds, stream.close)
     deadline.daemon = True
@@ -92,7 +95,7 @@ def _gather(chunks: Iterable[_Chunk], max_tokens: int, show: Callable[[str], Non
         if number > max_tokens * _CHUNKS_A_TOKEN or len(received.text) > max_tokens * _CHARACTERS_A_TOKEN:
             received.finish_reason = "length"
             break
-    if not (received.text or received.finish_reason):
-        raise ValueError("no completion")
+    if not received.finish_reason:
+        raise ValueError("the reply has no end")
     received.text = _THOUGHTS.sub("", received.text)
     return received

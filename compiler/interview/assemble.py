@@ -40,14 +40,16 @@ def _with_return_type(part: Part) -> Part:
 def _return_types(part: Part) -> Iterator[str]:
     """Likeliest first. The type checker picks, except between int and float, which it lets mix."""
     signature, _, statements = part
-    bodies = [re.sub(QUOTED, "''", each.body) for each in statements]
-    results = " ".join(body.partition("result")[2] for body in bodies)
-    floats = [rf"\b{each.name}\b" for each in signature.parameters if "float" in each.annotation]
-    is_fraction = re.search("|".join([r"\d\.\d|(?<!/)/(?!/)", *floats]), results)
-    number = "float" if is_fraction else "int"
+    results = " ".join(re.sub(QUOTED, "''", each.body).partition("result")[2] for each in statements)
+    number = "float" if _has_fractions(results, signature) else "int"
     likeliest = ["bool", number] if re.search(r"\b(?:True|False)\b|[<>]|==.*==\s*\d+\)", results) else [number, "bool"]
     for each in (*likeliest, "str", *(parameter.annotation for parameter in signature.parameters), "list[str]"):
         yield f"{each} | None" if "is None" in results and "None" not in each else each
+
+
+def _has_fractions(results: str, signature: Signature) -> bool:
+    floats = [rf"\b{each.name}\b" for each in signature.parameters if "float" in each.annotation]
+    return bool(re.search("|".join([r"\d\.\d|(?<!/)/(?!/)", *floats]), results))
 
 
 def _text(name: str, parts: Sequence[Part]) -> str:

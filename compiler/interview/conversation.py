@@ -1,11 +1,14 @@
 """The interview's course: draft, put doubts to the user, then ask about the solver's problems until none is left."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from ...core.errors import BlockedError
-from ...rules.evaluate import Evaluator
+from ...models.protocol import CLIENT
+from ...rules.evaluate import Evaluator, TooCostly, Undefined
 from ...rules.problems import Problem, RulesError
 from ...rules.solver import analyse
 from ...rules.values import from_json
@@ -14,7 +17,8 @@ from . import answers, stepwise, whole
 from .asking import unusable
 from .draft import Draft, Statement
 from .grounding import unused_inputs
-from .topics import TOPICS
+from .second_draft import Disagreement, disagreements
+from .topics import TOPICS, short_outcome
 
 _MOST_QUESTIONS = 60
 _MOST_ANSWERS = 6
@@ -29,7 +33,7 @@ class Conversation:
 
     def begin(self) -> Draft:
         try:
-            return self._confirm(*whole.write(whole.Task(self.intent), self.dialogue))
+            return self._compared(whole.write(whole.Task(self.intent), self.dialogue))
         except whole.Malformed as error:
             if not stepwise.within_reach(self.intent):
                 raise unusable(str(error)) from error
@@ -71,12 +75,31 @@ class Conversation:
 
         return self._ask(question, apply)
 
+    def _compared(self, first: whole.Result) -> Draft:
+        """A client remembers its first draft, and a draft that the user has corrected needs no second."""
+        draft = self._confirm(first.draft, first.doubts)
+        if first.model != CLIENT and draft is first.draft:
+            for disagreement in disagreements(first.draft, first.task, self.dialogue):
+                draft = self._ask(disagreement.question(), partial(self._decided, draft, disagreement))
+        return draft
+
+    def _decided(self, draft: Draft, disagreement: Disagreement, answer: Answer) -> Draft:
+        """The answer becomes an example, which the solver then holds the rules to."""
+        name, asked = disagreement.operation, disagreement.question().text
+        outcome = short_outcome(draft.module.operation(name), answer.text)
+        if outcome is None or answers.written_rules(answer.text):
+            return self._change(draft, answer.text, asked, name)
+        said = f"{disagreement.call} gives {answers.bare(answer.text)}."
+        if outcome != short_outcome(draft.module.operation(name), disagreement.found.first):
+            draft = self._change(draft, said, asked, name)
+        return _with_example(draft, disagreement, outcome, f"Answer: {said}")
+
     def _confirm(self, draft: Draft, doubts: list[str]) -> Draft:
         if not doubts:
             return draft
         listed = "".join(f"\n- {doubt}" for doubt in doubts)
-        text = f"This draft may not say what you meant:{listed}\n\n{draft.text}\nAnswer yes to keep it, or say what to change."
-        question = Question(text=text, choices=("yes",))
+        text = f"This draft may not say what you meant:{listed}\n\n{draft.text}"
+        question = Question(text=f"{text}\nAnswer yes to keep it, or say what to change.", choices=("yes",))
         return self._ask(
             question, lambda answer: draft if answers.is_yes(answer.text) else self._change(draft, answer.text, listed)
         )
@@ -114,7 +137,8 @@ class Conversation:
         if not self._is_small:
             task = whole.Task(self.intent, draft, words, question, tuple(self._said))
             try:
-                return self._confirm(*whole.write(task, self.dialogue))
+                result = whole.write(task, self.dialogue)
+                return self._confirm(result.draft, result.doubts)
             except whole.Malformed as error:
                 raise unusable(str(error)) from error
             except whole.Declined:
@@ -141,6 +165,21 @@ def _restored(draft: Draft, document: dict[str, Any]) -> Problem:
         rules=tuple(document["rules"]),
         witness=inputs and {each.name: from_json(evaluator, each.type, inputs[each.name]) for each in parameters},
     )
+
+
+def _with_example(draft: Draft, disagreement: Disagreement, outcome: str, because: str) -> Draft:
+    """The answer `error` leaves the kind of error to the rules."""
+    name = disagreement.operation
+    expected = outcome.replace("result is", "result ==").removeprefix("result ")
+    extended = draft.add(name, Statement(f"EXAMPLE {disagreement.call} {expected}", because))
+    example = extended.find(draft.next_label())
+    if not (example and example.raises):
+        return extended
+    evaluator, operation = Evaluator(extended.module), extended.module.operation(name)
+    with suppress(Undefined, TooCostly):
+        if raised := evaluator.decide(operation, evaluator.example(operation, example)).raises:
+            return extended.rewrite(example, Statement(f"EXAMPLE {disagreement.call} RAISES {raised.error}", because))
+    return extended
 
 
 def _with_rule(draft: Draft, label: str, body: str, operation: str) -> Draft:

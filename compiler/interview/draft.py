@@ -41,6 +41,13 @@ class Draft:
     def rules(self) -> Iterator[tuple[Operation, Rule]]:
         return ((operation, rule) for operation in self.module.operations for rule in operation.rules)
 
+    def outline(self) -> str:
+        """The statements that declare the module, its types, its errors and its operations."""
+        lines = self.text.split("\n")
+        heads = {"MODULE", "TYPE", "RECORD", "ERROR", "OPERATION"}
+        kept = [each for each in split_statements(tokenize(self.text)) if each[0].text in heads]
+        return "\n".join(line for each in kept for line in lines[each[0].line - 1 : each[-1].line])
+
     def find(self, label: str) -> Rule | None:
         return next((rule for _, rule in self.rules() if rule.label.lower() == label.lower()), None)
 

@@ -7,6 +7,7 @@ from .wording.clauses import Clause
 from .wording.cues import kind_of
 
 ANY_RETURN = r'root ::= "return " [^\n]{1,160}'
+_COMPARATORS = ("==", "!=", "<", ">", "<=", ">=")
 
 
 def one_of(options: Iterable[str]) -> str:
@@ -18,24 +19,34 @@ def signature_grammar(name: str, inputs: Sequence[str]) -> str:
     return f'root ::= "def " {name} "(" ' + ' ", " '.join(inputs) + ' ")"'
 
 
-def clause_grammar(clause: Clause) -> str:
-    parameters = clause.signature.parameters
-    flags = [form.format(each.name) for each in parameters if kind_of(each) == "flag" for form in ("{}", "not {}")]
+def clause_grammar(clause: Clause, *, is_read: bool) -> str:
+    """Where the clause `is_read`, its words show whether it has a condition. A small model tends to drop it."""
     tests = clause.all("test")
-    operators = [operator for test in tests for operator, _ in test.bounds] or ["==", "!=", "<", ">", "<=", ">="]
+    joined = f'"if " test ((" and " | " or ") test){{0,{len(tests) + 1}}} ": "'
+    condition = joined if tests else "" if is_read else f"({joined})?"
+    # This lets the model say that the number after an unfamiliar verb changes the result instead of being it.
+    changed = "" if clause.announces_its_result else ' | "return usual " [-+*] " " term'
     return "\n".join(
         [
-            'root ::= ("if " test ((" and " | " or ") test){0,2} ": ")? outcome',
-            f'test ::= sum " " {one_of(operators)} " " sum' + (f" | {one_of(flags)}" if flags else ""),
-            'outcome ::= "return " sum' + (' | "raise ValueError"' if clause.all("error", "must", "forbid") else ""),
+            f"root ::= {condition} outcome",
+            f"test ::= {_test(clause)}",
+            'outcome ::= "return " sum'
+            + changed
+            + ' | "raise ValueError"' * bool(clause.all("error", "must", "forbid")),
             'sum ::= term (" " [-+*/%] " " term){0,3}',
             f"term ::= {one_of(_terms(clause))}",
         ]
     )
 
 
+def _test(clause: Clause) -> str:
+    flags = [each.name for each in clause.signature.parameters if kind_of(each) == "flag"]
+    operators = [operator for test in clause.all("test") for operator, _ in test.bounds] or _COMPARATORS
+    return " | ".join([f'sum " " {one_of(operators)} " " sum', *(f'"not "? "{flag}"' for flag in flags)])
+
+
 def _terms(clause: Clause) -> list[str]:
     inputs = [each for each in clause.signature.parameters if kind_of(each) != "flag"]
     lengths = [f"len({each.name})" for each in inputs if kind_of(each) in {"text", "collection"}]
     operands = [operand for test in clause.all("test") for _, operand in test.bounds]
-    return [each.name for each in inputs] + lengths + operands + [cue.code for cue in clause.all("value")] or ["0"]
+    return [cue.code for cue in clause.all("value")] + [each.name for each in inputs] + lengths + operands or ["0"]

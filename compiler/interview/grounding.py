@@ -6,16 +6,18 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 from ...rules.format import rule_text
 from ...rules.model import Operation, Rule
 from ...rules.names import free_names
 from ...rules.outcomes import fixed_value
 from ...rules.syntax.tokens import tokenize
+from ...rules.types import Field
 from .draft import Draft
 from .wording import vocabulary
 from .wording.cues import scan
-from .wording.prose import QUOTED, Signature, parse_expression, plain, sentences, written
+from .wording.prose import QUOTED, Parameter, Signature, plain, sentences, written
 
 _OPERATORS: dict[type, str] = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _STRUCTURAL = {0, 1, 2}
@@ -45,7 +47,8 @@ def doubts(draft: Draft, evidence: Evidence) -> list[str]:
         if rule_text(rule) not in settled:
             found += [*_unquoted(rule, evidence), *_invented(rule, evidence), *_misplaced_bounds(rule)]
     if evidence.earlier is None:
-        found += [*_invented_elsewhere(draft, evidence), *_uncovered(draft, evidence), *unused_inputs(draft)]
+        found += [*_invented_elsewhere(draft, evidence), *_uncovered(draft, evidence)]
+        found += [*_unused_names(draft, evidence), *unused_inputs(draft)]
     return list(dict.fromkeys(found))
 
 
@@ -53,9 +56,10 @@ def departures(draft: Draft, intent: str) -> Iterator[str]:
     """Where the draft differs from a signature that the user wrote. These are faults, not doubts."""
     operations = {operation.name: operation for operation in draft.module.operations}
     for code in (each.code for each in written(plain(intent))):
-        if isinstance(code, Signature) and _is_declared(code, operations, intent):
-            if code.name not in operations or not _matches(operations[code.name], code):
-                yield f"The signature must be as the user wrote it: {code}"
+        if not (isinstance(code, Signature) and _is_declared(code, operations, intent)):
+            continue
+        if code.name not in operations or not _matches(operations[code.name], code):
+            yield f"The signature must be as the user wrote it: {code}"
 
 
 def _is_declared(code: Signature, operations: dict[str, Operation], intent: str) -> bool:
@@ -68,11 +72,13 @@ def _is_declared(code: Signature, operations: dict[str, Operation], intent: str)
 def _matches(operation: Operation, code: Signature) -> bool:
     if [each.name for each in operation.parameters] != [each.name for each in code.parameters]:
         return False
-    pairs = list(zip(operation.parameters, code.parameters, strict=True))
-    types = [(operation.returns, code.returns), *((field.type, own.annotation) for field, own in pairs)]
-    defaults = [ast.unparse(field.default) if field.default else "" for field, own in pairs if own.default]
-    same_types = all(_same_type(text, str(kind), kind.spelt_out()) for kind, text in types)
-    return same_types and defaults == [own.default for own in code.parameters if own.default]
+    same_inputs = all(map(_same_input, operation.parameters, code.parameters))
+    return same_inputs and _same_type(code.returns, str(operation.returns), operation.returns.spelt_out())
+
+
+def _same_input(field: Field, own: Parameter) -> bool:
+    default = ast.unparse(field.default) if field.default else ""
+    return own.default in {"", default} and _same_type(own.annotation, str(field.type), field.type.spelt_out())
 
 
 def _same_type(annotation: str, *spellings: str) -> bool:
@@ -113,13 +119,16 @@ def _unquoted(rule: Rule, evidence: Evidence) -> Iterator[str]:
 
 def _uncovered(draft: Draft, evidence: Evidence) -> Iterator[str]:
     """A sentence that only describes is accounted for by a description or a comment that repeats it."""
-    quotes = [_key(rule.because) for _, rule in draft.rules() if rule.because]
+    quotes = [_key(rule.because).split() for _, rule in draft.rules() if rule.because]
     names = [f" {operation.name.lower()} " for operation in draft.module.operations]
     for sentence in sentences(evidence.words):
         key = _key(sentence)
-        is_quoted = key in _key(draft.text) or any(set(quote.split()) <= set(key.split()) for quote in quotes)
+        is_quoted = key in _key(draft.text) or any(map(set(key.split()).issuperset, quotes))
         if not is_quoted and not any(name in key for name in names) and not any(written(sentence)):
             yield f'No rule comes from "{sentence}"'
+
+
+def _unused_names(draft: Draft, evidence: Evidence) -> Iterator[str]:
     for name in re.findall(r"\b[a-z]\w*_\w+", re.sub(QUOTED, "", evidence.words)):
         if name not in _code_of(draft):
             yield f"The rules do not use the name `{name}`."
@@ -192,14 +201,16 @@ def _constants_from_nowhere(
     text = evidence.everything
     known = [form for number in _said_numbers(text) for form in _forms(number, text)]
     for constant in _constants(node):
-        value = constant.value
-        if isinstance(value, str) and re.fullmatch(r"[\d.]*\d", value):
-            value = float(value) if parse_expression(value) else value
-        if isinstance(value, str) and _key(value.replace("_", " ")).strip() not in _key(text.replace("_", " ")):
-            yield value
-        elif type(value) in {int, float} and isinstance(value, int | float) and not _among([value], known):
-            if value not in _STRUCTURAL or constant is whole_result:
-                yield value
+        is_structural = constant.value in _STRUCTURAL and constant is not whole_result
+        if not (is_structural or _is_said(constant.value, text, known)):
+            yield constant.value
+
+
+def _is_said(value: object, text: str, numbers: list[float]) -> bool:
+    if isinstance(value, str) and not re.fullmatch(r"\d+(?:\.\d+)?", value):
+        return _key(value.replace("_", " ")).strip() in _key(text.replace("_", " "))
+    is_number = isinstance(value, str | int | float) and not isinstance(value, bool)
+    return not is_number or _among([float(str(value))], numbers)
 
 
 def _constants(node: ast.AST) -> Iterator[ast.Constant]:
@@ -217,10 +228,11 @@ def _constants(node: ast.AST) -> Iterator[ast.Constant]:
 def _misplaced_bounds(rule: Rule) -> Iterator[str]:
     """The number itself must fall on the side where the words put it: `< 18` fits "at least 18", `> 18` does not."""
     said = [bound for cue in scan(plain(rule.because)) for bound in cue.bounds if bound[0] in _OPERATORS.values()]
-    for operator, operand in (pair for part in _parts(rule) for pair in _comparisons(part)):
+    for operator, operand in chain.from_iterable(map(_comparisons, _parts(rule))):
         worded = {word for word, number in said if _among(list(_numbers(number)), [operand])}
         if worded and not worded & {operator, vocabulary.OPPOSITE[operator]}:
-            yield f'{rule.label} has `{operator} {operand:g}`, but "{rule.because}" reads as `{min(worded)} {operand:g}`.'
+            read = f"{min(worded)} {operand:g}"
+            yield f'{rule.label} has `{operator} {operand:g}`, but "{rule.because}" reads as `{read}`.'
 
 
 def _comparisons(node: ast.expr) -> Iterator[tuple[str, float]]:

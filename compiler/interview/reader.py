@@ -69,24 +69,28 @@ class Reader:
     def _choose(self, clause: Clause) -> Statement | None:
         """A draft of the model's that drops, adds or changes one of the user's words does not count against them."""
         allowed = readings(clause)
-        drafted = self._draft(clause, clause_grammar(clause), self.signature)
-        is_evident = len(allowed) == 1 and clause.announces_its_result
-        if len(allowed) == 1 and (drafted in allowed or (is_evident and _terms(drafted) != _terms(allowed[0]))):
-            return _statement(allowed[0], clause)
+        drafted = self._draft(clause, clause_grammar(clause, is_read=True), self.signature)
+        if len(allowed) > 1:
+            agree = drafted in allowed and clause.announces_its_result and drafted == self._second(clause, allowed)
+            return _statement(drafted, clause) if agree else self._ask_which(clause, allowed)
+        worded = allowed[0]
         if not clause.announces_its_result:
-            return _statement(allowed[0], clause) if [drafted.outcome] == [each.outcome for each in allowed] else None
-        # A small model favours the first input, so its second draft sees them in the other order.
-        options = [*allowed, drafted] if is_evident else allowed
-        turned = Signature(self.signature.name, self.signature.parameters[::-1])
-        second = self._draft(clause, f"root ::= {one_of(map(str, options))}", turned)
-        if second in allowed and (is_evident or second == drafted):
-            return _statement(second, clause)
-        return self._ask_which(clause, *options) if len(options) == 2 else None
+            return _statement(worded, clause) if drafted.outcome == worded.outcome else None
+        is_rival = drafted != worded and _terms(drafted) == _terms(worded)
+        if is_rival and self._second(clause, [worded, drafted]) == drafted:
+            return self._ask_which(clause, [worded, drafted])
+        return _statement(worded, clause)
 
-    def _ask_which(self, clause: Clause, one: Reading, other: Reading) -> Statement | None:
-        first, second = (self._alone(reading) for reading in (one, other))
-        if first is None or second is None:
-            return _statement(one, clause) if len(readings(clause)) == 1 else None
+    def _second(self, clause: Clause, options: list[Reading]) -> Reading:
+        """A small model favours the first input, so its second draft sees them in the other order."""
+        turned = Signature(self.signature.name, self.signature.parameters[::-1])
+        return self._draft(clause, f"root ::= {one_of(map(str, options))}", turned)
+
+    def _ask_which(self, clause: Clause, options: list[Reading]) -> Statement | None:
+        one, other, *more = options
+        first, second = self._alone(one), self._alone(other)
+        if more or first is None or second is None:
+            return None
         found = difference(first, second, self.signature.name, self.dialogue)
         if found is None:
             return _statement(one, clause)
@@ -116,7 +120,7 @@ class Reader:
         allowed = readings(clause)
         if len(allowed) == 1 and (allowed[0].condition or clause.all("default")):
             return _statement(allowed[0], clause)
-        grammar = clause_grammar(clause) if clause.has_outcome else ANY_RETURN
+        grammar = clause_grammar(clause, is_read=False) if clause.has_outcome else ANY_RETURN
         return _statement(self._draft(clause, grammar, self.signature), clause)
 
     def _ask(self, sentence: str, group: list[Clause], earlier: list[Statement]) -> list[Statement]:

@@ -13,11 +13,11 @@ from .wording import vocabulary
 from .wording.cues import scan
 from .wording.prose import QUOTED, Parameter, Signature, parse_signature
 
+_INPUTS = r"(?:input|parameter|argument)s?"
 INPUT_LIST = re.compile(
-    r"\b(?:(?:(?:that|which|it) )?(?:takes(?: in)?|taking|accepts|accepting|receives)|(?:that is |that, )?(?<!are )given"
-    r"|(?:its |the )(?:only )?(?:inputs?|parameters?|arguments?) (?:is|are)|with (?:the|an?|one|two|three) "
-    r"(?:single )?(?:inputs?|parameters?|arguments?)[,:]?) (?:(?:one|two|three|a single) (?:input|parameter|argument)s?[,:] )?"
-    r"(?!\d|(?:an? )?[$\"']|(?:one|two|three) )(?P<inputs>[^.:;\d\"]+?)"
+    r"\b(?:(?:(?:that|which|it) )?(?:takes(?: in)?|taking|accepts|accepting|receives)|(?:that is |that, )?"
+    rf"(?<!are )given|(?:its|the) (?:only )?{_INPUTS} (?:is|are)|with (?:the|an?|one|two|three) {_INPUTS}[,:]?)"
+    rf" (?:(?:one|two|three|a single) {_INPUTS}[,:] )?(?!(?:an? )?[$']|(?:one|two|three) )(?P<inputs>[^.:;\d\"]+?)"
     r"(?=[.:;]|$|,? (?:and )?(?:(?:it|the function|\w+_\w+) )?"
     r"(?:returns?|returning|gives?|tells|says|computes|calculates|works out|charges|classifies|labels)\b)",
     re.IGNORECASE,
@@ -36,6 +36,7 @@ _NOT_NAMES = re.compile(
     r"|str|string|s|how|many|much|whole"
 )
 _MOST_INPUTS = 5
+_Faults = Callable[[Signature], int]
 
 
 @dataclass(frozen=True)
@@ -54,19 +55,23 @@ def names_a_function(text: str) -> bool:
     return bool(_given_name(text) or INPUT_LIST.search(text))
 
 
-def complete(written: Signature | None, text: str, dialogue: Dialogue, faults: Callable[[Signature], int]) -> Signature:
+def complete(written: Signature | None, text: str, dialogue: Dialogue, faults: _Faults) -> Signature:
     """A signature with every input typed. `faults` counts the sentences of `text` that make no sense under one."""
-    if written and all(each.annotation for each in written.parameters):
-        return written
-    slots = _written_slots(written, text) if written else _listed_slots(text)
-    drafted = _draft(written.name if written else _given_name(text), slots, text, dialogue)
-    # The model is poor at this, and the sentences show which name and type make sense.
-    for index, slot in enumerate(slots or [_free_slot(text)] * len(drafted.parameters)):
-        drafted = min(_variants(drafted, index, slot if slots else replace(slot, names=())), key=faults)
     if written is None:
-        return drafted
+        return _drafted(_given_name(text), _listed_slots(text), text, dialogue, faults)
+    if all(each.annotation for each in written.parameters):
+        return written
+    drafted = _drafted(written.name, _written_slots(written, text), text, dialogue, faults)
     pairs = zip(written.parameters, drafted.parameters, strict=True)
     return replace(written, parameters=tuple(replace(own, annotation=typed.annotation) for own, typed in pairs))
+
+
+def _drafted(name: str | None, slots: list[_Slot], text: str, dialogue: Dialogue, faults: _Faults) -> Signature:
+    """The model is poor at this, and the sentences show which name and type make sense."""
+    drafted = _draft(name, slots, text, dialogue)
+    for index, slot in enumerate(slots or [_Slot((), _types(text))] * len(drafted.parameters)):
+        drafted = min(_variants(drafted, index, slot), key=faults)
+    return drafted
 
 
 def _draft(name: str | None, slots: list[_Slot], text: str, dialogue: Dialogue) -> Signature:

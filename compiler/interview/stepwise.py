@@ -20,8 +20,8 @@ from .wording.cues import scan
 from .wording.prose import Example, Signature, parse_signature, sentences, written
 
 _INTRODUCTORY = re.compile(
-    r"\b(?:i'd like|i|we|need|want|please|write|create|make|build|implement|define|def|add|give me|call|name|its?|takes|an?|the|python|function|called|named"
-    r"|that|which|it|and|for|example|e\.g|so|thus)\b",
+    r"\b(?:i'd like|i|we|need|want|please|write|create|make|build|implement|define|def|add|give me|call|name|its?"
+    r"|takes|an?|the|python|function|called|named|that|which|and|for|example|e\.g|so|thus)\b",
     re.IGNORECASE,
 )
 _IDLE = {"name", "and", "break", "verdict"}
@@ -112,14 +112,16 @@ def _part(section: _Section, dialogue: Dialogue) -> Part:
 
 def _cases(section: _Section, signature: Signature) -> tuple[str, list[str]]:
     """The description, and the sentences that must each become rules."""
-    texts = list(section.sentences)
-    if section.signature is None:
-        listing = next((index for index, text in enumerate(texts) if signatures.INPUT_LIST.search(text)), None)
-        texts = [signatures.INPUT_LIST.sub("", text, count=1) if at == listing else text for at, text in enumerate(texts)]
+    texts = section.sentences if section.signature else _without_input_list(section.sentences)
     texts = [rest for text in texts if re.search(r"\w", rest := _after_declaration(text, signature))]
     described = [text for text in texts if _only_describes(text, signature)]
     cases = [text for text in texts if text not in described]
     return (" ".join(text[0].upper() + text[1:] for text in described), cases) if cases else ("", texts)
+
+
+def _without_input_list(texts: list[str]) -> list[str]:
+    listing = next(filter(signatures.INPUT_LIST.search, texts), None)
+    return [signatures.INPUT_LIST.sub("", text, count=1) if text is listing else text for text in texts]
 
 
 def _after_declaration(text: str, signature: Signature) -> str:
@@ -127,7 +129,8 @@ def _after_declaration(text: str, signature: Signature) -> str:
     idle = rf"(?:\W*(?:{_INTRODUCTORY.pattern}))*"
     if re.fullmatch(rf"{idle}\W*(?:{signature.name}{idle})?\W*", text, re.IGNORECASE):
         return ""
-    declaration = rf"{idle}\W*\b(?:function|called|named|write|create|define|implement),? (?:{signature.name}\b|(?=\W|that|which|to\b))"
+    opening = r"\W*\b(?:function|called|named|write|create|define|implement),? "
+    declaration = rf"{idle}{opening}(?:{signature.name}\b|(?=\W|that|which|to\b))"
     return re.sub(rf"^{declaration}(?:[ ,:;]|(?:that|which|and|to)\b)*", "", text, flags=re.IGNORECASE).lstrip(" ,:;")
 
 
@@ -180,22 +183,27 @@ def _operation_meant(draft: Draft, sentence: str, asked_about: str) -> Operation
 def _merge(
     draft: Draft, name: str, statement: Statement, target: Rule | None, dialogue: Dialogue, *, is_answer: bool
 ) -> Draft:
-    if target and statement.body.startswith("OTHERWISE") and target.kind == "if":
-        head = rule_text(target).rpartition(" THEN ")[0]
-        statement = replace(statement, body=f"{head} THEN {statement.body.removeprefix('OTHERWISE ')}")
     rules = draft.module.operation(name).rules
-    if statement.body.startswith("OTHERWISE") and not is_answer:
-        target = target or next((rule for rule in rules if rule.kind == "otherwise"), None)
+    if statement.body.startswith("OTHERWISE") and not (target or is_answer):
+        target = next((rule for rule in rules if rule.kind == "otherwise"), None)
     if target:
-        return draft.rewrite(target, statement)
+        return draft.rewrite(target, _keeping_condition(statement, target))
     extended = draft.add(name, statement)
     new = extended.find(draft.next_label())
-    target = next((rule for rule in rules if new and _corrects(new, rule, dialogue)), None)
+    target = next((rule for rule in rules if _corrects(new, rule, dialogue)), None)
     return draft.rewrite(target, _keeping_unless(statement, target)) if target else extended
 
 
-def _corrects(new: Rule, old: Rule, dialogue: Dialogue) -> bool:
-    if not (new.condition and old.condition):
+def _keeping_condition(statement: Statement, old: Rule) -> Statement:
+    """As for "R2 should be 7"."""
+    if not (statement.body.startswith("OTHERWISE") and old.kind == "if"):
+        return statement
+    head = rule_text(old).rpartition(" THEN ")[0]
+    return replace(statement, body=f"{head} THEN {statement.body.removeprefix('OTHERWISE ')}")
+
+
+def _corrects(new: Rule | None, old: Rule, dialogue: Dialogue) -> bool:
+    if not (new and new.condition and old.condition):
         return False
     (condition, _, outcome), (old_condition, _, old_outcome) = (
         rule_text(replace(each, unless=())).rpartition(" THEN ") for each in (new, old)

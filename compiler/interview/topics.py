@@ -2,9 +2,10 @@
 
 import ast
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 
 from ...rules.evaluate import Evaluator, TooCostly, Undefined
 from ...rules.format import expression_text, rule_text
@@ -22,6 +23,11 @@ from .wording.cues import mention
 
 _OVERRIDING = {"but", "however", "unless", "except"}
 _WAYS = "Give a value, `error`, a rule or plain words."
+
+
+def short_outcome(operation: Operation, answer: str) -> str | None:
+    returns_text = operation.returns.spelt_out().startswith(("str", "Literal['"))
+    return answers.outcome(answer, returns_text=returns_text, names={each.name for each in operation.parameters})
 
 
 @dataclass(frozen=True)
@@ -56,10 +62,7 @@ class Topic:
         return self.draft.drop(self.rules[0].label) if answers.is_skip(answer.text) and len(self.rules) == 1 else None
 
     def _outcome(self, answer: Answer) -> str | None:
-        returns_text = self.operation.returns.spelt_out().startswith(("str", "Literal['"))
-        return answers.outcome(
-            answer.text, returns_text=returns_text, names={each.name for each in self.operation.parameters}
-        )
+        return short_outcome(self.operation, answer.text)
 
     def _value(self, node: ast.expr) -> object:
         return Evaluator(self.draft.module).value(self.operation, node, self.problem.witness or {})
@@ -78,7 +81,8 @@ class Gap(Topic):
     def question(self) -> Question:
         suggested = self._suggestion()
         return Question(
-            text=f"{self.where}: no rule gives the result. What should happen there, and wherever else none does? {_WAYS}",
+            text=f"{self.where}: no rule gives the result. What should happen there, and wherever else none does?"
+            f" {_WAYS}",
             choices=tuple(dict.fromkeys([suggested or "error", "error"])),
             suggested=suggested,
         )
@@ -93,12 +97,10 @@ class Gap(Topic):
     def _suggestion(self) -> str | None:
         """An error makes up no value. But a gap among ordinary inputs is a missing rule, which only the user has."""
         cases = [rule for rule in self.operation.rules if rule.kind == "if" and rule.outcome]
-        if not cases or any(rule.kind in {"always", "otherwise"} for rule in self.operation.rules):
+        if not cases or {"always", "otherwise"} & {rule.kind for rule in self.operation.rules}:
             return None
-        values = {ast.unparse(fixed_value(rule.outcome) or ast.Constant(None)) for rule in cases}
-        if self.operation.returns == BOOL and values in ({"True"}, {"False"}):
-            return str(values == {"False"})
-        return "error" if _are_enumerated(cases) or self._is_below_all_cases() else None
+        refused = "error" if _are_enumerated(cases) or self._is_below_all_cases() else None
+        return (_other_truth_value(cases) if self.operation.returns == BOOL else None) or refused
 
     def _is_below_all_cases(self) -> bool:
         """Whether only negative numbers, and perhaps zero, have no rule."""
@@ -109,6 +111,11 @@ class Gap(Topic):
             if not any(each.operation == self.operation.name for each in left):
                 return True
         return False
+
+
+def _other_truth_value(cases: list[Rule]) -> str | None:
+    values = {ast.unparse(fixed_value(rule.outcome) or ast.Constant(None)) for rule in cases}
+    return str(values == {"False"}) if values in ({"True"}, {"False"}) else None
 
 
 def _are_enumerated(cases: list[Rule]) -> bool:
@@ -125,7 +132,8 @@ class Conflict(Topic):
         )
         if len(self.rules) == 1:
             return Question(
-                text=f"{self.where}: {said}, which no {self.operation.returns} satisfies. Write it anew, or say what is meant.{sources}"
+                text=f"{self.where}: {said}, which no {self.operation.returns} satisfies."
+                f" Write it anew, or say what is meant.{sources}"
             )
         winner = self._evident_winner()
         return Question(
@@ -157,12 +165,7 @@ class Conflict(Topic):
         picked = re.sub(r"(?i)^(?:the |rule )|(?: rule| one)?(?: (?:always |should )?wins?)?$", "", answers.bare(text))
         by_label = [rule for rule in self.rules if rule.label.lower() == picked.lower()]
         by_value = [rule for rule in self.rules if outcome and _same(outcome, f"result == {self._says(rule)}")]
-        by_input = [
-            rule
-            for rule in self.rules
-            if rule.condition and any(re.fullmatch(mention(name), picked, re.I) for name in free_names(rule.condition))
-        ]
-        return next((found[0] for found in (by_label, by_value, by_input) if len(found) == 1), None)
+        return _only(by_label, by_value, [rule for rule in self.rules if _tests_input(rule, picked)])
 
     def _won_by(self, winner: Rule, reason: str) -> Draft | None:
         draft = self.draft
@@ -184,7 +187,7 @@ class Conflict(Topic):
         emphatic = [rule for rule in viable if re.search(vocabulary.EMPHASIS, rule.because, re.IGNORECASE)]
         opening = later.because.partition(" ")[0].lower().rstrip(",")
         joined = [earlier] if opening in {"otherwise", "else"} else [later] if opening in _OVERRIDING else []
-        return next((found[0] for found in (viable, emphatic, joined) if len(found) == 1), None)
+        return _only(viable, emphatic, joined)
 
     def _leaves_both_alive(self, winner: Rule) -> bool:
         try:
@@ -217,21 +220,21 @@ class Unworkable(Topic):
     def _guard(self) -> str | None:
         """The divisor that is zero, or the input that is empty."""
         parts = [part for rule in self.rules for part in (rule.condition, rule.outcome) if part]
-        inputs = self.problem.witness or {}
-        for node in (node for part in parts for node in ast.walk(part)):
+        return next(chain(self._zero_divisors(parts), self._empty_inputs(parts)), None)
+
+    def _zero_divisors(self, parts: list[ast.expr]) -> Iterator[str]:
+        known = {*(self.problem.witness or {}), "len", "sum"}
+        for node in chain.from_iterable(map(ast.walk, parts)):
             if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div | ast.FloorDiv | ast.Mod):
                 with suppress(Undefined, TooCostly):
-                    if free_names(node.right) <= {*inputs, "len", "sum"} and self._value(node.right) == 0:
-                        return f"{expression_text(node.right)} == 0"
+                    if free_names(node.right) <= known and self._value(node.right) == 0:
+                        yield f"{expression_text(node.right)} == 0"
+
+    def _empty_inputs(self, parts: list[ast.expr]) -> Iterator[str]:
         used = set().union(*map(free_names, parts))
-        return next(
-            (
-                f"len({name}) == 0"
-                for name, value in inputs.items()
-                if name in used and value in ("", [], (), {}, set())
-            ),
-            None,
-        )
+        for name, value in (self.problem.witness or {}).items():
+            if name in used and value in ("", [], (), {}, set()):
+                yield f"len({name}) == 0"
 
 
 def _operand(condition: ast.expr) -> str:
@@ -239,6 +242,16 @@ def _operand(condition: ast.expr) -> str:
         isinstance(condition, ast.BoolOp) and isinstance(condition.op, ast.Or)
     )
     return f"({expression_text(condition)})" if is_loose else expression_text(condition)
+
+
+def _only(*choices: list[Rule]) -> Rule | None:
+    """The first of the ways of choosing that leaves just one rule."""
+    return next((found[0] for found in choices if len(found) == 1), None)
+
+
+def _tests_input(rule: Rule, said: str) -> bool:
+    names = free_names(rule.condition) if rule.condition else ()
+    return any(re.fullmatch(mention(name), said, re.IGNORECASE) for name in names)
 
 
 def _same(one: str, other: str) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ...core.errors import BlockedError
 from ...core.text import printable
-from ...models.protocol import Request
+from ...models.protocol import Reply, Request
 from ...rules.format import rule_text
 from ...rules.problems import RulesError
 from ...skills.loader import load_skill
@@ -41,6 +41,8 @@ class Task:
     """Earlier feedback and answers."""
     answered: tuple[tuple[str, str], ...] = ()
     """The model's own questions, with the user's answers."""
+    outline: str = ""
+    """Declarations and signatures that the draft must keep."""
 
     @property
     def evidence(self) -> Evidence:
@@ -50,47 +52,76 @@ class Task:
         return Evidence(self.feedback, "\n".join([self.intent, *background]), self.earlier)
 
 
-def write(task: Task, dialogue: Dialogue) -> tuple[Draft, list[str]]:
-    """A draft, and the doubts about it that the model did not remove when it was shown them."""
-    doubted: tuple[Draft, list[str]] | None = None
+@dataclass(frozen=True)
+class Result:
+    draft: Draft
+    doubts: list[str]
+    """Those that the model did not remove when it was shown them."""
+    task: Task
+    """As the user's answers have left it."""
+    model: str
+
+
+def write(task: Task, dialogue: Dialogue) -> Result:
+    doubted: Result | None = None
     rejected, faults = "", []
     for attempt in range(TRIES):
-        task, rejected = _reply(task, dialogue, attempt, rejected, faults)
+        task, reply = _reply(task, dialogue, attempt, rejected, faults)
+        rejected = reply.text
         draft, faults = _checked(rejected, task)
         if draft:
             faults = doubts(draft, task.evidence)
             if not faults or doubted:
-                return draft, faults
-            doubted = draft, faults
+                return Result(draft, faults, task, reply.model)
+            doubted = Result(draft, faults, task, reply.model)
     if doubted:
         return doubted
     raise Malformed(printable(faults[0][:200]))
 
 
-def _reply(task: Task, dialogue: Dialogue, attempt: int, rejected: str, faults: list[str]) -> tuple[Task, str]:
-    """The first reply that is not a question, with the task as the user's answers have left it."""
+def write_again(task: Task, first: Draft, dialogue: Dialogue) -> Draft | None:
+    """A draft that has seen the signatures of `first` and none of its rules. None if it is ungrounded or invalid."""
+    request = _request(replace(task, outline=first.outline()), "", [])
+    reply = dialogue.ask_model(request.model_copy(update={"temperature": RETRY_TEMPERATURE, "seed": TRIES}))
+    draft, _ = _checked(_text(reply), task)
+    return draft if draft and _interface(draft) == _interface(first) and not doubts(draft, task.evidence) else None
+
+
+def _interface(draft: Draft) -> set[object]:
+    operations = draft.module.operations
+    return {(each.name, each.returns, *((field.name, field.type) for field in each.parameters)) for each in operations}
+
+
+def _request(task: Task, rejected: str, faults: list[str]) -> Request:
     skill = load_skill("interviewer")
+    prompt = skill.render("task", task=task, rejected=rejected[:8000], faults=faults)
+    return Request(
+        role="interviewer",
+        system=skill.render("system"),
+        prompt=f"{skill.render('language')}\n\n{prompt}",
+        grammar=_GRAMMAR,
+        max_tokens=4096,
+        demanding=True,
+    )
+
+
+def _text(reply: Reply) -> str:
+    return "" if reply.cut_off else unfenced(reply.text)
+
+
+def _reply(task: Task, dialogue: Dialogue, attempt: int, rejected: str, faults: list[str]) -> tuple[Task, Reply]:
+    """The first reply that is not a question, with the task as the user's answers have left it."""
+    sampling = {"temperature": RETRY_TEMPERATURE if attempt > 1 else 0.0, "seed": attempt}
     while True:
-        prompt = skill.render("task", task=task, rejected=rejected[:8000], faults=faults)
-        request = Request(
-            role="interviewer",
-            system=skill.render("system"),
-            prompt=f"{skill.render('language')}\n\n{prompt}",
-            grammar=_GRAMMAR,
-            max_tokens=4096,
-            temperature=RETRY_TEMPERATURE if attempt > 1 else 0,
-            seed=attempt,
-            demanding=True,
-        )
-        reply = dialogue.ask_model(request)
+        reply = dialogue.ask_model(_request(task, rejected, faults).model_copy(update=sampling))
         if reply.declined:
             raise Declined
-        text = "" if reply.cut_off else unfenced(reply.text)
+        text = _text(reply)
         if text.startswith("REFUSE:"):
             raise BlockedError(f"No rules can be written for this. The model says: {text[7:400].strip()}", TOO_VAGUE)
         questions = re.findall(r"^QUESTION: *(\S.{0,400})", text, re.MULTILINE)
         if not questions:
-            return task, text
+            return task, reply.model_copy(update={"text": text})
         task = _ask(task, questions, dialogue)
 
 

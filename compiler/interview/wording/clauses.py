@@ -79,7 +79,9 @@ class Clause(Phrase):
         before, after = self.text[: run[0].start], self.text[run[0].end :]
         verbs = rf"\b(?!takes?|has|have)(?:{words.LEADS_TO_A_VALUE})\b{_FILLERS}$"
         ends = re.match(r"\s*(?:$|[.,;]|if\b|when\b|otherwise|unchanged|itself|as is)", after)
-        opens = re.fullmatch(rf"(?:and |or )?{_FILLERS}", before) and re.match(r" (?:itself )?(?:if|when|otherw)", after)
+        opens = re.fullmatch(rf"(?:and |or )?{_FILLERS}", before) and re.match(
+            r" (?:itself )?(?:if|when|otherw)", after
+        )
         return bool(opens or (ends and re.search(verbs, before, re.IGNORECASE)))
 
 
@@ -98,16 +100,18 @@ def clauses_of(sentences: Sequence[str], signature: Signature, context: str) -> 
 
 def _scope(earlier: Clause, later: Clause) -> Clause | None:
     """A clause that has no subject of its own keeps that of the clause before."""
-    tests = earlier.all("test")
     if later.all("exception"):
-        return earlier if tests else earlier.scope
-    if not later.formula or _begins_with_condition(later):
-        return None
-    if re.search(r"\b(?!and|or|but|only|just|otherwise|else|pays?|gets?)[a-z]+", later.text[: later.formula[0].start]):
-        return None
+        return earlier if earlier.all("test") else earlier.scope
     subject = earlier.scope or (earlier if _begins_with_condition(earlier) else None)
+    # One more bound on a number is the next step of a scale.
     is_a_group = subject and not all(test.about in {"measure", "number"} for test in subject.all("test"))
-    return subject if is_a_group and later.all("test") and not later.all("default") else None
+    return subject if is_a_group and _lacks_a_subject(later) else None
+
+
+def _lacks_a_subject(clause: Clause) -> bool:
+    if not (clause.formula and clause.all("test")) or clause.all("default") or _begins_with_condition(clause):
+        return False
+    return not re.search(r"\b(?!(?:and|or|but|only|just|pays?|gets?)\b)[a-z]+", clause.text[: clause.formula[0].start])
 
 
 def _begins_with_condition(clause: Clause) -> bool:
@@ -118,18 +122,14 @@ def _begins_with_condition(clause: Clause) -> bool:
 def _split(sentence: Clause) -> list[str]:
     """A part with no outcome of its own is a condition, and stays with the outcome that it belongs to."""
     spans: list[tuple[int, int]] = []
-    start = None
+    is_open = False
     for first, last in _parts(sentence):
         part = replace(sentence, text=sentence.text[first:last].strip())
-        if start is None and spans and _continues(sentence, spans[-1], first, part):
-            spans[-1] = (spans[-1][0], last)
-        elif _states_an_outcome(part):
-            spans.append((first if start is None else start, last))
-            start = None
-        elif start is None:
-            start = first
-    if start is not None:
-        spans[-1:] = [(spans[-1][0] if spans else start, len(sentence.text))]
+        continues = bool(spans) and not is_open and _continues(sentence, spans[-1], first, part)
+        spans.append((spans.pop()[0] if is_open or continues else first, last))
+        is_open = not (continues or _states_an_outcome(part))
+    if is_open:
+        spans[-2:] = [(spans[-2:][0][0], len(sentence.text))]
     return [sentence.text[first:last].strip(" ,;:") for first, last in spans]
 
 

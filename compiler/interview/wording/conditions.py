@@ -31,7 +31,10 @@ def conditions(clause: Clause) -> list[str]:
         return []
     choices = [[_applied(test, subject, test in negated) for subject in _subjects(clause, test)] for test in tests]
     own = [_whole(clause, list(chosen)) for chosen in product(*choices)]
-    shared = conditions(clause.scope) if clause.scope else [""]
+    return _within(conditions(clause.scope) if clause.scope else [""], own)
+
+
+def _within(shared: list[str], own: list[str | None]) -> list[str]:
     return [_joined("and", [outer, inner]) for outer in shared for inner in own if inner is not None]
 
 
@@ -93,21 +96,24 @@ def _negation(code: str) -> str:
 
 
 def _markers_fit(clause: Clause) -> bool:
-    tests = clause.all("test")
-    end = min((cue.start for cue in clause.all("limit")), default=len(clause.text))
-    inner = [cue for cue in clause.all("and", "or") if cue.start > 0 and not _leads_to_limit(clause, cue, end)]
+    tests, joints = clause.all("test"), _inner_joints(clause)
     if not tests:
-        return not (inner or clause.all("if", "exception", *_PIVOTS) or _hides_a_condition(clause))
-    if clause.all("must", "forbid"):
-        inner = [cue for cue in inner if cue.start < tests[-1].start or not clause.all("error")]
-    elif any(cue.start > tests[0].start for cue in clause.all("default")):
-        return False
+        return not (joints or clause.all("if", "exception", *_PIVOTS) or _hides_a_condition(clause))
+    is_late = any(cue.start > tests[0].start for cue in clause.all("default")) and not clause.all("must", "forbid")
     # A joint that is not between two tests joins something that was not understood.
-    return len(inner) < len(tests) and all(tests[0].start < cue.start < tests[-1].start for cue in inner)
+    are_between = all(tests[0].start < cue.start < tests[-1].start for cue in joints)
+    return len(joints) < len(tests) and are_between and not is_late
 
 
-def _leads_to_limit(clause: Clause, cue: Cue, limit_start: int) -> bool:
-    return bool(clause.all("limit")) and clause.text[cue.end : limit_start].strip() in {"", "is", "it is", "no", "not"}
+def _inner_joints(clause: Clause) -> list[Cue]:
+    """Not those that lead to a limit, or to the error for a broken "must"."""
+    endings = clause.all("limit", "error") if clause.all("must", "forbid") else clause.all("limit")
+    leads = {"", "is", "it is", "no", "not", "else"}
+    return [
+        cue
+        for cue in clause.all("and", "or")
+        if cue.start and not any(cue.end <= end.start and clause.between(cue, end) in leads for end in endings)
+    ]
 
 
 def _hides_a_condition(clause: Clause) -> bool:
@@ -142,15 +148,21 @@ def _subjects(clause: Clause, test: Cue) -> list[str]:
     if not test.about:
         return [""]
     operands = {operand for _, operand in test.bounds}
-    fitting = [each.name for each in clause.signature.parameters if _fits(each, test.about) and each.name not in operands]
+    fitting = [
+        each.name for each in clause.signature.parameters if _fits(each, test.about) and each.name not in operands
+    ]
     names = _named_subjects(clause, test, fitting) or _unnamed_subjects(clause, fitting)
     return [measure(clause.parameter(name)) if test.about == "measure" else name for name in dict.fromkeys(names)]
 
 
 def _named_subjects(clause: Clause, test: Cue, fitting: list[str]) -> list[str]:
     named = [cue for cue in clause.all("name") if cue.code in fitting and cue not in clause.formula]
-    touching = [cue for cue in named if cue.end > test.start and not clause.text[test.end : cue.start].strip()]
-    return [cue.code for cue in touching[:1] or [cue for cue in named if cue.start < test.start][-1:] or named]
+    return [cue.code for cue in _nearest(clause, test, named) or named]
+
+
+def _nearest(clause: Clause, test: Cue, named: list[Cue]) -> list[Cue]:
+    touching = [cue for cue in named if cue.end > test.start and not clause.between(test, cue)]
+    return touching[:1] or [cue for cue in named if cue.start < test.start][-1:]
 
 
 def _unnamed_subjects(clause: Clause, fitting: list[str]) -> list[str]:
@@ -195,8 +207,13 @@ def _listed(first: Cue, second: Cue) -> str | None:
 def _described(clause: Clause, first: Cue, second: Cue) -> str | None:
     """ "Students and children under 12" are two groups. With no new noun after "and", both tests describe one."""
     link = clause.between(first, second)
-    if re.search(r"\b(?:and|but) (?:with|has|have|is|are|who|aged)\b", link) or (first.bounds and link == "and" and second.bounds):
+    are_bounds = first.bounds and second.bounds and link == "and"
+    if are_bounds or re.search(r"\b(?:and|but) (?:with|has|have|is|are|who|aged)\b", link):
         return "and"
+    return "or" if link.startswith("and") and _lists_groups(clause, first, second) else None
+
+
+def _lists_groups(clause: Clause, first: Cue, second: Cue) -> bool:
     is_subject = not clause.formula or second.start < clause.formula[0].start
-    plurals = [not test.about and clause.words_of(test).endswith("s") for test in (first, second)]
-    return "or" if is_subject and ((plurals[0] and link.startswith("and")) or (plurals[1] and link == "and")) else None
+    beside = [first, second] if clause.between(first, second) == "and" else [first]
+    return is_subject and any(not test.about and clause.words_of(test).endswith("s") for test in beside)

@@ -83,17 +83,20 @@ def _outcomes(clause: Clause) -> list[str]:
         return []
     if clause.all("error", "must", "forbid"):
         return _errors(clause)
-    run, limits = clause.formula, clause.all("limit")
-    if not _SHAPE.fullmatch("".join(_LETTERS[cue.kind] for cue in run)) or _has_trailing_bound(clause):
+    if not _SHAPE.fullmatch("".join(_LETTERS[cue.kind] for cue in clause.formula)) or _has_trailing_bound(clause):
         return []
-    code = _spelt(clause, run)
-    for limit in limits:
-        # "Capped at 30 days" limits the input.
-        if len(run) == 1 or limit.start < run[-1].start or re.match(r" (?!if|when|and|but)\w", clause.text[limit.end :]):
-            return []
-        code = limit.code.replace("{0}", code)
-    node = parse_expression(code)
+    node = parse_expression(_limited(clause, _spelt(clause, clause.formula)))
     return [f"return {ast.unparse(node)}"] if node else []
+
+
+def _limited(clause: Clause, code: str) -> str:
+    """Empty where a limit is on something else, as "capped at 30 days" is on the input."""
+    for limit in clause.all("limit"):
+        has_unit = re.match(r" (?!if|when|and|but)\w", clause.text[limit.end :])
+        if len(clause.formula) == 1 or limit.start < clause.formula[-1].start or has_unit:
+            return ""
+        code = limit.code.replace("{0}", code)
+    return code
 
 
 def _errors(clause: Clause) -> list[str]:
@@ -107,8 +110,10 @@ def _has_trailing_bound(clause: Clause) -> bool:
     last = clause.formula[-1]
     trailing = [cue for cue in clause.all("test") if cue.start > last.start and cue.bounds]
     trailing = [cue for cue in trailing if not re.search("that|this|thereafter", clause.words_of(cue))]
-    is_a_sum = len(clause.formula) > 1 or " " in last.code and last.code[0] not in "'\""
-    return bool(trailing and is_a_sum) and not re.search(r"\b(?:if|when|for|once|unless|on)\b", clause.between(last, trailing[0]))
+    is_a_sum = len(clause.formula) > 1 or (" " in last.code and last.code[0] not in "'\"")
+    return bool(trailing and is_a_sum) and not re.search(
+        r"\b(?:if|when|for|once|unless|on)\b", clause.between(last, trailing[0])
+    )
 
 
 def _spelt(clause: Clause, run: list[Cue]) -> str:

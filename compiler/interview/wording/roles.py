@@ -141,18 +141,21 @@ def _measured_in(noun: str, signature: Signature) -> str | None:
 def _each(place: _Place) -> list[Cue] | None:
     """As in "4 each" and "each page costs 4"."""
     signature = place.phrase.signature
-    if _is_a_rate(signature):
-        return None
     counts = [name for name in numbers_of(signature) if re.fullmatch(rf"{words.COUNTS}|\w+[^s]s", name)]
     match place.after:
+        case _ if _is_a_rate(signature):
+            return None
         case [Cue("name", code=name), Cue("value") as value, *_] if name in counts and not place.words_after:
             return place.becomes(replace(value, code=f"{value.code} * {name}"), with_right=2)
-        case _ if place.left.kind == "value" and len(counts) == 1 and len(place.words_before.split()) <= 1:
-            is_final = not place.words_after.strip(".") or place.words_after.startswith("for")
-            product = replace(place.left, end=place.cue.end, code=f"{place.left.code} * {counts[0]}")
-            return place.becomes(product, with_left=1) if is_final else None
+        case _ if len(counts) == 1 and _ends_a_price(place):
+            return place.becomes(replace(place.left, code=f"{place.left.code} * {counts[0]}"), with_left=1)
         case _:
             return None
+
+
+def _ends_a_price(place: _Place) -> bool:
+    is_final = not place.words_after.strip(".") or place.words_after.startswith("for")
+    return place.left.kind == "value" and len(place.words_before.split()) <= 1 and is_final
 
 
 def _apiece(place: _Place) -> list[Cue] | None:
@@ -176,35 +179,43 @@ def _excess(place: _Place) -> list[Cue] | None:
 def _after(place: _Place) -> list[Cue] | None:
     """Only an earlier "up to 3" shows whether "after 3 visits" takes in the third."""
     bounds = place.cue.bounds
-    is_open = place.phrase.words_of(place.cue).startswith("after") and ("<=", bounds[0][1]) not in place.phrase.last_bounds
+    is_open = (
+        place.phrase.words_of(place.cue).startswith("after") and ("<=", bounds[0][1]) not in place.phrase.last_bounds
+    )
     return place.becomes(Cue("warning", place.cue.start, place.cue.end)) if is_open else None
 
 
 def _follow_up(place: _Place) -> list[Cue]:
     """A comparative with no number takes up where the last bound left off. After a value, it changes that value."""
     cue = place.cue
-    changes_a_value = place.left.kind in {"value", "name"} and not re.search(r"\b(?:for|if|when)\b", place.words_before)
     beyond = [(words.OPPOSITE[operator], operand) for operator, operand in place.phrase.last_bounds]
     fitting = [bound for bound in beyond if bound[0][0] == cue.code]
-    is_bare = " " not in place.phrase.words_of(cue)
-    if not fitting or (changes_a_value and is_bare) or (is_bare and place.right.kind == "value" and not place.words_after):
+    if not fitting or (" " not in place.phrase.words_of(cue) and _qualifies_a_value(place)):
         return place.becomes(replace(cue, kind="warning"))
     return place.becomes(comparison(cue.start, cue.end, fitting[0]))
 
 
+def _qualifies_a_value(place: _Place) -> bool:
+    """As in "4 more" and "a further 4"."""
+    follows = place.left.kind in {"value", "name"} and not re.search(r"\b(?:for|if|when)\b", place.words_before)
+    return follows or (place.right.kind == "value" and not place.words_after)
+
+
 def _limit(place: _Place) -> list[Cue] | None:
     """In "2 per day, but at most 20" the bound is on the result."""
-    worked_out = any(cue.kind == "operator" for cue in place.before)
-    said = [cue for cue in place.before if cue.kind != "not"]
-    follows_but = bool(said) and place.phrase.words_of(said[-1]) == "but"
-    is_last = not (place.after or place.words_after.strip("."))
-    if not (worked_out and follows_but and is_last) or place.has("test") or len(place.cue.bounds) != 1:
+    if not _follows_a_sum(place) or place.has("test") or len(place.cue.bounds) != 1:
         return None
     operator, operand = place.cue.bounds[0]
     is_denied = place.left.kind == "not"
     function = {"<=": "min", ">=": "max"}.get(words.OPPOSITE[operator] if is_denied else operator)
     limit = Cue("limit", place.cue.start, place.cue.end, f"{function}({{0}}, {operand})")
     return place.becomes(limit, with_left=is_denied) if function else None
+
+
+def _follows_a_sum(place: _Place) -> bool:
+    follows_but = re.search(r"\bbut (?:not? )?$", place.phrase.text[: place.cue.start])
+    is_last = not (place.after or place.words_after.strip("."))
+    return bool(follows_but) and is_last and place.has("operator")
 
 
 def _none_of(place: _Place) -> list[Cue] | None:
@@ -218,19 +229,21 @@ def _none_of(place: _Place) -> list[Cue] | None:
 def _equality(place: _Place) -> list[Cue] | None:
     cue = place.cue
     is_text = cue.code[0] in "'\""
-    is_operand = (place.left.kind == "operator" and not place.words_before) or (
-        place.right.kind == "operator" and not place.words_after
-    )
-    is_literal = is_text or re.fullmatch(r"[-$\d.,]+|[a-z]+", place.phrase.words_of(cue)) and _is_number(place)
-    if is_operand or not is_literal or not (_is_compared_text(place) if is_text else _is_compared_number(place)):
+    is_compared = _is_compared_text(place) if is_text else _is_number(place) and _is_compared_number(place)
+    if _is_operand(place) or not is_compared:
         return None
     test = comparison(cue.start, cue.end, ("==", cue.code.replace("{", r"\x7b")))
     return place.becomes(replace(test, about="text") if is_text else test)
 
 
+def _is_operand(place: _Place) -> bool:
+    sides = ((place.left, place.words_before), (place.right, place.words_after))
+    return any(cue.kind == "operator" and not link for cue, link in sides)
+
+
 def _is_number(place: _Place) -> bool:
     said = place.phrase.words_of(place.cue)
-    return said in words.NUMBER_WORDS or said[-1].isdigit()
+    return bool(re.fullmatch(r"-?[\d.]+", place.cue.code)) and (said in words.NUMBER_WORDS or said[-1].isdigit())
 
 
 def _is_compared_text(place: _Place) -> bool:
@@ -314,15 +327,21 @@ def _other_of(place: _Place) -> list[Cue] | None:
 
 def _with_bare_word(phrase: Phrase, cues: list[Cue]) -> list[Cue]:
     """A text result may lack its quotes, as in "90 or more is an A", unless others have theirs."""
-    returns = phrase.signature.returns
-    may_be_text = returns.startswith(("str", "Literal")) or not (returns or is_predicate(phrase.signature))
-    if not may_be_text or re.search(QUOTED, phrase.context) or any(cue.kind in {"value", "error"} for cue in cues):
+    if not _may_have_bare_words(phrase) or {"value", "error"} & {cue.kind for cue in cues}:
         return cues
     lead = rf"(?i:(?:{words.LEADS_TO_A_VALUE}|otherwise)(?: an?)?)"
-    found = re.search(rf"(?:\b{lead}|\ban?(?= [A-Z])|:|->) ([A-Za-z]+[+-]?)(?:\.?$| (?:if|when|otherwise)\b)", phrase.text)
+    found = re.search(
+        rf"(?:\b{lead}|\ban?(?= [A-Z])|:|->) ([A-Za-z]+[+-]?)(?:\.?$| (?:if|when|otherwise)\b)", phrase.text
+    )
     if not found or any(cue.start < found.end(1) and cue.end > found.start(1) for cue in cues):
         return cues
     return sorted([*cues, Cue("value", *found.span(1), repr(found[1]))], key=lambda cue: cue.start)
+
+
+def _may_have_bare_words(phrase: Phrase) -> bool:
+    returns = phrase.signature.returns
+    may_be_text = returns.startswith(("str", "Literal")) or not (returns or is_predicate(phrase.signature))
+    return may_be_text and not re.search(QUOTED, phrase.context)
 
 
 _ROLES: tuple[tuple[str, Role], ...] = (

@@ -1,9 +1,15 @@
 """English words that fix a piece of a rule, as regular expressions, and words that warn of more than that."""
 
-NUMBER_WORDS = {
-    word: str(number)
-    for number, word in enumerate("zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve".split("|"))
-} | {"fifteen": "15", "eighteen": "18", "twenty": "20", "thirty": "30", "forty": "40", "fifty": "50", "sixty": "60"}
+_SMALL = "zero one two three four five six seven eight nine ten eleven twelve"
+NUMBER_WORDS = {word: str(number) for number, word in enumerate(_SMALL.split())} | {
+    "fifteen": "15",
+    "eighteen": "18",
+    "twenty": "20",
+    "thirty": "30",
+    "forty": "40",
+    "fifty": "50",
+    "sixty": "60",
+}
 
 MORE = (
     "(?:more|greater|higher|larger|bigger|longer|older|heavier|hotter|warmer|faster|taller|further|farther|later"
@@ -88,7 +94,8 @@ LIMITS = {
 }
 CHARGES = "charges?|fees?|costs?|discounts?|bonus|fines?|tax|points|penalty|surcharge|refund|commission|interest|tip"
 VALUES = {
-    rf"free(?: of charge)?|nothing|waived|(?:dropped|removed|lifted)(?! to| by)|no (?:\w+ )?(?:{CHARGES})|(?:never|not|don't|doesn't) (?:pays?|charged)"
+    rf"free(?: of charge)?|nothing|waived|(?:dropped|removed|lifted)(?! to| by)|no (?:\w+ )?(?:{CHARGES})|(?:never"
+    r"|not|don't|doesn't) (?:pays?|charged)"
     r"(?: anything| at all|(?=\W*$|[,;]))": "0",
     "true|whether": "True",
     "false": "False",
@@ -97,7 +104,8 @@ VALUES = {
 
 CONCESSION = (
     r"(?:regardless|irrespective|no matter|whatever)(?:(?! and | but )[^,;.\d\"])*"
-    r"|even (?:if|when|for|with|on|though|above|over|below|under)\b(?:(?! and | but )[^,;\"])*"
+    r"|in (?:any|every) case|at all times|even (?:if|when|for|with|on|though|above|over|below|under)\b(?:(?! and "
+    r"| but )[^,;\"])*"
     r"|(?:of|at|for) any (?!other|one|thing)\w+(?=\W*$|[,;]| (?:pays?|costs?|gets?|is|are)\b)"
 )
 """Says that a rule holds in spite of something, which is therefore no part of its condition."""
@@ -119,7 +127,8 @@ MARKERS = {
     "default": r"otherwise|(?:every|any)(?:one|body|thing|where) else|else(?:where)?|by default|the rest|normally"
     r"|in (?:all|any|every) other cases?|(?:all|any|every|the) others?|others?|the remaining|in between"
     r"|(?:if|when) neither (?:applies|holds)",
-    "if": r"(?<=[\w\0] )(?:if|when) they|(?:(?:if and )?only )?(?:if|when(?:ever)?)|where|provided|as (?:long|soon) as|once",
+    "if": r"(?<=[\w\0] )(?:if|when) they|(?:(?:if and )?only )?(?:if|when(?:ever)?)|where|provided|as (?:long"
+    r"|soon) as|once",
     "not": r"not|non|no|without|lack(?:s|ing)?|outside|isn't|aren't|doesn't|don't",
     "and": r"and|but|while|whereas",
     "or": r"or",
@@ -128,7 +137,8 @@ MARKERS = {
     # Each of these changes the meaning of a clause in a way that the cues around it do not show.
     "warning": rf"{ADJUSTMENTS}|never|neither|nor|both|same|than|until|after|before|between|over|above|under|below"
     r"|first|second|last|next|previous|additional\w*|remain\w*|another|again|also|too|off|back|percent|%|by|most|least"
-    r"|cap(?:s|ped)?|limit\w+|round\w*|nearest|exclusive|excluding|besides|instead|rather|average|about|around|roughly|approximately|almost"
+    r"|cap(?:s|ped)?|limit\w+|round\w*|nearest|exclusive|excluding|besides|instead|rather|average|about|around"
+    r"|roughly|approximately|almost"
     r"|nearly|usually|sometimes|maybe|might|add\w*|subtract\w*|sav(?:e|es|ing)|deduct\w*|gains?|los(?:e|es)|on top"
     r"|discounted|they|them|these|those(?= (?:are|pay|cost|get))|such|that case|hundred|thousand|million|dozen"
     r"|ignor\w+|case-\w+|digits?|distinct|unique|squared|cubed|power|root|difference|sum|product|mod(?:ulo)?"
@@ -136,13 +146,14 @@ MARKERS = {
 }
 
 LEADS_TO_A_VALUE = (
-    r"is|are|be|it's|costs?|pays?|returns?|returning|gets?|gives?|charges?|charged|means?|equals?|worth|earns?|yields?|scores?|ships?"
+    r"is|are|be|it's|costs?|pays?|returns?|returning|gets?|gives?|charges?|charged|means?|equals?|worth|earns?"
+    r"|yields?|scores?|ships?"
     r"|receives?|becomes?|counts? as|rated|owes?|says?|tells?|checks?|then|else|otherwise|default|takes?|has|have"
     r"|(?:drop|fall|ris|go|jump|increas|decreas|reduc|default|set)\w*(?: up| down)? to"
 )
-FILLER = r"an?|the|always|just|only|simply|as|flat|still|full|its|their|of|number|fixed|for|[$\u20ac\xa3]"
+FILLER = r"an?|the|always|just|only|simply|as|flat|still|full|its|their|of|number|fixed|for|it|[$\u20ac\xa3]"
 
-EMPHASIS = rf"\b(?:always|never|in (?:any|every) case|at all times|{CONCESSION})"
+EMPHASIS = rf"\b(?:always|never|{CONCESSION})"
 LENGTH = r"\b(?:char(?:acter)?s?|letters|length|long(?:er)?|short(?:er)?|empty|list)\b"
 UNSTATED_GROUP = (
     r"\b(?:seniors?|pensioners?|elderly|child(?:ren)?|kids?|infants?|babies|teen\w*|minors?|students?|members?|vips?"
@@ -151,7 +162,8 @@ UNSTATED_GROUP = (
 """A subject that is a condition, but one that no bound or input spells out."""
 DESCRIPTION = (
     r"(?:\w+ ){0,3}?(?:returns?|returning|gives?|giving|computes?|calculates?|works? out|tells?|decides?|determines?"
-    r"|classif(?:y|ies)|maps?|converts?|finds?|prices|rates|labels|describes?|says|takes|is) (?:the|an?|its|how|what|which)\b"
+    r"|classif(?:y|ies)|maps?|converts?|finds?|prices|rates|labels|describes?|says|takes|is) (?:the|an?|its|how"
+    r"|what|which)\b"
     r"|(?:the|an?|for|what|how) (?:(?!\b(?:is|are|pays?|costs?|gets?)\b).)*$"
 )
 NOTE_ON_UNITS = r"^(?:\w+ ){1,5}(?:is|are) (?:all )?(?:(?:given |measured |expressed )?in|whole|integers?)\b[\w ]*\W*$"

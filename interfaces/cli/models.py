@@ -1,0 +1,195 @@
+"""`forge models`, `forge hw` and `forge setup`."""
+
+import shlex
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...core.text import printable, suggest
+from .output import Json, console, print_json
+
+if TYPE_CHECKING:
+    from ...models.hardware import Gpu
+    from ...models.trial import Trial
+
+app = typer.Typer()
+models = typer.Typer(no_args_is_help=True)
+app.add_typer(models, name="models", help="List, download and time models.")
+
+Provider = Annotated[str | None, typer.Option(help="embedded, a server or a service: see `forge models list`.")]
+ModelName = Annotated[str | None, typer.Option("--model", help="The model's name, or a GGUF file.")]
+BaseUrl = Annotated[str | None, typer.Option(help="An OpenAI-compatible server.")]
+
+
+@models.command("list")
+def list_(as_json: Json = False) -> None:
+    """List the embedded models, the providers, and who gets each role."""
+    import os
+
+    from ...core.settings import load_settings
+    from ...models.catalogue import CATALOGUE
+    from ...models.providers import HOSTED, LOCAL
+    from ...models.routing import routes
+    from ...models.runtime import this_machine
+    from ...models.weights import cached
+
+    machine = this_machine()
+    roles = {role: str(route) for role, route in routes(load_settings()).items()}
+    embedded = [
+        {"name": each.name, "memory": each.memory, "fits": each.suits(machine), "downloaded": bool(cached(each))}
+        for each in CATALOGUE
+    ]
+    providers = [
+        {"name": name, "url": each.url, "key": each.key_variable, "key_set": bool(os.environ.get(each.key_variable))}
+        for name, each in (LOCAL | HOSTED).items()
+    ]
+    if as_json:
+        print_json({"roles": roles, "embedded": embedded, "providers": providers})
+        return
+    yes = {True: "yes", False: "no"}
+    _table(("role", "model"), [*roles.items()])
+    _table(
+        ("\nembedded model", "\nmemory", "\nsuits this machine", "\ndownloaded"),
+        [(each["name"], _size(each["memory"]), yes[each["fits"]], yes[each["downloaded"]]) for each in embedded],
+    )
+    _table(
+        ("\nprovider", "\nkey", "\naddress"),
+        [(each["name"], each["key"] + " (set)" * each["key_set"], each["url"]) for each in providers],
+    )
+
+
+@models.command()
+def pull(
+    name: Annotated[str | None, typer.Argument(help="Default: the best that suits this machine.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Download an embedded model now, for use without a network later."""
+    from ...core.errors import UsageError
+    from ...models.catalogue import CATALOGUE, find_entry, suitable
+    from ...models.embedded import best_to_be_had
+    from ...models.runtime import this_machine
+    from .progress import show_progress
+
+    named = find_entry(name) if name else None
+    if name and not named:
+        raise UsageError(f"There is no embedded model `{name}`.", suggest(name, (each.name for each in CATALOGUE)))
+    with show_progress() as listener:
+        entry, path = best_to_be_had([named] if named else suitable(this_machine()), listener)
+    if as_json:
+        print_json({"model": entry.name, "path": str(path)})
+    else:
+        console().print(printable(f"{entry.name} is in {path}"))
+
+
+@models.command()
+def bench(provider: Provider = None, model: ModelName = None, base_url: BaseUrl = None, as_json: Json = False) -> None:
+    """Time one short reply of the coder's model."""
+    trial = _try(provider=provider, model=model, base_url=base_url)
+    if as_json:
+        print_json(vars(trial))
+    else:
+        _print_trial(trial)
+
+
+@app.command()
+def hw(as_json: Json = False) -> None:
+    """Show what this machine offers the embedded model."""
+    report, _ = _hardware()
+    if as_json:
+        print_json(report)
+    else:
+        _print_hardware(report)
+
+
+@app.command()
+def setup(
+    install: Annotated[bool, typer.Option("--install", help="Install the runtime for an idle GPU unasked.")] = False,
+    server: Annotated[
+        list[str] | None, typer.Option(metavar="URL", help="Look for a server here, not at the usual ports.")
+    ] = None,
+    provider: Provider = None,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: Json = False,
+) -> None:
+    """Find GPUs and local servers, fit the runtime to them, and try the model."""
+    from ...models.providers import LOCAL
+    from ...models.trial import running_servers
+
+    report, idle = _hardware()
+    if idle and _fit_runtime(idle[0], asked_for=install):
+        report, _ = _hardware()
+    servers = running_servers(server or [each.url for each in LOCAL.values()])
+    if not as_json:
+        _print_hardware(report)
+        for url, names in servers.items():
+            console().print(printable(f"Use the server with --base-url {url} --model {' | '.join(names[:8])}"))
+    trial = _try(provider=provider, model=model, base_url=base_url)
+    if as_json:
+        print_json(report | {"servers": servers, "trial": vars(trial)})
+    else:
+        _print_trial(trial)
+
+
+def _fit_runtime(gpu: "Gpu", *, asked_for: bool) -> bool:
+    from ...models.hardware import install, install_command
+
+    typer.echo(printable(f"The build for {gpu.name}: {shlex.join(install_command(gpu))}"), err=True)
+    is_wanted = asked_for or (sys.stdin.isatty() and typer.confirm("Install it?", err=True))
+    if is_wanted:
+        install(gpu)
+    return is_wanted
+
+
+def _hardware() -> tuple[dict[str, object], list["Gpu"]]:
+    from ...models.catalogue import suitable
+    from ...models.hardware import find_gpus, idle_gpu_advice
+    from ...models.runtime import this_machine
+
+    machine, gpus = this_machine(), find_gpus()
+    idle = [] if machine.gpu else gpus
+    report = {
+        "cores": machine.cores,
+        "free_memory": machine.memory,
+        "gpus": [gpu.name for gpu in gpus],
+        "runs_on": "GPU" if machine.gpu else "CPU",
+        "best_model": suitable(machine)[0].name,
+        "advice": idle_gpu_advice(idle) if idle else "",
+    }
+    return report, idle
+
+
+def _print_hardware(report: dict[str, object]) -> None:
+    for key, value in report.items():
+        text = (", ".join(value) or "none found") if isinstance(value, list) else value
+        if text:
+            console().print(printable(f"{key.replace('_', ' '):13}{_size(text) if key == 'free_memory' else text}"))
+
+
+def _try(**flags: object) -> "Trial":
+    from ...core.settings import load_settings
+    from ...models.trial import try_model
+    from .progress import show_progress
+
+    settings = load_settings(None, **flags)
+    with show_progress() as listener:
+        return try_model(settings, listener)
+
+
+def _print_trial(trial: "Trial") -> None:
+    speed = f", then {trial.tokens_per_second} tokens a second" if trial.tokens_per_second else ""
+    console().print(printable(f"{trial.model} answers: first token after {trial.seconds_to_first_token} s{speed}."))
+
+
+def _size(size: object) -> str:
+    return f"{float(str(size)) / 10**9:.0f} GB"
+
+
+def _table(headers: tuple[str, ...], rows: list[tuple[str, ...]]) -> None:
+    from rich.table import Column, Table
+
+    table = Table(*(Column(each, overflow="fold") for each in headers), box=None, pad_edge=False, header_style="dim")
+    for row in rows:
+        table.add_row(*map(printable, row))
+    console().print(table)
