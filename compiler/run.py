@@ -12,13 +12,13 @@ from ..core.errors import Exit, ForgeError, UsageError
 from ..core.events import Listener, ignore
 from ..core.secrets import redacted
 from ..core.settings import Settings, load_settings
-from ..models.protocol import Model, Reply
+from ..models.protocol import CLIENT, Model, Reply
 from .observers import observed
 from .runs import store, tree
 from .runs.audit import Audit, audit
 from .runs.journal import Journal
 from .runs.report import RunReport
-from .session import CLIENT, Job, Session, Waiting, decision, record_answer, record_reply, tally
+from .session import Job, Session, Waiting, decision, record_answer, record_reply, tally
 
 MAX_TEXT = 20_000
 """Characters in an intent, an answer or feedback."""

@@ -16,7 +16,9 @@ from pydantic import BaseModel
 from ..core.events import Finished, Kind, Listener, Notice, Started
 from ..core.hashing import digest
 from ..core.settings import Settings
-from ..models.protocol import Model, Reply, Request
+from ..models.budget import require_budget, total_cost
+from ..models.protocol import CLIENT, Model, Reply, Request
+from ..models.routing import route_for
 from ..sandbox.command import Sandbox
 from .dialogue import Answer, Question
 from .runs import tree
@@ -24,9 +26,6 @@ from .runs.journal import Journal, now
 from .runs.report import Approval, Assumption, Awaited, RunReport, Step
 
 T = TypeVar("T")
-
-CLIENT = "client"
-"""The provider that is whoever calls `forge answer`."""
 
 
 class Job(BaseModel, frozen=True):
@@ -88,7 +87,8 @@ class Session:
         key = digest(request.model_dump(mode="json"))
         if entry := self.journal.find("model", key):
             return Reply.model_validate(entry.value["reply"])
-        if self.settings.provider == CLIENT:
+        require_budget(self.settings, _replies(self.journal))
+        if route_for(self.settings, request).provider == CLIENT:
             self.report.request = request
             raise self._wait("model", key)
         model = self.model()
@@ -195,10 +195,14 @@ def record_answer(
     return answer
 
 
+def _replies(journal: Journal) -> list[Reply]:
+    return [Reply.model_validate(entry.value["reply"]) for entry in journal.entries("model")]
+
+
 def tally(journal: Journal, report: RunReport) -> RunReport:
     """Fill in what the whole run has used and assumed, replayed parts included."""
-    replies = [Reply.model_validate(entry.value["reply"]) for entry in journal.entries("model")]
-    replies = [reply for reply in replies if not reply.declined]
+    replies = [reply for reply in _replies(journal) if not reply.declined]
+    report.cost = total_cost(replies)
     report.model_calls = len(replies)
     report.models = sorted({reply.model for reply in replies})
     report.prompt_tokens = sum(reply.prompt_tokens for reply in replies)

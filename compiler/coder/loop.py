@@ -15,6 +15,9 @@ from .attempt import Attempt, Task, judge
 from .extract import Unusable, function_from
 from .prompt import request_for
 
+_STUCK = 3
+"""Failed attempts after which the `escalation` model is asked, if the user named one."""
+
 Ask = Callable[[list[Attempt], int], Request]
 """Given the earlier attempts and a seed."""
 Check = Callable[[Reply, list[Attempt]], Attempt]
@@ -40,7 +43,7 @@ def keep_trying(session: Session, entry: OperationReport, ask: Ask, check: Check
     budget = session.settings.attempts
     attempts: list[Attempt] = []
     while len(attempts) < budget:
-        request = ask(attempts, entry.attempts)
+        request = ask(attempts, entry.attempts).model_copy(update={"stuck": len(attempts) >= _STUCK})
         entry.attempts += 1
         compute = partial(_attempt, session, request, check, attempts)
         result = session.stage(f"code {entry.name}, attempt {entry.attempts}", [request.model_dump(), inputs], compute)

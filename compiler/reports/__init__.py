@@ -4,7 +4,7 @@ from pathlib import Path
 
 import jinja2
 
-from ...core.text import count, markdown_code, markdown_text
+from ...core.text import markdown_code, markdown_text
 from ...gates.formats.html import pages
 from ..profiles.stacks import flame
 from ..runs.report import CHECKED, RunReport
@@ -26,5 +26,5 @@ def markdown(report: RunReport) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"text": markdown_text, "code": markdown_code, "counted": count}
+    environment.filters |= {"text": markdown_text, "code": markdown_code}
     return environment.get_template("run.md.jinja").render(report=report, checked=CHECKED)

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from ...core.errors import Exit
 from ...core.findings import Finding
+from ...core.text import count
 from ...gates.results import GateResult
 from ...models.protocol import Request
 from ..dialogue import Question
@@ -138,6 +139,14 @@ class RunReport(BaseModel):
     model_calls: int = 0
     prompt_tokens: int = 0
     output_tokens: int = 0
+    cost: float | None = 0
+    """US dollars at list prices. None if a model's price is not known."""
+
+    @property
+    def usage(self) -> str:
+        tokens = f", {self.prompt_tokens:,} tokens in and {self.output_tokens:,} out" * bool(self.output_tokens)
+        cost = ", at an unknown cost" if self.cost is None else f", ${self.cost:.4f} at list prices" * bool(self.cost)
+        return f"{count(self.model_calls, 'model call')}{tokens}{cost}."
 
     def operation(self, name: str) -> OperationReport:
         return next(operation for operation in self.operations if operation.name == name)

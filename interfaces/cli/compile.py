@@ -2,12 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ...core.errors import UsageError
 from .output import Json
+from .run_options import with_run_options
 
 if TYPE_CHECKING:
     from ...compiler import Run
@@ -16,16 +17,10 @@ app = typer.Typer()
 
 RunName = Annotated[str, typer.Argument(metavar="RUN", help="A run's name, or a part of it.", show_default=False)]
 Workdir = Annotated[Path | None, typer.Option(help="A new or empty folder. Default: one named for the module.")]
-Coder = Annotated[str | None, typer.Option(metavar="auto|model|rules", help="Who writes the code. Default: auto.")]
-Attempts = Annotated[int | None, typer.Option(help="The model's tries for one function. Default: 8.")]
-Advisories = Annotated[Path | None, typer.Option(help="An OSV export to use in place of the OSV service.")]
-Provider = Annotated[str | None, typer.Option(help="embedded, openai-compatible or client.")]
-ModelName = Annotated[str | None, typer.Option("--model", help="The model's name, or a GGUF file.")]
-BaseUrl = Annotated[str | None, typer.Option(help="An OpenAI-compatible server.")]
-NatsUrl = Annotated[str | None, typer.Option(help="Publish the run's events to this NATS server.")]
 
 
 @app.command("compile")
+@with_run_options
 def compile_(
     intent: Annotated[str | None, typer.Argument(help="What the code should do.", show_default=False)] = None,
     rules: Annotated[Path | None, typer.Option(help="Start from this rules file.")] = None,
@@ -36,14 +31,8 @@ def compile_(
     test_prompt: Annotated[
         list[str] | None, typer.Option(metavar="ANSWER", help="The next interview answer. Repeatable.")
     ] = None,
-    coder: Coder = None,
-    attempts: Attempts = None,
-    advisories: Advisories = None,
-    provider: Provider = None,
-    model: ModelName = None,
-    base_url: BaseUrl = None,
-    nats_url: NatsUrl = None,
     as_json: Json = False,
+    **settings: Any,
 ) -> None:
     """Build a tested, proved, gated project from an intent or rules."""
     from ...compiler import Run
@@ -54,29 +43,18 @@ def compile_(
         workdir=workdir,
         auto_approve=auto_approve,
         answers=test_prompt or (),
-        coder=coder,
-        attempts=attempts,
-        advisories=advisories,
-        provider=provider,
-        model=model,
-        base_url=base_url,
-        nats_url=nats_url,
+        **settings,
     )
     _carry_on(run, as_json)
 
 
 @app.command("continue")
+@with_run_options
 def continue_(
     run: Annotated[str | None, typer.Argument(help="Default: the last unfinished run.", show_default=False)] = None,
     workdir: Workdir = None,
-    coder: Coder = None,
-    attempts: Attempts = None,
-    advisories: Advisories = None,
-    provider: Provider = None,
-    model: ModelName = None,
-    base_url: BaseUrl = None,
-    nats_url: NatsUrl = None,
     as_json: Json = False,
+    **settings: Any,
 ) -> None:
     """Go on with a run that was stopped. Flags replace those that it was started with."""
     from ...compiler import Run
@@ -84,13 +62,7 @@ def continue_(
     chosen = Run.last_unfinished() if run is None else Run(run)
     chosen.configure(
         workdir=workdir,
-        coder=coder,
-        attempts=attempts,
-        advisories=advisories,
-        provider=provider,
-        model=model,
-        base_url=base_url,
-        nats_url=nats_url,
+        **settings,
     )
     _carry_on(chosen, as_json)
 

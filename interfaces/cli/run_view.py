@@ -98,8 +98,7 @@ def show_release(screen: Console, report: RunReport) -> None:
             printable(f"{operation.name}: {by_model if operation.written_by == 'model' else 'derived from the rules'}.")
         )
     if report.model_calls:
-        tokens = f"{report.prompt_tokens:,} tokens in, {report.output_tokens:,} out"
-        screen.print(count(report.model_calls, "model call") + (f", {tokens}." if report.output_tokens else "."))
+        screen.print(report.usage)
     for profile in report.profiles:
         screen.print(printable(f"{profile.tool}: {' '.join(profile.advice)}"), style="" if profile.ran else "yellow")
     screen.print(f"Sandbox: {report.sandbox}.")
