@@ -20,7 +20,7 @@ Gates = dict[str, dict[str, Any]]
 
 # The marker keeps the vulnerable release from being installed, and must not keep it from being audited.
 VULNERABLE = "jinja2==2.10; os_name == 'nt'"
-IN_SETUP_PY = ("setup.py", "    zip_safe=False,\n", f'    zip_safe=False,\n    install_requires=["{VULNERABLE}"],\n')
+IN_SETUP_PY = ("setup.py", "python_requires=", f'install_requires=["{VULNERABLE}"], python_requires=')
 
 
 @dataclass(frozen=True)
@@ -62,11 +62,11 @@ LIBRARIES = [
         ("setup.cfg", "python_requires =", f"install_requires =\n\t{VULNERABLE}\npython_requires ="),
     ),
     Library(
-        "mccabe",
-        "0.7.0",
-        "single module, setup.py",
-        "mccabe.py",
-        ('look="circle"', 'look="square"'),
+        "jsonpointer",
+        "3.0.0",
+        "single module, setup.py, tests.py",
+        "jsonpointer.py",
+        ("def set(self, doc, value, inplace=True)", "def set(self, doc, value, inplace=1)"),
         IN_SETUP_PY,
     ),
     Library(
