@@ -25,4 +25,4 @@ def tests(folder: Folder = Path(), as_json: Json = False) -> None:
     for file in files:
         state = "up to date" if file.text is None else "written"
         console().print(printable(f"{file.path}: {count(file.rules, 'test')}, {state}."))
-    console().print("They need pytest and hypothesis. Next: `forge check --only crosshair` tries to prove each rule.")
+    console().print("Add pytest and hypothesis to the development dependencies. `forge check` also tries proofs.")
