@@ -77,7 +77,7 @@ def _disjunction(condition: ast.expr) -> list[list[ast.expr]]:
     """`condition` as alternatives, each a list of simple conditions."""
     if isinstance(condition, ast.UnaryOp) and isinstance(condition.op, ast.Not):
         parts = links(condition.operand)
-        if len(parts) > 1 or isinstance(parts[0], ast.BoolOp | ast.UnaryOp):
+        if len(parts) > 1 or isinstance(getattr(parts[0], "op", None), ast.boolop | ast.Not):
             return [term for part in parts for term in _disjunction(negate(part))]
         return [[negate(parts[0])]]
     if not isinstance(condition, ast.BoolOp):

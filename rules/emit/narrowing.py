@@ -20,7 +20,7 @@ def present_if(condition: ast.expr) -> Present:
             subject, [ast.Eq()], [ast.Constant()]
         ):
             return _narrowable(subject)
-        case ast.UnaryOp(ast.Not(), ast.UnaryOp() | ast.BoolOp() as operand):
+        case ast.UnaryOp(ast.Not(), ast.UnaryOp(ast.Not()) | ast.BoolOp() as operand):
             return present_if(negate(operand))
         case ast.UnaryOp(ast.Not(), ast.Compare(subject, [ast.Is()], [ast.Constant(None)])):
             return _narrowable(subject)
