@@ -1,13 +1,14 @@
 """Why a dead rule is dead."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 from ..model import Rule
 from .engine import Query
 from .finder import Finder
 from .forms import error_rules, rivals
-from .symbolic.logic import Term, all_of, both, negate
+from .symbolic.logic import Term, all_of, negate
 from .symbolic.table import Table
 from .symbolic.theory import TooLarge
 from .symbolic.values import Inexpressible
@@ -34,10 +35,15 @@ def _explain(stateful: bool, table: Table, rule: Rule) -> tuple[str, Sequence[Ru
         return "the ASSUMEs exclude every input where its condition holds", ()
     if not rule.condition:
         return "the IF rules cover every input" if rule.kind == "otherwise" else "every input raises an error", ()
+    return _beaten(table, rule, partial(never, own, table.assumed))
+
+
+def _beaten(table: Table, rule: Rule, never: Callable[..., bool]) -> tuple[str, Sequence[Rule]]:
+    """`never` says whether conditions cannot hold together with the rule's own."""
     winners = _ahead_of(table, rule)
     for candidate in list(winners):
         rest = [other for other in winners if other is not candidate]
-        if rest and never(both(own, table.assumed), *(negate(table.conditions[other].holds) for other in rest)):
+        if rest and never(*(negate(table.conditions[other].holds) for other in rest)):
             winners = rest
     if not winners:
         return "no input reaches it", ()

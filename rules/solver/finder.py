@@ -114,7 +114,7 @@ class Finder:
         attempts = [short]
         if short.witness is None and short.truncated:
             attempts += self._ask_longer(question, short)
-        witness = next((attempt.witness for attempt in attempts if attempt.witness is not None), None)
+        witness = attempts[-1].witness
         if witness is None and self._is_proof(attempts):
             return Answer()
         if witness is None:

@@ -40,13 +40,17 @@ class Allowed:
         return self.complete and not self.results
 
 
+Judge = tuple["Results", Sequence[Rule]]
+"""Rules of another version of the operation, at the same input."""
+
+
 class Results:
     def __init__(self, session: Session, operation: Operation, arguments: Arguments) -> None:
         self.session = session
         self.operation = operation
         self.arguments = session.in_key_order(arguments)
 
-    def allowed(self, rules: Sequence[Rule], most: int = 1, refused_by: "Judge | None" = None) -> Allowed:
+    def allowed(self, rules: Sequence[Rule], most: int = 1, refused_by: Judge | None = None) -> Allowed:
         """Up to `most` different results that satisfy all the rules."""
         if pinned := self.pinned(rules):
             results = [result for result in pinned if self._wanted(rules, refused_by, result)]
@@ -59,7 +63,7 @@ class Results:
             results.append(answer.witness["result"])
         return Allowed(results, complete=False)
 
-    def _wanted(self, rules: Sequence[Rule], refused_by: "Judge | None", result: Any) -> bool:
+    def _wanted(self, rules: Sequence[Rule], refused_by: Judge | None, result: Any) -> bool:
         return self.satisfies(rules, result) and not (refused_by and refused_by[0].satisfies(refused_by[1], result))
 
     def has_pin(self, rules: Sequence[Rule]) -> bool:
@@ -134,17 +138,8 @@ class Results:
     def _guesses(self) -> Iterator[Any]:
         """A result is often an argument, or a value that some rule computes from the arguments."""
         visible = {*self.arguments, *(let.name for let in (*self.operation.lets, *self.session.module.lets))}
-        for outcome in (rule.outcome for rule in self.operation.rules if rule.outcome):
-            targets = (node.target for node in ast.walk(outcome) if isinstance(node, ast.comprehension))
-            hidden = {"result"}.union(*map(free_names, targets))
-            nodes = (
-                node
-                for node in ast.walk(outcome)
-                if isinstance(node, ast.Call | ast.BinOp | ast.Subscript | ast.ListComp)
-            )
-            yield from self._values(
-                node for node in nodes if free_names(node) & visible and not free_names(node) & hidden
-            )
+        for outcome in filter(None, (rule.outcome for rule in self.operation.rules)):
+            yield from self._values(node for node in _computable(outcome) if free_names(node) & visible)
         for value in self.arguments.values():
             yield from _variations(value)
 
@@ -157,7 +152,7 @@ class Results:
         holds, raises = theory.attempt(lambda: all_of(translator.holds(node, scope) for node in outcomes))
         return both(holds, negate(raises))
 
-    def _question(self, rules: Sequence[Rule], refused_by: "Judge | None", taken: Sequence[Any]) -> Question:
+    def _question(self, rules: Sequence[Rule], refused_by: Judge | None, taken: Sequence[Any]) -> Question:
         def formula(encoding: Encoding) -> Term:
             refused = refused_by is None or negate(refused_by[0]._formula(encoding, refused_by[1]))
             new = (encoding.differs_from({"result": result}) for result in taken)
@@ -167,10 +162,6 @@ class Results:
             return values["result"] not in taken and self._wanted(rules, refused_by, values["result"])
 
         return Question(formula=formula, confirm=confirm, tries=_TRIES)
-
-
-Judge = tuple[Results, Sequence[Rule]]
-"""Rules of another version of the operation, at the same input."""
 
 
 def some_result(module: Module, operation: Operation, arguments: Arguments) -> Any:
@@ -183,6 +174,15 @@ def some_result(module: Module, operation: Operation, arguments: Arguments) -> A
             for result in Results(session, operation, arguments).allowed([*examples, *decision.rules]).results:
                 return result
     raise LookupError(f"no result was found that the rules allow for {operation.name}({describe(arguments)})")
+
+
+def _computable(outcome: ast.expr) -> Iterator[ast.expr]:
+    """The parts of the outcome that use neither the result nor the variable of a comprehension."""
+    targets = (node.target for node in ast.walk(outcome) if isinstance(node, ast.comprehension))
+    hidden = {"result"}.union(*map(free_names, targets))
+    for node in ast.walk(outcome):
+        if isinstance(node, ast.Call | ast.BinOp | ast.Subscript | ast.ListComp) and not free_names(node) & hidden:
+            yield node
 
 
 def _variations(value: Any) -> Iterator[Any]:

@@ -40,14 +40,19 @@ _AWKWARD_FLOATS = (0.1, 0.2, 0.3, 0.7, 1 / 3, 2.5, 1e-9, 1e16, -1e16, 1e17)
 _CONSTRUCTORS = frozenset({"date", "datetime", "timedelta", "Decimal"})
 
 
+def _own_expressions(module: Module, operation: Operation) -> Iterator[ast.expr | None]:
+    yield from operation.assumptions
+    yield from (let.value for let in (*operation.lets, *module.lets))
+    for rule in operation.rules:
+        yield from (rule.condition, rule.call, rule.outcome)
+    for effect in effects_of(operation.rules):
+        yield from (effect.key, effect.value, effect.loop)
+    yield from (invariant.condition for invariant in module.invariants)
+
+
 def expressions(module: Module, operation: Operation) -> list[ast.expr]:
     """Everything that the operation's rules can evaluate."""
-    found = [*operation.assumptions, *(let.value for let in (*operation.lets, *module.lets))]
-    found += [node for rule in operation.rules for node in (rule.condition, rule.call, rule.outcome) if node]
-    found += [
-        node for effect in effects_of(operation.rules) for node in (effect.key, effect.value, effect.loop) if node
-    ]
-    found += [invariant.condition for invariant in module.invariants]
+    found = list(filter(None, _own_expressions(module, operation)))
     called = frozenset().union(*map(free_names, found)) - {operation.name}
     rest = dataclasses.replace(module, operations=tuple(op for op in module.operations if op is not operation), lets=())
     return found + [node for other in rest.operations if other.name in called for node in expressions(rest, other)]

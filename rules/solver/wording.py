@@ -37,8 +37,12 @@ def _input(operation: Operation, arguments: Arguments) -> str:
     parameters = {"result", *(each.name for each in operation.parameters)}
     state = {name: rows for name, rows in arguments.items() if name not in parameters and isinstance(rows, dict)}
     call = ", ".join(f"{name}={_shown(value)}" for name, value in arguments.items() if name not in state)
-    filled = _tables({name: rows for name, rows in state.items() if rows}) or "empty tables"
-    return (call or f"{operation.name}()") + f", with {filled}" * bool(state)
+    return (call or f"{operation.name}()") + _with_rows(state)
+
+
+def _with_rows(state: State) -> str:
+    filled = _tables({name: rows for name, rows in state.items() if rows})
+    return f", with {filled or 'empty tables'}" if state else ""
 
 
 def _tables(state: State) -> str:

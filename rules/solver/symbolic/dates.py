@@ -35,7 +35,7 @@ def _in_range(theory: Theory, kind: str, term: Term) -> Atom:
 
 
 def arithmetic(theory: Theory, symbol: str, left: Atom, right: Atom) -> Value:
-    if symbol in ("+", "*") and right.kind != "timedelta" and left.kind == "timedelta":
+    if symbol in ("+", "*") and left.kind == "timedelta":
         left, right = right, left
     a, b = number(left), number(right)
     match left.kind, symbol, right.kind:

@@ -85,7 +85,7 @@ def _fractional(theory: Theory, symbol: str, kind: str, left: Atom, right: Atom)
     if symbol not in ("//", "%"):
         raise Inexpressible
     # With a negative operand, floats round down and Decimals towards zero. Both agree otherwise.
-    quotient = z3.ToReal(z3.ToInt(a / b))
+    quotient: Term = z3.ToReal(z3.ToInt(a / b))
     theory.limit(NO_OVERFLOW, magnitude(quotient) < 10**15)
     plain = both(a >= 0, b > 0, quotient < 10**15)
     exact = quotient if symbol == "//" else rounded(theory, kind, a - quotient * b, a, b).term

@@ -159,7 +159,9 @@ def _code_point(theory: Theory, character: Value) -> Value:
     return integer(z3.StrToCode(term))
 
 
-_NUMBER_METHODS = dict.fromkeys(("bit_length", "bit_count", "is_integer", "to_integral_value"), never_raises)
+_NUMBER_METHODS: dict[str, Callable[..., Value]] = dict.fromkeys(
+    ("bit_length", "bit_count", "is_integer", "to_integral_value"), never_raises
+)
 UNARY: dict[type, Callable[..., Value]] = {ast.USub: numbers.negative, ast.UAdd: numbers.numeric}
 BINARY = {operator: partial(binary, symbol) for operator, symbol in _SYMBOLS.items()}
 COMPARISONS = {operator: partial(compare, operator) for operator in (*_RELATIONS, *_OPPOSITES)}

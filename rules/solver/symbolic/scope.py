@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from ...model import Arguments, Module, Operation
@@ -30,18 +30,13 @@ class Scope:
     def of(
         cls, module: Module, operation: Operation | None, values: Mapping[str, Value], concrete: Arguments | None = None
     ) -> Scope:
-        shared = {each.name for each in ambient(module)}
+        if operation is None:
+            shared = {each.name for each in ambient(module)}
+            values = {name: value for name, value in values.items() if name in shared}
         outer = operation and cls.of(module, None, values, concrete)
-        names = {name for name in values if operation or name in shared}
-        varying = (names if concrete is None else set()).union(outer.varying if outer else ())
-        return cls(
-            operation,
-            {name: value for name, value in values.items() if name in names},
-            {},
-            {name: value for name, value in (concrete or {}).items() if name in names},
-            frozenset(depending_on(varying, (operation or module).lets)),
-            outer,
-        )
+        unknown = set(values if concrete is None else ()).union(outer.varying if outer else ())
+        varying = frozenset(depending_on(unknown, (operation or module).lets))
+        return cls(operation, values, {}, _restricted(concrete or {}, values), varying, outer)
 
     @property
     def base(self) -> Scope:
@@ -50,3 +45,7 @@ class Scope:
     def binding(self, variables: Mapping[str, Value]) -> Scope:
         merged = {**self.variables, **variables}
         return replace(self, variables=merged, varying=self.varying | merged.keys(), outermost=self.base)
+
+
+def _restricted(concrete: Arguments, names: Iterable[str]) -> Arguments:
+    return {name: concrete[name] for name in names if name in concrete}

@@ -177,7 +177,7 @@ def _insert(theory: Theory, table: Many, guard: Term, entry: Value) -> Many:
     return Many("dict", entries)
 
 
-def remove(theory: Theory, entity: Entity, table: Collection, doomed: Doomed, number: Term | None = None) -> Collection:
+def remove(theory: Theory, entity: Entity, table: Collection, doomed: Doomed, number: Term = None) -> Collection:
     """`number` is how many rows go, where that is known."""
 
     def find(key: Value) -> Option:
@@ -187,8 +187,8 @@ def remove(theory: Theory, entity: Entity, table: Collection, doomed: Doomed, nu
     if isinstance(table, Many):
         return Many("dict", [(both(g, negate(doomed(part(e, 0), part(e, 1)))), e) for g, e in table.entries])
     if number is None:
-        number = theory.unknown(theory.new_name(), "int")
-        theory.fact(number >= 0, number <= table.length)
+        number = magnitude(theory.unknown(theory.new_name(), "int"))
+        theory.fact(table.length >= number)
     return _any_size(theory, entity.type.key, table.length - number, find)
 
 
