@@ -1,5 +1,6 @@
 # Forge's rules for hard-coded secrets. Each captures the secret as VALUE; values.py then sets placeholders aside.
-# `metadata.evidence` says what makes a match a secret: its own `shape`, the name of a `password` or of a `key`.
+# `metadata.evidence` says what makes a match a secret: its own `shape`, the name of a `password` or of a `key`,
+# or a `random` value.
 rules:
   - id: provider-token
     message: An access token of a known service is written in this file.
@@ -125,4 +126,18 @@ rules:
             | (?:api|app|access|account|auth|client|consumer|encryption|fernet|hmac|jwt|licen[cs]e|master|private|secret|service|signing|stripe|openai)[_.-]?key )
           (?: [_-]?(?:prod|production|live|dev|staging|base|\d+) )?
           (?: [ \t]*+=[ \t]*+ | :[ \t]++ | :- | >(?=[^<\s]++</) ) (?P<VALUE>[^\s"'`;,&<(\[\\]{8,4000}+) (?![(\[])
+      - focus-metavariable: $VALUE
+
+  # A name that only hints at a secret, such as MAPS_KEY or token_for_billing.
+  - id: likely-secret
+    message: A random value with the name of a key, token or password is written in this file.
+    languages: [regex]
+    severity: ERROR
+    metadata: {evidence: random, bare: true}
+    patterns:
+      - pattern-regex: |-
+          (?x) (?: (?<!PUBLIC|PUB|PUBLISHABLE|CACHE|HOST|SITE|GPG|IDEMPOTENCY)_KEY
+            | (?i: (?:password|secret|token|api_?key)
+              (?!\w{0,40}?(?:hash|digest|sha|md5|salt|id\b|url|name|file|address|fingerprint|public)) _\w{1,40}+ )
+          ) ["']?\]? (?:[ ]?:[ ]?str)? [ \t]*+[=:][ \t]*+ b?["']? (?P<VALUE>[\w+/=.~-]{16,4000}+) (?![(\[])
       - focus-metavariable: $VALUE

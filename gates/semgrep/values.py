@@ -33,7 +33,9 @@ def is_secret(value: str, evidence: str, *, wary: bool) -> bool:
         return len(set(value)) > 7
     if _INDIRECT.search(value) or _NAME.fullmatch(value[:80]):
         return False
-    return _is_random(value) or (not wary and _is_chosen(value, 6 if evidence == "password" else 10))
+    if wary or evidence == "random":
+        return _is_random(value)
+    return _is_random(value) or _is_chosen(value, 6 if evidence == "password" else 10)
 
 
 def _is_random(value: str) -> bool:

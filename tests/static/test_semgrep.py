@@ -43,6 +43,8 @@ SECRETS = {
         TOKEN = "AKIA{aws}"  # <- provider-token
         HOOK = "https://hooks.slack.com/services/T01/B02/{random}"  # <- webhook-url
         session = "eyJ{random}.eyJ{random}.{long}"  # <- signed-token
+        MAPS_KEY = "{random}"  # <- likely-secret
+        token_for_billing: str = "{hex}"  # <- likely-secret
         DSN = "Server=db;Password={random};"  # <- password-in-settings
         PASSWORD = "{random}"  # nosemgrep  # <~ hard-coded-password
         # nosemgrep: hard-coded-password
@@ -82,6 +84,10 @@ INNOCENT = {
         URL = "postgresql://user:password@localhost/shop"
         KEY = "AKIAIOSFODNN7EXAMPLE"
         __all__ = ["ActorAPIKey", "ActorAPIKeyServiceAccount"]
+        PUBLIC_KEY = "{long}"
+        CACHE_KEY = "{hex}"
+        SORT_KEY = "created_at_utc_descending"
+        token_request_id = "{hex}"
         CHECKSUM = "{hex}"
         fields = ("password", "password2", "token", "sha256sum")
     """,
