@@ -132,14 +132,23 @@ class Run:
             elif report.question:
                 record_answer(self._journal, ticket, report.question, _checked("answer", text).strip(), "person")
 
-    def approve(self, sha256: str | None = None) -> None:
-        """Approve what waits. With `sha256`, or its start, only if that is what waits."""
+    def approve(self, sha256: str | None = None, *, by: str | None = None, automatic: bool = False) -> None:
+        """Approve what waits. With `sha256`, or its start, only if that is what waits.
+
+        `by` names an approver other than the local user. `automatic` records that nobody looked.
+        """
         with self._awaiting("rules", "release") as (report, ticket):
             if sha256 is not None and not (sha256 and str(report.sha256).startswith(sha256)):
                 raise UsageError(f"What waits for approval is not {sha256}.", f"See `forge status {self.name}`.")
             if report.waiting_for == "rules":
                 self._require_same_file()
-            self._journal.append("decision", decision(report, approved=True).model_dump(), ticket)
+            self._journal.append(
+                "decision", decision(report, approved=True, by=by, automatic=automatic).model_dump(), ticket
+            )
+
+    def record_write(self, action: str, target: str) -> None:
+        """Add something that was done outside the run, on its behalf, to its audit trail."""
+        self._journal.record_write(action, target)
 
     def reject(self, feedback: str = "") -> None:
         """With feedback the rules are redrafted or the code rewritten. Without, the run ends."""

@@ -45,10 +45,12 @@ class Decision(Approval):
     feedback: str = ""
 
 
-def decision(report: RunReport, *, approved: bool, feedback: str = "", automatic: bool = False) -> Decision:
+def decision(
+    report: RunReport, *, approved: bool, feedback: str = "", automatic: bool = False, by: str | None = None
+) -> Decision:
     """The present user's word on what `report` waits for."""
     try:
-        user = getpass.getuser()
+        user = by or getpass.getuser()
     except (KeyError, OSError):  # A container may run under an id that has no name.
         user = "unknown"
     return Decision.model_validate(

@@ -49,7 +49,7 @@ def _events(entries: list[Entry]) -> Iterator[AuditEvent]:
 
 
 def _decision(value: dict[str, Any]) -> str:
-    who = f"{value['by']}, by --auto-approve," if value["automatic"] else value["by"]
+    who = f"{value['by']} automatically" if value["automatic"] else value["by"]
     what = f"{who} {'approved' if value['approved'] else 'rejected'} the {value['of']} {value['sha256'][:12]}"
     return f"{what}: {value['feedback']}" if value["feedback"] else what
 

@@ -16,7 +16,7 @@ Awaited = Literal["interview", "rules", "release", "model"]
 
 CHECKED = {
     "proved": "No gap and no conflict: proved for all inputs.",
-    "proved_bounded": "No gap and no conflict: proved for small collections only.",
+    "proved_bounded": "No gap and no conflict: proved within these limits.",
     "searched": "No gap or conflict was found by search. That is not a proof.",
 }
 """What the solver's grades mean."""
@@ -61,7 +61,7 @@ class Approval(BaseModel):
     by: str
     at: str
     automatic: bool
-    """Given by `--auto-approve`: nobody looked."""
+    """Nobody looked, as with `--auto-approve`."""
 
 
 class Assumption(BaseModel):

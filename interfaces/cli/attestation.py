@@ -62,7 +62,7 @@ def sign(
 def _account(result: "Verification") -> list[str]:
     lines = [f"The {count(result.files, 'file')} are those of the attestation."]
     for approval in result.approvals:
-        how = ", by --auto-approve" if approval.automatic else ""
+        how = ", automatically" if approval.automatic else ""
         lines.append(f"  {approval.of} {approval.sha256[:12]}: {approval.by}, {approval.at}{how}")
     if result.journal_checked:
         lines.append(f"The journal of run {result.run} holds these approvals.")

@@ -58,8 +58,9 @@ def outcome(report: RunReport) -> Text:
     text = Text.assemble("\n", (report.status, f"bold {STYLES.get(report.status, 'red')}"))
     if report.message:
         text.append(f": {printable(report.message)}")
-    if report.status == "done" and any(approval.automatic for approval in report.approvals):
-        text.append("\nNobody reviewed it: --auto-approve gave the approvals.")
+    unseen = [{"release": "code"}.get(each.of, each.of) for each in report.approvals if each.automatic]
+    if report.status == "done" and unseen:
+        text.append(f"\nNobody reviewed the {' or the '.join(unseen)}: the approval was automatic.")
     if report.help:
         text.append("\nnext: " if report.waiting_for else "\nhelp: ", "bold cyan").append(printable(report.help))
     return text
