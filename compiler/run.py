@@ -18,7 +18,7 @@ from .runs import store, tree
 from .runs.audit import Audit, audit
 from .runs.journal import Journal
 from .runs.report import RunReport
-from .session import Job, Session, Waiting, decision, record_answer, record_reply, tally
+from .session import Job, Leave, Session, Waiting, decision, record_answer, record_reply, tally
 
 MAX_TEXT = 20_000
 """Characters in an intent, an answer or feedback."""
@@ -28,6 +28,10 @@ _WAITS = {
     "interview": ("A question is open.", 'forge answer {run} "ANSWER"'),
     "model": ("The run needs a model's reply to this request.", 'forge answer {run} "REPLY", or `-` to read stdin'),
     "rules": ("The rules wait for approval.", 'forge approve {run}, or forge reject {run} "WHAT TO CHANGE"'),
+    "scope": (
+        "The edit reaches beyond what is declared or certain.",
+        'forge approve {run} accepts what is listed; forge reject {run} "HOW TO NARROW IT" does not',
+    ),
     "release": ("The code waits for approval.", 'forge approve {run}, or forge reject {run} "WHAT TO CHANGE"'),
 }
 
@@ -52,18 +56,22 @@ class Run:
         intent: str | None = None,
         *,
         rules: str | Path | None = None,
+        edit: str | None = None,
         workdir: str | Path | None = None,
         auto_approve: bool = False,
         answers: Sequence[str] = (),
         **settings: object,
     ) -> Self:
-        """Record a new run from an intent or a rules file. `advance` does the work."""
+        """Record a new run from an intent, a rules file or a change to existing code. `advance` does the work."""
         from ..rules.load import read
 
-        if (intent is None) == (rules is None):
-            raise UsageError("Give either an intent or a rules file.", 'forge compile "INTENT", or --rules FILE.')
+        if [intent, rules, edit].count(None) != 2:
+            ways = 'forge compile "INTENT", --rules FILE or --edit "CHANGE".'
+            raise UsageError("Give either an intent or a rules file, or else an edit.", ways)
+        intent = intent if edit is None else edit
         job = Job(
             intent="" if intent is None else _checked("intent", intent),
+            edit=edit is not None,
             rules=None if rules is None else read(Path(rules)),
             rules_path=str(rules or ""),
             folder=Path.cwd(),
@@ -71,7 +79,7 @@ class Run:
             answers=tuple(_checked("answer", answer) for answer in answers),
         )
         options = _options(workdir, settings)
-        if "workdir" in options:
+        if "workdir" in options and not job.edit:
             tree.require_free(Path(options["workdir"]))
         folder = store.new_folder()
         journal = Journal(folder / store.JOURNAL)
@@ -137,7 +145,7 @@ class Run:
 
         `by` names an approver other than the local user. `automatic` records that nobody looked.
         """
-        with self._awaiting("rules", "release") as (report, ticket):
+        with self._awaiting("rules", "scope", "release") as (report, ticket):
             if sha256 is not None and not (sha256 and str(report.sha256).startswith(sha256)):
                 raise UsageError(f"What waits for approval is not {sha256}.", f"See `forge status {self.name}`.")
             if report.waiting_for == "rules":
@@ -153,8 +161,16 @@ class Run:
     def reject(self, feedback: str = "") -> None:
         """With feedback the rules are redrafted or the code rewritten. Without, the run ends."""
         feedback = feedback.strip() and _checked("feedback", feedback).strip()
-        with self._awaiting("rules", "release") as (report, ticket):
+        with self._awaiting("rules", "scope", "release") as (report, ticket):
             self._journal.append("decision", decision(report, approved=False, feedback=feedback).model_dump(), ticket)
+
+    def undo(self) -> RunReport:
+        """Take back the edit that this run applied."""
+        from .edit.applying import undo
+
+        with self._exclusive():
+            self._journal.append("report", undo(self._journal, self._recorded()).model_dump(mode="json"))
+        return self.report()
 
     def _pass(self, listener: Listener) -> RunReport:
         report = self._blank()
@@ -175,11 +191,10 @@ class Run:
 
     def _work(self, report: RunReport, listener: Listener, stack: ExitStack) -> None:
         from ..sandbox.choose import open_sandbox
-        from .pipeline import compile_project
 
-        options = {key: value for entry in self._journal.entries("options") for key, value in entry.value.items()}
+        options, leave = self._given()
         workdir = options.pop("workdir", None)
-        settings = load_settings(**options)
+        settings = load_settings(Path(workdir or self._job.folder) if self._job.edit else None, **options)
         listener = stack.enter_context(observed(settings, report, listener))
         sandbox = open_sandbox(settings, listener)
         report.sandbox = sandbox.name
@@ -193,8 +208,21 @@ class Run:
             model=lambda: self._open_model(settings, listener),
             listener=listener,
             scratch=stack.enter_context(self._scratch()),
+            leave=leave,
         )
-        compile_project(session)
+        if self._job.edit:
+            from .edit.pipeline import edit_project as work
+        else:
+            from .pipeline import compile_project as work
+        work(session)
+
+    def _given(self) -> tuple[dict[str, Any], Leave]:
+        """A later flag replaces an earlier one, but allowed paths add up."""
+        entries = [entry.value for entry in self._journal.entries("options")]
+        options = {key: value for entry in entries for key, value in entry.items()}
+        options["allow"] = [path for entry in entries for path in entry.get("allow", ())]
+        leave = Leave.model_validate({key: options.pop(key) for key in Leave.model_fields if key in options})
+        return options, leave
 
     def _open_model(self, settings: Settings, listener: Listener) -> Model:
         from ..models import open_model
@@ -274,6 +302,7 @@ def _checked(what: str, text: str, limit: int = MAX_TEXT) -> str:
 
 def _options(workdir: str | Path | None, flags: dict[str, object]) -> dict[str, Any]:
     """The given flags as JSON, with paths that mean the same from any folder."""
+    leave = {key: value for key in Leave.model_fields if (value := flags.pop(key, None))}
     given = {key for key, value in flags.items() if value is not None}
     options = load_settings(None, **flags).model_dump(include=given) | ({"workdir": Path(workdir)} if workdir else {})
     for key, value in options.items():
@@ -284,6 +313,6 @@ def _options(workdir: str | Path | None, flags: dict[str, object]) -> dict[str, 
             )
     if Path(options.get("model", "")).is_file():
         options["model"] = Path(options["model"])
-    return {
+    return leave | {
         key: str(value.expanduser().absolute()) if isinstance(value, Path) else value for key, value in options.items()
     }

@@ -32,12 +32,22 @@ class Job(BaseModel, frozen=True):
     """What the user asked for."""
 
     intent: str = ""
+    edit: bool = False
+    """The intent is a change to existing code."""
     rules: str | None = None
     rules_path: str = ""
     folder: Path
     """Where the command was given."""
     auto_approve: bool = False
     answers: tuple[str, ...] = ()
+
+
+class Leave(BaseModel, frozen=True):
+    """What the user lets an edit go past. `--auto-approve` gives none of it."""
+
+    allow: tuple[str, ...] = ()
+    accept_uncertain: bool = False
+    accept_failing: bool = False
 
 
 class Decision(Approval):
@@ -82,6 +92,7 @@ class Session:
     model: Callable[[], Model]
     listener: Listener
     scratch: Path
+    leave: Leave = field(default_factory=Leave)
     _scope: str = ""
     _asked: Counter[str] = field(default_factory=Counter)
 
@@ -113,11 +124,11 @@ class Session:
         self.report.question = question
         raise self._wait("interview", key)
 
-    def ask_approval(self, of: Literal["rules", "release"], sha256: str) -> Decision:
+    def ask_approval(self, of: Literal["rules", "scope", "release"], sha256: str) -> Decision:
         key = self._ticket(f"{of} {sha256}")
         if entry := self.journal.find("decision", key):
             given = Decision.model_validate(entry.value)
-        elif self.job.auto_approve:
+        elif self.job.auto_approve and of != "scope":
             shown = self.report.model_copy(update={"waiting_for": of, "sha256": sha256})
             given = decision(shown, approved=True, automatic=True)
             self.journal.append("decision", given.model_dump(), key)

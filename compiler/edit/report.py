@@ -67,7 +67,7 @@ class Evidence(BaseModel):
     """That a function or a rule behaves as before, outside the delta."""
 
     subject: str
-    grade: Literal["proved", "proved_bounded", "tested", "unchecked"]
+    grade: Literal["proved", "proved_bounded", "resolved", "tested", "unchecked"]
     detail: str
 
 

@@ -12,7 +12,7 @@ from ...models.protocol import Request
 from ..dialogue import Question
 from ..edit.report import EditReport
 
-Awaited = Literal["interview", "rules", "release", "model"]
+Awaited = Literal["interview", "rules", "scope", "release", "model"]
 
 CHECKED = {
     "proved": "No gap and no conflict: proved for all inputs.",
@@ -56,7 +56,7 @@ class RuleReport(BaseModel):
 
 
 class Approval(BaseModel):
-    of: Literal["rules", "release"]
+    of: Literal["rules", "scope", "release"]
     sha256: str
     by: str
     at: str

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from ...core.text import printable
+from .compile import RunName
 from .output import Json, console, print_json
 
 app = typer.Typer()
@@ -28,3 +30,15 @@ def impact(
         print_json(found.model_dump(mode="json"))
     else:
         console().print(impact_tree(found, whole=whole))
+
+
+@app.command()
+def undo(run: RunName, as_json: Json = False) -> None:
+    """Take back an edit that was applied."""
+    from ...compiler import Run
+
+    report = Run(run).undo()
+    if as_json:
+        print_json(report.model_dump(mode="json"))
+    else:
+        console().print(printable(report.message))

@@ -204,7 +204,12 @@ def test_callers_lead_through_aliases_and_fixtures_to_the_tests(impact):
     calls = {caller.symbol: caller.calls for caller in found.callers if caller.certain}
     assert calls["app.starred.both"] == calls["app.views.show"] == "app.users.get_user"
     assert calls["tests.test_app.test_page"] == "tests.conftest.first_page"
-    assert found.tests == ["README.md", "src/app/users.py", "tests/test_app.py::test_page", "tests/test_app.py::test_patched"]
+    assert found.tests == [
+        "README.md",
+        "src/app/users.py",
+        "tests/test_app.py::test_page",
+        "tests/test_app.py::test_patched",
+    ]
 
 
 def test_a_function_that_is_passed_on_has_a_possible_caller(impact):

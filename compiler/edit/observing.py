@@ -1,0 +1,132 @@
+"""Stage 3 for code without rules: a rule for each path through a function, read off its source.
+
+These are only candidates. Each is tried on the code itself before it is believed.
+"""
+
+import ast
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+
+from .bench import Claim
+from .impact.names import last_name
+
+_MOST = 24
+_LONGEST = 400
+_OPPOSITES = {ast.Eq: ast.NotEq, ast.Lt: ast.GtE, ast.Gt: ast.LtE, ast.Is: ast.IsNot, ast.In: ast.NotIn}
+_OPPOSITES |= {opposite: kind for kind, opposite in _OPPOSITES.items()}
+
+Names = Mapping[str, ast.expr]
+Conditions = tuple[ast.expr, ...]
+Path = tuple[Conditions, ast.expr | str]
+"""What holds on it, and what it returns or the name of what it raises."""
+
+
+def candidates(function: ast.FunctionDef | ast.AsyncFunctionDef, constants: Names, first: int = 1) -> list[Claim]:
+    """A path through a loop, a `try` or a statement with an effect gives no rule."""
+    own = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
+    paths = _paths(function.body, {name: value for name, value in constants.items() if name not in own}, ())
+    claims = []
+    for number, (conditions, outcome) in enumerate(islice(paths, _MOST), first):
+        when = ast.unparse(ast.BoolOp(ast.And(), _simplified(conditions))) if conditions else "True"
+        then = "" if isinstance(outcome, str) else ast.unparse(ast.Compare(ast.Name("result"), [ast.Eq()], [outcome]))
+        claims.append(Claim(id=f"R{number}", when=when, then=then, raises=outcome if isinstance(outcome, str) else ""))
+    return [claim for claim in claims if len(claim.text) <= _LONGEST]
+
+
+def inlined(node: ast.expr, names: Names) -> ast.expr:
+    bound = {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
+
+    class Inliner(ast.NodeTransformer):
+        def visit_Name(self, node: ast.Name) -> ast.expr:
+            return node if node.id in bound else copy.deepcopy(names.get(node.id, node))
+
+    return Inliner().visit(copy.deepcopy(node))
+
+
+def negated(node: ast.expr) -> ast.expr:
+    match node:
+        case ast.UnaryOp(ast.Not(), operand):
+            return operand
+        case ast.Compare(left, [operator], right):
+            return ast.Compare(left, [_OPPOSITES[type(operator)]()], right)
+    return ast.UnaryOp(ast.Not(), node)
+
+
+def _paths(body: Sequence[ast.stmt], names: Names, conditions: Conditions) -> Iterator[Path]:
+    if any(len(ast.unparse(value)) > _LONGEST for value in list(names.values())[-1:]):
+        return
+    match body:
+        case [ast.If(test, yes, no), *rest]:
+            yield from _paths([*yes, *rest], names, (*conditions, inlined(test, names)))
+            yield from _paths([*no, *rest], names, (*conditions, negated(inlined(test, names))))
+        case [ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value), *rest]:
+            yield from _paths(rest, _with(names, name, value), conditions)
+        case [ast.AugAssign(ast.Name(name), operator, value), *rest]:
+            yield from _paths(
+                rest, _with(names, name, ast.BinOp(ast.Name(name, ast.Load()), operator, value)), conditions
+            )
+        case [ast.Expr(ast.Constant()) | ast.Pass(), *rest]:
+            yield from _paths(rest, names, conditions)
+        case [ast.Return(ast.expr() as value), *_]:
+            yield from _cases(inlined(value, names), conditions)
+        case [ast.Raise(ast.expr() as error), *_]:
+            yield conditions, last_name(error)
+
+
+def _with(names: Names, name: str, value: ast.expr) -> Names:
+    return {**{key: each for key, each in names.items() if key != name}, name: inlined(value, names)}
+
+
+def _cases(value: ast.expr, conditions: Conditions) -> Iterator[Path]:
+    """A conditional expression, or a look-up in a table, makes one path for each way that it can go."""
+    for node in _outside_scopes(value):
+        if choices := _choices(node):
+            for tests, chosen in choices:
+                yield from _cases(_swapped(value, node, chosen), (*conditions, *tests))
+            return
+    yield conditions, value
+
+
+def _choices(node: ast.AST) -> list[tuple[Conditions, ast.expr]]:
+    match node:
+        case ast.IfExp(test, yes, no):
+            return [((test,), yes), ((negated(test),), no)]
+        case ast.Subscript(ast.Dict() as table, key):
+            return _rows(table, key)
+        case ast.Call(ast.Attribute(ast.Dict() as table, "get"), [key, default]):
+            keys = ast.List([each for each in table.keys if each])
+            return [*_rows(table, key), ((ast.Compare(key, [ast.NotIn()], [keys]),), default)]
+    return []
+
+
+def _rows(table: ast.Dict, key: ast.expr) -> list[tuple[Conditions, ast.expr]]:
+    return [
+        ((ast.Compare(key, [ast.Eq()], [each]),), value)
+        for each, value in zip(table.keys, table.values, strict=True)
+        if each
+    ]
+
+
+def _outside_scopes(node: ast.AST) -> Iterator[ast.AST]:
+    if not (isinstance(node, ast.Lambda) or hasattr(node, "generators")):
+        yield node
+        for child in ast.iter_child_nodes(node):
+            yield from _outside_scopes(child)
+
+
+def _swapped(tree: ast.expr, old: ast.AST, new: ast.expr) -> ast.expr:
+    return copy.deepcopy(tree, {id(old): new})
+
+
+def _simplified(conditions: Conditions) -> list[ast.expr]:
+    """`x != "a"` goes without saying beside `x == "b"`."""
+    fixed = {_compared(each, ast.Eq) for each in conditions} - {""}
+    return [each for each in conditions if _compared(each, ast.NotEq) not in fixed]
+
+
+def _compared(node: ast.expr, operator: type[ast.cmpop]) -> str:
+    match node:
+        case ast.Compare(left, [actual], [ast.Constant()]) if isinstance(actual, operator):
+            return ast.unparse(left)
+    return ""

@@ -1,0 +1,39 @@
+"""An edit from the request to the user's folder. Like a compile, it is replayed from the top on every pass."""
+
+from ...core.errors import BlockedError
+from ..session import Session
+from . import applying
+from .own_rules import OwnRules
+from .request import read_refactoring
+from .workspace import Changes, Workspace
+
+
+def edit_project(session: Session) -> None:
+    if applying.finish(session):
+        return
+    folder = session.workdir or session.job.folder
+    session.report.workdir = str(folder)
+    request = read_refactoring(session.job.intent)
+    work = Workspace(session, folder)
+    if request:
+        from .refactoring import refactor
+
+        changes, own = refactor(work, request)
+        if _release(work, changes, own):
+            raise BlockedError("The refactoring was rejected.", "Nothing was changed. Ask for another.")
+        return
+    from .behaviour import plan
+
+    change = plan(work)
+    while feedback := _release(work, change.gated(), change.delta.own):
+        change.feedback.append(feedback)
+
+
+def _release(work: Workspace, changes: Changes, own: OwnRules | None) -> str:
+    """Apply the changes once they are approved. Otherwise returns what the user wants different."""
+    given = work.session.ask_approval("release", own.tree_hash(changes) if own else work.key(changes))
+    if given.approved:
+        applying.apply(work, changes | (own.attestation(changes) if own else {}))
+    elif not given.feedback:
+        raise BlockedError("The edit was rejected.", "Nothing was changed.")
+    return given.feedback

@@ -1,0 +1,155 @@
+"""The rules that a request adds or changes: as the user wrote them, or else as a model proposes them."""
+
+import ast
+import builtins
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from ...models.protocol import Request
+from ...skills import load_skill
+from ..coder.extract import Unusable
+from ..coder.purity import impurities
+from .bench import Claim
+from .observing import Names, inlined, negated
+from .outline import Definition, names_in
+from .wording import numbers
+
+_RULE = re.compile(r"(?:\bIF (?P<when>.+?) THEN |\bALWAYS )(?:RAISES (?P<raises>\w+)|(?P<then>[^;\n]+))")
+_HEADER = re.compile(r"\bdef \w+\([^\n;]*\)(?: *-> *[^:\n;]+)?")
+
+
+@dataclass(frozen=True)
+class Proposal:
+    header: str
+    """Empty if the `def` line stays."""
+    claims: list[Claim]
+
+
+def has_rules(text: str) -> bool:
+    return bool(_RULE.search(text))
+
+
+def request_for(code: str, function: Definition, requests: Sequence[str], faults: Sequence[str]) -> Request:
+    skill = load_skill("editor")
+    shots = [skill.render(f"example {number}").split("\n---\n") for number in (1, 2, 3)]
+    return Request(
+        role="interviewer",
+        system=skill.render("delta system"),
+        shots=tuple((prompt.strip(), reply.strip()) for prompt, reply in shots),
+        prompt=skill.render("delta", code=code, requests=requests, faults=faults[-1:]),
+        prefill=f"def {function.name}(",
+        stop=("\n\n",),
+        max_tokens=200,
+        temperature=0.7 if faults else 0,
+        seed=len(faults),
+    )
+
+
+def read(text: str, function: Definition, names: Sequence[str], constants: Names, errors: Sequence[Claim]) -> Proposal:
+    """`names` are the module's. `errors` are the observed rules that raise."""
+    header = _header(text, function)
+    parameters = _parameters(_parsed(header) if header else function)
+    known = {*parameters, *names, *vars(builtins)}
+    constants = {name: value for name, value in constants.items() if name not in parameters}
+    claims = []
+    for number, rule in enumerate(list(_RULE.finditer(text))[:8], 1):
+        when = inlined(_expression(rule["when"] or "True", known), constants)
+        then = rule["then"] and ast.unparse(inlined(_expression(rule["then"], {*known, "result", "before"}), constants))
+        if then and "result" not in names_in(ast.parse(then)):
+            raise Unusable(f"`{then}` says nothing of `result`")
+        claims.append(Claim(id=f"N{number}", when=_guarded(when, errors), then=then or "", raises=rule["raises"] or ""))
+    if not claims:
+        raise Unusable("the reply holds no IF … THEN rule")
+    return Proposal(header, claims)
+
+
+def require_grounded(proposal: Proposal, request: str, code: str) -> None:
+    """A small model's slips are well-formed, so each value must come from the request or from the code."""
+    text = " ".join([proposal.header, *(claim.text for claim in proposal.claims)])
+    used = {Decimal(each) for each in re.findall(r"(?<![\w.])\d+\.?\d*", text)}
+    if invented := used - numbers(request) - numbers(code) - {0, 1, 2, 100}:
+        raise Unusable(f"{min(invented)} is in neither the request nor the code")
+    for written in re.findall(r"(?<![\w.])\d+(?:\.\d+)?%?", re.split(r"(?i)\bfrom\b.*?\bto\b", request)[-1]):
+        if not numbers(written) & used:
+            raise Unusable(f"the request's {written} is missing")
+    for quoted in re.findall(r"'(\w+)'", text):
+        if quoted.lower() not in f"{request} {code}".lower():
+            raise Unusable(f"'{quoted}' is in neither the request nor the code")
+
+
+def signature(function: Definition) -> str:
+    returns = f" -> {ast.unparse(function.returns)}" if function.returns else ""
+    return f"def {function.name}({ast.unparse(function.args)}){returns}"
+
+
+def _header(text: str, function: Definition) -> str:
+    """Only parameters that no existing call can notice may be added."""
+    if not (match := _HEADER.search(text)):
+        return ""
+    new = _parsed(match[0].strip())
+    new.name, new.returns = function.name, function.returns
+    old, added = _parameters(function), [name for name in _parameters(new) if name not in _parameters(function)]
+    if not added:
+        return ""
+    before, after = (_described(each) for each in (function, new))
+    required = [name for name in added if "=" not in after[name]]
+    if (
+        required
+        or any(after.get(name) != before[name] for name in old)
+        or _positional(new)[: len(_positional(function))] != _positional(function)
+    ):
+        raise Unusable("the old parameters must stay as they are, and a new one must come last and have a default")
+    if reason := next(impurities(new.args), None):
+        raise Unusable(f"the `def` line {reason}")
+    return signature(new)
+
+
+def _parsed(header: str) -> ast.FunctionDef:
+    try:
+        return next(each for each in ast.parse(f"{header}: ...").body if isinstance(each, ast.FunctionDef))
+    except (SyntaxError, ValueError) as error:
+        raise Unusable(f"`{header[:120]}` is not a `def` line") from error
+
+
+def _parameters(function: Definition) -> list[str]:
+    return [node.arg for node in ast.iter_child_nodes(function.args) if isinstance(node, ast.arg)]
+
+
+def _positional(function: Definition) -> list[str]:
+    return [node.arg for node in (*function.args.posonlyargs, *function.args.args)]
+
+
+def _described(function: Definition) -> dict[str, str]:
+    given = function.args
+    defaults = dict(zip(_positional(function)[::-1], given.defaults[::-1], strict=False))
+    defaults |= {
+        each.arg: default for each, default in zip(given.kwonlyargs, given.kw_defaults, strict=True) if default
+    }
+    nodes = (node for node in ast.iter_child_nodes(given) if isinstance(node, ast.arg))
+    return {
+        node.arg: ast.unparse(node) + (f"={ast.unparse(defaults[node.arg])}" if node.arg in defaults else "")
+        for node in nodes
+    }
+
+
+def _expression(text: str, known: set[str]) -> ast.expr:
+    try:
+        node = ast.parse(text.strip().strip("`").removesuffix("."), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError) as error:
+        raise Unusable(f"`{text[:120]}` is not a Python expression") from error
+    own = {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
+    if unknown := names_in(node) - known - own:
+        raise Unusable(f"`{min(unknown)}` is not defined")
+    if reason := next(impurities(node), None):
+        raise Unusable(f"the rule {reason}")
+    return node
+
+
+def _guarded(when: ast.expr, errors: Sequence[Claim]) -> str:
+    """Errors come first, as in any rules file, unless they are about what the new condition is about."""
+    conditions = [ast.parse(error.when, mode="eval").body for error in errors]
+    parts = [negated(each) for each in conditions if not names_in(each) & names_in(when) - set(vars(builtins))]
+    parts += [] if parts and isinstance(when, ast.Constant) else [when]
+    return ast.unparse(ast.BoolOp(ast.And(), parts))

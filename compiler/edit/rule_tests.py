@@ -1,0 +1,98 @@
+"""Stage 6 for observed rules: one plain test for each, on inputs that it was seen to speak of."""
+
+import ast
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import count, islice
+from pathlib import PurePosixPath
+
+from ..polish import formatted
+from .bench import Claim, Function, Trial
+from .impact.names import Symbol
+from .observing import inlined
+from .outline import Outline, names_in
+from .report import MarkedRule
+from .target import Target
+from .workspace import Changes, Workspace
+
+_INPUTS = 6
+
+
+@dataclass
+class Case:
+    rule: MarkedRule
+    function: Function | None = None
+    claim: Claim | None = None
+    trials: list[Trial] = field(default_factory=list)
+    version: str = ""
+    """Whose results the test expects. With none, it states the claim itself."""
+
+
+def test_file(work: Workspace, target: Target, cases: Sequence[Case]) -> Changes:
+    """Notes each rule's test. A rule has none if its inputs cannot be written as Python."""
+    title = f'"""One test for each rule of `{target.symbol}`, as observed when it was last edited."""'
+    path, imports, blocks = _path(work, target, title), {"import pytest"}, []
+    for case in cases:
+        if case.function and _is_plain_call(work, case.function) and (body := _body(case, case.function)):
+            name = f"test_{case.rule.id.lower()}"
+            case.rule.test = f"{path}::{name}"
+            blocks.append(f"def {name}():\n    {case.rule.text!r}\n    " + "\n    ".join(body))
+            own = work.survey.index.scopes[Symbol(case.function.module)][0].names
+            imports |= {
+                f"from {case.function.module} import {each}" for each in names_in(ast.parse(blocks[-1])) & {*own}
+            }
+    if not blocks:
+        return {}
+    text = "\n\n".join([title, "\n".join(sorted(imports)), *blocks]) + "\n"
+    package = target.symbol.module.partition(".")[0]
+    return work.written(formatted({path: text}, package, work.session.scratch), target.path)
+
+
+def _path(work: Workspace, target: Target, title: str) -> str:
+    """Beside the tests that cover the target. The file of an earlier edit of it is replaced."""
+    covering = work.report.impact.tests if work.report.impact else []
+    suites = [
+        each
+        for each in (*(test.partition("::")[0] for test in covering), *work.project.tests)
+        if each in work.project.tests
+    ]
+    folder = PurePosixPath(suites[0]).parent if suites else PurePosixPath("tests")
+    stem = f"test_{target.symbol.name.replace('.', '_').strip('_').lower()}_rules"
+    paths = (str(folder / f"{stem}{number if number > 1 else ''}.py") for number in count(1))
+    return next(path for path in paths if work.read(path) is None or title in work.text(path))
+
+
+def _is_plain_call(work: Workspace, function: Function) -> bool:
+    node = Outline(work.text(function.path)).definition(function.name)
+    special = (
+        node.args.posonlyargs or node.args.vararg or node.args.kwarg or ("." in function.name and node.decorator_list)
+    )
+    lazy = isinstance(node, ast.AsyncFunctionDef) or any(
+        isinstance(each, ast.Yield | ast.YieldFrom) for each in ast.walk(node)
+    )
+    return not (special or lazy) and all(map(str.isidentifier, function.module.split(".")))
+
+
+def _body(case: Case, function: Function) -> list[str]:
+    writable = [trial for trial in case.trials if all(trial.arguments.values())]
+    # Those of CrossHair and those at the end of the grid lie at the boundaries.
+    spread = [*writable[:2], *(trial for trial in writable if trial.origin == "path")][:4] + writable[
+        2 :: len(writable) // 4 + 1
+    ]
+    checks = dict.fromkeys(tuple(_check(case, function, trial)) for trial in spread)
+    return [line for check in islice(filter(None, checks), _INPUTS) for line in check]
+
+
+def _check(case: Case, function: Function, trial: Trial) -> Iterator[str]:
+    call = f"{function.name}({', '.join(f'{name}={value}' for name, value in trial.arguments.items())})"
+    outcome = trial.outcomes.get(case.version)
+    if error := outcome.error if outcome else case.claim and case.claim.raises:
+        yield from (f"with pytest.raises({error}):", f"    {call}")
+    elif outcome and outcome.source:
+        yield f"assert {call} {'is' if outcome.source in ('None', 'True', 'False') else '=='} {outcome.source}"
+    elif case.claim and not outcome:
+        values = {**trial.defaults, **trial.arguments, "before": trial.outcomes["old"].source, "result": call}
+        used = names_in(ast.parse(case.claim.then)) & {*values}
+        if all(map(values.get, used)):
+            names = {name: ast.parse(values[name], mode="eval").body for name in used}
+            yield f"assert {ast.unparse(inlined(ast.parse(case.claim.then, mode='eval').body, names))}"
