@@ -16,7 +16,13 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 RunName = Annotated[str, typer.Argument(metavar="RUN", help="A run's name, or a part of it.", show_default=False)]
-Workdir = Annotated[Path | None, typer.Option(help="A new or empty folder. Default: one named for the module.")]
+Workdir = Annotated[
+    Path | None,
+    typer.Option(help="A new or empty folder; by default one named for the module. Or the project to edit."),
+]
+Allow = Annotated[list[str] | None, typer.Option(metavar="PATH", help="Let an edit change this too. Repeatable.")]
+AcceptUncertain = Annotated[bool, typer.Option("--accept-uncertain", help="Edit despite unresolved references.")]
+AcceptFailing = Annotated[bool, typer.Option("--accept-failing", help="Edit although some tests already fail.")]
 
 
 @app.command("compile")
@@ -24,6 +30,9 @@ Workdir = Annotated[Path | None, typer.Option(help="A new or empty folder. Defau
 def compile_(
     intent: Annotated[str | None, typer.Argument(help="What the code should do.", show_default=False)] = None,
     rules: Annotated[Path | None, typer.Option(help="Start from this rules file.")] = None,
+    edit: Annotated[
+        str | None, typer.Option(metavar="CHANGE", help="Change the project in --workdir, or here.")
+    ] = None,
     workdir: Workdir = None,
     auto_approve: Annotated[
         bool, typer.Option("--auto-approve", help="Give both approvals and take suggested answers.")
@@ -31,18 +40,25 @@ def compile_(
     test_prompt: Annotated[
         list[str] | None, typer.Option(metavar="ANSWER", help="The next interview answer. Repeatable.")
     ] = None,
+    allow: Allow = None,
+    accept_uncertain: AcceptUncertain = False,
+    accept_failing: AcceptFailing = False,
     as_json: Json = False,
     **settings: Any,
 ) -> None:
-    """Build a tested, proved, gated project from an intent or rules."""
+    """Build a tested, proved, gated project from an intent or rules, or edit one."""
     from ...compiler import Run
 
     run = Run.start(
         intent,
         rules=rules,
+        edit=edit,
         workdir=workdir,
         auto_approve=auto_approve,
         answers=test_prompt or (),
+        allow=allow,
+        accept_uncertain=accept_uncertain,
+        accept_failing=accept_failing,
         **settings,
     )
     _carry_on(run, as_json)
@@ -53,6 +69,9 @@ def compile_(
 def continue_(
     run: Annotated[str | None, typer.Argument(help="Default: the last unfinished run.", show_default=False)] = None,
     workdir: Workdir = None,
+    allow: Allow = None,
+    accept_uncertain: AcceptUncertain = False,
+    accept_failing: AcceptFailing = False,
     as_json: Json = False,
     **settings: Any,
 ) -> None:
@@ -62,6 +81,9 @@ def continue_(
     chosen = Run.last_unfinished() if run is None else Run(run)
     chosen.configure(
         workdir=workdir,
+        allow=allow,
+        accept_uncertain=accept_uncertain,
+        accept_failing=accept_failing,
         **settings,
     )
     _carry_on(chosen, as_json)

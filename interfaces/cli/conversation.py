@@ -33,7 +33,7 @@ def _in_person(run: Run, report: RunReport, listener: Listener) -> RunReport:
     screen = console()
     while True:
         show(screen, report)
-        if not (sys.stdin.isatty() and sys.stdout.isatty() and report.waiting_for in ("interview", "rules", "release")):
+        if not (sys.stdin.isatty() and sys.stdout.isatty() and report.waiting_for not in (None, "model")):
             return report
         try:
             if not (_answer if report.question else _decide)(run, report):
@@ -55,7 +55,7 @@ def _answer(run: Run, report: RunReport) -> bool:
 
 def _decide(run: Run, report: RunReport) -> bool:
     """False if the person leaves it for later. Enter alone never approves."""
-    subject = "these rules" if report.waiting_for == "rules" else "this code"
+    subject = {"rules": "these rules", "scope": "this scope"}.get(str(report.waiting_for), "this code")
     while True:
         match input(f"Approve {subject}? [y]es, [n]o, [l]ater: ").strip().lower():
             case "y" | "yes":

@@ -28,6 +28,10 @@ def show(screen: Console, report: RunReport) -> None:
             screen.print(f"  - {printable(choice)}")
     elif report.request:
         _request(screen, report)
+    elif report.edit:
+        from .edit_view import show_edit
+
+        show_edit(screen, report, report.edit)
     elif report.waiting_for == "rules":
         show_rules(screen, report)
     elif report.waiting_for == "release" or report.status == "done":
