@@ -95,16 +95,7 @@ class Evaluator:
         self.errors |= {error.name: type(error.name, (Exception,), {}) for error in module.errors}
         self._meter = Meter()
         self._compiled: dict[tuple[Operation | None, ast.expr], CodeType] = {}
-        operations = {
-            each.name: self._callable(each.parameters, partial(self._call, each)) for each in module.operations
-        }
-        token = {"token": lambda key: f"token:{key}"} if module.caller else {}
-        lets = {let.name for let in module.lets}
-        library = {name: value for name, value in _LIBRARY.items() if name not in lets}
-        self._globals = _Names(
-            {**library, **self.records, **operations, **token, "_meter": self._meter},
-            partial(self._let, None, module.lets, _unknown),
-        )
+        self._globals = _Names(self._functions(), partial(self._let, None, module.lets, _unknown))
         self._ambient = {each.name for each in ambient(module)}
         self._stateful_lets = stateful_lets(module)
 
@@ -154,6 +145,14 @@ class Evaluator:
         """As `value` with no arguments, but all calls share one budget."""
         with localcontext(_DECIMALS):
             return self._blaming(None, operation, node, self._names(operation, {}))
+
+    def _functions(self) -> dict[str, Any]:
+        module = self.module
+        lets = {let.name for let in module.lets}
+        names = {name: value for name, value in _LIBRARY.items() if name not in lets} | self.records
+        names |= {each.name: self._callable(each.parameters, partial(self._call, each)) for each in module.operations}
+        token = {"token": lambda key: f"token:{key}"} if module.caller else {}
+        return {**names, **token, "_meter": self._meter}
 
     @contextmanager
     def _evaluating(self) -> Iterator[None]:

@@ -14,6 +14,8 @@ Arguments = Mapping[str, Any]
 State = Mapping[str, Mapping[Any, Any]]
 """Each table's rows by their keys."""
 
+InvariantKind = Literal["written", "key", "unique", "references", "choices"]
+
 
 @dataclass(frozen=True)
 class Raises:
@@ -172,7 +174,7 @@ class Invariant:
     """One that the file wrote out, or that an ENTITY implies. The label of those is like `users.email UNIQUE`."""
 
     label: str
-    kind: Literal["written", "key", "unique", "references"] = "written"
+    kind: InvariantKind = "written"
     condition: ast.expr
     because: str = ""
     line: int = 0

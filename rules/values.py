@@ -39,7 +39,8 @@ def describe(arguments: Arguments) -> str:
 def source(value: Any) -> str:
     """Python that builds the value, given `Decimal`, `date`, `datetime`, `timedelta` and the records by name."""
     if is_dataclass(value):
-        return f"{type(value).__name__}({describe(_fields(value))})"
+        given = (f"{name}=" * (name[0] != "_") + source(item) for name, item in _fields(value).items())
+        return f"{type(value).__name__}({', '.join(given)})"
     return _SOURCES.get(type(value), repr)(value)
 
 

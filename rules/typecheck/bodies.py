@@ -58,7 +58,7 @@ def _unusable(module: Module) -> dict[str, Binding]:
 
 def _of_service(module: Module) -> dict[str, Binding]:
     names = _parameters(ambient(module))
-    if module.is_service and PASSWORD.name not in {*module.aliases, *(error.name for error in module.errors)}:
+    if module.is_service and PASSWORD.name not in module.aliases:
         names[PASSWORD.name] = Function(PASSWORD.fields, PASSWORD)
     if has_tokens(module):
         names["token"] = Function((Field("key", module.entity(module.caller).type.key),), STR)

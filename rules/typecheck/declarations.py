@@ -28,7 +28,8 @@ from ..syntax.tokens import Token
 from ..types import DECIMAL, PASSWORD, STR, Field, Maybe, Record, Type
 from . import naming
 from .annotations import check_size, resolve
-from .entities import declare_entities, find_table, implied_invariants, single_key
+from .entities import declare_entities, find_table, single_key
+from .implied import implied_invariants
 from .literals import whole_number
 from .ordering import dependency_order
 from .priorities import check_priorities
@@ -248,7 +249,10 @@ def _as_sent(parameter: Field) -> Field:
 
 
 def _ambient(file: FileSyntax) -> dict[str, str]:
-    return {"now": "the time of the call", "caller": "the user who is signed in"} if file.is_service else {}
+    names = {"now": "the time of the call", "caller": "the user who is signed in"}
+    if all(each.name.text != PASSWORD.name for each in file.types):
+        names[PASSWORD.name] = "a type"
+    return names if file.is_service else {}
 
 
 def _claimed(file: FileSyntax) -> dict[str, str]:

@@ -1,14 +1,12 @@
-"""Builds each Entity, and the invariants that its key and its marks imply."""
+"""Builds each Entity, and checks its key and its marks."""
 
-import ast
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal
+from collections.abc import Mapping, Sequence
 
 from ..mistakes import Mistake, Mistakes, did_you_mean
-from ..model import Entity, Invariant, Reference
+from ..model import Entity, Reference
 from ..syntax.statements import EntitySyntax, FieldSyntax, MarkSyntax
 from ..syntax.tokens import Token
-from ..types import BOOL, DATE, DATETIME, INT, PASSWORD, STR, Maybe, Record, Type
+from ..types import BOOL, DATE, DATETIME, INT, PASSWORD, STR, Record, Type
 from . import naming
 from .relations import plain, required, walk
 
@@ -112,35 +110,3 @@ def single_key(table: Token, entities: Mapping[str, Entity]) -> Type:
         help = "Give it a key of one field, such as `id: int AUTO`."
         raise Mistake(table, f"`{table.text}` has a key of several fields, which one value cannot name.", help)
     return entity.type.key
-
-
-def implied_invariants(syntax: EntitySyntax, entity: Entity, tables: Sequence[str]) -> Iterator[Invariant]:
-    row, one, other = (_unused(name, tables) for name in ("row", "one", "other"))
-    table = entity.table
-    places = {field.name.text: field.name for field in syntax.record.fields}
-
-    def invariant(kind: Literal["key", "unique", "references"], field: str, label: str, condition: str) -> Invariant:
-        at = places[field]
-        tree = ast.parse(condition, mode="eval").body
-        for node in ast.walk(tree):
-            if isinstance(node, ast.expr):
-                node.lineno = node.end_lineno = at.line
-                node.col_offset, node.end_col_offset = at.column - 1, at.column - 1 + at.width
-        return Invariant(label=label, kind=kind, condition=tree, line=at.line, column=at.column)
-
-    key = ", ".join(f"{table}[{one}].{name}" for name in entity.key)
-    yield invariant("key", entity.key[0], f"{table} KEY", f"all(({key}) == {one} for {one} in {table})")
-    for name in entity.unique:
-        absent = f"{table}[{one}].{name} is None or " * isinstance(entity.field_type(name), Maybe)
-        differ = f"{one} == {other} or {absent}{table}[{one}].{name} != {table}[{other}].{name}"
-        yield invariant(
-            "unique", name, f"{table}.{name} UNIQUE", f"all({differ} for {one} in {table} for {other} in {table})"
-        )
-    for to in entity.references:
-        absent = f"{row}.{to.field} is None or " * isinstance(entity.field_type(to.field), Maybe)
-        found = f"all({absent}{row}.{to.field} in {to.table} for {row} in {table}.values())"
-        yield invariant("references", to.field, f"{table}.{to.field} REFERENCES {to.table}", found)
-
-
-def _unused(name: str, taken: Sequence[str]) -> str:
-    return _unused(f"{name}_", taken) if name in taken else name

@@ -142,7 +142,7 @@ class Scope:
     def item(self, node: ast.expr, *, in_order: bool = True) -> Type:
         """The type of what iterating over `node` gives."""
         found = self.value(node)
-        if self.notes.conversions.pop(node, None) or is_view(node):
+        if self.notes.conversions.pop(node, None) in ("list", "set") or is_view(node):
             found = self.notes.types[node] = ListOf(found.item) if isinstance(found, SetOf) else found
         if isinstance(found, SetOf) and in_order:
             self.notes.conversions[node] = (

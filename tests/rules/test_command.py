@@ -28,6 +28,21 @@ def test_sound_rules_pass_with_their_grade(run):
     assert (done.exit_code, done.stdout) == (0, "fee  proved\na.rules: no blocking problem found.\n")
 
 
+@pytest.mark.parametrize("name", ["shortener", "blog", "booking"])
+def test_the_example_services_pass(run, name):
+    done = run(EXAMPLES[name], "check", "--json")
+    report = json.loads(done.stdout)
+    assert (done.exit_code, report["doubts"]) == (0, [])
+    assert len(report["grades"]) == EXAMPLES[name].count("\nOPERATION")
+
+
+def test_a_broken_invariant_comes_with_a_state_and_a_call(run):
+    done = run(EXAMPLES["booking"].replace("R5: IF any(", "R5: IF number > 0 and any("), "check", "--json")
+    (problem,) = json.loads(done.stdout)["problems"]
+    assert (done.exit_code, problem["kind"], problem["operation"]) == (1, "invariant", "close_room")
+    assert problem["witness"]["number"] in [booking["room"] for booking in problem["witness"]["bookings"].values()]
+
+
 def test_a_gap_blocks_with_a_witness_and_no_grade(run):
     done = run(GAP, "check", "--json")
     report = json.loads(done.stdout)

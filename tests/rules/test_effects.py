@@ -111,6 +111,7 @@ def tree(rules):
         ("DO nodes[1].size = 99 DO nodes[n.id].size -= n.size FOR n IN nodes.values() IF n.size < 25", [89, 0, 30]),
         ("DO nodes[1].size = nodes[1].size * 10 + k FOR k, n IN nodes.items()", [10123, 20, 30]),
         ("DO nodes[k + 3] = Node(k + 3, None, None, len(nodes)) FOR k IN nodes", [10, 20, 30, 3, 4, 5]),
+        ("DO nodes[1].size = nodes[1].size * 10 + k FOR k IN {8, 1, 7}", [10178, 20, 30]),
         ("DO del nodes[2]", [10]),
         ("DO del nodes[k] FOR k IN nodes", []),
         ("DO nodes[1].up = 3 DO del nodes[2]", []),
@@ -153,6 +154,29 @@ def test_an_entity_implies_invariants(row, label):
     assert call.broken() == []
     call("put", **row)
     assert call.broken() == [label]
+
+
+@pytest.mark.parametrize(
+    ("type", "value"),
+    [
+        ("AB", "s"),
+        ("AB | None", "s"),
+        ("list[AB]", "[s]"),
+        ("dict[AB, int]", "{s: 1}"),
+        ("tuple[int, Box]", "(1, Box(s))"),
+    ],
+)
+def test_text_stored_as_a_literal_must_be_one_of_its_values(type, value):
+    call = Service(f"""MODULE m
+    TYPE AB = Literal["a", "b"]
+    RECORD Box(inside: AB)
+    ENTITY rows: Row(id: int, value: {type})
+    OPERATION put(s: str) -> None
+      R1: ALWAYS DO rows[1] = Row(1, {value})""")
+    call("put", s="b")
+    assert call.broken() == []
+    call("put", s="c")
+    assert call.broken() == ["rows.value Literal"]
 
 
 def test_an_operation_may_be_named_after_the_table_that_it_lists():

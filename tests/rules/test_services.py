@@ -39,6 +39,7 @@ MISTAKES = [
     ("ENTITY now: T(a: int)", "now", "time of the call"),
     ("OPERATION g(caller: str) -> int", "caller", "signed in"),
     ("OPERATION g(posts: int) -> int", "posts", "a table"),
+    ("OPERATION g(Password: str) -> int", "Password", "a type"),
     ("OPERATION app() -> int", "app", "web application"),
     ("ERROR Fine 200", "200", "400 to 599"),
     ("ERROR Odd 4040", "4040", "three digits"),
