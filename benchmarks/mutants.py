@@ -44,7 +44,7 @@ def stock_verdicts(library: Path, scratch: Path) -> dict[str, str]:
 
 def read_stock(folder: Path) -> dict[str, str]:
     codes = (json.loads(meta.read_bytes())["exit_code_by_key"] for meta in folder.rglob("*.py.meta"))
-    return {name: STOCK[code] for some in codes for name, code in some.items()}
+    return {name: STOCK.get(code, "suspicious") for some in codes for name, code in some.items()}
 
 
 def forge_verdicts(library: Path) -> dict[str, str]:

@@ -9,6 +9,7 @@ from typing import Any
 from ...core.findings import Finding
 from ...rules.evaluate import Evaluator
 from ...rules.model import Module, Operation
+from ...rules.state import is_stateful
 from ...rules.values import to_json
 from ..protocol import Context
 from .assumptions import assumption
@@ -127,10 +128,11 @@ class RuledModule:
 
     @cached_property
     def _targets(self) -> dict[str, list[str]]:
-        """For an operation, itself. For a private helper, the operations that use it."""
+        """For an operation, itself. For a private helper, the operations that use it. CrossHair makes no tables."""
+        keys = [key for key, operation in self._operations.items() if not is_stateful(self.module, operation)]
         helpers = [each for each in self._package if each.key not in self._operations and _is_private(each)]
-        targets = defaultdict(list, {key: [key] for key in self._operations})
-        for key in self._operations:
+        targets = defaultdict(list, {key: [key] for key in keys})
+        for key in keys:
             for helper in _used(self.selection.head.functions[key], helpers):
                 targets[helper.key].append(key)
         return dict(targets)

@@ -25,7 +25,7 @@ class Selection:
 
 def select(context: Context) -> Selection:
     head = Subject(context, context.project, _required_modules(context))
-    change = context.base and Change(head, Subject(context, context.base, _modules(context, context.base)))
+    change = context.base and Change(head, Subject(context, context.base, modules_to_mutate(context, context.base)))
     asked = [each for each in head.functions.values() if _is_asked_for(each, context.functions)]
     edited = list(filter(change.edits, asked)) if change else asked
     chosen = {each.key for each in edited} | _survey(head, change, edited, context.workers)
@@ -73,7 +73,7 @@ def _is_asked_for(function: Function, names: frozenset[str] | None) -> bool:
 
 
 def _required_modules(context: Context) -> dict[str, str]:
-    if modules := _modules(context, context.project):
+    if modules := modules_to_mutate(context, context.project):
         return modules
     if context.settings.mutate:
         patterns = ", ".join(context.settings.mutate)
@@ -81,7 +81,7 @@ def _required_modules(context: Context) -> dict[str, str]:
     raise NotApplicable("no code to mutate")
 
 
-def _modules(context: Context, project: Project) -> dict[str, str]:
+def modules_to_mutate(context: Context, project: Project) -> dict[str, str]:
     """Scripts count where `mutate` names them, or where there is nothing else."""
     scripts = {path: ".".join(PurePosixPath(path).with_suffix("").parts) for path in project.scripts}
     if not context.settings.mutate:

@@ -146,6 +146,10 @@ def test_a_suite_that_ends_the_interpreter_is_an_error_that_names_the_test(tmp_p
     assert "test_shop.py::test_leaves" in result.reason
 
 
+def test_a_suite_named_for_unittest_is_found(tmp_path):
+    assert verdicts(mutate(project(tmp_path, {"shop.py": ADD.format("add"), "tests.py": TEST})), "add") == {"killed"}
+
+
 def test_skipped_and_expected_failures_kill_nothing(tmp_path):
     tests = """\
         import pytest, shop

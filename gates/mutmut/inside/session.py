@@ -47,6 +47,12 @@ class _Steady:
             if not find_spec(name):
                 args[:] = _without(pattern, args)
 
+    def pytest_configure(self, config: Any) -> None:
+        """A suite that is run with unittest or Django often has a name that pytest does not look for."""
+        patterns = config.getini("python_files")
+        if not any(path.match(pattern) for path in Path.cwd().rglob("*.py") for pattern in patterns):
+            config.addinivalue_line("python_files", "test*.py")
+
     def pytest_collection_finish(self, session: Any) -> None:
         for item in session.items:
             function = getattr(item, "function", None)
