@@ -33,12 +33,11 @@ class Endpoint:
 def endpoint_for(name: str, model: str | None, settings: ModelSettings, *, is_main: bool) -> Endpoint:
     """`base_url` and the key in `api_key_variable` belong to the main provider, and go to no other."""
     known = HOSTED.get(name) or LOCAL.get(name)
-    url = _http_url((is_main and settings.base_url) or (known.url if known else ""))
-    hosted = HOSTED.get(name) or _vendor_at(url)
+    url = address_of((is_main and settings.base_url) or (known.url if known else ""))
+    hosted = HOSTED.get(name) or _vendor_at(httpx2.URL(url))
     variables = [settings.api_key_variable] * is_main + ([hosted.key_variable] if hosted else [])
     variable = next(filter(os.environ.get, variables), variables[-1] if variables else "")
-    address = str(url.copy_with(path="/v1") if url.path == "/" else url)
-    return Endpoint(address, model, _key(variable, hosted), settings.model_timeout, variable, hosted=hosted)
+    return Endpoint(url, model, _key(variable, hosted), settings.model_timeout, variable, hosted=hosted)
 
 
 def _vendor_at(url: httpx2.URL) -> Provider | None:
@@ -56,7 +55,7 @@ def _key(variable: str, hosted: Provider | None) -> str:
     return key
 
 
-def _http_url(text: str) -> httpx2.URL:
+def address_of(text: str) -> str:
     way_out = "Give one such as --base-url http://localhost:11434/v1."
     try:
         url = httpx2.URL(text.strip())
@@ -64,4 +63,4 @@ def _http_url(text: str) -> httpx2.URL:
         raise UsageError("The base URL is not a URL.", way_out) from error
     if url.scheme not in {"http", "https"} or not url.host:
         raise UsageError("A model server needs a base URL that starts with http:// or https://.", way_out)
-    return url
+    return str(url.copy_with(path="/v1") if url.path == "/" else url)

@@ -9,9 +9,8 @@ from ..core.errors import ServiceError
 from ..core.events import Event, Listener, Streamed, ignore
 from ..core.model_settings import ModelSettings
 from . import open_model
-from .endpoint import endpoint_for
+from .endpoint import Endpoint, address_of
 from .protocol import Request
-from .providers import COMPATIBLE
 from .server import ServerModel
 
 
@@ -29,8 +28,7 @@ def running_servers(urls: Iterable[str]) -> dict[str, list[str]]:
     """The models of each server that answers. No key is sent."""
     found: dict[str, list[str]] = {}
     for url in urls:
-        settings = ModelSettings(base_url=url, model_timeout=6, api_key_variable="_")
-        with closing(ServerModel(endpoint_for(COMPATIBLE, None, settings, is_main=True), ignore)) as server:
+        with closing(ServerModel(Endpoint(address_of(url), model=None, key="", timeout=6), ignore)) as server:
             if names := server.model_names():
                 found[url] = names
     return found

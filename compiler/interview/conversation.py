@@ -18,7 +18,7 @@ from .asking import unusable
 from .draft import Draft, Statement
 from .grounding import unused_inputs
 from .second_draft import Disagreement, disagreements
-from .topics import TOPICS, short_outcome
+from .topics import TOPICS, Topic, short_outcome
 
 _MOST_QUESTIONS = 60
 _MOST_ANSWERS = 6
@@ -58,7 +58,7 @@ class Conversation:
         raise BlockedError(f"After {_MOST_QUESTIONS} answers the rules still have problems.", "Split the intent up.")
 
     def _resolve(self, draft: Draft, problem: Problem, suggested_before: set[str]) -> Draft:
-        topic = TOPICS[problem.kind](draft, problem, self._problems)
+        topic = (Topic if draft.module.is_service else TOPICS[problem.kind])(draft, problem, self._problems)
         question = topic.question()
         if problem.message in suggested_before:
             question = question.model_copy(update={"suggested": None})
@@ -78,7 +78,7 @@ class Conversation:
     def _compared(self, first: whole.Result) -> Draft:
         """A client remembers its first draft, and a draft that the user has corrected needs no second."""
         draft = self._confirm(first.draft, first.doubts)
-        if first.model != CLIENT and draft is first.draft:
+        if first.model != CLIENT and draft is first.draft and not draft.module.is_service:
             for disagreement in disagreements(first.draft, first.task, self.dialogue):
                 draft = self._ask(disagreement.question(), partial(self._decided, draft, disagreement))
         return draft
@@ -156,8 +156,9 @@ class Conversation:
 
 
 def _restored(draft: Draft, document: dict[str, Any]) -> Problem:
-    evaluator, inputs = Evaluator(draft.module), document["witness"]
-    parameters = draft.module.operation(document["operation"]).parameters
+    """A service's witness includes its state. The message shows that, and the model makes the edit."""
+    evaluator, inputs = Evaluator(draft.module), None if draft.module.is_service else document["witness"]
+    parameters = draft.module.operation(document["operation"]).parameters if inputs else ()
     return Problem(
         kind=document["kind"],
         message=document["message"],

@@ -40,7 +40,7 @@ def difference(first: Draft, second: Draft, name: str, dialogue: Dialogue) -> Di
 def _candidates(first: Module, second: Module, name: str) -> Iterator[Arguments]:
     """The solver's own input may lie in a gap or a conflict, so both drafts' boundaries are tried after it."""
     found = solver.distinguish(first, second, name)
-    if found == "equivalent":
+    if found in ("equivalent", "equivalent_bounded"):
         return
     if not isinstance(found, str):
         yield found

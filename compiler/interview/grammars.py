@@ -42,11 +42,20 @@ def clause_grammar(clause: Clause, *, is_read: bool) -> str:
 def _test(clause: Clause) -> str:
     flags = [each.name for each in clause.signature.parameters if kind_of(each) == "flag"]
     operators = [operator for test in clause.all("test") for operator, _ in test.bounds] or _COMPARATORS
-    return " | ".join([f'sum " " {one_of(operators)} " " sum', *(f'"not "? "{flag}"' for flag in flags)])
+    return " | ".join(
+        [
+            f'{one_of(_inputs(clause) or ["0"])} " " {one_of(operators)} " " sum',
+            *(f'"not "? "{flag}"' for flag in flags),
+        ]
+    )
+
+
+def _inputs(clause: Clause) -> list[str]:
+    inputs = [each for each in clause.signature.parameters if kind_of(each) != "flag"]
+    lengths = [f"len({each.name})" for each in inputs if kind_of(each) in {"text", "collection"}]
+    return [each.name for each in inputs] + lengths
 
 
 def _terms(clause: Clause) -> list[str]:
-    inputs = [each for each in clause.signature.parameters if kind_of(each) != "flag"]
-    lengths = [f"len({each.name})" for each in inputs if kind_of(each) in {"text", "collection"}]
     operands = [operand for test in clause.all("test") for _, operand in test.bounds]
-    return [cue.code for cue in clause.all("value")] + [each.name for each in inputs] + lengths + operands or ["0"]
+    return [cue.code for cue in clause.all("value")] + _inputs(clause) + operands or ["0"]

@@ -102,7 +102,8 @@ def _expressions(operation: Operation) -> Iterator[ast.expr]:
 
 
 def _parts(rule: Rule) -> list[ast.expr]:
-    return [part for part in (rule.condition, rule.call, rule.outcome) if part]
+    effects = [part for effect in rule.effects for part in (effect.loop, effect.key, effect.value)]
+    return [part for part in (rule.condition, rule.call, rule.outcome, *effects) if part]
 
 
 def _key(text: str) -> str:

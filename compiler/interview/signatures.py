@@ -15,7 +15,8 @@ from .wording.prose import QUOTED, Parameter, Signature, parse_signature
 
 _INPUTS = r"(?:input|parameter|argument)s?"
 INPUT_LIST = re.compile(
-    r"\b(?:(?:(?:that|which|it) )?(?:takes(?: in)?|taking|accepts|accepting|receives)|(?:that is |that, )?"
+    r"\b(?:(?P<kept>function(?: \w+)? )of|(?:(?:that|which|it) )?(?:takes(?: in)?|taking|accepts|accepting|receives)"
+    r"|(?:that is |that, )?"
     rf"(?<!are )given|(?:its|the) (?:only )?{_INPUTS} (?:is|are)|with (?:the|an?|one|two|three) {_INPUTS}[,:]?)"
     rf" (?:(?:one|two|three|a single) {_INPUTS}[,:] )?(?!(?:an? )?[$']|(?:one|two|three) )(?P<inputs>[^.:;\d\"]+?)"
     r"(?=[.:;]|$|,? (?:and )?(?:(?:it|the function|\w+_\w+) )?"
@@ -25,7 +26,7 @@ INPUT_LIST = re.compile(
 # The surest sign of the function's name comes first.
 _NAMED = (
     r"\b(?:called|named|[Cc]all (?:it|the function)) (\w+)",
-    r"\bfunction,? (?!that|which|to\b|for\b)(\w+)(?=[.:,]| (?:that|which|tak|accept|giv|with|return|receiv))",
+    r"\bfunction,? (?!that|which|to\b|for\b)(\w+)(?= ?[.:,]| (?:that|which|tak|accept|giv|with|return|receiv))",
     r"\b([a-z]\w*_\w+)",
     r"^(?:Write|Create|Implement|Define) ([a-z]\w+)[.,:]",
 )
@@ -49,6 +50,10 @@ class _Slot:
 
     def accepts(self, parameter: Parameter) -> bool:
         return parameter.name in self.names and parameter.annotation in self.types
+
+
+def without_input_list(text: str, mark: str = "") -> str:
+    return INPUT_LIST.sub(rf"\g<kept>{mark}", text, count=1)
 
 
 def names_a_function(text: str) -> bool:
@@ -92,7 +97,7 @@ def _draft(name: str | None, slots: list[_Slot], text: str, dialogue: Dialogue) 
 
 
 def _given_name(text: str) -> str | None:
-    rest = INPUT_LIST.sub(":", text, count=1)
+    rest = without_input_list(text, ":")
     return next((found[1] for pattern in _NAMED if (found := re.search(pattern, rest))), None)
 
 

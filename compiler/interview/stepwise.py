@@ -48,9 +48,8 @@ def within_reach(intent: str) -> bool:
 def write(intent: str, dialogue: Dialogue) -> Draft:
     if not within_reach(intent):
         raise BlockedError(
-            "This intent does not describe a function of its inputs, so any rules would be invented. "
-            "Forge builds operations that keep no state.",
-            TOO_VAGUE,
+            "This intent does not describe a function of its inputs, so a small model would have to invent the rules.",
+            f"{TOO_VAGUE} A larger model can ask about the rest: see --provider.",
         )
     parts = [_part(section, dialogue) for section in _sections(intent)]
     try:
@@ -121,7 +120,7 @@ def _cases(section: _Section, signature: Signature) -> tuple[str, list[str]]:
 
 def _without_input_list(texts: list[str]) -> list[str]:
     listing = next(filter(signatures.INPUT_LIST.search, texts), None)
-    return [signatures.INPUT_LIST.sub("", text, count=1) if text is listing else text for text in texts]
+    return [signatures.without_input_list(text) if text is listing else text for text in texts]
 
 
 def _after_declaration(text: str, signature: Signature) -> str:
@@ -152,6 +151,8 @@ def _without_unused(signature: Signature, statements: list[Statement]) -> Signat
 
 def amend(draft: Draft, words: str, dialogue: Dialogue, asked_about: str = "") -> Draft:
     """Adds the rules that `words` give, in place of those that they correct. Raises Unclear or RulesError."""
+    if draft.module.is_service:
+        raise answers.Unclear("A small model cannot change a service's rules. Write the rule, with its label.")
     for sentence in sentences(words):
         named = [(operation, rule) for operation, rule in draft.rules() if re.search(rf"\b{rule.label}\b", sentence)]
         operation = named[0][0] if named else _operation_meant(draft, sentence, asked_about)

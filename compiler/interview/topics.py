@@ -13,7 +13,6 @@ from ...rules.model import Operation, Rule
 from ...rules.names import free_names
 from ...rules.outcomes import fixed_value
 from ...rules.problems import Problem, RulesError
-from ...rules.types import BOOL
 from ...rules.values import describe, source
 from ..dialogue import Answer, Question
 from . import answers
@@ -42,7 +41,7 @@ class Topic:
 
     @property
     def rules(self) -> list[Rule]:
-        return [rule for rule in self.operation.rules if rule.label in self.problem.rules]
+        return [rule for _, rule in self.draft.rules() if rule.label in self.problem.rules]
 
     @property
     def where(self) -> str:
@@ -51,9 +50,9 @@ class Topic:
 
     def question(self) -> Question:
         """Nothing is suggested: a rule that cannot apply has been misread or misstated."""
-        listed = "; ".join(f"{rule.label} is {rule_text(rule)}" for rule in self.rules)
+        listed = "".join(f"\n{rule.label}: {rule_text(rule)}" for rule in self.rules)
         return Question(
-            text=f"{self.problem.message} {listed}. Drop it, write it anew, or say what is meant.",
+            text=f"{self.problem.message}{listed}\nSay what is meant, or write a rule.",
             choices=tuple(f"drop {rule.label}" for rule in self.rules),
         )
 
@@ -99,8 +98,10 @@ class Gap(Topic):
         cases = [rule for rule in self.operation.rules if rule.kind == "if" and rule.outcome]
         if not cases or {"always", "otherwise"} & {rule.kind for rule in self.operation.rules}:
             return None
-        refused = "error" if _are_enumerated(cases) or self._is_below_all_cases() else None
-        return (_other_truth_value(cases) if self.operation.returns == BOOL else None) or refused
+        return _other_truth_value(cases) or self._refusal(cases)
+
+    def _refusal(self, cases: list[Rule]) -> str | None:
+        return "error" if _are_enumerated(cases) or self._is_below_all_cases() else None
 
     def _is_below_all_cases(self) -> bool:
         """Whether only negative numbers, and perhaps zero, have no rule."""
@@ -258,5 +259,11 @@ def _same(one: str, other: str) -> bool:
     return one.replace("'", '"') == other.replace("'", '"')
 
 
-TOPICS: dict[str, type[Topic]] = {"undefined": Unworkable, "conflict": Conflict, "dead": Topic, "gap": Gap}
+TOPICS: dict[str, type[Topic]] = {
+    "undefined": Unworkable,
+    "conflict": Conflict,
+    "dead": Topic,
+    "gap": Gap,
+    "invariant": Topic,
+}
 """In the order of asking: an answer about an earlier kind often removes problems of a later one."""

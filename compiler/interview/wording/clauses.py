@@ -94,8 +94,17 @@ def clauses_of(sentences: Sequence[str], signature: Signature, context: str) -> 
         for text in _split(Clause(sentence, signature, context)):
             clause = Clause(text, signature, context, last_bounds)
             group.append(replace(clause, scope=_scope(group[-1], clause)) if group else clause)
-            last_bounds = next((cue.bounds for cue in reversed(clause.cues) if cue.bounds), last_bounds)
+            last_bounds = _last_bounds(clause) or last_bounds
     return groups
+
+
+def _last_bounds(clause: Clause) -> tuple[tuple[str, str], ...]:
+    """As they hold where the clause applies: "no more than 4" is `<= 4`."""
+    last = next((cue for cue in reversed(clause.cues) if cue.bounds), None)
+    if last is None:
+        return ()
+    is_turned = sum(cue.start < last.start for cue in clause.all("not", "unless")) % 2
+    return tuple((words.OPPOSITE[operator] if is_turned else operator, operand) for operator, operand in last.bounds)
 
 
 def _scope(earlier: Clause, later: Clause) -> Clause | None:

@@ -62,7 +62,8 @@ def mixes_units(signature: Signature, text: str) -> bool:
     inputs = " ".join(each.name for each in signature.parameters)
     for word in re.findall("[a-z]+", inputs):
         of_results = re.sub(rf"\b{word.removesuffix('s')}s?\b", "", of_results)
-    of_inputs = of_inputs.replace(signature.name, "")
+    of_inputs = re.sub(r"\breturns [^.\d]*(?:\.|$)", "", of_inputs.replace(signature.name, ""))
+    of_results = re.sub(r"\btakes [^.\d]*? and (?=returns)", "", of_results)
     return _has_two_units(f"{inputs} {of_inputs}") or _has_two_units(f"{signature.name} {of_results}")
 
 

@@ -24,7 +24,7 @@ BEFORE_A_BOUND = {
     ">=": rf">=|at least|{MORE} than or equal to|equal to or (?:{MORE} than|above|over)|at or (?:above|over)|from"
     r"|start(?:s|ing) (?:at|from|with)|reach(?:es|ing|ed)?|hits?|once there are",
     "<=": rf"<=|at most|{LESS} than or equal to|equal to or (?:{LESS} than|below|under)|at or (?:below|under)"
-    r"|up to(?: and including)?|within",
+    r"|(?<!go )(?<!goes )(?<!going )(?<!rises )up to(?: and including)?|within",
     ">": rf"(?<![-=])>|{MORE} than|over|above|exceed(?:s|ing)?|beyond|past|after|in excess of",
     "<": rf"<|{LESS} than|under|below|beneath|short of|not yet",
     "==": r"==|exactly|equal to",
@@ -119,14 +119,14 @@ MARKERS = {
     "error": r"(?:must (?:be )?)?(?:(?:(?:rais|throw)\w* (?:an? )?)?(?:\w*error|exception)s?|reject\w*|refuse\w*"
     r"|raises?|throws?)|invalid|illegal|(?:don't|do not|never) (?:accept|allow)"
     r"|(?:not|never|isn't|aren't) (?:allowed|valid|permitted|accepted|supported|possible)|forbidden|impossible"
-    r"|disallow\w*|out of range",
+    r"|disallow\w*|should fail|fails|out of range",
     "forbid": r"(?:must|may|should|can) (?:not|never)|mustn't|cannot|can't|shouldn't",
     "must": r"must|ha(?:s|ve) to|needs? to",
     "exception": r"(?:unless|except|apart from)(?=[^;]*, (?:in which case|who|which|where|when|then)\b)|except that",
     "unless": r"unless|except|apart from",
     "default": r"otherwise|(?:every|any)(?:one|body|thing|where) else|else(?:where)?|by default|the rest|normally"
-    r"|in (?:all|any|every) other cases?|(?:all|any|every|the) others?|others?|the remaining|in between"
-    r"|(?:if|when) neither (?:applies|holds)",
+    r"|in (?:all|any|every) other cases?|(?:all|any|every|the) others?|others?|(?:the|all) remaining|in between"
+    r"|between (?:those|these|them|the two)|(?:if|when) neither (?:applies|holds)",
     "if": r"(?<=[\w\0] )(?:if|when) they|(?:(?:if and )?only )?(?:if|when(?:ever)?)|where|provided|as (?:long"
     r"|soon) as|once",
     "not": r"not|non|no|without|lack(?:s|ing)?|outside|isn't|aren't|doesn't|don't",
