@@ -19,6 +19,7 @@ _REPAIRS = {
     "key": "Store the row under its own key.",
     "unique": "Raise an error where another row has that value.",
     "references": "Raise an error where the row that it names is missing.",
+    "choices": "Give the parameter the Literal type, or raise an error for any other value.",
     "deletion": "Raise an error while other rows refer to it, delete those too, or add CASCADE.",
     "written": "Raise an error for this call, or correct the DO lines. If the state before it cannot arise, say so "
     "in an INVARIANT.",

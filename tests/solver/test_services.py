@@ -75,6 +75,9 @@ def test_a_broken_invariant_comes_with_a_state_and_a_call():
         "R1 can never apply: its condition is never true in a valid state": """f(id: int) -> bool
             R1: IF id in accounts and accounts[id].owner not in users THEN result
             R2: OTHERWISE not result""",
+        "R1 would break `tasks.state Literal`": """f(state: str) -> None
+            R1: ALWAYS DO tasks[state] = Task(state)
+            ENTITY tasks: Task(state: Literal["new", "done"])""",
         "no rule of f applies": "f() -> int\nR1: IF len(posts) != 2 THEN result == 1",
         "and 17 more]: R3 would break I2": OPEN.replace(">= 20", "> 20"),
         "and 97 more]: R1 would break I2": SHORTEN + "\nI2: INVARIANT len(links) <= 100",

@@ -11,7 +11,8 @@ from itertools import combinations
 import z3
 
 from ...model import Entity
-from ...types import ListOf, Type
+from ...typecheck.relations import plain
+from ...types import ListOf, TupleOf, Type
 from .basics import choose, equal, less, optional
 from .containers import contains, stored
 from .logic import Term, all_of, both, count, implies, magnitude, negate
@@ -112,16 +113,22 @@ def _any_size(theory: Theory, key_type: Type, length: Term, find: Find) -> Strea
     return Stream("dict", length, at, lambda key: _find_as(any_key, key, find))
 
 
+def _any_key(entity: Entity) -> Type:
+    """A DO line can store a key that its Literal type does not list. An invariant is there to catch that."""
+    pieces = tuple(plain(entity.field_type(name)) for name in entity.key)
+    return TupleOf(pieces) if pieces[1:] else pieces[0]
+
+
 def _find_as(model: Value, key: Value, find: Find) -> Option:
     """For a key as the rules wrote it, in which there may be None."""
     whole = optional(key)
     pieces = [optional(piece) for piece in _pieces(whole.value)]
     if any(piece.value is NOTHING for piece in pieces):
         return NULL
-    plain = _joined([piece.value for piece in pieces])
-    if _kinds(plain) != _kinds(model):
+    bare = _joined([piece.value for piece in pieces])
+    if _kinds(bare) != _kinds(model):
         raise Inexpressible
-    found = find(plain)
+    found = find(bare)
     return Option(all_of(each.present for each in (whole, *pieces, found)), found.value)
 
 
@@ -159,7 +166,7 @@ def put(theory: Theory, entity: Entity, table: Collection, guard: Term, key: Val
 
     if isinstance(updated, Many):
         return _insert(theory, updated, new, pair(key, row))
-    return _any_size(theory, entity.type.key, table.length + count([new]), find)
+    return _any_size(theory, _any_key(entity), table.length + count([new]), find)
 
 
 def _insert(theory: Theory, table: Many, guard: Term, entry: Value) -> Many:
@@ -189,12 +196,12 @@ def remove(theory: Theory, entity: Entity, table: Collection, doomed: Doomed, nu
     if number is None:
         number = magnitude(theory.unknown(theory.new_name(), "int"))
         theory.fact(table.length >= number)
-    return _any_size(theory, entity.type.key, table.length - number, find)
+    return _any_size(theory, _any_key(entity), table.length - number, find)
 
 
 def may_differ(theory: Theory, entity: Entity, one: Collection, other: Collection) -> Term:
     """Can be made true exactly where the tables differ. Its negation means nothing."""
     if one is other:
         return False
-    key = Unknowns(theory, None).make(entity.type.key, theory.new_name())
+    key = Unknowns(theory, None).make(_any_key(entity), theory.new_name())
     return negate(equal(theory, lookup(theory, one, key), lookup(theory, other, key)))
