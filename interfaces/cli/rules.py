@@ -1,7 +1,7 @@
 """`forge rules check` and `forge rules fmt`."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -22,33 +22,59 @@ RulesFile = Annotated[Path, typer.Argument(metavar="FILE", help="A .rules file."
 _GRADES = {"proved": "proved", "proved_bounded": "proved within bounds", "searched": "searched, not proved"}
 
 
-@app.command()
-def check(file: RulesFile, as_json: Json = False) -> None:
-    """Find mistakes, gaps, conflicts, dead rules and broken invariants."""
+@dataclass(frozen=True)
+class Checked:
+    file: Path
+    source: str
+    problems: Sequence["Problem"]
+    analysis: "Analysis | None" = None
+    """None if the file does not load."""
+
+    @property
+    def blocking(self) -> int:
+        return sum(problem.blocking for problem in self.problems)
+
+    @property
+    def grades(self) -> dict[str, str]:
+        """Of the operations that have no blocking problem."""
+        blocked = {problem.operation for problem in self.problems if problem.blocking}
+        grades = self.analysis.grades if self.analysis else {}
+        return {name: grade for name, grade in grades.items() if name not in blocked}
+
+    def document(self) -> dict[str, Any]:
+        document = {
+            "status": "blocked" if self.blocking else "passed",
+            "path": self.file.as_posix(),
+            "problems": [problem.document() for problem in self.problems],
+        }
+        if not self.analysis:
+            return document
+        limits = {name: list(self.analysis.limits.get(name, ())) for name in self.grades}
+        return document | {"grades": self.grades, "limits": limits, "doubts": [*map(asdict, self.analysis.doubts)]}
+
+
+def checked(file: Path, text: str | None = None) -> Checked:
+    """With `text`, the file is only a name."""
     from ...rules.load import load, read
     from ...rules.problems import RulesError
 
     source = ""
     try:
-        source = read(file)
+        source = read(file) if text is None else text
         module = load(source)
     except RulesError as error:
-        raise _refuse(file, source, error.problems, as_json) from None
+        return Checked(file, source, error.problems)
 
     from ...rules.solver import analyse
 
     analysis = analyse(module)
-    blocked = {problem.operation for problem in analysis.problems if problem.blocking}
-    grades = {name: grade for name, grade in analysis.grades.items() if name not in blocked}
-    if as_json:
-        limits = {name: list(analysis.limits.get(name, ())) for name in grades}
-        doubts = [asdict(doubt) for doubt in analysis.doubts]
-        print_json(_document(file, analysis.problems) | {"grades": grades, "limits": limits, "doubts": doubts})
-    else:
-        _show(file, source, analysis.problems)
-        _show_grades(file, analysis, list(grades))
-        console().print(_summary(file, analysis.problems))
-    raise typer.Exit(Exit.BLOCKED if blocked else Exit.DONE)
+    return Checked(file, source, analysis.problems, analysis)
+
+
+@app.command()
+def check(file: RulesFile, as_json: Json = False) -> None:
+    """Find mistakes, gaps, conflicts, dead rules and broken invariants."""
+    raise _report(checked(file), as_json)
 
 
 @app.command()
@@ -70,13 +96,15 @@ def fmt(
         source = read_as_saved(file)
         formatted = format_rules(source)
     except RulesError as error:
-        raise _refuse(file, normalised(source), error.problems, as_json) from None
+        raise _report(Checked(file, normalised(source), error.problems), as_json) from None
     changed = formatted != source
     blocked = changed and only_check
     if changed and not only_check:
         rewrite(file, formatted)
     if as_json:
-        print_json(_document(file, ()) | {"status": "blocked" if blocked else "passed", "changed": changed})
+        print_json(
+            Checked(file, source, ()).document() | {"status": "blocked" if blocked else "passed", "changed": changed}
+        )
     else:
         outcome = "would be reformatted" if blocked else "reformatted" if changed else "already formatted"
         console().print(printable(f"{file}: {outcome}."))
@@ -86,41 +114,31 @@ def fmt(
 app.command()(rule_tests.tests)
 
 
-def _refuse(file: Path, source: str, problems: Sequence["Problem"], as_json: bool) -> typer.Exit:
+def _report(found: Checked, as_json: bool) -> typer.Exit:
     if as_json:
-        print_json(_document(file, problems))
+        print_json(found.document())
     else:
-        _show(file, source, problems)
-        console().print(_summary(file, problems))
-    return typer.Exit(Exit.BLOCKED)
+        _show(found)
+    return typer.Exit(Exit.BLOCKED if found.blocking else Exit.DONE)
 
 
-def _document(file: Path, problems: Sequence["Problem"]) -> dict[str, Any]:
-    return {
-        "status": "blocked" if any(problem.blocking for problem in problems) else "passed",
-        "path": file.as_posix(),
-        "problems": [problem.document() for problem in problems],
-    }
-
-
-def _show(file: Path, source: str, problems: Sequence["Problem"]) -> None:
+def _show(found: Checked) -> None:
     from .diagnostics import diagnostic
 
-    for problem in problems:
-        console().print(diagnostic(problem.finding(str(file)), source), end="\n\n", soft_wrap=True)
+    screen = console()
+    for problem in found.problems:
+        screen.print(diagnostic(problem.finding(str(found.file)), found.source), end="\n\n", soft_wrap=True)
+    for line in _grade_lines(found, found.analysis) if found.analysis else ():
+        screen.print(printable(line))
+    notes = len(found.problems) - found.blocking
+    summary = count(found.blocking, "blocking problem") if found.blocking else "no blocking problem found"
+    screen.print(printable(f"{found.file}: {summary}" + f", {count(notes, 'note')}" * bool(notes) + "."))
 
 
-def _show_grades(file: Path, analysis: "Analysis", sound: Sequence[str]) -> None:
+def _grade_lines(found: Checked, analysis: "Analysis") -> Iterator[str]:
     for doubt in analysis.doubts:
-        console().print(printable(f"undecided: {file}:{doubt.line}: {doubt.message}"))
-    width = max(map(len, sound), default=0)
-    for name in sound:
+        yield f"undecided: {found.file}:{doubt.line}: {doubt.message}"
+    width = max(map(len, found.grades), default=0)
+    for name, grade in found.grades.items():
         limits = "; ".join(analysis.limits.get(name, ()))
-        console().print(printable(f"{name:{width}}  {_GRADES[analysis.grades[name]]}" + f" ({limits})" * bool(limits)))
-
-
-def _summary(file: Path, problems: Sequence["Problem"]) -> str:
-    blocking = sum(problem.blocking for problem in problems)
-    notes = len(problems) - blocking
-    found = count(blocking, "blocking problem") if blocking else "no blocking problem found"
-    return printable(f"{file}: {found}" + f", {count(notes, 'note')}" * bool(notes) + ".")
+        yield f"{name:{width}}  {_GRADES[grade]}" + f" ({limits})" * bool(limits)

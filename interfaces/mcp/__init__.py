@@ -1,0 +1,1 @@
+"""Forge as tools for a coding agent."""

@@ -1,0 +1,58 @@
+"""What the agent hears: progress, results and errors."""
+
+from collections.abc import Awaitable, Callable
+from functools import wraps
+from itertools import count
+from typing import Any, ParamSpec, TypeVar
+
+from mcp.server.mcpserver import Context
+from mcp.server.mcpserver.exceptions import ToolError
+
+from ...compiler import RunReport
+from ...core.errors import ForgeError
+from ...core.events import Event, Finished, Notice, Started
+from ..background import Task
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_ASK = "Call `request_approval`. Only the user can approve."
+_NEXT = {
+    "interview": "Put `question` to the user, and pass on their words with `answer`.",
+    "model": "Reply to `request` as its instructions say, with `answer`.",
+    **dict.fromkeys(["rules", "scope", "release"], _ASK),
+}
+_BULKY = {"tests", "profiles", "timeline", "checked_text", "ticket"}
+
+
+def told(tool: Callable[P, Awaitable[T]]) -> Callable[P, Awaitable[T]]:
+    """The SDK hides the text of any exception but its own."""
+
+    @wraps(tool)
+    async def telling(*arguments: P.args, **named: P.kwargs) -> T:
+        try:
+            return await tool(*arguments, **named)
+        except ForgeError as error:
+            raise ToolError(f"{error.message} {error.help}".strip()) from error
+
+    return telling
+
+
+async def with_progress(task: Task, context: Context) -> Any:
+    steps = count(1)
+
+    async def listener(event: Event) -> None:
+        match event:
+            case Started(_, name):
+                await context.report_progress(next(steps), message=f"{name} ...")
+            case Finished(_, name, status):
+                await context.report_progress(next(steps), message=f"{name} {status}")
+            case Notice(text):
+                await context.report_progress(next(steps), message=text)
+
+    return await task.run(listener)
+
+
+def run_document(report: RunReport) -> dict[str, Any]:
+    document = report.model_dump(mode="json", exclude=_BULKY)
+    return document | {"next": _NEXT.get(str(report.waiting_for), "Call `resume`." * (report.status == "error"))}

@@ -1,0 +1,144 @@
+"""What the screens share: the settings in force, the status line, and one piece of background work at a time."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from io import StringIO
+from typing import Any, ClassVar
+
+from rich.console import Console
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical, VerticalScroll
+from textual.screen import ModalScreen, Screen
+from textual.widgets import Footer, Input, Label, Static
+
+from ...core.errors import ForgeError
+from ...core.settings import load_settings
+from ...core.text import printable
+from ...models.routing import routes
+from ..background import AsyncListener, Task
+
+
+@dataclass
+class Desk:
+    settings: dict[str, Any]
+    """The flags, and the model that was picked."""
+    hardware: str = ""
+
+    @property
+    def model(self) -> str:
+        try:
+            return " + ".join(dict.fromkeys(map(str, routes(load_settings(None, **self.settings)).values())))
+        except ForgeError as error:
+            return error.message
+
+
+def plain(text: str, style: str = "") -> Text:
+    """A str would be read as markup."""
+    return Text(printable(text), style)
+
+
+class Page(VerticalScroll):
+    """Shows what a view of the command line prints, at this widget's width."""
+
+    def __init__(self) -> None:
+        self._text = Static()
+        super().__init__(self._text)
+        self._draw: Callable[[Console], object] = lambda _: None
+
+    def show(self, draw: Callable[[Console], object]) -> None:
+        self._draw = draw
+        self.on_resize()
+
+    def on_resize(self) -> None:
+        width, output = max(self.scrollable_content_region.width, 20), StringIO()
+        self._draw(
+            Console(
+                file=output,
+                width=width,
+                force_terminal=True,
+                color_system="standard",
+                markup=False,
+                emoji=False,
+                highlight=False,
+            )
+        )
+        self._text.update(Text.from_ansi(output.getvalue().strip("\n")))
+
+
+class Prompt(ModalScreen[str]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Cancel")]
+
+    def __init__(self, question: str, value: str = "") -> None:
+        super().__init__()
+        self._question, self._value = question, value
+
+    def compose(self) -> ComposeResult:
+        yield Vertical(Label(plain(self._question)), Input(self._value), classes="dialog")
+        yield Footer()
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.dismiss(event.value)
+
+
+class ForgeScreen(Screen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "leave", "Back"), Binding("escape", "cancel", "Cancel")]
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self.desk = desk
+        self.work: Task | None = None
+        self._status = Static(classes="status")
+
+    def compose(self) -> ComposeResult:
+        yield from self.body()
+        yield self._status
+        yield Footer(compact=True)
+
+    def body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def usage(self) -> str:
+        return ""
+
+    def on_screen_resume(self) -> None:
+        self.show_status()
+
+    def show_status(self) -> None:
+        self._status.update(plain(" | ".join(filter(None, (self.usage(), self.desk.model, self.desk.hardware)))))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return {"leave": not self.work, "cancel": bool(self.work)}.get(action, True)
+
+    def action_leave(self) -> None:
+        self.app.pop_screen()
+
+    def action_cancel(self) -> None:
+        if self.work:
+            self.work.cancel()
+
+    def begin(self, task: Task, listener: AsyncListener, then: Callable[[Any], None]) -> None:
+        """`then` gets the result, or None once the user has been told of a failure."""
+
+        async def working() -> None:
+            result = None
+            with self.telling():
+                result = await task.run(listener)
+            self.work = None
+            self.refresh_bindings()
+            with self.telling():
+                then(result)
+
+        self.work = task
+        self.refresh_bindings()
+        self.run_worker(working())
+
+    @contextmanager
+    def telling(self) -> Iterator[None]:
+        try:
+            yield
+        except (ForgeError, OSError) as error:
+            text = f"{error.message} {error.help}" if isinstance(error, ForgeError) else str(error)
+            self.notify(printable(text), severity="error", markup=False, timeout=10)

@@ -1,0 +1,160 @@
+"""One run: its stages as they happen, then its question, its approval or its end."""
+
+from typing import ClassVar
+
+from rich.console import Console
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Input, Static
+
+from ...compiler import Run
+from ...core.errors import UsageError
+from ...core.events import Advanced, Event, Finished, Notice, Started, Streamed
+from ...core.text import count
+from ..background import Task
+from ..cli.progress import STYLES
+from ..cli.run_view import outcome, show
+from .base import Desk, ForgeScreen, Page, Prompt, plain
+
+_APPROVALS = ("rules", "scope", "release")
+_LONGEST_REPLY = 4_000
+"""Characters of a streaming reply that are kept on show."""
+
+
+class Activity:
+    """The events of one pass, as lines."""
+
+    def __init__(self) -> None:
+        self._lines: dict[str, Text] = {}
+        self._reply = ""
+        self.tokens = 0
+
+    def add(self, event: Event) -> None:
+        match event:
+            case Started("model") | Finished("model"):
+                self._reply = self._reply if isinstance(event, Finished) else ""
+            case Started(kind, name):
+                self._lines[name] = plain(f"{'  ' * (kind != 'stage')}{name} ...", "yellow")
+            case Finished(kind, name, status, seconds, summary):
+                line = plain(f"{'  ' * (kind != 'stage')}{name} ").append(status, STYLES.get(status, "red"))
+                self._lines[name] = line.append_text(plain(f" {seconds:.1f} s  {summary}", "dim"))
+            case Advanced(name, done, total):
+                self._lines[name] = plain(f"  {name} {done / max(total, 1):.0%}", "yellow")
+            case Streamed(_, text):
+                self._reply, self.tokens = (self._reply + text)[-_LONGEST_REPLY:], self.tokens + 1
+            case Notice(text):
+                self._lines[text] = plain(text, "yellow")
+        if isinstance(event, Started) and event.kind == "stage":
+            self._reply = ""
+
+    def draw(self, screen: Console) -> None:
+        screen.print(*self._lines.values() or ["Starting ..."], plain(f"\n{self._reply}", "cyan"), sep="\n")
+
+
+class RunScreen(ForgeScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+g", "approve", "Approve", priority=True),
+        Binding("ctrl+r", "reject", "Reject", priority=True),
+        Binding("f5", "go_on", "Continue"),
+    ]
+
+    def __init__(self, desk: Desk, run: Run, *, is_new: bool = False) -> None:
+        super().__init__(desk)
+        self.run = run
+        self.report = run.report()
+        """What is on show, and so what a decision is about."""
+        self._is_new = is_new
+        self._activity = Activity()
+        self._title, self._page, self._answer = Static(classes="title"), Page(), Input(select_on_focus=True)
+
+    def body(self) -> ComposeResult:
+        yield from (self._title, self._page, self._answer)
+
+    def on_mount(self) -> None:
+        self.set_interval(1, self._follow)
+        if self._is_new:
+            self.action_go_on()
+        else:
+            self._reload()
+
+    def usage(self) -> str:
+        if self.work:
+            return f"{count(self._activity.tokens, 'token')} streamed" * bool(self._activity.tokens)
+        return self.report.usage.rstrip(".")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action in ("approve", "reject"):
+            return not self.work and self.report.waiting_for in _APPROVALS
+        if action == "go_on":
+            return not self.work and (self.report.status in ("error", "blocked") or self.report.waiting_for == "model")
+        return super().check_action(action, parameters)
+
+    def action_approve(self) -> None:
+        with self.telling():
+            self._require_unchanged()
+            self.run.approve(self.report.sha256)
+            self.action_go_on()
+
+    def action_reject(self) -> None:
+        def reject(feedback: str | None) -> None:
+            if feedback is not None:
+                with self.telling():
+                    self._require_unchanged()
+                    self.run.reject(feedback)
+                    self.action_go_on()
+
+        self.app.push_screen(Prompt("What should change? Leave it empty to end the run."), reject)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        with self.telling():
+            self._require_unchanged()
+            self.run.answer(event.value)
+            self.action_go_on()
+
+    def action_go_on(self) -> None:
+        self._activity = Activity()
+        self.begin(Task("advance", run=self.run.name), self._hear, lambda _: self._reload())
+        self._answer.display = False
+        self._page.focus()
+        self._show_title("working", "yellow")
+        self._page.show(self._activity.draw)
+
+    async def _hear(self, event: Event) -> None:
+        self._activity.add(event)
+        self._page.show(self._activity.draw)
+        self._page.scroll_end(animate=False)
+        self.show_status()
+
+    def _require_unchanged(self) -> None:
+        if self.run.report().ticket != self.report.ticket:
+            self._reload()
+            raise UsageError("This run went on elsewhere, so nothing was recorded.", "This is where it stands now.")
+
+    def _follow(self) -> None:
+        """Another process may be at work. What waits for the user's word never changes under their eyes."""
+        if not self.work and (self.report.status == "running" or self.report.waiting_for == "model"):
+            with self.telling():
+                if self.run.report() != self.report:
+                    self._reload()
+
+    def _reload(self) -> None:
+        report = self.report = self.run.report()
+        state = f"waiting for {report.waiting_for}" if report.waiting_for else report.status
+        self._show_title(state, STYLES.get(report.status, "red"))
+        self._page.show(self._draw)
+        self._page.scroll_home(animate=False)
+        self._answer.display = bool(report.question)
+        self._answer.value = (report.question and report.question.suggested) or ""
+        (self._answer if report.question else self._page).focus()
+        self.refresh_bindings()
+        self.show_status()
+
+    def _draw(self, screen: Console) -> None:
+        if self.report.waiting_for in (None, "model"):
+            screen.print(outcome(self.report))
+        show(screen, self.report)
+
+    def _show_title(self, state: str, style: str) -> None:
+        subject = " ".join((self.report.intent or self.report.rules_path).split())
+        self._title.update(Text("  ").join([plain(self.run.name, "bold"), plain(state, style), plain(subject)]))
