@@ -97,7 +97,7 @@ class _Tools:
         only: list[str] | None = None,
         strict: bool = False,
     ) -> Result:
-        """Run the ten gates on a Python project, or `only` those named. With `base`, a git ref, only what is new blocks."""
+        """Run the ten gates on a project, or `only` those named. With `base`, a git ref, only what is new blocks."""
         settings = {"advisories": self.settings.get("advisories"), "strict": strict or None}
         task = Task("check", folder=self.root.path(folder), base=base, only=only or [], settings=settings)
         return document(TypeAdapter(Report).validate_python(await with_progress(task, context)))
