@@ -1,0 +1,126 @@
+"""`forge mcp`, driven over stdio by the SDK's own client."""
+
+import asyncio
+import os
+
+import pytest
+from mcp import Client, StdioServerParameters
+from mcp.types import ElicitResult
+
+from forge.compiler import Run, verify
+from support.command import FORGE, write
+from support.rules import EXAMPLES
+
+RULES = "MODULE doubling\nOPERATION double(n: int) -> int\n  R1: ALWAYS result == 2 * n\n"
+
+
+class Agent:
+    def __init__(self, client):
+        self.client = client
+        self.progress = []
+
+    async def call(self, tool, **arguments):
+        async def note(_progress, _total, message):
+            self.progress.append(message)
+
+        return await self.client.call_tool(tool, arguments, progress_callback=note)
+
+    async def __call__(self, tool, **arguments):
+        result = await self.call(tool, **arguments)
+        assert not result.is_error, result.content
+        return result.structured_content
+
+    async def refusal(self, tool, **arguments):
+        result = await self.call(tool, **arguments)
+        assert result.is_error
+        return result.content[0].text
+
+
+def session(root, script, *flags, **options):
+    async def connected():
+        arguments = [*FORGE[1:], "mcp", "--root", str(root), *flags]
+        env = os.environ | {"FORGE_PROFILE": "false"}
+        async with Client(StdioServerParameters(command=FORGE[0], args=arguments, env=env), **options) as client:
+            await script(Agent(client))
+
+    asyncio.run(connected())
+
+
+@pytest.fixture
+def root(tmp_path):
+    return write(tmp_path / "a café", {"doubling.rules": RULES})
+
+
+def test_a_compile_that_the_user_approves_and_a_check(root):
+    shown = []
+
+    async def user(_context, form):
+        shown.append(form.message)
+        assert not (root / "doubling").exists()
+        return ElicitResult(action="accept", content={"decision": "approve"})
+
+    async def script(agent):
+        run = await agent("compile", rules="doubling.rules")
+        assert (run["waiting_for"], shown) == ("rules", [])
+        assert (await agent("request_approval", run=run["run"]))["waiting_for"] == "release"
+        assert (await agent("request_approval", run=run["run"]))["status"] == "done"
+        assert "pyright passed" in agent.progress
+        assert "result == 2 * n" in (await agent("report", run=run["run"]))["result"]
+        assert verify(root / "doubling").verified
+
+        write(root, {"doubling/src/doubling/shell.py": "import os\n\n\ndef run(text):\n    os.system(text)\n"})
+        checked = await agent("check", folder="doubling", only=["bandit"])
+        assert (checked["verdict"], checked["gates"][0]["findings"][0]["code"]) == ("blocked", "B605")
+
+    session(root, script, elicitation_callback=user)
+    assert "R1" in shown[0]
+    assert "def double(n: int) -> int:" in shown[1]
+
+
+def test_the_agent_alone_can_neither_approve_nor_leave_the_root(root, tmp_path, monkeypatch):
+    write(tmp_path, {"outside.rules": RULES})
+    (root / "link").symlink_to(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    outside = Run.start(rules="outside.rules").name
+
+    async def script(agent):
+        run = (await agent("compile", rules="doubling.rules"))["run"]
+        filled_in = {"action": "accept", "data": {"decision": "approve"}}
+        assert f"forge approve {run} --sha256" in await agent.refusal("request_approval", run=run, verdict=filled_in)
+        assert "waiting for rules" in await agent.refusal("answer", run=run, text="yes")
+        assert (await agent("status", run=run))["approvals"] == []
+
+        for tool, arguments in [
+            ("compile", {"rules": "../outside.rules"}),
+            ("compile", {"rules": "doubling.rules", "workdir": "link/built"}),
+            ("edit", {"change": "rename a to b", "workdir": str(tmp_path)}),
+            ("check", {"folder": ".."}),
+            ("check_rules", {"path": "link/outside.rules"}),
+            ("impact", {"symbol": "a", "workdir": "link"}),
+            ("resume", {"run": outside}),
+        ]:
+            assert "outside" in await agent.refusal(tool, **arguments)
+        assert [each["run"] for each in (await agent("runs"))["runs"]] == [run]
+
+        gap = await agent("check_rules", text=EXAMPLES["shipping"].replace("R4:", "#"))
+        assert [problem["kind"] for problem in gap["problems"]] == ["gap"]
+        assert "Cannot read" in await agent.refusal("check_rules", path="absent.rules")
+        lent = await agent("compile", intent="Greet a guest warmly by name.", lend_model=True)
+        assert (lent["waiting_for"], lent["request"]["role"]) == ("model", "interviewer")
+
+    session(root, script)
+
+
+def test_a_dismissed_form_decides_nothing_and_a_rejection_ends_the_run(root):
+    replies = [ElicitResult(action="cancel"), ElicitResult(action="accept", content={"decision": "reject"})]
+
+    async def user(_context, _form):
+        return replies.pop(0)
+
+    async def script(agent):
+        run = (await agent("compile", rules="doubling.rules"))["run"]
+        assert (await agent("request_approval", run=run))["waiting_for"] == "rules"
+        ended = await agent("request_approval", run=run)
+        assert (ended["status"], ended["approvals"]) == ("blocked", [])
+
+    session(root, script, elicitation_callback=user, mode="legacy")
