@@ -45,7 +45,7 @@ def wilson(caught: int, size: int) -> tuple[float, float]:
     return (middle - half) / (size + z * z), (middle + half) / (size + z * z)
 
 
-def measure(context: Context, sample: int | None, seed: int) -> None:
+def measure(context: Context, sample: int | None, seed: int, slowest: float) -> None:
     subject = Subject(context, context.project, modules_to_mutate(context, context.project))
     mutants = subject.mutants(subject.functions.values())
     print(f"{len(mutants):,} mutants in {len(subject.functions):,} functions", flush=True)
@@ -54,6 +54,8 @@ def measure(context: Context, sample: int | None, seed: int) -> None:
     print(
         f"{suite.green.bit_count():,} tests pass, in {suite.seconds(suite.green):.0f} s; {len(suite.failures):,} fail"
     )
+    suite.green &= sum(1 << at for at, test in enumerate(suite.tests) if test.cpu <= slowest)
+    print(f"{suite.green.bit_count():,} of them are used, and take {suite.seconds(suite.green):.0f} s", flush=True)
     size = min(sample or len(mutants), len(mutants))
     chosen = [mutants[at] for at in sorted(random.Random(seed).sample(range(len(mutants)), size))]
     started, verdicts = time.perf_counter(), subject.verdicts(chosen)
@@ -70,10 +72,11 @@ def main() -> None:
     parser.add_argument("--tests", nargs="+", default=[], help="as the setting `mutation_tests`")
     parser.add_argument("--sample", type=int, help="how many mutants to try; all, if not given")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--slowest", type=float, default=math.inf, help="leave out tests that take more CPU seconds")
     given = parser.parse_args()
     settings = {"mutate": given.mutate, "mutation_tests": given.tests, "gate_timeout": 7 * 24 * 3600}
     with open_workspace(Request(folder=given.folder, settings=settings)) as workspace:
-        measure(context_of(workspace), given.sample, given.seed)
+        measure(context_of(workspace), given.sample, given.seed, given.slowest)
 
 
 if __name__ == "__main__":

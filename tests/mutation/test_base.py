@@ -2,6 +2,7 @@
 
 import pytest
 
+from forge.gates.mutmut import steps
 from support.command import write
 from support.gates import commit
 from support.mutation import about, blamed, mutate, project
@@ -107,3 +108,18 @@ def test_a_change_that_stops_calling_a_function_leaves_it_untested(root):
 def test_a_change_cannot_excuse_itself(root, trusted, blocked):
     extra = "def extra(a):\n    return a + 9  # pragma: no mutate\n"
     assert blamed(mutate(write(root, {"shop/extra.py": extra}), base="main", trust_change=trusted)) == blocked
+
+
+def test_after_a_whole_check_the_base_runs_nothing_again(root, monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("FORGE_RESULTS", str(tmp_path_factory.mktemp("results")))
+    mutate(root)
+    ran, run = [], steps._run
+
+    def noting(context, project, step, *rest):
+        ran.append("head" if project is context.project else "base")
+        return run(context, project, step, *rest)
+
+    monkeypatch.setattr(steps, "_run", noting)
+    result = mutate(write(root, {"shop/fees.py": GOOD + LEGACY.replace("- 7", "- 8")}), base="main")
+    assert "already in the base" in {finding.note for finding in about(result, "legacy")}
+    assert set(ran) == {"head"}

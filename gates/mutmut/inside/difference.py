@@ -43,7 +43,7 @@ class Outcome(NamedTuple):
 class Comparison:
     target: FunctionType
     signature: inspect.Signature
-    mutated: FunctionType
+    mutated: Any
     codes: tuple[CodeType, CodeType]
     """Of `mutated`: the original and the mutant."""
     assumed: Callable[..., object]

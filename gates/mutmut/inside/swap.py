@@ -5,7 +5,6 @@ as they were.
 """
 
 from __future__ import annotations
-
 import __future__
 
 import ast
@@ -90,7 +89,7 @@ class LiveFunctions:
 
     def __init__(self) -> None:
         self._at: dict[tuple[str, int, str], list[FunctionType]] = defaultdict(list)
-        real = lru_cache(maxsize=None)(os.path.realpath)
+        real: Any = lru_cache(maxsize=None)(os.path.realpath)
         for each in gc.get_objects():
             if type(each) is FunctionType:
                 code = each.__code__
