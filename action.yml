@@ -16,7 +16,7 @@ inputs:
     description: If true, settings and suppressions come from the change and not from the base.
     default: "false"
   format:
-    description: The report's format (text, json, sarif, junit, gitlab or markdown).
+    description: The report's format (text, json, sarif, junit, gitlab, markdown or html).
     default: markdown
   output:
     description: The file for the report. By default it is the job's summary.
@@ -39,6 +39,11 @@ runs:
       run: |
         "$PYTHON" -I -m venv "$RUNNER_TEMP/forge"
         "$RUNNER_TEMP/forge/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
+    - uses: actions/cache@v4
+      with:
+        path: ~/.cache/forge/results
+        key: forge-${{ github.run_id }}-${{ github.job }}
+        restore-keys: forge-
     - name: Check
       shell: bash
       env:

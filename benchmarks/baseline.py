@@ -6,11 +6,10 @@ loopback that knows no advisory, so the figure holds no wait for the network. mu
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -46,11 +45,14 @@ class Baseline:
         return Usage.in_sequence(list(self.tools.values()))
 
 
-def baseline(folder: Path) -> Baseline:
-    """`folder` holds a project in the src or flat layout, and is left as it is."""
+def baseline(folder: Path, for_tests: Iterable[str] = ()) -> Baseline:
+    """`folder` holds a project in the src or flat layout, and is left as it is.
+
+    `for_tests` is what its tests need besides pytest, its plug-ins and Hypothesis.
+    """
     with tempfile.TemporaryDirectory(prefix="forge-baseline-") as scratch, _no_advisories() as osv:
         project = discover(folder.resolve(), Path(scratch, "project"))
-        commands = _commands(project, Path(scratch, "pins.txt"), osv)
+        commands = _commands(project, Path(scratch, "pins.txt"), osv, for_tests)
         _configure(project)
         tools = {name: _run(name, argv, project.root) for name, argv in commands.items()}
         records = (json.loads(file.read_bytes()) for file in project.root.glob("mutants/**/*.meta"))
@@ -59,15 +61,17 @@ def baseline(folder: Path) -> Baseline:
 
 
 def _run(name: str, argv: list[str | Path], root: Path) -> Usage:
+    measure([argv[0], "--help"], root, _QUIET)  # Leaves the tool compiled, as it is after its first use.
     usage, done = measure(argv, root, _QUIET | {"PATH": f"{Path(argv[0]).parent}{os.pathsep}{os.environ['PATH']}"})
-    if done.returncode not in _EXITS.get(name, {0, 1}) or "Traceback (most recent" in done.stderr * (name != "mutmut"):
+    crashed = name != "mutmut" and "Traceback (most recent call last)" in done.stderr
+    if crashed or done.returncode not in _EXITS.get(name, {0, 1}):
         raise SystemExit(f"{name} failed with exit code {done.returncode}:\n{(done.stdout + done.stderr)[-2000:]}")
     return usage
 
 
-def _commands(project: Project, pins: Path, osv: str) -> Commands:
+def _commands(project: Project, pins: Path, osv: str, for_tests: Iterable[str]) -> Commands:
     manifest, code = project.manifest, list(project.installs)
-    for_tests = [line for line in manifest.development if line.lower().startswith(("pytest", "hypothesis"))]
+    for_tests = [*for_tests, *(line for line in manifest.development if line.startswith(("pytest", "hypothesis")))]
     tools = [load("mutmut").TOOL, load("crosshair").TOOL, f"deptry=={version('deptry')}", "pytest"]
     python = build_environment(Path(sys.executable), [*manifest.runtime, *for_tests, *tools]).python
     semgrep = build_environment(Path(sys.executable), [load("semgrep").TOOL]).python.with_name("semgrep")
@@ -97,7 +101,7 @@ def _configure(project: Project) -> None:
     document.setdefault("tool", {})["mutmut"] = {"source_paths": list(project.installs), "also_copy": beside}
     path.write_text(tomlkit.dumps(document), encoding="utf-8")
     (project.root / "requirements.txt").touch()
-    git = [shutil.which("git") or "git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com"]
+    git = ["git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com"]
     for step in (["init", "-q"], ["add", "-A"], ["commit", "-q", "--no-verify", "--no-gpg-sign", "-m", "A copy"]):
         subprocess.run([*git, *step], cwd=project.root, check=True)
 

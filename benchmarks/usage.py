@@ -1,9 +1,5 @@
-"""What a command and all its descendants use, on Linux: python benchmarks/usage.py COMMAND ...
+"""The time and memory that a command and all its descendants use. Memory is read from Linux's /proc."""
 
-`time` misses whatever runs under bubblewrap, whose init process nobody waits for. This process adopts those.
-"""
-
-import ctypes
 import os
 import resource
 import subprocess
@@ -17,7 +13,6 @@ from threading import Event, Thread
 
 import psutil
 
-_SET_CHILD_SUBREAPER = 36
 _SAMPLE_SECONDS = 0.2
 
 
@@ -42,8 +37,8 @@ class Usage:
 def measure(
     argv: Sequence[str | Path], cwd: Path, env: Mapping[str, str] | None = None
 ) -> tuple[Usage, subprocess.CompletedProcess[str]]:
-    """`env` is added to this process's environment."""
-    ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    """`env` is added to this process's environment. Python may keep bytecode, as it does by default."""
+    env = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **(env or {})}
     cpu, began, over, samples = _cpu(), time.perf_counter(), Event(), [(0.0, 0.0)]
 
     def sample(pid: int) -> None:
@@ -51,14 +46,11 @@ def measure(
             samples.append((_together(), _high_water(pid)))
 
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(argv, cwd=cwd, env={**os.environ, **(env or {})}, text=True, **pipes) as process:
+    with subprocess.Popen(argv, cwd=cwd, env=env, text=True, **pipes) as process:
         Thread(target=sample, args=(process.pid,), daemon=True).start()
         stdout, stderr = process.communicate()
     wall = time.perf_counter() - began
     over.set()
-    with suppress(ChildProcessError):
-        while os.waitpid(-1, os.WNOHANG)[0]:
-            pass
     together, own = map(max, zip(*samples, strict=True))
     usage = Usage(wall, _cpu() - cpu, max(together, own), own)
     return usage, subprocess.CompletedProcess(argv, process.returncode, stdout, stderr)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from queue import Empty, SimpleQueue
 from threading import Lock
 from typing import Any
 
@@ -95,17 +96,21 @@ class Cluster:
         return sum(threads.values())
 
     def _as_completed(self, futures: Sequence[distributed.Future]) -> Iterator[distributed.Future]:
-        waiting, staffed = set(futures), time.monotonic()
-        while waiting:
-            with suppress(TimeoutError, distributed.CancelledError):
-                distributed.wait(waiting, timeout=1, return_when="FIRST_COMPLETED")
-            done = {future for future in waiting if future.done()}
-            yield from done
-            waiting -= done
-            if done or self._threads():
+        done: SimpleQueue[distributed.Future] = SimpleQueue()
+        for future in futures:
+            future.add_done_callback(done.put)
+        for _ in futures:
+            yield self._next(done)
+
+    def _next(self, done: SimpleQueue[distributed.Future]) -> distributed.Future:
+        """Dask itself would wait for ever for a worker."""
+        staffed = time.monotonic()
+        while time.monotonic() - staffed < _DESERTED:
+            with suppress(Empty):
+                return done.get(timeout=1)
+            if self._threads():
                 staffed = time.monotonic()
-            elif time.monotonic() - staffed > _DESERTED:
-                raise GateError("The cluster has no workers left.", "Start one with `dask worker ADDRESS`.")
+        raise GateError("The cluster has no workers left.", "Start one with `dask worker ADDRESS`.")
 
     def _archive(self, tree: Project) -> distributed.Future:
         """A task and not scattered data, which would be lost with the worker that held it."""

@@ -73,7 +73,7 @@ def examine(configured: Settings, only: tuple[str, ...], listener: Listener) -> 
         scratch = Path(temporary).resolve()
         base = _tree(scratch / "base", _BASE, listener)
         head = _tree(scratch / "head", _BASE | {defect.path: defect.text for defect in defects.values()}, listener)
-        request = Request(folder=scratch, only=only, listener=listener, cache=False)
+        request = Request(folder=scratch, only=only, listener=listener)
         workspace = Workspace(
             request=request, head=head, base=base, commit="", policy=base.project, settings=settings, scratch=scratch
         )

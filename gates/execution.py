@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..sandbox.command import Command, Completed, Sandbox
-from .cache import Cache
 from .protocol import Context, Crew, GateError, NotApplicable, Outcome, Watch
 from .reuse import Seen, reused
 from .table import GATES, load
@@ -51,7 +50,6 @@ class Execution:
     workspace: Workspace
     sandbox: Sandbox
     crew: Crew
-    cache: Cache
     cached: bool = False
     """Whether the checked tree's outcome came from the cache."""
 
@@ -83,7 +81,7 @@ class Execution:
             environment=tree.toolchain.environment,
             listener=workspace.request.listener,
             crew=self.crew,
-            cache=self.cache.within(self.name),
+            cache=workspace.cache.within(self.name),
             functions=workspace.request.functions,
             model_written=workspace.request.model_written,
         )

@@ -25,12 +25,16 @@ _URL_PASSWORD = r"(?<=://)[^\s/@:]+:[^\s/@]+(?=@)"
 def redact(results: Mapping[str, GateResult], projects: Sequence[Project]) -> dict[str, GateResult]:
     """`projects` are the checked tree and then, if there is one, its base."""
     found = [each for each in results[SCANNER].findings if each.line] if SCANNER in results else []
-    quoted = {finding.path for result in results.values() for finding in result.findings}
-    values = {_value(projects[0], finding) for finding in found}
-    for project in projects:
-        values.update(*(_suspects(_text(project, path)) for path in quoted.intersection(project.judged)))
+    values = {_value(projects[0], finding) for finding in found} | set(_quotable_suspects(results, projects))
     mask = _Mask(values, {finding.path for finding in found})
     return {name: mask.result(result) for name, result in results.items()}
+
+
+def _quotable_suspects(results: Mapping[str, GateResult], projects: Sequence[Project]) -> Iterator[str]:
+    quoted = {finding.path for result in results.values() for finding in result.findings}
+    for project in projects:
+        for path in quoted.intersection(project.judged):
+            yield from _suspects(_text(project, path))
 
 
 def starred(source: str) -> str:

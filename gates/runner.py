@@ -29,6 +29,7 @@ def check(
     listener: Listener = ignore,
     cache: bool = True,
     scheduler: str | None = None,
+    output: Path | None = None,
 ) -> Report:
     """Run the gates on the working tree in `folder`, which is left as it was.
 
@@ -36,7 +37,8 @@ def check(
     ref or the `Path` of an earlier copy, only what is new blocks, and the base's policy holds unless `trust_change`.
     `model_written` code is judged strictly, with no suppression, waiver or baseline. `functions` limits mutation
     and proofs to those names. Without `cache`, results are neither reused nor kept. `scheduler` is the address of a
-    Dask cluster. Raises UsageError if the call or the configuration is wrong.
+    Dask cluster. `output` is where the caller saves the report; an earlier one there is not taken for a file of the
+    project. Raises UsageError if the call or the configuration is wrong.
     """
     request = Request(
         folder=Path(folder),
@@ -50,6 +52,7 @@ def check(
         listener=listener,
         cache=cache,
         scheduler=scheduler,
+        output=output,
     )
     with open_workspace(request) as workspace:
         baseline = read_baseline(workspace.head.project.root) if workspace.trusts_head else {}

@@ -12,13 +12,11 @@ from ..core.events import Finished, Started
 from ..core.extras import require_extra
 from ..sandbox.command import Sandbox
 from .baseline import Baseline
-from .cache import Cache, results_folder
 from .execution import Execution, OutOfTime, TimedSandbox
 from .judgement import judge
 from .machine import Machine, in_background
 from .protocol import Crew, NotApplicable
 from .results import GateResult
-from .stamps import installation_stamp
 from .table import GATES
 from .toolchain import once
 from .workspace import Workspace
@@ -58,7 +56,6 @@ class _Schedule:
         self._workspace, self._baseline = workspace, baseline
         self._listener = workspace.request.listener
         self._sandbox = once(self._open_sandbox)
-        self._cache = _open_cache(workspace)
         # Futures and not threads: after a Ctrl-C during `join`, a thread that is running claims to have ended.
         self._running: list[Future[GateResult]] = []
         self._stopped = False
@@ -67,17 +64,19 @@ class _Schedule:
         """The gate's time starts now, so one that hangs uses up no other's. Its seat is given back at the end."""
         began, allowed = time.monotonic(), self._workspace.settings.gate_timeout
         sandbox = TimedSandbox(self._sandbox, began + allowed, allowed)
-        execution = Execution(name, self._workspace, sandbox, crew, self._cache)
+        execution = Execution(name, self._workspace, sandbox, crew)
         self._listener(Started("gate", name))
         attempt = in_background(lambda: judge(name, self._workspace, self._baseline, execution.run_on))
         self._running.append(attempt)
 
         def supervise() -> GateResult:
             result = _result(name, attempt) if wait([attempt], allowed).done else _error(name, OutOfTime(allowed))
-            seats.release()
             result = replace(result, seconds=time.monotonic() - began, cached=execution.cached)
-            if not self._stopped:
-                self._listener(Finished("gate", name, result.status, result.seconds))
+            try:
+                if not self._stopped:
+                    self._listener(Finished("gate", name, result.status, result.seconds))
+            finally:
+                seats.release()
             return result
 
         return in_background(supervise)
@@ -88,20 +87,12 @@ class _Schedule:
             with suppress(ForgeError):
                 self._sandbox().cancel()
             wait(self._running, _GRACE)
-        self._cache.trim()
+        self._workspace.cache.trim()
 
     def _open_sandbox(self) -> Sandbox:
         from ..sandbox.choose import open_sandbox
 
         return open_sandbox(self._workspace.settings, self._listener)
-
-
-def _open_cache(workspace: Workspace) -> Cache:
-    if not workspace.request.cache:
-        return Cache()
-    # What a cluster reports is only as trustworthy as the cluster, so it does not pass for this machine's.
-    scope = installation_stamp(), workspace.settings.isolation, bool(workspace.request.scheduler)
-    return Cache(results_folder()).within(*scope)
 
 
 def _result(name: str, attempt: "Future[GateResult]") -> GateResult:

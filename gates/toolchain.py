@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from datetime import date
 from functools import cache
 from importlib.metadata import distributions
 from pathlib import Path
@@ -19,6 +20,7 @@ from ..core.errors import ForgeError, ServiceError
 from ..core.events import Listener, Notice
 from ..sandbox.environments import Environment, build_environment, existing_environment, join
 from ..sandbox.interpreters import find_python
+from .cache import Cache
 from .project import Manifest, Project
 
 T = TypeVar("T")
@@ -46,7 +48,8 @@ def once(make: Callable[[], T]) -> Callable[[], T]:
 
 
 class Toolchain:
-    def __init__(self, project: Project, listener: Listener) -> None:
+    def __init__(self, project: Project, listener: Listener, remembered: Cache | None = None) -> None:
+        self._remembered = remembered or Cache()
         self._project = project
         self._listener = listener
         self.interpreter = once(self._find_interpreter)
@@ -80,19 +83,24 @@ class Toolchain:
         if missing := _missing(environment, self._project.manifest.runtime):
             self._listener(Notice(f"{venv.name} is not used: it lacks {', '.join(missing)}."))
             return None
-        if _missing(environment, ["pytest"]):
-            return join(environment, self._install(environment.python, ["pytest"]))
+        if missing := _missing(environment, _test_runners(self._project)):
+            return join(environment, self._install(environment.python, missing))
         return environment
 
     def _build_environment(self) -> Environment:
         """Extras and tools for development may exclude each other, or have no wheel; then less has to do."""
         manifest, python = self._project.manifest, self.interpreter()
-        *fuller, (_, least) = _selections(manifest)
+        *fuller, (_, least) = _selections(manifest, _test_runners(self._project))
         for what, requirements in fuller:
-            try:
-                return self._install(python, requirements)
-            except ServiceError as error:
-                self._listener(Notice(f"Going on without {what}. {error.message}"))
+            # Finding out takes the installer longer than a check of an unchanged project takes in all.
+            key = ["unsolvable", str(python), requirements, manifest.locked, str(date.today())]
+            if not (cause := self._remembered.get(key)):
+                try:
+                    return self._install(python, requirements)
+                except ServiceError as error:
+                    if "No solution" in (cause := error.message):
+                        self._remembered.put(key, cause)
+            self._listener(Notice(f"Going on without {what}. {cause}"))
         return self._install(python, least)
 
     def _install(self, python: Path, requirements: Sequence[str]) -> Environment:
@@ -103,9 +111,14 @@ class Toolchain:
         return build_environment(python, requirements, self._listener, constraints=pins)
 
 
-def _selections(manifest: Manifest) -> list[tuple[str, tuple[str, ...]]]:
+def _test_runners(project: Project) -> tuple[str, ...]:
+    """The tests that are compiled from rules use Hypothesis, whether or not the project declares it."""
+    return ("pytest", "hypothesis") if project.rules else ("pytest",)
+
+
+def _selections(manifest: Manifest, runners: Sequence[str]) -> list[tuple[str, tuple[str, ...]]]:
     """What to install, most first, each with what is given up if it fails."""
-    least = (*manifest.runtime, "pytest")
+    least = (*manifest.runtime, *runners)
     extras = tuple(line for lines in manifest.extras.values() for line in lines if not Requirement(line).url)
     development = tuple(line for line in manifest.development if not Requirement(line).url)
     for_tests = tuple(line for line in development if line.lower().startswith(("pytest", "hypothesis")))

@@ -3,15 +3,16 @@
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..core.errors import UsageError
 from ..core.events import Listener, ignore
 from ..core.settings import Settings, load_settings
-from .cache import require_caches_outside
+from .cache import Cache, require_caches_outside, results_folder
 from .discovery import discover, discover_commit, git
 from .project import Project
+from .stamps import installation_stamp
 from .table import require_known
 from .toolchain import Toolchain
 
@@ -29,6 +30,7 @@ class Request:
     listener: Listener = ignore
     cache: bool = True
     scheduler: str | None = None
+    output: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,8 @@ class Tree:
     toolchain: Toolchain
 
     @staticmethod
-    def of(project: Project, listener: Listener) -> "Tree":
-        return Tree(project, Toolchain(project, listener))
+    def of(project: Project, listener: Listener, cache: Cache | None = None) -> "Tree":
+        return Tree(project, Toolchain(project, listener, cache))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +53,7 @@ class Workspace:
     policy: Project
     settings: Settings
     scratch: Path
+    cache: Cache = field(default_factory=Cache)
     ignored_settings: tuple[str, ...] = ()
     """Those that the change alters, to no effect."""
 
@@ -73,22 +76,31 @@ def _prepare(request: Request, folder: Path, scratch: Path) -> Workspace:
     commit = git.merge_base(folder, request.base) if isinstance(request.base, str) else ""
     base = _base(folder, commit or request.base, scratch / "base")
     authority = None if request.trust_change else base
-    head = discover(folder, scratch / "head", ignores_from=authority)
+    head = discover(folder, scratch / "head", ignores_from=authority, output=request.output)
     if not (head.judged or head.tests):
         raise UsageError(f"There is no Python in {folder}.", "Name the project's folder, and look at its .gitignore.")
     # Settings that a change misspells are refused now, and not by the next change's check.
     wished = _settings(request, head)
     settings = _base_settings(request, authority) if authority else wished
+    cache = _cache(request, settings)
     return Workspace(
         request=request,
-        head=Tree.of(head, request.listener),
-        base=base and Tree.of(replace(base, venv=head.venv), request.listener),
+        head=Tree.of(head, request.listener, cache),
+        base=base and Tree.of(replace(base, venv=head.venv), request.listener, cache),
         commit=commit,
         policy=authority or head,
         settings=settings,
         scratch=scratch,
+        cache=cache,
         ignored_settings=_differences(wished, settings),
     )
+
+
+def _cache(request: Request, settings: Settings) -> Cache:
+    if not request.cache:
+        return Cache()
+    # What a cluster reports is only as trustworthy as the cluster, so it does not pass for this machine's.
+    return Cache(results_folder()).within(installation_stamp(), settings.isolation, bool(request.scheduler))
 
 
 def _differences(first: Settings, second: Settings) -> tuple[str, ...]:

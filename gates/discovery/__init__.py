@@ -1,5 +1,6 @@
 """From a folder, or a commit of it, to a `Project`: a private snapshot and what is known about it."""
 
+import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence
@@ -17,13 +18,17 @@ from .roles import assign_roles
 _VENVS = (".venv", "venv", "env", ".env")
 
 
-def discover(folder: Path, destination: Path, *, ignores_from: Project | None = None) -> Project:
+def discover(
+    folder: Path, destination: Path, *, ignores_from: Project | None = None, output: Path | None = None
+) -> Project:
     """The working tree. Files that `ignores_from` would not ignore are included, whatever the tree says now."""
     with _reading():
         destination.mkdir(parents=True, exist_ok=True)
         paths = snapshot.listed(folder)
         if ignores_from:
             paths |= snapshot.newly_ignored(folder, ignores_from.root)
+        if output:
+            paths -= _own_report(folder, output)
         files = snapshot.copy(folder, paths, destination)
         declared = read_declarations(destination)
         ignored = snapshot.python_under(folder, _packages(declared, files)) - set(files)
@@ -38,6 +43,12 @@ def discover_commit(folder: Path, commit: str, destination: Path) -> Project:
         declared = read_declarations(destination)
         files += snapshot.copy(folder, _generated(folder, declared, files), destination)
         return _describe(declared, files, None)
+
+
+def _own_report(folder: Path, output: Path) -> set[str]:
+    """It differs after every check, so no result could be reused while it counted. A committed one does count."""
+    path = os.path.relpath(output.parent.resolve() / output.name, folder)
+    return {path} - set(git.tracked(folder) if git.top_level(folder) else ())
 
 
 def _packages(declared: Declarations, files: Sequence[str]) -> set[str]:

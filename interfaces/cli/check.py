@@ -14,7 +14,7 @@ from ...core.text import printable
 from . import adopt, doctor
 from .advisories import app as advisories_app
 from .gate_options import Advisories, Folder, Only, Skip, Strict, gate_names
-from .output import Json, console
+from .output import Json, console, save
 
 if TYPE_CHECKING:
     from ...gates.results import Report
@@ -34,6 +34,7 @@ class Format(StrEnum):
     JUNIT = "junit"
     GITLAB = "gitlab"
     MARKDOWN = "markdown"
+    HTML = "html"
 
 
 Base = Annotated[str | None, typer.Option(metavar="REF", help="Block only what is new since this git ref.")]
@@ -77,6 +78,7 @@ def check(
                 listener=listener,
                 cache=not no_cache,
                 scheduler=scheduler,
+                output=output,
             )
     except ForgeError as error:
         report, code = runner.refusal(error), error.exit
@@ -85,7 +87,7 @@ def check(
     else:
         code = EXITS[report.verdict]
     if output:
-        _save(output, _rendered(report, format, folder))
+        save(output, _rendered(report, format, folder))
     _show(report, shown, folder, everything)
     raise typer.Exit(code)
 
@@ -119,10 +121,3 @@ def _rendered(report: "Report", format: Format, folder: Path) -> str:
     text = StringIO()
     print_report(Console(file=text, width=120, color_system=None, soft_wrap=True), report, folder, everything=True)
     return text.getvalue()
-
-
-def _save(output: Path, text: str) -> None:
-    try:
-        output.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise UsageError(f"The report cannot be written to {output}: {error.strerror}.", "Choose another.") from error

@@ -27,7 +27,9 @@ def print_report(console: Console, report: Report, folder: Path, *, everything: 
     for note in report.notes:
         console.print(Text(printable(note), "yellow"))
     against = f" Compared with {report.base[:12]}." if report.base else ""
-    console.print(Text.assemble((report.reason, f"bold {STYLES.get(report.verdict, 'red')}"), against))
+    cached = sum(gate.cached for gate in report.gates)
+    reused = f" {count(cached, 'result')} from the cache." if cached else ""
+    console.print(Text.assemble((report.reason, f"bold {STYLES.get(report.verdict, 'red')}"), against, (reused, "dim")))
 
 
 def gate_table(gates: Sequence[GateResult]) -> Table:
