@@ -1,0 +1,115 @@
+"""`forge issue` and `forge pr`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+
+import typer
+
+from ...core.errors import Exit
+from ...core.text import printable
+from .compile import RunName
+from .output import Json, console, print_json
+from .run_options import with_run_options
+
+if TYPE_CHECKING:
+    from ...core.events import Listener
+    from ..hosting.issues import Outcome
+    from ..hosting.pulls import Pulls
+    from ..hosting.writes import Writes
+
+app = typer.Typer()
+
+
+class Kind(StrEnum):
+    GITHUB = "github"
+    GITLAB = "gitlab"
+
+
+Write = Annotated[bool, typer.Option("--write", help="Really comment, push and open. Without it, only show what.")]
+Folder = Annotated[str | None, typer.Option(help="Where in the repository the project goes.")]
+Base = Annotated[str | None, typer.Option(metavar="BRANCH", help="The target. Default: the default branch.")]
+Remote = Annotated[str, typer.Option(metavar="NAME", help="The git remote.")]
+HostKind = Annotated[Kind | None, typer.Option(help="Default: by the remote's address.")]
+Repo = Annotated[str | None, typer.Option(metavar="OWNER/NAME", help="Default: by the remote's address.")]
+
+_STATUS = {Exit.DONE: "done", Exit.BLOCKED: "blocked", Exit.WAITING: "waiting"}
+
+
+@app.command()
+@with_run_options
+def issue(
+    number: Annotated[int, typer.Argument(min=1, show_default=False)],
+    write: Write = False,
+    label: Annotated[str, typer.Option(help="The label that approves the posted rules.")] = "forge:approved",
+    folder: Folder = None,
+    base: Base = None,
+    remote: Remote = "origin",
+    host: HostKind = None,
+    repo: Repo = None,
+    as_json: Json = False,
+    **settings: Any,
+) -> None:
+    """Post rules on a GitHub or GitLab issue, and once they are approved there, open a pull request."""
+    from ..hosting.issues import IssueFlow
+
+    with _connected(write, folder, base, remote, host, repo) as (pulls, listener):
+        outcome = IssueFlow(pulls, number, label, settings, listener).step()
+    _finish(outcome, pulls.writes, as_json)
+
+
+@app.command()
+def pr(
+    run: RunName,
+    write: Write = False,
+    folder: Folder = None,
+    base: Base = None,
+    remote: Remote = "origin",
+    host: HostKind = None,
+    repo: Repo = None,
+    as_json: Json = False,
+) -> None:
+    """Push a finished run's project to a new branch, and open a pull or merge request with its evidence."""
+    from ...compiler import Run
+    from ..hosting.issues import Outcome
+
+    chosen = Run(run)
+    with _connected(write, folder, base, remote, host, repo) as (pulls, _):
+        pull = pulls.for_run(chosen)
+    message = f"The request is {pull}" if pull else "The project is as it was approved."
+    _finish(Outcome(Exit.DONE, message, run=chosen.name, pull=pull), pulls.writes, as_json)
+
+
+@contextmanager
+def _connected(
+    write: bool, folder: str | None, base: str | None, remote: str, kind: str | None, repo: str | None
+) -> Iterator[tuple["Pulls", "Listener"]]:
+    from pathlib import Path
+
+    from ..hosting.clone import Clone
+    from ..hosting.connect import connected, locate
+    from ..hosting.pulls import Pulls
+    from ..hosting.writes import Writes
+    from .progress import show_progress
+
+    clone = Clone(Path.cwd(), remote)
+    with show_progress() as listener, connected(*locate(clone.url, kind, repo), listener) as host:
+        yield Pulls(host, clone, Writes(write), base, folder), listener
+
+
+def _finish(outcome: "Outcome", writes: "Writes", as_json: bool) -> NoReturn:
+    status, screen = _STATUS.get(outcome.exit, "error"), console(stderr=as_json)
+    if as_json:
+        listed = [vars(each) for each in writes.listed]
+        print_json({"status": status, **vars(outcome), "dry_run": not writes.allowed, "writes": listed})
+    for each in writes.listed:
+        screen.print(printable(f"{each.action}{'' if writes.allowed else ' (not made)'}: {each.target}"), style="bold")
+        if not (writes.allowed or as_json):
+            screen.print(printable(each.text) + "\n")
+    screen.print(printable(f"{status}: {outcome.message}"))
+    if writes.listed and not writes.allowed:
+        screen.print("This was a dry run. Add --write to make these changes.")
+    elif outcome.help:
+        screen.print(printable(f"next: {outcome.help}"))
+    raise typer.Exit(outcome.exit)
