@@ -4,21 +4,21 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from filelock import FileLock, Timeout
 
 from ..core.errors import Exit, ForgeError, UsageError
 from ..core.events import Listener, ignore
-from ..core.secrets import redacted
 from ..core.settings import Settings, load_settings
 from ..models.protocol import CLIENT, Model, Reply
 from .observers import observed
+from .options import in_force, storable
 from .runs import store, tree
 from .runs.audit import Audit, audit
 from .runs.journal import Journal
 from .runs.report import RunReport
-from .session import Job, Leave, Session, Waiting, decision, record_answer, record_reply, tally
+from .session import Job, Session, Waiting, decision, record_answer, record_reply, tally
 
 MAX_TEXT = 20_000
 """Characters in an intent, an answer or feedback."""
@@ -78,7 +78,7 @@ class Run:
             auto_approve=auto_approve,
             answers=tuple(_checked("answer", answer) for answer in answers),
         )
-        options = _options(workdir, settings)
+        options = storable(workdir, settings)
         if "workdir" in options and not job.edit:
             tree.require_free(Path(options["workdir"]))
         folder = store.new_folder()
@@ -120,7 +120,7 @@ class Run:
 
     def configure(self, *, workdir: str | Path | None = None, **settings: object) -> None:
         """Change where the project goes, or settings such as the model, for the rest of the run."""
-        if options := _options(workdir, settings):
+        if options := storable(workdir, settings):
             self._journal.append("options", options)
 
     def advance(self, listener: Listener = ignore) -> RunReport:
@@ -192,7 +192,7 @@ class Run:
     def _work(self, report: RunReport, listener: Listener, stack: ExitStack) -> None:
         from ..sandbox.choose import open_sandbox
 
-        options, leave = self._given()
+        options, leave = in_force(self._journal)
         workdir = options.pop("workdir", None)
         settings = load_settings(Path(workdir or self._job.folder) if self._job.edit else None, **options)
         listener = stack.enter_context(observed(settings, report, listener))
@@ -215,14 +215,6 @@ class Run:
         else:
             from .pipeline import compile_project as work
         work(session)
-
-    def _given(self) -> tuple[dict[str, Any], Leave]:
-        """A later flag replaces an earlier one, but allowed paths add up."""
-        entries = [entry.value for entry in self._journal.entries("options")]
-        options = {key: value for entry in entries for key, value in entry.items()}
-        options["allow"] = [path for entry in entries for path in entry.get("allow", ())]
-        leave = Leave.model_validate({key: options.pop(key) for key in Leave.model_fields if key in options})
-        return options, leave
 
     def _open_model(self, settings: Settings, listener: Listener) -> Model:
         from ..models import open_model
@@ -298,21 +290,3 @@ def _checked(what: str, text: str, limit: int = MAX_TEXT) -> str:
     except UnicodeEncodeError as error:
         raise UsageError(f"The {what} is not valid UTF-8.", "Check the terminal's or the file's encoding.") from error
     return text
-
-
-def _options(workdir: str | Path | None, flags: dict[str, object]) -> dict[str, Any]:
-    """The given flags as JSON, with paths that mean the same from any folder."""
-    leave = {key: value for key in Leave.model_fields if (value := flags.pop(key, None))}
-    given = {key for key, value in flags.items() if value is not None}
-    options = load_settings(None, **flags).model_dump(include=given) | ({"workdir": Path(workdir)} if workdir else {})
-    for key, value in options.items():
-        if key.endswith("_url") and redacted(value) != value:
-            raise UsageError(
-                f"--{key.replace('_', '-')} holds a credential, and flags are kept in the run's journal.",
-                f"Set FORGE_{key.upper()} instead.",
-            )
-    if Path(options.get("model", "")).is_file():
-        options["model"] = Path(options["model"])
-    return leave | {
-        key: str(value.expanduser().absolute()) if isinstance(value, Path) else value for key, value in options.items()
-    }

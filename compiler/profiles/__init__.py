@@ -50,7 +50,7 @@ def _profile(session: Session, module: Module, root: Path, tool: str) -> Profile
     return Profile(tool=tool, ran=True, workload=name, stacks=stacks, advice=advice(tool, stacks, name))
 
 
-def _record(session: Session, root: Path, tool: str, workload: dict[str, object]) -> str:
+def _record(session: Session, root: Path, tool: str, workload: object) -> str:
     """Folded stacks: a line each, of frames joined by `;` and then a weight."""
     lines = [line for path in sorted(root.glob("requirements*.txt")) for line in path.read_text("utf-8").splitlines()]
     environment = build_environment(find_python(REQUIRES_PYTHON), [line for line in lines if line[:1].isalnum()])

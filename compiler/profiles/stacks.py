@@ -31,19 +31,24 @@ def _frame(match: re.Match[str], source: Path) -> str:
 
 
 def advice(tool: str, stacks: Mapping[str, int], workload: str) -> list[str]:
-    total, lines = sum(stacks.values()), Counter[str]()
-    for stack, weight in stacks.items():
-        lines[[frame for frame in stack.split(";") if frame.endswith(")")][-1]] += weight
-    top = ", ".join(f"{weight / total:.0%} at {line}" for line, weight in lines.most_common(3) if 10 * weight >= total)
+    total, top = sum(stacks.values()), _heaviest(stacks) or "no line stands out"
     if tool == "memray":
         held = f"At the peak of {workload}, the project's code held {total:,} bytes"
         if total < _MUCH:
             return [f"{held}. That needs no work."]
-        return [f"{held}: {top or 'no line stands out'}.", "See whether those lines can stream what they collect."]
+        return [f"{held}: {top}.", "See whether those lines can stream what they collect."]
     if total < _FEW:
         return [f"Only {total} samples of {workload} fell in the project's code: too few to rank its lines."]
-    found = f"Of {total:,} samples in the project's code over {workload}: {top or 'no line stands out'}."
+    found = f"Of {total:,} samples in the project's code over {workload}: {top}."
     return [found, "These inputs are small. Time your own before you tune."]
+
+
+def _heaviest(stacks: Mapping[str, int]) -> str:
+    total, lines = sum(stacks.values()), Counter[str]()
+    for stack, weight in stacks.items():
+        lines[[frame for frame in stack.split(";") if frame.endswith(")")][-1]] += weight
+    shares = ((line, weight / total) for line, weight in lines.most_common(3) if weight)
+    return ", ".join(f"{share:.0%} at {line}" for line, share in shares if share >= 0.1)
 
 
 @dataclass

@@ -94,7 +94,7 @@ class Journal:
     def _select(self, where: str, *values: str) -> list[Entry]:
         with self._connection() as database:
             rows = database.execute(f"{_SELECT} WHERE {where}", values)
-            return [Entry(*row[:4], json.loads(row[4]), row[5]) for row in rows]
+            return [Entry(at, time, kind, key, json.loads(value), link) for at, time, kind, key, value, link in rows]
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
