@@ -24,15 +24,12 @@ def clause_grammar(clause: Clause, *, is_read: bool) -> str:
     tests = clause.all("test")
     joined = f'"if " test ((" and " | " or ") test){{0,{len(tests) + 1}}} ": "'
     condition = joined if tests else "" if is_read else f"({joined})?"
-    # This lets the model say that the number after an unfamiliar verb changes the result instead of being it.
-    changed = "" if clause.announces_its_result else ' | "return usual " [-+*] " " term'
+    error = ' | "raise ValueError"' if clause.all("error", "must", "forbid") else ""
     return "\n".join(
         [
             f"root ::= {condition} outcome",
             f"test ::= {_test(clause)}",
-            'outcome ::= "return " sum'
-            + changed
-            + ' | "raise ValueError"' * bool(clause.all("error", "must", "forbid")),
+            f'outcome ::= "return " sum{error}',
             'sum ::= term (" " [-+*/%] " " term){0,3}',
             f"term ::= {one_of(_terms(clause))}",
         ]

@@ -71,11 +71,9 @@ class Reader:
         allowed = readings(clause)
         drafted = self._draft(clause, clause_grammar(clause, is_read=True), self.signature)
         if len(allowed) > 1:
-            agree = drafted in allowed and clause.announces_its_result and drafted == self._second(clause, allowed)
+            agree = drafted in allowed and drafted == self._second(clause, allowed)
             return _statement(drafted, clause) if agree else self._ask_which(clause, allowed)
         worded = allowed[0]
-        if not clause.announces_its_result:
-            return _statement(worded, clause) if drafted.outcome == worded.outcome else None
         is_rival = drafted != worded and _terms(drafted) == _terms(worded)
         if is_rival and self._second(clause, [worded, drafted]) == drafted:
             return self._ask_which(clause, [worded, drafted])

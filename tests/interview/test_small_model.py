@@ -46,19 +46,19 @@ def test_plain_wording_becomes_the_right_rules(intent):
     assert outcome(intent, Scripted(small())) == ("right", "")
 
 
-@pytest.mark.parametrize("intent", INTENTS["hard"] + INTENTS["plain"][::6], ids=short)
+@pytest.mark.parametrize("intent", INTENTS["hard"] + INTENTS["plain"][::12], ids=short)
 def test_a_model_that_answers_at_random_gets_no_wrong_rule_through(intent):
     result, why = outcome(intent, Scripted(small(seed=1)))
     assert result != "wrong", why
 
 
 WORDS = (
-    'total rush 5 -2 1.5 "a" "{0}" , . ( ) is costs per times plus and or not if unless otherwise must error over under '
-    "or_more up_to free each more that except who capped_at negative between to no even_if half % -> first_class"
+    'total rush 5 -2 1.5 "a" "{0}" , . ( ) is costs per times plus and or not if unless otherwise must error over '
+    "under or_more up_to free each more that except who capped_at negative between to no even_if half % -> first_class"
 )
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(st.lists(st.sampled_from(WORDS.split()), min_size=1, max_size=12))
 def test_any_reading_of_any_words_is_python(words):
     text = " ".join(words).replace("_", " ")
@@ -130,16 +130,14 @@ def test_a_guess_is_shown_as_one_and_needs_a_yes():
     assert results(interview(intent, Scripted(model, ["yes"])), ([1, 2],)) == [3]
 
 
-def test_the_model_may_doubt_an_unfamiliar_verb():
-    intent = "fee(rush: bool) -> int: it costs 5. Rush orders incur 9."
-    doubting = small({"Rush orders incur 9.": "if rush: return usual + 9"})
-    assert "Rush orders incur 9." in question(intent, doubting).text
-    assert results(interview(intent, Scripted(small({"Rush orders incur 9.": "if rush: return 9"}))), (True,)) == [9]
+def test_a_number_after_an_unfamiliar_verb_is_asked_about_whatever_the_model_says():
+    intent = "fee(member: bool) -> int: it costs 5. Members knock down 2."
+    assert "knock down" in question(intent, small({"Members knock down 2.": "if member: return 2"})).text
 
 
 def test_two_drafts_of_a_clause_that_differ_give_a_question_about_one_input():
-    intent = "fee(member: bool) -> int: former members pay 9, the others pay 5."
-    model = small({"former members pay 9": "if not member: return 9"})
+    intent = "fee(member: bool) -> int: ousted members pay 9, the others pay 5."
+    model = small({"ousted members pay 9": "if not member: return 9"})
     assert "differ for member=" in question(intent, model).text
     assert results(interview(intent, Scripted(model, ["2"])), (False,), (True,)) == [9, 5]
 

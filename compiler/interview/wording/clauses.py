@@ -11,7 +11,9 @@ from .prose import Signature
 from .roles import Phrase, assign
 
 _FILLERS = rf"(?:\s*(?:{words.FILLER})(?!\w))*\s*"
-_LEAD = re.compile(rf"(?:^(?:and|but|or)?|\b(?:always|{words.LEADS_TO_A_VALUE})|[:=,]|->|=>){_FILLERS}$", re.IGNORECASE)
+_LEAD = re.compile(
+    rf"(?:^(?:and|but|or)?|\b(?:always|for|price|{words.LEADS_TO_A_VALUE})|[:=,]|->|=>){_FILLERS}$", re.IGNORECASE
+)
 _WITHIN_A_FORMULA = re.compile(rf"(?:{_FILLERS}(?:cents?|dollars?|euros?|points?|days?)(?!\w))?{_FILLERS}", re.I)
 _OPERANDS = {"value", "name"}
 _JOINTS = {"break", "and", "or", "exception"}
@@ -44,14 +46,17 @@ class Clause(Phrase):
 
     @property
     def announces_its_result(self) -> bool:
-        """Whether the words before the formula say that it is the result, as "costs" does and "saves" does not."""
+        """Whether the words before the formula say that it is the result, as "costs" does and "saves" does not.
+
+        Only a number other than 0 can be a change to the result instead.
+        """
         if not self.formula:
             return True
         cue = self.formula[0]
         own = "|".join(map(re.escape, [self.signature.name, *self.signature.name.split("_")]))
         return (
             any(not self.between(other, cue) for other in self.cues if other.end <= cue.start)
-            or (cue.code == "0" and not re.fullmatch("0|zero|nothing", self.words_of(cue)))
+            or bool(re.fullmatch(r"0|True|False|None|['\"].*", cue.code))
             or bool(_LEAD.search(re.sub(rf"\b(?:{own})\b", "is", self.text[: cue.start], flags=re.IGNORECASE)))
         )
 

@@ -38,16 +38,17 @@ class _Finder:
     read: Callable[[re.Match[str]], Cue]
 
 
-def scan(text: str, signature: Signature | None = None) -> list[Cue]:
+@lru_cache(maxsize=256)
+def scan(text: str, signature: Signature | None = None) -> tuple[Cue, ...]:
     """In the order of the text. No two overlap, but that an input may be named within a bound."""
     cues: list[Cue] = []
     rest = text
     for finder in _finders(signature):
-        for match in list(finder.pattern.finditer(rest)):
+        for match in finder.pattern.finditer(rest):
             cues.append(finder.read(match))
             for start, end in _consumed(match):
                 rest = rest[:start] + "\0" * (end - start) + rest[end:]
-    return sorted((cue for cue in cues if cue.kind), key=lambda cue: cue.start)
+    return tuple(sorted((cue for cue in cues if cue.kind), key=lambda cue: cue.start))
 
 
 def kind_of(parameter: Parameter) -> str:
@@ -96,6 +97,7 @@ def _consumed(match: re.Match[str]) -> list[tuple[int, int]]:
     return [match.span()]
 
 
+@lru_cache(maxsize=1024)
 def _whole(pattern: str) -> re.Pattern[str]:
     """No match begins or ends in the middle of a word."""
     return re.compile(rf"(?:(?<!\w)|(?!\w))(?:{pattern})(?:(?!\w)|(?<!\w))", re.IGNORECASE)

@@ -36,7 +36,7 @@ class Reading:
 
 
 def readings(clause: Clause) -> list[Reading]:
-    if clause.all("warning", "each", "follow-up"):
+    if clause.all("warning", "each", "follow-up") or not clause.announces_its_result:
         return []
     found = (Reading(*pair) for pair in product(conditions(clause), _outcomes(clause)))
     # A bound on a text or a list is one on its length only if a length is spoken of.

@@ -67,7 +67,7 @@ Role = Callable[[_Place], list[Cue] | None]
 
 
 def assign(phrase: Phrase) -> list[Cue]:
-    cues = _with_choices(phrase, scan(phrase.text, phrase.signature))
+    cues = _with_choices(phrase, list(scan(phrase.text, phrase.signature)))
     for kind, role in _ROLES:
         for cue in [each for each in cues if each.kind == kind]:
             if cue in cues:

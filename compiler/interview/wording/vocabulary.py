@@ -110,7 +110,8 @@ CONCESSION = (
 )
 """Says that a rule holds in spite of something, which is therefore no part of its condition."""
 ADJUSTMENTS = (
-    "discounts?|surcharges?|supplement|premium of|markup|reduction|increase|bonus|rebate|refund|credit|penalty|limit"
+    "discounts?|surcharges?|supplement|an? premium(?= of| worth| \\0)|markup|reduction|increase|bonus"
+    r"|rebate|refund|credit|penalty|limit"
     "|max(?:imum)?|min(?:imum)?|extra"
 )
 """What a result may be changed by, unless it is the very thing that the function is named for."""
@@ -142,13 +143,15 @@ MARKERS = {
     r"|nearly|usually|sometimes|maybe|might|add\w*|subtract\w*|sav(?:e|es|ing)|deduct\w*|gains?|los(?:e|es)|on top"
     r"|discounted|they|them|these|those(?= (?:are|pay|cost|get))|such|that case|hundred|thousand|million|dozen"
     r"|ignor\w+|case-\w+|digits?|distinct|unique|squared|cubed|power|root|difference|sum|product|mod(?:ulo)?"
-    r"|(?:mon|tues|wednes|thurs|fri|satur|sun|week|holi)days?|weekends?|during|which (?:is|are)(?! \0)",
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun|week|holi)days?|weekends?|during"
+    r"|former|ex(?=-)|lapsed|expired|which (?:is|are)(?! \0)",
 }
 
 LEADS_TO_A_VALUE = (
     r"is|are|be|it's|costs?|pays?|returns?|returning|gets?|gives?|charges?|charged|means?|equals?|worth|earns?"
     r"|yields?|scores?|ships?"
     r"|receives?|becomes?|counts? as|rated|owes?|says?|tells?|checks?|then|else|otherwise|default|takes?|has|have"
+    r"|spends?|needs?|requires?|billed|fined|awarded|granted|paid|outputs?|produces?|results? in|comes? to|amounts? to"
     r"|(?:drop|fall|ris|go|jump|increas|decreas|reduc|default|set)\w*(?: up| down)? to"
 )
 FILLER = r"an?|the|always|just|only|simply|as|flat|still|full|its|their|of|number|fixed|for|it|[$\u20ac\xa3]"
