@@ -28,7 +28,7 @@ def candidates(function: ast.FunctionDef | ast.AsyncFunctionDef, constants: Name
     paths = _paths(function.body, {name: value for name, value in constants.items() if name not in own}, ())
     claims = []
     for number, (conditions, outcome) in enumerate(islice(paths, _MOST), first):
-        when = ast.unparse(ast.BoolOp(ast.And(), _simplified(conditions))) if conditions else "True"
+        when = conjunction(_simplified(conditions))
         then = "" if isinstance(outcome, str) else ast.unparse(ast.Compare(ast.Name("result"), [ast.Eq()], [outcome]))
         claims.append(Claim(id=f"R{number}", when=when, then=then, raises=outcome if isinstance(outcome, str) else ""))
     return [claim for claim in claims if len(claim.text) <= _LONGEST]
@@ -42,6 +42,12 @@ def inlined(node: ast.expr, names: Names) -> ast.expr:
             return node if node.id in bound else copy.deepcopy(names.get(node.id, node))
 
     return Inliner().visit(copy.deepcopy(node))
+
+
+def conjunction(conditions: Sequence[ast.expr]) -> str:
+    loose = (ast.BoolOp, ast.IfExp, ast.NamedExpr, ast.Lambda) if len(conditions) > 1 else ()
+    texts = [f"({ast.unparse(each)})" if isinstance(each, loose) else ast.unparse(each) for each in conditions]
+    return " and ".join(texts) or "True"
 
 
 def negated(node: ast.expr) -> ast.expr:

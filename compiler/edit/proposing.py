@@ -12,7 +12,7 @@ from ...skills import load_skill
 from ..coder.extract import Unusable
 from ..coder.purity import impurities
 from .bench import Claim
-from .observing import Names, inlined, negated
+from .observing import Names, conjunction, inlined, negated
 from .outline import Definition, names_in
 from .wording import numbers
 
@@ -151,5 +151,4 @@ def _guarded(when: ast.expr, errors: Sequence[Claim]) -> str:
     """Errors come first, as in any rules file, unless they are about what the new condition is about."""
     conditions = [ast.parse(error.when, mode="eval").body for error in errors]
     parts = [negated(each) for each in conditions if not names_in(each) & names_in(when) - set(vars(builtins))]
-    parts += [] if parts and isinstance(when, ast.Constant) else [when]
-    return ast.unparse(ast.BoolOp(ast.And(), parts))
+    return conjunction([each for each in (*parts, when) if ast.unparse(each) != "True"])

@@ -56,10 +56,8 @@ def read_refactoring(text: str) -> Refactoring | None:
     for kind, form in _FORMS.items():
         if match := re.fullmatch(form, text, re.IGNORECASE):
             return _refactoring(kind, {key: _bare(value) for key, value in match.groupdict("").items()}, match)
-    if (
-        (verb := text.partition(" ")[0].lower()) in _EXAMPLES
-        and verb != "extract"
-        or re.match(r"(?i)extract lines?\b", text)
+    if ((verb := text.partition(" ")[0].lower()) in _EXAMPLES and verb != "extract") or re.match(
+        r"(?i)extract lines?\b", text
     ):
         raise UsageError(f"That is not a {verb} that Forge can read.", f'Ask for one at a time: "{_EXAMPLES[verb]}".')
     return None

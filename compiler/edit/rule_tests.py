@@ -1,6 +1,7 @@
 """Stage 6 for observed rules: one plain test for each, on inputs that it was seen to speak of."""
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count, islice
@@ -15,7 +16,7 @@ from .report import MarkedRule
 from .target import Target
 from .workspace import Changes, Workspace
 
-_INPUTS = 6
+_INPUTS = 8
 
 
 @dataclass
@@ -75,10 +76,14 @@ def _is_plain_call(work: Workspace, function: Function) -> bool:
 
 def _body(case: Case, function: Function) -> list[str]:
     writable = [trial for trial in case.trials if all(trial.arguments.values())]
-    # Those of CrossHair and those at the end of the grid lie at the boundaries.
-    spread = [*writable[:2], *(trial for trial in writable if trial.origin == "path")][:4] + writable[
-        2 :: len(writable) // 4 + 1
-    ]
+    bounds = {
+        int(each) + step
+        for each in re.findall(r"(?<![\w.])\d+", case.claim.when if case.claim else "")
+        for step in (0, 1, -1)
+    }
+    by_value = {value: trial for trial in writable[::-1] for value in trial.arguments.values()}
+    at_bounds = [by_value[text] for bound in sorted(bounds) for text in (f"{bound}", f"{bound}.0") if text in by_value]
+    spread = [*writable[:2], *at_bounds, *(trial for trial in writable if trial.origin == "path"), *writable[-1:]]
     checks = dict.fromkeys(tuple(_check(case, function, trial)) for trial in spread)
     return [line for check in islice(filter(None, checks), _INPUTS) for line in check]
 

@@ -29,7 +29,7 @@ def impact(
     if as_json:
         print_json(found.model_dump(mode="json"))
     else:
-        console().print(impact_tree(found, whole=whole))
+        console().print(impact_tree(found, whole=whole), soft_wrap=False)
 
 
 @app.command()

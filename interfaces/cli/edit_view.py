@@ -45,7 +45,7 @@ def _scope(screen: Console, edit: EditReport) -> None:
 def _impact(screen: Console, edit: EditReport) -> None:
     heading(screen, "Impact")
     if edit.impact:
-        screen.print(impact_tree(edit.impact, renaming=edit.kind == "rename"))
+        screen.print(impact_tree(edit.impact, renaming=edit.kind == "rename"), soft_wrap=False)
 
 
 def _plan(screen: Console, report: RunReport, edit: EditReport) -> None:

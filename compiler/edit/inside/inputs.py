@@ -6,15 +6,16 @@ import dataclasses
 import enum
 import inspect
 import typing
+from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
 from itertools import product
 from math import prod
-from typing import Any, Iterator
+from typing import Any
 
 from .subject import Subject
 
-Row = typing.Dict[str, Any]
+Row = typing.Dict[str, Any]  # noqa: UP006
 
 _MOST = 300
 _NUMBERS = (100, 0, 1, 999, -1, 10_000)

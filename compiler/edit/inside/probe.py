@@ -5,10 +5,11 @@ from __future__ import annotations
 import inspect
 import sys
 import typing
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec
-from typing import Any, Iterable
+from typing import Any
 
 from ....gates.mutmut.inside.forks import Child, in_child
 from ....gates.mutmut.inside.purity import is_data, is_pure

@@ -8,8 +8,9 @@ import io
 import pickle  # nosec B403: only what this sandbox pickled is loaded
 import re
 import signal
+from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
-from typing import Any, Iterator
+from typing import Any
 
 from .versions import Outcome, Version, plain
 

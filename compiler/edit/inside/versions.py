@@ -8,11 +8,12 @@ import dataclasses
 import enum
 import inspect
 import sys
+from collections.abc import Iterator
 from functools import reduce
 from importlib import import_module
 from itertools import islice
 from types import ModuleType
-from typing import Any, Iterator, NamedTuple
+from typing import Any, NamedTuple
 
 _DEEPEST = 8
 _LONGEST_ITERATOR = 1000

@@ -1,0 +1,118 @@
+"""`forge impact`, plain jedi and grep against a trace of real test suites: python benchmarks/impact_accuracy.py [NAME ...]
+
+The unit is a pair of a library's function and a direct caller in the library or its tests. Recall is the share of traced
+pairs that a tool reports. Precision is the share of reported pairs that were traced, among callers that the tests ran;
+a true call on a branch that no test takes counts against it. Special methods other than constructors are left out of the
+table, since Python calls them without a name. It exits 1 if Forge misses a pair.
+"""
+
+import json
+import re
+import sys
+import tempfile
+from collections import Counter, defaultdict
+from functools import cache
+from pathlib import Path
+
+import jedi
+
+from forge.compiler.edit.impact.names import Symbol
+from forge.compiler.edit.impact.survey import Survey
+from forge.compiler.edit.outline import IMPORTS, Outline
+from forge.gates.discovery import discover
+from libraries import download
+from renames import LIBRARIES, own_symbols, pytest
+
+TRACER = """
+import atexit, json, os, sys
+root, calls, running = os.getcwd() + os.sep, set(), set()
+
+def trace(frame, event, _):
+    code, back = frame.f_code, frame.f_back
+    if event == "call" and code.co_filename.startswith(root):
+        if code.co_flags & 0x2A0:  # A generator's frame is entered again for each item, by whoever consumes it.
+            if frame in running:
+                return
+            running.add(frame)
+        places = [(code.co_filename, code.co_firstlineno), (back.f_code.co_filename, back.f_lineno or 0)]
+        calls.add((code.co_name, *(each for file, line in places for each in (file.removeprefix(root), line))))
+
+sys.setprofile(trace)
+atexit.register(lambda: json.dump(sorted(calls), open(os.path.join(os.path.dirname(__file__), "calls.json"), "w")))
+"""
+TOOLS = ("Forge, all that it lists", "Forge, certain only", "jedi `get_references`", "grep for the name")
+
+Place = tuple[str, str]
+
+
+class Library:
+    def __init__(self, name: str, folder: Path) -> None:
+        root = download(name, LIBRARIES[name], folder)
+        self.survey = Survey(discover(root, folder / "copy"), folder)
+        self.sources = {path: each for path, each in self.survey.index.sources.items() if path.endswith(".py")}
+        self.outline = cache(lambda path: Outline(self.sources[path].text))
+        (folder / "tracer.py").write_text(TRACER)
+        if (tests := pytest(root, self.survey, "-p", "tracer", path=folder)).returncode:
+            raise SystemExit(tests.stdout)
+        self.ran: set[Place] = set()
+        self.traced: defaultdict[Symbol, set[Place]] = defaultdict(set)
+        for function, path, line, calling_path, calling_line in json.loads((folder / "calls.json").read_text()):
+            for _, owner in self.places([(path, line)]):
+                self.ran.add((path, owner))
+                if owner.rpartition(".")[2] == function:
+                    self.traced[Symbol(self.sources[path].module, owner)] |= self.places([(calling_path, calling_line)])
+
+    def places(self, lines: list[tuple[str, int]]) -> set[Place]:
+        found = {(path, self.outline(path).owner(line)) for path, line in lines if path in self.sources}
+        return {place for place in found if place[1] != IMPORTS}
+
+    def reported(self, symbol: Symbol) -> list[set[Place]]:
+        impact, use = self.survey.impact(symbol), self.survey.index.bindings[symbol][-1]
+        direct = [each for each in impact.callers if each.calls == impact.symbol]
+        used = [each for each in impact.references if each.kind not in ("definition", "override")]
+        certain = [(each.path, each.line) for each in (*used, *(each for each in direct if each.certain))]
+        possible = [(each.path, each.line) for each in (*direct, *impact.uncertain)]
+        root = self.survey.index.project.root
+        script = jedi.Script(path=root / use.source.path, project=jedi.Project(root, added_sys_path=[root / "src"]))
+        names = [each for each in script.get_references(*use.source.place(use.offset or 0)) if not each.is_definition()]
+        by_jedi = [(str(each.module_path).removeprefix(f"{root}/"), each.line) for each in names]
+        word = re.compile(rf"(?<!def )\b{symbol.last}\b")
+        lines = ((path, at, line) for path, each in self.sources.items() for at, line in enumerate(each.lines, 1))
+        by_grep = [(path, at) for path, at, line in lines if word.search(line)]
+        return list(map(self.places, [certain + possible, certain, by_jedi, by_grep]))
+
+
+def measure(name: str, folder: Path) -> tuple[dict[str, Counter[str]], int]:
+    library, totals, special = Library(name, folder), {tool: Counter[str]() for tool in TOOLS}, 0
+    for symbol in own_symbols(library.survey, "function", "method"):
+        traced = library.traced[symbol]
+        if symbol.last.endswith("__") and symbol.last not in ("__init__", "__new__"):
+            special += len(traced)
+            continue
+        for tool, found in zip(TOOLS, library.reported(symbol), strict=True):
+            totals[tool].update(
+                traced=len(traced), both=len(traced & found), reported=len(found & (library.ran | traced))
+            )
+            for path, owner in sorted(traced - found) if tool == TOOLS[0] else ():
+                print(f"missed: {path}: {owner} calls {symbol}", file=sys.stderr)
+    return totals, special
+
+
+def main() -> int:
+    print(f"| Library | Pairs | {' | '.join(TOOLS)} |\n|{' --- |' * (len(TOOLS) + 2)}")
+    missed = left_out = 0
+    for name in sys.argv[1:] or LIBRARIES:
+        with tempfile.TemporaryDirectory() as folder:
+            totals, special = measure(name, Path(folder).resolve())
+        cells = [
+            f"{each['both'] / each['traced']:.0%} / {each['both'] / each['reported']:.0%}" for each in totals.values()
+        ]
+        ours = totals[TOOLS[0]]
+        print(f"| {name} {LIBRARIES[name]} | {ours['traced']} | {' | '.join(cells)} |")
+        missed, left_out = missed + ours["traced"] - ours["both"], left_out + special
+    print(f"\nEach cell is recall / precision. {left_out} traced pairs of special methods are left out.")
+    return int(missed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
