@@ -27,7 +27,7 @@ class Settings(ModelSettings, CheckSettings):
     osv_url: str = "https://api.osv.dev"
     advisories_url: str = "https://osv-vulnerabilities.storage.googleapis.com/PyPI/all.zip"
     """Where `forge advisories update` fetches the export."""
-    isolation: Literal["auto", "bubblewrap", "landlock", "seatbelt", "none"] = "auto"
+    isolation: Literal["auto", "bubblewrap", "landlock", "seatbelt", "e2b", "none"] = "auto"
     build_from_source: tuple[str, ...] = ()
     """Packages with no wheel whose build script may run, outside the sandbox."""
     coder: Literal["auto", "model", "rules"] = "auto"

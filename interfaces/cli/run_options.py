@@ -24,6 +24,10 @@ _FLAGS = {
     "max_calls": _flag(int, "Stop after this many model calls."),
     "max_tokens": _flag(int, "Stop after this many tokens."),
     "max_cost": _flag(float, "Stop after this many US dollars."),
+    "isolation": Annotated[
+        bool | None,
+        typer.Option("--sandbox", help="Run code on E2B, not in the local sandbox.", callback=lambda on: on and "e2b"),
+    ],
     "nats_url": _flag(str, "Publish the run's events to this NATS server.", "URL"),
 }
 
