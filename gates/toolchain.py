@@ -1,6 +1,7 @@
 """The Python and the packages that a project's code runs with. Both are found once, when a gate first asks."""
 
 import ast
+import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -21,7 +22,8 @@ from ..core.events import Listener, Notice
 from ..sandbox.environments import Environment, build_environment, existing_environment, join
 from ..sandbox.interpreters import find_python
 from .cache import Cache
-from .project import Manifest, Project
+from .project import Project
+from .providers import guess
 
 T = TypeVar("T")
 
@@ -90,7 +92,7 @@ class Toolchain:
     def _build_environment(self) -> Environment:
         """Extras and tools for development may exclude each other, or have no wheel; then less has to do."""
         manifest, python = self._project.manifest, self.interpreter()
-        *fuller, (_, least) = _selections(manifest, _test_runners(self._project))
+        *fuller, (_, least) = _selections(self._project)
         for what, requirements in fuller:
             # Finding out takes the installer longer than a check of an unchanged project takes in all.
             key = ["unsolvable", str(python), requirements, manifest.locked, str(date.today())]
@@ -116,19 +118,29 @@ def _test_runners(project: Project) -> tuple[str, ...]:
     return ("pytest", "hypothesis") if project.rules else ("pytest",)
 
 
-def _selections(manifest: Manifest, runners: Sequence[str]) -> list[tuple[str, tuple[str, ...]]]:
+def _selections(project: Project) -> list[tuple[str, tuple[str, ...]]]:
     """What to install, most first, each with what is given up if it fails."""
-    least = (*manifest.runtime, *runners)
+    manifest = project.manifest
+    least = (*manifest.runtime, *_test_runners(project))
     extras = tuple(line for lines in manifest.extras.values() for line in lines if not Requirement(line).url)
     development = tuple(line for line in manifest.development if not Requirement(line).url)
-    for_tests = tuple(line for line in development if line.lower().startswith(("pytest", "hypothesis")))
+    for_tests = _for_tests(development, project)
     choices = {
         (*least, *extras, *development): "some optional dependencies",
         (*least, *development): "most development dependencies",
         (*least, *extras, *for_tests): "the extras",
+        (*least, *for_tests): "the tests' dependencies",
         least: "",
     }
     return [(what, requirements) for requirements, what in choices.items()]
+
+
+def _for_tests(lines: Sequence[str], project: Project) -> list[str]:
+    """pytest's plug-ins, and what the tests import."""
+    text = "\n".join((project.root / path).read_text("latin-1") for path in project.tests) if lines else ""
+    imported = set(re.findall(r"(?m)^\s*(?:from|import)\s+(\w+)", text))
+    names = {line: canonicalize_name(Requirement(line).name) for line in lines}
+    return [line for line, name in names.items() if name.startswith("pytest") or imported.intersection(guess(name))]
 
 
 def _missing(environment: Environment, requirements: Sequence[str]) -> list[str]:

@@ -36,11 +36,13 @@ def test_the_user_s_environment_is_used_while_it_fits(tmp_path):
 
 def test_an_outdated_environment_gives_way_to_the_locked_one(tmp_path):
     files = {
-        "pyproject.toml": '[project]\ndependencies = ["idna>=3"]\n[dependency-groups]\ndocs = ["idna<3"]',
+        "pyproject.toml": '[project]\ndependencies = ["idna>=3"]\n[dependency-groups]\ndocs = ["idna<3", "six"]',
+        "tests/test_a.py": "import six",
         "uv.lock": '[[package]]\nname = "idna"\nversion = "3.7"',
     }
     tools, events = toolchain(tmp_path, files | venv(idna="2.0"))
     assert "idna-3.7" in installed(tools.environment())
+    assert any(name.startswith("six-") for name in installed(tools.environment()))
     notices = [event.text for event in events if hasattr(event, "text")]
     assert notices[0] == ".venv is not used: it lacks idna."
     assert notices[1].startswith("Going on without")
