@@ -5,23 +5,27 @@ import secrets
 import time
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from concurrent.futures import wait
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from queue import Empty, SimpleQueue
 from threading import Lock
 from typing import Any
 
 import distributed
+from distributed.comm import get_address_host_port
 
 from ..core.errors import ForgeError, ServiceError, UsageError
 from ..core.model_settings import ModelSettings
 from . import remote
+from .machine import in_background
 from .project import Project
 from .protocol import Context, GateError, Watch, Work
 from .stamps import source_stamp
 from .table import GATES
 
+_START = "Start it with `dask scheduler` and `dask worker ADDRESS`, or check without --scheduler."
 _CONNECTING = 3
 """Seconds to reach the scheduler, and again for it to have a worker."""
 _DESERTED = 30
@@ -33,23 +37,33 @@ def connect(address: str) -> Iterator["Cluster"]:
     # Whatever Dask would log about a lost connection is in Forge's own error.
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", module=r"distributed\.")
-    help = "Start it with `dask scheduler` and `dask worker ADDRESS`, or check without --scheduler."
+    client = _client(address)
+    cluster = Cluster(client)
     try:
-        client = distributed.Client(address, timeout=_CONNECTING, set_as_default=False)
-    except ValueError as error:
-        raise UsageError(f"`{address}` is not a scheduler's address.", "Write it as tcp://HOST:PORT.") from error
-    except (OSError, RuntimeError, TypeError) as error:
-        raise ServiceError(f"The scheduler at {address} cannot be reached: {error}", help) from error
-    with client:
         try:
             client.wait_for_workers(1, timeout=_CONNECTING)
         except OSError as error:
-            raise ServiceError(f"The scheduler at {address} has no workers.", help) from error
-        cluster = Cluster(client)
-        try:
-            yield cluster
-        finally:
-            cluster.abandon()
+            raise ServiceError(f"The scheduler at {address} has no workers.", _START) from error
+        yield cluster
+    finally:
+        # Bounded, as the cluster may be what failed.
+        wait([in_background(cluster.close)], _CONNECTING)
+
+
+def _client(address: str) -> distributed.Client:
+    try:
+        get_address_host_port(address)
+    except (ValueError, NotImplementedError) as error:
+        raise UsageError(f"`{address}` is not a scheduler's address.", "Write it as tcp://HOST:PORT.") from error
+    if address.startswith(("tls:", "wss:")) and not distributed.Security().get_tls_config_for_role("client")["cert"]:
+        raise UsageError(f"{address} needs a certificate.", "Set `distributed.comm.tls` in Dask's configuration.")
+    # Dask's own time-out does not cover a port that accepts and then says nothing.
+    attempt = in_background(lambda: distributed.Client(address, timeout=_CONNECTING, set_as_default=False))
+    try:
+        return attempt.result(_CONNECTING + 1)
+    except Exception as error:
+        cause = str(error) or "it does not answer"
+        raise ServiceError(f"The scheduler at {address} cannot be reached: {cause}.", _START) from error
 
 
 class Cluster:
@@ -59,10 +73,9 @@ class Cluster:
         self._archives: dict[str, distributed.Future] = {}
         self._pending: set[distributed.Future] = set()
         self._lock = Lock()
-        self.size = self._threads()
 
     def crew_for(self, gate: str) -> "_Crew":
-        return _Crew(self, gate, self.size)
+        return _Crew(self, gate, self._size)
 
     def spread(self, gate: str, work: Work, context: Context, jobs: Sequence[Any], watch: Watch) -> list[Any]:
         order = self._order(gate, context)
@@ -82,11 +95,15 @@ class Cluster:
         self._pending.difference_update(futures)
         return [results[future] for future in futures]
 
-    def abandon(self) -> None:
-        if self._pending and self._client.status == "running":
-            with suppress(Exception):  # The cluster may be what failed.
+    def close(self) -> None:
+        with closing(self._client):
+            if self._pending:
                 self._client.cancel(list(self._pending))
-                self._client.run(remote.abandon, self._check, callback_timeout=_CONNECTING, on_error="ignore")
+                self._client.run(remote.abandon, self._check, on_error="ignore")
+
+    @cached_property
+    def _size(self) -> int:
+        return max(self._threads(), 1)
 
     def _threads(self) -> int:
         try:

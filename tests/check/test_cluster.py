@@ -14,7 +14,7 @@ import psutil
 import pytest
 from distributed import Client
 
-from forge.core.errors import ServiceError
+from forge.core.errors import ServiceError, UsageError
 from forge.gates import check, cluster
 from forge.gates.machine import in_background
 from support import osv
@@ -140,6 +140,12 @@ def test_a_worker_confines_as_the_caller_asks(dask, tmp_path):
     ).gates
     assert replace(result, seconds=0) == replace(run_gate("bandit", tmp_path, settings=settings), seconds=0)
     assert "No sandbox works here" in result.reason
+
+
+@pytest.mark.parametrize("address", ["nonsense", "smtp://127.0.0.1:9", "tls://127.0.0.1:9"])
+def test_an_address_that_cannot_work_is_refused(tmp_path, address):
+    with pytest.raises(UsageError, match=address):
+        check(write(tmp_path, {"a.py": ""}), scheduler=address)
 
 
 @pytest.mark.parametrize("listens", [False, True])
