@@ -7,8 +7,9 @@ import sys
 import time
 from collections import Counter
 from contextlib import closing
-from importlib import import_module
 from pathlib import Path
+from runpy import run_path
+from types import SimpleNamespace
 
 from forge.core.events import ignore
 from forge.core.settings import load_settings
@@ -19,8 +20,7 @@ MOST_WRONG = 0.05
 
 
 def main(group: str = "unseen", start: str = "0", end: str = "") -> int:
-    sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-    support = import_module("support.interview")
+    support = SimpleNamespace(**run_path(str(Path(__file__).parents[1] / "tests" / "support" / "interview.py")))
     intents = support.INTENTS[group][int(start) : int(end) if end else None]
     results: Counter[str] = Counter()
     with closing(open_model(load_settings(), ignore)) as model:

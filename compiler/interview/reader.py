@@ -24,6 +24,19 @@ from .wording.prose import Signature, parse_signature, sentences
 from .wording.readings import Reading, mixes_units, readings, rival_defaults
 
 _MOST_ANSWERS = 6
+_MOST_SENTENCES = 40
+_LONGEST_SENTENCE = 600
+
+
+def short_sentences(text: str) -> list[str]:
+    """Raises BlockedError for more than a small model can work through."""
+    found = sentences(text)
+    if len(found) > _MOST_SENTENCES or any(len(each) > _LONGEST_SENTENCE for each in found):
+        raise BlockedError(
+            f"A small model reads up to {_MOST_SENTENCES} sentences, of up to {_LONGEST_SENTENCE} characters each.",
+            "Split the text up, use a larger model, or pass --rules FILE.",
+        )
+    return found
 
 
 class NewSignature(Exception):
@@ -153,7 +166,9 @@ class Reader:
         if signature and signature.parameters and all(each.annotation for each in signature.parameters):
             raise NewSignature(signature)
         reader = replace(self, context=" ".join([answer, *re.findall(vocabulary.LENGTH, self.context)]))
-        return [replace(each, because=f"Answer: {each.because}") for each in reader._without_asking(sentences(answer))]
+        return [
+            replace(each, because=f"Answer: {each.because}") for each in reader._without_asking(short_sentences(answer))
+        ]
 
     def _without_asking(self, texts: list[str]) -> list[Statement]:
         settled = [None] if self.unclear(texts) else [self._settled(group) for group, _ in self._groups(texts)]

@@ -12,7 +12,7 @@ from ..dialogue import Dialogue, Question
 from . import answers, signatures
 from .assemble import Part, assemble
 from .draft import Draft, Statement
-from .reader import NewSignature, Reader
+from .reader import NewSignature, Reader, short_sentences
 from .whole import TOO_VAGUE
 from .wording import vocabulary
 from .wording.clauses import Clause
@@ -51,9 +51,8 @@ def write(intent: str, dialogue: Dialogue) -> Draft:
             "This intent does not describe a function of its inputs, so a small model would have to invent the rules.",
             f"{TOO_VAGUE} A larger model can ask about the rest: see --provider.",
         )
-    parts = [_part(section, dialogue) for section in _sections(intent)]
     try:
-        return assemble(parts)
+        return assemble([_part(section, dialogue) for section in _sections(intent)])
     except RulesError as error:
         raise BlockedError(
             f"The intent makes no valid rules: {error.problems[0].message}", error.help or TOO_VAGUE
@@ -62,7 +61,7 @@ def write(intent: str, dialogue: Dialogue) -> Draft:
 
 def _sections(intent: str) -> list[_Section]:
     sections = [_Section()]
-    for sentence in sentences(intent):
+    for sentence in short_sentences(intent):
         for found in written(sentence):
             if isinstance(code := found.code, Example):
                 owner = next(
@@ -88,12 +87,15 @@ def _declares_another(code: Signature, sentence: str, sections: list[_Section]) 
 
 def _part(section: _Section, dialogue: Dialogue) -> Part:
     text = " ".join(section.sentences)
+    if broken := re.search(r"\w+\([^()]*\w: *(?:int|float|bool|str)\b[^()]*\)", text):
+        raise BlockedError(f"`{broken[0]}` cannot be read as a signature.", "Write it as Python, to open a sentence.")
     declared = f"{section.signature}: {text}" if section.signature else text
 
     def faults(signature: Signature) -> int:
         return Reader(signature, text, dialogue).unclear(_cases(section, signature)[1])
 
     signature = signatures.complete(section.signature, declared, dialogue, faults)
+    assemble([(signature, "", [])])  # No answer about a sentence could make up for a signature that is invalid.
     is_guessed = section.signature is None and not signatures.INPUT_LIST.search(text)
     while True:
         doc, cases = _cases(section, signature)
@@ -153,7 +155,7 @@ def amend(draft: Draft, words: str, dialogue: Dialogue, asked_about: str = "") -
     """Adds the rules that `words` give, in place of those that they correct. Raises Unclear or RulesError."""
     if draft.module.is_service:
         raise answers.Unclear("A small model cannot change a service's rules. Write the rule, with its label.")
-    for sentence in sentences(words):
+    for sentence in short_sentences(words):
         named = [(operation, rule) for operation, rule in draft.rules() if re.search(rf"\b{rule.label}\b", sentence)]
         operation = named[0][0] if named else _operation_meant(draft, sentence, asked_about)
         signature = parse_signature(_spelt_out(operation))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ...models.trial import Trial
 
 app = typer.Typer()
-models = typer.Typer(no_args_is_help=True)
+models = typer.Typer()
 app.add_typer(models, name="models", help="List, download and time models.")
 
 Provider = Annotated[str | None, typer.Option(help="embedded, a server or a service: see `forge models list`.")]

@@ -10,7 +10,7 @@ from ...core.errors import UsageError
 from ...core.text import printable
 from .output import Json, console, print_json
 
-app = typer.Typer(no_args_is_help=True)
+app = typer.Typer()
 
 
 @app.command()

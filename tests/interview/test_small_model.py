@@ -122,6 +122,23 @@ def test_a_vague_intent_is_refused(intent):
         interview(intent, Scripted(small()))
 
 
+@pytest.mark.parametrize(
+    ("intent", "message"),
+    [
+        ("f(n: int): " + "over 5 costs 3 and " * 1000, "up to 600 characters"),
+        ("f(n: int): " + "Exactly 1 costs 2. " * 50, "up to 40 sentences"),
+        ("f(class: int): over 5 is 1, else 2.", "cannot be read as a signature"),
+        ("f(n: Money) -> int: over 5 is 1, else 2.", "Money"),
+    ],
+    ids=["long sentence", "many sentences", "keyword", "unknown type"],
+)
+def test_an_intent_that_cannot_be_read_is_refused_before_the_model_works(intent, message):
+    dialogue = Scripted(small())
+    with pytest.raises(BlockedError, match=message):
+        interview(intent, dialogue)
+    assert all(request.demanding for request in dialogue.requests)
+
+
 def test_a_guess_is_shown_as_one_and_needs_a_yes():
     intent = "total(prices: list[int]) -> int adds up the prices."
     model = small({"adds up the prices.": "return sum(prices)"})

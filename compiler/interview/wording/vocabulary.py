@@ -111,8 +111,7 @@ CONCESSION = (
 """Says that a rule holds in spite of something, which is therefore no part of its condition."""
 ADJUSTMENTS = (
     "discounts?|surcharges?|supplement|an? premium(?= of| worth| \\0)|markup|reduction|increase|bonus"
-    r"|rebate|refund|credit|penalty|limit"
-    "|max(?:imum)?|min(?:imum)?|extra"
+    r"|rebate|refund|credit|penalty|limit|max(?:imum)?|min(?:imum)?|extra"
 )
 """What a result may be changed by, unless it is the very thing that the function is named for."""
 
