@@ -38,16 +38,21 @@ class Verdict:
     text: str = ""
 
 
-def run_tests(session: Session, root: Path, tests: Sequence[str], code: Path | None = None) -> dict[str, Verdict]:
-    """`code` is where the package is imported from, if not `src`. Only pytest's own record counts as a pass."""
-    seconds = _SECONDS + _SECONDS_EACH * len(tests)
+def run_tests(
+    session: Session, root: Path, tests: Sequence[str], code: Path | None = None, everything: Sequence[str] = ()
+) -> dict[str, Verdict]:
+    """`code` is where the package is imported from, if not `src`. Only pytest's own record counts as a pass.
+
+    `everything` is the requirements of the whole suite. With them, the project's other tests are run and judged too.
+    """
+    seconds = (_SECONDS + _SECONDS_EACH * len(tests)) * (3 if everything else 1)
     with tempfile.TemporaryDirectory(dir=session.scratch) as folder:
         record = Path(folder, "junit.xml")
         options = ["-q", "--tb=short", "-pno:cacheprovider", "-opythonpath=", f"--junitxml={record}"]
         command = tool_command(
-            build_environment(find_python(REQUIRES_PYTHON), REQUIREMENTS, session.listener),
+            build_environment(find_python(REQUIRES_PYTHON), everything or REQUIREMENTS, session.listener),
             [],
-            ["-m", "pytest", *options, *tests],
+            ["-m", "pytest", *options, *(["tests"] if everything else tests)],
             cwd=root,
             path=[code or root / "src"],
             writable=[Path(folder)],
@@ -58,7 +63,8 @@ def run_tests(session: Session, root: Path, tests: Sequence[str], code: Path | N
         if done.timed_out:
             return dict.fromkeys(tests, Verdict("timed_out", f"the tests did not finish in {seconds} seconds"))
         verdicts = _read(record)
-    return {test: verdicts.get(test, Verdict("not_run", tail(done.stdout + done.stderr))) for test in tests}
+    missing = Verdict("not_run", tail(done.stdout + done.stderr))
+    return {test: verdicts.get(test, missing) for test in (*tests, *(verdicts if everything else ()))}
 
 
 def _read(record: Path) -> dict[str, Verdict]:
@@ -69,6 +75,8 @@ def _read(record: Path) -> dict[str, Verdict]:
         test = f"{case.attrib['classname'].replace('.', '/')}.py::{case.attrib['name']}"
         if (failure := case.find("failure")) is not None:
             verdicts[test] = Verdict("failed", failure.text or "")
-        elif case.find("error") is None and case.find("skipped") is None:
+        elif (error := case.find("error")) is not None:
+            verdicts[test] = Verdict("not_run", error.text or "")
+        elif case.find("skipped") is None:
             verdicts[test] = Verdict("passed")
     return verdicts

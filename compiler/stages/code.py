@@ -17,22 +17,26 @@ from ..session import Session
 
 def require_coder(session: Session, module: Module) -> None:
     """Said before the first approval, so that nobody reviews rules that cannot be built."""
-    if session.settings.coder == "rules":
-        for operation in module.operations:
-            if emit.lower(module, operation) is None:
-                raise BlockedError(
-                    f"The rules of `{operation.name}` give no formula for its result, so it needs a model.",
-                    f"Use `forge continue {session.report.run} --coder auto`, or write its rules as `result == …`.",
-                )
+    for operation in module.operations:
+        if emit.needs_lowering(module, operation) and emit.lower(module, operation) is None:
+            raise BlockedError(
+                f"The rules of `{operation.name}` give no formula for its result, and no model writes this part of a service.",
+                'Write `result == …`, or for a new code `result not in TABLE and matches(result, "…")`.',
+            )
+        if session.settings.coder == "rules" and emit.lower(module, operation) is None:
+            raise BlockedError(
+                f"The rules of `{operation.name}` give no formula for its result, so it needs a model.",
+                f"Use `forge continue {session.report.run} --coder auto`, or write its rules as `result == …`.",
+            )
 
 
 def write_all(session: Session, build: Build) -> None:
-    if session.settings.coder != "model":
-        for operation in build.module.operations:
-            if (source := emit.lower(build.module, operation)) is not None:
-                build.functions[operation.name] = source
-                written = session.report.operation(operation.name)
-                written.written_by, written.attempts = "rules", 1
+    for operation in build.module.operations:
+        by_rules = session.settings.coder != "model" or emit.needs_lowering(build.module, operation)
+        if by_rules and (source := emit.lower(build.module, operation)) is not None:
+            build.functions[operation.name] = source
+            written = session.report.operation(operation.name)
+            written.written_by, written.attempts = "rules", 1
     for operation in _callees_first(build.module):
         if operation.name not in build.functions:
             write_function(session, build, Task(operation))
@@ -57,6 +61,8 @@ def take_feedback(session: Session, build: Build, feedback: str) -> None:
             f"`forge continue {session.report.run} --coder auto` gives the feedback to a model.",
         )
     operations = _callees_first(build.module)
+    if not operations:
+        raise BlockedError("The code was rejected, and all of it follows from the rules.", "Change the rules instead.")
     words = set(re.findall(r"\w+", feedback))
     targets = [operation for operation in operations if operation.name in words] or operations
     for operation in targets:
@@ -66,10 +72,11 @@ def take_feedback(session: Session, build: Build, feedback: str) -> None:
 
 
 def _callees_first(module: Module) -> Sequence[Operation]:
-    """An operation whose rules call another is written after it, so that its code may call it too."""
+    """Those that a model may write. One whose rules call another comes after it, so that its code may call it too."""
     names = {operation.name for operation in module.operations}
     calls = {operation.name: sorted(_names_in(operation) & names - {operation.name}) for operation in module.operations}
-    return [module.operation(name) for name in TopologicalSorter(calls).static_order()]
+    ordered = map(module.operation, TopologicalSorter(calls).static_order())
+    return [operation for operation in ordered if not emit.needs_lowering(module, operation)]
 
 
 def _names_in(operation: Operation) -> set[str]:

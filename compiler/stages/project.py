@@ -16,12 +16,14 @@ from ...core.errors import BlockedError, ServiceError
 from ...core.text import count, markdown_code, markdown_text, tail
 from ...rules import emit
 from ...rules.format import rule_text
+from ...rules.model import Module
 from ...sandbox import installer
 from ..build import Build
+from ..pins import name_of, pins_for
 from ..polish import LINE_LENGTH, formatted
 from ..runs import tree
 from ..session import Progress, Session
-from ..testing import REQUIREMENTS, REQUIRES_PYTHON, run_tests
+from ..testing import REQUIRES_PYTHON, run_tests
 from ..wording import extremes
 
 _TEMPLATES = jinja2.Environment(
@@ -61,7 +63,9 @@ def code_and_tests(session: Session, build: Build, functions: Mapping[str, str])
 
 
 def readme(session: Session, build: Build) -> str:
-    return _render("README.md", build, operations=session.report.operations)
+    return _render(
+        "service-README.md" if build.module.is_service else "README.md", build, operations=session.report.operations
+    )
 
 
 def _assemble(session: Session, build: Build, progress: Progress) -> dict[str, str]:
@@ -72,11 +76,18 @@ def _assemble(session: Session, build: Build, progress: Progress) -> dict[str, s
         ".gitignore": _render("gitignore", build),
         ".gitattributes": _render("gitattributes", build),
     }
+    files |= _deployment(session, build) if build.module.is_service else {}
     with session.staged(files) as root, ThreadPoolExecutor(1) as pool:
-        sbom = pool.submit(_sbom, root)
-        passed = _test_wheel(session, root)
+        sbom = pool.submit(_sbom, root, build.module)
+        passed = _test_wheel(session, root, build)
         progress.summary = f"the wheel builds and passes {count(passed, 'test')}"
         return files | {"sbom.cdx.json": sbom.result()}
+
+
+def _deployment(session: Session, build: Build) -> dict[str, str]:
+    first = emit.migration(None, build.module, 1)
+    migrations = formatted({first.path: first.source}, build.module.name, session.scratch) if first else {}
+    return migrations | {"Dockerfile": _render("Dockerfile", build)}
 
 
 def _render(name: str, build: Build, **values: object) -> str:
@@ -84,20 +95,20 @@ def _render(name: str, build: Build, **values: object) -> str:
         module=build.module,
         distribution=re.sub(r"[_.]+", "-", build.module.name).strip("-").lower(),
         requires_python=REQUIRES_PYTHON,
-        requirements=REQUIREMENTS,
-        test_tools=[pin for pin in REQUIREMENTS if pin.startswith(("hypothesis=", "pytest="))],
+        pins=pins_for(build.module),
         line_length=LINE_LENGTH,
         **values,
     )
 
 
-def _test_wheel(session: Session, root: Path) -> int:
+def _test_wheel(session: Session, root: Path, build: Build) -> int:
     """uv builds for its own backend without running any of the project's code."""
     with tempfile.TemporaryDirectory(dir=session.scratch) as folder:
         arguments = ["build", "--wheel", "--offline", "--python", sys.executable, "--out-dir", folder, root]
         installer.uv(arguments, failure="The project does not build")
         (wheel,) = Path(folder).glob("*.whl")
-        verdicts = run_tests(session, root, [rule.test for rule in session.report.rules], code=wheel)
+        tests, pins = [rule.test for rule in session.report.rules], pins_for(build.module)
+        verdicts = run_tests(session, root, tests, wheel, everything=(*pins.running, *pins.testing))
     for test, verdict in verdicts.items():
         if verdict.status != "passed":
             error = BlockedError if verdict.status == "failed" else ServiceError
@@ -105,15 +116,17 @@ def _test_wheel(session: Session, root: Path) -> int:
     return len(verdicts)
 
 
-def _sbom(root: Path) -> str:
-    options = ["--pyproject=pyproject.toml", "--mc-type=library", "--output-reproducible", "--no-validate"]
+def _sbom(root: Path, module: Module) -> str:
+    kind = "application" if module.is_service else "library"
+    options = ["--pyproject=pyproject.toml", f"--mc-type={kind}", "--output-reproducible", "--no-validate"]
     argv = [sys.executable, "-I", "-m", "cyclonedx_py", "requirements", *options, "requirements-dev.txt"]
     done = subprocess.run(argv, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", check=False)
     if done.returncode:
         raise ServiceError(f"cyclonedx-bom could not write the SBOM:\n{tail(done.stderr)}")
     sbom = json.loads(done.stdout)
     for component in sbom["components"]:
-        component["scope"] = "excluded"  # CycloneDX's word for what only the tests need.
+        # "excluded" is CycloneDX's word for what only the tests need.
+        component["scope"] = "required" if component["name"] in map(name_of, pins_for(module).running) else "excluded"
         # A requirements file does not say which index serves it; the tool assumes one.
         component.pop("externalReferences", None)
     return json.dumps(sbom, indent=2) + "\n"

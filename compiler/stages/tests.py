@@ -7,6 +7,7 @@ from ...core.text import count, tail
 from ...gates.results import Report
 from ...rules import emit
 from ...rules.evaluate import Evaluator
+from ...rules.state import context
 from ...rules.values import from_json, to_json
 from ..build import Build
 from ..polish import formatted
@@ -67,7 +68,8 @@ def _files(session: Session, build: Build) -> dict[str, str]:
 def _add_inputs(build: Build, found: list[dict[str, Any]]) -> int:
     evaluator, added = Evaluator(build.module), 0
     for each in found:
-        parameters = build.module.operation(each["operation"]).parameters
+        operation = build.module.operation(each["operation"])
+        parameters = (*operation.parameters, *context(build.module, operation))
         arguments = {p.name: from_json(evaluator, p.type, each["arguments"][p.name]) for p in parameters}
         known = build.inputs.setdefault(each["rule"], [])
         if arguments not in known:

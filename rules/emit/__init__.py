@@ -1,20 +1,27 @@
-"""What follows from rules with no model: code, tests and contracts. Text in, text out."""
+"""What follows from rules with no model: code, tests, contracts and schemas. Text in, text out."""
 
-from .contracts import Contracts, contracts
+from .contracts import Contracts
 from .drift import is_compiled, test_drift
-from .lowering import header, lower
 from .mutation import MutationCheck, mutation_check
-from .shipped import package
-from .suite import test_id, tests
+from .project import contracts, header, lower, package, tests
+from .service.context import has_passwords
+from .service.domain import as_built, needs_lowering
+from .service.migrations import Migration, migration
+from .suite import test_id
 
 __all__ = [
     "Contracts",
+    "Migration",
     "MutationCheck",
+    "as_built",
     "contracts",
+    "has_passwords",
     "header",
     "is_compiled",
     "lower",
+    "migration",
     "mutation_check",
+    "needs_lowering",
     "package",
     "test_drift",
     "test_id",

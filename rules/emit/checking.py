@@ -16,31 +16,23 @@ from .files import (
     standard_imports,
     with_definitions,
 )
+from .imports import Names
 from .lowering import private_source
-from .translation import Library, unused
+from .translation import Library
 
 BROAD_ERRORS = frozenset({"Exception", "RuntimeError", "LookupError", "ArithmeticError", "OSError"})
 """A subclass will not do for these: it is another rule's error, or a stub's NotImplementedError."""
 
 
 class CheckFile:
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, library: Library | None = None, names: Names | None = None) -> None:
         self.module = module
-        self.library = Library(module, independent=True)
+        self.library = library or Library(module, independent=True)
         self.definitions: dict[str, str] = {}
         """Written only if the file comes to use them."""
+        self.names = names or Names(module)
+        self.imported = self.names.imported
         self._declared = declared_names(module)
-        self._taken = self._declared | {each.name for operation in module.operations for each in operation.parameters}
-        own = {name: import_line(name, module.name) for name in self._declared}
-        self._imports = standard_imports() | own
-        self._locals: dict[tuple[str, str], str] = {}
-
-    def imported(self, name: str, origin: str, wanted: str = "") -> str:
-        """The name under which the file has it: the usual one, unless the rules have taken that."""
-        if (name, origin) not in self._locals:
-            local = self._locals[name, origin] = unused(wanted or name, {*self._taken, *self._locals.values()})
-            self._imports[local] = import_line(name, origin, local)
-        return self._locals[name, origin]
 
     def under_test(self, operation: Operation) -> str:
         hidden = any(each.name == operation.name for each in operation.parameters)
@@ -48,7 +40,9 @@ class CheckFile:
 
     def source(self, doc: Iterable[str], blocks: list[str]) -> str:
         definitions = constants_first(with_definitions(blocks, self._definition))
-        return without_spare_brackets(file_source(doc, [*definitions, *blocks], self._imports))
+        own = {name: import_line(name, self.module.name) for name in self._declared}
+        imports = standard_imports() | own | self.names.lines
+        return without_spare_brackets(file_source(doc, [*definitions, *blocks], imports))
 
     def _definition(self, name: str) -> str | None:
         return self.definitions.get(name) or private_source(self.library, name) or runtime_source(name, self._declared)

@@ -2,9 +2,9 @@
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from ..model import Module, Operation, Rule
+from ..model import Operation, Rule
 from ..types import DATETIME, DECIMAL, FLOAT, STR, DictOf, ListOf, Maybe, Record, SetOf, TupleOf, Type
 from ..values import source
 from .checking import BROAD_ERRORS, CheckFile, argument_list, argument_tuple, outcome_of, parameter_list, takes_mutable
@@ -50,31 +50,45 @@ class Contracts:
     source: str
     functions: dict[str, tuple[str, str]]
     """The operation and the rule's label, by the name of the contract."""
+    limits: dict[str, str] = field(default_factory=dict)
+    """By label, in words: the inputs that a contract is confined to, for a rule that has no unbounded one."""
 
 
-def contracts(module: Module, bound: int | None = None) -> Contracts:
-    """With a `bound`, they speak only of strings and collections up to that size."""
-    file = CheckFile(module)
-    names = {
-        "deepcopy": file.imported("deepcopy", "copy"),
-        "isfinite": file.imported("isfinite", "math"),
-        "decimal": file.imported("decimal", ""),
-    }
-    file.definitions |= {"_keeps": _KEEPS.format(**names), "_overflows": _OVERFLOWS.format(**names)}
-    # Hand-written code need not export its aliases.
-    file.definitions |= {name: type_source(module, name) or "" for name in module.aliases}
-    functions, blocks = {}, [_LITERALS.format(core=file.imported("core", "crosshair"))]
-    for operation in module.operations:
-        writer = _Writer(file, operation, _Domain(bound, names["isfinite"]))
+class ContractFile:
+    """With a `bound`, its contracts speak only of strings and collections up to that size."""
+
+    def __init__(self, file: CheckFile, bound: int | None) -> None:
+        self.file = file
+        names = {
+            "deepcopy": file.imported("deepcopy", "copy"),
+            "isfinite": file.imported("isfinite", "math"),
+            "decimal": file.imported("decimal", ""),
+        }
+        file.definitions |= {"_keeps": _KEEPS.format(**names), "_overflows": _OVERFLOWS.format(**names)}
+        # Hand-written code need not export its aliases.
+        file.definitions |= {name: type_source(file.module, name) or "" for name in file.module.aliases}
+        self.domain = Domain(bound, names["isfinite"])
+        self.blocks = [_LITERALS.format(core=file.imported("core", "crosshair"))]
+        self.limits: dict[str, str] = {}
+        self._functions: dict[str, tuple[str, str]] = {}
+
+    def name_for(self, operation: Operation, rule: Rule) -> str:
+        name = self.file.library.claim(f"_contract_{len(self._functions)}")
+        self._functions[name] = (operation.name, rule.label)
+        return name
+
+    def add(self, operation: Operation) -> None:
+        writer = _Writer(self.file, operation, self.domain)
         for rule in operation.rules:
-            name = file.library.claim(f"_contract_{len(functions)}")
-            functions[name] = (operation.name, rule.label)
-            blocks += writer.blocks(name, rule)
-    return Contracts(file.source([f"The rules of `{module.name}`, for CrossHair."], blocks), functions)
+            self.blocks += writer.blocks(self.name_for(operation, rule), rule)
+
+    def finished(self) -> Contracts:
+        doc = f"The rules of `{self.file.module.name}`, for CrossHair."
+        return Contracts(self.file.source([doc], self.blocks), self._functions, self.limits)
 
 
 @dataclass(frozen=True)
-class _Domain:
+class Domain:
     """What the language asks of a value beyond its Python type."""
 
     bound: int | None
@@ -118,10 +132,10 @@ def _has_size(found: Type) -> bool:
 class _Writer:
     """No text from the rules goes into a docstring, where CrossHair would read it."""
 
-    def __init__(self, file: CheckFile, operation: Operation, domain: _Domain) -> None:
+    def __init__(self, file: CheckFile, operation: Operation, domain: Domain) -> None:
         self._file, self._operation = file, operation
         self._names = argument_list(operation)
-        self._domain = [each for field in operation.parameters for each in domain.conditions(field.type, field.name)]
+        self._domain = [each for given in operation.parameters for each in domain.conditions(given.type, given.name)]
         self._reference = file.library.copies[operation.name] if lowered(file.library, operation) else None
 
     def blocks(self, name: str, rule: Rule) -> list[str]:

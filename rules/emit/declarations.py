@@ -19,16 +19,17 @@ _QUALIFIED = {
 def type_source(module: Module, name: str) -> str | None:
     if name in module.aliases:
         return f"{name} = {module.aliases[name].spelt_out()}"
-    return next((_record_source(record) for record in module.records if record.name == name), None)
+    return next((record_source(record) for record in module.records if record.name == name), None)
 
 
-def _record_source(record: Record) -> str:
+def record_source(record: Record, *, keywords: bool = False) -> str:
+    """With `keywords`, a field that has a default may come before one that has none."""
     names = [field.name for field in record.fields]
     # In a class body, a field called `date` would hide the type of that name from the fields after it.
     hidden = {name: parse(_QUALIFIED[name]) for name in names if name in _QUALIFIED}
     doc = [docstring([record.doc], 4), ""] if record.doc.strip() else []
     fields = [f"    {_field_source(field, hidden)}" for field in record.fields]
-    return "\n".join(["@dataclass(frozen=True)", f"class {record.name}:", *doc, *fields])
+    return "\n".join([f"@dataclass(frozen=True{', kw_only=True' * keywords})", f"class {record.name}:", *doc, *fields])
 
 
 def _field_source(field: Field, hidden: dict[str, ast.expr]) -> str:

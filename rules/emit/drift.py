@@ -4,7 +4,9 @@ import ast
 from collections.abc import Iterator, Mapping
 
 from ...core.findings import Finding
-from ..model import Module, Operation
+from ..model import Module, Operation, Rule
+from ..state import is_stateful
+from .prose import docstring, rule_line
 from .suite import test_file, test_name, title
 from .trees import callee, free_names
 
@@ -29,10 +31,11 @@ def test_drift(module: Module, files: Mapping[str, str]) -> list[Finding]:
 
 
 def _drift(module: Module, operation: Operation, path: str, text: str) -> Iterator[Finding]:
-    found, wanted = _definitions(text), _definitions(test_file(module, operation, {}))
+    stateful = is_stateful(module, operation)
+    found, wanted = _definitions(text), _definitions("" if stateful else test_file(module, operation, {}))
     for rule in operation.rules:
         name = test_name(rule)
-        if _meaning(name, found) != _meaning(name, wanted) or _lost_examples(found[name]):
+        if not (_still_states(found.get(name), rule) if stateful else _is_same(name, found, wanted)):
             state = "no longer checks what the rule says" if name in found else "is missing"
             yield Finding(
                 code="rule-test-drift",
@@ -42,6 +45,19 @@ def _drift(module: Module, operation: Operation, path: str, text: str) -> Iterat
                 line=found[name].lineno if name in found else 0,
                 identity=f"{module.name}.{rule.label}",
             )
+
+
+def _is_same(name: str, found: Mapping[str, ast.stmt], wanted: Mapping[str, ast.stmt]) -> bool:
+    return _meaning(name, found) == _meaning(name, wanted) and not _lost_examples(found[name])
+
+
+def _still_states(test: ast.stmt | None, rule: Rule) -> bool:
+    """A stateful rule's test is all the solver's choice, so only its outline can be held to the rule."""
+    if not isinstance(test, ast.FunctionDef) or test.decorator_list:
+        return False
+    stated = ast.literal_eval(docstring([rule_line(rule)])).split()
+    first = (ast.get_docstring(test) or "").partition("\n\n")[0].split()
+    return first == stated and any(isinstance(statement, ast.Assert) for statement in test.body)
 
 
 def _definitions(text: str) -> dict[str, ast.stmt]:

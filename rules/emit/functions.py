@@ -13,7 +13,7 @@ from .typed import as_parameter, typed, variables
 @dataclass(frozen=True)
 class Step:
     condition: ast.expr
-    action: ast.Return | ast.Raise | ast.Expr
+    action: ast.stmt
     label: str = ""
     """The rule that the step carries out."""
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from .. import solver
 from ..model import Arguments, Module, Operation
+from ..values import describe
 
 Inputs = Mapping[str, Sequence[Arguments]]
 """By the label of a rule that applies to them."""
@@ -13,3 +14,9 @@ Inputs = Mapping[str, Sequence[Arguments]]
 @lru_cache(maxsize=256)
 def boundary_inputs(module: Module, operation: Operation) -> Inputs:
     return solver.witnesses(module, operation)
+
+
+def all_inputs(module: Module, operation: Operation, extra: Inputs) -> Inputs:
+    found = boundary_inputs(module, operation)
+    joined = {label: {describe(each): each for each in (*some, *extra.get(label, ()))} for label, some in found.items()}
+    return {label: list(some.values()) for label, some in joined.items()}

@@ -6,6 +6,7 @@ from dataclasses import replace
 from ..format import expression_text
 from ..model import Let, Module, Operation
 from ..names import free_names
+from ..state import names_in
 from .files import with_definitions
 from .functions import Function
 from .prose import rule_item
@@ -15,15 +16,17 @@ from .writing import function_source
 
 def header(module: Module, operation: Operation) -> str:
     """The `def` line and the docstring."""
-    return _outline(module, operation).header
+    return outline(module, operation).header
 
 
 def lower(module: Module, operation: Operation) -> str | None:
     """The function with its private helpers, or None unless the rules fix the result."""
     library = Library(module)
     function = lowered(library, operation)
-    if function is None:
-        return None
+    return None if function is None else with_helpers(function, library)
+
+
+def with_helpers(function: Function, library: Library) -> str:
     source = function_source(function, library)
     definitions = with_definitions([source], lambda name: private_source(library, name))
     constants = [each for each in definitions if not each.startswith("def ")]
@@ -36,7 +39,7 @@ def lowered(library: Library, operation: Operation) -> Function | None:
     from .plan import Open, Plan
 
     try:
-        return _outline(library.module, operation).with_steps(Plan(library.translations[operation.name]).steps())
+        return outline(library.module, operation).with_steps(Plan(library.translations[operation.name]).steps())
     except Open:
         return None
 
@@ -52,7 +55,7 @@ def private_source(library: Library, name: str) -> str | None:
     return library.constants.get(name)
 
 
-def _outline(module: Module, operation: Operation) -> Function:
+def outline(module: Module, operation: Operation) -> Function:
     """A function with no steps, whose docstring says all that the rules do."""
     terms = [f"- {_let_text(let)}" for let in lets_used(module, operation)]
     terms += [f"- ASSUME {expression_text(node)}" for node in operation.assumptions]
@@ -64,6 +67,7 @@ def _outline(module: Module, operation: Operation) -> Function:
 def lets_used(module: Module, operation: Operation) -> list[Let]:
     rules = [node for rule in operation.rules for node in (rule.condition, rule.call, rule.outcome) if node]
     names = free_names(ast.Tuple([*operation.assumptions, *rules]))
+    names = names.union(*(names_in(effect) for rule in operation.rules for effect in rule.effects))
     used = []
     for let in reversed((*module.lets, *operation.lets)):
         if let.name in names:

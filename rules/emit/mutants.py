@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from ..mistakes import Mistakes
-from ..model import Let, Module, Operation, Rule
+from ..model import Effect, Let, Module, Operation, Rule
 from ..problems import RulesError
 from ..typecheck.bodies import check_module, check_operation
 from .lowering import lets_used
@@ -60,9 +60,19 @@ def _rules(rule: Rule) -> Iterator[Rule]:
         yield from (replace(rule, condition=condition) for condition in _expressions(rule.condition))
     if rule.outcome:
         yield from (replace(rule, outcome=outcome) for outcome in _expressions(rule.outcome))
+    for effect in rule.effects:
+        for kept in ([], *([each] for each in _effects(effect))):
+            yield replace(
+                rule, effects=tuple(new for each in rule.effects for new in (kept if each is effect else [each]))
+            )
     if rule.raises:
         error = "TypeError" if rule.raises.error == "ValueError" else "ValueError"
         yield replace(rule, raises=replace(rule.raises, error=error))
+
+
+def _effects(effect: Effect) -> Iterator[Effect]:
+    if effect.value:
+        yield from (replace(effect, value=value) for value in _expressions(effect.value))
 
 
 def _expressions(node: ast.expr) -> Iterator[ast.expr]:

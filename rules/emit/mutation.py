@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass, field
 
-from .. import solver
+from .. import effects, solver
 from ..evaluate import Decision, Evaluator, NotFixed, TooCostly, Undefined
 from ..model import Arguments, Module, Operation
+from ..state import is_stateful
 from .inputs import boundary_inputs
 from .mutants import mutants
+from .service.stated import outcome
 
 
 @dataclass
 class MutationCheck:
-    """A mutant proved to allow nothing new is left out. One that can be neither proved so nor caught survives."""
+    """A mutant proved to allow nothing new, if only on small collections, is left out. One that can be neither proved so nor caught survives."""
 
     killed: int = 0
     total: int = 0
@@ -48,7 +50,7 @@ class _Trial:
             return True
         found = solver.distinguish(self._module, mutant, self._operation.name)
         if isinstance(found, str):
-            return None if found == "equivalent" else False
+            return None if found.startswith("equivalent") else False
         for rule in self._evaluator.decide(self._operation, found).rules:
             if (rule, found) not in self._inputs:
                 self._inputs.append((rule, found))
@@ -62,11 +64,21 @@ class _Trial:
             decision = theirs.decide(operation, arguments)
             if rule.raises or decision.raises or not decision.rules:
                 return not decision.rules or _error(decision) != (rule.raises and rule.raises.error)
+            if is_stateful(self._module, self._operation):
+                return self._steps_differ(theirs, operation, arguments)
             return rule in self._evaluator.broken(self._operation, arguments, theirs.result(operation, arguments))
         except Undefined:
             return True
         except (NotFixed, TooCostly):
             return False
+
+    def _steps_differ(self, theirs: Evaluator, operation: Operation, arguments: Arguments) -> bool:
+        """A stateful rule's test states the whole outcome. Code draws the first candidate that its rules allow."""
+        ours, candidates = outcome(self._evaluator, self._operation, arguments)
+        allowed = (each for each in candidates if not theirs.broken(operation, arguments, each))
+        if candidates and next(allowed, None) != ours.result:
+            return True
+        return effects.step(theirs, operation, arguments, *candidates[-1:]) != ours
 
 
 def _error(decision: Decision) -> str | None:

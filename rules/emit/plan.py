@@ -147,7 +147,7 @@ class Plan:
             steps = [returning(value)]
         word = "_".join(f"part_{key}" if isinstance(key, int) else key for key in path)
         name = self._library.claim(f"_{self._operation.name}_{word}")
-        function, use = helper(name, steps, wanted, self._operation.parameters)
+        function, use = helper(name, steps, wanted, self._library.parameters(self._operation))
         self._library.add(name, function, local=word)
         return use
 

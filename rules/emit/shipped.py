@@ -7,13 +7,12 @@ from ..model import Module
 from ..plain import RUNTIME
 from .declarations import IMPORTS, error_source, type_source
 from .files import declared_names, file_source, globals_used, runtime_source, standard_imports, with_definitions
-from .lowering import header
 from .merging import Merged
 from .translation import unused
 
 
-def package(module: Module, functions: Mapping[str, str]) -> dict[str, str]:
-    """Every file by its path. An operation with no source in `functions` raises NotImplementedError."""
+def package(module: Module, functions: Mapping[str, str], offered: Mapping[str, str]) -> dict[str, str]:
+    """Every file by its path. `offered` has import lines by name, for the files that turn out to need them."""
     declared = declared_names(module)
     # A name in the package would hide the file of the same name.
     names = {kind: unused(kind, declared) for kind in ("errors", "models", "operations")}
@@ -24,11 +23,11 @@ def package(module: Module, functions: Mapping[str, str]) -> dict[str, str]:
         **{operation.name: names["operations"] for operation in module.operations},
     }
     own = {name: f"from .{home} import {name}" for name, home in homes.items()}
-    operations, support = _operations(module, functions, own)
+    operations, support = _operations(module, functions, {**offered, **own})
     files = {
         "__init__": _front(module, own),
         names["operations"]: operations,
-        names["models"]: types and _models(module, types),
+        names["models"]: types and _models(module, types, offered),
         names["errors"]: module.errors and _errors(module),
         "_support": support,
     }
@@ -45,8 +44,7 @@ def _operations(module: Module, functions: Mapping[str, str], own: Mapping[str, 
     """The file of operations, and that of the language's own functions if they use any."""
     merged = Merged(declared_names(module), module.name)
     for operation in module.operations:
-        stub = f"{header(module, operation)}\n    raise NotImplementedError"
-        merged.add(operation.name, functions.get(operation.name, stub))
+        merged.add(operation.name, functions[operation.name])
     blocks = _in_order(merged)
     runtime = [name for name in RUNTIME if name in globals_used("\n".join(blocks)) and name not in merged.imports]
     offered = {**standard_imports(), **{name: f"from ._support import {name}" for name in runtime}, **own}
@@ -71,9 +69,9 @@ def _defined(functions: Iterable[str]) -> set[str]:
     return {name for source in functions for name in re.findall(r"^def (\w+)", source, re.MULTILINE)}
 
 
-def _models(module: Module, names: list[str]) -> str:
+def _models(module: Module, names: list[str], offered: Mapping[str, str]) -> str:
     blocks = with_definitions(names, lambda name: type_source(module, name))
-    return file_source([f"The types of `{module.name}`."], blocks, standard_imports() | IMPORTS)
+    return file_source([f"The types of `{module.name}`."], blocks, {**standard_imports(), **IMPORTS, **offered})
 
 
 def _errors(module: Module) -> str:

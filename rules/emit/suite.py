@@ -4,15 +4,14 @@ import ast
 import textwrap
 from collections.abc import Sequence
 
-from ..model import Arguments, Module, Operation, Rule
+from ..model import Arguments, Module, Operation, Raises, Rule
 from ..values import describe, source
 from .checking import BROAD_ERRORS, CheckFile, argument_list, argument_tuple, outcome_of, parameter_list, takes_mutable
 from .conditions import applies
-from .inputs import Inputs, boundary_inputs
+from .inputs import Inputs
 from .logic import Logic
 from .prose import docstring, rule_line
 from .strategies import Strategies
-from .translation import unused
 from .trees import free_names, is_constant, operands
 
 _SETTINGS = """\
@@ -46,16 +45,6 @@ def test_name(rule: Rule) -> str:
 def test_id(_module: Module, operation: Operation, rule: Rule) -> str:
     """As pytest takes it on its command line."""
     return f"{test_path(operation)}::{test_name(rule)}"
-
-
-def tests(module: Module, extra: Inputs | None = None) -> dict[str, str]:
-    """Every file by its path. `extra` joins the inputs that the solver finds beside each boundary."""
-    files = {}
-    for operation in module.operations:
-        found = boundary_inputs(module, operation)
-        inputs = {label: [*some, *(extra or {}).get(label, ())] for label, some in found.items()}
-        files[test_path(operation)] = test_file(module, operation, inputs)
-    return files
 
 
 def test_file(module: Module, operation: Operation, inputs: Inputs) -> str:
@@ -97,12 +86,11 @@ class _Writer:
         operation = self._operation
         if rule.kind == "example" or not operation.parameters:
             return self._definition(rule, "", self._fixed_check(rule))
-        unique = list({describe(each): each for each in inputs}.values())
-        aim = self._strategies.aimed_at(self._conditions(rule), unique)
+        aim = self._strategies.aimed_at(self._conditions(rule), inputs)
         decorators = [
             "_SETTINGS",
             f"{self._hypothesis('given')}({', '.join(f'{name}={each}' for name, each in aim.strategies.items())})",
-            *(f"{self._hypothesis('example')}({describe(each)})" for each in unique),
+            *(f"{self._hypothesis('example')}({describe(each)})" for each in inputs),
         ]
         body = [f"{self._hypothesis('assume')}({ast.unparse(condition)})" for condition in aim.unmet]
         body += self._check(rule, argument_list(operation))
@@ -131,8 +119,12 @@ class _Writer:
         if not rule.raises:
             claims = operands(outcome_of(self.file, self._operation, rule), ast.And)
             return [f"result = {call}", *(f"assert {ast.unparse(claim)}" for claim in claims)]
-        error, message = rule.raises.error, rule.raises.message
-        caught = unused("caught", [self._function, *(each.name for each in self._operation.parameters)])
-        claims = [f"assert {caught}.type is {error}"] if error in BROAD_ERRORS else []
-        claims += [f"assert {caught}.value.args == ({message!r},)"] if message else []
-        return [f"with {self._pytest}.raises({error}){f' as {caught}' * bool(claims)}:", f"    {call}", *claims]
+        return raising(self.file, rule.raises, call)
+
+
+def raising(file: CheckFile, raises: Raises, call: str) -> list[str]:
+    error, caught = raises.error, file.names.free("caught")
+    claims = [f"assert {caught}.type is {error}"] if error in BROAD_ERRORS else []
+    claims += [f"assert {caught}.value.args == ({raises.message!r},)"] if raises.message else []
+    start = f"with {file.imported('pytest', '')}.raises({error}){f' as {caught}' * bool(claims)}:"
+    return [start, f"    {call}", *claims]

@@ -53,6 +53,14 @@ class Library:
             self.meanings[let.name] = self.define(let, None, self.meanings)
         self.translations = {each.name: Translation(self, each) for each in module.operations}
 
+    def python(self, operation: Operation | None, node: ast.expr) -> ast.expr:
+        """With its types, and with the names of its LETs still in it."""
+        return typed_python(self.module, operation, node)
+
+    def parameters(self, operation: Operation | None) -> tuple[Field, ...]:
+        """The variables that an expression can take from outside."""
+        return operation.parameters if operation else ()
+
     def claim(self, name: str) -> str:
         numbered = (f"{name}_{number}" for number in count(2))
         name = next(each for each in chain([name], numbered) if each not in self._taken)
@@ -65,10 +73,10 @@ class Library:
             self.locals[name] = local
 
     def define(self, let: Let, operation: Operation | None, meanings: Mapping[str, Meaning]) -> Meaning:
-        outer = operation.parameters if operation else ()
+        outer = self.parameters(operation)
         own = {each.name: unused(each.name, [field.name for field in outer]) for each in let.parameters or ()}
         inner = {**meanings, **{old: partial(_renamed, new) for old, new in own.items()}}
-        value = _resolve(typed_python(self.module, operation, let.value), inner, outer)
+        value = _resolve(self.python(operation, let.value), inner, outer)
         name = f"_{operation.name}_{let.name}" if operation and self._let_names[let.name] > 1 else f"_{let.name}"
         if let.parameters is not None:
             return self._define_function(self.claim(name), let.parameters, own, value, outer)
@@ -123,9 +131,11 @@ class Translation:
     def plain(self, node: ast.expr | None) -> ast.expr:
         assert node, "the rule has no such part"
         if node not in self._plain:
-            python = typed_python(self.library.module, self.operation, node)
-            self._plain[node] = _resolve(python, self._meanings, self.operation.parameters)
+            self._plain[node] = self.resolved(self.library.python(self.operation, node))
         return self._plain[node]
+
+    def resolved(self, python: ast.expr) -> Any:
+        return _resolve(python, self._meanings, self.library.parameters(self.operation))
 
 
 def _renamed(name: str, node: Any) -> Any:

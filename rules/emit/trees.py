@@ -64,11 +64,11 @@ def _joined(conditions: Iterable[ast.expr], operator: type[ast.boolop], *, neutr
     return parts[0] if len(parts) == 1 else ast.BoolOp(operator(), parts)
 
 
-def bound_names(node: ast.AST) -> set[str]:
-    """The variables that this comprehension or lambda introduces."""
+def bound_names(node: Any) -> set[str]:
+    """The variables that this comprehension, loop or lambda introduces."""
     if isinstance(node, ast.Lambda):
         return {argument.arg for argument in node.args.args}
-    loops = node.generators if isinstance(node, COMPREHENSIONS) else []
+    loops = node.generators if isinstance(node, COMPREHENSIONS) else [node] * isinstance(node, ast.For)
     return {name.id for loop in loops for name in ast.walk(loop.target) if isinstance(name, ast.Name)}
 
 

@@ -35,6 +35,15 @@ class Variables:
         certain = {callee(part) for part in _always_evaluated(node)}
         return self._set([name for name in self.used(node) if name in certain or self._is_safe(name)])
 
+    def hold(self, variable: str, use: ast.expr) -> list[Assignment]:
+        """Sets `variable` to the LET that `use` calls. Nothing if it calls none, or another variable has it."""
+        name = callee(use)
+        if name in self._held or name not in self.used(use) or not (value := self._value(name)):
+            return []
+        assignments = [*self.needed(value), (variable, self.read(value))]
+        self._held[name] = variable
+        return assignments
+
     def shared(self, node: ast.AST, later: list[ast.AST]) -> list[Assignment]:
         """Sets the variables that `node` has in common with later steps, although it may never be evaluated."""
         wanted = {name for each in later for name in self._reached(each)}
@@ -97,7 +106,7 @@ class Variables:
 def _always_evaluated(node: ast.AST) -> Iterator[ast.AST]:
     yield node
     match node:
-        case ast.BoolOp(_, [first, *_]) | ast.IfExp(first):
+        case ast.BoolOp(_, [first, *_]) | ast.IfExp(first) | ast.If(first) | ast.For(_, first):
             children = [first]
         case ast.Compare(left, _, [right, *_]):
             children = [left, right]

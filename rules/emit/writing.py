@@ -56,6 +56,9 @@ class _Body:
         return [*before, statement]
 
     def _action(self, step: Step, variables: Variables, present: Present) -> list[ast.stmt]:
+        match step.action:
+            case ast.Assign([ast.Name(name)], value) if assignments := variables.hold(name, value):
+                return _assigned(assignments, present)
         before = _assigned(variables.needed(step.action), present)
         return [*before, with_casts(variables.read(step.action), present)]
 

@@ -1,0 +1,66 @@
+"""What a built project depends on. Fixed, so that the same rules give the same project, also offline."""
+
+from dataclasses import dataclass
+
+from ..rules import emit
+from ..rules.model import Module
+from .testing import REQUIREMENTS
+
+_SERVICE = (
+    "alembic==1.20.1",
+    "annotated-doc==0.0.7",
+    "annotated-types==0.8.0",
+    "anyio==4.16.0",
+    "click==8.5.1",
+    "fastapi==0.168.4",
+    "h11==0.16.0",
+    "idna==3.22",
+    "mako==1.4.3",
+    "markupsafe==3.0.4",
+    "opentelemetry-api==1.46.2",
+    "psycopg==3.3.11",
+    "psycopg-binary==3.3.11 ; implementation_name != 'pypy'",
+    "pydantic==2.14.4",
+    "pydantic-core==2.50.5",
+    "sqlalchemy==2.1.10",
+    "starlette==1.11.2",
+    "typing-extensions==4.16.0",
+    "typing-inspection==0.4.5",
+    "tzdata==2026.6 ; sys_platform == 'win32'",
+    "uvicorn==0.58.0",
+)
+_PASSWORDS = (
+    "argon2-cffi==25.1.0",
+    "argon2-cffi-bindings==26.2.0",
+    "cffi==2.1.1",
+    "pycparser==3.12 ; implementation_name != 'PyPy'",
+)
+_TEST_CLIENT = ("httpcore2==2.18.2", "httpx2==2.18.2", "truststore==0.10.5")
+_IMPORTED = {"alembic", "argon2-cffi", "fastapi", "psycopg", "pydantic", "sqlalchemy", "starlette", "uvicorn"}
+_TEST_TOOLS = {"httpx2", "hypothesis", "pytest"}
+
+
+@dataclass(frozen=True)
+class Pins:
+    running: tuple[str, ...]
+    testing: tuple[str, ...]
+
+    @property
+    def dependencies(self) -> list[str]:
+        """Those that the package uses itself. An application pins them."""
+        return [pin.replace("psycopg=", "psycopg[binary]=") for pin in self.running if name_of(pin) in _IMPORTED]
+
+    @property
+    def test_tools(self) -> list[str]:
+        return [pin for pin in self.testing if name_of(pin) in _TEST_TOOLS]
+
+
+def name_of(pin: str) -> str:
+    return pin.partition("==")[0]
+
+
+def pins_for(module: Module) -> Pins:
+    if not module.is_service:
+        return Pins((), REQUIREMENTS)
+    running = (*_SERVICE, *_PASSWORDS * emit.has_passwords(module))
+    return Pins(tuple(sorted(running, key=name_of)), tuple(sorted((*REQUIREMENTS, *_TEST_CLIENT), key=name_of)))

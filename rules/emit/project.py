@@ -1,0 +1,50 @@
+"""Code, tests and contracts for any module: plain functions go one way, and what a service adds goes another."""
+
+from collections.abc import Mapping
+
+from ..model import Module, Operation
+from ..state import is_stateful
+from . import lowering, shipped
+from .checking import CheckFile
+from .contracts import ContractFile, Contracts
+from .inputs import Inputs, all_inputs
+from .service import domain, proofs, serving, stated, trials
+from .suite import test_file, test_path
+
+
+def header(module: Module, operation: Operation) -> str:
+    """The `def` line and the docstring."""
+    return lowering.outline(module, domain.as_built(module, operation)).header
+
+
+def lower(module: Module, operation: Operation) -> str | None:
+    """The function with its private helpers, or None unless the rules fix the result."""
+    return (domain.lower if domain.needs_lowering(module, operation) else lowering.lower)(module, operation)
+
+
+def package(module: Module, functions: Mapping[str, str]) -> dict[str, str]:
+    """Every file by its path. An operation with no source in `functions` raises NotImplementedError."""
+    stubs = {each.name: f"{header(module, each)}\n    raise NotImplementedError" for each in module.operations}
+    if not module.is_service:
+        return shipped.package(module, {**stubs, **functions}, {})
+    return shipped.package(module, {**stubs, **functions}, domain.offered_imports(module)) | serving.files(module)
+
+
+def tests(module: Module, extra: Inputs | None = None) -> dict[str, str]:
+    """Every file by its path. `extra` joins the inputs that the solver finds beside each boundary."""
+    files = trials.files(module) if module.is_service else {}
+    for operation in module.operations:
+        write = stated.test_file if is_stateful(module, operation) else test_file
+        files[test_path(operation)] = write(module, operation, all_inputs(module, operation, extra or {}))
+    return files
+
+
+def contracts(module: Module, bound: int | None = None) -> Contracts:
+    """A stateful rule has a contract only where there is a `bound`."""
+    file = ContractFile(trials.check_file(module) if module.is_service else CheckFile(module), bound)
+    for operation in module.operations:
+        if not is_stateful(module, operation):
+            file.add(operation)
+        elif bound is not None:
+            proofs.add(file, operation)
+    return file.finished()

@@ -1,0 +1,128 @@
+"""What a stateful function is handed beside its arguments, and the rules' expressions in terms of that."""
+
+import ast
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from ...model import Let, Module, Operation
+from ...state import ambient, is_stateful, uses
+from ...typecheck.relations import required
+from ...types import BOOL, PASSWORD, STR, Field, ListOf, Scalar
+from ..imports import Names
+from ..translation import Library
+from ..trees import all_of, call, callee, free_names, map_children, substitute
+from ..typed import is_narrowed, type_at, typed, typed_python
+from .drawing import drawing
+from .queries import Definition, Queries
+
+
+def has_passwords(module: Module) -> bool:
+    return any(required(field.type) == PASSWORD for entity in module.entities for field in entity.record.fields)
+
+
+def writes(module: Module, operation: Operation) -> bool:
+    return any(rule.effects for rule in operation.rules) or bool(operation.fresh) or "token" in uses(module, operation)
+
+
+def is_paged(module: Module, operation: Operation) -> bool:
+    """Not if the call changes something: asking for the next page would change it again."""
+    return bool(operation.route) and isinstance(operation.returns, ListOf) and not writes(module, operation)
+
+
+class ServiceLibrary(Library):
+    """For the package's own code or, `literal`, for the tests' model of the rules: no query and no drawn result."""
+
+    def __init__(self, module: Module, names: Names, *, literal: bool = False) -> None:
+        self.names, self._literal = names, literal
+        self.hasher, self.candidates = names.free("hash_password"), names.free("candidates")
+        self.searches: list[tuple[str, tuple[str, ...]]] = []
+        self.module = module
+        super().__init__(module, independent=literal)
+
+    @cached_property
+    def _fields(self) -> dict[str, Field]:
+        module, imported = self.module, self.names.imported
+        table = imported("Table", f"{module.name if self._literal else ''}.tables")
+        function = imported("Callable", "collections.abc")
+        fields = {each.name: each for each in ambient(module)}
+        for entity in module.entities:
+            alias = f"{table}[{entity.type.key}, {entity.record}]"
+            fields[entity.table] = Field(entity.table, replace(entity.type, alias=alias))
+        if module.caller:
+            fields["token"] = Field(
+                "token", Scalar("None", alias=f"{function}[[{module.entity(module.caller).type.key}], str]")
+            )
+        return fields | {self.hasher: Field(self.hasher, Scalar("None", alias=f"{function}[[{STR}], {PASSWORD}]"))}
+
+    def parameters(self, operation: Operation | None) -> tuple[Field, ...]:
+        if operation is None:
+            return tuple(self._fields.values())
+        return (*self.context(operation), *operation.parameters)
+
+    def context(self, operation: Operation) -> list[Field]:
+        module = self.module
+        if not is_stateful(module, operation):
+            return []
+        used = uses(module, operation) | ({self.hasher} if self._hashes(operation) else set())
+        fresh = [Field(each.name, module.entity(each.table).type.key) for each in operation.fresh]
+        drawn = [self._candidates(operation)] if not self._literal and drawing(module, operation) else []
+        return [*(field for name, field in self._fields.items() if name in used), *fresh, *drawn]
+
+    def _candidates(self, operation: Operation) -> Field:
+        iterable = self.names.imported("Iterable", "collections.abc")
+        return Field(self.candidates, ListOf(operation.returns, alias=f"{iterable}[{operation.returns}]"))
+
+    def _hashes(self, operation: Operation) -> bool:
+        values = [effect.value for rule in operation.rules for effect in rule.effects if effect.value]
+        return has_passwords(self.module) and any(self._makes_password(operation, node) for node in values)
+
+    def _makes_password(self, operation: Operation | None, node: ast.expr) -> bool:
+        parts = list(ast.walk(typed_python(self.module, operation, node)))
+        lets = [(owner, let) for owner, let in self._lets(operation) if let.name in free_names(node)]
+        return PASSWORD.name in map(callee, parts) or any(
+            self._makes_password(owner, let.value) for owner, let in lets if let.value is not node
+        )
+
+    def python(self, operation: Operation | None, node: ast.expr) -> ast.expr:
+        queries = Queries(self.module, lambda name: self._definition(operation, name), filtering=not self._literal)
+        found = queries.rewritten(self._marked(self._drawn(operation, node)))
+        self.searches += queries.searches
+        return found
+
+    def _definition(self, operation: Operation | None, name: str) -> Definition | None:
+        """Nothing for a LET of the module that would read differently among the operation's own names."""
+        own = {each.name for each in (*operation.parameters, *operation.lets, *operation.fresh)} if operation else set()
+        for owner, let in self._lets(operation):
+            parameters = tuple(each.name for each in let.parameters or ())
+            if let.name == name and (owner or not own & ({name, *free_names(let.value)} - set(parameters))):
+                return parameters, self._marked(typed_python(self.module, owner, let.value))
+        return None
+
+    def _lets(self, operation: Operation | None) -> list[tuple[Operation | None, Let]]:
+        return [(owner, let) for owner in dict.fromkeys((operation, None)) for let in (owner or self.module).lets]
+
+    def _drawn(self, operation: Operation | None, node: ast.expr) -> ast.expr:
+        """An open outcome as `result == next(...)`."""
+        is_outcome = operation and not self._literal and any(rule.outcome is node for rule in operation.rules)
+        found = operation and is_outcome and drawing(self.module, operation)
+        if not (operation and found and any(rule.outcome is node for rule in found.rules)):
+            return typed_python(self.module, operation, node)
+        always = [rule.outcome for rule in operation.rules if rule.kind == "always" and rule.outcome is not node]
+        claims = all_of(typed_python(self.module, operation, each) for each in (node, *always) if each)
+        each, field = typed(ast.Name(self.names.free("candidate")), operation.returns), self._candidates(operation)
+        source = typed(ast.Name(field.name), field.type)
+        allowed = ast.GeneratorExp(each, [ast.comprehension(each, source, [substitute(claims, {"result": each})], 0)])
+        first = typed(call(self.names.imported("next", "builtins"), allowed), operation.returns)
+        return typed(ast.Compare(typed(ast.Name("result"), operation.returns), [ast.Eq()], [first]), BOOL)
+
+    def _marked(self, node: Any) -> Any:
+        """Gives tables and the service's two functions the types under which helpers take them."""
+        field = self._fields.get(getattr(node, "id", ""))
+        if field and type_at(node) == field.type:
+            return typed(node, field.type, narrowed=is_narrowed(node))
+        node = map_children(node, self._marked)
+        name = self.hasher if callee(node) == PASSWORD.name else callee(node)
+        if name in ("token", self.hasher) and name in self._fields:
+            node.func = typed(ast.Name(name), self._fields[name].type)
+        return node

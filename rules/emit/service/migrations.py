@@ -1,0 +1,154 @@
+"""Alembic migrations, from one schema to the next."""
+
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from ....core.errors import BlockedError
+from ...evaluate import Evaluator
+from ...model import Module
+from ...typecheck.relations import fits
+from ...types import Field
+from ...values import as_declared, source, to_json
+from ..files import file_source, standard_imports, with_definitions
+from .dialects import CONSTANTS, column_python, column_type, constraints_python, reference_options
+from .schema import Column, Constraint, Table, stored_entities, tables
+
+_IMPORTS = {"sa": "import sqlalchemy as sa", "op": "from alembic import op"}
+_DROPPED_AS = {"unique": "unique", "check": "check", "reference": "foreignkey"}
+
+
+@dataclass(frozen=True)
+class Migration:
+    path: str
+    source: str
+    losses: tuple[str, ...]
+    """In words, the data that it destroys. With any, it needs an approval of its own."""
+
+
+def migration(old: Module | None, new: Module, number: int) -> Migration | None:
+    """The `number`th, counted from 1; None if the schema stays. Raises BlockedError if old rows cannot be carried over."""
+    plan = _Plan(old, new)
+    if not (steps := list(plan.steps())):
+        return None
+    revisions = f'revision = "{number:04}"\ndown_revision = ' + (f'"{number - 1:04}"' if number > 1 else "None")
+    upgrade = "def upgrade() -> None:\n" + textwrap.indent("\n".join(steps), "    ")
+    blocks = [revisions, *with_definitions([upgrade], CONSTANTS.get), upgrade]
+    doc = ["Change the tables to fit the rules.", *plan.losses] if old else ["Create the tables."]
+    name = "change_tables" if old else "create_tables"
+    text = file_source(doc, blocks, standard_imports() | _IMPORTS)
+    return Migration(f"migrations/versions/{number:04}_{name}.py", text, tuple(plan.losses))
+
+
+@dataclass
+class _Plan:
+    old: Module | None
+    new: Module
+    losses: list[str] = field(default_factory=list)
+
+    def steps(self) -> Iterator[str]:
+        before = {table.name: table for table in tables(self.old)} if self.old else {}
+        after = {table.name: table for table in tables(self.new)}
+        kept = [(before[name], table) for name, table in after.items() if name in before]
+        later = [(table, each) for old, table in kept for each in table.constraints if each not in old.constraints]
+        for old, table in kept:
+            yield from _batch(old, [_dropped(each) for each in old.constraints if each not in table.constraints])
+        yield from self._created([table for table in after.values() if table.name not in before], set(before), later)
+        for old, table in kept:
+            yield from self._columns(old, table)
+        for table in after.values():
+            yield from _batch(table, [_added(each) for owner, each in later if owner is table])
+        for name in reversed([name for name in before if name not in after]):
+            self.losses.append(f"Every row of `{name}` is deleted.")
+            yield f"op.drop_table({name!r})"
+
+    def _created(self, new: list[Table], existing: set[str], later: list[tuple[Table, Constraint]]) -> Iterator[str]:
+        for table in new:
+            existing.add(table.name)
+            waiting = [
+                each for each in table.constraints if each.kind == "reference" and each.parent[0] not in existing
+            ]
+            later += [(table, each) for each in waiting]
+            columns = [column_python(table, column) for column in table.columns]
+            constraints = constraints_python(table, [each for each in table.constraints if each not in waiting])
+            yield f"op.create_table({', '.join([repr(table.name), *columns, *constraints])},)"
+
+    def _columns(self, old: Table, table: Table) -> Iterator[str]:
+        assert self.old, "only an earlier module has tables to keep"
+        if (old.key, old.serial) != (table.key, table.serial):
+            raise BlockedError(
+                f"The key of `{table.name}` changes.", "Declare a new entity, and copy the rows yourself."
+            )
+        was, now = _fields(self.old, table.name), _fields(self.new, table.name)
+        before = {column.name: column for column in old.columns}
+        for column in table.columns:
+            if column.name not in before:
+                yield from self._new_column(table, column, now.get(column.name))
+            elif column.kind != "stamp" or before[column.name].kind != "stamp":
+                yield from self._changed(table, before[column.name], column, was.get(column.name), now.get(column.name))
+        gone = [name for name in before if name not in {column.name for column in table.columns}]
+        self.losses += [f"Every value of `{table.name}.{name}` is deleted." for name in gone]
+        yield from _batch(table, [f"drop_column({name!r})" for name in gone])
+
+    def _changed(self, table: Table, old: Column, new: Column, was: Field | None, now: Field | None) -> Iterator[str]:
+        if old.kind != new.kind or not (was and now and (new.kind != "json" or fits(was.type, now.type))):
+            self.losses.append(f"Every value of `{table.name}.{new.name}` is replaced, because its type changes.")
+            yield from _batch(table, [f"drop_column({old.name!r})"])
+            yield from self._new_column(table, new, now)
+        elif old.nullable != new.nullable:
+            yield from [] if new.nullable else [self._filled(table, new, now)]
+            yield from _batch(table, [_nullable(new)])
+
+    def _new_column(self, table: Table, column: Column, declared: Field | None) -> Iterator[str]:
+        """It starts empty, takes its default, and only then becomes required."""
+        filled = declared is not None and (declared.default is not None or not column.nullable)
+        added = replace(column, nullable=True) if filled else column
+        yield from _batch(table, [f"add_column({column_python(table, added)})"])
+        if declared and filled:
+            yield self._filled(table, column, declared)
+            yield from _batch(table, [_nullable(column)] * (not column.nullable))
+
+    def _filled(self, table: Table, column: Column, declared: Field) -> str:
+        if declared.default is None:
+            raise BlockedError(
+                f"The rows that `{table.name}` already has need a value for `{column.name}`.",
+                f"Give the field a default, or make it `{declared.type} | None`.",
+            )
+        value = as_declared(declared.type, Evaluator(self.new).value(None, declared.default, {}))
+        stored = source(to_json(value) if column.kind in ("json", "Decimal") else value)
+        target = f"sa.column({column.name!r}, {column_type(column)})"
+        update = f"sa.table({table.name!r}, {target}).update().where(sa.column({column.name!r}).is_(None))"
+        return f"op.execute({update}.values({{{column.name!r}: {stored}}}))"
+
+
+def _fields(module: Module, table: str) -> dict[str, Field]:
+    return {
+        field.name: field for each in stored_entities(module) if each.table == table for field in each.record.fields
+    }
+
+
+def _nullable(column: Column) -> str:
+    return f"alter_column({column.name!r}, existing_type={column_type(column)}, nullable={column.nullable})"
+
+
+def _batch(table: Table, calls: list[str]) -> list[str]:
+    """SQLite cannot alter a table, so there Alembic copies it."""
+    options = ', table_kwargs={"sqlite_autoincrement": True}' * table.serial
+    start = f"with op.batch_alter_table({table.name!r}{options}) as batch:"
+    return ["\n    batch.".join([start, *calls])] if calls else []
+
+
+def _dropped(each: Constraint) -> str:
+    if each.kind == "index":
+        return f"drop_index({each.name!r})"
+    return f"drop_constraint({each.name!r}, type_={_DROPPED_AS[each.kind]!r})"
+
+
+def _added(each: Constraint) -> str:
+    name, columns = repr(each.name), list(each.columns)
+    if each.kind == "reference":
+        parent, key = each.parent
+        return f"create_foreign_key({name}, {parent!r}, {columns}, {[key]}, {reference_options(each)})"
+    if each.kind == "check":
+        return f"create_check_constraint({name}, {each.test!r})"
+    return f"create_{'index' if each.kind == 'index' else 'unique_constraint'}({name}, {columns})"

@@ -1,0 +1,197 @@
+"""A service's `app.py`: one thin function for each route."""
+
+import ast
+
+from ...format import quoted
+from ...model import Module, Operation, Route
+from ...state import is_stateful, uses
+from ...types import NONE, Field, Record
+from ..declarations import IMPORTS, record_source
+from ..files import declared_names, file_source, standard_imports
+from ..imports import Names
+from ..prose import docstring
+from .context import ServiceLibrary, is_paged, writes
+from .drawing import Drawing, drawing
+from .rendering import body_fields, database_name, returns_times, routed, statuses
+from .schema import TOKENS
+
+_START = """\
+{database} = {Database}({connect}({os}.environ.get("DATABASE_URL") or "sqlite:///{name}.db"))
+app = {FastAPI}(title={title}, description={doc}, version="0.1.0", docs_url=None, redoc_url=None, redirect_slashes=False)
+
+_ANSWERS = {{{answers}}}
+for _error, _answer in ({ANSWERS} | _ANSWERS).items():
+    app.add_exception_handler(_error, {partial}({answer}, *_answer))
+app.add_exception_handler({RequestValidationError}, {refuse})
+app.add_exception_handler({HTTPException}, {refuse})"""
+_HEALTH = '''\
+@app.get("/health", operation_id="{health}", responses={{503: {{"description": "Unavailable", "content": {PROBLEM}}}}})
+def {name}() -> dict[str, str]:
+    """Whether the database answers."""
+    {database}.read(lambda db: db.execute({select}(1)))
+    return {{"status": "ok"}}'''
+_ORIGINS = {
+    **{"os": "", "partial": "functools", "Annotated": "typing", "select": "sqlalchemy"},
+    **dict.fromkeys(("FastAPI", "Query", "Body", "Response"), "fastapi"),
+    **dict.fromkeys(("BeforeValidator", "TypeAdapter"), "pydantic"),
+    **{"RequestValidationError": "fastapi.exceptions", "RedirectResponse": "fastapi.responses"},
+    **{"HTTPException": "starlette.exceptions", "unguessable": ".values"},
+    **dict.fromkeys(("Database", "connect"), ".storage"),
+    **dict.fromkeys(("issue", "verify", "hash_password"), ".security"),
+    **dict.fromkeys(
+        ("ANSWERS", "CHECKED", "PROBLEM", "Bearer", "Page", "answer", "refuse", "strictly", "zoned"), ".web"
+    ),
+}
+
+
+def constant_for(module: Module, table: str) -> str:
+    """The name of an entity in the built `schema.py`."""
+    name, reserved = (
+        table.strip("_").upper(),
+        {"TEXT", "DECIMAL", "SERIAL", "ENTITIES", *["TOKENS"] * (table != TOKENS)},
+    )
+    return f"{name}_TABLE" if name in reserved | declared_names(module) and table != TOKENS else name
+
+
+def app_source(module: Module) -> str:
+    return _App(module).source()
+
+
+class _App:
+    def __init__(self, module: Module) -> None:
+        self._module, self._names = module, Names(module)
+        self._names.taken |= {"app", database_name(module)}
+        self._library = ServiceLibrary(module, Names(module))
+        self._name = {name: self._names.imported(name, origin) for name, origin in _ORIGINS.items()}
+        self._db, self._body, self._page, self._bearer = map(self._names.free, ("db", "body", "page", "bearer"))
+        self._database = database_name(module)
+
+    def source(self) -> str:
+        module = self._module
+        answers = "".join(f"{name}: ({status}, {name!r})," for name, status in statuses(module).items())
+        given = {"name": module.name, "title": quoted(module.name), "doc": quoted(module.doc), "answers": answers}
+        blocks = [_START.format(**self._name, **given, database=self._database)]
+        blocks.append(
+            _HEALTH.format(
+                **self._name,
+                name=self._handler("get_health"),
+                health=self._names.free("health"),
+                database=self._database,
+            )
+        )
+        for operation in sorted(routed(module), key=_literal_first):
+            assert operation.route, "only an operation with a route is served"
+            blocks += self._blocks(operation, operation.route)
+        types = declared_names(module) - {each.name for each in module.operations}
+        imports = standard_imports() | IMPORTS | {name: f"from . import {name}" for name in types} | self._names.lines
+        return file_source([f"The HTTP interface of `{module.name}`. Each call is one transaction."], blocks, imports)
+
+    def _handler(self, wanted: str) -> str:
+        self._names.taken.add(name := self._names.free(wanted))
+        return name
+
+    def _blocks(self, operation: Operation, route: Route) -> list[str]:
+        fields = body_fields(operation)
+        body = self._handler(operation.name.title().replace("_", "") + "Body") if fields else ""
+        returns = self._name["RedirectResponse"] if route.redirects else operation.returns
+        name, parameters = (
+            self._handler(f"{route.method.lower()}_{operation.name}"),
+            self._parameters(operation, route, body),
+        )
+        doc = [docstring([operation.doc], 4)] if operation.doc.strip() else []
+        head = [self._decorator(operation, route), f"def {name}({', '.join(parameters)}) -> {returns}:"]
+        handler = "\n".join([*head, *doc, f"    return {self._result(operation, route)}"])
+        return [record_source(Record(body, fields), keywords=True), handler] if fields else [handler]
+
+    def _decorator(self, operation: Operation, route: Route) -> str:
+        errors: dict[int, list[str]] = {}
+        for status, title in self._errors(operation, route):
+            errors.setdefault(status, []).append(title)
+        responses = "".join(
+            f'{status}: {{"description": {", ".join(titles)!r}, "content": {self._name["PROBLEM"]}}},'
+            for status, titles in sorted(errors.items())
+        )
+        options = [quoted(route.path), f"status_code={route.status}", f"operation_id={operation.name!r}"]
+        options += [f"summary={operation.name.replace('_', ' ').capitalize()!r}", f"responses={{{responses}}}"]
+        options += [f"response_class={self._name['RedirectResponse']}"] * route.redirects
+        return f"@app.{route.method.lower()}({', '.join(options)})"
+
+    def _errors(self, operation: Operation, route: Route) -> list[tuple[int, str]]:
+        module = self._module
+        names = [rule.raises.error for rule in operation.rules if rule.raises] + ["ValueError"] * bool(
+            operation.assumptions
+        )
+        found = [*((module.status_of(name), name) for name in dict.fromkeys(names)), (422, "InvalidRequest")]
+        found += [(401, "InvalidToken")] * ("caller" in uses(module, operation))
+        return (
+            found
+            + [(404, "NotFound")] * bool(route.path_parameters)
+            + [(503, "Unavailable")] * is_stateful(module, operation)
+        )
+
+    def _parameters(self, operation: Operation, route: Route, body: str) -> list[str]:
+        name, in_body = self._name, body_fields(operation)
+        given = [self._parameter(each, route) for each in operation.parameters if each not in in_body]
+        if body:
+            strict = f"{name['BeforeValidator']}({name['partial']}({name['strictly']}, {name['TypeAdapter']}({body})))"
+            default = f" = {body}()" * all(each.default for each in in_body)
+            given.append(f"{self._body}: {name['Annotated']}[{body}, {name['Body']}(), {strict}]{default}")
+        given += [f"{self._page}: {name['Page']}"] * is_paged(self._module, operation)
+        given += [f"{self._bearer}: {name['Bearer']}"] * ("caller" in uses(self._module, operation))
+        return sorted(given, key=lambda parameter: " = " in parameter)
+
+    def _parameter(self, parameter: Field, route: Route) -> str:
+        name, in_path = self._name, parameter.name in route.path_parameters
+        marks = [str(parameter.type), *[f"{name['Query']}()"] * (not in_path), name["CHECKED"]]
+        default = "" if in_path else _query_default(parameter)
+        return f"{parameter.name}: {name['Annotated']}[{', '.join(marks)}]{default and ' = '}{default}"
+
+    def _result(self, operation: Operation, route: Route) -> str:
+        module, in_body = self._module, body_fields(operation)
+        arguments = [f"{self._body}.{each.name}" if each in in_body else each.name for each in operation.parameters]
+        context = [self._supplied(operation, each) for each in self._library.context(operation)]
+        hidden = any(each.name == operation.name for each in operation.parameters)
+        function = self._names.imported(operation.name, ".operations") if hidden else operation.name
+        self._names.lines.setdefault(function, f"from .operations import {function}")
+        result = f"{function}({', '.join([*context, *arguments])})"
+        result = f"{self._page}.of({result})" if is_paged(module, operation) else result
+        if is_stateful(module, operation):
+            result = f"{self._database}.{'write' if writes(module, operation) else 'read'}(lambda {self._db}: {result})"
+        result = f"{self._name['zoned']}({result})" if returns_times(operation) else result
+        return f"{self._name['RedirectResponse']}({result}, {route.status})" if route.redirects else result
+
+    def _supplied(self, operation: Operation, wanted: Field) -> str:
+        name, db = self._name, self._db
+        for fresh in operation.fresh:
+            if fresh.name == wanted.name:
+                return f"{db}.new_key({self._entity(fresh.table)})"
+        if wanted.name == self._library.candidates and (found := drawing(self._module, operation)):
+            return self._drawn(found)
+        tokens = f"{db}.table({self._entity(TOKENS)}), {db}.now"
+        special = {
+            "now": f"{db}.now",
+            self._library.hasher: name["hash_password"],
+            **({"caller": f"{name['verify']}({tokens}, {self._bearer})"} if self._module.caller else {}),
+            **({"token": f"{name['partial']}({name['issue']}, {tokens})"} if self._module.caller else {}),
+        }
+        return special.get(wanted.name) or f"{db}.table({self._entity(wanted.name)})"
+
+    def _entity(self, table: str) -> str:
+        return self._names.imported(constant_for(self._module, table), ".schema")
+
+    def _drawn(self, found: Drawing) -> str:
+        texts = f"{self._name['unguessable']}({', '.join(map(repr, found.pieces))})"
+        return f"{self._names.imported('map', 'builtins')}(int, {texts})" if found.is_number else texts
+
+
+def _query_default(parameter: Field) -> str:
+    """A query has no way to spell None or an empty list, but to leave the parameter out."""
+    if parameter.default:
+        return ast.unparse(parameter.default)
+    spelt = parameter.type.spelt_out()
+    return str(NONE) if spelt.endswith("| None") else {"list": "[]", "set": "set()"}.get(spelt.partition("[")[0], "")
+
+
+def _literal_first(operation: Operation) -> list[bool]:
+    """The first route that matches wins, so `/links/new` must come before `/links/{code}`."""
+    return ["{" in segment for segment in operation.route.path.split("/")] if operation.route else []

@@ -1,0 +1,177 @@
+"""The database that a module's entities need, apart from any dialect or library."""
+
+import ast
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ...model import Entity, Module, Reference
+from ...typecheck.relations import plain, required
+from ...types import DATETIME, INT, PASSWORD, STR, Choice, Field, Maybe, Record, Scalar, Type
+from ..translation import unused
+from ..trees import links
+from .domain import searches
+
+_LONGEST = 63
+_KINDS = ("int", "str", "bool", "float", "Decimal", "date", "datetime")
+_COMPARISONS: dict[type, str] = {ast.Eq: "=", ast.NotEq: "<>", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
+TOKENS = "_tokens"
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: str
+    """A scalar type's name, `json`, `password`, or `stamp` for the time at which the row was written."""
+    nullable: bool = False
+    serial: bool = False
+
+
+@dataclass(frozen=True)
+class Constraint:
+    name: str
+    kind: str
+    """`unique`, `check`, `reference` or `index`."""
+    columns: tuple[str, ...] = ()
+    test: str = ""
+    parent: tuple[str, str] = ("", "")
+    """A table and its key."""
+    cascade: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: tuple[Column, ...]
+    key: tuple[str, ...]
+    constraints: tuple[Constraint, ...]
+
+    @property
+    def serial(self) -> bool:
+        return any(column.serial for column in self.columns)
+
+
+def quoted(name: str) -> str:
+    """Names are identifiers, so none holds a quote."""
+    return f'"{name}"'
+
+
+def stored_entities(module: Module) -> list[Entity]:
+    """With the table of bearer tokens, if there is a CALLER."""
+    if not module.caller:
+        return list(module.entities)
+    fields = (Field("digest", STR), Field("caller", module.entity(module.caller).type.key), Field("expires", DATETIME))
+    owner = Reference("caller", module.caller, cascade=True)
+    return [
+        *module.entities,
+        Entity(table=TOKENS, record=Record("Token", fields), key=("digest",), references=(owner,)),
+    ]
+
+
+def tables(module: Module) -> list[Table]:
+    wanted = searches(module)
+    return [
+        Table(entity.table, _columns(entity), entity.key, (*_constraints(module, entity), *_indexes(entity, wanted)))
+        for entity in stored_entities(module)
+    ]
+
+
+def _columns(entity: Entity) -> tuple[Column, ...]:
+    serial = entity.key if entity.auto and entity.type.key == INT else ()
+    own = [
+        Column(field.name, _kind(required(field.type)), isinstance(field.type, Maybe), field.name in serial)
+        for field in entity.record.fields
+    ]
+    taken = [column.name.lower() for column in own]
+    return (*own, *(Column(unused(name, taken), "stamp") for name in ("created_at", "updated_at")))
+
+
+def _kind(found: Type) -> str:
+    found = plain(found)
+    return (
+        "password"
+        if found == PASSWORD
+        else found.name
+        if isinstance(found, Scalar) and found.name in _KINDS
+        else "json"
+    )
+
+
+def _named(*words: str) -> str:
+    """The hash keeps `a_b.c` apart from `a.b_c`, and a long name within what PostgreSQL keeps."""
+    name = "_".join(words)
+    if len(name.encode()) <= _LONGEST and "_" not in words[1][1:]:
+        return name
+    return f"{name.encode()[: _LONGEST - 9].decode(errors='ignore')}_{hashlib.sha256(repr(words).encode()).hexdigest()[:8]}"
+
+
+def _constraints(module: Module, entity: Entity) -> Iterator[Constraint]:
+    table = entity.table
+    yield from (Constraint(_named("uq", table, name), "unique", (name,)) for name in entity.unique)
+    for to in entity.references:
+        parent = (to.table, module.entity(to.table).key[0])
+        yield Constraint(_named("fk", table, to.field), "reference", (to.field,), parent=parent, cascade=to.cascade)
+    for name, test in _checks(module, entity):
+        yield Constraint(_named("ck", table, name), "check", test=test)
+
+
+def _indexes(entity: Entity, wanted: list[tuple[str, tuple[str, ...]]]) -> Iterator[Constraint]:
+    """Each ends with the key, since rows are read in its order."""
+    found = [fields for table, fields in wanted if table == entity.table] + [(to.field,) for to in entity.references]
+    made = [entity.key]
+    for fields in sorted(dict.fromkeys(found), key=len, reverse=True):
+        if not set(fields) & set(entity.unique) and not any(set(each[: len(fields)]) == set(fields) for each in made):
+            made.append(tuple(dict.fromkeys((*fields, *entity.key))))
+            yield Constraint(_named("ix", entity.table, *fields), "index", made[-1])
+
+
+def _checks(module: Module, entity: Entity) -> Iterator[tuple[str, str]]:
+    """Choices, and the invariants that speak of one row at a time in terms that SQL reads as Python does."""
+    for field in entity.record.fields:
+        choice = required(field.type)
+        values = [_literal(each) for each in choice.values] if isinstance(choice, Choice) else [None]
+        if all(values) and _kind(choice) in ("int", "str"):
+            yield f"{field.name}_choice", f"{quoted(field.name)} IN ({', '.join(map(str, values))})"
+    for invariant in (each for each in module.invariants if each.kind == "written"):
+        match invariant.condition:
+            case ast.Call(ast.Name("all"), [ast.GeneratorExp(claim, [ast.comprehension(ast.Name(row), rows, [])])]):
+                if ast.unparse(rows) == f"{entity.table}.values()" and (test := _sql(claim, row, entity)):
+                    yield invariant.label.lower(), test
+
+
+def _literal(value: object) -> str | None:
+    if isinstance(value, str):
+        return f"'{value}'" if re.fullmatch(r"[\w .@/-]*", value) else None
+    return str(value) if type(value) is int and abs(value) < 2**63 else None
+
+
+def _sql(claim: ast.expr, row: str, entity: Entity) -> str | None:
+    if isinstance(claim, ast.BoolOp):
+        parts = [_sql(each, row, entity) for each in claim.values]
+        word = " AND " if isinstance(claim.op, ast.And) else " OR "
+        return word.join(f"({part})" for part in parts) if all(parts) else None
+    tests = [_comparison(link, row, entity) for link in links(claim)]
+    return " AND ".join(filter(None, tests)) if all(tests) else None
+
+
+def _comparison(claim: ast.expr, row: str, entity: Entity) -> str | None:
+    match claim:
+        case ast.Compare(left, [op], [right]):
+            (first, kind), (second, other) = _operand(left, row, entity), _operand(right, row, entity)
+            if first and other == "None" and isinstance(op, ast.Is | ast.IsNot):
+                return f"{first} IS {'NOT ' * isinstance(op, ast.IsNot)}NULL"
+            # Text has another order in another collation, and SQLite holds a Decimal as text.
+            usable = ("int", "date", "datetime", *["str"] * isinstance(op, ast.Eq | ast.NotEq))
+            if first and second and kind == other and kind in usable and type(op) in _COMPARISONS:
+                return f"{first} {_COMPARISONS[type(op)]} {second}"
+    return None
+
+
+def _operand(node: ast.expr, row: str, entity: Entity) -> tuple[str | None, str]:
+    match node:
+        case ast.Attribute(ast.Name(name), field) if name == row:
+            return quoted(field), _kind(required(entity.field_type(field)))
+        case ast.Constant(value):
+            return _literal(value), "None" if value is None else type(value).__name__
+    return None, ""

@@ -1,0 +1,128 @@
+"""The tests of a service as a whole: its routes on a real database, against the rules."""
+
+from collections.abc import Iterator
+from dataclasses import is_dataclass
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+from ... import effects
+from ...model import Arguments, Module, Operation, Route
+from ...typecheck.relations import required
+from ...types import Choice, Field
+from ...values import source
+from ..checking import CheckFile
+from ..imports import Names
+from ..inputs import boundary_inputs
+from ..translation import unused
+from .context import ServiceLibrary, is_paged
+from .reference import reference_source
+from .rendering import renderer, routed
+from .stated import rows_source
+
+_CALLS = 3
+"""For each rule. The rule's own test has them all, and a call over HTTP takes far longer."""
+_LARGEST = 2**40
+
+
+def check_file(module: Module) -> CheckFile:
+    names = Names(module)
+    return CheckFile(module, ServiceLibrary(module, names, literal=True), names)
+
+
+def files(module: Module) -> dict[str, str]:
+    render, operations = renderer(module), [each.name for each in module.operations]
+    sources = {name: render(name) for name in ("rules_memory", "rules_client")}
+    sources[f"test_{unused('service_parts', operations)}"] = render("test_parts")
+    if routed(module):
+        sources |= {
+            "rules_calls": _calls(module),
+            f"test_{unused('service_routes', operations)}": render("test_routes"),
+        }
+    return {f"tests/{name}.py": text for name, text in sources.items()}
+
+
+def _calls(module: Module) -> str:
+    file = check_file(module)
+    library, call, route = file.library, file.imported("Call", "rules_client"), file.imported("Route", "rules_client")
+    assert isinstance(library, ServiceLibrary)
+    file.imported("Password", "rules_memory")
+    blocks, calls = [], []
+    for operation in routed(module):
+        rules, name = library.claim(f"_rules_of_{operation.name}"), library.claim(f"_{operation.name.upper()}")
+        blocks += [
+            reference_source(file, library, operation, rules),
+            f"{name} = {route}({_route(library, operation, rules)})",
+        ]
+        for label, found in _chosen(module, operation):
+            calls.append(
+                f"{label!r}: [{''.join(f'{call}({name}, {_call(module, operation, each)}),' for each in found)}],"
+            )
+    doc = "Each route with its rules, word for word, and calls on which each rule applies."
+    return file.source([doc], [*blocks, f"CALLS = {{{''.join(calls)}}}"])
+
+
+def _route(library: ServiceLibrary, operation: Operation, rules: str) -> str:
+    route, fresh = operation.route, [each.name for each in operation.fresh]
+    assert route, "only an operation with a route is called over HTTP"
+    options = {
+        "context": tuple(each.name for each in library.context(operation) if each.name not in fresh),
+        "new_keys": len(fresh),
+        "paged": is_paged(library.module, operation),
+        "fixed": tuple(each.name for each in operation.parameters if isinstance(required(each.type), Choice)),
+    }
+    given = [repr(route.method), repr(route.path), str(route.status), str(operation.returns), rules]
+    return ", ".join([*given, *(f"{name}={value!r}" for name, value in options.items() if value)])
+
+
+def _chosen(module: Module, operation: Operation) -> Iterator[tuple[str, list[Arguments]]]:
+    """The smallest call of each rule, and those with the most rows."""
+    for label, inputs in boundary_inputs(module, operation).items():
+        usable = [each for each in inputs if operation.route and _can_be_sent(operation, operation.route, each)]
+        fullest = sorted(usable[1:], key=lambda each: -sum(map(len, effects.tables(module, each).values())))
+        if usable:
+            yield label, [usable[0], *fullest[: _CALLS - 1]]
+
+
+def _call(module: Module, operation: Operation, arguments: Arguments) -> str:
+    given = [source({each.name: arguments[each.name] for each in operation.parameters})]
+    given += [f"dict({', '.join(rows)})"] if (rows := rows_source(effects.tables(module, arguments))) else []
+    around = [name for name in ("now", *["caller"] * bool(module.caller)) if arguments.get(name) is not None]
+    return ", ".join([*given, *(f"{name}={source(arguments[name])}" for name in around)])
+
+
+def _can_be_sent(operation: Operation, route: Route, arguments: Arguments) -> bool:
+    return all(map(_can_be_stored, _scalars(dict(arguments)))) and all(
+        _fits_url(route, each, arguments[each.name]) for each in operation.parameters
+    )
+
+
+def _fits_url(route: Route, parameter: Field, value: Any) -> bool:
+    if parameter.name in route.path_parameters:
+        return str(value).strip(".") != "" and "/" not in str(value) and str(value).isprintable()
+    left_out = value is None or value in ([], set())
+    return (
+        route.has_body
+        or not left_out
+        or parameter.default is None
+        or source(value) == str(parameter).rpartition(" = ")[2]
+    )
+
+
+def _scalars(value: Any) -> Iterator[Any]:
+    if isinstance(value, dict):
+        value = list(value.items())
+    if is_dataclass(value) or isinstance(value, list | set | tuple):
+        yield from (
+            each for part in (vars(value).values() if is_dataclass(value) else value) for each in _scalars(part)
+        )
+    else:
+        yield value
+
+
+def _can_be_stored(value: Any) -> bool:
+    if isinstance(value, str):
+        return "\0" not in value and not any("\ud800" <= char <= "\udfff" for char in value)
+    if isinstance(value, date):
+        return 1000 < value.year < 9000
+    return not isinstance(value, int | float | Decimal) or abs(value) < _LARGEST
