@@ -5,6 +5,7 @@ EDITS=60 SEED=1 GATES=all makes a longer run of it.
 
 import os
 import random
+import re
 from dataclasses import replace
 
 from forge.gates import check
@@ -60,7 +61,8 @@ GATES = () if os.environ.get("GATES") == "all" else ("mutmut", "crosshair", "rad
 
 
 def answers(report):
-    return [replace(gate, seconds=0, cached=False) for gate in report.gates]
+    """Without the addresses of objects, which a failing test's message may show."""
+    return [re.sub("0x[0-9a-f]+", "", repr(replace(gate, seconds=0, cached=False))) for gate in report.gates]
 
 
 def test_the_cache_changes_no_answer(tmp_path):
