@@ -1,5 +1,6 @@
 """A writable copy of a project, laid out as it installs, for tools that only follow src and flat layouts."""
 
+import codecs
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,6 +8,8 @@ from pathlib import Path
 
 from .discovery.packages import installed_path
 from .project import Project
+
+_PYTEST_SETTINGS = ("pyproject.toml", "pytest.toml", "pytest.ini", "setup.cfg", "tox.ini")
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,9 @@ def lay_out(project: Project, destination: Path) -> Layout:
     for copy, original in paths.items():
         (destination / copy).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(project.root / original, destination / copy)
+    for settings in (destination / name for name in _PYTEST_SETTINGS if name in paths):
+        # pytest cannot read past the mark that Windows editors add.
+        settings.write_bytes(settings.read_bytes().removeprefix(codecs.BOM_UTF8))
     roots = [destination / "src"] if len(moves) > len(in_place) else []
     if in_place or not roots:
         roots.append(destination)

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -67,6 +68,11 @@ def test_a_mapped_package_takes_its_data_along(tmp_path):
     layout = lay_out(project_of(tmp_path, files), tmp_path / "copy")
     assert layout.paths["src/shop/core/rates.csv"] == "core/rates.csv"
     assert (layout.root / "src/shop/core/rates.csv").read_text() == "1"
+
+
+def test_the_copy_s_settings_can_be_read_by_pytest(tmp_path):
+    project = project_of(tmp_path, {"pyproject.toml": "\ufeff[project]\r\nname = 'a'", "a.py": ""})
+    assert tomllib.loads((lay_out(project, tmp_path / "copy").root / "pyproject.toml").read_text())["project"]
 
 
 def test_a_name_alone_does_not_make_a_test(tmp_path):
