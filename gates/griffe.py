@@ -14,7 +14,7 @@ from .specifications import specifications
 from .workers.reply import Reply
 
 if TYPE_CHECKING:
-    from ..rules.model import Module
+    from ..rules.model import Module, Operation, Route
     from ..rules.types import Field
 
 NAME = TOOL = "griffe"
@@ -42,7 +42,7 @@ _WAY_OUT = "Keep the old form working beside the new, or add a waiver, which a m
 EXPLANATIONS = {
     **analysis.EXPLANATIONS,
     **{code: f"{meaning} {_WAY_OUT}" for code, meaning in _BREAKS.items()},
-    "rules-drift": "An operation, record or error is missing from the code, or differs from its declaration in "
+    "rules-drift": "An operation, record, error or route is missing from the code, or differs from its declaration in "
     "rules/*.rules. The rules are what was approved: restore the code, or change the rules first.",
 }
 
@@ -85,7 +85,7 @@ def _excuse_broken_base(reply: Reply) -> None:
 def _describe(path: str, module: "Module") -> Mapping[str, Any]:
     operations = [
         _declared(each.name, each.signature, each.line, each.parameters) | {"returns": str(each.returns)}
-        for each in module.operations
+        for each in _as_built(module)
     ]
     records = [
         _declared(each.name, f"{each.name}({', '.join(map(str, each.fields))})", 0, each.fields)
@@ -97,8 +97,23 @@ def _describe(path: str, module: "Module") -> Mapping[str, Any]:
         "aliases": {name: kind.spelt_out() for name, kind in module.aliases.items()},
         "operations": operations,
         "records": records,
+        "routes": [_route(each, each.route) for each in module.operations if each.route],
         "errors": [_declared(each.name, f"ERROR {each.name}", each.line, ()) for each in module.errors],
     }
+
+
+def _as_built(module: "Module") -> Iterable["Operation"]:
+    """A service's functions also take its tables, the time and the caller."""
+    if not module.is_service:
+        return module.operations
+    from ..rules import emit
+
+    return [emit.as_built(module, operation) for operation in module.operations]
+
+
+def _route(operation: "Operation", route: "Route") -> dict[str, Any]:
+    names = [parameter.name for parameter in operation.parameters]
+    return {"address": f"{route.method} {route.path}", "status": route.status, "parameters": names, "line": route.line}
 
 
 def _declared(name: str, signature: str, line: int, fields: Iterable["Field"]) -> dict[str, Any]:

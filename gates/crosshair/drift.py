@@ -46,10 +46,9 @@ def about(module: Module, operation: str) -> tuple[set[str], object]:
 
 def _test_drift(context: Context, path: str, module: Module) -> list[Finding]:
     """A project need not keep compiled tests. One that does may not drop some."""
-    files = _compiled_tests(context.project, module)
-    is_kept = bool(files or _compiled_tests(context.policy, module))
-    key = ["drift", context.project.digests[path], files]
-    if files and context.cache.get(key):
+    files = _test_files(context.project)
+    is_kept = _has_compiled(module, files) or _has_compiled(module, _test_files(context.policy))
+    if context.cache.get(key := ["drift", context.project.digests[path], files]):
         return []
     findings = emit.test_drift(module, files)
     if not findings:
@@ -95,10 +94,6 @@ def _loaded(project: Project, findings: list[Finding]) -> Iterator[tuple[str, Mo
 
 
 def _is_sound(context: Context, path: str, module: Module, tally: Tally) -> bool:
-    if module.is_service:
-        message = f"The code was not checked against {path}: rules with entities or routes cannot be proved yet."
-        tally.unchecked.append(Finding(code="rules-unusable", message=message, help="Waive this finding.", path=path))
-        return False
     if context.cache.get(key := ["sound", meaning(module)]):
         return True
     from ...rules.solver import analyse
@@ -132,9 +127,9 @@ def _changed(path: str, before: Module, after: Module | None) -> Finding:
     )
 
 
-def _compiled_tests(project: Project, module: Module) -> dict[str, str]:
-    texts = {path: (project.root / path).read_text(encoding="utf-8-sig", errors="replace") for path in project.tests}
-    operations = module.operations
-    return {
-        path: text for path, text in texts.items() if any(emit.is_compiled(module, each, text) for each in operations)
-    }
+def _test_files(project: Project) -> dict[str, str]:
+    return {path: (project.root / path).read_text(encoding="utf-8-sig", errors="replace") for path in project.tests}
+
+
+def _has_compiled(module: Module, files: Mapping[str, str]) -> bool:
+    return any(emit.is_compiled(module, operation, text) for operation in module.operations for text in files.values())

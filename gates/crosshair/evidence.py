@@ -31,6 +31,8 @@ class _Case:
     key: object
     contracts: list[tuple[str, str]] = field(default_factory=list)
     """The file and function of the unbounded contract, and then of the bounded one."""
+    limit: str = ""
+    """For a rule about tables, which has only a bounded contract: the inputs that it is confined to."""
     proofs: list[Facts] = field(default_factory=list)
     test: Facts = field(default_factory=dict)
 
@@ -41,14 +43,19 @@ class _Case:
             "operation": self.operation.name,
             "names": [operation.name for operation in self.module.operations],
             "attempts": self.contracts,
+            "replay": not self.limit,
             "folder": self.folder,
             "test": emit.test_id(self.module, self.operation, self.rule),
         }
 
     @property
     def needs_test(self) -> bool:
-        is_proved = [verdict(proof) for proof in self.proofs] == ["confirmed"]
-        return not is_proved and all("definition" in proof and verdict(proof) != "refuted" for proof in self.proofs)
+        is_sound = all("definition" in proof and verdict(proof) != "refuted" for proof in self.proofs)
+        return is_sound and not self.is_proved
+
+    @property
+    def is_proved(self) -> bool:
+        return not self.limit and [verdict(proof) for proof in self.proofs] == ["confirmed"]
 
 
 def judge_rules(bench: Bench, tally: Tally) -> None:
@@ -69,12 +76,14 @@ def _cases(bench: Bench, tally: Tally) -> Iterator[_Case]:
     before = meanings(context.base) if context.base else []
     for number, (path, module) in enumerate(modules.items()):
         is_old = meaning(module) in before
+        # A service's tests also run its storage and routes, so its footprint is that of no one module.
+        start = "" if module.is_service else module.name
         for operation in _wanted(module, context.functions):
             names, said = about(module, operation.name)
-            if is_old and bench.is_unaffected(module.name, names):
+            if is_old and bench.is_unaffected(start, names):
                 tally.grades["rule"]["unaffected"] += len(operation.rules)
                 continue
-            key, prefix = bench.key(module.name, names, said), f"{module.name}." * (len(modules) > 1)
+            key, prefix = bench.key(start, names, said), f"{module.name}." * (len(modules) > 1)
             for rule in operation.rules:
                 yield _Case(path, module, operation, rule, f"rules{number}", prefix + rule.label, [key, rule.label])
 
@@ -89,15 +98,18 @@ def _modules(cases: list[_Case]) -> dict[str, Module]:
 
 def _prove(bench: Bench, cases: list[_Case]) -> None:
     files: dict[str, str] = {}
+    limits: dict[tuple[str, str], str] = {}
     contracts: dict[tuple[str, str], dict[str, tuple[str, str]]] = {}
     for (folder, module), bound in product(_modules(cases).items(), (None, BOUND)):
         made, file = emit.contracts(module, bound), f"{folder}/contracts_{bound}.py"
         files[file], sources = made.source, _function_sources(made.source)
+        limits |= {(folder, label): words for label, words in made.limits.items()}
         for function, (_, label) in made.functions.items():
             # A bound changes nothing for an operation that takes only numbers.
             contracts.setdefault((folder, label), {}).setdefault(sources[function], (file, function))
     for case in cases:
         case.contracts = list(contracts.get((case.folder, case.rule.label), {}).values())
+        case.limit = limits.get((case.folder, case.rule.label), "")
     for case, proofs in zip(cases, bench.ask("proofs", [case.request for case in cases], files), strict=True):
         case.proofs = proofs
 
@@ -175,11 +187,11 @@ def _broken(here: Finding, case: _Case, facts: Facts) -> Finding:
 
 def _evidence(case: _Case, seconds: float) -> dict[str, str]:
     verdicts = [verdict(proof) for proof in case.proofs]
-    if verdicts == ["confirmed"]:
+    if case.is_proved:
         return {"grade": "proved", "detail": "CrossHair confirmed it on all paths"}
     if "confirmed" in verdicts:
-        detail = f"CrossHair confirmed it for collections and strings of up to {BOUND} items; its test passed"
-        return {"grade": "proved_bounded", "detail": detail}
+        limit = case.limit or f"collections and strings of up to {BOUND} items"
+        return {"grade": "proved_bounded", "detail": f"CrossHair confirmed it for {limit}; its test passed"}
     budget = f"{seconds * len(verdicts):g} s of CPU time"
     if "unknown" in verdicts:
         paths = count(sum(proof.get("paths", 1) for proof in case.proofs), "path")

@@ -6,6 +6,7 @@ from pathlib import Path
 from ...core.findings import Finding
 from .api.changes import Comparison
 from .api.drift import Drift
+from .api.routes import route_drift
 from .api.tree import Tree
 from .reply import Reply, Request, unanalysed
 from .source import read
@@ -23,6 +24,7 @@ def analyse(request: Request) -> Reply:
         return reply
     for rules in request["rules"]:
         reply.findings += Drift(tree, rules).findings()
+        reply.findings += route_drift(tree.source_of(f"{rules['module']}.app"), rules) if rules["routes"] else ()
     if base := request["base"]:
         unread: list[Finding] = []
         old = Tree(list(read(base["root"], base["modules"], unread)), base["modules"], scratch / "old")

@@ -239,3 +239,24 @@ def test_no_tests_are_written_from_rules_with_a_gap(tmp_path):
     refused = forge("rules", "tests", cwd=write(tmp_path, {"rules/shop.rules": FEES.partition("  R3")[0]}))
     assert (refused.returncode, (tmp_path / "tests").exists()) == (1, False)
     assert "forge rules check" in refused.stderr
+
+
+STOCK = """\
+MODULE shop
+ENTITY items: Item(id: int, stock: int)
+OPERATION restock(id: int) -> None
+  S1: IF id not in items THEN RAISES KeyError
+  S2: OTHERWISE DO items[id].stock += 7
+"""
+
+
+def test_a_rule_about_tables_is_at_best_proved_within_a_bound(tmp_path):
+    module = load(STOCK)
+    code = emit.lower(module, module.operation("restock"))
+    assert "7" in code
+    files = emit.package(module, {"restock": code.replace("7", "8")}) | {"rules/shop.rules": STOCK}
+    result = run_gate("crosshair", write(tmp_path, files | {"pyproject.toml": '[project]\nname = "shop"\n'}))
+    assert "breaks rule S2" in broken(result, "restock").message
+    ((label, evidence),) = result.facts["evidence"].items()
+    assert (label, evidence["grade"]) == ("S1", "proved_bounded")
+    assert "rows" in evidence["detail"]

@@ -1,5 +1,7 @@
 import pytest
 
+from forge.rules import emit
+from forge.rules.load import load
 from support.command import write
 from support.gates import commit, git, run_gate
 from support.static import as_people_save_it, project
@@ -177,3 +179,35 @@ def test_a_change_cannot_excuse_its_drift_by_editing_the_rules(tmp_path):
 
 def test_rules_that_do_not_load_are_an_error(tmp_path):
     assert run_gate("griffe", project(tmp_path, {"rules/shop.rules": "MODULE\n"})).status == "error"
+
+
+SERVICE = """MODULE shop
+ENTITY items: Item(name: str, stock: int)
+OPERATION add(name: str, stock: int) -> None
+  ROUTE POST /items 201
+  R1: ALWAYS DO items[name] = Item(name=name, stock=stock)
+OPERATION has(name: str) -> bool
+  ROUTE GET /items/{name}
+  R2: ALWAYS result == (name in items)
+"""
+ROUTE_DRIFTS = {
+    "moved": ('"/items/{name}"', '"/things/{name}"', "has the route `GET /things/{name}`"),
+    "gone": ('"/items/{name}"', '"/health"', "does not serve it"),
+    "status": ("status_code=201", "status_code=200", "`POST /items` answers with status 200"),
+    "body": ("    stock: int\n", "    amount: int\n", "`POST /items` takes (amount, name)"),
+    "query": ("def get_has(", "def get_has(admin: bool, ", "takes (admin, name)"),
+    "mounted": ("@app.post(", "app.include_router(extra)\n@app.post(", "adds routes by `include_router`"),
+    "sound": ("", "", ""),
+}
+
+
+def test_a_service_is_held_to_its_routes(tmp_path):
+    for name, (old, new, _) in ROUTE_DRIFTS.items():
+        rules = SERVICE.replace("shop", name)
+        files = emit.package(load(rules), {}) | {f"rules/{name}.rules": rules}
+        assert old in files[app := f"src/{name}/app.py"]
+        write(tmp_path, files | {app: files[app].replace(old, new)})
+    findings = run_gate("griffe", project(tmp_path, {})).findings
+    for name, (*_, words) in ROUTE_DRIFTS.items():
+        messages = " ".join(found.message for found in findings if f"/{name}" in found.path)
+        assert words in messages if words else not messages, name

@@ -50,7 +50,8 @@ def _prove(request: dict[str, Any], rule: dict[str, Any], path: str, name: str, 
         raise ValueError(f"Forge's contract {name} is malformed")
     # With no kinds, CrossHair ignores the code's own contracts. It would drop every path that breaks one of them.
     options = replace(DEFAULT_OPTIONS, analysis_kind=())
-    if arguments := analyse(ConditionCheckable(contract, options, conditions), rule["operation"], request, report):
+    arguments = analyse(ConditionCheckable(contract, options, conditions), rule["operation"], request, report)
+    if arguments and rule["replay"]:
         report(outcome=_outcome(operation, dict(arguments.arguments)))
 
 

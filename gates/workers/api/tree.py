@@ -53,6 +53,9 @@ class Tree:
         line = _below_decorators(source, line)
         return Finding(path=source.path, line=line, symbol=source.symbol(line), **fields)
 
+    def source_of(self, name: str) -> Source | None:
+        return self._source(module) if isinstance(module := self.find(name), Module) else None
+
     def _source(self, module: Module) -> Source | None:
         return self.sources.get(module.filepath) if isinstance(module.filepath, Path) else None
 
