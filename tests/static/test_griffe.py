@@ -205,7 +205,8 @@ def test_a_service_is_held_to_its_routes(tmp_path):
     for name, (old, new, _) in ROUTE_DRIFTS.items():
         rules = SERVICE.replace("shop", name)
         files = emit.package(load(rules), {}) | {f"rules/{name}.rules": rules}
-        assert old in files[app := f"src/{name}/app.py"]
+        app = f"src/{name}/app.py"
+        assert old in files[app]
         write(tmp_path, files | {app: files[app].replace(old, new)})
     findings = run_gate("griffe", project(tmp_path, {})).findings
     for name, (*_, words) in ROUTE_DRIFTS.items():
