@@ -12,10 +12,12 @@ from .runs.report import Example
 
 
 def declarations(module: Module) -> list[str]:
+    rows = {entity.record.name for entity in module.entities}
+    records = [record for record in module.records if record.name not in rows]
     return [
         *(f"{name} = {alias.spelt_out()}" for name, alias in module.aliases.items()),
-        *(f"{record.name}({', '.join(map(str, record.fields))})  # frozen dataclass" for record in module.records),
-        *(f"{error.name}()  # exception" for error in module.errors),
+        *(f"{record.name}({', '.join(map(str, record.fields))})  # frozen dataclass" for record in records),
+        *(f"{error.name}()  # exception" for error in module.errors if not module.is_service),
     ]
 
 
@@ -29,12 +31,20 @@ def worked_examples(module: Module, operation: Operation) -> list[Example]:
     evaluator = Evaluator(module)
     examples: dict[str, Example] = {}
     for label, inputs in solver.witnesses(module, operation).items():
-        for arguments in inputs:
-            call = f"{operation.name}({describe(arguments)})"
-            if call not in examples:
-                examples[call] = Example(call=call, outcome=_outcome(module, evaluator, operation, arguments), rules=[])
-            examples[call].rules.append(label)
+        # Whole tables are slow to read, so a service's rule gets its shortest.
+        for arguments in sorted(inputs, key=lambda each: len(describe(each)))[:2] if module.is_service else inputs:
+            if (key := describe(arguments)) not in examples:
+                examples[key] = _example(evaluator, module, operation, arguments)
+            examples[key].rules.append(label)
     return list(examples.values())
+
+
+def _example(evaluator: Evaluator, module: Module, operation: Operation, arguments: Arguments) -> Example:
+    own = {each.name: arguments[each.name] for each in operation.parameters}
+    hidden = {*own, *(each.name for each in operation.fresh)}
+    given = {name: value for name, value in arguments.items() if name not in hidden and value != {}}
+    outcome = _outcome(module, evaluator, operation, arguments)
+    return Example(call=f"{operation.name}({describe(own)})", given=describe(given), outcome=outcome, rules=[])
 
 
 def extremes(examples: list[Example]) -> list[Example]:

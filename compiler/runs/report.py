@@ -11,6 +11,7 @@ from ...gates.results import GateResult
 from ...models.protocol import Request
 from ..dialogue import Question
 from ..edit.report import EditReport
+from .design import Design
 
 Awaited = Literal["interview", "rules", "scope", "release", "model"]
 
@@ -24,6 +25,8 @@ CHECKED = {
 
 class Example(BaseModel):
     call: str
+    given: str = ""
+    """For a service: the tables that are not empty, the time and the caller."""
     outcome: str
     rules: list[str]
 
@@ -122,6 +125,7 @@ class RunReport(BaseModel):
     """The rules' problems, or why a coder's best attempt failed."""
     declarations: list[str] = []
     """The module's types, errors and abbreviations."""
+    design: Design | None = None
     operations: list[OperationReport] = []
     rules: list[RuleReport] = []
     rule_mutation: RuleMutation | None = None

@@ -16,6 +16,7 @@ from ...rules.problems import Problem, RulesError
 from ..runs.report import OperationReport, RuleReport
 from ..session import Progress, Session
 from ..wording import declarations, let_text, worked_examples
+from .designing import design_of
 
 
 def check(session: Session, text: str) -> Module:
@@ -31,6 +32,7 @@ def check(session: Session, text: str) -> Module:
     module = load(report.rules_text)
     report.module = module.name
     report.declarations = [*declarations(module), *map(let_text, module.lets)]
+    report.design = design_of(module) if module.is_service else None
     report.operations = [OperationReport.model_validate(operation) for operation in checked["operations"]]
     report.rules = [
         RuleReport(

@@ -12,12 +12,17 @@ from rich.table import Table
 from rich.text import Text
 
 from ...compiler import RunReport
+from ...compiler.runs.design import Design
 from ...compiler.runs.report import CHECKED, OperationReport
 from ...core.text import count, printable
 from ...gates.results import excuse
+from .design_view import flow_tree, schema
 from .diagnostics import diagnostic
 from .gate_table import gate_table
 from .progress import STYLES
+
+_LONGEST = 400
+"""Characters of an example. A rule is never cut."""
 
 
 def show(screen: Console, report: RunReport) -> None:
@@ -74,6 +79,8 @@ def show_rules(screen: Console, report: RunReport) -> None:
     heading(screen, f"Rules of {report.module}", report.sha256 if report.waiting_for == "rules" else None)
     if report.intent:
         screen.print(f"You asked for: {printable(report.intent)}\n")
+    if report.design:
+        _design(screen, report.design)
     for line in report.declarations:
         screen.print(printable(line))
     for operation in report.operations:
@@ -109,6 +116,24 @@ def show_release(screen: Console, report: RunReport) -> None:
     screen.print(f"Sandbox: {report.sandbox}.")
 
 
+def _design(screen: Console, design: Design) -> None:
+    for flow in design.flows:
+        screen.print(flow_tree(flow), "")
+    screen.print(schema(design.tables))
+    if design.caller:
+        screen.print(f"`caller` is whoever of {design.caller} has signed in.")
+    if design.invariants:
+        screen.print(table(("Invariant", "Says", "Because"), ((i.id, i.text, i.because) for i in design.invariants)))
+    rows = (
+        (f"{c.route}\n{c.operation}", "\n".join(c.request), c.response, "\n".join(c.errors)) for c in design.contracts
+    )
+    screen.print(table(("Route", "Request", "Response", "Errors"), rows))
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…"
+
+
 def _operation(screen: Console, report: RunReport, operation: OperationReport) -> None:
     screen.print(Text.assemble((printable(operation.signature), "bold"), " ", printable(operation.doc)))
     for line in operation.lets:
@@ -117,8 +142,8 @@ def _operation(screen: Console, report: RunReport, operation: OperationReport) -
         screen.print(f"  Nothing is promised unless {printable(assumption)}")
     rules = ((rule.id, rule.text, rule.because) for rule in report.rules if rule.operation == operation.name)
     screen.print(table(("Rule", "Says", "Because"), rules))
-    examples = ((each.call[:200], each.outcome[:200], ", ".join(each.rules)) for each in operation.examples)
-    screen.print(table(("Example", "Outcome", "By"), examples))
+    examples = ((each.call, each.given, each.outcome, ", ".join(each.rules)) for each in operation.examples)
+    screen.print(table(("Example", "Given", "Outcome", "By"), (tuple(map(_clipped, row)) for row in examples)))
     screen.print(printable("\n  ".join([CHECKED[operation.checked], *operation.limits])) + "\n")
 
 

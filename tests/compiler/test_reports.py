@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 
 from forge.compiler import Run, reports
 from forge.core.secrets import MASK, redacted
+from forge.interfaces.cli.run_view import as_text
 from support.command import forge, forge_json, write
 
 HOSTILE = "<script>alert(1)</script> | [x](http://a.example) @all"
@@ -47,6 +48,30 @@ def test_text_stays_text(run, render):
 def test_a_rule_that_has_no_code_yet_is_not_shown_as_proved(run):
     assert "not checked" in Page(reports.html(run.report())).text
     assert "none yet" in reports.markdown(run.report())
+
+
+SERVICE = """MODULE notes
+ENTITY notes: Note(name: str, text: str UNIQUE)
+ERROR Unknown 404
+I1: INVARIANT all(note.name != "x" for note in notes.values())
+OPERATION read(name: str) -> str
+  ROUTE GET /notes/{name}
+  R1: IF name not in notes THEN RAISES Unknown
+  R2: OTHERWISE result == notes[name].text
+FLOW "Nothing there"
+  first: STEP read("a") RAISES Unknown
+  STEP read("b") RAISES Unknown
+  STEP AFTER first read("c") RAISES Unknown
+"""
+
+
+@pytest.mark.parametrize("format", ["text", "markdown", "html"])
+def test_a_service_is_shown_with_its_flows_schema_invariants_and_contracts(tmp_path, format, monkeypatch):
+    monkeypatch.chdir(write(tmp_path, {"spec.rules": SERVICE}))
+    report = Run.start(rules="spec.rules").advance()
+    shown = {"text": as_text, "markdown": reports.markdown, "html": reports.html}[format](report)
+    wanted = ("Nothing there", "either", "unique", "note.name !=", "GET /notes/{name}", "404 Unknown (R1", "Note(name=")
+    assert [part for part in wanted if part not in shown] == []
 
 
 def test_the_audit_says_who_decided_and_masks_a_key(run, tmp_path):

@@ -1,0 +1,52 @@
+"""What a service's first approval shows beside its rules: the tables, the API's contracts and the user flows."""
+
+from pydantic import BaseModel
+
+
+class Column(BaseModel):
+    name: str
+    type: str
+    marks: list[str]
+    """Such as `key`, `unique`, or the table that it refers to."""
+
+
+class Table(BaseModel):
+    name: str
+    row: str
+    columns: list[Column]
+
+
+class Invariant(BaseModel):
+    id: str
+    text: str
+    because: str
+
+
+class Contract(BaseModel):
+    operation: str
+    route: str
+    request: list[str]
+    response: str
+    errors: list[str]
+    """Those that the rules declare, each with its status and its rules."""
+
+
+class Step(BaseModel):
+    """A call, or else a fork with each of the ways on."""
+
+    text: str = ""
+    branches: list[list["Step"]] = []
+
+
+class Flow(BaseModel):
+    title: str
+    steps: list[Step]
+
+
+class Design(BaseModel):
+    tables: list[Table]
+    invariants: list[Invariant]
+    caller: str
+    """The table of those who sign in, if any."""
+    contracts: list[Contract]
+    flows: list[Flow]
