@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from copy import deepcopy
 
-from .model import Effect, Raises, Rule
+from .model import Effect, FlowStep, Raises, Rule
 from .syntax.lines import depth_change, split_lines
 from .syntax.parser import parse
 from .syntax.statements import FileSyntax
@@ -46,6 +46,21 @@ def effect_text(effect: Effect) -> str:
     items = f"({items})" if isinstance(clause.iter, ast.IfExp) else items
     tests = "".join(f" IF {expression_text(test)}" for test in clause.ifs)
     return f"{text} FOR {', '.join(effect.variables)} IN {items}{tests}"
+
+
+def step_text(step: FlowStep) -> str:
+    """What follows the word STEP, without AFTER and BECAUSE."""
+    text = f"{step.name} = " * bool(step.name) + expression_text(step.call)
+    text += "".join(
+        f" {word} {expression_text(node)}" for word, node in (("AS", step.caller), ("AT", step.time)) if node
+    )
+    match step.outcome:
+        case None:
+            return f"{text} {_raises(step.raises)}" if step.raises else text
+        case ast.Compare(ast.Name("result"), [ast.Eq()], [value]):
+            return f"{text} == {expression_text(value)}"
+        case outcome:
+            return f"{text} THEN {expression_text(outcome)}"
 
 
 def expression_text(node: ast.expr | None) -> str:
@@ -114,7 +129,11 @@ class _Printer:
                 waiting.append(tokens[0] if tokens else None)
                 continue
             level = self._level(tokens[0])
-            if tokens[0].word == "OPERATION" and self._file.starts.get(tokens[0]) is False and None not in waiting:
+            if (
+                tokens[0].word in ("OPERATION", "FLOW")
+                and self._file.starts.get(tokens[0]) is False
+                and None not in waiting
+            ):
                 waiting.insert(0, None)
             printed += _between(waiting, level + (tokens[0].text in CLOSERS))
             printed.append(_INDENT * level + "".join(self._line(tokens, level)))

@@ -9,6 +9,7 @@ CHAIN = 20
 """Declarations that each use the next."""
 PRIORITIES = 100
 """Rules that each yield to the next."""
+FLOW_STEPS = 100
 TYPE_PARTS = 1_000
 """A type with its records and aliases written out, which can double with every line."""
 PROBLEMS = 100

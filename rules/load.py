@@ -2,6 +2,7 @@
 
 from .constants import check_constants, check_first_state
 from .files import read
+from .flows import check_errors_are_raised, walk_flows
 from .mistakes import Mistakes
 from .model import Module
 from .syntax.parser import parse
@@ -12,7 +13,7 @@ __all__ = ["load", "read"]
 
 
 def load(text: str) -> Module:
-    """Raises RulesError with all the problems of the first pass that finds any: syntax, types or constants."""
+    """Raises RulesError with all the problems of the first pass that finds any: syntax, types, constants or flows."""
     mistakes = Mistakes()
     module = declare(parse(text), mistakes)
     scope = check_module(module, mistakes)
@@ -23,5 +24,8 @@ def load(text: str) -> Module:
     mistakes.raise_any()
     if module.invariants:
         check_first_state(module, mistakes)
-        mistakes.raise_any()
+    if module.flows:
+        check_errors_are_raised(module, mistakes)
+        walk_flows(module, mistakes)
+    mistakes.raise_any()
     return module

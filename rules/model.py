@@ -182,6 +182,55 @@ class Invariant:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class FlowStep:
+    """One call. Its expressions are the module's, and also see the names that earlier steps on its path gave."""
+
+    call: ast.Call
+    name: str = ""
+    """What later steps call the result."""
+    caller: ast.expr | None = None
+    """The key of who is signed in, for this step alone."""
+    time: ast.expr | None = None
+    """Sets the clock, which then stands still. Each path starts at `state.EXAMPLE_TIME`."""
+    outcome: ast.expr | None = None
+    """What holds of `result`. With neither this nor `raises`, the call need only succeed."""
+    raises: Raises | None = None
+    because: str = ""
+    children: tuple["FlowStep", ...] = ()
+    """The alternatives for the next step."""
+    line: int = 0
+    column: int = 0
+
+    @property
+    def operation(self) -> str:
+        return ast.unparse(self.call.func)
+
+    def arguments(self, operation: Operation) -> dict[str, ast.expr]:
+        """Those that the call gives, by name."""
+        given = dict(zip((each.name for each in operation.parameters), self.call.args, strict=False))
+        return given | {str(keyword.arg): keyword.value for keyword in self.call.keywords}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Flow:
+    title: str
+    steps: tuple[FlowStep, ...]
+    """The roots of the tree."""
+    line: int = 0
+
+    @property
+    def paths(self) -> list[tuple[FlowStep, ...]]:
+        """From a root to each leaf, in the order written. Each starts from empty tables."""
+        paths = []
+        pending: list[tuple[FlowStep, ...]] = [(step,) for step in reversed(self.steps)]
+        while pending:
+            path = pending.pop()
+            pending += [(*path, child) for child in reversed(path[-1].children)]
+            paths += [] if path[-1].children else [path]
+        return paths
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Module:
     name: str
     doc: str = ""
@@ -195,6 +244,7 @@ class Module:
     invariants: tuple[Invariant, ...] = ()
     caller: str = ""
     """The table that `caller` is a key of."""
+    flows: tuple[Flow, ...] = ()
 
     @property
     def is_service(self) -> bool:

@@ -6,7 +6,7 @@ from itertools import groupby
 from .tokens import BRACKETS, CLOSERS, Token
 
 _CONTINUING = ("THEN", "UNLESS", "BECAUSE", "DO", "FOR", "KEY")
-_RULE_WORDS = ("IF", "OTHERWISE", "ALWAYS", "EXAMPLE", "INVARIANT")
+_RULE_WORDS = ("IF", "OTHERWISE", "ALWAYS", "EXAMPLE", "INVARIANT", "STEP")
 
 
 def split_lines(tokens: Iterable[Token]) -> list[list[Token]]:
@@ -54,4 +54,6 @@ def _looks_like_a_statement(line: Sequence[Token]) -> bool:
         return False
     if line[1].text == ":":
         return line[2].word in _RULE_WORDS
-    return line[0].word in ("OPERATION", "RECORD", "TYPE", "LET", "ASSUME", "ENTITY", "ROUTE") and line[1].is_atom
+    return (
+        line[0].word in ("OPERATION", "RECORD", "TYPE", "LET", "ASSUME", "ENTITY", "ROUTE", "STEP") and line[1].is_atom
+    )

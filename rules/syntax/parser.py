@@ -7,6 +7,7 @@ from ..mistakes import Mistake, Mistakes, Place, did_you_mean
 from ..problems import RulesError
 from .cursor import Cursor
 from .fields import parse_fields
+from .flows import parse_step
 from .hints import syntax_error, unexpected
 from .lines import split_statements
 from .rule import FORMS, parse_rule
@@ -15,6 +16,7 @@ from .statements import (
     AliasSyntax,
     ErrorSyntax,
     FileSyntax,
+    FlowSyntax,
     FreshSyntax,
     LetSyntax,
     ModuleSyntax,
@@ -28,6 +30,8 @@ FORMAT = 1
 
 _START = Place(1, 1, 1)
 _MODULE = 'Start the file with `MODULE name "What it is for."`.'
+_FLOW = 'Write `FLOW "What someone does"`, and its steps below.'
+_INNER = ("ASSUME", "ROUTE", "rule", "STEP", "step")
 _OPERATION = "Write `OPERATION name(parameter: type) -> type`."
 
 
@@ -73,7 +77,7 @@ class _Parser:
             cursor.check_pairs()
             (_LABELLED[labelled] if labelled else _statement(cursor))(self, cursor)
             cursor.end()
-        self.file.starts[first] = self._in_operation and (labelled or first.word) != "OPERATION"
+        self.file.starts[first] = (labelled or first.word) in _INNER or (first.word == "LET" and self._in_operation)
         self.file.paths.update(cursor.paths)
         self.file.keywords.update(cursor.keywords)
         self.file.code.update(cursor.code)
@@ -132,6 +136,23 @@ class _Parser:
         if self.file.caller:
             raise syntax_error(cursor.keywords[0], "A module has one CALLER.", "Keep all who sign in in one table.")
         self.file.caller = cursor.name("a table's name", "Write `CALLER users`.")
+
+    def flow(self, cursor: Cursor) -> None:
+        word, title = cursor.keywords[0], cursor.text()
+        self.file.flows.append(FlowSyntax(word, title))
+        if not title.strip():
+            raise syntax_error(word, "A flow needs a title in quotes.", _FLOW)
+
+    def labelled_step(self, cursor: Cursor) -> None:
+        label = cursor.name("a label", "A label is a name, such as `S1`.")
+        cursor.take()
+        cursor.accept("STEP")
+        self.step(cursor, label)
+
+    def step(self, cursor: Cursor, label: Token | None = None) -> None:
+        if not self.file.flows:
+            raise syntax_error(cursor.keywords[0], "This belongs to a flow, and none comes before it.", _FLOW)
+        self.file.flows[-1].steps.append(parse_step(cursor, label))
 
     def route(self, cursor: Cursor) -> None:
         route = parse_route(cursor)
@@ -195,16 +216,22 @@ _STATEMENTS: dict[str, Callable[[_Parser, Cursor], None]] = {
     "ENTITY": _Parser.entity,
     "CALLER": _Parser.caller,
     "ROUTE": _Parser.route,
+    "FLOW": _Parser.flow,
+    "STEP": _Parser.step,
 }
-_LABELLED: dict[str, Callable[[_Parser, Cursor], None]] = {"rule": _Parser.rule, "invariant": _Parser.invariant}
+_LABELLED: dict[str, Callable[[_Parser, Cursor], None]] = {
+    "rule": _Parser.rule,
+    "invariant": _Parser.invariant,
+    "step": _Parser.labelled_step,
+}
 
 
 def _labelled(cursor: Cursor) -> str:
     """A key of `_LABELLED`, or nothing if the statement has no label."""
     word = cursor.peek(2).word
-    if cursor.peek(1).text != ":" or (cursor.peek().word in _STATEMENTS and word not in (*FORMS, "INVARIANT")):
+    if cursor.peek(1).text != ":" or (cursor.peek().word in _STATEMENTS and word not in (*FORMS, "INVARIANT", "STEP")):
         return ""
-    return "invariant" if word == "INVARIANT" else "rule"
+    return word.lower() if word in ("INVARIANT", "STEP") else "rule"
 
 
 def _statement(cursor: Cursor) -> Callable[[_Parser, Cursor], None]:

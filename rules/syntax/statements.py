@@ -3,7 +3,7 @@
 import ast
 from dataclasses import dataclass, field
 
-from ..model import Invariant, Rule
+from ..model import FlowStep, Invariant, Rule
 from .tokens import Token
 
 
@@ -91,6 +91,22 @@ class RuleSyntax:
     error: Token | None
 
 
+@dataclass(frozen=True)
+class StepSyntax:
+    step: FlowStep
+    label: Token | None
+    after: Token | None
+    name: Token | None
+    error: Token | None
+
+
+@dataclass(frozen=True)
+class FlowSyntax:
+    word: Token
+    title: str
+    steps: list[StepSyntax] = field(default_factory=list)
+
+
 @dataclass
 class OperationSyntax:
     name: Token
@@ -115,6 +131,7 @@ class FileSyntax:
     """Their records are in `types` too."""
     invariants: list[InvariantSyntax] = field(default_factory=list)
     caller: Token | None = None
+    flows: list[FlowSyntax] = field(default_factory=list)
 
     # What the formatter needs to print the same tokens again.
     tokens: list[Token] = field(default_factory=list)
@@ -122,7 +139,7 @@ class FileSyntax:
     code: set[Token] = field(default_factory=set)
     paths: set[Token] = field(default_factory=set)
     starts: dict[Token, bool] = field(default_factory=dict)
-    """The first token of each statement, and whether that statement belongs to an operation."""
+    """The first token of each statement, and whether that statement belongs to an operation or a flow."""
 
     @property
     def is_service(self) -> bool:

@@ -15,6 +15,7 @@ from .effects import check_effects
 from .exposure import check_exposure, check_invariant_names
 from .expressions import infer
 from .facts import Fact
+from .flows import check_flows
 from .functions import FUNCTIONS
 from .operators import truth
 from .relations import UNKNOWN, plain
@@ -42,6 +43,7 @@ def check_module(module: Module, mistakes: Mistakes) -> Scope:
     for invariant in module.invariants:
         with mistakes.within("", invariant.label):
             _check_invariant(scope, invariant.condition)
+    check_flows(scope)
     return scope
 
 

@@ -11,7 +11,7 @@ from functools import partial
 from itertools import pairwise
 
 from ..mistakes import Mistake, Mistakes, Place
-from ..model import DeclaredError, Entity, Fresh, Invariant, Let, Module, Operation
+from ..model import DeclaredError, Entity, Flow, Fresh, Invariant, Let, Module, Operation
 from ..names import free_names
 from ..state import names_in
 from ..syntax.statements import (
@@ -29,6 +29,7 @@ from ..types import DECIMAL, PASSWORD, STR, Field, Maybe, Record, Type
 from . import naming
 from .annotations import check_size, resolve
 from .entities import declare_entities, find_table, single_key
+from .flows import declare_flow
 from .implied import implied_invariants
 from .literals import whole_number
 from .ordering import dependency_order
@@ -76,7 +77,12 @@ class _Declarations:
             entities=tuple(self._entities.values()),
             invariants=self._invariants(),
             caller=file.caller.text if file.caller else "",
+            flows=self._flows(),
         )
+
+    def _flows(self) -> tuple[Flow, ...]:
+        errors = [error.name.text for error in self._file.errors]
+        return tuple(declare_flow(each, errors, self._mistakes) for each in self._file.flows)
 
     def _declare_entities(self) -> None:
         if self._file.entities:

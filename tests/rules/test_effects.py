@@ -84,7 +84,7 @@ def test_no_sequence_of_bookings_breaks_an_invariant_unless_the_guard_is_gone():
         return call.broken()
 
     assert worst(EXAMPLES["booking"]) == []
-    assert worst(EXAMPLES["booking"].replace("R11: IF not", "R11: IF room < 0 and not")) == ["I2"]
+    assert worst(EXAMPLES["booking"].partition("FLOW")[0].replace("R11: IF not", "R11: IF room < 0 and not")) == ["I2"]
 
 
 TREE = """MODULE tree
@@ -184,7 +184,7 @@ def test_an_operation_may_be_named_after_the_table_that_it_lists():
 
 
 def test_an_example_is_the_first_call_to_a_new_service():
-    module = load(EXAMPLES["blog"] + "X1: EXAMPLE like(1) RAISES SignInFirst")
+    module = load(EXAMPLES["blog"].partition("FLOW")[0] + "X1: EXAMPLE like(1) RAISES SignInFirst")
     evaluator, like = Evaluator(module), module.operation("like")
     given = evaluator.example(like, like.rule("X1"))
     assert (given["articles"], given["caller"]) == ({}, None)

@@ -182,6 +182,13 @@ OPERATION f(a: str, p: Password) -> str
     DO notes[x.id].n += 1 FOR x IN notes.values() IF x.tag == a
     DO del users[a]
   R3: EXAMPLE f("a", "b") RAISES No
+OPERATION join(a: str) -> str
+  ROUTE POST /users
+  R4: ALWAYS result == a DO users[a] = User(a, "word")
+FLOW "so"
+  S1: STEP who = join("a") == "a"
+  STEP f("b", "word") AS who AT datetime(2031, 1, 1) THEN len(result) > 0
+  STEP AFTER S1 f("b", "other") AS who RAISES No
 """
 
 
@@ -191,6 +198,7 @@ def test_a_damaged_file_loads_or_is_refused_at_a_place_in_it(seed):
     words = re.findall(r'\s+|"[^"]*"|\w+|[-+=>]+|.', SMALL)
     solid = [index for index, word in enumerate(words) if word != " "]
     refused = 0
+    assert load(SMALL).flows
     for _ in range(150):
         damaged = list(words)
         for index in random.sample(solid, random.choice([1, 1, 2])):
