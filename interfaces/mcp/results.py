@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from functools import wraps
 from itertools import count
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
@@ -13,8 +13,7 @@ from ...core.errors import ForgeError
 from ...core.events import Event, Finished, Notice, Started
 from ..background import Task
 
-P = ParamSpec("P")
-T = TypeVar("T")
+Tool = Callable[..., Awaitable[Any]]
 
 _ASK = "Call `request_approval`. Only the user can approve."
 _NEXT = {
@@ -25,11 +24,11 @@ _NEXT = {
 _BULKY = {"tests", "profiles", "timeline", "checked_text", "ticket"}
 
 
-def told(tool: Callable[P, Awaitable[T]]) -> Callable[P, Awaitable[T]]:
+def told(tool: Tool) -> Tool:
     """The SDK hides the text of any exception but its own."""
 
     @wraps(tool)
-    async def telling(*arguments: P.args, **named: P.kwargs) -> T:
+    async def telling(*arguments: Any, **named: Any) -> Any:
         try:
             return await tool(*arguments, **named)
         except ForgeError as error:

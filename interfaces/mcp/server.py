@@ -65,9 +65,12 @@ class _Tools:
 
         `workdir` is a new or empty folder. With `lend_model`, you answer Forge's model requests in place of its model.
         """
-        paths = {name: self.root.path(path) for name, path in (("rules", rules), ("workdir", workdir)) if path}
-        run = Run.start(intent, **self._options(lend_model) | paths | ({"coder": coder} if coder else {}))
-        return await _advance(run, context)
+        paths: dict[str, Any] = {
+            name: self.root.path(path) for name, path in (("rules", rules), ("workdir", workdir)) if path
+        }
+        options = self._options(lend_model) | paths
+        options["coder"] = coder or options.get("coder")
+        return await _advance(Run.start(intent, **options), context)
 
     async def edit(self, change: str, context: Context, workdir: str = ".", lend_model: bool = False) -> Result:
         """Change existing code within a measured scope.

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from rich.console import Console
 from rich.text import Text
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical, VerticalScroll
@@ -38,6 +39,13 @@ class Desk:
 def plain(text: str, style: str = "") -> Text:
     """A str would be read as markup."""
     return Text(printable(text), style)
+
+
+class Line(Input):
+    """Input keeps only the first line of what is pasted."""
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.text = " ".join(event.text.splitlines())
 
 
 class Page(VerticalScroll):
@@ -76,7 +84,7 @@ class Prompt(ModalScreen[str]):
         self._question, self._value = question, value
 
     def compose(self) -> ComposeResult:
-        yield Vertical(Label(plain(self._question)), Input(self._value), classes="dialog")
+        yield Vertical(Label(plain(self._question)), Line(self._value), classes="dialog")
         yield Footer()
 
     def on_input_submitted(self, event: Input.Submitted) -> None:

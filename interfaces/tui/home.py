@@ -9,7 +9,7 @@ from textual.widgets import DataTable, Input, Label, Static
 
 from ...compiler import Run
 from ..cli.progress import STYLES
-from .base import Desk, ForgeScreen, plain
+from .base import Desk, ForgeScreen, Line, plain
 from .run import RunScreen
 
 _MOST_RUNS = 100
@@ -50,7 +50,7 @@ class Start(ForgeScreen):
     def __init__(self, desk: Desk, *, edit: bool) -> None:
         super().__init__(desk)
         self._edit = edit
-        self._wish = Input(placeholder="rename get_user to fetch_user" if edit else "")
+        self._wish = Line(placeholder="rename get_user to fetch_user" if edit else "")
         self._folder = Input(placeholder="this one" if edit else "one named for the module")
 
     def body(self) -> ComposeResult:

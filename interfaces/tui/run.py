@@ -15,7 +15,7 @@ from ...core.text import count
 from ..background import Task
 from ..cli.progress import STYLES
 from ..cli.run_view import outcome, show
-from .base import Desk, ForgeScreen, Page, Prompt, plain
+from .base import Desk, ForgeScreen, Line, Page, Prompt, plain
 
 _APPROVALS = ("rules", "scope", "release")
 _LONGEST_REPLY = 4_000
@@ -66,7 +66,7 @@ class RunScreen(ForgeScreen):
         """What is on show, and so what a decision is about."""
         self._is_new = is_new
         self._activity = Activity()
-        self._title, self._page, self._answer = Static(classes="title"), Page(), Input(select_on_focus=True)
+        self._title, self._page, self._answer = Static(classes="title"), Page(), Line()
 
     def body(self) -> ComposeResult:
         yield from (self._title, self._page, self._answer)

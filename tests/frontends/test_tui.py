@@ -7,6 +7,7 @@ import threading
 from html import unescape
 
 import pytest
+from textual.events import Paste
 
 from forge.compiler import Run
 from forge.interfaces.tui.app import ForgeApp
@@ -94,7 +95,10 @@ def test_a_cancelled_run_goes_on_with_another_model():
         return ""
 
     async def script(user):
-        await user.enter("Greet a guest warmly by name.")
+        user.app.post_message(Paste("Greet a guest\r\nwarmly by name."))
+        await user.press()
+        await user.press("enter")
+        assert user.app.screen.report.intent == "Greet a guest warmly by name."
         assert await asyncio.to_thread(asked.wait, 120)
         await user.press("ctrl+g", "escape")
         await user.wait()
