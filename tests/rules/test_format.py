@@ -187,7 +187,7 @@ OPERATION join(a: str) -> str
   R4: ALWAYS result == a DO users[a] = User(a, "word")
 FLOW "so"
   S1: STEP who = join("a") == "a"
-  STEP f("b", "word") AS who AT datetime(2031, 1, 1) THEN len(result) > 0
+  STEP f("a", "word") AS who AT datetime(2031, 1, 1) THEN len(result) > 0
   STEP AFTER S1 f("b", "other") AS who RAISES No
 """
 
