@@ -159,7 +159,9 @@ class _Crew:
     size: int
 
     def spread(self, work: Work, context: Context, jobs: Sequence[Any], watch: Watch) -> list[Any]:
-        return self.cluster.spread(self.gate, work, context, jobs, watch)
+        # Without a sandbox, two jobs that met on one machine would share ports and /tmp.
+        batches = [[job] for job in jobs] if context.settings.isolation == "none" else [jobs]
+        return [result for batch in batches for result in self.cluster.spread(self.gate, work, context, batch, watch)]
 
 
 def _packages(gate: str, context: Context) -> remote.Packages | tuple[str, str]:
