@@ -110,7 +110,8 @@ def scale(folder: Path) -> bool:
     for copies in (1, 10, 100):
         root = multiplied(original, copies, folder / f"times-{copies}")
         lines = sum(len(file.read_bytes().splitlines()) for file in root.rglob("*.py"))
-        runs = [check(root, folder / "results", "--no-cache", "--skip", "mutmut,crosshair") for _ in range(REPEATS)]
+        options = ["--no-cache", "--skip", "mutmut,crosshair"]
+        runs = [check(root, folder / "results", *options) for _ in range(REPEATS if copies < 100 else 1)]
         used.append(usage := median(runs).usage)
         growth = f"{usage.wall / used[-2].wall:.1f}" if used[1:] else ""
         row(str(copies), f"{lines:,}", *figures(usage), f"{usage.own_memory:.0f}", growth)
