@@ -35,9 +35,15 @@ _PASSWORDS = (
     "cffi==2.1.1",
     "pycparser==3.12 ; implementation_name != 'PyPy'",
 )
-_TEST_CLIENT = ("httpcore2==2.18.2", "httpx2==2.18.2", "truststore==0.10.5")
+_SERVICE_TESTS = (
+    "httpcore2==2.18.2",
+    "httpx2==2.18.2",
+    "opentelemetry-sdk==1.46.2",
+    "opentelemetry-semantic-conventions==0.67b2",
+    "truststore==0.10.5",
+)
 _IMPORTED = {"alembic", "argon2-cffi", "fastapi", "psycopg", "pydantic", "sqlalchemy", "starlette", "uvicorn"}
-_TEST_TOOLS = {"httpx2", "hypothesis", "pytest"}
+_TEST_TOOLS = {"httpx2", "hypothesis", "opentelemetry-sdk", "pytest"}
 
 
 @dataclass(frozen=True)
@@ -63,4 +69,4 @@ def pins_for(module: Module) -> Pins:
     if not module.is_service:
         return Pins((), REQUIREMENTS)
     running = (*_SERVICE, *_PASSWORDS * emit.has_passwords(module))
-    return Pins(tuple(sorted(running, key=name_of)), tuple(sorted((*REQUIREMENTS, *_TEST_CLIENT), key=name_of)))
+    return Pins(tuple(sorted(running, key=name_of)), tuple(sorted((*REQUIREMENTS, *_SERVICE_TESTS), key=name_of)))

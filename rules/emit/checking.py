@@ -38,11 +38,11 @@ class CheckFile:
         hidden = any(each.name == operation.name for each in operation.parameters)
         return self.imported(operation.name, self.module.name) if hidden else operation.name
 
-    def source(self, doc: Iterable[str], blocks: list[str]) -> str:
+    def source(self, doc: Iterable[str], blocks: list[str], also: Iterable[str] = ()) -> str:
         definitions = constants_first(with_definitions(blocks, self._definition))
         own = {name: import_line(name, self.module.name) for name in self._declared}
         imports = standard_imports() | own | self.names.lines
-        return without_spare_brackets(file_source(doc, [*definitions, *blocks], imports))
+        return without_spare_brackets(file_source(doc, [*definitions, *blocks], imports, also))
 
     def _definition(self, name: str) -> str | None:
         return self.definitions.get(name) or private_source(self.library, name) or runtime_source(name, self._declared)

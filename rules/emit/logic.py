@@ -13,11 +13,11 @@ from typing import Any
 
 import z3
 
-from ..types import DECIMAL, FLOAT, INT, STR, Choice, Maybe, Type
+from ..types import DECIMAL, FLOAT, INT, STR, Choice, DictOf, ListOf, Maybe, SetOf, Type
 from .conditions import negate, tests_none
 from .translation import Translation
-from .trees import FALSE, TRUE, all_of, any_of, callee, is_constant, links, operands
-from .typed import declared_at
+from .trees import FALSE, TRUE, all_of, any_of, call, callee, is_constant, links, operands
+from .typed import declared_at, typed
 
 _ORDER: dict[type, Callable[[Any, Any], Any]] = {
     ast.Lt: operator.lt,
@@ -73,6 +73,12 @@ class Logic:
                 return self._comparison(left, op, right)
             case ast.Compare():
                 return z3.And(*map(self._formula, links(node)))
+        return self._truth(node)
+
+    def _truth(self, node: ast.expr) -> Any:
+        found = declared_at(node)
+        if found == STR or isinstance(found, ListOf | SetOf | DictOf):
+            return self._variable(typed(call("len", node), INT)) > 0
         return self._unknown(node)
 
     def _unknown(self, node: ast.expr) -> Any:

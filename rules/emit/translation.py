@@ -57,6 +57,10 @@ class Library:
         """With its types, and with the names of its LETs still in it."""
         return typed_python(self.module, operation, node)
 
+    def plain(self, node: ast.expr) -> ast.expr:
+        """An expression that stands outside every operation."""
+        return _resolve(self.python(None, node), self.meanings, self.parameters(None))
+
     def parameters(self, operation: Operation | None) -> tuple[Field, ...]:
         """The variables that an expression can take from outside."""
         return operation.parameters if operation else ()

@@ -11,6 +11,7 @@ from .functions import Function, Step
 from .narrowing import Present, present_if, with_casts
 from .translation import Library
 from .trees import decisions
+from .typed import is_narrowed
 from .variables import Assignment, Variables
 
 
@@ -59,8 +60,11 @@ class _Body:
         match step.action:
             case ast.Assign([ast.Name(name)], value) if assignments := variables.hold(name, value):
                 return _assigned(assignments, present)
-        before = _assigned(variables.needed(step.action), present)
-        return [*before, with_casts(variables.read(step.action), present)]
+        needed, action = variables.needed(step.action), variables.read(step.action)
+        match action:
+            case ast.Return(ast.Name(name) as only) if needed and needed[-1][0] == name and not is_narrowed(only):
+                action = ast.Return(needed.pop()[1])
+        return [*_assigned(needed, present), with_casts(action, present)]
 
 
 def _assigned(assignments: list[Assignment], present: Present) -> list[ast.stmt]:

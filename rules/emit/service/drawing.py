@@ -46,20 +46,19 @@ def _spelt(pieces: tuple[Piece, ...], seed: int) -> Iterator[str]:
 
 def drawing(module: Module, operation: Operation) -> Drawing | None:
     """None unless the rules ask for a new text or number, and random ones do meet what they say of it alone."""
-    cases = [rule for rule in operation.rules if rule.outcome and rule.kind in ("if", "otherwise")]
-    always = [rule for rule in operation.rules if rule.kind == "always"]
     if operation.returns not in (STR, INT) or not is_stateful(module, operation):
         return None
-    rules = _open(cases, always)
-    claims = _claims([*rules, *always])
-    if not rules or not any(map(_asks_for_novelty, claims)):
+    always = [rule for rule in operation.rules if rule.kind == "always"]
+    rules = [rule for rule in _open(operation, always) if any(map(_asks_for_novelty, _claims([rule, *always])))]
+    if not rules:
         return None
+    claims = _claims([*rules, *always])
     found = Drawing(tuple(rules), _pieces(module, operation, claims), operation.returns == INT)
-    alone = [claim for claim in claims if free_names(claim) <= {"result", "len", "matches"}]
-    return found if any(_meets(module, operation, alone, sample) for sample in found.samples(20)) else None
+    return found if any(_meets(module, operation, claims, sample) for sample in found.samples(20)) else None
 
 
-def _open(cases: list[Rule], always: list[Rule]) -> list[Rule]:
+def _open(operation: Operation, always: list[Rule]) -> list[Rule]:
+    cases = [rule for rule in operation.rules if rule.outcome and rule.kind in ("if", "otherwise")]
     if any(fixed_value(rule.outcome) for rule in always):
         return []
     return [rule for rule in cases if not fixed_value(rule.outcome)] if cases else always[:1]
@@ -77,8 +76,9 @@ def _asks_for_novelty(claim: ast.expr) -> bool:
 
 
 def _meets(module: Module, operation: Operation, claims: list[ast.expr], sample: object) -> bool:
+    alone = [claim for claim in claims if free_names(claim) <= {"result", "len", "matches"}]
     with suppress(Undefined, TooCostly):
-        return all(Evaluator(module).value(operation, claim, {}, sample) for claim in claims)
+        return all(Evaluator(module).value(operation, claim, {}, sample) for claim in alone)
     return False
 
 

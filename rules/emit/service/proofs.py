@@ -11,7 +11,6 @@ from ...types import INT, PASSWORD, STR, Field, Maybe, TupleOf
 from ..conditions import applies
 from ..contracts import ContractFile
 from ..imports import Names
-from ..translation import Translation
 from ..trees import all_of
 from .context import ServiceLibrary
 from .domain import is_lazy
@@ -123,10 +122,9 @@ class _Writer:
 
     def _validity(self) -> Iterator[str]:
         module, operation = self._module, self._operation
-        translation = Translation(self._library, Operation(name="", parameters=(), returns=STR))
         yield from (f"(len({each.table}) < 2 or not {_same_key(each.table)})" for each in self._entities)
         for each in self._invariants:
-            yield f"({ast.unparse(translation.resolved(self._library.python(None, each.condition)))})"
+            yield f"({ast.unparse(self._library.plain(each.condition))})"
         yield from (f"{each.name} not in {each.table}" for each in operation.fresh)
         for place, each in enumerate(operation.fresh):
             yield from (

@@ -70,6 +70,8 @@ class Queries:
         match node:
             case ast.Call(ast.Name("any" | "all" | "len" as name), [ast.GeneratorExp() | ast.ListComp() as inner], []):
                 return _counted(node, name, self._comprehension(inner, name))
+            case ast.UnaryOp(ast.Not(), ast.Call(ast.Name("all")) as claim):
+                return negate(self.rewritten(claim))
             case ast.Starred(value) if table := self._scanned(value):
                 return ast.Starred(_method(table, "rows"))
         return map_children(node, lambda child: child if self._is_lookup(node, child) else self.rewritten(child))

@@ -1,5 +1,6 @@
 """The tests of a service as a whole: its routes on a real database, against the rules."""
 
+import ast
 from collections.abc import Iterator
 from dataclasses import is_dataclass
 from datetime import date
@@ -16,6 +17,7 @@ from ..imports import Names
 from ..inputs import boundary_inputs
 from ..translation import unused
 from .context import ServiceLibrary, is_paged
+from .flows import flows_source
 from .reference import reference_source
 from .rendering import renderer, routed
 from .stated import rows_source
@@ -39,6 +41,8 @@ def files(module: Module) -> dict[str, str]:
             "rules_calls": _calls(module),
             f"test_{unused('service_routes', operations)}": render("test_routes"),
         }
+    if routed(module) and module.flows:
+        sources[f"test_{unused('service_flows', operations)}"] = flows_source(check_file(module))
     return {f"tests/{name}.py": text for name, text in sources.items()}
 
 
@@ -47,19 +51,15 @@ def _calls(module: Module) -> str:
     library, call, route = file.library, file.imported("Call", "rules_client"), file.imported("Route", "rules_client")
     assert isinstance(library, ServiceLibrary)
     file.imported("Password", "rules_memory")
-    blocks, calls = [], []
+    blocks, routes, calls = [], [], []
     for operation in routed(module):
-        rules, name = library.claim(f"_rules_of_{operation.name}"), library.claim(f"_{operation.name.upper()}")
-        blocks += [
-            reference_source(file, library, operation, rules),
-            f"{name} = {route}({_route(library, operation, rules)})",
-        ]
+        rules, chosen = library.claim(f"_rules_of_{operation.name}"), f"{call}(ROUTES[{operation.name!r}]"
+        blocks.append(reference_source(file, library, operation, rules))
+        routes.append(f"{operation.name!r}: {route}({_route(library, operation, rules)}),")
         for label, found in _chosen(module, operation):
-            calls.append(
-                f"{label!r}: [{''.join(f'{call}({name}, {_call(module, operation, each)}),' for each in found)}],"
-            )
+            calls.append(f"{label!r}: [{''.join(f'{chosen}, {_call(module, operation, each)}),' for each in found)}],")
     doc = "Each route with its rules, word for word, and calls on which each rule applies."
-    return file.source([doc], [*blocks, f"CALLS = {{{''.join(calls)}}}"])
+    return file.source([doc], [*blocks, f"ROUTES = {{{''.join(routes)}}}", f"CALLS = {{{''.join(calls)}}}"])
 
 
 def _route(library: ServiceLibrary, operation: Operation, rules: str) -> str:
@@ -71,8 +71,21 @@ def _route(library: ServiceLibrary, operation: Operation, rules: str) -> str:
         "paged": is_paged(library.module, operation),
         "fixed": tuple(each.name for each in operation.parameters if isinstance(required(each.type), Choice)),
     }
-    given = [repr(route.method), repr(route.path), str(route.status), str(operation.returns), rules]
+    given = [
+        repr(route.method),
+        repr(route.path),
+        str(route.status),
+        str(operation.returns),
+        rules,
+        *_defaults(operation, route),
+    ]
     return ", ".join([*given, *(f"{name}={value!r}" for name, value in options.items() if value)])
+
+
+def _defaults(operation: Operation, route: Route) -> list[str]:
+    outside = (each for each in operation.parameters if each.name not in route.path_parameters)
+    items = [f"{each.name!r}: {ast.unparse(each.default)}" for each in outside if each.default]
+    return [f"defaults={{{', '.join(items)}}}"] if items else []
 
 
 def _chosen(module: Module, operation: Operation) -> Iterator[tuple[str, list[Arguments]]]:
