@@ -10,7 +10,7 @@ from ..model import Arguments, Module, Operation, Rule
 from .encoding import Encoding
 from .engine import Query
 from .finder import Finder, Question
-from .forms import general_rules
+from .forms import general_rules, rivals
 from .questions import Questions
 from .scenery import crowd, preferences
 from .session import Session
@@ -25,6 +25,8 @@ _MOST = 16
 _MOST_STATES = 6
 _SEARCHED = 4
 """Where Z3 yields fewer inputs than this for a rule, the search looks for more."""
+_TRIES = 150
+"""For each rule, and fewer in an operation of more than ten: every try evaluates them all."""
 
 
 def witnesses(module: Module, operation: Operation) -> Mapping[str, tuple[Arguments, ...]]:
@@ -90,7 +92,7 @@ class _Witnesses:
             goals = left
 
     def _search(self) -> None:
-        for arguments in self._finder.candidates(self._applying.tries // 10):
+        for arguments in self._finder.candidates(min(_TRIES, 10 * _TRIES // len(self._finder.operation.rules))):
             if len(self.found) >= _SEARCHED:
                 return
             if len(repr(arguments)) < 120:
@@ -102,9 +104,13 @@ def _goals(encoding: Encoding, rule: Rule) -> list[Term]:
     goals = [*_edges(table, rule), *_outcome_edges(table, rule)]
     if encoding.size is not None:
         # Where another condition holds as well, the input shows that this rule wins.
-        goals += [clause.holds for other, clause in table.conditions.items() if other is not rule]
+        goals += [clause.holds for other, clause in table.conditions.items() if _outranks(table, rule, other)]
         goals += [] if encoding.state else _varied(encoding.theory, list(encoding.values.values()))
     return [goal for goal in goals if not known(goal)]
+
+
+def _outranks(table: Table, rule: Rule, other: Rule) -> bool:
+    return other is not rule and (bool(rule.raises) or rule.kind == "always" or rule in rivals(table.operation, other))
 
 
 def _edges(table: Table, rule: Rule) -> Iterator[Term]:
