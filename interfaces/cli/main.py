@@ -1,5 +1,6 @@
 """The entry point, and the one place where an error becomes a message and an exit code."""
 
+import gc
 import signal
 import sys
 from typing import Annotated
@@ -47,6 +48,7 @@ def forge(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Collecting while libraries load is a quarter of a short command's time.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
@@ -64,6 +66,7 @@ def main() -> None:
         code = _fail(Exit.UNJUDGED, f"The system refused: {error}", "Check the path, its permissions and the disk.")
     except Exception as error:
         code = _fail(Exit.UNJUDGED, f"Forge has a bug: {error!r}", f"Please report it, with {_crash_log()}.")
+    gc.freeze()  # Nor is there need to collect on the way out.
     sys.exit(code)
 
 
