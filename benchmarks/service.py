@@ -25,7 +25,8 @@ ROUNDS, SECONDS, CONNECTIONS = 3, 2, 4
 ROUTES = {"stats": "/links/c%d/stats", "history": "/links/c%d/visits", "follow": "/c%d"}
 REQUESTS = 'request = function() return wrk.format("GET", string.format("{path}", math.random({size}))) end'
 FILL = """
-INSERT INTO links (code, url, created, clicks) SELECT 'c' || n, 'https://example.org/' || n, now(), 1 FROM generate_series(1, {0}) n;
+INSERT INTO links (code, url, created, clicks)
+SELECT 'c' || n, 'https://example.org/' || n, now(), 1 FROM generate_series(1, {0}) n;
 INSERT INTO visits (code, day, referrer) SELECT 'c' || n, current_date, 'direct' FROM generate_series(1, {0}) n;
 ANALYZE
 """
@@ -45,7 +46,8 @@ links, visits = LINKS.table, VISITS.table
 
 
 def find(connection, code):
-    link = connection.execute(sa.select(links.c.url, links.c.expires, links.c.clicks).where(links.c.code == code)).first()
+    query = sa.select(links.c.url, links.c.expires, links.c.clicks).where(links.c.code == code)
+    link = connection.execute(query).first()
     if link is None:
         raise HTTPException(404)
     return link

@@ -57,7 +57,8 @@ class Pins:
         return [pin.replace("psycopg=", "psycopg[binary]=") for pin in self.running if name_of(pin) in _IMPORTED]
 
     @property
-    def test_tools(self) -> list[str]:
+    def tools(self) -> list[str]:
+        """Those that the tests import."""
         return [pin for pin in self.testing if name_of(pin) in _TEST_TOOLS]
 
 

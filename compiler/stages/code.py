@@ -20,7 +20,7 @@ def require_coder(session: Session, module: Module) -> None:
     for operation in module.operations:
         if emit.needs_lowering(module, operation) and emit.lower(module, operation) is None:
             raise BlockedError(
-                f"The rules of `{operation.name}` give no formula for its result, and no model writes this part of a service.",
+                f"The rules of `{operation.name}` give no formula for its result, and a service needs one.",
                 'Write `result == …`, or for a new code `result not in TABLE and matches(result, "…")`.',
             )
         if session.settings.coder == "rules" and emit.lower(module, operation) is None:

@@ -91,11 +91,14 @@ def _deployment(session: Session, build: Build) -> dict[str, str]:
 
 
 def _render(name: str, build: Build, **values: object) -> str:
+    pins = pins_for(build.module)
     return _TEMPLATES.get_template(f"{name}.jinja").render(
         module=build.module,
         distribution=re.sub(r"[_.]+", "-", build.module.name).strip("-").lower(),
         requires_python=REQUIRES_PYTHON,
-        pins=pins_for(build.module),
+        pins=pins,
+        dependencies=pins.dependencies,
+        test_tools=pins.tools,
         line_length=LINE_LENGTH,
         **values,
     )

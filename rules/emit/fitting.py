@@ -31,6 +31,11 @@ def fitted(function: Function, library: Library) -> Function:
     return function
 
 
+def _require_no_assignment(steps: Sequence[Step]) -> None:
+    if not all(isinstance(step.action, ast.Return | ast.Raise | ast.Expr) for step in steps):
+        raise Unsplittable
+
+
 def _cost(function: Function) -> int:
     return sum(step.cost for step in function.steps)
 
@@ -47,8 +52,7 @@ class _Splitter:
             doc = "Raise the error of the first rule that refuses the arguments."
             check = ast.Expr(self._helper(f"check_{self._stem}", checks, None, doc))
             return self._function.with_steps([Step(TRUE, check), *steps[len(checks) :]])
-        if not all(isinstance(step.action, ast.Return | ast.Raise | ast.Expr) for step in steps):
-            raise Unsplittable
+        _require_no_assignment(steps)
         heaviest = max(steps, key=lambda step: step.cost)
         if heaviest.cost > _HEAVY:
             return self._function.with_steps(self._lighter(step) if step is heaviest else step for step in steps)

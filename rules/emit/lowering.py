@@ -64,10 +64,14 @@ def outline(module: Module, operation: Operation) -> Function:
     return Function(operation.name, operation.parameters, operation.returns, (), (summary, rules))
 
 
-def lets_used(module: Module, operation: Operation) -> list[Let]:
+def _names_used(operation: Operation) -> set[str]:
     rules = [node for rule in operation.rules for node in (rule.condition, rule.call, rule.outcome) if node]
     names = free_names(ast.Tuple([*operation.assumptions, *rules]))
-    names = names.union(*(names_in(effect) for rule in operation.rules for effect in rule.effects))
+    return names.union(*(names_in(effect) for rule in operation.rules for effect in rule.effects))
+
+
+def lets_used(module: Module, operation: Operation) -> list[Let]:
+    names = _names_used(operation)
     used = []
     for let in reversed((*module.lets, *operation.lets)):
         if let.name in names:

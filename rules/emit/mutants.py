@@ -60,19 +60,18 @@ def _rules(rule: Rule) -> Iterator[Rule]:
         yield from (replace(rule, condition=condition) for condition in _expressions(rule.condition))
     if rule.outcome:
         yield from (replace(rule, outcome=outcome) for outcome in _expressions(rule.outcome))
-    for effect in rule.effects:
-        for kept in ([], *([each] for each in _effects(effect))):
-            yield replace(
-                rule, effects=tuple(new for each in rule.effects for new in (kept if each is effect else [each]))
-            )
+    yield from (replace(rule, effects=effects) for effects in _effects(rule.effects))
     if rule.raises:
         error = "TypeError" if rule.raises.error == "ValueError" else "ValueError"
         yield replace(rule, raises=replace(rule.raises, error=error))
 
 
-def _effects(effect: Effect) -> Iterator[Effect]:
-    if effect.value:
-        yield from (replace(effect, value=value) for value in _expressions(effect.value))
+def _effects(effects: tuple[Effect, ...]) -> Iterator[tuple[Effect, ...]]:
+    for place, effect in enumerate(effects):
+        before, after = effects[:place], effects[place + 1 :]
+        yield *before, *after
+        for value in _expressions(effect.value) if effect.value else ():
+            yield *before, replace(effect, value=value), *after
 
 
 def _expressions(node: ast.expr) -> Iterator[ast.expr]:

@@ -13,7 +13,10 @@ from .service.stated import outcome
 
 @dataclass
 class MutationCheck:
-    """A mutant proved to allow nothing new, if only on small collections, is left out. One that can be neither proved so nor caught survives."""
+    """A mutant proved to allow nothing new, if only on small collections, is left out.
+
+    One that can be neither proved so nor caught survives.
+    """
 
     killed: int = 0
     total: int = 0

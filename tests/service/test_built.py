@@ -20,7 +20,8 @@ from support.services import build, python, serving
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CATALOGUE = """
-SELECT table_name || column_name || data_type || is_nullable || coalesce(collation_name, '') || coalesce(column_default, '')
+SELECT table_name || column_name || data_type || is_nullable
+|| coalesce(collation_name, '') || coalesce(column_default, '')
 FROM information_schema.columns WHERE table_schema = 'public' AND table_name <> 'alembic_version'
 UNION SELECT conname || pg_get_constraintdef(oid) FROM pg_constraint
 WHERE connamespace = 'public'::regnamespace AND conname NOT LIKE 'alembic%'

@@ -11,7 +11,7 @@ from ...typecheck.relations import required
 from ...types import BOOL, PASSWORD, STR, Field, ListOf, Scalar
 from ..imports import Names
 from ..translation import Library
-from ..trees import all_of, call, callee, free_names, map_children, substitute
+from ..trees import all_of, call, callee, free_names, map_children, operands, substitute
 from ..typed import is_narrowed, type_at, typed, typed_python
 from .drawing import drawing
 from .queries import Definition, Queries
@@ -104,17 +104,25 @@ class ServiceLibrary(Library):
 
     def _drawn(self, operation: Operation | None, node: ast.expr) -> ast.expr:
         """An open outcome as `result == next(...)`."""
-        is_outcome = operation and not self._literal and any(rule.outcome is node for rule in operation.rules)
-        found = operation and is_outcome and drawing(self.module, operation)
-        if not (operation and found and any(rule.outcome is node for rule in found.rules)):
+        claims = self._open_claims(operation, node) if operation and not self._literal else None
+        if not (operation and claims):
             return typed_python(self.module, operation, node)
-        always = [rule.outcome for rule in operation.rules if rule.kind == "always" and rule.outcome is not node]
-        claims = all_of(typed_python(self.module, operation, each) for each in (node, *always) if each)
         each, field = typed(ast.Name(self.names.free("candidate")), operation.returns), self._candidates(operation)
         source = typed(ast.Name(field.name), field.type)
         allowed = ast.GeneratorExp(each, [ast.comprehension(each, source, [substitute(claims, {"result": each})], 0)])
         first = typed(call(self.names.imported("next", "builtins"), allowed), operation.returns)
         return typed(ast.Compare(typed(ast.Name("result"), operation.returns), [ast.Eq()], [first]), BOOL)
+
+    def _open_claims(self, operation: Operation, node: ast.expr) -> ast.expr | None:
+        """All that must hold of the result, if `node` is an outcome that leaves it to be drawn."""
+        owner = next((rule for rule in operation.rules if rule.outcome is node), None)
+        found = owner and drawing(self.module, operation)
+        if not found or owner not in found.rules:
+            return None
+        return all_of(
+            typed_python(self.module, operation, each)
+            for each in dict.fromkeys([*operands(node, ast.And), *found.always])
+        )
 
     def _marked(self, node: Any) -> Any:
         """Gives tables and the service's two functions the types under which helpers take them."""

@@ -17,9 +17,11 @@ _TYPES = {
     "stamp": ("sa.DateTime(timezone=True)", "timestamptz"),
 }
 CONSTANTS = {
-    "TEXT": '# In the order of code points, as Python sorts.\nTEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")',
+    "TEXT": "# In the order of code points, as Python sorts.\n"
+    'TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")',
     "DECIMAL": '# SQLite would round a number to binary.\nDECIMAL = sa.Numeric().with_variant(sa.Text(), "sqlite")',
-    "SERIAL": '# SQLite counts only in a column that is declared INTEGER.\nSERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")',
+    "SERIAL": "# SQLite counts only in a column that is declared INTEGER.\n"
+    'SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")',
 }
 DEFERRED = 'deferrable=True, initially="DEFERRED"'
 
@@ -78,7 +80,8 @@ def _created(table: Table) -> str:
 
 def _column_sql(column: Column) -> str:
     kind = "bigserial" if column.serial else _TYPES[column.kind][1]
-    return f"{quoted(column.name)} {kind}{' DEFAULT now()' * (column.kind == 'stamp')}{' NOT NULL' * (not column.nullable)}"
+    options = " DEFAULT now()" * (column.kind == "stamp") + " NOT NULL" * (not column.nullable)
+    return f"{quoted(column.name)} {kind}{options}"
 
 
 def _added(table: Table, each: Constraint) -> str:

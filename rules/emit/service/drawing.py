@@ -32,6 +32,8 @@ class Drawing:
     rules: tuple[Rule, ...]
     pieces: tuple[Piece, ...]
     is_number: bool
+    always: tuple[ast.expr, ...]
+    """What the ALWAYS rules add."""
 
     def samples(self, count: int) -> list[Any]:
         """Always the same, for tests."""
@@ -53,7 +55,7 @@ def drawing(module: Module, operation: Operation) -> Drawing | None:
     if not rules:
         return None
     claims = _claims([*rules, *always])
-    found = Drawing(tuple(rules), _pieces(module, operation, claims), operation.returns == INT)
+    found = Drawing(tuple(rules), _pieces(module, operation, claims), operation.returns == INT, (*_claims(always),))
     return found if any(_meets(module, operation, claims, sample) for sample in found.samples(20)) else None
 
 

@@ -27,7 +27,7 @@ class Migration:
 
 
 def migration(old: Module | None, new: Module, number: int) -> Migration | None:
-    """The `number`th, counted from 1; None if the schema stays. Raises BlockedError if old rows cannot be carried over."""
+    """`number` counts from 1. None if the schema stays; BlockedError if the old rows cannot be carried over."""
     plan = _Plan(old, new)
     if not (steps := list(plan.steps())):
         return None
@@ -45,30 +45,30 @@ class _Plan:
     old: Module | None
     new: Module
     losses: list[str] = field(default_factory=list)
+    _later: dict[str, list[Constraint]] = field(default_factory=dict)
+    """By table: the constraints to add once every table and column is there."""
 
     def steps(self) -> Iterator[str]:
-        before = {table.name: table for table in tables(self.old)} if self.old else {}
-        after = {table.name: table for table in tables(self.new)}
+        before, after = _by_name(self.old), _by_name(self.new)
         kept = [(before[name], table) for name, table in after.items() if name in before]
-        later = [(table, each) for old, table in kept for each in table.constraints if each not in old.constraints]
         for old, table in kept:
-            yield from _batch(old, [_dropped(each) for each in old.constraints if each not in table.constraints])
-        yield from self._created([table for table in after.values() if table.name not in before], set(before), later)
+            yield from _batch(old, list(map(_dropped, _only_in(old, table))))
+            self._later[table.name] = _only_in(table, old)
+        yield from self._created(after, set(before))
         for old, table in kept:
             yield from self._columns(old, table)
-        for table in after.values():
-            yield from _batch(table, [_added(each) for owner, each in later if owner is table])
-        for name in reversed([name for name in before if name not in after]):
-            self.losses.append(f"Every row of `{name}` is deleted.")
-            yield f"op.drop_table({name!r})"
+        for name, constraints in self._later.items():
+            yield from _batch(after[name], list(map(_added, constraints)))
+        yield from self._removed([name for name in reversed(before) if name not in after])
 
-    def _created(self, new: list[Table], existing: set[str], later: list[tuple[Table, Constraint]]) -> Iterator[str]:
-        for table in new:
+    def _removed(self, names: list[str]) -> list[str]:
+        self.losses += [f"Every row of `{name}` is deleted." for name in names]
+        return [f"op.drop_table({name!r})" for name in names]
+
+    def _created(self, wanted: dict[str, Table], existing: set[str]) -> Iterator[str]:
+        for table in [table for name, table in wanted.items() if name not in existing]:
             existing.add(table.name)
-            waiting = [
-                each for each in table.constraints if each.kind == "reference" and each.parent[0] not in existing
-            ]
-            later += [(table, each) for each in waiting]
+            waiting = self._later[table.name] = _unresolved(table, existing)
             columns = [column_python(table, column) for column in table.columns]
             constraints = constraints_python(table, [each for each in table.constraints if each not in waiting])
             yield f"op.create_table({', '.join([repr(table.name), *columns, *constraints])},)"
@@ -86,9 +86,11 @@ class _Plan:
                 yield from self._new_column(table, column, now.get(column.name))
             elif column.kind != "stamp" or before[column.name].kind != "stamp":
                 yield from self._changed(table, before[column.name], column, was.get(column.name), now.get(column.name))
-        gone = [name for name in before if name not in {column.name for column in table.columns}]
+        yield from self._without(table, sorted(before.keys() - {column.name for column in table.columns}))
+
+    def _without(self, table: Table, gone: list[str]) -> list[str]:
         self.losses += [f"Every value of `{table.name}.{name}` is deleted." for name in gone]
-        yield from _batch(table, [f"drop_column({name!r})" for name in gone])
+        return _batch(table, [f"drop_column({name!r})" for name in gone])
 
     def _changed(self, table: Table, old: Column, new: Column, was: Field | None, now: Field | None) -> Iterator[str]:
         if old.kind != new.kind or not (was and now and (new.kind != "json" or fits(was.type, now.type))):
@@ -119,6 +121,18 @@ class _Plan:
         target = f"sa.column({column.name!r}, {column_type(column)})"
         update = f"sa.table({table.name!r}, {target}).update().where(sa.column({column.name!r}).is_(None))"
         return f"op.execute({update}.values({{{column.name!r}: {stored}}}))"
+
+
+def _by_name(module: Module | None) -> dict[str, Table]:
+    return {table.name: table for table in tables(module)} if module else {}
+
+
+def _only_in(table: Table, other: Table) -> list[Constraint]:
+    return [each for each in table.constraints if each not in other.constraints]
+
+
+def _unresolved(table: Table, existing: set[str]) -> list[Constraint]:
+    return [each for each in table.constraints if each.kind == "reference" and each.parent[0] not in existing]
 
 
 def _fields(module: Module, table: str) -> dict[str, Field]:

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from ...model import Entity, Invariant, Operation, Rule
+from ...model import Entity, Invariant, Module, Operation, Rule
 from ...names import free_names
 from ...state import changed_by, reached, uses
 from ...typecheck.relations import required
@@ -79,7 +79,7 @@ class _Writer:
         assert isinstance(contracts.file.library, ServiceLibrary)
         self._library, self._module = contracts.file.library, contracts.file.module
         self._stem = self._library.claim(f"_{operation.name}_rules")
-        self._entities, self._invariants = self._scope()
+        self._entities, self._invariants = _scope(self._module, operation)
         self._tables = [entity.table for entity in self._module.entities]
         self._functions = {self._library.hasher: "Password"} | (
             {"token": "_memory.token"} if self._module.caller else {}
@@ -95,25 +95,14 @@ class _Writer:
         )
         return words + ", with fixed candidates for the drawn result" * bool(drawing(self._module, self._operation))
 
-    def _scope(self) -> tuple[list[Entity], list[Invariant]]:
-        """The tables that the call touches or that a written invariant ties to those, and the invariants over them."""
-        module, operation = self._module, self._operation
-        tables = {each.table for each in module.entities}
-        named = {each: tables & reached(free_names(each.condition), module.lets) for each in module.invariants}
-        used = uses(module, operation).union(
-            *(changed_by(module, each) for rule in operation.rules for each in rule.effects)
-        )
-        for _ in tables:
-            used = used.union(*(some for each, some in named.items() if each.kind == "written" and some & used))
-        return [each for each in module.entities if each.table in used], [each for each in named if named[each] <= used]
-
     def shared(self) -> list[str]:
         stem, rows, values = self._stem, _names(self._rows), _names(self._values)
+        valid = " and ".join(self._validity())
         made = ", ".join(f"{each.table}={_rows_source(each)}" for each in self._entities)
         return [
             reference_source(self._file, self._library, self._operation, stem),
             f"def {stem}_state({', '.join(rows)}):\n    return _memory.Memory({made})",
-            f"def {stem}_valid({', '.join(['_db', *values])}):\n    {self._unpacked}\n    return {' and '.join(self._validity())}",
+            f"def {stem}_valid({', '.join(['_db', *values])}):\n    {self._unpacked}\n    return {valid}",
         ]
 
     @property
@@ -163,6 +152,24 @@ class _Writer:
         special = {table: f"_db.{table}" for table in self._tables} | self._functions
         special[library.candidates] = repr(found.samples(4 * ROWS) if found else [])
         return ", ".join(special.get(each.name, each.name) for each in library.parameters(self._operation))
+
+
+def _scope(module: Module, operation: Operation) -> tuple[list[Entity], list[Invariant]]:
+    """The tables that the call touches or that a written invariant ties to those, and the invariants over them."""
+    tables = {each.table for each in module.entities}
+    named = {each: tables & reached(free_names(each.condition), module.lets) for each in module.invariants}
+    used = _tied(_touched(module, operation), [some for each, some in named.items() if each.kind == "written"])
+    return [each for each in module.entities if each.table in used], [each for each in named if named[each] <= used]
+
+
+def _touched(module: Module, operation: Operation) -> set[str]:
+    changed = (changed_by(module, each) for rule in operation.rules for each in rule.effects)
+    return uses(module, operation).union(*changed)
+
+
+def _tied(tables: set[str], groups: list[set[str]]) -> set[str]:
+    more = tables.union(*(group for group in groups if group & tables))
+    return tables if more == tables else _tied(more, groups)
 
 
 def _names(fields: list[Field]) -> list[str]:

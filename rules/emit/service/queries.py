@@ -8,7 +8,7 @@ from typing import Any
 
 from ...model import Entity, Module
 from ...typecheck.relations import plain, required
-from ...types import BOOL, DATE, DATETIME, INT, STR, ListOf
+from ...types import BOOL, DATE, DATETIME, INT, STR, ListOf, Type
 from ..conditions import negate
 from ..trees import (
     COMPREHENSIONS,
@@ -154,9 +154,12 @@ class _Row:
             left += [part] if len(chain) == len(links(part)) else chain
             for implied in self._implied(part):
                 self._add(self._filter(implied))
-        # No order holds of None, so such a filter has ruled it out.
-        settled = [f"{self.name}.{each.field} is not None" for each in self.filters if each.suffix and not each.unless]
-        return all_of(part for part in left if ast.unparse(part) not in settled)
+        return all_of(part for part in left if not self._is_settled(part))
+
+    def _is_settled(self, condition: ast.expr) -> bool:
+        """No order holds of None, so a filter on one has ruled it out."""
+        ordered = (each.field for each in self.filters if each.suffix and not each.unless)
+        return ast.unparse(condition) in (f"{self.name}.{field} is not None" for field in ordered)
 
     def _implied(self, condition: ast.expr) -> Iterator[ast.expr]:
         """The parts of a helper that the condition calls."""
@@ -191,12 +194,7 @@ class _Row:
     def _side(self, column: ast.expr, suffix: str, value: ast.expr, present: str) -> Filter | None:
         if not isinstance(column, ast.Attribute) or ast.unparse(column.value) != self.name or "__" in column.attr:
             return None
-        kind, given = plain(required(self.entity.field_type(column.attr))), type_at(value)
-        if (
-            given is None
-            or kind != plain(required(given))
-            or kind not in (_ORDERED if suffix else (*_ORDERED, STR, BOOL))
-        ):
+        if not _compares_alike(self.entity.field_type(column.attr), type_at(value), by_order=bool(suffix)):
             return None
         may_be_none = is_narrowed(value) and ast.unparse(value) != present
         return Filter(column.attr, suffix, value) if self._is_early(value) and not (suffix and may_be_none) else None
@@ -215,6 +213,12 @@ class _Row:
             case ast.Call(ast.Name("timedelta" | "date" | "datetime")):
                 return len(free_names(value)) == 1
         return isinstance(value, ast.Name | ast.Constant)
+
+
+def _compares_alike(column: Type, value: Type | None, *, by_order: bool) -> bool:
+    """Whether the database compares the two as Python does."""
+    kind, usable = plain(required(column)), _ORDERED if by_order else (*_ORDERED, STR, BOOL)
+    return value is not None and kind == plain(required(value)) and kind in usable
 
 
 def _is_plain(node: ast.expr) -> bool:

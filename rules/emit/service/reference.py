@@ -14,7 +14,7 @@ from .effects import statement, translated
 
 
 def reference_source(file: CheckFile, library: ServiceLibrary, operation: Operation, name: str) -> str:
-    """`_outcome()` gives the call's result, and `_after` takes the changes. It returns the error that is due, if any."""
+    """`_outcome()` gives the call's result, and `_after` takes the changes. It returns the error that is due."""
     parameters = ", ".join(["_outcome", "_after", *(each.name for each in library.parameters(operation))])
     lines = _Writer(file, library, operation).lines()
     return f"def {name}({parameters}):\n" + textwrap.indent("\n".join(lines), "    ")
@@ -31,11 +31,7 @@ class _Writer:
         translation, operation = self._translation, self._operation
         for node in operation.assumptions:
             yield from _where(negate(translation.plain(node)), ["return ValueError"])
-        errors = [
-            *error_rules(operation),
-            *(rule for rule in operation.rules if rule.kind == "otherwise" and rule.raises),
-        ]
-        for rule in errors:
+        for rule in _raising(operation):
             yield from _where(self._condition(rule), [f"return {rule.raises and rule.raises.error}  # {rule.label}"])
         yield "result = _outcome()"
         for rule in (rule for rule in operation.rules if rule.outcome and not rule.call):
@@ -62,6 +58,10 @@ class _Writer:
         if isinstance(node, ast.Name) and node.id in self._tables:
             return ast.Attribute(ast.Name("_after"), node.id)
         return node if callee(node) in self._library.locals else map_children(node, self._current)
+
+
+def _raising(operation: Operation) -> list[Rule]:
+    return [*error_rules(operation), *(rule for rule in operation.rules if rule.kind == "otherwise" and rule.raises)]
 
 
 def _where(condition: ast.expr, lines: list[str]) -> list[str]:

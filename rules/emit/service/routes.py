@@ -17,7 +17,8 @@ from .schema import TOKENS
 
 _START = """\
 {database} = {Database}({connect}({os}.environ.get("DATABASE_URL") or "sqlite:///{name}.db"))
-app = {FastAPI}(title={title}, description={doc}, version="0.1.0", docs_url=None, redoc_url=None, redirect_slashes=False)
+app = {FastAPI}(title={title}, description={doc},
+    version="0.1.0", docs_url=None, redoc_url=None, redirect_slashes=False)
 
 _ANSWERS = {{{answers}}}
 for _error, _answer in ({ANSWERS} | _ANSWERS).items():
@@ -150,15 +151,18 @@ class _App:
         module, in_body = self._module, body_fields(operation)
         arguments = [f"{self._body}.{each.name}" if each in in_body else each.name for each in operation.parameters]
         context = [self._supplied(operation, each) for each in self._library.context(operation)]
-        hidden = any(each.name == operation.name for each in operation.parameters)
-        function = self._names.imported(operation.name, ".operations") if hidden else operation.name
-        self._names.lines.setdefault(function, f"from .operations import {function}")
-        result = f"{function}({', '.join([*context, *arguments])})"
+        result = f"{self._function(operation)}({', '.join([*context, *arguments])})"
         result = f"{self._page}.of({result})" if is_paged(module, operation) else result
         if is_stateful(module, operation):
             result = f"{self._database}.{'write' if writes(module, operation) else 'read'}(lambda {self._db}: {result})"
         result = f"{self._name['zoned']}({result})" if returns_times(operation) else result
         return f"{self._name['RedirectResponse']}({result}, {route.status})" if route.redirects else result
+
+    def _function(self, operation: Operation) -> str:
+        if any(each.name == operation.name for each in operation.parameters):
+            return self._names.imported(operation.name, ".operations")
+        self._names.lines[operation.name] = f"from .operations import {operation.name}"
+        return operation.name
 
     def _supplied(self, operation: Operation, wanted: Field) -> str:
         name, db = self._name, self._db

@@ -103,7 +103,8 @@ def _named(*words: str) -> str:
     name = "_".join(words)
     if len(name.encode()) <= _LONGEST and "_" not in words[1][1:]:
         return name
-    return f"{name.encode()[: _LONGEST - 9].decode(errors='ignore')}_{hashlib.sha256(repr(words).encode()).hexdigest()[:8]}"
+    start, digest = name.encode()[: _LONGEST - 9].decode(errors="ignore"), hashlib.sha256(repr(words).encode())
+    return f"{start}_{digest.hexdigest()[:8]}"
 
 
 def _constraints(module: Module, entity: Entity) -> Iterator[Constraint]:
@@ -112,7 +113,7 @@ def _constraints(module: Module, entity: Entity) -> Iterator[Constraint]:
     for to in entity.references:
         parent = (to.table, module.entity(to.table).key[0])
         yield Constraint(_named("fk", table, to.field), "reference", (to.field,), parent=parent, cascade=to.cascade)
-    for name, test in _checks(module, entity):
+    for name, test in (*_choices(entity), *_row_invariants(module, entity)):
         yield Constraint(_named("ck", table, name), "check", test=test)
 
 
@@ -126,13 +127,16 @@ def _indexes(entity: Entity, wanted: list[tuple[str, tuple[str, ...]]]) -> Itera
             yield Constraint(_named("ix", entity.table, *fields), "index", made[-1])
 
 
-def _checks(module: Module, entity: Entity) -> Iterator[tuple[str, str]]:
-    """Choices, and the invariants that speak of one row at a time in terms that SQL reads as Python does."""
+def _choices(entity: Entity) -> Iterator[tuple[str, str]]:
     for field in entity.record.fields:
         choice = required(field.type)
         values = [_literal(each) for each in choice.values] if isinstance(choice, Choice) else [None]
         if all(values) and _kind(choice) in ("int", "str"):
             yield f"{field.name}_choice", f"{quoted(field.name)} IN ({', '.join(map(str, values))})"
+
+
+def _row_invariants(module: Module, entity: Entity) -> Iterator[tuple[str, str]]:
+    """Those that speak of one row at a time, in terms that SQL reads as Python does."""
     for invariant in (each for each in module.invariants if each.kind == "written"):
         match invariant.condition:
             case ast.Call(ast.Name("all"), [ast.GeneratorExp(claim, [ast.comprehension(ast.Name(row), rows, [])])]):

@@ -38,21 +38,19 @@ def outcome(evaluator: Evaluator, operation: Operation, arguments: Arguments) ->
     found = drawing(module, operation)
     if not found or not set(found.rules) & set(evaluator.decide(operation, arguments).rules):
         return effects.step(evaluator, operation, arguments), []
-    stored = (
-        value
-        for rows in effects.tables(module, arguments).values()
-        for row in rows.values()
-        for value in vars(row).values()
-    )
-    offered = [
-        *(value for value in stored if type(value) is (int if found.is_number else str)),
-        0 if found.is_number else "",
-    ]
-    refused = [each for each in dict.fromkeys(offered) if _is_refused(evaluator, operation, arguments, each)][:3]
+    offered = _stored(module, arguments, int if found.is_number else str)
+    refused = [each for each in offered if _is_refused(evaluator, operation, arguments, each)][:3]
     for sample in found.samples(_SAMPLES):
         if not evaluator.broken(operation, arguments, sample):
             return effects.step(evaluator, operation, arguments, sample), [*refused, sample]
     raise NotFixed("no drawn result fits this input")
+
+
+def _stored(module: Module, arguments: Arguments, kind: type) -> list[Any]:
+    """The values of that type in the tables, and the empty one."""
+    rows = (row for table in effects.tables(module, arguments).values() for row in table.values())
+    values = (value for row in rows for value in vars(row).values() if type(value) is kind)
+    return list(dict.fromkeys([*values, kind()]))
 
 
 def _is_refused(evaluator: Evaluator, operation: Operation, arguments: Arguments, result: Any) -> bool:
