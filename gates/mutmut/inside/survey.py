@@ -84,9 +84,9 @@ class _Survey:
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
         self._running, self._failure = item.nodeid, ""
         self._emit({"running": item.nodeid})
-        wall, cpu = time.perf_counter(), time.process_time()
+        wall, cpu = time.perf_counter(), _cpu()
         yield
-        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        wall, cpu = time.perf_counter() - wall, _cpu() - cpu
         self._credit()
         path, line = item.location[:2]
         self._items.append(item)
@@ -111,6 +111,11 @@ class _Survey:
         for probe in passed:
             self._reach[probe] |= bit
         return passed
+
+
+def _cpu() -> float:
+    children = os.times()
+    return time.process_time() + children.children_user + children.children_system
 
 
 def _cause(report: Any) -> str:
