@@ -120,6 +120,7 @@ def _ask(context: Context, worker: str, python: Interpreter, libraries: list[str
         writable=[context.scratch, bytecode],
         stdin=json.dumps(request | {"libraries": libraries}).encode(),
         memory=None,
+        inert=True,
     )
     fields, _ = json_output(context, worker.replace("_", "-"), command)
     for kind in ("findings", "suppressed", "unchecked"):

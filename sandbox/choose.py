@@ -4,6 +4,7 @@ import sys
 
 from ..core.errors import ServiceError
 from ..core.events import Listener, Notice, ignore
+from ..core.extras import require_extra
 from ..core.settings import Settings
 from . import bubblewrap, landlock, seatbelt
 from .command import Sandbox
@@ -20,6 +21,15 @@ _OFF = "The sandbox is off (isolation: none): checked code can use your files an
 
 
 def open_sandbox(settings: Settings, listener: Listener = ignore) -> Sandbox:
+    if settings.isolation == "e2b":
+        require_extra("e2b", "e2b", "--sandbox")
+        from .e2b import open_e2b
+
+        return open_e2b(_open_local(settings.model_copy(update={"isolation": "auto"}), listener), listener)
+    return _open_local(settings, listener)
+
+
+def _open_local(settings: Settings, listener: Listener) -> Sandbox:
     if settings.isolation == "none":
         listener(Notice(_OFF))
         return LocalSandbox("none", lambda _access, _cwd: [])

@@ -20,6 +20,8 @@ class Command:
     timeout: float = 120
     memory: int | None = 2 << 30
     """Bytes of address space for each process. None is for runtimes that reserve far more than they use."""
+    inert: bool = False
+    """It only reads the project and runs none of its code, so it need not leave this machine."""
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,7 @@ def errors(context: Context, config: Path, files: Sequence[Path], *options: str)
         # Node does not start if OpenSSL's settings exist and cannot be read, as under Landlock.
         env={"OPENSSL_CONF": os.devnull},
         memory=None,
+        inert=True,
     )
     report, done = analysis.json_output(context, "pyright", command, codes=(0, 1))
     if complaint := done.stderr.strip():

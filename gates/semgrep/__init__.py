@@ -108,6 +108,7 @@ def _scan(context: Context) -> dict[str, Any]:
         cwd=context.scratch,
         readable=[*environment.readable, _RULES_FILE],
         memory=None,
+        inert=True,
     )
     report, _ = analysis.json_output(context, "semgrep", command)
     if faults := [error for error in report["errors"] if not error.get("path")]:
