@@ -1,9 +1,9 @@
-"""`forge impact`, plain jedi and grep against a trace of real test suites: python benchmarks/impact_accuracy.py [NAME ...]
+"""`forge impact`, jedi and grep against a trace of real test suites: python benchmarks/impact_accuracy.py [NAME ...]
 
-The unit is a pair of a library's function and a direct caller in the library or its tests. Recall is the share of traced
-pairs that a tool reports. Precision is the share of reported pairs that were traced, among callers that the tests ran;
-a true call on a branch that no test takes counts against it. Special methods other than constructors are left out of the
-table, since Python calls them without a name. It exits 1 if Forge misses a pair.
+The unit is a pair of a library's function and a direct caller in the library or its tests. Recall is the share of
+traced pairs that a tool reports. Precision is the share of reported pairs that were traced, among callers that the
+tests ran; a true call on a branch that no test takes counts against it. Special methods other than constructors are
+left out of the table, since Python calls them without a name. It exits 1 if Forge misses a pair.
 """
 
 import json
@@ -15,13 +15,13 @@ from functools import cache
 from pathlib import Path
 
 import jedi
+from libraries import download
+from renames import LIBRARIES, own_symbols, pytest
 
 from forge.compiler.edit.impact.names import Symbol
 from forge.compiler.edit.impact.survey import Survey
 from forge.compiler.edit.outline import IMPORTS, Outline
 from forge.gates.discovery import discover
-from libraries import download
-from renames import LIBRARIES, own_symbols, pytest
 
 TRACER = """
 import atexit, json, os, sys
@@ -42,6 +42,7 @@ atexit.register(lambda: json.dump(sorted(calls), open(os.path.join(os.path.dirna
 """
 TOOLS = ("Forge, all that it lists", "Forge, certain only", "jedi `get_references`", "grep for the name")
 
+Line = tuple[str, int]
 Place = tuple[str, str]
 
 
@@ -67,19 +68,34 @@ class Library:
         return {place for place in found if place[1] != IMPORTS}
 
     def reported(self, symbol: Symbol) -> list[set[Place]]:
-        impact, use = self.survey.impact(symbol), self.survey.index.bindings[symbol][-1]
+        certain, possible = self.by_forge(symbol)
+        return list(map(self.places, [certain + possible, certain, self.by_jedi(symbol), self.by_grep(symbol)]))
+
+    def by_forge(self, symbol: Symbol) -> tuple[list[Line], list[Line]]:
+        impact = self.survey.impact(symbol)
         direct = [each for each in impact.callers if each.calls == impact.symbol]
         used = [each for each in impact.references if each.kind not in ("definition", "override")]
         certain = [(each.path, each.line) for each in (*used, *(each for each in direct if each.certain))]
-        possible = [(each.path, each.line) for each in (*direct, *impact.uncertain)]
-        root = self.survey.index.project.root
+        return certain, [(each.path, each.line) for each in (*direct, *impact.uncertain)]
+
+    def by_jedi(self, symbol: Symbol) -> list[Line]:
+        root, use = self.survey.index.project.root, self.survey.index.bindings[symbol][-1]
         script = jedi.Script(path=root / use.source.path, project=jedi.Project(root, added_sys_path=[root / "src"]))
-        names = [each for each in script.get_references(*use.source.place(use.offset or 0)) if not each.is_definition()]
-        by_jedi = [(str(each.module_path).removeprefix(f"{root}/"), each.line) for each in names]
+        jedi.settings.dynamic_params = True  # Its default, which Forge turns off.
+        names = script.get_references(*use.source.place(use.offset or 0))
+        jedi.settings.dynamic_params = False
+        return [
+            (str(each.module_path).removeprefix(f"{root}/"), each.line) for each in names if not each.is_definition()
+        ]
+
+    def by_grep(self, symbol: Symbol) -> list[Line]:
         word = re.compile(rf"(?<!def )\b{symbol.last}\b")
-        lines = ((path, at, line) for path, each in self.sources.items() for at, line in enumerate(each.lines, 1))
-        by_grep = [(path, at) for path, at, line in lines if word.search(line)]
-        return list(map(self.places, [certain + possible, certain, by_jedi, by_grep]))
+        return [
+            (path, at)
+            for path, each in self.sources.items()
+            for at, line in enumerate(each.lines, 1)
+            if word.search(line)
+        ]
 
 
 def measure(name: str, folder: Path) -> tuple[dict[str, Counter[str]], int]:

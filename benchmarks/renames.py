@@ -14,12 +14,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+from libraries import download
+
 from forge.compiler.edit.impact.lookup import definitions, is_local
 from forge.compiler.edit.impact.survey import Survey
 from forge.core.events import ignore
 from forge.gates.discovery import discover
 from forge.gates.toolchain import Toolchain
-from libraries import download
 
 LIBRARIES = {"iniconfig": "2.3.0", "itsdangerous": "2.1.2", "mccabe": "0.7.0"}
 FORGE = Path(sys.executable).with_name("forge")

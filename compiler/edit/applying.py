@@ -42,8 +42,9 @@ class _Record(BaseModel):
         ]
         files.sort(key=lambda file: file[1] is None)
         argv = [sys.executable, "-I", Path(__file__).with_name("swap.py")]
-        pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
-        with subprocess.Popen(argv, start_new_session=True, text=True, **pipes) as child:
+        with subprocess.Popen(
+            argv, start_new_session=True, text=True, stdin=subprocess.PIPE, stderr=subprocess.PIPE
+        ) as child:
             _, cause = child.communicate(json.dumps(files))
         if child.returncode:
             raise ServiceError(f"Nothing was {verb}: {cause.strip()}", "Check the folder's permissions and the disk.")

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from ...core.errors import BlockedError
 from ...core.findings import Finding
@@ -17,7 +18,6 @@ from .bench import Function, Question, Suite
 from .delta import Delta
 from .judging import Judge
 from .observed_delta import Observed
-from .outline import Outline
 from .own_rules import OwnRules
 from .prompt import request_for
 from .report import Difference, Evidence
@@ -54,22 +54,27 @@ def _approved(work: Workspace, source: Ruled | Observed) -> Delta:
     requests = [work.session.job.intent]
     while True:
         delta = source.delta(requests)
-        work.report.scope = {}
-        for path, name in delta.parts:
-            scope.declare(work, path, name)
-        if not delta.own:
+        _declare(work, delta)
+        if delta.own:
+            shown = sha256(work.session.report.rules_text)
+        else:
             _require_red(work, delta)
-        shown = (
-            sha256(work.session.report.rules_text)
-            if delta.own
-            else digest(work.report.model_dump(include={"delta", "scope", "delta_checks"}))
-        )
+            shown = digest(work.report.model_dump(include={"delta", "scope", "delta_checks"}))
         given = work.session.ask_approval("rules", shown)
         if given.approved:
             return delta
         if not given.feedback:
             raise BlockedError("The delta was rejected.", "Nothing was changed.")
         requests.append(given.feedback)
+
+
+def _declare(work: Workspace, delta: Delta) -> None:
+    """A constant that other code reads too is shown to the coder, but is not the edit's to change."""
+    work.report.scope, names = {}, {name for _, name in delta.parts}
+    for path, name in delta.parts:
+        readers = {use.owner.name for use in work.survey.index.uses.get(name, ()) if not use.source.is_test}
+        if readers <= names or len(names) == 1 or name not in work.outline(path).constants():
+            scope.declare(work, path, name)
 
 
 def _require_red(work: Workspace, delta: Delta) -> None:
@@ -145,11 +150,7 @@ class Change:
             way = f"`forge continue {self.work.session.report.run} --coder auto` gives it to one."
             raise BlockedError("The code for this does not follow from the rules, so it needs a model.", way)
         for path in self.delta.draft:
-            scope.declare(
-                self.work,
-                path,
-                *Outline(self.work.text(path, self.delta.draft)).changed_from(Outline(self.work.text(path))),
-            )
+            scope.declare(self.work, path, *self.work.changed_parts(path, self.delta.draft))
         if faults := judge.attempt(self.delta.draft).faults:
             self.work.session.report.findings = list(faults)
             raise BlockedError(f"With the derived code, {faults[0].message}.", "Nothing was changed.")
@@ -162,7 +163,7 @@ class Change:
         work.report.updated_tests = []
         if failed := sorted(stages.newly_failed(self.before, after)):
 
-            def compute(_progress: object) -> object:
+            def compute(_progress: object) -> tuple[Changes, list[Any]]:
                 tests, updates = pins.updated(work, changes, failed, after)
                 return tests, [each.model_dump() for each in updates]
 
@@ -177,21 +178,16 @@ class Change:
     def _account(self, code: Changes, changes: Changes) -> None:
         """The behavioural diff: the subjects, whatever else the user let the edit touch, and the nearest callers."""
         work, probes = self.work, Judge(self.work, self.delta, self.before).probes(code)
+        others = dict.fromkeys([*stages.changed_functions(work, code), *self.callers])
         subjects = [probe.function for probe in probes]
-        others = [
-            each
-            for each in dict.fromkeys([*stages.changed_functions(work, code), *self.callers])
-            if each not in subjects
-        ]
-        questions = [Question(function=each, explore=False) for each in others]
+        questions = [Question(function=each, explore=False) for each in others if each not in subjects]
         further = stages.probed(work, "callers", {"new": changes}, questions, self.before) if questions else []
         work.report.differences = stages.differences([*probes, *further])
         where = "" if self.delta.own else "wherever the delta does not say otherwise"
         work.report.evidence = [*(stages.evidence(each, where) for each in probes), *map(stages.evidence, further)]
         stages.show_diff(work, changes)
-        work.report.notes = [note for note in work.report.notes if "is still written" not in note]
         if value := ValueChange.read(work.session.job.intent):
-            stages.note_mentions(work, changes, value.old.replace("%%", "%"), code, "in the changed files")
+            stages.note_mentions(work, changes, value.old, code, "in the changed files")
 
     def _rule_evidence(self) -> None:
         gates = self.work.session.report.gates

@@ -20,7 +20,6 @@ from ...gates.mutmut.installation import install
 from ...sandbox.environments import Environment, build_environment, join
 from ...sandbox.tools import tool_command
 from . import inside
-from .outline import Outline
 from .workspace import Changes, Workspace
 
 _FINISHED = (0, 1, 5)
@@ -113,6 +112,23 @@ class Probe(BaseModel):
     types: str = ""
     failure: str = ""
 
+    def under(self, label: str) -> list[Trial]:
+        return [trial for trial in self.trials if label in trial.rules]
+
+    def outside(self, claims: Iterable[Claim]) -> list[Trial]:
+        labels = {claim.id for claim in claims}
+        return [trial for trial in self.trials if labels.isdisjoint(trial.rules)]
+
+    def breaking(self, label: str, version: str) -> list[Trial]:
+        return [trial for trial in self.trials if label in trial.outcomes[version].broken]
+
+    def holds(self, label: str, version: str) -> bool:
+        """A rule that no input reached is not believed."""
+        return bool(self.under(label)) and not self.breaking(label, version)
+
+    def differing(self, version: str) -> list[Trial]:
+        return [trial for trial in self.trials if trial.differs("old", version)]
+
 
 class Question(BaseModel):
     function: Function
@@ -155,22 +171,27 @@ def probe(work: Workspace, versions: Mapping[str, Changes], questions: Sequence[
         job = {"roots": roots, "functions": functions, "seconds": work.session.settings.proof_seconds}
         results, _ = _run(work, "probe", job, environment, folder, layouts["old"].root)
     return [
-        Probe(function=each.function, **result if isinstance(result, dict) else {"failure": str(result)})
+        Probe.model_validate(
+            {"function": each.function} | (result if isinstance(result, dict) else {"failure": result})
+        )
         for each, result in zip(questions, results, strict=True)
     ]
 
 
-def _literals(work: Workspace, versions: Mapping[str, Changes], question: Question) -> list[object]:
+def _literals(work: Workspace, versions: Mapping[str, Changes], question: Question) -> list[Any]:
     """Those of the function and its rules first, then those of the constants in the files that matter."""
     nodes: list[ast.AST] = [ast.parse(rule.when) for rule in question.rules]
     constants: list[ast.AST] = []
     for changes in versions.values():
-        nodes += Outline(work.text(question.function.path, changes)).parts.get(question.function.name, ())
+        nodes += work.outline(question.function.path, changes).parts.get(question.function.name, ())
         for path in dict.fromkeys([question.function.path, *filter(work.project.judged.__contains__, changes)]):
-            constants += Outline(work.text(path, changes)).constants().values()
+            constants += work.outline(path, changes).constants().values()
     values = (each.value for node in (*nodes, *constants) for each in ast.walk(node) if isinstance(each, ast.Constant))
-    usable = [each for each in values if type(each) in (int, float, str) and len(str(each)) < 30 and str(each) != "inf"]
-    return list(dict.fromkeys(usable))[:24]
+    return list(dict.fromkeys(filter(_is_worth_trying, values)))[:24]
+
+
+def _is_worth_trying(value: object) -> bool:
+    return type(value) in (int, float, str) and len(str(value)) < 30 and value != float("inf")
 
 
 @contextmanager

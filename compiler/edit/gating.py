@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from ...core.check_settings import Waiver
 from ...core.errors import BlockedError, ServiceError
 from ...core.findings import Finding
+from ...core.settings import Settings
 from ...gates import check
 from ...gates.results import GateResult
 from ..session import Progress
@@ -42,43 +43,49 @@ def refusal(gates: Sequence[GateResult]) -> BlockedError:
 
 
 def _check(work: Workspace, changes: Changes, asked: Sequence[str]) -> list[GateResult]:
-    settings, mechanical = work.session.settings, work.report.kind != "behaviour"
-    waivers = [Waiver(gate="griffe", mentions=name, reason="the edit was asked to make this change") for name in asked]
-    waivers += [
-        Waiver(path=f"/{each.path}", reason="it did not parse before the edit") for each in work.survey.index.unread
+    settings, skip = _settings(work, asked), [] if work.report.kind == "behaviour" else ["mutmut"]
+    with work.staged(changes) as root:
+        trusted = not changes.keys().isdisjoint(work.project.rules)
+        base, listener = work.project.root, work.session.listener
+        report = check(root, settings=settings, base=base, skip=skip, trust_change=trusted, listener=listener)
+    gates = [_excused(gate) if gate.name in skip else gate for gate in report.gates]
+    failed = [gate.name for gate in gates if gate.status == "failed" and gate.name != "griffe"]
+    return (
+        _without_old(gates, check(base, settings=settings, only=failed).gates)
+        if failed and work.report.kind == "rename"
+        else gates
+    )
+
+
+def _settings(work: Workspace, asked: Sequence[str]) -> Settings:
+    settings = work.session.settings
+    waivers = [
+        *settings.waivers,
+        *(Waiver(gate="griffe", mentions=name, reason="the edit was asked to make this change") for name in asked),
+        *(Waiver(path=f"/{each.path}", reason="it did not parse before the edit") for each in work.survey.index.unread),
     ]
     by_model = any(each.written_by == "model" for each in work.session.report.operations)
-    settings = settings.model_copy(
-        update={"waivers": (*settings.waivers, *waivers), "strict": settings.strict or by_model}
-    )
-    with work.staged(changes) as root:
-        report = check(
-            root,
-            settings=settings,
-            base=work.project.root,
-            skip=["mutmut"] if mechanical else [],
-            trust_change=any(path in work.project.rules for path in changes),
-            listener=work.session.listener,
-        )
-    gates = [_excused(gate) if mechanical and gate.name == "mutmut" else gate for gate in report.gates]
-    failed = [gate.name for gate in gates if gate.status == "failed" and gate.name != "griffe"]
-    if failed and work.report.kind == "rename":
-        old = {gate.name: gate for gate in check(work.project.root, settings=settings, only=failed).gates}
-        gates = [_without_old(gate, old[gate.name]) if gate.name in failed else gate for gate in gates]
-    return gates
+    return settings.model_copy(update={"waivers": tuple(waivers), "strict": settings.strict or by_model})
 
 
 def _excused(gate: GateResult) -> GateResult:
     return replace(gate, status="not_applicable", reason=_NO_NEW_LOGIC)
 
 
-def _without_old(gate: GateResult, old: GateResult) -> GateResult:
+def _without_old(gates: Sequence[GateResult], before: Sequence[GateResult]) -> list[GateResult]:
     """A rename can hide an old finding's identity, but it moves no line."""
-    known = {(each.path, each.line, each.code) for each in old.findings}
-    findings = tuple(
-        replace(each, blocking=False, note="already in the base")
-        if each.blocking and each not in gate.unchecked and (each.path, each.line, each.code) in known
-        else each
-        for each in gate.findings
-    )
-    return replace(gate, findings=findings, status="failed" if any(each.blocking for each in findings) else "passed")
+    known = {(gate.name, each.path, each.line, each.code) for gate in before for each in gate.findings}
+
+    def judged(gate: GateResult) -> GateResult:
+        old = [
+            each
+            for each in gate.blocking
+            if (gate.name, each.path, each.line, each.code) in known and each not in gate.unchecked
+        ]
+        excused = {"blocking": False, "note": "already in the base"}
+        gate = replace(
+            gate, findings=tuple(replace(each, **excused) if each in old else each for each in gate.findings)
+        )
+        return gate if gate.blocking else replace(gate, status="passed")
+
+    return [judged(gate) if gate.status == "failed" else gate for gate in gates]

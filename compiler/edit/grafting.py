@@ -4,9 +4,10 @@ import ast
 import io
 import tokenize
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import zip_longest
+from typing import Any
 
 _LAYOUT = (tokenize.NL, tokenize.COMMENT, tokenize.INDENT, tokenize.DEDENT, tokenize.ENDMARKER)
 _DOCSTRING = ("docstring",)
@@ -50,45 +51,53 @@ class _Line:
 def graft(old: str, new: str) -> str:
     """`new`'s code in `old`'s layout. Each is one statement, at any indentation. The old docstring stays."""
     before, after = list(_lines(old)), list(_lines(new))
-    steps = [line.indent.removeprefix(before[0].indent) for line in before if line.depth == 1]
     indents = {line.depth: line.indent for line in before}
-    matcher = SequenceMatcher(None, [line.key for line in before], [line.key for line in after], autojunk=False)
+    step = indents.get(1, indents[0] + "    ").removeprefix(indents[0])
     rows: list[str] = []
-    for _, start, stop, first, last in matcher.get_opcodes():
-        kept = [
-            line
-            for line in before[start:stop]
-            if line.key == _DOCSTRING and _DOCSTRING not in (each.key for each in after[first:last])
-        ]
-        rows += [row for line in kept for row in (*line.above, *line.rows)]
-        for was, now in zip_longest([line for line in before[start:stop] if line not in kept], after[first:last]):
-            depth = (now or was).depth
-            indent = indents.get(depth, before[0].indent + (steps or ["    "])[0] * depth)
-            rows += _merged(was, now, indent, old) if first < last else []
+    for was, now in _pairs(before, after):
+        depth = next(filter(None, [now, was])).depth
+        indent = indents.get(depth, indents[0] + step * depth)
+        rows += _changed(was, now, indent) if was else _added(now, indent, old)
     return "\n".join(rows)
 
 
-def _merged(was: _Line | None, now: _Line | None, indent: str, old: str) -> list[str]:
-    if was is None and now:
-        return [*(indent + row.strip() for row in now.above if row.strip() and row.strip() not in old), *now.at(indent)]
-    if was and now and (was.key == now.key or len(was.tokens) == len(now.tokens)) and (rows := _retouched(was, now)):
-        return [*was.above, *_Line([], rows, was.first, was.depth, was.tokens, []).at(indent)]
+def _pairs(before: list[_Line], after: list[_Line]) -> Iterator[tuple[Any, Any]]:
+    """A line that is simply dropped takes its comments along."""
+    keys = [[line.key for line in lines] for lines in (before, after)]
+    for _, start, stop, first, last in SequenceMatcher(None, keys[0], keys[1], autojunk=False).get_opcodes():
+        lost = [line for line in before[start:stop] if line.key == _DOCSTRING and _DOCSTRING not in keys[1][first:last]]
+        yield from zip(lost, lost, strict=True)
+        if first < last:
+            yield from zip_longest([line for line in before[start:stop] if line not in lost], after[first:last])
+
+
+def _added(now: _Line, indent: str, old: str) -> list[str]:
+    return [*(indent + row.strip() for row in now.above if row.strip() not in old), *now.at(indent)]
+
+
+def _changed(was: _Line, now: _Line | None, indent: str) -> list[str]:
+    if now and (rows := _retouched(was, now)):
+        return [*was.above, *replace(was, rows=rows).at(indent)]
     rows = now.at(indent) if now else []
-    lost = [comment for comment in was.comments if comment not in "\n".join(rows)] if was else []
-    if now and len(lost) == 1 and not now.comments:
-        rows[-1] += f"  {lost.pop()}"
-    return [*(was.above if was else ()), *(indent + comment for comment in lost), *rows]
+    lost = [comment for comment in was.comments if comment not in "\n".join(rows)]
+    if len(lost) == len(rows) == 1 and "#" not in rows[0]:
+        rows[0] += f"  {lost.pop()}"
+    return [*was.above, *(indent + comment for comment in lost), *rows]
 
 
 def _retouched(was: _Line, now: _Line) -> list[str]:
     """The old rows with the tokens that differ, if those are only values and names on one row."""
     rows = list(was.rows)
-    pairs = zip(was.tokens[::-1], now.tokens[::-1], strict=False) if was.key != now.key else ()
-    for old, new in (pair for pair in pairs if _meaning(pair[0]) != _meaning(pair[1])):
-        if old.type != new.type or old.start[0] != old.end[0] or "\n" in new.string or old.string in "()[]{},:.":
-            return []
-        row = old.start[0] - was.first
-        rows[row] = rows[row][: old.start[1]] + new.string + rows[row][old.end[1] :]
+    if was.key == now.key:
+        return rows
+    if len(was.tokens) != len(now.tokens):
+        return []
+    for old, new in zip(was.tokens[::-1], now.tokens[::-1], strict=True):
+        if _meaning(old) != _meaning(new):
+            if old.type != new.type or "\n" in old.string + new.string or old.string in "()[]{},:.":
+                return []
+            row = old.start[0] - was.first
+            rows[row] = rows[row][: old.start[1]] + new.string + rows[row][old.end[1] :]
     return rows
 
 

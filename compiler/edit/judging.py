@@ -8,7 +8,6 @@ from ..coder.attempt import Attempt
 from . import scope, stages
 from .bench import Probe, Suite, Trial
 from .delta import Delta
-from .outline import Outline
 from .proposing import signature
 from .workspace import Changes, Workspace
 
@@ -47,7 +46,7 @@ class Judge:
 
     def _headers(self, code: Changes) -> Iterator[Finding]:
         for question in self.delta.questions if not self.delta.own else ():
-            old, new = (Outline(self.work.text(question.function.path, each)) for each in (self.delta.draft, code))
+            old, new = (self.work.outline(question.function.path, each) for each in (self.delta.draft, code))
             wanted = question.header or signature(old.definition(question.function.name))
             found = new.function(question.function.name)
             if not found or signature(found) != wanted:
@@ -56,13 +55,20 @@ class Judge:
     def _departures(self, code: Changes) -> Iterator[Finding]:
         probes = self.probes(code)
         for probe in probes:
-            for trial in stages.clearest(probe.trials):
-                if trial.steady and (message := self._departure(probe, trial)):
-                    yield Finding(code="behaviour", message=message)
-        shown = any(trial.differs("old", "new") for probe in probes for trial in probe.trials)
-        if not (shown or self.delta.own or self._is_draft(code)):
-            cause = next((f": {probe.failure}" for probe in probes if probe.failure), "")
-            yield Finding(code="behaviour", message=f"the code was not seen to make the change{cause}")
+            messages = (self._departure(probe, trial) for trial in stages.clearest(probe.trials) if trial.steady)
+            yield from (Finding(code="behaviour", message=message) for message in filter(None, messages))
+        if not self._is_seen(code, probes):
+            cause = "".join(f": {probe.failure}" for probe in probes[:1] if probe.failure)
+            yield Finding(code="behaviour", message=f"the code was not seen to make just this change{cause}")
+
+    def _is_seen(self, code: Changes, probes: list[Probe]) -> bool:
+        """Not every reader of a constant is called, so a constant must come out exactly as in the draft."""
+        path, name = self.delta.parts[-1]
+        if self._has_oracle and not self.work.outline(path).function(name):
+            return self.work.outline(path, code).meaning(name) == self.work.outline(path, self.delta.draft).meaning(
+                name
+            )
+        return bool(self.delta.own) or self._is_draft(code) or any(probe.differing("new") for probe in probes)
 
     def _departure(self, probe: Probe, trial: Trial) -> str:
         old, new = trial.outcomes["old"], trial.outcomes["new"]
@@ -79,16 +85,12 @@ class Judge:
     def _broken_tests(self, code: Changes) -> list[Finding]:
         """A test may fail only if it was seen to make a call whose result is meant to change. It is updated later."""
         failed = stages.newly_failed(self.before, self.suite(code))
-        differing = [trial for probe in self.probes(code) for trial in probe.trials if trial.differs("old", "new")]
-        pinning = set(failed) if self._is_draft(code) else {test for trial in differing for test in trial.tests}
-        own = {test for test in failed if test.partition("::")[0] in self.delta.derived}
-        return stages.failures({test: cause for test, cause in failed.items() if test in own or test not in pinning})[
-            :_FAULTS
-        ]
+        seen = {test for probe in self.probes(code) for trial in probe.differing("new") for test in trial.tests}
+        for test in list(failed) if self._is_draft(code) else seen:
+            if test.partition("::")[0] not in self.delta.derived:
+                failed.pop(test, None)
+        return stages.failures(failed)[:_FAULTS]
 
     def _is_draft(self, code: Changes) -> bool:
-        outlines = (
-            [Outline(self.work.text(path, each)) for each in (code, self.delta.draft)]
-            for path in code | self.delta.draft
-        )
-        return bool(self.delta.draft) and not any(ours.changed_from(theirs) for ours, theirs in outlines)
+        draft = self.delta.draft
+        return bool(draft) and not any(self.work.changed_parts(path, code, draft) for path in code | draft)

@@ -12,6 +12,7 @@ from .bench import Claim
 from .impact.names import last_name
 
 _MOST = 24
+_DEEPEST = 10
 _LONGEST = 400
 _OPPOSITES = {ast.Eq: ast.NotEq, ast.Lt: ast.GtE, ast.Gt: ast.LtE, ast.Is: ast.IsNot, ast.In: ast.NotIn}
 _OPPOSITES |= {opposite: kind for kind, opposite in _OPPOSITES.items()}
@@ -26,12 +27,15 @@ def candidates(function: ast.FunctionDef | ast.AsyncFunctionDef, constants: Name
     """A path through a loop, a `try` or a statement with an effect gives no rule."""
     own = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
     paths = _paths(function.body, {name: value for name, value in constants.items() if name not in own}, ())
-    claims = []
-    for number, (conditions, outcome) in enumerate(islice(paths, _MOST), first):
-        when = conjunction(_simplified(conditions))
-        then = "" if isinstance(outcome, str) else ast.unparse(ast.Compare(ast.Name("result"), [ast.Eq()], [outcome]))
-        claims.append(Claim(id=f"R{number}", when=when, then=then, raises=outcome if isinstance(outcome, str) else ""))
+    claims = (_claim(f"R{number}", *path) for number, path in enumerate(islice(paths, _MOST), first))
     return [claim for claim in claims if len(claim.text) <= _LONGEST]
+
+
+def _claim(label: str, conditions: Conditions, outcome: ast.expr | str) -> Claim:
+    when = conjunction(_simplified(conditions))
+    if isinstance(outcome, str):
+        return Claim(id=label, when=when, raises=outcome)
+    return Claim(id=label, when=when, then=ast.unparse(ast.Compare(ast.Name("result"), [ast.Eq()], [outcome])))
 
 
 def inlined(node: ast.expr, names: Names) -> ast.expr:
@@ -60,7 +64,8 @@ def negated(node: ast.expr) -> ast.expr:
 
 
 def _paths(body: Sequence[ast.stmt], names: Names, conditions: Conditions) -> Iterator[Path]:
-    if any(len(ast.unparse(value)) > _LONGEST for value in list(names.values())[-1:]):
+    # Paths that end in no rule can still be exponentially many, and an inlined value exponentially long.
+    if len(conditions) > _DEEPEST or any(len(ast.unparse(value)) > _LONGEST for value in list(names.values())[-1:]):
         return
     match body:
         case [ast.If(test, yes, no), *rest]:

@@ -1,13 +1,15 @@
 """Existing tests that pin the old behaviour: their expected values are updated, and each update is listed."""
 
 import ast
+import re
 from collections.abc import Iterator
-from contextlib import suppress
+from itertools import islice
 
 from ...core.errors import BlockedError
 from . import stages
 from .bench import Pin, Suite, run_tests
 from .impact.names import FUNCTIONS, Source, last_name
+from .outline import defined_name
 from .report import Difference
 from .workspace import Changes, Workspace
 
@@ -19,22 +21,15 @@ def updated(work: Workspace, changes: Changes, failed: list[str], suite: Suite) 
     """`changes` must already be known to do what the delta says."""
     tests: Changes = {}
     updates: list[Difference] = []
+    earlier, files = set(suite.failed) - set(failed), sorted({test.partition("::")[0] for test in failed})
     for _ in range(_ROUNDS):
-        edits = {
-            edit: test
-            for test in failed
-            if test in suite.pins and (edit := _edit(work, changes | tests, test, suite.pins[test]))
-        }
-        if not edits:
+        if not (edits := _edits(work, changes | tests, failed, suite)):
             break
-        for (path, start, end, new), test in sorted(
-            {key[:3]: (key, test) for key, test in edits.items()}.values(), reverse=True
-        ):
+        for (path, start, end), (test, new) in sorted(edits.items(), reverse=True):
             text = work.text(path, tests)
             updates.append(Difference(call=test, old=text[start:end], new=new))
             tests |= work.written({path: text[:start] + new + text[end:]})
-        files = sorted({test.partition("::")[0] for test in failed})
-        earlier, suite = set(suite.failed) - set(failed), run_tests(work, changes | tests, tests=files)
+        suite = run_tests(work, changes | tests, tests=files)
         if not (failed := sorted(set(suite.failed) - earlier)):
             return tests, sorted(updates, key=lambda update: update.call)
     work.session.report.findings = stages.failures({test: suite.failed[test] for test in failed})
@@ -44,24 +39,48 @@ def updated(work: Workspace, changes: Changes, failed: list[str], suite: Suite) 
     )
 
 
-def _edit(work: Workspace, changes: Changes, test: str, pin: Pin) -> tuple[str, int, int, str] | None:
-    path = test.partition("::")[0]
-    if path not in work.project.tests:
-        return None
-    source = Source(path, work.text(path, changes))
-    around = [
-        node
-        for node in ast.walk(ast.parse(source.text))
-        if isinstance(node, ast.stmt) and node.lineno <= pin.line <= (node.end_lineno or 0)
-    ]
+def _edits(
+    work: Workspace, changes: Changes, failed: list[str], suite: Suite
+) -> dict[tuple[str, int, int], tuple[str, str]]:
+    """By place: the test, and its new expected value."""
+    edits = {}
+    for test in filter(suite.pins.__contains__, failed):
+        if (path := test.partition("::")[0]) in work.project.tests:
+            source = Source(path, work.text(path, changes))
+            for node, actual in islice(_expectations(source, suite.pins[test]), 1):
+                start, end = source.span(node)
+                double = '"' in source.text[start:end] and not set('"\\') & set(actual)
+                edits[path, start, end] = test, actual.replace("'", '"') if double else actual
+    return edits
+
+
+def _expectations(source: Source, pin: Pin) -> Iterator[tuple[ast.expr, str]]:
+    """A side of the failed comparison that is a plain value, with the value of the other side."""
+    statements = (node for node in ast.walk(ast.parse(source.text)) if isinstance(node, ast.stmt))
+    around = [node for node in statements if node.lineno <= pin.line <= (node.end_lineno or 0)]
     for side, actual in zip(_sides(around[-1])[::-1], pin.sides, strict=False):
-        expected = side.args[0] if isinstance(side, ast.Call) and last_name(side) == "approx" else side
-        found = list(_in_table(around, expected.id, pin)) if isinstance(expected, ast.Name) else [expected]
+        found = list(_written(side, around, pin))
         if len(found) == 1 and _is_value(found[0]) and _is_value_text(actual):
-            start, end = source.span(found[0])
-            double = '"' in source.text[start:end] and '"' not in actual and "\\" not in actual
-            return path, start, end, actual.replace("'", '"') if double else actual
-    return None
+            yield found[0], actual
+
+
+def _written(side: ast.expr, around: list[ast.stmt], pin: Pin) -> Iterator[ast.expr]:
+    """Where the value of `side` is written: there, inside `approx`, in a variable or in `parametrize`."""
+    if isinstance(side, ast.Call) and last_name(side) == "approx":
+        yield from _written(side.args[0], around, pin)
+    elif not isinstance(side, ast.Name):
+        yield side
+    else:
+        yield from _bound(side, around, pin)
+
+
+def _bound(side: ast.Name, around: list[ast.stmt], pin: Pin) -> Iterator[ast.expr]:
+    for function in (node for node in around if isinstance(node, FUNCTIONS)):
+        yield from (
+            each.value for each in function.body if isinstance(each, ast.Assign) and defined_name(each) == side.id
+        )
+        for decorator in function.decorator_list:
+            yield from _in_table(decorator, side.id, pin)
 
 
 def _sides(statement: ast.stmt) -> list[ast.expr]:
@@ -71,20 +90,17 @@ def _sides(statement: ast.stmt) -> list[ast.expr]:
     return []
 
 
-def _in_table(around: list[ast.stmt], name: str, pin: Pin) -> Iterator[ast.expr]:
-    """The cell of `parametrize` that the failing test was given."""
-    decorators = [each for node in around if isinstance(node, FUNCTIONS) for each in node.decorator_list]
-    for table in (each for each in decorators if isinstance(each, ast.Call) and last_name(each) == "parametrize"):
-        with suppress(ValueError, IndexError, AttributeError):
-            given = ast.literal_eval(table.args[0])
-            names = given.replace(",", " ").split() if isinstance(given, str) else list(given)
-            for row in getattr(table.args[1], "elts", ()):
-                cells = getattr(row, "elts", None) or getattr(row, "args", [row])
-                if all(
-                    ast.unparse(cell) == pin.row.get(key) or not _is_value(cell)
-                    for key, cell in zip(names, cells, strict=True)
+def _in_table(table: ast.expr, name: str, pin: Pin) -> Iterator[ast.expr]:
+    """The cell that the failing test was given."""
+    match table:
+        case ast.Call(ast.Attribute(attr="parametrize"), [heading, ast.List(rows) | ast.Tuple(rows), *_]):
+            names = re.findall(r"\w+", ast.unparse(heading))
+            for row in rows:
+                cells = dict(zip(names, getattr(row, "elts", getattr(row, "args", [row])), strict=False))
+                if name in cells and all(
+                    ast.unparse(cell) == pin.row.get(key) for key, cell in cells.items() if _is_value(cell)
                 ):
-                    yield cells[names.index(name)]
+                    yield cells[name]
 
 
 def _is_value(node: ast.AST) -> bool:

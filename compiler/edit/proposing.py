@@ -55,14 +55,19 @@ def read(text: str, function: Definition, names: Sequence[str], constants: Names
     constants = {name: value for name, value in constants.items() if name not in parameters}
     claims = []
     for number, rule in enumerate(list(_RULE.finditer(text))[:8], 1):
-        when = inlined(_expression(rule["when"] or "True", known), constants)
-        then = rule["then"] and ast.unparse(inlined(_expression(rule["then"], {*known, "result", "before"}), constants))
-        if then and "result" not in names_in(ast.parse(then)):
-            raise Unusable(f"`{then}` says nothing of `result`")
-        claims.append(Claim(id=f"N{number}", when=_guarded(when, errors), then=then or "", raises=rule["raises"] or ""))
+        when = _guarded(inlined(_expression(rule["when"] or "True", known), constants), errors)
+        then = _outcome(rule["then"], known, constants) if rule["then"] else ""
+        claims.append(Claim(id=f"N{number}", when=when, then=then, raises=rule["raises"] or ""))
     if not claims:
         raise Unusable("the reply holds no IF … THEN rule")
     return Proposal(header, claims)
+
+
+def _outcome(text: str, known: set[str], constants: Names) -> str:
+    node = _expression(text, {*known, "result", "before"})
+    if "result" not in names_in(node):
+        raise Unusable(f"`{text}` says nothing of `result`")
+    return ast.unparse(inlined(node, constants))
 
 
 def require_grounded(proposal: Proposal, request: str, code: str) -> None:
@@ -90,16 +95,11 @@ def _header(text: str, function: Definition) -> str:
         return ""
     new = _parsed(match[0].strip())
     new.name, new.returns = function.name, function.returns
-    old, added = _parameters(function), [name for name in _parameters(new) if name not in _parameters(function)]
-    if not added:
+    before, after = _described(function), _described(new)
+    if not (added := after.keys() - before.keys()):
         return ""
-    before, after = (_described(each) for each in (function, new))
-    required = [name for name in added if "=" not in after[name]]
-    if (
-        required
-        or any(after.get(name) != before[name] for name in old)
-        or _positional(new)[: len(_positional(function))] != _positional(function)
-    ):
+    same_places = _positional(new)[: len(_positional(function))] == _positional(function)
+    if not (same_places and before.items() <= after.items() and all("=" in after[name] for name in added)):
         raise Unusable("the old parameters must stay as they are, and a new one must come last and have a default")
     if reason := next(impurities(new.args), None):
         raise Unusable(f"the `def` line {reason}")

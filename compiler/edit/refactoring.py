@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 from ...core.errors import BlockedError, UsageError
 from ...core.text import count
@@ -16,22 +17,30 @@ from .report import Evidence
 from .request import Refactoring, require_name, which_symbol
 from .workspace import Changes, Workspace
 
+_SUMMARIES = {
+    "rename": "Rename {} to {}",
+    "move": "Move {} to {}",
+    "extract": "Extract code of {} into {}",
+    "inline": "Inline {}",
+}
 _COMPARED = 8
 """Changed functions that are called old beside new."""
 
 
 def refactor(work: Workspace, request: Refactoring) -> tuple[Changes, OwnRules | None]:
-    work.report.kind = request.kind
+    work.report.kind, own = request.kind, None
     symbol = _extracted_from(work, request)[0] if request.kind == "extract" else which_symbol(work, request.symbol)
     sites, _ = stages.measure(work, symbol)
-    own = OwnRules.declaring(work, symbol) if request.kind == "rename" else None
     if request.kind == "rename":
-        request = replace(request, to=renaming.new_name(work, symbol, request.to))
-    owners = [] if request.kind == "rename" else [site.use.owner for site in sites if site.use and not site.why]
-    family = stages.functions(work, sorted(work.survey.resolver.family(symbol)))
-    before = stages.tests_before(work, list(dict.fromkeys([*family, *stages.functions(work, owners)])))
-    if request.kind == "rename":
+        request, own = (
+            replace(request, to=renaming.new_name(work, symbol, request.to)),
+            OwnRules.declaring(work, symbol),
+        )
+        before = stages.tests_before(work, stages.functions(work, sorted(work.survey.resolver.family(symbol))))
         sites = _confirmed(work, symbol, sites, before)
+    else:
+        owners = [site.use.owner for site in sites if site.use and not site.why]
+        before = stages.tests_before(work, stages.functions(work, [symbol, *owners]))
     _declare(work, request, symbol, sites)
     changes = _planned(work, request, symbol, sites)
     stages.show_diff(work, changes)
@@ -73,29 +82,24 @@ def _confirmed(work: Workspace, symbol: Symbol, sites: Sequence[Site], suite: Su
 
 
 def _declare(work: Workspace, request: Refactoring, symbol: Symbol, sites: Sequence[Site]) -> None:
-    sites = [site for site in sites if site.likely or not site.why] if request.kind != "extract" else []
-    outlines = {
-        source: Outline(source.text) for source in {site.source for site in sites} if source.module != source.path
-    }
-    for site in sites:
-        owner = [outlines[site.source].owner(site.line)] if site.source in outlines else []
-        scope.declare(work, site.source.path, *owner)
+    if request.kind == "extract":
+        path = _extracted_from(work, request)[1].path
+        scope.declare(work, path, symbol.name or BODY, symbol.parent.child(request.to).name)
+    else:
+        _declare_sites(work, [site for site in sites if site.likely or not site.why])
     if request.kind == "rename":
         _declare_renamed(work, symbol, request.to)
     elif request.kind == "move":
         scope.declare(work, _destination(work, symbol, request.to), symbol.name)
-    elif request.kind == "extract":
-        scope.declare(
-            work, _extracted_from(work, request)[1].path, symbol.name or BODY, symbol.parent.child(request.to).name
-        )
     _declare_members(work, symbol)
-    to = {
-        "inline": "",
-        "move": f" to {request.to}",
-        "rename": f" to {request.to}",
-        "extract": f"'s code into {request.to}",
-    }
-    work.report.summary = f"{request.kind.capitalize()} {symbol}{to[request.kind]}. No behaviour may change."
+    work.report.summary = _SUMMARIES[request.kind].format(symbol, request.to) + ". No behaviour may change."
+
+
+def _declare_sites(work: Workspace, sites: Sequence[Site]) -> None:
+    outline = cache(work.outline)
+    for site in sites:
+        is_python = site.source.module != site.source.path
+        scope.declare(work, site.source.path, *[outline(site.source.path).owner(site.line)] if is_python else [])
 
 
 def _declare_renamed(work: Workspace, symbol: Symbol, name: str) -> None:
@@ -112,7 +116,7 @@ def _declare_members(work: Workspace, symbol: Symbol) -> None:
     members = [each.name.removeprefix(symbol.name) for each in work.survey.index.bindings if each.parent == symbol]
     if work.survey.index.is_class(symbol):
         for path, symbols in list(work.report.scope.items()):
-            classes = [each for each in symbols if each == symbol.name or each not in Outline(work.text(path)).parts]
+            classes = [each for each in symbols if each == symbol.name or each not in work.outline(path).parts]
             for each in classes:
                 scope.declare(work, path, each, *(each + member for member in members))
 
@@ -161,7 +165,7 @@ def _moved(work: Workspace, symbol: Symbol, to: str, paths: Sequence[str]) -> Ch
             f"`{symbol}` is not at the top of its module, so it cannot be moved.", "Nothing was changed."
         )
     destination = _destination(work, symbol, to)
-    if symbol.name in Outline(work.text(destination)).parts:
+    if symbol.name in work.outline(destination).parts:
         raise BlockedError(
             f"The name `{symbol.name}` clashes: {destination} already defines it.", "Nothing was changed."
         )
@@ -171,7 +175,7 @@ def _moved(work: Workspace, symbol: Symbol, to: str, paths: Sequence[str]) -> Ch
     # rope does not read strings, such as those of `mock.patch`.
     path = re.compile(rf"(?<![\w.]){re.escape(symbol.module)}(?=[.:]{re.escape(symbol.name)}(?!\w))")
     return changes | work.written(
-        {each: path.sub(module, work.text(each, changes)) for each in work.report.scope}, paths[0]
+        {each: path.sub(module, work.text(each, changes)) for each in work.report.scope}, _definition(work, symbol)[0]
     )
 
 

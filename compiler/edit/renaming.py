@@ -14,23 +14,27 @@ from .workspace import Changes, Workspace
 
 
 def new_name(work: Workspace, symbol: Symbol, wanted: str) -> str:
-    """`wanted` may repeat the symbol's module or class. A clash that is plain to see is refused here."""
+    """`wanted` may repeat the symbol's module or class."""
     *place, name = wanted.removesuffix(".py").replace("/", ".").split(".")
     require_name(name)
-    if place and not f".{symbol}".endswith(f".{'.'.join([*place[-1:], symbol.last])}"):
+    if place and not f".{symbol}".endswith(f".{place[-1]}.{symbol.last}"):
         raise UsageError(f"`{wanted}` is in another place than `{symbol}`.", "Ask for the move and the rename apart.")
     if name == symbol.last:
         raise UsageError(f"`{symbol}` already has that name.", "Give another.")
-    index, resolver = work.survey.index, work.survey.resolver
-    owners = resolver.relatives(symbol.parent) if index.is_class(symbol.parent) and symbol.name else [symbol.parent]
-    taken = (
-        [use for owner in sorted(owners) for use in index.bindings.get(owner.child(name), ())] if symbol.name else []
-    )
-    if taken:
-        raise _clash(name, f"it is already bound at {taken[0].source.path}:{taken[0].line}")
-    if not symbol.name and renamed(symbol, name).module in index.modules:
-        raise _clash(name, "a module of that name exists")
+    _require_free(work, symbol, name)
     return name
+
+
+def _require_free(work: Workspace, symbol: Symbol, name: str) -> None:
+    """A clash that is plain to see is refused before any test is run."""
+    index = work.survey.index
+    if not symbol.name:
+        if renamed(symbol, name).module in index.modules:
+            raise _clash(name, "a module of that name exists")
+        return
+    for owner in sorted(work.survey.resolver.relatives(symbol.parent)):
+        for use in index.bindings.get(owner.child(name), ()):
+            raise _clash(name, f"it is already bound at {use.source.path}:{use.line}")
 
 
 def renamed(symbol: Symbol, name: str) -> Symbol:

@@ -95,7 +95,13 @@ def choose(work: Workspace, question: str, choices: Sequence[str], *, always: bo
     numbered, again = tuple(f"{at}. {choice}" for at, choice in enumerate(choices, 1)), ""
     while True:
         answer = _bare(tidy(work.session.ask_user(Question(text=again + question, choices=numbered)).text))
-        exact = [at for at, choice in enumerate(choices) if answer in (choice, numbered[at], str(at + 1))]
-        if len(found := exact or [at for at, choice in enumerate(choices) if answer in choice]) == 1:
+        if len(found := _meant(answer, choices)) == 1:
             return found[0]
         again = f"`{answer[:80]}` does not pick one. "
+
+
+def _meant(answer: str, choices: Sequence[str]) -> list[int]:
+    exact = [
+        at for at, choice in enumerate(choices) if answer in (tidy(choice), tidy(f"{at + 1}. {choice}"), str(at + 1))
+    ]
+    return exact or [at for at, choice in enumerate(choices) if answer in choice]

@@ -30,7 +30,7 @@ class _Text:
 
 
 def move_to(work: Workspace, place: tuple[str, int], destination: str, paths: Sequence[str]) -> Changes:
-    created = {} if destination in work.project.files else {destination: ""}
+    created: Changes = {} if destination in work.project.files else {destination: ""}
     with _rope(work, created) as project:
         mover = move.MoveGlobal(project, project.get_file(place[0]), place[1])
         resources = [project.get_file(path) for path in dict.fromkeys([*paths, destination])]
@@ -57,8 +57,13 @@ def _rope(work: Workspace, created: Changes) -> Iterator[Any]:
         for path in (root / each for each in work.project.files if each.endswith(".py")):
             path.write_bytes(path.read_bytes().removeprefix(codecs.BOM_UTF8))
         folders = {source.removesuffix(target).rstrip("/") for source, target in work.project.installs.items()}
-        settings = {"source_folders": sorted(folders), "ignore_syntax_errors": True, "automatic_soa": False}
-        project = Project(str(root), ropefolder=None, prefer_module_from_imports=True, **settings)
+        settings: dict[str, Any] = {
+            "ropefolder": None,
+            "source_folders": sorted(folders),
+            "ignore_syntax_errors": True,
+            "automatic_soa": False,
+        }
+        project = Project(str(root), prefer_module_from_imports=True, **settings)
         try:
             yield project
         except RopeError as error:

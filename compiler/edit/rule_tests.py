@@ -4,14 +4,14 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count, islice
+from itertools import chain, count, islice
 from pathlib import PurePosixPath
 
 from ..polish import formatted
 from .bench import Claim, Function, Trial
 from .impact.names import Symbol
 from .observing import inlined
-from .outline import Outline, names_in
+from .outline import names_in
 from .report import MarkedRule
 from .target import Target
 from .workspace import Changes, Workspace
@@ -51,20 +51,15 @@ def test_file(work: Workspace, target: Target, cases: Sequence[Case]) -> Changes
 
 def _path(work: Workspace, target: Target, title: str) -> str:
     """Beside the tests that cover the target. The file of an earlier edit of it is replaced."""
-    covering = work.report.impact.tests if work.report.impact else []
-    suites = [
-        each
-        for each in (*(test.partition("::")[0] for test in covering), *work.project.tests)
-        if each in work.project.tests
-    ]
-    folder = PurePosixPath(suites[0]).parent if suites else PurePosixPath("tests")
+    covering = " ".join(getattr(work.report.impact, "tests", ()))
+    beside = min(work.project.tests, key=lambda path: path not in covering, default="tests/_")
     stem = f"test_{target.symbol.name.replace('.', '_').strip('_').lower()}_rules"
-    paths = (str(folder / f"{stem}{number if number > 1 else ''}.py") for number in count(1))
+    paths = (str(PurePosixPath(beside).with_name(f"{stem}{number}.py")) for number in chain([""], count(2)))
     return next(path for path in paths if work.read(path) is None or title in work.text(path))
 
 
 def _is_plain_call(work: Workspace, function: Function) -> bool:
-    node = Outline(work.text(function.path)).definition(function.name)
+    node = work.outline(function.path).definition(function.name)
     special = (
         node.args.posonlyargs or node.args.vararg or node.args.kwarg or ("." in function.name and node.decorator_list)
     )
@@ -76,28 +71,35 @@ def _is_plain_call(work: Workspace, function: Function) -> bool:
 
 def _body(case: Case, function: Function) -> list[str]:
     writable = [trial for trial in case.trials if all(trial.arguments.values())]
-    bounds = {
-        int(each) + step
-        for each in re.findall(r"(?<![\w.])\d+", case.claim.when if case.claim else "")
-        for step in (0, 1, -1)
-    }
-    by_value = {value: trial for trial in writable[::-1] for value in trial.arguments.values()}
-    at_bounds = [by_value[text] for bound in sorted(bounds) for text in (f"{bound}", f"{bound}.0") if text in by_value]
-    spread = [*writable[:2], *at_bounds, *(trial for trial in writable if trial.origin == "path"), *writable[-1:]]
+    by_crosshair = [trial for trial in writable if trial.origin == "path"]
+    spread = [*writable[:2], *_at_bounds(case.claim, writable), *by_crosshair, *writable[-1:]]
     checks = dict.fromkeys(tuple(_check(case, function, trial)) for trial in spread)
     return [line for check in islice(filter(None, checks), _INPUTS) for line in check]
 
 
-def _check(case: Case, function: Function, trial: Trial) -> Iterator[str]:
+def _at_bounds(claim: Claim | None, trials: list[Trial]) -> Iterator[Trial]:
+    by_value = {value.removesuffix(".0"): trial for trial in trials[::-1] for value in trial.arguments.values()}
+    for bound in map(int, re.findall(r"(?<![\w.])\d+", claim.when if claim else "")):
+        yield from (by_value[str(near)] for near in (bound, bound - 1, bound + 1) if str(near) in by_value)
+
+
+def _check(case: Case, function: Function, trial: Trial) -> list[str]:
     call = f"{function.name}({', '.join(f'{name}={value}' for name, value in trial.arguments.items())})"
-    outcome = trial.outcomes.get(case.version)
-    if error := outcome.error if outcome else case.claim and case.claim.raises:
-        yield from (f"with pytest.raises({error}):", f"    {call}")
-    elif outcome and outcome.source:
-        yield f"assert {call} {'is' if outcome.source in ('None', 'True', 'False') else '=='} {outcome.source}"
-    elif case.claim and not outcome:
-        values = {**trial.defaults, **trial.arguments, "before": trial.outcomes["old"].source, "result": call}
-        used = names_in(ast.parse(case.claim.then)) & {*values}
-        if all(map(values.get, used)):
-            names = {name: ast.parse(values[name], mode="eval").body for name in used}
-            yield f"assert {ast.unparse(inlined(ast.parse(case.claim.then, mode='eval').body, names))}"
+    if case.claim and not case.version:
+        return _raising(case.claim.raises, call) or _stated(case.claim, call, trial)
+    outcome = trial.outcomes[case.version]
+    compared = "is" if outcome.source in ("None", "True", "False") else "=="
+    return _raising(outcome.error, call) or [f"assert {call} {compared} {outcome.source}"] * bool(outcome.source)
+
+
+def _raising(error: str, call: str) -> list[str]:
+    return [f"with pytest.raises({error}):", f"    {call}"] * bool(error)
+
+
+def _stated(claim: Claim, call: str, trial: Trial) -> list[str]:
+    then = ast.parse(claim.then, mode="eval").body
+    values = {**trial.defaults, **trial.arguments, "before": trial.outcomes["old"].source, "result": call}
+    used = names_in(then) & {*values}
+    if not all(map(values.get, used)):
+        return []
+    return [f"assert {ast.unparse(inlined(then, {name: ast.parse(values[name], mode='eval').body for name in used}))}"]

@@ -1,7 +1,7 @@
 """Stages 4 and 6 for code that has rules of its own."""
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
@@ -15,6 +15,7 @@ from ...rules.load import load
 from ...rules.model import Module, Operation
 from ...rules.values import describe
 from ..polish import formatted
+from ..runs.report import RuleReport
 from . import scope, stages
 from .bench import Function, Question, Trial
 from .delta import Delta
@@ -22,7 +23,7 @@ from .impact.names import Symbol
 from .observed_delta import editable
 from .outline import Outline
 from .own_rules import OwnRules
-from .report import Mark, MarkedRule
+from .report import MarkedRule
 from .splicing import spliced, without
 from .wording import ValueChange, pick
 from .workspace import Changes, Workspace
@@ -49,57 +50,65 @@ class Ruled:
         return cls(work, own, symbol, text) if symbol else None
 
     def delta(self, requests: Sequence[str]) -> Delta:
-        from ..interview import revise
-
-        work, own, session = self.work, self.own, self.work.session
-        declared = _differing(own.old, load(self.text)) if self.text and len(requests) == 1 else [self.symbol.last]
-        if not self.text or len(requests) > 1:
-            earlier = self.text or own.text
-            self.text = session.stage(
-                "redraft", [earlier, requests], lambda _: revise(earlier, "", requests[-1], session)
-            )
+        work, own = self.work, self.own
+        declared = self._redraft(requests)
         derived = own.derived(self.text)
         names = _differing(own.old, own.new)
         if narrower := scope.settle(work, [(own.path, name) for name in names if name not in declared], derived):
             return self.delta([*requests, narrower])
-        self._mark(derived, names)
-        symbols = list(filter(None, map(own.symbol, names)))
-        functions = stages.functions(work, symbols)
+        kept = [name for name in names if name in _by_name(own.new)]
+        self._mark(derived)
+        work.report.delta_checks = list(map(self._solved, kept))
         home = stages.functions(work, [self.symbol])[0].path
-        parts = [part for each in functions for part in editable(work, each.path, each.name)]
-        parts += [(home, name) for name in names if not own.symbol(name)]
-        lowered, support = self._lowered(names, home)
-        questions = [Question(function=each) for each in functions if each.name in _by_name(own.new)]
-        shown = [
-            f"{each.call} {each.outcome}"
-            for name in names
-            if name in _by_name(own.new)
-            for each in session.report.operation(name).examples
-        ]
-        return Delta(list(dict.fromkeys(parts)), questions, derived | support, shown[:6], lowered, own, self._covers)
+        functions = stages.functions(work, filter(None, map(own.symbol, kept)))
+        lowered, support = self._lowered(kept, home)
+        questions = [Question(function=each) for each in functions]
+        parts = self._parts(functions, kept, home)
+        return Delta(parts, questions, derived | support, self._examples(kept), lowered, own, self._covers)
 
-    def _mark(self, derived: Changes, names: Sequence[str]) -> None:
-        """A rule changes if the code as it is fails the rule's test."""
-        work, own = self.work, self.own
-        old = {rule.label: (operation, rule) for operation in own.old.operations for rule in operation.rules}
-        failed = stages.tested(work, "new tests on the old code", derived).failed
-        work.report.delta = []
-        for rule in work.session.report.rules:
-            operation, earlier = old.pop(rule.id, (None, None))
-            was = rule_text(earlier) if earlier else ""
-            red = rule.test in failed or rule.test.partition("::")[0] in failed
-            resigned = operation and operation.signature != own.new.operation(rule.operation).signature
-            mark: Mark = "PRESERVE" if not red or (resigned and was == rule.text) else "CHANGE" if earlier else "NEW"
-            marked = MarkedRule(id=rule.id, function=rule.operation, mark=mark, text=rule.text, test=rule.test)
-            work.report.delta.append(marked.model_copy(update={"was": was * (was != rule.text)}))
-        gone = (
-            MarkedRule(id=label, function=each.name, mark="REMOVE", text=rule_text(rule))
-            for label, (each, rule) in old.items()
-        )
-        work.report.delta += gone
-        if all(rule.mark == "PRESERVE" for rule in work.report.delta):
+    def _redraft(self, requests: Sequence[str]) -> list[str]:
+        """Brings the text up to the latest request. Returns the operations that it is meant to change."""
+        from ..interview import revise
+
+        if self.text and len(requests) == 1:
+            return _differing(self.own.old, load(self.text))
+        earlier, session = self.text or self.own.text, self.work.session
+        self.text = session.stage("redraft", [earlier, requests], lambda _: revise(earlier, "", requests[-1], session))
+        return [self.symbol.last]
+
+    def _parts(self, functions: Sequence[Function], names: Sequence[str], home: str) -> list[tuple[str, str]]:
+        parts = [part for each in functions for part in editable(self.work, each.path, each.name)]
+        return list(dict.fromkeys([*parts, *((home, name) for name in names if not self.own.symbol(name))]))
+
+    def _examples(self, names: Sequence[str]) -> list[str]:
+        changed = {rule.id for rule in self.work.report.delta if rule.mark != "PRESERVE"}
+        examples = (each for name in names for each in self.work.session.report.operation(name).examples)
+        return [f"{each.call} {each.outcome}" for each in examples if changed.intersection(each.rules)][:3]
+
+    def _mark(self, derived: Changes) -> None:
+        failed = stages.tested(self.work, "new tests on the old code", derived).failed
+        delta = self.work.report.delta = [self._marked(rule, failed) for rule in self.work.session.report.rules]
+        labels = {rule.id for rule in delta}
+        delta += [
+            MarkedRule(id=rule.label, function=operation.name, mark="REMOVE", text=rule_text(rule))
+            for operation in self.own.old.operations
+            for rule in operation.rules
+            if rule.label not in labels
+        ]
+        if all(rule.mark == "PRESERVE" for rule in delta):
             raise BlockedError("The code already passes the tests of the changed rules.", "Nothing was changed.")
-        work.report.delta_checks = [self._solved(name) for name in names if name in _by_name(own.new)]
+
+    def _marked(self, rule: RuleReport, failed: Collection[str]) -> MarkedRule:
+        """A rule changes if the code as it is fails the rule's test. Under a new signature, the text decides."""
+        old = _by_name(self.own.old).get(rule.operation)
+        was = next((rule_text(each) for each in getattr(old, "rules", ()) if each.label == rule.id), "")
+        marked = MarkedRule(id=rule.id, function=rule.operation, mark="PRESERVE", text=rule.text, test=rule.test)
+        marked.was = was * (was != rule.text)
+        if old and old.signature != self.own.new.operation(old.name).signature and was == rule.text:
+            marked.test = ""
+        elif rule.test in failed or rule.test.partition("::")[0] in failed:
+            marked.mark = "CHANGE" if was else "NEW"
+        return marked
 
     def _solved(self, name: str) -> str:
         old, new = self.own.old, self.own.new
@@ -112,20 +121,11 @@ class Ruled:
 
     def _lowered(self, names: Sequence[str], home: str) -> tuple[Changes, Changes]:
         """The operations' file, if the rules fix their code; and the other files, such as those of types and errors."""
-        old, new = (self._package(module) for module in (self.own.old, self.own.new))
-        texts = {}
-        for path in (
-            path for path in new if new[path] != old.get(path) and (path in self.work.project.files or path not in old)
-        ):
-            before, after = Outline(old.get(path, "")), Outline(new[path])
-            differing = [name for name in after.changed_from(before) if name[0] != "<" and "." not in name]
-            text = without(self.work.text(path), [name for name in differing if name not in after.parts])
-            text = spliced(text, after, {name: name for name in differing if name in after.parts})
-            texts[path] = new[path] if self.work.text(path) == old.get(path, "") else text
-        fixed = all(
-            emit.lower(self.own.new, _by_name(self.own.new)[name]) for name in names if name in _by_name(self.own.new)
-        )
+        old, new = self._package(self.own.old), self._package(self.own.new)
+        present = [path for path in new if path in self.work.project.files or path not in old]
+        texts = {path: _patched(self.work.text(path), old.get(path, ""), new[path]) for path in present}
         code = self.work.written({home: texts.pop(home)} if home in texts else {})
+        fixed = all(emit.lower(self.own.new, self.own.new.operation(name)) for name in names)
         return code if fixed else {}, self.work.written(texts, home)
 
     def _package(self, module: Module) -> dict[str, str]:
@@ -143,6 +143,16 @@ class Ruled:
             ]
             return not decisions[1].rules or any(rule.label in changed for each in decisions for rule in each.rules)
         return True
+
+
+def _patched(text: str, old: str, new: str) -> str:
+    """What changed between two derivations of a file, carried over to the file as the user has it."""
+    if text == old:
+        return new
+    after = Outline(new)
+    differing = [name for name in after.changed_from(Outline(old)) if name.isidentifier()]
+    kept = {name: name for name in differing if name in after.parts}
+    return spliced(without(text, set(differing) - set(kept)), after, kept) if differing else text
 
 
 def _by_name(module: Module) -> dict[str, Operation]:

@@ -54,7 +54,7 @@ def settle(work: Workspace, beyond: Iterable[tuple[str, str]], changes: Changes)
 def _touched(work: Workspace, path: str, changes: Changes) -> list[str]:
     if not path.endswith((".py", ".pyi")):
         return ["the file"]
-    old, new = Outline(work.text(path)), Outline(work.text(path, changes))
+    old, new = work.outline(path), work.outline(path, changes)
     changed = new.changed_from(old)
     if path not in work.report.scope:
         return changed or ["its layout"]

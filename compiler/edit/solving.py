@@ -17,30 +17,30 @@ _GRADES = {"proved": "proved", "proved_bounded": "proved for small collections",
 @dataclass
 class Solved:
     account: str
-    conflicts: list[str] = field(default_factory=list)
+    conflict: str = ""
     dead: set[str] = field(default_factory=set)
 
 
 def solve(function: Definition, probe: Probe, claims: Sequence[Claim]) -> Solved:
     """A gap is no fault here: where no rule speaks, the old code is the rule."""
-    returns = ast.unparse(function.returns) if function.returns else _returned(probe)
-    parameters = probe.types.replace("(*, ", "(").replace("typing.", "").replace("List[", "list[")
-    errors = {claim.raises for claim in claims if claim.raises and not hasattr(builtins, claim.raises)}
-    rules = [f"{claim.id}: IF {claim.when} THEN {claim.outcome}" for claim in claims]
-    lines = [
-        "MODULE edited",
-        *(f"ERROR {name}" for name in sorted(errors)),
-        f"OPERATION subject{parameters} -> {returns}",
-    ]
+    name = probe.function.name
     try:
-        analysis = solver.analyse(load("\n".join([*lines, *rules])))
+        analysis = solver.analyse(load(_as_rules(function, probe, claims)))
     except ForgeError:
-        tried = f"they were compared on {len(probe.trials):,} inputs instead"
-        return Solved(f"The rules of {probe.function.name} are outside what the solver reads; {tried}.")
-    conflicts = [problem.message for problem in analysis.problems if problem.kind == "conflict"]
+        return Solved(f"The solver did not check the rules of {name}: they are examples, or outside its language.")
+    if conflict := next((problem.message for problem in analysis.problems if problem.kind == "conflict"), ""):
+        return Solved(f"The solver finds a conflict in the rules of {name}: {conflict}", conflict)
     dead = {label for problem in analysis.problems if problem.kind == "dead" for label in problem.rules[:1]}
-    grade = _GRADES[analysis.grades["subject"]]
-    return Solved(f"The solver finds no conflict among the rules of {probe.function.name}: {grade}.", conflicts, dead)
+    return Solved(
+        f"The solver finds no conflict in the rules of {name}: {_GRADES[analysis.grades['subject']]}.", "", dead
+    )
+
+
+def _as_rules(function: Definition, probe: Probe, claims: Sequence[Claim]) -> str:
+    returns = ast.unparse(function.returns) if function.returns else _returned(probe)
+    errors = sorted({claim.raises for claim in claims if claim.raises} - set(vars(builtins)))
+    head = ["MODULE edited", *(f"ERROR {name}" for name in errors), f"OPERATION subject{probe.types} -> {returns}"]
+    return "\n".join([*head, *(f"{claim.id}: IF {claim.when} THEN {claim.outcome}" for claim in claims)])
 
 
 def _returned(probe: Probe) -> str:

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from ...core.errors import BlockedError
 from ...core.findings import Finding
@@ -10,7 +11,6 @@ from ..session import Progress
 from .bench import Function, Probe, Question, Suite, Trial, probe, run_tests
 from .impact.names import FUNCTIONS, Symbol, word_pattern
 from .impact.sites import Site
-from .outline import Outline
 from .report import Difference, Evidence, Impact
 from .workspace import Changes, Workspace
 
@@ -55,7 +55,7 @@ def tested(
 def probed(
     work: Workspace, name: str, versions: dict[str, Changes], questions: Sequence[Question], suite: Suite
 ) -> list[Probe]:
-    def compute(progress: Progress) -> object:
+    def compute(progress: Progress) -> list[Any]:
         probes = probe(work, versions, questions, suite)
         progress.summary = count(sum(len(each.trials) for each in probes), "input")
         return [each.model_dump() for each in probes]
@@ -68,7 +68,7 @@ def changed_functions(work: Workspace, changes: Changes) -> list[Function]:
     """Those that are there both before and after."""
     symbols = []
     for path in filter(work.project.judged.__contains__, changes):
-        old, new = Outline(work.text(path)), Outline(work.text(path, changes))
+        old, new = work.outline(path), work.outline(path, changes)
         module = work.survey.index.sources[path].module
         symbols += [Symbol(module, name) for name in new.changed_from(old) if name in new.parts]
     return functions(work, symbols)
@@ -81,7 +81,7 @@ def tests_before(work: Workspace, watch: Sequence[Function]) -> Suite:
         work.session.report.findings = failures(suite.failed)
         raise BlockedError(
             f"{count(len(suite.failed), 'test')} already failed before the edit, such as {min(suite.failed)}.",
-            f"Nothing was changed. Mend them, or set them aside: forge continue {work.session.report.run} --accept-failing",
+            f"Nothing was changed. Mend them, or go on: forge continue {work.session.report.run} --accept-failing",
         )
     if suite.failed:
         work.report.notes.append(
@@ -115,24 +115,28 @@ def failures(failed: dict[str, str]) -> list[Finding]:
 
 
 def show_diff(work: Workspace, changes: Changes) -> None:
-    lines: list[str] = []
     gone = {work.read(path): path for path, content in changes.items() if content is None}
-    for path in sorted(changes):
-        old, new = work.read(path), work.read(path, changes)
-        if old is None and new in gone:
-            lines.append(f"rename from {gone[new]}\nrename to {path}")
-        elif new is not None or (old or b"").decode("latin-1") not in changes.values():
-            names = ["/dev/null" if data is None else f"{side}/{path}" for side, data in (("a", old), ("b", new))]
-            texts = [work.text(path, each).splitlines() for each in ({}, changes)]
-            lines += difflib.unified_diff(texts[0], texts[1], names[0], names[1], lineterm="")
+    added = {path: work.read(path, changes) for path in changes if work.read(path) is None}
+    moves = {gone[data]: path for path, data in added.items() if data in gone}
+    lines = [f"rename from {old}\nrename to {new}" for old, new in moves.items()]
+    for path in sorted(changes.keys() - {*moves, *moves.values()}):
+        lines += _diff(work, path, changes)
     work.report.diff, work.report.files = "\n".join(lines), sorted(changes)
 
 
-def differences(probes: Iterable[Probe], new: str = "new") -> list[Difference]:
+def _diff(work: Workspace, path: str, changes: Changes) -> Iterable[str]:
+    old = "/dev/null" if work.read(path) is None else f"a/{path}"
+    new = "/dev/null" if changes[path] is None else f"b/{path}"
+    return difflib.unified_diff(
+        work.text(path).splitlines(), work.text(path, changes).splitlines(), old, new, lineterm=""
+    )
+
+
+def differences(probes: Iterable[Probe]) -> list[Difference]:
     return [
-        Difference(call=trial.call, old=trial.outcomes["old"].shown, new=trial.outcomes[new].shown)
+        Difference(call=trial.call, old=trial.outcomes["old"].shown, new=trial.outcomes["new"].shown)
         for probe in probes
-        for trial in clearest(trial for trial in probe.trials if trial.differs("old", new))[:_DIFFERENCES]
+        for trial in clearest(probe.differing("new"))[:_DIFFERENCES]
     ]
 
 
@@ -142,17 +146,18 @@ def clearest(trials: Iterable[Trial]) -> list[Trial]:
 
 
 def evidence(probe: Probe, where: str = "") -> Evidence:
-    """For the inputs on which old and new agree. `where` says which inputs are meant to, if not all."""
-    subject, steady = str(probe.function), [trial for trial in probe.trials if trial.steady]
-    same = sum(not trial.differs("old", "new") for trial in steady)
-    if probe.proved and len(steady) == len(probe.trials) and where:
+    """For the inputs on which old and new agree. Only with `where`, which says where they must, can it be a proof."""
+    subject, steady = str(probe.function), sum(trial.steady for trial in probe.trials)
+    if not steady:
+        cause = "it does not repeat its results" if probe.trials else "no input for it could be made"
+        return Evidence(subject=subject, grade="unchecked", detail=probe.failure or cause)
+    if probe.proved and steady == len(probe.trials) and where:
         detail = f"the same as before {where}, on all {count(probe.paths, 'path')} for {probe.types}"
         return Evidence(subject=subject, grade="proved", detail=detail)
-    if not steady:
-        cause = probe.failure or ("it does not repeat its results" if probe.trials else "no input for it could be made")
-        return Evidence(subject=subject, grade="unchecked", detail=cause)
-    explored = f", {probe.paths:,} of them found by CrossHair" if probe.paths else ""
-    detail = f"the same as before on {same:,} of {count(len(steady), 'input')}{explored}"
+    changed = len(probe.differing("new"))
+    detail = f"the same as before on {count(steady - changed, 'input')}" + f", and changed on {changed:,}" * bool(
+        changed
+    )
     return Evidence(subject=subject, grade="tested", detail=detail)
 
 
@@ -166,4 +171,5 @@ def note_mentions(work: Workspace, changes: Changes, word: str, paths: Iterable[
     ]
     if places:
         more = f" and {len(places) - 8:,} more" if len(places) > 8 else ""
-        work.report.notes.append(f"`{word}` is still written {what}: {', '.join(places[:8])}{more}.")
+        note = f"`{word}` is still written {what}: {', '.join(places[:8])}{more}."
+        work.report.notes = list(dict.fromkeys([*work.report.notes, note]))

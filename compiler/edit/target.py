@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -13,6 +14,9 @@ from .request import choose, tidy
 from .stages import functions
 from .wording import Spot, ValueChange, literals, pick, replaced, words
 from .workspace import Changes, Workspace
+
+_NAMED, _SURE = 5, 3
+"""A word of the request counts 1 in a function's code and 3 in its name. Its whole name counts more."""
 
 
 @dataclass(frozen=True)
@@ -36,28 +40,28 @@ def find_target(work: Workspace, request: str) -> Target:
 
 
 def which_function(work: Workspace, request: str) -> Symbol:
-    """One that is named outright, or else the one whose words fit best."""
-    tokens = dict.fromkeys(re.findall(r"[^\W\d][\w./:]*\w", tidy(request)))
-    named = {token: [each for each in matches(work.survey.index, token) if functions(work, [each])] for token in tokens}
-    code_like = [
-        token
-        for token in tokens
-        if re.search(r"[_.]", token) or re.search(rf"`{re.escape(token)}|{re.escape(token)}\(", request)
-    ]
-    scores = dict(_scores(work, words(request)))
-    found = [each for token in code_like for each in named[token]]
+    """One that is named outright, or else the one whose words fit best. A weak fit is a question."""
+    tokens = list(dict.fromkeys(re.findall(r"[^\W\d](?:[\w./:]*\w)?", tidy(request))))
+    code_like = [each for each in tokens if re.search(r"[_.]", each) or f"`{each}" in request or f"{each}(" in request]
+    found, sure = _named(work, code_like), True
     if not found:
-        scores |= {each: scores.get(each, 0) + 3 for token in tokens if words(token) for each in named[token]}
-        found = [symbol for symbol, score in scores.items() if score and score == max(scores.values())]
+        found, sure = _best_fit(work, request, tokens)
     if not found:
-        for token in code_like:
+        for token in [*code_like, *tokens[-1:]]:
             candidates(work.survey.index, token)
-        candidates(work.survey.index, list(tokens)[-1] if tokens else request)
         raise UsageError("The request names no function of the project.", "Say which function should change.")
-    found = list(dict.fromkeys(found))[:20]
-    return found[
-        choose(work, "Which function should change?", list(map(str, found)), always=scores.get(found[0], 3) < 3)
-    ]
+    return found[choose(work, "Which function should change?", list(map(str, found[:20])), always=not sure)]
+
+
+def _named(work: Workspace, tokens: list[str]) -> list[Symbol]:
+    found = (each for token in tokens if words(token) for each in matches(work.survey.index, token))
+    return [each for each in dict.fromkeys(found) if functions(work, [each])]
+
+
+def _best_fit(work: Workspace, request: str, tokens: list[str]) -> tuple[list[Symbol], bool]:
+    scores = Counter(dict(_scores(work, words(request)))) + Counter(dict.fromkeys(_named(work, tokens), _NAMED))
+    best = max(scores.values(), default=0)
+    return [symbol for symbol, score in scores.items() if score == best], best >= _SURE
 
 
 def _scores(work: Workspace, about: set[str]) -> Iterator[tuple[Symbol, int]]:
@@ -78,10 +82,5 @@ def _spots(source: Source, change: ValueChange) -> Iterator[Spot]:
         start, end = source.span(node)
         if start < end and change.replacing(source.text[start:end]) and (owner := outline.owner(node.lineno))[0] != "<":
             shown = f"{source.path}:{node.lineno}:{node.col_offset + 1}  {source.lines[node.lineno - 1].strip()[:100]}"
-            inside = (
-                each for part in outline.parts[owner] for each in ast.walk(part) if isinstance(each, ast.Constant)
-            )
-            around = words(
-                " ".join(each.value for each in inside if isinstance(each.value, str) and " " not in each.value)
-            )
-            yield Spot(source.path, owner, start, end, shown, set(near), words(f"{source.module} {owner}"), around)
+            keys = words(" ".join(re.findall(r"'\w+'", ast.unparse(outline.parts[owner][-1]))))
+            yield Spot(source.path, owner, start, end, shown, set(near), words(f"{source.module} {owner}"), keys)

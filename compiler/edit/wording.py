@@ -10,9 +10,9 @@ from typing import Self
 from .request import choose, tidy
 from .workspace import Workspace
 
-_FILLER = frozenset(
-    "a an the of to from for in on at by and or is it its be should please change set make update raise lower "  # noqa: SIM905
-    "increase decrease reduce bump add new now instead percent per cent value with so that if then def return self".split()
+_FILLER = re.compile(
+    "an?|the|of|to|from|for|in|on|at|by|and|or|is|its?|be|should|please|change|set|make|update|raise|lower|increase|"
+    "decrease|reduce|bump|add|new|now|instead|percent|per|cent|value|with|so|that|if|then|def|return|self"
 )
 _NUMBER = r"(?:[$€£] ?)?\d(?:[\d_]|,\d{3})*(?:\.\d+)?(?: ?(?:%|percent|per cent))?"
 _VALUE = rf"""{_NUMBER}|"[^"]*"|'[^']*'"""
@@ -25,7 +25,7 @@ _FORMS = (
 def words(text: str) -> set[str]:
     """Split at `_` and at capitals too, and cut to five letters, which does for stemming."""
     found = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+", text)
-    return {word.lower().removesuffix("s")[:5] for word in found if word.lower() not in _FILLER}
+    return {word.lower().removesuffix("s")[:5] for word in found if not _FILLER.fullmatch(word.lower())}
 
 
 def numbers(text: str) -> set[Decimal]:
@@ -58,7 +58,8 @@ class ValueChange:
         if re.search(r"(?<![\w.])\d| and (?:also|add|make|remove|change)\b", rest):
             return None  # It asks for more than the one value.
         unit = "%" if re.search(r"%|cent", match["old"] + match["new"]) and match["old"][0] not in "'\"" else ""
-        return cls(match["old"] + unit, match["new"] + unit, frozenset(words(rest)))
+        old, new = (match[each].removesuffix(unit) + unit for each in ("old", "new"))
+        return cls(old, new, frozenset(words(rest)))
 
     def replacing(self, literal: str) -> str | None:
         """What a literal becomes, if it is the old value in some form. Its style is kept."""
@@ -97,24 +98,22 @@ class Spot:
     around: set[str]
     """The one-word strings under that name, such as the keys of a table."""
 
+    def score(self, about: frozenset[str]) -> int:
+        return 2 * len(about & (self.near | self.far)) + len(about & self.near)
+
+    def is_doubtful(self, about: frozenset[str]) -> bool:
+        return not self.score(about) or bool(about & self.around - self.near - self.far)
+
 
 def pick(work: Workspace, change: ValueChange, spots: Sequence[Spot]) -> list[Spot]:
     """The spot that the request's words point to. A tie is a question, and so is a word that points elsewhere."""
-
-    def score(spot: Spot) -> int:
-        return (
-            2 * len(change.about & (spot.near | spot.far))
-            + len(change.about & spot.near)
-            + bool(change.about & spot.around)
-        )
-
-    best = [spot for spot in spots if score(spot) == max(map(score, spots))]
-    first = best[0]
-    doubt = not change.about & (first.near | first.far) or bool(change.about & first.around - first.near - first.far)
-    groups = [[spot] for spot in (spots[:20] if doubt else best[:20])]
-    groups += [best] if len(best) > 1 and len({(spot.path, spot.owner) for spot in best}) == 1 else []
-    choices = [group[0].shown if len(group) == 1 else f"all {len(group)} in {first.owner}" for group in groups]
-    return groups[choose(work, f"Which {change.old.replace('%%', '%')} should change?", choices, always=doubt)]
+    top = max(spot.score(change.about) for spot in spots)
+    best = [spot for spot in spots if spot.score(change.about) == top]
+    doubt = best[0].is_doubtful(change.about)
+    groups = {spot.shown: [spot] for spot in (spots if doubt else best)[:20]}
+    if len(best) > 1 and len({(spot.path, spot.owner) for spot in best}) == 1:
+        groups[f"all {len(best)} in {best[0].owner}"] = best
+    return list(groups.values())[choose(work, f"Which {change.old} should change?", list(groups), always=doubt)]
 
 
 def replaced(text: str, change: ValueChange, spots: Iterable[Spot]) -> str:
@@ -127,31 +126,34 @@ def literals(node: ast.AST, near: frozenset[str] = frozenset()) -> Iterator[tupl
     """Each literal with the words that say what it is for."""
     if isinstance(node, ast.Constant):
         yield node, near
-    for child, labels in _labelled(node):
-        yield from literals(child, near.union(*(words(ast.unparse(label)) for label in labels if label)))
+    for child in ast.iter_child_nodes(node):
+        yield from literals(child, near.union(*(words(ast.unparse(label)) for label in _labels(node, child) if label)))
 
 
-def _labelled(node: ast.AST) -> list[tuple[ast.AST, Sequence[ast.AST | None]]]:
-    children = list(ast.iter_child_nodes(node))
-    match node:
+def _labels(parent: ast.AST, child: ast.AST) -> Sequence[ast.AST | None]:
+    match parent:
         case ast.Dict(keys, values):
-            return [(value, [key]) for key, value in zip(keys, values, strict=True)]
-        case ast.If(test, body, _) | ast.IfExp(test, body, _):
-            guarded = body if isinstance(body, list) else [body]
-            return [(child, [test] if child is test or child in guarded else []) for child in children]
-        case ast.match_case(pattern):
-            return [(child, [pattern]) for child in children]
+            return [key for key, value in zip(keys, values, strict=True) if value is child]
+        case ast.If(test, _, orelse) | ast.IfExp(test, _, orelse):
+            return [test] * (child not in _listed(orelse))
         case ast.arguments():
-            return _defaults(node)
-        case ast.keyword(name, value):
-            return [(value, [ast.Name(name or "")])]
+            return _defaults(parent).get(child, [])
+        case ast.keyword(str(name)):
+            return [ast.Name(name)]
         case ast.Tuple(items) | ast.Call(args=items):
-            return [(child, [each for each in items if isinstance(each, ast.Constant)]) for child in children]
-    targets = getattr(node, "targets", [getattr(node, "target", None)])
-    return [(child, targets) for child in children]
+            return _constants(items)
+    return [*getattr(parent, "targets", ()), getattr(parent, "target", None), getattr(parent, "pattern", None)]
 
 
-def _defaults(node: ast.arguments) -> list[tuple[ast.AST, Sequence[ast.AST | None]]]:
+def _listed(branch: object) -> list[object]:
+    return branch if isinstance(branch, list) else [branch]
+
+
+def _constants(items: Sequence[ast.expr]) -> list[ast.expr]:
+    return [each for each in items if isinstance(each, ast.Constant)]
+
+
+def _defaults(node: ast.arguments) -> dict[ast.AST | None, list[ast.AST]]:
     named = [*node.posonlyargs, *node.args][::-1]
     pairs = [*zip(node.defaults[::-1], named, strict=False), *zip(node.kw_defaults, node.kwonlyargs, strict=True)]
-    return [(default, [ast.Name(parameter.arg), ast.Name("default")]) for default, parameter in pairs if default]
+    return {default: [ast.Name(parameter.arg), ast.Name("default")] for default, parameter in pairs}

@@ -15,6 +15,7 @@ from ...gates.project import Project
 from ...gates.toolchain import Toolchain
 from ..session import Session
 from .impact.survey import Survey
+from .outline import Outline
 from .report import EditReport
 from .text import decode, encode
 
@@ -49,6 +50,12 @@ class Workspace:
 
     def text(self, path: str, changes: Mapping[str, str | None] | None = None) -> str:
         return decode(self.read(path, changes) or b"")
+
+    def outline(self, path: str, changes: Mapping[str, str | None] | None = None) -> Outline:
+        return Outline(self.text(path, changes))
+
+    def changed_parts(self, path: str, changes: Changes, since: Changes | None = None) -> list[str]:
+        return self.outline(path, changes).changed_from(self.outline(path, since))
 
     def written(self, texts: Mapping[str, str], like: str = "") -> Changes:
         """The files that `texts` changes, each in its own encoding and line ends. A new one has those of `like`."""

@@ -1,5 +1,7 @@
 """An edit's report, drawn for whoever must act on it next."""
 
+from itertools import groupby
+
 from rich.console import Console
 from rich.syntax import Syntax
 from rich.text import Text
@@ -51,23 +53,25 @@ def _impact(screen: Console, edit: EditReport) -> None:
 def _plan(screen: Console, report: RunReport, edit: EditReport) -> None:
     _impact(screen, edit)
     screen.print("\n" + printable(edit.summary))
-    if report.waiting_for == "rules" and not edit.delta:
+    if edit.delta:
+        _declared(screen, edit)
+        heading(screen, "Delta", report.sha256 if report.waiting_for == "rules" else None)
+        _delta(screen, edit)
+    elif report.waiting_for == "rules":
         show_rules(screen, report)
-    if not edit.delta:
-        return
-    _declared(screen, edit)
-    heading(screen, "Delta", report.sha256 if report.waiting_for == "rules" else None)
-    for function in dict.fromkeys(rule.function for rule in edit.delta):
+
+
+def _delta(screen: Console, edit: EditReport) -> None:
+    for function, rules in groupby(edit.delta, lambda rule: rule.function):
         screen.print(Text(printable(function), "bold"))
-        for rule in (rule for rule in edit.delta if rule.function == function):
+        for rule in rules:
             screen.print(Text.assemble((f"  {rule.mark:9}", _MARKS[rule.mark]), printable(f"{rule.id}: {rule.text}")))
             if rule.was:
                 screen.print(Text(printable(f"{'was':>10} {' ' * len(rule.id)}  {rule.was}"), "dim"))
     screen.print("\n" + printable("\n".join(edit.delta_checks)))
-    for line, marks in (("fail", ("CHANGE", "NEW")), ("pass", ("PRESERVE",))):
-        tested = [rule.id for rule in edit.delta if rule.test and rule.mark in marks]
-        if tested:
-            screen.print(printable(f"The tests of {', '.join(tested)} {line} on the code as it is."))
+    for seen, marks in (("fail", ("CHANGE", "NEW")), ("pass", ("PRESERVE",))):
+        if tested := [rule.id for rule in edit.delta if rule.test and rule.mark in marks]:
+            screen.print(printable(f"Tests seen to {seen} on the code as it is: {', '.join(tested)}."))
 
 
 def _declared(screen: Console, edit: EditReport) -> None:
@@ -84,6 +88,12 @@ def _release(screen: Console, report: RunReport, edit: EditReport) -> None:
             table(("Test", "Expected", "Now expects"), ((each.call, each.old, each.new) for each in edit.updated_tests))
         )
     _differences(screen, edit)
+    _evidence(screen, report, edit)
+    heading(screen, "Gates, against the code as it was")
+    show_gates(screen, report)
+
+
+def _evidence(screen: Console, report: RunReport, edit: EditReport) -> None:
     heading(screen, "Evidence")
     if edit.evidence:
         rows = ((each.subject, each.grade.replace("_", ", "), each.detail) for each in edit.evidence)
@@ -99,8 +109,6 @@ def _release(screen: Console, report: RunReport, edit: EditReport) -> None:
         )
     for note in edit.notes:
         screen.print(Text(printable(note), "yellow"))
-    heading(screen, "Gates, against the code as it was")
-    show_gates(screen, report)
 
 
 def _differences(screen: Console, edit: EditReport) -> None:

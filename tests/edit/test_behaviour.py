@@ -145,7 +145,8 @@ def built(built_once, tmp_path):
 
 
 def test_a_built_project_changes_through_its_rules_and_is_attested_again(built):
-    with scripted_model(fenced(NEEDLE), fenced(RIGHT)) as script:
+    replies = [fenced(code.replace("negative price", "expected price >= 0")) for code in (NEEDLE, RIGHT)]
+    with scripted_model(*replies) as script:
         report = edit(DISCOUNT, built, coder="model", base_url=script.url, model="scripted", **only("crosshair"))
     assert report.status == "done", report.message
     assert "must be preserved: discounted(price=73519" in script.prompts[1]

@@ -11,7 +11,7 @@ from forge.gates.discovery import discover
 from support.command import forge, forge_json, write
 
 FILES = {
-    "pyproject.toml": "[project]\nname = 'app'\nversion = '1'\n[project.scripts]\nwho = 'app.users:get_user'  # ?user\n",
+    "pyproject.toml": "[project]\nname = 'app'\n[project.scripts]\nwho = 'app.users:get_user'  # ?user ?module\n",
     "README.md": "Call get_user.\n\n>>> from app import get_user  # +user\n>>> get_user(1)  # +user\n'user1'\n",
     "src/app/__init__.py": """\
 from .users import get_user  # +user +module
@@ -195,8 +195,7 @@ def marked(mark):
 def test_exactly_the_marked_lines_are_found(impact, mark):
     found = impact(SYMBOLS[mark])
     assert {(each.path, each.line) for each in found.references} == marked(f"+{mark}")
-    doubts = marked(f"?{mark}") | ({("pyproject.toml", 5)} if mark == "module" else set())
-    assert {(each.path, each.line) for each in found.uncertain} == doubts
+    assert {(each.path, each.line) for each in found.uncertain} == marked(f"?{mark}")
 
 
 def test_callers_lead_through_aliases_and_fixtures_to_the_tests(impact):

@@ -14,8 +14,21 @@ from support.edits import SHOP, contents, edit, go_on, only
 USERS = {
     "app/__init__.py": b'\xef\xbb\xbffrom .users import get_user\r\n\r\n__all__ = ["get_user"]\n',
     "app/users.py": b"# coding: latin-1\ndef get_user(key):  # caf\xe9\n\treturn f'user{key}'\n\n\nOLD: int = 'get'\n",
-    "app/views.py": "from app import get_user as load, users\n\n\ndef show(key):\n    return users.get_user(key) + 1 * ''\n",
-    "app/plugins.py": "def run(module):\n    return module.get_user(1)\n\n\ndef other(client):\n    return client.get_user(2)\n",
+    "app/views.py": """\
+from app import get_user as load, users
+
+
+def show(key):
+    return users.get_user(key) + 1 * ''
+""",
+    "app/plugins.py": """\
+def run(module):
+    return module.get_user(1)
+
+
+def other(client):
+    return client.get_user(2)
+""",
     "app/ldap.py": "def get_user(name):\n    return name\n",
     "tests/test_app.py": """\
 from unittest import mock

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 
 from ..report import Caller
@@ -24,16 +24,13 @@ class Callers:
         self._search, self._resolver, self._index = search, search.resolver, search.index
         self._budget = search.inference.asked + _INFERENCES
         self._found: dict[Symbol, Caller] = {}
+        self._by_class: dict[str, dict[Symbol, list[Use]]] = {}
         self._searched: dict[Symbol, list[Edge]] = {}
 
     def of(self, sites: Iterable[Site]) -> list[Caller]:
         """Direct callers come first. Further up, a certain way to a caller is preferred to a shorter one."""
-        root = self._search.symbol
-        edges = [(site.use, not site.why) for site in sites if site.use]
-        passed = Flow(self._resolver).callers(use for use, certain in edges if certain and not use.origin)
-        edges += [*self._implicit(root), *((use, False) for use in passed)]
         queues = {True: deque[Symbol](), False: deque[Symbol]()}
-        self._add(root, sorted(edges, key=lambda edge: not edge[1]), queues)
+        self._add(self._search.symbol, self._direct(sites), queues)
         deferred: list[tuple[Symbol, list[Edge]]] = []
         while queues[True]:
             edges = self._edges(symbol := queues[True].popleft())
@@ -43,8 +40,15 @@ class Callers:
             self._add(symbol, edges, queues)
         while queues[False]:
             symbol = queues[False].popleft()
-            self._add(symbol, [(use, False) for use, _ in self._edges(symbol)], queues)
+            self._add(symbol, ((use, False) for use, _ in self._edges(symbol)), queues)
         return list(self._found.values())
+
+    def _direct(self, sites: Iterable[Site]) -> list[Edge]:
+        edges = [*((site.use, not site.why) for site in sites if site.use), *self._implicit(self._search.symbol)]
+        passed = Flow(self._resolver).callers(
+            use for use, certain in edges if not use.origin and (certain or use.role == "load")
+        )
+        return sorted([*edges, *((use, False) for use in passed)], key=lambda edge: not edge[1])
 
     def tests(self) -> list[str]:
         return sorted({_test_id(symbol, caller) for symbol, caller in self._found.items() if caller.test})
@@ -77,18 +81,26 @@ class Callers:
 
     def _implicit(self, symbol: Symbol) -> Iterator[Edge]:
         """A constructor is called through its class. Another special method may be, wherever an instance is."""
-        if not (_is_special(symbol) and self._index.is_class(symbol.parent)):
-            return
-        constructs = symbol.last in CONSTRUCTORS
-        classes = {
-            each for each in self._resolver.relatives(symbol.parent) if symbol.parent in self._resolver.ancestors(each)
-        }
-        for owner in sorted(classes):
-            for use, certain in self._named(Search(self._resolver, self._search.inference, owner, self._budget)):
-                yield use, certain and constructs and self._is_called(use)
-        relatives = self._resolver.relatives(symbol.parent)
-        for name in ("cls", "__class__", "type", "super") if constructs else ("self",):
-            yield from ((use, False) for use in self._index.uses.get(name, ()) if use.owner.parent in relatives)
+        if _is_special(symbol) and self._index.is_class(symbol.parent):
+            constructs, relatives = symbol.last in CONSTRUCTORS, self._resolver.relatives(symbol.parent)
+            for use, certain in self._of_classes(symbol.parent):
+                yield use, all([certain, constructs, self._is_called(use)])
+            for name in ("cls", "__class__", "type", "super") if constructs else ("self",):
+                yield from (
+                    (use, False) for owner in sorted(relatives) for use in self._in_classes(name).get(owner, ())
+                )
+
+    def _of_classes(self, base: Symbol) -> Iterator[Edge]:
+        for owner in sorted(self._resolver.relatives(base)):
+            if base in self._resolver.ancestors(owner):
+                yield from self._named(Search(self._resolver, self._search.inference, owner, self._budget))
+
+    def _in_classes(self, name: str) -> dict[Symbol, list[Use]]:
+        if name not in self._by_class:
+            grouped = self._by_class[name] = defaultdict(list)
+            for use in self._index.uses.get(name, ()):
+                grouped[use.owner.parent].append(use)
+        return self._by_class[name]
 
     def _is_called(self, use: Use) -> bool:
         return getattr(self._index.parents.get(use.node), "func", None) is use.node

@@ -45,16 +45,16 @@ class Index(Facts):
         return next((Symbol(self.modules[each]) for each in spellings if each in self.modules), None)
 
     def kind(self, symbol: Symbol) -> str:
+        nodes, is_member = {type(use.node) for use in self.bindings.get(symbol, ())}, self.is_class(symbol.parent)
         if not symbol.name:
             return "module"
-        nodes = [use.node for use in self.bindings[symbol]]
-        if any(isinstance(node, ast.ClassDef) for node in nodes):
+        if ast.ClassDef in nodes:
             return "class"
-        if any(isinstance(node, FUNCTIONS) for node in nodes):
-            return "method" if self.is_class(symbol.parent) else "function"
-        if any(isinstance(node, ast.arg) for node in nodes):
+        if nodes.intersection(FUNCTIONS):
+            return "method" if is_member else "function"
+        if ast.arg in nodes:
             return "parameter"
-        return "attribute" if self.is_class(symbol.parent) else "variable"
+        return "attribute" if is_member else "variable"
 
     def is_class(self, symbol: Symbol) -> bool:
         return any(scope.kind == "class" for scope in self.scopes.get(symbol, ()))

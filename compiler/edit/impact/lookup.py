@@ -4,7 +4,7 @@ from difflib import get_close_matches
 
 from ....core.errors import UsageError
 from .index import Index
-from .names import Symbol
+from .names import Source, Symbol
 from .resolution import Resolver
 
 _SHOWN = 12
@@ -33,21 +33,18 @@ def candidates(index: Index, text: str) -> list[Symbol]:
 
 
 def matches(index: Index, text: str) -> list[Symbol]:
-    """A whole name hides a tail, and a local variable counts only where nothing else does."""
-    wanted = _dotted(index, text)
+    """Overrides count as one symbol."""
+    wanted, resolver = _dotted(index, text), Resolver(index)
     found = [symbol for symbol in definitions(index) if f".{symbol}".endswith(f".{wanted}")]
-    outer = [symbol for symbol in found if not is_local(index, symbol)]
-    resolver = Resolver(index)
-    if not found and "." in wanted and index.sources:
-        found = [each for each in resolver.dotted(wanted, next(iter(index.sources.values()))) if each.name]
-    # A function is often named like its module, and overrides are one symbol to a refactoring.
-    found = (
-        [each for each in found if str(each) == wanted and "." in wanted]
-        or [each for each in outer if each.name]
-        or outer
-        or found
-    )
-    return sorted(set({resolver.family(each): each for each in sorted(found, reverse=True)}.values()))
+    if not found and "." in wanted:
+        found = [each for each in resolver.dotted(wanted, Source("", "")) if each.name]
+
+    def rank(symbol: Symbol) -> tuple[bool, bool, bool]:
+        """A whole path hides a tail, anything hides a local variable, and a function hides its module."""
+        return "." in wanted and str(symbol) == wanted, not is_local(index, symbol), bool(symbol.name)
+
+    best = max(map(rank, found), default=None)
+    return sorted({resolver.family(each): each for each in sorted(found, reverse=True) if rank(each) == best}.values())
 
 
 def definitions(index: Index) -> list[Symbol]:

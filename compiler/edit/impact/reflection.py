@@ -13,6 +13,7 @@ from .resolution import CONSTRUCTORS
 from .sites import Site
 
 _BY_NAME = ("getattr", "hasattr", "setattr", "delattr")
+_BY_STRING = ("methodcaller", "attrgetter", "cast", "TypeVar", "ForwardRef", "usefixtures", "getfixturevalue")
 _WHOLE = ("vars", "dir", "getmembers")
 _DOTTED = re.compile(r"[^\W\d][\w.]*(?::[\w.]+)?")
 _HARMLESS = {
@@ -27,27 +28,23 @@ class Reflection:
         self._search, self._resolver, self._index, self._name = search, search.resolver, search.index, search.name
 
     def sites(self) -> Iterator[Site]:
-        if self._index.kind(self._search.symbol) == "parameter" or self._is_local:
+        if "." in self._search.symbol.name and not self._search.is_member:
             return
         yield from self._computed
         word = word_pattern(self._name)
         for use in self._index.strings:
             if self._name in use.name and word.search(use.name):
                 yield from self._string(use)
-        for source in self._index.sources.values():
-            if (
-                source.module == source.path
-                and PurePosixPath(source.path).suffix not in PROSE
-                and self._name in source.text
-            ):
-                yield from self._setting(source)
-        for use in (use for symbol in sorted(self._search.family) for use in self._index.bindings[symbol]):
-            if why := self._called_from_outside(use):
-                yield Site(use.source, use.line, None, why=why)
+        yield from self._settings()
+        for symbol in sorted(self._search.family):
+            for use in self._index.bindings[symbol]:
+                if why := self._called_from_outside(use):
+                    yield Site(use.source, use.line, None, why=why)
 
-    @property
-    def _is_local(self) -> bool:
-        return "." in self._search.symbol.name and not self._search.is_member
+    def _settings(self) -> Iterator[Site]:
+        for path, source in self._index.sources.items():
+            if source.module == path and PurePosixPath(path).suffix not in PROSE and self._name in source.text:
+                yield from self._setting(source)
 
     def _string(self, use: Use) -> Iterator[Site]:
         call = self._index.parents[use.node]
@@ -65,16 +62,17 @@ class Reflection:
             yield Site.at(use, self._name, why=f"a string that `{last_name(call)}` runs holds its name")
 
     def _bare(self, use: Use, call: ast.AST, patched: bool) -> Iterator[Site]:
-        if use.owner.last in ("__all__", "__slots__", "__match_args__") or self._extends_all(use):
+        if self._is_listed(use):
             if self._search.means_it(self._resolver.members([use.scope.symbol], self._name)):
                 yield Site.at(use, self._name, kind="export")
         elif isinstance(call, ast.Call) and call.args[1:2] == [use.node] and (patched or last_name(call) in _BY_NAME):
             yield from self._looked_up(use, call, patched)
-        elif self._computed or last_name(call) in ("methodcaller", "attrgetter") or self._is_in_its_class(use):
+        elif self._computed or last_name(call) in _BY_STRING or self._is_in_its_class(use):
             yield Site.at(use, self._name, why="a string holds its name")
 
-    def _extends_all(self, use: Use) -> bool:
-        return use.scope.kind == "module" and "__all__" in use.source.lines[self._statement(use.node).lineno - 1]
+    def _is_listed(self, use: Use) -> bool:
+        start = use.source.lines[self._statement(use.node).lineno - 1]
+        return bool(re.match(r"\s*__(all|slots|match_args)__\b", start))
 
     def _statement(self, node: ast.AST) -> ast.stmt:
         return node if isinstance(node, ast.stmt) else self._statement(self._index.parents[node])

@@ -41,7 +41,7 @@ def _probe(job: dict[str, Any], roots: dict[str, list[str]], seconds: float, chi
     signature = trials.typed_signature() if job["explore"] and find_spec("crosshair") else None
     paths, exhausted = _explored(trials, signature, seconds, child) if signature else (0, False)
     pure = all(is_pure(version.function) for version in subject.versions.values())
-    types = str(signature) if signature else ""
+    types = str(signature or "").replace("(*, ", "(").replace("List[", "list[")
     return {"trials": list(trials.seen.values()), "paths": paths, "proved": exhausted and pure, "types": types}
 
 

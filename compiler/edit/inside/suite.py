@@ -84,23 +84,26 @@ class _Recorder:
     @hook(tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> None:
         """Where a comparison failed, and its two sides."""
-        errors = [call.excinfo, *(getattr(item, "_excinfo", None) or ())]
-        error = next((each for each in errors if each and each.errisinstance(AssertionError)), None)
-        frames = list(traceback.walk_tb(error.tb)) if error else []
+        frames = _failed_assertion([call.excinfo, *(getattr(item, "_excinfo", None) or ())])
         lines = [line for frame, line in frames if frame.f_code.co_filename == str(item.path)]
-        sides = self._compared or _unittest_sides([frame for frame, _ in frames])
+        sides = self._compared or _unittest_sides(frames)
         if lines and sides:
+            row = getattr(getattr(item, "callspec", None), "params", {})
             self.pins[item.nodeid] = {
                 "line": lines[-1],
                 "sides": [repr(getattr(side, "expected", side)) for side in sides],
-                "row": {
-                    name: repr(value) for name, value in getattr(getattr(item, "callspec", None), "params", {}).items()
-                },
+                "row": {name: repr(value) for name, value in row.items()},
             }
 
 
-def _unittest_sides(frames: list[FrameType]) -> tuple[Any, Any] | None:
-    for frame in frames:
+def _failed_assertion(errors: list[Any]) -> list[tuple[FrameType, int]]:
+    return next(
+        (list(traceback.walk_tb(each.tb)) for each in errors if each and each.errisinstance(AssertionError)), []
+    )
+
+
+def _unittest_sides(frames: list[tuple[FrameType, int]]) -> tuple[Any, Any] | None:
+    for frame, _ in frames:
         if frame.f_code.co_name in ("assertEqual", "assertAlmostEqual"):
             return frame.f_locals["first"], frame.f_locals["second"]
     return None

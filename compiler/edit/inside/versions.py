@@ -74,7 +74,7 @@ class Version:
         kind = type(value)
         if not (isinstance(value, enum.Enum) or dataclasses.is_dataclass(kind)):
             return self._port_container(value)
-        own = reduce(
+        own: Any = reduce(
             getattr, kind.__qualname__.split("."), self._modules.get(kind.__module__) or sys.modules[kind.__module__]
         )
         if isinstance(value, enum.Enum):
