@@ -66,6 +66,10 @@ class Draft:
     def rewrite(self, rule: Rule, statement: Statement) -> Self:
         return self._splice(rule.line - 1, self._last_line(rule.line), [statement.line(rule.label)])
 
+    def explain(self, label: str, because: str) -> Self:
+        rule = self._rule(label)
+        return self.rewrite(rule, Statement(rule_text(rule), because))
+
     def drop(self, label: str) -> Self:
         draft = self
         for _, rule in self.rules():

@@ -34,6 +34,8 @@ class Evidence:
     """What else the user has said, on which the draft may draw."""
     earlier: Draft | None = None
     """The draft that is being changed. What it holds has been accounted for already."""
+    answers: str = ""
+    """The draft must use the numbers and quoted texts in these too."""
 
     @cached_property
     def everything(self) -> str:
@@ -48,7 +50,7 @@ def doubts(draft: Draft, evidence: Evidence) -> list[str]:
             found += [*_unquoted(rule, evidence), *_invented(rule, evidence), *_misplaced_bounds(rule)]
     if evidence.earlier is None:
         found += [*_invented_elsewhere(draft, evidence), *_uncovered(draft, evidence)]
-        found += [*_unused_names(draft, evidence), *unused_inputs(draft)]
+        found += [*_unused_names(draft, evidence), *unused_inputs(draft), *_unshown(draft)]
     return list(dict.fromkeys(found))
 
 
@@ -110,12 +112,24 @@ def _key(text: str) -> str:
     return " " + " ".join(re.findall(r"\w+", plain(text).lower())) + " "
 
 
-def _unquoted(rule: Rule, evidence: Evidence) -> Iterator[str]:
+def is_quote_of(quote: str, text: str) -> bool:
     """A quotation may leave words out, but add none."""
-    quote = _key(rule.because)
-    shortened = any(set(quote.split()) <= set(_key(each).split()) for each in sentences(evidence.everything))
-    if not quote.strip() or not (shortened or quote in _key(evidence.everything)):
+    key = _key(quote)
+    shortened = any(set(key.split()) <= set(_key(each).split()) for each in sentences(text))
+    return bool(key.strip()) and (shortened or key in _key(text))
+
+
+def _unquoted(rule: Rule, evidence: Evidence) -> Iterator[str]:
+    if not is_quote_of(rule.because, evidence.everything):
         yield f"{rule.label} ({rule_text(rule)}) quotes nothing from the request."
+
+
+def _unshown(draft: Draft) -> Iterator[str]:
+    """A flow is what shows the reviewer how a service is used, and what tests it from end to end."""
+    shown = {step.operation for flow in draft.module.flows for path in flow.paths for step in path}
+    for operation in draft.module.operations:
+        if operation.route and operation.name not in shown:
+            yield f"No FLOW has a step for {operation.name}."
 
 
 def _uncovered(draft: Draft, evidence: Evidence) -> Iterator[str]:
@@ -170,7 +184,7 @@ def _among(numbers: list[float], others: set[float] | list[float]) -> bool:
 
 def _unused_values(draft: Draft, evidence: Evidence) -> Iterator[str]:
     code = _code_of(draft) + (_code_of(evidence.earlier) if evidence.earlier else "")
-    said = _DESIGNATION.sub("", "\n".join(sentences(evidence.words)))
+    said = _DESIGNATION.sub("", "\n".join(sentences(f"{evidence.words}\n{evidence.answers}")))
     for number in sorted(_numbers(said) - {0, 1}):
         if not _among(_forms(number, evidence.everything), _numbers(code)):
             yield f"No rule uses the number {number:g}."

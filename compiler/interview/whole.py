@@ -9,16 +9,17 @@ from ...models.protocol import Reply, Request
 from ...rules.format import rule_text
 from ...rules.problems import RulesError
 from ...skills.loader import load_skill
-from ..dialogue import Dialogue, Question
+from ..dialogue import Answer, Dialogue, Question
+from .answers import reason
 from .asking import RETRY_TEMPERATURE, TRIES, unfenced
 from .draft import Draft, Statement
-from .grounding import Evidence, departures, doubts
+from .grounding import Evidence, departures, doubts, is_quote_of
 from .wording.prose import Example, plain, written
 
 TOO_VAGUE = "Name each function and its inputs, and say what it returns in each case; or pass --rules FILE."
 
 _GRAMMAR = r'root ::= ("MODULE " | "QUESTION: " | "REFUSE: " | "# ") [^\x00]+'
-_MOST_QUESTIONS = 8
+_MOST_QUESTIONS = 12
 _MOST_PROBLEMS_SHOWN = 8
 
 
@@ -31,6 +32,15 @@ class Malformed(Exception):
 
 
 @dataclass(frozen=True)
+class Exchange:
+    question: str
+    answer: Answer
+
+    def __str__(self) -> str:
+        return f"{self.question}\n{self.answer.text}"
+
+
+@dataclass(frozen=True)
 class Task:
     intent: str
     earlier: Draft | None = None
@@ -39,17 +49,18 @@ class Task:
     """What the feedback answers."""
     said: tuple[str, ...] = ()
     """Earlier feedback and answers."""
-    answered: tuple[tuple[str, str], ...] = ()
+    answered: tuple[Exchange, ...] = ()
     """The model's own questions, with the user's answers."""
     outline: str = ""
     """Declarations and signatures that the draft must keep."""
 
     @property
     def evidence(self) -> Evidence:
-        background = [*self.said, self.question, *(text for pair in self.answered for text in pair)]
+        background = [*self.said, self.question, *map(str, self.answered)]
+        answers = "\n".join(each.answer.text for each in self.answered)
         if self.earlier is None:
-            return Evidence(self.intent, "\n".join(background))
-        return Evidence(self.feedback, "\n".join([self.intent, *background]), self.earlier)
+            return Evidence(self.intent, "\n".join(background), answers=answers)
+        return Evidence(self.feedback, "\n".join([self.intent, *background]), self.earlier, answers)
 
 
 @dataclass(frozen=True)
@@ -72,8 +83,8 @@ def write(task: Task, dialogue: Dialogue) -> Result:
         if draft:
             faults = doubts(draft, task.evidence)
             if not faults or doubted:
-                return Result(draft, faults, task, reply.model)
-            doubted = Result(draft, faults, task, reply.model)
+                return Result(_attributed(draft, task), faults, task, reply.model)
+            doubted = Result(_attributed(draft, task), faults, task, reply.model)
     if doubted:
         return doubted
     raise Malformed(printable(faults[0][:200]))
@@ -119,7 +130,7 @@ def _reply(task: Task, dialogue: Dialogue, attempt: int, rejected: str, faults: 
         text = _text(reply)
         if text.startswith("REFUSE:"):
             raise BlockedError(f"No rules can be written for this. The model says: {text[7:400].strip()}", TOO_VAGUE)
-        questions = re.findall(r"^QUESTION: *(\S.{0,400})", text, re.MULTILINE)
+        questions = re.findall(r"^QUESTION: *(\S.{0,800})", text, re.MULTILINE)
         if not questions:
             return task, reply.model_copy(update={"text": text})
         task = _ask(task, questions, dialogue)
@@ -129,8 +140,23 @@ def _ask(task: Task, questions: list[str], dialogue: Dialogue) -> Task:
     room = _MOST_QUESTIONS - len(task.answered)
     if room <= 0:
         raise BlockedError(f"After {_MOST_QUESTIONS} answers the model still cannot write the rules.", TOO_VAGUE)
-    answers = [(question, dialogue.ask_user(Question(text=question)).text) for question in questions[:room]]
-    return replace(task, answered=(*task.answered, *answers))
+    return replace(task, answered=(*task.answered, *(_exchange(line, dialogue) for line in questions[:room])))
+
+
+def _exchange(line: str, dialogue: Dialogue) -> Exchange:
+    text, _, suggested = (part.strip() for part in line.partition("SUGGESTED:"))
+    answer = dialogue.ask_user(Question(text=text, suggested=suggested or None))
+    return Exchange(text, answer)
+
+
+def _attributed(draft: Draft, task: Task) -> Draft:
+    """Marks the rules that quote an answer, so that the model's own suggestion never passes for the user's word."""
+    own_words = f"{task.intent}\n{task.feedback}"
+    for label, because in [(rule.label, rule.because) for _, rule in draft.rules()]:
+        sources = [each.answer for each in task.answered if is_quote_of(because, str(each))]
+        if sources and not is_quote_of(because, own_words):
+            draft = draft.explain(label, reason(min(sources, key=lambda each: not each.assumed), because))
+    return draft
 
 
 def _checked(text: str, task: Task) -> tuple[Draft | None, list[str]]:

@@ -93,8 +93,8 @@ def test_the_model_may_ask_or_refuse():
     assert question(Scripted(capable("QUESTION: Which tiers?"))).text == "Which tiers?"
     with pytest.raises(BlockedError, match="It needs a screen"):
         interview("Draw a cat.", Scripted(capable("REFUSE: It needs a screen.")))
-    with pytest.raises(BlockedError, match="After 8 answers"):
-        interview("Do it.", Scripted(capable("QUESTION: What?"), ["That."] * 9))
+    with pytest.raises(BlockedError, match="After 12 answers"):
+        interview("Do it.", Scripted(capable("QUESTION: What?"), ["That."] * 13))
 
 
 @pytest.mark.parametrize("intent", [INTENT, "Build a shop."])
@@ -121,6 +121,9 @@ OPERATION take(name: str) -> None
   ROUTE POST /items/{name}/takes
   R1: IF name not in items THEN RAISES Unknown BECAUSE "An unknown name is 404."
   R2: OTHERWISE DO items[name].stock -= 1 BECAUSE "take removes one."
+
+FLOW "Ask for something unknown"
+  STEP take("pen") RAISES Unknown
 """
 
 
