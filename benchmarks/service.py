@@ -8,16 +8,16 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
 import psycopg
 
+from forge.rules.load import load
+
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
-
-from forge.rules.load import load  # noqa: E402
-from support.postgres import postgres  # noqa: E402
-from support.services import build, python, serving  # noqa: E402
+postgres, services = import_module("support.postgres").postgres, import_module("support.services")
 
 LEAST_SHARE, MOST_SLOWDOWN = 0.8, 1.5
 SIZES = (1_000, 100_000)
@@ -92,11 +92,14 @@ def throughput(address: object, script: Path) -> float:
 
 def measured(project: Path, url: str, size: int) -> dict[str, tuple[float, float]]:
     """By route: the built service's requests a second, and the plain one's. They take turns."""
-    python(project, "-m", "alembic", "upgrade", "head", DATABASE_URL=url)
+    services.python(project, "-m", "alembic", "upgrade", "head", DATABASE_URL=url)
     with psycopg.connect(url, autocommit=True) as connection:
         connection.execute(FILL.format(size).encode())
     found, script = {}, project / "requests.lua"
-    with serving(project, "shortener.app:app", url) as built, serving(project, "plain:app", url) as plain:
+    with (
+        services.serving(project, "shortener.app:app", url) as built,
+        services.serving(project, "plain:app", url) as plain,
+    ):
         for name, path in ROUTES.items():
             script.write_text(REQUESTS.format(path=path, size=size), encoding="utf-8")
             rounds = [[throughput(each.base_url, script) for each in (built, plain)] for _ in range(ROUNDS)]
@@ -106,7 +109,7 @@ def measured(project: Path, url: str, size: int) -> dict[str, tuple[float, float
 
 def main() -> int:
     with tempfile.TemporaryDirectory() as folder, postgres("synchronous_commit=off") as new_database:
-        project = build(Path(folder), load((ROOT / "examples/shortener.rules").read_text(encoding="utf-8")))
+        project = services.build(Path(folder), load((ROOT / "examples/shortener.rules").read_text(encoding="utf-8")))
         (project / "src/plain.py").write_text(PLAIN, encoding="utf-8")
         small, large = (measured(project, new_database(), size) for size in SIZES)
     missed = False

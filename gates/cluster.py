@@ -14,7 +14,7 @@ from threading import Lock
 from typing import Any
 
 import distributed
-from distributed.comm import get_address_host_port
+from distributed.comm.addressing import get_address_host_port
 
 from ..core.errors import ForgeError, ServiceError, UsageError
 from ..core.model_settings import ModelSettings

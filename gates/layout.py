@@ -26,14 +26,18 @@ def lay_out(project: Project, destination: Path) -> Layout:
     in_place = {source: source for source, target in project.installs.items() if source == target}
     moves = {source: f"src/{target}" for source, target in project.installs.items()} | in_place
     paths = {installed_path(path, moves) or path: path for path in project.files}
-    destination.mkdir(parents=True, exist_ok=True)
-    for copy, original in paths.items():
-        (destination / copy).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(project.root / original, destination / copy)
-    for settings in (destination / name for name in _PYTEST_SETTINGS if name in paths):
-        # pytest cannot read past the mark that Windows editors add.
-        settings.write_bytes(settings.read_bytes().removeprefix(codecs.BOM_UTF8))
+    _copy(project.root, destination, paths)
     roots = [destination / "src"] if len(moves) > len(in_place) else []
     if in_place or not roots:
         roots.append(destination)
     return Layout(destination, tuple(roots), paths)
+
+
+def _copy(root: Path, destination: Path, paths: Mapping[str, str]) -> None:
+    destination.mkdir(parents=True, exist_ok=True)
+    for copy, original in paths.items():
+        (destination / copy).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(root / original, destination / copy)
+    for settings in (destination / name for name in _PYTEST_SETTINGS if name in paths):
+        # pytest cannot read past the mark that Windows editors add.
+        settings.write_bytes(settings.read_bytes().removeprefix(codecs.BOM_UTF8))

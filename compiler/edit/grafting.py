@@ -56,7 +56,7 @@ def graft(old: str, new: str) -> str:
     rows: list[str] = []
     for was, now in _pairs(before, after):
         depth = next(filter(None, [now, was])).depth
-        indent = indents.get(depth, indents[0] + step * depth)
+        indent = indents[depth] if depth in indents else indents[0] + step * depth
         rows += _changed(was, now, indent) if was else _added(now, indent, old)
     return "\n".join(rows)
 
