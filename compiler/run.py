@@ -29,7 +29,7 @@ _WAITS = {
     "model": ("The run needs a model's reply to this request.", 'forge answer {run} "REPLY", or `-` to read stdin'),
     "rules": ("The rules wait for approval.", 'forge approve {run}, or forge reject {run} "WHAT TO CHANGE"'),
     "scope": (
-        "The edit reaches beyond what is declared or certain.",
+        "The edit reaches beyond what is declared, certain or reversible.",
         'forge approve {run} accepts what is listed; forge reject {run} "HOW TO NARROW IT" does not',
     ),
     "release": ("The code waits for approval.", 'forge approve {run}, or forge reject {run} "WHAT TO CHANGE"'),
@@ -62,10 +62,13 @@ class Run:
         answers: Sequence[str] = (),
         **settings: object,
     ) -> Self:
-        """Record a new run from an intent, a rules file or a change to existing code. `advance` does the work."""
+        """Record a new run from an intent, a rules file or a change to existing code. `advance` does the work.
+
+        With both `edit` and `rules`, that file is what the project's rules are to become.
+        """
         from ..rules.load import read
 
-        if [intent, rules, edit].count(None) != 2:
+        if (intent is None) == (rules is None and edit is None):
             ways = 'forge compile "INTENT", --rules FILE or --edit "CHANGE".'
             raise UsageError("Give either an intent or a rules file, or else an edit.", ways)
         intent = intent if edit is None else edit

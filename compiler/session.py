@@ -23,7 +23,7 @@ from ..sandbox.command import Sandbox
 from .dialogue import Answer, Question
 from .runs import tree
 from .runs.journal import Journal, now
-from .runs.report import Approval, Assumption, Awaited, RunReport, Step
+from .runs.report import Approvable, Approval, Assumption, Awaited, RunReport, Step
 
 T = TypeVar("T")
 
@@ -124,7 +124,7 @@ class Session:
         self.report.question = question
         raise self._wait("interview", key)
 
-    def ask_approval(self, of: Literal["rules", "scope", "release"], sha256: str) -> Decision:
+    def ask_approval(self, of: Approvable, sha256: str) -> Decision:
         key = self._ticket(f"{of} {sha256}")
         if entry := self.journal.find("decision", key):
             given = Decision.model_validate(entry.value)

@@ -34,12 +34,12 @@ def worked_examples(module: Module, operation: Operation) -> list[Example]:
         # Whole tables are slow to read, so a service's rule gets its shortest.
         for arguments in sorted(inputs, key=lambda each: len(describe(each)))[:2] if module.is_service else inputs:
             if (key := describe(arguments)) not in examples:
-                examples[key] = _example(evaluator, module, operation, arguments)
+                examples[key] = example(evaluator, module, operation, arguments)
             examples[key].rules.append(label)
     return list(examples.values())
 
 
-def _example(evaluator: Evaluator, module: Module, operation: Operation, arguments: Arguments) -> Example:
+def example(evaluator: Evaluator, module: Module, operation: Operation, arguments: Arguments) -> Example:
     own = {each.name: arguments[each.name] for each in operation.parameters}
     hidden = {*own, *(each.name for each in operation.fresh)}
     given = {name: value for name, value in arguments.items() if name not in hidden and value != {}}

@@ -20,7 +20,7 @@ from .judging import Judge
 from .observed_delta import Observed
 from .own_rules import OwnRules
 from .prompt import request_for
-from .report import Difference, Evidence
+from .report import Difference
 from .ruled_delta import Ruled
 from .splicing import changes_from
 from .target import Target, find_target
@@ -34,7 +34,7 @@ _REPAIRS = 2
 
 def plan(work: Workspace) -> "Change":
     work.report.kind, request = "behaviour", work.session.job.intent
-    subject = Ruled.for_value(work, request) or find_target(work, request)
+    subject = Ruled.for_given(work) or Ruled.for_value(work, request) or find_target(work, request)
     symbol = subject.symbol
     if isinstance(subject, Target) and (own := OwnRules.declaring(work, symbol)):
         subject = Ruled(work, own, symbol)
@@ -108,7 +108,7 @@ class Change:
             self._account(code, changes)
             gates = gating.run_gates(self.work, changes, [name.rpartition(".")[2] for _, name in self.delta.parts])
             if not (findings := gating.blocking(gates)):
-                self._rule_evidence()
+                stages.rule_evidence(self.work)
                 return changes
             if self._entry.written_by == "rules" or not any(
                 each.path in code and gate != "mutmut" for gate, each in findings
@@ -188,13 +188,3 @@ class Change:
         stages.show_diff(work, changes)
         if value := ValueChange.read(work.session.job.intent):
             stages.note_mentions(work, changes, value.old, code, "in the changed files")
-
-    def _rule_evidence(self) -> None:
-        gates = self.work.session.report.gates
-        graded = next(gate for gate in gates if gate.name == "crosshair").facts.get("evidence", {})
-        for rule in self.work.session.report.rules:
-            if rule.id in graded:
-                rule.evidence, rule.detail = graded[rule.id]["grade"], graded[rule.id]["detail"]
-                self.work.report.evidence.append(
-                    Evidence(subject=rule.id, grade=graded[rule.id]["grade"], detail=rule.detail)
-                )

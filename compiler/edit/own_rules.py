@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
-from ...core.errors import BlockedError, ForgeError
+from ...core.errors import BlockedError, ForgeError, UsageError
 from ...core.hashing import sha256
 from ...rules import emit
 from ...rules.emit.suite import test_file
 from ...rules.evaluate import Evaluator, NotFixed
-from ...rules.format import quoted
+from ...rules.format import format_rules, quoted, rule_text
 from ...rules.load import load, read
-from ...rules.model import Operation
+from ...rules.model import Module, Operation
 from ...rules.values import source
 from ..build import Build
 from ..runs import tree
@@ -21,6 +21,7 @@ from ..runs.attestation import attested, verify
 from ..session import tally
 from ..stages import project, rule_check, tests
 from .impact.names import Symbol
+from .report import MarkedRule
 from .wording import Spot, ValueChange, replaced, words
 from .workspace import Changes, Workspace
 
@@ -38,6 +39,10 @@ class OwnRules:
         with suppress(ForgeError):
             self.attested = verify(work.folder).verified
 
+    @property
+    def new_text(self) -> str:
+        return self.work.session.report.rules_text
+
     @classmethod
     def all(cls, work: Workspace) -> list[Self]:
         return [cls(work, path) for path in work.project.rules]
@@ -53,6 +58,29 @@ class OwnRules:
             if symbol.name.partition(".")[0] in names and f"{symbol.module}.".startswith(f"{own.old.name}."):
                 return own
         return None
+
+    @classmethod
+    def replaced_by(cls, work: Workspace, text: str) -> tuple[Self, Module]:
+        """The project's rules of the module that `text` defines, and that module."""
+        new, given = rule_check.check(work.session, text), work.session.job.rules_path
+        own = next((each for each in cls.all(work) if each.old.name == new.name), None)
+        if own is None:
+            raise UsageError(f"The project has no rules for the module `{new.name}`.", f"Check the MODULE of {given}.")
+        if format_rules(own.text) == work.session.report.rules_text:
+            raise UsageError(
+                f"{given} says the same as {own.path}, so Forge cannot tell what is to change.",
+                f"Leave {own.path} as the code was built from it, and write the new rules in a copy outside rules/.",
+            )
+        return own, new
+
+    def removed(self) -> list[MarkedRule]:
+        labels = {rule.label for operation in self.new.operations for rule in operation.rules}
+        return [
+            MarkedRule(id=rule.label, function=operation.name, mark="REMOVE", text=rule_text(rule))
+            for operation in self.old.operations
+            for rule in operation.rules
+            if rule.label not in labels
+        ]
 
     def symbol(self, operation: str) -> Symbol | None:
         """Where an operation is defined."""
@@ -113,17 +141,22 @@ class OwnRules:
                             )
         return "\n".join(lines)
 
-    def renamed(self, symbol: Symbol, name: str) -> Changes:
-        """The rules with the new name, once the user has approved them, and what follows from them."""
+    def with_name(self, symbol: Symbol, name: str) -> str:
+        """The fixed parts of a route's path stay: clients rely on them."""
         owner = next((each for each in self.old.operations if symbol.name == f"{each.name}.{symbol.last}"), None)
         later = [each.line for each in self.old.operations if owner and each.line > owner.line]
 
         def rename(token: re.Match[str]) -> str:
             line = self.text.count("\n", 0, token.start()) + 1
             inside = not owner or owner.line <= line < min(later, default=line + 1)
-            return name if inside and token[0] == symbol.last else token[0]
+            in_path = re.search(r"(?i)ROUTE +\w+ +\S*[^{\s]$", self.text[: token.start()].rpartition("\n")[2])
+            return name if inside and not in_path and token[0] == symbol.last else token[0]
 
-        text = _TOKEN.sub(rename, self.text)
+        return _TOKEN.sub(rename, self.text)
+
+    def renamed(self, symbol: Symbol, name: str) -> Changes:
+        """The rules with the new name, once the user has approved them, and what follows from them."""
+        text = self.with_name(symbol, name)
         changes = self.derived(text) if text != self.text or self.attested else {}
         if not self.work.session.ask_approval("rules", sha256(self.work.session.report.rules_text)).approved:
             raise BlockedError("The renamed rules were rejected.", "Nothing was changed.")

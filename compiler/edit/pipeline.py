@@ -5,6 +5,7 @@ from ..session import Session
 from . import applying
 from .own_rules import OwnRules
 from .request import read_refactoring
+from .service import service_change
 from .workspace import Changes, Workspace
 
 
@@ -15,7 +16,11 @@ def edit_project(session: Session) -> None:
     session.report.workdir = str(folder)
     request = read_refactoring(session.job.intent)
     work = Workspace(session, folder)
-    if request:
+    if service := service_change(work, request):
+        while feedback := _release(work, service.gated(), service.own):
+            service.redraft(feedback)
+        return
+    if request and session.job.rules is None:
         from .refactoring import refactor
 
         changes, own = refactor(work, request)

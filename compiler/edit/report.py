@@ -80,6 +80,8 @@ class EditReport(BaseModel):
     """The declared files, each with the symbols that may change in it. None are listed where all may."""
     outside: list[str] = []
     """What the plan or the diff touches beyond that."""
+    losses: list[str] = []
+    """The stored data that the edit's migration destroys."""
     delta: list[MarkedRule] = []
     delta_checks: list[str] = []
     updated_tests: list[Difference] = []

@@ -24,7 +24,7 @@ from .observed_delta import editable
 from .outline import Outline
 from .own_rules import OwnRules
 from .report import MarkedRule
-from .splicing import spliced, without
+from .splicing import patched
 from .wording import ValueChange, pick
 from .workspace import Changes, Workspace
 
@@ -48,6 +48,16 @@ class Ruled:
         names = [chosen[0].owner] if chosen[0].owner else _differing(own.old, load(text))
         symbol = own.symbol(names[0]) if names else None
         return cls(work, own, symbol, text) if symbol else None
+
+    @classmethod
+    def for_given(cls, work: Workspace) -> Self | None:
+        if (text := work.session.job.rules) is None:
+            return None
+        own, new = OwnRules.replaced_by(work, text)
+        names = [*_differing(own.old, new), *_by_name(own.old)]
+        if not (symbol := next(filter(None, map(own.symbol, names)), None)):
+            raise BlockedError(f"No function of {own.path} is in the project.", "Build it with `forge compile`.")
+        return cls(work, own, symbol, text)
 
     def delta(self, requests: Sequence[str]) -> Delta:
         work, own = self.work, self.own
@@ -88,13 +98,7 @@ class Ruled:
     def _mark(self, derived: Changes) -> None:
         failed = stages.tested(self.work, "new tests on the old code", derived).failed
         delta = self.work.report.delta = [self._marked(rule, failed) for rule in self.work.session.report.rules]
-        labels = {rule.id for rule in delta}
-        delta += [
-            MarkedRule(id=rule.label, function=operation.name, mark="REMOVE", text=rule_text(rule))
-            for operation in self.own.old.operations
-            for rule in operation.rules
-            if rule.label not in labels
-        ]
+        delta += self.own.removed()
         if all(rule.mark == "PRESERVE" for rule in delta):
             raise BlockedError("The code already passes the tests of the changed rules.", "Nothing was changed.")
 
@@ -123,7 +127,7 @@ class Ruled:
         """The operations' file, if the rules fix their code; and the other files, such as those of types and errors."""
         old, new = self._package(self.own.old), self._package(self.own.new)
         present = [path for path in new if path in self.work.project.files or path not in old]
-        texts = {path: _patched(self.work.text(path), old.get(path, ""), new[path]) for path in present}
+        texts = {path: patched(self.work.text(path), old.get(path, ""), new[path]) for path in present}
         code = self.work.written({home: texts.pop(home)} if home in texts else {})
         fixed = all(emit.lower(self.own.new, self.own.new.operation(name)) for name in names)
         return code if fixed else {}, self.work.written(texts, home)
@@ -143,16 +147,6 @@ class Ruled:
             ]
             return not decisions[1].rules or any(rule.label in changed for each in decisions for rule in each.rules)
         return True
-
-
-def _patched(text: str, old: str, new: str) -> str:
-    """What changed between two derivations of a file, carried over to the file as the user has it."""
-    if text == old:
-        return new
-    after = Outline(new)
-    differing = [name for name in after.changed_from(Outline(old)) if name.isidentifier()]
-    kept = {name: name for name in differing if name in after.parts}
-    return spliced(without(text, set(differing) - set(kept)), after, kept) if differing else text
 
 
 def _by_name(module: Module) -> dict[str, Operation]:

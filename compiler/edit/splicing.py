@@ -147,3 +147,14 @@ def _guard(old: str, new: str) -> None:
         raise Unusable(f"the code {reason}")
     if len(DIRECTIVE.findall(new)) > len(DIRECTIVE.findall(old)):
         raise Unusable("the code has a comment that silences a check")
+
+
+def patched(text: str, old: str, new: str) -> str:
+    """What changed between two derivations of a file, carried over to the file as the user has it."""
+    if text == old:
+        return new
+    after = Outline(new)
+    outermost = dict.fromkeys(name.partition(".")[0] for name in after.changed_from(Outline(old)))
+    differing = list(filter(str.isidentifier, outermost))
+    kept = {name: name for name in differing if name in after.parts}
+    return spliced(without(text, set(differing) - set(kept)), after, kept) if differing else text

@@ -41,8 +41,7 @@ def find_target(work: Workspace, request: str) -> Target:
 
 def which_function(work: Workspace, request: str) -> Symbol:
     """One that is named outright, or else the one whose words fit best. A weak fit is a question."""
-    tokens = list(dict.fromkeys(re.findall(r"[^\W\d](?:[\w./:]*\w)?", tidy(request))))
-    code_like = [each for each in tokens if re.search(r"[_.]", each) or f"`{each}" in request or f"{each}(" in request]
+    tokens, code_like = _tokens(request)
     found, sure = _named(work, code_like), True
     if not found:
         found, sure = _best_fit(work, request, tokens)
@@ -51,6 +50,17 @@ def which_function(work: Workspace, request: str) -> Symbol:
             candidates(work.survey.index, token)
         raise UsageError("The request names no function of the project.", "Say which function should change.")
     return found[choose(work, "Which function should change?", list(map(str, found[:20])), always=not sure)]
+
+
+def named_functions(work: Workspace, request: str) -> list[Symbol]:
+    """Those that the request names outright."""
+    return _named(work, _tokens(request)[1])
+
+
+def _tokens(request: str) -> tuple[list[str], list[str]]:
+    """Its words, and those of them that look like code."""
+    tokens = list(dict.fromkeys(re.findall(r"[^\W\d](?:[\w./:]*\w)?", tidy(request))))
+    return tokens, [t for t in tokens if re.search(r"[_.]", t) or f"`{t}" in request or f"{t}(" in request]
 
 
 def _named(work: Workspace, tokens: list[str]) -> list[Symbol]:

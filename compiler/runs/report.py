@@ -13,6 +13,7 @@ from ..dialogue import Question
 from ..edit.report import EditReport
 from .design import Design
 
+Approvable = Literal["rules", "scope", "release"]
 Awaited = Literal["interview", "rules", "scope", "release", "model"]
 
 CHECKED = {
@@ -59,7 +60,7 @@ class RuleReport(BaseModel):
 
 
 class Approval(BaseModel):
-    of: Literal["rules", "scope", "release"]
+    of: Approvable
     sha256: str
     by: str
     at: str

@@ -26,6 +26,8 @@ from ..session import Progress, Session
 from ..testing import REQUIRES_PYTHON, run_tests
 from ..wording import extremes
 
+SBOM = "sbom.cdx.json"
+
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parents[1] / "templates"),
     autoescape=jinja2.select_autoescape(),
@@ -68,26 +70,26 @@ def readme(session: Session, build: Build) -> str:
     )
 
 
-def _assemble(session: Session, build: Build, progress: Progress) -> dict[str, str]:
+def plain_files(session: Session, build: Build) -> dict[str, str]:
+    """All but the README, the migrations and the SBOM."""
     files = code_and_tests(session, build, {}) | {
-        "README.md": readme(session, build),
         "requirements.txt": _render("requirements.txt", build),
         "requirements-dev.txt": _render("requirements-dev.txt", build),
         ".gitignore": _render("gitignore", build),
         ".gitattributes": _render("gitattributes", build),
     }
-    files |= _deployment(session, build) if build.module.is_service else {}
+    return files | ({"Dockerfile": _render("Dockerfile", build)} if build.module.is_service else {})
+
+
+def _assemble(session: Session, build: Build, progress: Progress) -> dict[str, str]:
+    files = plain_files(session, build) | {"README.md": readme(session, build)}
+    if build.module.is_service and (first := emit.migration(None, build.module, 1)):
+        files |= formatted({first.path: first.source}, build.module.name, session.scratch)
     with session.staged(files) as root, ThreadPoolExecutor(1) as pool:
-        sbom = pool.submit(_sbom, root, build.module)
+        listed = pool.submit(sbom, root, build.module)
         passed = _test_wheel(session, root, build)
         progress.summary = f"the wheel builds and passes {count(passed, 'test')}"
-        return files | {"sbom.cdx.json": sbom.result()}
-
-
-def _deployment(session: Session, build: Build) -> dict[str, str]:
-    first = emit.migration(None, build.module, 1)
-    migrations = formatted({first.path: first.source}, build.module.name, session.scratch) if first else {}
-    return migrations | {"Dockerfile": _render("Dockerfile", build)}
+        return files | {SBOM: listed.result()}
 
 
 def _render(name: str, build: Build, **values: object) -> str:
@@ -119,17 +121,17 @@ def _test_wheel(session: Session, root: Path, build: Build) -> int:
     return len(verdicts)
 
 
-def _sbom(root: Path, module: Module) -> str:
+def sbom(root: Path, module: Module) -> str:
     kind = "application" if module.is_service else "library"
     options = ["--pyproject=pyproject.toml", f"--mc-type={kind}", "--output-reproducible", "--no-validate"]
     argv = [sys.executable, "-I", "-m", "cyclonedx_py", "requirements", *options, "requirements-dev.txt"]
     done = subprocess.run(argv, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", check=False)
     if done.returncode:
         raise ServiceError(f"cyclonedx-bom could not write the SBOM:\n{tail(done.stderr)}")
-    sbom = json.loads(done.stdout)
-    for component in sbom["components"]:
+    document = json.loads(done.stdout)
+    for component in document["components"]:
         # "excluded" is CycloneDX's word for what only the tests need.
         component["scope"] = "required" if component["name"] in map(name_of, pins_for(module).running) else "excluded"
         # A requirements file does not say which index serves it; the tool assumes one.
         component.pop("externalReferences", None)
-    return json.dumps(sbom, indent=2) + "\n"
+    return json.dumps(document, indent=2) + "\n"

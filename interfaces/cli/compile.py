@@ -29,7 +29,7 @@ AcceptFailing = Annotated[bool, typer.Option("--accept-failing", help="Edit alth
 @with_run_options
 def compile_(
     intent: Annotated[str | None, typer.Argument(help="What the code should do.", show_default=False)] = None,
-    rules: Annotated[Path | None, typer.Option(help="Start from this rules file.")] = None,
+    rules: Annotated[Path | None, typer.Option(help="Start from this rules file. With --edit: the new rules.")] = None,
     edit: Annotated[
         str | None, typer.Option(metavar="CHANGE", help="Change the project in --workdir, or here.")
     ] = None,

@@ -30,6 +30,11 @@ def show_edit(screen: Console, report: RunReport, edit: EditReport) -> None:
 
 
 def _scope(screen: Console, edit: EditReport) -> None:
+    if edit.losses and not edit.outside:
+        heading(screen, "The migration destroys data")
+        _diff(screen, edit)
+        _losses(screen, edit)
+        return
     if not edit.outside:
         _impact(screen, edit)
         screen.print(
@@ -44,9 +49,14 @@ def _scope(screen: Console, edit: EditReport) -> None:
     screen.print("--allow PATH widens the scope too.")
 
 
+def _losses(screen: Console, edit: EditReport) -> None:
+    for loss in edit.losses:
+        screen.print(Text(printable(f"When it is run: {loss}"), "bold red"))
+
+
 def _impact(screen: Console, edit: EditReport) -> None:
-    heading(screen, "Impact")
     if edit.impact:
+        heading(screen, "Impact")
         screen.print(impact_tree(edit.impact, renaming=edit.kind == "rename"), soft_wrap=False)
 
 
@@ -82,6 +92,7 @@ def _declared(screen: Console, edit: EditReport) -> None:
 def _release(screen: Console, report: RunReport, edit: EditReport) -> None:
     heading(screen, "Diff", report.sha256)
     _diff(screen, edit)
+    _losses(screen, edit)
     if edit.updated_tests:
         heading(screen, "Tests that pinned the old behaviour")
         screen.print(

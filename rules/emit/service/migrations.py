@@ -1,7 +1,7 @@
 """Alembic migrations, from one schema to the next."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from ....core.errors import BlockedError
@@ -26,9 +26,14 @@ class Migration:
     """In words, the data that it destroys. With any, it needs an approval of its own."""
 
 
-def migration(old: Module | None, new: Module, number: int) -> Migration | None:
-    """`number` counts from 1. None if the schema stays; BlockedError if the old rows cannot be carried over."""
-    plan = _Plan(old, new)
+def migration(
+    old: Module | None, new: Module, number: int, renamed: Mapping[str, str] | None = None
+) -> Migration | None:
+    """`number` counts from 1. None if the schema stays; BlockedError if the old rows cannot be carried over.
+
+    `renamed` gives fields' new names. Without it, a renamed field is one that goes and one that comes.
+    """
+    plan = _Plan(old, new, renamed or {})
     if not (steps := list(plan.steps())):
         return None
     revisions = f'revision = "{number:04}"\ndown_revision = ' + (f'"{number - 1:04}"' if number > 1 else "None")
@@ -44,6 +49,7 @@ def migration(old: Module | None, new: Module, number: int) -> Migration | None:
 class _Plan:
     old: Module | None
     new: Module
+    renamed: Mapping[str, str]
     losses: list[str] = field(default_factory=list)
     _later: dict[str, list[Constraint]] = field(default_factory=dict)
     """By table: the constraints to add once every table and column is there."""
@@ -75,12 +81,21 @@ class _Plan:
 
     def _columns(self, old: Table, table: Table) -> Iterator[str]:
         assert self.old, "only an earlier module has tables to keep"
-        if (old.key, old.serial) != (table.key, table.serial):
+        names = self._new_names(old, table)
+        yield from _batch(old, [f"alter_column({name!r}, new_column_name={to!r})" for name, to in names.items()])
+        if (tuple(names.get(name, name) for name in old.key), old.serial) != (table.key, table.serial):
             raise BlockedError(
                 f"The key of `{table.name}` changes.", "Declare a new entity, and copy the rows yourself."
             )
-        was, now = _fields(self.old, table.name), _fields(self.new, table.name)
-        before = {column.name: column for column in old.columns}
+        was = {names.get(name, name): each for name, each in _fields(self.old, table.name).items()}
+        yield from self._carried(table, {names.get(each.name, each.name): each for each in old.columns}, was)
+
+    def _new_names(self, old: Table, table: Table) -> dict[str, str]:
+        before, after = ({column.name for column in each.columns} for each in (old, table))
+        return {name: to for name, to in self.renamed.items() if name in before - after and to in after - before}
+
+    def _carried(self, table: Table, before: dict[str, Column], was: dict[str, Field]) -> Iterator[str]:
+        now = _fields(self.new, table.name)
         for column in table.columns:
             if column.name not in before:
                 yield from self._new_column(table, column, now.get(column.name))
@@ -95,7 +110,7 @@ class _Plan:
     def _changed(self, table: Table, old: Column, new: Column, was: Field | None, now: Field | None) -> Iterator[str]:
         if old.kind != new.kind or not (was and now and (new.kind != "json" or fits(was.type, now.type))):
             self.losses.append(f"Every value of `{table.name}.{new.name}` is replaced, because its type changes.")
-            yield from _batch(table, [f"drop_column({old.name!r})"])
+            yield from _batch(table, [f"drop_column({new.name!r})"])
             yield from self._new_column(table, new, now)
         elif old.nullable != new.nullable:
             yield from [] if new.nullable else [self._filled(table, new, now)]

@@ -1,0 +1,67 @@
+"""Whether a request is about a service's rules, and the rules that it asks for."""
+
+from ....core.errors import BlockedError
+from ....rules.model import Module
+from .. import renaming
+from ..impact.names import Symbol
+from ..own_rules import OwnRules
+from ..request import Refactoring, choose, which_symbol
+from ..target import named_functions
+from ..wording import ValueChange, pick
+from ..workspace import Workspace
+from .change import ServiceChange
+
+
+def service_change(work: Workspace, refactoring: Refactoring | None) -> ServiceChange | None:
+    """None for a request that concerns no service, or only code that was written by hand beside one."""
+    services = [own for own in OwnRules.all(work) if own.old.is_service]
+    if not services:
+        return None
+    if (text := work.session.job.rules) is not None:
+        return _given(work, text, refactoring)
+    if refactoring:
+        return _renamed(work, refactoring) if refactoring.kind == "rename" else None
+    named = named_functions(work, work.session.job.intent)
+    owners = filter(None, (OwnRules.declaring(work, symbol) for symbol in named))
+    if named and not any(own.old.is_service for own in owners):
+        return None
+    return _described(work, services[choose(work, "Which service should change?", [own.path for own in services])])
+
+
+def _given(work: Workspace, text: str, refactoring: Refactoring | None) -> ServiceChange | None:
+    own, new = OwnRules.replaced_by(work, text)
+    renamed = {refactoring.symbol.replace(":", ".").rpartition(".")[2]: refactoring.to} if refactoring else {}
+    return ServiceChange(work, own, text, renamed) if own.old.is_service or new.is_service else None
+
+
+def _renamed(work: Workspace, refactoring: Refactoring) -> ServiceChange | None:
+    symbol = which_symbol(work, refactoring.symbol)
+    own = OwnRules.declaring(work, symbol)
+    if not (own and own.old.is_service):
+        return None
+    name = renaming.new_name(work, symbol, refactoring.to)
+    _require_unshared(own.old, symbol)
+    return ServiceChange(work, own, own.with_name(symbol, name), {symbol.last: name})
+
+
+def _require_unshared(module: Module, symbol: Symbol) -> None:
+    """Rules are renamed word by word, which would take a namesake along."""
+    owners = [record.name for record in module.records if symbol.last in (each.name for each in record.fields)]
+    operations = [each.name for each in module.operations if symbol.last in (p.name for p in each.parameters)]
+    tables = [entity.table for entity in module.entities if entity.table == symbol.last]
+    owner = symbol.name.partition(".")[0]
+    others = [each for each in (*owners, *tables, *([] if owner in operations else operations)) if each != owner]
+    if others:
+        raise BlockedError(
+            f"The rules use the name `{symbol.last}` for {others[0]} too, and Forge cannot tell the uses apart.",
+            "Rename it in a copy of the rules, and repeat this request with --rules COPY. The data is kept.",
+        )
+
+
+def _described(work: Workspace, own: OwnRules) -> ServiceChange:
+    request = work.session.job.intent
+    if (value := ValueChange.read(request)) and (spots := list(own.spots(value))):
+        return ServiceChange(work, own, own.with_value(value, pick(work, value, spots), request))
+    change = ServiceChange(work, own, own.text)
+    change.redraft(request)
+    return change
