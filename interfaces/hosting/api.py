@@ -1,7 +1,7 @@
 """A REST API that pages by `Link` headers and limits its rate."""
 
-import time
 from collections.abc import Container, Iterator, Mapping
+from time import sleep, time
 from typing import Any
 
 import httpx2
@@ -54,7 +54,7 @@ class Api:
             if not 0 < wait <= LONGEST_WAIT:
                 break
             self._listener(Notice(f"{self._name} answered {response.status_code}. Waiting {wait:.0f} s."))
-            time.sleep(wait)
+            sleep(wait)
             response = self._once(method, url, body)
         if wait := _rate_wait(response):
             raise ServiceError(
@@ -91,5 +91,5 @@ def _rate_wait(response: httpx2.Response) -> float:
     if headers.get("retry-after", "").isdecimal():
         return max(int(headers["retry-after"]), 1)
     if headers.get("x-ratelimit-remaining") == "0":
-        return max(int(headers["x-ratelimit-reset"]) - time.time(), 0) + 1
+        return max(int(headers["x-ratelimit-reset"]) - time(), 0) + 1
     return _UNSTATED_WAIT if response.status_code == 429 or "rate limit" in response.text else 0

@@ -204,7 +204,7 @@ def test_gitlab_is_given_no_command_and_no_internal_note(world, command, monkeyp
 
 @ONE_HOST
 def test_rate_limits_are_waited_out_unless_they_are_long(posted, world, command, monkeypatch):
-    monkeypatch.setattr(api.time, "sleep", (waits := []).append)
+    monkeypatch.setattr(api, "sleep", (waits := []).append)
     world.faults += [("/7$", 429, {"Retry-After": "7"}), ("comments", 403, primary_limit(100)), ("user", 503, {})]
     assert command("issue", "7")["status"] == "waiting"
     assert (waits[0], 50 < waits[1] <= 101, waits[2:]) == (7, True, [1])

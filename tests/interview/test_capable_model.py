@@ -89,7 +89,7 @@ def test_the_users_signature_binds_and_their_example_is_added():
 
 def test_the_model_may_ask_or_refuse():
     dialogue = Scripted(capable("QUESTION: Which tiers are there?", RULES), [INTENT])
-    assert interview("Write tier for customers.", dialogue) == RULES
+    assert 'result == "crew" BECAUSE "Answer: Staff are crew."' in interview("Write tier for customers.", dialogue)
     assert question(Scripted(capable("QUESTION: Which tiers?"))).text == "Which tiers?"
     with pytest.raises(BlockedError, match="It needs a screen"):
         interview("Draw a cat.", Scripted(capable("REFUSE: It needs a screen.")))
