@@ -49,6 +49,7 @@ class Run:
         self._job, self._started = Job.model_validate(entry.value), entry.time
         self._lock = FileLock(self._folder / "lock")
         self._model: Model | None = None
+        self._lent: Model | None = None
 
     @classmethod
     def start(
@@ -126,8 +127,9 @@ class Run:
         if options := storable(workdir, settings):
             self._journal.append("options", options)
 
-    def advance(self, listener: Listener = ignore) -> RunReport:
-        """Work until the run is done, blocked, failed or waiting."""
+    def advance(self, listener: Listener = ignore, *, model: Model | None = None) -> RunReport:
+        """Work until the run is done, blocked, failed or waiting. A `model` that is lent is left open."""
+        self._lent = model
         with self._exclusive():
             if self._recorded().status != "done":
                 self._journal.append("report", self._blank().model_dump(mode="json"))
@@ -208,7 +210,7 @@ class Run:
             journal=self._journal,
             report=report,
             sandbox=sandbox,
-            model=lambda: self._open_model(settings, listener),
+            model=lambda: self._lent or self._open_model(settings, listener),
             listener=listener,
             scratch=stack.enter_context(self._scratch()),
             leave=leave,

@@ -113,6 +113,8 @@ class Operation:
     parameters: tuple[Field, ...]
     returns: Type
     doc: str = ""
+    described: bool = False
+    """Only `doc` says what it does. Its rules are all examples, and nothing is known of other inputs."""
     assumptions: tuple[ast.expr, ...] = ()
     lets: tuple[Let, ...] = ()
     rules: tuple[Rule, ...] = ()

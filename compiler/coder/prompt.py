@@ -22,7 +22,7 @@ def request_for(build: Build, task: Task, earlier: Sequence[Attempt], seed: int)
     skill, operation = load_skill("coder"), task.operation
     best = max(earlier, key=lambda attempt: attempt.score, default=None)
     prompt = skill.render(
-        "task",
+        "described" if operation.described and not task.previous else "task",
         **_specification(build, operation),
         examples=_examples(build, task),
         previous=task.previous.strip(),
@@ -38,7 +38,7 @@ def request_for(build: Build, task: Task, earlier: Sequence[Attempt], seed: int)
         prompt=prompt,
         prefill=f"```python\ndef {operation.signature}:\n",
         stop=("\n```\n",),
-        max_tokens=400 + 40 * len(operation.rules) + len(task.previous) // 3,
+        max_tokens=400 + 40 * len(operation.rules) * (not operation.described) + len(task.previous) // 3,
         temperature=0.8 if earlier else 0,
         seed=seed,
     )

@@ -3,6 +3,7 @@
 from ..dialogue import Dialogue
 from .conversation import Conversation
 from .draft import Draft
+from .stubs import read_stubs
 from .wording.prose import plain
 
 __all__ = ["interview", "revise"]
@@ -10,8 +11,9 @@ __all__ = ["interview", "revise"]
 
 def interview(intent: str, dialogue: Dialogue) -> str:
     """Formatted rules with no blocking problem. Raises BlockedError if the intent cannot be made into rules."""
-    conversation = Conversation(plain(intent), dialogue)
-    return conversation.settle(conversation.begin()).text
+    stubs = read_stubs(intent)
+    conversation = Conversation("\n".join(each.as_prose() for each in stubs) or plain(intent), dialogue)
+    return conversation.settle(conversation.begin(stubs)).text
 
 
 def revise(rules_text: str, intent: str, feedback: str, dialogue: Dialogue) -> str:

@@ -13,6 +13,7 @@ from ..dialogue import Dialogue
 T = TypeVar("T")
 
 TRIES = 3
+NO_USABLE_REPLY = "The model gave no usable reply"
 RETRY_TEMPERATURE = 0.6
 _FENCED = re.compile(r"^```\w*\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
@@ -47,6 +48,6 @@ def unfenced(reply: str) -> str:
 
 def unusable(detail: str) -> ServiceError:
     return ServiceError(
-        f"The model gave no usable reply in {TRIES} tries. {detail}",
+        f"{NO_USABLE_REPLY} in {TRIES} tries. {detail}",
         "Try another model with --model or --base-url, or write the rules yourself and pass --rules FILE.",
     )

@@ -16,13 +16,13 @@ Part = tuple[Signature, str, list[Statement]]
 """An operation: its signature, description and rules."""
 
 
-def assemble(parts: Sequence[Part]) -> Draft:
+def assemble(parts: Sequence[Part], *, described: bool = False) -> Draft:
     """Raises RulesError if they make no valid file."""
     typed = [_with_return_type(part) for part in parts]
     name = parts[0][0].name.lower()
     with suppress(RulesError):
-        return Draft(_text(name, typed))
-    return Draft(_text(f"{name}_rules", typed))  # The standard library may have taken the name.
+        return Draft(_text(name, typed, described))
+    return Draft(_text(f"{name}_rules", typed, described))  # The standard library may have taken the name.
 
 
 def _with_return_type(part: Part) -> Part:
@@ -52,11 +52,11 @@ def _has_fractions(results: str, signature: Signature) -> bool:
     return bool(re.search("|".join([r"\d\.\d|(?<!/)/(?!/)", *floats]), results))
 
 
-def _text(name: str, parts: Sequence[Part]) -> str:
+def _text(name: str, parts: Sequence[Part], described: bool = False) -> str:
     labels = (f"R{number}" for number in count(1))
     raised = {error for _, _, rules in parts for each in rules for error in re.findall(r"RAISES (\w+)$", each.body)}
     lines = [f"MODULE {name}", "", *(f"ERROR {error}" for error in sorted(raised - set(EXCEPTIONS)))]
     for signature, doc, statements in parts:
-        lines += ["", f"OPERATION {signature} {quoted(doc) if doc else ''}"]
+        lines += ["", f"OPERATION {signature} {quoted(doc) if doc else ''}", *["  DESCRIBED"] * described]
         lines += [each.line(next(labels)) for each in sorted(statements, key=lambda each: each.place)]
     return "\n".join(lines)

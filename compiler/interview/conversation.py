@@ -1,6 +1,6 @@
 """The interview's course: draft, put doubts to the user, then ask about the solver's problems until none is left."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,11 +13,12 @@ from ...rules.problems import Problem, RulesError
 from ...rules.solver import analyse
 from ...rules.values import from_json
 from ..dialogue import Answer, Dialogue, Question
-from . import answers, stepwise, whole
+from . import answers, described, stepwise, whole
 from .asking import unusable
 from .draft import Draft, Statement
 from .grounding import unused_inputs
 from .second_draft import Disagreement, disagreements
+from .stubs import Stub
 from .topics import TOPICS, Topic, short_outcome
 
 _MOST_QUESTIONS = 60
@@ -31,9 +32,9 @@ class Conversation:
     _said: list[str] = field(default_factory=list)
     _is_small: bool = False
 
-    def begin(self) -> Draft:
+    def begin(self, stubs: Sequence[Stub] = ()) -> Draft:
         try:
-            return self._compared(whole.write(whole.Task(self.intent), self.dialogue))
+            return self._compared(whole.write(whole.Task(self.intent), self.dialogue), are_stubs=bool(stubs))
         except whole.Malformed as error:
             if not stepwise.within_reach(self.intent):
                 raise unusable(str(error)) from error
@@ -41,6 +42,12 @@ class Conversation:
         except whole.Declined:
             pass
         self._is_small = True
+        if (
+            stubs
+            and not stepwise.is_plain(self.intent, self.dialogue)
+            and (draft := described.write(stubs, self.dialogue))
+        ):
+            return draft
         draft = stepwise.write(self.intent, self.dialogue)
         return self._confirm(draft, list(unused_inputs(draft)))
 
@@ -75,9 +82,12 @@ class Conversation:
 
         return self._ask(question, apply)
 
-    def _compared(self, first: whole.Result) -> Draft:
+    def _compared(self, first: whole.Result, *, are_stubs: bool) -> Draft:
         """A client remembers its first draft, and a draft that the user has corrected needs no second."""
         draft = self._confirm(first.draft, first.doubts)
+        if names := [each.name for each in draft.module.operations if each.described]:
+            question = described.question(names, may_assume=are_stubs)
+            return self._ask(question, lambda answer: self._kept_or_changed(draft, answer, question.text))
         if first.model != CLIENT and draft is first.draft and not draft.module.is_service:
             for disagreement in disagreements(first.draft, first.task, self.dialogue):
                 draft = self._ask(disagreement.question(), partial(self._decided, draft, disagreement))
@@ -100,9 +110,10 @@ class Conversation:
         listed = "".join(f"\n- {doubt}" for doubt in doubts)
         text = f"This draft may not say what you meant:{listed}\n\n{draft.text}"
         question = Question(text=f"{text}\nAnswer yes to keep it, or say what to change.", choices=("yes",))
-        return self._ask(
-            question, lambda answer: draft if answers.is_yes(answer.text) else self._change(draft, answer.text, listed)
-        )
+        return self._ask(question, lambda answer: self._kept_or_changed(draft, answer, listed))
+
+    def _kept_or_changed(self, draft: Draft, answer: Answer, asked: str) -> Draft:
+        return draft if answers.is_yes(answer.text) else self._change(draft, answer.text, asked)
 
     def _ask(self, question: Question, apply: Callable[[Answer], Draft], given: Answer | None = None) -> Draft:
         """Asks again, with the reason, while the answer cannot be used."""

@@ -90,7 +90,7 @@ def _same_type(annotation: str, *spellings: str) -> bool:
 
 
 def unused_inputs(draft: Draft) -> Iterator[str]:
-    for operation in draft.module.operations:
+    for operation in (each for each in draft.module.operations if not each.described):
         used = set().union(*map(free_names, _expressions(operation)))
         for parameter in operation.parameters:
             if parameter.name not in used:
@@ -152,7 +152,8 @@ def _unused_names(draft: Draft, evidence: Evidence) -> Iterator[str]:
 def _code_of(draft: Draft) -> str:
     """The text without its comments, descriptions and quotations, which could mention anything."""
     tokens = [token for token in tokenize(draft.text) if token.kind != "comment"]
-    prose = {draft.module.doc, *(each.doc for each in (*draft.module.operations, *draft.module.records))} - {""}
+    ruled = [each for each in draft.module.operations if not each.described]  # Another's description is its rule.
+    prose = {draft.module.doc, *(each.doc for each in (*ruled, *draft.module.records))} - {""}
     kept = (
         token.text
         for before, token in zip([tokens[0], *tokens], tokens, strict=False)

@@ -13,15 +13,18 @@ from ...core.errors import BlockedError
 from ...rules.problems import RulesError
 from ..dialogue import Dialogue, Question
 from . import answers
+from .adjusting import adjusted
 from .asking import ask_step
 from .assemble import assemble
 from .differences import difference
 from .draft import Draft, Statement
 from .grammars import ANY_RETURN, clause_grammar, one_of
 from .wording import vocabulary
+from .wording.adjustments import Adjustment, adjustment_in
 from .wording.clauses import Clause, clauses_of
 from .wording.prose import Signature, parse_signature, sentences
-from .wording.readings import Reading, mixes_units, readings, rival_defaults
+from .wording.readings import Reading, mixes_units, readings, rival_defaults, unsure_rates
+from .wording.tiers import tiered
 
 _MOST_ANSWERS = 6
 _MOST_SENTENCES = 40
@@ -54,19 +57,36 @@ class Reader:
     dialogue: Dialogue
 
     def read(self, texts: Sequence[str]) -> list[Statement]:
-        statements: list[Statement] = []
+        start, rest, adjustments = self._sorted(texts)
+        if adjustments and not self.unclear(texts):
+            statements = adjusted(self._cases(rest, start), adjustments)
+            if statements and self._load(*statements):
+                return statements
+        return self._cases([text for text in texts if text in rest or text in (e.sentence for e in adjustments)], start)
+
+    def unclear(self, texts: Sequence[str]) -> int:
+        """How many of the sentences have words that establish no meaning. Asks no model."""
+        return sum(not is_plain for _, is_plain in self._groups(self._sorted(texts)[1]))
+
+    def _sorted(self, texts: Sequence[str]) -> tuple[list[Statement], list[str], list[Adjustment]]:
+        """The rule for a tiered price, the sentences that give cases, and those that adjust every case."""
+        formula, used = tiered(texts, self.signature) or ("", [])
+        rest = [text for text in texts if text not in used]
+        unread = [text for text, (_, is_plain) in zip(rest, self._groups(rest), strict=True) if not is_plain]
+        found = {text: each for text in unread if (each := adjustment_in(text, self.signature, self.context))}
+        start = [Statement(f"OTHERWISE result == {formula}", " ".join(used))] * bool(formula)
+        return start, [text for text in rest if text not in found], list(found.values())
+
+    def _cases(self, texts: Sequence[str], start: list[Statement]) -> list[Statement]:
+        statements = list(start)
         for sentence, (group, is_plain) in zip(texts, self._groups(texts), strict=True):
             sure = self._settled(group) if is_plain else None
             statements += sure if sure and self._load(*statements, *sure) else self._ask(sentence, group, statements)
         return statements
 
-    def unclear(self, texts: Sequence[str]) -> int:
-        """How many of the sentences have words that establish no meaning. Asks no model."""
-        return sum(not is_plain for _, is_plain in self._groups(texts))
-
     def _groups(self, texts: Sequence[str]) -> list[tuple[list[Clause], bool]]:
         groups = clauses_of(texts, self.signature, self.context)
-        rivals = rival_defaults([clause for group in groups for clause in group])
+        rivals = rival_defaults([clause for group in groups for clause in group]).union(*map(unsure_rates, groups))
         is_mixed = mixes_units(self.signature, self.context)
         return [(group, all(map(readings, group)) and not (is_mixed or rivals & set(group))) for group in groups]
 
@@ -171,7 +191,8 @@ class Reader:
         ]
 
     def _without_asking(self, texts: list[str]) -> list[Statement]:
-        settled = [None] if self.unclear(texts) else [self._settled(group) for group, _ in self._groups(texts)]
+        groups = self._groups(texts)
+        settled = [self._settled(group) for group, _ in groups] if all(plain for _, plain in groups) else [None]
         return [each for group in settled for each in group or ()] if all(settled) else []
 
     def _load(self, *statements: Statement) -> bool:

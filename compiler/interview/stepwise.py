@@ -45,6 +45,22 @@ def within_reach(intent: str) -> bool:
     return signatures.names_a_function(intent) or {"test", "value"} <= {cue.kind for cue in scan(intent)}
 
 
+def is_plain(intent: str, dialogue: Dialogue) -> bool:
+    """Whether every function has a typed signature and sentences whose words alone give rules. Asks no model."""
+    try:
+        return all(_is_plain(section, dialogue) for section in _sections(intent))
+    except BlockedError:
+        return False
+
+
+def _is_plain(section: _Section, dialogue: Dialogue) -> bool:
+    signature = section.signature
+    if not (signature and all(each.annotation for each in signature.parameters)):
+        return False
+    cases = _cases(section, signature)[1]
+    return bool(cases) and not Reader(signature, " ".join(section.sentences), dialogue).unclear(cases)
+
+
 def write(intent: str, dialogue: Dialogue) -> Draft:
     if not within_reach(intent):
         raise BlockedError(

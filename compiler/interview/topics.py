@@ -115,7 +115,10 @@ class Gap(Topic):
 
 
 def _other_truth_value(cases: list[Rule]) -> str | None:
-    values = {ast.unparse(fixed_value(rule.outcome) or ast.Constant(None)) for rule in cases}
+    """A rule that another yields to is an exception to that one, and says nothing of the rest."""
+    exceptions = {label for rule in cases for label in rule.unless}
+    main = [rule for rule in cases if rule.label not in exceptions]
+    values = {ast.unparse(fixed_value(rule.outcome) or ast.Constant(None)) for rule in main}
     return str(values == {"False"}) if values in ({"True"}, {"False"}) else None
 
 

@@ -20,6 +20,7 @@ CHECKED = {
     "proved": "No gap and no conflict: proved for all inputs.",
     "proved_bounded": "No gap and no conflict: proved within these limits.",
     "searched": "No gap or conflict was found by search. That is not a proof.",
+    "described": "No rule says what it does. Only these examples are checked, so read its code yourself.",
 }
 """What the solver's grades mean."""
 
@@ -39,7 +40,7 @@ class OperationReport(BaseModel):
     lets: list[str] = []
     assumes: list[str] = []
     checked: str = ""
-    """How the solver ruled out gaps and conflicts: `proved`, `proved_bounded` or `searched`."""
+    """How the solver ruled out gaps and conflicts: `proved`, `proved_bounded` or `searched`. Or `described`."""
     limits: list[str] = []
     """What that grade takes for granted, and what the solver could neither show nor rule out."""
     examples: list[Example] = []

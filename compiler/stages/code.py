@@ -47,7 +47,11 @@ def take_findings(session: Session, build: Build, verdict: Report) -> bool:
     rewritten = False
     for operation in _callees_first(build.module) if session.settings.coder != "rules" else ():
         source = build.functions[operation.name]
-        if findings := blocking_in(verdict, source):
+        # No rewrite makes up for too few examples.
+        findings = tuple(
+            each for each in blocking_in(verdict, source) if each[0] != "mutmut" or not operation.described
+        )
+        if findings:
             write_function(session, build, Task(operation, previous=source, findings=findings))
             rewritten = True
     return rewritten

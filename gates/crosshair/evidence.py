@@ -187,6 +187,8 @@ def _broken(here: Finding, case: _Case, facts: Facts) -> Finding:
 
 def _evidence(case: _Case, seconds: float) -> dict[str, str]:
     verdicts = [verdict(proof) for proof in case.proofs]
+    if case.operation.described:
+        return {"grade": "tested", "detail": "it holds of this one input; no other input was checked"}
     if case.is_proved:
         return {"grade": "proved", "detail": "CrossHair confirmed it on all paths"}
     if "confirmed" in verdicts:

@@ -122,8 +122,8 @@ class RuledModule:
 
     @cached_property
     def _operations(self) -> dict[str, Operation]:
-        """By the key of the function."""
-        named = {operation.name: operation for operation in self.module.operations}
+        """By the key of the function. Examples alone excuse no survivor, so a described one is left to the tests."""
+        named = {operation.name: operation for operation in self.module.operations if not operation.described}
         return {each.key: named[each.symbol] for each in self._package if each.symbol in named}
 
     @cached_property

@@ -9,7 +9,7 @@ import typer
 
 from ...core.errors import Exit, ForgeError, UsageError
 from ...core.text import printable
-from . import attestation, check, compile, edit, frontends, hosting, models, rules, runs, settings
+from . import attestation, bench, check, compile, edit, frontends, hosting, models, rules, runs, settings
 from .output import Json, console, print_json
 
 # Plain help: drawing it with Rich would double the start-up time.
@@ -22,6 +22,7 @@ app.add_typer(check.app)
 app.add_typer(frontends.app)
 app.add_typer(hosting.app)
 app.add_typer(models.app)
+app.add_typer(bench.app)
 app.add_typer(settings.app, name="settings", help="Show the settings in force.")
 app.add_typer(rules.app, name="rules", help="Check and format rules files.")
 

@@ -18,6 +18,7 @@ from .output import console
 STYLES = {
     "done": "green",
     "passed": "green",
+    "right": "green",
     "not_applicable": "dim",
     "skipped": "dim",
     "waiting": "yellow",

@@ -19,7 +19,12 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 RulesFile = Annotated[Path, typer.Argument(metavar="FILE", help="A .rules file.")]
-_GRADES = {"proved": "proved", "proved_bounded": "proved within bounds", "searched": "searched, not proved"}
+_GRADES = {
+    "proved": "proved",
+    "proved_bounded": "proved within bounds",
+    "searched": "searched, not proved",
+    "described": "examples only",
+}
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,11 @@ def outcome(report: RunReport) -> Text:
     unseen = [{"release": "code"}.get(each.of, each.of) for each in report.approvals if each.automatic]
     if report.status == "done" and unseen:
         text.append(f"\nNobody reviewed the {' or the '.join(unseen)}: the approval was automatic.")
+    described = [each.name for each in report.operations if each.checked == "described"]
+    if report.status == "done" and described:
+        text.append(
+            printable(f"\nOnly your examples were checked of {', '.join(described)}. Nothing is proved."), "yellow"
+        )
     if report.help:
         text.append("\nnext: " if report.waiting_for else "\nhelp: ", "bold cyan").append(printable(report.help))
     return text
@@ -101,7 +106,7 @@ def show_release(screen: Console, report: RunReport) -> None:
     show_gates(screen, report)
     rows = ((rule.id, rule.text, str(rule.evidence).replace("_", ", "), rule.detail) for rule in report.rules)
     screen.print(table(("Rule", "Says", "Evidence", "How"), rows))
-    if mutation := report.rule_mutation:
+    if (mutation := report.rule_mutation) and mutation.total:
         caught = f"{mutation.killed} of {count(mutation.total, 'mutated rule')}"
         screen.print(f"Each rule's test was seen to fail without the code. The tests catch {caught}.")
     for operation in report.operations:

@@ -39,7 +39,11 @@ def lowered(library: Library, operation: Operation) -> Function | None:
     from .plan import Open, Plan
 
     try:
-        return outline(library.module, operation).with_steps(Plan(library.translations[operation.name]).steps())
+        return (
+            None
+            if operation.described
+            else outline(library.module, operation).with_steps(Plan(library.translations[operation.name]).steps())
+        )
     except Open:
         return None
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from ..evaluate import TooCostly
 from ..model import Arguments, Module, Operation, Rule
@@ -37,7 +37,7 @@ class Doubt:
 @dataclass(frozen=True)
 class Analysis:
     problems: tuple[Problem, ...]
-    grades: Mapping[str, Grade]
+    grades: Mapping[str, Grade | Literal["described"]]
     """For each operation, how well it is established that it has no further blocking problem."""
     limits: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """For each operation, what its grade takes for granted or leaves to search."""
@@ -49,7 +49,7 @@ def analyse(module: Module) -> Analysis:
     reviews = {operation.name: _Review(session, operation) for operation in module.operations}
     return Analysis(
         tuple(problem for review in reviews.values() for problem in review.problems),
-        {name: review.grade for name, review in reviews.items()},
+        {each.name: "described" if each.described else reviews[each.name].grade for each in module.operations},
         {name: review.limits for name, review in reviews.items()},
         tuple(doubt for review in reviews.values() for doubt in review.doubts),
     )
@@ -77,7 +77,7 @@ class _Review:
         if not self._changes.tried_every_order:
             self._unproved.setdefault("searched", set()).add("conflicts")
         self.problems.sort(key=lambda problem: (not problem.blocking, problem.line))
-        self.limits = tuple(self._limits())
+        self.limits = () if operation.described else tuple(self._limits())
         self.grade: Grade = (
             "searched" if "searched" in self._unproved else "proved_bounded" if self.limits else "proved"
         )
@@ -127,7 +127,7 @@ class _Review:
                 yield wording.undefined(self._operation, witness, fault)
 
     def _uncovered(self) -> Iterator[Problem]:
-        if (witness := self._witness(self._ask.uncovered(), "gaps")) is not None:
+        if not self._operation.described and (witness := self._witness(self._ask.uncovered(), "gaps")) is not None:
             yield wording.gap(self._operation, witness)
 
     def _dead(self) -> Iterator[Problem]:
@@ -161,7 +161,7 @@ class _Review:
 
     def _underspecified(self) -> Iterator[Problem]:
         gaps = [*self._loose_fields()] or [*self._hidden_gap()] if case_rules(self._operation) else []
-        yield from gaps or self._open()
+        yield from [wording.only_described(self._operation)] if self._operation.described else gaps or self._open()
 
     def _loose_fields(self) -> Iterator[Problem]:
         for name in result_fields(self._operation):

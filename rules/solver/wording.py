@@ -101,6 +101,11 @@ def open_result(operation: Operation, witness: Arguments, rules: Sequence[Rule],
     return _problem("open", operation, rules, witness, _could_be(results), help)
 
 
+def only_described(operation: Operation) -> Problem:
+    help = "Add examples for the cases that matter, or replace DESCRIBED by rules."
+    return _problem("open", operation, (), None, f"Only the examples of `{operation.name}` can be checked.", help)
+
+
 def undefined(operation: Operation, witness: Arguments | None, fault: Undefined) -> Problem:
     rules = [fault.rule] if fault.rule else []
     message = f"{labels(rules) if rules else 'an ASSUME'} cannot be evaluated: {fault}"

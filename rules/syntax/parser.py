@@ -31,7 +31,7 @@ FORMAT = 1
 _START = Place(1, 1, 1)
 _MODULE = 'Start the file with `MODULE name "What it is for."`.'
 _FLOW = 'Write `FLOW "What someone does"`, and its steps below.'
-_INNER = ("ASSUME", "ROUTE", "rule", "STEP", "step")
+_INNER = ("ASSUME", "DESCRIBED", "ROUTE", "rule", "STEP", "step")
 _OPERATION = "Write `OPERATION name(parameter: type) -> type`."
 
 
@@ -85,7 +85,7 @@ class _Parser:
     def _enter(self, word: str) -> None:
         self.has_header |= word == "MODULE"
         if word != "LET":
-            self._in_operation = word in ("OPERATION", "ASSUME", "ROUTE", "rule")
+            self._in_operation = word in ("OPERATION", "ASSUME", "DESCRIBED", "ROUTE", "rule")
         if word == "OPERATION" or word not in (*_STATEMENTS, *_LABELLED):
             self._operation, self._operation_is_broken = None, True
 
@@ -193,6 +193,10 @@ class _Parser:
         if operation := self._owner(cursor.keywords[0]):
             operation.assumptions.append(condition)
 
+    def described(self, cursor: Cursor) -> None:
+        if operation := self._owner(cursor.keywords[0]):
+            operation.described = cursor.keywords[0]
+
     def rule(self, cursor: Cursor) -> None:
         parsed = parse_rule(cursor)
         if operation := self._owner(parsed.label):
@@ -213,6 +217,7 @@ _STATEMENTS: dict[str, Callable[[_Parser, Cursor], None]] = {
     "LET": _Parser.let,
     "OPERATION": _Parser.operation,
     "ASSUME": _Parser.assume,
+    "DESCRIBED": _Parser.described,
     "ENTITY": _Parser.entity,
     "CALLER": _Parser.caller,
     "ROUTE": _Parser.route,

@@ -118,6 +118,7 @@ class OperationSyntax:
     rules: list[RuleSyntax] = field(default_factory=list)
     fresh: list[FreshSyntax] = field(default_factory=list)
     route: RouteSyntax | None = None
+    described: Token | None = None
 
 
 @dataclass

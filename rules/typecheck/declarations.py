@@ -210,6 +210,7 @@ class _Declarations:
                 route=syntax.route and declare_route(syntax.route, returns),
                 fresh=tuple(map(self._fresh, syntax.fresh)),
                 doc=syntax.doc,
+                described=bool(syntax.described),
                 assumptions=tuple(syntax.assumptions),
                 lets=self._lets(syntax.lets),
                 rules=tuple(each.rule for each in syntax.rules),
@@ -242,6 +243,16 @@ class _Declarations:
                 if each.error:
                     naming.check_error(each.error, declared)
         check_priorities(syntax, self._mistakes)
+        if syntax.described:
+            _check_described(syntax, syntax.described, is_service=bool(self._entities or syntax.route))
+
+
+def _check_described(syntax: OperationSyntax, word: Token, *, is_service: bool) -> None:
+    if is_service:
+        raise Mistake(word, "A service's operation cannot be DESCRIBED.", "Write its rules.")
+    if not (syntax.doc.strip() and syntax.rules) or any(each.rule.kind != "example" for each in syntax.rules):
+        help = "Put the description in quotes after its signature. If rules can say what it does, remove DESCRIBED."
+        raise Mistake(word, "A DESCRIBED operation has a description, at least one EXAMPLE and no other rule.", help)
 
 
 def _own_record(type: Type) -> Record | None:

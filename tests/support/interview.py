@@ -6,10 +6,10 @@ import re
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import product
 from pathlib import Path
 from random import Random
 
+from forge.compiler.bench.suites import inputs_of
 from forge.compiler.dialogue import Answer, Question
 from forge.compiler.interview import interview
 from forge.core.errors import BlockedError
@@ -108,30 +108,16 @@ def outcome(intent: dict[str, str], dialogue: Scripted) -> tuple[str, str]:
 
 def first_mistake(rules: str, intent: dict[str, str]) -> str | None:
     """Compares the rules with the intent's meaning around every number that it mentions."""
-    name, *inputs = re.split(r"[(), ]+", intent["inputs"].rstrip(")"))
+    name, names, cases = inputs_of(intent)
     module = load(rules)
     operation = next((each for each in module.operations if each.name == name), None)
-    if operation is None or len(operation.parameters) != len(inputs):
+    if operation is None or len(operation.parameters) != len(names):
         return "the signature differs"
     evaluator = Evaluator(module)
-    names, kinds = zip(*(each.split(":") for each in inputs), strict=True)
-    for values in product(*(_values(kind, intent["text"]) for kind in kinds)):
+    for values in cases:
         wanted = eval(intent["means"], {"error": ValueError, **dict(zip(names, values, strict=True))})
         arguments = {each.name: value for each, value in zip(operation.parameters, values, strict=True)}
         got = ValueError if evaluator.decide(operation, arguments).raises else evaluator.result(operation, arguments)
         if got != wanted and not (isinstance(got, float) and math.isclose(got, wanted)):
             return f"{arguments}: {got!r}, not {wanted!r}"
     return None
-
-
-def _values(kind: str, text: str) -> list:
-    numbers = {0, 2, 7, *(float(each.replace(",", "")) for each in re.findall(r"-?\d[\d,]*(?:\.\d+)?", text))}
-    whole = sorted({int(number) + step for number in numbers for step in (-1, 0, 1)} | {3 * int(max(numbers))})
-    natural = [number for number in whole if number >= 0]
-    return {
-        "int": whole,
-        "nat": natural,
-        "float": [number + step for number in (*numbers, *natural) for step in (0.0, 0.25)],
-        "bool": [False, True],
-        "str": ["x" * size for size in natural if size < 50] + re.findall(r'"(.*?)"', text),
-    }[kind]

@@ -52,11 +52,24 @@ def _whole(clause: Clause, tests: list[_Test]) -> str | None:
     pivots = clause.all(*_PIVOTS)
     if not pivots:
         return _group(clause, tests)
-    before = _group(clause, [test for test in tests if test.cue.start < pivots[0].start])
-    after = _group(clause, [test for test in tests if test.cue.start > pivots[0].start])
-    if len(pivots) > 1 or before is None or not after:
+    if [cue.kind for cue in pivots[1:]] == ["unless"] and pivots[0].kind != "unless":
+        return _excused(clause, tests, pivots[0], pivots[1])
+    return _pivoted(clause, tests, pivots[0]) if len(pivots) == 1 else None
+
+
+def _excused(clause: Clause, tests: list[_Test], pivot: Cue, unless: Cue) -> str | None:
+    """As in "must be 18, unless accompanied"."""
+    broken = _pivoted(clause, [test for test in tests if test.cue.start < unless.start], pivot)
+    excuse = _group(clause, [test for test in tests if test.cue.start > unless.start])
+    return _joined("and", [broken, _negation(excuse)]) if broken and excuse else None
+
+
+def _pivoted(clause: Clause, tests: list[_Test], pivot: Cue) -> str | None:
+    before = _group(clause, [test for test in tests if test.cue.start < pivot.start])
+    after = _group(clause, [test for test in tests if test.cue.start > pivot.start])
+    if before is None or not after:
         return None
-    return _joined("and", [before, after if pivots[0].kind == "forbid" else _negation(after)])
+    return _joined("and", [before, after if pivot.kind == "forbid" else _negation(after)])
 
 
 def _group(clause: Clause, tests: list[_Test]) -> str | None:
@@ -157,7 +170,13 @@ def _subjects(clause: Clause, test: Cue) -> list[str]:
 
 def _named_subjects(clause: Clause, test: Cue, fitting: list[str]) -> list[str]:
     named = [cue for cue in clause.all("name") if cue.code in fitting and cue not in clause.formula]
-    return [cue.code for cue in _nearest(clause, test, named) or named]
+    if nearest := _nearest(clause, test, named):
+        return [cue.code for cue in nearest]
+    # In "between 18 and 65 and weighs over 50" the one name is the second test's, so the first is about the other.
+    others = (_nearest(clause, each, named) for each in clause.all("test") if each.start > test.start)
+    taken = {cue.code for found in others for cue in found if "and" in clause.between(test, cue).split()}
+    left = [name for name in fitting if name not in taken]
+    return left if taken and len(left) == 1 else [cue.code for cue in named]
 
 
 def _nearest(clause: Clause, test: Cue, named: list[Cue]) -> list[Cue]:

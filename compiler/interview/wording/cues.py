@@ -84,9 +84,9 @@ def _telling_words(name: str) -> list[str]:
 
 
 def _inflected(word: str) -> str:
-    if len(word) <= 2:
-        return word
-    stem = re.sub("(?<=[a-z]{3})(?:ies|y)$|(?<=[xh])es$|(?<!s)s$", "", word)
+    if len(word) <= 2 or word in words.IRREGULAR:
+        return words.IRREGULAR.get(word, word)
+    stem = re.sub("(?<=[a-z]{3})(?:ies|y)$|(?<=[xh])es$|(?<!s)s$|(?<=weigh)t$", "", word)
     return f"(?:{word}s?|{stem}(?:s|es|y|ies|d|ed|ing|ship)?)"
 
 
@@ -191,7 +191,17 @@ def _names(signature: Signature) -> Iterator[_Finder]:
     longest_first = sorted(signature.parameters, key=lambda each: -len(each.name))
     yield from (_fixed("name", mention(each.name), each.name) for each in longest_first)
     yield from _words_of_names(signature.parameters)
+    if is_predicate(signature):
+        yield from _verdicts(own)
     yield _fixed("verdict" if is_predicate(signature) else "", f"{own[-1]}s?")
+
+
+def _verdicts(own: list[str]) -> Iterator[_Finder]:
+    """For `qualifies_for_loan`, "you qualify if" is a yes. For `heater_on`, "off" is a no."""
+    if own[0].endswith("s") and own[0] not in _IDLE_IN_NAMES:
+        yield _fixed("value", rf"(?<!not )(?<!n't )(?<!never ){_inflected(own[0])}(?= (?:only )?(?:if|when)\b)", "True")
+    if opposite := words.ANTONYMS.get(own[-1]):
+        yield _fixed("value", opposite, "False")
 
 
 def _words_of_names(parameters: tuple[Parameter, ...]) -> Iterator[_Finder]:

@@ -16,7 +16,8 @@ _SENTENCE = re.compile(rf"(?:{QUOTED}|\b(?:e\.g|i\.e|vs)\.|[.!?](?=\S)|[^.!?\n])
 _CALL = re.compile(r"\b[A-Za-z_]\w*\(")
 _RETURNS = re.compile(r"\s*->\s*")
 _GIVES = re.compile(
-    r"\s*(?:should |must |will )?(?:==?|->|=>|is|be|gives?|returns?|equals?|yields?)\s*(?:an? (?=error))?",
+    r"\s*(?:should |must |will )?(?:# *)?"
+    r"(?:[-=]+>|\u279e|==?|is|be|gives?|returns?|equals?|yields?)\s*(?:an? (?=error))?",
     re.IGNORECASE,
 )
 _RAISES = re.compile(r"\s*(?:should |must |will )?(?:raises?|fails?|is an error)\s*(?:an? )?(\w+Error|error)?", re.I)
@@ -78,6 +79,12 @@ def written(text: str) -> Iterator[Written]:
             yield found
 
 
+def examples_of(name: str, text: str) -> Iterator[Written]:
+    for start in re.finditer(rf"\b{name}(?= ?\()", text):
+        if found := _example(text[start.start() :][:_LONGEST_CODE]):
+            yield found
+
+
 def parse_signature(text: str) -> Signature | None:
     found = _signature(text)
     return found.code if found and isinstance(found.code, Signature) else None
@@ -120,11 +127,11 @@ def _signature(text: str) -> Written | None:
         arrow = _RETURNS.match(text, len(head))
         returns = next(filter(_is_annotation, _prefixes(text[arrow.end() :])), "") if arrow else ""
         end = arrow.end() + len(returns) if arrow and returns else len(head)
-        return Written(Signature(function.name, _parameters(function.args), returns), text[:end])
+        return Written(Signature(function.name, parameters_of(function.args), returns), text[:end])
     return None
 
 
-def _parameters(arguments: ast.arguments) -> tuple[Parameter, ...]:
+def parameters_of(arguments: ast.arguments) -> tuple[Parameter, ...]:
     defaults = [""] * (len(arguments.args) - len(arguments.defaults)) + list(map(ast.unparse, arguments.defaults))
     defaults += [ast.unparse(default) if default else "" for default in arguments.kw_defaults]
     return tuple(

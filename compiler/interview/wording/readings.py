@@ -9,10 +9,11 @@ from itertools import product
 from . import vocabulary as words
 from .clauses import Clause
 from .conditions import conditions, measure
-from .cues import Cue, scan
+from .cues import Cue, is_predicate, scan
 from .prose import Signature, parse_expression
 
 _SHAPE = re.compile(r"f?v(?:of?v)*")
+_RATE = re.compile(r"\b(?:per|each|every|apiece)\b", re.IGNORECASE)
 _LETTERS = {"value": "v", "name": "v", "operator": "o", "function": "f"}
 _BINDS_TIGHTER_THAN_EQUALS = (ast.Constant, ast.Name, ast.BinOp, ast.Call, ast.Subscript, ast.List)
 
@@ -49,6 +50,17 @@ def rival_defaults(clauses: Sequence[Clause]) -> set[Clause]:
     defaults = {clause for clause in clauses if clause.is_unconditional}
     marked = {clause for clause in defaults if clause.all("default")}
     return defaults - (marked if len(marked) == 1 else set()) if len(defaults) > 1 else set()
+
+
+def unsure_rates(group: Sequence[Clause]) -> set[Clause]:
+    """In "5 per page, or 20 in colour" the 20 may be for each page, or for all."""
+    rates = (at for at, clause in enumerate(group) if _RATE.search(clause.text))
+    later = group[next(rates, len(group)) + 1 :]
+    return {each for each in later if _is_a_bare_number(each) and not (_RATE.search(each.text) or "flat" in each.text)}
+
+
+def _is_a_bare_number(clause: Clause) -> bool:
+    return len(clause.formula) == 1 and bool(re.fullmatch(r"(?!0$)[\d.]+", clause.formula[0].code))
 
 
 def mixes_units(signature: Signature, text: str) -> bool:
@@ -94,7 +106,7 @@ def _limited(clause: Clause, code: str) -> str:
     """Empty where a limit is on something else, as "capped at 30 days" is on the input."""
     for limit in clause.all("limit"):
         has_unit = re.match(r" (?!if|when|and|but)\w", clause.text[limit.end :])
-        if len(clause.formula) == 1 or limit.start < clause.formula[-1].start or has_unit:
+        if [cue.kind for cue in clause.formula] == ["value"] or limit.start < clause.formula[-1].start or has_unit:
             return ""
         code = limit.code.replace("{0}", code)
     return code
@@ -103,7 +115,14 @@ def _limited(clause: Clause, code: str) -> str:
 def _errors(clause: Clause) -> list[str]:
     named = re.search(r"\b[A-Z]\w+Error\b", clause.text)
     is_clear = all(cue.kind == "name" for cue in clause.formula) and clause.all("test", "default")
-    return [f"raise {named[0] if named else 'ValueError'}"] if is_clear and not clause.all("limit") else []
+    outcome = "return False" if _is_a_criterion(clause) else f"raise {named[0] if named else 'ValueError'}"
+    return [outcome] if is_clear and not clause.all("limit") else []
+
+
+def _is_a_criterion(clause: Clause) -> bool:
+    """For a yes-or-no function, "donors must be 18" says when it is no. "Age cannot be negative" is an error."""
+    operands = {operand for test in clause.all("test") for _, operand in test.bounds}
+    return is_predicate(clause.signature) and not clause.all("error") and "0" not in operands
 
 
 def _has_trailing_bound(clause: Clause) -> bool:

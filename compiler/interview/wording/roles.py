@@ -104,8 +104,15 @@ def _verdict(place: _Place) -> list[Cue] | None:
     is_denied = place.left.kind in {"not", "forbid"} and not place.words_before
     if is_denied:
         return place.becomes(Cue("value", place.left.start, place.cue.end, "False"), with_left=1)
-    is_said = re.search(r"\b(?:is|are|can|may)(?: an?)?$", place.words_before)
+    verb = place.phrase.signature.name.partition("_")[0].removesuffix("s")
+    is_said = re.search(rf"\b(?:is|are|can|may|counts? as|{verb}s?)(?: an?| for)?$", place.words_before)
     return place.becomes(replace(place.cue, kind="value", code="True")) if is_said else None
+
+
+def _as_declared(place: _Place) -> list[Cue] | None:
+    """Where the result is a number, "none" is 0."""
+    is_zero = place.cue.code == "None" and place.phrase.signature.returns in {"int", "float"}
+    return place.becomes(replace(place.cue, code="0")) if is_zero else None
 
 
 def _counted(place: _Place) -> list[Cue] | None:
@@ -177,11 +184,14 @@ def _excess(place: _Place) -> list[Cue] | None:
 
 
 def _after(place: _Place) -> list[Cue] | None:
-    """Only an earlier "up to 3" shows whether "after 3 visits" takes in the third."""
+    """Only an "up to 3" elsewhere shows whether "after 3 visits" takes in the third."""
     bounds = place.cue.bounds
-    is_open = (
-        place.phrase.words_of(place.cue).startswith("after") and ("<=", bounds[0][1]) not in place.phrase.last_bounds
-    )
+    said = place.phrase.words_of(place.cue)
+    if "first" in said:  # With a rate, the first few are a tier and not a case.
+        is_open = bool(re.search(r"\b(?:per|each|every|times|an? (?:hour|day|minute))\b|\*", place.phrase.context))
+    else:
+        closed = bounds and re.search(rf"(?i)\b(?:within|up to|first) {bounds[0][1]}\b", place.phrase.context)
+        is_open = said.startswith("after") and not closed and ("<=", bounds[0][1]) not in place.phrase.last_bounds
     return place.becomes(Cue("warning", place.cue.start, place.cue.end)) if is_open else None
 
 
@@ -189,7 +199,7 @@ def _follow_up(place: _Place) -> list[Cue]:
     """A comparative with no number takes up where the last bound left off. After a value, it changes that value."""
     cue = place.cue
     beyond = [(words.OPPOSITE[operator], operand) for operator, operand in place.phrase.last_bounds]
-    fitting = [bound for bound in beyond if bound[0][0] == cue.code]
+    fitting = [(cue.code, b[1]) if b[0] == "!=" else b for b in beyond if b[0][0] in (cue.code, "!")]
     if not fitting or (" " not in place.phrase.words_of(cue) and _qualifies_a_value(place)):
         return place.becomes(replace(cue, kind="warning"))
     return place.becomes(comparison(cue.start, cue.end, fitting[0]))
@@ -347,6 +357,7 @@ def _may_have_bare_words(phrase: Phrase) -> bool:
 _ROLES: tuple[tuple[str, Role], ...] = (
     ("name", _flag),
     ("verdict", _verdict),
+    ("value", _as_declared),
     ("operator", _counted),
     ("each", _each),
     ("name", _apiece),

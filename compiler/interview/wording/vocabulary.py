@@ -22,9 +22,9 @@ LESS = (
 
 BEFORE_A_BOUND = {
     ">=": rf">=|at least|{MORE} than or equal to|equal to or (?:{MORE} than|above|over)|at or (?:above|over)|from"
-    r"|start(?:s|ing) (?:at|from|with)|reach(?:es|ing|ed)?|hits?|once there are",
+    r"|start(?:s|ing) (?:at|from|with)|reach(?:es|ing|ed)?|hits?|turned|once there are",
     "<=": rf"<=|at most|{LESS} than or equal to|equal to or (?:{LESS} than|below|under)|at or (?:below|under)"
-    r"|(?<!go )(?<!goes )(?<!going )(?<!rises )up to(?: and including)?|within",
+    r"|(?<!go )(?<!goes )(?<!going )(?<!rises )up to(?: and including)?|within|the first",
     ">": rf"(?<![-=])>|{MORE} than|over|above|exceed(?:s|ing)?|beyond|past|after|in excess of",
     "<": rf"<|{LESS} than|under|below|beneath|short of|not yet",
     "==": r"==|exactly|equal to",
@@ -101,6 +101,9 @@ VALUES = {
     "false": "False",
     "none": "None",
 }
+
+IRREGULAR = {"people": "(?:people|persons?)", "children": "child(?:ren)?"}
+ANTONYMS = {"on": "off", "open": "closed", "enabled": "disabled", "eligible": "ineligible", "safe": "unsafe"}
 
 CONCESSION = (
     r"(?:regardless|irrespective|no matter|whatever)(?:(?! and | but )[^,;.\d\"])*"

@@ -1,0 +1,59 @@
+"""Functions that no rule could be drafted for: the description guides the coder, and only examples are checked."""
+
+from collections.abc import Sequence
+
+from ...core.errors import BlockedError
+from ...rules.problems import RulesError
+from ..dialogue import Dialogue, Question
+from . import answers
+from .assemble import assemble
+from .draft import Draft, Statement
+from .stubs import Stub
+
+_MOST_ANSWERS = 6
+
+
+def question(names: Sequence[str], *, may_assume: bool) -> Question:
+    """Someone who hands over a docstring with examples expects no more, so there a yes may be assumed."""
+    return Question(
+        text=f"No rules were made of the description of {', '.join(names)}. Go on with the examples as the only "
+        "checks? Nothing will be proved.",
+        choices=("yes", "no"),
+        suggested="yes" if may_assume else None,
+    )
+
+
+def write(stubs: Sequence[Stub], dialogue: Dialogue) -> Draft | None:
+    """None if the user would rather work out rules, sentence by sentence."""
+    if not answers.is_yes(dialogue.ask_user(question([each.signature.name for each in stubs], may_assume=True)).text):
+        return None
+    parts = [
+        (stub.signature, stub.description, [Statement(f"EXAMPLE {e.call} {e.outcome}", "") for e in stub.examples])
+        for stub in (_completed(each, dialogue) for each in stubs)
+    ]
+    try:
+        return assemble(parts, described=True)
+    except RulesError as error:
+        raise BlockedError(
+            f"The signature and its examples make no valid rules: {error.problems[0].message}",
+            error.help or "Correct them, and compile again.",
+        ) from error
+
+
+def _completed(stub: Stub, dialogue: Dialogue) -> Stub:
+    for _ in range(_MOST_ANSWERS):
+        if not (lack := _lack(stub)):
+            return stub
+        call = f"{stub.signature.name}({', '.join('…' for _ in stub.signature.parameters)}) == …"
+        stub = stub.with_examples(dialogue.ask_user(Question(text=f"{lack} Give examples, as {call}")).text)
+    raise BlockedError(_lack(stub) or "Too many answers were needed.", "Annotate the stub, and give it examples.")
+
+
+def _lack(stub: Stub) -> str:
+    name = stub.signature.name
+    untyped = [f"`{each.name}`" for each in stub.signature.parameters if not each.annotation]
+    if not stub.examples:
+        return f"{name} has no example that Forge can read, so nothing would be checked."
+    if untyped := untyped + ["the result"] * (not stub.signature.returns):
+        return f"The examples of {name} do not show one type for {untyped[0]}."
+    return ""
