@@ -6,7 +6,9 @@ from itertools import groupby
 
 from ..rules import solver
 from ..rules.evaluate import Evaluator, NotFixed
-from ..rules.model import Arguments, Let, Module, Operation
+from ..rules.format import expression_text
+from ..rules.model import Arguments, Let, Module, Operation, Rule
+from ..rules.outcomes import fixed_value
 from ..rules.values import describe, source
 from .runs.report import Example
 
@@ -28,6 +30,8 @@ def let_text(let: Let) -> str:
 
 def worked_examples(module: Module, operation: Operation) -> list[Example]:
     """What the rules say on each side of each boundary."""
+    if operation.described:
+        return list(map(_as_written, operation.rules))
     evaluator = Evaluator(module)
     examples: dict[str, Example] = {}
     for label, inputs in solver.witnesses(module, operation).items():
@@ -37,6 +41,11 @@ def worked_examples(module: Module, operation: Operation) -> list[Example]:
                 examples[key] = example(evaluator, module, operation, arguments)
             examples[key].rules.append(label)
     return list(examples.values())
+
+
+def _as_written(rule: Rule) -> Example:
+    outcome = f"raises {rule.raises.error}" if rule.raises else f"returns {expression_text(fixed_value(rule.outcome))}"
+    return Example(call=expression_text(rule.call), outcome=outcome, rules=[rule.label])
 
 
 def example(evaluator: Evaluator, module: Module, operation: Operation, arguments: Arguments) -> Example:

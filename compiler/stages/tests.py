@@ -57,7 +57,8 @@ def _derive(session: Session, build: Build, progress: Progress) -> dict[str, Any
                 raise BlockedError(f"{test} passes with no code, so it checks nothing.", "Restate its rule.")
             if verdict.status != "failed" or "NotImplementedError" not in verdict.text:
                 raise ServiceError(f"{test} did not fail for want of code:\n{tail(verdict.text)}")
-    progress.summary = f"{len(tests)} seen to fail; {mutation.killed} of {mutation.total} mutated rules caught"
+    caught = f"; {mutation.killed} of {mutation.total} mutated rules caught" * bool(mutation.total)
+    progress.summary = f"{len(tests)} seen to fail{caught}"
     return {"files": files, "inputs": inputs, "killed": mutation.killed, "total": mutation.total}
 
 

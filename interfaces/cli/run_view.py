@@ -148,7 +148,8 @@ def _operation(screen: Console, report: RunReport, operation: OperationReport) -
     rules = ((rule.id, rule.text, rule.because) for rule in report.rules if rule.operation == operation.name)
     screen.print(table(("Rule", "Says", "Because"), rules))
     examples = ((each.call, each.given, each.outcome, ", ".join(each.rules)) for each in operation.examples)
-    screen.print(table(("Example", "Given", "Outcome", "By"), (tuple(map(_clipped, row)) for row in examples)))
+    if operation.checked != "described":
+        screen.print(table(("Example", "Given", "Outcome", "By"), (tuple(map(_clipped, row)) for row in examples)))
     screen.print(printable("\n  ".join([CHECKED[operation.checked], *operation.limits])) + "\n")
 
 

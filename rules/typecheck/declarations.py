@@ -244,7 +244,8 @@ class _Declarations:
                     naming.check_error(each.error, declared)
         check_priorities(syntax, self._mistakes)
         if syntax.described:
-            _check_described(syntax, syntax.described, is_service=bool(self._entities or syntax.route))
+            with self._mistakes.collect():
+                _check_described(syntax, syntax.described, is_service=bool(self._entities or syntax.route))
 
 
 def _check_described(syntax: OperationSyntax, word: Token, *, is_service: bool) -> None:
