@@ -16,14 +16,15 @@ LINE_LENGTH = 100
 _OPTIONS = ("--isolated", "--no-cache", "--quiet", "--target-version=py311", f"--line-length={LINE_LENGTH}")
 
 
-def formatted(files: tree.Files, package: str, scratch: Path) -> dict[str, str]:
-    """`files` with the Python among them laid out, and their imports sorted and cut to those in use."""
+def formatted(files: tree.Files, package: str, scratch: Path, *, keep_imports: bool = False) -> dict[str, str]:
+    """`files` with the Python among them laid out, and their imports sorted and, by default, cut to those in use."""
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         root = Path(folder)
         python = {path: text for path, text in files.items() if path.endswith(".py")}
         tree.write(root, python)
         own = f"lint.isort.known-first-party={json.dumps([package])}"
-        _run([find_ruff_bin(), "check", *_OPTIONS, "--config", own, "--fix-only", "--select=I,F401", *python], cwd=root)
+        rules = "--select=I" if keep_imports else "--select=I,F401"
+        _run([find_ruff_bin(), "check", *_OPTIONS, "--config", own, "--fix-only", rules, *python], cwd=root)
         _run([find_ruff_bin(), "format", *_OPTIONS, *python], cwd=root)
         return {**files, **{path: (root / path).read_bytes().decode() for path in python}}
 

@@ -3,8 +3,9 @@
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
@@ -12,18 +13,21 @@ from ..core.errors import Exit, ForgeError, UsageError
 from ..core.events import Listener, ignore
 from ..core.settings import Settings, load_settings
 from ..models.protocol import CLIENT, Model, Reply
+from .jobs import MAX_FILE, Job, checked, compile_job, existing
 from .observers import observed
 from .options import in_force, storable
-from .runs import store, tree
+from .runs import queue, store, tree
 from .runs.audit import Audit, audit
 from .runs.journal import Journal
 from .runs.report import RunReport
-from .session import Job, Session, Waiting, decision, record_answer, record_reply, tally
+from .session import Session, Waiting, decision, record_answer, record_reply, tally
 
-MAX_TEXT = 20_000
-"""Characters in an intent, an answer or feedback."""
-MAX_REPLY = 200_000
-
+_PIPELINES = {
+    "compile": (".pipeline", "compile_project"),
+    "edit": (".edit.pipeline", "edit_project"),
+    "new": (".freeform.pipeline", "new_project"),
+    "plan": (".planning.pipeline", "plan_change"),
+}
 _WAITS = {
     "interview": ("A question is open.", 'forge answer {run} "ANSWER"'),
     "model": ("The run needs a model's reply to this request.", 'forge answer {run} "REPLY", or `-` to read stdin'),
@@ -58,6 +62,7 @@ class Run:
         *,
         rules: str | Path | None = None,
         edit: str | None = None,
+        plan: str | Path | None = None,
         workdir: str | Path | None = None,
         auto_approve: bool = False,
         answers: Sequence[str] = (),
@@ -65,29 +70,67 @@ class Run:
     ) -> Self:
         """Record a new run from an intent, a rules file or a change to existing code. `advance` does the work.
 
-        With both `edit` and `rules`, that file is what the project's rules are to become.
+        With both `edit` and `rules`, that file is what the project's rules are to become. `plan` is a file from
+        `forge plan` to carry out.
         """
-        from ..rules.load import read
+        return cls._record(compile_job(intent, rules, edit, plan), workdir, auto_approve, answers, settings)
 
-        if (intent is None) == (rules is None and edit is None):
-            ways = 'forge compile "INTENT", --rules FILE or --edit "CHANGE".'
-            raise UsageError("Give either an intent or a rules file, or else an edit.", ways)
-        intent = intent if edit is None else edit
-        job = Job(
-            intent="" if intent is None else _checked("intent", intent),
-            edit=edit is not None,
-            rules=None if rules is None else read(Path(rules)),
-            rules_path=str(rules or ""),
-            folder=Path.cwd(),
-            auto_approve=auto_approve,
-            answers=tuple(_checked("answer", answer) for answer in answers),
-        )
-        options = storable(workdir, settings)
-        if "workdir" in options and not job.edit:
-            tree.require_free(Path(options["workdir"]))
+    @classmethod
+    def start_new(
+        cls,
+        idea: str,
+        *,
+        context: Sequence[str | Path] = (),
+        workdir: str | Path | None = None,
+        auto_approve: bool = False,
+        answers: Sequence[str] = (),
+        **settings: object,
+    ) -> Self:
+        """Record a free-form build. The model is shown the files in `context`, and an outline of each folder."""
+        job = {"kind": "new", "intent": checked("idea", idea), "context": existing(context)}
+        return cls._record(job, workdir, auto_approve, answers, settings)
+
+    @classmethod
+    def start_plan(
+        cls,
+        change: str,
+        *,
+        output: str | Path | None = None,
+        workdir: str | Path | None = None,
+        auto_approve: bool = False,
+        answers: Sequence[str] = (),
+        **settings: object,
+    ) -> Self:
+        """Record a run that plans a change to the project in `workdir`, and changes nothing there."""
+        job = {
+            "kind": "plan",
+            "intent": checked("change", change),
+            "output": output and Path(output).parent.resolve() / Path(output).name,
+        }
+        return cls._record(job, workdir, auto_approve, answers, settings)
+
+    @classmethod
+    def _record(
+        cls,
+        wish: dict[str, Any],
+        workdir: str | Path | None,
+        auto_approve: bool,
+        answers: Sequence[str],
+        settings: dict[str, object],
+    ) -> Self:
+        given = tuple(checked("answer", answer) for answer in answers)
+        job = Job(**wish, folder=Path.cwd(), auto_approve=auto_approve, answers=given)
+        return cls._begin(job, [storable(workdir, settings)])
+
+    @classmethod
+    def _begin(cls, job: Job, options: Sequence[dict[str, Any]]) -> Self:
+        workdirs = [each["workdir"] for each in options if "workdir" in each]
+        if workdirs and job.builds:
+            tree.require_free(Path(workdirs[-1]))
         folder = store.new_folder()
         journal = Journal(folder / store.JOURNAL)
-        journal.append("options", options)
+        for each in options:
+            journal.append("options", each)
         journal.append("job", job.model_dump(mode="json"))
         return cls(folder.name)
 
@@ -115,9 +158,51 @@ class Run:
 
     def report(self) -> RunReport:
         report = self._recorded()
-        if report.status == "running" and not self._busy():
+        if report.status == "running" and self._busy():
+            return tally(self._journal, report)
+        if report.status == "running":
             report.status, report.message, report.help = "error", "The run was interrupted.", self._way_on()
-        return tally(self._journal, report)
+        return tally(self._journal, queue.overlay(self._journal, report))
+
+    @classmethod
+    def queued(cls) -> list[Self]:
+        """Those that wait for a worker, or that lost theirs. The longest waiting comes first."""
+        oldest_first = reversed(list(cls.all()))
+        times = {run: at for run in oldest_first if (at := queue.queued_at(run._journal)) and not run._busy()}
+        return sorted(times, key=lambda run: times[run])
+
+    @property
+    def kind(self) -> str:
+        return self._job.kind
+
+    @property
+    def is_cancelled(self) -> bool:
+        return queue.is_cancelled(self._journal)
+
+    def enqueue(self) -> RunReport:
+        """Leave the next pass to `forge worker`."""
+        self._require_not_cancelled()
+        if self._recorded().status != "done":
+            queue.say(self._journal, "queued")
+        return self.report()
+
+    def cancel(self) -> None:
+        """No pass starts after this. A process that is working on the run watches `is_cancelled`."""
+        if self._recorded().status == "done":
+            raise UsageError(f"Run {self.name} is already done.", "`forge undo` takes back an edit.")
+        queue.say(self._journal, "cancelled")
+
+    def retry(self, *, workdir: str | Path | None = None, **settings: object) -> Self:
+        """This run again, if it was cancelled or failed. A blocked one would only replay, so it starts anew."""
+        status = self._recorded().status
+        if status == "done" or (status == "waiting" and not self.is_cancelled):
+            raise UsageError(f"Run {self.name} is {status}.", f"See `forge status {self.name}`.")
+        if status == "blocked":
+            earlier = [entry.value for entry in self._journal.entries("options")]
+            return self._begin(self._job, [*earlier, storable(workdir, settings)])
+        queue.say(self._journal, "released")
+        self.configure(workdir=workdir, **settings)
+        return self
 
     def audit(self) -> Audit:
         return audit(self.name, self._journal)
@@ -130,6 +215,7 @@ class Run:
     def advance(self, listener: Listener = ignore, *, model: Model | None = None) -> RunReport:
         """Work until the run is done, blocked, failed or waiting. A `model` that is lent is left open."""
         self._lent = model
+        self._require_not_cancelled()
         with self._exclusive():
             if self._recorded().status != "done":
                 self._journal.append("report", self._blank().model_dump(mode="json"))
@@ -140,10 +226,10 @@ class Run:
         """Answer the open question, or reply in the model's place."""
         with self._awaiting("interview", "model") as (report, ticket):
             if report.request:
-                reply = Reply(text=_checked("reply", text, MAX_REPLY), model=CLIENT)
+                reply = Reply(text=checked("reply", text, MAX_FILE), model=CLIENT)
                 record_reply(self._journal, ticket, report.request, reply)
             elif report.question:
-                record_answer(self._journal, ticket, report.question, _checked("answer", text).strip(), "person")
+                record_answer(self._journal, ticket, report.question, checked("answer", text).strip(), "person")
 
     def approve(self, sha256: str | None = None, *, by: str | None = None, automatic: bool = False) -> None:
         """Approve what waits. With `sha256`, or its start, only if that is what waits.
@@ -165,7 +251,7 @@ class Run:
 
     def reject(self, feedback: str = "") -> None:
         """With feedback the rules are redrafted or the code rewritten. Without, the run ends."""
-        feedback = feedback.strip() and _checked("feedback", feedback).strip()
+        feedback = feedback.strip() and checked("feedback", feedback).strip()
         with self._awaiting("rules", "scope", "release") as (report, ticket):
             self._journal.append("decision", decision(report, approved=False, feedback=feedback).model_dump(), ticket)
 
@@ -185,7 +271,8 @@ class Run:
                 report.status, report.exit = "done", Exit.DONE
             except Waiting:
                 report.status, report.exit = "waiting", Exit.WAITING
-                report.message, way_on = _WAITS[str(report.waiting_for)]
+                usual, way_on = _WAITS[str(report.waiting_for)]
+                report.message = report.message or usual
                 report.help = way_on.format(run=self.name)
             except ForgeError as error:
                 blocked = error.exit == Exit.BLOCKED
@@ -199,7 +286,7 @@ class Run:
 
         options, leave = in_force(self._journal)
         workdir = options.pop("workdir", None)
-        settings = load_settings(Path(workdir or self._job.folder) if self._job.edit else None, **options)
+        settings = load_settings(None if self._job.builds else Path(workdir or self._job.folder), **options)
         listener = stack.enter_context(observed(settings, report, listener))
         sandbox = open_sandbox(settings, listener)
         report.sandbox = sandbox.name
@@ -215,11 +302,9 @@ class Run:
             scratch=stack.enter_context(self._scratch()),
             leave=leave,
         )
-        if self._job.edit:
-            from .edit.pipeline import edit_project as work
-        else:
-            from .pipeline import compile_project as work
-        work(session)
+        module, function = _PIPELINES[self._job.kind]
+        getattr(import_module(module, __package__), function)(session)
+        session.pass_on()
 
     def _open_model(self, settings: Settings, listener: Listener) -> Model:
         from ..models import open_model
@@ -227,6 +312,10 @@ class Run:
         if self._model is None:
             self._model = open_model(settings, listener)
         return self._model
+
+    def _require_not_cancelled(self) -> None:
+        if self.is_cancelled:
+            raise UsageError(f"Run {self.name} was cancelled.", f"`forge retry {self.name}` takes it up again.")
 
     def _require_same_file(self) -> None:
         """Someone who edits the file after seeing the rules would take this for approving the edit."""
@@ -238,6 +327,7 @@ class Run:
 
     @contextmanager
     def _awaiting(self, *kinds: str) -> Iterator[tuple[RunReport, str]]:
+        self._require_not_cancelled()
         with self._exclusive():
             report = self._recorded()
             if report.waiting_for not in kinds or report.ticket is None:
@@ -283,15 +373,3 @@ class Run:
 
     def _way_on(self) -> str:
         return f"`forge continue {self.name}` goes on from here."
-
-
-def _checked(what: str, text: str, limit: int = MAX_TEXT) -> str:
-    if not text.strip():
-        raise UsageError(f"The {what} is empty.", "Say in a sentence or two what you want.")
-    if len(text) > limit:
-        raise UsageError(f"The {what} has {len(text):,} characters; the limit is {limit:,}.", "Shorten or split it.")
-    try:
-        text.encode()
-    except UnicodeEncodeError as error:
-        raise UsageError(f"The {what} is not valid UTF-8.", "Check the terminal's or the file's encoding.") from error
-    return text

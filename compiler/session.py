@@ -20,26 +20,14 @@ from ..models.budget import require_budget, total_cost
 from ..models.protocol import CLIENT, Model, Reply, Request
 from ..models.routing import route_for
 from ..sandbox.command import Sandbox
+from . import memory
 from .dialogue import Answer, Question
+from .jobs import Job
 from .runs import tree
 from .runs.journal import Journal, now
-from .runs.report import Approvable, Approval, Assumption, Awaited, RunReport, Step
+from .runs.report import Approvable, Approval, Assumption, Awaited, Node, RunReport, Step
 
 T = TypeVar("T")
-
-
-class Job(BaseModel, frozen=True):
-    """What the user asked for."""
-
-    intent: str = ""
-    edit: bool = False
-    """The intent is a change to existing code."""
-    rules: str | None = None
-    rules_path: str = ""
-    folder: Path
-    """Where the command was given."""
-    auto_approve: bool = False
-    answers: tuple[str, ...] = ()
 
 
 class Leave(BaseModel, frozen=True):
@@ -93,6 +81,8 @@ class Session:
     listener: Listener
     scratch: Path
     leave: Leave = field(default_factory=Leave)
+    lessons: list[memory.Lesson] = field(default_factory=list)
+    """What the project's later runs are told, if this one gets done."""
     _scope: str = ""
     _asked: Counter[str] = field(default_factory=Counter)
 
@@ -124,7 +114,8 @@ class Session:
         self.report.question = question
         raise self._wait("interview", key)
 
-    def ask_approval(self, of: Approvable, sha256: str) -> Decision:
+    def ask_approval(self, of: Approvable, sha256: str, message: str = "") -> Decision:
+        """`message` says what waits, where the usual words do not fit."""
         key = self._ticket(f"{of} {sha256}")
         if entry := self.journal.find("decision", key):
             given = Decision.model_validate(entry.value)
@@ -133,7 +124,7 @@ class Session:
             given = decision(shown, approved=True, automatic=True)
             self.journal.append("decision", given.model_dump(), key)
         else:
-            self.report.sha256 = sha256
+            self.report.sha256, self.report.message = sha256, message
             raise self._wait(of, key)
         if given.approved:
             self.report.approvals.append(Approval.model_validate(given.model_dump()))
@@ -182,6 +173,20 @@ class Session:
             tree.write(Path(folder), files)
             yield Path(folder)
 
+    def recall(self, *projects: Path) -> list[str]:
+        """What earlier runs left for these projects, as it stood when this run first asked."""
+        return self.remember("memory", None, lambda: memory.recall(projects, self.job.intent))
+
+    def pass_on(self) -> None:
+        """Keep what a person decided, and what mended a fault."""
+        answers = (each.value for each in self.journal.entries("answer") if not each.value["assumed"])
+        feedback = (each.value["feedback"] for each in self.journal.entries("decision"))
+        said = [f"{each['question'].partition(chr(10))[0]} {each['text']}" for each in answers]
+        decided = [*said, *(f"The reviewer asked: {each}" for each in feedback if each)]
+        lessons: list[memory.Lesson] = [("decision", each) for each in decided]
+        if self.report.workdir and (lessons := lessons + self.lessons):
+            memory.keep(Path(self.report.workdir), self.report.run, lessons)
+
     def notify(self, text: str) -> None:
         self.listener(Notice(text))
 
@@ -220,6 +225,7 @@ def tally(journal: Journal, report: RunReport) -> RunReport:
     report.models = sorted({reply.model for reply in replies})
     report.prompt_tokens = sum(reply.prompt_tokens for reply in replies)
     report.output_tokens = sum(reply.output_tokens for reply in replies)
+    report.graph = list(map(Node.model_validate, graph.value)) if (graph := journal.latest("graph")) else []
     report.timeline = [Step.model_validate(entry.value) for entry in journal.entries("stage")]
     assumed = [entry.value for entry in journal.entries("answer") if entry.value["assumed"]]
     report.assumptions = [Assumption(question=answer["question"], answer=answer["text"]) for answer in assumed]

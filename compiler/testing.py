@@ -36,6 +36,8 @@ _SECONDS_EACH = 3
 class Verdict:
     status: Literal["passed", "failed", "timed_out", "not_run"]
     text: str = ""
+    message: str = ""
+    """The error that ended the test."""
 
 
 def run_tests(
@@ -46,13 +48,27 @@ def run_tests(
     `everything` is the requirements of the whole suite. With them, the project's other tests are run and judged too.
     """
     seconds = (_SECONDS + _SECONDS_EACH * len(tests)) * (3 if everything else 1)
+    paths = ["tests"] if everything else tests
+    verdicts, missing = run_pytest(session, root, paths, everything or REQUIREMENTS, seconds, code)
+    return {test: verdicts.get(test, missing) for test in (*tests, *(verdicts if everything else ()))}
+
+
+def run_pytest(
+    session: Session,
+    root: Path,
+    paths: Sequence[str],
+    requirements: Sequence[str],
+    seconds: int,
+    code: Path | None = None,
+) -> tuple[dict[str, Verdict], Verdict]:
+    """The verdict of each test that pytest recorded, and that of any other."""
     with tempfile.TemporaryDirectory(dir=session.scratch) as folder:
         record = Path(folder, "junit.xml")
         options = ["-q", "--tb=short", "-pno:cacheprovider", "-opythonpath=", f"--junitxml={record}"]
         command = tool_command(
-            build_environment(find_python(REQUIRES_PYTHON), everything or REQUIREMENTS, session.listener),
+            build_environment(find_python(REQUIRES_PYTHON), requirements, session.listener),
             [],
-            ["-m", "pytest", *options, *(["tests"] if everything else tests)],
+            ["-m", "pytest", *options, *paths],
             cwd=root,
             path=[code or root / "src"],
             writable=[Path(folder)],
@@ -61,10 +77,8 @@ def run_tests(
         )
         done = session.sandbox.run(command)
         if done.timed_out:
-            return dict.fromkeys(tests, Verdict("timed_out", f"the tests did not finish in {seconds} seconds"))
-        verdicts = _read(record)
-    missing = Verdict("not_run", tail(done.stdout + done.stderr))
-    return {test: verdicts.get(test, missing) for test in (*tests, *(verdicts if everything else ()))}
+            return {}, Verdict("timed_out", f"the tests did not finish in {seconds} seconds")
+        return _read(record), Verdict("not_run", tail(done.stdout + done.stderr))
 
 
 def _read(record: Path) -> dict[str, Verdict]:
@@ -74,7 +88,7 @@ def _read(record: Path) -> dict[str, Verdict]:
     for case in ElementTree.parse(record).iter("testcase"):
         test = f"{case.attrib['classname'].replace('.', '/')}.py::{case.attrib['name']}"
         if (failure := case.find("failure")) is not None:
-            verdicts[test] = Verdict("failed", failure.text or "")
+            verdicts[test] = Verdict("failed", failure.text or "", failure.get("message", ""))
         elif (error := case.find("error")) is not None:
             verdicts[test] = Verdict("not_run", error.text or "")
         elif case.find("skipped") is None:

@@ -43,5 +43,18 @@ def markdown_code(text: str, *, cell: bool = False) -> str:
     return ticks + padding + (line.replace("|", "\\|") if cell else line) + padding + ticks
 
 
+def markdown_prose(text: str) -> str:
+    """As `markdown_text`, but what the writer put in backticks stays a code span."""
+    parts = re.split(r"(?<![\S])`([^`]+)`(?!`)", " ".join(text.split()))
+    spaced = (" " * part[:1].isspace() + markdown_text(part) + " " * part[1:].endswith(" ") for part in parts[::2])
+    return "".join(prose + code for prose, code in zip(spaced, [*map(markdown_code, parts[1::2]), ""], strict=True))
+
+
+def markdown_block(text: str, language: str = "") -> str:
+    """`text` as a fenced block that nothing in it can close."""
+    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence}{language}\n{printable(text).strip(chr(10))}\n{fence}"
+
+
 def _one_line(text: str) -> str:
     return printable(" ".join(text.split()))

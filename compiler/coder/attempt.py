@@ -1,7 +1,7 @@
 """The checks on one attempt: the function's tests first, then types, complexity and proofs."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from ...core.findings import Finding
@@ -36,6 +36,8 @@ class Attempt:
     """Empty if the reply held no usable function."""
     faults: tuple[Finding, ...]
     tests_passed: int = 0
+    files: dict[str, Any] = field(default_factory=dict)
+    """Where the code spans files: those that it changes. `source` is then how they are shown."""
 
     @property
     def score(self) -> tuple[bool, int, int]:
@@ -43,7 +45,9 @@ class Attempt:
 
     @classmethod
     def restored(cls, data: dict[str, Any]) -> Self:
-        return cls(data["source"], tuple(Finding(**fault) for fault in data["faults"]), data["tests_passed"])
+        return cls(
+            data["source"], tuple(Finding(**fault) for fault in data["faults"]), data["tests_passed"], data["files"]
+        )
 
 
 def judge(session: Session, build: Build, operation: Operation, source: str) -> Attempt:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
+from difflib import unified_diff
 from functools import partial
 
 from ...core.errors import BlockedError
@@ -17,6 +18,7 @@ from .prompt import request_for
 
 _STUCK = 3
 """Failed attempts after which the `escalation` model is asked, if the user named one."""
+_FIX_LINES = 12
 
 Ask = Callable[[list[Attempt], int], Request]
 """Given the earlier attempts and a seed."""
@@ -38,9 +40,15 @@ def write_function(session: Session, build: Build, task: Task) -> None:
         build.functions[entry.name], entry.written_by = attempt.source, "model"
 
 
-def keep_trying(session: Session, entry: OperationReport, ask: Ask, check: Check, inputs: object) -> Attempt:
+class Exhausted(BlockedError):
+    """Every attempt had a fault."""
+
+
+def keep_trying(
+    session: Session, entry: OperationReport, ask: Ask, check: Check, inputs: object, budget: int | None = None
+) -> Attempt:
     """The first attempt with no fault. `inputs` is all that `check` depends on, beside the reply."""
-    budget = session.settings.attempts
+    budget = budget or session.settings.attempts
     attempts: list[Attempt] = []
     while len(attempts) < budget:
         request = ask(attempts, entry.attempts).model_copy(update={"stuck": len(attempts) >= _STUCK})
@@ -49,14 +57,26 @@ def keep_trying(session: Session, entry: OperationReport, ask: Ask, check: Check
         result = session.stage(f"code {entry.name}, attempt {entry.attempts}", [request.model_dump(), inputs], compute)
         attempts.append(Attempt.restored(result))
         if not attempts[-1].faults:
+            session.lessons += [("fix", each) for each in _fixes(entry.name, attempts)]
             return attempts[-1]
     best = max(attempts, key=lambda attempt: attempt.score)
     entry.best_attempt, session.report.findings = best.source or None, list(best.faults)
-    raise BlockedError(
+    raise Exhausted(
         f"The model did not write `{entry.name}` correctly in {count(budget, 'attempt')}. "
         f"At best, {best.faults[0].message}.",
         f"Nothing was written. `forge continue {session.report.run}` takes --attempts, or a stronger model.",
     )
+
+
+def _fixes(name: str, attempts: list[Attempt]) -> list[str]:
+    """What the last attempt did otherwise than the closest one that failed."""
+    *failed, good = attempts
+    near = max((each for each in failed if each.source), key=lambda each: each.score, default=None)
+    if near is None:
+        return []
+    lines = list(unified_diff(near.source.splitlines(), good.source.splitlines(), n=0, lineterm=""))[2:]
+    changed = [line for line in lines if not line.startswith("@@")][:_FIX_LINES]
+    return ["\n".join([f"In {name}, {near.faults[0].message}. This mended it:", *changed])]
 
 
 def _attempt(

@@ -1,6 +1,5 @@
 """A change of behaviour: the approved delta, then the coder loop, the tests that pinned the old, and the gates."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -134,8 +133,7 @@ class Change:
                 raise Unusable("the reply leaves the code as it was")
             if touched := sorted(code.keys() & self.delta.derived.keys()):
                 raise Unusable(f"the reply rewrites {touched[0]}, which follows from the rules")
-            attempt = judge.attempt(code)
-            return attempt if attempt.faults else replace(attempt, source=json.dumps(code))
+            return replace(judge.attempt(code), files=code)
 
         def ask(earlier: list[Attempt], seed: int) -> Request:
             return request_for(self.work, self.delta, self.feedback, findings, earlier, seed)
@@ -143,7 +141,7 @@ class Change:
         inputs = [self.work.key(self.delta.derived), self._previous]
         attempt = keep_trying(self.work.session, self._entry, ask, check, inputs)
         self._entry.written_by = "model"
-        return json.loads(attempt.source)
+        return attempt.files
 
     def _derived(self, judge: Judge) -> Changes:
         if self.feedback or not self.delta.draft:

@@ -43,7 +43,7 @@ def refusal(gates: Sequence[GateResult]) -> BlockedError:
 
 
 def _check(work: Workspace, changes: Changes, asked: Sequence[str]) -> list[GateResult]:
-    settings, skip = _settings(work, asked), [] if work.report.kind == "behaviour" else ["mutmut"]
+    settings, skip = _settings(work, asked), [] if work.report.kind in ("behaviour", "plan") else ["mutmut"]
     with work.staged(changes) as root:
         trusted = not changes.keys().isdisjoint(work.project.rules)
         base, listener = work.project.root, work.session.listener
@@ -64,7 +64,7 @@ def _settings(work: Workspace, asked: Sequence[str]) -> Settings:
         *(Waiver(gate="griffe", mentions=name, reason="the edit was asked to make this change") for name in asked),
         *(Waiver(path=f"/{each.path}", reason="it did not parse before the edit") for each in work.survey.index.unread),
     ]
-    by_model = any(each.written_by == "model" for each in work.session.report.operations)
+    by_model = work.report.kind == "plan" or any(each.written_by == "model" for each in work.session.report.operations)
     return settings.model_copy(update={"waivers": tuple(waivers), "strict": settings.strict or by_model})
 
 

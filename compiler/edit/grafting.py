@@ -24,14 +24,12 @@ class _Line:
     depth: int
     tokens: list[tokenize.TokenInfo]
     comments: list[str]
+    prose_counts: bool = False
 
     @property
     def key(self) -> tuple[str, ...]:
-        return (
-            _DOCSTRING
-            if all(token.type == tokenize.STRING for token in self.tokens)
-            else tuple(map(_meaning, self.tokens))
-        )
+        is_prose = all(token.type == tokenize.STRING for token in self.tokens)
+        return _DOCSTRING if is_prose and not self.prose_counts else tuple(map(_meaning, self.tokens))
 
     @property
     def indent(self) -> str:
@@ -48,9 +46,14 @@ class _Line:
         ]
 
 
-def graft(old: str, new: str) -> str:
-    """`new`'s code in `old`'s layout. Each is one statement, at any indentation. The old docstring stays."""
+def graft(old: str, new: str, *, with_docstring: bool = False) -> str:
+    """`new`'s code in `old`'s layout. Each is one statement, at any indentation.
+
+    The old docstring stays, unless `new` has one and it is taken `with_docstring`.
+    """
     before, after = list(_lines(old)), list(_lines(new))
+    if with_docstring and _DOCSTRING in (line.key for line in after):
+        before, after = ([replace(line, prose_counts=True) for line in lines] for lines in (before, after))
     indents = {line.depth: line.indent for line in before}
     step = indents.get(1, indents[0] + "    ").removeprefix(indents[0])
     rows: list[str] = []
@@ -66,9 +69,11 @@ def _pairs(before: list[_Line], after: list[_Line]) -> Iterator[tuple[Any, Any]]
     keys = [[line.key for line in lines] for lines in (before, after)]
     for _, start, stop, first, last in SequenceMatcher(None, keys[0], keys[1], autojunk=False).get_opcodes():
         lost = [line for line in before[start:stop] if line.key == _DOCSTRING and _DOCSTRING not in keys[1][first:last]]
-        yield from zip(lost, lost, strict=True)
-        if first < last:
-            yield from zip_longest([line for line in before[start:stop] if line not in lost], after[first:last])
+        rest = [line for line in before[start:stop] if line not in lost] if first < last else []
+        pairs: list[tuple[Any, Any]] = list(zip_longest(rest, after[first:last]))
+        for line in lost:
+            pairs.insert(before.index(line) - start, (line, line))
+        yield from pairs
 
 
 def _added(now: _Line, indent: str, old: str) -> list[str]:

@@ -4,23 +4,34 @@ from ...core.errors import BlockedError
 from ..session import Session
 from . import applying
 from .own_rules import OwnRules
-from .request import read_refactoring
+from .request import Refactoring, read_refactoring
 from .service import service_change
 from .workspace import Changes, Workspace
 
 
 def edit_project(session: Session) -> None:
     if applying.finish(session):
-        return
+        return None
     folder = session.workdir or session.job.folder
     session.report.workdir = str(folder)
-    request = read_refactoring(session.job.intent)
-    work = Workspace(session, folder)
+    if session.job.plan is not None:
+        return _carry_out(Workspace(session, folder), session.job.plan)
+    return _edit(read_refactoring(session.job.intent), Workspace(session, folder))
+
+
+def _carry_out(work: Workspace, plan: str) -> None:
+    from .planned import carried_out
+
+    if _release(work, carried_out(work, plan), None):
+        raise BlockedError("The edit was rejected.", "Nothing was changed. Edit the plan, and carry it out again.")
+
+
+def _edit(request: Refactoring | None, work: Workspace) -> None:
     if service := service_change(work, request):
         while feedback := _release(work, service.gated(), service.own):
             service.redraft(feedback)
         return
-    if request and session.job.rules is None:
+    if request and work.session.job.rules is None:
         from .refactoring import refactor
 
         changes, own = refactor(work, request)

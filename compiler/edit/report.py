@@ -72,7 +72,7 @@ class Evidence(BaseModel):
 
 
 class EditReport(BaseModel):
-    kind: Literal["rename", "move", "extract", "inline", "behaviour"] | None = None
+    kind: Literal["rename", "move", "extract", "inline", "behaviour", "plan"] | None = None
     summary: str = ""
     """What changes and what must not."""
     impact: Impact | None = None

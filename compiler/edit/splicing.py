@@ -34,10 +34,11 @@ def changes_from(work: Workspace, reply: Reply, parts: Sequence[tuple[str, str]]
     return work.written(texts, parts[-1][0])
 
 
-def spliced(text: str, written: Outline, names: dict[str, str]) -> str:
+def spliced(text: str, written: Outline, names: dict[str, str], *, with_docstrings: bool = False) -> str:
     """`text` with these parts of `written`, each under its name in `text`, and with the imports that they need."""
     for theirs, ours in names.items():
-        text = _with_part(Outline(text), ours, written.text(written.parts[theirs][-1]), written.parts[theirs][-1])
+        statement = written.parts[theirs][-1]
+        text = _with_part(Outline(text), ours, written.text(statement), statement, with_docstrings)
     outline = Outline(text)
     bound = {name for node in ast.walk(outline.tree) for name in _imported(node)} | set(outline.parts)
     for statement in written.parts.get(IMPORTS, ()):
@@ -89,11 +90,11 @@ def _placed(name: str, path: str, parts: Sequence[tuple[str, str]]) -> str:
     return next((each for place, each in parts if place == path and f".{each}".endswith(f".{name}")), name)
 
 
-def _with_part(outline: Outline, name: str, code: str, statement: ast.stmt) -> str:
+def _with_part(outline: Outline, name: str, code: str, statement: ast.stmt, with_docstring: bool) -> str:
     lines = list(outline.source.lines)
     if old := outline.parts.get(name):
         if ast.dump(old[-1]) != ast.dump(statement):
-            lines[outline.lines(old[-1])] = [graft(outline.text(old[-1]), code)]
+            lines[outline.lines(old[-1])] = [graft(outline.text(old[-1]), code, with_docstring=with_docstring)]
     elif (owner := name.rpartition(".")[0]) in outline.parts:
         home = outline.parts[owner][-1]
         indent = re.match(r"\s*", lines[getattr(home, "body", [home])[-1].lineno - 1])
@@ -157,4 +158,4 @@ def patched(text: str, old: str, new: str) -> str:
     outermost = dict.fromkeys(name.partition(".")[0] for name in after.changed_from(Outline(old)))
     differing = list(filter(str.isidentifier, outermost))
     kept = {name: name for name in differing if name in after.parts}
-    return spliced(without(text, set(differing) - set(kept)), after, kept) if differing else text
+    return spliced(without(text, set(differing) - set(kept)), after, kept, with_docstrings=True) if differing else text

@@ -69,12 +69,13 @@ def _named(work: Workspace, tokens: list[str]) -> list[Symbol]:
 
 
 def _best_fit(work: Workspace, request: str, tokens: list[str]) -> tuple[list[Symbol], bool]:
-    scores = Counter(dict(_scores(work, words(request)))) + Counter(dict.fromkeys(_named(work, tokens), _NAMED))
-    best = max(scores.values(), default=0)
-    return [symbol for symbol, score in scores.items() if score == best], best >= _SURE
+    fits = Counter(dict(scores(work, words(request)))) + Counter(dict.fromkeys(_named(work, tokens), _NAMED))
+    best = max(fits.values(), default=0)
+    return [symbol for symbol, score in fits.items() if score == best], best >= _SURE
 
 
-def _scores(work: Workspace, about: set[str]) -> Iterator[tuple[Symbol, int]]:
+def scores(work: Workspace, about: set[str]) -> Iterator[tuple[Symbol, int]]:
+    """How well each function fits these words."""
     for source in _code(work):
         outline = Outline(source.text)
         for name in outline.parts:

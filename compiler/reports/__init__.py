@@ -6,6 +6,7 @@ import jinja2
 
 from ...core.text import markdown_code, markdown_text
 from ...gates.formats.html import pages
+from ..freeform.report import EVIDENCE
 from ..profiles.stacks import flame
 from ..runs.report import CHECKED, RunReport
 from .trace import definition, kills
@@ -15,10 +16,14 @@ _FOLDER = Path(__file__).parent
 
 def html(report: RunReport) -> str:
     template = pages(_FOLDER).get_template("run.html.jinja")
-    return template.render(report=report, checked=CHECKED, definition=definition, kills=kills(report), flame=flame)
+    return template.render(
+        report=report, checked=CHECKED, evidence=EVIDENCE, definition=definition, kills=kills(report), flame=flame
+    )
 
 
 def markdown(report: RunReport) -> str:
+    if report.plan:
+        return report.plan
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_FOLDER),
         autoescape=jinja2.select_autoescape(),
@@ -27,4 +32,4 @@ def markdown(report: RunReport) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"text": markdown_text, "code": markdown_code}
-    return environment.get_template("run.md.jinja").render(report=report, checked=CHECKED)
+    return environment.get_template("run.md.jinja").render(report=report, checked=CHECKED, evidence=EVIDENCE)

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from ...core.errors import BlockedError, UsageError
 from ...core.findings import Finding
 from ...core.signatures import Signer, sign, signer_of
+from ..freeform.report import SPEC
 from . import store
 from .journal import Journal
 from .report import Approval, RunReport
@@ -31,6 +32,7 @@ class _Predicate(BaseModel):
     forge: str
     run: str
     rules_file: str
+    """What the first approval was of: the rules, or the spec of `forge new`."""
     approvals: list[Approval]
     journal: str
     """The hash of the journal's entry for the last approval, which covers every entry before it."""
@@ -80,6 +82,7 @@ def _statement(report: RunReport, files: Files, journal: Journal) -> str:
         "operations": {"__all__": {"name", "checked", "written_by", "attempts"}},
         "rules": {"__all__": {"id", "test", "evidence", "detail"}},
         "gates": {"__all__": {"name", "status", "reason"}},
+        "free_form": {"evidence", "stories"},
         **dict.fromkeys(("rule_mutation", "assumptions", "models", "sandbox"), True),
     }
     statement = _Statement.model_validate(
@@ -89,7 +92,7 @@ def _statement(report: RunReport, files: Files, journal: Journal) -> str:
             "predicate": {
                 "forge": version("forge-compiler"),
                 "run": report.run,
-                "rules_file": f"rules/{report.module}.rules",
+                "rules_file": SPEC if report.free_form else f"rules/{report.module}.rules",
                 "approvals": report.approvals,
                 "journal": journal.entries("decision")[-1].hash,
                 "evidence": report.model_dump(mode="json", include=evidence),

@@ -41,6 +41,7 @@ def _events(entries: list[Entry]) -> Iterator[AuditEvent]:
             value = redacted(entry.value)
             try:
                 summary = _SUMMARIES[entry.kind](value)
+                value = value if isinstance(value, dict) else {}
             except (LookupError, TypeError, AttributeError):
                 summary, value = "an entry that Forge did not write", {"value": value}
             yield AuditEvent(
@@ -66,5 +67,6 @@ _SUMMARIES = {
     "model": _model,
     "answer": lambda value: f"{value['question']} {value['text']} (from a {value['source']})",
     "decision": _decision,
+    "queue": str,
     "write": lambda value: f"{value['action']} {value['target']}",
 }

@@ -14,7 +14,9 @@ from ...core.hashing import digest
 
 FORMAT = 1
 
-Kind = Literal["job", "options", "model", "answer", "decision", "result", "report", "stage", "write"]
+Kind = Literal[
+    "job", "options", "model", "answer", "decision", "result", "report", "stage", "write", "queue", "graph", "turn"
+]
 
 _SCHEMA = f"""
 BEGIN;

@@ -11,6 +11,7 @@ from ...gates.results import GateResult
 from ...models.protocol import Request
 from ..dialogue import Question
 from ..edit.report import EditReport
+from ..freeform.report import FreeFormReport
 from .design import Design
 
 Approvable = Literal["rules", "scope", "release"]
@@ -96,11 +97,21 @@ class Step(BaseModel):
     summary: str
 
 
+class Node(BaseModel):
+    """One step of `forge new`."""
+
+    name: str
+    kind: Literal["orchestrator", "spec", "executor", "review gate"]
+    after: list[str] = []
+    status: Literal["pending", "running", "waiting", "done", "blocked", "failed"] = "pending"
+    detail: str = ""
+
+
 class RunReport(BaseModel):
     version: Literal[1] = 1
     run: str
     started: str
-    status: Literal["done", "waiting", "blocked", "error", "running"] = "running"
+    status: Literal["done", "waiting", "blocked", "error", "running", "queued"] = "running"
     exit: Exit = Exit.UNJUDGED
     message: str = ""
     help: str = ""
@@ -139,6 +150,10 @@ class RunReport(BaseModel):
     profiles: list[Profile] = []
     timeline: list[Step] = []
     edit: EditReport | None = None
+    free_form: FreeFormReport | None = None
+    graph: list[Node] = []
+    plan: str = ""
+    """The Markdown that `forge plan` wrote."""
 
     sandbox: str | None = None
     models: list[str] = []

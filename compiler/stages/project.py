@@ -5,44 +5,24 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import jinja2
-import tomlkit
-
 from ...core.errors import BlockedError, ServiceError
-from ...core.text import count, markdown_code, markdown_text, tail
+from ...core.text import count, tail
 from ...rules import emit
-from ...rules.format import rule_text
 from ...rules.model import Module
 from ...sandbox import installer
 from ..build import Build
-from ..pins import name_of, pins_for
+from ..pins import Pins, name_of, pins_for
 from ..polish import LINE_LENGTH, formatted
 from ..runs import tree
 from ..session import Progress, Session
+from ..templating import TEMPLATES
 from ..testing import REQUIRES_PYTHON, run_tests
-from ..wording import extremes
 
 SBOM = "sbom.cdx.json"
-
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).parents[1] / "templates"),
-    autoescape=jinja2.select_autoescape(),
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    keep_trailing_newline=True,
-)
-_TEMPLATES.filters |= {
-    "text": markdown_text,
-    "code": markdown_code,
-    "rule": rule_text,
-    "extremes": extremes,
-    "toml": lambda text: tomlkit.string(" ".join(text.split())).as_string(),
-}
 
 
 def assemble(session: Session, build: Build) -> tree.Files:
@@ -82,38 +62,43 @@ def plain_files(session: Session, build: Build) -> dict[str, str]:
 
 
 def _assemble(session: Session, build: Build, progress: Progress) -> dict[str, str]:
-    files = plain_files(session, build) | {"README.md": readme(session, build)}
+    files, pins = plain_files(session, build) | {"README.md": readme(session, build)}, pins_for(build.module)
     if build.module.is_service and (first := emit.migration(None, build.module, 1)):
         files |= formatted({first.path: first.source}, build.module.name, session.scratch)
     with session.staged(files) as root, ThreadPoolExecutor(1) as pool:
-        listed = pool.submit(sbom, root, build.module)
-        passed = _test_wheel(session, root, build)
+        listed = pool.submit(sbom, root, pins, is_application=build.module.is_service)
+        passed = test_wheel(session, root, [rule.test for rule in session.report.rules], pins)
         progress.summary = f"the wheel builds and passes {count(passed, 'test')}"
         return files | {SBOM: listed.result()}
 
 
 def _render(name: str, build: Build, **values: object) -> str:
-    pins = pins_for(build.module)
-    return _TEMPLATES.get_template(f"{name}.jinja").render(
-        module=build.module,
-        distribution=re.sub(r"[_.]+", "-", build.module.name).strip("-").lower(),
-        requires_python=REQUIRES_PYTHON,
-        pins=pins,
-        dependencies=pins.dependencies,
-        test_tools=pins.tools,
-        line_length=LINE_LENGTH,
-        **values,
-    )
+    return render(name, build.module, pins_for(build.module), **values)
 
 
-def _test_wheel(session: Session, root: Path, build: Build) -> int:
-    """uv builds for its own backend without running any of the project's code."""
+def render(name: str, module: Module, pins: Pins, **values: object) -> str:
+    usual = {
+        "module": module,
+        "distribution": re.sub(r"[_.]+", "-", module.name).strip("-").lower(),
+        "requires_python": REQUIRES_PYTHON,
+        "pins": pins,
+        "dependencies": pins.dependencies,
+        "test_tools": pins.tools,
+        "line_length": LINE_LENGTH,
+        "scripts": {},
+    }
+    return TEMPLATES.get_template(f"{name}.jinja").render(usual | values)
+
+
+def test_wheel(session: Session, root: Path, tests: Sequence[str], pins: Pins) -> int:
+    """How many tests pass on it. uv builds for its own backend without running any of the project's code."""
     with tempfile.TemporaryDirectory(dir=session.scratch) as folder:
         arguments = ["build", "--wheel", "--offline", "--python", sys.executable, "--out-dir", folder, root]
         installer.uv(arguments, failure="The project does not build")
         (wheel,) = Path(folder).glob("*.whl")
-        tests, pins = [rule.test for rule in session.report.rules], pins_for(build.module)
         verdicts = run_tests(session, root, tests, wheel, everything=(*pins.running, *pins.testing))
+    if not verdicts:
+        raise ServiceError("No test ran on the built wheel.", "Nothing was written.")
     for test, verdict in verdicts.items():
         if verdict.status != "passed":
             error = BlockedError if verdict.status == "failed" else ServiceError
@@ -121,8 +106,8 @@ def _test_wheel(session: Session, root: Path, build: Build) -> int:
     return len(verdicts)
 
 
-def sbom(root: Path, module: Module) -> str:
-    kind = "application" if module.is_service else "library"
+def sbom(root: Path, pins: Pins, *, is_application: bool) -> str:
+    kind = "application" if is_application else "library"
     options = ["--pyproject=pyproject.toml", f"--mc-type={kind}", "--output-reproducible", "--no-validate"]
     argv = [sys.executable, "-I", "-m", "cyclonedx_py", "requirements", *options, "requirements-dev.txt"]
     done = subprocess.run(argv, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", check=False)
@@ -131,7 +116,7 @@ def sbom(root: Path, module: Module) -> str:
     document = json.loads(done.stdout)
     for component in document["components"]:
         # "excluded" is CycloneDX's word for what only the tests need.
-        component["scope"] = "required" if component["name"] in map(name_of, pins_for(module).running) else "excluded"
+        component["scope"] = "required" if component["name"] in map(name_of, pins.running) else "excluded"
         # A requirements file does not say which index serves it; the tool assumes one.
         component.pop("externalReferences", None)
     return json.dumps(document, indent=2) + "\n"

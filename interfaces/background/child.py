@@ -20,9 +20,17 @@ _GRACE = 15
 
 def _advance(listener: Listener, run: str) -> None:
     from ...compiler import Run
+    from .cancelling import interrupted_by_cancel
 
-    with Run(run) as opened:
+    with Run(run) as opened, interrupted_by_cancel(opened, signal.SIGINT):
         opened.advance(listener)
+
+
+def _chat(listener: Listener, chat: str, flags: dict[str, Any], message: str = "", consent: bool | None = None) -> None:
+    from ...compiler.chat import Chat
+
+    with Chat(chat, listener, **flags) as opened:
+        opened.send(message) if consent is None else opened.consent(given=consent)
 
 
 def _check(listener: Listener, folder: str, **options: Any) -> object:
@@ -47,6 +55,7 @@ def _impact(_listener: Listener, symbol: str, folder: str) -> object:
 
 JOBS: dict[str, Callable[..., object]] = {
     "advance": _advance,
+    "chat": _chat,
     "check": _check,
     "check_rules": _check_rules,
     "impact": _impact,

@@ -20,6 +20,9 @@ Workdir = Annotated[
     Path | None,
     typer.Option(help="A new or empty folder; by default one named for the module. Or the project to edit."),
 ]
+AutoApprove = Annotated[bool, typer.Option("--auto-approve", help="Give both approvals and take suggested answers.")]
+Answers = Annotated[list[str] | None, typer.Option(metavar="ANSWER", help="The next interview answer. Repeatable.")]
+Detach = Annotated[bool, typer.Option("--detach", help="Queue the work for `forge worker`, and return.")]
 Allow = Annotated[list[str] | None, typer.Option(metavar="PATH", help="Let an edit change this too. Repeatable.")]
 AcceptUncertain = Annotated[bool, typer.Option("--accept-uncertain", help="Edit despite unresolved references.")]
 AcceptFailing = Annotated[bool, typer.Option("--accept-failing", help="Edit although some tests already fail.")]
@@ -33,16 +36,14 @@ def compile_(
     edit: Annotated[
         str | None, typer.Option(metavar="CHANGE", help="Change the project in --workdir, or here.")
     ] = None,
+    plan: Annotated[Path | None, typer.Option(help="Edit the project as this file from `forge plan` says.")] = None,
     workdir: Workdir = None,
-    auto_approve: Annotated[
-        bool, typer.Option("--auto-approve", help="Give both approvals and take suggested answers.")
-    ] = False,
-    test_prompt: Annotated[
-        list[str] | None, typer.Option(metavar="ANSWER", help="The next interview answer. Repeatable.")
-    ] = None,
+    auto_approve: AutoApprove = False,
+    test_prompt: Answers = None,
     allow: Allow = None,
     accept_uncertain: AcceptUncertain = False,
     accept_failing: AcceptFailing = False,
+    detach: Detach = False,
     as_json: Json = False,
     **settings: Any,
 ) -> None:
@@ -53,6 +54,7 @@ def compile_(
         intent,
         rules=rules,
         edit=edit,
+        plan=plan,
         workdir=workdir,
         auto_approve=auto_approve,
         answers=test_prompt or (),
@@ -61,7 +63,7 @@ def compile_(
         accept_failing=accept_failing,
         **settings,
     )
-    _carry_on(run, as_json)
+    carry_on(run, as_json, detach)
 
 
 @app.command("continue")
@@ -72,6 +74,7 @@ def continue_(
     allow: Allow = None,
     accept_uncertain: AcceptUncertain = False,
     accept_failing: AcceptFailing = False,
+    detach: Detach = False,
     as_json: Json = False,
     **settings: Any,
 ) -> None:
@@ -86,7 +89,7 @@ def continue_(
         accept_failing=accept_failing,
         **settings,
     )
-    _carry_on(chosen, as_json)
+    carry_on(chosen, as_json, detach)
 
 
 # An answer may be a negative number.
@@ -94,6 +97,7 @@ def continue_(
 def answer(
     run: RunName,
     text: Annotated[str, typer.Argument(help="The answer, or - to read it from stdin.", show_default=False)],
+    detach: Detach = False,
     as_json: Json = False,
 ) -> None:
     """Answer a run's question, or its request for a model's reply."""
@@ -103,13 +107,14 @@ def answer(
         raise UsageError(f"No such option: {text}", "Give such an answer on stdin, with `-`.")
     chosen = Run(run)
     chosen.answer(sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape") if text == "-" else text)
-    _carry_on(chosen, as_json)
+    carry_on(chosen, as_json, detach)
 
 
 @app.command()
 def approve(
     run: RunName,
     sha256: Annotated[str | None, typer.Option(help="Approve only if this is the hash of what waits.")] = None,
+    detach: Detach = False,
     as_json: Json = False,
 ) -> None:
     """Approve the rules or the code that a run waits with."""
@@ -117,13 +122,14 @@ def approve(
 
     chosen = Run(run)
     chosen.approve(sha256)
-    _carry_on(chosen, as_json)
+    carry_on(chosen, as_json, detach)
 
 
 @app.command()
 def reject(
     run: RunName,
     feedback: Annotated[str, typer.Argument(help="What to change. Without it the run ends.", show_default=False)] = "",
+    detach: Detach = False,
     as_json: Json = False,
 ) -> None:
     """Send the rules or the code back."""
@@ -131,10 +137,12 @@ def reject(
 
     chosen = Run(run)
     chosen.reject(feedback)
-    _carry_on(chosen, as_json)
+    carry_on(chosen, as_json, detach)
 
 
-def _carry_on(run: "Run", as_json: bool) -> None:
-    from .conversation import converse
+def carry_on(run: "Run", as_json: bool, detach: bool) -> None:
+    from . import conversation
 
-    raise typer.Exit(converse(run, as_json))
+    if not detach:
+        raise typer.Exit(conversation.converse(run, as_json))
+    conversation.detach(run, as_json)

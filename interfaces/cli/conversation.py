@@ -1,20 +1,22 @@
 """Taking a run as far as it will go, and asking at the terminal when there is one."""
 
+import signal
 import sys
 
 from ...compiler import Run, RunReport
 from ...core.errors import Exit
 from ...core.events import Listener, Notice
 from ...core.text import printable
+from ..background.cancelling import interrupted_by_cancel
 from .output import console, print_json
 from .progress import show_progress
-from .run_view import outcome, show
+from .run_view import outcome, show, subject
 
 
 def converse(run: Run, as_json: bool) -> int:
     """The exit code."""
     try:
-        with run, show_progress() as listener:
+        with run, show_progress() as listener, interrupted_by_cancel(run, signal.SIGTERM):
             listener(Notice(f"run {run.name}"))
             report = run.advance(listener)
             if not as_json:
@@ -27,6 +29,13 @@ def converse(run: Run, as_json: bool) -> int:
         print_json(report.model_dump(mode="json"))
     console(stderr=as_json).print(outcome(report))
     return report.exit
+
+
+def detach(run: Run, as_json: bool) -> None:
+    report = run.enqueue()
+    if as_json:
+        print_json(report.model_dump(mode="json"))
+    console(stderr=as_json).print(f"run {run.name}", outcome(report), sep="")
 
 
 def _in_person(run: Run, report: RunReport, listener: Listener) -> RunReport:
@@ -55,9 +64,8 @@ def _answer(run: Run, report: RunReport) -> bool:
 
 def _decide(run: Run, report: RunReport) -> bool:
     """False if the person leaves it for later. Enter alone never approves."""
-    subject = {"rules": "these rules", "scope": "this scope"}.get(str(report.waiting_for), "this code")
     while True:
-        match input(f"Approve {subject}? [y]es, [n]o, [l]ater: ").strip().lower():
+        match input(f"Approve the {subject(report, report.waiting_for)}? [y]es, [n]o, [l]ater: ").strip().lower():
             case "y" | "yes":
                 run.approve(report.sha256)
                 return True

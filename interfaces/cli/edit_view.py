@@ -67,6 +67,11 @@ def _plan(screen: Console, report: RunReport, edit: EditReport) -> None:
         _declared(screen, edit)
         heading(screen, "Delta", report.sha256 if report.waiting_for == "rules" else None)
         _delta(screen, edit)
+    elif edit.kind == "plan" and report.waiting_for == "rules":
+        _declared(screen, edit)
+        heading(screen, "The plan's changes", report.sha256)
+        _diff(screen, edit)
+        screen.print(printable("\n".join(edit.delta_checks)))
     elif report.waiting_for == "rules":
         show_rules(screen, report)
 

@@ -19,6 +19,9 @@ class FirstScreen(StrEnum):
     HOME = "home"
     COMPILE = "compile"
     EDIT = "edit"
+    NEW = "new"
+    PLAN = "plan"
+    CHAT = "chat"
     CI = "ci"
 
 

@@ -9,13 +9,32 @@ import typer
 
 from ...core.errors import Exit, ForgeError, UsageError
 from ...core.text import printable
-from . import attestation, bench, check, compile, edit, frontends, hosting, models, rules, runs, settings
+from . import (
+    attestation,
+    bench,
+    chat,
+    check,
+    compile,
+    edit,
+    free_form,
+    frontends,
+    hosting,
+    memory,
+    models,
+    queue,
+    rules,
+    runs,
+    settings,
+)
 from .output import Json, console, print_json
 
 # Plain help: drawing it with Rich would double the start-up time.
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(compile.app)
 app.add_typer(edit.app)
+app.add_typer(free_form.app)
+app.add_typer(chat.app)
+app.add_typer(queue.app)
 app.add_typer(runs.app)
 app.add_typer(attestation.app)
 app.add_typer(check.app)
@@ -23,6 +42,7 @@ app.add_typer(frontends.app)
 app.add_typer(hosting.app)
 app.add_typer(models.app)
 app.add_typer(bench.app)
+app.add_typer(memory.app, name="memory", help="List, forget and share what runs have remembered.")
 app.add_typer(settings.app, name="settings", help="Show the settings in force.")
 app.add_typer(rules.app, name="rules", help="Check and format rules files.")
 
@@ -75,11 +95,18 @@ def _dispatch() -> int:
     """Not `app()`, which would turn Ctrl-C and a closed pipe into exits of its own."""
     command = typer.main.get_command(app)
     try:
-        with command.make_context("forge", sys.argv[1:]) as context:
+        with command.make_context("forge", _arguments()) as context:
             command.invoke(context)
     except typer.Exit as stop:
         return stop.exit_code
     return Exit.DONE
+
+
+def _arguments() -> list[str]:
+    """In `--edit --plan FILE`, `--edit` has no value, which Typer cannot allow for."""
+    pairs = zip(sys.argv[1:], [*sys.argv[2:], "--"], strict=True) if sys.argv[1:] else ()
+    has_plan = any(each.partition("=")[0] == "--plan" for each in sys.argv)
+    return [each for each, following in pairs if not (has_plan and each == "--edit" and following.startswith("--"))]
 
 
 def _list_skills(as_json: bool) -> None:

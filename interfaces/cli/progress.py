@@ -23,6 +23,7 @@ STYLES = {
     "skipped": "dim",
     "waiting": "yellow",
     "running": "yellow",
+    "queued": "yellow",
 }
 """By status. Any other is red."""
 

@@ -15,12 +15,14 @@ from ...compiler import RunReport
 from ...compiler.runs.design import Design
 from ...compiler.runs.report import CHECKED, OperationReport
 from ...core.text import count, printable
-from ...gates.results import excuse
+from ...gates.results import GateResult, excuse
 from .design_view import flow_tree, schema
 from .diagnostics import diagnostic
 from .gate_table import gate_table
 from .progress import STYLES
 
+_NOTES = 6
+"""Of one gate. A finding that blocks is always shown."""
 _LONGEST = 400
 """Characters of an example. A rule is never cut."""
 
@@ -37,7 +39,18 @@ def show(screen: Console, report: RunReport) -> None:
         from .edit_view import show_edit
 
         show_edit(screen, report, report.edit)
-    elif report.waiting_for == "rules":
+    elif report.free_form:
+        from .free_form_view import show_free_form
+
+        show_free_form(screen, report, report.free_form)
+    elif report.plan:
+        screen.print(printable(report.plan), soft_wrap=True)
+    else:
+        _compile(screen, report)
+
+
+def _compile(screen: Console, report: RunReport) -> None:
+    if report.waiting_for == "rules":
         show_rules(screen, report)
     elif report.waiting_for == "release" or report.status == "done":
         if _unreviewed(report):
@@ -50,7 +63,7 @@ def show(screen: Console, report: RunReport) -> None:
 def as_text(report: RunReport) -> str:
     """All that the run has to show, not only what it waits with."""
     screen = Console(file=(text := StringIO()), width=120, color_system=None, markup=False, emoji=False)
-    if report.rules and report.waiting_for != "rules" and not _unreviewed(report):
+    if report.rules and report.waiting_for != "rules" and not (_unreviewed(report) or report.free_form):
         show_rules(screen, report)
     show(screen, report)
     screen.print(outcome(report))
@@ -63,21 +76,30 @@ def _unreviewed(report: RunReport) -> bool:
     return released and bool(report.intent) and any(approval.automatic for approval in report.approvals)
 
 
+def subject(report: RunReport, approval: str | None) -> str:
+    """What an approval is of, in the user's words."""
+    if report.free_form:
+        return {"rules": "spec", "scope": "dependencies"}.get(str(approval), "code")
+    is_plan = report.edit is not None and report.edit.kind == "plan"
+    return {"rules": "plan" if is_plan else "rules", "scope": "scope"}.get(str(approval), "code")
+
+
 def outcome(report: RunReport) -> Text:
     text = Text.assemble("\n", (report.status, f"bold {STYLES.get(report.status, 'red')}"))
     if report.message:
         text.append(f": {printable(report.message)}")
-    unseen = [{"release": "code"}.get(each.of, each.of) for each in report.approvals if each.automatic]
+    unseen = [subject(report, each.of) for each in report.approvals if each.automatic]
     if report.status == "done" and unseen:
         text.append(f"\nNobody reviewed the {' or the '.join(unseen)}: the approval was automatic.")
-    described = [each.name for each in report.operations if each.checked == "described"]
-    if report.status == "done" and described:
-        text.append(
-            printable(f"\nOnly your examples were checked of {', '.join(described)}. Nothing is proved."), "yellow"
-        )
+    text.append(printable(_unproved(report)) * (report.status == "done"), "yellow")
     if report.help:
         text.append("\nnext: " if report.waiting_for else "\nhelp: ", "bold cyan").append(printable(report.help))
     return text
+
+
+def _unproved(report: RunReport) -> str:
+    described = ", ".join(each.name for each in report.operations if each.checked == "described")
+    return f"\nOnly your examples were checked of {described}. Nothing is proved." * bool(described)
 
 
 def show_rules(screen: Console, report: RunReport) -> None:
@@ -105,7 +127,7 @@ def show_release(screen: Console, report: RunReport) -> None:
         show_code(screen, text)
     show_gates(screen, report)
     rows = ((rule.id, rule.text, str(rule.evidence).replace("_", ", "), rule.detail) for rule in report.rules)
-    screen.print(table(("Rule", "Says", "Evidence", "How"), rows))
+    screen.print(table(("Rule", "Says", "Evidence", "How"), rows) if report.rules else "")
     if (mutation := report.rule_mutation) and mutation.total:
         caught = f"{mutation.killed} of {count(mutation.total, 'mutated rule')}"
         screen.print(f"Each rule's test was seen to fail without the code. The tests catch {caught}.")
@@ -165,17 +187,23 @@ def show_faults(screen: Console, report: RunReport) -> None:
 
 
 def show_gates(screen: Console, report: RunReport) -> None:
-    reworded: Counter[str] = Counter()
     for gate in report.gates:
-        for finding in gate.findings:
-            if finding.code == "error-text":
-                reworded[finding.place] += 1
-            elif not excuse(finding):
-                source = "" if gate.name == "semgrep" else report.code.get(finding.path, "")
-                screen.print(diagnostic(finding, source), end="\n\n")
+        _findings(screen, report, gate)
+    reworded = Counter(each.place for gate in report.gates for each in gate.findings if each.code == "error-text")
     for place, number in reworded.items():
         screen.print(printable(f"Set aside: {count(number, 'mutant')} of an error's text at {place}."), style="dim")
     screen.print(gate_table(report.gates))
+
+
+def _findings(screen: Console, report: RunReport, gate: GateResult) -> None:
+    notes = [each for each in gate.findings if not (each.blocking or excuse(each) or each.code == "error-text")]
+    for finding in (*gate.blocking, *notes[:_NOTES]):
+        source = "" if gate.name == "semgrep" else report.code.get(finding.path, "")
+        screen.print(diagnostic(finding, source), end="\n\n")
+    if more := len(notes[_NOTES:]):
+        screen.print(
+            f"{gate.name} has {count(more, 'more note')}: forge report {report.run} --format html", style="dim"
+        )
 
 
 def _request(screen: Console, report: RunReport) -> None:

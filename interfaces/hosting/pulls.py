@@ -51,8 +51,8 @@ class Pulls:
 
     def for_run(self, run: Run) -> str | None:
         report = run.report()
-        if report.status != "done" or report.edit:
-            state = "is an edit" if report.edit else "has not finished"
+        if report.status != "done" or report.edit or report.plan:
+            state = "built no project" if report.status == "done" else "has not finished"
             raise UsageError(f"Run {run.name} {state}.", "Name a finished `forge compile`; an edit is yours to commit.")
         branch = f"forge/{report.module}-{report.approvals[-1].sha256[:8]}"
         return self.host.find_pull(branch) or self.propose(run, branch)

@@ -8,11 +8,9 @@ from pydantic import BaseModel, Field
 
 from ...compiler import Run, RunReport
 from ...core.errors import UsageError
-from ..cli.run_view import as_text
+from ..cli.run_view import as_text, subject
 from .results import run_document, told
 from .root import Root
-
-_SUBJECTS = {"rules": "these rules", "scope": "this scope", "release": "this code"}
 
 
 class Verdict(BaseModel):
@@ -24,7 +22,7 @@ def approval_tool(root: Root, advance: Callable[[Run, Context], Awaitable[dict[s
     @told
     async def waiting(run: str) -> RunReport:
         report = root.run(run).report()
-        if report.waiting_for not in _SUBJECTS:
+        if report.waiting_for not in ("rules", "scope", "release"):
             raise UsageError(f"Run {report.run} is not waiting for an approval.", "Call `status`.")
         return report
 
@@ -34,7 +32,7 @@ def approval_tool(root: Root, advance: Callable[[Run, Context], Awaitable[dict[s
             command = f"forge approve {shown.run} --sha256 {str(shown.sha256)[:12]}"
             help = f"Ask the user to read `forge status {shown.run}` and to run `{command}` themselves."
             raise UsageError("This client cannot put a form to its user.", help)
-        return Elicit(f"Forge: approve {_SUBJECTS[str(shown.waiting_for)]}?\n{as_text(shown)}", Verdict)
+        return Elicit(f"Forge: approve the {subject(shown, shown.waiting_for)}?\n{as_text(shown)}", Verdict)
 
     async def request_approval(
         run: str,

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, ClassVar
 
 from textual.app import App, SystemCommand
@@ -11,6 +12,7 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from ...compiler import Run
+from ...compiler.chat import Chat
 from ...core.errors import ForgeError
 from ...core.settings import load_settings
 from ...core.text import count
@@ -18,6 +20,7 @@ from ...models.catalogue import GB
 from ...models.routing import ROLES, routes
 from ...models.runtime import this_machine
 from .base import Desk, ForgeScreen
+from .chat import ChatScreen
 from .gates import Gates
 from .home import Home, Start
 from .picker import ModelPicker
@@ -26,6 +29,9 @@ from .run import RunScreen
 _SCREENS = {
     "compile": ("Compile", "Build a project from an intent or a rules file"),
     "edit": ("Edit", "Change or refactor existing code"),
+    "new": ("New", "Build a project that rules cannot fully describe"),
+    "plan": ("Plan", "Plan a change to existing code"),
+    "chat": ("Chat", "Talk about the project in this folder"),
     "ci": ("Gates", "Run the gates on a folder"),
 }
 
@@ -70,7 +76,11 @@ class ForgeApp(App[None]):
         yield from super().get_system_commands(screen)
 
     def action_open(self, name: str) -> None:
-        self.push_screen(Gates(self.desk) if name == "ci" else Start(self.desk, edit=name == "edit"))
+        if name == "chat":
+            here = (each for each in Chat.all() if each.folder == Path.cwd())
+            self.push_screen(ChatScreen(self.desk, next(here, None) or Chat.start()))
+        else:
+            self.push_screen(Gates(self.desk) if name == "ci" else Start(self.desk, name))
 
     def action_pick_model(self) -> None:
         if isinstance(screen := self.screen, ForgeScreen):

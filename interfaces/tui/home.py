@@ -13,12 +13,16 @@ from .base import Desk, ForgeScreen, Line, plain
 from .run import RunScreen
 
 _MOST_RUNS = 100
+_ASKS = {"compile": "What should it do? Or give the path of a .rules file.", "new": "What should be built?"}
 
 
 class Home(ForgeScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("c", "app.open('compile')", "Compile"),
         Binding("e", "app.open('edit')", "Edit"),
+        Binding("n", "app.open('new')", "New"),
+        Binding("p", "app.open('plan')", "Plan"),
+        Binding("t", "app.open('chat')", "Chat"),
         Binding("g", "app.open('ci')", "Gates"),
         Binding("q", "app.quit", "Quit"),
     ]
@@ -47,26 +51,28 @@ class Home(ForgeScreen):
 
 
 class Start(ForgeScreen):
-    def __init__(self, desk: Desk, *, edit: bool) -> None:
+    def __init__(self, desk: Desk, kind: str) -> None:
         super().__init__(desk)
-        self._edit = edit
-        self._wish = Line(placeholder="rename get_user to fetch_user" if edit else "")
-        self._folder = Input(placeholder="this one" if edit else "one named for the module")
+        self._kind, self._builds = kind, kind in ("compile", "new")
+        self._wish = Line(placeholder="rename get_user to fetch_user" * (kind == "edit"))
+        self._folder = Input(placeholder="one named for the module" if self._builds else "this one")
 
     def body(self) -> ComposeResult:
-        yield Static("Edit" if self._edit else "Compile", classes="title")
+        yield Static(self._kind.capitalize(), classes="title")
         with Vertical(classes="form"):
-            yield Label(
-                "What should change?" if self._edit else "What should it do? Or give the path of a .rules file."
-            )
+            yield Label(_ASKS.get(self._kind, "What should change?"))
             yield self._wish
-            yield Label("The project's folder" if self._edit else "A new or empty folder")
+            yield Label("A new or empty folder" if self._builds else "The project's folder")
             yield self._folder
             yield Label("Enter starts. Nothing is written before you approve it.")
 
     def on_input_submitted(self) -> None:
-        wish = self._wish.value.strip()
-        kind = "edit" if self._edit else "rules" if wish.endswith(".rules") else "intent"
         with self.telling():
-            run = Run.start(**{kind: wish, "workdir": self._folder.value.strip() or None, **self.desk.settings})
-            self.app.switch_screen(RunScreen(self.desk, run, is_new=True))
+            self.app.switch_screen(RunScreen(self.desk, self._started(self._wish.value.strip()), is_new=True))
+
+    def _started(self, wish: str) -> Run:
+        options = {"workdir": self._folder.value.strip() or None, **self.desk.settings}
+        if self._kind in ("new", "plan"):
+            return (Run.start_new if self._kind == "new" else Run.start_plan)(wish, **options)
+        kind = "edit" if self._kind == "edit" else "rules" if wish.endswith(".rules") else "intent"
+        return Run.start(**{kind: wish} | options)

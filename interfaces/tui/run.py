@@ -16,6 +16,7 @@ from ..background import Task
 from ..cli.progress import STYLES
 from ..cli.run_view import outcome, show
 from .base import Desk, ForgeScreen, Line, Page, Prompt, plain
+from .graph import GraphScreen
 
 _APPROVALS = ("rules", "scope", "release")
 _LONGEST_REPLY = 4_000
@@ -56,6 +57,7 @@ class RunScreen(ForgeScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+g", "approve", "Approve", priority=True),
         Binding("ctrl+r", "reject", "Reject", priority=True),
+        Binding("ctrl+t", "graph", "Graph", priority=True),
         Binding("f5", "go_on", "Continue"),
     ]
 
@@ -86,9 +88,14 @@ class RunScreen(ForgeScreen):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action in ("approve", "reject"):
             return not self.work and self.report.waiting_for in _APPROVALS
+        if action == "graph":
+            return self.run.kind == "new"
         if action == "go_on":
             return not self.work and (self.report.status in ("error", "blocked") or self.report.waiting_for == "model")
         return super().check_action(action, parameters)
+
+    def action_graph(self) -> None:
+        self.app.push_screen(GraphScreen(self.desk, self.run))
 
     def action_approve(self) -> None:
         with self.telling():
@@ -133,7 +140,7 @@ class RunScreen(ForgeScreen):
 
     def _follow(self) -> None:
         """Another process may be at work. What waits for the user's word never changes under their eyes."""
-        if not self.work and (self.report.status == "running" or self.report.waiting_for == "model"):
+        if not self.work and (self.report.status in ("running", "queued") or self.report.waiting_for == "model"):
             with self.telling():
                 if self.run.report() != self.report:
                     self._reload()

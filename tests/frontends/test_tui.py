@@ -135,3 +135,28 @@ def test_a_gate_is_run_and_its_finding_read_and_exported(folder):
 def test_it_needs_a_terminal(folder):
     done = forge("tui", cwd=folder)
     assert (done.returncode, done.stderr.splitlines()[0]) == (2, "error: The terminal UI needs a terminal.")
+
+
+def test_a_chat_writes_only_with_consent(folder):
+    patch = {"tool": "patch", "path": "notes.txt", "old": "", "new": "[red]hello"}
+
+    async def script(user):
+        await user.enter("Leave a note.")
+        await user.wait()
+        assert "+[red]hello" in user.sees and not (folder / "notes.txt").exists()
+        await user.press("ctrl+g")
+        await user.wait()
+        assert "Forge: Changed: notes.txt." in user.sees and (folder / "notes.txt").exists()
+
+    with scripted_model(json.dumps(patch), '{"tool": "say", "text": "Done."}') as model:
+        drive(script, "chat", base_url=model.url, model="scripted")
+
+
+def test_a_free_form_build_has_a_graph():
+    async def script(user):
+        await user.enter("a tool")
+        await user.wait()
+        await user.press("ctrl+t")
+        assert re.search(r"orchestrator +done.*spec +waiting", user.sees, re.DOTALL)
+
+    drive(script, "new", provider="client")

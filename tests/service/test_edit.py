@@ -6,10 +6,9 @@ import pytest
 import sqlalchemy as sa
 
 from forge.compiler import Run, verify
-from forge.compiler.stages import gating
-from forge.gates import check
 from support.command import forge, write
 from support.edits import contents, edit, go_on, only
+from support.replay import only_gates
 from support.services import python
 
 RULES = """\
@@ -33,8 +32,8 @@ OPERATION read(id: int) -> Note
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     folder = write(tmp_path_factory.mktemp("built"), {"notes.rules": RULES})
-    with pytest.MonkeyPatch.context() as patch:  # The other gates would take a minute, and change no file.
-        patch.setattr(gating, "check", lambda root, **options: check(root, **options | {"only": ["crosshair"]}))
+    with pytest.MonkeyPatch.context() as patch:
+        only_gates(patch, "crosshair")
         assert Run.start(rules=folder / "notes.rules", workdir=folder / "notes", auto_approve=True).advance().exit == 0
     return folder / "notes"
 

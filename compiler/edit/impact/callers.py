@@ -13,7 +13,10 @@ from .resolution import CONSTRUCTORS
 from .sites import Site
 
 _INFERENCES = 200
-"""Questions for jedi beyond the direct references. After them, a receiver of unknown type makes a possible caller."""
+"""Direct references get all the questions for jedi that they need. Callers further up get what is left of these,
+and after that a receiver of unknown type makes a possible caller."""
+_SMALL = 50
+"""Files. Each question costs more in a larger project, which therefore gets fewer."""
 
 Edge = tuple[Use, bool]
 """A use, and whether it is certain."""
@@ -22,7 +25,7 @@ Edge = tuple[Use, bool]
 class Callers:
     def __init__(self, search: Search) -> None:
         self._search, self._resolver, self._index = search, search.resolver, search.index
-        self._budget = search.inference.asked + _INFERENCES
+        self._budget = _INFERENCES * min(1, _SMALL / (len(self._index.project.judged) or 1))
         self._found: dict[Symbol, Caller] = {}
         self._by_class: dict[str, dict[Symbol, list[Use]]] = {}
         self._searched: dict[Symbol, list[Edge]] = {}

@@ -77,12 +77,10 @@ class Flow:
                 self._waiting += [(use.node, use) for use in self._reads(holder, name)]
 
     def _reads(self, holder: Symbol, name: str) -> Iterator[Use]:
-        is_member = self._index.is_class(holder.parent)
-        for use in self._index.uses.get(name, ()):
-            if use.role == "attribute" or (use.role == "load" and holder.name):
-                found = self._resolver.denotes(use)
-                if holder in found or (is_member and use.role == "attribute" and found & {UNKNOWN, ANYTHING}):
-                    yield use
+        roles = ("attribute", "load") if holder.name else ("attribute",)
+        yield from (use for use in self._resolver.uses_of(name, [holder]) if use.role in roles)
+        if self._index.is_class(holder.parent):
+            yield from (use for use in self._resolver.uses_of(name, [UNKNOWN, ANYTHING]) if use.role == "attribute")
 
     def _returned(self, function: Symbol) -> None:
         if ("returned", function) not in self._seen:

@@ -5,6 +5,7 @@ from ....rules.model import Module
 from ...build import Build
 from ...coder.attempt import Task
 from ...coder.loop import write_function
+from ...pins import pins_for
 from ...stages import project
 from ..outline import BODY, IMPORTS, Outline
 from ..own_rules import OwnRules
@@ -53,7 +54,7 @@ def _described(work: Workspace, own: OwnRules, build: Build, texts: dict[str, st
     described = {"README.md": project.readme(work.session, build)} if own.attested else {}
     if "requirements-dev.txt" in texts:
         with work.staged(work.written(texts)) as root:
-            described[project.SBOM] = project.sbom(root, own.new)
+            described[project.SBOM] = project.sbom(root, pins_for(own.new), is_application=True)
     return described
 
 

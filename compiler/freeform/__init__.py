@@ -1,0 +1,1 @@
+"""`forge new`: projects that rules cannot fully describe. Their evidence is tests, not proof."""

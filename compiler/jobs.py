@@ -1,0 +1,82 @@
+"""What the user asked for, checked before a run is recorded."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from ..core.errors import UsageError
+
+MAX_TEXT = 20_000
+"""Characters in an intent, an answer or feedback."""
+MAX_FILE = 200_000
+"""Characters in a plan or a model's reply."""
+
+Kind = Literal["compile", "edit", "new", "plan"]
+
+
+class Job(BaseModel, frozen=True):
+    kind: Kind = "compile"
+    intent: str = ""
+    rules: str | None = None
+    rules_path: str = ""
+    plan: str | None = None
+    """For an edit: the plan that it carries out."""
+    context: tuple[Path, ...] = ()
+    """For `new`: files and folders that the model is shown."""
+    output: Path | None = None
+    """For `plan`: where it is saved."""
+    folder: Path
+    """Where the command was given."""
+    auto_approve: bool = False
+    answers: tuple[str, ...] = ()
+
+    @property
+    def builds(self) -> bool:
+        """Whether the working folder is a new project's, and not one that exists."""
+        return self.kind in ("compile", "new")
+
+
+def compile_job(
+    intent: str | None, rules: str | Path | None, edit: str | None, plan: str | Path | None
+) -> dict[str, Any]:
+    from ..rules.load import read
+
+    if (intent is None) == (rules is None and edit is None and plan is None) or (plan and rules):
+        ways = 'forge compile "INTENT", --rules FILE, --edit "CHANGE" or --edit --plan FILE.'
+        raise UsageError("Give either an intent or a rules file, or else an edit.", ways)
+    if plan is not None:
+        wish = checked("intent", edit or f"Carry out {Path(plan).name}")
+        return {"kind": "edit", "intent": wish, "plan": checked("plan", _read_plan(Path(plan)), MAX_FILE)}
+    given = {} if rules is None else {"rules": read(Path(rules)), "rules_path": str(rules)}
+    if edit is not None:
+        return given | {"kind": "edit", "intent": checked("intent", edit)}
+    return given or {"intent": checked("intent", str(intent))}
+
+
+def existing(paths: Sequence[str | Path]) -> tuple[Path, ...]:
+    for path in map(Path, paths):
+        if not path.exists():
+            raise UsageError(f"{path} does not exist.", "Correct the path.")
+    return tuple(Path(path).resolve() for path in paths)
+
+
+def checked(what: str, text: str, limit: int = MAX_TEXT) -> str:
+    if not text.strip():
+        raise UsageError(f"The {what} is empty.", "Say in a sentence or two what you want.")
+    if len(text) > limit:
+        raise UsageError(f"The {what} has {len(text):,} characters; the limit is {limit:,}.", "Shorten or split it.")
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise UsageError(f"The {what} is not valid UTF-8.", "Check the terminal's or the file's encoding.") from error
+    return text
+
+
+def _read_plan(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            return file.read(MAX_FILE + 1)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{path} cannot be read: {error}.", "Name a UTF-8 file that `forge plan` wrote.") from error

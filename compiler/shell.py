@@ -1,0 +1,33 @@
+"""A command line, run in the sandbox on a throw-away copy of a project, with the project's packages."""
+
+import os
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from ..core.text import tail
+from ..gates.layout import lay_out
+from ..gates.mutmut.installation import install
+from ..gates.project import Project
+from ..sandbox.command import Sandbox
+from ..sandbox.environments import Environment
+from ..sandbox.tools import tool_command
+
+_PYTEST = 'pytest() { python -m pytest "$@"; }; '
+
+
+def run_line(
+    line: str, project: Project, environment: Environment, sandbox: Sandbox, seconds: float
+) -> tuple[bool, str]:
+    """Whether it succeeded, and how it ended."""
+    with tempfile.TemporaryDirectory(prefix="forge-shell-", ignore_cleanup_errors=True) as name:
+        folder = Path(name).resolve()
+        layout = lay_out(project, folder / "project")
+        installed = install(project, layout, environment, folder / "venv")
+        command = tool_command(
+            installed, [], ["-c", ""], cwd=layout.root, path=layout.import_roots, writable=[folder], timeout=seconds
+        )
+        done = sandbox.run(replace(command, argv=["/bin/sh", "-c", _PYTEST + line]))
+    output = tail(done.stdout + done.stderr, 60).replace(f"{layout.root}{os.sep}", "")
+    ending = f"It did not end in {seconds:g} seconds." if done.timed_out else f"Exit code {done.code}."
+    return done.code == 0 and not done.timed_out, f"{output}\n{ending}".strip()

@@ -1,0 +1,86 @@
+"""`forge worker`, `forge cancel` and `forge retry`."""
+
+import time
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ...core.errors import Exit, ForgeError
+from ...core.events import Event, Listener, Notice
+from ...core.text import printable
+from .compile import Detach, RunName, Workdir, carry_on
+from .output import Json, console, print_json
+from .run_options import with_run_options
+
+if TYPE_CHECKING:
+    from ...compiler import Run
+
+app = typer.Typer()
+
+_IDLE_SECONDS = 2
+
+
+@app.command()
+def worker(
+    once: Annotated[bool, typer.Option("--once", help="End when the queue is empty.")] = False, as_json: Json = False
+) -> None:
+    """Work through the runs that --detach has queued, and those that a worker left unfinished."""
+    from ...compiler import Run
+    from .progress import show_progress
+
+    worked: dict[str, dict[str, Any]] = {}
+    with show_progress() as listener:
+        while (queued := Run.queued()) or not once:
+            if not queued:
+                time.sleep(_IDLE_SECONDS)
+                continue
+            _work(queued[0], listener)
+            report = queued[0].report()
+            worked[report.run] = report.model_dump(
+                mode="json", include={"run", "status", "waiting_for", "exit", "message"}
+            )
+            console(stderr=as_json).print(printable(f"{report.run} {report.status}: {report.message} {report.help}"))
+    if as_json:
+        print_json({"runs": list(worked.values())})
+    raise typer.Exit(min(filter(None, (each["exit"] for each in worked.values())), default=Exit.DONE))
+
+
+@app.command()
+def cancel(run: RunName, as_json: Json = False) -> None:
+    """Stop a run that is queued, working or waiting. `forge retry` takes it up again."""
+    from ...compiler import Run
+
+    chosen = Run(run)
+    chosen.cancel()
+    if as_json:
+        print_json({"run": chosen.name, "cancelled": True})
+    else:
+        console().print(f"Cancelled run {chosen.name}.")
+
+
+@app.command()
+@with_run_options
+def retry(
+    run: RunName, workdir: Workdir = None, detach: Detach = False, as_json: Json = False, **settings: Any
+) -> None:
+    """Take up a cancelled or failed run, or start a blocked one anew."""
+    from ...compiler import Run
+
+    carry_on(Run(run).retry(workdir=workdir, **settings), as_json, detach)
+
+
+def _work(run: "Run", listener: Listener) -> None:
+    """In a child process, so that a run which crashes does not take the worker along."""
+    import asyncio
+
+    from ..background import Task
+
+    async def relay(event: Event) -> None:
+        listener(event)
+
+    listener(Notice(f"run {run.name}"))
+    try:
+        asyncio.run(Task("advance", run=run.name).run(relay))
+    except ForgeError as error:
+        listener(Notice("Cancelled." if run.is_cancelled else error.message))
+        time.sleep(_IDLE_SECONDS * (not run.is_cancelled))

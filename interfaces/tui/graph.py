@@ -1,0 +1,27 @@
+"""The nodes of a free-form build, as they change."""
+
+from textual.app import ComposeResult
+from textual.widgets import Static
+
+from ...compiler import Run
+from ..cli.free_form_view import show_graph
+from .base import Desk, ForgeScreen, Page, plain
+
+
+class GraphScreen(ForgeScreen):
+    def __init__(self, desk: Desk, run: Run) -> None:
+        super().__init__(desk)
+        self._run, self._page = run, Page()
+
+    def body(self) -> ComposeResult:
+        yield Static(plain(f"Graph of {self._run.name}"), classes="title")
+        yield self._page
+
+    def on_mount(self) -> None:
+        self._reload()
+        self.set_interval(1, self._reload)
+
+    def _reload(self) -> None:
+        with self.telling():
+            nodes = self._run.report().graph
+            self._page.show(lambda screen: show_graph(screen, nodes))
