@@ -8,7 +8,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from importlib import import_module
 from pathlib import Path
 
 import psycopg
@@ -17,7 +16,8 @@ from forge.rules.load import load
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
-postgres, services = import_module("support.postgres").postgres, import_module("support.services")
+from support import services  # noqa: E402
+from support.postgres import postgres  # noqa: E402
 
 LEAST_SHARE, MOST_SLOWDOWN = 0.8, 1.5
 SIZES = (1_000, 100_000)

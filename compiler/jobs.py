@@ -47,8 +47,7 @@ def compile_job(
         ways = 'forge compile "INTENT", --rules FILE, --edit "CHANGE" or --edit --plan FILE.'
         raise UsageError("Give either an intent or a rules file, or else an edit.", ways)
     if plan is not None:
-        wish = checked("intent", edit or f"Carry out {Path(plan).name}")
-        return {"kind": "edit", "intent": wish, "plan": checked("plan", _read_plan(Path(plan)), MAX_FILE)}
+        return _planned(Path(plan), edit)
     given = {} if rules is None else {"rules": read(Path(rules)), "rules_path": str(rules)}
     if edit is not None:
         return given | {"kind": "edit", "intent": checked("intent", edit)}
@@ -74,9 +73,10 @@ def checked(what: str, text: str, limit: int = MAX_TEXT) -> str:
     return text
 
 
-def _read_plan(path: Path) -> str:
+def _planned(path: Path, edit: str | None) -> dict[str, Any]:
     try:
         with path.open(encoding="utf-8-sig") as file:
-            return file.read(MAX_FILE + 1)
+            plan = checked("plan", file.read(MAX_FILE + 1), MAX_FILE)
     except (OSError, ValueError) as error:
         raise UsageError(f"{path} cannot be read: {error}.", "Name a UTF-8 file that `forge plan` wrote.") from error
+    return {"kind": "edit", "intent": checked("intent", edit or f"Carry out {path.name}"), "plan": plan}

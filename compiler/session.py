@@ -225,7 +225,7 @@ def tally(journal: Journal, report: RunReport) -> RunReport:
     report.models = sorted({reply.model for reply in replies})
     report.prompt_tokens = sum(reply.prompt_tokens for reply in replies)
     report.output_tokens = sum(reply.output_tokens for reply in replies)
-    report.graph = list(map(Node.model_validate, graph.value)) if (graph := journal.latest("graph")) else []
+    report.graph = list(map(Node.model_validate, getattr(journal.latest("graph"), "value", ())))
     report.timeline = [Step.model_validate(entry.value) for entry in journal.entries("stage")]
     assumed = [entry.value for entry in journal.entries("answer") if entry.value["assumed"]]
     report.assumptions = [Assumption(question=answer["question"], answer=answer["text"]) for answer in assumed]

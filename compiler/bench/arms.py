@@ -5,6 +5,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from textwrap import dedent
+from typing import Any
 
 from ...core.errors import Exit, ServiceError, UsageError
 from ...models.protocol import Model, Reply, Request
@@ -24,7 +25,7 @@ _BARE_MODULE = "candidate"
 class Arms:
     model: Model
     sandbox: Sandbox
-    flags: dict[str, object] = field(default_factory=dict)
+    flags: dict[str, Any] = field(default_factory=dict)
 
     def bare(self, task: Task) -> Result:
         """It stops only by writing no such function. What the task supplies, such as imports, comes first."""
@@ -67,7 +68,7 @@ def _code_in(reply: Reply, task: Task) -> str:
     return ""
 
 
-def _result(task: Task, arm: str, used: dict[str, object], *, stopped: str = "", fault: str = "") -> Result:
+def _result(task: Task, arm: str, used: dict[str, Any], *, stopped: str = "", fault: str = "") -> Result:
     outcome = "stopped" if stopped else "wrong" if fault else "right"
     why = " ".join((stopped or fault).split())[:300]
     return Result.model_validate(

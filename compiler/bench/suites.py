@@ -80,7 +80,7 @@ def _intents() -> list[Task]:
 
 def _humaneval() -> list[Task]:
     """Chen et al., 2021, under the MIT licence. Only its data is read."""
-    require_extra("bench", "human_eval", "The HumanEval suite")
+    require_extra("humaneval", "human_eval", "The HumanEval suite")
     problems = import_module("human_eval.data").read_problems().values()
     return [
         Task(each["task_id"], "humaneval", each["prompt"].strip(), each["entry_point"], each["test"], each["prompt"])

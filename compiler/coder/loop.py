@@ -57,7 +57,7 @@ def keep_trying(
         result = session.stage(f"code {entry.name}, attempt {entry.attempts}", [request.model_dump(), inputs], compute)
         attempts.append(Attempt.restored(result))
         if not attempts[-1].faults:
-            session.lessons += [("fix", each) for each in _fixes(entry.name, attempts)]
+            session.lessons.extend(("fix", each) for each in _fixes(entry.name, attempts))
             return attempts[-1]
     best = max(attempts, key=lambda attempt: attempt.score)
     entry.best_attempt, session.report.findings = best.source or None, list(best.faults)

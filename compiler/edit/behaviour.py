@@ -32,11 +32,8 @@ _REPAIRS = 2
 
 
 def plan(work: Workspace) -> "Change":
-    work.report.kind, request = "behaviour", work.session.job.intent
-    subject = Ruled.for_given(work) or Ruled.for_value(work, request) or find_target(work, request)
+    work.report.kind, subject = "behaviour", _subject(work, work.session.job.intent)
     symbol = subject.symbol
-    if isinstance(subject, Target) and (own := OwnRules.declaring(work, symbol)):
-        subject = Ruled(work, own, symbol)
     _, impact = stages.measure(work, symbol)
     work.report.summary = f"Change {symbol} as the delta says. Nothing else may behave differently."
     known = {str(each): each for each in work.survey.index.scopes}
@@ -47,6 +44,12 @@ def plan(work: Workspace) -> "Change":
     scope.require_certain(work)
     delta = _approved(work, Observed(work, subject, subjects, before) if isinstance(subject, Target) else subject)
     return Change(work, delta, before, reached[len(subjects) :][:_SUBJECTS])
+
+
+def _subject(work: Workspace, request: str) -> Ruled | Target:
+    found = Ruled.for_given(work) or Ruled.for_value(work, request) or find_target(work, request)
+    own = OwnRules.declaring(work, found.symbol) if isinstance(found, Target) else None
+    return Ruled(work, own, found.symbol) if own else found
 
 
 def _approved(work: Workspace, source: Ruled | Observed) -> Delta:

@@ -69,11 +69,14 @@ def _pairs(before: list[_Line], after: list[_Line]) -> Iterator[tuple[Any, Any]]
     keys = [[line.key for line in lines] for lines in (before, after)]
     for _, start, stop, first, last in SequenceMatcher(None, keys[0], keys[1], autojunk=False).get_opcodes():
         lost = [line for line in before[start:stop] if line.key == _DOCSTRING and _DOCSTRING not in keys[1][first:last]]
-        rest = [line for line in before[start:stop] if line not in lost] if first < last else []
-        pairs: list[tuple[Any, Any]] = list(zip_longest(rest, after[first:last]))
-        for line in lost:
-            pairs.insert(before.index(line) - start, (line, line))
-        yield from pairs
+        yield from _paired(before[start:stop], after[first:last], lost)
+
+
+def _paired(old: list[_Line], new: list[_Line], kept: list[_Line]) -> list[tuple[Any, Any]]:
+    pairs: list[tuple[Any, Any]] = list(zip_longest([line for line in old if new and line not in kept], new))
+    for line in kept:
+        pairs.insert(old.index(line), (line, line))
+    return pairs
 
 
 def _added(now: _Line, indent: str, old: str) -> list[str]:

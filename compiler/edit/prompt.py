@@ -64,7 +64,7 @@ def _advice(work: Workspace, delta: Delta, findings: Sequence[tuple[str, Finding
     if work.report.impact and any(question.header for question in delta.questions):
         uses = [each for each in work.report.impact.references if "call" in each.kind]
         yield load_skill("jedi").render("callers", uses=uses[:_SHOWN], more=len(uses[_SHOWN:]))
-    yield from (f"From an earlier run: {note}" for note in work.session.recall(work.folder)[:_SHOWN])
+    yield from map("From an earlier run: {}".format, work.session.recall(work.folder)[:_SHOWN])
     text = work.text(delta.parts[-1][0])
     stacks = [name for name, modules in _STACKS.items() if re.search(rf"(?m)^(from|import) ({modules})\b", text)]
     for name in dict.fromkeys(["rope", *stacks, *(f"gate-{gate}" for gate, _ in findings)]):

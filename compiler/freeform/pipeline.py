@@ -39,7 +39,7 @@ def new_project(session: Session) -> None:
     logic = _execute(graph, work, module)
     with graph.doing(_REVIEW):
         files = _released(work, logic)
-    session.lessons += [("decision", each) for each in work.spec.decisions]
+    session.lessons.extend(("decision", each) for each in work.spec.decisions)
     workdir, done = Path(str(session.report.workdir)), tally(session.journal, session.report)
     tree.deliver(workdir, {**files, **attested(done, files, session.journal, session.settings.signing_key)}, done.run)
     session.journal.record_write("wrote", str(workdir))

@@ -1,7 +1,6 @@
 """The review gate: the ten gates decide. A model's review comes on top, and can pass nothing."""
 
 from collections.abc import Sequence
-from copy import copy
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -41,23 +40,20 @@ class Review(BaseModel):
 
 def gated(work: Work, logic: Build | None) -> tree.Files:
     """The project, once it has passed every gate."""
-    best: tuple[Report, dict[str, str]] | None = None
+    rounds: list[tuple[Report, dict[str, str]]] = []
     for repairs in range(work.budget.repairs + 1):
         files = packaging.assemble(work)
         verdict = gating.run_gates(work.session, files)
         if verdict.verdict == "passed":
             gating.record_evidence(work.session, verdict)
             return files
-        if best and _weight(verdict) > _weight(best[0]):
-            work.report.notes.append(f"Repair {repairs} made things worse, and its code was dropped.")
-        else:
-            best = verdict, {path: files[path] for path in work.code}
-        work.code = copy(best[1])
-        if repairs == work.budget.repairs or not _repaired(work, logic, best[0], repairs + 1):
+        rounds.insert(0, (verdict, {path: files[path] for path in work.code}))
+        best, code = min(rounds, key=lambda each: _weight(each[0]))
+        work.code, work.session.report.gates = dict(code), list(best.gates)
+        work.report.notes += [f"Repair {repairs} made things worse, and its code was dropped."] * (best is not verdict)
+        if repairs == work.budget.repairs or not _repaired(work, logic, best, repairs + 1):
             break
-    assert best, "there was at least one round"
-    work.session.report.gates = list(best[0].gates)
-    failed = ", ".join(gate.name for gate in best[0].gates if gate.status == "failed")
+    failed = ", ".join(gate.name for gate in work.session.report.gates if gate.status == "failed")
     raise BlockedError(f"Blocked by {failed}.", "Nothing was written. The findings say what to change.")
 
 
@@ -88,20 +84,23 @@ def _weight(verdict: Report) -> tuple[int, int]:
 
 def _repaired(work: Work, logic: Build | None, verdict: Report, number: int) -> bool:
     """False if nothing that a model may write is at fault."""
-    found = [(gate.name, each) for gate in verdict.gates if gate.status == "failed" for each in gate.blocking]
-    faults = [(gate, each) for gate, each in found if gate != "mutmut" and each.path in work.code]
-    if faults:
-        advice = [load_skill(f"gate-{gate}").render("advice") for gate in dict.fromkeys(gate for gate, _ in faults)]
-        task = load_skill("builder").render(
-            "findings", number=number, findings=[each for _, each in faults[:_SHOWN]], advice=advice
-        )
-        Executor(work, f"repair {number}", sorted({each.path for _, each in faults}), task).run()
+    found = {gate.name: [each for each in gate.blocking if each.path in work.code] for gate in verdict.gates}
+    survivors = found.pop("mutmut", [])
+    if any(found.values()):
+        _mend(work, found, number)
         return True
     stronger = logic is not None and tests.strengthen(work.session, logic, verdict)
     work.locked |= logic.tests if logic else {}
-    if survivors := [each for gate, each in found if gate == "mutmut" and each.path in work.code]:
+    if survivors:
         _more_tests(work, survivors[:_SHOWN], number)
     return stronger or bool(survivors)
+
+
+def _mend(work: Work, by_gate: dict[str, list[Finding]], number: int) -> None:
+    faults = [each for found in by_gate.values() for each in found]
+    advice = [load_skill(f"gate-{gate}").render("advice") for gate, found in by_gate.items() if found]
+    task = load_skill("builder").render("findings", number=number, findings=faults[:_SHOWN], advice=advice)
+    Executor(work, f"repair {number}", sorted({each.path for each in faults}), task).run()
 
 
 def _more_tests(work: Work, survivors: Sequence[Finding], number: int) -> None:

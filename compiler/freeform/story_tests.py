@@ -44,8 +44,8 @@ def write_tests(work: Work, number: int, story: Story) -> list[str]:
     path = f"tests/test_story_{number}.py"
 
     def values(best: Attempt | None) -> dict[str, object]:
-        given = {"story": story, "number": number, "path": path, "code": shown(work.code)}
-        return given | {"earlier": best.source if best else ""}
+        earlier = best.source if best else ""
+        return {"story": story, "number": number, "path": path, "code": shown(work.code), "earlier": earlier}
 
     def check(reply: Reply, _best: Attempt | None) -> Attempt:
         files = files_in(reply, path.__eq__, work.locked).files
@@ -88,7 +88,7 @@ def _gaps(work: Work, story: Story, text: str) -> Iterator[str]:
 
 
 def _wrong_failures(work: Work, story: Story, files: Mapping[str, str], names: Sequence[str]) -> Iterator[str]:
-    verdicts, missing = work.run(_stand_ins(work, story) | files, list(files))
+    verdicts, missing = work.run({**_stand_ins(work, story), **files}, list(files))
     extends = any(path in work.code for path in story.files)
     for name in names:
         cases, short = cases_of(name, verdicts, missing), name.partition("::")[2]

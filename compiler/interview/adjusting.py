@@ -8,18 +8,21 @@ from .draft import Statement
 from .wording import vocabulary
 from .wording.adjustments import Adjustment
 
-_ORDERLESS = ({"+", "-"}, {"*"}, {"min", "max"})
 _OUTCOME = "result == "
 
 
 def adjusted(statements: Sequence[Statement], adjustments: Sequence[Adjustment]) -> list[Statement] | None:
     """None if their order matters, or if a case may be meant to escape them: a free one, or one that says "always"."""
-    changes = {each.operator for each in adjustments if each.condition}
     priced = [each for each in statements if _OUTCOME in each.body]
-    if not priced or not any(changes <= group for group in _ORDERLESS) or any(_escapes(e, adjustments) for e in priced):
+    if not priced or _order_matters(adjustments) or any(_escapes(e, adjustments) for e in priced):
         return None
     limits_last = sorted(adjustments, key=lambda each: not each.condition)
     return [_with(each, limits_last) if each in priced else each for each in statements]
+
+
+def _order_matters(adjustments: Sequence[Adjustment]) -> bool:
+    changes = {each.operator for each in adjustments if each.condition}
+    return "*" in changes and len(changes) > 1
 
 
 def _escapes(statement: Statement, adjustments: Sequence[Adjustment]) -> bool:

@@ -19,7 +19,7 @@ INPUT_LIST = re.compile(
     r"|(?:that is |that, )?"
     rf"(?<!are )given|(?:its|the) (?:only )?{_INPUTS} (?:is|are)|with (?:the|an?|one|two|three) {_INPUTS}[,:]?)"
     rf" (?:(?:one|two|three|a single) {_INPUTS}[,:] )?(?!(?:an? )?[$']|(?:one|two|three) )(?P<inputs>[^.:;\d\"]+?)"
-    r"(?=[.:;]|$|,? (?:and )?(?:(?:it|the function|\w+_\w+) )?"
+    r"(?=[.:;]|$|,? (?:and )?(?:(?:it|the function(?: \w+)?|\w+_\w+) )?"
     r"(?:returns?|returning|gives?|tells|says|computes|calculates|works out|charges|classifies|labels)\b)",
     re.IGNORECASE,
 )

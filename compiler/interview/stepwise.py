@@ -20,7 +20,8 @@ from .wording.cues import scan
 from .wording.prose import Example, Signature, parse_signature, sentences, written
 
 _INTRODUCTORY = re.compile(
-    r"\b(?:i'd like|i|we|need|want|please|write|create|make|build|implement|define|def|add|give me|call|name|its?"
+    r"\b(?:i'd like|i|we|you|could|would|can(?= you)|me|need|want|please"
+    r"|write|create|make|build|implement|define|def|add|give me|call|name|its?"
     r"|takes|an?|the|python|function|called|named|that|which|and|for|example|e\.g|so|thus)\b",
     re.IGNORECASE,
 )
@@ -91,7 +92,7 @@ def _sections(intent: str) -> list[_Section]:
                 sections.append(_Section(code))
             else:
                 continue
-            sentence = sentence.replace(found.text, "").lstrip(" :-,")
+            sentence = re.sub(rf"(?:\bdef )?{re.escape(found.text)}", "", sentence).lstrip(" :-,#")
         sections[-1].sentences.append(sentence)
     return sections
 

@@ -50,12 +50,16 @@ def _in_phase(work: Workspace, files: Changes, phase: Phase) -> Iterator[str]:
             named += [word for word in shlex.split(command) if re.fullmatch(r"[\w./-]+(\.py|/)(::[\w:]+)?", word)]
         except ValueError:
             yield f"The command `{command}` has an open quote."
-    for each in named:
-        path, _, test = each.removeprefix("./").partition("::")
-        if not any(PurePosixPath(file).is_relative_to(path) for file in (*work.project.files, *files)):
-            yield f"The phase `{phase.title}` names {path}, which neither exists nor is planned."
-        elif test and path.endswith(".py") and test.replace("::", ".") not in work.outline(path, files).parts:
-            yield f"The phase `{phase.title}` names the test {each}, which neither exists nor is planned."
+    for each in (each for each in named if not _will_exist(work, files, each)):
+        yield f"The phase `{phase.title}` names {each}, which neither exists nor is planned."
+
+
+def _will_exist(work: Workspace, files: Changes, named: str) -> bool:
+    """A file, a folder or a test."""
+    path, _, test = named.removeprefix("./").partition("::")
+    if not any(PurePosixPath(file).is_relative_to(path) for file in (*work.project.files, *files)):
+        return False
+    return not (test and path.endswith(".py")) or test.replace("::", ".") in work.outline(path, files).parts
 
 
 def _as_a_set(work: Workspace, files: Changes) -> list[str]:

@@ -50,16 +50,20 @@ def _changed(text: str, change: Change) -> str:
 
 
 def _merged(text: str, written: Outline) -> str:
-    """A class that exists keeps its header and its other members."""
-    loose = [each for each in written.parts.get(BODY, ()) if not isinstance(getattr(each, "value", None), ast.Constant)]
-    if loose:
-        raise Unusable(f"`{ast.unparse(loose[0])[:80]}` is no import or definition, so it has no place in the file")
-    known = {name for name, (*_, node) in Outline(text).parts.items() if isinstance(node, ast.ClassDef)}
-    names = [name for name in written.parts if name[0] != "<" and name not in known and _is_outermost(name, known)]
+    names = _definitions(Outline(text), written)
     several = [name for name in names if max(len(each.parts.get(name, ())) for each in (written, Outline(text))) > 1]
     for name in several:
         text = _with_all(spliced(text, written, {name: name}), written, name, len(Outline(text).parts.get(name, ())))
     return spliced(text, written, {name: name for name in names if name not in several}, with_docstrings=True)
+
+
+def _definitions(old: Outline, written: Outline) -> list[str]:
+    """Those to carry over. A class that exists keeps its header and its other members."""
+    loose = [each for each in written.parts.get(BODY, ()) if not isinstance(getattr(each, "value", None), ast.Constant)]
+    if loose:
+        raise Unusable(f"`{ast.unparse(loose[0])[:80]}` is no import or definition, so it has no place in the file")
+    known = {name for name, (*_, node) in old.parts.items() if isinstance(node, ast.ClassDef)}
+    return [name for name in written.parts if name[0] != "<" and name not in known and _is_outermost(name, known)]
 
 
 def _with_all(text: str, written: Outline, name: str, had: int) -> str:

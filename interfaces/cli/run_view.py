@@ -131,6 +131,10 @@ def show_release(screen: Console, report: RunReport) -> None:
     if (mutation := report.rule_mutation) and mutation.total:
         caught = f"{mutation.killed} of {count(mutation.total, 'mutated rule')}"
         screen.print(f"Each rule's test was seen to fail without the code. The tests catch {caught}.")
+    _provenance(screen, report)
+
+
+def _provenance(screen: Console, report: RunReport) -> None:
     for operation in report.operations:
         by_model = f"written by {', '.join(report.models)} in {count(operation.attempts, 'attempt')}"
         screen.print(

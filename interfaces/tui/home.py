@@ -1,6 +1,6 @@
 """The runs to go back to, and the form that starts one."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -71,8 +71,8 @@ class Start(ForgeScreen):
             self.app.switch_screen(RunScreen(self.desk, self._started(self._wish.value.strip()), is_new=True))
 
     def _started(self, wish: str) -> Run:
-        options = {"workdir": self._folder.value.strip() or None, **self.desk.settings}
+        options: dict[str, Any] = {"workdir": self._folder.value.strip() or None, **self.desk.settings}
         if self._kind in ("new", "plan"):
             return (Run.start_new if self._kind == "new" else Run.start_plan)(wish, **options)
         kind = "edit" if self._kind == "edit" else "rules" if wish.endswith(".rules") else "intent"
-        return Run.start(**{kind: wish} | options)
+        return Run.start(**{**options, kind: wish})

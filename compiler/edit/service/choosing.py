@@ -21,11 +21,15 @@ def service_change(work: Workspace, refactoring: Refactoring | None) -> ServiceC
         return _given(work, text, refactoring)
     if refactoring:
         return _renamed(work, refactoring) if refactoring.kind == "rename" else None
-    named = named_functions(work, work.session.job.intent)
-    owners = filter(None, (OwnRules.declaring(work, symbol) for symbol in named))
-    if named and not any(own.old.is_service for own in owners):
+    if _names_other_code(work):
         return None
     return _described(work, services[choose(work, "Which service should change?", [own.path for own in services])])
+
+
+def _names_other_code(work: Workspace) -> bool:
+    named = named_functions(work, work.session.job.intent)
+    owners = filter(None, (OwnRules.declaring(work, symbol) for symbol in named))
+    return bool(named) and not any(own.old.is_service for own in owners)
 
 
 def _given(work: Workspace, text: str, refactoring: Refactoring | None) -> ServiceChange | None:
@@ -46,12 +50,13 @@ def _renamed(work: Workspace, refactoring: Refactoring) -> ServiceChange | None:
 
 def _require_unshared(module: Module, symbol: Symbol) -> None:
     """Rules are renamed word by word, which would take a namesake along."""
-    owners = [record.name for record in module.records if symbol.last in (each.name for each in record.fields)]
-    operations = [each.name for each in module.operations if symbol.last in (p.name for p in each.parameters)]
-    tables = [entity.table for entity in module.entities if entity.table == symbol.last]
+    members = {record.name: record.fields for record in module.records}
     owner = symbol.name.partition(".")[0]
-    others = [each for each in (*owners, *tables, *([] if owner in operations else operations)) if each != owner]
-    if others:
+    if owner not in (each.name for each in module.operations):  # A parameter is renamed only within its operation.
+        members |= {each.name: each.parameters for each in module.operations}
+    if others := [
+        name for name, fields in members.items() if name != owner and symbol.last in (f.name for f in fields)
+    ]:
         raise BlockedError(
             f"The rules use the name `{symbol.last}` for {others[0]} too, and Forge cannot tell the uses apart.",
             "Rename it in a copy of the rules, and repeat this request with --rules COPY. The data is kept.",

@@ -19,8 +19,7 @@ _OWN_FORMAT = ("tests/", "rules/")
 def tests(work: Workspace, own: OwnRules, build: Build) -> Changes:
     """An operation that stays keeps its tests, which may have gained inputs from the mutation gate."""
     staying = {_test_path(own.new, each.name) for each in own.new.operations}
-    changed = changed_operations(own) if state_of(own.old) == state_of(own.new) else None
-    kept = set() if changed is None else staying - {_test_path(own.new, name) for name in changed}
+    kept = _unaffected(own, staying)
     gone = {_test_path(own.old, each.name) for each in own.old.operations} - staying
     texts = {path: text for path, text in build.tests.items() if path not in kept or work.read(path) is None}
     removed: Changes = {path: None for path in gone if work.read(path) is not None}
@@ -37,6 +36,11 @@ def files(work: Workspace, own: OwnRules, build: Build) -> tuple[Changes, list[t
     by_hand = [(path, name) for path in changing for name in _lost(path, work.text(path), old.get(path), texts[path])]
     removed: Changes = {path: None for path in old.keys() - new.keys() if work.text(path) == old[path]}
     return removed | work.written(texts | _described(work, own, build, texts), own.path), by_hand
+
+
+def _unaffected(own: OwnRules, paths: set[str]) -> set[str]:
+    is_same_state = state_of(own.old) == state_of(own.new)
+    return paths - {_test_path(own.new, name) for name in changed_operations(own)} if is_same_state else set()
 
 
 def _write_functions(work: Workspace, own: OwnRules, build: Build) -> None:

@@ -14,7 +14,7 @@ _FILLERS = rf"(?:\s*(?:{words.FILLER})(?!\w))*\s*"
 _LEAD = re.compile(
     rf"(?:^(?:and|but|or)?|\b(?:always|for|price|{words.LEADS_TO_A_VALUE})|[:=,]|->|=>){_FILLERS}$", re.IGNORECASE
 )
-_WITHIN_A_FORMULA = re.compile(rf"(?:{_FILLERS}(?:cents?|dollars?|euros?|points?|days?)(?!\w))?{_FILLERS}", re.I)
+_WITHIN_A_FORMULA = re.compile(rf"(?:{_FILLERS}(?:cents?|dollars?|euros?|points?|days?)(?!\w))?,?{_FILLERS}", re.I)
 _OPERANDS = {"value", "name"}
 _JOINTS = {"break", "and", "or", "exception"}
 
@@ -56,8 +56,17 @@ class Clause(Phrase):
         own = "|".join(map(re.escape, [self.signature.name, *self.signature.name.split("_")]))
         return (
             any(not self.between(other, cue) for other in self.cues if other.end <= cue.start)
+            or self._is_said_of_every_case(cue)
             or bool(re.fullmatch(r"0|True|False|None|['\"].*", cue.code))
             or bool(_LEAD.search(re.sub(rf"\b(?:{own})\b", "is", self.text[: cue.start], flags=re.IGNORECASE)))
+        )
+
+    def _is_said_of_every_case(self, cue: Cue) -> bool:
+        """A verb that also leads to the default, as in "everyone else puts down 200", changes no other result."""
+        last = re.findall(r"[a-z]+", self.text[: cue.start].lower())[-2:]
+        lead = r"\W+".join(f"{word.removesuffix('s')}s?" for word in last[-1:])
+        return bool(
+            lead and re.search(rf"(?i)\b(?:else|others|otherwise|the rest)\b[a-z ,]*\b{lead} \W?\d", self.context)
         )
 
     def all(self, *kinds: str) -> list[Cue]:
@@ -83,7 +92,7 @@ class Clause(Phrase):
             return any(cue.kind in _OPERANDS for cue in run)
         before, after = self.text[: run[0].start], self.text[run[0].end :]
         verbs = rf"\b(?!takes?|has|have)(?:{words.LEADS_TO_A_VALUE})\b{_FILLERS}$"
-        ends = re.match(r"\s*(?:$|[.,;]|if\b|when\b|otherwise|unchanged|itself|as is)", after)
+        ends = re.match(r"\s*(?:$|[.,;]|if\b|when\b|for an?\b|otherwise|unchanged|itself|as is)", after)
         opens = re.fullmatch(rf"(?:and |or )?{_FILLERS}", before) and re.match(
             r" (?:itself )?(?:if|when|otherw)", after
         )
@@ -157,7 +166,8 @@ def _parts(sentence: Clause) -> Iterator[tuple[int, int]]:
     start, text = 0, sentence.text
     for cue in scan(text, sentence.signature):
         opens_a_default = sentence.words_of(cue) in {"otherwise", "else"} and re.match(r" \S", text[cue.end :])
-        if (cue.kind in _JOINTS or opens_a_default) and re.search(
+        is_joint = cue.kind in _JOINTS and not re.match(r" (?:plus|minus)\b", text[cue.end :])
+        if (is_joint or opens_a_default) and re.search(
             r"\w", re.sub(r"^\W*(?:and|or|but|while|whereas)\b", "", text[start : cue.start])
         ):
             yield start, cue.start
@@ -174,5 +184,9 @@ def _continues(sentence: Clause, earlier: tuple[int, int], first: int, part: Cla
         return bool(is_bare_error and before.all("must", "forbid", *([] if part.all("default") else ["error"])))
     if part.cues and {cue.kind for cue in part.cues} <= {"concession", "limit", "and"} != {"and"}:
         return bool(part.all("concession", "limit"))
+    if part.text.startswith("or ") and re.match(
+        r"\W*(?:$|and\b|otherwise|else)", sentence.text[first:].partition(part.text)[2]
+    ):
+        return not _begins_with_condition(before)  # No outcome of its own follows.
     opens_anew = re.match(r"(?:and|or|but) (?:if|when|for)\b|(?:and )?(?:otherwise|else)|unless|except", part.text)
     return earlier[1] == first and not opens_anew and not _begins_with_condition(before)

@@ -172,11 +172,15 @@ def _named_subjects(clause: Clause, test: Cue, fitting: list[str]) -> list[str]:
     named = [cue for cue in clause.all("name") if cue.code in fitting and cue not in clause.formula]
     if nearest := _nearest(clause, test, named):
         return [cue.code for cue in nearest]
-    # In "between 18 and 65 and weighs over 50" the one name is the second test's, so the first is about the other.
+    return _left_over(clause, test, named, fitting) or [cue.code for cue in named]
+
+
+def _left_over(clause: Clause, test: Cue, named: list[Cue], fitting: list[str]) -> list[str]:
+    """In "between 18 and 65 and weighs over 50" the one name is the second test's, so the first is about the other."""
     others = (_nearest(clause, each, named) for each in clause.all("test") if each.start > test.start)
     taken = {cue.code for found in others for cue in found if "and" in clause.between(test, cue).split()}
     left = [name for name in fitting if name not in taken]
-    return left if taken and len(left) == 1 else [cue.code for cue in named]
+    return left if taken and len(left) == 1 else []
 
 
 def _nearest(clause: Clause, test: Cue, named: list[Cue]) -> list[Cue]:
@@ -201,7 +205,7 @@ def _joint(clause: Clause, first: _Test, second: _Test) -> str | None:
     """None where "and" may list two groups or describe one, or where "not" may span an "or"."""
     said = {cue.kind for cue in clause.all("and", "or", "break") if first.cue.start < cue.start < second.cue.start}
     same_input = first.subject == second.subject
-    if "or" in said:
+    if "or" in said or re.match(r"[a-z ]*\band (?:also )?for\b", clause.between(first.cue, second.cue)):
         return None if clause.all("not") else "or"
     if said == {"break"} and same_input:
         return None

@@ -9,7 +9,9 @@ from . import vocabulary as words
 from .prose import QUOTED, Parameter, Signature, parse_expression
 
 _DIGITS = r"(?:(?<![\w)%])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?"
-_NUMBER = rf"[$\u20ac\xa3]?(?:{_DIGITS}|(?<!any)(?<!no )(?:{'|'.join(words.NUMBER_WORDS)})\b)"
+_NO_PRONOUN = r"(?<!any)(?<!no )(?:(?<!er )|(?!one\b))"
+"""As in "a longer one"."""
+_NUMBER = rf"[$\u20ac\xa3]?(?:{_DIGITS}|{_NO_PRONOUN}(?:{'|'.join(words.NUMBER_WORDS)})\b)"
 _NO_UNIT = f"{words.LEADS_TO_A_VALUE}|if|when|for|and|or|to|per|up|down|from|at|with|on"
 _UNIT = rf"(?: ?(?:%|\xb0[CF]?|km/h|(?!(?:{_NO_UNIT})\b)[a-z]+\b)){{0,3}}?"
 _NO_PRICE = "".join(f"(?<!{verb} )(?<!{verb}s )" for verb in ("cost", "pay", "get"))

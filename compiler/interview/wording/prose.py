@@ -141,7 +141,7 @@ def parameters_of(arguments: ast.arguments) -> tuple[Parameter, ...]:
 
 
 def _is_annotation(text: str) -> bool:
-    node = parse_expression(text)
+    node = None if "#" in text else parse_expression(text)
     return isinstance(node, ast.Name | ast.Subscript) or (
         isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr)
     )

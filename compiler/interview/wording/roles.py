@@ -111,8 +111,17 @@ def _verdict(place: _Place) -> list[Cue] | None:
 
 def _as_declared(place: _Place) -> list[Cue] | None:
     """Where the result is a number, "none" is 0."""
-    is_zero = place.cue.code == "None" and place.phrase.signature.returns in {"int", "float"}
+    phrase, returns = place.phrase, place.phrase.signature.returns
+    is_zero = place.cue.code == "None" and (
+        returns in {"int", "float"} or (not returns and "None" not in phrase.context)
+    )
     return place.becomes(replace(place.cue, code="0")) if is_zero else None
+
+
+def _by_how_much(place: _Place) -> list[Cue] | None:
+    """In "late by more than 20" the "by" only leads to the bound."""
+    leads = place.phrase.words_of(place.cue) == "by" and place.right.bounds and not place.words_after
+    return [*place.before, *place.after] if leads else None
 
 
 def _counted(place: _Place) -> list[Cue] | None:
@@ -358,6 +367,7 @@ _ROLES: tuple[tuple[str, Role], ...] = (
     ("name", _flag),
     ("verdict", _verdict),
     ("value", _as_declared),
+    ("warning", _by_how_much),
     ("operator", _counted),
     ("each", _each),
     ("name", _apiece),

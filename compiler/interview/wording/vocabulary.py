@@ -26,7 +26,7 @@ BEFORE_A_BOUND = {
     "<=": rf"<=|at most|{LESS} than or equal to|equal to or (?:{LESS} than|below|under)|at or (?:below|under)"
     r"|(?<!go )(?<!goes )(?<!going )(?<!rises )up to(?: and including)?|within|the first",
     ">": rf"(?<![-=])>|{MORE} than|over|above|exceed(?:s|ing)?|beyond|past|after|in excess of",
-    "<": rf"<|{LESS} than|under|below|beneath|short of|not yet",
+    "<": rf"<|{LESS} than|under|below|beneath|short of|not yet|before",
     "==": r"==|exactly|equal to",
     "!=": r"!=",
 }
@@ -94,7 +94,8 @@ LIMITS = {
 }
 CHARGES = "charges?|fees?|costs?|discounts?|bonus|fines?|tax|points|penalty|surcharge|refund|commission|interest|tip"
 VALUES = {
-    rf"free(?: of charge)?|nothing|waived|(?:dropped|removed|lifted)(?! to| by)|no (?:\w+ )?(?:{CHARGES})|(?:never"
+    rf"free(?: of charge)?|not at all|nothing|waived|(?:dropped|removed|lifted)(?! to| by)"
+    rf"|no (?:\w+ )?(?:{CHARGES})|(?:never"
     r"|not|don't|doesn't) (?:pays?|charged)"
     r"(?: anything| at all|(?=\W*$|[,;]))": "0",
     "true|whether": "True",
@@ -124,10 +125,11 @@ MARKERS = {
     r"|(?:not|never|isn't|aren't) (?:allowed|valid|permitted|accepted|supported|possible)|forbidden|impossible"
     r"|disallow\w*|should fail|fails|out of range",
     "forbid": r"(?:must|may|should|can) (?:not|never)|mustn't|cannot|can't|shouldn't",
-    "must": r"must|ha(?:s|ve) to|needs? to",
+    "must": r"must|ha(?:s|ve) to|needs? to|(?:may|can) (?:only )?(?:be|have)(?= \0)",
     "exception": r"(?:unless|except|apart from)(?=[^;]*, (?:in which case|who|which|where|when|then)\b)|except that",
     "unless": r"unless|except|apart from",
-    "default": r"otherwise|(?:every|any)(?:one|body|thing|where) else|else(?:where)?|by default|the rest|normally"
+    "default": r"otherwise|(?:every|any)(?:one|body|thing|where) else|else(?:where)?|by default|normally|until then"
+    r"|the rest(?: of the time)?"
     r"|in (?:all|any|every) other cases?|(?:all|any|every|the) others?|others?|(?:the|all) remaining|in between"
     r"|between (?:those|these|them|the two)|(?:if|when) neither (?:applies|holds)",
     "if": r"(?<=[\w\0] )(?:if|when) they|(?:(?:if and )?only )?(?:if|when(?:ever)?)|where|provided|as (?:long"
