@@ -184,9 +184,15 @@ def _continues(sentence: Clause, earlier: tuple[int, int], first: int, part: Cla
         return bool(is_bare_error and before.all("must", "forbid", *([] if part.all("default") else ["error"])))
     if part.cues and {cue.kind for cue in part.cues} <= {"concession", "limit", "and"} != {"and"}:
         return bool(part.all("concession", "limit"))
-    if part.text.startswith("or ") and re.match(
-        r"\W*(?:$|and\b|otherwise|else)", sentence.text[first:].partition(part.text)[2]
-    ):
-        return not _begins_with_condition(before)  # No outcome of its own follows.
-    opens_anew = re.match(r"(?:and|or|but) (?:if|when|for)\b|(?:and )?(?:otherwise|else)|unless|except", part.text)
-    return earlier[1] == first and not opens_anew and not _begins_with_condition(before)
+    return _goes_on(part.text, sentence.text[first:], is_adjacent=earlier[1] == first) and not _begins_with_condition(
+        before
+    )
+
+
+def _goes_on(part: str, rest: str, *, is_adjacent: bool) -> bool:
+    """An "or if" belongs to the clause before it where no outcome of its own follows."""
+    if part.startswith("or ") and re.match(r"\W*(?:$|and\b|otherwise|else)", rest.partition(part)[2]):
+        return True
+    return is_adjacent and not re.match(
+        r"(?:and|or|but) (?:if|when|for)\b|(?:and )?(?:otherwise|else)|unless|except", part
+    )

@@ -205,7 +205,7 @@ def _joint(clause: Clause, first: _Test, second: _Test) -> str | None:
     """None where "and" may list two groups or describe one, or where "not" may span an "or"."""
     said = {cue.kind for cue in clause.all("and", "or", "break") if first.cue.start < cue.start < second.cue.start}
     same_input = first.subject == second.subject
-    if "or" in said or re.match(r"[a-z ]*\band (?:also )?for\b", clause.between(first.cue, second.cue)):
+    if "or" in said:
         return None if clause.all("not") else "or"
     if said == {"break"} and same_input:
         return None
