@@ -22,7 +22,7 @@ from forge.core.events import ignore
 from forge.gates.discovery import discover
 from forge.gates.toolchain import Toolchain
 
-LIBRARIES = {"iniconfig": "2.3.0", "itsdangerous": "2.1.2", "mccabe": "0.7.0"}
+LIBRARIES = {"iniconfig": "2.3.0", "itsdangerous": "2.1.2", "inflection": "0.5.1"}
 FORGE = Path(sys.executable).with_name("forge")
 
 

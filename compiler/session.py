@@ -13,6 +13,7 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel
 
+from ..core.errors import ForgeError
 from ..core.events import Finished, Kind, Listener, Notice, Started
 from ..core.hashing import digest
 from ..core.settings import Settings
@@ -185,7 +186,10 @@ class Session:
         decided = [*said, *(f"The reviewer asked: {each}" for each in feedback if each)]
         lessons: list[memory.Lesson] = [("decision", each) for each in decided]
         if self.report.workdir and (lessons := lessons + self.lessons):
-            memory.keep(Path(self.report.workdir), self.report.run, lessons)
+            try:
+                memory.keep(Path(self.report.workdir), self.report.run, lessons)
+            except ForgeError as error:
+                self.notify(f"The work is done, but nothing of it is remembered. {error.message}")
 
     def notify(self, text: str) -> None:
         self.listener(Notice(text))
@@ -201,7 +205,7 @@ class Session:
         return Waiting()
 
 
-def record_reply(journal: Journal, key: str, request: Request, reply: Reply) -> None:
+def record_reply(journal: Journal, key: str | None, request: Request, reply: Reply) -> None:
     journal.append("model", {"request": request.model_dump(), "reply": reply.model_dump()}, key)
 
 

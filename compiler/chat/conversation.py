@@ -21,7 +21,9 @@ from .. import memory
 from ..coder.extract import Unusable
 from ..jobs import checked
 from ..run import Run
+from ..runs.audit import Audit, audit
 from ..runs.journal import Journal
+from ..session import record_reply
 from ..structured import parsed
 from . import claims, transcript
 from .actions import Action, Patch, Say, Start
@@ -51,7 +53,7 @@ class Chat:
             raise UsageError(f"{folder} is not a folder.", "Name the project's folder with --workdir.")
         path = home() / "chats" / f"{datetime.now(UTC):%y%m%d}-{secrets.token_hex(3)}.sqlite"
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        Journal(path).append("job", {"folder": str(Path(folder).resolve())})
+        Journal(path).append("job", {"kind": "chat", "folder": str(Path(folder).resolve())})
         return cls(path.stem, listener, **flags)
 
     @classmethod
@@ -75,6 +77,9 @@ class Chat:
     def pending(self) -> Turn | None:
         """What waits for the user's consent."""
         return next((turn for turn in self.turns[-1:] if turn.kind == "consent"), None)
+
+    def audit(self) -> Audit:
+        return audit(self.name, self._journal)
 
     def send(self, message: str) -> None:
         """A write that was still waiting is thereby refused."""
@@ -194,7 +199,7 @@ class Chat:
         earlier = [Reply.model_validate(entry.value["reply"]) for entry in self._journal.entries("model")]
         require_budget(self._tools.settings, earlier)
         reply = self._opened().complete(request)
-        self._journal.append("model", {"reply": reply.model_dump()})
+        record_reply(self._journal, None, request, reply)
         return reply
 
     def _opened(self) -> Model:

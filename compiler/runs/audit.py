@@ -49,6 +49,12 @@ def _events(entries: list[Entry]) -> Iterator[AuditEvent]:
             )
 
 
+def _job(value: dict[str, Any]) -> str:
+    if value["kind"] == "chat":
+        return f"a chat about {value['folder']}"
+    return f"started from {value['rules_path'] or value['intent']}"
+
+
 def _decision(value: dict[str, Any]) -> str:
     who = f"{value['by']} automatically" if value["automatic"] else value["by"]
     what = f"{who} {'approved' if value['approved'] else 'rejected'} the {value['of']} {value['sha256'][:12]}"
@@ -62,7 +68,7 @@ def _model(value: dict[str, Any]) -> str:
 
 
 _SUMMARIES = {
-    "job": lambda value: f"started from {value['rules_path'] or value['intent']}",
+    "job": _job,
     "options": lambda value: ", ".join(f"{key} = {each}" for key, each in value.items()),
     "model": _model,
     "answer": lambda value: f"{value['question']} {value['text']} (from a {value['source']})",

@@ -42,6 +42,7 @@ Trust = Annotated[bool, typer.Option("--trust-change", help="Take settings and s
 Output = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the report here, and print it as text.")]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither reuse nor keep results.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")]
+Remote = Annotated[bool, typer.Option("--sandbox", help="Run code on E2B, not in the local sandbox.")]
 Everything = Annotated[bool, typer.Option("--all", help="Show every finding, also those that do not block.")]
 
 
@@ -59,6 +60,7 @@ def check(
     everything: Everything = False,
     no_cache: NoCache = False,
     scheduler: Scheduler = None,
+    sandbox: Remote = False,
     as_json: Json = False,
 ) -> None:
     """Run the ten gates on a Python project."""
@@ -70,7 +72,7 @@ def check(
         with show_progress() as listener:
             report = runner.check(
                 folder,
-                settings={"advisories": advisories, "strict": strict or None},
+                settings={"advisories": advisories, "strict": strict or None, "isolation": "e2b" if sandbox else None},
                 base=base,
                 only=gate_names(only),
                 skip=gate_names(skip),

@@ -1,6 +1,7 @@
 """`forge worker`, `forge cancel` and `forge retry`."""
 
 import time
+from collections import Counter
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -26,15 +27,17 @@ def worker(
 ) -> None:
     """Work through the runs that --detach has queued, and those that a worker left unfinished."""
     from ...compiler import Run
+    from ...compiler.runs.queue import MOST_CRASHES
     from .progress import show_progress
 
     worked: dict[str, dict[str, Any]] = {}
+    failures: Counter[str] = Counter()
     with show_progress() as listener:
-        while (queued := Run.queued()) or not once:
+        while (queued := [run for run in Run.queued() if failures[run.name] < MOST_CRASHES]) or not once:
             if not queued:
                 time.sleep(_IDLE_SECONDS)
                 continue
-            _work(queued[0], listener)
+            failures[queued[0].name] += not _work(queued[0], listener)
             report = queued[0].report()
             worked[report.run] = report.model_dump(
                 mode="json", include={"run", "status", "waiting_for", "exit", "message"}
@@ -69,8 +72,8 @@ def retry(
     carry_on(Run(run).retry(workdir=workdir, **settings), as_json, detach)
 
 
-def _work(run: "Run", listener: Listener) -> None:
-    """In a child process, so that a run which crashes does not take the worker along."""
+def _work(run: "Run", listener: Listener) -> bool:
+    """In a child process, so that a run which crashes does not take the worker along. False if it did crash."""
     import asyncio
 
     from ..background import Task
@@ -83,4 +86,5 @@ def _work(run: "Run", listener: Listener) -> None:
         asyncio.run(Task("advance", run=run.name).run(relay))
     except ForgeError as error:
         listener(Notice("Cancelled." if run.is_cancelled else error.message))
-        time.sleep(_IDLE_SECONDS * (not run.is_cancelled))
+        return run.is_cancelled
+    return True

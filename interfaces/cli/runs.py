@@ -89,13 +89,14 @@ def report(
 
 @app.command()
 def audit(
-    run: Annotated[str | None, typer.Argument(help="Default: every run.", show_default=False)] = None,
+    run: Annotated[str | None, typer.Argument(help="Default: every run and chat.", show_default=False)] = None,
     as_json: Json = False,
 ) -> None:
     """List approvals, model calls and outside writes."""
     from ...compiler import Run
+    from ...compiler.chat import Chat
 
-    audits = [each.audit() for each in ([Run(run)] if run else Run.all(strict=True))]
+    audits = [each.audit() for each in ([Run(run)] if run else [*Run.all(strict=True), *Chat.all()])]
     broken = any(each.broken_at is not None for each in audits)
     if as_json:
         print_json({"verdict": "blocked" if broken else "passed", "runs": [each.model_dump() for each in audits]})

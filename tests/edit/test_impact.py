@@ -242,3 +242,27 @@ def test_the_tree_is_drawn(project):
     drawn = forge("impact", "app.users.get_user", "--workdir", project, cwd=project).stdout
     assert re.search(r"── app.views.page .*\n.*── tests.conftest.first_page .*\n.*── tests.test_app.test_page", drawn)
     assert "`hasattr` looks it up by a string" in drawn
+
+
+def test_calls_through_a_fixtures_value_and_a_computed_base_are_not_missed(tmp_path):
+    tests = """\
+import functools, pytest
+from app import Box
+
+@pytest.fixture
+def make():
+    return functools.partial(Box, 1)
+
+def test_made(make):
+    make()
+
+def test_derived(kind):
+    class Mine(kind):
+        def open(self):
+            return super().open()
+"""
+    box = "class Box:\n    def __init__(self, size): ...\n    def open(self): ...\n"
+    write(tmp_path, {"app/__init__.py": box, "tests/test_box.py": tests})
+    made, opened = (forge_json("impact", name, cwd=tmp_path)[1] for name in ("Box.__init__", "Box.open"))
+    assert made["symbol"] in [each["calls"] for each in made["callers"] if each["symbol"].endswith("test_made")]
+    assert [each["line"] for each in opened["uncertain"]] == [14]

@@ -47,6 +47,7 @@ def test_a_write_waits_for_consent_and_claims_are_checked(shop):
     for fact in ("Changed: shop/pricing.py.", "changed shop/cart.py. It did not.", "checks pass. That was not seen."):
         assert fact in shown
     assert "\x1b" not in shown and first["chat"] in forge("chat", "--list", cwd=shop).stdout
+    assert f"patched {shop / 'shop/pricing.py'}" in forge("audit", cwd=shop).stdout
 
 
 def test_no_path_leaves_the_project(shop, tmp_path):

@@ -6,8 +6,9 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 
 from ..report import Caller
+from .fixtures import fixture_uses
 from .flow import Flow
-from .names import FUNCTIONS, Symbol, Use, last_name
+from .names import FUNCTIONS, Symbol, Use
 from .references import Search
 from .resolution import CONSTRUCTORS
 from .sites import Site
@@ -74,7 +75,7 @@ class Callers:
     def _edges(self, symbol: Symbol) -> list[Edge]:
         search = Search(self._resolver, self._search.inference, symbol, self._budget)
         named = [] if _is_special(symbol) else self._named(search)
-        return [*named, *self._implicit(symbol), *self._as_fixture(symbol)]
+        return [*named, *self._implicit(symbol), *fixture_uses(self._index, symbol)]
 
     def _named(self, search: Search) -> list[Edge]:
         key = min(search.family, default=search.symbol)
@@ -107,13 +108,6 @@ class Callers:
 
     def _is_called(self, use: Use) -> bool:
         return getattr(self._index.parents.get(use.node), "func", None) is use.node
-
-    def _as_fixture(self, symbol: Symbol) -> Iterator[Edge]:
-        for binding in self._index.bindings.get(symbol, ()):
-            if "fixture" in map(last_name, getattr(binding.node, "decorator_list", ())):
-                for use in self._index.uses[symbol.last]:
-                    if use.role == "load" and use.source.is_test and use.scope.home(use.name).kind == "function":
-                        yield use, use.source is binding.source or binding.source.path.endswith("conftest.py")
 
     def _is_test(self, use: Use) -> bool:
         if use.scope.within("doctest"):

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterable, Iterator
 
+from .fixtures import fixture_uses
 from .names import ANYTHING, FUNCTIONS, UNKNOWN, Symbol, Use, last_name
 from .resolution import Resolver, union
 
@@ -88,6 +89,7 @@ class Flow:
             for use in self._reads(function, function.last):
                 parent = self._index.parents[use.node]
                 self._waiting.append((parent if isinstance(parent, ast.Call) else use.node, use))
+            self._waiting += [(use.node, use) for use, _ in fixture_uses(self._index, function)]
 
     def _decorate(self, decorator: ast.expr, use: Use) -> None:
         """A decorator with arguments takes the function in a function of its own."""

@@ -238,7 +238,8 @@ class Resolver:
 
     def _result(self, callee: ast.expr, scope: Scope) -> Symbols:
         if last_name(callee) == "super" and (owner := scope.within("class")):
-            return self._bases(owner.symbol) or frozenset({owner.symbol})
+            computed = union(self.values(*each) for each in self.base_nodes(owner.symbol)) & {UNKNOWN, ANYTHING}
+            return computed | (self._bases(owner.symbol) or {owner.symbol})
         return union(map(self._result_of, self.values(callee, scope))) or _UNKNOWN
 
     def _result_of(self, callee: Symbol) -> Symbols:
