@@ -16,13 +16,15 @@ from pathlib import Path
 
 import jedi
 from libraries import download
-from renames import LIBRARIES, own_symbols, pytest
+from renames import LIBRARIES as RENAMED
+from renames import own_symbols, pytest
 
 from forge.compiler.edit.impact.names import Symbol
 from forge.compiler.edit.impact.survey import Survey
 from forge.compiler.edit.outline import IMPORTS, Outline
 from forge.gates.discovery import discover
 
+LIBRARIES = RENAMED | {"iniconfig": "2.3.0"}
 TRACER = """
 import atexit, json, os, sys
 root, calls, running = os.getcwd() + os.sep, set(), set()

@@ -22,7 +22,8 @@ from forge.core.events import ignore
 from forge.gates.discovery import discover
 from forge.gates.toolchain import Toolchain
 
-LIBRARIES = {"iniconfig": "2.3.0", "itsdangerous": "2.1.2", "inflection": "0.5.1"}
+LIBRARIES = {"cachetools": "6.2.1", "itsdangerous": "2.1.2", "inflection": "0.5.1"}
+"""Not one that pytest itself imports: renaming its public names stops every test."""
 FORGE = Path(sys.executable).with_name("forge")
 
 

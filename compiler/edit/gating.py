@@ -16,6 +16,8 @@ from .workspace import Changes, Workspace
 
 _RESULTS = TypeAdapter(list[GateResult])
 _NO_NEW_LOGIC = "a refactoring adds no logic for tests to catch"
+_SAME_TYPES = "a rename changes only what a type is called, also behind an alias"
+_TYPE_CHANGES = ("parameter-changed-type", "return-changed-type", "attribute-changed-type")
 
 
 def run_gates(work: Workspace, changes: Changes, asked: Sequence[str]) -> list[GateResult]:
@@ -62,6 +64,10 @@ def _settings(work: Workspace, asked: Sequence[str]) -> Settings:
     waivers = [
         *settings.waivers,
         *(Waiver(gate="griffe", mentions=name, reason="the edit was asked to make this change") for name in asked),
+        *(
+            Waiver(gate="griffe", code=code, reason=_SAME_TYPES)
+            for code in _TYPE_CHANGES * (work.report.kind == "rename")
+        ),
         *(Waiver(path=f"/{each.path}", reason="it did not parse before the edit") for each in work.survey.index.unread),
     ]
     by_model = work.report.kind == "plan" or any(each.written_by == "model" for each in work.session.report.operations)

@@ -28,6 +28,8 @@ def read_plan(text: str) -> tuple[list[Change], list[Phase]]:
     if int(marked[1]) > FORMAT:
         raise UsageError(f"This plan has format {marked[1]}, from a newer Forge.", "Upgrade Forge.")
     blocks = _blocks(text)
+    if lost := [section for section, heading, _ in blocks if section in ("proposed code", "phases") and not heading]:
+        raise UsageError(f"A block under “{lost[0].capitalize()}” has no `###` heading of its own.", _WAY_OUT)
     try:
         changes = [_change(heading, code) for section, heading, code in blocks if section == "proposed code"]
         phases = [_phase(heading, code) for section, heading, code in blocks if section == "phases"]
@@ -44,13 +46,17 @@ def read_plan(text: str) -> tuple[list[Change], list[Phase]]:
 def _blocks(text: str) -> list[tuple[str, str, str]]:
     """Each fenced block, with its section and its own heading."""
     section, heading, found = "", "", []
-    for node in SyntaxTreeNode(MarkdownIt().parse(text)).children:
+    for node in SyntaxTreeNode(MarkdownIt().parse(re.sub(r"(?m)^#.*", _plain_spaces, text))).children:
         if node.type == "fence":
             found.append((section, heading, node.content))
         elif node.type == "heading":
             heading = "".join(each.content for each in node.children[0].children).strip()
             section, heading = (section, heading) if node.tag > "h2" else (heading.lower(), "")
     return found
+
+
+def _plain_spaces(line: re.Match[str]) -> str:
+    return line[0].replace("\xa0", " ")
 
 
 def _change(heading: str, code: str) -> Change:

@@ -181,3 +181,19 @@ def test_a_kill_while_writing_leaves_all_or_nothing(shop):
     assert Run(waiting.run).advance().status == "done"
     Run(waiting.run).undo()
     assert contents(shop) == before
+
+
+def test_a_class_is_renamed_in_casts_and_behind_aliases(tmp_path):
+    code = """\
+import typing
+
+class Box: ...
+
+_Kind = typing.Type[Box]
+
+def make(kind: _Kind) -> object:
+    return typing.cast("list[Box]", [kind()])
+"""
+    folder = write(tmp_path, {"pyproject.toml": SHOP["pyproject.toml"], "shop/__init__.py": code})
+    assert edit("rename Box to Crate", folder, **only("griffe")).status == "done"
+    assert (folder / "shop/__init__.py").read_text(encoding="utf-8") == code.replace("Box", "Crate")

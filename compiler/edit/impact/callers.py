@@ -48,10 +48,10 @@ class Callers:
         return list(self._found.values())
 
     def _direct(self, sites: Iterable[Site]) -> list[Edge]:
-        edges = [*((site.use, not site.why) for site in sites if site.use), *self._implicit(self._search.symbol)]
-        passed = Flow(self._resolver).callers(
-            use for use, certain in edges if not use.origin and (certain or use.role == "load")
-        )
+        named = [(site.use, not site.why) for site in sites if site.use]
+        edges = [*named, *self._implicit(self._search.symbol)]
+        doubtful = {use for use, certain in named if not certain and use.role != "load"}
+        passed = Flow(self._resolver).callers(use for use, _ in edges if not use.origin and use not in doubtful)
         return sorted([*edges, *((use, False) for use in passed)], key=lambda edge: not edge[1])
 
     def tests(self) -> list[str]:

@@ -11,6 +11,7 @@ _CARRIERS = (
     *(ast.Tuple, ast.List, ast.Set, ast.Dict, ast.Starred, ast.IfExp, ast.BoolOp, ast.BinOp, ast.Await),
     *(ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp),
 )
+_COPIERS = ("loads", "load", "copy", "deepcopy")
 _INSPECTORS = {"isinstance", "issubclass", "callable", "hasattr", "repr", "str", "id", "len", "type", "print", "wraps"}
 
 
@@ -55,6 +56,8 @@ class Flow:
             defaults = zip([*named[::-1], *parent.args.kwonlyargs], [*parent.args.defaults[::-1]], strict=False)
             keywords = zip(parent.args.kwonlyargs, parent.args.kw_defaults, strict=True)
             self._store(parameter for parameter, default in (*defaults, *keywords) if default is node)
+        elif node in getattr(parent, "bases", ()):
+            self._store([parent])
         elif isinstance(parent, _CARRIERS) or (
             isinstance(parent, ast.Subscript | ast.Attribute) and parent.value is node
         ):
@@ -78,8 +81,9 @@ class Flow:
                 self._waiting += [(use.node, use) for use in self._reads(holder, name)]
 
     def _reads(self, holder: Symbol, name: str) -> Iterator[Use]:
+        """A base class reads what its subclass holds, so overrides count as one."""
         roles = ("attribute", "load") if holder.name else ("attribute",)
-        yield from (use for use in self._resolver.uses_of(name, [holder]) if use.role in roles)
+        yield from (use for use in self._resolver.uses_of(name, self._resolver.family(holder)) if use.role in roles)
         if self._index.is_class(holder.parent):
             yield from (use for use in self._resolver.uses_of(name, [UNKNOWN, ANYTHING]) if use.role == "attribute")
 
@@ -90,6 +94,13 @@ class Flow:
                 parent = self._index.parents[use.node]
                 self._waiting.append((parent if isinstance(parent, ast.Call) else use.node, use))
             self._waiting += [(use.node, use) for use, _ in fixture_uses(self._index, function)]
+            self._waiting += [(use.node, use) for use in self._copiers()] * function.last.startswith("__reduce")
+
+    def _copiers(self) -> Iterator[Use]:
+        """pickle and copy call what `__reduce__` returns."""
+        for use in (use for name in _COPIERS for use in self._index.uses.get(name, ())):
+            if use.role == "load" or last_name(getattr(use.node, "value", None)) in ("pickle", "copy"):
+                yield use
 
     def _decorate(self, decorator: ast.expr, use: Use) -> None:
         """A decorator with arguments takes the function in a function of its own."""

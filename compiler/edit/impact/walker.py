@@ -14,6 +14,8 @@ _EXAMPLE = re.compile(
     r"^[ \t]*(?:r?(?:\"\"\"|'''))?>>> (?P<first>.*)(?P<rest>(?:\n[ \t]*\.\.\.(?: .*)?$)*)", re.MULTILINE
 )
 
+_IMPORTED_CAST = r"from typing(?:_extensions)? import (?:\([^)]*|.*)\bcast\b"
+
 
 @dataclass
 class Facts:
@@ -165,6 +167,18 @@ class Walker:
         self._add("attribute", node.attr, node, -1)
         self._visit(node, [node.value])
 
+    def _call(self, node: ast.Call) -> None:
+        types = node.args[:1] * (last_name(node) == "cast" and self._is_typings(node.func))
+        for each in types:
+            self._annotation(node, each)
+        self._visit(node, [each for each in ast.iter_child_nodes(node) if each not in types])
+
+    def _is_typings(self, cast: ast.expr) -> bool:
+        """SQLAlchemy has a `cast` too, whose string is data."""
+        owner = re.escape(last_name(getattr(cast, "value", None)))
+        imported = rf"import (?:typing as )?(?=typing|(?<=as )){owner}\b" if owner else _IMPORTED_CAST
+        return bool(re.search(imported, self._source.text))
+
     def _keyword(self, node: ast.keyword) -> None:
         if node.arg:
             self._add("keyword", node.arg, node)
@@ -224,6 +238,7 @@ _HANDLERS: dict[type, Any] = {
     ast.AnnAssign: Walker._declare,
     ast.Name: Walker._name,
     ast.Attribute: Walker._attribute,
+    ast.Call: Walker._call,
     ast.keyword: Walker._keyword,
     ast.Constant: Walker._constant,
     ast.Import: Walker._import,
