@@ -17,7 +17,7 @@ sys.path.insert(0, str(ROOT / "tests"))
 from support import services  # noqa: E402
 from support.postgres import postgres  # noqa: E402
 
-SCHEMATHESIS = [Path(sys.executable).with_name("uv"), "tool", "run", "--quiet", "schemathesis@4"]
+SCHEMATHESIS = [Path(sys.executable).with_name("uv"), "tool", "run", "--quiet", "schemathesis@4.32.5"]
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_headers_conformance"
 OPTIONS = [f"--checks={CHECKS},response_schema_conformance", "--seed=1", "--max-examples=50", "--max-redirects=0"]
 USER = {"name": "ann", "email": "ann@example.org", "password": "tulips in may"}
