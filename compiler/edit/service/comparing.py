@@ -52,7 +52,8 @@ def mark(work: Workspace, own: OwnRules, new_tests: Changes) -> None:
     paths = sorted({rule.test.partition("::")[0] for rule in rules})
     suite = stages.tested(work, "new tests on the old code", new_tests, tests=paths)
     old = {rule.label: rule_text(rule) for operation in own.old.operations for rule in operation.rules}
-    changed = changed_operations(own)
+    signatures = {each.signature for each in own.old.operations}  # Under a new one, every test fails: the text decides.
+    changed = [name for name in changed_operations(own) if own.new.operation(name).signature in signatures]
     marked = [_marked(rule, old.get(rule.id, ""), rule.operation in changed, suite) for rule in rules]
     work.report.delta = [*marked, *own.removed()]
     work.report.delta_checks = [
