@@ -16,8 +16,8 @@ from forge.compiler import Run
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 
-from support import services  # noqa: E402
-from support.postgres import postgres  # noqa: E402
+from support import services  # noqa: E402  # deptry: ignore[DEP001]
+from support.postgres import postgres  # noqa: E402  # deptry: ignore[DEP001]
 
 SCHEMATHESIS = [Path(sys.executable).with_name("uv"), "tool", "run", "--quiet", "schemathesis@4.32.5"]
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_headers_conformance"

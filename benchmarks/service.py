@@ -16,8 +16,8 @@ from forge.rules.load import load
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
-from support import services  # noqa: E402
-from support.postgres import postgres  # noqa: E402
+from support import services  # noqa: E402  # deptry: ignore[DEP001]
+from support.postgres import postgres  # noqa: E402  # deptry: ignore[DEP001]
 
 LEAST_SHARE, MOST_SLOWDOWN = 0.8, 1.5
 SIZES = (1_000, 100_000)

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from ..core.errors import ServiceError, UsageError
 from ..core.folders import home
 from ..core.secrets import redacted
-from .runs.journal import now
+from .runs.journal import Journal, now
 
 FORMAT = 1
 OFFERED = 8
@@ -36,6 +36,14 @@ class Note(BaseModel):
     run: str
     time: str
     shared: bool
+
+
+def decisions_in(journal: Journal) -> list[Lesson]:
+    """A person's answers and feedback. What was only assumed is left out."""
+    answers = (each.value for each in journal.entries("answer") if not each.value["assumed"])
+    feedback = filter(None, (each.value["feedback"] for each in journal.entries("decision")))
+    said = [f"{each['question'].splitlines()[0]} {each['text']}" for each in answers]
+    return [("decision", each) for each in (*said, *(f"The reviewer asked: {each}" for each in feedback))]
 
 
 def keep(project: Path, run: str, lessons: Iterable[Lesson]) -> None:

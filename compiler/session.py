@@ -180,12 +180,7 @@ class Session:
 
     def pass_on(self) -> None:
         """Keep what a person decided, and what mended a fault."""
-        answers = (each.value for each in self.journal.entries("answer") if not each.value["assumed"])
-        feedback = (each.value["feedback"] for each in self.journal.entries("decision"))
-        said = [f"{each['question'].partition(chr(10))[0]} {each['text']}" for each in answers]
-        decided = [*said, *(f"The reviewer asked: {each}" for each in feedback if each)]
-        lessons: list[memory.Lesson] = [("decision", each) for each in decided]
-        if self.report.workdir and (lessons := lessons + self.lessons):
+        if self.report.workdir and (lessons := memory.decisions_in(self.journal) + self.lessons):
             try:
                 memory.keep(Path(self.report.workdir), self.report.run, lessons)
             except ForgeError as error:

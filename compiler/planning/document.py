@@ -23,13 +23,8 @@ def markdown(plan: Plan, request: str, relevant: Sequence[Relevant], notes: Sequ
 
 def read_plan(text: str) -> tuple[list[Change], list[Phase]]:
     """The file is what counts, so the user may edit its code and commands."""
-    if not (marked := re.search(r"<!--\s*forge-plan (\d{1,6})\s*-->", text)):
-        raise UsageError("This file is not a plan: it lacks the `forge-plan` mark.", "`forge plan` writes one.")
-    if int(marked[1]) > FORMAT:
-        raise UsageError(f"This plan has format {marked[1]}, from a newer Forge.", "Upgrade Forge.")
     blocks = _blocks(text)
-    if lost := [section for section, heading, _ in blocks if section in ("proposed code", "phases") and not heading]:
-        raise UsageError(f"A block under “{lost[0].capitalize()}” has no `###` heading of its own.", _WAY_OUT)
+    _require_form(text, blocks)
     try:
         changes = [_change(heading, code) for section, heading, code in blocks if section == "proposed code"]
         phases = [_phase(heading, code) for section, heading, code in blocks if section == "phases"]
@@ -41,6 +36,15 @@ def read_plan(text: str) -> tuple[list[Change], list[Phase]]:
     if not changes:
         raise UsageError("The plan proposes no code.", _WAY_OUT)
     return changes, phases
+
+
+def _require_form(text: str, blocks: list[tuple[str, str, str]]) -> None:
+    if not (marked := re.search(r"<!--\s*forge-plan\s(\d{1,6})\s*-->", text)):
+        raise UsageError("This file is not a plan: it lacks the `forge-plan` mark.", "`forge plan` writes one.")
+    if int(marked[1]) > FORMAT:
+        raise UsageError(f"This plan has format {marked[1]}, from a newer Forge.", "Upgrade Forge.")
+    if lost := [section for section, heading, _ in blocks if section in ("proposed code", "phases") and not heading]:
+        raise UsageError(f"A block under `## {lost[0].capitalize()}` has no `###` heading of its own.", _WAY_OUT)
 
 
 def _blocks(text: str) -> list[tuple[str, str, str]]:
