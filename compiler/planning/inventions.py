@@ -59,7 +59,8 @@ def _will_exist(work: Workspace, files: Changes, named: str) -> bool:
     path, _, test = named.removeprefix("./").partition("::")
     if not any(PurePosixPath(file).is_relative_to(path) for file in (*work.project.files, *files)):
         return False
-    return not (test and path.endswith(".py")) or test.replace("::", ".") in work.outline(path, files).parts
+    is_read = path.endswith(".py") and (path in files or path in work.survey.index.sources)
+    return not (test and is_read) or test.replace("::", ".") in work.outline(path, files).parts
 
 
 def _as_a_set(work: Workspace, files: Changes) -> list[str]:
@@ -77,7 +78,8 @@ def _trees(work: Workspace, files: Changes) -> dict[str, ast.Module]:
 
 def _type_errors(work: Workspace, files: Changes) -> list[str]:
     """Those that the plan adds, in any file. The gate leaves tests alone, so it gets those as scripts."""
-    scripts = {f"planned_{at}.py": path for at, path in enumerate(files) if "test" in path.lower()}
+    with work.changed(files) as project:
+        scripts = {f"planned_{at}.py": path for at, path in enumerate(files) if path in project.tests}
 
     def staged(changes: Changes) -> Changes:
         copies = {name: (work.read(path, changes) or b"").decode("latin-1") for name, path in scripts.items()}

@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -32,10 +32,11 @@ def scripted_model(*replies: str | Callable[[str], str]) -> Iterator[Script]:
             text = reply(prompt) if callable(reply) else reply
             chunk = {"id": "1", "object": "chat.completion.chunk", "created": 0, "model": "scripted"}
             chunk["choices"] = [{"index": 0, "delta": {"content": text}, "finish_reason": "stop"}]
-            self.send_response(200)
-            self.send_header("Content-Type", "text/event-stream")
-            self.end_headers()
-            self.wfile.write(f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n".encode())
+            with suppress(ConnectionError):  # A test may have killed the caller.
+                self.send_response(200)
+                self.send_header("Content-Type", "text/event-stream")
+                self.end_headers()
+                self.wfile.write(f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n".encode())
 
         def log_message(self, *_):
             pass
