@@ -1,6 +1,7 @@
 """The stages that a refactoring and a change of behaviour share."""
 
 import difflib
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -141,8 +142,9 @@ def differences(probes: Iterable[Probe]) -> list[Difference]:
 
 
 def clearest(trials: Iterable[Trial]) -> list[Trial]:
-    """The tests' own inputs first, then round numbers, then whatever CrossHair came up with."""
-    return sorted(trials, key=lambda trial: ("test", "grid", "path").index(trial.origin))
+    """The tests' own inputs first, then round numbers, then whatever CrossHair came up with. Huge numbers go last."""
+    order = ("test", "grid", "path")
+    return sorted(trials, key=lambda trial: (bool(re.search(r"\d{7}", trial.call)), order.index(trial.origin)))
 
 
 def evidence(probe: Probe, where: str = "") -> Evidence:

@@ -169,4 +169,4 @@ def test_renaming_an_operation_renames_its_rules_and_tests(built):
 def test_the_embedded_model_changes_the_discount(request, project):
     report = edit(DISCOUNT, request.getfixturevalue(project), coder="model", skip=[])
     assert (report.status, bool(report.model_calls)) == ("done", True), report.message
-    assert ("returns 80", "returns 70") in {(each.old, each.new) for each in report.edit.differences}
+    assert ("returns 800", "returns 700") in {(each.old, each.new) for each in report.edit.differences}
