@@ -4,7 +4,7 @@ A run resumes by being replayed from its start against the journal. So a stage m
 same order whenever it is given the same answers, and must let the exception that pauses a run pass.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol, TypeVar
 
 from pydantic import BaseModel
@@ -20,6 +20,8 @@ class Question(BaseModel, frozen=True):
     """Answers to offer. The person may still say something else."""
     suggested: str | None = None
     """What `--auto-approve` answers. None is for a doubt about the user's own words, which only they can settle."""
+    call: str = ""
+    """Such as `fee(5, True)`, where the question is what that call gives."""
 
 
 class Answer(BaseModel, frozen=True):
@@ -28,9 +30,21 @@ class Answer(BaseModel, frozen=True):
     """The suggestion was taken without a person seeing it."""
 
 
+class Exchange(BaseModel, frozen=True):
+    question: str
+    answer: Answer
+
+    def __str__(self) -> str:
+        return f"{self.question}\n{self.answer.text}"
+
+
 class Dialogue(Protocol):
     def ask_model(self, request: Request) -> Reply:
         """An identical request gets the recorded reply, so a second sample needs another seed."""
+        ...
+
+    def ask_models(self, requests: Sequence[Request]) -> list[Reply]:
+        """`ask_model` for each, side by side where the model can."""
         ...
 
     def ask_user(self, question: Question) -> Answer: ...

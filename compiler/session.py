@@ -5,7 +5,7 @@ import json
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -101,6 +101,9 @@ class Session:
             progress.summary = f"{reply.model}: {reply.prompt_tokens} tokens in, {reply.output_tokens} out"
         record_reply(self.journal, key, request, reply)
         return reply
+
+    def ask_models(self, requests: Sequence[Request]) -> list[Reply]:
+        return [self.ask_model(request) for request in requests]
 
     def ask_user(self, question: Question) -> Answer:
         key = self._ticket(question.text)

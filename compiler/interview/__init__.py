@@ -1,15 +1,17 @@
 """Stage 1: from English to rules that say what the user said, and leave no input undecided."""
 
-from ..dialogue import Dialogue
+from collections.abc import Sequence
+
+from ..dialogue import Dialogue, Exchange
 from .conversation import Conversation
 from .draft import Draft
 from .stubs import read_stubs
-from .wording.prose import plain
+from .prose import plain
 
 __all__ = ["interview", "revise"]
 
 
-def interview(intent: str, dialogue: Dialogue) -> str:
+def interview(intent: str, dialogue: Dialogue, earlier: Sequence[Exchange] = ()) -> str:
     """Formatted rules with no blocking problem. Raises BlockedError if the intent cannot be made into rules."""
     stubs = read_stubs(intent)
     conversation = Conversation("\n".join(each.as_prose() for each in stubs) or plain(intent), dialogue)

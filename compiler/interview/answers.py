@@ -4,7 +4,7 @@ import re
 
 from ..dialogue import Answer
 from .wording.cues import scan
-from .wording.prose import parse_expression, plain
+from .prose import parse_expression, plain
 from .wording.readings import Reading
 
 # Lower-case "if ... then" is English, unless it goes on as only a rule would.

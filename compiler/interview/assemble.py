@@ -10,7 +10,7 @@ from ...rules.format import quoted
 from ...rules.problems import RulesError
 from ...rules.typecheck.naming import EXCEPTIONS
 from .draft import Draft, Statement
-from .wording.prose import QUOTED, Signature
+from .prose import QUOTED, Signature
 
 Part = tuple[Signature, str, list[Statement]]
 """An operation: its signature, description and rules."""

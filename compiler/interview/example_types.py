@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .wording.prose import Example, Signature, parse_expression
+from .prose import Example, Signature, parse_expression
 
 _VAGUE = re.compile(r"\b(?:Any|object|Union|(?:list|set|dict|tuple)(?!\[))\b")
 _SCALARS = {frozenset({int, float}): "float"} | {frozenset({kind}): kind.__name__ for kind in (int, float, bool, str)}

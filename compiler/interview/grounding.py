@@ -17,7 +17,7 @@ from ...rules.types import Field
 from .draft import Draft
 from .wording import vocabulary
 from .wording.cues import scan
-from .wording.prose import QUOTED, Parameter, Signature, plain, sentences, written
+from .prose import QUOTED, Parameter, Signature, plain, sentences, written
 
 _OPERATORS: dict[type, str] = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _STRUCTURAL = {0, 1, 2}

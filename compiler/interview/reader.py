@@ -22,7 +22,7 @@ from .grammars import ANY_RETURN, clause_grammar, one_of
 from .wording import vocabulary
 from .wording.adjustments import Adjustment, adjustment_in
 from .wording.clauses import Clause, clauses_of
-from .wording.prose import Signature, parse_signature, sentences
+from .prose import Signature, parse_signature, sentences
 from .wording.readings import Reading, mixes_units, readings, rival_defaults, unsure_rates
 from .wording.tiers import tiered
 

@@ -11,7 +11,7 @@ from .asking import ask_step
 from .grammars import one_of, signature_grammar
 from .wording import vocabulary
 from .wording.cues import scan
-from .wording.prose import QUOTED, Parameter, Signature, parse_signature
+from .prose import QUOTED, Parameter, Signature, parse_signature
 
 _INPUTS = r"(?:input|parameter|argument)s?"
 INPUT_LIST = re.compile(

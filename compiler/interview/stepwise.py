@@ -17,7 +17,7 @@ from .whole import TOO_VAGUE
 from .wording import vocabulary
 from .wording.clauses import Clause
 from .wording.cues import scan
-from .wording.prose import Example, Signature, parse_signature, sentences, written
+from .prose import Example, Signature, parse_signature, sentences, written
 
 _INTRODUCTORY = re.compile(
     r"\b(?:i'd like|i|we|you|could|would|can(?= you)|me|need|want|please"

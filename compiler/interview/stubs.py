@@ -11,7 +11,7 @@ from textwrap import dedent
 
 from ...core.errors import BlockedError
 from .example_types import modern, typed
-from .wording.prose import Example, Signature, examples_of, parameters_of, plain
+from .prose import Example, Signature, examples_of, parameters_of, plain
 
 _FENCE = re.compile(r"\A\s*```\w*\n(.*?)```\s*\Z", re.DOTALL)
 _HEADING = re.compile(r"(?im)^[ \t]*(?:(?:for )?examples?(?: \d+)?|e\.g\.?|>>>)[ \t:.,]*$")

@@ -9,12 +9,12 @@ from ...models.protocol import Reply, Request
 from ...rules.format import rule_text
 from ...rules.problems import RulesError
 from ...skills.loader import load_skill
-from ..dialogue import Answer, Dialogue, Question
+from ..dialogue import Dialogue, Exchange, Question
 from .answers import reason
 from .asking import RETRY_TEMPERATURE, TRIES, unfenced
 from .draft import Draft, Statement
 from .grounding import Evidence, departures, doubts, is_quote_of
-from .wording.prose import Example, plain, written
+from .prose import Example, plain, written
 
 TOO_VAGUE = "Name each function and its inputs, and say what it returns in each case; or pass --rules FILE."
 
@@ -29,15 +29,6 @@ class Declined(Exception):
 
 class Malformed(Exception):
     """No reply was a valid rules file. The message is the last fault."""
-
-
-@dataclass(frozen=True)
-class Exchange:
-    question: str
-    answer: Answer
-
-    def __str__(self) -> str:
-        return f"{self.question}\n{self.answer.text}"
 
 
 @dataclass(frozen=True)
@@ -146,7 +137,7 @@ def _ask(task: Task, questions: list[str], dialogue: Dialogue) -> Task:
 def _exchange(line: str, dialogue: Dialogue) -> Exchange:
     text, _, suggested = (part.strip() for part in line.partition("SUGGESTED:"))
     answer = dialogue.ask_user(Question(text=text, suggested=suggested or None))
-    return Exchange(text, answer)
+    return Exchange(question=text, answer=answer)
 
 
 def _attributed(draft: Draft, task: Task) -> Draft:

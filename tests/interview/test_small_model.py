@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from forge.compiler.interview import interview, revise
 from forge.compiler.interview.wording.clauses import clauses_of
-from forge.compiler.interview.wording.prose import parse_expression, parse_signature, sentences
+from forge.compiler.interview.prose import parse_expression, parse_signature, sentences
 from forge.compiler.interview.wording.readings import readings
 from forge.core.errors import BlockedError, ServiceError
 from forge.core.events import ignore

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from . import vocabulary as words
 from .clauses import Clause, clauses_of
-from .prose import Signature
+from ..prose import Signature
 from .readings import readings
 
 _N = r"[$\u20ac\xa3]?(?P<n>\d+(?:\.\d+)?)(?P<share> ?%| per ?cent)?(?: (?:cents?|dollars?|euros?|points?))?"

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from . import vocabulary as words
 from .cues import Cue, scan
-from .prose import Signature
+from ..prose import Signature
 from .roles import Phrase, assign
 
 _FILLERS = rf"(?:\s*(?:{words.FILLER})(?!\w))*\s*"

@@ -8,7 +8,7 @@ from itertools import pairwise, product
 from . import vocabulary as words
 from .clauses import Clause
 from .cues import Cue, kind_of, numbers_of
-from .prose import Parameter, parse_expression
+from ..prose import Parameter, parse_expression
 
 _MOST_TESTS = 4
 _PIVOTS = ("must", "forbid", "unless")

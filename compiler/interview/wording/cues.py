@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from . import vocabulary as words
-from .prose import QUOTED, Parameter, Signature, parse_expression
+from ..prose import QUOTED, Parameter, Signature, parse_expression
 
 _DIGITS = r"(?:(?<![\w)%])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?"
 _NO_PRONOUN = r"(?<!any)(?<!no )(?:(?<!er )|(?!one\b))"

@@ -10,7 +10,7 @@ from . import vocabulary as words
 from .clauses import Clause
 from .conditions import conditions, measure
 from .cues import Cue, is_predicate, scan
-from .prose import Signature, parse_expression
+from ..prose import Signature, parse_expression
 
 _SHAPE = re.compile(r"f?v(?:of?v)*")
 _RATE = re.compile(r"\b(?:per|each|every|apiece)\b", re.IGNORECASE)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from . import vocabulary as words
 from .cues import Cue, comparison, is_predicate, kind_of, numbers_of, scan
-from .prose import QUOTED, Parameter, Signature
+from ..prose import QUOTED, Parameter, Signature
 
 _ALL_INPUTS = re.compile(r"\b(?:inputs?|arguments?|values?|numbers?|either|any)\b", re.IGNORECASE)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from . import vocabulary as words
 from .cues import mention, numbers_of
-from .prose import Signature
+from ..prose import Signature
 
 _PRICE = r"[$\u20ac\xa3]?(?P<price>\d+(?:\.\d+)?)"
 _COSTS = r"(?:is|are|costs?|pays?|charges?|at|adds?)"
