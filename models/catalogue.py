@@ -56,6 +56,7 @@ CATALOGUE = (
         cores=4,
         context=8192,
     ),
+    Entry("smollm3-3b", "HuggingFaceTB/SmolLM3-3B", None, memory=4 * GB, cores=1, context=8192),
     Entry("smollm2-1.7b", "HuggingFaceTB/SmolLM2-1.7B-Instruct", None, memory=3 * GB, cores=1, context=4096),
 )
 

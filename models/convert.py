@@ -1,8 +1,9 @@
-"""Turns SmolLM2's safetensors into a GGUF file, without PyTorch."""
+"""Turns SmolLM's safetensors into a GGUF file, without PyTorch."""
 
 import json
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,22 +11,57 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-SOURCE_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
-_QUANTISATION = gguf.GGMLQuantizationType.Q8_0
+_Quantisation = gguf.GGMLQuantizationType
+_CHATML = """\
+{%- for message in messages -%}
+{{- '<|im_start|>' + message.role + '\\n' -}}
+{%- if message.role == 'assistant' -%}{{- '<think>\\n\\n</think>\\n' -}}{%- endif -%}
+{{- message.content + '<|im_end|>\\n' -}}
+{%- endfor -%}
+{%- if add_generation_prompt -%}{{- '<|im_start|>assistant\\n<think>\\n\\n</think>\\n' -}}{%- endif -%}"""
+"""SmolLM3's turns with an empty thought. Its own template adds today's date, which would change replies by the day."""
 
 Weights = NDArray[np.uint16]
 """The bits of bfloat16 numbers, for which NumPy has no type."""
 
 
-def convert(source: Path, target: Path, advance: Callable[[int, int], None]) -> None:
+@dataclass(frozen=True)
+class Recipe:
+    architecture: gguf.MODEL_ARCH
+    pre_tokenizer: str
+    quantisation: _Quantisation
+    shards: tuple[str, ...]
+    chat_template: str | None = None
+    """None keeps the model's own."""
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return ("config.json", "tokenizer.json", "tokenizer_config.json", *self.shards)
+
+
+RECIPES = {
+    "smollm2-1.7b": Recipe(gguf.MODEL_ARCH.LLAMA, "smollm", _Quantisation.Q8_0, ("model.safetensors",)),
+    "smollm3-3b": Recipe(
+        gguf.MODEL_ARCH.SMOLLM3,
+        "smaug-bpe",
+        _Quantisation.Q4_0,
+        ("model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"),
+        _CHATML,
+    ),
+}
+"""By the name in the catalogue."""
+
+
+def convert(recipe: Recipe, source: Path, target: Path, advance: Callable[[int, int], None]) -> None:
     """Writes one tensor at a time, so the model is never in memory whole."""
     config = _read(source / "config.json")
-    writer = gguf.GGUFWriter(target, "llama")
-    _describe_model(writer, config)
-    _describe_tokenizer(writer, source, config)
-    tensors = dict(_tensors(source / "model.safetensors", config))
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[recipe.architecture])
+    _describe_model(writer, recipe, config)
+    _describe_tokenizer(writer, recipe, source, config)
+    names = gguf.get_tensor_name_map(recipe.architecture, config["num_hidden_layers"])
+    tensors = {name: weights for shard in recipe.shards for name, weights in _tensors(source / shard, names)}
     for name, weights in tensors.items():
-        kind = _kind(weights)
+        kind = _kind(recipe, name, weights)
         size = int(np.prod(gguf.quant_shape_to_byte_shape(weights.shape, kind)))
         writer.add_tensor_info(name, weights.shape, np.dtype(np.float32), size, raw_dtype=kind)
     try:
@@ -34,7 +70,8 @@ def convert(source: Path, target: Path, advance: Callable[[int, int], None]) -> 
         writer.write_ti_data_to_file()
         with ThreadPoolExecutor(4) as pool:
             for done, (name, weights) in enumerate(tensors.items(), 1):
-                writer.write_tensor_data(_quantised(_in_llama_order(name, weights, config), pool))
+                kind = _kind(recipe, name, weights)
+                writer.write_tensor_data(_quantised(_in_llama_order(name, weights, config), kind, pool))
                 advance(done, len(tensors))
     finally:
         writer.close()
@@ -44,8 +81,8 @@ def _read(path: Path) -> dict[str, Any]:
     return json.loads(path.read_bytes())
 
 
-def _describe_model(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+def _describe_model(writer: gguf.GGUFWriter, recipe: Recipe, config: dict[str, Any]) -> None:
+    writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{recipe.quantisation.name}"])
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
@@ -57,25 +94,29 @@ def _describe_model(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_rope_freq_base(config["rope_theta"])
 
 
-def _describe_tokenizer(writer: gguf.GGUFWriter, source: Path, config: dict[str, Any]) -> None:
+def _describe_tokenizer(writer: gguf.GGUFWriter, recipe: Recipe, source: Path, config: dict[str, Any]) -> None:
     tokenizer = _read(source / "tokenizer.json")
-    ids: dict[str, int] = tokenizer["model"]["vocab"]
+    added = {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
+    ids: dict[str, int] = tokenizer["model"]["vocab"] | added
     tokens = sorted(ids, key=ids.__getitem__)
-    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    kinds = {
+        token["content"]: gguf.TokenType.CONTROL if token["special"] else gguf.TokenType.USER_DEFINED
+        for token in tokenizer["added_tokens"]
+    }
+    merges = [merge if isinstance(merge, str) else " ".join(merge) for merge in tokenizer["model"]["merges"]]
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(recipe.pre_tokenizer)
     writer.add_token_list(tokens)
-    writer.add_token_types([gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens])
-    writer.add_token_merges(tokenizer["model"]["merges"])
+    writer.add_token_types([kinds.get(token, gguf.TokenType.NORMAL) for token in tokens])
+    writer.add_token_merges(merges)
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(_read(source / "tokenizer_config.json")["chat_template"])
+    writer.add_chat_template(recipe.chat_template or _read(source / "tokenizer_config.json")["chat_template"])
 
 
-def _tensors(path: Path, config: dict[str, Any]) -> Iterator[tuple[str, Weights]]:
+def _tensors(path: Path, names: gguf.TensorNameMap) -> Iterator[tuple[str, Weights]]:
     """A safetensors file is the length of a JSON index, the index, and the data."""
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     content = np.memmap(path, mode="r")
     start = 8 + int.from_bytes(content[:8].tobytes(), "little")
     index = json.loads(content[8:start].tobytes())
@@ -97,12 +138,15 @@ def _in_llama_order(name: str, weights: Weights, config: dict[str, Any]) -> Weig
     return weights.reshape(heads, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
 
 
-def _kind(weights: Weights) -> gguf.GGMLQuantizationType:
-    return _QUANTISATION if weights.ndim == 2 else gguf.GGMLQuantizationType.F32
+def _kind(recipe: Recipe, name: str, weights: Weights) -> _Quantisation:
+    """The embeddings are the output layer too, where rounding does most harm."""
+    if weights.ndim == 1:
+        return _Quantisation.F32
+    return _Quantisation.Q8_0 if name == "token_embd.weight" else recipe.quantisation
 
 
-def _quantised(weights: Weights, pool: ThreadPoolExecutor) -> NDArray[Any]:
+def _quantised(weights: Weights, kind: _Quantisation, pool: ThreadPoolExecutor) -> NDArray[Any]:
     def quantise(rows: Weights) -> NDArray[Any]:
-        return gguf.quantize((rows.astype(np.uint32) << 16).view(np.float32), _kind(weights))
+        return gguf.quantize((rows.astype(np.uint32) << 16).view(np.float32), kind)
 
     return np.concatenate(list(pool.map(quantise, np.array_split(weights, 16))))

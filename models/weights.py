@@ -21,7 +21,10 @@ from .runtime import Runtime
 
 _CONVERSION = 1
 """Raised whenever the converter's output changes, so that older files are not used."""
-_PROBE = '<|im_start|>user\ndef fee(a_2):\n\n    return 12345 if x >= -0.5 else "naïve 日本"  # It\'s free.\n'
+_PROBE = (
+    '<|im_start|>user\ndef fee(a_2):\n\n    return 12345 if x >= -0.5 else "naïve 日本"  # It\'s free.\n'
+    "<|im_end|>\n<|im_start|>assistant\n<think>\n\n</think>\n```python\n\t1,000,000 at £12.50 (WE'RE 5%)\r\n"
+)
 
 
 def cached(entry: Entry) -> Path | None:
@@ -57,19 +60,19 @@ def _in_hub_cache(entry: Entry, file: str) -> Path | None:
 
 
 def _download_and_convert(entry: Entry, listener: Listener) -> Path:
-    from .convert import SOURCE_FILES, convert
+    from .convert import RECIPES, convert
 
-    target = _converted_path(entry)
+    recipe, target = RECIPES[entry.name], _converted_path(entry)
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(target.with_suffix(".lock")):
         if target.exists():
             return target
         with _task(f"download {entry.name}", listener) as task:
-            files = [_in_hub_cache(entry, file) or _download(entry, file, task, listener) for file in SOURCE_FILES]
+            files = [_in_hub_cache(entry, file) or _download(entry, file, task, listener) for file in recipe.files]
         # Under the lock one fixed name will do, and what a killed run left there is overwritten.
         partial = target.with_suffix(".partial")
         with _task(f"convert {entry.name}", listener) as task:
-            convert(files[0].parent, partial, lambda done, total: listener(Advanced(task, done, total)))
+            convert(recipe, files[0].parent, partial, lambda done, total: listener(Advanced(task, done, total)))
             _check_tokens(partial, files[0].with_name("tokenizer.json"))
         return partial.replace(target)
 
