@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from filelock import FileLock, Timeout
 
@@ -222,14 +222,14 @@ class Run:
                 self._journal.append("report", self._pass(listener).model_dump(mode="json"))
         return self.report()
 
-    def answer(self, text: str) -> None:
-        """Answer the open question, or reply in the model's place."""
+    def answer(self, text: str, *, source: Literal["person", "reference"] = "person") -> None:
+        """Answer the open question, or reply in the model's place. `reference` is a bench task's."""
         with self._awaiting("interview", "model") as (report, ticket):
             if report.request:
                 reply = Reply(text=checked("reply", text, MAX_FILE), model=CLIENT)
                 record_reply(self._journal, ticket, report.request, reply)
             elif report.question:
-                record_answer(self._journal, ticket, report.question, checked("answer", text).strip(), "person")
+                record_answer(self._journal, ticket, report.question, checked("answer", text).strip(), source)
 
     def approve(self, sha256: str | None = None, *, by: str | None = None, automatic: bool = False) -> None:
         """Approve what waits. With `sha256`, or its start, only if that is what waits.

@@ -208,7 +208,11 @@ def record_reply(journal: Journal, key: str | None, request: Request, reply: Rep
 
 
 def record_answer(
-    journal: Journal, key: str, question: Question, text: str, source: Literal["person", "flag", "suggestion"]
+    journal: Journal,
+    key: str,
+    question: Question,
+    text: str,
+    source: Literal["person", "flag", "suggestion", "reference"],
 ) -> Answer:
     answer = Answer(text=text, assumed=source == "suggestion")
     journal.append("answer", answer.model_dump() | {"question": question.text, "source": source}, key)

@@ -12,21 +12,22 @@ from forge.sandbox.choose import open_sandbox
 from support.command import forge
 from support.scripted import scripted_model
 
+WARM = "pass"
 RIGHT = "```python\ndef baggage_fee(w, b):\n    return 60 * (w > 23 and not b)\n\nprint(baggage_fee(1,\n```"
 OFF_BY_ONE = 'def wind_warning(s):\n    return "storm" if s > 90 else "gale" if s >= 60 else "calm"'
 QUITS = "import os\nos._exit(0)\ndef library_fine(d):\n    return 0"
 
 
 def test_the_hidden_tests_decide_and_a_bench_resumes(tmp_path):
-    with scripted_model(RIGHT, OFF_BY_ONE, QUITS, "All tests pass!") as script:
+    with scripted_model(WARM, RIGHT, OFF_BY_ONE, WARM, QUITS, "All tests pass!") as script:
         options = {"arms": ["bare"], "base_url": script.url, "model": "scripted"}
         run_bench("intents", limit=2, **options)
         found = run_bench("intents", limit=4, **options)
         assert [each.outcome for each in found.results] == ["right", "wrong", "wrong", "stopped"]
-        assert "(90,) gives 'gale', not 'storm'" in found.results[1].why
+        assert "wind_warning(90) gives 'gale', not 'storm'" in found.results[1].why
         shown = forge("bench", "--only=bare", "--limit=4", *script.flags, cwd=tmp_path).stdout
     assert "tuned: 4 bare 1 1 2" in " ".join(shown.split())
-    assert len(script.prompts) == 4 and not any("candidate" in prompt for prompt in script.prompts)
+    assert len(script.prompts) == 6 and not any("error = " in prompt for prompt in script.prompts)
 
 
 def test_wrong_rules_that_pass_every_gate_count_as_shipped_wrong():
@@ -38,7 +39,7 @@ def test_wrong_rules_that_pass_every_gate_count_as_shipped_wrong():
     )
     with scripted_model(rules) as script:
         (result,) = run_bench("intents", arms=["forge"], limit=1, base_url=script.url, model="scripted").results
-    assert (result.outcome, result.why) == ("wrong", "AssertionError: (0, True) gives 60, not 0")
+    assert (result.outcome, result.why) == ("wrong", "baggage_fee(0, True) gives 60, not 0")
 
 
 @pytest.mark.parametrize("arm", ["bare", "forge"])
