@@ -1,7 +1,6 @@
 """What the user asked for, checked before a run is recorded."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -72,23 +71,6 @@ def checked(what: str, text: str, limit: int = MAX_TEXT) -> str:
     except UnicodeEncodeError as error:
         raise UsageError(f"The {what} is not valid UTF-8.", "Check the terminal's or the file's encoding.") from error
     return text
-
-
-def read_text(path: Path, max_bytes: int) -> str:
-    """A UTF-8 file's text, without a BOM and with plain line ends. No more than `max_bytes` of it is read."""
-    if not path.is_file():
-        raise UsageError(f"{path} {'is not a file' if path.exists() else 'does not exist'}.", "Correct the path.")
-    try:
-        with path.open("rb") as file:
-            data = file.read(max_bytes + 1)
-    except OSError as error:
-        raise UsageError(f"{path} cannot be read: {error.strerror}.", "Check its permissions.") from error
-    if len(data) > max_bytes:
-        raise UsageError(f"{path} is larger than the limit of {max_bytes:,} bytes.", "Shorten or split it.")
-    with suppress(UnicodeDecodeError):
-        if b"\0" not in data:
-            return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-    raise UsageError(f"{path} is not UTF-8 text.", "Save it as plain text in UTF-8.")
 
 
 def _planned(path: Path, edit: str | None) -> dict[str, Any]:

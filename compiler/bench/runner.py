@@ -45,13 +45,12 @@ def run_bench(
     A task's reference gives up to `answers` answers. `fresh` discards what was measured before.
     """
     settings, tasks = load_settings(None, **flags), tasks_of(str(suite))[:limit]
-    if any(route.provider == CLIENT for route in routes(settings).values()):
-        raise UsageError("A bench cannot wait for the provider `client`.", "Name another --provider.")
+    _refuse_client(settings)
     sandbox = open_sandbox(settings, listener)
     for task in tasks:
         require_sound(task, sandbox)
     journal = _journal(str(suite), settings, fresh)
-    work = {_key(arm, task, answers): (arm, task) for task in tasks for arm in arms}
+    work: dict[str, tuple[Arm, Task]] = {_key(arm, task, answers): (arm, task) for task in tasks for arm in arms}
     if missing := {key: each for key, each in work.items() if not journal.find("result", key)}:
         with closing(open_model(settings, listener)) as model:
             _warm_up(model, settings, arms)
@@ -60,6 +59,11 @@ def run_bench(
                 journal.append("result", _measure(ways, arm, task, listener).model_dump(), key)
     kept = {entry.key: entry.value for entry in journal.entries("result")}
     return summed(str(suite), [Result.model_validate(kept[key]) for key in work], answers)
+
+
+def _refuse_client(settings: Settings) -> None:
+    if any(route.provider == CLIENT for route in routes(settings).values()):
+        raise UsageError("A bench cannot wait for the provider `client`.", "Name another --provider.")
 
 
 def _journal(suite: str, settings: Settings, fresh: bool) -> Journal:

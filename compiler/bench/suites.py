@@ -13,8 +13,9 @@ from typing import Any
 
 from ...core.errors import UsageError
 from ...core.extras import require_extra
+from ...core.files import read_text
 from ...core.text import suggest
-from ..jobs import checked, read_text
+from ..jobs import checked
 from .results import ALL
 from .tasks import Task, function_in
 

@@ -1,0 +1,23 @@
+"""Reading a text file that a user named."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from .errors import UsageError
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """A UTF-8 file's text, without a BOM and with plain line ends. No more than `max_bytes` of it is read."""
+    try:
+        if not path.is_file():
+            raise UsageError(f"{path} {'is not a file' if path.exists() else 'does not exist'}.", "Correct the path.")
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror}.", "Check its permissions.") from error
+    if len(data) > max_bytes:
+        raise UsageError(f"{path} is larger than the limit of {max_bytes:,} bytes.", "Shorten or split it.")
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in data:
+            return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    raise UsageError(f"{path} is not UTF-8 text.", "Save it as plain text in UTF-8.")
