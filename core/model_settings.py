@@ -18,6 +18,10 @@ class ModelSettings(BaseModel):
     preset: Literal["fast", "balanced", "premium"] | None = None
     model_timeout: float = Field(default=900, gt=0, le=86_400)
     """Seconds that one reply may take."""
+    model_context: int | None = Field(default=None, ge=1024, le=1_048_576)
+    """Tokens that the embedded model holds, prompt and reply together. Unset, the model decides."""
+    parallel_requests: int | None = Field(default=None, ge=1, le=16)
+    """Unset means several for the embedded model on a GPU, otherwise 1."""
     max_calls: int | None = Field(default=None, ge=0)
     max_tokens: int | None = Field(default=None, ge=0)
     max_cost: float | None = Field(default=None, ge=0)

@@ -1,19 +1,25 @@
 """The models that the embedded runtime can fetch, and which of them suit a machine."""
 
+import math
 import re
 from dataclasses import dataclass
 
 GB = 10**9
 _SIZE_IN_NAME = re.compile(r"(?<![a-z\d.])(\d+(?:\.\d+)?)([bm])(?![a-z\d])")
 _SMALL_BELOW_BILLIONS = 3.5
+_TINY_BELOW_BILLIONS = 2.5
+_LONGEST_CONTEXT_IN_MILLIONS = 12
 
 
 @dataclass(frozen=True)
 class Machine:
     memory: int
-    """Free bytes where the weights would go: on the GPUs if there are any."""
+    """Free bytes of RAM."""
     cores: int
-    gpu: bool
+    gpu: bool = False
+    """Whether the installed runtime uses one."""
+    gpu_memory: int = 0
+    """Free bytes that a GPU reads faster than the CPU would."""
 
 
 @dataclass(frozen=True)
@@ -29,11 +35,20 @@ class Entry:
     context: int = 16_384
 
     def suits(self, machine: Machine) -> bool:
-        return self.memory <= machine.memory and (machine.gpu or self.cores <= machine.cores)
+        """What the GPUs have no room for stays in RAM, so a GPU never rules a model out."""
+        return self.memory <= machine.gpu_memory or (self.memory <= machine.memory and self.cores <= machine.cores)
 
 
-# Best first. None of them reasons at length before it answers, and all are under Apache-2.0.
+# Best first. Each can answer without thinking, and all are under Apache-2.0.
 CATALOGUE = (
+    Entry(
+        "qwen3.8-27b",
+        "unsloth/Qwen3.8-27B-GGUF",
+        "Qwen3.8-27B-UD-Q4_K_M.gguf",
+        memory=21 * GB,
+        cores=32,
+        context=32_768,
+    ),
     Entry(
         "qwen3-coder-30b",
         "unsloth/Qwen3-Coder-30B-A3B-Instruct-GGUF",
@@ -41,6 +56,7 @@ CATALOGUE = (
         memory=22 * GB,
         cores=8,
     ),
+    Entry("qwen3.5-9b", "unsloth/Qwen3.5-9B-GGUF", "Qwen3.5-9B-Q4_K_M.gguf", memory=7 * GB, cores=8),
     Entry(
         "qwen2.5-coder-7b",
         "Qwen/Qwen2.5-Coder-7B-Instruct-GGUF",
@@ -48,13 +64,9 @@ CATALOGUE = (
         memory=7 * GB,
         cores=8,
     ),
+    Entry("qwen3.5-4b", "unsloth/Qwen3.5-4B-GGUF", "Qwen3.5-4B-Q4_K_M.gguf", memory=4 * GB, cores=4),
     Entry(
-        "qwen3-4b",
-        "unsloth/Qwen3-4B-Instruct-2507-GGUF",
-        "Qwen3-4B-Instruct-2507-Q4_K_M.gguf",
-        memory=5 * GB,
-        cores=4,
-        context=8192,
+        "qwen3-4b", "unsloth/Qwen3-4B-Instruct-2507-GGUF", "Qwen3-4B-Instruct-2507-Q4_K_M.gguf", memory=6 * GB, cores=4
     ),
     Entry("smollm3-3b", "HuggingFaceTB/SmolLM3-3B", None, memory=4 * GB, cores=1, context=8192),
     Entry("smollm2-1.7b", "HuggingFaceTB/SmolLM2-1.7B-Instruct", None, memory=3 * GB, cores=1, context=4096),
@@ -72,5 +84,19 @@ def suitable(machine: Machine) -> list[Entry]:
 
 def is_small(name: str) -> bool:
     """Whether a model's name gives it a size, such as `1.7B` or `360M`, too small to write a whole rules file."""
-    sizes = [float(size) / (1000 if unit == "m" else 1) for size, unit in _SIZE_IN_NAME.findall(name.lower())]
-    return bool(sizes) and max(sizes) < _SMALL_BELOW_BILLIONS
+    return _billions(name) < _SMALL_BELOW_BILLIONS
+
+
+def is_tiny(name: str) -> bool:
+    """Whether its name gives it a size at which drafts that agree are no likelier to be right."""
+    return _billions(name) < _TINY_BELOW_BILLIONS
+
+
+def _billions(name: str) -> float:
+    """Infinite where the name gives no size. `1m` in a name is the length of a context."""
+    sizes = [
+        float(size) if unit == "b" else float(size) / 1000
+        for size, unit in _SIZE_IN_NAME.findall(name.lower())
+        if unit == "b" or float(size) > _LONGEST_CONTEXT_IN_MILLIONS
+    ]
+    return max(sizes, default=math.inf)

@@ -21,6 +21,7 @@ class Endpoint:
     key_variable: str = ""
     embedded: bool = False
     hosted: Provider | None = None
+    slots: int = 1
 
     def __str__(self) -> str:
         return "The embedded runtime" if self.embedded else f"The model server at {self.url}"
@@ -37,7 +38,8 @@ def endpoint_for(name: str, model: str | None, settings: ModelSettings, *, is_ma
     hosted = HOSTED.get(name) or _vendor_at(httpx2.URL(url))
     variables = [settings.api_key_variable] * is_main + ([hosted.key_variable] if hosted else [])
     variable = next(filter(os.environ.get, variables), variables[-1] if variables else "")
-    return Endpoint(url, model, _key(variable, hosted), settings.model_timeout, variable, hosted=hosted)
+    key, slots = _key(variable, hosted), settings.parallel_requests or 1
+    return Endpoint(url, model, key, settings.model_timeout, variable, hosted=hosted, slots=slots)
 
 
 def _vendor_at(url: httpx2.URL) -> Provider | None:

@@ -1,4 +1,4 @@
-"""The GPUs that this machine has, whether or not the installed runtime can use them, and the build that can."""
+"""The GPUs that this machine has, whether or not the installed runtime can use them, and the builds that may."""
 
 import platform
 import re
@@ -6,68 +6,85 @@ import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 
-from ..core.errors import ServiceError
-from ..core.text import tail
-
-_BUILDS = "https://xorbitsai.github.io/xllamacpp/whl"
 _ROCM_VERSION = Path("/opt/rocm/.info/version")
+
+Version = tuple[int, int]
 
 
 @dataclass(frozen=True)
 class Gpu:
     name: str
-    build: str
-    """`metal`, or the name of a build on the index of the runtime's makers."""
+    builds: tuple[str, ...]
+    """Best first. Each is `metal`, or the name of a build on the index of the runtime's makers."""
+
+
+@dataclass(frozen=True)
+class _CudaBuild:
+    name: str
+    toolkit: Version
+    oldest: Version
+    """The lowest compute capability that it has code for."""
+    native: frozenset[Version]
+
+    def runs_on(self, capability: Version, driver: Version) -> bool:
+        """A card without native code needs the driver to compile it, which one older than the toolkit cannot."""
+        if capability in self.native:
+            return driver[0] >= self.toolkit[0]
+        return capability >= self.oldest and driver >= self.toolkit
+
+
+# What the makers' README lists for release 2026.10.
+_CUDA_BUILDS = (
+    _CudaBuild("cu132", (13, 2), (7, 5), frozenset({(7, 5), (8, 6), (8, 9), (12, 0), (12, 1)})),
+    _CudaBuild("cu128", (12, 8), (5, 0), frozenset({(8, 6), (8, 9), (12, 0)})),
+)
+_RDNA_2_AND_3 = {"gfx1030", "gfx1031", "gfx1032", "gfx1100", "gfx1101", "gfx1102"}
+_ROCM_BUILDS = {
+    "6": dict.fromkeys(_RDNA_2_AND_3, "rocm-6.4.1"),
+    "7": dict.fromkeys(_RDNA_2_AND_3 | {"gfx1150", "gfx1151", "gfx1200", "gfx1201", "gfx950"}, "rocm-7.2.4"),
+}
+"""By ROCm's major version, then by the card's target."""
 
 
 def find_gpus() -> list[Gpu]:
     if sys.platform == "darwin" and platform.machine() == "arm64":
-        return [Gpu("Apple silicon", "metal")]
-    return _nvidia() or _others()
+        return [Gpu("Apple silicon", ("metal",))]
+    return _nvidia() or _amd() or _vulkan()
 
 
 def idle_gpu_advice(gpus: list[Gpu]) -> str:
     return f"{gpus[0].name} is idle: the installed runtime only uses the CPU. `forge setup --install` changes that."
 
 
-def install_command(gpu: Gpu) -> list[str]:
-    """For the release that is installed, since Forge is tested with that one."""
-    from uv import find_uv_bin
-
-    index = [] if gpu.build == "metal" else ["--index-url", f"{_BUILDS}/{gpu.build}"]
-    release = version("xllamacpp").partition("+")[0]
-    options = ["--python", sys.executable, "--reinstall", "--no-deps", *index]
-    return [find_uv_bin(), "pip", "install", *options, f"xllamacpp=={release}"]
-
-
-def install(gpu: Gpu) -> None:
-    done = subprocess.run(install_command(gpu), capture_output=True, text=True, errors="replace", check=False)
-    if done.returncode:
-        raise ServiceError(
-            f"The {gpu.build} build could not be installed:\n{tail(done.stderr, lines=6)}",
-            "Check the network. A server such as Ollama can also use the GPU: see --provider.",
-        )
-
-
 def _nvidia() -> list[Gpu]:
-    """A driver runs every build of its own major CUDA version and of earlier ones."""
+    """One build serves every card, so it must suit them all."""
     names = re.findall(r"^GPU \d+: (.+?)(?: \(UUID.*)?$", _output("nvidia-smi", "-L"), re.MULTILINE)
-    driver = re.search(r"CUDA (?:UMD )?Version: *(\d+)", _output("nvidia-smi")) if names else None
-    major = int(driver[1]) if driver else 0
-    return [Gpu(name, "cu132" if major >= 13 else "cu128" if major == 12 else "vulkan") for name in names]
+    if not names:
+        return []
+    drivers = _versions(r"CUDA (?:UMD )?Version: *", _output("nvidia-smi"))
+    cards = _versions("", _output("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"))
+    pairs = [(card, driver) for card in cards for driver in drivers]
+    fitting = [build.name for build in _CUDA_BUILDS if pairs and all(build.runs_on(*pair) for pair in pairs)]
+    return [Gpu(name, (*fitting, "vulkan")) for name in names]
 
 
-def _others() -> list[Gpu]:
-    rocm = _ROCM_VERSION.read_text()[:1] if _ROCM_VERSION.is_file() else ""
-    if build := {"7": "rocm-7.2.4", "6": "rocm-6.4.1"}.get(rocm):
-        agents = re.findall(r"Marketing Name: *(.*?) *\n(?:.*\n)*?\s*Device Type: *(\w+)", _output("rocminfo"))
-        if gpus := [Gpu(name, build) for name, kind in agents if kind == "GPU"]:
-            return gpus
+def _versions(label: str, text: str) -> list[Version]:
+    return [(int(major), int(minor)) for major, minor in re.findall(rf"{label}(\d+)\.(\d+)", text)]
+
+
+def _amd() -> list[Gpu]:
+    """Cards that a ROCm build has code for come first."""
+    builds = _ROCM_BUILDS.get(_ROCM_VERSION.read_text()[:1], {}) if _ROCM_VERSION.is_file() else {}
+    cards = re.findall(r"Name: *(gfx\w+) *\n(?:.*\n)*?\s*Marketing Name: *(.*?) *\n", _output("rocminfo"))
+    served = [Gpu(name or target, (builds[target], "vulkan")) for target, name in cards if target in builds]
+    return served + [Gpu(name or target, ("vulkan",)) for target, name in cards if target not in builds]
+
+
+def _vulkan() -> list[Gpu]:
     devices = re.findall(r"deviceType\s*= \w+_GPU\s+deviceName\s*= (.+)", _output("vulkaninfo", "--summary"))
-    return [Gpu(name.strip(), "vulkan") for name in devices]
+    return [Gpu(name.strip(), ("vulkan",)) for name in devices]
 
 
 def _output(program: str, *arguments: str) -> str:

@@ -17,6 +17,8 @@ class Provider:
     """The provider's id in the `genai-prices` table, where it is listed."""
     quick: str = ""
     strong: str = ""
+    unsupported: tuple[str, ...] = ()
+    """Options that it is known to refuse or to ignore."""
 
 
 LOCAL = {
@@ -26,9 +28,16 @@ LOCAL = {
     "vllm": Provider("http://127.0.0.1:8000/v1"),
 }
 HOSTED = {
-    "openai": Provider("https://api.openai.com/v1", "OPENAI_API_KEY", "openai", "gpt-6-luna", "gpt-6.2-sol"),
+    "openai": Provider(
+        "https://api.openai.com/v1", "OPENAI_API_KEY", "openai", "gpt-6-luna", "gpt-6.2-sol", ("max_tokens",)
+    ),
     "anthropic": Provider(
-        "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", "anthropic", "claude-haiku-5-5", "claude-opus-5-5"
+        "https://api.anthropic.com/v1",
+        "ANTHROPIC_API_KEY",
+        "anthropic",
+        "claude-haiku-5-5",
+        "claude-opus-5-5",
+        ("response_format",),
     ),
     "gemini": Provider(
         "https://generativelanguage.googleapis.com/v1beta/openai",
@@ -36,16 +45,31 @@ HOSTED = {
         "google",
         "gemini-3.5-flash-lite",
         "gemini-3.8-flash",
+        ("seed",),
     ),
     "xai": Provider("https://api.x.ai/v1", "XAI_API_KEY", "x-ai", "grok-4.3", "grok-4.7"),
     "deepseek": Provider(
-        "https://api.deepseek.com/v1", "DEEPSEEK_API_KEY", "deepseek", "deepseek-v4-flash", "deepseek-v4-pro"
+        "https://api.deepseek.com/v1",
+        "DEEPSEEK_API_KEY",
+        "deepseek",
+        "deepseek-flash",
+        "deepseek-v4-pro",
+        ("response_format",),
     ),
     "qwen": Provider(
-        "https://dashscope-intl.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY", "", "qwen-flash", "qwen3-max"
+        "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
+        "DASHSCOPE_API_KEY",
+        "",
+        "qwen3.8-flash",
+        "qwen3.8-max",
     ),
     "groq": Provider(
-        "https://api.groq.com/openai/v1", "GROQ_API_KEY", "groq", "openai/gpt-oss-20b", "openai/gpt-oss-120b"
+        "https://api.groq.com/openai/v1",
+        "GROQ_API_KEY",
+        "groq",
+        "openai/gpt-oss-20b",
+        "openai/gpt-oss-120b",
+        ("response_format",),
     ),
     "minimax": Provider("https://api.minimax.io/v1", "MINIMAX_API_KEY", "minimax", "MiniMax-M2.7", "MiniMax-M3"),
 }

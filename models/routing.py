@@ -1,10 +1,11 @@
 """Which model gets which request. No provider is asked that the user did not name."""
 
 import re
+import threading
 from dataclasses import dataclass
 
 from ..core.errors import UsageError
-from ..core.events import Listener, Notice
+from ..core.events import Event, Listener, Notice, Streamed
 from ..core.model_settings import ModelSettings
 from ..core.text import suggest
 from .protocol import CLIENT, Model, Reply, Request
@@ -71,25 +72,45 @@ def _known(provider: str) -> str:
 
 
 class Router:
+    """Of replies that come side by side, one is streamed to the listener, so that their pieces are not mixed."""
+
     def __init__(self, settings: ModelSettings, listener: Listener) -> None:
         self._settings = settings
         self._listener = listener
         self._routes = routes(settings)
         self._models = {route: self._open(route) for route in set(self._routes.values()) if route.provider != CLIENT}
         self._has_escalated = False
+        self._streaming = threading.Lock()
+        self._thread = threading.local()
 
     def complete(self, request: Request) -> Reply:
-        route = route_for(self._settings, request)
-        if route.provider == CLIENT:
-            raise UsageError("The provider `client` is answered within a run.", "Name another --provider.")
+        route = self._route(request)
         if route != self._routes[request.role] and not self._has_escalated:
             self._has_escalated = True
             self._listener(Notice(f"The coder is stuck. Asking {route}."))
-        return self._models[route].complete(request)
+        self._thread.is_streamed = self._streaming.acquire(blocking=False)
+        try:
+            return self._models[route].complete(request)
+        finally:
+            if self._thread.is_streamed:
+                self._streaming.release()
+
+    def slots(self, request: Request) -> int:
+        return self._models[self._route(request)].slots(request)
 
     def close(self) -> None:
         for model in self._models.values():
             model.close()
+
+    def _route(self, request: Request) -> Route:
+        route = route_for(self._settings, request)
+        if route.provider == CLIENT:
+            raise UsageError("The provider `client` is answered within a run.", "Name another --provider.")
+        return route
+
+    def _relay(self, event: Event) -> None:
+        if not isinstance(event, Streamed) or self._thread.is_streamed:
+            self._listener(event)
 
     def _open(self, route: Route) -> Model:
         settings = self._settings
@@ -99,8 +120,8 @@ class Router:
 
             if is_main and settings.base_url:
                 raise UsageError("The embedded model takes no base URL.", "Leave out --provider or --base-url.")
-            return EmbeddedModel(settings.model_copy(update={"model": route.model}), self._listener)
+            return EmbeddedModel(settings.model_copy(update={"model": route.model}), self._relay)
         from .endpoint import endpoint_for
         from .server import ServerModel
 
-        return ServerModel(endpoint_for(route.provider, route.model, settings, is_main=is_main), self._listener)
+        return ServerModel(endpoint_for(route.provider, route.model, settings, is_main=is_main), self._relay)

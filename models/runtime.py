@@ -22,9 +22,9 @@ _MEMORY_LIMIT = Path("/sys/fs/cgroup/memory.max")
 class Runtime:
     """A running server for the GGUF file `weights`, on a free loopback port and behind a random key."""
 
-    def __init__(self, weights: Path, context: int) -> None:
+    def __init__(self, weights: Path, context: int, slots: int = 1) -> None:
         self.key = secrets.token_urlsafe()
-        options = {"path": str(weights), "context": context, "threads": _cores(), "key": self.key}
+        options = {"path": str(weights), "context": context, "slots": slots, "threads": _cores(), "key": self.key}
         with tempfile.TemporaryFile("w+", errors="replace") as log:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", str(_CHILD)],
@@ -60,18 +60,36 @@ class Runtime:
 
 
 def this_machine() -> Machine:
-    """Asked of a child, which sees a build that was just installed, and whose hold on a GPU ends with it."""
+    gpus = usable_gpus()
+    memory = min([psutil.virtual_memory().available, *_limits(_MEMORY_LIMIT)])
+    if sys.platform == "darwin":
+        # Metal reports a fixed share of the RAM, however much of it other programs hold.
+        on_gpus = min(sum(free for _, free in gpus), memory)
+    else:
+        # An integrated GPU reads the same RAM as the CPU, and is left idle beside another GPU.
+        on_gpus = sum(free for kind, free in gpus if kind == "GPU")
+    return Machine(memory, _cores(), bool(gpus), on_gpus)
+
+
+def usable_gpus(build: Path | None = None) -> list[tuple[str, int]]:
+    """The kind and free bytes of each, to the installed runtime or to the one in the folder `build`.
+
+    Asked of a child, which sees a build that was just installed, and whose hold on a GPU ends with it.
+    """
     done = subprocess.run(
-        [sys.executable, "-P", str(_CHILD), "gpus"], capture_output=True, text=True, errors="replace", check=False
+        [sys.executable, "-P", str(_CHILD), "gpus"],
+        env=os.environ | {"PYTHONPATH": str(build)} if build else None,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=False,
     )
     if done.returncode:
         raise ServiceError(
             f"llama.cpp does not start on this machine:\n{tail(done.stderr, lines=4)}",
             "Reinstall the xllamacpp package, or use a server with --base-url.",
         )
-    if free := json.loads(done.stdout):
-        return Machine(sum(free), _cores(), gpu=True)
-    return Machine(min([psutil.virtual_memory().available, *_limits(_MEMORY_LIMIT)]), _cores(), gpu=False)
+    return json.loads(done.stdout)
 
 
 def _cores() -> int:

@@ -2,7 +2,7 @@
 
 It reads its options as one line of JSON, prints its address, and lives until its standard input closes. The system
 closes that pipe however Forge ends, so not even kill -9 leaves a model in memory. With the argument `gpus` it only
-prints the free memory of each GPU that it can use.
+prints the kind and the free memory of each GPU that it can use.
 """
 
 import json
@@ -23,6 +23,8 @@ def _serve(options: dict[str, Any]) -> Any:
     params = llama.CommonParams()
     params.model.path = options["path"]
     params.n_ctx = options["context"]
+    params.n_parallel = options["slots"]
+    params.kv_unified = options["slots"] > 1  # The slots share the context, so that one alone can have all of it.
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = options["threads"]
     params.n_gpu_layers = -1  # Every layer that the GPUs have room for.
     params.hostnames = ["127.0.0.1"]
@@ -33,9 +35,10 @@ def _serve(options: dict[str, Any]) -> Any:
     return llama.Server(params)
 
 
-def _free_on_gpus() -> list[int]:
+def _gpus() -> list[tuple[str, int]]:
     devices = import_module("xllamacpp").get_device_info()
-    return [device["memory_free"] for device in devices if device["type"].name.endswith("GPU")]
+    kinds = [(device["type"].name.rpartition("_")[2], device["memory_free"]) for device in devices]
+    return [(kind, free) for kind, free in kinds if kind in {"GPU", "IGPU"}]
 
 
 def main() -> None:
@@ -43,7 +46,7 @@ def main() -> None:
     parent = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     if sys.argv[1:] == ["gpus"]:
-        print(json.dumps(_free_on_gpus()), file=parent, flush=True)
+        print(json.dumps(_gpus()), file=parent, flush=True)
         return
     options = json.loads(sys.stdin.readline())
     watcher = threading.Thread(target=_exit_with_parent, daemon=True)

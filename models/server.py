@@ -1,6 +1,6 @@
 """A model behind an OpenAI-compatible server."""
 
-import re
+from dataclasses import replace
 from typing import Any
 
 import httpx2
@@ -11,28 +11,25 @@ from ..core.events import Listener, Notice, Streamed
 from ..core.secrets import MASK, redacted
 from .budget import list_price
 from .catalogue import is_small
+from .dialect import BAD_KEY, TOO_LONG, Wire, until_stop, words_of
 from .endpoint import Endpoint
 from .protocol import Reply, Request
 from .stream import Received, receive
 
 _TRIES = 3
 _CONNECT_SECONDS = 3
-_TOKENS_FOR_THOUGHT = 8192
-"""Most hosted models reason before they answer, and that counts against the limit."""
-# What a reply can do without, in the order in which it is given up when a refusal names nothing.
-_OPTIONAL = ("grammar", "response_format", "stream_options", "seed", "stop", "temperature", "max_tokens")
-_TOO_LONG = re.compile(r"context.(size|length|window)|too (long|many tokens)", re.IGNORECASE)
-_BAD_KEY = re.compile(r"api.?key", re.IGNORECASE)
-"""Gemini and xAI answer a wrong key with 400."""
 _FAULTS = (openai.APIError, httpx2.HTTPError, TimeoutError, ValueError)
 
 
 class ServerModel:
+    """Safe on several threads. What it has learnt of the server only grows, and a lost update is learnt again."""
+
     def __init__(self, endpoint: Endpoint, listener: Listener) -> None:
         self._endpoint = endpoint
         self._listener = listener
         self._name = endpoint.model
-        self._refused: set[str] = set()
+        self._refused = frozenset(endpoint.hosted.unsupported if endpoint.hosted else ())
+        self._thinks = bool(endpoint.hosted)
         # The library retries 408, 409, 429, 5xx and failed connections, and honours Retry-After.
         self._client = openai.OpenAI(
             base_url=endpoint.url,
@@ -47,31 +44,27 @@ class ServerModel:
             self._name = name = self._name or self._only_model()
             if request.demanding and is_small(name):
                 return Reply(text="", model=name, declined=True)
-            received = self._receive(name, request)
+            wire, received = self._answer(Wire(self._endpoint, name, request, self._thinks, self._refused))
             if received.is_from_ollama:
-                self._require_whole_prompt(name, request)
+                self._require_whole_context(wire, received)
         except _FAULTS as error:
             # The cause is left out because it may quote the key.
             raise self._explain(error) from None
-        prefill = self._prefill(request)
-        return Reply(
-            text=self._without_key(prefill + received.text.removeprefix(prefill)),
-            model=name,
-            cut_off=received.finish_reason in {"length", "content_filter"},
-            prompt_tokens=received.prompt_tokens,
-            output_tokens=received.output_tokens,
-            cost=self._cost(name, received),
-        )
+        return self._reply(wire, received)
+
+    def slots(self, request: Request) -> int:
+        return self._endpoint.slots
 
     def close(self) -> None:
         self._client.close()
 
     def model_names(self) -> list[str]:
-        """Empty if the server lists none, or does not answer."""
+        """Empty if the server lists none, or does not answer. LM Studio always lists an embedding model too."""
         try:
-            return sorted(str(model.id) for model in self._client.with_options(max_retries=0).models.list().data)
+            names = [str(model.id) for model in self._client.with_options(max_retries=0).models.list().data]
         except (openai.APIError, ValueError, AttributeError, TypeError):
             return []
+        return sorted(name for name in names if "embed" not in name.lower())
 
     def _only_model(self) -> str:
         """A server that lists no models has only one, and takes any name for it."""
@@ -82,54 +75,79 @@ class ServerModel:
             )
         return names[0] if names else "default"
 
-    def _receive(self, name: str, request: Request) -> Received:
+    def _answer(self, wire: Wire) -> tuple[Wire, Received]:
+        """Not every model's thinking can be turned off. One that is seen to think gets room for it from then on."""
+        wire, first = self._receive(wire)
+        self._thinks |= first.has_thought or first.is_lost_in_thought
+        if wire.thinks or not first.is_lost_in_thought:
+            return wire, first
+        self._listener(Notice(f"{wire.model} thinks before it answers. Asking again, with room for that."))
+        wire, second = self._receive(replace(wire, thinks=True))
+        second.prompt_tokens += first.prompt_tokens
+        second.output_tokens += first.output_tokens
+        return wire, second
+
+    def _receive(self, wire: Wire) -> tuple[Wire, Received]:
         """The library does not retry once a reply has begun."""
 
         def show(piece: str) -> None:
-            self._listener(Streamed(request.role, self._without_key(piece)))
+            self._listener(Streamed(wire.request.role, self._without_key(piece)))
 
         tries_left = _TRIES
         while True:
-            stream = self._open(name, request)
+            wire, stream = self._open(wire)
             tries_left -= 1
             try:
-                return receive(
-                    stream,
-                    request.max_tokens + _TOKENS_FOR_THOUGHT * bool(self._endpoint.hosted),
-                    self._endpoint.timeout,
-                    show,
-                )
+                return wire, receive(stream, wire.limit, self._endpoint.timeout, show)
             except (openai.APIError, httpx2.HTTPError, ValueError):
                 if not tries_left:
                     raise
                 self._listener(Notice("The model's reply broke off. Asking again."))
 
-    def _open(self, name: str, request: Request) -> Any:
-        """Gives up, one by one, the options that the server refuses, and remembers them once it accepts."""
-        refused = set(self._refused)
+    def _open(self, wire: Wire) -> tuple[Wire, Any]:
+        """Gives up, one by one, what the server refuses, and remembers that once it accepts."""
         while True:
-            options = _options(request, refused, is_hosted=bool(self._endpoint.hosted))
             try:
                 stream = self._client.chat.completions.create(
-                    model=name, messages=_messages(request, self._prefill(request)), stream=True, extra_body=options
+                    model=wire.model, messages=wire.messages(wire.prefill), stream=True, extra_body=wire.options()
                 )
-            except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
-                culprit = None if self._endpoint.embedded else _culprit(error.message, options)
-                if culprit is None:
+            except openai.APIStatusError as error:
+                if (changed := wire.after(error)) is None:
                     raise
-                refused.add(culprit)
+                wire = changed
             else:
-                self._refused = refused
-                return stream
+                self._refused |= wire.lessons
+                return wire, stream
 
-    def _require_whole_prompt(self, name: str, request: Request) -> None:
-        """Ollama silently cuts a prompt that is too long. Only its own route can be told to refuse one instead."""
-        body = {"model": name, "messages": _messages(request, ""), "stream": False, "options": {"num_predict": 1}}
+    def _require_whole_context(self, wire: Wire, received: Received) -> None:
+        """Ollama silently drops what does not fit, also while it answers. Only its own route can refuse instead."""
+        messages = wire.messages(received.text if received.is_whole else "")
+        body = {"model": wire.model, "messages": messages, "stream": False, "options": {"num_predict": 1}}
         url = httpx2.URL(f"{self._client.base_url}").join("../api/chat")
         try:
-            self._client.post(str(url), cast_to=object, body=body | {"truncate": False, "shift": False})
+            self._client.post(str(url), cast_to=object, body=body | {"truncate": False, "shift": False, "think": False})
         except openai.NotFoundError:
             self._listener(Notice("Ollama's /api/chat is hidden, so a prompt that it cuts short goes unnoticed."))
+
+    def _reply(self, wire: Wire, received: Received) -> Reply:
+        text = wire.prefill + received.text.removeprefix(wire.prefill)
+        stopped = None if wire.sends_stop else until_stop(text, wire.request)
+        if received.finish_reason == "length" and 0 < received.output_tokens < wire.limit:
+            self._listener(Notice(f"The reply was cut short before its limit. {self._more_context()}"))
+        return Reply(
+            text=self._without_key(text if stopped is None else stopped),
+            model=wire.model,
+            cut_off=stopped is None and not received.is_whole,
+            prompt_tokens=received.prompt_tokens,
+            output_tokens=received.output_tokens,
+            cost=self._cost(wire.model, received),
+        )
+
+    def _more_context(self) -> str:
+        if self._endpoint.hosted:
+            return "Pick a --model with a longer context."
+        variable = "FORGE_MODEL_CONTEXT" if self._endpoint.embedded else "OLLAMA_CONTEXT_LENGTH or the like"
+        return f"Give the model a longer context, with {variable}."
 
     def _cost(self, name: str, received: Received) -> float | None:
         hosted = self._endpoint.hosted
@@ -137,11 +155,6 @@ class ServerModel:
             return 0 if self._endpoint.is_loopback else None
         is_priced = hosted.prices and received.prompt_tokens
         return list_price(hosted.prices, name, received.prompt_tokens, received.output_tokens) if is_priced else None
-
-    def _prefill(self, request: Request) -> str:
-        """Other servers refuse, ignore or continue a begun reply, and nothing in the answer tells which."""
-        # A line break and the indentation after it are one token, so a model handed only the break cannot indent.
-        return request.prefill.rstrip() if self._endpoint.embedded else ""
 
     def _without_key(self, text: str) -> str:
         # Local servers are given dummy keys such as "x", which are also ordinary text.
@@ -162,45 +175,20 @@ class ServerModel:
         return ServiceError(f"{server} sent no whole chat completion.", "Check --base-url; it usually ends in /v1.")
 
     def _explain_status(self, error: openai.APIStatusError) -> ServiceError:
-        said = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
+        code, said = error.status_code, words_of(error)
+        return ServiceError(f"{self._endpoint} answered {code}: {self._quote(said)}", self._way_out(code, said))
+
+    def _way_out(self, code: int, said: str) -> str:
         variable = self._endpoint.key_variable
-        needs_key = f"Put a valid key in {variable}." if variable else "Only the main --provider is sent a key."
-        ways_out = {401: needs_key, 403: needs_key, 404: "Check --model and --base-url, which usually ends in /v1."}
-        otherwise = needs_key if _BAD_KEY.search(error.message) else "Try again later, or pick another --model."
-        way_out = ways_out.get(error.status_code, otherwise)
-        if _TOO_LONG.search(error.message):
-            way_out = "Split the work into smaller operations, or give the model a longer context."
-        return ServiceError(f"{self._endpoint} answered {error.status_code}: {self._quote(said or '')}", way_out)
+        if code == 413:
+            return "The prompt is more than the server or your plan allows. Split the work, or pick another --provider."
+        if TOO_LONG.search(said):
+            return f"{self._more_context()} Or split the work into smaller operations."
+        if code == 404:
+            return "Check --model and --base-url, which usually ends in /v1."
+        if code in {401, 403} or BAD_KEY.search(said):
+            return f"Put a valid key in {variable}." if variable else "Only the main --provider is sent a key."
+        return "Try again later, or pick another --model."
 
     def _quote(self, said: object) -> str:
         return " ".join(redacted(self._without_key(str(said))).split())[:300]
-
-
-def _messages(request: Request, prefill: str) -> list[Any]:
-    turns = [("system", request.system)]
-    for prompt, reply in request.shots:
-        turns += [("user", prompt), ("assistant", reply)]
-    turns += [("user", request.prompt), ("assistant", prefill)]
-    return [{"role": role, "content": content} for role, content in turns if content]
-
-
-def _options(request: Request, refused: set[str], *, is_hosted: bool) -> dict[str, Any]:
-    schema = {"type": "json_schema", "json_schema": {"name": "reply", "schema": request.json_schema}}
-    limit = "max_completion_tokens" if "max_tokens" in refused else "max_tokens"
-    options = {
-        "grammar": None if is_hosted else request.grammar,
-        "response_format": schema if request.json_schema and not request.grammar else None,
-        "stream_options": {"include_usage": True},
-        "seed": request.seed,
-        "stop": list(request.stop) or None,
-        "temperature": request.temperature,
-        limit: request.max_tokens + _TOKENS_FOR_THOUGHT * is_hosted,
-    }
-    return {name: value for name, value in options.items() if value is not None and name not in refused}
-
-
-def _culprit(refusal: str, options: dict[str, Any]) -> str | None:
-    if _TOO_LONG.search(refusal) or _BAD_KEY.search(refusal):
-        return None
-    sent = [name for name in _OPTIONAL if name in options]
-    return next(iter([name for name in sent if name in refusal] or sent), None)

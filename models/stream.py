@@ -10,7 +10,10 @@ from openai import Stream
 from openai.types.chat import ChatCompletionChunk
 from pydantic import BaseModel
 
-_THOUGHTS = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
+_THOUGHTS = re.compile(r"\A\s*<think>(.*?)(?:</think>\s*|\Z)|\A(.*?)^</think>$\s*", re.DOTALL | re.MULTILINE)
+"""Where the chat template opens the thought, the reply holds only its end."""
+_NATURAL_END = re.compile(r"stop|end|eos|complete", re.IGNORECASE)
+"""Servers name it variously, and have still more names for a reply that they cut short."""
 # Far more than an honest server sends for one token, so only one that ignores the token limit is stopped.
 _CHARACTERS_A_TOKEN = 32
 _CHUNKS_A_TOKEN = 8
@@ -18,6 +21,8 @@ _CHUNKS_A_TOKEN = 8
 
 class _Message(BaseModel):
     content: str | None = None
+    reasoning_content: object = None
+    reasoning: object = None
 
 
 class _Choice(BaseModel):
@@ -29,6 +34,12 @@ class _Choice(BaseModel):
 class _Usage(BaseModel):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    total_tokens: int | None = None
+
+    @property
+    def output_tokens(self) -> int:
+        """xAI leaves reasoning out of `completion_tokens`, and charges for it."""
+        return max(self.completion_tokens or 0, (self.total_tokens or 0) - (self.prompt_tokens or 0))
 
 
 class _Chunk(BaseModel):
@@ -46,17 +57,31 @@ class Received:
     prompt_tokens: int = 0
     output_tokens: int = 0
     is_from_ollama: bool = False
+    has_thought: bool = False
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(_NATURAL_END.match(self.finish_reason or ""))
+
+    @property
+    def is_lost_in_thought(self) -> bool:
+        """A reply that is cut off before its first word was spent on thoughts, even if the server hides them."""
+        is_empty = not self.text.strip()
+        return (self.has_thought and is_empty) or (self.finish_reason == "length" and (self.has_thought or is_empty))
 
     def add(self, chunk: _Chunk) -> str:
         self.is_from_ollama |= chunk.system_fingerprint == "fp_ollama"
         if chunk.usage:
             self.prompt_tokens = chunk.usage.prompt_tokens or 0
-            self.output_tokens = chunk.usage.completion_tokens or 0
+            self.output_tokens = chunk.usage.output_tokens
         choice = chunk.choices[0] if chunk.choices else _Choice()
         self.finish_reason = choice.finish_reason or self.finish_reason
-        piece = (choice.delta or choice.message or _Message()).content or ""
-        self.text += piece
-        return piece
+        return self._add_message(choice.delta or choice.message or _Message())
+
+    def _add_message(self, message: _Message) -> str:
+        self.has_thought |= bool(str(message.reasoning_content or message.reasoning or "").strip())
+        self.text += message.content or ""
+        return message.content or ""
 
 
 def receive(
@@ -97,5 +122,7 @@ def _gather(chunks: Iterable[_Chunk], max_tokens: int, show: Callable[[str], Non
             break
     if not received.finish_reason:
         raise ValueError("the reply has no end")
-    received.text = _THOUGHTS.sub("", received.text)
+    if thought := _THOUGHTS.match(received.text):
+        received.has_thought |= bool((thought[1] or thought[2] or "").strip())
+        received.text = received.text[thought.end() :]
     return received

@@ -1,22 +1,22 @@
 """Gets a catalogue entry's GGUF file onto this machine."""
 
+import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
 import httpx2
 from filelock import FileLock
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
-from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, XetDownloadError
+from huggingface_hub import try_to_load_from_cache
+from huggingface_hub.errors import HfHubHTTPError
 from tokenizers import Tokenizer
-from tqdm import tqdm
 
 from ..core.errors import ServiceError
 from ..core.events import Advanced, Finished, Listener, Started
 from ..core.folders import cache
 from .catalogue import Entry
+from .download import download
 from .runtime import Runtime
 
 _CONVERSION = 1
@@ -31,7 +31,8 @@ def cached(entry: Entry) -> Path | None:
     """Never touches the network."""
     if entry.file is None:
         return path if (path := _converted_path(entry)).exists() else None
-    return _in_hub_cache(entry, entry.file)
+    folder = _folder_with(entry, [entry.file])
+    return folder / entry.file if folder else None
 
 
 def fetch(entry: Entry, listener: Listener) -> Path:
@@ -39,14 +40,14 @@ def fetch(entry: Entry, listener: Listener) -> Path:
     if path := cached(entry):
         return path
     if entry.file is not None:
-        with _task(f"download {entry.name}", listener) as task:
-            return _download(entry, entry.file, task, listener)
+        return _download(entry, [entry.file], listener) / entry.file
     try:
         return _download_and_convert(entry, listener)
     except (OSError, ValueError) as error:
         raise ServiceError(
             f"{entry.name} could not be converted: {error}.",
-            f"It needs 2 GB free under {cache()}. If the download is damaged, remove it from the Hugging Face cache.",
+            f"It needs 2 GB free under {cache()}. If the download is damaged, remove it from there "
+            "or from the Hugging Face cache.",
         ) from error
 
 
@@ -54,9 +55,15 @@ def _converted_path(entry: Entry) -> Path:
     return cache() / "models" / f"{entry.name}.v{_CONVERSION}.gguf"
 
 
-def _in_hub_cache(entry: Entry, file: str) -> Path | None:
-    found = try_to_load_from_cache(entry.repository, file)
-    return Path(found) if isinstance(found, str) else None
+def _download_folder(entry: Entry) -> Path:
+    return cache() / "models" / entry.name
+
+
+def _folder_with(entry: Entry, files: Sequence[str]) -> Path | None:
+    """Forge's own, or one in the Hugging Face cache, where another program may have put them."""
+    shared = try_to_load_from_cache(entry.repository, files[0])
+    folders = [_download_folder(entry), *([Path(shared).parent] if isinstance(shared, str) else [])]
+    return next((folder for folder in folders if all((folder / file).exists() for file in files)), None)
 
 
 def _download_and_convert(entry: Entry, listener: Listener) -> Path:
@@ -67,14 +74,15 @@ def _download_and_convert(entry: Entry, listener: Listener) -> Path:
     with FileLock(target.with_suffix(".lock")):
         if target.exists():
             return target
-        with _task(f"download {entry.name}", listener) as task:
-            files = [_in_hub_cache(entry, file) or _download(entry, file, task, listener) for file in recipe.files]
+        source = _folder_with(entry, recipe.files) or _download(entry, recipe.files, listener)
         # Under the lock one fixed name will do, and what a killed run left there is overwritten.
         partial = target.with_suffix(".partial")
         with _task(f"convert {entry.name}", listener) as task:
-            convert(recipe, files[0].parent, partial, lambda done, total: listener(Advanced(task, done, total)))
-            _check_tokens(partial, files[0].with_name("tokenizer.json"))
-        return partial.replace(target)
+            convert(recipe, source, partial, lambda done, total: listener(Advanced(task, done, total)))
+            _check_tokens(partial, source / "tokenizer.json")
+        partial.replace(target)
+        shutil.rmtree(_download_folder(entry), ignore_errors=True)
+        return target
 
 
 def _check_tokens(weights: Path, original: Path) -> None:
@@ -91,29 +99,23 @@ def _check_tokens(weights: Path, original: Path) -> None:
         raise ValueError("its token ids differ from those of the original tokenizer")
 
 
-def _download(entry: Entry, file: str, task: str, listener: Listener) -> Path:
-    class Progress(tqdm):
-        def __init__(self, **options: Any) -> None:
-            super().__init__(total=options.get("total"), initial=options.get("initial", 0), disable=True)
-
-        def update(self, n: float | None = 1) -> None:
-            self.n += n or 0
-            listener(Advanced(task, int(self.n), int(self.total or 0), "bytes"))
-
+def _download(entry: Entry, files: Sequence[str], listener: Listener) -> Path:
+    folder = _download_folder(entry)
     try:
-        return Path(hf_hub_download(entry.repository, file, tqdm_class=Progress))
-    except (OSError, EntryNotFoundError, XetDownloadError, httpx2.HTTPError) as error:
+        with FileLock(f"{folder}.download.lock"), _task(f"download {entry.name}", listener) as task:
+            download(entry.repository, files, folder, lambda done, due: listener(Advanced(task, done, due, "bytes")))
+    except (OSError, httpx2.HTTPError) as error:
         raise ServiceError(
             f"{entry.name} could not be downloaded: {_why(error)}.",
             "Check the network and the free disk space, or use --model FILE.gguf or --base-url URL.",
         ) from error
+    return folder
 
 
 def _why(error: BaseException) -> str:
-    cause = error.__cause__ if isinstance(error, EntryNotFoundError) and error.__cause__ else error
-    if isinstance(cause, HfHubHTTPError):
-        return f"the hub answered {cause.response.status_code}"
-    return str(cause).partition("\n")[0].rstrip(".") or type(cause).__name__
+    if isinstance(error, HfHubHTTPError):
+        return f"the hub answered {error.response.status_code}"
+    return str(error).partition("\n")[0].rstrip(".") or type(error).__name__
 
 
 @contextmanager

@@ -55,7 +55,7 @@ def list_(as_json: Json = False) -> None:
     )
     _table(
         ("\nprovider", "\nkey", "\naddress"),
-        [(each["name"], each["key"] + " (set)" * each["key_set"], each["url"]) for each in providers],
+        [(each["name"], f"{each['key']} (set)" if each["key_set"] else each["key"], each["url"]) for each in providers],
     )
 
 
@@ -133,9 +133,9 @@ def setup(
 
 
 def _fit_runtime(gpu: "Gpu", *, asked_for: bool) -> bool:
-    from ...models.hardware import install, install_command
+    from ...models.gpu_build import install, install_command
 
-    typer.echo(printable(f"The build for {gpu.name}: {shlex.join(install_command(gpu))}"), err=True)
+    typer.echo(printable(f"The build for {gpu.name}: {shlex.join(install_command(gpu.builds[0]))}"), err=True)
     is_wanted = asked_for or (sys.stdin.isatty() and typer.confirm("Install it?", err=True))
     if is_wanted:
         install(gpu)
@@ -151,7 +151,7 @@ def _hardware() -> tuple[dict[str, object], list["Gpu"]]:
     idle = [] if machine.gpu else gpus
     report = {
         "cores": machine.cores,
-        "free_memory": machine.memory,
+        "free_memory": machine.gpu_memory or machine.memory,
         "gpus": [gpu.name for gpu in gpus],
         "runs_on": "GPU" if machine.gpu else "CPU",
         "best_model": suitable(machine)[0].name,
