@@ -17,12 +17,13 @@ from ..core.errors import ForgeError
 from ..core.events import Finished, Kind, Listener, Notice, Started
 from ..core.hashing import digest
 from ..core.settings import Settings
-from ..models.budget import require_budget, total_cost
+from ..models.budget import calls_at_once, require_budget, total_cost
+from ..models.parallel import complete_all
 from ..models.protocol import CLIENT, Model, Reply, Request
 from ..models.routing import route_for
 from ..sandbox.command import Sandbox
 from . import memory
-from .dialogue import Answer, Question
+from .dialogue import Answer, Exchange, Question
 from .jobs import Job
 from .runs import tree
 from .runs.journal import Journal, now
@@ -88,7 +89,7 @@ class Session:
     _asked: Counter[str] = field(default_factory=Counter)
 
     def ask_model(self, request: Request) -> Reply:
-        key = digest(request.model_dump(mode="json"))
+        key = _key(request)
         if entry := self.journal.find("model", key):
             return Reply.model_validate(entry.value["reply"])
         require_budget(self.settings, _replies(self.journal))
@@ -103,7 +104,27 @@ class Session:
         return reply
 
     def ask_models(self, requests: Sequence[Request]) -> list[Reply]:
+        while len(batch := self._next_batch(requests)) > 1:
+            with self.showing(batch[0].role, "model") as progress:
+                replies = complete_all(self.model(), batch, self._keep)
+                progress.summary = f"{replies[0].model}: {len(replies)} replies side by side"
         return [self.ask_model(request) for request in requests]
+
+    def slots(self, request: Request) -> int:
+        """How many requests like this one can be asked at once. It differs by machine, so a stage must record it."""
+        affordable = calls_at_once(self.settings, _replies(self.journal))
+        is_for_a_model = route_for(self.settings, request).provider != CLIENT
+        if affordable > 1 and is_for_a_model and not self.journal.find("model", _key(request)):
+            return min(affordable, self.model().slots(request))
+        return 1
+
+    def _next_batch(self, requests: Sequence[Request]) -> list[Request]:
+        by_key = {_key(request): request for request in requests}
+        unanswered = [request for key, request in by_key.items() if not self.journal.find("model", key)]
+        return unanswered[: min(map(self.slots, unanswered), default=0)]
+
+    def _keep(self, request: Request, reply: Reply) -> None:
+        record_reply(self.journal, _key(request), request, reply)
 
     def ask_user(self, question: Question) -> Answer:
         key = self._ticket(question.text)
@@ -117,6 +138,22 @@ class Session:
             return record_answer(self.journal, key, question, question.suggested, "suggestion")
         self.report.question = question
         raise self._wait("interview", key)
+
+    def earlier_answers(self) -> list[Exchange]:
+        """What the user had answered in this stage before it first asked for that.
+
+        That is nothing, unless a Forge that asked other questions began the stage.
+        """
+
+        def given() -> list[object]:
+            return [
+                {"question": each.value["question"], "answer": {"text": each.value["text"]}}
+                for each in self.journal.entries("answer")
+                if not each.value["assumed"] and str(each.key).startswith(digest([scope, each.value["question"]]))
+            ]
+
+        scope = self._scope
+        return list(map(Exchange.model_validate, self.remember("earlier answers", scope, given)))
 
     def ask_approval(self, of: Approvable, sha256: str, message: str = "") -> Decision:
         """`message` says what waits, where the usual words do not fit."""
@@ -201,6 +238,10 @@ class Session:
     def _wait(self, awaited: Awaited, key: str) -> Waiting:
         self.report.waiting_for, self.report.ticket = awaited, key
         return Waiting()
+
+
+def _key(request: Request) -> str:
+    return digest(request.model_dump(mode="json"))
 
 
 def record_reply(journal: Journal, key: str | None, request: Request, reply: Reply) -> None:

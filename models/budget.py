@@ -1,5 +1,6 @@
 """What replies cost, and when a run has had enough of them."""
 
+import sys
 from collections.abc import Sequence
 
 from ..core.errors import BlockedError, UsageError
@@ -36,6 +37,14 @@ def require_budget(settings: ModelSettings, replies: Sequence[Reply]) -> None:
     ):
         if limit is not None:
             _require(name, limit, used, unit)
+
+
+def calls_at_once(settings: ModelSettings, replies: Sequence[Reply]) -> int:
+    """How many calls may start together after `replies`. Tokens and cost are known only when a call has ended."""
+    if settings.max_tokens is not None or settings.max_cost is not None:
+        return 1
+    used = sum(not reply.declined for reply in replies)
+    return sys.maxsize if settings.max_calls is None else settings.max_calls - used
 
 
 def _require(name: str, limit: float, used: float | None, unit: str) -> None:

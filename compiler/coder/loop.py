@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 from difflib import unified_diff
 from functools import partial
+from typing import Any
 
 from ...core.errors import BlockedError
 from ...core.findings import Finding
@@ -19,6 +20,7 @@ from .prompt import request_for
 _STUCK = 3
 """Failed attempts after which the `escalation` model is asked, if the user named one."""
 _FIX_LINES = 12
+_SPARE_TEMPERATURE = 0.8
 
 Ask = Callable[[list[Attempt], int], Request]
 """Given the earlier attempts and a seed."""
@@ -47,14 +49,23 @@ class Exhausted(BlockedError):
 def keep_trying(
     session: Session, entry: OperationReport, ask: Ask, check: Check, inputs: object, budget: int | None = None
 ) -> Attempt:
-    """The first attempt with no fault. `inputs` is all that `check` depends on, beside the reply."""
+    """The first attempt with no fault. `inputs` is all that `check` depends on, beside the reply.
+
+    A model with free slots writes spare samples of a request beside it, and those are the next attempts. How many is
+    recorded with the attempt, so a replay asks the same things on any machine.
+    """
     budget = budget or session.settings.attempts
     attempts: list[Attempt] = []
+    spares: list[Request] = []
     while len(attempts) < budget:
-        request = ask(attempts, entry.attempts).model_copy(update={"stuck": len(attempts) >= _STUCK})
+        if spares:
+            request, most = spares.pop(0), 1
+        else:
+            request, most = _fresh(ask, attempts, entry.attempts, budget)
         entry.attempts += 1
-        compute = partial(_attempt, session, request, check, attempts)
+        compute = partial(_attempt, session, request, most, check, attempts)
         result = session.stage(f"code {entry.name}, attempt {entry.attempts}", [request.model_dump(), inputs], compute)
+        spares += _spares(request, result.get("spares", 0))
         attempts.append(Attempt.restored(result))
         if not attempts[-1].faults:
             session.lessons.extend(("fix", each) for each in _fixes(entry.name, attempts))
@@ -66,6 +77,19 @@ def keep_trying(
         f"At best, {best.faults[0].message}.",
         f"Nothing was written. `forge continue {session.report.run}` takes --attempts, or a stronger model.",
     )
+
+
+def _fresh(ask: Ask, earlier: list[Attempt], seed: int, budget: int) -> tuple[Request, int]:
+    """A request that knows of the earlier faults, and the most attempts that may go to it."""
+    is_stuck = len(earlier) >= _STUCK
+    last = budget if is_stuck else min(budget, _STUCK)
+    return ask(earlier, seed).model_copy(update={"stuck": is_stuck}), last - len(earlier)
+
+
+def _spares(request: Request, number: int) -> list[Request]:
+    temperature = request.temperature or _SPARE_TEMPERATURE
+    seeds = range(request.seed + 1, request.seed + 1 + number)
+    return [request.model_copy(update={"seed": seed, "temperature": temperature}) for seed in seeds]
 
 
 def _fixes(name: str, attempts: list[Attempt]) -> list[str]:
@@ -80,15 +104,17 @@ def _fixes(name: str, attempts: list[Attempt]) -> list[str]:
 
 
 def _attempt(
-    session: Session, request: Request, check: Check, earlier: list[Attempt], progress: Progress
-) -> dict[str, object]:
+    session: Session, request: Request, most: int, check: Check, earlier: list[Attempt], progress: Progress
+) -> dict[str, Any]:
+    spares = _spares(request, min(session.slots(request), most) - 1)
+    reply, *_ = session.ask_models([request, *spares])
     try:
-        attempt = check(session.ask_model(request), earlier)
+        attempt = check(reply, earlier)
     except Unusable as error:
         attempt = Attempt("", (Finding(code="unusable-reply", message=str(error)),))
     if attempt.faults:
         progress.status, progress.summary = "failed", attempt.faults[0].message
-    return asdict(attempt)
+    return asdict(attempt) | {"spares": len(spares)}
 
 
 def _checked(session: Session, build: Build, task: Task, source: str, earlier: list[Attempt]) -> Attempt:
