@@ -1,0 +1,136 @@
+"""One function as a decision list, with the functions that it calls and the constants that it reads."""
+
+import ast
+from collections.abc import Iterator, Sequence
+
+from ..mistakes import quote
+from ..types import Field
+from . import escapes, refusal, terms
+from .declarations import Declarations, signature
+from .expressions import Reader
+from .namespace import Namespace, local_names
+from .paths import Exit, Path, Variable, Variables, first_match
+from .refusal import Refused, refuse
+from .statements import Walk
+from .symbols import Definition, Symbols
+
+_HIDDEN = {
+    **dict.fromkeys([ast.Global, ast.Nonlocal], "keeps state between calls; pass the value in and return the new one"),
+    **dict.fromkeys([ast.Yield, ast.YieldFrom], "is a generator; return a list"),
+    ast.NamedExpr: "uses `:=`; assign on a line of its own",
+    ast.Lambda: "uses `lambda`; write a comprehension",
+    ast.Starred: "unpacks with `*`; write each item out",
+}
+"""Refused wherever they stand, since some change a function's meaning without being reached."""
+
+
+class Function:
+    def __init__(self, namespace: Namespace, declarations: Declarations, node: ast.FunctionDef) -> None:
+        self.namespace = namespace
+        self.declarations = declarations
+        self.node = node
+        self.parameters: tuple[Field, ...] = declarations.parameters(node)
+        self.path = Path(Symbols(self.parameters))
+        self.tables: dict[str, int] = {}
+        """The constants that could be changed in place, each with its mutable depth."""
+        self.followed: dict[ast.FunctionDef, bool] = {}
+        """For each function, whether it returns something that could be changed in place."""
+        self._constants: dict[str, ast.Name] = {}
+        self._calls: list[ast.FunctionDef] = []
+        self._statements = 0
+        self.falls_off = self._follow(node, {each.name: Variable(terms.name(each.name)) for each in self.parameters})
+        if len(self.path.exits) > refusal.RULES:
+            raise refuse(node, f"`{node.name}` has more than {refusal.RULES} cases; put them in a table.")
+
+    def _follow(self, function: ast.FunctionDef, variables: Variables) -> bool:
+        """Whether it may get to its end."""
+        path, start = self.path, len(self.path.exits)
+        self._check(function)
+        walk = Walk(function, path, self._count, None if self._calls else [])
+        self._calls.append(function)
+        after = walk.follow(function.body, Reader(self, frozenset(local_names(function)), variables))
+        self._calls.pop()
+        falls_off = after is not None and (path.logic.possible(path.reach) or len(path.exits) == start)
+        if falls_off:
+            path.leave(Exit(kind="return", guard=path.guard, reach=path.reach, line=function.end_lineno or 0))
+        depths = (escapes.mutable_depth(path.symbols.type_of(each.value)) for each in path.exits[start:])
+        self.followed[function] = self.followed.get(function) or any(depths)
+        return falls_off
+
+    def _check(self, function: ast.FunctionDef) -> None:
+        if function in self._calls:
+            raise refuse(function, f"`{function.name}` calls itself, which rules cannot; write a sum or a formula.")
+        if function.decorator_list:
+            raise refuse(function, f"A decorator can change what `{function.name}` does; remove it.")
+        for node in ast.walk(function) if function not in self.followed else ():
+            if type(node) in _HIDDEN:
+                raise refuse(node, f"`{function.name}` {_HIDDEN[type(node)]}.")
+
+    def _count(self, statement: ast.stmt) -> None:
+        self._statements += 1
+        if self._statements > refusal.STATEMENTS:
+            raise refuse(
+                statement, f"`{self.node.name}` takes more than {refusal.STATEMENTS:,} statements; shorten it."
+            )
+
+    def inline(self, function: ast.FunctionDef, call: ast.Call) -> ast.expr:
+        if not self._calls:
+            raise refuse(call, f"A constant calls `{function.name}`; write its value out.")
+        path, start = self.path, len(self.path.exits)
+        given = {name: path.check(value, call.lineno) for name, value in self._arguments(function, call)}
+        self._follow(function, {name: Variable(path.hold(name, value)) for name, value in given.items()})
+        returns = path.feasible(path.catch("return", start))
+        value = first_match([(each.guard, each.value) for each in returns]) if returns else ast.Constant(None)
+        return path.hold(function.name, value) if isinstance(value, ast.IfExp) else value
+
+    def _arguments(self, function: ast.FunctionDef, call: ast.Call) -> Iterator[tuple[str, ast.expr]]:
+        positional = [*function.args.posonlyargs, *function.args.args]
+        given = dict(zip((each.arg for each in positional), call.args, strict=False))
+        named = {str(each.arg): each.value for each in call.keywords}
+        nameable = {each.arg for each in (*function.args.args, *function.args.kwonlyargs)} - given.keys()
+        wrong = refuse(call, f"{quote(call)} does not fit the parameters of `{function.name}`.")
+        if len(given) < len(call.args) or not nameable.issuperset(named):
+            raise wrong
+        for parameter, default in signature(function):
+            value = (given | named).get(parameter.arg) or (default and self.declarations.default(default))
+            if value is None:
+                raise wrong
+            yield parameter.arg, value
+
+    def constant(self, name: ast.Name, statement: ast.Assign | ast.AnnAssign) -> ast.expr:
+        if name.id not in self._constants and statement.value:
+            self.namespace.check_order(statement, statement.value)
+            value = self._on_import(statement.value)
+            self._constants[name.id] = self.path.symbols.define(Definition(name.id, value, None))
+            if depth := escapes.mutable_depth(self.path.symbols.type_of(value)):
+                self.tables[name.id] = depth
+        return self._constants[name.id]
+
+    def _on_import(self, node: ast.expr) -> ast.expr:
+        calls, crashes, self._calls = self._calls, len(self.path.crashes), []
+        value = Reader(self).value(node)
+        self._calls = calls
+        # Were it to fail, the import would, and there would be no function to speak of.
+        self.path.faults.trust(value)
+        del self.path.crashes[crashes:]
+        return value
+
+
+def check_tables(functions: Sequence[Function], namespace: Namespace) -> None:
+    """A function that was followed changes nothing, so only its result can hand a table on."""
+    leaks = {node for each in functions for node, is_mutable in each.followed.items() if is_mutable}
+    tight = {node for each in functions for node in each.followed} - leaks
+    for name, depth in {name: depth for each in functions for name, depth in each.tables.items()}.items():
+        for statement in namespace.tree.body:
+            if statement not in tight:
+                _check_uses(name, depth, statement, namespace)
+
+
+def _check_uses(name: str, depth: int, statement: ast.stmt, namespace: Namespace) -> None:
+    for use in escapes.uses(name, statement):
+        if (
+            isinstance(use.ctx, ast.Load)
+            and namespace.is_global(use)
+            and not escapes.is_only_read(use, depth, namespace)
+        ):
+            raise Refused(f"`{name}` may be changed through this use of it; only look things up in it.", use.lineno)

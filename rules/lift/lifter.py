@@ -1,0 +1,96 @@
+"""The passes in their order: follow each function, lay its exits out as rules, load them, and audit the result."""
+
+import ast
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ..format import format_rules
+from ..load import load
+from ..model import Module
+from ..problems import RulesError
+from ..types import Record
+from .audit import Audit
+from .declarations import Declarations
+from .functions import Function, check_tables
+from .namespace import Namespace
+from .naming import constant_name
+from .operations import Written, fields_text, write_operation
+from .refusal import Refused
+from .symbols import explain
+
+
+@dataclass(frozen=True)
+class Lifted:
+    text: str
+    """A formatted rules file."""
+    module: Module
+    lines: Mapping[str, tuple[int, ...]]
+    """For each label, the lines of the source with the rule's own tests, its values, and its `return` or `raise`."""
+
+
+def lift(source: str, names: Sequence[str], *, module: str = "lifted") -> Lifted:
+    """Rules that give what the named functions do, for every input of the declared types. Raises Refused."""
+    try:
+        namespace = Namespace(source)
+        declarations = Declarations(namespace)
+        functions = [Function(namespace, declarations, _find(namespace, name)) for name in dict.fromkeys(names)]
+        check_tables(functions, namespace)
+        with suppress(Refused):
+            return _assemble(module, functions, declarations, is_tidy=True)
+        return _assemble(module, functions, declarations, is_tidy=False)
+    except (RecursionError, MemoryError):
+        raise Refused("The code is nested too deeply; split it into smaller steps.") from None
+
+
+def _find(namespace: Namespace, name: str) -> ast.FunctionDef:
+    for statement in namespace.tree.body:
+        if isinstance(statement, ast.FunctionDef) and statement.name == name:
+            namespace.look_up(name, statement)
+            return statement
+    raise Refused(f"There is no `def {name}` at the top level of the file.")
+
+
+def _assemble(name: str, functions: Sequence[Function], declarations: Declarations, *, is_tidy: bool) -> Lifted:
+    taken = {*_constants(functions), *(each.node.name for each in functions), *declarations.types, *declarations.errors}
+    written: list[Written] = []
+    sources: dict[str, tuple[int, ...]] = {}
+    for function in functions:
+        written.append(write_operation(function, len(sources) + 1, taken, is_tidy=is_tidy))
+        sources |= written[-1].sources
+    lines = [(line, 0) for line in (f"MODULE {name}", "", *_declarations(declarations, written))]
+    for each in written:
+        lines += [("", 0), *each.lines]
+    text, module = _load(lines)
+    for function, operation in zip(functions, module.operations, strict=True):
+        Audit(module, operation, function.node.lineno).check()
+    return Lifted(text, module, sources)
+
+
+def _constants(functions: Sequence[Function]) -> dict[str, str]:
+    """Each by its name in the rules, which no other constant or parameter may have."""
+    found: dict[str, str] = {}
+    for symbols in (function.path.symbols for function in functions):
+        for name in (each.name for each in symbols.definitions.values() if each.reach is None):
+            if found.setdefault(constant_name(name), name) != name or constant_name(name) in symbols.parameters:
+                raise Refused(f"The constant `{name}` has the name of a parameter or of another constant; rename it.")
+    return found
+
+
+def _declarations(declarations: Declarations, written: Sequence[Written]) -> Iterator[str]:
+    for name, type in declarations.types.items():
+        is_record = isinstance(type, Record) and type.name == name
+        yield f"RECORD {name}({fields_text(type.fields)})" if is_record else f"TYPE {name} = {type}"
+    yield from (f"ERROR {name}" for name in declarations.errors)
+    constants = {name: text for each in written for name, text in each.constants.items()}
+    yield from (f"LET {text}" for text in constants.values())
+
+
+def _load(lines: Sequence[tuple[str, int]]) -> tuple[str, Module]:
+    kept = [each for each, before in zip(lines, [("first", 0), *lines], strict=False) if each[0] or before[0]]
+    try:
+        text = format_rules("".join(f"{line}\n" for line, _ in kept))
+        return text, load(text)
+    except RulesError as error:
+        problem = error.problems[0]
+        raise Refused(explain(problem), kept[min(problem.line, len(kept)) - 1][1]) from None

@@ -1,0 +1,113 @@
+"""The lines of one OPERATION."""
+
+import ast
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from ..format import expression_text, quoted
+from ..mistakes import quote
+from ..typecheck.relations import UNKNOWN, fits, join_all, required, settled
+from ..types import NONE, Field, Maybe, Type
+from . import refusal, terms
+from .cases import Cases
+from .functions import Function
+from .layout import Case, Layout, plain_cases
+from .naming import Names
+from .paths import Exit
+from .refusal import Refused, refuse
+
+
+@dataclass(frozen=True)
+class Written:
+    lines: list[tuple[str, int]]
+    """Each with the line of the source to blame for it."""
+    constants: dict[str, str]
+    sources: dict[str, tuple[int, ...]]
+
+
+def return_type(function: Function) -> Type:
+    node, symbols = function.node, function.path.symbols
+    exits = [each for each in function.path.exits if not each.raises]
+    if node.returns is None:
+        found = join_all(tuple(symbols.type_of(each.value) for each in exits))
+        if found is None:
+            raise refuse(node, f"`{node.name}` returns values of different types; keep to one.")
+        return NONE if found == UNKNOWN else settled(found)
+    declared = function.declarations.type(node.returns)
+    if function.falls_off and not fits(NONE, declared):
+        raise Refused(f"`{node.name}` can get to its end without a `return`; cover every case.", node.end_lineno or 0)
+    for each in exits:
+        _check_result(function, each, declared)
+    return declared
+
+
+def _check_result(function: Function, exit: Exit, declared: Type) -> None:
+    path = function.path
+    found = path.symbols.type_of(exit.value)
+    if isinstance(found, Maybe) and not path.logic.possible(exit.reach & path.logic.absent(exit.value)):
+        found = required(found)
+    if not fits(found, declared):
+        raise Refused(f"This returns {found}, but `{function.node.name}` is declared to return {declared}.", exit.line)
+
+
+def choose_cases(function: Function, *, is_tidy: bool) -> list[Case]:
+    """The rules must fail on just those inputs on which Python does."""
+    path = function.path
+    layout = Layout(path)
+    cases = layout.cases(Cases(path).exits()) if is_tidy else plain_cases(path.exits)
+    if len(cases) > refusal.RULES:
+        raise refuse(function.node, f"`{function.node.name}` has more than {refusal.RULES} cases; use a table.")
+    failing = layout.failing(cases)
+    for region, term in path.crashes:
+        if path.logic.possible(region - failing):
+            reason = "can fail even where its value is not needed; test for that first, or compute it later."
+            raise refuse(term, f"{quote(term)} {reason}")
+    if path.logic.possible(failing - path.logic.any_of(region for region, _ in path.crashes)):
+        raise refuse(function.node, "Rules would evaluate a step that can fail before its guard; simplify the tests.")
+    return cases
+
+
+def write_operation(function: Function, first_label: int, taken: Collection[str], *, is_tidy: bool) -> Written:
+    node = function.node
+    header = f"OPERATION {node.name}({fields_text(function.parameters)}) -> {return_type(function)}"
+    cases = choose_cases(function, is_tidy=is_tidy)
+    roots = [term for case in cases for term in (case.condition, case.exit.value) if term]
+    names = Names(function.path.symbols, roots, taken, is_tidy=is_tidy)
+    labels = {case: f"R{number}" for number, case in enumerate(cases, first_label)}
+    lines = [(header, node.lineno), *((f"LET {text}", node.lineno) for text in _lets(names, of_module=False).values())]
+    lines += [(f"{labels[case]}: {_rule(case, labels, names)}", case.exit.line) for case in cases]
+    sources = {labels[case]: _source_lines(function, case.exit) for case in cases}
+    return Written(lines, _lets(names, of_module=True), sources)
+
+
+def fields_text(fields: Sequence[Field]) -> str:
+    return ", ".join(
+        f"{each.name}: {each.type}" + (f" = {expression_text(each.default)}" if each.default else "") for each in fields
+    )
+
+
+def _lets(names: Names, *, of_module: bool) -> dict[str, str]:
+    return {name: f"{name} = {expression_text(value)}" for name, value in names.lets(of_module=of_module).items()}
+
+
+def _rule(case: Case, labels: dict[Case, str], names: Names) -> str:
+    outcome = _outcome(case.exit, names)
+    if case.condition is None:
+        return f"{'ALWAYS' if len(labels) == 1 and not case.exit.raises else 'OTHERWISE'} {outcome}"
+    unless = f" UNLESS {', '.join(labels[each] for each in case.unless)}" if case.unless else ""
+    return f"IF {expression_text(names.spell(case.condition))}{unless} THEN {outcome}"
+
+
+def _outcome(exit: Exit, names: Names) -> str:
+    if exit.raises:
+        return f"RAISES {exit.raises.error}" + (f" {quoted(exit.raises.message)}" if exit.raises.message else "")
+    op = ast.Is() if terms.is_constant(exit.value, None) else ast.Eq()
+    return expression_text(terms.compare(terms.name("result"), op, names.spell(exit.value)))
+
+
+def _source_lines(function: Function, exit: Exit) -> tuple[int, ...]:
+    roots = [*exit.guard, exit.value]
+    roots += [each.value for each in function.path.symbols.used_by(roots).values()]
+    return tuple(
+        sorted({exit.line, *(getattr(node, "lineno", exit.line) for root in roots for node in ast.walk(root))})
+    )
