@@ -7,11 +7,15 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from ..core.errors import UsageError
+from ..core.files import read_text
+from ..core.hashing import sha256
 
 MAX_TEXT = 20_000
 """Characters in an intent, an answer or feedback."""
 MAX_FILE = 200_000
 """Characters in a plan or a model's reply."""
+MAX_PAGE = 20_000
+"""Bytes in the page of `--from`."""
 
 Kind = Literal["compile", "edit", "new", "plan"]
 
@@ -21,6 +25,9 @@ class Job(BaseModel, frozen=True):
     intent: str = ""
     rules: str | None = None
     rules_path: str = ""
+    source: str | None = None
+    """The text of a ticket or a policy page."""
+    source_path: str = ""
     plan: str | None = None
     """For an edit: the plan that it carries out."""
     context: tuple[Path, ...] = ()
@@ -37,6 +44,10 @@ class Job(BaseModel, frozen=True):
         """Whether the working folder is a new project's, and not one that exists."""
         return self.kind in ("compile", "new")
 
+    @property
+    def source_sha256(self) -> str:
+        return "" if self.source is None else sha256(self.source)
+
 
 def compile_job(
     intent: str | None, rules: str | Path | None, edit: str | None, plan: str | Path | None
@@ -44,7 +55,7 @@ def compile_job(
     from ..rules.load import read
 
     if (intent is None) == (rules is None and edit is None and plan is None) or (plan and rules):
-        ways = 'forge compile "INTENT", --rules FILE, --edit "CHANGE" or --edit --plan FILE.'
+        ways = 'forge compile "INTENT", --from FILE, --rules FILE, --edit "CHANGE" or --edit --plan FILE.'
         raise UsageError("Give either an intent or a rules file, or else an edit.", ways)
     if plan is not None:
         return _planned(Path(plan), edit)
@@ -52,6 +63,18 @@ def compile_job(
     if edit is not None:
         return given | {"kind": "edit", "intent": checked("intent", edit)}
     return given or {"intent": checked("intent", str(intent))}
+
+
+def page_job(path: Path, *others: object) -> dict[str, Any]:
+    """`others` are the other ways to start a compile, none of which may be given."""
+    from .pages import read_page
+
+    if any(other is not None for other in others):
+        raise UsageError("--from takes the place of an intent, --rules, --edit and --plan.", "Give only one of them.")
+    text = read_text(path, MAX_PAGE)
+    if not read_page(text).sections:
+        raise UsageError(f"{path} has no sentences.", "Name a ticket or a policy page, in Markdown or text.")
+    return {"source": text, "source_path": checked("path", str(path.absolute()))}
 
 
 def existing(paths: Sequence[str | Path]) -> tuple[Path, ...]:

@@ -33,6 +33,7 @@ def _approved_rules(session: Session) -> Module:
     text = drafting.draft(session)
     while True:
         module = rule_check.check(session, text)
+        drafting.list_unused(session)
         workdir = session.workdir or session.job.folder / module.name
         session.report.workdir = str(workdir)
         session.remember("free", str(workdir), lambda workdir=workdir: tree.require_free(workdir))

@@ -12,8 +12,9 @@ from filelock import FileLock, Timeout
 from ..core.errors import Exit, ForgeError, UsageError
 from ..core.events import Listener, ignore
 from ..core.settings import Settings, load_settings
+from ..gates.source import has_changed
 from ..models.protocol import CLIENT, Model, Reply
-from .jobs import MAX_FILE, Job, checked, compile_job, existing
+from .jobs import MAX_FILE, Job, checked, compile_job, existing, page_job
 from .observers import observed
 from .options import in_force, storable
 from .runs import queue, store, tree
@@ -60,6 +61,7 @@ class Run:
         cls,
         intent: str | None = None,
         *,
+        source: str | Path | None = None,
         rules: str | Path | None = None,
         edit: str | None = None,
         plan: str | Path | None = None,
@@ -68,12 +70,14 @@ class Run:
         answers: Sequence[str] = (),
         **settings: object,
     ) -> Self:
-        """Record a new run from an intent, a rules file or a change to existing code. `advance` does the work.
+        """Record a new run from an intent, a page, a rules file or a change to existing code. `advance` does the work.
 
-        With both `edit` and `rules`, that file is what the project's rules are to become. `plan` is a file from
-        `forge plan` to carry out.
+        `source` is a ticket or a policy page. With both `edit` and `rules`, that file is what the project's rules are
+        to become. `plan` is a file from `forge plan` to carry out.
         """
-        return cls._record(compile_job(intent, rules, edit, plan), workdir, auto_approve, answers, settings)
+        ways = (intent, rules, edit, plan)
+        job = compile_job(*ways) if source is None else page_job(Path(source), *ways)
+        return cls._record(job, workdir, auto_approve, answers, settings)
 
     @classmethod
     def start_new(
@@ -321,8 +325,9 @@ class Run:
         """Someone who edits the file after seeing the rules would take this for approving the edit."""
         from ..rules.load import read
 
-        path = self._job.folder / self._job.rules_path
-        if self._job.rules is not None and path.is_file() and read(path) != self._job.rules:
+        job = self._job
+        path = job.folder / (job.rules_path or job.source_path)
+        if path.is_file() and (has_changed(path, job.source_sha256) if job.source else read(path) != job.rules):
             raise UsageError(f"{path} has changed since this run read it.", "Compile it again, or undo the edit.")
 
     @contextmanager
@@ -365,7 +370,8 @@ class Run:
             shutil.rmtree(scratch, ignore_errors=True)
 
     def _blank(self) -> RunReport:
-        return RunReport(run=self.name, started=self._started, intent=self._job.intent, rules_path=self._job.rules_path)
+        asked = self._job.model_dump(include={"intent", "rules_path", "source_path"})
+        return RunReport(run=self.name, started=self._started, source_sha256=self._job.source_sha256, **asked)
 
     def _recorded(self) -> RunReport:
         entry = self._journal.latest("report")

@@ -16,6 +16,8 @@ _OWN = {
     UNREAD: "Forge reads packaging files and never runs them, and it could not tell what this one declares. "
     "Dependencies that it does not know cannot be audited. List them as literal PEP 508 strings, in "
     "`[project] dependencies` or in a requirements file inside the project.",
+    "source-*": "The project was built with `forge compile --from`, and its attestation holds that page's hash. The "
+    "page has changed, or Forge cannot find it, so the code may follow an outdated policy. This never blocks.",
 }
 
 

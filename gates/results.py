@@ -47,6 +47,8 @@ class Report:
     """The commit that the project was compared with."""
     notes: tuple[str, ...] = ()
     """What the reader should know about the check as a whole."""
+    warnings: tuple[Finding, ...] = ()
+    """Findings of no gate, which never block. `notes` has their words too."""
     prefix: str = ""
     """The project's path in its repository, ending in `/`, for readers that count paths from there."""
     anchor: str = "pyproject.toml"

@@ -12,6 +12,7 @@ from .judgement import FIXED
 from .redaction import redact
 from .results import GateResult, Report, Verdict
 from .scheduling import run_gates
+from .source import source_warnings
 from .table import GATES, require_known
 from .workspace import Request, Workspace, open_workspace
 
@@ -84,12 +85,14 @@ def report_on(workspace: Workspace, results: Mapping[str, GateResult]) -> Report
         for name in GATES
     )
     verdict, reason = _verdict(gates)
+    warnings = source_warnings(workspace.request.folder)
     return Report(
         verdict=verdict,
         gates=gates,
         reason=reason,
         base=workspace.commit,
-        notes=tuple(_notes(workspace, results)),
+        notes=(*_notes(workspace, results), *(f"{each.message} {each.help}" for each in warnings)),
+        warnings=warnings,
         prefix=git.prefix(workspace.request.folder),
         anchor=head.manifest.source or (*head.judged, *head.tests)[0],
     )

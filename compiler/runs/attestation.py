@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from ...core.errors import BlockedError, UsageError
 from ...core.findings import Finding
 from ...core.signatures import Signer, sign, signer_of
+from ...gates.source import Source, recorded_source
 from ..freeform.report import SPEC
 from . import store
 from .journal import Journal
@@ -33,6 +34,8 @@ class _Predicate(BaseModel):
     run: str
     rules_file: str
     """What the first approval was of: the rules, or the spec of `forge new`."""
+    source: Source | None = Field(None, exclude_if=lambda source: source is None)
+    """The page that the rules came from."""
     approvals: list[Approval]
     journal: str
     """The hash of the journal's entry for the last approval, which covers every entry before it."""
@@ -93,6 +96,7 @@ def _statement(report: RunReport, files: Files, journal: Journal) -> str:
                 "forge": version("forge-compiler"),
                 "run": report.run,
                 "rules_file": SPEC if report.free_form else f"rules/{report.module}.rules",
+                "source": _source(report),
                 "approvals": report.approvals,
                 "journal": journal.entries("decision")[-1].hash,
                 "evidence": report.model_dump(mode="json", include=evidence),
@@ -100,6 +104,14 @@ def _statement(report: RunReport, files: Files, journal: Journal) -> str:
         }
     )
     return statement.model_dump_json(indent=2, by_alias=True) + "\n"
+
+
+def _source(report: RunReport) -> Source | None:
+    """An edit leaves the rules bound to the page that they first came from."""
+    project = Path(str(report.workdir))
+    if report.edit:
+        return recorded_source(project)
+    return Source.of(Path(report.source_path), report.source_sha256, project) if report.source_path else None
 
 
 def verify(folder: str | Path, *, signers: str | Path | None = None) -> Verification:

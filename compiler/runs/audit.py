@@ -52,7 +52,7 @@ def _events(entries: list[Entry]) -> Iterator[AuditEvent]:
 def _job(value: dict[str, Any]) -> str:
     if value["kind"] == "chat":
         return f"a chat about {value['folder']}"
-    return f"started from {value['rules_path'] or value['intent']}"
+    return f"started from {value['rules_path'] or value['intent'] or value['source_path']}"
 
 
 def _decision(value: dict[str, Any]) -> str:

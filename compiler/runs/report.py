@@ -1,5 +1,6 @@
 """Where a run stands and what it has shown so far: the JSON of `forge compile`, and what every view draws."""
 
+from pathlib import PurePath
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -128,6 +129,11 @@ class RunReport(BaseModel):
     module: str | None = None
     workdir: str | None = None
     rules_path: str = ""
+    source_path: str = ""
+    """The page that `--from` named."""
+    source_sha256: str = ""
+    unused: list[str] = []
+    """The page's sentences that no rule uses."""
     checked_text: str = ""
     """The rules as they were given. The lines of their problems count in this."""
     rules_text: str = ""
@@ -162,6 +168,16 @@ class RunReport(BaseModel):
     output_tokens: int = 0
     cost: float | None = 0
     """US dollars at list prices. None if a model's price is not known."""
+
+    @property
+    def origin(self) -> str:
+        """What the run was started from, on one line."""
+        return " ".join((self.intent or self.rules_path or self.source_path).split())
+
+    @property
+    def source_name(self) -> str:
+        """For documents that leave this machine."""
+        return PurePath(self.source_path).name
 
     @property
     def usage(self) -> str:

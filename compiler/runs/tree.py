@@ -8,10 +8,10 @@ from pathlib import Path
 
 from ...core.errors import UsageError
 from ...core.hashing import digest, sha256
+from ...gates.source import ATTESTATION
 
 Files = Mapping[str, str]
 
-ATTESTATION = "attestation.intoto.json"
 SIGNATURE = f"{ATTESTATION}.sig"
 
 _CACHES = frozenset({"__pycache__", ".hypothesis", ".pytest_cache", ".ruff_cache", ".mypy_cache"})

@@ -39,6 +39,7 @@ def _findings(report: Report) -> Iterator[tuple[str, Finding]]:
         if gate.status == "error" and not gate.blocking:
             yield gate.name, Finding(code=GATE_ERROR, message=f"{gate.name} could not judge. {gate.reason}")
         yield from ((gate.name, finding) for finding in gate.findings)
+    yield from (("forge", finding) for finding in report.warnings)
     if unexplained(report):
         yield "forge", Finding(code=GATE_ERROR, message=report.reason)
 

@@ -21,6 +21,7 @@ def document(report: Report) -> dict[str, Any]:
         "reason": report.reason,
         "base": report.base or None,
         "notes": list(report.notes),
+        "warnings": [_finding(finding) for finding in report.warnings],
         "gates": [_gate(gate) for gate in report.gates],
     }
 

@@ -13,6 +13,7 @@ _WITHOUT_FINDINGS = {"error": "error", "not_applicable": "skipped", "skipped": "
 
 def render(report: Report) -> str:
     overall = [GateResult(name="forge", status="error", reason=report.reason)] if unexplained(report) else []
+    overall += [GateResult(name=each.code, status="skipped", reason=full_text(each)) for each in report.warnings]
     root = Element("testsuites", name="forge check")
     root.extend([_suite(gate) for gate in (*report.gates, *overall)])
     _total(root, "failure", "error")

@@ -32,6 +32,9 @@ AcceptFailing = Annotated[bool, typer.Option("--accept-failing", help="Edit alth
 @with_run_options
 def compile_(
     intent: Annotated[str | None, typer.Argument(help="What the code should do.", show_default=False)] = None,
+    source: Annotated[
+        Path | None, typer.Option("--from", metavar="FILE", help="Start from a ticket or a policy page.")
+    ] = None,
     rules: Annotated[Path | None, typer.Option(help="Start from this rules file. With --edit: the new rules.")] = None,
     edit: Annotated[
         str | None, typer.Option(metavar="CHANGE", help="Change the project in --workdir, or here.")
@@ -47,11 +50,12 @@ def compile_(
     as_json: Json = False,
     **settings: Any,
 ) -> None:
-    """Build a tested, proved, gated project from an intent or rules, or edit one."""
+    """Build a tested, proved, gated project from an intent, a page or rules, or edit one."""
     from ...compiler import Run
 
     run = Run.start(
         intent,
+        source=source,
         rules=rules,
         edit=edit,
         plan=plan,

@@ -8,10 +8,11 @@ from io import StringIO
 from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.syntax import Syntax
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from ...compiler import RunReport
+from ...compiler.dialogue import Question
 from ...compiler.runs.design import Design
 from ...compiler.runs.report import CHECKED, OperationReport
 from ...core.text import count, printable
@@ -30,9 +31,7 @@ _LONGEST = 400
 def show(screen: Console, report: RunReport) -> None:
     """What the run waits with, was stopped by, or delivered."""
     if report.question:
-        screen.print(Text("\n" + printable(report.question.text), "bold"))
-        for choice in report.question.choices:
-            screen.print(f"  - {printable(choice)}")
+        _question(screen, report.question)
     elif report.request:
         _request(screen, report)
     elif report.edit:
@@ -47,6 +46,25 @@ def show(screen: Console, report: RunReport) -> None:
         screen.print(printable(report.plan), soft_wrap=True)
     else:
         _compile(screen, report)
+
+
+def _question(screen: Console, question: Question) -> None:
+    """The first line asks, and the others give its grounds."""
+    first, *others = printable(question.text).split("\n")
+    screen.print(Text(f"\n{first}", "bold"))
+    for line in others:
+        words = line.lstrip()
+        screen.print(Padding(Text(words or " "), (0, 0, 0, 2 + len(line) - len(words)), expand=False))
+    if question.choices:
+        screen.print(Text("\nAnswer with one of these, or in your own words:", "dim"))
+        _bullets(screen, question.choices)
+
+
+def _bullets(screen: Console, items: Iterable[str], style: str = "") -> None:
+    grid = Table.grid(Column(no_wrap=True), Column(overflow="fold"))
+    for item in items:
+        grid.add_row("  - ", Text(printable(item), style))
+    screen.print(grid)
 
 
 def _compile(screen: Console, report: RunReport) -> None:
@@ -73,7 +91,11 @@ def as_text(report: RunReport) -> str:
 def _unreviewed(report: RunReport) -> bool:
     """Whether rules that a model drafted reach the release without anyone having seen them."""
     released = report.waiting_for == "release" or report.status == "done"
-    return released and bool(report.intent) and any(approval.automatic for approval in report.approvals)
+    return (
+        released
+        and bool(report.intent or report.source_path)
+        and any(approval.automatic for approval in report.approvals)
+    )
 
 
 def subject(report: RunReport, approval: str | None) -> str:
@@ -106,12 +128,21 @@ def show_rules(screen: Console, report: RunReport) -> None:
     heading(screen, f"Rules of {report.module}", report.sha256 if report.waiting_for == "rules" else None)
     if report.intent:
         screen.print(f"You asked for: {printable(report.intent)}\n")
+    if report.source_path:
+        screen.print(printable(f"From {report.source_path}, sha256 {report.source_sha256[:12]}\n"))
     if report.design:
         _design(screen, report.design)
     for line in report.declarations:
         screen.print(printable(line))
     for operation in report.operations:
         _operation(screen, report, operation)
+    _caveats(screen, report)
+
+
+def _caveats(screen: Console, report: RunReport) -> None:
+    if report.unused:
+        screen.print(Text("No rule uses these sentences, so nothing checks them:", "bold yellow"))
+        _bullets(screen, report.unused, "yellow")
     for assumption in report.assumptions:
         screen.print(
             Text(printable(f"Assumed without asking you: {assumption.question} {assumption.answer}"), "yellow")

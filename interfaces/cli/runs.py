@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _NO_RUNS = "No runs yet. `forge compile` starts one."
-_LISTED = {"run", "started", "status", "waiting_for", "module", "workdir", "intent", "rules_path"}
+_LISTED = {"run", "started", "status", "waiting_for", "module", "workdir", "intent", "rules_path", "source_path"}
 
 
 @app.command()
@@ -35,7 +35,7 @@ def runs(as_json: Json = False) -> None:
     table = Table(*(Column(name, no_wrap=True) for name in ("Run", "Status")), "From", box=None, pad_edge=False)
     for report in reports:
         status = f"waiting for {report.waiting_for}" if report.waiting_for else report.status
-        table.add_row(report.run, status, printable(" ".join((report.intent or report.rules_path).split())[:80]))
+        table.add_row(report.run, status, printable(report.origin[:80]))
     console().print(table if reports else _NO_RUNS)
 
 

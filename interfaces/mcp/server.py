@@ -25,7 +25,7 @@ _INSTRUCTIONS = """Forge turns an intent into IF/THEN rules, one test per rule, 
 `compile` and `edit` start a run, which stops whenever it needs something. Each result's `next` says what to do then.
 The user approves the rules and the code. You cannot, and must not run `forge approve` for them.
 Paths are relative to {root}, and stay within it."""
-_LISTED = {"run", "started", "status", "waiting_for", "module", "workdir", "intent", "rules_path"}
+_LISTED = {"run", "started", "status", "waiting_for", "module", "workdir", "intent", "rules_path", "source_path"}
 
 Result = dict[str, Any]
 
@@ -60,14 +60,15 @@ class _Tools:
         workdir: str | None = None,
         coder: Literal["auto", "model", "rules"] | None = None,
         lend_model: bool = False,
+        source: str | None = None,
     ) -> Result:
         """Build a new project from `intent`, in the user's own words, or from `rules`, the path of a .rules file.
 
+        Or from `source`, the path of a ticket or a policy page in Markdown or text.
         `workdir` is a new or empty folder. With `lend_model`, you answer Forge's model requests in place of its model.
         """
-        paths: dict[str, Any] = {
-            name: self.root.path(path) for name, path in (("rules", rules), ("workdir", workdir)) if path
-        }
+        given = {"rules": rules, "source": source, "workdir": workdir}
+        paths: dict[str, Any] = {name: self.root.path(path) for name, path in given.items() if path}
         options = self._options(lend_model) | paths
         options["coder"] = coder or options.get("coder")
         return await _advance(Run.start(intent, **options), context)

@@ -40,7 +40,7 @@ class Home(ForgeScreen):
         for _, run in zip(range(_MOST_RUNS), Run.all(), strict=False):
             report = run.report()
             status = f"waiting for {report.waiting_for}" if report.waiting_for else report.status
-            subject = " ".join((report.intent or report.rules_path).split())[:200]
+            subject = report.origin[:200]
             table.add_row(run.name, plain(status, STYLES.get(report.status, "red")), plain(subject), key=run.name)
         hint = "Enter opens a run." if table.row_count else "No runs yet. Press c to compile something."
         self.query_one(".title", Static).update(f"Forge  {hint}")

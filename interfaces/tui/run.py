@@ -163,5 +163,5 @@ class RunScreen(ForgeScreen):
         show(screen, self.report)
 
     def _show_title(self, state: str, style: str) -> None:
-        subject = " ".join((self.report.intent or self.report.rules_path).split())
+        subject = self.report.origin
         self._title.update(Text("  ").join([plain(self.run.name, "bold"), plain(state, style), plain(subject)]))
