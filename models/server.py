@@ -76,11 +76,11 @@ class ServerModel:
         return names[0] if names else "default"
 
     def _answer(self, wire: Wire) -> tuple[Wire, Received]:
-        """Not every model's thinking can be turned off. One that is seen to think gets room for it from then on."""
+        """Not every model's thinking can be turned off. One that runs out of tokens for it gets room from then on."""
         wire, first = self._receive(wire)
-        self._thinks |= first.has_thought or first.is_lost_in_thought
-        if wire.thinks or not first.is_lost_in_thought:
+        if wire.thinks or not first.is_lost_in_thought(may_hide_thoughts=not self._endpoint.embedded):
             return wire, first
+        self._thinks = True
         self._listener(Notice(f"{wire.model} thinks before it answers. Asking again, with room for that."))
         wire, second = self._receive(replace(wire, thinks=True))
         second.prompt_tokens += first.prompt_tokens

@@ -10,7 +10,9 @@ from openai import Stream
 from openai.types.chat import ChatCompletionChunk
 from pydantic import BaseModel
 
-_THOUGHTS = re.compile(r"\A\s*<think>(.*?)(?:</think>\s*|\Z)|\A(.*?)^</think>$\s*", re.DOTALL | re.MULTILINE)
+_THOUGHTS = re.compile(
+    r"\A\s*<think>(.*?)(?:</think>\s*|\Z)|\A((?:(?!<think>).)*?)^</think>$\s*", re.DOTALL | re.MULTILINE
+)
 """Where the chat template opens the thought, the reply holds only its end."""
 _NATURAL_END = re.compile(r"stop|end|eos|complete", re.IGNORECASE)
 """Servers name it variously, and have still more names for a reply that they cut short."""
@@ -63,11 +65,12 @@ class Received:
     def is_whole(self) -> bool:
         return bool(_NATURAL_END.match(self.finish_reason or ""))
 
-    @property
-    def is_lost_in_thought(self) -> bool:
-        """A reply that is cut off before its first word was spent on thoughts, even if the server hides them."""
-        is_empty = not self.text.strip()
-        return (self.has_thought and is_empty) or (self.finish_reason == "length" and (self.has_thought or is_empty))
+    def is_lost_in_thought(self, *, may_hide_thoughts: bool) -> bool:
+        """A reply that is cut off before its first character was spent on thoughts that the server did not show."""
+        is_cut_off = self.finish_reason == "length"
+        if self.has_thought:
+            return is_cut_off or not self.text.strip()
+        return may_hide_thoughts and is_cut_off and not self.text
 
     def add(self, chunk: _Chunk) -> str:
         self.is_from_ollama |= chunk.system_fingerprint == "fp_ollama"

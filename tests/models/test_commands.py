@@ -1,5 +1,6 @@
 """The commands, as a user runs them. Servers and the model hub are mocks on loopback."""
 
+from forge.models.catalogue import CATALOGUE
 from support.chat import chat_server, says, status
 from support.command import forge, forge_json
 
@@ -30,7 +31,7 @@ def test_a_hub_that_refuses_is_named(tmp_path):
         code, report = forge_json("models", "pull", "qwen3-4b", cwd=tmp_path, HF_ENDPOINT=hub.url, **folders)
         listed = forge_json("models", "list", cwd=tmp_path, HF_ENDPOINT=hub.url, **folders)[1]
     assert (code, report["message"]) == (3, "qwen3-4b could not be downloaded: the hub answered 403.")
-    assert [each["downloaded"] for each in listed["embedded"]] == [False] * 4
+    assert [each["downloaded"] for each in listed["embedded"]] == [False] * len(CATALOGUE)
 
 
 def test_setup_finds_a_server_without_sending_it_a_key_and_tries_the_model(tmp_path):

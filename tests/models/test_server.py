@@ -126,7 +126,7 @@ def test_a_prompt_that_is_too_long_is_not_sent_again():
     assert len(server.bodies) == 1 and "longer context" in caught.value.help
 
 
-def test_a_prompt_that_ollama_cut_short_is_an_error():
+def test_a_prompt_and_reply_that_overran_ollamas_context_are_an_error():
     answer = says("Hi", system_fingerprint="fp_ollama")
     too_long = status(400, {"error": "the input length exceeds the context length"})
     with chat_server(answer, status(200, {"done": True}), answer, too_long) as server:
@@ -134,11 +134,12 @@ def test_a_prompt_that_ollama_cut_short_is_an_error():
         with pytest.raises(ServiceError, match="exceeds the context length"):
             ask(server)
     assert server.paths[:2] == ["/v1/chat/completions", "/api/chat"]
-    assert server.bodies[1]["truncate"] is False and server.bodies[1]["messages"] == server.bodies[0]["messages"]
+    assert server.bodies[1]["truncate"] is False
+    assert server.bodies[1]["messages"] == [*server.bodies[0]["messages"], {"role": "assistant", "content": "Hi"}]
 
 
 def test_the_only_model_is_taken_and_several_are_listed():
-    with chat_server(says("Hi"), models=("one",)) as server:
+    with chat_server(says("Hi"), models=("one", "text-embedding-nomic-embed-text-v1.5")) as server:
         assert ask(server, model=None).model == "one"
     with chat_server(models=("one", "two")) as server, pytest.raises(UsageError) as caught:
         ask(server, model=None)
@@ -146,7 +147,8 @@ def test_the_only_model_is_taken_and_several_are_listed():
 
 
 @pytest.mark.parametrize(
-    ("name", "declines"), [("qwen2.5:1.5b", True), ("SmolLM2-360M", True), ("Qwen3-30B-A3B", False)]
+    ("name", "declines"),
+    [("qwen2.5:1.5b", True), ("SmolLM2-360M", True), ("Qwen3-30B-A3B", False), ("opus[1m]", False)],
 )
 def test_a_small_model_declines_a_demanding_request(name, declines):
     with chat_server(says("Hi")) as server:

@@ -35,7 +35,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         chat = self.chat
-        chat.bodies.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        self.body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        chat.bodies.append(self.body)
         chat.paths.append(self.path)
         chat.keys.append(self.headers.get("Authorization", "").removeprefix("Bearer "))
         with suppress(ConnectionError):
