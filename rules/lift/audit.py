@@ -9,6 +9,7 @@ from ..model import Module, Operation
 from ..names import Comprehension
 from ..typecheck.relations import plain, required, walk
 from ..types import DECIMAL, FLOAT, INT, Type
+from . import terms
 from .refusal import Refused
 
 _ORDERLESS = {"all", "any", "max", "min", "set", "sorted", "sum"}
@@ -34,9 +35,8 @@ class Audit:
     def check(self) -> None:
         nodes = [node for root in self._roots for node in ast.walk(root)]
         for clause in (node for node in nodes if isinstance(node, ast.comprehension)):
-            for target in ast.walk(clause.target):
-                if isinstance(target, ast.Name):
-                    self._sources.setdefault(target.id, []).append(clause.iter)
+            for name in terms.mentions([clause.target]):
+                self._sources.setdefault(name, []).append(clause.iter)
         self._check_order(nodes)
         for node in nodes:
             for operand in self._telling(node):
@@ -98,11 +98,9 @@ class Audit:
         return any(map(self._may_be_int, _results(node)))
 
 
-def _results(node: ast.AST) -> Iterator[ast.AST]:
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.keyword):
-            yield child.value
-        elif isinstance(child, ast.Attribute) and isinstance(node, ast.Call):
-            yield child.value
-        else:
-            yield child
+def _results(node: ast.AST) -> list[ast.expr]:
+    """The parts from which its value may come."""
+    if not isinstance(node, ast.Call):
+        return [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
+    receiver = [node.func.value] if isinstance(node.func, ast.Attribute) else []
+    return [*receiver, *node.args, *(keyword.value for keyword in node.keywords)]

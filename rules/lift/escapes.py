@@ -7,8 +7,8 @@ from ..typecheck.relations import parts
 from ..types import DictOf, ListOf, SetOf, Type
 from .namespace import Namespace
 
-_MEASURES = {"len", "sum", "any", "all", "bool", "str", "print", "repr"}
-_COPIES = {"sorted", "list", "set", "tuple", "dict", "min", "max", "enumerate", "zip", "reversed"}
+_MEASURES = {"len", "any", "all", "bool", "str", "print", "repr"}
+_COPIES = {"sum", "sorted", "list", "set", "tuple", "dict", "min", "max", "enumerate", "zip", "reversed"}
 _READERS = {"get", "items", "keys", "values", "index", "count", "copy"}
 
 
@@ -38,7 +38,7 @@ def is_only_read(node: ast.AST, depth: int, namespace: Namespace) -> bool:
             return _is_read_by(method, namespace.parents[parent], depth, namespace)
         case ast.Call(function):
             return _is_safe_argument(function, depth, namespace)
-    return isinstance(parent, ast.For | ast.comprehension) and depth == 1
+    return isinstance(parent, ast.For | ast.comprehension | ast.BinOp) and depth == 1
 
 
 def _is_read_by(method: str, call: ast.AST, depth: int, namespace: Namespace) -> bool:

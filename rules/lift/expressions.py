@@ -26,6 +26,7 @@ class Program(Protocol):
     namespace: Namespace
     declarations: Declarations
     path: Path
+    seen: set[ast.AST]
 
     def constant(self, name: ast.Name, statement: ast.Assign | ast.AnnAssign) -> ast.expr: ...
     def inline(self, function: ast.FunctionDef, call: ast.Call) -> ast.expr: ...
@@ -191,6 +192,7 @@ class Reader:
         return ""
 
     def _call(self, node: ast.Call) -> ast.expr:
+        self.program.seen.add(node)
         if any(keyword.arg in (None, "by") for keyword in node.keywords):
             raise refuse(node, f"Rules cannot pass the arguments of {quote(node)}; write each one out in order.")
         if function := self.full_name(node.func):

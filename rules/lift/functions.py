@@ -35,6 +35,8 @@ class Function:
         """The constants that could be changed in place, each with its mutable depth."""
         self.followed: dict[ast.FunctionDef, bool] = {}
         """For each function, whether it returns something that could be changed in place."""
+        self.seen: set[ast.AST] = set()
+        """The statements and calls that were followed. A test that is constant hides some."""
         self._constants: dict[str, ast.Name] = {}
         self._calls: list[ast.FunctionDef] = []
         self._statements = 0
@@ -46,7 +48,7 @@ class Function:
         """Whether it may get to its end."""
         path, start = self.path, len(self.path.exits)
         self._check(function)
-        walk = Walk(function, path, self._count, None if self._calls else [])
+        walk = Walk(function, path, self._count, bool(self._calls), None if self._calls else [])
         self._calls.append(function)
         after = walk.follow(function.body, Reader(self, frozenset(local_names(function)), variables))
         self._calls.pop()
@@ -68,6 +70,7 @@ class Function:
 
     def _count(self, statement: ast.stmt) -> None:
         self._statements += 1
+        self.seen.add(statement)
         if self._statements > refusal.STATEMENTS:
             raise refuse(
                 statement, f"`{self.node.name}` takes more than {refusal.STATEMENTS:,} statements; shorten it."
@@ -117,13 +120,30 @@ class Function:
 
 
 def check_tables(functions: Sequence[Function], namespace: Namespace) -> None:
-    """A function that was followed changes nothing, so only its result can hand a table on."""
-    leaks = {node for each in functions for node, is_mutable in each.followed.items() if is_mutable}
-    tight = {node for each in functions for node in each.followed} - leaks
+    harmless = _harmless(functions)
     for name, depth in {name: depth for each in functions for name, depth in each.tables.items()}.items():
         for statement in namespace.tree.body:
-            if statement not in tight:
+            if statement not in harmless:
                 _check_uses(name, depth, statement, namespace)
+
+
+def _harmless(functions: Sequence[Function]) -> set[ast.stmt]:
+    """A function that was followed in full changes nothing, so only its result could hand a table on."""
+    seen = set().union(*(each.seen for each in functions))
+    followed = [pair for each in functions for pair in each.followed.items()]
+    leaking = {node for node, is_mutable in followed if is_mutable}
+    return {node for node, _ in followed if node not in leaking and seen.issuperset(_actions(node))}
+
+
+def _actions(function: ast.FunctionDef) -> set[ast.AST]:
+    """What could change a value."""
+    nodes = [node for statement in function.body for node in ast.walk(statement)]
+    errors = {node.exc for node in nodes if isinstance(node, ast.Raise)}
+    appends = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    return {node for node in nodes if isinstance(node, ast.stmt | ast.Call) and not isinstance(node, ast.Raise)} - {
+        *errors,
+        *appends,
+    }
 
 
 def _check_uses(name: str, depth: int, statement: ast.stmt, namespace: Namespace) -> None:

@@ -3,7 +3,6 @@
 import ast
 
 from ..typecheck.relations import NUMBERS
-from ..types import INT
 from . import terms
 from .symbols import Symbols
 
@@ -14,26 +13,22 @@ class NoIncrement(Exception):
 
 def increment(term: ast.expr, base: ast.expr, zero: ast.expr, symbols: Symbols) -> ast.expr:
     """What is added to `base`, with `zero` itself on the branches that add nothing."""
-    if terms.same(term, base):
-        return zero
-    match symbols.resolve(term):
-        case ast.IfExp(test, body, orelse):
-            one, other = (increment(side, base, zero, symbols) for side in (body, orelse))
-            return zero if one is zero and other is zero else terms.check_size(ast.IfExp(test, one, other))
-        case ast.BinOp(left, ast.Add() | ast.Sub() as op, right):
-            return _step(left, op, right, base, zero, symbols)
-    raise NoIncrement
+    may_regroup = symbols.is_whole(term)
 
-
-def _step(
-    left: ast.expr, op: ast.operator, right: ast.expr, base: ast.expr, zero: ast.expr, symbols: Symbols
-) -> ast.expr:
-    if terms.same(left, base):
-        return right if isinstance(op, ast.Add) else ast.UnaryOp(ast.USub(), right)
-    # Only whole numbers may be added in another order.
-    if symbols.definition(left) or {symbols.kind_of(left), symbols.kind_of(right)} != {INT}:
+    def added(part: ast.expr) -> ast.expr:
+        if terms.same(part, base):
+            return zero
+        match symbols.resolve(part):
+            case ast.IfExp(test, body, orelse):
+                one, other = added(body), added(orelse)
+                return zero if one is zero is other else terms.check_size(ast.IfExp(test, one, other))
+            case ast.BinOp(left, ast.Add() | ast.Sub() as op, right) if terms.same(left, base):
+                return right if isinstance(op, ast.Add) else ast.UnaryOp(ast.USub(), right)
+            case ast.BinOp(left, ast.Add() | ast.Sub() as op, right) if may_regroup and not symbols.definition(left):
+                return ast.BinOp(added(left), op, right)
         raise NoIncrement
-    return ast.BinOp(increment(left, base, zero, symbols), op, right)
+
+    return added(term)
 
 
 def as_sum(value: ast.expr, base: ast.expr, symbols: Symbols) -> ast.expr | None:

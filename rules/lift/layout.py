@@ -43,13 +43,15 @@ class Layout:
         last = exits[-1] if not exits[-1].guard else None
         taken = self._taken(exits)
         errors: list[Case] = []
+        returns: list[Exit] = []
         open = self._logic.space.everywhere
-        for index, exit in enumerate(exits):
-            if exit.raises and exit is not last:
-                errors.append(self._error(exit, [each for each in exits[:index] if not each.raises], taken, open))
+        for exit in exits[:-1] if last else exits:
+            if exit.raises:
+                errors.append(self._error(exit, returns, taken, open))
                 open -= taken[exit]
-        results = self._results([each for each in exits if not each.raises and each is not last], taken, open)
-        return [*errors, *results, *([Case(last, None)] if last else [])]
+            else:
+                returns.append(exit)
+        return [*errors, *self._results(returns, taken, open), *([Case(last, None)] if last else [])]
 
     def _taken(self, exits: Sequence[Exit]) -> dict[Exit, Region]:
         taken, left = {}, self._logic.space.everywhere

@@ -126,7 +126,7 @@ class Logic:
         if _is_number(known) and _is_number(value):
             return self._constant(_ORDERS[type(op)](Fraction(known), Fraction(value)))
         if kind in NUMBERS and _is_number(value):
-            return self._interval(self._axis(left), op, Fraction(value), is_whole=kind == INT)
+            return self._interval(self._axis(left), op, Fraction(value), is_whole=self.symbols.is_whole(left))
         if isinstance(kind, Scalar):
             return self._sign(left, op, right)
         return self.unknown(self._axis(terms.compare(left, op, right)))
@@ -142,7 +142,7 @@ class Logic:
         if value == "":
             return self._equal_to(terms.call("len", term), 0)
         number = self._codes.setdefault(value, len(self._codes)) if isinstance(value, str) else value
-        is_whole = self.symbols.kind_of(term) in (INT, STR)
+        is_whole = isinstance(value, str) or self.symbols.is_whole(term)
         return self._interval(self._axis(term), ast.Eq(), Fraction(number), is_whole=is_whole)
 
     def _interval(self, axis: str, op: ast.cmpop, value: Fraction, *, is_whole: bool) -> Region:

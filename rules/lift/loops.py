@@ -110,7 +110,10 @@ class Summary:
 
     def _returned(self, exits: Sequence[Exit]) -> ast.expr:
         value = first_match([(each.guard, each.value) for each in exits])
-        return terms.call("next", self._each(value, [_stops(exits)])) if self._varies(value) else value
+        if self._varies(value):
+            value = terms.call("next", self._each(value, [_stops(exits)]))
+            self._path.faults.trust(value)  # It is only evaluated where there is such an item.
+        return value
 
     def _search(self, exits: Sequence[Exit], after: Variables | None) -> dict[str, ast.expr]:
         if self._loop.orelse or (after and any(after[name].value is not old for name, old in self._carried.items())):
@@ -165,7 +168,7 @@ class Summary:
         symbols, items = self._path.symbols, self._each(added, tests)
         if symbols.kind_of(start) == INT and symbols.literal(start) == 0:
             return terms.call("sum", items)
-        if symbols.kind_of(start) == symbols.kind_of(added) == INT:
+        if symbols.is_whole(start) and symbols.is_whole(added):
             return ast.BinOp(start, ast.Add(), terms.call("sum", items))
         return terms.call("sum", items, start)
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import count
 
+from ..format import expression_text
 from ..mistakes import Mistake
 from ..names import Comprehension
 from ..typecheck.functions import FUNCTIONS
@@ -80,7 +81,10 @@ class Names:
             return terms.name(inner.get(term.id) or self._names.get(term.id, term.id))
         if isinstance(term, Comprehension):
             inner = self._within(term, inner)
-        return terms.rebuild(self._tidied(term), lambda part: self.spell(part, inner))
+        spelt = terms.rebuild(self._tidied(term), lambda part: self.spell(part, inner))
+        if isinstance(spelt, ast.BoolOp):
+            spelt.values = [*map(_unbracketed, spelt.values)]
+        return spelt
 
     def _tidied(self, term: ast.expr) -> ast.expr:
         if not self._conditions or not isinstance(term, ast.IfExp | Comprehension):
@@ -101,6 +105,11 @@ class Names:
 
 def constant_name(name: str) -> str:
     return name if not name.startswith("_") else bare_name(name)
+
+
+def _unbracketed(operand: ast.expr) -> ast.expr:
+    """`ast.unparse` puts needless brackets around the later operands of `and` and `or`."""
+    return terms.name(expression_text(operand)) if isinstance(operand, ast.Compare | ast.UnaryOp | ast.BinOp) else operand
 
 
 def _prints(term: ast.expr) -> bool:

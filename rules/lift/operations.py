@@ -26,13 +26,10 @@ class Written:
 
 
 def return_type(function: Function) -> Type:
-    node, symbols = function.node, function.path.symbols
+    node = function.node
     exits = [each for each in function.path.exits if not each.raises]
     if node.returns is None:
-        found = join_all(tuple(symbols.type_of(each.value) for each in exits))
-        if found is None:
-            raise refuse(node, f"`{node.name}` returns values of different types; keep to one.")
-        return NONE if found == UNKNOWN else settled(found)
+        return _inferred(function, exits)
     declared = function.declarations.type(node.returns)
     if function.falls_off and not fits(NONE, declared):
         raise Refused(f"`{node.name}` can get to its end without a `return`; cover every case.", node.end_lineno or 0)
@@ -41,12 +38,22 @@ def return_type(function: Function) -> Type:
     return declared
 
 
-def _check_result(function: Function, exit: Exit, declared: Type) -> None:
+def _inferred(function: Function, exits: Sequence[Exit]) -> Type:
+    found = join_all(tuple(_returned(function, each) for each in exits))
+    if found is None:
+        raise refuse(function.node, f"`{function.node.name}` returns values of different types; keep to one.")
+    return NONE if found == UNKNOWN else settled(found)
+
+
+def _returned(function: Function, exit: Exit) -> Type:
     path = function.path
     found = path.symbols.type_of(exit.value)
-    if isinstance(found, Maybe) and not path.logic.possible(exit.reach & path.logic.absent(exit.value)):
-        found = required(found)
-    if not fits(found, declared):
+    is_present = isinstance(found, Maybe) and not path.logic.possible(exit.reach & path.logic.absent(exit.value))
+    return required(found) if is_present else found
+
+
+def _check_result(function: Function, exit: Exit, declared: Type) -> None:
+    if not fits(found := _returned(function, exit), declared):
         raise Refused(f"This returns {found}, but `{function.node.name}` is declared to return {declared}.", exit.line)
 
 

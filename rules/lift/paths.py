@@ -104,6 +104,9 @@ class Path:
 
     def note(self, term: ast.expr) -> ast.expr:
         """Python performs the expression's outermost operation here."""
+        match term:
+            case ast.BinOp(_, ast.Pow(), power) | ast.Call(ast.Name("pow"), [_, power]):
+                self.symbols.has_powers |= not isinstance(power, ast.Constant)
         if failing := self.reach & self.faults.own(term):
             self.crashes.append((failing, term))
         return term

@@ -12,7 +12,7 @@ from .declarations import is_filler
 from .expressions import Reader
 from .loops import Summary, changed_names
 from .matching import without_match
-from .namespace import imports
+from .namespace import bound_names, imports
 from .paths import Exit, Kind, Path, Variables
 from .refusal import refuse
 from .regions import Region
@@ -27,6 +27,7 @@ class Walk:
     function: ast.FunctionDef
     path: Path
     count_statement: Callable[[ast.stmt], None]
+    is_callee: bool
     rest: Block | None = None
     """What follows, up to the function's end. It is None in a callee or a loop, where no branch counts as dead."""
 
@@ -50,7 +51,8 @@ class Walk:
     def _import(self, statement: ast.Import | ast.ImportFrom, reader: Reader) -> Reader:
         names = imports(statement)
         is_pure = all(name.partition(".")[0] in _PURE_MODULES for name in names.values())
-        if not is_pure or statement not in self.function.body or not names.keys().isdisjoint(reader.variables):
+        bound = [*reader.variables, *(name for each in self.function.body for name in bound_names(each))]
+        if not is_pure or statement not in self.function.body or sum(map(bound.count, names)) > len(names):
             return self._unknown(statement, reader)
         return replace(reader, imported={**reader.imported, **names})
 
@@ -90,7 +92,7 @@ class Walk:
 
     def _leave(self, kind: Kind, at: ast.stmt, **details: Any) -> None:
         path = self.path
-        is_rule = kind == "raise" or (kind == "return" and self.rest is not None)
+        is_rule = kind == "raise" or (kind == "return" and not self.is_callee)
         if is_rule and not path.logic.possible(path.reach) and not self._is_dead(path.reach):
             path.reach = path.logic.space.nowhere
         else:
@@ -216,8 +218,16 @@ def _pairs(table: ast.Dict, path: Path) -> list[ast.expr] | None:
 
 def _message(arguments: list[ast.expr], reader: Reader) -> str:
     """Only a constant one is kept, but Python evaluates any."""
-    values = [reader.path.symbols.literal(reader.value(each)) for each in arguments]
+    values = [reader.path.symbols.literal(reader.value(_evaluated(each))) for each in arguments]
     return values[0] if len(values) == 1 and isinstance(values[0], str) else ""
+
+
+def _evaluated(message: ast.expr) -> ast.expr:
+    """Every value can be printed, though rules print only some."""
+    fields = [each for each in getattr(message, "values", ()) if isinstance(each, ast.FormattedValue)]
+    if not fields or any(each.format_spec for each in fields):
+        return message
+    return ast.copy_location(ast.Tuple([each.value for each in fields], ast.Load()), message)
 
 
 _STEPS: dict[type, Callable[[Walk, Any, Reader], Reader | None]] = {

@@ -19,7 +19,7 @@ from ..typecheck.expressions import infer
 from ..typecheck.operators import truth
 from ..typecheck.relations import plain, required
 from ..typecheck.scope import Binding, Function, Notes, Scope, Value
-from ..types import Field, Record, Type
+from ..types import INT, Field, Record, Type
 from . import terms
 from .refusal import Refused
 from .regions import Region
@@ -51,6 +51,8 @@ class Symbols:
         self._types: dict[ast.expr, Type] = {}
         self._literals: dict[ast.expr, Any] = {}
         self._serials = count(1)
+        self.has_powers = False
+        """`2 ** n` has the type int, but is a float where n is negative."""
 
     def declare(self, name: str, type: Type) -> ast.Name:
         id = f"{bare_name(name)}#{next(self._serials)}"
@@ -95,6 +97,9 @@ class Symbols:
     def kind_of(self, term: ast.expr) -> Type:
         """Its type where it is not None, and without the choices of a Literal."""
         return plain(required(self.type_of(term)))
+
+    def is_whole(self, term: ast.expr) -> bool:
+        return self.kind_of(term) == INT and not self.has_powers
 
     def check(self, term: ast.expr, facts: Iterable[ast.expr], line: int, *, as_test: bool = False) -> None:
         """Refuses an expression that is not of the rule language, or not well typed where `facts` hold."""
