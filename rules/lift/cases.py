@@ -8,6 +8,7 @@ from dataclasses import replace
 from . import terms
 from .paths import Exit, Path
 from .regions import Region
+from .symbols import Definition
 
 _LONGEST_REPEATED = 20
 """Parts of an expression that is written again in each case."""
@@ -49,12 +50,28 @@ class Cases:
         if len(choices) != 1 or not self._may_split(id := choices.pop(), exit.reach):
             return None
         definition = self._symbols.definitions[id]
-        choice = definition.value
-        frame = self._unfolded(exit.value, id)
+        choice, frame = definition.value, self._unfolded(exit.value, id)
         if not isinstance(choice, ast.IfExp) or not frame:
             return None
-        body, orelse = (terms.substitute(frame, {id: side}) for side in (choice.body, choice.orelse))
-        return ast.IfExp(choice.test, body, orelse), definition.reach is exit.reach
+        is_bounded = isinstance(frame, ast.Call) and ast.unparse(frame.func) in ("min", "max")
+        if is_bounded and definition.as_sum:  # `min(fee, 40)` reads better than `min(5 + 2, 40)` and `min(5, 40)`.
+            return None
+        return self._spread(choice, frame, id), definition.reach is exit.reach and not definition.is_of_callee
+
+    def _spread(self, choice: ast.IfExp, frame: ast.expr, id: str) -> ast.IfExp:
+        def fill(side: ast.expr) -> ast.expr:
+            if isinstance(side, ast.IfExp):
+                return self._spread(side, frame, id)
+            return terms.substitute(frame, {id: self._short(side)})
+
+        return ast.IfExp(choice.test, fill(choice.body), fill(choice.orelse))
+
+    def _short(self, side: ast.expr) -> ast.expr:
+        """A branch's own value needs no name."""
+        match side, self._symbols.definition(side):
+            case ast.Name(id), Definition(_, value, Region()) if self._uses[id] == 1:
+                return side if isinstance(value, ast.IfExp) or terms.is_larger(value, _LONGEST_REPEATED) else value
+        return side
 
     def _may_split(self, id: str, reach: Region) -> bool:
         definition = self._symbols.definitions[id]

@@ -52,7 +52,7 @@ class Conditions:
     def join(self, conjuncts: Sequence[ast.expr]) -> ast.expr:
         kept = [each for each in conjuncts if not terms.is_constant(each, True)]
         listed = _paired(kept, lambda one, other: self._listed(one, other, ast.NotEq, ast.NotIn))
-        return terms.conjunction(_paired(listed, self._range))
+        return terms.conjunction([self._bound(each) or each for each in _paired(listed, self._range)])
 
     def subject(self, term: ast.expr) -> str:
         """What a comparison sets a bound to, or nothing."""
@@ -63,7 +63,7 @@ class Conditions:
         """With the constant on the right."""
         match term:
             case ast.Compare(left, [op], [right]) if type(op) in MIRRORED:
-                if self._symbols.literal(left) is not VARIES:
+                if self._symbols.literal(left) is not VARIES and self._symbols.literal(right) is VARIES:
                     return terms.compare(right, MIRRORED[type(op)](), left)
                 return term
         return None

@@ -2,7 +2,6 @@
 
 import ast
 from dataclasses import replace
-from functools import reduce
 
 from .. import types
 from ..mistakes import quote
@@ -157,10 +156,10 @@ def _collection(kind: str, items: list[Type]) -> Type | None:
             return TupleOf(tuple(items))
         case "optional", [item]:
             return optional(item)
-    return reduce(_union, items) if kind == "union" and items else None
+    return _union(*items) if kind == "union" and len(items) == 2 else None
 
 
-def _union(one: Type | None, other: Type) -> Type | None:
-    if one is None or types.NONE not in (one, other):
+def _union(one: Type, other: Type) -> Type | None:
+    if types.NONE not in (one, other):
         return None
     return optional(other if one == types.NONE else one)

@@ -5,7 +5,7 @@ from datetime import date
 
 from ..names import Comprehension
 from ..typecheck.relations import NUMBERS
-from ..types import BOOL, DictOf, TupleOf
+from ..types import BOOL, STR, DictOf, TupleOf
 from . import terms
 from .logic import Logic
 from .regions import Region
@@ -15,10 +15,7 @@ _TOTAL_FUNCTIONS = {
     *("abs", "all", "any", "bin", "bool", "enumerate", "hex", "len", "list", "oct", "reversed", "round"),
     *("round_half_up", "set", "sorted", "str", "sum", "timedelta", "tuple"),
 }
-_PARTIAL_METHODS = {
-    *("index", "rindex", "split", "rsplit", "partition", "rpartition", "ljust", "rjust", "center", "replace", "sqrt"),
-    *("fromisoformat", "fromordinal"),
-}
+_PARTIAL_METHODS = {"index", "rindex", "ljust", "rjust", "center", "replace", "sqrt", "fromisoformat", "fromordinal"}
 
 
 class Faults:
@@ -77,12 +74,17 @@ class Faults:
                 return self._of_lookup(term, owner, key)
             case ast.Call(ast.Name(function)):
                 return self._of_function(term, function)
-            case ast.Call(ast.Attribute(_, method), arguments):
-                return self._unless(method not in _PARTIAL_METHODS or (method == "split" and not arguments), term)
+            case ast.Call(ast.Attribute(owner, method)):
+                return self._unless(self._is_safe_method(term, owner, method), term)
         return self._unless(not isinstance(term, Comprehension) or not self.of_items(term), term)
 
     def _unless(self, is_safe: bool, term: ast.expr) -> Region:
         return self._never if is_safe else self._logic.unknown(f"{ast.unparse(term)} fails")
+
+    def _is_safe_method(self, term: ast.Call, owner: ast.expr, method: str) -> bool:
+        if method in ("split", "rsplit", "partition", "rpartition"):
+            return not term.keywords and all(self._symbols.literal(each) not in (VARIES, "") for each in term.args[:1])
+        return method not in _PARTIAL_METHODS or (method == "replace" and self._symbols.kind_of(owner) == STR)
 
     def _of_operator(self, term: ast.expr, op: ast.operator, right: ast.expr) -> Region:
         if isinstance(op, ast.Div | ast.FloorDiv | ast.Mod):

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from ..mistakes import quote
 from ..types import Field
@@ -79,12 +80,15 @@ class Function:
     def inline(self, function: ast.FunctionDef, call: ast.Call) -> ast.expr:
         if not self._calls:
             raise refuse(call, f"A constant calls `{function.name}`; write its value out.")
-        path, start = self.path, len(self.path.exits)
+        path, start, known = self.path, len(self.path.exits), len(self.path.symbols.definitions)
         given = {name: path.check(value, call.lineno) for name, value in self._arguments(function, call)}
         self._follow(function, {name: Variable(path.hold(name, value)) for name, value in given.items()})
         returns = path.feasible(path.catch("return", start))
         value = first_match([(each.guard, each.value) for each in returns]) if returns else ast.Constant(None)
-        return path.hold(function.name, value) if isinstance(value, ast.IfExp) else value
+        value = path.hold(function.name, value) if isinstance(value, ast.IfExp) else value
+        for definition in islice(path.symbols.definitions.values(), known, None):
+            definition.is_of_callee = True
+        return value
 
     def _arguments(self, function: ast.FunctionDef, call: ast.Call) -> Iterator[tuple[str, ast.expr]]:
         positional = [*function.args.posonlyargs, *function.args.args]
@@ -136,14 +140,17 @@ def _harmless(functions: Sequence[Function]) -> set[ast.stmt]:
 
 
 def _actions(function: ast.FunctionDef) -> set[ast.AST]:
-    """What could change a value."""
-    nodes = [node for statement in function.body for node in ast.walk(statement)]
-    errors = {node.exc for node in nodes if isinstance(node, ast.Raise)}
-    appends = {node.value for node in nodes if isinstance(node, ast.Expr)}
-    return {node for node in nodes if isinstance(node, ast.stmt | ast.Call) and not isinstance(node, ast.Raise)} - {
-        *errors,
-        *appends,
-    }
+    """What could change a value. A call that is a whole statement counts as that statement."""
+    actions: set[ast.AST] = set()
+    exempt: set[ast.AST | None] = {function}
+    for node in ast.walk(function):
+        if isinstance(node, ast.Raise):
+            exempt |= {node, node.exc}
+        elif isinstance(node, ast.Expr):
+            exempt.add(node.value)
+        if isinstance(node, ast.stmt | ast.Call) and node not in exempt:
+            actions.add(node)
+    return actions
 
 
 def _check_uses(name: str, depth: int, statement: ast.stmt, namespace: Namespace) -> None:

@@ -47,11 +47,19 @@ class Layout:
         open = self._logic.space.everywhere
         for exit in exits[:-1] if last else exits:
             if exit.raises:
-                errors.append(self._error(exit, returns, taken, open))
+                errors.append(self._standalone(exit, returns, taken, open))
                 open -= taken[exit]
             else:
                 returns.append(exit)
         return [*errors, *self._results(returns, taken, open), *([Case(last, None)] if last else [])]
+
+    def whole_cases(self, exits: Sequence[Exit]) -> list[Case]:
+        """Each condition says all that must hold, so none relies on another rule."""
+        taken, everywhere = self._taken(exits), self._logic.space.everywhere
+        if len(exits) == 1 and not exits[0].guard:
+            return [Case(exits[0], None)]
+        cases = [self._standalone(exit, exits[:index], taken, everywhere) for index, exit in enumerate(exits)]
+        return sorted(cases, key=lambda case: not case.exit.raises)
 
     def _taken(self, exits: Sequence[Exit]) -> dict[Exit, Region]:
         taken, left = {}, self._logic.space.everywhere
@@ -69,7 +77,7 @@ class Layout:
         rest = [each for each in self._own(earlier) if self._logic.possible(known - self._logic.where(each))]
         return self._conditions.conjuncts(terms.conjunction(rest or self._own(earlier)), False)
 
-    def _error(self, exit: Exit, earlier: Sequence[Exit], taken: dict[Exit, Region], open: Region) -> Case:
+    def _standalone(self, exit: Exit, earlier: Sequence[Exit], taken: dict[Exit, Region], open: Region) -> Case:
         own = self._own(exit)
         for each in reversed(earlier):
             if self._logic.possible(taken[each] & self._logic.all_of(own)):

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from ..typecheck.functions import FUNCTIONS
 from ..typecheck.relations import plain, required
-from ..types import BOOL, DATE, DATETIME, DECIMAL, FLOAT, INT, STR, DictOf, ListOf, Maybe, SetOf, TupleOf
+from ..types import BOOL, DATE, DATETIME, DECIMAL, FLOAT, INT, STR, DictOf, ListOf, Maybe, SetOf, TupleOf, Type
 from . import terms
 from .symbols import Symbols
 
@@ -21,7 +21,7 @@ CONSUMERS = {"all", "any", "dict", "enumerate", "list", "max", "min", "next", "s
 """They take any iterable, and use it up at once."""
 _ITERATORS = {"enumerate", "range", "reversed", "zip"}
 _VIEWS = {"items", "keys", "values"}
-_SCALAR_CLASSES = {
+_SCALAR_CLASSES: dict[Type, set[str]] = {
     INT: {"builtins.int"},
     BOOL: {"builtins.bool", "builtins.int"},
     FLOAT: {"builtins.float"},

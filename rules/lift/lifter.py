@@ -15,7 +15,7 @@ from .declarations import Declarations
 from .functions import Function, check_tables
 from .namespace import Namespace
 from .naming import constant_name
-from .operations import Written, fields_text, write_operation
+from .operations import Style, Written, fields_text, write_operation
 from .refusal import Refused
 from .symbols import explain
 
@@ -29,16 +29,21 @@ class Lifted:
     """For each label, the lines of the source with the rule's own tests, its values, and its `return` or `raise`."""
 
 
-def lift(source: str, names: Sequence[str], *, module: str = "lifted") -> Lifted:
-    """Rules that give what the named functions do, for every input of the declared types. Raises Refused."""
+def lift(source: str, names: Sequence[str], *, module: str = "lifted", whole_conditions: bool = False) -> Lifted:
+    """Rules that give what the named functions do, for every input of the declared types. Raises Refused.
+
+    With `whole_conditions`, each rule can be read alone: there is no UNLESS and no OTHERWISE.
+    """
     try:
         namespace = Namespace(source)
         declarations = Declarations(namespace)
         functions = [Function(namespace, declarations, _find(namespace, name)) for name in dict.fromkeys(names)]
         check_tables(functions, namespace)
+        if whole_conditions:
+            return _assemble(module, functions, declarations, "whole")
         with suppress(Refused):
-            return _assemble(module, functions, declarations, is_tidy=True)
-        return _assemble(module, functions, declarations, is_tidy=False)
+            return _assemble(module, functions, declarations, "tidy")
+        return _assemble(module, functions, declarations, "plain")
     except (RecursionError, MemoryError):
         raise Refused("The code is nested too deeply; split it into smaller steps.") from None
 
@@ -51,12 +56,12 @@ def _find(namespace: Namespace, name: str) -> ast.FunctionDef:
     raise Refused(f"There is no `def {name}` at the top level of the file.")
 
 
-def _assemble(name: str, functions: Sequence[Function], declarations: Declarations, *, is_tidy: bool) -> Lifted:
+def _assemble(name: str, functions: Sequence[Function], declarations: Declarations, style: Style) -> Lifted:
     taken = {*_constants(functions), *(each.node.name for each in functions), *declarations.types, *declarations.errors}
     written: list[Written] = []
     sources: dict[str, tuple[int, ...]] = {}
     for function in functions:
-        written.append(write_operation(function, len(sources) + 1, taken, is_tidy=is_tidy))
+        written.append(write_operation(function, len(sources) + 1, taken, style))
         sources |= written[-1].sources
     lines = [(line, 0) for line in (f"MODULE {name}", "", *_declarations(declarations, written))]
     for each in written:
@@ -79,8 +84,10 @@ def _constants(functions: Sequence[Function]) -> dict[str, str]:
 
 def _declarations(declarations: Declarations, written: Sequence[Written]) -> Iterator[str]:
     for name, type in declarations.types.items():
-        is_record = isinstance(type, Record) and type.name == name
-        yield f"RECORD {name}({fields_text(type.fields)})" if is_record else f"TYPE {name} = {type}"
+        if isinstance(type, Record) and type.name == name:
+            yield f"RECORD {name}({fields_text(type.fields)})"
+        else:
+            yield f"TYPE {name} = {type}"
     yield from (f"ERROR {name}" for name in declarations.errors)
     constants = {name: text for each in written for name, text in each.constants.items()}
     yield from (f"LET {text}" for text in constants.values())

@@ -109,7 +109,9 @@ def constant_name(name: str) -> str:
 
 def _unbracketed(operand: ast.expr) -> ast.expr:
     """`ast.unparse` puts needless brackets around the later operands of `and` and `or`."""
-    return terms.name(expression_text(operand)) if isinstance(operand, ast.Compare | ast.UnaryOp | ast.BinOp) else operand
+    return (
+        terms.name(expression_text(operand)) if isinstance(operand, ast.Compare | ast.UnaryOp | ast.BinOp) else operand
+    )
 
 
 def _prints(term: ast.expr) -> bool:

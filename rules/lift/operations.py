@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from ..format import expression_text, quoted
 from ..mistakes import quote
@@ -15,6 +16,8 @@ from .layout import Case, Layout, plain_cases
 from .naming import Names
 from .paths import Exit
 from .refusal import Refused, refuse
+
+Style = Literal["tidy", "whole", "plain"]
 
 
 @dataclass(frozen=True)
@@ -57,11 +60,12 @@ def _check_result(function: Function, exit: Exit, declared: Type) -> None:
         raise Refused(f"This returns {found}, but `{function.node.name}` is declared to return {declared}.", exit.line)
 
 
-def choose_cases(function: Function, *, is_tidy: bool) -> list[Case]:
+def choose_cases(function: Function, style: Style) -> list[Case]:
     """The rules must fail on just those inputs on which Python does."""
     path = function.path
     layout = Layout(path)
-    cases = layout.cases(Cases(path).exits()) if is_tidy else plain_cases(path.exits)
+    arrange = layout.whole_cases if style == "whole" else layout.cases
+    cases = plain_cases(path.exits) if style == "plain" else arrange(Cases(path).exits())
     if len(cases) > refusal.RULES:
         raise refuse(function.node, f"`{function.node.name}` has more than {refusal.RULES} cases; use a table.")
     failing = layout.failing(cases)
@@ -74,12 +78,12 @@ def choose_cases(function: Function, *, is_tidy: bool) -> list[Case]:
     return cases
 
 
-def write_operation(function: Function, first_label: int, taken: Collection[str], *, is_tidy: bool) -> Written:
+def write_operation(function: Function, first_label: int, taken: Collection[str], style: Style) -> Written:
     node = function.node
     header = f"OPERATION {node.name}({fields_text(function.parameters)}) -> {return_type(function)}"
-    cases = choose_cases(function, is_tidy=is_tidy)
+    cases = choose_cases(function, style)
     roots = [term for case in cases for term in (case.condition, case.exit.value) if term]
-    names = Names(function.path.symbols, roots, taken, is_tidy=is_tidy)
+    names = Names(function.path.symbols, roots, taken, is_tidy=style != "plain")
     labels = {case: f"R{number}" for number, case in enumerate(cases, first_label)}
     lines = [(header, node.lineno), *((f"LET {text}", node.lineno) for text in _lets(names, of_module=False).values())]
     lines += [(f"{labels[case]}: {_rule(case, labels, names)}", case.exit.line) for case in cases]

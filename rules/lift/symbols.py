@@ -40,6 +40,8 @@ class Definition:
     """Where Python computes it. None for a constant of the module."""
     as_sum: ast.expr | None = None
     """`a + (b if c else 0)`, where the value is `a + b if c else a`."""
+    is_of_callee: bool = False
+    """Its branches may serve other callers, so none counts as dead."""
 
 
 class Symbols:
