@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 from ...core.errors import BlockedError
@@ -12,14 +13,14 @@ from ..coder.attempt import Attempt
 from ..coder.extract import Unusable
 from ..coder.loop import keep_trying
 from ..runs.report import OperationReport
-from . import gating, pins, scope, stages
+from . import gating, lifting, pins, reach, scope, stages
 from .bench import Function, Question, Suite
 from .delta import Delta
 from .judging import Judge
 from .observed_delta import Observed
 from .own_rules import OwnRules
 from .prompt import request_for
-from .report import Difference
+from .report import Difference, Evidence
 from .ruled_delta import Ruled
 from .splicing import changes_from
 from .target import Target, find_target
@@ -62,6 +63,7 @@ def _approved(work: Workspace, source: Ruled | Observed) -> Delta:
         else:
             _require_red(work, delta)
             shown = digest(work.report.model_dump(include={"delta", "scope", "delta_checks"}))
+        reach.confirm(work, delta.doubt if len(requests) == 1 else "")
         given = work.session.ask_approval("rules", shown)
         if given.approved:
             return delta
@@ -186,6 +188,9 @@ class Change:
         work.report.differences = stages.differences([*probes, *further])
         where = "" if self.delta.own else "wherever the delta does not say otherwise"
         work.report.evidence = [*(stages.evidence(each, where) for each in probes), *map(stages.evidence, further)]
+        if Judge(work, self.delta, self.before).stray(code) == lifting.PROVED:
+            detail = f"by the solver: the same result, or error, as before unless {self.delta.where}"
+            work.report.evidence.append(Evidence(subject=str(subjects[0]), grade="proved", detail=detail))
         stages.show_diff(work, changes)
-        if value := ValueChange.read(work.session.job.intent):
+        for value in islice(ValueChange.readings(work.session.job.intent), 1):
             stages.note_mentions(work, changes, value.old, code, "in the changed files")

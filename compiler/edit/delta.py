@@ -23,5 +23,9 @@ class Delta:
     draft: Changes = field(default_factory=dict)
     """Code that does exactly what is wanted, where that needs no model."""
     own: "OwnRules | None" = None
+    where: str = ""
+    """A condition outside which the first function must do just what it did."""
+    doubt: str = ""
+    """Why the delta may go beyond what the request says."""
     covers: Callable[[Function, Trial], bool] = lambda _function, trial: bool(trial.rules)
     """Whether a CHANGE or NEW rule speaks of an input."""

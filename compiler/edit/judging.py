@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...core.findings import Finding
 from ..coder.attempt import Attempt
-from . import scope, stages
+from . import lifting, scope, stages
 from .bench import Probe, Suite, Trial
 from .delta import Delta
 from .proposing import signature
@@ -37,6 +37,12 @@ class Judge:
         versions = {"new": code | self.delta.derived} | ({"draft": self.delta.draft} if self._has_oracle else {})
         return stages.probed(self.work, "old beside new", versions, self.delta.questions, self.before)
 
+    def stray(self, code: Changes) -> str:
+        """What the solver finds of changes outside the delta."""
+        if not self.delta.where:
+            return lifting.UNKNOWN
+        return lifting.compare_code(self.work, self.delta.questions[0].function, code, self.delta.where)
+
     def suite(self, code: Changes) -> Suite:
         return stages.tested(self.work, "tests after", code | self.delta.derived)
 
@@ -57,6 +63,8 @@ class Judge:
         for probe in probes:
             messages = (self._departure(probe, trial) for trial in stages.clearest(probe.trials) if trial.steady)
             yield from (Finding(code="behaviour", message=message) for message in filter(None, messages))
+        if (call := self.stray(code)) not in (lifting.PROVED, lifting.UNKNOWN):
+            yield Finding(code="behaviour", message=f"the code alters behaviour that must be preserved: {call}")
         if not self._is_seen(code, probes):
             cause = "".join(f": {probe.failure}" for probe in probes[:1] if probe.failure)
             yield Finding(code="behaviour", message=f"the code was not seen to make just this change{cause}")

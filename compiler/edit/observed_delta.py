@@ -2,17 +2,20 @@
 
 import ast
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...core.errors import BlockedError
 from ...core.text import count
 from ..coder.extract import Unusable
+from ..runs.journal import Entry
 from . import proposing, stages
 from .bench import Claim, Function, Probe, Question, Suite, Trial
 from .delta import Delta
 from .impact.names import Symbol
+from .lifting import lifted_claims
 from .observing import candidates
 from .outline import Definition, names_in
+from .reach import UNSAID, Reach, Verdict
 from .report import Mark, MarkedRule
 from .rule_tests import Case, test_file
 from .solving import Solved, solve
@@ -33,22 +36,33 @@ class Observed:
 
     def delta(self, requests: Sequence[str]) -> Delta:
         self.cases, self.work.report.delta_checks = [], []
-        draft = self.target.draft if len(requests) == 1 or not self.subjects else {}
+        draft, verdict = self._draft(requests)
         if draft:
-            parts, questions = (
-                [(self.target.path, self.target.symbol.name)],
-                list(map(self._value_changed, self.subjects)),
-            )
+            parts = [(self.target.path, self.target.symbol.name)]
+            questions = list(map(self._value_changed, self.subjects))
             self._require_effect()
         else:
             function = self.subjects[0]
-            parts, questions = editable(self.work, function.path, function.name), [self._proposed(function, requests)]
+            question, verdict = self._proposed(function, requests)
+            parts, questions = editable(self.work, function.path, function.name), [question]
         derived = test_file(self.work, self.target, self.cases)
         self.work.report.delta = [case.rule for case in self.cases]
         shown = [trial for case in self.cases if draft and case.rule.mark == "CHANGE" for trial in case.trials[:1]]
-        return Delta(
-            parts, questions, derived, [f"{each.call} {each.outcomes['draft'].shown}" for each in shown], draft
-        )
+        examples = [f"{each.call} {each.outcomes['draft'].shown}" for each in shown]
+        return Delta(parts, questions, derived, examples, draft, where=verdict.where, doubt=verdict.doubt)
+
+    def _draft(self, requests: Sequence[str]) -> tuple[Changes, Verdict]:
+        """None where replacing the literal would change more than the request says."""
+        draft, change = self.target.draft, self.target.change
+        if not self.subjects or not change:
+            return draft, Verdict(doubt=UNSAID if change and change.others else "")
+        if len(requests) > 1:
+            return {}, Verdict()
+        verdicts = [self._reach(each).of_draft(draft, change) for each in self.subjects]
+        return {} if any(each.fault for each in verdicts) else draft, verdicts[0]
+
+    def _reach(self, function: Function) -> Reach:
+        return Reach(self.work, function, self._candidates(function, {}, 1), self._probe)
 
     def _value_changed(self, function: Function) -> Question:
         """The rules are read off the old code and off the draft, and what differs between them is the delta."""
@@ -85,7 +99,7 @@ class Observed:
         )
         self.cases.append(Case(rule))
 
-    def _proposed(self, function: Function, requests: Sequence[str]) -> Question:
+    def _proposed(self, function: Function, requests: Sequence[str]) -> tuple[Question, Verdict]:
         observed = self._candidates(function, {}, 1)
         seen = self._probe(Question(function=function, rules=observed), {})
         if not any(trial.steady for trial in seen.trials):
@@ -97,7 +111,7 @@ class Observed:
         faults: list[str] = []
         while len(faults) < _PROPOSALS:
             try:
-                return self._marked(function, believed, self._proposal(function, believed, requests, faults))
+                return self._held(function, believed, self._proposal(function, believed, requests, faults), requests)
             except Unusable as error:
                 self.cases, self.work.report.delta_checks = [], []
                 faults += [str(error)] * (_PROPOSALS if proposing.has_rules(requests[-1]) else 1)
@@ -125,9 +139,28 @@ class Observed:
             proposing.require_grounded(proposal, " ".join(requests), code)
         return proposal
 
+    def _held(
+        self, function: Function, believed: list[Claim], proposal: proposing.Proposal, requests: Sequence[str]
+    ) -> tuple[Question, Verdict]:
+        """What a model proposes is held to the request, until the user has spoken again."""
+        verdict = Verdict()
+        if len(requests) == 1 and not proposing.has_rules(requests[0]):
+            seen = self._tried(function, believed, proposal)
+            proposal = replace(proposal, claims=[_keeping_errors(each, believed, seen) for each in proposal.claims])
+            verdict = self._reach(function).of_proposal(
+                proposal, requests[0], self._tried(function, believed, proposal)
+            )
+        if verdict.fault:
+            raise Unusable(verdict.fault)
+        question = self._marked(function, believed, proposal)
+        return question, replace(verdict, where=" or ".join(claim.when for claim in question.rules))
+
+    def _tried(self, function: Function, believed: list[Claim], proposal: proposing.Proposal) -> Probe:
+        return self._probe(Question(function=function, rules=[*believed, *proposal.claims], header=proposal.header), {})
+
     def _marked(self, function: Function, believed: list[Claim], proposal: proposing.Proposal) -> Question:
         """A new rule wins wherever it applies."""
-        seen = self._probe(Question(function=function, rules=[*believed, *proposal.claims], header=proposal.header), {})
+        seen = self._tried(function, believed, proposal)
         if not (new := [claim for claim in proposal.claims if seen.breaking(claim.id, "old")]):
             raise Unusable("the code already does what the rules say, or they never apply")
         solved = self._check(function, seen, [*new, *(_yielding(claim, new) for claim in believed)])
@@ -139,8 +172,16 @@ class Observed:
             self._add(function, claim, mark, seen.breaking(claim.id, "old"), "", replaced.get(claim.id, ""))
         self._examples(function, seen.outside([*new, *believed]), "old")
         if proposal.header:
-            self.work.report.delta_checks.append(f"The signature becomes `{proposal.header}`.")
+            self._note_signature(function, proposal.header)
         return Question(function=function, rules=new, header=proposal.header)
+
+    def _note_signature(self, function: Function, header: str) -> None:
+        """A PRESERVE test must pass on the old code, so it cannot give a new parameter."""
+        added = set(proposing.added_parameters(header, self._node(function, {})))
+        for case in self.cases:
+            if case.rule.mark == "PRESERVE":
+                case.trials = [trial for trial in case.trials if added.isdisjoint(trial.arguments)]
+        self.work.report.delta_checks.append(f"The signature becomes `{header}`.")
 
     def _mark_old(self, seen: Probe, claim: Claim, new: list[Claim], dead: bool) -> tuple[str, str] | None:
         """If one new rule takes its place exactly, that rule's label and this one's text."""
@@ -189,10 +230,20 @@ class Observed:
         return solved
 
     def _candidates(self, function: Function, changes: Changes, first: int) -> list[Claim]:
+        if self._lifts and (lifted := lifted_claims(self.work, function, changes, first)):
+            return lifted
         constants = {}
         for path in (self.target.path, function.path):
             constants |= self.work.outline(path, changes).constants()
         return candidates(self._node(function, changes), constants, first)
+
+    @property
+    def _lifts(self) -> bool:
+        """A run that had its rules approved without the lifter goes on with those."""
+        session = self.work.session
+        return session.remember(
+            "rules are lifted", [], lambda: not any(map(_approves_rules, session.journal.entries("decision")))
+        )
 
     def _node(self, function: Function, changes: Changes) -> Definition:
         return self.work.outline(function.path, changes).definition(function.name)
@@ -206,6 +257,19 @@ def editable(work: Workspace, path: str, name: str) -> list[tuple[str, str]]:
     outline = work.outline(path)
     read = names_in(outline.function(name) or ast.Pass())
     return [(path, each) for each in (*filter(read.__contains__, outline.constants()), name)]
+
+
+def _approves_rules(decision: Entry) -> bool:
+    return decision.value["of"] == "rules"
+
+
+def _keeping_errors(claim: Claim, believed: Sequence[Claim], seen: Probe) -> Claim:
+    """A new result does not take an error's place in passing: only a rule that is about nothing else does."""
+    errors = {each.id: each for each in believed if each.raises}
+    met = [errors.keys() & trial.rules for trial in seen.under(claim.id)]
+    if claim.raises or all(met) or not any(met):
+        return claim
+    return proposing.sparing(claim, [errors[label] for label in sorted(set().union(*met))])
 
 
 def _yielding(claim: Claim, to: Sequence[Claim]) -> Claim:

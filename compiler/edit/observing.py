@@ -1,22 +1,24 @@
-"""Stage 3 for code without rules: a rule for each path through a function, read off its source.
+"""Stage 3 for code that has no rules and does not lift: a rule for each path through a function, read off its source.
 
 These are only candidates. Each is tried on the code itself before it is believed.
 """
 
 import ast
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
+from typing import TypeVar
 
 from .bench import Claim
 from .impact.names import last_name
 
 _MOST = 24
 _DEEPEST = 10
-_LONGEST = 400
+LONGEST = 400
 _OPPOSITES = {ast.Eq: ast.NotEq, ast.Lt: ast.GtE, ast.Gt: ast.LtE, ast.Is: ast.IsNot, ast.In: ast.NotIn}
 _OPPOSITES |= {opposite: kind for kind, opposite in _OPPOSITES.items()}
 
+Node = TypeVar("Node", bound=ast.AST)
 Names = Mapping[str, ast.expr]
 Conditions = tuple[ast.expr, ...]
 Path = tuple[Conditions, ast.expr | str]
@@ -27,8 +29,12 @@ def candidates(function: ast.FunctionDef | ast.AsyncFunctionDef, constants: Name
     """A path through a loop, a `try` or a statement with an effect gives no rule."""
     own = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
     paths = _paths(function.body, {name: value for name, value in constants.items() if name not in own}, ())
-    claims = (_claim(f"R{number}", *path) for number, path in enumerate(islice(paths, _MOST), first))
-    return [claim for claim in claims if len(claim.text) <= _LONGEST]
+    return claims(paths, first)
+
+
+def claims(paths: Iterable[Path], first: int) -> list[Claim]:
+    found = (_claim(f"R{number}", *path) for number, path in enumerate(islice(paths, _MOST), first))
+    return [claim for claim in found if len(claim.text) <= LONGEST]
 
 
 def _claim(label: str, conditions: Conditions, outcome: ast.expr | str) -> Claim:
@@ -38,7 +44,7 @@ def _claim(label: str, conditions: Conditions, outcome: ast.expr | str) -> Claim
     return Claim(id=label, when=when, then=ast.unparse(ast.Compare(ast.Name("result"), [ast.Eq()], [outcome])))
 
 
-def inlined(node: ast.expr, names: Names) -> ast.expr:
+def inlined(node: Node, names: Names) -> Node:
     bound = {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
 
     class Inliner(ast.NodeTransformer):
@@ -65,7 +71,7 @@ def negated(node: ast.expr) -> ast.expr:
 
 def _paths(body: Sequence[ast.stmt], names: Names, conditions: Conditions) -> Iterator[Path]:
     # Paths that end in no rule can still be exponentially many, and an inlined value exponentially long.
-    if len(conditions) > _DEEPEST or any(len(ast.unparse(value)) > _LONGEST for value in list(names.values())[-1:]):
+    if len(conditions) > _DEEPEST or any(len(ast.unparse(value)) > LONGEST for value in list(names.values())[-1:]):
         return
     match body:
         case [ast.If(test, yes, no), *rest]:
@@ -80,7 +86,7 @@ def _paths(body: Sequence[ast.stmt], names: Names, conditions: Conditions) -> It
         case [ast.Expr(ast.Constant()) | ast.Pass(), *rest]:
             yield from _paths(rest, names, conditions)
         case [ast.Return(ast.expr() as value), *_]:
-            yield from _cases(inlined(value, names), conditions)
+            yield from cases(inlined(value, names), conditions)
         case [ast.Raise(ast.expr() as error), *_]:
             yield conditions, last_name(error)
 
@@ -89,12 +95,12 @@ def _with(names: Names, name: str, value: ast.expr) -> Names:
     return {**{key: each for key, each in names.items() if key != name}, name: inlined(value, names)}
 
 
-def _cases(value: ast.expr, conditions: Conditions) -> Iterator[Path]:
+def cases(value: ast.expr, conditions: Conditions) -> Iterator[Path]:
     """A conditional expression, or a look-up in a table, makes one path for each way that it can go."""
     for node in _outside_scopes(value):
         if choices := _choices(node):
             for tests, chosen in choices:
-                yield from _cases(_swapped(value, node, chosen), (*conditions, *tests))
+                yield from cases(_swapped(value, node, chosen), (*conditions, *tests))
             return
     yield conditions, value
 

@@ -50,9 +50,9 @@ def request_for(code: str, function: Definition, requests: Sequence[str], faults
 def read(text: str, function: Definition, names: Sequence[str], constants: Names, errors: Sequence[Claim]) -> Proposal:
     """`names` are the module's. `errors` are the observed rules that raise."""
     header = _header(text, function)
-    parameters = _parameters(_parsed(header) if header else function)
-    known = {*parameters, *names, *vars(builtins)}
-    constants = {name: value for name, value in constants.items() if name not in parameters}
+    own = parameters(_parsed(header) if header else function)
+    known = {*own, *names, *vars(builtins)}
+    constants = {name: value for name, value in constants.items() if name not in own}
     claims = []
     for number, rule in enumerate(list(_RULE.finditer(text))[:8], 1):
         when = _guarded(inlined(_expression(rule["when"] or "True", known), constants), errors)
@@ -89,6 +89,10 @@ def signature(function: Definition) -> str:
     return f"def {function.name}({ast.unparse(function.args)}){returns}"
 
 
+def added_parameters(header: str, function: Definition) -> list[str]:
+    return [name for name in parameters(_parsed(header)) if name not in parameters(function)] if header else []
+
+
 def _header(text: str, function: Definition) -> str:
     """Only parameters that no existing call can notice may be added."""
     if not (match := _HEADER.search(text)):
@@ -113,7 +117,7 @@ def _parsed(header: str) -> ast.FunctionDef:
         raise Unusable(f"`{header[:120]}` is not a `def` line") from error
 
 
-def _parameters(function: Definition) -> list[str]:
+def parameters(function: Definition) -> list[str]:
     return [node.arg for node in ast.iter_child_nodes(function.args) if isinstance(node, ast.arg)]
 
 
@@ -152,3 +156,9 @@ def _guarded(when: ast.expr, errors: Sequence[Claim]) -> str:
     conditions = [ast.parse(error.when, mode="eval").body for error in errors]
     parts = [negated(each) for each in conditions if not names_in(each) & names_in(when) - set(vars(builtins))]
     return conjunction([each for each in (*parts, when) if ast.unparse(each) != "True"])
+
+
+def sparing(claim: Claim, errors: Sequence[Claim]) -> Claim:
+    """The rule, where none of the errors is raised."""
+    conditions = [ast.parse(each.when, mode="eval").body for each in (*errors, claim)]
+    return claim.model_copy(update={"when": conjunction([*map(negated, conditions[:-1]), conditions[-1]])})

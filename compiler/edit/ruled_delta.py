@@ -16,13 +16,14 @@ from ...rules.model import Module, Operation
 from ...rules.values import describe
 from ..polish import formatted
 from ..runs.report import RuleReport
-from . import scope, stages
+from . import reach, scope, stages
 from .bench import Function, Question, Trial
 from .delta import Delta
 from .impact.names import Symbol
 from .observed_delta import editable
 from .outline import Outline
 from .own_rules import OwnRules
+from .proposing import has_rules
 from .report import MarkedRule
 from .splicing import patched
 from .wording import ValueChange, pick
@@ -36,6 +37,8 @@ class Ruled:
     symbol: Symbol
     text: str = ""
     """The rules as the request has changed them so far."""
+    is_revised: bool = False
+    """By a model."""
 
     @classmethod
     def for_value(cls, work: Workspace, request: str) -> Self | None:
@@ -74,7 +77,17 @@ class Ruled:
         lowered, support = self._lowered(kept, home)
         questions = [Question(function=each) for each in functions]
         parts = self._parts(functions, kept, home)
-        return Delta(parts, questions, derived | support, self._examples(kept), lowered, own, self._covers)
+        doubt = self._doubt(requests[-1])
+        return Delta(parts, questions, derived | support, self._examples(kept), lowered, own, "", doubt, self._covers)
+
+    def _doubt(self, request: str) -> str:
+        """Whether a model's new rules may say more than the request does."""
+        old, new, name = self.own.old, self.own.new, self.symbol.last
+        if not self.is_revised or has_rules(request) or not all(name in _by_name(each) for each in (old, new)):
+            return ""
+        return self.work.session.remember(
+            "reach of the rules", [self.text, request], lambda: reach.doubt_of_rules(old, new, name, request)
+        )
 
     def _redraft(self, requests: Sequence[str]) -> list[str]:
         """Brings the text up to the latest request. Returns the operations that it is meant to change."""
@@ -84,6 +97,7 @@ class Ruled:
             return _differing(self.own.old, load(self.text))
         earlier, session = self.text or self.own.text, self.work.session
         self.text = session.stage("redraft", [earlier, requests], lambda _: revise(earlier, "", requests[-1], session))
+        self.is_revised = True
         return [self.symbol.last]
 
     def _parts(self, functions: Sequence[Function], names: Sequence[str], home: str) -> list[tuple[str, str]]:

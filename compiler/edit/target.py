@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ...core.errors import UsageError
@@ -12,7 +12,7 @@ from .impact.names import Source, Symbol
 from .outline import Outline
 from .request import choose, tidy
 from .stages import functions
-from .wording import Spot, ValueChange, literals, pick, replaced, words
+from .wording import Spot, ValueChange, literals, numbers, pick, replaced, words
 from .workspace import Changes, Workspace
 
 _NAMED, _SURE = 5, 3
@@ -25,18 +25,25 @@ class Target:
     path: str
     draft: Changes
     """For a change of one value: the code with just that literal replaced. It is what the edit must equal."""
+    change: ValueChange | None = None
 
 
 def find_target(work: Workspace, request: str) -> Target:
-    change = ValueChange.read(request)
-    spots = [spot for source in _code(work) for spot in _spots(source, change)] if change else []
-    if change and spots:
-        chosen = pick(work, change, spots)
-        source = work.survey.index.sources[chosen[0].path]
-        draft = work.written({source.path: replaced(source.text, change, chosen)})
-        return Target(Symbol(source.module, chosen[0].owner), source.path, draft)
+    for change in ValueChange.readings(request):
+        if spots := [
+            spot for source in _code(work) if _holds(source, change.others) for spot in _spots(source, change)
+        ]:
+            # A bound says which value is meant better than a word does, and the draft is then held to it.
+            chosen = spots if change.others and len(spots) == 1 else pick(work, change, spots)
+            source = work.survey.index.sources[chosen[0].path]
+            draft = work.written({source.path: replaced(source.text, change, chosen)})
+            return Target(Symbol(source.module, chosen[0].owner), source.path, draft, change)
     function = functions(work, [which_function(work, request)])[0]
     return Target(Symbol(function.module, function.name), function.path, {})
+
+
+def _holds(source: Source, written: Sequence[str]) -> bool:
+    return all(numbers(each) & numbers(source.text) for each in written)
 
 
 def which_function(work: Workspace, request: str) -> Symbol:

@@ -14,8 +14,8 @@ _FILLER = re.compile(
     "an?|the|of|to|from|for|in|on|at|by|and|or|is|its?|be|should|please|change|set|make|update|raise|lower|increase|"
     "decrease|reduce|bump|add|new|now|instead|percent|per|cent|value|with|so|that|if|then|def|return|self"
 )
-_NUMBER = r"(?:[$€£] ?)?\d(?:[\d_]|,\d{3})*(?:\.\d+)?(?: ?(?:%|percent|per cent))?"
-_VALUE = rf"""{_NUMBER}|"[^"]*"|'[^']*'"""
+NUMBER = r"(?:[$€£] ?)?\d(?:[\d_]|,\d{3})*(?:\.\d+)?(?: ?(?:%|percent|per cent))?"
+_VALUE = rf"""{NUMBER}|"[^"]*"|'[^']*'"""
 _FORMS = (
     rf"(?<![\w.])(?P<old>{_VALUE})(?: [a-z]+)? ?(?:to|->|→|with) ?(?P<new>{_VALUE})",
     rf"(?<![\w.])(?P<new>{_VALUE})(?: [a-z]+){{0,2}},? (?:instead of|rather than|not) (?P<old>{_VALUE})",
@@ -30,7 +30,7 @@ def words(text: str) -> set[str]:
 
 def numbers(text: str) -> set[Decimal]:
     """The numbers in a request, in each form that code may hold them in."""
-    return {form for match in re.finditer(_NUMBER, text) for form in _forms(match[0])}
+    return {form for match in re.finditer(NUMBER, text) for form in _forms(match[0])}
 
 
 def _forms(written: str) -> list[Decimal]:
@@ -46,20 +46,32 @@ class ValueChange:
 
     old: str
     new: str
-    about: frozenset[str]
+    rest: str
+    """The request without the two values."""
+
+    @property
+    def about(self) -> frozenset[str]:
+        return frozenset(words(self.rest))
+
+    @property
+    def others(self) -> list[str]:
+        """The other numbers. They may say where the value applies, or ask for more."""
+        return re.findall(rf"(?<![\w.]){NUMBER}", self.rest)
 
     @classmethod
     def read(cls, request: str) -> Self | None:
+        """Of a request that holds no other number."""
+        return next((each for each in cls.readings(request) if not each.others), None)
+
+    @classmethod
+    def readings(cls, request: str) -> Iterator[Self]:
         request = tidy(request)
-        match = next(filter(None, (re.search(form, request, re.IGNORECASE) for form in _FORMS)), None)
-        if not match or (match["old"][0] in "'\"") != (match["new"][0] in "'\""):
-            return None
-        rest = request[: match.start()] + " " + request[match.end() :]
-        if re.search(r"(?<![\w.])\d| and (?:also|add|make|remove|change)\b", rest):
-            return None  # It asks for more than the one value.
-        unit = "%" if re.search(r"%|cent", match["old"] + match["new"]) and match["old"][0] not in "'\"" else ""
-        old, new = (match[each].removesuffix(unit) + unit for each in ("old", "new"))
-        return cls(old, new, frozenset(words(rest)))
+        for match in (match for form in _FORMS for match in re.finditer(form, request, re.IGNORECASE)):
+            rest, is_text = f"{request[: match.start()]}…{request[match.end() :]}", match["old"][0] in "'\""
+            if is_text == (match["new"][0] in "'\"") and not re.search(r" and (?:also|add|make|remove|change)\b", rest):
+                unit = "%" if re.search(r"%|cent", match["old"] + match["new"]) and not is_text else ""
+                old, new = (match[each].removesuffix(unit) + unit for each in ("old", "new"))
+                yield cls(old, new, rest)
 
     def replacing(self, literal: str) -> str | None:
         """What a literal becomes, if it is the old value in some form. Its style is kept."""

@@ -62,7 +62,7 @@ def test_a_model_is_held_to_the_delta_and_the_scope(shop):
     shown = " ".join(forge("status", ready.run, cwd=shop).stdout.split())
     assert "discounted(price=1000, tier='beta') returns 800 returns 700" in shown
     assert {(each.old, each.new) for each in ready.edit.updated_tests} == {("800", "700"), ("160", "140")}
-    assert [each.grade for each in ready.edit.evidence] == ["proved", "tested"]
+    assert [each.grade for each in ready.edit.evidence] == ["proved", "tested", "proved"]
     assert go_on(ready).status == "done"
     after = contents(shop)
     assert after["shop/pricing.py"] == before["shop/pricing.py"].replace(b"* 20", b"* 30")
