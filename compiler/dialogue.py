@@ -47,6 +47,10 @@ class Dialogue(Protocol):
         """`ask_model` for each, side by side where the model can."""
         ...
 
+    def slots(self, request: Request) -> int:
+        """How many requests like this one can be asked at once. It differs by machine, so no reply may depend on it."""
+        ...
+
     def ask_user(self, question: Question) -> Answer: ...
 
     def remember(self, name: str, inputs: object, compute: Callable[[], T]) -> T:

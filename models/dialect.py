@@ -50,7 +50,7 @@ class Wire:
     def prefill(self) -> str:
         """Other servers refuse, ignore or continue a begun reply, and nothing in the answer tells which."""
         # A line break and the indentation after it are one token, so a model handed only the break cannot indent.
-        return self.request.prefill.rstrip() if self.endpoint.embedded else ""
+        return self.request.prefill.rstrip("\n") if self.endpoint.embedded else ""
 
     @property
     def sends_stop(self) -> bool:

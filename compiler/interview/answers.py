@@ -1,11 +1,11 @@
 """The answers that need no model to be understood: yes, a label, a value, an error or a rule."""
 
+import ast
 import re
 
 from ..dialogue import Answer
-from .wording.cues import scan
 from .prose import parse_expression, plain
-from .wording.readings import Reading
+from .quantities import quantities
 
 # Lower-case "if ... then" is English, unless it goes on as only a rule would.
 _RULE = re.compile(
@@ -64,7 +64,10 @@ def outcome(text: str, *, returns_text: bool, names: set[str]) -> str | None:
     if error := _ERROR.fullmatch(said):
         return f"RAISES {error['name'] or 'ValueError'}"
     code = _value(said, returns_text=returns_text, names=names)
-    return code and Reading("", f"return {code}").rule().removeprefix("OTHERWISE ")
+    if code is None:
+        return None
+    is_loose = isinstance(parse_expression(code), ast.Compare | ast.BoolOp | ast.IfExp) or code.startswith("not ")
+    return "result is None" if code == "None" else f"result == ({code})" if is_loose else f"result == {code}"
 
 
 def _value(said: str, *, returns_text: bool, names: set[str]) -> str | None:
@@ -72,11 +75,13 @@ def _value(said: str, *, returns_text: bool, names: set[str]) -> str | None:
         return None
     if returns_text and said.isalnum() and said not in {*names, "None"}:
         return repr(said)
-    match scan(said):
-        case [cue] if cue.kind == "value" and (cue.start, cue.end) == (0, len(said)):
-            return cue.code
+    if said.lower() in ("true", "false", "none"):
+        return said.capitalize()
+    match quantities(said):
+        case [number] if re.fullmatch(r"[$€£]?[\d,]+|[a-z]+", said, re.IGNORECASE) and number.text[-1].isdigit():
+            return str(number.value)
         case _:
-            return said if parse_expression(said) else None
+            return said if parse_expression(said := said.lstrip("$€£")) else None
 
 
 def reason(answer: Answer, decided: str) -> str:

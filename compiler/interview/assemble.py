@@ -1,62 +1,43 @@
-"""Puts signatures and rules together as a file, working out a return type where the user gave none."""
+"""Puts operations together as one file."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import count
 
 from ...rules.format import quoted
 from ...rules.problems import RulesError
 from ...rules.typecheck.naming import EXCEPTIONS
 from .draft import Draft, Statement
-from .prose import QUOTED, Signature
+from .prose import Signature
 
-Part = tuple[Signature, str, list[Statement]]
-"""An operation: its signature, description and rules."""
-
-
-def assemble(parts: Sequence[Part], *, described: bool = False) -> Draft:
-    """Raises RulesError if they make no valid file."""
-    typed = [_with_return_type(part) for part in parts]
-    name = parts[0][0].name.lower()
-    with suppress(RulesError):
-        return Draft(_text(name, typed, described))
-    return Draft(_text(f"{name}_rules", typed, described))  # The standard library may have taken the name.
+_LABEL = re.compile(r'"(?:\\.|[^"\\])*"|\bR(\d+)\b')
 
 
-def _with_return_type(part: Part) -> Part:
-    signature, doc, statements = part
-    if signature.returns:
-        return part
-    candidates: list[Part] = [(replace(signature, returns=each), doc, statements) for each in _return_types(part)]
-    for candidate in candidates:
-        with suppress(RulesError):
-            Draft(_text("trial", [candidate]))
-            return candidate
-    return candidates[0]
+def examples_only(signature: Signature, examples: Sequence[Statement], description: str = "") -> Draft:
+    """With a description, the operation is DESCRIBED. Raises RulesError if the parts make no valid file."""
+    raised = {error for each in examples for error in re.findall(r"RAISES (\w+)$", each.body)}
+    lines = ["MODULE draft", *(f"ERROR {error}" for error in sorted(raised - set(EXCEPTIONS)))]
+    lines += (
+        [f"OPERATION {signature} {quoted(description)}", "DESCRIBED"] if description else [f"OPERATION {signature}"]
+    )
+    return Draft("\n".join([*lines, *(each.line(f"R{number}") for number, each in enumerate(examples, 1))]))
 
 
-def _return_types(part: Part) -> Iterator[str]:
-    """Likeliest first. The type checker picks, except between int and float, which it lets mix."""
-    signature, _, statements = part
-    results = " ".join(re.sub(QUOTED, "''", each.body).partition("result")[2] for each in statements)
-    number = "float" if _has_fractions(results, signature) else "int"
-    likeliest = ["bool", number] if re.search(r"\b(?:True|False)\b|[<>]|==.*==\s*\d+\)", results) else [number, "bool"]
-    for each in (*likeliest, "str", *(parameter.annotation for parameter in signature.parameters), "list[str]"):
-        yield f"{each} | None" if "is None" in results and "None" not in each else each
-
-
-def _has_fractions(results: str, signature: Signature) -> bool:
-    floats = [rf"\b{each.name}\b" for each in signature.parameters if "float" in each.annotation]
-    return bool(re.search("|".join([r"\d\.\d|(?<!/)/(?!/)", *floats]), results))
-
-
-def _text(name: str, parts: Sequence[Part], described: bool = False) -> str:
+def assemble(drafts: Sequence[Draft], name: str = "") -> Draft:
+    """One file of drafts that hold one operation each, with its rules numbered through. Raises RulesError."""
     labels = (f"R{number}" for number in count(1))
-    raised = {error for _, _, rules in parts for each in rules for error in re.findall(r"RAISES (\w+)$", each.body)}
-    lines = [f"MODULE {name}", "", *(f"ERROR {error}" for error in sorted(raised - set(EXCEPTIONS)))]
-    for signature, doc, statements in parts:
-        lines += ["", f"OPERATION {signature} {quoted(doc) if doc else ''}", *["  DESCRIBED"] * described]
-        lines += [each.line(next(labels)) for each in sorted(statements, key=lambda each: each.place)]
-    return "\n".join(lines)
+    declarations: list[str] = []
+    operations: list[str] = []
+    for draft in drafts:
+        lines, start = draft.text.split("\n"), draft.module.operations[0].line - 1
+        declarations += [line for line in lines[1:start] if not (line.startswith("ERROR") and line in declarations)]
+        operations.append(_relabelled(lines[start:], {rule.label: next(labels) for _, rule in draft.rules()}))
+    name, body = (name or drafts[0].module.operations[0].name).lower(), "\n".join([*declarations, *operations])
+    with suppress(RulesError):
+        return Draft(f"MODULE {name}\n{body}")
+    return Draft(f"MODULE {name}_rules\n{body}")  # The standard library may have taken the name.
+
+
+def _relabelled(lines: Sequence[str], labels: dict[str, str]) -> str:
+    return _LABEL.sub(lambda found: labels.get(found[0], found[0]), "\n".join(lines))

@@ -12,11 +12,12 @@ from ...rules.evaluate import Evaluator, TooCostly, Undefined
 from ...rules.problems import Problem, RulesError
 from ...rules.solver import analyse
 from ...rules.values import from_json
-from ..dialogue import Answer, Dialogue, Question
-from . import answers, described, stepwise, whole
+from ..dialogue import Answer, Dialogue, Exchange, Question
+from ..pages import Page
+from . import answers, described, whole
 from .asking import unusable
 from .draft import Draft, Statement
-from .grounding import unused_inputs
+from .drafts import amending, operations, sections
 from .second_draft import Disagreement, disagreements
 from .stubs import Stub
 from .topics import TOPICS, Topic, short_outcome
@@ -29,27 +30,28 @@ _MOST_ANSWERS = 6
 class Conversation:
     intent: str
     dialogue: Dialogue
+    earlier: tuple[Exchange, ...] = ()
+    page: Page | None = None
     _said: list[str] = field(default_factory=list)
     _is_small: bool = False
 
     def begin(self, stubs: Sequence[Stub] = ()) -> Draft:
+        task = whole.Task(self.intent, answered=self.earlier, page=self.page)
         try:
-            return self._compared(whole.write(whole.Task(self.intent), self.dialogue), are_stubs=bool(stubs))
+            return self._compared(whole.write(task, self.dialogue), are_stubs=bool(stubs))
         except whole.Malformed as error:
-            if not stepwise.within_reach(self.intent):
+            if not (self.page or operations.within_reach(self.intent)):
                 raise unusable(str(error)) from error
-            self.dialogue.notify("The model could not write a whole rules file. Drafting clause by clause.")
+            self.dialogue.notify("The model could not write a whole rules file. Asking it for Python.")
         except whole.Declined:
             pass
         self._is_small = True
-        if (
-            stubs
-            and not stepwise.is_plain(self.intent, self.dialogue)
-            and (draft := described.write(stubs, self.dialogue))
-        ):
+        if self.page:
+            return self._confirm(*sections.write(self.page, self.dialogue))
+        is_beyond_rules = stubs and not operations.has_sound_drafts(self.intent, self.dialogue)
+        if is_beyond_rules and (draft := described.write(stubs, self.dialogue)):
             return draft
-        draft = stepwise.write(self.intent, self.dialogue)
-        return self._confirm(draft, list(unused_inputs(draft)))
+        return self._confirm(*operations.choose(operations.open_pools(self.intent, self.dialogue, self.earlier)))
 
     def correct(self, draft: Draft, feedback: str) -> Draft:
         question = Question(text="What should change? Write the rule anew with its label, or say it in other words.")
@@ -154,7 +156,7 @@ class Conversation:
                 raise unusable(str(error)) from error
             except whole.Declined:
                 self._is_small = True
-        return stepwise.amend(draft, words, self.dialogue, operation)
+        return self._confirm(*amending.amend(draft, words, self.dialogue, operation))
 
     def _problems(self, draft: Draft) -> list[Problem]:
         """Remembered, since a search may find another witness next time, and a replay must ask the same."""

@@ -6,7 +6,7 @@ from ...core.errors import BlockedError
 from ...rules.problems import RulesError
 from ..dialogue import Dialogue, Question
 from . import answers
-from .assemble import assemble
+from .assemble import assemble, examples_only
 from .draft import Draft, Statement
 from .stubs import Stub
 
@@ -24,20 +24,22 @@ def question(names: Sequence[str], *, may_assume: bool) -> Question:
 
 
 def write(stubs: Sequence[Stub], dialogue: Dialogue) -> Draft | None:
-    """None if the user would rather work out rules, sentence by sentence."""
+    """None if the user would rather have rules, and answer questions for them."""
     if not answers.is_yes(dialogue.ask_user(question([each.signature.name for each in stubs], may_assume=True)).text):
         return None
-    parts = [
-        (stub.signature, stub.description, [Statement(f"EXAMPLE {e.call} {e.outcome}", "") for e in stub.examples])
-        for stub in (_completed(each, dialogue) for each in stubs)
-    ]
+    completed = [_completed(each, dialogue) for each in stubs]
     try:
-        return assemble(parts, described=True)
+        return assemble(list(map(_described, completed)))
     except RulesError as error:
         raise BlockedError(
             f"The signature and its examples make no valid rules: {error.problems[0].message}",
             error.help or "Correct them, and compile again.",
         ) from error
+
+
+def _described(stub: Stub) -> Draft:
+    examples = [Statement(f"EXAMPLE {each.call} {each.outcome}", "") for each in stub.examples]
+    return examples_only(stub.signature, examples, stub.description or stub.signature.name)
 
 
 def _completed(stub: Stub, dialogue: Dialogue) -> Stub:

@@ -1,13 +1,13 @@
 """Rules text that loads, and edits to it that leave every other line as its writer had it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 from ...rules.format import format_rules, quoted, rule_text
 from ...rules.load import load
-from ...rules.model import Operation, Rule
+from ...rules.model import Let, Operation, Rule
 from ...rules.syntax.lines import split_statements
 from ...rules.syntax.tokens import tokenize
 
@@ -65,6 +65,21 @@ class Draft:
 
     def rewrite(self, rule: Rule, statement: Statement) -> Self:
         return self._splice(rule.line - 1, self._last_line(rule.line), [statement.line(rule.label)])
+
+    def describe(self, operation_name: str, doc: str) -> Self:
+        operation = self.module.operation(operation_name)
+        line = f"OPERATION {operation.signature} {quoted(doc)}"
+        return self._splice(operation.line - 1, self._last_line(operation.line), [line])
+
+    def assuming(self, operation_name: str, conditions: Sequence[str]) -> Self:
+        at = self._last_line(self.module.operation(operation_name).line)
+        return self._splice(at, at, [f"  ASSUME {each}" for each in conditions])
+
+    def substitute(self, parts: Sequence[Let | Rule], lines: list[str]) -> Self:
+        """`lines` stand where the first of `parts` did, and the others go."""
+        gone = {at for each in parts for at in range(each.line - 1, self._last_line(each.line))}
+        kept = [line for at, line in enumerate(self.text.split("\n")) if at not in gone]
+        return type(self)("\n".join([*kept[: min(gone)], *lines, *kept[min(gone) :]]))
 
     def explain(self, label: str, because: str) -> Self:
         rule = self._rule(label)

@@ -4,7 +4,8 @@ import ast
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property
 from itertools import chain
 
@@ -14,12 +15,13 @@ from ...rules.names import free_names
 from ...rules.outcomes import fixed_value
 from ...rules.syntax.tokens import tokenize
 from ...rules.types import Field
+from ..pages import Page
 from .draft import Draft
-from .wording import vocabulary
-from .wording.cues import scan
 from .prose import QUOTED, Parameter, Signature, plain, sentences, written
+from .quantities import cut, implied_numbers, quantities
 
 _OPERATORS: dict[type, str] = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _STRUCTURAL = {0, 1, 2}
 """Numbers that mere wording such as "empty", "last" or "even" brings into an expression."""
 _DESIGNATION = re.compile(r"\b[A-Z]{2,}[- ]?\d+\b|\bR\d+\b")
@@ -36,6 +38,8 @@ class Evidence:
     """The draft that is being changed. What it holds has been accounted for already."""
     answers: str = ""
     """The draft must use the numbers and quoted texts in these too."""
+    page: Page | None = None
+    """A page says much that is no rule, so only the sections that the draft quotes are held against it."""
 
     @cached_property
     def everything(self) -> str:
@@ -43,14 +47,18 @@ class Evidence:
 
 
 def doubts(draft: Draft, evidence: Evidence) -> list[str]:
+    if page := evidence.page:
+        used = (each for each in page.sections if any(is_used(sentence, draft) for sentence in each.sentences))
+        words = "\n".join(sentence for each in used for sentence in each.sentences)
+        evidence = replace(evidence, words=words, background=evidence.everything)
     settled = {rule_text(rule) for _, rule in evidence.earlier.rules()} if evidence.earlier else set()
     found = [*_unused_values(draft, evidence)]
     for _, rule in draft.rules():
         if rule_text(rule) not in settled:
             found += [*_unquoted(rule, evidence), *_invented(rule, evidence), *_misplaced_bounds(rule)]
     if evidence.earlier is None:
-        found += [*_invented_elsewhere(draft, evidence), *_uncovered(draft, evidence)]
-        found += [*_unused_names(draft, evidence), *unused_inputs(draft), *_unshown(draft)]
+        found += [*_invented_elsewhere(draft, evidence), *(() if page else _uncovered(draft, evidence))]
+        found += [*_unused_names(draft, evidence), *_unused_inputs(draft), *_unshown(draft)]
     return list(dict.fromkeys(found))
 
 
@@ -89,7 +97,7 @@ def _same_type(annotation: str, *spellings: str) -> bool:
     return any(wanted in {"", each, each.partition("[")[0]} for each in (s.replace(" ", "").lower() for s in spellings))
 
 
-def unused_inputs(draft: Draft) -> Iterator[str]:
+def _unused_inputs(draft: Draft) -> Iterator[str]:
     for operation in (each for each in draft.module.operations if not each.described):
         used = set().union(*map(free_names, _expressions(operation)))
         for parameter in operation.parameters:
@@ -117,6 +125,12 @@ def is_quote_of(quote: str, text: str) -> bool:
     key = _key(quote)
     shortened = any(set(key.split()) <= set(_key(each).split()) for each in sentences(text))
     return bool(key.strip()) and (shortened or key in _key(text))
+
+
+def is_used(sentence: str, draft: Draft) -> bool:
+    """Whether a rule quotes the sentence, or a part of it."""
+    quotes = [rule.because for _, rule in draft.rules() if rule.because]
+    return any(_key(sentence) in _key(quote) or is_quote_of(quote, sentence) for quote in quotes)
 
 
 def _unquoted(rule: Rule, evidence: Evidence) -> Iterator[str]:
@@ -168,8 +182,8 @@ def _numbers(text: str) -> set[float]:
 
 
 def _said_numbers(text: str) -> set[float]:
-    spelt = {float(value) for word, value in vocabulary.IMPLIED_NUMBERS if re.search(rf"\b(?:{word})", text, re.I)}
-    return _numbers(text) | spelt | ({100.0} if "%" in text else set())
+    spelt = [*(abs(each.value) for each in quantities(text)), *implied_numbers(text)]
+    return _numbers(text) | set(map(float, spelt))
 
 
 def _forms(number: float, text: str) -> list[float]:
@@ -243,21 +257,21 @@ def _constants(node: ast.AST) -> Iterator[ast.Constant]:
 
 def _misplaced_bounds(rule: Rule) -> Iterator[str]:
     """The number itself must fall on the side where the words put it: `< 18` fits "at least 18", `> 18` does not."""
-    said = [bound for cue in scan(plain(rule.because)) for bound in cue.bounds if bound[0] in _OPERATORS.values()]
-    for operator, operand in chain.from_iterable(map(_comparisons, _parts(rule))):
-        worded = {word for word, number in said if _among(list(_numbers(number)), [operand])}
-        if worded and not worded & {operator, vocabulary.OPPOSITE[operator]}:
-            read = f"{min(worded)} {operand:g}"
-            yield f'{rule.label} has `{operator} {operand:g}`, but "{rule.because}" reads as `{read}`.'
+    said = [each for each in quantities(plain(rule.because)) if each.operator]
+    for operator, operand in chain.from_iterable(map(comparisons, _parts(rule))):
+        worded = {each.operator for each in said if each.value == operand}
+        if worded and cut(operator, operand) not in {cut(each, operand) for each in worded}:
+            number = f"{float(operand):g}"
+            yield f'{rule.label} has `{operator} {number}`, but "{rule.because}" reads as `{min(worded)} {number}`.'
 
 
-def _comparisons(node: ast.expr) -> Iterator[tuple[str, float]]:
+def comparisons(node: ast.expr) -> Iterator[tuple[str, Fraction]]:
     """Each comparison with a number, as if the number stood on the right."""
     for compare in (each for each in ast.walk(node) if isinstance(each, ast.Compare)):
         for left, operator, right in zip(
             [compare.left, *compare.comparators], compare.ops, compare.comparators, strict=False
         ):
             if symbol := _OPERATORS.get(type(operator)):
-                for side, facing in ((right, symbol), (left, vocabulary.MIRRORED[symbol])):
-                    if number := re.fullmatch(r"-?([\d.]+)|Decimal\('?-?(\d+\.?\d*)'?\)", ast.unparse(side)):
-                        yield facing, float(number[1] or number[2])
+                for side, facing in ((right, symbol), (left, _MIRRORED[symbol])):
+                    if number := re.fullmatch(r"(-?[\d.]+)|Decimal\('?(-?\d+\.?\d*)'?\)", ast.unparse(side)):
+                        yield facing, Fraction(number[1] or number[2])

@@ -22,6 +22,7 @@ _GIVES = re.compile(
 )
 _RAISES = re.compile(r"\s*(?:should |must |will )?(?:raises?|fails?|is an error)\s*(?:an? )?(\w+Error|error)?", re.I)
 _LONGEST_CODE = 400
+_FILLER = frozenset({"the", "and", "for", "has", "are", "can", "was", "num", "per", "not", "all", "any", "with"})
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,12 @@ def plain(text: str) -> str:
 def sentences(text: str) -> list[str]:
     unwrapped = _BULLET.sub("", _WRAP.sub(" ", plain(text)))
     return [sentence.strip() for sentence in _SENTENCE.findall(unwrapped) if re.search(r"\w", sentence)]
+
+
+def stems(text: str) -> set[str]:
+    """Four letters do for telling that "members" speaks of `is_member`."""
+    words = re.findall(r"[a-z]{3,}", text.lower())
+    return {word.removesuffix("s")[:4] for word in words if word not in _FILLER}
 
 
 def written(text: str) -> Iterator[Written]:

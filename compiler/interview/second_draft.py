@@ -22,7 +22,9 @@ class Disagreement:
         """Nothing is suggested: either draft may be the misreading."""
         first, second = self.found.first, self.found.second
         return Question(
-            text=f"{self.call}: one draft says {first}, another says {second}. Which is right?", choices=(first, second)
+            text=f"{self.call}: one draft says {first}, another says {second}. Which is right?",
+            choices=(first, second),
+            call=self.call,
         )
 
 

@@ -17,10 +17,10 @@ from ...rules.values import describe, source
 from ..dialogue import Answer, Question
 from . import answers
 from .draft import Draft, Statement
-from .wording import vocabulary
-from .wording.cues import mention
+from .prose import stems
 
 _OVERRIDING = {"but", "however", "unless", "except"}
+_EMPHASIS = r"\b(?:always|never|regardless|no matter|whatever|even (?:if|when)|in (?:any|every) case)\b"
 _WAYS = "Give a value, `error`, a rule or plain words."
 
 
@@ -188,7 +188,7 @@ class Conflict(Topic):
             return None
         earlier, later = self.rules
         viable = [rule for rule in self.rules if self._leaves_both_alive(rule)]
-        emphatic = [rule for rule in viable if re.search(vocabulary.EMPHASIS, rule.because, re.IGNORECASE)]
+        emphatic = [rule for rule in viable if re.search(_EMPHASIS, rule.because, re.IGNORECASE)]
         opening = later.because.partition(" ")[0].lower().rstrip(",")
         joined = [earlier] if opening in {"otherwise", "else"} else [later] if opening in _OVERRIDING else []
         return _only(viable, emphatic, joined)
@@ -255,7 +255,7 @@ def _only(*choices: list[Rule]) -> Rule | None:
 
 def _tests_input(rule: Rule, said: str) -> bool:
     names = free_names(rule.condition) if rule.condition else ()
-    return any(re.fullmatch(mention(name), said, re.IGNORECASE) for name in names)
+    return any(stems(name) and stems(name) == stems(said) for name in names)
 
 
 def _same(one: str, other: str) -> bool:

@@ -10,13 +10,12 @@ from ...rules.format import rule_text
 from ...rules.problems import RulesError
 from ...skills.loader import load_skill
 from ..dialogue import Dialogue, Exchange, Question
+from ..pages import Page
 from .answers import reason
-from .asking import RETRY_TEMPERATURE, TRIES, unfenced
+from .asking import RETRY_TEMPERATURE, TOO_VAGUE, TRIES, unfenced
 from .draft import Draft, Statement
 from .grounding import Evidence, departures, doubts, is_quote_of
 from .prose import Example, plain, written
-
-TOO_VAGUE = "Name each function and its inputs, and say what it returns in each case; or pass --rules FILE."
 
 _GRAMMAR = r'root ::= ("MODULE " | "QUESTION: " | "REFUSE: " | "# ") [^\x00]+'
 _MOST_QUESTIONS = 12
@@ -44,13 +43,15 @@ class Task:
     """The model's own questions, with the user's answers."""
     outline: str = ""
     """Declarations and signatures that the draft must keep."""
+    page: Page | None = None
+    """The intent's sections, if it is a page."""
 
     @property
     def evidence(self) -> Evidence:
         background = [*self.said, self.question, *map(str, self.answered)]
         answers = "\n".join(each.answer.text for each in self.answered)
         if self.earlier is None:
-            return Evidence(self.intent, "\n".join(background), answers=answers)
+            return Evidence(self.intent, "\n".join(background), answers=answers, page=self.page)
         return Evidence(self.feedback, "\n".join([self.intent, *background]), self.earlier, answers)
 
 

@@ -30,11 +30,7 @@ OPERATION fee(total: int) -> int
 
 
 def script(patch):
-    def unused(page, rules):
-        return [each for section in page.sections for each in section.sentences if each not in rules]
-
-    patch.setattr(interview, "interview_page", lambda *_: RULES, raising=False)
-    patch.setattr(interview, "unused_sentences", unused, raising=False)
+    patch.setattr(interview, "interview_page", lambda *_: RULES)
 
 
 @pytest.fixture
@@ -80,6 +76,16 @@ def test_bad_input_is_refused_before_a_run_exists(tmp_path, content, flags, said
     write(tmp_path, {} if content is None else {"policy.md": content})
     code, error = forge_json("compile", "--from", "policy.md", *flags, cwd=tmp_path)
     assert (code, said in error["message"], list(Run.all())) == (2, True, [])
+
+
+def test_a_client_writes_the_rules_for_a_page_and_need_not_use_every_sentence(tmp_path):
+    run = Run.start(
+        source=write(tmp_path, {"policy.md": PAGE}) / "policy.md", provider="client", workdir=tmp_path / "a"
+    )
+    assert UNUSED in run.advance().request.prompt
+    run.answer(RULES)
+    report = run.advance()
+    assert (report.waiting_for, report.unused) == ("rules", [UNUSED])
 
 
 def test_every_view_of_the_rules_lists_the_unused_sentences(waiting, tmp_path):

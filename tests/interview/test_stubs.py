@@ -52,15 +52,16 @@ def test_what_no_rule_can_be_made_of_is_held_to_its_examples_and_says_so(typed):
 
 def test_a_docstring_in_plain_words_becomes_rules():
     stub = 'def fee(total: int) -> int:\n    """Free from a total of 50, otherwise 5.\n    >>> fee(50)\n    0"""'
-    rules = interview(stub, Scripted(small()))
+    rules = interview(stub, Scripted(small("return 0 if total >= 50 else 5")))
     assert "IF total >= 50 THEN result == 0" in rules and "EXAMPLE fee(50) == 0" in rules and "DESCRIBED" not in rules
 
 
 def test_without_an_example_the_user_is_asked_for_one():
     stub = 'def shuffle(word):\n    """Swap each pair of letters."""'
     with pytest.raises(Waits, match="no example"):
-        interview(stub, Scripted(small()))
-    assert "shuffle(word: str) -> str" in interview(stub, Scripted(small(), ["yes", 'shuffle("ab") is "ba"']))
+        interview(stub, Scripted(small(signatures=["shuffle(word: str) -> str"])))
+    model = small(signatures=["shuffle(word: str) -> str"])
+    assert "shuffle(word: str) -> str" in interview(stub, Scripted(model, ["yes", 'shuffle("ab") is "ba"']))
 
 
 def test_a_function_with_code_is_not_compiled_over():

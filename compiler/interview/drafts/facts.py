@@ -1,0 +1,84 @@
+"""What the user has said that a call gives: their examples, and their answers."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Self
+
+from ....rules.evaluate import Evaluator, TooCostly, Undefined
+from ....rules.outcomes import fixed_value
+from ....rules.problems import RulesError
+from ....rules.values import as_declared
+from ...dialogue import Answer, Exchange
+from .. import answers
+from ..assemble import examples_only
+from ..differences import ERROR
+from ..draft import Draft, Statement
+from ..prose import Signature
+from .candidates import Candidate, shown
+from .probes import Probe
+
+
+@dataclass(frozen=True)
+class Fact:
+    probe: Probe
+    result: str
+    statement: Statement
+
+    @classmethod
+    def of(cls, signature: Signature, statement: Statement) -> Self:
+        """Raises RulesError if the example does not suit the signature."""
+        module = examples_only(signature, [statement]).module
+        evaluator, (operation,) = Evaluator(module), module.operations
+        (rule,) = operation.rules
+        arguments = evaluator.example(operation, rule)
+        value = as_declared(
+            operation.returns, evaluator.constant(operation, fixed_value(rule.outcome) or ast.Constant(None))
+        )
+        return cls(Probe.of(signature.name, arguments), ERROR if rule.raises else shown(value), statement)
+
+    @classmethod
+    def answered(cls, signature: Signature, call: str, answer: Answer) -> Self | None:
+        """None unless the answer is a value of the right type, or an error."""
+        said = answers.bare(answer.text)
+        if signature.returns == "bool" and (answers.is_yes(said) or answers.is_no(said)):
+            said = str(answers.is_yes(said))
+        outcome = answers.outcome(said, returns_text=signature.returns.startswith(("str", "Literal")), names=set())
+        expected = (outcome or "").replace("result is", "result ==").removeprefix("result ")
+        with suppress(RulesError, Undefined, TooCostly):
+            return cls.of(
+                signature, Statement(f"EXAMPLE {call} {expected}", answers.reason(answer, f"{call} gives {said}."))
+            )
+        return None
+
+    def __str__(self) -> str:
+        return f"{self.probe.shown} {'raises an error' if self.result == ERROR else f'returns {self.result}'}."
+
+    def holds(self, candidate: Candidate) -> bool:
+        return candidate.result(self.probe) == self.result
+
+    def add_to(self, draft: Draft, candidate: Candidate) -> Draft:
+        """The word "error" leaves the kind of error to the rules."""
+        label, body = candidate.label(self.probe), self.statement.body
+        if raises := label and candidate.operation.rule(label).raises:
+            body = re.sub(r"RAISES ValueError$", f"RAISES {raises.error}", body)
+        return draft.add(candidate.operation.name, Statement(body, self.statement.because))
+
+
+def carried_over(signature: Signature, earlier: Sequence[Exchange]) -> Iterator[Fact | str]:
+    """Answers to questions of another form. One about an input is a fact, and any other a further sentence."""
+    for each in earlier:
+        asked = re.search(r"^(?:(\w+)\()?(\w+=.*?)\)?: ", each.question, re.MULTILINE)
+        said = answers.bare(each.answer.text)
+        picked = re.search(
+            rf"(?i)\b{re.escape(said)} says (?:raise )?(.+?)(?:, R\d+ says|\. Which wins)", each.question
+        )
+        call = f"{asked[1] or signature.name}({asked[2]})" if asked else ""
+        if call and not call.startswith(f"{signature.name}("):
+            continue
+        if fact := call and Fact.answered(signature, call, Answer(text=picked[1] if picked else said)):
+            yield fact
+        elif not (answers.is_yes(said) or answers.is_no(said) or answers.is_skip(said)):
+            yield f"For {asked[2]}: {said}." if asked else f"{said}."

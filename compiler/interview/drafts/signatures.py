@@ -1,0 +1,72 @@
+"""The signature: what the user wrote stands, and the model fills in the rest from their words."""
+
+import re
+from dataclasses import replace
+
+from ....core.text import printable
+from ...dialogue import Dialogue
+from ..asking import TRIES, unfenced, unusable
+from ..example_types import modern
+from ..prose import QUOTED, Parameter, Signature, parse_signature
+from ..quantities import units_in
+from .prompts import make_request
+
+# The surest sign of the function's name comes first.
+_NAMED = (
+    r"\b(?:function|it),? (?:is )?(?:called|named) (\w+)",
+    r"\b[Cc]all (?:it|the function) (\w+)",
+    r"\bfunction,? (?!that|which|to\b|for\b)(\w+)(?= ?[.:,]| (?:that|which|tak|accept|giv|with|return|receiv))",
+    r"\b([a-z][a-z\d]*_\w+)",
+    r"^(?:Write|Create|Implement|Define|Add) ([a-z]\w+)[.,:]",
+)
+_FRACTIONS = re.compile(r"\d\.\d|\bfloat|\bdecimal|\bfractional", re.IGNORECASE)
+_DIVIDES = re.compile(r"%|percent|\b(?:half|average|mean|ratio|divided)\b", re.IGNORECASE)
+_ROUNDS = re.compile(r"\b(?:round|whole|cents|integer)", re.IGNORECASE)
+
+
+def given_name(text: str) -> str | None:
+    return next((found[1] for pattern in _NAMED if (found := re.search(pattern, re.sub(QUOTED, "", text)))), None)
+
+
+def complete(written: Signature | None, text: str, dialogue: Dialogue) -> Signature:
+    """A signature with every type."""
+    if written:
+        inputs = tuple(replace(each, annotation=modern(each.annotation)) for each in written.parameters)
+        written = Signature(written.name, inputs, modern(written.returns))
+        if _is_whole(written):
+            return written
+    name = written.name if written else given_name(text)
+    options = {"prefill": f"def {name}(" if name else "def", "stop": ("\n",), "max_tokens": 80}
+    reply = ""
+    for seed in range(TRIES):
+        request = make_request("signature", seed, text=f"Write {written}. {text}" if written else text)
+        reply = unfenced(dialogue.ask_model(request.model_copy(update=options)).text)
+        drafted = parse_signature(reply.partition("def ")[2])
+        found = drafted and _merged(written, replace(drafted, name=name or drafted.name), text)
+        if found and _is_whole(found) and (written or not _makes_up_units(found, text)):
+            return found
+    raise unusable(f"The last was: {printable(reply[:120])!r}")
+
+
+def _is_whole(signature: Signature) -> bool:
+    return bool(signature.returns) and all(each.annotation for each in signature.parameters)
+
+
+def _makes_up_units(signature: Signature, text: str) -> bool:
+    named = {unit for each in signature.parameters for unit in units_in(each.name)}
+    said = {unit for word in re.findall(r"[^\W\d]+|[$€£]", text) for unit in units_in(word)}
+    return any(unit not in said and unit.dimension in {each.dimension for each in said} for unit in named)
+
+
+def _merged(written: Signature | None, drafted: Signature, text: str) -> Signature:
+    """The model likes `float`, but whole numbers are what Forge can prove, and what words without fractions mean."""
+
+    def fitted(annotation: str, *, is_result: bool = False) -> str:
+        divides = is_result and _DIVIDES.search(text) and not _ROUNDS.search(text)
+        is_fractional = _FRACTIONS.search(f"{written} {text}") or divides
+        return modern(annotation) if is_fractional else modern(annotation).replace("float", "int")
+
+    types = {each.name: fitted(each.annotation) for each in drafted.parameters}
+    own = written or Signature(drafted.name, tuple(map(Parameter, types)))
+    inputs = tuple(replace(each, annotation=each.annotation or types.get(each.name, "")) for each in own.parameters)
+    return Signature(own.name, inputs, own.returns or fitted(drafted.returns, is_result=True))
