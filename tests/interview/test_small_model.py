@@ -110,6 +110,12 @@ def test_a_number_that_the_words_put_on_neither_side_is_asked_about():
         ("fee(kg: int) -> int: over 5 lb is 3, else 2.", "return 3 if kg > 5 else 2", "The units differ"),
         ("fee(minutes: int) -> int: over 2 hours is 7, else 3.", "return 7 if minutes > 2 else 3", "The units differ"),
         ("fee(n: int) -> int: over 5 is 3, else 2. Veterans are exempt.", "return 3 if n > 5 else 2", "Veterans"),
+        ("fee(n: int) -> int: Veterans are exempt. It is 3 each.", "return 3 * n", "Veterans"),
+        (
+            "fee(n: int) -> int: 3 each. Counts outside 0-9 are errors.",
+            "if n > 9: raise ValueError\nreturn 3 * n",
+            "at 0",
+        ),
         ("fee(n: int, m: int) -> int: over 5 is 3, else 2.", "return 3 if n > 5 else 2", "its input `m`"),
         ("fee(n: int) -> str: over 5 is 'a', else 'b'.", "return 'a' if n > 5 else 'c'", "the text 'b'"),
         ("fee(n: int) -> int: 3 each. An odd count is an error.", "return 3 * n", "No rule raises"),

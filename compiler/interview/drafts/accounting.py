@@ -16,10 +16,10 @@ from .exact import is_whole
 from .probes import Probe
 
 ERROR_WORDS = re.compile(
-    r"error\b|\b(?:exception|throws?|rais(?:e|es|ed|ing)\b(?! (?:the|it|to|by|of)))", re.IGNORECASE
+    r"errors?\b|\b(?:exceptions?|throws?|rais(?:e|es|ed|ing)\b(?! (?:the|it|to|by|of)))", re.IGNORECASE
 )
 REFUSAL_WORDS = re.compile(r"\b(?:invalid|reject|refus|impossible|not (?:allowed|accepted|permitted|valid))", re.I)
-_PROHIBITION = re.compile(r"\b(?:can(?:no|')t|must|may not|do(?: not|n't)|negative|positive|no sense)", re.IGNORECASE)
+_PROHIBITION = re.compile(r"\b(?:can(?:no|')t|must|may not|do(?: not|n't)|no sense)", re.IGNORECASE)
 _ROUNDS_UP = re.compile(
     r"\bround\w* (?:\w+ ){0,3}up\b|\bor (?:any )?part\b|\bstarted\b|\bpart(?:ial|ly)\b.*\bcounts?\b", re.I
 )
@@ -51,7 +51,9 @@ class Account:
     def may_raise(self) -> bool:
         text = re.sub(QUOTED, "", self.brief.text)
         is_test = self.signature.returns == "bool"
-        hints = "invalid" in text.lower() if is_test else REFUSAL_WORDS.search(text) or _PROHIBITION.search(text)
+        hints = (
+            "invalid" in text.lower() if is_test else any(e.search(text) for e in (REFUSAL_WORDS, _PROHIBITION, _SIGNS))
+        )
         is_shown = any("RAISES" in each.body for each in self.brief.examples)
         return bool(ERROR_WORDS.search(text) or hints or is_shown or (self.before and self.before.errors))
 
@@ -66,7 +68,7 @@ class Account:
     @cached_property
     def may_refuse_signs(self) -> bool:
         """False if every error that the words speak of is for some other bound."""
-        errors = [each for each in self.brief.sentences if ERROR_WORDS.search(each) or REFUSAL_WORDS.search(each)]
+        errors = [each for each in self.brief.sentences if is_about_errors(each)]
         are_bounded = errors and all(any(q.is_telling for q in quantities(each)) for each in errors)
         return self.may_raise and bool(self.signed_inputs or self.brief.examples or not are_bounded)
 
@@ -108,16 +110,28 @@ class Account:
         for text in (each[1:-1] for each in re.findall(QUOTED, sentence)):
             if text not in held.texts | held.messages and not (self.before and text in self.before.texts):
                 yield f"No rule uses the text {text!r}."
-        yield from self._left_out_words(re.sub(QUOTED, "", sentence), held)
+        yield from self._left_out_errors(re.sub(QUOTED, "", sentence), held)
+        yield from self._wrong_rounding(sentence, held)
+        yield from self._left_out_zero(sentence, held)
         if not self._is_anchored(sentence) and not self.before:
             yield f'No rule could be traced to "{sentence}"'
 
-    def _left_out_words(self, sentence: str, held: Contents) -> Iterator[str]:
+    def _left_out_errors(self, sentence: str, held: Contents) -> Iterator[str]:
         refuses = self.signature.returns not in ("bool", "str") and REFUSAL_WORDS.search(sentence)
         named = set(re.findall(r"\b[A-Z]\w+Error\b", sentence))
         is_missing = (ERROR_WORDS.search(sentence) or refuses) and not held.errors
         if (is_missing or named - held.errors) and not self.before:
             yield f'No rule raises the error of "{sentence}"'
+
+    def _left_out_zero(self, sentence: str, held: Contents) -> Iterator[str]:
+        """Any code may hold a 0, so here it must be a bound or a floor."""
+        forbids = is_about_errors(sentence) or (_SIGNS.search(sentence) and _PROHIBITION.search(sentence))
+        is_said = any(each.operator and each.value == 0 for each in quantities(sentence))
+        is_held = {-HALF, HALF} & held.cuts or re.search(r"max\(0,|, 0\)", held.code)
+        if forbids and is_said and not is_held:
+            yield f'No rule has the bound at 0 of "{sentence}"'
+
+    def _wrong_rounding(self, sentence: str, held: Contents) -> Iterator[str]:
         if _ROUNDS_UP.search(sentence) and "half" not in sentence and not _CEILING.search(held.code):
             yield f'No rule rounds up, as in "{sentence}"'
         if "round(" in held.code and re.search(r"\b(?:up|down)\b", sentence) and "round" in sentence.lower():
@@ -235,9 +249,13 @@ class Account:
                 yield Fault(f'A rule puts {bound.text} on the wrong side of the bound in "{sentence}"', place)
 
 
+def is_about_errors(sentence: str) -> bool:
+    return bool(ERROR_WORDS.search(sentence) or REFUSAL_WORDS.search(sentence))
+
+
 def _speaks_of_signs(sentence: str) -> bool:
     low = [each for each in quantities(sentence) if each.value <= 1]
-    if ERROR_WORDS.search(sentence) or REFUSAL_WORDS.search(sentence):
+    if is_about_errors(sentence):
         return bool(low)
     return bool(_SIGNS.search(sentence)) or any(
         each.value < 0 or (each.value, each.operator) == (0, "<=") for each in low

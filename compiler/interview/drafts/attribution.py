@@ -8,7 +8,7 @@ from ....rules.names import free_names
 from ..draft import Draft
 from ..prose import QUOTED, stems
 from ..quantities import HALF, quantities
-from .accounting import ERROR_WORDS, REFUSAL_WORDS
+from .accounting import is_about_errors
 from .brief import Brief, joined
 from .candidates import Candidate, Contents
 
@@ -48,8 +48,7 @@ def _shared(candidate: Candidate, rule: Rule, sentence: str) -> dict[object, flo
 
 
 def _shared_role(rule: Rule, sentence: str) -> dict[object, float]:
-    speaks_of_error = bool(ERROR_WORDS.search(sentence) or REFUSAL_WORDS.search(sentence))
-    if speaks_of_error:
+    if is_about_errors(sentence):
         return {"error": 2 if rule.raises else -_WEAK}
     return {"rest": _WEAK} if rule.kind == "otherwise" and _REST.search(sentence) else {}
 

@@ -13,7 +13,10 @@ from ..quantities import Quantity, quantities
 MOST_SENTENCES = 40
 LONGEST_SENTENCE = 600
 _LEAD_IN = re.compile(r"(?i)\W*(?:(?:write|create|make|implement|define|def|add|also|and|then|an?|the|function)\b\W*)*")
-_WORDS_AROUND_A_SIGNATURE = 4
+_INTRODUCES = re.compile(
+    r"(?i)please|we|i|need|want|write|create|make|implement|define|def|add|use|call|called|named|it|this|here|is|as|an?"
+    r"|the|python|function|signature|for|examples?|e|g|so|and"
+)
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ def read_briefs(intent: str) -> list[Brief]:
                 rest = _without_signature(rest, found.text, found.code.name)
         if broken := re.search(r"\w+\([^()]*\w: *(?:int|float|bool|str)\b[^()]*\)", rest):
             raise BlockedError(f"`{broken[0]}` cannot be read as a signature.", "Write it as Python.")
-        if rest == sentence or _says_more(rest):
+        if rest == sentence or _says_more(rest, parts[-1].signature):
             parts[-1].sentences.append(rest.strip())
     return [Brief(each.signature, tuple(each.sentences), tuple(each.examples)) for each in parts]
 
@@ -112,7 +115,7 @@ def _without_signature(sentence: str, signature: str, name: str) -> str:
     return before + name + after
 
 
-def _says_more(rest: str) -> bool:
+def _says_more(rest: str, signature: Signature | None) -> bool:
     """Whether more is left of a sentence than "Please implement it as" or "For example"."""
-    is_short = len(re.findall(r"\w+", rest)) <= _WORDS_AROUND_A_SIGNATURE and not quantities(rest)
-    return not is_short or bool(re.search(rf"{QUOTED}|(?i:\b(?:is|returns?|gives?|error|raises?) \w)", rest))
+    words = re.findall(r"\w+", rest)
+    return any(not _INTRODUCES.fullmatch(each) and each != getattr(signature, "name", "") for each in words)

@@ -1,6 +1,7 @@
 """The inputs on which drafts are compared, and about which the user is asked."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -14,7 +15,7 @@ from ....rules.types import Choice, ListOf, Maybe, Scalar, Type
 from ....rules.values import describe, source
 
 _MOST = 500
-_MOST_LISTS = 150
+_LISTS_OF_A_LENGTH = 50
 _LONGEST_TEXT = 60
 
 
@@ -41,8 +42,16 @@ class Probe:
     def awkwardness(self) -> tuple[int, int, int]:
         """People answer more easily about short inputs, and an answer about zero tells little."""
         zeros = sum(each in (0, 1) for value in self.arguments.values() for each in _numbers(value))
-        zeros += sum(value == "" or (isinstance(value, list) and len(value) < 2) for value in self.arguments.values())
+        zeros += sum(map(_is_bland, self.arguments.values()))
         return len(self.negatives), zeros, len(self.call)
+
+
+def _is_bland(value: Any) -> bool:
+    """A list tells most when it has both ties and differences."""
+    if isinstance(value, list):
+        counts = Counter(map(repr, value))
+        return len(counts) < 2 or min(counts.values()) < 2
+    return value == ""
 
 
 def _numbers(value: Any) -> list[Any]:
@@ -80,5 +89,6 @@ def _values(type: Type, wholes: Sequence[int], texts: Collection[str]) -> list[A
             return [None, *_values(item, wholes, texts)]
         case ListOf(item):
             items = _values(item, wholes, texts)
-            return [list(row) for size in range(5) for row in _rows([items] * size, _MOST_LISTS // 3)]
+            rows = [list(row) for size in range(5) for row in _rows([items] * size, _LISTS_OF_A_LENGTH)]
+            return rows + [row * 2 for row in rows if len(row) == 2]
     return []

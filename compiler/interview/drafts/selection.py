@@ -77,7 +77,7 @@ class Selection:
             return self._about_a_bound(probes)
         if doubtful := _contested(sound, probes) or self._unsupported(sound[0], probes):
             others = self.pool.fitting()
-            probe = max(doubtful, key=lambda each: (_ruled_out(sound, each), _ruled_out(others, each)))
+            probe = max(doubtful, key=lambda each: [_ruled_out(g, each) for g in (sound, others, self.pool.drafts)])
             return probe, self._question(probe, [*sound, *others])
         if not self._has_asked_about_signs and (unspoken := _contested(sound, self.pool.every_probe())):
             self._has_asked_about_signs = True

@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import replace
+from itertools import takewhile
 
 from ....core.text import printable
 from ...dialogue import Dialogue
 from ..asking import TRIES, unfenced, unusable
 from ..example_types import modern
 from ..prose import QUOTED, Parameter, Signature, parse_signature
-from ..quantities import units_in
+from ..quantities import quantities, units_in
 from .prompts import make_request
 
 # The surest sign of the function's name comes first.
@@ -36,15 +37,18 @@ def complete(written: Signature | None, text: str, dialogue: Dialogue) -> Signat
         if _is_whole(written):
             return written
     name = written.name if written else given_name(text)
-    options = {"prefill": f"def {name}(" if name else "def", "stop": ("\n",), "max_tokens": 80}
-    reply = ""
+    options = {"prefill": _opening(written, name), "stop": ("\n",), "max_tokens": 80}
+    prompt, reply = f"Write {written}. {text}" if written else text, ""
     for seed in range(TRIES):
-        request = make_request("signature", seed, text=f"Write {written}. {text}" if written else text)
+        request = make_request("signature", seed, text=prompt)
         reply = unfenced(dialogue.ask_model(request.model_copy(update=options)).text)
         drafted = parse_signature(reply.partition("def ")[2])
         found = drafted and _merged(written, replace(drafted, name=name or drafted.name), text)
-        if found and _is_whole(found) and (written or not _makes_up_units(found, text)):
-            return found
+        if found and _is_whole(found):
+            unit = "" if written or seed == TRIES - 1 else _missed_unit(found, text)
+            if not unit:
+                return found
+            prompt = f"{text} The function takes the {unit}."
     raise unusable(f"The last was: {printable(reply[:120])!r}")
 
 
@@ -52,10 +56,24 @@ def _is_whole(signature: Signature) -> bool:
     return bool(signature.returns) and all(each.annotation for each in signature.parameters)
 
 
-def _makes_up_units(signature: Signature, text: str) -> bool:
+def _opening(written: Signature | None, name: str | None) -> str:
+    """As much as is known, up to where a token ends: a bracket and the name after it are one."""
+    if not (written and written.parameters):
+        return f"def {name or ''}".strip()
+    typed = list(takewhile(lambda each: each.annotation, written.parameters))
+    if untyped := written.parameters[len(typed) :]:
+        return f"def {name}({', '.join([*map(str, typed), untyped[0].name])}:"
+    return f"def {replace(written, returns='')} ->"
+
+
+def _missed_unit(signature: Signature, text: str) -> str:
+    """The unit of a bound, where the inputs are in another: an input in hours cannot tell 30 minutes."""
     named = {unit for each in signature.parameters for unit in units_in(each.name)}
-    said = {unit for word in re.findall(r"[^\W\d]+|[$€£]", text) for unit in units_in(word)}
-    return any(unit not in said and unit.dimension in {each.dimension for each in said} for unit in named)
+    dimensions = {each.dimension for each in named}
+    bounded = [each.unit for each in quantities(text) if each.operator and each.unit]
+    rivals = [each for each in bounded if each.dimension in dimensions]
+    words = (word for word in re.findall(r"\w+", text) if set(units_in(word)) & set(rivals))
+    return "" if named & set(rivals) else next(words, "")
 
 
 def _merged(written: Signature | None, drafted: Signature, text: str) -> Signature:
@@ -66,7 +84,10 @@ def _merged(written: Signature | None, drafted: Signature, text: str) -> Signatu
         is_fractional = _FRACTIONS.search(f"{written} {text}") or divides
         return modern(annotation) if is_fractional else modern(annotation).replace("float", "int")
 
-    types = {each.name: fitted(each.annotation) for each in drafted.parameters}
-    own = written or Signature(drafted.name, tuple(map(Parameter, types)))
+    own = written or Signature(drafted.name, tuple(Parameter(each.name) for each in drafted.parameters))
+    types = {
+        each.name: fitted(other.annotation) for each, other in zip(own.parameters, drafted.parameters, strict=False)
+    }
+    types |= {each.name: fitted(each.annotation) for each in drafted.parameters}
     inputs = tuple(replace(each, annotation=each.annotation or types.get(each.name, "")) for each in own.parameters)
     return Signature(own.name, inputs, own.returns or fitted(drafted.returns, is_result=True))
