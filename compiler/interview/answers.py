@@ -77,11 +77,13 @@ def _value(said: str, *, returns_text: bool, names: set[str]) -> str | None:
         return repr(said)
     if said.lower() in ("true", "false", "none"):
         return said.capitalize()
-    match quantities(said):
-        case [number] if re.fullmatch(r"[$€£]?[\d,]+|[a-z]+", said, re.IGNORECASE) and number.text[-1].isdigit():
-            return str(number.value)
-        case _:
-            return said if parse_expression(said := said.lstrip("$€£")) else None
+    return _whole_number(said) or (code if parse_expression(code := said.lstrip("$€£")) else None)
+
+
+def _whole_number(said: str) -> str | None:
+    """As in "$1,500" or "twelve"."""
+    found = quantities(said) if re.fullmatch(r"[$€£]?[\d,]+|[a-z]+", said, re.IGNORECASE) else []
+    return str(found[0].value) if len(found) == 1 and not found[0].operator and found[0].text[-1].isdigit() else None
 
 
 def reason(answer: Answer, decided: str) -> str:

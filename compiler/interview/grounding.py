@@ -47,19 +47,25 @@ class Evidence:
 
 
 def doubts(draft: Draft, evidence: Evidence) -> list[str]:
-    if page := evidence.page:
-        used = (each for each in page.sections if any(is_used(sentence, draft) for sentence in each.sentences))
-        words = "\n".join(sentence for each in used for sentence in each.sentences)
-        evidence = replace(evidence, words=words, background=evidence.everything)
+    evidence = _narrowed(evidence, draft)
     settled = {rule_text(rule) for _, rule in evidence.earlier.rules()} if evidence.earlier else set()
     found = [*_unused_values(draft, evidence)]
     for _, rule in draft.rules():
         if rule_text(rule) not in settled:
             found += [*_unquoted(rule, evidence), *_invented(rule, evidence), *_misplaced_bounds(rule)]
     if evidence.earlier is None:
-        found += [*_invented_elsewhere(draft, evidence), *(() if page else _uncovered(draft, evidence))]
+        found += _invented_elsewhere(draft, evidence)
+        found += [] if evidence.page else _uncovered(draft, evidence)
         found += [*_unused_names(draft, evidence), *_unused_inputs(draft), *_unshown(draft)]
     return list(dict.fromkeys(found))
+
+
+def _narrowed(evidence: Evidence, draft: Draft) -> Evidence:
+    if evidence.page is None:
+        return evidence
+    used = (each for each in evidence.page.sections if any(is_used(sentence, draft) for sentence in each.sentences))
+    words = "\n".join(sentence for each in used for sentence in each.sentences)
+    return replace(evidence, words=words, background=evidence.everything)
 
 
 def departures(draft: Draft, intent: str) -> Iterator[str]:

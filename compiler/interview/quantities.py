@@ -31,12 +31,13 @@ _BEFORE = (
     (">", rf"(?<![-=])>|(?:{MORE}) than|over|above|exceed\w*|beyond|in excess of"),
     ("<", rf"<|(?:{LESS}) than|under|below|short of|before|but not including"),
 )
+_OR = r"(?: [a-z']+){0,2} (?:or|and)"
 _AFTER = (
     (
         ">=",
-        rf"\+(?! ?[\w(])|(?: [a-z']+){{0,2}} (?:or|and) (?:{MORE}|over|above|up)\b(?! (?:to |than )?\W?\d| than| minus)",
+        rf"\+(?! ?[\w(])|{_OR} (?:{MORE}|over|above|up)\b(?! (?:to |than )?\W?\d| than| minus)",
     ),
-    ("<=", rf"(?: [a-z']+){{0,2}} (?:or|and) (?:{LESS}|under|below)\b(?! (?:than )?\W?\d| than| minus)"),
+    ("<=", rf"{_OR} (?:{LESS}|under|below)\b(?! (?:than )?\W?\d| than| minus)"),
 )
 _SIGNS = (
     (("<=", r"\b0 (?:or|and) (?:a )?negative|negative (?:\w+ )?(?:or|and) 0\b"), ("<", "negative")),
@@ -68,6 +69,9 @@ class Unit:
     dimension: str
     size: Fraction
     spellings: str
+
+    def per(self, other: "Unit") -> Fraction:
+        return self.size / other.size
 
 
 @dataclass(frozen=True)

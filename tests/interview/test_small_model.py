@@ -114,7 +114,7 @@ def test_a_number_that_the_words_put_on_neither_side_is_asked_about():
         (
             "fee(n: int) -> int: 3 each. Counts outside 0-9 are errors.",
             "if n > 9: raise ValueError\nreturn 3 * n",
-            "at 0",
+            "fee(n=-1)",
         ),
         ("fee(n: int, m: int) -> int: over 5 is 3, else 2.", "return 3 if n > 5 else 2", "its input `m`"),
         ("fee(n: int) -> str: over 5 is 'a', else 'b'.", "return 'a' if n > 5 else 'c'", "the text 'b'"),
@@ -167,6 +167,18 @@ def test_the_stepwise_draft_gets_one_sentence_at_a_time():
     dialogue = Scripted(model)
     assert interview(FEE, dialogue) == RULES
     assert ["Rush" in each.prefill for each in dialogue.requests[2:]] == [False, True]
+
+
+def test_an_error_that_the_last_sentence_names_comes_first_in_the_stepwise_draft():
+    steps = iter([" if rush:\n        return 15\n    result = 5\n", " if total < 0:\n        raise ValueError\n"])
+    whole = small("if total < 0: raise ValueError\nreturn 15 if rush else 5")
+
+    def model(request):
+        is_step = request.prompt.startswith("def ")
+        return Reply(text=request.prefill + next(steps), model="small-3b") if is_step else whole(request)
+
+    intent = "fee(total: int, rush: bool) -> int: 5, or 15 in a rush. A negative total is an error."
+    assert results(interview(intent, Scripted(model)), (-1, True), (0, True)) == ["error", 15]
 
 
 def test_drafts_are_written_side_by_side_where_the_model_can():

@@ -44,11 +44,15 @@ def _operation_meant(draft: Draft, words: str, asked_about: str) -> Operation:
     if draft.module.is_service:
         raise Unclear(f"A small model cannot change a service's rules. {_WRITE_IT}")
     operations, named = draft.module.operations, set(re.findall(r"\w+", words))
-    meant = [each for each in operations if named & {each.name, *(rule.label for rule in each.rules)}]
-    meant = meant or [each for each in operations if each.name == asked_about]
-    if len(meant or operations) > 1:
+    meant = [each for each in operations if named & _names_of(each)]
+    first, *others = meant or [each for each in operations if asked_about in ("", each.name)]
+    if others:
         raise Unclear(f"Name the one operation that is meant: {', '.join(each.name for each in operations)}.")
-    return (meant or operations)[0]
+    return first
+
+
+def _names_of(operation: Operation) -> set[str]:
+    return {operation.name, *(rule.label for rule in operation.rules)}
 
 
 def _spelt_out(words: str, operation: Operation) -> str:
@@ -86,15 +90,20 @@ def _grafted(draft: Draft, old: Draft, new: Draft, because: str) -> Draft:
     (operation,) = new.module.operations
     if _behaves_as(draft, new):
         raise Unclear(f"The model's drafts changed nothing. {_WRITE_IT}")
-    unchanged = {_without_unless(rule) for _, rule in old.rules()}
-    changed = [each for each in _general(operation) if _without_unless(each) not in unchanged]
-    edits = (each for rule in changed for each in _single_edits(draft, operation.name, rule, because))
-    result = next((each for each in edits if _behaves_as(each, new)), None) or _replaced(draft, operation, because)
+    result = _least_changed(draft, old, new, because) or _replaced(draft, operation, because)
     if not _behaves_as(result, new):
         raise Unclear(f"The change does not fit in with the other rules. {_WRITE_IT}")
     for rule in (each for each in operation.rules if each.kind == "example"):
         result = result.add(operation.name, Statement(rule_text(rule), rule.because))
     return result
+
+
+def _least_changed(draft: Draft, old: Draft, new: Draft, because: str) -> Draft | None:
+    (operation,) = new.module.operations
+    unchanged = {_without_unless(rule) for _, rule in old.rules()}
+    changed = [each for each in _general(operation) if _without_unless(each) not in unchanged]
+    edits = (each for rule in changed for each in _single_edits(draft, operation.name, rule, because))
+    return next((each for each in edits if _behaves_as(each, new)), None)
 
 
 def _general(operation: Operation) -> list[Rule]:

@@ -8,9 +8,9 @@ from ....rules.names import free_names
 from ..draft import Draft
 from ..prose import QUOTED, stems
 from ..quantities import HALF, quantities
-from .accounting import is_about_errors
 from .brief import Brief, joined
 from .candidates import Candidate, Contents
+from .refusals import is_about_errors
 
 _REST = re.compile(r"\b(?:otherwise|else|the rest|others?|smaller|standard)\b", re.IGNORECASE)
 _WEAK = 0.1
@@ -40,11 +40,16 @@ def _shared(candidate: Candidate, rule: Rule, sentence: str) -> dict[object, flo
             found[each.value] = 1 if each.is_telling else _WEAK
         elif {each.value - HALF, each.value + HALF} & held.cuts:
             found[each.value] = _WEAK
+    return found | _shared_inputs(candidate, rule, held, sentence) | _shared_role(rule, sentence)
+
+
+def _shared_inputs(candidate: Candidate, rule: Rule, held: Contents, sentence: str) -> dict[object, float]:
+    found: dict[object, float] = {}
     for each in candidate.operation.parameters:
         if each.name in held.names and stems(each.name) & stems(sentence):
             is_tested = str(each.type) == "bool" and rule.condition and each.name in free_names(rule.condition)
             found[each.name] = 1 if is_tested else _WEAK
-    return found | _shared_role(rule, sentence)
+    return found
 
 
 def _shared_role(rule: Rule, sentence: str) -> dict[object, float]:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
+from itertools import chain, starmap
 from typing import Any, Self
 
 from ....rules.evaluate import Evaluator, NotFixed, TooCostly, Undefined
@@ -41,18 +42,22 @@ class Contents:
 
     @classmethod
     def of(cls, module: Module, rules: Collection[Rule]) -> Self:
-        parts = _with_lets(module, [part for rule in rules for part in (rule.condition, rule.outcome) if part])
-        values = [node.value for part in parts for node in ast.walk(part) if isinstance(node, ast.Constant)]
-        raised = [rule.raises for rule in rules if rule.raises]
+        parts = _with_lets(module, list(filter(None, (e for rule in rules for e in (rule.condition, rule.outcome)))))
+        values = _constants(parts)
+        raised = list(filter(None, (rule.raises for rule in rules)))
         return cls(
             frozenset(_numbers(values)),
-            frozenset(cut(*each) for part in parts for each in comparisons(part)),
+            frozenset(starmap(cut, chain.from_iterable(map(comparisons, parts)))),
             frozenset(each for each in values if isinstance(each, str)),
             frozenset(each.message for each in raised),
             frozenset().union(*map(free_names, parts)),
             frozenset(each.error for each in raised),
             "\n".join(map(ast.unparse, parts)),
         )
+
+
+def _constants(parts: Iterable[ast.expr]) -> list[Any]:
+    return [node.value for part in parts for node in ast.walk(part) if isinstance(node, ast.Constant)]
 
 
 def _with_lets(module: Module, parts: list[ast.expr]) -> list[ast.expr]:

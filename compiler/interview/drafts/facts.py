@@ -72,13 +72,15 @@ def carried_over(signature: Signature, earlier: Sequence[Exchange]) -> Iterator[
     for each in earlier:
         asked = re.search(r"^(?:(\w+)\()?(\w+=.*?)\)?: ", each.question, re.MULTILINE)
         said = answers.bare(each.answer.text)
-        picked = re.search(
-            rf"(?i)\b{re.escape(said)} says (?:raise )?(.+?)(?:, R\d+ says|\. Which wins)", each.question
-        )
-        call = f"{asked[1] or signature.name}({asked[2]})" if asked else ""
-        if call and not call.startswith(f"{signature.name}("):
+        if asked and asked[1] not in (None, signature.name):
             continue
-        if fact := call and Fact.answered(signature, call, Answer(text=picked[1] if picked else said)):
+        if fact := asked and Fact.answered(signature, f"{signature.name}({asked[2]})", _as_result(said, each.question)):
             yield fact
-        elif not (answers.is_yes(said) or answers.is_no(said) or answers.is_skip(said)):
+        elif not any(test(said) for test in (answers.is_yes, answers.is_no, answers.is_skip)):
             yield f"For {asked[2]}: {said}." if asked else f"{said}."
+
+
+def _as_result(said: str, question: str) -> Answer:
+    """A rule's label stands for what the question says that this rule gives."""
+    picked = re.search(rf"(?i)\b{re.escape(said)} says (?:raise )?(.+?)(?:, R\d+ says|\. Which wins)", question)
+    return Answer(text=picked[1] if picked else said)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection
 from copy import deepcopy
 from dataclasses import replace
 from textwrap import dedent
+from typing import cast
 
 from ....rules.format import expression_text, rule_text
 from ....rules.lift import Refused, lift
@@ -38,22 +39,29 @@ class NoFunction(Unliftable):
 
 def function_source(reply: str, signature: Signature, *, keep_guards: bool) -> str:
     """The function under the agreed signature, with the constants and helpers above it."""
+    *above, written = _up_to_function(_statements(reply), signature.name)
+    (function,) = ast.parse(f"def {signature}: pass").body
+    assert isinstance(written, ast.FunctionDef) and isinstance(function, ast.FunctionDef)
+    body = [each for each in written.body if not _is_docstring(each)]
+    function.body = (body if keep_guards else _without_guards(body)) or function.body
+    return ast.unparse(ast.Module([*(each for each in above if not isinstance(each, ast.Expr)), function], []))
+
+
+def _statements(reply: str) -> list[ast.stmt]:
     code = dedent(next((each for each in FENCE.findall(reply) if "def " in each), reply))
     code = re.sub(r"(?m)^( +)(\w+)\.sort\(\)", r"\1\2 = sorted(\2)", code)  # The lifter lets no argument be changed.
     try:
         with warnings.catch_warnings(action="ignore"):
-            statements = ast.parse(code).body
+            return ast.parse(code).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise NoFunction("It is not Python, or it was cut off.") from None
-    found = [each for each in statements if isinstance(each, ast.FunctionDef) and each.name == signature.name]
-    if not found:
-        raise NoFunction(f"It has no function `{signature.name}`.")
-    (function,) = ast.parse(f"def {signature}: pass").body
-    assert isinstance(function, ast.FunctionDef)
-    body = [each for each in found[0].body if not _is_docstring(each)]
-    function.body = (body if keep_guards else _without_guards(body)) or function.body
-    above = statements[: statements.index(found[0])]
-    return ast.unparse(ast.Module([*(each for each in above if not isinstance(each, ast.Expr)), function], []))
+
+
+def _up_to_function(statements: list[ast.stmt], name: str) -> list[ast.stmt]:
+    for at, each in enumerate(statements):
+        if isinstance(each, ast.FunctionDef) and each.name == name:
+            return statements[: at + 1]
+    raise NoFunction(f"It has no function `{name}`.")
 
 
 def _is_docstring(statement: ast.stmt) -> bool:
@@ -108,7 +116,7 @@ def _rewritten(
     inlined: dict[str, ast.expr] = {}
 
     def rewritten(node: ast.expr) -> ast.expr:
-        return rewrite(_Inlining(inlined).visit(deepcopy(node)))
+        return rewrite(cast(ast.expr, _Inlining(inlined).visit(deepcopy(node))))
 
     lines = [*draft.text.split("\n")[: operation.line - 1], f"OPERATION {signature}"]
     for let in operation.lets:

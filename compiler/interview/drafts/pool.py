@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 
 from ....models.catalogue import is_tiny
@@ -97,7 +97,7 @@ class Pool:
 
     def _add(self, reply: str) -> None:
         try:
-            source = function_source(reply, self.signature, keep_guards=self.account.may_refuse_signs)
+            source = function_source(reply, self.signature, keep_guards=self.account.refusals.may_refuse_signs)
             draft = Candidate.lift(source, self.signature, self._texts).without_dead_rules(self.dialogue)
         except Unliftable as refusal:
             self.refusals.append(refusal)
@@ -147,7 +147,7 @@ class Pool:
 
     def is_spoken_of(self, probe: Probe) -> bool:
         """Most requests say nothing of negative inputs, and mean nothing by that."""
-        return probe.negatives <= self.account.signed_inputs
+        return probe.negatives <= self.account.refusals.signed_inputs
 
     def _grid(self, drafts: Sequence[Candidate]) -> list[Probe]:
         numbers = {each.value for _, each in self.account.brief.quantities}.union(*(e.contents.cuts for e in drafts))
@@ -155,20 +155,20 @@ class Pool:
 
     def _separate(self, sound: Sequence[Candidate]) -> None:
         """The solver adds an input for each rule, and one for drafts that differ only where the grid has none."""
-        probes = self.probes() if sound else []
-        for draft in sound[:1]:
-            if {rule.label for rule in draft.operation.rules} - set(map(draft.label, probes)):
-                self._keep(draft, [draft.draft.text], lambda draft=draft: _witnesses(draft))
+        if not sound:
+            return
+        lead, probes = sound[0], self.probes()
+        if {rule.label for rule in lead.operation.rules} - set(map(lead.label, probes)):
+            self._keep(lead, [lead.draft.text], partial(_witnesses, lead))
         for one, other in combinations([each for each in sound if not each.parent], 2):
-            if one.draft.text != other.draft.text and all(one.result(p) == other.result(p) for p in probes):
-                texts = [one.draft.text, other.draft.text]
-                self._keep(one, texts, lambda one=one, other=other: self._differences(one, other))
+            if one.draft.text != other.draft.text and list(map(one.result, probes)) == list(map(other.result, probes)):
+                self._keep(one, [one.draft.text, other.draft.text], partial(self._differences, one, other))
 
     def _differences(self, one: Candidate, other: Candidate) -> list[Arguments]:
         unsigned = [
             p.name
             for p in self.signature.parameters
-            if p.annotation == "int" and p.name not in self.account.signed_inputs
+            if p.annotation == "int" and p.name not in self.account.refusals.signed_inputs
         ]
         narrowed = one.draft.assuming(self.signature.name, [f"{name} >= 0" for name in unsigned])
         found = [

@@ -82,13 +82,20 @@ def _values(type: Type, wholes: Sequence[int], texts: Collection[str]) -> list[A
         case Scalar("int" | "float" | "Decimal" as name):
             return list(map({"int": int, "float": float, "Decimal": Decimal}[name], wholes))
         case Scalar("str"):
-            return [*sorted(texts), "other", "a b", *("a" * each for each in wholes if 0 <= each <= _LONGEST_TEXT)]
+            return [*sorted(texts), "other", "a b", *_texts_of_lengths(wholes)]
         case Choice(values):
             return list(values)
         case Maybe(item):
             return [None, *_values(item, wholes, texts)]
         case ListOf(item):
-            items = _values(item, wholes, texts)
-            rows = [list(row) for size in range(5) for row in _rows([items] * size, _LISTS_OF_A_LENGTH)]
-            return rows + [row * 2 for row in rows if len(row) == 2]
+            return _lists(_values(item, wholes, texts))
     return []
+
+
+def _texts_of_lengths(lengths: Sequence[int]) -> list[str]:
+    return ["a" * each for each in lengths if 0 <= each <= _LONGEST_TEXT]
+
+
+def _lists(items: Sequence[Any]) -> list[list[Any]]:
+    rows = [list(row) for size in range(5) for row in _rows([items] * size, _LISTS_OF_A_LENGTH)]
+    return rows + [row * 2 for row in rows if len(row) == 2]

@@ -19,11 +19,10 @@ def moved_bounds(source: str) -> Iterator[str]:
     """Each with one comparison made strict, or made not strict."""
     tree = ast.parse(source)
     for at, node in enumerate(ast.walk(tree)):
-        for index, operator in enumerate(node.ops if isinstance(node, ast.Compare) else ()):
+        operators = node.ops if isinstance(node, ast.Compare) else []
+        for index, operator in enumerate(operators):
             if other := _STRICTNESS.get(type(operator)):
-                changed = deepcopy(node)
-                changed.ops[index] = other()
-                yield _replaced(tree, at, changed)
+                yield _replaced(tree, at, _with(node, ops=[*operators[:index], other(), *operators[index + 1 :]]))
 
 
 def repairs(source: str, others: Sequence[str], unused: Collection[int]) -> Iterator[str]:

@@ -27,13 +27,18 @@ def write(page: Page, dialogue: Dialogue) -> Chosen:
         raise no_function()
     if len(sections) > _MOST_OPERATIONS:
         raise BlockedError(f"A small model takes at most {_MOST_OPERATIONS} sections with rules.", "Split the page.")
+    briefs = _confirmed(_proposed(sections, dialogue), dialogue)
+    accounts = [account_of(each, each.signature) for each in briefs if each.signature]
+    return choose([open_pool(each, dialogue) for each in accounts], _identifier(page.title))
+
+
+def _proposed(sections: Sequence[Section], dialogue: Dialogue) -> list[tuple[str, Brief]]:
     proposed: list[tuple[str, Brief]] = []
     for section in sections:
         for brief in read_briefs("\n".join(section.sentences)):
             signature = _signature(section.heading, brief, [each.signature for _, each in proposed], dialogue)
             proposed.append((section.heading, replace(brief, signature=signature)))
-    accounts = [account_of(each, each.signature) for each in _confirmed(proposed, dialogue) if each.signature]
-    return choose([open_pool(each, dialogue) for each in accounts], _identifier(page.title))
+    return proposed
 
 
 def _sets_rules(section: Section, dialogue: Dialogue) -> bool:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 from typing import NamedTuple
 
 from ....core.errors import BlockedError, ForgeError
@@ -105,7 +106,7 @@ class Selection:
         """
         pool = self.pool
         peers = [each for each in pool.drafts if not pool.faults(each)]
-        foretold = {lead.path(probe) for probe, sources in self._foretold if lead.source in sources}
+        foretold = self._paths_foretold(lead)
         shown = {lead.path(each.probe) for each in pool.facts}
         witnesses = [] if pool.is_tiny else pool.drafts if foretold else peers
 
@@ -116,19 +117,23 @@ class Selection:
                 return True
             return lead.path(probe) in (shown if is_seconded else foretold)
 
-        found = [each for each in probes if not is_borne_out(each)]
-        return found or (list(probes) if lead.parent and not foretold else [])
+        return list(probes if lead.parent and not foretold else filterfalse(is_borne_out, probes))
+
+    def _paths_foretold(self, lead: Candidate) -> set[tuple[object, ...]]:
+        return {lead.path(probe) for probe, sources in self._foretold if lead.source in sources}
 
     def _question(self, probe: Probe, drafts: Sequence[Candidate]) -> Question:
         results = list(dict.fromkeys(each.result(probe) for each in drafts))[:_MOST_RESULTS_SHOWN]
         said = f"The drafts say {' or '.join(results)}" if results[1:] else f"The draft says {results[0]}"
+        quoted = "".join(f'\nYou wrote: "{each}"' for each in self._at_stake(probe, drafts[:2]))
+        text = f"What should {probe.shown} give? {said}.{quoted}"
+        return Question(text=text, choices=tuple(results), call=probe.call)
+
+    def _at_stake(self, probe: Probe, drafts: Sequence[Candidate]) -> list[str]:
         sentences = [each for each in self.pool.account.brief.sentences if each not in self.pool.remarks]
-        labelled = [(each, label) for each in drafts[:2] if (label := each.label(probe))]
-        at_stake = {sentence for each, label in labelled for sentence in sentences_of(each, label, sentences)}
-        quoted = "".join(f'\nYou wrote: "{each}"' for each in sentences if each in at_stake)
-        return Question(
-            text=f"What should {probe.shown} give? {said}.{quoted}", choices=tuple(results), call=probe.call
-        )
+        labelled = [(each, label) for each in drafts if (label := each.label(probe))]
+        found = {sentence for each, label in labelled for sentence in sentences_of(each, label, sentences)}
+        return [each for each in sentences if each in found]
 
     def _take(self, probe: Probe, question: Question) -> None:
         """A value becomes an example. Other words join the request, and the model drafts anew."""

@@ -9,7 +9,7 @@ from ...dialogue import Dialogue
 from ..asking import TRIES, unfenced, unusable
 from ..example_types import modern
 from ..prose import QUOTED, Parameter, Signature, parse_signature
-from ..quantities import quantities, units_in
+from ..quantities import Unit, quantities, units_in
 from .prompts import make_request
 
 # The surest sign of the function's name comes first.
@@ -31,22 +31,22 @@ def given_name(text: str) -> str | None:
 
 def complete(written: Signature | None, text: str, dialogue: Dialogue) -> Signature:
     """A signature with every type."""
-    if written:
-        inputs = tuple(replace(each, annotation=modern(each.annotation)) for each in written.parameters)
-        written = Signature(written.name, inputs, modern(written.returns))
-        if _is_whole(written):
-            return written
-    name = written.name if written else given_name(text)
+    if written is None:
+        return _drafted(None, given_name(text), text, dialogue)
+    inputs = tuple(replace(each, annotation=modern(each.annotation)) for each in written.parameters)
+    written = Signature(written.name, inputs, modern(written.returns))
+    return written if _is_whole(written) else _drafted(written, written.name, text, dialogue)
+
+
+def _drafted(written: Signature | None, name: str | None, text: str, dialogue: Dialogue) -> Signature:
     options = {"prefill": _opening(written, name), "stop": ("\n",), "max_tokens": 80}
     prompt, reply = f"Write {written}. {text}" if written else text, ""
     for seed in range(TRIES):
         request = make_request("signature", seed, text=prompt)
         reply = unfenced(dialogue.ask_model(request.model_copy(update=options)).text)
         drafted = parse_signature(reply.partition("def ")[2])
-        found = drafted and _merged(written, replace(drafted, name=name or drafted.name), text)
-        if found and _is_whole(found):
-            unit = "" if written or seed == TRIES - 1 else _missed_unit(found, text)
-            if not unit:
+        if drafted and _is_whole(found := _merged(written, replace(drafted, name=name or drafted.name), text)):
+            if written or seed == TRIES - 1 or not (unit := _missed_unit(found, text)):
                 return found
             prompt = f"{text} The function takes the {unit}."
     raise unusable(f"The last was: {printable(reply[:120])!r}")
@@ -70,10 +70,13 @@ def _missed_unit(signature: Signature, text: str) -> str:
     """The unit of a bound, where the inputs are in another: an input in hours cannot tell 30 minutes."""
     named = {unit for each in signature.parameters for unit in units_in(each.name)}
     dimensions = {each.dimension for each in named}
-    bounded = [each.unit for each in quantities(text) if each.operator and each.unit]
-    rivals = [each for each in bounded if each.dimension in dimensions]
-    words = (word for word in re.findall(r"\w+", text) if set(units_in(word)) & set(rivals))
-    return "" if named & set(rivals) else next(words, "")
+    rivals = {each for each in _units_of_bounds(text) if each.dimension in dimensions}
+    words = (word for word in re.findall(r"\w+", text) if set(units_in(word)) & rivals)
+    return "" if named & rivals else next(words, "")
+
+
+def _units_of_bounds(text: str) -> set[Unit]:
+    return {each.unit for each in quantities(text) if each.operator and each.unit}
 
 
 def _merged(written: Signature | None, drafted: Signature, text: str) -> Signature:

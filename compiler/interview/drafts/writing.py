@@ -7,17 +7,19 @@ from dataclasses import dataclass
 from textwrap import dedent, indent
 
 from ....models.protocol import Request
+from ....rules.names import free_names
 from ...dialogue import Dialogue
-from ..prose import QUOTED
+from ..prose import QUOTED, parse_expression
 from ..quantities import quantities
-from .accounting import ERROR_WORDS
 from .brief import Brief
 from .prompts import is_remark, make_request
+from .refusals import ERROR_WORDS
 
 _WAYS = ("guided", "stepwise", "plain")
 _END = ("\n```", "\n\n\n", "\nprint(", "\n#", "\nassert ", "\nif __name__")
 _STEP_END = ("``", "#", "\n    return result\n")
 _STEP_TRIES = 2
+_GUARD = re.compile(r"^    #.*\n    (?:if|elif(?!.*['\"])) (.+):\n +(raise .+)$", re.MULTILINE)
 _ILLUSTRATION = re.compile(r"(?i)\W*(?:for example|for instance|examples?\b|e\.g\.|so an?\b)")
 
 
@@ -73,7 +75,25 @@ class Writer:
             if step is None:
                 return Written("", model)
             text, model = text + (step.text if sentence is steps[-1] else _overridable(step.text)), step.model
-        return Written(text + "    return result\n" if re.search(r"\bresult\b.*=", text) else text, model)
+        return Written(self._finished(text.removeprefix(self._opening)), model)
+
+    def _finished(self, body: str) -> str:
+        """Errors come first, as they do in rules. A sentence about one often comes last, after a `return`."""
+        known = {
+            "len",
+            "sum",
+            "min",
+            "max",
+            "abs",
+            *(each.name for each in getattr(self.brief.signature, "parameters", ())),
+        }
+        guards = [
+            f"    if {test}:\n        {refusal}\n"
+            for test, refusal in _GUARD.findall(body)
+            if (node := parse_expression(test)) and free_names(node) <= known
+        ]
+        ending = "    return result\n" if re.search(r"\bresult\b.*=", body) else ""
+        return "".join([self._opening, *guards, body, ending])
 
     def _is_aside(self, sentence: str) -> bool:
         """Under such a sentence the model would make code up. The other ways still show it."""
