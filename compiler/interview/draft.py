@@ -86,10 +86,12 @@ class Draft:
         return self.rewrite(rule, Statement(rule_text(rule), because))
 
     def drop(self, label: str) -> Self:
-        draft = self
+        """A rule that yielded to this one goes on yielding to those that this one yielded to."""
+        draft, above = self, self._rule(label).unless
         for _, rule in self.rules():
             if label in rule.unless:
-                draft = draft._set_unless(rule.label, tuple(other for other in rule.unless if other != label), "")
+                unless = dict.fromkeys(other for other in (*above, *rule.unless) if other != label)
+                draft = draft._set_unless(rule.label, tuple(unless), "")
         line = draft._rule(label).line
         return draft._splice(line - 1, draft._last_line(line), [])
 

@@ -15,7 +15,7 @@ ORACLE = """
 import sys
 from importlib import import_module
 fee = import_module(sys.argv[1]).parking_fee
-print([fee(2, False), fee(3, False), fee(3, True)])
+print([fee(2, False), fee(3, False), fee(9, False), fee(3, True)])
 fee(-1, False)
 """
 
@@ -29,4 +29,4 @@ def test_english_becomes_gated_code_that_the_model_wrote(tmp_path):
     assert [gate["status"] for gate in report["gates"]].count("passed") == 9
     source = Path(report["workdir"], "src")
     done = subprocess.run([sys.executable, "-c", ORACLE, report["module"]], cwd=source, capture_output=True, text=True)
-    assert (done.stdout, "ValueError" in done.stderr) == ("[0, 4, 1]\n", True)
+    assert (done.stdout, "ValueError" in done.stderr) == ("[0, 6, 15, 1]\n", True)

@@ -116,6 +116,8 @@ def test_a_number_that_the_words_put_on_neither_side_is_asked_about():
             "if n > 9: raise ValueError\nreturn 3 * n",
             "fee(n=-1)",
         ),
+        ("fee(n: int) -> int: over roughly 5 is 3, else 2.", "return 3 if n > 5 else 2", "leaves the rule open"),
+        ("fee(n: int) -> int. fee(1) == 2. fee(2) == 4.", "return n + n", "only examples"),
         ("fee(n: int, m: int) -> int: over 5 is 3, else 2.", "return 3 if n > 5 else 2", "its input `m`"),
         ("fee(n: int) -> str: over 5 is 'a', else 'b'.", "return 'a' if n > 5 else 'c'", "the text 'b'"),
         ("fee(n: int) -> int: 3 each. An odd count is an error.", "return 3 * n", "No rule raises"),
@@ -142,6 +144,14 @@ def test_drafts_that_agree_are_still_held_to_the_words(intent, body, doubt):
 def test_right_drafts_raise_no_question(words, body, call, expected):
     model = small(body, remarks=["Sales asked for it on 14 May."])
     assert results(interview(f"fee(minutes: int) -> int. {words}", Scripted(model)), (call,)) == [expected]
+
+
+def test_decimals_literals_and_the_users_own_errors():
+    intent = "fee(kind: Literal['a', 'b'], n: int) -> Decimal: 'a' is 4.50 and 'b' is 6. An n over 9 is a LimitError."
+    guard = "if n > 9: raise LimitError('no')\n"
+    right, swapped = (f"{guard}return Decimal('4.5') if kind == {each!r} else Decimal('6.0')" for each in "ab")
+    rules = interview(intent, Scripted(small(right, swapped), [lambda kind, _n: 4.5 if kind == "a" else 6] * 3))
+    assert "ERROR LimitError" in rules and results(rules, ("a", 9), ("a", 10)) == [4.5, "error"]
 
 
 def test_a_difference_on_negative_inputs_alone_is_an_assumption():

@@ -18,6 +18,9 @@ _ROUNDS_UP = r"(?i:\bround\w* (?:\w+ ){0,3}up\b|\bor (?:any )?part\b|\bstarted\b
 _CEILING = re.compile(r"(?:\+ \w+|- 1)\) //|// \w+ \+ 1\b|\bint\(-|\(-.*//| % ")
 _FURTHER_CASE = re.compile(rf"{QUOTED}|{_ROUNDS_UP}|\b(?:otherwise|else|the rest|any other|round|{MORE}|{LESS})", re.I)
 _QUALIFIES = re.compile(r"\b(?:no|never|exempt|free|always|except|unless|only|if|when|waived)\b", re.IGNORECASE)
+_VAGUE = re.compile(
+    r"(?i)\b(?:reasonabl[ey]|sensibl[ey]|appropriate(?:ly)?|roughly|approximately|(?:about|around) \d+|or so|a bit|TBD)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -80,23 +83,27 @@ class Account:
             yield f'No rule uses the {each.text} of "{sentence}"'
         known = held.texts | held.messages | (self.before.texts if self.before else set())
         for text in (each[1:-1] for each in re.findall(QUOTED, sentence)):
-            if text not in known:
+            if text not in known and repr(text) not in str(self.signature):
                 yield f"No rule uses the text {text!r}."
         yield from self.refusals.left_out(sentence, held)
         yield from _wrong_rounding(sentence, held)
+        if vague := _VAGUE.search(re.sub(QUOTED, "", sentence)):
+            yield f'"{vague[0]}" leaves the rule open in "{sentence}"'
         if not self._is_anchored(sentence) and not self.before:
             yield f'No rule could be traced to "{sentence}"'
 
     def _invented(self, held: Contents) -> Iterator[str]:
         for number in self.numbers.invented(held):
-            yield f"The rules use {float(number):g}, which is not in the request."
+            yield f"The rules use {number if number.denominator == 1 else float(number)}, which is not in the request."
         known = f"{self.brief.text} {self.signature} {self.brief.code} {self.brief.examples}".lower()
         for text in sorted(each for each in held.texts if re.search(r"[^\W\d]", each) and each.lower() not in known):
             yield f"The rules use the text {text!r}, which is not in the request."
         yield from self.refusals.invented(held, known)
 
     def _unsuited(self, candidate: Candidate) -> Iterator[str]:
-        """Where the draft does not suit the signature."""
+        """The faults that belong to no one sentence."""
+        if not self.brief.sentences:
+            yield "The request has only examples, so the rules are a guess."
         for sentence, each in self.numbers.unconverted(candidate.contents):
             yield f'The units differ, and no rule is known to convert the {each.text} of "{sentence}"'
         for each in () if self.before else self.signature.parameters:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
 from itertools import chain, starmap
@@ -74,7 +75,9 @@ def _numbers(values: Iterable[Any]) -> Iterable[Fraction]:
 
 
 def shown(value: object) -> str:
-    """Two drafts that add floats in another order do not differ."""
+    """Two drafts that add floats in another order do not differ, and nor do 2.5 and 2.50."""
+    if isinstance(value, Decimal):
+        return f"{value.normalize():f}"
     return source(float(f"{value:.{_DIGITS_OF_A_FLOAT}g}") if isinstance(value, float) else value)
 
 

@@ -47,6 +47,8 @@ class Fact:
             said = str(answers.is_yes(said))
         outcome = answers.outcome(said, returns_text=signature.returns.startswith(("str", "Literal")), names=set())
         expected = (outcome or "").replace("result is", "result ==").removeprefix("result ")
+        if "Decimal" in signature.returns:
+            expected = re.sub(r"^== (-?[\d.]+)$", r"== Decimal('\1')", expected)
         with suppress(RulesError, Undefined, TooCostly):
             return cls.of(
                 signature, Statement(f"EXAMPLE {call} {expected}", answers.reason(answer, f"{call} gives {said}."))

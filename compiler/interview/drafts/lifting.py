@@ -1,6 +1,7 @@
 """From a model's reply to the rules of one operation. The reply is only read, never run."""
 
 import ast
+import builtins
 import re
 import warnings
 from collections.abc import Callable, Collection
@@ -98,7 +99,9 @@ def lift_function(source: str, signature: Signature, messages: Collection[str]) 
 
 def _lifted(source: str, signature: Signature, *, may_divide: bool) -> str:
     imports = [line for pattern, line in _IMPORTS.items() if re.search(pattern, source) and line not in source]
-    source = "\n".join([*imports, source])
+    raised = set(re.findall(r"\braise ([A-Z]\w+)", source)) - set(vars(builtins))
+    errors = [f"class {each}(Exception): pass" for each in sorted(raised) if f"class {each}" not in source]
+    source = "\n".join([*imports, *errors, source])
     try:
         return lift(source, [signature.name], module="draft").text
     except Refused:
