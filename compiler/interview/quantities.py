@@ -18,7 +18,8 @@ _DESIGNATION = re.compile(r"\b[A-Z]{2,}[- ]?\d+\b|#\d+|(?i:\b(?:section|clause|a
 _SCALED = re.compile(r"(\d+(?:\.\d+)?) ?(k|thousand|million)\b")
 _NUMBER = re.compile(
     r"(?<![\w.])(?P<sign>(?<![\w%)] )(?<![%)])-(?=\d)|(?<=[a-z] )-(?=\d)|minus )?(?P<money>[$€£])?"
-    r"(?P<digits>(?:\d{1,3}(?:,\d{3}){1,9}(?!\d)|\d[\d_]{0,39})(?:\.\d{1,30})?)(?:st|nd|rd|th)?(?P<percent> ?(?:%|per ?cent\b))?"
+    r"(?P<digits>(?:\d{1,3}(?:,\d{3}){1,9}(?!\d)|\d[\d_]{0,39})(?:\.\d{1,30})?)"
+    r"(?:st|nd|rd|th)?(?P<percent> ?(?:%|per ?cent\b))?"
 )
 MORE = "more|greater|higher|larger|bigger|longer|older|heavier|later|further|faster|better"
 LESS = "less|fewer|lower|smaller|shorter|younger|lighter|earlier|cheaper|slower|worse"

@@ -19,7 +19,7 @@ _CEILING = re.compile(r"(?:\+ \w+|- 1)\) //|// \w+ \+ 1\b|\bint\(-|\(-.*//| % ")
 _FURTHER_CASE = re.compile(rf"{QUOTED}|{_ROUNDS_UP}|\b(?:otherwise|else|the rest|any other|round|{MORE}|{LESS})", re.I)
 _QUALIFIES = re.compile(r"\b(?:no|never|exempt|free|always|except|unless|only|if|when|waived)\b", re.IGNORECASE)
 _VAGUE = re.compile(
-    r"(?i)\b(?:reasonabl[ey]|sensibl[ey]|appropriate(?:ly)?|roughly|approximately|(?:about|around) \d+|or so|a bit|TBD)\b"
+    r"(?i)\b(?:(?:reasona|sensi)bl[ey]|appropriate|roughly|approximately|(?:about|around) \d+|or so|a bit|TBD)\b"
 )
 
 
