@@ -38,7 +38,7 @@ def question(intent, model, answers=()):
     return waiting.value.args[0]
 
 
-def test_two_drafts_that_behave_alike_become_rules_beside_their_sentences():
+def test_drafts_that_behave_alike_become_rules_beside_their_sentences():
     dialogue = Scripted(small(RUSH_FIRST, "fee = 5 if total <= 49 else 0\nreturn 15 if rush else fee"))
     assert (interview(FEE, dialogue), dialogue.questions) == (RULES, [])
 
@@ -52,7 +52,7 @@ def test_drafts_that_differ_give_a_question_about_one_input():
 
 @pytest.mark.parametrize(("answer", "expected"), [("15", 15), ("It is $15.", 15), ("fifteen", 15), ("0", 0)])
 def test_the_answer_picks_a_draft_and_becomes_an_example(answer, expected):
-    rules = interview(FEE, Scripted(small(RUSH_FIRST, FREE_FIRST), [answer]))
+    rules = interview(FEE, Scripted(small(RUSH_FIRST, FREE_FIRST, RUSH_FIRST if expected else FREE_FIRST), [answer]))
     assert results(rules, *CALLS) == [5, 0, 15, expected]
     assert f'EXAMPLE fee(total=50, rush=True) == {expected} BECAUSE "Answer: ' in rules
 
@@ -83,7 +83,7 @@ def test_a_tiny_models_agreement_settles_nothing():
 def test_a_mended_draft_is_never_taken_unasked():
     wrong_side = RUSH_FIRST.replace(">=", ">")
     assert question(FEE, small(wrong_side)).call == "fee(50, False)"
-    assert results(interview(FEE, Scripted(small(wrong_side), [meant])), *CALLS) == [5, 0, 15, 15]
+    assert results(interview(FEE, Scripted(small(wrong_side), [meant] * 3)), *CALLS) == [5, 0, 15, 15]
 
 
 def test_an_answer_about_one_rule_does_not_vouch_for_another():
@@ -179,6 +179,16 @@ def test_the_stepwise_draft_gets_one_sentence_at_a_time():
     assert ["Rush" in each.prefill for each in dialogue.requests[2:]] == [False, True]
 
 
+def test_drafts_from_the_whole_text_do_not_second_each_other_where_the_model_can_go_stepwise():
+    whole = small(FREE_FIRST)
+
+    def model(request):
+        is_step = request.prompt.startswith("def ")
+        return Reply(text=f"{request.prefill} result = 5\n", model="small-3b") if is_step else whole(request)
+
+    assert question(FEE, model).call
+
+
 def test_an_error_that_the_last_sentence_names_comes_first_in_the_stepwise_draft():
     steps = iter([" if rush:\n        return 15\n    result = 5\n", " if total < 0:\n        raise ValueError\n"])
     whole = small("if total < 0: raise ValueError\nreturn 15 if rush else 5")
@@ -203,7 +213,7 @@ def test_the_model_supplies_only_the_types_that_are_missing():
 
 def test_several_functions_make_one_file():
     intent = f"{FEE}\nfine(days: int) -> int is 3 a day."
-    rules = interview(intent, Scripted(small(RUSH_FIRST, RUSH_FIRST, "return 3 * days")))
+    rules = interview(intent, Scripted(small(*[RUSH_FIRST] * 3, "return 3 * days")))
     assert rules.startswith(RULES) and "R4: ALWAYS result == 3 * days" in rules
 
 
@@ -299,7 +309,7 @@ SIGNATURES = ["fee(total: int, rush: bool) -> int", "fine(days: int) -> int"]
 
 
 def test_a_page_gets_an_operation_for_each_section_with_rules():
-    dialogue = Scripted(small(RUSH_FIRST, RUSH_FIRST, "return 3 * days", signatures=SIGNATURES, remarks=ASIDES))
+    dialogue = Scripted(small(*[RUSH_FIRST] * 3, "return 3 * days", signatures=SIGNATURES, remarks=ASIDES))
     rules = interview_page(PAGE, dialogue)
     assert "2. fine(days: int) -> int, from: Late returns" in dialogue.questions[0].text
     assert (results(rules, *CALLS), results(rules, (2,), name="fine")) == ([5, 0, 15, 15], [6])

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, starmap
 from typing import Any, Self
 
@@ -90,6 +90,7 @@ class Candidate:
     parent: "Candidate | None" = None
     """For a repair, the model's draft that Forge changed."""
     _outcomes: dict[Probe, tuple[str, str]] = field(default_factory=dict)
+    _paths: dict[Probe, tuple[object, ...]] = field(default_factory=dict)
 
     @classmethod
     def lift(cls, source: str, signature: Signature, texts: Collection[str], parent: "Candidate | None" = None) -> Self:
@@ -129,20 +130,26 @@ class Candidate:
         return self._outcome(probe)[1]
 
     def path(self, probe: Probe) -> tuple[object, ...]:
-        """The rule that applies, and the way that each `min`, `max` and `if` within it goes."""
-        label = self.label(probe)
-        outcome = label and self.operation.rule(label).outcome
-        parts = _with_lets(self.draft.module, [outcome]) if outcome else []
-        return label, *(self._way(node, probe) for part in parts for node in ast.walk(part))
+        """The rule that applies, and the way that each `min`, `max`, `if`, `or` and loop within it goes."""
+        if probe not in self._paths:
+            rule = self.operation.rule(label) if (label := self.label(probe)) else None
+            parts = _with_lets(self.draft.module, list(filter(None, [rule.condition, rule.outcome]))) if rule else []
+            self._paths[probe] = label, *(self._way(node, probe) for part in parts for node in ast.walk(part))
+        return self._paths[probe]
 
     def _way(self, node: ast.AST, probe: Probe) -> object:
+        value = partial(self._evaluator.value, self.operation, arguments=probe.arguments)
         with suppress(Undefined, TooCostly):  # As within a loop.
             match node:
                 case ast.Call(ast.Name("min" | "max"), [first, _, *_]):
-                    whole, one = (self._evaluator.value(self.operation, e, probe.arguments) for e in (node, first))
-                    return whole == one
-                case ast.IfExp(test) | ast.BoolOp(_, [test, *_]):
-                    return bool(self._evaluator.value(self.operation, test, probe.arguments))
+                    return value(node) == value(first)
+                case ast.Call(_, [ast.GeneratorExp() | ast.ListComp()]):
+                    return bool(value(node))
+                case ast.IfExp(test):
+                    return bool(value(test))
+                case ast.BoolOp(operator, operands):
+                    decides = isinstance(operator, ast.Or)
+                    return next((at for at, each in enumerate(operands) if bool(value(each)) == decides), None)
         return None
 
     def _outcome(self, probe: Probe) -> tuple[str, str]:

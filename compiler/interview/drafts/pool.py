@@ -1,6 +1,6 @@
 """The drafts of one function, and what is known against each of them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -20,11 +20,12 @@ from .lifting import Unliftable, function_source
 from .probes import Probe, grid
 from .prompts import is_remark
 from .repairs import moved_bounds, repairs
-from .writing import Writer
+from .writing import Writer, Written
 
 MOST_DRAFTS = 8
 _DRAFTS_AFTER_AN_ANSWER = 3
 _DRAFTS_THAT_MAY_NOT_LIFT = 4
+_DRAFTS_OF_ONE_KIND = 3
 _MOST_REPAIRS = 24
 _MOST_REPAIRS_TRIED = 500
 
@@ -35,6 +36,9 @@ class Pool:
     dialogue: Dialogue
     facts: list[Fact]
     drafts: list[Candidate] = field(default_factory=list)
+    stepwise: set[Candidate] = field(default_factory=set)
+    can_step: bool = False
+    """Whether the model has written one sentence at a time, which not every server lets it."""
     repairs: list[Candidate] = field(default_factory=list)
     remarks: frozenset[str] = frozenset()
     """The sentences that a draft passed over, and that the model takes for background."""
@@ -80,29 +84,47 @@ class Pool:
         moved = self._lifted(moved_bounds(candidate.source), candidate)
         return [each for each in moved if fault.cut in each.contents.cuts]
 
+    def second_each_other(self, drafts: Collection[Candidate]) -> bool:
+        """Whether their agreement counts. Drafts of the whole text often share a mistake that a stepwise one lacks."""
+        if self.can_step:
+            return {each in self.stepwise for each in drafts} == {True, False}
+        return len(drafts) >= (2 if self.account.before else _DRAFTS_OF_ONE_KIND)
+
     def fill(self) -> None:
-        """Drafts are written until two are sound. After an answer, one will do."""
-        wanted, most = (1, self.written + _DRAFTS_AFTER_AN_ANSWER) if self.written else (2, MOST_DRAFTS)
+        """Drafts are written until the sound ones differ, or second each other."""
+        most = self.written + _DRAFTS_AFTER_AN_ANSWER if self.written else MOST_DRAFTS
         writer, examples = Writer(self.account.brief, self.dialogue), list(map(str, self.facts))
         if not self.written:
             writer.write_ahead(range(most), examples)
-        while len(self.sound()) < wanted and self.written < (most if self.drafts else _DRAFTS_THAT_MAY_NOT_LIFT):
-            written = writer.write(self.written, examples, self.remarks)
+        while not self._has_enough() and self.written < (most if self.drafts else _DRAFTS_THAT_MAY_NOT_LIFT):
+            if self._lacks(is_stepwise=writer.is_stepwise(self.written)):
+                self._add(writer.write(self.written, examples, self.remarks))
             self.written += 1
-            self.is_tiny |= is_tiny(written.model)
-            self._add(written.text)
         if self.drafts and not self.sound():
             self._repair()
         self._separate(self.sound())
 
-    def _add(self, reply: str) -> None:
+    def _has_enough(self) -> bool:
+        sound = [each for each in self.sound() if not each.parent]
+        probes = self.probes() if sound[1:] else []
+        return self.second_each_other(sound) or len({tuple(map(each.result, probes)) for each in sound}) > 1
+
+    def _lacks(self, *, is_stepwise: bool) -> bool:
+        sound = (each for each in self.sound() if not each.parent)
+        return not self.can_step or all((each in self.stepwise) != is_stepwise for each in sound)
+
+    def _add(self, written: Written) -> None:
+        self.is_tiny |= is_tiny(written.model)
+        self.can_step |= written.is_stepwise
         try:
-            source = function_source(reply, self.signature, keep_guards=self.account.refusals.may_refuse_signs)
+            source = function_source(written.text, self.signature, keep_guards=self.account.refusals.may_refuse_signs)
             draft = Candidate.lift(source, self.signature, self._texts).without_dead_rules(self.dialogue)
         except Unliftable as refusal:
             self.refusals.append(refusal)
             return
         self.drafts.append(draft)
+        if written.is_stepwise:
+            self.stepwise.add(draft)
         passed_over = (each for each in self.account.brief.sentences if self.account.passes_over(each, draft))
         self.remarks |= {each for each in passed_over if not self.account.before and is_remark(each, self.dialogue)}
 

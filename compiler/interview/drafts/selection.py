@@ -100,24 +100,30 @@ class Selection:
     def _unsupported(self, lead: Candidate, probes: Sequence[Probe]) -> list[Probe]:
         """The inputs on which too little bears the lead out.
 
-        An answer that the lead foretold vouches for the inputs that take the same path through it. Elsewhere two
-        drafts must give its result, and none that accounts for the words may give another, unless an example on that
-        path has ruled it out.
+        An answer that the lead foretold vouches for the inputs that take the same path through it. Elsewhere drafts
+        that account for the words must second it, and none may differ, unless an example on that path has ruled it out.
         """
         pool = self.pool
         peers = [each for each in pool.drafts if not pool.faults(each)]
         foretold = self._paths_foretold(lead)
         shown = {lead.path(each.probe) for each in pool.facts}
-        witnesses = [] if pool.is_tiny else pool.drafts if foretold else peers
 
         def is_borne_out(probe: Probe) -> bool:
-            result = lead.result(probe)
-            is_seconded = sum(each.result(probe) == result for each in witnesses) >= 2
-            if is_seconded and all(each.result(probe) == result for each in peers):
-                return True
-            return lead.path(probe) in (shown if is_seconded else foretold)
+            agreeing = [each for each in peers if each.result(probe) == lead.result(probe)]
+            is_seconded = self._is_seconded(agreeing, probe)
+            return (is_seconded and agreeing == peers) or lead.path(probe) in (shown if is_seconded else foretold)
 
         return list(probes if lead.parent and not foretold else filterfalse(is_borne_out, probes))
+
+    def _is_seconded(self, agreeing: Sequence[Candidate], probe: Probe) -> bool:
+        """A draft's word counts for nothing on a path where it has been wrong."""
+        pool = self.pool
+        trusted = [
+            each
+            for each in agreeing
+            if all(fact.holds(each) or each.path(fact.probe) != each.path(probe) for fact in pool.facts)
+        ]
+        return not pool.is_tiny and pool.second_each_other(trusted)
 
     def _paths_foretold(self, lead: Candidate) -> set[tuple[object, ...]]:
         return {lead.path(probe) for probe, sources in self._foretold if lead.source in sources}

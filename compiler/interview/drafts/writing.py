@@ -28,6 +28,7 @@ class Written:
     text: str
     """The reply, which nothing has checked yet."""
     model: str
+    is_stepwise: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,16 +38,19 @@ class Writer:
 
     def write(self, number: int, examples: Sequence[str], remarks: Collection[str]) -> Written:
         """The draft of that number. The first in each way is the model's likeliest, and later ones are samples."""
-        if self._way(number) == "stepwise":
+        if self.is_stepwise(number):
             return self._stepwise(number // len(_WAYS), remarks)
         reply = self.dialogue.ask_model(self._request(number, examples))
         return Written("" if reply.cut_off else reply.text, reply.model)
 
     def write_ahead(self, numbers: Sequence[int], examples: Sequence[str]) -> None:
         """Where the model can write side by side, it does so now, and `write` finds the replies on record."""
-        requests = [self._request(each, examples) for each in numbers if self._way(each) != "stepwise"]
+        requests = [self._request(each, examples) for each in numbers if not self.is_stepwise(each)]
         if requests and (slots := self.dialogue.slots(requests[0])) > 1:
             self.dialogue.ask_models(requests[:slots])
+
+    def is_stepwise(self, number: int) -> bool:
+        return self._way(number) == "stepwise"
 
     def _way(self, number: int) -> str:
         return "change" if self.brief.code else _WAYS[number % len(_WAYS)]
@@ -75,7 +79,7 @@ class Writer:
             if step is None:
                 return Written("", model)
             text, model = text + (step.text if sentence is steps[-1] else _overridable(step.text)), step.model
-        return Written(self._finished(text.removeprefix(self._opening)), model)
+        return Written(self._finished(text.removeprefix(self._opening)), model, is_stepwise=True)
 
     def _finished(self, body: str) -> str:
         """Errors come first, as they do in rules. A sentence about one often comes last, after a `return`."""
@@ -107,11 +111,12 @@ class Writer:
             request = make_request("stepwise", seed * _STEP_TRIES + attempt, signature=self.brief.signature)
             options = {"prefill": f"{text}   ", "stop": _STEP_END, "max_tokens": 160}
             reply = self.dialogue.ask_model(request.model_copy(update=options))
-            if reply.cut_off or not reply.text.startswith(text):
-                return step
+            if not reply.text.startswith(text):
+                return None
             code = reply.text.removeprefix(text).rstrip().removesuffix("return result").rstrip()
+            code += " (" if reply.cut_off else ""  # What was cut off must not lift.
             step = Written(code and f"{code}\n", reply.model)
-            if _has_numbers(code, sentence) and not code.endswith(":"):
+            if _has_numbers(code, sentence) and not code.endswith((":", "(")):
                 break
         return step
 
