@@ -47,7 +47,10 @@ _SIGNS = (
 _SPAN = r"(?: [a-z]+)? ?(?:to|through|-) ?\W?\d"
 _IMPLIED = {
     r"half|halve|doubl|twice|even\b|odd\b|pair": (2, HALF, 50, 100),
-    "tripl|thrice": (3,),
+    "free|nothing|no |none|never|waive|empty": (0,),
+    "once|single": (1,),
+    "squar": (2,),
+    "tripl|thrice|cub(?:e|ic)": (3,),
     "quarter": (4, Fraction(1, 4), 15, 25, 100),
     "dozen|month|noon|midday": (12,),
     "hour|minute": (60,),

@@ -73,7 +73,7 @@ class Account:
         """Whether it holds anything that code could share with it."""
         inputs = stems(" ".join(each.name for each in self.signature.parameters))
         is_about_result = stems(f"{self.signature.name} return") & stems(sentence) and not _QUALIFIES.search(sentence)
-        has_numbers = quantities(sentence) or implied_numbers(sentence) - {100}
+        has_numbers = quantities(sentence) or implied_numbers(sentence) & {2, 3, 4}
         has_case = is_about_errors(sentence) or _FURTHER_CASE.search(sentence)
         return bool(has_numbers or has_case or inputs & stems(sentence) or is_about_result)
 
