@@ -118,6 +118,7 @@ def test_a_number_that_the_words_put_on_neither_side_is_asked_about():
         ),
         ("fee(n: int) -> int: over roughly 5 is 3, else 2.", "return 3 if n > 5 else 2", "leaves the rule open"),
         ("fee(n: int) -> int. fee(1) == 2. fee(2) == 4.", "return n + n", "only examples"),
+        ("fee(n: int, m: bool) -> int: 3 each, m or not.", "if m: return 3 * n\nreturn n * 3", "m=True"),
         ("fee(n: int, m: int) -> int: over 5 is 3, else 2.", "return 3 if n > 5 else 2", "its input `m`"),
         ("fee(n: int) -> str: over 5 is 'a', else 'b'.", "return 'a' if n > 5 else 'c'", "the text 'b'"),
         ("fee(n: int) -> int: 3 each. An odd count is an error.", "return 3 * n", "No rule raises"),

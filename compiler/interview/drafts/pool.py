@@ -69,8 +69,17 @@ class Pool:
         key = candidate, self.remarks, len(self.facts)
         if key not in self._faults:
             found = self.account.faults(candidate, self.remarks)
-            self._faults[key] = [each for each in found if each.cut is None or self._matters(each, candidate)]
+            found = [each for each in found if each.cut is None or self._matters(each, candidate)]
+            self._faults[key] = found or list(self._idle_flags(candidate))
         return self._faults[key]
+
+    def _idle_flags(self, candidate: Candidate) -> Iterator[Fault]:
+        """A draft may test a flag, and then do the same either way."""
+        flags = [each.name for each in self.signature.parameters if each.annotation == "bool"]
+        probes = [] if self.account.before or not flags else self._grid([candidate])
+        for flag in flags if probes else ():
+            if all(candidate.result(each) == candidate.result(each.with_flipped(flag)) for each in probes):
+                yield Fault(f"The input `{flag}` changed no result that was tried.")
 
     def _matters(self, fault: Fault, candidate: Candidate) -> bool:
         """A bound's side does not where both sides give the same, as at a cap, or where the user has chosen it."""

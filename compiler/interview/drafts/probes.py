@@ -29,6 +29,9 @@ class Probe:
     def of(cls, name: str, arguments: Arguments) -> "Probe":
         return cls(f"{name}({', '.join(map(source, arguments.values()))})", arguments)
 
+    def with_flipped(self, flag: str) -> "Probe":
+        return Probe.of(self.call.partition("(")[0], {**self.arguments, flag: not self.arguments[flag]})
+
     @property
     def shown(self) -> str:
         return f"{self.call.partition('(')[0]}({describe(self.arguments)})"

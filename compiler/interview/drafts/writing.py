@@ -29,6 +29,7 @@ class Written:
     """The reply, which nothing has checked yet."""
     model: str
     is_stepwise: bool = False
+    """False for a single step too, since that saw the whole text."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class Writer:
             if step is None:
                 return Written("", model)
             text, model = text + (step.text if sentence is steps[-1] else _overridable(step.text)), step.model
-        return Written(self._finished(text.removeprefix(self._opening)), model, is_stepwise=True)
+        return Written(self._finished(text.removeprefix(self._opening)), model, is_stepwise=len(steps) > 1)
 
     def _finished(self, body: str) -> str:
         """Errors come first, as they do in rules. A sentence about one often comes last, after a `return`."""
