@@ -74,6 +74,12 @@ def test_a_draft_with_no_second_needs_answers():
     assert results(interview(FEE, Scripted(small(RUSH_FIRST, "return 5"), [meant] * 3)), *CALLS) == [5, 0, 15, 15]
 
 
+def test_drafts_that_were_compared_on_no_input_are_not_taken_unasked(monkeypatch):
+    monkeypatch.setattr("forge.rules.solver.witnesses", lambda *_: {})
+    intent = "size(stock: dict[str, int]) -> int is 3 for each entry of the stock."
+    assert "No input was found" in question(intent, small("return 3 * len(stock)")).text
+
+
 def test_a_tiny_models_agreement_settles_nothing():
     dialogue = Scripted(small(RUSH_FIRST, name="smollm2-1.7b"), [meant] * 5)
     assert results(interview(FEE, dialogue), *CALLS) == [5, 0, 15, 15]

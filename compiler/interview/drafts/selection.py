@@ -163,6 +163,8 @@ class Selection:
         for fact in pool.facts:
             draft = fact.add_to(draft, lead)
         doubts = [each.text for each in pool.faults(lead)]
+        if not (pool.probes() or pool.facts):
+            doubts.append("No input was found on which to compare the drafts.")
         return Chosen(draft, doubts + [f"It is not so that {each}" for each in pool.facts if not each.holds(lead)])
 
 
