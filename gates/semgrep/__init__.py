@@ -4,13 +4,13 @@ import codecs
 import hashlib
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+from ...core.credentials import Secret, confirm_secrets, is_illustration
+from ...core.credentials.patterns import RULES, RULES_FILE
 from ...core.findings import Finding
 from ...core.text import count
 from ...sandbox.command import Command
@@ -18,19 +18,16 @@ from ...sandbox.environments import build_environment
 from .. import analysis
 from ..protocol import Context, GateError, NotApplicable, Outcome
 from ..workers.reply import Reply, unanalysed
-from .values import is_secret
 
 NAME = "semgrep"
 COMPARES_BASE = False
 TOOL = "semgrep==1.190.0"
 
-_RULES_FILE = Path(__file__).with_name("secrets.yaml")
-_RULES = {rule["id"]: rule for rule in yaml.safe_load(_RULES_FILE.read_bytes())["rules"]}
 _HELP = "Read it from the environment or a secret store, and revoke it: the history keeps it."
 EXPLANATIONS = {"unanalysed": analysis.EXPLANATIONS["unanalysed"]} | {
-    code: f"{rule['message']} Whoever can read the repository can use it. {_HELP} "
+    code: f"{rule.message} Whoever can read the repository can use it. {_HELP} "
     f"If it is no secret, mark the line `nosemgrep: {code}` in a comment."
-    for code, rule in _RULES.items()
+    for code, rule in RULES.items()
 }
 
 _OPTIONS = (
@@ -38,20 +35,8 @@ _OPTIONS = (
     "--no-rewrite-rule-ids --max-target-bytes 0 --timeout 0"
 )
 _NOSEM = re.compile(r"(?:#|//|<!--|/\*|--|;)\s*nosem(?:grep)?\b(?:[:=]\s*([\w., -]+))?")
-_CODE = (".py", ".pyi", ".pyw", ".ipynb", ".js", ".jsx", ".ts", ".tsx", ".go", ".rs", ".c", ".h", ".java", ".rb")
-_ILLUSTRATION = re.compile(r"(?i)(^|/)(tests?|testing|docs?|examples?|fixtures)/|\.(md|rst|po|example|sample)$")
+_BLOCK_HEADER = re.compile(r"^.*: +[|>][-+\d]* +")
 _CONTROLS = bytes({*range(1, 32)} - {*b"\t\n\r\f\x1b"})
-
-
-@dataclass(frozen=True)
-class _Match:
-    rule: str
-    path: str
-    line: int
-    column: int
-    value: str
-    near: str
-    """Where a comment may silence it: the line above if that is only a comment, and the rest of its own."""
 
 
 def run(context: Context) -> Outcome:
@@ -66,11 +51,11 @@ def run(context: Context) -> Outcome:
             reply.examined.append(path)
         else:
             reply.unchecked.append(unanalysed(path, "semgrep did not get through it"))
-    matches = (_match(context, result, copies) for result in sorted(report["results"], key=_precedence))
-    # Where several rules match one value, the most specific comes last and stays.
-    secrets = {(match.path, match.line, match.column): match for match in matches if _is_secret(context, match)}
-    for _, match in sorted(secrets.items()):
-        reply.report(_finding(match), silenced=_is_silenced(match))
+    results = defaultdict(list)
+    for result in report["results"]:
+        results[result["path"]].append(result)
+    for copy, path in sorted(copies.items(), key=lambda item: item[1]):
+        _judge(context, path, (context.scratch / copy).read_bytes(), results[copy], reply)
     binary = len(context.project.files) - len(copies)
     left_out = f"; {count(binary, 'binary file')} left out" if binary else ""
     return analysis.outcome(f"{count(len(reply.examined), 'text file')}{left_out}", reply)
@@ -104,9 +89,9 @@ def _scan(context: Context) -> dict[str, Any]:
     program = context.scratch / "osemgrep"
     program.symlink_to(environment.site_packages[0] / "semgrep" / "bin" / "semgrep-core")
     command = Command(
-        argv=[program, *_OPTIONS.split(), "--config", _RULES_FILE, "text"],
+        argv=[program, *_OPTIONS.split(), "--config", RULES_FILE, "text"],
         cwd=context.scratch,
-        readable=[*environment.readable, _RULES_FILE],
+        readable=[*environment.readable, RULES_FILE],
         memory=None,
         inert=True,
     )
@@ -116,44 +101,43 @@ def _scan(context: Context) -> dict[str, Any]:
     return report
 
 
-def _precedence(result: dict[str, Any]) -> int:
-    return -list(_RULES).index(result["check_id"])
+def _judge(context: Context, path: str, data: bytes, results: list[dict[str, Any]], reply: Reply) -> None:
+    text, wary = data.decode(), path in context.project.tests or is_illustration(path)
+    for secret in confirm_secrets(text, path, _matches(data, results), wary=wary):
+        reply.report(_finding(secret, path, text), silenced=_is_silenced(secret, text))
 
 
-def _match(context: Context, result: dict[str, Any], copies: dict[str, str]) -> _Match:
-    start, end = result["start"], result["end"]
-    with (context.scratch / result["path"]).open("rb") as copy:
-        copy.seek(max(start["offset"] - start["col"] + 1 - 400, 0))
-        above, _, before = copy.read(start["offset"] - copy.tell()).decode(errors="ignore").rpartition("\n")
-        value, after = copy.read(end["offset"] - start["offset"]).decode(), copy.readline().decode()
-    value = value.removesuffix("\\")  # Of an escaped quote, as in a notebook.
-    comment = _NOSEM.match(above.rpartition("\n")[2].strip())
-    near = f"{comment[0] if comment else ''}\n{after}"
-    return _Match(result["check_id"], copies[result["path"]], start["line"], len(before) + 1, value, near)
+def _matches(data: bytes, results: list[dict[str, Any]]) -> Iterator[Secret]:
+    """semgrep counts bytes."""
+    offset = characters = 0
+    for result in sorted(results, key=lambda result: result["start"]["offset"]):
+        characters += len(data[offset : result["start"]["offset"]].decode())
+        offset = result["start"]["offset"]
+        value = data[offset : result["end"]["offset"]].decode()
+        yield Secret(result["check_id"], characters, characters + len(value), value)
 
 
-def _is_secret(context: Context, match: _Match) -> bool:
-    metadata = _RULES[match.rule]["metadata"]
-    illustrates = match.path in context.project.tests or bool(_ILLUSTRATION.search(match.path))
-    may_be_variable = metadata.get("bare", False) and match.path.endswith(_CODE)
-    if may_be_variable and re.fullmatch(r"[\w.]*[_.][\w.]*\W*", match.value):
-        return False
-    return is_secret(match.value, metadata["evidence"], wary=illustrates or may_be_variable)
+def _is_silenced(secret: Secret, text: str) -> bool:
+    """By a comment after it, or one above it that stands alone or after the header of a YAML block."""
+    start = text.rfind("\n", 0, secret.start) + 1
+    above = text[text.rfind("\n", 0, max(start - 1, 0)) + 1 : start]
+    comment = _NOSEM.match(_BLOCK_HEADER.sub("", above).strip())
+    first_end = text.index("\n", secret.start)
+    after = text[secret.end if secret.end <= first_end else secret.start : text.index("\n", secret.end)]
+    return any(
+        not rules or secret.rule in rules for rules in _NOSEM.findall(f"{comment[0] if comment else ''}\n{after}")
+    )
 
 
-def _is_silenced(match: _Match) -> bool:
-    return any(not rules or match.rule in rules for rules in _NOSEM.findall(match.near))
-
-
-def _finding(match: _Match) -> Finding:
+def _finding(secret: Secret, path: str, text: str) -> Finding:
     return Finding(
-        code=match.rule,
-        message=_RULES[match.rule]["message"],
+        code=secret.rule,
+        message=RULES[secret.rule].message,
         help=_HELP,
-        path=match.path,
-        line=match.line,
-        column=match.column,
-        width=len(match.value),
+        path=path,
+        line=text.count("\n", 0, secret.start) + 1,
+        column=secret.start - text.rfind("\n", 0, secret.start),
+        width=min(secret.end, text.index("\n", secret.start)) - secret.start,
         # Baselines are committed. 32 bits of a hash tell two secrets apart and are too few to recover one.
-        identity=hashlib.sha256(match.value.encode()).hexdigest()[:8],
+        identity=hashlib.sha256(secret.value.encode(errors="replace")).hexdigest()[:8],
     )

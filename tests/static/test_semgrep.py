@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import pytest
 
-from forge.gates.semgrep.values import is_secret
+from forge.core.credentials.values import is_secret
 from support.gates import commit, run_gate
 from support.static import as_people_save_it, blocking, planted, project, suppressed
 

@@ -1,6 +1,6 @@
 # Forge's rules for hard-coded secrets. Each captures the secret as VALUE; values.py then sets placeholders aside.
 # `metadata.evidence` says what makes a match a secret: its own `shape`, the name of a `password` or of a `key`,
-# or a `random` value.
+# or a `random` value. Both semgrep and Python's `re` run these patterns, so they keep to the syntax that both have.
 rules:
   - id: provider-token
     message: An access token of a known service is written in this file.
@@ -136,7 +136,8 @@ rules:
     metadata: {evidence: random, bare: true}
     patterns:
       - pattern-regex: |-
-          (?x) (?: (?<!PUBLIC|PUB|PUBLISHABLE|CACHE|HOST|SITE|GPG|IDEMPOTENCY)_KEY
+          (?x) (?: _KEY (?<!PUBLIC_KEY)(?<!PUB_KEY)(?<!PUBLISHABLE_KEY)(?<!CACHE_KEY)(?<!HOST_KEY)(?<!SITE_KEY)
+              (?<!GPG_KEY)(?<!IDEMPOTENCY_KEY)
             | (?i: (?:password|secret|token|api_?key)
               (?!\w{0,40}?(?:hash|digest|sha|md5|salt|id\b|url|name|file|address|fingerprint|public)) _\w{1,40}+ )
           ) ["']?\]? (?:[ ]?:[ ]?str)? [ \t]*+[=:][ \t]*+ b?["']? (?P<VALUE>[\w+/=.~-]{16,4000}+) (?![(\[])
