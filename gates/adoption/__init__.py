@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import distribution
 from pathlib import Path
@@ -92,11 +93,11 @@ def _job(top: Path, host: Host, values: dict[str, str]) -> Step:
     if not values["source"]:
         advice.append("Set the CI variable FORGE_SOURCE to the git URL or wheel that the job installs Forge from.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(_render(f"{host}.yml", values), encoding="utf-8")
+    path.write_text(_render(f"{host}.yml", {**values, "alone": path.name == ".gitlab-ci.yml"}), encoding="utf-8")
     return Step(path, written=True, advice=" ".join(advice))
 
 
-def _render(name: str, values: dict[str, str] | dict[str, Settings]) -> str:
+def _render(name: str, values: Mapping[str, object]) -> str:
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=select_autoescape(),
