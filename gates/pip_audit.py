@@ -9,13 +9,14 @@ from datetime import UTC, datetime
 from textwrap import shorten
 from typing import Any
 
+from packaging.requirements import Requirement
 from packaging.version import Version
 
 from ..core.findings import Finding
 from ..core.text import count
 from . import analysis
 from .advisories.export import open_export
-from .advisories.pins import Pin, declared, pins
+from .advisories.pins import Pin, declared, pins, unauditable
 from .advisories.records import SEVERITIES, Record, Source
 from .project import Project
 from .protocol import Context, NotApplicable, Outcome
@@ -47,7 +48,7 @@ def run(context: Context) -> Outcome:
     project = context.project
     # Opened first: a source that cannot be read is a fault in the call, with or without dependencies.
     with _open_source(context) as source:
-        if not (declared(project.manifest) or project.manifest.locked):
+        if not (declared(project.manifest) or project.manifest.locked or unauditable(project.manifest)):
             raise NotApplicable("the project has no runtime dependencies")
         releases, gaps = _pins(context)
         with ThreadPoolExecutor(8) as pool:
@@ -81,7 +82,8 @@ def _open_source(context: Context) -> AbstractContextManager[Source]:
 def _pins(context: Context) -> tuple[list[Pin], list[str]]:
     """Kept for the day, because resolving asks the package index."""
     manifest = context.project.manifest
-    key = [list(map(str, declared(manifest))), manifest.locked, manifest.requires_python, str(datetime.now(UTC).date())]
+    wanted = [list(map(str, declared(manifest))), sorted(manifest.sources), unauditable(manifest)]
+    key = [wanted, manifest.locked, manifest.requires_python, str(datetime.now(UTC).date())]
     if known := context.cache.get(key):
         return [Pin(name, Version(version)) for name, version in known], []
     releases, gaps = pins(manifest)
@@ -135,7 +137,7 @@ def _severity(source: Source, pin: Pin, advisory: _Advisory, records: list[Recor
 
 def _finding(context: Context, pin: Pin, advisory: _Advisory, severity: str) -> Finding:
     manifest = context.project.manifest
-    is_direct = any(_mention(pin.name).fullmatch(each.name) for each in declared(manifest))
+    is_direct = any(_mention(pin.name).fullmatch(Requirement(line).name) for line in manifest.for_users)
     blocking = context.settings.strict or severity not in _TOLERATED
     fix = (
         f"Require {pin.name}>={advisory.fixes[0]}." if advisory.fixes else "No release has a fix: replace the package."

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path
@@ -10,6 +10,33 @@ from pathlib import Path
 from ..core.findings import Finding
 from ..core.hashing import digest
 from .stamps import file_stamp
+
+
+@dataclass(frozen=True, kw_only=True)
+class Location:
+    path: str
+    under: Path | None = None
+    """The folder that `path` starts from, or None for the project's snapshot."""
+    commit: str = ""
+    """Empty for the files as they are now."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """Where a dependency comes from, if that is no index."""
+
+    location: Location | None = None
+    """None if it cannot be had. Then `problem` says why, in words that follow the dependency's name."""
+    problem: str = ""
+    address: str = ""
+    is_member: bool = False
+    """It lies within the project, and its code is among the project's `modules`."""
+    version: str = ""
+    entry_points: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    runtime: tuple[str, ...] = ()
+    extras: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    unread: tuple[str, ...] = ()
+    """Why `runtime` is incomplete."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +59,12 @@ class Manifest:
     """The file that declares the runtime dependencies."""
     unread: tuple[Finding, ...] = ()
     """Declarations of runtime dependencies that could not be read, so that `runtime` is incomplete."""
+    sources: Mapping[str, Source] = field(default_factory=dict)
+    """By canonical name. A requirement of such a name is never for an index: see `gates.requirements.expand`."""
+
+    @property
+    def for_users(self) -> list[str]:
+        return [*self.runtime, *(line for lines in self.extras.values() for line in lines)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +101,10 @@ class Project:
 
     @cached_property
     def digest(self) -> str:
-        return digest(self.digests)
+        """Of the files, and of what the workspace around them declares. Its code counts with the environment."""
+        manifest = self.manifest
+        around = {name: repr(replace(source, location=None)) for name, source in manifest.sources.items()}
+        return digest([self.digests, around, manifest.locked, manifest.development])
 
     def source(self, path: str) -> str:
         """The text of a Python file, decoded as Python would. Raises SyntaxError or ValueError where Python would."""

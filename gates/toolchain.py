@@ -19,11 +19,13 @@ from packaging.utils import canonicalize_name
 
 from ..core.errors import ForgeError, ServiceError
 from ..core.events import Listener, Notice
-from ..sandbox.environments import Environment, build_environment, existing_environment, join
+from ..sandbox.environments import Environment, build_environment, existing_environment, join, overlay
 from ..sandbox.interpreters import find_python
 from .cache import Cache
-from .project import Project
+from .distributions import installed_files
+from .project import Manifest, Project
 from .providers import guess
+from .requirements import expand
 
 T = TypeVar("T")
 
@@ -55,7 +57,7 @@ class Toolchain:
         self._project = project
         self._listener = listener
         self.interpreter = once(self._find_interpreter)
-        self.environment = once(lambda: self._own_environment() or self._build_environment())
+        self.environment = once(self._find_environment)
 
     def _find_interpreter(self) -> Path:
         project = self._project
@@ -73,7 +75,21 @@ class Toolchain:
             return False
         return True
 
-    def _own_environment(self) -> Environment | None:
+    def _find_environment(self) -> Environment:
+        """A package from an index may itself need a member of the workspace, and with that what the member needs."""
+        manifest, indirect = self._project.manifest, set[str]()
+        while True:
+            runtime = (*manifest.runtime, *sorted(indirect))
+            environment = self._own_environment(runtime) or self._build_environment(runtime)
+            wanted = [*runtime, *manifest.for_users, *manifest.development]
+            members = (name for name, source in manifest.sources.items() if source.is_member)
+            folders = {*expand(wanted, manifest.sources).folders, *members}
+            unmet = {name for name, source in manifest.sources.items() if source.location} - folders
+            if not (more := _required(environment, unmet)):
+                return overlay(environment, installed_files(self._project, folders))
+            indirect |= more
+
+    def _own_environment(self, runtime: Sequence[str]) -> Environment | None:
         """The user's virtual environment, unless it has fallen behind what the project declares."""
         if not (venv := self._project.venv):
             return None
@@ -82,20 +98,28 @@ class Toolchain:
         except ServiceError as error:
             self._listener(Notice(f"{venv.name} is not used: {error.message}"))
             return None
-        if missing := _missing(environment, self._project.manifest.runtime):
+        if missing := _missing(environment, expand(runtime, self._project.manifest.sources).requirements):
             self._listener(Notice(f"{venv.name} is not used: it lacks {', '.join(missing)}."))
             return None
         if missing := _missing(environment, _test_runners(self._project)):
             return join(environment, self._install(environment.python, missing))
         return environment
 
-    def _build_environment(self) -> Environment:
+    def _build_environment(self, runtime: Sequence[str]) -> Environment:
         """Extras and tools for development may exclude each other, or have no wheel; then less has to do."""
         manifest, python = self._project.manifest, self.interpreter()
-        *fuller, (_, least) = _selections(self._project)
+        *fuller, (_, least) = _selections(self._project, runtime)
+        _require_within_reach(least, manifest)
         for what, requirements in fuller:
             # Finding out takes the installer longer than a check of an unchanged project takes in all.
-            key = ["unsolvable", str(python), requirements, manifest.locked, str(date.today())]
+            key = [
+                "unsolvable",
+                str(python),
+                requirements,
+                manifest.locked,
+                sorted(manifest.sources),
+                str(date.today()),
+            ]
             if not (cause := self._remembered.get(key)):
                 try:
                     return self._install(python, requirements)
@@ -110,7 +134,24 @@ class Toolchain:
         locked = self._project.manifest.locked
         versions = Counter(pin.partition("==")[0] for pin in locked)
         pins = [pin for pin in locked if versions[pin.partition("==")[0]] == 1]
-        return build_environment(python, requirements, self._listener, constraints=pins)
+        excludes = self._project.manifest.sources
+        return build_environment(python, requirements, self._listener, constraints=pins, excludes=excludes)
+
+
+def _require_within_reach(requirements: Sequence[str], manifest: Manifest) -> None:
+    for requirement in map(Requirement, requirements):
+        if source := manifest.sources.get(canonicalize_name(requirement.name)):
+            raise ServiceError(
+                f"The dependency {requirement.name} {source.problem}. Forge takes no namesake from an index.",
+                "Correct its source, or install it into a `.venv` in the project yourself, and not as editable.",
+            )
+
+
+def _required(environment: Environment, names: set[str]) -> set[str]:
+    """Those of `names` that an installed package requires, whatever its extras."""
+    found = distributions(path=[str(folder) for folder in environment.site_packages]) if names else ()
+    lines = (line for each in found for line in each.requires or () if "extra" not in line.partition(";")[2])
+    return names.intersection(canonicalize_name(re.split(r"[^\w.-]", line)[0]) for line in lines)
 
 
 def _test_runners(project: Project) -> tuple[str, ...]:
@@ -118,12 +159,12 @@ def _test_runners(project: Project) -> tuple[str, ...]:
     return ("pytest", "hypothesis") if project.rules else ("pytest",)
 
 
-def _selections(project: Project) -> list[tuple[str, tuple[str, ...]]]:
+def _selections(project: Project, runtime: Sequence[str]) -> list[tuple[str, tuple[str, ...]]]:
     """What to install, most first, each with what is given up if it fails."""
     manifest = project.manifest
-    least = (*manifest.runtime, *_test_runners(project))
-    extras = tuple(line for lines in manifest.extras.values() for line in lines if not Requirement(line).url)
-    development = tuple(line for line in manifest.development if not Requirement(line).url)
+    least = expand([*runtime, *_test_runners(project)], manifest.sources).requirements
+    extras = _from_indexes([line for lines in manifest.extras.values() for line in lines], manifest)
+    development = _from_indexes(manifest.development, manifest)
     for_tests = _for_tests(development, project)
     choices = {
         (*least, *extras, *development): "some optional dependencies",
@@ -133,6 +174,10 @@ def _selections(project: Project) -> list[tuple[str, tuple[str, ...]]]:
         least: "",
     }
     return [(what, requirements) for requirements, what in choices.items()]
+
+
+def _from_indexes(lines: Sequence[str], manifest: Manifest) -> tuple[str, ...]:
+    return tuple(line for line in expand(lines, manifest.sources).requirements if not Requirement(line).url)
 
 
 def _for_tests(lines: Sequence[str], project: Project) -> list[str]:

@@ -31,6 +31,7 @@ class Request:
     cache: bool = True
     scheduler: str | None = None
     output: Path | None = None
+    origin: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,9 @@ def open_workspace(request: Request) -> Iterator[Workspace]:
 
 def _prepare(request: Request, folder: Path, scratch: Path) -> Workspace:
     commit = git.merge_base(folder, request.base) if isinstance(request.base, str) else ""
-    base = _base(folder, commit or request.base, scratch / "base")
+    base = _base(request.origin or folder, commit or request.base, scratch / "base")
     authority = None if request.trust_change else base
-    head = discover(folder, scratch / "head", ignores_from=authority, output=request.output)
+    head = discover(folder, scratch / "head", ignores_from=authority, output=request.output, origin=request.origin)
     if not (head.judged or head.tests):
         raise UsageError(f"There is no Python in {folder}.", "Name the project's folder, and look at its .gitignore.")
     # Settings that a change misspells are refused now, and not by the next change's check.
@@ -112,7 +113,7 @@ def _base(folder: Path, base: str | Path | None, destination: Path) -> Project |
         return None
     try:
         if isinstance(base, Path):
-            return discover(base.resolve(), destination)
+            return discover(base.resolve(), destination, origin=folder)
         return discover_commit(folder, base, destination)
     except UsageError as error:
         raise UsageError(f"In the base commit: {error.message}", f"{error.help} Or check without --base.") from error

@@ -2,11 +2,15 @@
 
 import hashlib
 import json
+import re
+import shlex
 import shutil
+import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from importlib.metadata import distributions
 from pathlib import Path
 
 from filelock import FileLock
@@ -30,6 +34,10 @@ class Environment:
     """All that a sandbox must show for `python` to work."""
     key: str
     """Changes when the interpreter or the set of packages does."""
+    overlaid: Mapping[str, bytes] = field(default_factory=dict, compare=False, repr=False)
+    """The files that come from no index, by path in site-packages."""
+    excludes: tuple[str, ...] = ()
+    """The names that no index was asked for."""
 
 
 def build_environment(
@@ -38,23 +46,68 @@ def build_environment(
     listener: Listener = ignore,
     *,
     constraints: Iterable[str] = (),
+    excludes: Iterable[str] = (),
     alone: bool = False,
 ) -> Environment:
     """`constraints` fix the versions of whatever `requirements` bring in, and install nothing themselves.
 
+    No package that `excludes` names is fetched, whichever other requires it.
     `alone` is for a wheel that is wanted for a native program: it gets no dependencies and no bytecode.
     """
     interpreter, wanted, pins = describe(python), installer.checked(requirements), installer.checked(constraints)
+    names = tuple(installer.checked(excludes))
 
     def fill(new: Environment) -> None:
         if not wanted:
             return
-        with _task(f"install {_named(wanted)}", listener):
-            _install(new, wanted, pins, ["--no-deps"] if alone else [])
+        with _task(f"install {_named(wanted)}", listener), _excluding(names) as options:
+            _install(new, wanted, pins, [*options, "--no-deps"] if alone else options)
             if not alone:
                 _compile(interpreter, new)
 
-    return _cached(interpreter, ["alone" if alone else "built", wanted, *pins], fill)
+    recipe = ["alone" if alone else "built", wanted, *pins, *(f"not {name}" for name in names)]
+    return replace(_cached(interpreter, recipe, fill), excludes=names)
+
+
+def overlay(base: Environment, files: Mapping[str, bytes]) -> Environment:
+    """`files`, by path in site-packages, ahead of the packages of `base`."""
+    if not files:
+        return base
+    interpreter, beneath = describe(base.python), _site(base.python.parents[1], base.version)
+
+    def fill(new: Environment) -> None:
+        for path, content in files.items():
+            (new.site_packages[0] / path).parent.mkdir(parents=True, exist_ok=True)
+            (new.site_packages[0] / path).write_bytes(content)
+        _extend(new, [f"site.addsitedir({str(beneath)!a})"])
+        _write_commands(new, base)
+
+    contents = {path: hashlib.sha256(content).hexdigest() for path, content in sorted(files.items())}
+    top = _cached(interpreter, ["overlaid", beneath, contents], fill)
+    return replace(
+        base,
+        python=top.python,
+        site_packages=top.site_packages + base.site_packages,
+        readable=(*top.readable, *base.readable),
+        key=_digest([top.key, base.key]),
+        overlaid=files,
+    )
+
+
+def _write_commands(new: Environment, base: Environment) -> None:
+    """Those of `base` would start its own Python, which sees nothing of `new`."""
+    found = distributions(path=[str(site) for site in (*new.site_packages, *base.site_packages)])
+    for point in (point for each in found for point in each.entry_points.select(group="console_scripts")):
+        if re.fullmatch(r"\w[\w.-]*", point.name) and not (command := new.python.with_name(point.name)).exists():
+            code = (
+                "import sys; del sys.path[0], sys.argv[0]; from importlib.metadata import EntryPoint; "
+                f"sys.exit(EntryPoint('', {point.value!a}, '').load()())"
+            )
+            command.write_text(f'#!/bin/sh\nexec {shlex.join([str(new.python), "-c", code])} "$0" "$@"\n', "utf-8")
+            command.chmod(0o755)
+    for command in base.python.parent.iterdir():
+        if not (link := new.python.with_name(command.name)).exists():
+            link.symlink_to(command)
 
 
 def existing_environment(venv: Path) -> Environment:
@@ -88,17 +141,29 @@ def join(first: Environment, second: Environment) -> Environment:
         site_packages=first.site_packages + second.site_packages,
         readable=(*joined.readable, *first.readable, *second.readable),
         key=_digest([first.key, second.key]),
+        overlaid={**second.overlaid, **first.overlaid},
+        excludes=(*first.excludes, *second.excludes),
     )
 
 
-def resolve(requirements: Iterable[str], requires_python: str) -> list[str]:
+def resolve(requirements: Iterable[str], requires_python: str, *, excludes: Iterable[str] = ()) -> list[str]:
     """Pins for `requirements` and all they need, on every platform and supported Python, with markers."""
     if not (wanted := installer.checked(requirements)):
         return []
     options = ["--universal", "--no-header", "--no-annotate", "--python-version", _oldest_supported(requires_python)]
-    arguments = ["compile", "-", "--python", find_python(""), *options]
-    pins = installer.pip(arguments, wanted, failure="The dependencies could not be resolved")
+    with _excluding(installer.checked(excludes)) as excluding:
+        arguments = ["compile", "-", "--python", find_python(""), *options, *excluding]
+        pins = installer.pip(arguments, wanted, failure="The dependencies could not be resolved")
     return [line for line in map(str.strip, pins.splitlines()) if line and not line.startswith(("#", "-"))]
+
+
+@contextmanager
+def _excluding(names: Sequence[str]) -> Iterator[list[str]]:
+    """uv's options for it."""
+    with tempfile.NamedTemporaryFile("w", suffix=".txt", encoding="utf-8") as file:
+        file.write("\n".join(names))
+        file.flush()
+        yield ["--excludes", Path(file.name).as_uri()] if names else []
 
 
 def _oldest_supported(requires_python: str) -> str:

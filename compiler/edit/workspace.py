@@ -84,7 +84,7 @@ class Workspace:
             yield self.project
             return
         with self.staged(changes) as root:
-            yield discover(root, root.with_name("project"))
+            yield discover(root, root.with_name("project"), origin=self.folder)
 
     def key(self, changes: Changes) -> str:
         return digest([self._began, changes])

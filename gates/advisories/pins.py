@@ -10,6 +10,7 @@ from packaging.version import Version
 from ...core.errors import ServiceError
 from ...sandbox.environments import resolve
 from ..project import Manifest
+from ..requirements import expand
 
 
 class Pin(NamedTuple):
@@ -21,20 +22,33 @@ class Pin(NamedTuple):
 
 
 def declared(manifest: Manifest) -> list[Requirement]:
-    texts = dict.fromkeys([*manifest.runtime, *(text for extra in manifest.extras.values() for text in extra)])
+    """With a folder's own requirements in its place."""
+    texts = expand(manifest.for_users, manifest.sources).requirements
     return [each for each in map(Requirement, texts) if _name(each) != canonicalize_name(manifest.name)]
 
 
 def pins(manifest: Manifest) -> tuple[list[Pin], list[str]]:
     """The pins, and for whatever could not be pinned, why not."""
     wanted = declared(manifest)
-    gaps = [f"{each.name} comes from an address, so no advisory names its release." for each in wanted if each.url]
     indexed = [each for each in wanted if not each.url]
     locked = list(_exact(map(Requirement, manifest.locked)))
+    gaps = unauditable(manifest)
     # A lock file that is behind the manifest says nothing of what has been added or changed since.
     unlocked = [each for each in indexed if not _is_locked(each, locked)]
-    resolved = _resolve(unlocked, manifest.requires_python, gaps) if unlocked else []
+    resolved = _resolve(unlocked, manifest, gaps) if unlocked else []
     return sorted({*locked, *resolved, *_exact(indexed)}), gaps
+
+
+def unauditable(manifest: Manifest) -> list[str]:
+    """What no index and no lock file can tie to a release."""
+    sources = manifest.sources
+    settled = sources.keys() & {_name(Requirement(pin)) for pin in manifest.locked}
+    addressed = dict.fromkeys(_name(each) for each in declared(manifest) if each.url and _name(each) not in settled)
+    problems = {name: sources[name].problem if name in sources else "comes from an address" for name in addressed}
+    return [
+        *(f"{name} {problem}, so no advisory names its release." for name, problem in problems.items()),
+        *(f"In {name}: {why}" for name in expand(manifest.for_users, sources).folders for why in sources[name].unread),
+    ]
 
 
 def _is_locked(requirement: Requirement, locked: list[Pin]) -> bool:
@@ -42,16 +56,17 @@ def _is_locked(requirement: Requirement, locked: list[Pin]) -> bool:
     return any(requirement.specifier.contains(version, prereleases=True) for version in versions)
 
 
-def _resolve(requirements: list[Requirement], requires_python: str, gaps: list[str]) -> list[Pin]:
+def _resolve(requirements: list[Requirement], manifest: Manifest, gaps: list[str]) -> list[Pin]:
     """Extras may exclude each other, and one bad name must not hide the rest, so a set that fails is halved."""
     try:
-        return list(_exact(map(Requirement, resolve(map(str, requirements), requires_python))))
+        resolved = resolve(map(str, requirements), manifest.requires_python, excludes=manifest.sources)
+        return list(_exact(map(Requirement, resolved)))
     except ServiceError as error:
         if len(requirements) == 1 or "No solution" not in error.message:
             gaps.append(error.message)
             return []
     half = len(requirements) // 2
-    return [pin for part in (requirements[:half], requirements[half:]) for pin in _resolve(part, requires_python, gaps)]
+    return [pin for part in (requirements[:half], requirements[half:]) for pin in _resolve(part, manifest, gaps)]
 
 
 def _exact(requirements: Iterable[Requirement]) -> Iterator[Pin]:

@@ -4,6 +4,7 @@ Only plumbing is used, which applies no filter and fires no hook, and git may ne
 """
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -107,24 +108,30 @@ def merge_base(folder: Path, ref: str) -> str:
     raise UsageError(f"HEAD and `{ref}` have no history in common.", "Name the branch that the change is for.")
 
 
-def export(folder: Path, commit: str, destination: Path) -> list[str]:
+def export(
+    folder: Path, commit: str, destination: Path, *, inner: str = ".", only: re.Pattern[str] | None = None
+) -> list[str]:
     """Write what `commit` holds under `folder` to `destination`, links followed, and list it.
 
+    `inner` narrows that to a subfolder, which need not exist today, and `only` to the paths that match.
     `git archive` would obey the commit's own export-ignore attributes and run its filters.
     """
-    start = prefix(folder)
+    start = prefix(folder) + ("" if inner == "." else f"{inner}/")
     tree = _line(folder, "rev-parse", "--verify", "--quiet", f"{commit}:{start}")
     entries = list(_entries(folder, commit, tree, start, "", (tree,))) if tree else []
-    blobs = [entry for entry in entries if entry.mode != _SUBMODULE]
+    blobs = [entry for entry in entries if entry.mode != _SUBMODULE and (not only or only.fullmatch(entry.path))]
     for at in range(0, len(blobs), _BATCH):
         _write(folder, blobs[at : at + _BATCH], destination)
-    paths = [entry.path for entry in blobs]
+    return [*(entry.path for entry in blobs), *_export_submodules(folder / inner, entries, destination, only)]
+
+
+def _export_submodules(
+    folder: Path, entries: list[_Entry], destination: Path, only: re.Pattern[str] | None
+) -> Iterator[str]:
     for entry in entries:
         if entry.mode == _SUBMODULE and (folder / entry.path / ".git").exists():
-            paths += [
-                f"{entry.path}/{path}" for path in export(folder / entry.path, entry.id, destination / entry.path)
-            ]
-    return paths
+            paths = export(folder / entry.path, entry.id, destination / entry.path, only=only)
+            yield from (f"{entry.path}/{path}" for path in paths)
 
 
 def _entries(folder: Path, commit: str, tree: str, start: str, under: str, above: tuple[str, ...]) -> Iterator[_Entry]:

@@ -16,6 +16,7 @@ from .requirements import RequirementReader
 
 _Need = tuple[str, str]
 """A package's canonical name, and one of its extras or nothing."""
+_PDM_NEED = re.compile(r"(?:-e .*#egg=)?(\w[\w.-]*)\s*(\[[^]]*\])?")
 
 
 @dataclass
@@ -99,6 +100,16 @@ def _poetry(root: Path) -> Iterator[_Package]:
         yield _Package(canonicalize_name(entry["name"]), "" if is_folder else entry["version"], {"": needs})
 
 
+def _pdm(root: Path) -> Iterator[_Package]:
+    """PDM repeats a package for each set of extras that something asks for."""
+    for entry in read_toml(root, "pdm.lock").get("package", []):
+        named = filter(None, (_PDM_NEED.match(line) for line in entry.get("dependencies", [])))
+        needs = [need for each in named for need in _needs(each[1], re.findall(r"[\w.-]+", each[2] or ""))]
+        version = "" if "path" in entry else entry.get("version", "")
+        extras = map(canonicalize_name, entry.get("extras") or [""])
+        yield _Package(canonicalize_name(entry["name"]), version, dict.fromkeys(extras, needs))
+
+
 def _pylock(root: Path) -> Iterator[_Package]:
     entries: list[dict[str, Any]] = read_toml(root, "pylock.toml").get("packages", [])
     has_graph = any(entry.get("dependencies") for entry in entries)
@@ -130,6 +141,7 @@ def _pinned(requirement: Requirement) -> str:
 _READERS: dict[str, Callable[[Path], Iterator[_Package]]] = {
     "uv.lock": _uv,
     "poetry.lock": _poetry,
+    "pdm.lock": _pdm,
     "pylock.toml": _pylock,
     "requirements.txt": _compiled,
 }

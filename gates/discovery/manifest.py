@@ -1,8 +1,8 @@
 """One manifest out of whichever packaging files a project has."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -10,7 +10,6 @@ from packaging.utils import canonicalize_name
 from ..project import Manifest
 from . import poetry
 from .declarations import Declarations, read_toml
-from .locks import deployed, locked
 from .requirements import RequirementReader
 
 PYPROJECT = "pyproject.toml"
@@ -26,10 +25,19 @@ _RUNTIME_FILES = (
 )
 
 
-def read_manifest(declared: Declarations, files: Sequence[str]) -> Manifest:
-    reader = RequirementReader(declared.root)
+class Reading(NamedTuple):
+    manifest: Manifest
+    """With no sources and no locked versions yet."""
+    extras: Mapping[str, tuple[str, ...]]
+    """All of them, also those for development."""
+    paths: Mapping[str, str]
+    """The dependencies that some file gives by a path."""
+
+
+def read_manifest(declared: Declarations, files: Sequence[str], name_at: Callable[[str], str]) -> Reading:
+    reader = RequirementReader(declared.root, name_at)
     # Nothing is audited from what only development needs, so a line that cannot be read there does no harm.
-    lenient = RequirementReader(declared.root)
+    lenient = RequirementReader(declared.root, name_at)
     source, lines = _runtime(declared, files)
     runtime = (*reader.read(lines, source), *_conditional(declared, reader))
     groups = {
@@ -39,19 +47,31 @@ def read_manifest(declared: Declarations, files: Sequence[str]) -> Manifest:
     runtime = _without_itself(runtime, declared.name, groups)
     extras = _for_users(groups, declared.name)
     development = (*_for_development(groups), *lenient.read(_development(declared, files), PYPROJECT))
-    pins = locked(declared.root, [*runtime, *(line for lines in extras.values() for line in lines)])
-    return Manifest(
+    lenient.read(_elsewhere(declared, files), PYPROJECT)
+    manifest = Manifest(
         name=declared.name,
         version=declared.version,
         entry_points=declared.entry_points,
         requires_python=_requires_python(declared),
-        runtime=runtime if pins else tuple(dict.fromkeys((*runtime, *deployed(declared.root, runtime)))),
+        runtime=runtime,
         extras=extras,
         development=_without_itself(development, declared.name, {}),
-        locked=pins,
         source=source,
         unread=tuple(reader.unread),
     )
+    return Reading(manifest, groups, lenient.paths | reader.paths)
+
+
+def _elsewhere(declared: Declarations, files: Sequence[str]) -> list[str]:
+    """A dependency is often declared by name in one place, and tied to its folder in another."""
+    table = declared.get("tool.poetry.dependencies", {})
+    listed = [path for path in files if path in _RUNTIME_FILES or _REQUIREMENTS_FILE.fullmatch(path)]
+    return [
+        *poetry.lines(table),
+        *poetry.lines(table, optional=True),
+        *_pipfile(declared, "packages"),
+        *_includes(listed),
+    ]
 
 
 def _runtime(declared: Declarations, files: Sequence[str]) -> tuple[str, object]:

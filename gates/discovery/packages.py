@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from .declarations import Declarations
@@ -32,6 +32,31 @@ def find_installs(declared: Declarations, files: Sequence[str]) -> Installs:
     for root in roots:
         found |= _children(posixpath.normpath(root), python)
     return _outermost(found | named) or _flat(declared, python)
+
+
+def combined_installs(declared: Declarations, members: Mapping[str, Declarations], files: Sequence[str]) -> Installs:
+    """With those of the projects in the subfolders `members`. What would overwrite an earlier file is left out."""
+    if not members:
+        return find_installs(declared, files)
+    owned = _by_owner(files, members)
+    installs = find_installs(declared, owned[""])
+    taken = {installed_path(path, installs) for path in owned[""]}
+    for folder, member in members.items():
+        for source, target in find_installs(member, owned[folder]).items():
+            paths = {installed_path(path, {source: target}) for path in owned[folder]} - {""}
+            if taken.isdisjoint(paths):
+                taken |= paths
+                installs[posixpath.normpath(f"{folder}/{source}")] = target
+    return installs
+
+
+def _by_owner(files: Sequence[str], folders: Iterable[str]) -> dict[str, list[str]]:
+    """Each file under the innermost of `folders` that holds it, as a path from there. The rest are under ""."""
+    owned: dict[str, list[str]] = {folder: [] for folder in (*sorted(folders, key=len, reverse=True), "")}
+    for path in files:
+        folder = next(each for each in owned if not each or path.startswith(f"{each}/"))
+        owned[folder].append(path.removeprefix(f"{folder}/"))
+    return owned
 
 
 def folders_of(paths: Iterable[str]) -> set[str]:
@@ -67,7 +92,8 @@ def _named(declared: Declarations) -> Installs:
     pairs = [*_setuptools(declared), *_poetry(declared), *_flit(declared)]
     pairs += [(folder, PurePosixPath(folder).name) for folder in hatch]
     installs = {posixpath.normpath(source).lstrip("/"): posixpath.normpath(target) for source, target in pairs}
-    return {source: target for source, target in installs.items() if source not in TEST_FOLDERS}
+    inside = {source: target for source, target in installs.items() if not target.startswith(("..", "/"))}
+    return {source: target for source, target in inside.items() if source not in TEST_FOLDERS}
 
 
 def _setuptools(declared: Declarations) -> list[tuple[str, str]]:

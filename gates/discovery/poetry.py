@@ -1,7 +1,9 @@
 """Poetry's own dependency tables, as requirement lines."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
+from urllib.parse import quote
 
 from packaging.utils import canonicalize_name
 
@@ -45,8 +47,11 @@ def _constraints(table: Mapping[str, Any]) -> Iterator[tuple[str, dict[str, Any]
 def _line(name: str, constraint: dict[str, Any]) -> str:
     from poetry.core.factory import Factory
 
-    if "path" in constraint:
-        return f"./{constraint['path']}"
+    if path := constraint.get("path") or constraint.get("file"):
+        rest = {key: value for key, value in constraint.items() if key not in ("path", "file", "develop")}
+        named, semicolon, marker = _line(name, rest | {"version": "*"}).partition(";")
+        address = path if re.match(r"\w+://", path) else f"file:{quote(path)}"
+        return f"{named.strip()} @ {address} {semicolon}{marker}".strip()
     try:
         if "version" in constraint:
             constraint = constraint | {"version": _specifier(constraint["version"]) or "*"}

@@ -2,20 +2,27 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import unquote
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
 
 from ...core.findings import Finding
-from .declarations import read_declarations
 
 UNREAD = "unread-dependencies"
 _INCLUDE = re.compile(r"(?:-r|--requirement)[\s=]*(.+)")
 _EDITABLE = re.compile(r"^(?:-e|--editable)[\s=]*")
 _EGG = re.compile(r"(\w[\w+]*://\S+?)[#&]egg=([\w.-]+(?:\[[^]]*\])?)\S*")
-_LOCAL = re.compile(r"(?:[\w.-]+(?:\[[^]]*\])?\s*@\s*)?(?:file:(?://)?|(?=\.))(?:\$?\{[\w:]+\}/)?([^\s\[;#]+).*")
+_BY_PATH = re.compile(
+    r"(?:(?P<name>[\w.-]+)\s*(?P<extras>\[[^]]*\])?\s*@\s*)?(?P<path>[^\[;#@]+?)(?P<more>\[[^]]*\])?"
+    r"(?:#egg=(?P<egg>[\w.-]+)(?P<last>\[[^]]*\])?[^\s;]*)?\s*(?P<marker>;.*)?"
+)
+_PATH = re.compile(r"file:.*|[./$\{].*|[^:<>=!~]*(/[^:]*|\.whl|\.zip|\.tar\.gz)")
+_ROOT = re.compile(r"^(?:file:(?://)?)?(?:/?\$?\{(?:PROJECT_ROOT|PWD|root((?::parent)*)(?::\w+)?)\}/?)?")
+"""A URL's scheme, and the words of PDM, Rye, pip and Hatch for the project's folder."""
 
 
 @dataclass
@@ -23,7 +30,11 @@ class RequirementReader:
     """Collects in `unread` whatever it cannot turn into a requirement, since no audit could cover that."""
 
     root: Path
+    name_at: Callable[[str], str] = lambda _path: ""
+    """The name of the project at a path from `root`, or nothing if it is to be left out."""
     unread: list[Finding] = field(default_factory=list)
+    paths: dict[str, str] = field(default_factory=dict)
+    """For each requirement that was given by a path: its canonical name, and that path from `root`."""
     _seen: set[str] = field(default_factory=set)
 
     def read(self, lines: object, source: str) -> tuple[str, ...]:
@@ -43,8 +54,8 @@ class RequirementReader:
         for line in _without_comments(map(str, lines)):
             if include := _INCLUDE.fullmatch(line):
                 yield from self._file(_beside(source, include[1].strip("\"'")), source)
-            elif not (line := _EDITABLE.sub("", line)).startswith("-"):
-                yield from self._requirement(re.split(r"\s+--[a-z]", line)[0], source)
+            elif not (bare := _EDITABLE.sub("", line)).startswith("-"):
+                yield from self._requirement(re.split(r"\s+--[a-z]", bare)[0], source, editable=bare != line)
 
     def _file(self, path: str, source: str) -> Iterator[str]:
         if not self._holds(path) or not (self.root / path).is_file():
@@ -55,24 +66,32 @@ class RequirementReader:
             text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
             yield from self._lines(re.sub(r"(?m)^([^#\n]*)\\\r?\n", r"\1 ", text), path)
 
-    def _requirement(self, line: str, source: str) -> Iterator[str]:
-        if local := _LOCAL.fullmatch(line):
-            yield from self._local_project(posixpath.normpath(local[1]), source)
-            return
+    def _requirement(self, line: str, source: str, *, editable: bool) -> Iterator[str]:
+        parts = _BY_PATH.fullmatch(re.sub(r"""^["'](.*?)["']""", r"\1", line))
+        if parts and (_PATH.fullmatch(parts["path"]) or (editable and ":" not in parts["path"])):
+            named = self._by_name(parts, source)
+        else:
+            named = f"{egg[2]} @ {egg[1]}" if (egg := _EGG.fullmatch(line)) else line
         try:
-            yield str(Requirement(f"{egg[2]} @ {egg[1]}" if (egg := _EGG.fullmatch(line)) else line))
+            if named:
+                yield str(Requirement(named))
         except InvalidRequirement:
             shown = re.sub(r"://\S*@", "://", line)
             self.fail(source, f"`{shown}` is not a requirement with a name.")
 
-    def _local_project(self, path: str, source: str) -> Iterator[str]:
-        """Its code is checked with the rest of the tree, which leaves its own dependencies."""
-        if not self._holds(path) or not (self.root / path).is_dir():
-            self.fail(source, f"The dependency at `{path}` is not a folder of the project.")
-        elif path != "." and self._is_new(path):
-            declared = read_declarations(self.root / path)
-            lines = declared.get("project.dependencies", []) or declared.setup.get("install_requires", [])
-            yield from self._lines(lines, f"{path}/{'pyproject.toml' if declared.pyproject else declared.setup_file}")
+    def _by_name(self, parts: re.Match[str], source: str) -> str:
+        path = self._path(parts["path"], source)
+        if not (found := self.name_at(path)):
+            return ""
+        name = parts["name"] or parts["egg"] or found
+        self.paths |= {found: path, canonicalize_name(name): path}
+        return name + (parts["extras"] or parts["more"] or parts["last"] or "") + (parts["marker"] or "")
+
+    def _path(self, written: str, source: str) -> str:
+        """pip starts a path from where it is run: nearly always the root, and else the file's folder."""
+        written = unquote(written) if written.startswith("file:") else written
+        path = posixpath.normpath(_ROOT.sub(lambda root: "../" * (root[1] or "").count(":"), written, count=1))
+        return next((each for each in (path, _beside(source, path)) if (self.root / each).exists()), path)
 
     def _holds(self, path: str) -> bool:
         return "\0" not in path and (self.root / path).resolve().is_relative_to(self.root.resolve())
