@@ -94,7 +94,7 @@ def measured(project: Path, url: str, size: int) -> dict[str, tuple[float, float
     """By route: the built service's requests a second, and the plain one's. They take turns."""
     services.python(project, "-m", "alembic", "upgrade", "head", DATABASE_URL=url)
     with psycopg.connect(url, autocommit=True) as connection:
-        connection.execute(FILL.format(size).encode())
+        connection.execute(FILL.format(int(size)).encode())
     found, script = {}, project / "requests.lua"
     with (
         services.serving(project, "shortener.app:app", url) as built,

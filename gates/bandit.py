@@ -1,10 +1,13 @@
 """The bandit gate: code that is unsafe in a well-known way."""
 
 from dataclasses import replace
+from itertools import filterfalse
 
+from ..core.findings import Finding
 from ..core.text import count
 from . import analysis
 from .protocol import Context, Outcome
+from .workers.reply import Reply
 
 NAME = TOOL = "bandit"
 COMPARES_BASE = False
@@ -61,7 +64,7 @@ _ADVICE = {
     ),
     "B608 B610 B611": (
         "SQL is built from strings, so a value can change the query.",
-        "Pass the values as parameters of the query.",
+        "Pass the values as parameters of the query. Take the name of a table or a column from a fixed set.",
     ),
     "B612": ("The logging listener runs code that is sent to it.", "Pass `verify=`, or read the settings from a file."),
     "B613": (
@@ -82,7 +85,30 @@ EXPLANATIONS = analysis.EXPLANATIONS | {
 def run(context: Context) -> Outcome:
     strict = context.settings.strict
     reply = analysis.analyse_each(context, analysis.judged(context), "bandit", strict=strict)
+    if suspects := [path for path in reply.examined if reply.data[path]]:
+        _merge(reply, _trace_injection(context, suspects))
     for findings in (reply.findings, reply.suppressed):
         findings[:] = [replace(found, help=_HELP.get(found.code, "Use a safe equivalent.")) for found in findings]
-    blocks = "HIGH and MEDIUM block" if strict else "HIGH blocks"
+    blocks = "HIGH and MEDIUM block" if strict else "HIGH and injection block"
     return analysis.outcome(f"{count(len(reply.examined), 'file')}; {blocks}", reply)
+
+
+def _trace_injection(context: Context, files: list[str]) -> Reply:
+    """Data may come through any file, so unlike bandit's verdicts these are not kept by file."""
+    project = context.project
+    scripts = {path: path.rpartition(".")[0].removesuffix("/__init__").replace("/", ".") for path in project.scripts}
+    modules = scripts | dict(project.modules)
+    return analysis.analyse(context, "injection", TOOL, files, modules=modules, project_files=project.files)
+
+
+def _merge(reply: Reply, traced: Reply) -> None:
+    """A traced fault takes the place of what bandit says about the same statement."""
+
+    def is_traced(found: Finding) -> bool:
+        faults = traced.data.get(found.path, ())
+        return any(found.code == code and first <= found.line <= last for code, first, last in faults)
+
+    reply.findings = [*filterfalse(is_traced, reply.findings), *traced.findings]
+    reply.suppressed = [*filterfalse(is_traced, reply.suppressed), *traced.suppressed]
+    reported = {found.path for found in reply.unchecked}
+    reply.unchecked += [found for found in traced.unchecked if found.path not in reported]

@@ -4,16 +4,16 @@ import logging
 import re
 from pathlib import Path
 
-from bandit.core import extension_loader
 from bandit.core.config import BanditConfig
 from bandit.core.issue import Issue
 from bandit.core.manager import BanditManager
 
 from ...core.findings import Finding
+from .injection.sinks import may_hold_sinks
+from .nosec import is_silenced
 from .reply import Reply, Request, unanalysed
 from .source import Source, read
 
-_NOSEC = re.compile(r"#\s*nosec\b([^#\n]*)")
 _CRASH = re.compile(r"internal error running: (\w+) .* at line (\d+):")
 _ONLY_LOW = {"B101", "B105", "B106", "B107", "B110", "B112"}
 """Checks that visit most nodes and can never reach MEDIUM."""
@@ -40,7 +40,9 @@ def analyse(request: Request) -> Reply:
         manager.run_tests()
         for issue in manager.results:
             if issue.severity != "LOW":
-                reply.report(_finding(source, issue, request), silenced=_is_silenced(source, issue))
+                lines = {issue.lineno or 1, *issue.linerange}
+                reply.report(_finding(source, issue, request), silenced=is_silenced(source, issue.test_id, lines))
+        reply.data[source.path] = may_hold_sinks(source)
         failures = [(f"bandit's check {check} crashed", int(line)) for check, line in crashes.seen[:1]]
         failures += [(f"bandit met an {reason}", 0) for _, reason in manager.skipped]
         reply.unchecked += [unanalysed(source.path, *failure) for failure in failures]
@@ -62,16 +64,3 @@ def _finding(source: Source, issue: Issue, request: Request) -> Finding:
         blocking=blocking,
         note="" if blocking else "MEDIUM blocks only with --strict",
     )
-
-
-def _is_silenced(source: Source, issue: Issue) -> bool:
-    """Unlike bandit, this takes `# nosec` with a mistyped code to silence nothing."""
-    if "nosec" not in source.text:
-        return False
-    checks = extension_loader.MANAGER
-    for words in _NOSEC.findall(source.comments_on({issue.lineno or 1, *issue.linerange})):
-        named = {checks.get_test_id(word) or word.upper() for word in re.findall(r"\w+", words)}
-        codes = {name for name in named if re.fullmatch(r"B\d+", name)}
-        if not codes or issue.test_id in codes:
-            return True
-    return False

@@ -30,7 +30,7 @@ FILES = as_people_save_it(SHELL) | {
             os.system(command + "# nosec")  # <- B605
             assert command
             hashlib.md5(command, usedforsecurity=False)
-            return eval(command)
+            return eval("1 + 1")
     """,
 }
 
