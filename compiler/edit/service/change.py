@@ -11,7 +11,7 @@ from .. import gating, scope, stages
 from ..bench import Suite
 from ..own_rules import OwnRules
 from ..workspace import Changes, Workspace
-from . import comparing, deriving, migrating
+from . import comparing, deriving, migrating, upgrading
 
 
 @dataclass
@@ -31,6 +31,8 @@ class ServiceChange:
         work = self.work
         work.report.kind = "behaviour"
         work.report.summary = f"Change {self.own.path} as the delta says, and derive the service from it again."
+        if self.text == self.own.text:
+            work.report.summary = f"Derive the service from {self.own.path} again."
         before = stages.tests_before(work, [])
         while isinstance(changes := self._approved(), str):
             self.redraft(changes)
@@ -60,7 +62,9 @@ class ServiceChange:
             return feedback
         stages.show_diff(work, migration)
         work.report.losses = losses
-        work.report.notes += [migrating.ADVICE] * (bool(migration) and migrating.ADVICE not in work.report.notes)
+        is_upgrade = upgrading.is_outdated(work, self.own.old)
+        notes = [upgrading.NOTE] * is_upgrade + [migrating.ADVICE] * bool(migration or is_upgrade)
+        work.report.notes = list(dict.fromkeys([*work.report.notes, *notes]))
         feedback = self._objection("scope", digest([losses, migration]), "migration") if losses else ""
         session.report.rules_path = self.own.path
         return feedback or changes

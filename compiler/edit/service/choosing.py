@@ -1,7 +1,11 @@
 """Whether a request is about a service's rules, and the rules that it asks for."""
 
+import re
+
 from ....core.errors import BlockedError
+from ....rules.format import format_rules
 from ....rules.model import Module
+from ...stages import rule_check
 from .. import renaming
 from ..impact.names import Symbol
 from ..own_rules import OwnRules
@@ -10,6 +14,9 @@ from ..target import named_functions
 from ..wording import ValueChange, pick
 from ..workspace import Workspace
 from .change import ServiceChange
+from .upgrading import is_outdated
+
+_UPGRADE = re.compile(r"\s*upgrade( (it|the service))?\W*", re.IGNORECASE)
 
 
 def service_change(work: Workspace, refactoring: Refactoring | None) -> ServiceChange | None:
@@ -18,12 +25,21 @@ def service_change(work: Workspace, refactoring: Refactoring | None) -> ServiceC
     if not services:
         return None
     if (text := work.session.job.rules) is not None:
-        return _given(work, text, refactoring)
+        return _given(work, services, text, refactoring)
+    if _UPGRADE.fullmatch(work.session.job.intent):
+        return _upgrade(work, services)
     if refactoring:
         return _renamed(work, refactoring) if refactoring.kind == "rename" else None
     if _names_other_code(work):
         return None
     return _described(work, services[choose(work, "Which service should change?", [own.path for own in services])])
+
+
+def _upgrade(work: Workspace, services: list[OwnRules]) -> ServiceChange:
+    own = next((each for each in services if is_outdated(work, each.old)), None)
+    if own is None:
+        raise BlockedError("The service has this Forge's support code already.", "Nothing was changed.")
+    return ServiceChange(work, own, own.text)
 
 
 def _names_other_code(work: Workspace) -> bool:
@@ -32,10 +48,21 @@ def _names_other_code(work: Workspace) -> bool:
     return bool(named) and not any(own.old.is_service for own in owners)
 
 
-def _given(work: Workspace, text: str, refactoring: Refactoring | None) -> ServiceChange | None:
+def _given(
+    work: Workspace, services: list[OwnRules], text: str, refactoring: Refactoring | None
+) -> ServiceChange | None:
+    """The rules that an outdated service has already ask for its upgrade."""
+    outdated = [each for each in services if is_outdated(work, each.old)]
+    if outdated and (same := _saying(work, outdated, text)):
+        return _upgrade(work, same)
     own, new = OwnRules.replaced_by(work, text)
     renamed = {refactoring.symbol.replace(":", ".").rpartition(".")[2]: refactoring.to} if refactoring else {}
     return ServiceChange(work, own, text, renamed) if own.old.is_service or new.is_service else None
+
+
+def _saying(work: Workspace, services: list[OwnRules], text: str) -> list[OwnRules]:
+    rule_check.check(work.session, text)
+    return [each for each in services if format_rules(each.text) == work.session.report.rules_text]
 
 
 def _renamed(work: Workspace, refactoring: Refactoring) -> ServiceChange | None:

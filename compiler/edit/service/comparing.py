@@ -20,6 +20,7 @@ from ..bench import Suite
 from ..own_rules import OwnRules
 from ..report import Difference, MarkedRule
 from ..workspace import Changes, Workspace
+from .upgrading import is_outdated
 
 _SHOWN = 3
 """Differences for each operation."""
@@ -47,8 +48,7 @@ def changed_names(own: OwnRules) -> list[str]:
 def mark(work: Workspace, own: OwnRules, new_tests: Changes) -> None:
     """Fill in the delta. A rule's test is named only if the old code was seen to take it as the mark says."""
     rules = work.session.report.rules
-    if not (lines := _changed_lines(own.text, own.new_text)):
-        raise BlockedError("The rules come out as they were.", "Nothing was changed. Say more exactly what should.")
+    lines = _delta_lines(work, own)
     paths = sorted({rule.test.partition("::")[0] for rule in rules})
     suite = stages.tested(work, "new tests on the old code", new_tests, tests=paths)
     old = {rule.label: rule_text(rule) for operation in own.old.operations for rule in operation.rules}
@@ -57,10 +57,17 @@ def mark(work: Workspace, own: OwnRules, new_tests: Changes) -> None:
     marked = [_marked(rule, old.get(rule.id, ""), rule.operation in changed, suite) for rule in rules]
     work.report.delta = [*marked, *own.removed()]
     work.report.delta_checks = [
-        f"In {own.path}:",
         *lines,
         "The solver finds no gap or conflict in the new rules, and no call that breaks an invariant.",
     ]
+
+
+def _delta_lines(work: Workspace, own: OwnRules) -> list[str]:
+    if lines := _changed_lines(own.text, own.new_text):
+        return [f"In {own.path}:", *lines]
+    if is_outdated(work, own.old):
+        return [f"{own.path} stays as it is."]
+    raise BlockedError("The rules come out as they were.", "Nothing was changed. Say more exactly what should.")
 
 
 def differences(work: Workspace, own: OwnRules) -> list[Difference]:

@@ -11,6 +11,7 @@ from ..outline import BODY, IMPORTS, Outline
 from ..own_rules import OwnRules
 from ..splicing import patched
 from ..workspace import Changes, Workspace
+from . import upgrading
 from .comparing import changed_operations, state_of
 
 _OWN_FORMAT = ("tests/", "rules/")
@@ -32,9 +33,13 @@ def files(work: Workspace, own: OwnRules, build: Build) -> tuple[Changes, list[t
     _write_functions(work, own, build)
     old, new = (_derived(work, each) for each in (earlier, build))
     changing = [path for path in new if new[path] != old.get(path)]
-    texts = {path: _merged(path, work.text(path), old.get(path, ""), new[path]) for path in changing}
-    by_hand = [(path, name) for path in changing for name in _lost(path, work.text(path), old.get(path), texts[path])]
-    removed: Changes = {path: None for path in old.keys() - new.keys() if work.text(path) == old[path]}
+    texts, by_hand = upgrading.renewed(work, own.old, old)
+    for path in changing:
+        text = texts.get(path, work.text(path))
+        texts[path] = _merged(path, text, old.get(path, ""), new[path])
+        by_hand += [(path, name) for name in _lost(path, text, old.get(path), texts[path])]
+    gone = [path for path in old.keys() - new.keys() if texts.pop(path, work.text(path)) == old[path]]
+    removed: Changes = {path: None for path in gone if work.read(path) is not None}
     return removed | work.written(texts | _described(work, own, build, texts), own.path), by_hand
 
 

@@ -64,7 +64,7 @@ class ServiceLibrary(Library):
         module = self.module
         if not is_stateful(module, operation):
             return []
-        used = uses(module, operation) | ({self.hasher} if self._hashes(operation) else set())
+        used = uses(module, operation) | ({self.hasher} if self.hashes(operation) else set())
         fresh = [Field(each.name, module.entity(each.table).type.key) for each in operation.fresh]
         drawn = [self._candidates(operation)] if not self._literal and drawing(module, operation) else []
         return [*(field for name, field in self._fields.items() if name in used), *fresh, *drawn]
@@ -73,7 +73,7 @@ class ServiceLibrary(Library):
         iterable = self.names.imported("Iterable", "collections.abc")
         return Field(self.candidates, ListOf(operation.returns, alias=f"{iterable}[{operation.returns}]"))
 
-    def _hashes(self, operation: Operation) -> bool:
+    def hashes(self, operation: Operation) -> bool:
         values = [effect.value for rule in operation.rules for effect in rule.effects if effect.value]
         return has_passwords(self.module) and any(self._makes_password(operation, node) for node in values)
 

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations, takewhile
 from typing import Any
 
@@ -24,6 +25,7 @@ from ..trees import TRUE, all_of, any_of, call, callee, decisions, free_names, i
 from ..typed import is_narrowed, type_at, typed
 from .context import ServiceLibrary, is_paged
 from .effects import Change, statement, translated
+from .paging import streamed
 
 
 def needs_lowering(module: Module, operation: Operation) -> bool:
@@ -102,7 +104,8 @@ class _Lowering:
     def function(self) -> Function:
         steps = [*self._assumed(), *Plan(self._translation).steps()]
         if is_lazy(self._library.module, self._operation):
-            steps = [step.changed(self._lazy) if isinstance(step.action, ast.Return) else step for step in steps]
+            lazy = partial(streamed, self._library)
+            steps = [step.changed(lazy) if isinstance(step.action, ast.Return) else step for step in steps]
         if not any(rule.effects for rule in self._operation.rules):
             return self._outline.with_steps(steps)
         checks, values = _apart(steps)
@@ -118,19 +121,6 @@ class _Lowering:
         for node in self._operation.assumptions if self._operation.route else ():
             error = call("ValueError", ast.Constant(f"expected {expression_text(node)}"))
             yield Step(negate(self._translation.plain(node)), ast.Raise(error, None), "assumption")
-
-    def _lazy(self, value: Any) -> Any:
-        function = self._library.functions.get(callee(value))
-        if function and isinstance(function.value, ast.ListComp) and _are_names(value, function):
-            value = function.value
-        match value:
-            case ast.List([ast.Starred(rows)]):
-                return typed(rows, type_at(value))
-            case ast.ListComp(item, [ast.comprehension(target, rows, [])]) if ast.unparse(item) == ast.unparse(target):
-                return typed(rows, type_at(value)) if "rows" in ast.unparse(rows) else value
-            case ast.ListComp(item, loops):
-                return typed(ast.GeneratorExp(item, loops), type_at(value))
-        return value
 
     def _steps(self, checks: list[Step], values: list[Step], effort: int) -> Iterator[Step]:
         """With more `effort`, more of the work is left to helpers."""
@@ -259,11 +249,6 @@ class _Lowering:
         function, use = helper(claimed, steps, returns, self._outline.parameters, doc)
         self._library.add(claimed, function)
         return use
-
-
-def _are_names(use: ast.Call, function: Function) -> bool:
-    """Whether the arguments can stand in the helper's body for its parameters of the same names."""
-    return [ast.unparse(each) for each in use.args] == [each.name for each in function.parameters]
 
 
 def _apart(steps: list[Step]) -> tuple[list[Step], list[Step]]:

@@ -139,7 +139,7 @@ class _Plan:
 
 
 def _by_name(module: Module | None) -> dict[str, Table]:
-    return {table.name: table for table in tables(module)} if module else {}
+    return {table.name: table for table in tables(module, stored_entities(module))} if module else {}
 
 
 def _only_in(table: Table, other: Table) -> list[Constraint]:

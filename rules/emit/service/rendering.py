@@ -12,6 +12,7 @@ from ...types import DATETIME, Field
 from ..imports import Names
 from .context import has_passwords, is_paged
 from .drawing import drawing
+from .passwords import credentials
 
 
 def routed(module: Module) -> list[Operation]:
@@ -59,6 +60,7 @@ def renderer(module: Module) -> Callable[[str], str]:
     values = {
         "module": module,
         "passwords": has_passwords(module),
+        "credentials": [(each.table, each.owner, *each.fields) for each in credentials(module)],
         "hasher": Names(module).free("hash_password"),
         "database": database_name(module),
         "drawn": any(drawing(module, each) for each in routes),

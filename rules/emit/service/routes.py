@@ -5,20 +5,22 @@ import ast
 from ...format import quoted
 from ...model import Module, Operation, Route
 from ...state import is_stateful, uses
-from ...types import NONE, Field, Record
+from ...types import NONE, Field, Maybe, Record
 from ..declarations import IMPORTS, record_source
 from ..files import declared_names, file_source, standard_imports
 from ..imports import Names
 from ..prose import docstring
 from .context import ServiceLibrary, is_paged, writes
 from .drawing import Drawing, drawing
+from .passwords import Check, check_in
 from .rendering import body_fields, database_name, returns_times, routed, statuses
-from .schema import TOKENS
+from .schema import TOKENS, WRONG_PASSWORDS
 
 _START = """\
 {database} = {Database}({connect}({os}.environ.get("DATABASE_URL") or "sqlite:///{name}.db"))
 app = {FastAPI}(title={title}, description={doc},
     version="0.1.0", docs_url=None, redoc_url=None, redirect_slashes=False)
+app.router.route_class = {Route}
 
 _ANSWERS = {{{answers}}}
 for _error, _answer in ({ANSWERS} | _ANSWERS).items():
@@ -34,9 +36,10 @@ def {name}() -> dict[str, str]:
 _ORIGINS = {
     **{"os": "", "partial": "functools", "Annotated": "typing", "select": "sqlalchemy"},
     **dict.fromkeys(("FastAPI", "Query", "Body", "Response"), "fastapi"),
-    **dict.fromkeys(("BeforeValidator", "TypeAdapter"), "pydantic"),
+    **dict.fromkeys(("BeforeValidator", "TypeAdapter", "with_config"), "pydantic"),
     **{"RequestValidationError": "fastapi.exceptions", "RedirectResponse": "fastapi.responses"},
     **{"HTTPException": "starlette.exceptions", "unguessable": ".values"},
+    **{"Route": ".routing", "guarded": ".guard"},
     **dict.fromkeys(("Database", "connect"), ".storage"),
     **dict.fromkeys(("issue", "verify", "hash_password"), ".security"),
     **dict.fromkeys(
@@ -47,11 +50,9 @@ _ORIGINS = {
 
 def constant_for(module: Module, table: str) -> str:
     """The name of an entity in the built `schema.py`."""
-    name, reserved = (
-        table.strip("_").upper(),
-        {"TEXT", "DECIMAL", "SERIAL", "ENTITIES", *["TOKENS"] * (table != TOKENS)},
-    )
-    return f"{name}_TABLE" if name in reserved | declared_names(module) and table != TOKENS else name
+    name, reserved = table.strip("_").upper(), {"TEXT", "DECIMAL", "SERIAL", "ENTITIES", "TOKENS", "WRONG_PASSWORDS"}
+    is_taken = name in reserved | declared_names(module) and table not in (TOKENS, WRONG_PASSWORDS)
+    return f"{name}_TABLE" if is_taken else name
 
 
 def app_source(module: Module) -> str:
@@ -65,7 +66,7 @@ class _App:
         self._library = ServiceLibrary(module, Names(module))
         self._name = {name: self._names.imported(name, origin) for name, origin in _ORIGINS.items()}
         self._db, self._body, self._page, self._bearer = map(self._names.free, ("db", "body", "page", "bearer"))
-        self._database = database_name(module)
+        self._database, self._draws = database_name(module), self._names.free("draws")
 
     def source(self) -> str:
         module = self._module
@@ -101,8 +102,15 @@ class _App:
         )
         doc = [docstring([operation.doc], 4)] if operation.doc.strip() else []
         head = [self._decorator(operation, route), f"def {name}({', '.join(parameters)}) -> {returns}:"]
-        handler = "\n".join([*head, *doc, f"    return {self._result(operation, route)}"])
-        return [record_source(Record(body, fields), keywords=True), handler] if fields else [handler]
+        draws = [f"    {self._draws} = [*{texts}]"] if (texts := self._drawn_once(operation)) else []
+        handler = "\n".join([*head, *doc, *draws, f"    return {self._result(operation, route)}"])
+        closed = f'@{self._name["with_config"]}(extra="forbid")'
+        return [f"{closed}\n{record_source(Record(body, fields), keywords=True)}", handler] if fields else [handler]
+
+    def _drawn_once(self, operation: Operation) -> str:
+        """A call that hashes is run again, and must then draw the same result: that may be what it hashed."""
+        found = drawing(self._module, operation)
+        return self._drawn(found) if found and self._library.hashes(operation) else ""
 
     def _decorator(self, operation: Operation, route: Route) -> str:
         errors: dict[int, list[str]] = {}
@@ -124,6 +132,8 @@ class _App:
         )
         found = [*((module.status_of(name), name) for name in dict.fromkeys(names)), (422, "InvalidRequest")]
         found += [(401, "InvalidToken")] * ("caller" in uses(module, operation))
+        found += [(413, "ContentTooLarge")] * route.has_body
+        found += [(429, "TooManyAttempts")] * bool(check_in(module, operation))
         return (
             found
             + [(404, "NotFound")] * bool(route.path_parameters)
@@ -148,15 +158,34 @@ class _App:
         return f"{parameter.name}: {name['Annotated']}[{', '.join(marks)}]{default and ' = '}{default}"
 
     def _result(self, operation: Operation, route: Route) -> str:
-        module, in_body = self._module, body_fields(operation)
-        arguments = [f"{self._body}.{each.name}" if each in in_body else each.name for each in operation.parameters]
+        module, arguments = self._module, self._arguments(operation).values()
         context = [self._supplied(operation, each) for each in self._library.context(operation)]
         result = f"{self._function(operation)}({', '.join([*context, *arguments])})"
         result = f"{self._page}.of({result})" if is_paged(module, operation) else result
         if is_stateful(module, operation):
-            result = f"{self._database}.{'write' if writes(module, operation) else 'read'}(lambda {self._db}: {result})"
+            result = self._transaction(operation, f"lambda {self._db}: {result}")
         result = f"{self._name['zoned']}({result})" if returns_times(operation) else result
         return f"{self._name['RedirectResponse']}({result}, {route.status})" if route.redirects else result
+
+    def _arguments(self, operation: Operation) -> dict[str, str]:
+        in_body = body_fields(operation)
+        return {each.name: f"{self._body}." * (each in in_body) + each.name for each in operation.parameters}
+
+    def _transaction(self, operation: Operation, work: str) -> str:
+        check = check_in(self._module, operation)
+        if not (check or self._library.hashes(operation)):
+            return f"{self._database}.{'write' if writes(self._module, operation) else 'read'}({work})"
+        options = self._account(operation, check) if check and check.account else []
+        return f"{self._name['guarded']}({', '.join([self._database, work, *options])})"
+
+    def _account(self, operation: Operation, check: Check) -> list[str]:
+        """A call that offers no password guesses none."""
+        given, kind = self._arguments(operation), repr(" ".join(map(".".join, check.fields)))
+        account = f"({', '.join([kind, *(given[name] for name in check.account)])})"
+        optional = {each.name for each in operation.parameters if isinstance(each.type, Maybe)}
+        if check.offered and optional.issuperset(check.offered):
+            account += f" if {' or '.join(f'{given[name]} is not None' for name in check.offered)} else ()"
+        return [f"account={account}", *[f"refusals=({', '.join(check.refusals)},)"] * bool(check.refusals)]
 
     def _function(self, operation: Operation) -> str:
         if any(each.name == operation.name for each in operation.parameters):
@@ -170,7 +199,7 @@ class _App:
             if fresh.name == wanted.name:
                 return f"{db}.new_key({self._entity(fresh.table)})"
         if wanted.name == self._library.candidates and (found := drawing(self._module, operation)):
-            return self._drawn(found)
+            return self._draws if self._drawn_once(operation) else self._drawn(found)
         tokens = f"{db}.table({self._entity(TOKENS)}), {db}.now"
         special = {
             "now": f"{db}.now",

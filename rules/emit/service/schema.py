@@ -11,12 +11,14 @@ from ...typecheck.relations import plain, required
 from ...types import DATETIME, INT, PASSWORD, STR, Choice, Field, Maybe, Record, Scalar, Type
 from ..translation import unused
 from ..trees import links
+from .context import has_passwords
 from .domain import searches
 
 _LONGEST = 63
 _KINDS = ("int", "str", "bool", "float", "Decimal", "date", "datetime")
 _COMPARISONS: dict[type, str] = {ast.Eq: "=", ast.NotEq: "<>", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 TOKENS = "_tokens"
+WRONG_PASSWORDS = "_wrong_passwords"
 
 
 @dataclass(frozen=True)
@@ -69,11 +71,17 @@ def stored_entities(module: Module) -> list[Entity]:
     ]
 
 
-def tables(module: Module) -> list[Table]:
-    wanted = searches(module)
+def transient_entities(module: Module) -> list[Entity]:
+    """Their rows soon expire. `migrations/env.py` creates them, so a database of any revision can gain them."""
+    record = Record("WrongPasswords", (Field("subject", STR), Field("count", INT), Field("expires", DATETIME)))
+    return [Entity(table=WRONG_PASSWORDS, record=record, key=("subject",))] * has_passwords(module)
+
+
+def tables(module: Module, entities: list[Entity]) -> list[Table]:
+    wanted = [*searches(module), (WRONG_PASSWORDS, ("expires",))]
     return [
         Table(entity.table, _columns(entity), entity.key, (*_constraints(module, entity), *_indexes(entity, wanted)))
-        for entity in stored_entities(module)
+        for entity in entities
     ]
 
 

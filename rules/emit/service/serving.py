@@ -1,5 +1,7 @@
 """The files that a service's package has beyond its operations."""
 
+from collections.abc import Iterable
+
 from ...model import Entity, Module
 from ...typecheck.relations import required
 from ...types import PASSWORD, Maybe
@@ -7,9 +9,10 @@ from ..files import declared_names, file_source, standard_imports, with_definiti
 from ..imports import Names
 from .context import has_passwords
 from .dialects import CONSTANTS, column_python, constraints_python, ddl
+from .passwords import credentials
 from .rendering import renderer
 from .routes import app_source, constant_for
-from .schema import TOKENS, Table, stored_entities, tables
+from .schema import TOKENS, Table, stored_entities, tables, transient_entities
 
 _ALEMBIC = """\
 [alembic]
@@ -21,9 +24,12 @@ path_separator = newline
 
 def files(module: Module) -> dict[str, str]:
     """All but the migrations, which depend on what came before."""
-    render, found = renderer(module), tables(module)
-    names = ["tables", "values", "storage", "web", *["security"] * bool(module.caller or has_passwords(module))]
-    sources = {name: render(name) for name in names} | {"schema": _schema(module, found), "app": app_source(module)}
+    entities = [*stored_entities(module), *transient_entities(module)]
+    render, found, passwords = renderer(module), tables(module, entities), has_passwords(module)
+    names = ["tables", "values", "storage", "web", "routing"]
+    names += ["security"] * bool(module.caller or passwords) + ["guard"] * passwords
+    sources = {name: render(name) for name in names}
+    sources |= {"schema": _schema(module, zip(entities, found, strict=True)), "app": app_source(module)}
     return {
         **{f"src/{module.name.replace('.', '/')}/{name}.py": text for name, text in sources.items()},
         "migrations/env.py": render("env"),
@@ -32,11 +38,9 @@ def files(module: Module) -> dict[str, str]:
     }
 
 
-def _schema(module: Module, found: list[Table]) -> str:
+def _schema(module: Module, found: Iterable[tuple[Entity, Table]]) -> str:
     names = Names(module)
-    entities = [
-        _entity(module, entity, table, names) for entity, table in zip(stored_entities(module), found, strict=True)
-    ]
+    entities = [_entity(module, entity, table, names) for entity, table in found]
     listed = "".join(f"{each.table!r}: {constant_for(module, each.table)}," for each in module.entities)
     blocks = [
         "metadata = sa.MetaData()",
@@ -53,7 +57,7 @@ def _schema(module: Module, found: list[Table]) -> str:
 
 def _entity(module: Module, entity: Entity, table: Table, names: Names) -> str:
     kind = names.imported("Entity", ".storage")
-    record = names.imported("Token", ".security") if entity.table == TOKENS else entity.record.name
+    record = entity.record.name if entity in module.entities else names.imported(entity.record.name, ".security")
     columns = [
         column_python(table, each, "", *["onupdate=sa.func.now()"] * (each is table.columns[-1]))
         for each in table.columns
@@ -61,7 +65,16 @@ def _entity(module: Module, entity: Entity, table: Table, names: Names) -> str:
     parts = [repr(table.name), "metadata", *columns, *constraints_python(table, list(table.constraints))]
     given = [record, f"sa.Table({', '.join(parts)},)", repr(tuple(each.name for each in entity.record.fields))]
     given += [f"{{{', '.join(adapters)}}}"] if (adapters := _adapters(entity, table, names)) else []
+    given += _revocation(module, entity, names)
     return f"{constant_for(module, entity.table)}: {kind}[{entity.type.key}, {record}] = {kind}({', '.join(given)},)"
+
+
+def _revocation(module: Module, entity: Entity, names: Names) -> list[str]:
+    found = next((each for each in credentials(module) if each.table == entity.table), None)
+    if found is None:
+        return []
+    given = ["db", constant_for(module, TOKENS), "old", "new", *map(repr, (found.owner, *found.fields))]
+    return [f"on_change=lambda db, old, new: {names.imported('revoke', '.security')}({', '.join(given)})"]
 
 
 def _adapters(entity: Entity, table: Table, names: Names) -> list[str]:

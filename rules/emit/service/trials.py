@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from ... import effects
+from ...evaluate import Evaluator
 from ...model import Arguments, Module, Operation, Route
 from ...typecheck.relations import required
 from ...types import Choice, Field
@@ -16,11 +17,13 @@ from ..checking import CheckFile
 from ..imports import Names
 from ..inputs import boundary_inputs
 from ..translation import unused
-from .context import ServiceLibrary, is_paged
+from .context import ServiceLibrary, has_passwords, is_paged
 from .flows import flows_source
+from .passwords import check_in
 from .reference import reference_source
 from .rendering import renderer, routed
 from .stated import rows_source
+from .variations import variations
 
 _CALLS = 3
 """For each rule. The rule's own test has them all, and a call over HTTP takes far longer."""
@@ -34,8 +37,9 @@ def check_file(module: Module) -> CheckFile:
 
 def files(module: Module) -> dict[str, str]:
     render, operations = renderer(module), [each.name for each in module.operations]
-    sources = {name: render(name) for name in ("rules_memory", "rules_client")}
-    sources[f"test_{unused('service_parts', operations)}"] = render("test_parts")
+    sources = {name: render(name) for name in ("rules_memory", "rules_database", "rules_client")}
+    for name in ("parts", "requests", *["passwords"] * has_passwords(module)):
+        sources[f"test_{unused(f'service_{name}', operations)}"] = render(f"test_{name}")
     if routed(module):
         sources |= {
             "rules_calls": _calls(module),
@@ -56,7 +60,7 @@ def _calls(module: Module) -> str:
         rules, chosen = library.claim(f"_rules_of_{operation.name}"), f"{call}(ROUTES[{operation.name!r}]"
         blocks.append(reference_source(file, library, operation, rules))
         routes.append(f"{operation.name!r}: {route}({_route(library, operation, rules)}),")
-        for label, found in _chosen(module, operation):
+        for label, found in _chosen(module, operation).items():
             calls.append(f"{label!r}: [{''.join(f'{chosen}, {_call(module, operation, each)}),' for each in found)}],")
     doc = "Each route with its rules, word for word, and calls on which each rule applies."
     return file.source([doc], [*blocks, f"ROUTES = {{{''.join(routes)}}}", f"CALLS = {{{''.join(calls)}}}"])
@@ -70,6 +74,7 @@ def _route(library: ServiceLibrary, operation: Operation, rules: str) -> str:
         "new_keys": len(fresh),
         "paged": is_paged(library.module, operation),
         "fixed": tuple(each.name for each in operation.parameters if isinstance(required(each.type), Choice)),
+        **_password_options(library.module, operation),
     }
     given = [
         repr(route.method),
@@ -82,19 +87,37 @@ def _route(library: ServiceLibrary, operation: Operation, rules: str) -> str:
     return ", ".join([*given, *(f"{name}={value!r}" for name, value in options.items() if value)])
 
 
+def _password_options(module: Module, operation: Operation) -> dict[str, tuple[str, ...]]:
+    check = check_in(module, operation)
+    return {"offered": check.offered, "refusals": check.refusals} if check and check.account else {}
+
+
 def _defaults(operation: Operation, route: Route) -> list[str]:
     outside = (each for each in operation.parameters if each.name not in route.path_parameters)
     items = [f"{each.name!r}: {ast.unparse(each.default)}" for each in outside if each.default]
     return [f"defaults={{{', '.join(items)}}}"] if items else []
 
 
-def _chosen(module: Module, operation: Operation) -> Iterator[tuple[str, list[Arguments]]]:
-    """The smallest call of each rule, and those with the most rows."""
+def _chosen(module: Module, operation: Operation) -> dict[str, list[Arguments]]:
+    """The smallest call of each rule, those with the most rows, and one of each variation."""
+    chosen, every = {}, []
     for label, inputs in boundary_inputs(module, operation).items():
-        usable = [each for each in inputs if operation.route and _can_be_sent(operation, operation.route, each)]
+        usable = [each for each in inputs if _can_be_sent(operation, each)]
         fullest = sorted(usable[1:], key=lambda each: -sum(map(len, effects.tables(module, each).values())))
         if usable:
-            yield label, [usable[0], *fullest[: _CALLS - 1]]
+            chosen[label] = [usable[0], *fullest[: _CALLS - 1]]
+        every += usable
+    first = [each for calls in chosen.values() for each in calls]
+    for label, call in _telling(Evaluator(module), operation, [*first, *every]):
+        if call not in chosen.setdefault(label, []):
+            chosen[label].append(call)
+    return chosen
+
+
+def _telling(evaluator: Evaluator, operation: Operation, calls: list[Arguments]) -> Iterator[tuple[str, Arguments]]:
+    for found in variations(evaluator, operation, calls):
+        if call := next((each for each in found if _can_be_sent(operation, each)), None):
+            yield evaluator.decide(operation, call).rules[0].label, call
 
 
 def _call(module: Module, operation: Operation, arguments: Arguments) -> str:
@@ -104,9 +127,9 @@ def _call(module: Module, operation: Operation, arguments: Arguments) -> str:
     return ", ".join([*given, *(f"{name}={source(arguments[name])}" for name in around)])
 
 
-def _can_be_sent(operation: Operation, route: Route, arguments: Arguments) -> bool:
+def _can_be_sent(operation: Operation, arguments: Arguments) -> bool:
     return all(map(_can_be_stored, _scalars(dict(arguments)))) and all(
-        _fits_url(route, each, arguments[each.name]) for each in operation.parameters
+        operation.route and _fits_url(operation.route, each, arguments[each.name]) for each in operation.parameters
     )
 
 
