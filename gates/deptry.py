@@ -56,10 +56,15 @@ def _without_declaration(project: Project) -> dict[str, list[str]]:
     compiled = (path for path in project.files if path.endswith((".pyx", ".so", ".pyd")))
     return {
         "compiled": [PurePosixPath(path).name.partition(".")[0] for path in compiled],
+        "namespaces": [name for path, name in project.modules.items() if _is_namespace(project, path)],
         "python": [path for path in project.files if path.endswith(".py")],
         "standard": sorted(name for name, minors in lifetimes.items() if supported.intersection(minors)),
         "ever_standard": sorted(lifetimes),
     }
+
+
+def _is_namespace(project: Project, path: str) -> bool:
+    return path.endswith("__init__.py") and providers.declares_namespace(project.root / path)
 
 
 def _build_requirements(project: Project) -> list[str]:

@@ -36,6 +36,7 @@ _BREAKS = {
     "parameter-changed-type": "A parameter no longer accepts all that it did. Widening a type is no break.",
     "return-changed-type": "A function may return what its callers do not expect. Narrowing a type is no break.",
     "attribute-changed-type": "An attribute may hold what its readers do not expect.",
+    "fields-changed": "A named tuple has other fields, or another order, so unpacking or indexing it goes wrong.",
     "constant-changed": "A public constant or enum member has another value, which users may have stored or assumed.",
 }
 _WAY_OUT = "Keep the old form working beside the new, or add a waiver, which a maintainer accepts with --trust-change."

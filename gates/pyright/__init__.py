@@ -10,6 +10,7 @@ from ...core.findings import Finding
 from ...core.text import count
 from .. import analysis, providers
 from ..protocol import Context, GateError, Outcome
+from ..workers.imports import prefixes
 from ..workers.reply import Reply
 from . import settings, tool
 from .outline import Outline, outlines, worth_reading
@@ -135,7 +136,8 @@ class _Check:
     def excuse(self, unresolved: Diagnostic) -> str:
         if unresolved.line in self.outline(unresolved).optional:
             return "optional: the code carries on without it"
-        if self.absent.intersection(re.findall(r'^Import "(\w+)', unresolved.message)):
+        names = re.findall(r'^Import "([\w.]+)', unresolved.message)
+        if any(name in prefixes(module) or module in prefixes(name) for name in names for module in self.absent):
             return "declared and not installed here, so its uses were not type-checked"
         return ""
 

@@ -7,7 +7,7 @@ imports for type checkers, and does not say which imports are optional.
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 from deptry.dependency import Dependency
@@ -17,7 +17,7 @@ from deptry.violations.finder import find_violations
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from .imports import Import, imports
+from .imports import Import, imports, prefixes
 from .reply import Reply, Request
 from .source import Source, read, span
 
@@ -59,21 +59,20 @@ def analyse(request: Request) -> Reply:
 class _Judge:
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.provides: dict[str, list[str]] = request["provides"]
-        self.runtime = self.dependencies(request["runtime"])
-        self.development = self.dependencies(request["development"])
         self.standard = frozenset(request["standard"])
-        self.installed = {module: name for name in request["installed"] for module in self.provides[name]}
-        self.shipped = _Local([*request["modules"].values(), *request["compiled"]])
+        shipped = {*request["modules"].values()} - {*request["namespaces"]}
+        self.shipped = _Local([*shipped, *request["compiled"]], request["compiled"])
         self.beside: dict[PurePosixPath, _Local] = {}
-
-    def dependencies(self, names: Iterable[str]) -> list[Dependency]:
-        return [Dependency(name, Path(), self.provides.get(name) or [name.replace("-", "_")]) for name in names]
+        self.providers = _Providers(request["provides"], [*request["runtime"], *request["development"]])
 
     def check(self, source: Source, reply: Reply) -> None:
-        for found in {(found.node, found.top): found for found in self.foreign(source)}.values():
-            for code, package in self.violations(source, found):
-                self.report(source, found, code, package, reply)
+        located = {
+            (found.node, self.providers.module(found.name, self.shipped.folders)): found
+            for found in self.foreign(source)
+        }
+        for (_, module), found in located.items():
+            for code, package in self.violations(source, found, module):
+                self.report(source, found, code, {"module": module, "package": package}, reply)
 
     def foreign(self, source: Source) -> Iterator[Import]:
         for found in imports(source.tree):
@@ -99,20 +98,25 @@ class _Judge:
             self.beside[folder] = _Local(names)
         return self.beside[folder]
 
-    def violations(self, source: Source, found: Import) -> Iterator[tuple[str, str]]:
-        runtime = self.runtime
+    def violations(self, source: Source, found: Import, name: str) -> Iterator[tuple[str, str]]:
+        owners, development = self.providers.owners(name), self.request["development"]
+        allowed = self.request["runtime"]
         if source.path not in self.request["modules"]:
-            runtime = runtime + self.development + self.dependencies([*self.request["build"], *_inline(source)])
+            inline = _inline(source)
+            allowed = [*allowed, *development, *self.request["build"], *inline]
+            owners = owners | {each for each in inline if _may_provide(each, found.name)}
         elif found.typing_only:
-            runtime = runtime + self.development
-        builder = _Builder(found.top, set(), self.standard, runtime, self.development)
-        builder.package = self.installed.get(found.top)
+            allowed = [*allowed, *development]
+        builder = _Builder(
+            name, set(), self.standard, *(_providing(name, owners, each) for each in (allowed, development))
+        )
+        builder.package = min(owners.intersection(self.request["installed"]), default=None)
         module, location = builder.build(), Location(Path(source.path), found.node.lineno, 0)
         for violation in find_violations([ModuleLocations(module, [location])], [], (), {}, self.standard):
-            yield violation.error_code, (module.dev_top_levels or [module.package or found.top])[0]
+            yield violation.error_code, (module.dev_top_levels or [module.package or name])[0]
 
-    def report(self, source: Source, found: Import, code: str, package: str, reply: Reply) -> None:
-        words = {"module": found.top, "package": package, "source": self.request["source"]}
+    def report(self, source: Source, found: Import, code: str, names: dict[str, str], reply: Reply) -> None:
+        words = names | {"source": self.request["source"]}
         message, help = (text.format(**words) for text in _WORDING[code])
         finding = source.finding_at(
             found.node,
@@ -127,20 +131,53 @@ class _Judge:
         reply.report(finding, silenced=any(not codes or code in codes for codes in ignored))
 
 
+def _providing(module: str, owners: set[str], names: Iterable[str]) -> list[Dependency]:
+    return [Dependency(name, Path(), [module]) for name in names if name in owners]
+
+
+def _may_provide(distribution: str, name: str) -> bool:
+    """By its name alone."""
+    return any(canonicalize_name(start) == distribution for start in prefixes(name))
+
+
+class _Providers:
+    """Which distributions an import needs. Those that share a namespace package provide only their own part of it."""
+
+    def __init__(self, provides: Mapping[str, list[str]], declared: Iterable[str]) -> None:
+        self.declared = set(declared)
+        self.roots: dict[str, set[str]] = defaultdict(set)
+        self.namespaces: dict[str, set[str]] = defaultdict(set)
+        for distribution, modules in provides.items():
+            for module in modules:
+                self.roots[module].add(distribution)
+                for namespace in prefixes(module)[:-1]:
+                    self.namespaces[namespace].add(distribution)
+
+    def module(self, name: str, own_namespaces: set[str]) -> str:
+        """The start of `name` that decides who provides it."""
+        starts = prefixes(name.removesuffix(".*"))
+        known = [start for start in starts if start in self.roots]
+        # A package may bring parts of itself in distributions of their own.
+        declared = [start for start in known if self.roots[start] & self.declared]
+        unknown = sorted({*starts}.difference(self.namespaces, own_namespaces), key=len)
+        return (declared or known or unknown[:1] or starts)[-1]
+
+    def owners(self, module: str) -> set[str]:
+        return self.roots.get(module) or self.namespaces.get(module, set())
+
+
 class _Local:
     """Modules that an import finds in the project."""
 
-    def __init__(self, names: Iterable[str]) -> None:
-        self.below: dict[str, set[str]] = defaultdict(set)
-        for name in names:
-            top, _, rest = name.removesuffix(".__init__").partition(".")
-            self.below[top].add(rest.partition(".")[0])
+    def __init__(self, names: Iterable[str], compiled: Iterable[str] = ()) -> None:
+        self.modules = {name.removesuffix(".__init__") for name in names}
+        self.folders = {folder for name in self.modules for folder in prefixes(name)[:-1]}
+        self.modules.update(f"{folder}.{name}" for name in compiled for folder in self.folders)
 
     def has(self, name: str) -> bool:
         """A folder with no `__init__.py` yields to an installed package, so only its own members count."""
-        top, _, rest = name.partition(".")
-        members = self.below.get(top, set())
-        return "" in members or rest.partition(".")[0] in members
+        name = name.removesuffix(".*")
+        return not self.modules.isdisjoint(prefixes(name)) or ("." in name and name in self.folders)
 
 
 def _inline(source: Source) -> list[str]:

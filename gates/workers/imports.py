@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from .source import Function, last_name
 
@@ -23,6 +24,11 @@ class Import:
     @property
     def top(self) -> str:
         return self.name.partition(".")[0]
+
+
+def prefixes(name: str) -> list[str]:
+    """`a`, `a.b` and `a.b.c` for `a.b.c`."""
+    return list(accumulate(name.split("."), "{}.{}".format))
 
 
 def imports(node: ast.AST) -> Iterator[Import]:

@@ -12,6 +12,7 @@ from vulture.core import Item, Vulture
 
 from ...core.findings import Finding
 from .imports import imports
+from .reachability import Reachability
 from .reply import Reply, Request
 from .source import Function, Source, last_name, read, span
 from .uses import Uses, named_in_text
@@ -77,9 +78,10 @@ class _File:
         # `scan` would obey noqa comments, reject prose that starts `# type:`, and spare files by their names.
         vulture = Vulture()
         vulture.filename, vulture.noqa_lines = Path("/module.py"), defaultdict(set)
+        vulture.reachability = Reachability(vulture.reachability._report)
         vulture.visit(self.source.tree)
         judges = {"import": self.unused_import, "variable": self.unused_argument, "unreachable_code": self.unreachable}
-        for item in vulture.get_unused_code(min_confidence=80):
+        for item in dict.fromkeys(vulture.get_unused_code(min_confidence=80)):
             yield from judges[item.typ](item)
         if self.project.request["strict"]:
             for item in (*vulture.unused_funcs, *vulture.unused_methods):

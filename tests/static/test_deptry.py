@@ -112,6 +112,40 @@ def test_optional_imports_are_noted(result):
     assert {found.identity for found in result.findings if found.note.startswith("optional")} == {"first", "faster"}
 
 
+def test_a_namespace_is_shared_and_each_distribution_provides_only_its_part(tmp_path, monkeypatch):
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    shared = "__path__ = __import__('pkgutil').extend_path(__path__, __name__)\n"
+    uses = """
+        import cloud
+        import cloud.data.files.errors
+        import cloud.windows.registry
+        import legacy.one
+        import toolkit.native
+        from cloud.data import files, mine
+        from cloud.data import queues  # <- DEP001
+        from cloud import auth  # <- DEP003
+        import cloud.testing  # <- DEP004
+        import legacy.two  # <- DEP001
+        import plugins.own
+        import plugins.other  # <- DEP001
+    """
+    settings = """
+        dependencies = ["storage", "legacy-one", "toolkit", "cloud-windows; sys_platform == 'win32'"]
+        [dependency-groups]
+        test = ["pytest", "fakes"]
+    """
+    own = {"src/cloud/data/mine/__init__.py": "", "src/plugins/__init__.py": shared, "src/plugins/own.py": ""}
+    root = project(tmp_path, own | {"src/shop/uses.py": uses}, settings)
+    install(root, storage="cloud/data/files", auth="cloud/auth", fakes="cloud/testing", pytest="pytest")
+    install(root, legacy_one="legacy/one", toolkit="toolkit", toolkit_native="toolkit/native")
+    site = next(root.glob(".venv/lib/*/site-packages"))
+    record = "legacy/__init__.py,,\nlegacy/one/__init__.py,,\n"
+    write(site, {"legacy/__init__.py": shared, "legacy_one-1.dist-info/RECORD": record})
+    result = run_gate("deptry", root)
+    assert blocking(result) == planted(root), result.reason
+    assert "`cloud.data.queues` is imported but not declared." in [found.message for found in result.findings]
+
+
 def test_the_standard_library_is_that_of_the_supported_pythons(tmp_path):
     files = {
         "setup.py": "from setuptools import setup\nsetup(name='old', py_modules=['old'], python_requires='>=3.12')\n",

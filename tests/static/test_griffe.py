@@ -10,11 +10,21 @@ PRELUDE = """
 import enum, logging, typing
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import List, Literal, Optional, TypeVar
+from collections import namedtuple
+from typing import List, Literal, NamedTuple, Optional, Protocol, TypeVar, overload
 class Animal: ...
 class Dog(Animal): ...
 """
 METHOD = "class C:\n    {}"
+TUPLE = "class P(NamedTuple):\n  a: int\n  "
+EITHER = "def f(a: int | str) -> int | str: ..."
+
+
+def overloads(*signatures: str) -> str:
+    return "".join(f"@overload\ndef f{signature}: ...\n" for signature in signatures) + "def f(a, b=False): ..."
+
+
+PRECISE = overloads("(a: int) -> int", "(a: str) -> str")
 
 # Each case is one module: before, after, and the code that blocks, if any.
 CHANGES = {
@@ -50,6 +60,61 @@ CHANGES = {
     "emptied": ("__all__ = ['a']\na = 1", "__all__ = []\na = 1", "export-removed"),
     "explicit": ("from json import loads as loads", "", "object-removed"),
     "outside": ("from json import loads as loads", "from pickle import loads as loads", "reexport-changed"),
+    "tuple_inserted": (TUPLE + "c: int = 0", TUPLE + "b: int = 0\n  c: int = 0", "fields-changed"),
+    "tuple_appended": (TUPLE, TUPLE + "b: int = 0", "fields-changed"),
+    "tuple_reordered": ("P = namedtuple('P', 'a, b')", "P = namedtuple('P', ['b', 'a'])", "fields-changed"),
+    "tuple_base": ("class P(namedtuple('P', 'a')): ...", "class P(namedtuple('P', 'a b')): ...", "fields-changed"),
+    "tuple_heir": (
+        TUPLE.replace("P", "_P") + "\nclass Q(_P): ...",
+        TUPLE.replace("P", "_P") + "b: int\nclass Q(_P): ...",
+        "fields-changed",
+    ),
+    "tuple_default": (TUPLE + "b: int = 0", TUPLE + "b: int = 1", "parameter-changed-default"),
+    "tuple_required": ("P = namedtuple('P', 'a', defaults=[1])", TUPLE, "parameter-changed-required"),
+    "tuple_type": ("P = NamedTuple('P', [('a', int)])", "P = NamedTuple('P', [('a', str)])", "attribute-changed-type"),
+    "tuple_respelt": ("P = namedtuple('P', 'a')", TUPLE + "@property\n  def b(self) -> int: ...", None),
+    "named_other": ("def f(a=3): ...", "N = 4\ndef f(a=N): ...", "parameter-changed-default"),
+    "name_changed": ("_N = 3\ndef f(a=_N): ...", "_N = 4\ndef f(a=_N): ...", "parameter-changed-default"),
+    "named_twice": ("def f(a=3): ...", "N = 4\ndef f(a=N): ...\nN = 3", "parameter-changed-default"),
+    "named_member": ("def f(a=1): ...", "class E(enum.Enum):\n  A = 1\ndef f(a=E.A): ...", "parameter-changed-default"),
+    "computed": ("LIMIT = 60", "_UNIT = 60\nLIMIT = 2 * _UNIT", "constant-changed"),
+    "named": ("def f(a=3600, b=('x', 1)): ...", "M = 60\nH: int = M * M\nX = 'x'\ndef f(a=H, b=(X, 1)): ...", None),
+    "named_elsewhere": (
+        "def f(a=3, b=3): ...",
+        "from . import _home\nfrom ._home import N\ndef f(a=N, b=_home.N): ...",
+        None,
+    ),
+    "named_in_class": (METHOD.format("def f(self, a=3): ..."), METHOD.format("N = 3\n    def f(self, a=N): ..."), None),
+    "named_field": ("@dataclass\nclass C:\n  a: int = 3", "N = 3\n@dataclass\nclass C:\n  a: int = N", None),
+    "name_of_release": ("VERSION = '1'\ndef f(a=VERSION): ...", "VERSION = '2'\ndef f(a=VERSION): ...", None),
+    "overloaded": (EITHER, PRECISE, None),
+    "overloaded_more": (EITHER, overloads("(a: int) -> int", "(a: str) -> str", "(a: bytes) -> bytes"), None),
+    "overloaded_flag": (
+        "def f(a, b: bool = False) -> int | str: ...",
+        overloads("(a, b: Literal[False] = ...) -> int", "(a, b: Literal[True]) -> str"),
+        None,
+    ),
+    "overloaded_option": (
+        "def f(a: int) -> int: ...",
+        overloads("(a: int, b: Literal[True]) -> str", "(a: int, b: Literal[False] = ...) -> int"),
+        None,
+    ),
+    "overloaded_variable": (
+        "def f(a: Animal | None) -> Animal | None: ...",
+        "T = TypeVar('T', bound=Animal)\n" + overloads("(a: None) -> None", "(a: T) -> T"),
+        None,
+    ),
+    "overloaded_protocol": (
+        "class C(Protocol):\n  def f(self, a: int | str = 0) -> int | str: ...",
+        "class C(Protocol):\n  @overload\n  def f(self, a: int = ...) -> int: ...\n"
+        "  @overload\n  def f(self, a: str) -> str: ...",
+        None,
+    ),
+    "overloads_kept": (*[overloads("(a: bool) -> str", "(a: int) -> int", "(a: object) -> None")] * 2, None),
+    "overloaded_less": (EITHER, overloads("(a: int) -> int", "(a: bytes) -> str"), "parameter-changed-type"),
+    "overloaded_wider": (EITHER, overloads("(a: int) -> int", "(a: str) -> str | None"), "return-changed-type"),
+    "overloads_swapped": (PRECISE, overloads("(a: int) -> str", "(a: str) -> int"), "return-changed-type"),
+    "overloads_lost": (PRECISE, "def f(a: int | str, b=False) -> int | str: ...", "return-changed-type"),
     "added": ("def f(a): ...", "def f(a, b=1): ...\ndef g(): ...", None),
     "private": ("def _f(): ...\nimport os", "", None),
     "respelt": ("def f(a: Optional[List[int]]) -> 'Dog': ...", "def f(a: None | list[int]) -> Dog: ...", None),
@@ -78,7 +143,7 @@ def root(tmp_path_factory):
     others |= {"src/shop/twin/__init__.py": "from .fee import fee\n", "src/shop/twin/fee.py": "def fee(): ...\n"}
     commit(project(root, modules(0) | as_people_save_it("def f(): ...\n") | others))
     (root / "src/shop/gone.py").unlink()
-    others = {"src/shop/_home.py": "def target(a: int): ...\n", "src/shop/twin/__init__.py": ""}
+    others = {"src/shop/_home.py": "def target(a: int): ...\nN = 3\n", "src/shop/twin/__init__.py": ""}
     return project(root, modules(1) | as_people_save_it("\n") | others)
 
 

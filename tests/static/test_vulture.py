@@ -29,6 +29,27 @@ FILES = as_people_save_it("import wave  # <- unused-import\n") | {
                 if False:  # <- unreachable-code
                     print(self)
 
+        def drain(rows):
+            while True:
+                for row in rows:
+                    if row:
+                        break
+                else:
+                    continue
+                    print(rows)  # <- unreachable-code
+            print(rows)  # <- unreachable-code
+
+        def first(rows):
+            for row in rows:
+                try:
+                    print(row)
+                except OSError:
+                    raise
+                    print(row)  # <- unreachable-code
+            else:
+                return None
+            return rows  # <- unreachable-code
+
         def _forgotten():
             return 1
     """,
@@ -95,6 +116,26 @@ FILES = as_people_save_it("import wave  # <- unused-import\n") | {
                 return 2
             assert_never(flag)
 
+        async def settle(rows):
+            while True:
+                async for row in rows:
+                    while row:
+                        break
+                else:
+                    while rows:
+                        print(rows)
+                    else:
+                        with rows:
+                            break
+            for row in rows:
+                for cell in row:
+                    print(cell)
+                else:
+                    break
+            else:
+                return None
+            return rows
+
         def _tested():
             return 1
 
@@ -121,6 +162,10 @@ def result(root):
 def test_dead_code_blocks_and_its_look_alikes_do_not(root, result):
     assert blocking(result) == planted(root)
     assert not result.unchecked
+
+
+def test_each_fault_is_reported_once(result):
+    assert len(set(result.findings)) == len(result.findings)
 
 
 def test_noqa_is_a_suppression(root, result):

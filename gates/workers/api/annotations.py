@@ -1,6 +1,7 @@
 """Annotations in a form that ignores their spelling, and whether one type fits where another is expected."""
 
 import ast
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -69,6 +70,8 @@ class Reader:
     scope: Object | None = None
     aliases: Mapping[str, str] = field(default_factory=dict)
     depth: int = 0
+    bounds: bool = False
+    """Whether a type variable stands for all that it may be."""
 
     def read(self, annotation: object) -> Union:
         try:
@@ -118,8 +121,12 @@ class Reader:
 
     def _alias(self, target: Attribute | TypeAlias) -> Union:
         value = ast.parse(str(target.value), mode="eval").body
+        inner = Reader(self.tree, target.parent, depth=self.depth + 1, bounds=self.bounds)
         if not isinstance(value, ast.Call):
-            return Reader(self.tree, target.parent, depth=self.depth + 1)._union(value)
+            return inner._union(value)
+        if self.bounds and last_name(value) == "TypeVar":
+            limits = [*value.args[1:], *(keyword.value for keyword in value.keywords if keyword.arg == "bound")]
+            return frozenset().union(*map(inner._union, limits)) or OBJECT
         return frozenset({Option("TypeVar" if last_name(value) == "TypeVar" else target.name)})
 
     def _path(self, dotted: str) -> str:
@@ -135,6 +142,8 @@ class Reader:
 
 def fits(value: Union, place: Union) -> bool:
     """Whether every `value` is a valid `place`, as far as names and the project's own classes tell."""
+    if {Option("True"), Option("False")} <= place:
+        place |= {Option("bool")}
     return value == ANY or all(any(_option_fits(one, other) for other in place) for one in value)
 
 
@@ -166,4 +175,7 @@ def ancestors(target: Class) -> frozenset[str]:
     lineage = [target]
     with suppress(ValueError):
         lineage += target.mro()
-    return frozenset(str(base).partition("[")[0].rpartition(".")[2] for each in lineage for base in each.bases)
+    bases = (
+        re.sub(r"(?is)^[\w.]*\bnamedtuple\(.*", "NamedTuple", str(base)) for each in lineage for base in each.bases
+    )
+    return frozenset(base.partition("[")[0].rpartition(".")[2] for base in bases)

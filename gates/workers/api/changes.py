@@ -1,7 +1,6 @@
 """Breaking changes between two revisions: those that griffe finds, and those that it lets through."""
 
 import ast
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -21,8 +20,11 @@ from griffe import (
 )
 
 from ....core.findings import Finding
-from .annotations import ANY, OBJECT, Reader, Union, ancestors, fits
+from .annotations import Reader, Union, ancestors, fits
+from .signatures import Signatures
 from .tree import Member, Tree, final, is_promised
+from .tuples import tuple_constructor
+from .values import RELEASE, spelling
 
 _HELP = "Keep the old form working. If the break is meant, add a waiver with the reason."
 _WORDING = {
@@ -34,8 +36,6 @@ _WORDING = {
     BreakageKind.PARAMETER_ADDED_REQUIRED: "has a new required parameter, `{name}`",
 }
 _BINDINGS = {"staticmethod": "a static method", "classmethod": "a class method"}
-_RELEASE = re.compile(r"(?i)version|^__\w+__$")
-"""Constants that are meant to change."""
 
 
 class Comparison:
@@ -56,6 +56,27 @@ class Comparison:
         if (old.path, new.path) in self.seen:
             return
         self.seen.add((old.path, new.path))
+        was, now = tuple_constructor(old), tuple_constructor(new)
+        if was and now:
+            yield from self.named_tuple(was, now, new)
+        if old.kind is new.kind or not (was and now):
+            yield from self.by_kind(old, new)
+
+    def named_tuple(self, was: Function, now: Function, new: Object) -> Iterator[Finding]:
+        """Even a last field with a default breaks the code that unpacks the tuple."""
+        names = [", ".join(field.name for field in each.parameters) for each in (was, now)]
+        if names[0] != names[1]:
+            yield self.change(new, "fields-changed", f"had the fields ({names[0]}) and now has ({names[1]})")
+            return
+        yield from self.parameters(was, now, new)
+        for one, other in zip(was.parameters, now.parameters, strict=True):
+            if one.annotation and other.annotation and not isinstance(new, Class):  # A class's are attributes.
+                before, after = self.types(was, one.annotation, now, other.annotation)
+                if not fits(after, before):
+                    change = f"had `{one.name}: {one.annotation}` and now has `{other.annotation}`"
+                    yield self.change(new, "attribute-changed-type", change)
+
+    def by_kind(self, old: Object, new: Object) -> Iterator[Finding]:
         if isinstance(old, Function) and isinstance(new, Function):
             yield from self.function(old, new)
         elif isinstance(old, Attribute) and isinstance(new, Attribute):
@@ -125,38 +146,24 @@ class Comparison:
         if len(old.parameters) > 1:
             yield self.removed(old, new)
 
-    def function(self, old: Function, new: Function) -> Iterator[Finding]:
-        for breakage in _griffe_breakages(old, new):
+    def parameters(self, old: Function, new: Function, place: Object) -> Iterator[Finding]:
+        if _binding(old) != _binding(new):
+            return
+        for breakage in _griffe_breakages(_as_called(self.old, old), _as_called(self.new, new)):
             parameter = breakage.old_value or breakage.new_value
             if breakage.kind in _WORDING:
                 code = breakage.kind.name.lower().replace("_", "-")
-                yield self.change(new, code, _WORDING[breakage.kind].format(name=parameter.name))
+                yield self.change(place, code, _WORDING[breakage.kind].format(name=parameter.name))
+
+    def function(self, old: Function, new: Function) -> Iterator[Finding]:
+        yield from self.parameters(old, new, new)
         if ("async" in old.labels) != ("async" in new.labels):
             yield self.change(new, "async-changed", "is now async" if "async" in new.labels else "is no longer async")
         if (was := _binding(old)) != (now := _binding(new)):
             yield self.change(new, "kind-changed", f"changes from {was} to {now}")
-        yield from self.parameter_types(old, new)
-        yield from self.return_type(old, new)
-
-    def parameter_types(self, old: Function, new: Function) -> Iterator[Finding]:
-        positional = dict(zip((each.name for each in old.parameters), new.parameters, strict=False))
-        named = {parameter.name: parameter for parameter in new.parameters}
-        for before in old.parameters:
-            after = (positional if before.kind is ParameterKind.positional_only else named).get(before.name)
-            if after and before.annotation and after.annotation:
-                was, now = self.types(old, before.annotation, new, after.annotation)
-                if not fits(OBJECT if was == ANY else was, now):
-                    change = f"took `{before.name}: {before.annotation}` and now takes `{after.annotation}`"
-                    yield self.change(new, "parameter-changed-type", change)
-
-    def return_type(self, old: Function, new: Function) -> Iterator[Finding]:
-        # Nobody uses the result of a function that has none, so it may gain one.
-        if old.returns is None or str(old.returns) == "None":
-            return
-        was, now = self.types(old, old.returns, new, new.returns)
-        if new.returns is None or not fits(now, was):
-            now_text = f"returns `{new.returns}`" if new.returns else "does not say what it returns"
-            yield self.change(new, "return-changed-type", f"returned `{old.returns}` and now {now_text}")
+        signatures = Signatures.of(self.old, old, self.new, new)
+        yield from (self.change(new, "parameter-changed-type", change) for change in signatures.narrowed_parameters())
+        yield from (self.change(new, "return-changed-type", change) for change in signatures.widened_results())
 
     def attribute(self, old: Attribute, new: Attribute) -> Iterator[Finding]:
         if old.annotation and new.annotation:
@@ -171,7 +178,7 @@ class Comparison:
             and "instance-attribute" in old.labels
         ):
             yield self.change(new, "kind-changed", "can no longer be assigned to")
-        values = _constant(old), _constant(new)
+        values = _constant(self.old, old), _constant(self.new, new)
         if None not in values and values[0] != values[1]:
             # The values stay out of the message: a constant may be a secret.
             yield self.change(new, "constant-changed", "has another value")
@@ -190,28 +197,33 @@ class Comparison:
         return tree.finding(place, code="object-removed", message=message, help=_HELP, identity=message)
 
 
-def _griffe_breakages(old: Function, new: Function) -> Iterator[Breakage]:
+def _griffe_breakages(before: list[Parameter], after: list[Parameter]) -> Iterator[Breakage]:
     """griffe's verdict on one function. A parameter that no caller can name may be renamed."""
-    before = [_as_called(old, *each) for each in enumerate(old.parameters)]
-    after = [_as_called(new, *each) for each in enumerate(new.parameters)]
+    defaults = {each.name: each.default for each in before}
     for was, now in zip(before, after, strict=False):
-        if was.kind is ParameterKind.positional_only and now.name not in old.parameters:
+        if was.kind is ParameterKind.positional_only and now.name not in defaults:
             now.name = was.name
+    for now in after:
+        if now.default and defaults.get(now.name) and "..." in (now.default, defaults[now.name]):
+            now.default = defaults[now.name]  # A stub does not say what its default is.
     holders = Module("old"), Module("new")
     for holder, parameters in zip(holders, (before, after), strict=True):
         holder.set_member("function", Function("function", parameters=Parameters(*parameters)))
-    if _binding(old) == _binding(new):
-        yield from find_breaking_changes(*holders)
+    yield from find_breaking_changes(*holders)
 
 
-def _as_called(function: Function, index: int, parameter: Parameter) -> Parameter:
+def _as_called(tree: Tree, function: Function) -> list[Parameter]:
+    return [_as_passed(tree, function, *each) for each in enumerate(function.parameters)]
+
+
+def _as_passed(tree: Tree, function: Function, index: int, parameter: Parameter) -> Parameter:
     kind = parameter.kind
     is_bound = index == 0 and isinstance(function.parent, Class) and "staticmethod" not in function.labels
     is_operator = function.is_special and function.name not in {"__init__", "__new__", "__call__"}
     if kind is ParameterKind.positional_or_keyword and (is_bound or is_operator):
         kind = ParameterKind.positional_only
     name = {ParameterKind.var_positional: "*args", ParameterKind.var_keyword: "**kwargs", None: ""}.get(kind)
-    default = None if parameter.default is None else str(parameter.default)
+    default = None if parameter.default is None else spelling(tree, function.parent, parameter.default)
     return Parameter(name or parameter.name, kind=kind, default=default)
 
 
@@ -223,11 +235,11 @@ def _origin(member: Member) -> str:
     return member.target_path if isinstance(member, Alias) else member.path
 
 
-def _constant(attribute: Attribute) -> str | None:
-    if not attribute.name.isupper() or _RELEASE.search(attribute.name):
+def _constant(tree: Tree, attribute: Attribute) -> str | None:
+    if not attribute.name.isupper() or RELEASE.search(attribute.name):
         return None
     try:
-        value = ast.literal_eval(str(attribute.value))
+        value = ast.literal_eval(spelling(tree, attribute.parent, attribute.value))
     except (ValueError, SyntaxError, TypeError):
         return None
     return repr(sorted(map(repr, value)) if isinstance(value, set) else value)

@@ -1,12 +1,24 @@
 """One revision's modules in griffe, loaded from source alone."""
 
 import ast
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from griffe import Alias, AliasResolutionError, CyclicAliasError, GriffeLoader, Module, Object
+from griffe import (
+    Alias,
+    AliasResolutionError,
+    Class,
+    CyclicAliasError,
+    Function,
+    GriffeLoader,
+    Module,
+    Object,
+    Parameter,
+    Parameters,
+)
 
 from ....core.findings import Finding
 from ..source import Source
@@ -31,6 +43,7 @@ class Tree:
         found = {module.path: module for top in self.loaded.values() for module in _modules(top)}
         self.missed = [source.path for source in sources if names[source.path] not in found]
         for module in found.values():
+            _add_stubs(module)
             self._mark_public(module)
 
     def find(self, path: str) -> Object | None:
@@ -52,6 +65,16 @@ class Tree:
             return Finding(path=source.path if source else "", **fields)
         line = _below_decorators(source, line)
         return Finding(path=source.path, line=line, symbol=source.symbol(line), **fields)
+
+    def is_assigned_once(self, attribute: Object) -> bool:
+        """griffe keeps one of a name's values, whatever else the code gives it."""
+        source, holder = self._source(attribute.module), attribute.parent
+        if not source or not holder:
+            return False
+        symbol = holder.path.removeprefix(holder.module.path).lstrip(".")
+        names = [node for node in source.nodes if isinstance(node, ast.Name) and node.id == attribute.name]
+        stores = [node for node in names if isinstance(node.ctx, ast.Store) and source.symbol(node.lineno) == symbol]
+        return len(stores) == 1 and not re.search(rf"(?m)^\s*global .*\b{attribute.name}\b", source.text)
 
     def source_of(self, name: str) -> Source | None:
         return self._source(module) if isinstance(module := self.find(name), Module) else None
@@ -79,6 +102,27 @@ def final(member: Member) -> Object | None:
 
 def is_promised(member: Member) -> bool:
     return member.is_public and member.name not in _HOUSEKEEPING
+
+
+def _add_stubs(holder: Module | Class) -> None:
+    """griffe drops a function that has only overloads, as in a protocol."""
+    for name, overloads in holder.overloads.items():
+        if overloads and name not in holder.members:
+            holder.set_member(name, _stub(overloads))
+    for member in holder.members.values():
+        if isinstance(member, Class):
+            _add_stubs(member)
+
+
+def _stub(overloads: list[Function]) -> Function:
+    fullest = max(overloads, key=lambda overload: len(overload.parameters))
+    parameters = []
+    for each in fullest.parameters:
+        is_required = all(each.name in other.parameters and other.parameters[each.name].required for other in overloads)
+        parameters.append(Parameter(each.name, kind=each.kind, default=None if is_required else "..."))
+    stub = Function(fullest.name, parameters=Parameters(*parameters), lineno=overloads[0].lineno)
+    stub.overloads, stub.labels = overloads, fullest.labels
+    return stub
 
 
 def _below_decorators(source: Source, line: int) -> int:
