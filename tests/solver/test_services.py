@@ -129,3 +129,20 @@ def test_the_examples_have_no_problem_and_need_no_search(name):
     analysis = analyse(load((Path(__file__).parents[2] / "examples" / f"{name}.rules").read_text()))
     assert [problem.message for problem in analysis.problems if problem.blocking] == []
     assert "searched" not in analysis.grades.values()
+
+
+def test_a_rule_behind_many_tests_of_rows_is_reached():
+    module = load("""MODULE desk
+    ENTITY staff: Person(name: str, rank: Literal["intern", "clerk", "chief", "auditor"])
+    ENTITY forms: Form(id: int AUTO, author: str REFERENCES staff, stage: Literal["new", "seen", "signed", "void"])
+    CALLER staff
+    OPERATION sign(id: int) -> None
+      ROUTE POST /forms/{id}
+      R1: IF caller is None THEN RAISES PermissionError
+      R2: IF id not in forms THEN RAISES KeyError
+      R3: IF staff[caller].rank != "chief" or forms[id].author == caller THEN RAISES PermissionError
+      R4: IF forms[id].stage != "new" THEN RAISES ValueError
+      R5: OTHERWISE DO forms[id].stage = "signed"
+    """)
+    analysis = analyse(module)
+    assert (analysis.problems, analysis.doubts, analysis.grades) == ((), (), {"sign": "proved"})

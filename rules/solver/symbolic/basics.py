@@ -1,10 +1,11 @@
 """What every value supports: truth, choice, equality and order."""
 
 from collections.abc import Callable
+from itertools import chain, product
 
 import z3
 
-from .logic import Term, all_of, any_of, both, either, implies, known, negate, pick
+from .logic import Case, Term, all_of, any_of, both, branches, either, implies, known, negate, pick
 from .theory import Theory
 from .values import NOTHING, Atom, Collection, Inexpressible, Many, Nothing, Option, Row, Stream, Value, as_atom
 
@@ -173,7 +174,28 @@ def _atoms_equal(theory: Theory, left: Atom, right: Atom) -> Term:
     _, a, b = align(theory, left, right)
     if not known(a) and not known(b) and a.eq(b):
         return True
-    return a == b
+    return _texts_equal(theory, a, b) if left.kind == "str" else a == b
+
+
+def _texts_equal(theory: Theory, left: Term, right: Term) -> Term:
+    """Case by case. Z3 can spend its whole budget on one equation between nested choices of text."""
+    (constants, others), (known_texts, unknown_texts) = (_cases(theory, side) for side in (left, right))
+    pairs = chain(product(others, [*known_texts.values(), *unknown_texts]), product(constants.values(), unknown_texts))
+    ways = [both(constants[key][0], known_texts[key][0]) for key in constants if key in known_texts]
+    ways += [both(here, there, one.eq(other) or one == other) for (here, one), (there, other) in pairs]
+    # A term of its own, so that the search for boundaries can flip this comparison and no other.
+    return z3.Or(*map(theory.term, ways), theory.term(False))
+
+
+def _cases(theory: Theory, text: Term) -> tuple[dict[int, Case], list[Case]]:
+    """The constants that the text can be, by their ids, and the other terms."""
+
+    def split() -> tuple[dict[int, Case], list[Case]]:
+        found = branches(text)
+        constants = {term.get_id(): (where, term) for where, term in found if z3.is_string_value(term)}
+        return constants, [(where, term) for where, term in found if term.get_id() not in constants]
+
+    return theory.once(("cases", theory.fingerprint(Atom("str", text))), split)
 
 
 def _collections_equal(theory: Theory, left: Collection, right: Collection) -> Term:

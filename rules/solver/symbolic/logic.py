@@ -5,12 +5,15 @@ Constants fold in Python, which keeps formulas small and spares most of the cost
 
 import math
 from collections.abc import Iterable
+from graphlib import TopologicalSorter
 from typing import Any
 
 import z3
 
 Term = Any
 """A Z3 expression, or a `bool` or `int` that is already known. Test a known truth with `is True`."""
+Case = tuple[Term, Term]
+"""A condition, and a value where it holds."""
 
 
 def known(term: Term) -> bool:
@@ -59,6 +62,26 @@ def pick(condition: Term, then: Term, otherwise: Term) -> Term:
     if then is otherwise:
         return then
     return z3.If(condition, then, otherwise, condition.ctx)
+
+
+def branches(choice: Term) -> list[Case]:
+    """What a term made by nested `pick`s chooses from, each once."""
+    terms, above, pending = {choice.get_id(): choice}, {choice.get_id(): list[tuple[int, Term]]()}, [choice]
+    for term in filter(_is_pick, pending):
+        condition, then, otherwise = term.children()
+        for branch, taken in ((then, condition), (otherwise, negate(condition))):
+            if branch.get_id() not in terms:
+                terms[branch.get_id()] = branch
+                pending.append(branch)
+            above.setdefault(branch.get_id(), []).append((term.get_id(), taken))
+    reached: dict[int, Term] = {}
+    for key in TopologicalSorter({key: dict(ways) for key, ways in above.items()}).static_order():
+        reached[key] = not above[key] or any_of(both(reached[parent], taken) for parent, taken in above[key])
+    return [(reached[key], term) for key, term in terms.items() if not _is_pick(term)]
+
+
+def _is_pick(term: Term) -> bool:
+    return z3.is_app_of(term, z3.Z3_OP_ITE)
 
 
 def count(conditions: Iterable[Term]) -> Term:
