@@ -17,3 +17,5 @@ class Build:
     """Each operation's source, with its own imports and helpers."""
     feedback: dict[str, list[str]] = field(default_factory=dict)
     """By operation: all that the reviewer has asked for so far."""
+    guarded: bool = True
+    """Whether the code refuses values outside a Literal, and is tested for it. An edit leaves that as it finds it."""

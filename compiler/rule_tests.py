@@ -55,7 +55,8 @@ def _sound(folder: Path, path: str) -> Module:
 
 def _compiled(module: Module, folder: Path, texts: dict[str, str], scratch: Path) -> Iterator[CompiledTests]:
     """Adds each new file to `texts`, so that another module's operation of the same name gets another."""
-    made = formatted(emit.tests(module), module.name, scratch)
+    guarded = emit.is_guarded(module, texts.values(), is_built=False)
+    made = formatted(emit.tests(module, guarded=guarded), module.name, scratch)
     drifted = {finding.path for finding in emit.test_drift(module, texts)}
     for operation in module.operations:
         (usual,) = _holding(module, operation, made)

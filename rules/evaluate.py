@@ -6,6 +6,7 @@ methods, and because they run on a meter, with no built-ins.
 
 import ast
 import builtins
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, make_dataclass
@@ -32,14 +33,14 @@ from .state import ambient, example_context, stateful_lets
 from .typecheck.functions import FUNCTIONS
 from .typecheck.naming import EXCEPTIONS
 from .types import PASSWORD, Field, Record
-from .values import as_declared, describe
+from .values import as_declared, describe, unlisted
 
 __all__ = ["NO_RESULT", "Decision", "Evaluator", "NotFixed", "TooCostly", "Undefined"]
 
 _DECIMALS = Context(28, ROUND_HALF_EVEN, -999_999, 999_999, traps=[DivisionByZero, InvalidOperation, Overflow])
 _LIBRARY: dict[str, Any] = {
     **{name: value for name, value in vars(builtins).items() if name in FUNCTIONS},
-    **{each.__name__: each for each in (Decimal, date, datetime, timedelta)},
+    **{each.__name__: each for each in (Decimal, date, datetime, timedelta, math.ceil, math.floor)},
     **RUNTIME,
 }
 NO_RESULT: Any = object()
@@ -87,13 +88,13 @@ class _Names(dict[str, Any]):
 class Evaluator:
     """Every method may raise Undefined or TooCostly. One evaluator serves one thread."""
 
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, meter: Meter | None = None) -> None:
         self.module = module
         self.records: dict[str, type] = {PASSWORD.name: Password} if module.is_service else {}
         self.records |= {record.name: self._record(record) for record in module.records}
         self.errors: dict[str, type[Exception]] = {name: getattr(builtins, name) for name in EXCEPTIONS}
         self.errors |= {error.name: type(error.name, (Exception,), {}) for error in module.errors}
-        self._meter = Meter()
+        self._meter = meter or Meter()
         self._compiled: dict[tuple[Operation | None, ast.expr], CodeType] = {}
         self._globals = _Names(self._functions(), partial(self._let, None, module.lets, _unknown))
         self._ambient = {each.name for each in ambient(module)}
@@ -193,6 +194,9 @@ class Evaluator:
         raise NotFixed(f"the rules of {operation.name} do not fix its result for this input")
 
     def _call(self, operation: Operation, arguments: Arguments) -> Any:
+        for parameter in operation.parameters:
+            for value in unlisted(parameter.type, arguments[parameter.name]):
+                raise ValueError(f"{operation.name} is given {value!r} for `{parameter.name}`, whose Literal lacks it")
         names = self._names(operation, arguments)
         decision = self._decide(operation, names)
         if decision.raises:
@@ -217,7 +221,7 @@ class Evaluator:
             tree = ast.Expression(metered(to_python(self.module, operation, node)))
             code = self._compiled[operation, node] = compile(tree, "<rules>", "eval")
         self._meter.spend(1 + len(code.co_code) // 256)
-        return eval(code, names)
+        return eval(code, names)  # nosec B307: the checker admits only the rules' own expressions
 
     def _names(self, operation: Operation | None, arguments: Arguments, result: Any = NO_RESULT) -> _Names:
         values = arguments if result is NO_RESULT else {**arguments, "result": result}

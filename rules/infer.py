@@ -11,9 +11,9 @@ from .mistakes import Ignored
 from .model import Module, Operation
 from .typecheck.bodies import check_module, check_operation
 from .typecheck.operators import truth
-from .typecheck.relations import UNKNOWN, settled
+from .typecheck.relations import UNKNOWN, plain, settled
 from .typecheck.scope import Notes, Scope
-from .types import Type
+from .types import BOOL, INT, Type
 
 
 def type_of(module: Module, operation: Operation | None, node: ast.expr) -> Type:
@@ -24,6 +24,15 @@ def type_of(module: Module, operation: Operation | None, node: ast.expr) -> Type
 def is_narrowed(module: Module, operation: Operation | None, node: ast.expr) -> bool:
     """Whether `node` is declared optional, but cannot be None where it stands."""
     return node in notes_on(module, operation, node).narrowed
+
+
+def whole_quotient(notes: Notes, call: ast.Call) -> ast.BinOp | None:
+    """The division in `ceil(a / b)` or `floor(a / b)` of two ints. It is exact, where `a / b` alone is a float."""
+    match call:
+        case ast.Call(ast.Name("ceil" | "floor"), [ast.BinOp(left, ast.Div(), right) as quotient]):
+            whole = all(plain(notes.types[operand]) in (INT, BOOL) for operand in (left, right))
+            return quotient if whole and call in notes.builtins else None
+    return None
 
 
 def notes_on(module: Module, operation: Operation | None, node: ast.expr) -> Notes:

@@ -9,7 +9,7 @@ from functools import cache
 from typing import TypeVar
 
 from . import runtime
-from .infer import notes_on
+from .infer import notes_on, whole_quotient
 from .model import Module, Operation
 from .names import free_names
 from .typecheck.relations import plain
@@ -23,6 +23,7 @@ _IMPORTS = {
     "re": "import re",
     "Iterable": "from collections.abc import Iterable",
     "Any": "from typing import Any",
+    **{name: f"from math import {name}" for name in ("ceil", "floor")},
     **{name: f"from dataclasses import {name}" for name in ("astuple", "is_dataclass")},
     **{name: f"from datetime import {name}" for name in ("date", "datetime", "timedelta")},
     **{name: f"from decimal import {name}" for name in ("MAX_PREC", "ROUND_HALF_UP", "Context", "Decimal")},
@@ -45,7 +46,7 @@ def support(nodes: Iterable[ast.AST]) -> Support:
     """What a file needs in order to hold these results of `to_python`."""
     called = {name for node in nodes for name in _called(node)}
     functions = [_source(name) for name in RUNTIME if name in called]
-    names = called & {"Decimal", "date", "datetime", "timedelta"}
+    names = called & {"Decimal", "date", "datetime", "timedelta", "ceil", "floor"}
     names = names.union(*(free_names(ast.parse(source)) for source in functions))
     return Support(tuple(sorted(_IMPORTS[name] for name in names & _IMPORTS.keys())), tuple(functions))
 
@@ -73,7 +74,8 @@ class _Translation:
     def translate(self, node: ast.expr) -> ast.expr:
         new = self._copy(node)
         if isinstance(node, ast.Call) and isinstance(new, ast.Call) and node in self._notes.builtins:
-            new = _BUILTINS.get(ast.unparse(node.func), _unchanged)(new, self._types(node))
+            rewrite = _exact_quotient if whole_quotient(self._notes, node) else _BUILTINS.get(ast.unparse(node.func))
+            new = rewrite(new, self._types(node)) if rewrite else new
         if isinstance(new, ast.Compare):
             new.ops = list(map(_with_none, new.ops, new.comparators))
         conversion = self._notes.conversions.get(node)
@@ -112,8 +114,16 @@ def _convert(node: ast.expr, conversion: str) -> ast.expr:
     return ast.List(items, ast.Load()) if conversion == "list" else ast.Set(items)
 
 
-def _unchanged(node: ast.Call, _types: list[Type | None]) -> ast.expr:
-    return node
+def _exact_quotient(node: ast.Call, _types: list[Type | None]) -> ast.expr:
+    (quotient,) = node.args
+    assert isinstance(quotient, ast.BinOp)
+    exact: ast.expr = ast.BinOp(quotient.left, ast.FloorDiv(), quotient.right)
+    if ast.unparse(node.func) == "ceil":
+        exact = ast.UnaryOp(
+            ast.USub(), ast.BinOp(ast.UnaryOp(ast.USub(), quotient.left), ast.FloorDiv(), quotient.right)
+        )
+    vars(exact).update({name: value for name, value in vars(node).items() if name not in node._fields})
+    return exact
 
 
 def _sum(node: ast.Call, types: list[Type | None]) -> ast.expr:

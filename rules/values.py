@@ -138,6 +138,15 @@ def conforms(type: Type, value: Any) -> bool:
             return members is not None and all(map(conforms, cycle(parts(type)), members))
 
 
+def unlisted(type: Type, value: Any) -> list[Any]:
+    """What stands within the value for a Literal that does not list it."""
+    if isinstance(type, Maybe):
+        return [] if value is None else unlisted(type.item, value)
+    if isinstance(type, Scalar | Choice):
+        return [value] if isinstance(type, Choice) and value not in type.values else []
+    return list(chain.from_iterable(map(unlisted, cycle(parts(type)), _members(type, value) or ())))
+
+
 def _is_scalar(name: str, value: Any) -> bool:
     if type(value) is not _CLASSES[name]:
         return name == "float" and type(value) is int

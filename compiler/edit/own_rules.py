@@ -43,6 +43,12 @@ class OwnRules:
     def new_text(self) -> str:
         return self.work.session.report.rules_text
 
+    @property
+    def guarded(self) -> bool:
+        """Whether the code refuses values outside a Literal, as what Forge builds does."""
+        tests = map(self.work.text, self.work.project.tests)
+        return emit.is_guarded(self.old, tests, is_built=self.work.read(tree.ATTESTATION) is not None)
+
     @classmethod
     def all(cls, work: Workspace) -> list[Self]:
         return [cls(work, path) for path in work.project.rules]
@@ -167,7 +173,7 @@ class OwnRules:
         work, session = self.work, self.work.session
         session.report.rules_path = self.path
         self.new = rule_check.check(session, text)
-        build = Build(self.new, session.report.rules_text)
+        build = Build(self.new, session.report.rules_text, guarded=self.guarded)
         tests.derive(session, build)
         texts = {self.path: build.rules_text} | ({"README.md": project.readme(session, build)} if self.attested else {})
         compiled = {each.name: self._compiled(each.name) for each in self.old.operations}

@@ -148,7 +148,8 @@ class Ruled:
 
     def _package(self, module: Module) -> dict[str, str]:
         functions = {each.name: source for each in module.operations if (source := emit.lower(module, each))}
-        return formatted(emit.package(module, functions), module.name, self.work.session.scratch)
+        package = emit.package(module, functions, guarded=self.own.guarded)
+        return formatted(package, module.name, self.work.session.scratch)
 
     def _covers(self, function: Function, trial: Trial) -> bool:
         """An input that cannot be read here is left to the crosshair gate, which holds the code to every rule."""

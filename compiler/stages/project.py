@@ -26,7 +26,7 @@ SBOM = "sbom.cdx.json"
 
 
 def assemble(session: Session, build: Build) -> tree.Files:
-    inputs = [build.rules_text, build.tests, build.functions]
+    inputs = [build.rules_text, build.tests, build.functions, build.guarded]
     files = session.stage("project", inputs, lambda progress: _assemble(session, build, progress))
     session.report.code = {path: text for path, text in files.items() if path.startswith("src/") and text}
     session.report.tests = dict(build.tests)
@@ -36,8 +36,9 @@ def assemble(session: Session, build: Build) -> tree.Files:
 def code_and_tests(session: Session, build: Build, functions: Mapping[str, str]) -> dict[str, str]:
     """Enough of the project to test and prove it, with `functions` in place of the build's own."""
     module = build.module
+    package = emit.package(module, {**build.functions, **functions}, guarded=build.guarded)
     return {
-        **formatted(emit.package(module, {**build.functions, **functions}), module.name, session.scratch),
+        **formatted(package, module.name, session.scratch),
         **build.tests,
         f"rules/{module.name}.rules": build.rules_text,
         "pyproject.toml": _render("pyproject.toml", build),

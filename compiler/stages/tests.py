@@ -17,7 +17,8 @@ from ..testing import run_tests
 
 
 def derive(session: Session, build: Build) -> None:
-    derived = session.stage("tests", build.rules_text, lambda progress: _derive(session, build, progress))
+    inputs = [build.rules_text, build.guarded]
+    derived = session.stage("tests", inputs, lambda progress: _derive(session, build, progress))
     build.tests = derived["files"]
     _add_inputs(build, derived["inputs"])
     mutation = session.report.rule_mutation = RuleMutation(killed=derived["killed"], total=derived["total"])
@@ -63,7 +64,8 @@ def _derive(session: Session, build: Build, progress: Progress) -> dict[str, Any
 
 
 def _files(session: Session, build: Build) -> dict[str, str]:
-    return formatted(emit.tests(build.module, build.inputs), build.module.name, session.scratch)
+    files = emit.tests(build.module, build.inputs, guarded=build.guarded)
+    return formatted(files, build.module.name, session.scratch)
 
 
 def _add_inputs(build: Build, found: list[dict[str, Any]]) -> int:

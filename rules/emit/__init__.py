@@ -2,6 +2,7 @@
 
 from .contracts import Contracts
 from .drift import is_compiled, test_drift
+from .literals import is_guarded
 from .mutation import MutationCheck, mutation_check
 from .project import contracts, header, lower, package, tests
 from .service.context import has_passwords
@@ -18,6 +19,7 @@ __all__ = [
     "has_passwords",
     "header",
     "is_compiled",
+    "is_guarded",
     "lower",
     "migration",
     "mutation_check",

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from ...core.findings import Finding
 from ..model import Module, Operation, Rule
 from ..state import is_stateful
+from .literals import literal_test, literal_test_name, tests_literals
 from .prose import docstring, rule_line
 from .suite import test_file, test_name, title
 from .trees import callee, free_names
@@ -45,6 +46,19 @@ def _drift(module: Module, operation: Operation, path: str, text: str) -> Iterat
                 line=found[name].lineno if name in found else 0,
                 identity=f"{module.name}.{rule.label}",
             )
+    if tests_literals(text) and not _tests_literals(module, operation, found):
+        yield Finding(
+            code="rule-test-drift",
+            message=f"The test of the Literals of `{operation.name}` no longer checks what the rules declare.",
+            help=_HELP,
+            path=path,
+            identity=f"{module.name}.{operation.name} Literals",
+        )
+
+
+def _tests_literals(module: Module, operation: Operation, found: Mapping[str, ast.stmt]) -> bool:
+    name = literal_test_name(operation)
+    return _meaning(name, found) == _meaning(name, _definitions(literal_test(module, operation)))
 
 
 def _is_same(name: str, found: Mapping[str, ast.stmt], wanted: Mapping[str, ast.stmt]) -> bool:

@@ -16,7 +16,7 @@ STANDARD = {
     "builtins": "",
     "Iterable": "collections.abc",
     "deepcopy": "copy",
-    "isfinite": "math",
+    **dict.fromkeys(("ceil", "floor", "isfinite"), "math"),
     **dict.fromkeys(("astuple", "dataclass", "is_dataclass"), "dataclasses"),
     **dict.fromkeys(("date", "datetime", "timedelta"), "datetime"),
     **dict.fromkeys(("MAX_PREC", "ROUND_HALF_UP", "Context", "Decimal"), "decimal"),

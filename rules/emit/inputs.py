@@ -1,11 +1,19 @@
 """The inputs that a rule's test always tries."""
 
+import ast
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from functools import lru_cache
 
 from .. import solver
 from ..model import Arguments, Module, Operation
+from ..state import is_stateful
+from ..types import FLOAT
 from ..values import describe
+from .ranges import grows
+from .strategies import evaluated
+from .translation import Library
+from .typed import type_at
 
 Inputs = Mapping[str, Sequence[Arguments]]
 """By the label of a rule that applies to them."""
@@ -16,7 +24,30 @@ def boundary_inputs(module: Module, operation: Operation) -> Inputs:
     return solver.witnesses(module, operation)
 
 
-def all_inputs(module: Module, operation: Operation, extra: Inputs) -> Inputs:
+@lru_cache(maxsize=256)
+def _awkward_inputs(module: Module, operation: Operation) -> Inputs:
+    """Exact halves, and numbers that a float cannot hold."""
     found = boundary_inputs(module, operation)
-    joined = {label: {describe(each): each for each in (*some, *extra.get(label, ()))} for label, some in found.items()}
-    return {label: list(some.values()) for label, some in joined.items()}
+    known = [found[rule.label] for rule in operation.rules if not rule.call]
+    kinds = _exact_kinds(module, operation)
+    inputs: dict[str, list[Arguments]] = {}
+    for call in (*solver.halves(module, operation, known), *solver.long_numbers(module, operation, known, kinds)):
+        for rule in call.rules:
+            inputs.setdefault(rule.label, []).append(call.arguments)
+    return inputs
+
+
+def _exact_kinds(module: Module, operation: Operation) -> tuple[type, ...]:
+    """None where the rules themselves use a float: exact code would then differ from them, and be no worse."""
+    if is_stateful(module, operation):
+        return (Decimal,)
+    nodes = list(evaluated(Library(module, independent=True).translations[operation.name]))
+    if any(type_at(part) == FLOAT for node in nodes for part in ast.walk(node)):
+        return ()
+    return (Decimal,) if grows(nodes) else (Decimal, int)
+
+
+def all_inputs(module: Module, operation: Operation, extra: Inputs) -> Inputs:
+    found, awkward = boundary_inputs(module, operation), _awkward_inputs(module, operation)
+    joined = {label: (*some, *awkward.get(label, ()), *extra.get(label, ())) for label, some in found.items()}
+    return {label: list({describe(each): each for each in some}.values()) for label, some in joined.items()}

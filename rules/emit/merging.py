@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from .files import import_line
+from .files import file_source, import_line
 from .translation import unused
 
 
@@ -63,6 +63,17 @@ class Merged:
         if self._is_own(name, line):
             return False
         return name in self.reserved or name in self._defined or self.imports.get(name, line) != line
+
+
+def appended(text: str, more: str) -> str:
+    """A file that Forge wrote, with the imports and the definitions of another."""
+    lines, blocks = set(), []
+    for statement, block in (each for source in (text, more) for each in _statements(source)):
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            lines.update(line for _, line in _imports(statement))
+        elif not isinstance(statement, ast.Expr):
+            blocks.append(block)
+    return file_source([ast.get_docstring(ast.parse(text)) or ""], blocks, {}, lines)
 
 
 def _statements(source: str) -> Iterator[tuple[ast.stmt, str]]:

@@ -22,7 +22,7 @@ _OPERATORS: dict[type, type] = {
     **{ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Add, ast.FloorDiv: ast.Mult, ast.Div: ast.Mult},
     ast.Mod: ast.FloorDiv,
 }
-_FUNCTIONS = {"min": "max", "max": "min", "any": "all", "all": "any"}
+_FUNCTIONS = {"min": "max", "max": "min", "any": "all", "all": "any", "ceil": "floor", "floor": "ceil"}
 
 
 def mutants(module: Module, operation: Operation) -> Iterator[Module]:

@@ -8,6 +8,8 @@ from . import lowering, shipped
 from .checking import CheckFile
 from .contracts import ContractFile, Contracts
 from .inputs import Inputs, all_inputs
+from .literals import literal_test
+from .merging import appended
 from .service import domain, proofs, serving, stated, trials
 from .suite import test_file, test_path
 
@@ -22,20 +24,29 @@ def lower(module: Module, operation: Operation) -> str | None:
     return (domain.lower if domain.needs_lowering(module, operation) else lowering.lower)(module, operation)
 
 
-def package(module: Module, functions: Mapping[str, str]) -> dict[str, str]:
-    """Every file by its path. An operation with no source in `functions` raises NotImplementedError."""
+def package(module: Module, functions: Mapping[str, str], *, guarded: bool = True) -> dict[str, str]:
+    """Every file by its path. An operation with no source in `functions` raises NotImplementedError.
+
+    A `guarded` one first refuses any value that its Literal does not list.
+    """
     stubs = {each.name: f"{header(module, each)}\n    raise NotImplementedError" for each in module.operations}
     if not module.is_service:
-        return shipped.package(module, {**stubs, **functions}, {})
-    return shipped.package(module, {**stubs, **functions}, domain.offered_imports(module)) | serving.files(module)
+        return shipped.package(module, {**stubs, **functions}, {}, guarded=guarded)
+    offered = domain.offered_imports(module)
+    return shipped.package(module, {**stubs, **functions}, offered, guarded=guarded) | serving.files(module)
 
 
-def tests(module: Module, extra: Inputs | None = None) -> dict[str, str]:
-    """Every file by its path. `extra` joins the inputs that the solver finds beside each boundary."""
+def tests(module: Module, extra: Inputs | None = None, *, guarded: bool = False) -> dict[str, str]:
+    """Every file by its path. `extra` joins the inputs that the solver finds beside each boundary.
+
+    The tests of a `guarded` package also try values outside each Literal, of which the rules say nothing.
+    """
     files = trials.files(module) if module.is_service else {}
     for operation in module.operations:
         write = stated.test_file if is_stateful(module, operation) else test_file
-        files[test_path(operation)] = write(module, operation, all_inputs(module, operation, extra or {}))
+        text = write(module, operation, all_inputs(module, operation, extra or {}))
+        more = guarded and literal_test(module, operation)
+        files[test_path(operation)] = appended(text, more) if more else text
     return files
 
 

@@ -2,7 +2,7 @@
 
 import ast
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -24,16 +24,20 @@ _TIMES: dict[str, tuple[Any, Any, timedelta]] = {
 }
 
 
-def integer_span(nodes: Iterable[ast.AST]) -> int | None:
+def integer_span(nodes: Sequence[ast.AST]) -> int | None:
     """How far from its bound an integer may stray in rules made of these nodes; None for any distance."""
     parts = [part for node in nodes for part in ast.walk(node)]
-    if any(map(_grows, parts)):
+    if grows(nodes):
         return _SMALL
     return _LARGE if any(type_at(part) in (DECIMAL, FLOAT) for part in parts) else None
 
 
+def grows(nodes: Sequence[ast.AST]) -> bool:
+    """Whether a large integer could take for ever, fill the memory or leave the calendar."""
+    return any(_grows(part) for node in nodes for part in ast.walk(node))
+
+
 def _grows(node: ast.AST) -> bool:
-    """Whether a large integer here could take for ever, fill the memory or leave the calendar."""
     match node:
         case ast.BinOp(_, ast.Pow() | ast.LShift(), right):
             return not isinstance(right, ast.Constant)

@@ -2,37 +2,47 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from ..model import Module
 from ..plain import RUNTIME
 from .declarations import IMPORTS, error_source, type_source
 from .files import declared_names, file_source, globals_used, runtime_source, standard_imports, with_definitions
+from .literals import Checks
 from .merging import Merged
 from .translation import unused
 
 
-def package(module: Module, functions: Mapping[str, str], offered: Mapping[str, str]) -> dict[str, str]:
+def package(
+    module: Module, functions: Mapping[str, str], offered: Mapping[str, str], *, guarded: bool
+) -> dict[str, str]:
     """Every file by its path. `offered` has import lines by name, for the files that turn out to need them."""
     declared = declared_names(module)
     # A name in the package would hide the file of the same name.
     names = {kind: unused(kind, declared) for kind in ("errors", "models", "operations")}
     types = [*module.aliases, *(record.name for record in module.records)]
-    homes = {
-        **dict.fromkeys(types, names["models"]),
-        **{error.name: names["errors"] for error in module.errors},
-        **{operation.name: names["operations"] for operation in module.operations},
-    }
-    own = {name: f"from .{home} import {name}" for name, home in homes.items()}
-    operations, support = _operations(module, functions, {**offered, **own})
+    own = _own_imports(module, types, names)
+    checks = Checks(module if guarded else replace(module, operations=()))
+    operations, support = _operations(module, functions, {**offered, **own}, checks)
     files = {
         "__init__": _front(module, own),
         names["operations"]: operations,
         names["models"]: types and _models(module, types, offered),
         names["errors"]: module.errors and _errors(module),
         "_support": support,
+        "_literals": checks.file({**standard_imports(), **offered, **own}),
     }
     folder = f"src/{module.name.replace('.', '/')}"
     return {f"{folder}/{name}.py": text for name, text in files.items() if text} | {f"{folder}/py.typed": ""}
+
+
+def _own_imports(module: Module, types: list[str], files: Mapping[str, str]) -> dict[str, str]:
+    homes = {
+        **dict.fromkeys(types, files["models"]),
+        **{error.name: files["errors"] for error in module.errors},
+        **{operation.name: files["operations"] for operation in module.operations},
+    }
+    return {name: f"from .{home} import {name}" for name, home in homes.items()}
 
 
 def _front(module: Module, own: Mapping[str, str]) -> str:
@@ -40,14 +50,18 @@ def _front(module: Module, own: Mapping[str, str]) -> str:
     return file_source([doc], [f"__all__ = {sorted(own)}"], {}, own.values())
 
 
-def _operations(module: Module, functions: Mapping[str, str], own: Mapping[str, str]) -> tuple[str, str]:
+def _operations(
+    module: Module, functions: Mapping[str, str], own: Mapping[str, str], checks: Checks
+) -> tuple[str, str]:
     """The file of operations, and that of the language's own functions if they use any."""
-    merged = Merged(declared_names(module), module.name)
+    merged = Merged({*declared_names(module), *checks.functions}, module.name)
     for operation in module.operations:
         merged.add(operation.name, functions[operation.name])
+    merged.operations = list(map(checks.guarded, merged.operations))
     blocks = _in_order(merged)
     runtime = [name for name in RUNTIME if name in globals_used("\n".join(blocks)) and name not in merged.imports]
     offered = {**standard_imports(), **{name: f"from ._support import {name}" for name in runtime}, **own}
+    offered |= {name: f"from ._literals import {name}" for name in checks.functions}
     offered = {name: line for name, line in offered.items() if name not in merged.imports}
     text = file_source([f"The operations of `{module.name}`."], blocks, offered, merged.imports.values())
     return text, _support(runtime) if runtime else ""

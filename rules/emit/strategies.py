@@ -48,7 +48,7 @@ class Strategies:
         self._translation, self._library = translation, translation.library
         self._st = file.imported("strategies", "hypothesis", "st")
         self._printable = file.imported("printable", "string")
-        nodes = list(_expressions(translation))
+        nodes = list(evaluated(translation))
         self._span = ranges.integer_span(nodes)
         self._magnitude = _magnitude(nodes)
         self._reach: int | None = None
@@ -246,7 +246,7 @@ def _about(subject: str, conditions: Sequence[ast.expr]) -> list[ast.expr]:
     ]
 
 
-def _expressions(translation: Translation) -> Iterator[ast.AST]:
+def evaluated(translation: Translation) -> Iterator[ast.AST]:
     """All that the operation's rules evaluate, through LETs and other operations."""
     library = translation.library
     pending: list[ast.AST] = [*map(translation.plain, _written(translation.operation))]
@@ -258,7 +258,7 @@ def _expressions(translation: Translation) -> Iterator[ast.AST]:
             if name in library.functions:
                 pending += [step.action for step in library.functions[name].steps]
             elif name in originals:
-                yield from _expressions(library.translations[originals[name]])
+                yield from evaluated(library.translations[originals[name]])
 
 
 def _written(operation: Operation) -> list[ast.expr]:

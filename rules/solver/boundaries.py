@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from decimal import InvalidOperation, Overflow
 from itertools import combinations
 
 import z3
 
+from ..evaluate import TooCostly, Undefined
 from ..model import Arguments, Module, Operation, Rule
 from .encoding import Encoding
 from .engine import Query
 from .finder import Finder, Question
-from .forms import general_rules, rivals
+from .forms import general_rules, pins, rivals
 from .questions import Questions
 from .scenery import crowd, preferences
 from .session import Session
@@ -63,8 +65,21 @@ class _Witnesses:
             yield None
 
     def _keep(self, arguments: Arguments) -> None:
-        if arguments not in self.found and self._finder.answers(self._applying, arguments):
+        if arguments not in self.found and self._finder.answers(self._applying, arguments) and self._fits(arguments):
             self.found.append(arguments)
+
+    def _fits(self, arguments: Arguments) -> bool:
+        """Not where the result is beyond what its type holds, or too much work. The rules say nothing there."""
+        evaluator, operation = self._finder.session.evaluator, self._finder.operation
+        try:
+            for rule in evaluator.decide(operation, arguments).rules:
+                for node in pins(operation, rule).values():
+                    evaluator.value(operation, node, arguments)
+        except Undefined as undefined:
+            return not isinstance(undefined.cause, OverflowError | Overflow | InvalidOperation)
+        except TooCostly:
+            return False
+        return True
 
     def _crowd(self, encoding: Encoding) -> None:
         if encoding.state and self._rule.outcome:

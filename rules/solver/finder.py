@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from typing import Any, Literal
 
 import z3
@@ -203,7 +203,9 @@ class Finder:
         return self.session.in_key_order(values)
 
     def _search(self, question: Question, misses: list[Arguments]) -> Arguments | None:
-        return next(filter(partial(self.answers, question), self.candidates(question.tries, misses)), None)
+        plain, again = tee(self.candidates(question.tries, misses))
+        halves = islice(self.sampler.with_halves(chain(misses, again)), question.tries // 2)
+        return next(filter(partial(self.answers, question), chain(plain, halves)), None)
 
     def candidates(self, count: int, near: Sequence[Arguments] = ()) -> Iterator[Arguments]:
         """What answered earlier questions, and then values of which some are close to those."""

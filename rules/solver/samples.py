@@ -16,9 +16,11 @@ from typing import Any
 from ..evaluate import TooCostly, Undefined
 from ..model import Arguments, Module, Operation
 from ..names import free_names
+from ..typecheck.literals import whole_number
 from ..types import Choice, Maybe, Record, Scalar, TupleOf, Type
 from .concrete import collect, fitting, simplest
 from .footprint import effects_of
+from .places import numbers_in, replaced
 from .session import Session
 from .symbolic.regex import class_ranges, parse
 from .symbolic.unknowns import item_type
@@ -56,6 +58,17 @@ def expressions(module: Module, operation: Operation) -> list[ast.expr]:
     called = frozenset().union(*map(free_names, found)) - {operation.name}
     rest = dataclasses.replace(module, operations=tuple(op for op in module.operations if op is not operation), lets=())
     return found + [node for other in rest.operations if other.name in called for node in expressions(rest, other)]
+
+
+def _rounded_to(node: ast.AST) -> Iterator[int]:
+    match node:
+        case ast.Call(ast.Name("round" | "round_half_up"), [_, *given], keywords):
+            places = [*given, *(keyword.value for keyword in keywords), ast.Constant(0)][0]
+            yield from (each for each in [whole_number(places)] if each is not None)
+        case ast.Call(ast.Attribute(_, "quantize"), [ast.Call(_, [ast.Constant(str(unit))])]):
+            yield len(unit.partition(".")[2])
+        case ast.Call(ast.Name("ceil" | "floor") | ast.Attribute(_, "to_integral_value")):
+            yield 0
 
 
 class Sampler:
@@ -125,6 +138,23 @@ class Sampler:
                 yield {**start, name: self._changed(types[name], start[name])}
             else:
                 yield {name: self.value(type) for name, type in types.items()}
+
+    def with_halves(self, inputs: Iterable[Arguments]) -> Iterator[Arguments]:
+        """Each input with half a cent, or half of what the rules round to, for one of its amounts and for all."""
+        random = Random(0)
+        for values in inputs:
+            amounts = {place: number for place, number in numbers_in(values) if not isinstance(number, int)}
+            for chosen in ([random.choice(list(amounts))], list(amounts)) if amounts else ():
+                half, whole = Decimal(5).scaleb(-1 - random.choice(self._places)), random.random() < 0.5
+                changed = values
+                for place in chosen:
+                    changed = replaced(changed, place, type(amounts[place])(int(amounts[place]) * whole + half))
+                yield changed
+
+    @cached_property
+    def _places(self) -> list[int]:
+        nodes = (node for root in expressions(self._session.module, self._operation) for node in ast.walk(root))
+        return sorted({2, *(places for node in nodes for places in _rounded_to(node))})
 
     def _chance(self, probability: float) -> bool:
         return self._random.random() < probability

@@ -8,15 +8,16 @@ import z3
 
 from ..effects import tables
 from ..evaluate import Evaluator, TooCostly, Undefined
+from ..meter import Meter
 from ..model import Arguments, Module, Operation, Rule
 
 
 class Session:
     """Belongs to one call, because a Z3 context must not be used by two threads."""
 
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, meter: Meter | None = None) -> None:
         self.module = module
-        self.evaluator = Evaluator(module)
+        self.evaluator = Evaluator(module, meter)
 
     @cached_property
     def context(self) -> z3.Context:

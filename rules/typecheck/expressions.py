@@ -21,13 +21,14 @@ _INSTEAD = {
     **dict.fromkeys(["null", "nil", "NULL"], "Write `None`."),
     **dict.fromkeys(["now", "today", "time"], "Pass the time in as a parameter. A service has `now`."),
     **dict.fromkeys(["caller", "token"], "Name the table of those who sign in: `CALLER users`."),
-    **dict.fromkeys(["math", "ceil", "floor"], "Round down with `a // b`, and up with `-(-a // b)`."),
+    "math": "Rules import nothing. They have `ceil(x)`, `floor(x)` and `round_half_up(x, places)`.",
+    "trunc": "Write `int(x)`, which cuts towards zero.",
     **dict.fromkeys(["map", "filter"], "Write a comprehension."),
     **dict.fromkeys(["isinstance", "type"], "Values always have their declared type. Test an optional with `is None`."),
     **dict.fromkeys(["format", "repr"], "Build text with an f-string."),
     **dict.fromkeys(["open", "eval", "exec", "input", "print", "getattr", "os", "sys"], "A rules file is data."),
     "re": "Write `matches(text, regex)`.",
-    "sqrt": "Write `x ** 0.5`.",
+    "sqrt": "Write `x.sqrt()` for a Decimal, and `x ** 0.5` for an int or a float.",
     "frozenset": "Write `set(...)`.",
 }
 

@@ -59,9 +59,8 @@ def _one_of(scope: Scope, node: ast.expr, *allowed: Type) -> Type:
 def _len(scope: Scope, call: ast.Call) -> Type:
     found = scope.value(argument := _only(call))
     if found not in (STR, UNKNOWN) and not isinstance(found, ListOf | SetOf | DictOf | TupleOf):
-        raise Mistake(
-            argument, f"{quote(argument)} is {found}, which has no length.", "Count digits with `len(str(x))`."
-        )
+        help = "Count digits with `len(str(abs(x)))`." if found == INT else "Only text and collections have one."
+        raise Mistake(argument, f"{quote(argument)} is {found}, which has no length.", help)
     return INT
 
 
@@ -114,6 +113,11 @@ def _round(scope: Scope, call: ast.Call) -> Type:
         return INT
     scope.expect(arguments[places], INT)
     return found
+
+
+def _whole(scope: Scope, call: ast.Call) -> Type:
+    _one_of(scope, _only(call), *NUMBERS)
+    return INT
 
 
 def _divmod(scope: Scope, call: ast.Call) -> Type:
@@ -265,6 +269,7 @@ FUNCTIONS: dict[str, Checker] = {
     "any": _all,
     "bin": Signature(STR, {"number": INT}),
     "bool": _bool,
+    "ceil": _whole,
     "chr": Signature(STR, {"code": INT}),
     "date": Signature(DATE, DATE_PARTS, by_name=True),
     "datetime": Signature(DATETIME, DATE_PARTS | TIME_PARTS, optional=4, by_name=True),
@@ -273,6 +278,7 @@ FUNCTIONS: dict[str, Checker] = {
     "divmod": _divmod,
     "enumerate": _enumerate,
     "float": _float,
+    "floor": _whole,
     "hex": Signature(STR, {"number": INT}),
     "int": _int,
     "len": _len,

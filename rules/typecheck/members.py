@@ -113,15 +113,17 @@ ATTRIBUTES: dict[Type, dict[str, Type]] = {
     TIMEDELTA: dict.fromkeys(["days", "seconds", "microseconds"], INT),
 }
 
+_JOIN_INSTEAD = "Rules change nothing. Join lists with `+`, and sets or dicts with `|`."
 _INSTEAD = {
     **dict.fromkeys(["format", "format_map"], "Build text with an f-string."),
     **dict.fromkeys(["today", "now", "utcnow"], "Pass the time in as a parameter. A service has `now`."),
     **dict.fromkeys(["length", "size", "len"], "Write `len(...)`."),
     **dict.fromkeys(["contains", "includes"], "Write `item in collection`."),
-    **dict.fromkeys(["append", "extend", "add", "update"], "Rules change nothing. Build a new value with `+` or `|`."),
+    **dict.fromkeys(["append", "extend", "add", "update"], _JOIN_INSTEAD),
     **dict.fromkeys(["pop", "remove", "clear", "discard"], "Rules change nothing. Use a slice or a comprehension."),
+    **{name: f"Write `{name}(...)`." for name in ("ceil", "floor", "round_half_up")},
     "sort": "Rules change nothing. Write `sorted(...)`.",
-    "reverse": "Rules change nothing. Write `items[::-1]`.",
+    "reverse": "Rules change nothing. Reverse a list with `items[::-1]`.",
 }
 
 

@@ -12,7 +12,23 @@ from .. import limits
 from ..mistakes import Ignored, Mistake, Mistakes, quote
 from ..model import Module
 from ..names import free_names
-from ..types import DECIMAL, FLOAT, INT, NONE, PASSWORD, STR, DictOf, Field, ListOf, Maybe, SetOf, TupleOf, Type
+from ..types import (
+    BOOL,
+    DECIMAL,
+    FLOAT,
+    INT,
+    NONE,
+    PASSWORD,
+    STR,
+    TIMEDELTA,
+    DictOf,
+    Field,
+    ListOf,
+    Maybe,
+    SetOf,
+    TupleOf,
+    Type,
+)
 from . import facts
 from .facts import Atom, Fact
 from .literals import check_choices, components
@@ -247,11 +263,24 @@ def advice(found: Type, wanted: Type) -> str:
         return 'Decimal and float do not mix. Write a Decimal as `Decimal("0.1")`.'
     if NONE in kinds:
         return "Only a type that ends in `| None` can be None."
-    return _CONVERSIONS.get(str(plain(required(wanted)).spelt_out()).split("[")[0], "")
+    return _conversion(plain(required(found)), plain(required(wanted)))
 
 
+def _conversion(found: Type, wanted: Type) -> str:
+    if wanted == INT:
+        return _TO_INTEGER.get(found, "")
+    return _CONVERSIONS.get(wanted.spelt_out().split("[")[0], "")
+
+
+_ROUND_IT = "Say how it is rounded: `floor(...)`, `ceil(...)` or `round_half_up(...)`."
+_TO_INTEGER: dict[Type, str] = {
+    FLOAT: f"{_ROUND_IT} Two ints divide to an int with `//`.",
+    DECIMAL: _ROUND_IT,
+    STR: "Convert it with `int(...)`.",
+    BOOL: "Convert it with `int(...)`.",
+    TIMEDELTA: "Take its `.days`, or divide it by a unit, as in `span // timedelta(hours=1)`.",
+}
 _CONVERSIONS = {
-    "int": "Convert it with `int(...)` or `round(...)`, or divide with `//`.",
     "float": "Convert it with `float(...)`.",
     "bool": "Write `True`, `False` or a comparison. In `result == (a < b)` the brackets are needed.",
     "str": "Put text in quotes, or convert it with `str(...)`.",

@@ -59,6 +59,14 @@ def value(returns, expression, head=""):
         ("float", "round_half_up(2.675, 2)", 2.68),
         ("Decimal", 'round_half_up(Decimal("-0.125"), 2)', Decimal("-0.13")),
         ("Decimal", "n", Decimal(7)),
+        (
+            "list[int]",
+            '[ceil(Decimal("1.5")), ceil(Decimal("-1.5")), floor(Decimal("-1.5")), floor(2.9)]',
+            [2, -1, -2, 2],
+        ),
+        ("list[int]", "[ceil(n / 2), ceil(n / -2), floor(-n / 2), ceil(n)]", [4, -3, -4, 7]),
+        ("int", "ceil((10**30 + n) / 10)", 10**29 + 1),
+        ("Decimal", "floor(n / 2)", Decimal(3)),
         ("bool", 'matches("ab\\n", "ab")', False),
         ("date", "date(2028, 2, 22) + timedelta(days=n)", date(2028, 2, 29)),
         ("list[int]", '[p.a for p in sorted([P(1, "z"), P(2)], by="b")]', [2, 1]),
@@ -141,3 +149,14 @@ def test_values_survive_json():
     assert from_json(evaluator, type, json.loads(json.dumps(to_json(original)))) == original
     with pytest.raises(ValueError, match="not a value"):
         from_json(evaluator, type, {"1": []})
+
+
+@pytest.mark.parametrize(
+    ("head", "expression"),
+    [
+        ("LET floor = 5\nLET ceil(x: int) = x + 1", "ceil(floor) + 1"),
+        ("OPERATION ceil(x: float) -> int\nC1: ALWAYS result == floor(x) + 4", "ceil(n / 2)"),
+    ],
+)
+def test_a_file_may_have_its_own_floor_and_ceil(head, expression):
+    assert value("int", expression, head) == 7

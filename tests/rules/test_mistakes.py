@@ -36,6 +36,11 @@ SYNTAX = [
 ]
 TYPES = [
     ("R1: ALWAYS result == totl", "totl", "Did you mean `total`"),
+    ("R1: ALWAYS result == math.ceil(price)", "math", "`ceil(x)`"),
+    ("R1: ALWAYS result == price.floor()", "floor", "Write `floor(...)`"),
+    ("R1: ALWAYS result == ceil(name)", "name", "is str"),
+    ("R1: ALWAYS result == items[price]", "price", "Say how it is rounded"),
+    ("R1: ALWAYS result == len(price)", "price", "Only text and collections"),
     ("R1: ALWAYS result == box.gram", "gram", "Did you mean `grams`"),
     ("R1: ALWAYS result == name", "name", "never equal"),
     ("R1: ALWAYS result == cap + 1", "cap", "may be None"),

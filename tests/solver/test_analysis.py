@@ -48,6 +48,10 @@ PROBLEMS = {
     "R1 can never apply: its condition is never true": """f(s: str) -> bool
         R1: IF s.lower() == "Yes" THEN result
         R2: OTHERWISE not result""",
+    "x=Decimal('0.5'): R1 says 1, R2 says 0": """f(x: Decimal) -> int
+        ASSUME x in (0, Decimal("0.5"), 1)
+        R1: ALWAYS result == ceil(x)
+        R2: ALWAYS result == floor(x)""",
     "xs=[]: R1 needs `result in xs`, which no int satisfies": """f(xs: list[int]) -> int
         R1: ALWAYS result in xs""",
     f"xs={[0] * 50}: no rule of f applies": """f(xs: list[int]) -> int
@@ -153,3 +157,20 @@ print([values.describe(each) for cases in solver.witnesses(module, *module.opera
     first, second = (subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "12")
     assert b"no rule of f applies" in first
     assert first == second
+
+
+def test_the_search_tries_half_a_cent():
+    module = load("""MODULE m
+    RECORD Line(sku: str, price: Decimal, quantity: int)
+    OPERATION f(line: Line, coupons: list[int]) -> Decimal
+      ASSUME line.price > 0 and line.quantity == 1 and len(coupons) <= 2 and all(0 <= c <= 100 for c in coupons)
+      R1: ALWAYS result == round_half_up(line.price * Decimal("0.9") ** len(coupons), 2)
+      R2: ALWAYS result <= line.price""")
+    assert [(each.kind, each.rules) for each in analyse(module).problems] == [("conflict", ("R1", "R2"))]
+
+
+def test_a_quotient_that_is_rounded_up_is_proved():
+    analysis = analyse(
+        module_of("f(n: int) -> int\nR1: ALWAYS result == ceil(n / 60)\nR2: ALWAYS 0 <= 60 * result - n < 60")
+    )
+    assert (analysis.problems, analysis.grades) == ((), {"f": "proved"})

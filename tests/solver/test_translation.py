@@ -35,6 +35,7 @@ GRAMMAR = {
         <dict>[<int>]; <dict>.get(<int>, <int>); <list>.count(<int>); <list>.index(<int>); <str>.count(<str>);
         <str>.find(<str>); <str>.index(<str>); <str>.rfind(<str>); int(<str>); ord(<str>); int(<float>);
         int(<Decimal>); round(<float>); round(<Decimal>); round(<int>, -1); round_half_up(<int>, -1);
+        ceil(<float>); floor(<Decimal>); ceil(<Decimal>); ceil(<int> / <int>); floor(<int> / <int>);
         round_half_up(<float>); round_half_up(<Decimal>); <int>.bit_length(); <int> if <bool> else <int>;
         <int> or <int>; <int> and <int>; <maybe> or <int>; <date>.year; <date>.month; <date>.day; <date>.weekday();
         <date>.isoweekday(); <span>.days; <span>.seconds; <moment>.hour; <moment>.minute; <span> // <span>;

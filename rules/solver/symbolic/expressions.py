@@ -11,7 +11,7 @@ from typing import Any
 import z3
 
 from ...evaluate import Evaluator, TooCostly, Undefined
-from ...infer import notes_on, type_of
+from ...infer import notes_on, type_of, whole_quotient
 from ...model import Let, Module, Operation
 from ...names import free_names
 from ...types import PASSWORD, Field
@@ -224,6 +224,9 @@ class Translator:
         return operands, {str(keyword.arg): self.value(keyword.value, scope) for keyword in node.keywords}
 
     def _call_by_name(self, node: ast.Call, name: str, scope: Scope) -> Value:
+        if quotient := whole_quotient(notes_on(self.module, scope.operation, node), node):
+            divide = numbers.ceiling_of_quotient if name == "ceil" else numbers.floor_of_quotient
+            return self.apply(node, scope, f"{name} /", divide, *self._values([quotient.left, quotient.right], scope))
         operands, named = self._operands(node, scope)
         bind = partial(self._bind, operands, named)
         if found := self._let(name, scope):

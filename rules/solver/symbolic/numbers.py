@@ -151,6 +151,23 @@ def truncate(theory: Theory, value: Value) -> Atom:
     return integer(pick(atom.term < 0, -size, size))
 
 
+def floor(theory: Theory, value: Value) -> Atom:
+    atom = numeric(theory, value)
+    return atom if atom.kind == "int" else integer(z3.ToInt(atom.term))
+
+
+def ceiling(theory: Theory, value: Value) -> Atom:
+    return negative(theory, floor(theory, negative(theory, value)))
+
+
+def floor_of_quotient(theory: Theory, dividend: Value, divisor: Value) -> Value:
+    return arithmetic(theory, "//", numeric(theory, dividend), numeric(theory, divisor))
+
+
+def ceiling_of_quotient(theory: Theory, dividend: Value, divisor: Value) -> Value:
+    return negative(theory, floor_of_quotient(theory, negative(theory, dividend), divisor))
+
+
 def to_float(theory: Theory, value: Value) -> Atom:
     atom = numeric(theory, value)
     return (

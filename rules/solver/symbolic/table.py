@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import z3
 
 from ...model import Operation, Rule
+from ...typecheck.relations import walk
 from ...types import Choice, Maybe, Record, Scalar, Type
 from ..forms import Part, case_rules, error_rules, general_rules, parts, pins, rivals
 from .basics import FRACTIONS, NUMBERS, choose, every, first_of, holds_item, number, optional
@@ -168,6 +169,10 @@ class Table:
 
     def as_call(self) -> Value:
         """The operation's value in another's rule."""
+        for each in self.operation.parameters:
+            if any(isinstance(part, Choice) for part in walk(each.type)):
+                given = self.scope.arguments[each.name]
+                self.theory.raises_if(negate(self.theory.quietly(partial(_fits, self.theory, each.type, given))))
         self.theory.raises_if(either(negate(self.pinned.present), self.pin_raises))
         return self.pinned_result
 
