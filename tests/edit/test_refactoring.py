@@ -46,6 +46,18 @@ def test_plugin():
 """,
 }
 
+NOISY_OPERATOR = """\
+class Money:
+    def __mul__(self, times):
+        print("multiplied")
+        return times
+
+
+def f(n: int, unit=Money()):
+    money = unit * n
+    return money + money
+"""
+
 
 @pytest.fixture
 def shop(tmp_path):
@@ -66,6 +78,7 @@ def test_a_rename_waits_on_doubts_changes_only_the_name_and_can_be_undone(tmp_pa
     expected["app/ldap.py"] = before["app/ldap.py"]
     expected["app/plugins.py"] = before["app/plugins.py"].replace(b"get_user", b"fetch_user", 1)
     assert (code, done["model_calls"], contents(app)) == (0, 0, expected)
+    assert [each["grade"] for each in done["edit"]["evidence"]] == ["unchecked"]
     assert os.access(app / "app/users.py", os.X_OK)
     statuses = {gate["name"]: gate["status"] for gate in done["gates"] if gate["status"] != "skipped"}
     assert statuses == {"griffe": "passed", "pyright": "passed", "mutmut": "not_applicable"}
@@ -104,8 +117,8 @@ def test_an_ambiguous_name_is_a_question_that_is_never_assumed(tmp_path):
         ),
         ("rename total to t", {"tests/test_red.py": "def test_red():\n    assert 0\n"}, 1, "already failed"),
         (
-            "inline twice",
-            {"shop/m.py": "def twice(x):\n    return x + x\n\n\ndef f(n: int):\n    return twice(n) * 3\n"},
+            "inline money",
+            {"shop/m.py": NOISY_OPERATOR},
             1,
             "would change",
         ),
@@ -133,6 +146,7 @@ def test_the_other_refactorings(shop, change, path, text):
     report = edit(change, shop, **only("griffe"))
     assert (report.status, report.edit.tests_after) == ("done", 5), report.message
     assert text in (shop / path).read_bytes()
+    assert report.edit.evidence[0].grade == "resolved"
     Run(report.run).undo()
     assert contents(shop) == before
 
@@ -197,3 +211,21 @@ def make(kind: _Kind) -> object:
     folder = write(tmp_path, {"pyproject.toml": SHOP["pyproject.toml"], "shop/__init__.py": code})
     assert edit("rename Box to Crate", folder, **only("griffe")).status == "done"
     assert (folder / "shop/__init__.py").read_text(encoding="utf-8") == code.replace("Box", "Crate")
+
+
+def test_a_required_field_is_renamed_once_the_doubt_about_its_name_is_accepted(tmp_path):
+    code = """\
+from dataclasses import asdict, dataclass
+
+@dataclass
+class Guest:
+    surname: str
+
+def card(guest: Guest) -> dict:
+    return asdict(guest)
+"""
+    folder = write(tmp_path, {"pyproject.toml": SHOP["pyproject.toml"], "shop/__init__.py": code})
+    waiting = edit("rename Guest.surname to family", folder, **only("griffe"))
+    assert (waiting.waiting_for, [each.line for each in waiting.edit.impact.uncertain]) == ("scope", [8])
+    assert go_on(waiting).status == "done"
+    assert (folder / "shop/__init__.py").read_text(encoding="utf-8") == code.replace("surname", "family")

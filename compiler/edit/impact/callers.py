@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from ..report import Caller
 from .fixtures import fixture_uses
 from .flow import Flow
-from .names import FUNCTIONS, Symbol, Use
+from .names import FUNCTIONS, Symbol, Use, is_special
 from .references import Search
 from .resolution import CONSTRUCTORS
 from .sites import Site
@@ -74,7 +74,7 @@ class Callers:
 
     def _edges(self, symbol: Symbol) -> list[Edge]:
         search = Search(self._resolver, self._search.inference, symbol, self._budget)
-        named = [] if _is_special(symbol) else self._named(search)
+        named = [] if is_special(symbol.last) else self._named(search)
         return [*named, *self._implicit(symbol), *fixture_uses(self._index, symbol)]
 
     def _named(self, search: Search) -> list[Edge]:
@@ -85,7 +85,7 @@ class Callers:
 
     def _implicit(self, symbol: Symbol) -> Iterator[Edge]:
         """A constructor is called through its class. Another special method may be, wherever an instance is."""
-        if _is_special(symbol) and self._index.is_class(symbol.parent):
+        if is_special(symbol.last) and self._index.is_class(symbol.parent):
             constructs, relatives = symbol.last in CONSTRUCTORS, self._resolver.relatives(symbol.parent)
             for use, certain in self._of_classes(symbol.parent):
                 yield use, all([certain, constructs, self._is_called(use)])
@@ -120,10 +120,6 @@ def _runs(use: Use) -> bool:
     return (
         not use.origin and use.role != "bind" and not isinstance(use.node, ast.Global) and use.owner.last != "__all__"
     )
-
-
-def _is_special(symbol: Symbol) -> bool:
-    return bool(re.fullmatch(r"__\w+__", symbol.last))
 
 
 def _test_id(symbol: Symbol, caller: Caller) -> str:

@@ -4,6 +4,7 @@ import ast
 import sys
 import warnings
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import PurePosixPath
 
@@ -14,6 +15,7 @@ from .names import FUNCTIONS, Scope, Source, Symbol, Use, last_name
 from .walker import Facts, Walker
 
 PROSE = (".md", ".rst", ".txt")
+TEMPLATES = (".html", ".jinja", ".jinja2", ".j2", ".tmpl", ".tpl", ".txt", ".xml")
 _SETTINGS = (".toml", ".cfg", ".ini", ".yaml", ".yml", ".json", ".sh", ".env", "")
 _LARGEST_TEXT = 1 << 20
 
@@ -59,6 +61,14 @@ class Index(Facts):
     def is_class(self, symbol: Symbol) -> bool:
         return any(scope.kind == "class" for scope in self.scopes.get(symbol, ()))
 
+    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        """The nodes around `node`, from the inside out."""
+        while (parent := self.parents.get(node)) is not None:
+            yield (node := parent)
+
+    def statement(self, node: ast.AST) -> ast.stmt:
+        return next(each for each in (node, *self.ancestors(node)) if isinstance(each, ast.stmt))
+
     def _read_python(self, path: str) -> None:
         names = self._names(path)
         try:
@@ -84,7 +94,7 @@ class Index(Facts):
 
     def _read_text(self, path: str) -> None:
         file = self.project.root / path
-        if file.suffix in (*PROSE, *_SETTINGS) and file.stat().st_size <= _LARGEST_TEXT:
+        if file.suffix in (*PROSE, *TEMPLATES, *_SETTINGS) and file.stat().st_size <= _LARGEST_TEXT:
             with suppress(SyntaxError, ValueError):
                 source = self.sources[path] = Source(path, decode(file.read_bytes()), path)
                 if file.suffix in PROSE and ">>> " in source.text:

@@ -3,6 +3,7 @@
 Only `goto` is used, one place at a time. jedi's own reference search stops after 30 files and skips import aliases.
 """
 
+import ast
 import sys
 import sysconfig
 from functools import cached_property
@@ -36,6 +37,19 @@ class Inference:
             return self._script(use.source).goto(*use.source.place(offset), follow_imports=True)
         except Exception:  # jedi fails in many ways on odd code. The place is then reported as uncertain.
             return []
+
+    def members(self, base: ast.expr, source: Source) -> frozenset[str]:
+        """The attributes of an instance of a class that `source` names. Empty if the class cannot be seen."""
+        import jedi
+
+        path, code = self._index.project.root / source.path, f"{source.text}\n{ast.unparse(base)}()."
+        try:
+            script = jedi.Script(code, path=path, project=self._project, environment=jedi.InterpreterEnvironment())
+            return frozenset(each.name for each in script.complete())
+        except Exception:  # As in `goto`.
+            return frozenset()
+        finally:
+            self._open = None
 
     def _symbol(self, found: Any) -> Symbol:
         root = self._index.project.root

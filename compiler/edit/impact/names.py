@@ -143,3 +143,7 @@ def last_name(node: ast.AST | None) -> str:
         case ast.Call(func):
             return last_name(func)
     return ""
+
+
+def is_special(name: str) -> bool:
+    return bool(re.fullmatch(r"__\w+__", name))

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from .inference import Inference
@@ -9,7 +10,7 @@ from .names import ANYTHING, OUTSIDE, UNKNOWN, Symbol, Use, last_name
 from .resolution import Resolver, Symbols, union
 from .sites import Site
 
-_BUILT_IN = frozenset(name for kind in (str, bytes, int, float, list, dict, set) for name in dir(kind))
+BUILT_IN = frozenset(name for kind in (str, bytes, int, float, list, dict, set) for name in dir(kind))
 _LOADERS = ("import_module", "__import__", "spec_from_file_location", "importorskip")
 
 
@@ -52,11 +53,11 @@ class Search:
         if self._needs_inference(use, found):
             found = (found - {UNKNOWN}) | self.inference.denotes(use)
         if self.means_it(found):
-            site = Site.at(use, self.name, kind=self._kind(use))
+            site = replace(Site.at(use, self.name, kind=self._kind(use)), rivals=found - self.family)
             lost = use.name == self.name and site.offset is None
             return Site.at(use, self.name, why="the name could not be located in this line") if lost else site
         why = self._doubt(use, found) if use.name == self.name else ""
-        return Site.at(use, self.name, why=why, likely=self._is_unique and use.role != "keyword") if why else None
+        return Site.at(use, self.name, why=why, likely=self.is_unique and use.role != "keyword") if why else None
 
     def _needs_inference(self, use: Use, found: Symbols) -> bool:
         unsettled = UNKNOWN in found and not self.means_it(found) and self.may_mean_it(found)
@@ -106,14 +107,14 @@ class Search:
         )
 
     @cached_property
-    def _is_unique(self) -> bool:
+    def is_unique(self) -> bool:
         """Nothing else that is in sight has the name."""
         bound = (
             self.resolver.denotes(use)
             for use in self.index.uses[self.name]
             if use.role == "bind" and not use.scope.parent
         )
-        return not (self._namesakes or union(bound) - self.family - {OUTSIDE} or self.name in _BUILT_IN)
+        return not (self._namesakes or union(bound) - self.family - {OUTSIDE} or self.name in BUILT_IN)
 
     @cached_property
     def _module_escapes(self) -> bool:

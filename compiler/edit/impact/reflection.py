@@ -6,17 +6,19 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from .index import PROSE
-from .names import FUNCTIONS, OUTSIDE, Scope, Source, Use, last_name, word_pattern
+from .index import PROSE, TEMPLATES
+from .names import FUNCTIONS, OUTSIDE, UNKNOWN, Scope, Source, Use, is_special, last_name, word_pattern
 from .references import Search
 from .resolution import CONSTRUCTORS
 from .sites import Site
 
-_BY_NAME = ("getattr", "hasattr", "setattr", "delattr")
-_BY_STRING = ("methodcaller", "attrgetter", "cast", "TypeVar", "ForwardRef", "usefixtures", "getfixturevalue")
+_BY_NAME = ("getattr", "hasattr", "setattr", "delattr", "getattr_static")
+_HOOKS = ("__getattribute__", "__getattr__", "__setattr__", "__delattr__")
+_GETTERS = ("attrgetter", "methodcaller")
+_BY_STRING = (*_GETTERS, *_HOOKS, "cast", "TypeVar", "ForwardRef", "usefixtures", "getfixturevalue")
 _WHOLE = ("vars", "dir", "getmembers")
 _DOTTED = re.compile(r"[^\W\d][\w.]*(?::[\w.]+)?")
-_HARMLESS = {
+HARMLESS = {
     *("property", "cached_property", "setter", "deleter", "staticmethod", "classmethod", "abstractmethod", "final"),
     *("overload", "override", "dataclass", "cache", "lru_cache", "wraps", "contextmanager", "asynccontextmanager"),
     *("total_ordering", "runtime_checkable", "unique", "parametrize", "singledispatch"),
@@ -45,6 +47,9 @@ class Reflection:
         for path, source in self._index.sources.items():
             if source.module == path and PurePosixPath(path).suffix not in PROSE and self._name in source.text:
                 yield from self._setting(source)
+            if source.module == path and self._search.is_member and PurePosixPath(path).suffix in TEMPLATES:
+                for match in re.finditer(rf"\{{[{{%][^{{}}]*\.({self._name})(?!\w)", source.text):
+                    yield Site(source, source.place(match.start(1))[0], match.start(1), why="a template may read it")
 
     def _string(self, use: Use) -> Iterator[Site]:
         call = self._index.parents[use.node]
@@ -52,14 +57,40 @@ class Reflection:
         patched = _is_patch(call)
         if use.name == self._name and self._search.symbol.name:
             yield from self._bare(use, call, patched)
+        elif last_name(call) in _GETTERS:
+            yield from self._each(use, word_pattern(self._name), f"`{last_name(call)}` may look it up by a string")
         elif _DOTTED.fullmatch(use.name):
             why = "" if patched else "a string spells its path"
             for which in self._segments(use.name, use.source):
                 yield Site.at(use, self._name, kind="patch", why=why, likely=True, which=which)
         elif use.name.endswith((f".{self._name}", f":{self._name}")) and isinstance(call, ast.JoinedStr | ast.BinOp):
             yield Site.at(use, self._name, why="a path that is put together ends in its name", which=-1)
-        elif last_name(call) in ("eval", "exec", "compile"):
+        else:
+            yield from self._interpreted(use, call)
+
+    def _interpreted(self, use: Use, call: ast.AST) -> Iterator[Site]:
+        """`"{0.name}".format(x)` reads an attribute. So does a template with `{{ x.name }}`."""
+        if last_name(call) in ("eval", "exec", "compile"):
             yield Site.at(use, self._name, why=f"a string that `{last_name(call)}` runs holds its name")
+        elif not self._is_about_others(use, call):
+            field = re.compile(rf"\{{[^{{}}]*\.{self._name}(?!\w)")
+            yield from self._each(use, field, "a format string may read it", likely=self._search.is_unique)
+
+    def _is_about_others(self, use: Use, parent: ast.AST) -> bool:
+        """The string is formatted on the spot, and nothing that it is given leads to the symbol."""
+        call = self._index.parents.get(parent)
+        if last_name(parent) != "format" or not isinstance(call, ast.Call):
+            return not self._search.may_mean_it(frozenset({UNKNOWN}))
+        given = [*call.args, *(each.value for each in call.keywords)]
+        direct = not re.search(rf"\{{[^{{}}]*[.\[][^{{}}]*\.{self._name}(?!\w)", use.name)
+        return direct and not any(self._holds(each, use.scope) for each in given)
+
+    def _each(self, use: Use, pattern: re.Pattern[str], why: str, *, likely: bool = False) -> Iterator[Site]:
+        """The occurrences of the name at which a match of `pattern` ends."""
+        ends = {match.end() for match in pattern.finditer(use.name)}
+        for which, match in enumerate(word_pattern(self._name).finditer(use.name)):
+            if match.end() in ends:
+                yield Site.at(use, self._name, why=why, likely=likely, which=which)
 
     def _bare(self, use: Use, call: ast.AST, patched: bool) -> Iterator[Site]:
         if self._is_listed(use):
@@ -71,11 +102,8 @@ class Reflection:
             yield Site.at(use, self._name, why="a string holds its name")
 
     def _is_listed(self, use: Use) -> bool:
-        start = use.source.lines[self._statement(use.node).lineno - 1]
+        start = use.source.lines[self._index.statement(use.node).lineno - 1]
         return bool(re.match(r"\s*__(all|slots|match_args)__\b", start))
-
-    def _statement(self, node: ast.AST) -> ast.stmt:
-        return node if isinstance(node, ast.stmt) else self._statement(self._index.parents[node])
 
     def _is_in_its_class(self, use: Use) -> bool:
         """Frameworks read lists of member names from a class body."""
@@ -104,7 +132,7 @@ class Reflection:
 
     @cached_property
     def _computed(self) -> list[Site]:
-        names = (*_BY_NAME, *_WHOLE, "globals", "locals", "eval", "exec", "__dict__")
+        names = (*_BY_NAME, *_GETTERS, *_WHOLE, "globals", "locals", "eval", "exec", "__dict__")
         uses = (use for name in names for use in self._index.uses.get(name, ()) if use.role in ("load", "attribute"))
         why = "a name that is computed at run time may be this one"
         return [Site(use.source, use.line, None, why=why, use=use) for use in uses if self._may_compute(use)]
@@ -115,11 +143,17 @@ class Reflection:
             return use.role == "attribute" and self._holds(use.node.value, use.scope, sure=True)
         if not isinstance(call, ast.Call) or call.func is not use.node:
             return False
-        if use.name in _BY_NAME:
-            return len(call.args) > 1 and self._may_spell(call.args[1]) and self._holds(call.args[0], use.scope)
+        if use.name in (*_BY_NAME, *_GETTERS):
+            return self._may_look_up(use, call)
         if use.name in _WHOLE and call.args:
             return self._holds(call.args[0], use.scope, sure=True)
         return self._reads_globals(use, call)
+
+    def _may_look_up(self, use: Use, call: ast.Call) -> bool:
+        if use.name in _BY_NAME:
+            return len(call.args) > 1 and self._may_spell(call.args[1]) and self._holds(call.args[0], use.scope)
+        names = call.args if use.name == "attrgetter" else call.args[:1]
+        return self._search.is_member and any(map(self._may_spell, names))
 
     def _reads_globals(self, use: Use, call: ast.Call) -> bool:
         key = getattr(self._index.parents[call], "slice", None)
@@ -129,7 +163,7 @@ class Reflection:
         return reads and self._search.means_it(self._resolver.members([use.scope.top.symbol], self._name))
 
     def _may_spell(self, node: ast.expr) -> bool:
-        return not isinstance(node, ast.Constant) and bool(re.fullmatch(_pattern(node), self._name))
+        return not isinstance(node, ast.Constant) and bool(re.fullmatch(string_pattern(node), self._name))
 
     def _holds(self, node: ast.expr, scope: Scope, *, sure: bool = False) -> bool:
         found = self._resolver.members(self._resolver.values(node, scope), self._name)
@@ -138,12 +172,12 @@ class Reflection:
     def _called_from_outside(self, use: Use) -> str:
         if not isinstance(use.node, (*FUNCTIONS, ast.ClassDef)):
             return ""
-        if re.fullmatch(r"__\w+__", self._name):
+        if is_special(self._name):
             return (
                 "" if self._name in CONSTRUCTORS else "Python calls it without naming it, so not all callers are known"
             )
         for decorator in use.node.decorator_list:
-            if last_name(decorator) not in _HARMLESS:
+            if last_name(decorator) not in HARMLESS:
                 shown = ast.unparse(getattr(decorator, "func", decorator))
                 return f"`@{shown}` may register it, or use its name"
         return self._inherited(use) if self._search.is_member else ""
@@ -168,15 +202,15 @@ def _is_patch(call: ast.AST) -> bool:
     return bool(re.search(r"\bpatch(\.object|\.dict|\.multiple)?$|\.(setattr|delattr|spy)$", ast.unparse(call.func)))
 
 
-def _pattern(node: ast.AST) -> str:
+def string_pattern(node: ast.AST) -> str:
     """What a computed string can be, as a regular expression."""
     match node:
         case ast.Constant(str(text)):
             return re.escape(text)
         case ast.JoinedStr(parts):
-            return "".join(map(_pattern, parts))
+            return "".join(map(string_pattern, parts))
         case ast.BinOp(left, ast.Add(), right):
-            return _pattern(left) + _pattern(right)
+            return string_pattern(left) + string_pattern(right)
         case ast.BinOp(ast.Constant(str(text)), ast.Mod()) | ast.Call(ast.Attribute(ast.Constant(str(text)), "format")):
             return ".*".join(map(re.escape, re.split(r"%[^a-z]*[a-z]|\{.*?\}", text)))
     return ".*"

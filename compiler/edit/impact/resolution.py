@@ -28,7 +28,7 @@ _LITERALS = (
 )
 _PLAIN_TYPES = frozenset({"str", "bytes", "int", "float", "bool", "list", "dict", "set", "tuple", "frozenset"})
 _TRANSPARENT = frozenset({"Optional", "Union", "type", "Type", "ClassVar", "Final"})
-_INERT_BASES = frozenset({"object", "ABC", "Generic", "Protocol"})
+INERT_BASES = frozenset({"object", "ABC", "Generic", "Protocol"})
 FORWARDERS = ("partial", "replace", "_replace", "evolve")
 """They hand their keywords to their first argument."""
 CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
@@ -196,7 +196,7 @@ class Resolver:
 
     def _parameters(self, use: Use) -> Symbols:
         call = self.index.parents[use.node]
-        callees = self.values(call.func, use.scope) if isinstance(call, ast.Call) else _OUTSIDE
+        callees = self.values(call.func, use.scope) if isinstance(call, ast.Call) else _UNKNOWN
         if last_name(call) in FORWARDERS:
             return _UNKNOWN
         return union(self._parameter(callee, use.name) for callee in callees) or _UNKNOWN
@@ -207,8 +207,9 @@ class Resolver:
         if not self.index.is_class(callee):
             return self._bound([callee], name) or _UNKNOWN
         # Without a constructor of its own, it is a dataclass or the like.
-        constructors = self._bound([callee], "__init__") or self._bound(self.ancestors(callee), "__init__")
-        return self._bound(constructors or self.ancestors(callee), name) or _UNKNOWN
+        ancestors = self.ancestors(callee)
+        init, new = (self._bound([callee], each) or self._bound(ancestors, each) for each in ("__init__", "__new__"))
+        return self._bound(init or ancestors, name) | self._bound(new, name) or _UNKNOWN
 
     def _held(self, symbol: Symbol) -> Symbols:
         if not symbol.name:
@@ -269,7 +270,7 @@ class Resolver:
             return _UNKNOWN
 
     def _bases(self, symbol: Symbol) -> Symbols:
-        named = [(base, scope) for base, scope in self.base_nodes(symbol) if last_name(base) not in _INERT_BASES]
+        named = [(base, scope) for base, scope in self.base_nodes(symbol) if last_name(base) not in INERT_BASES]
         found = union(self.values(base, scope) for base, scope in named)
         return frozenset(each if self.index.is_class(each) else OUTSIDE for each in found)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .names import Source, Use
+from .names import Source, Symbol, Use
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,8 @@ class Site:
     """Why it is uncertain. Empty if it is not."""
     likely: bool = False
     use: Use | None = None
+    rivals: frozenset[Symbol] = frozenset()
+    """What else the same place may stand for, as when its receiver is one of two classes."""
 
     @staticmethod
     def at(use: Use, name: str, *, kind: str = "", why: str = "", likely: bool = False, which: int = 0) -> "Site":

@@ -1,7 +1,7 @@
 """One project, read once, and the questions that can be put to it."""
 
 import gc
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,26 +25,33 @@ class Survey:
         finally:
             gc.enable()
         self.resolver = Resolver(self.index)
-        self._inference = Inference(self.index, scratch)
+        self.inference = Inference(self.index, scratch)
+
+    def search(self, symbol: Symbol) -> Search:
+        return Search(self.resolver, self.inference, symbol)
 
     def sites(self, symbol: Symbol) -> list[Site]:
-        search = Search(self.resolver, self._inference, symbol)
+        search = self.search(symbol)
         return sorted([*search.sites(), *Reflection(search).sites()], key=lambda site: (site.source.path, site.line))
 
     def impact(self, symbol: Symbol, sites: Sequence[Site] | None = None) -> Impact:
         sites = self.sites(symbol) if sites is None else sites
-        callers = Callers(Search(self.resolver, self._inference, symbol))
+        callers = Callers(self.search(symbol))
         found = callers.of(sites)
         references = {_key(site): Reference(**_place(site), kind=site.kind) for site in sites if not site.why}
-        doubts = {_key(site): Uncertain(**_place(site), why=site.why, likely=site.likely) for site in sites if site.why}
         return Impact(
             symbol=str(symbol),
             kind=self.index.kind(symbol),
             references=list(references.values()),
-            uncertain=[*doubts.values(), *self.index.unread],
+            uncertain=[*uncertain(sites), *self.index.unread],
             callers=found,
             tests=callers.tests(),
         )
+
+
+def uncertain(sites: Iterable[Site]) -> list[Uncertain]:
+    doubts = {_key(site): Uncertain(**_place(site), why=site.why, likely=site.likely) for site in sites if site.why}
+    return list(doubts.values())
 
 
 def _key(site: Site) -> object:

@@ -14,6 +14,7 @@ _EXAMPLE = re.compile(
     r"^[ \t]*(?:r?(?:\"\"\"|'''))?>>> (?P<first>.*)(?P<rest>(?:\n[ \t]*\.\.\.(?: .*)?$)*)", re.MULTILINE
 )
 
+_PLACED = (ast.expr, ast.stmt, ast.arg, ast.keyword, ast.alias, ast.excepthandler, ast.pattern)
 _IMPORTED_CAST = r"from typing(?:_extensions)? import (?:\([^)]*|.*)\bcast\b"
 
 
@@ -57,7 +58,7 @@ class Walker:
         with suppress(SyntaxError, ValueError):
             tree: Any = ast.increment_lineno(ast.parse(code), line - 1)
             for node in ast.walk(tree):
-                if isinstance(node, ast.expr | ast.stmt | ast.arg | ast.keyword | ast.alias | ast.excepthandler):
+                if isinstance(node, _PLACED):
                     node.col_offset += column
                     node.end_col_offset = (node.end_col_offset or 0) + column
             self._children(tree)
@@ -108,7 +109,7 @@ class Walker:
     def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
         with self._owned(self._owner_for(node.name)):
             self._add("bind", node.name, node)
-            self._visit(node, node.decorator_list)
+            self._visit(node, [*node.decorator_list, *getattr(node, "type_params", ())])
             self._annotation(node, node.returns)
             self._callable(node, node.name, node.body)
 
@@ -119,6 +120,7 @@ class Walker:
         self._visit(node, [*node.args.defaults, *node.args.kw_defaults])
         parameters = [each for each in ast.iter_child_nodes(node.args) if isinstance(each, ast.arg)]
         for parameter in parameters:
+            self._facts.parents[parameter] = node
             self._annotation(parameter, parameter.annotation)
         with self._inside("function", name, node):
             for parameter in parameters:
@@ -128,12 +130,13 @@ class Walker:
     def _class(self, node: ast.ClassDef) -> None:
         with self._owned(self._owner_for(node.name)):
             self._add("bind", node.name, node)
-            self._visit(node, [*node.decorator_list, *node.bases, *node.keywords])
+            self._visit(node, [*node.decorator_list, *getattr(node, "type_params", ()), *node.bases, *node.keywords])
             with self._inside("class", node.name, node):
                 self._visit(node, node.body)
 
     def _comprehension(self, node: Any) -> None:
         first = node.generators[0]
+        self._facts.parents[first] = node
         self._visit(first, [first.iter])
         with self._inside("comprehension", f"<for {node.lineno}:{node.col_offset}>", node):
             self._visit(first, [first.target, *first.ifs])
@@ -151,10 +154,12 @@ class Walker:
     def _annotation(self, parent: ast.AST, node: ast.AST | None) -> None:
         match node:
             case ast.Constant(str(code)):
+                self._facts.parents[node] = parent
                 self._quoted(code, node.lineno, node.col_offset + 1)
             case ast.Subscript(value) if last_name(value) in ("Literal", "Annotated"):
                 self._visit(parent, [node])
             case ast.Subscript() | ast.Tuple() | ast.List() | ast.BinOp():
+                self._facts.parents[node] = parent
                 for child in ast.iter_child_nodes(node):
                     self._annotation(node, child)
             case _:
@@ -162,6 +167,15 @@ class Walker:
 
     def _name(self, node: ast.Name) -> None:
         self._add("bind" if isinstance(node.ctx, ast.Store) else "load", node.id, node)
+
+    def _walrus(self, node: ast.NamedExpr) -> None:
+        """It binds outside any comprehensions."""
+        self._visit(node, [node.value])
+        inner = self._scope
+        while self._scope.kind == "comprehension" and self._scope.parent:
+            self._scope = self._scope.parent
+        self._visit(node, [node.target])
+        self._scope = inner
 
     def _attribute(self, node: ast.Attribute) -> None:
         self._add("attribute", node.attr, node, -1)
@@ -193,9 +207,20 @@ class Walker:
             self.doctests(node.lineno, node.end_lineno or node.lineno)
 
     def _capture(self, node: Any) -> None:
-        if node.name:
-            self._add("bind", node.name, node)
+        if name := getattr(node, "name", None) or getattr(node, "rest", None):
+            self._add("bind", name, node, -isinstance(node, ast.pattern))
         self._children(node)
+
+    def _class_pattern(self, node: ast.MatchClass) -> None:
+        """`case Trip(km=0)` reads `Trip.km`. The name has no node, so one is made for the gap in which it stands."""
+        self._children(node)
+        earlier = [[node.cls, *node.patterns][-1], *node.kwd_patterns]
+        for name, before, after in zip(node.kwd_attrs, earlier, node.kwd_patterns, strict=False):
+            read = ast.Attribute(node.cls, name, ast.Load())
+            read.lineno, read.col_offset = before.end_lineno or before.lineno, before.end_col_offset or 0
+            read.end_lineno, read.end_col_offset = after.lineno, after.col_offset
+            self._facts.parents[read] = node
+            self._add("attribute", name, read, -1)
 
     def _outer(self, node: ast.Global | ast.Nonlocal) -> None:
         (self._scope.globals if isinstance(node, ast.Global) else self._scope.nonlocals).update(node.names)
@@ -204,6 +229,7 @@ class Walker:
 
     def _import(self, node: ast.Import) -> None:
         for alias in node.names:
+            self._facts.parents[alias] = node
             self._segments(alias, alias.name, "")
             module = alias.name if alias.asname else alias.name.partition(".")[0]
             self._add("bind", alias.asname or module, alias, -bool(alias.asname), (module, ""))
@@ -214,6 +240,7 @@ class Walker:
         self._segments(node, node.module or "", ".".join(package))
         module = ".".join(filter(None, [*package, node.module]))
         for alias in node.names:
+            self._facts.parents[alias] = node
             if alias.name == "*":
                 self._facts.stars[self._scope.top.symbol].append(module)
             else:
@@ -230,13 +257,15 @@ class Walker:
 _HANDLERS: dict[type, Any] = {
     **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef), Walker._function),
     **dict.fromkeys((ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp), Walker._comprehension),
-    **dict.fromkeys((ast.ExceptHandler, ast.MatchAs, ast.MatchStar), Walker._capture),
+    **dict.fromkeys((ast.ExceptHandler, ast.MatchAs, ast.MatchStar, ast.MatchMapping), Walker._capture),
     **dict.fromkeys((ast.Global, ast.Nonlocal), Walker._outer),
     ast.Lambda: Walker._lambda,
     ast.ClassDef: Walker._class,
     ast.Assign: Walker._assign,
     ast.AnnAssign: Walker._declare,
     ast.Name: Walker._name,
+    ast.NamedExpr: Walker._walrus,
+    ast.MatchClass: Walker._class_pattern,
     ast.Attribute: Walker._attribute,
     ast.Call: Walker._call,
     ast.keyword: Walker._keyword,
