@@ -6,8 +6,6 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from packaging.specifiers import SpecifierSet
-
 from ..core.text import count
 from . import analysis, providers
 from .project import Project
@@ -52,7 +50,7 @@ def run(context: Context) -> Outcome:
 
 def _without_declaration(project: Project) -> dict[str, list[str]]:
     """What can be imported with no dependency."""
-    lifetimes, supported = dict(_standard_library()), _supported_minors(project.manifest.requires_python)
+    lifetimes, supported = dict(_standard_library()), providers.supported_minors(project.manifest)
     compiled = (path for path in project.files if path.endswith((".pyx", ".so", ".pyd")))
     return {
         "compiled": [PurePosixPath(path).name.partition(".")[0] for path in compiled],
@@ -81,9 +79,3 @@ def _standard_library() -> Iterator[tuple[str, range]]:
     for name, first, last in re.findall(r"(?m)^(\w+): 3\.(\d+)-(?:3\.(\d+))?", listing):
         if name not in {"_typeshed", "typing_extensions"}:
             yield name, range(int(first), int(last or 99) + 1)
-
-
-def _supported_minors(requires_python: str) -> set[int]:
-    allowed = SpecifierSet(requires_python)
-    minors = {minor for minor in range(100) if any(f"3.{minor}.{patch}" in allowed for patch in (0, 99))}
-    return minors or set(range(100))

@@ -7,6 +7,7 @@ from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from .project import Manifest
@@ -33,6 +34,13 @@ def for_users(manifest: Manifest) -> list[str]:
     return [*manifest.runtime, *(text for extra in manifest.extras.values() for text in extra)]
 
 
+def supported_minors(manifest: Manifest) -> set[int]:
+    """The minor versions of Python 3 that the project runs on."""
+    allowed = SpecifierSet(manifest.requires_python)
+    minors = {minor for minor in range(100) if any(f"3.{minor}.{patch}" in allowed for patch in (0, 99))}
+    return minors or set(range(100))
+
+
 def absent(manifest: Manifest, site_packages: Iterable[Path]) -> set[str]:
     """The modules of dependencies that are declared and not installed, such as another platform's."""
     missing = {*names([*for_users(manifest), *manifest.development])} - {*installed(site_packages)}
@@ -44,7 +52,8 @@ def names(requirements: Iterable[str]) -> list[str]:
 
 
 def installed(site_packages: Iterable[Path]) -> dict[str, list[str]]:
-    found = distributions(path=[str(folder) for folder in site_packages])
+    """Of two that have one name, the first is the one that is imported."""
+    found = reversed(list(distributions(path=[str(folder) for folder in site_packages])))
     provides = {canonicalize_name(name): _roots(each) for each in found if (name := each.metadata["Name"])}
     return {name: modules or guess(name) for name, modules in provides.items()}
 

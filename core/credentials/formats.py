@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from .documents import read_json, read_toml, read_xml, read_yaml
 from .lines import Dialect, read_lines
+from .patterns import is_telling
 from .python import read_python
 from .tree import Field, fields, inner_fields
 
 CODE = (".py", ".pyi", ".pyw", ".ipynb", ".js", ".jsx", ".ts", ".tsx", ".go", ".rs", ".c", ".h", ".java", ".rb")
 _LARGEST = 4 << 20
 """A larger file is data, and is read by lines."""
-_TELLING = re.compile(r"pass|pwd|secret|token|credential|auth|login|fernet|[a-z_.-]key|://\S{0,300}@")
 _VARIANT = re.compile(r"(\.(j2|jinja2?|tpl|tmpl|template|in|dist|bak|local|example|sample))+$")
 _PARSERS: dict[str, Callable[[str], Iterable[Field]]] = {
     r"\.py[iw]?$": read_python,
@@ -30,7 +30,7 @@ _DIALECTS: dict[Dialect, str] = {
 
 def read_fields(text: str, path: str) -> Iterator[Field]:
     """Every value that has a name, and those inside it."""
-    if not _TELLING.search(text.lower()):
+    if not is_telling(text):
         return
     for field in _parse(text, _VARIANT.sub("", path.lower())):
         yield field
@@ -44,7 +44,7 @@ def _parse(text: str, path: str) -> Iterable[Field]:
     if parser and len(text) <= _LARGEST:
         try:
             return list(parser(text))
-        except (ValueError, RecursionError, MemoryError):
+        except (ValueError, LookupError, RecursionError, MemoryError):
             pass  # Lines can be read whatever the syntax.
     if path.endswith(CODE):
         return read_lines(text, "code")

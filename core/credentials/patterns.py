@@ -9,6 +9,7 @@ from pathlib import Path
 import yaml
 
 RULES_FILE = Path(__file__).with_name("patterns.yaml")
+_TELLING = re.compile(r"pass|pwd|secret|token|credential|auth|login|fernet|[a-z_.-]key|://\S{0,300}@")
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,16 @@ def match_patterns(text: str) -> Iterator[Secret]:
             yield Secret(rule.id, *match.span("VALUE"), match["VALUE"])
 
 
+def is_telling(text: str) -> bool:
+    """Whether it holds any word that names a secret."""
+    return bool(_TELLING.search(text.lower()))
+
+
 @lru_cache(4096)
 def rule_for(name: str, *, quoted: bool) -> Rule | None:
     """The rule that would match a plain value under `name`, so that parsers and patterns know the same names."""
+    if not is_telling(name):
+        return None
     name, value = name[-100:], "0" * 20
     for line in (f'{name}="{value}"',) if quoted else (f"{name}={value}", f'{name}="{value}"'):
         for match in match_patterns(line):

@@ -41,7 +41,7 @@ class Field:
 _NAME_KEYS = {"name", "key", "parameterkey", "parametername", "optionname", "variable", "env", "id"}
 _VALUE_KEYS = {"", "value", "default", "defaultvalue", "parametervalue", "currentvalue", "val", "string", "plaintext"}
 _SETTING = re.compile(r"([\w.-]+)=(\S+)")
-_CONNECTION = re.compile(r"(?:[\w ]+=[^;]*;\s*)+(?:[\w ]+=[^;]*)?|(?:\w+=\S+ +)+\w+=\S+")
+_CONNECTION = re.compile(r"(?:[\w ]+=[^;]*;\s*+)+(?:[\w ]+=[^;]*)?|(?:\w+=\S+ +)+\w+=\S+")
 _URL_PASSWORD = re.compile(r"""://[^\s:/@"']{0,100}:([^\s/"]{1,200})@(?!(?:[\w.-]+\.)?example\b)[\w.-]+(?=[:/?]|$)""")
 
 

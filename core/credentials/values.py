@@ -3,11 +3,12 @@
 import re
 from itertools import pairwise
 
+_LONGEST = 4000
 _PLACEHOLDER = re.compile(
     r"(?i)example|placeholder|change[_ -]?(me|this|it)|replace[_ -]?(me|this|with)|redacted|x{5}|\*{3}|\.{3}|…"
     r"|(?<![a-z0-9])(dummy|fake|mock|sample|test(ing)?|your|todo|here|foo|not[_-]?(a|real|so))(?![a-z])"
     r"|^(dummy|fake|test|your|(my)?(secret|password|token)\d*$|hunter2$|(s3cr3t|s3cret|passw0rd|pass\d*)$)"
-    r"|(?P<same>.)(?P=same){7}|0?12345678|abcdefg"
+    r"|(?P<same>.)(?P=same){7}|0?12345678|abcdefg|\[secret[:\]]"
 )
 _INDIRECT = re.compile(
     r"""(?x) ^<[\w .:/|,'-]*>$  # a blank to fill in
@@ -41,6 +42,7 @@ _DISGUISED_WORD = re.compile(r"[A-Za-z][\d!@#$%^&*]+[a-z]|[A-Za-z]\d+[!@#$%^&*]"
 
 def is_secret(value: str, evidence: str, *, wary: bool) -> bool:
     """`wary` is for places where weak passwords are dummies or variables, so only a random value counts."""
+    value = value[:_LONGEST]
     # A long random value may hold a short word by chance, and base64 spells zero bytes as a run of A.
     if _PLACEHOLDER.search(value[:64].replace("AAAA", "")):
         return False
@@ -50,8 +52,8 @@ def is_secret(value: str, evidence: str, *, wary: bool) -> bool:
         return False
     evidence = "random" if wary else evidence
     # A generated password may hold what looks like a piece of a template or a pattern, so the rest decides.
-    rest = _TEMPLATE.sub("", value[:4000])
-    if rest != value[:4000] or _VARIABLE_OR_REGEX.search(value):
+    rest = _TEMPLATE.sub("", value)
+    if rest != value or _VARIABLE_OR_REGEX.search(value):
         return _stands_out(rest, wary=evidence == "random")
     return _is_literal_secret(value, evidence)
 

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from ...core.findings import Finding
 from ...core.text import count
+from ...sandbox.interpreters import describe
 from .. import analysis, providers
 from ..protocol import Context, GateError, Outcome
 from ..workers.imports import prefixes
@@ -46,6 +47,8 @@ EXPLANATIONS = {
 } | {"not-type-checked": "The project's pyright settings leave these files out, so nothing is known of their types."}
 
 _HOST = {"darwin": "Darwin", "win32": "Windows"}.get(sys.platform, "Linux")
+_KNOWN_MINORS = range(10, 15)
+"""The versions of Python 3 that pyright's stubs of the standard library describe."""
 _UNRESOLVED = {"reportMissingImports", "reportMissingModuleSource"}
 
 
@@ -75,7 +78,7 @@ class _Check:
 
     def reply(self) -> Reply:
         reply = Reply(examined=list(self.workspace.copies))
-        errors = [*self.errors("all", reply.examined), *self.on_other_platforms()]
+        errors = [*self.errors("all", reply.examined), *self.on_other_platforms(), *self.on_other_versions()]
         unresolved = {self.path(error) for error in errors if error.rule in _UNRESOLVED}
         self.outlines |= outlines(self.context, sorted(unresolved - self.outlines.keys()))
         type_comments = self.workspace.settings.values.get("enableTypeIgnoreComments", True)
@@ -98,6 +101,20 @@ class _Check:
             files = [path for path, outline in self.outlines.items() if platform in outline.platforms]
             for error in self.errors(platform, files, "--pythonplatform", platform):
                 if error.line in self.outline(error).platforms[platform] and error.rule not in _UNRESOLVED:
+                    yield error
+
+    def on_other_versions(self) -> Iterator[Diagnostic]:
+        """It also skips branches for other versions of Python."""
+        if "pythonVersion" in self.workspace.settings.values:
+            return
+        own, allowed = (
+            describe(self.context.environment().python).version[1],
+            providers.supported_minors(self.context.project.manifest),
+        )
+        for minor in sorted(allowed.intersection(_KNOWN_MINORS)):
+            files = [path for path, outline in self.outlines.items() if outline.lines_for(minor, own)]
+            for error in self.errors(f"3.{minor}", files, "--pythonversion", f"3.{minor}"):
+                if error.line in self.outline(error).lines_for(minor, own) and error.rule not in _UNRESOLVED:
                     yield error
 
     def with_files_disarmed(self) -> list[Diagnostic]:

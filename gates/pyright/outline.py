@@ -8,7 +8,7 @@ from ..analysis import analyse
 from ..protocol import Context
 from .tool import Diagnostic
 
-_WORTH_READING = re.compile(r"type:\s*ignore|pyright:|no_type_check|sys\.platform|os\.name")
+_WORTH_READING = re.compile(r"type:\s*ignore|pyright:|no_type_check|sys\.(platform|version_info)|os\.name")
 _TYPE_IGNORE = re.compile(r"#\s*type:\s*ignore(?![\w-])")
 _PYRIGHT_IGNORE = re.compile(r"#\s*pyright:\s*ignore(?![\w-])(?:\s*\[([^\]]*)\])?")
 _LOOSENING = re.compile(r"#\s*pyright:(?!\s*(ignore|strict\s*$))")
@@ -23,6 +23,12 @@ class Outline:
     no_type_check: Sequence[int] = ()
     optional: Sequence[int] = ()
     platforms: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    versions: Sequence[tuple[int, int, int]] = ()
+
+    def lines_for(self, minor: int, own: int) -> set[int]:
+        """Those of each `if` that turns between Python 3.`own` and 3.`minor`, right beside the latter."""
+        turning = [(first, last) for turn, first, last in self.versions if minor == turn - (own >= turn)]
+        return {line for first, last in turning for line in range(first, last + 1)}
 
     @property
     def loosens_file(self) -> bool:

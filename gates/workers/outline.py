@@ -1,4 +1,4 @@
-"""What the pyright gate must know of a file's structure: its comments, optional imports and platform branches."""
+"""What the pyright gate must know of a file's structure: its comments, optional imports and unvisited branches."""
 
 import ast
 import re
@@ -26,6 +26,7 @@ def _outline(source: Source) -> dict[str, Any]:
         "no_type_check": _unchecking_decorators(source),
         "optional": [line for found in imports(source.tree) if found.optional for line in span(found.node)],
         "platforms": {name: lines for name, words in _PLATFORMS.items() if (lines := _branches(source, words))},
+        "versions": _version_branches(source),
     }
 
 
@@ -33,6 +34,13 @@ def _unchecking_decorators(source: Source) -> list[int]:
     names = {"no_type_check", *re.findall(r"no_type_check\s+as\s+(\w+)", source.text)}
     decorators = (decorator for _, node in source.definitions for decorator in node.decorator_list)
     return [decorator.lineno for decorator in decorators if last_name(decorator) in names]
+
+
+def _version_branches(source: Source) -> list[tuple[int, int, int]]:
+    """For each `if` on the version of Python: the minor version at which it turns, and its first and last line."""
+    tests = [(node, ast.unparse(node.test)) for node in source.nodes if isinstance(node, ast.If)]
+    turn = re.compile(r"sys\.version_info(?:\[:2\])? (?:>=|<) \(3, (\d+)")
+    return [(int(minor), node.lineno, span(node)[-1]) for node, test in tests for minor in turn.findall(test)]
 
 
 def _branches(source: Source, words: str) -> list[int]:

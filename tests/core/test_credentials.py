@@ -68,12 +68,13 @@ FILES = {
         PUBLIC_KEY_TOKEN = "«HEX»"
         next_page_token = "«RANDOM»"
         errors = {"password": "Must have 8 characters, 1 of them a digit!"}
+        PASSWORD = "[secret:1a2b3c]"
         PASSWORD = f"{prefix}_{suffix}2"
         TOKEN = r"(?P<name>[A-Za-z_]\w*)|\d+"
         SECRET = "$(cat /run/secrets/db2)"
     """,
     "deploy.yaml": """
-        # café
+        # café 🙂
         kind: Secret
         stringData:
           password: |
@@ -229,6 +230,11 @@ def test_nearly_every_generated_password_is_found(path, line, alphabet, length):
     seeded = random.Random(3)
     texts = [line.format("".join(seeded.choices(alphabet, k=length))) for _ in range(400)]
     assert sum(bool(find_secrets(text, path)) for text in texts) >= 394
+
+
+def test_long_and_repetitive_values_do_not_stall_the_search():
+    text = f"dsn: {'a=b; ' * 200}!\ntoken: {'abc' * 100_000}\npassword: {VALUES['SIGNS']}\n"
+    assert len(find_secrets(text, "a.yaml")) == 1
 
 
 def test_a_weak_password_in_a_test_counts_only_on_request():

@@ -12,6 +12,9 @@ FILES = as_people_save_it("def run(text):\n    return eval(text)  # <- B307\n") 
         CHOSEN = os.environ["TABLE"]
         FIND = "SELECT * FROM users WHERE name = '%s'"
 
+        SCHEMA = "main"
+        SORTS = ["id"]
+
         class Order(enum.Enum):
             UP = "ASC"
 
@@ -99,7 +102,20 @@ FILES = as_people_save_it("def run(text):\n    return eval(text)  # <- B307\n") 
                 db.execute(f"SELECT * FROM {table}")  # <- B608
                 table = row
 
+        def indirectly(db, text):
+            first, groups = ["id"], {"all": []}
+            second = first
+            second.append(text)
+            groups["all"].append(text)
+            db.execute(f"SELECT {', '.join(first)} FROM users")  # <- B608
+            db.execute(f"SELECT {', '.join(groups['all'])} FROM users")  # <- B608
+            db.execute(f"SELECT {', '.join(map(lambda each: text, 'ab'))} FROM users")  # <- B608
+            db.execute(f"SELECT * FROM {names.SCHEMA}.users")  # <- B608
+            db.execute(f"SELECT * FROM users ORDER BY {names.SORTS[-1]}")  # <- B608
+
         def remember(text):
+            names.SCHEMA = text
+            names.SORTS.append(text)
             FILTERS.append(text)
 
         def _count(db, table):
@@ -146,6 +162,8 @@ FILES = as_people_save_it("def run(text):\n    return eval(text)  # <- B307\n") 
             db.execute(f"SELECT * FROM {ids.__tablename__} WHERE {piece}")
             db.execute(sql.SQL("SELECT * FROM {}").format(sql.Identifier(name)))
             db.execute('SELECT * FROM "' + name.replace('"', '""') + '"')
+            db.execute(f"SELECT * FROM users WHERE id IN ({','.join(map(str, map(int, ids)))}) LIMIT {min(name, 9)}")
+            db.execute("UPDATE users SET " + ", ".join(map(lambda key: f"{key} = ?", ids.model_dump())))
             db.execute(name + ";")
             ids.execute(f"restart {name}")
             logging.info(f"SELECT * FROM {name} failed")

@@ -56,6 +56,18 @@ FILES = as_people_save_it(WRONG) | {
             os.fork()
         os.getuid()
     """,
+    "src/shop/versions.py": """
+        import sys
+
+        if sys.version_info >= (3, 14):
+            import annotationlib
+
+            kind: str = annotationlib.Format.VALUE  # <- reportAssignmentType
+        else:
+            kind: str = 0  # <- reportAssignmentType
+        if sys.version_info < (3, 11):
+            unsupported: int = ""
+    """,
     "settings/shared.json": '{"reportOptionalSubscript": false, /* why */ "exclude": ["../src/shop/legacy"],}',
     "pyrightconfig.json": '{\n// a comment\n"extends": "settings/shared.json", "ignore": ["**/generated_*.py"]}',
 }

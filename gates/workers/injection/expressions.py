@@ -209,11 +209,20 @@ def from_builtin(value: Value, call: ast.Call, name: str) -> list[Value] | None:
             return [value.to(items, ITEM, *rest) for items in call.args[:position]]
         case "builtins.zip", ("*", int(position), *rest):
             return [value.to(items, ITEM, *rest) for items in _at(call.args, (position,), fixed=True)]
+        case "builtins.map", _:
+            return _mapping(value, call.args)
         case "builtins.dict", _ if not call.args:
             return _keywords(value, call)
         case "builtins.compile", _:
             return [value.to(source) for source in call.args[:1]] or None
     return None
+
+
+def _mapping(value: Value, arguments: list[ast.expr]) -> list[Value]:
+    match arguments:
+        case [ast.Lambda(body=body), *_]:
+            return [value.to(body, *value.path[1:])]
+    return [value.to(items, ITEM) for items in arguments[1:]]
 
 
 def from_view(value: Value, call: ast.Call, receiver: ast.expr, method: str) -> list[Value] | None:

@@ -38,12 +38,14 @@ _HARMLESS = re.compile(
     r"|now|utcnow|today|time|time_ns|getpid|randint|count|index|Identifier|Literal|Placeholder|mogrify"
     r"|quote_(name|ident\w*|literal|table\w*|value)|quoted_name|escape_(string|identifier|literal)|format_(table|column)"
 )
-_SERIALISERS = re.compile(r"(_?pickle|cloudpickle|dill|marshal|jsonpickle)\.(dumps|encode)|yaml\.(safe_)?dump")
+_OWN_MAKING = re.compile(
+    r"dataclasses\.fields|(_?pickle|cloudpickle|dill|marshal|jsonpickle)\.(dumps|encode)|yaml\.(safe_)?dump"
+)
 _COPYING = {"list", "tuple", "set", "frozenset", "sorted", "reversed", "iter", "copy", "deepcopy", "MappingProxyType"}
 _PURE = re.compile(
     r"builtins\.(str|bytes|bytearray|repr|format|chr|min|max|next|map|filter|dict|compile|getattr|type|vars)"
     r"|(textwrap|string|base64|binascii|codecs|zlib|itertools|collections|os\.path|pathlib|ast|datetime|re)\..*"
-    r"|io\.(Bytes|String)IO|json\.(dumps|loads)|contextlib\.closing|inspect\.cleandoc|dataclasses\.(fields?|asdict)"
+    r"|io\.(Bytes|String)IO|json\.(dumps|loads)|contextlib\.closing|inspect\.cleandoc|dataclasses\.(field|asdict)"
     r"|builtins\.bytes\.fromhex|(zlib|gzip|bz2|lzma)\.decompress|psycopg2?\.sql\.(SQL|Composed)|sqlalchemy\.(\w+\.)*text"
     r"|enum\.auto|importlib[._]resources\..*|pkgutil\.get_data"
 )
@@ -89,11 +91,20 @@ class Flow:
             is_definition = found in namesakes and is_binder(found)
             yield value.to(found, *value.path, bound=True) if is_definition else value.to(found, ITEM)
         yield from self._changes(value, namesakes)
+        yield from self._set_elsewhere(value, node)
 
     def _members(self, value: Value, nodes: Sequence[ast.AST]) -> Iterator[Value | Outside]:
         """For a variable of a module or a class, whose statements may run in any order."""
         yield from (value.to(node, *value.path, bound=True) for node in nodes if is_binder(node) or is_stored(node))
         yield from self._changes(value, nodes)
+        for node in nodes[:1]:
+            yield from self._set_elsewhere(value, node)
+
+    def _set_elsewhere(self, value: Value, node: ast.AST) -> Iterator[Value | Outside]:
+        is_assigned = not isinstance(node, ast.Attribute) and any(map(is_stored, self.program.namesakes(node)))
+        uses = self.program.uses_elsewhere(node) if value.spliced and is_assigned else []
+        yield from (value.to(use, *value.path, bound=True) for use in filter(is_stored, uses))
+        yield from self._changes(value, uses)
 
     def _changes(self, value: Value, uses: Sequence[ast.AST], *, follow: bool = True) -> Iterator[Value | Outside]:
         """What is put into a collection or an object after it is made."""
@@ -106,8 +117,20 @@ class Flow:
                     yield value.to(parent, *value.path[1:], bound=True)
                 case ast.Attribute(attr=method), ast.Call() as call if call.func is parent:
                     yield from from_mutation(value, method, call)
-                case ast.Call() as call, _ if follow and value.path and use in call.args:
-                    yield from self._changes_by(value, call, use)
+                    items = [call] * (method in ("get", "setdefault"))
+                    yield from self._changes(value.to(call, *value.path[1:]), items)
+                case _ if follow:
+                    yield from self._changes_through(value, use, parent)
+
+    def _changes_through(self, value: Value, use: ast.AST, parent: ast.AST) -> Iterator[Value | Outside]:
+        """By way of an item of it, a second name for it, or a function that it is passed to."""
+        match parent:
+            case ast.Subscript(holder) if holder is use:
+                yield from self._changes(value.to(parent, *value.path[1:]), [parent])
+            case ast.Assign([ast.Name() as other], given) if given is use:
+                yield from self._changes(value, self.program.namesakes(other), follow=False)
+            case ast.Call() if value.path and use in parent.args:
+                yield from self._changes_by(value, parent, use)
 
     def _changes_by(self, value: Value, call: ast.Call, argument: ast.AST) -> Iterator[Value | Outside]:
         for function in self.program.callees(call):
@@ -150,7 +173,7 @@ class Flow:
         if holder := self.program.class_of(parameter):
             yield from self._class(value, holder) if wanted_attribute(value) else [Outside(f"`{parameter.arg}`")]
         elif not isinstance(function, Function):
-            yield Outside(f"the argument `{parameter.arg}`")
+            yield from _lambda_arguments(value, parameter, self.program.parents[function])
         elif value.calls and self._enters(value.calls[-1], function):
             yield from self._arguments(replace(value, calls=value.calls[:-1]), value.calls[-1], parameter)
         elif not self._is_vouched_for(value, parameter):
@@ -246,7 +269,7 @@ class Flow:
 
     def _library_call(self, value: Value, call: ast.Call, name: str) -> Steps:
         last = name.rpartition(".")[2]
-        if _HARMLESS.fullmatch(last) or _SERIALISERS.fullmatch(name):
+        if _is_harmless(value, call) or _OWN_MAKING.fullmatch(name):
             return []
         if call.args and (last in _COPYING or name == "typing.cast"):
             return [value.to(call.args[name == "typing.cast"], *value.path)]
@@ -260,7 +283,7 @@ class Flow:
         if not isinstance(call.func, ast.Attribute) or self.program.class_of(call.func.value):
             return [Outside(f"the result of `{last_name(call)}`")]
         receiver, method = call.func.value, call.func.attr
-        if _HARMLESS.fullmatch(method) or (method == "quote" and "preparer" in last_name(receiver)):
+        if _is_harmless(value, call) or (method == "quote" and "preparer" in last_name(receiver)):
             return []
         if method in _READERS:
             return self.file(value, receiver) if value.spliced else []
@@ -295,6 +318,25 @@ class Flow:
         callees = self.program.callees(node) if isinstance(node, ast.Call) else []
         is_resource = any(isinstance(each, str) and re.match(r"importlib[._]resources\.", each) for each in callees)
         return is_resource or name_of(node) == "__file__"
+
+
+def _lambda_arguments(value: Value, parameter: ast.arg, around: ast.AST) -> Steps:
+    match around:
+        case ast.Call(ast.Name("map"), [_, *iterables]):
+            return [value.to(items, ITEM, *value.path) for items in iterables]
+    return [Outside(f"the argument `{parameter.arg}`")]
+
+
+def _is_harmless(value: Value, call: ast.Call) -> bool:
+    """A number, a quoted name, or the names of a record's fields."""
+    match last_name(call), call.args:
+        case "map", [function, _]:
+            return bool(_HARMLESS.fullmatch(last_name(function)))
+        case "min" | "max", operands:
+            return any(isinstance(getattr(each, "value", None), int | float) for each in operands)
+        case "asdict" | "_asdict" | "model_dump", _:
+            return value.path[:1] == (ITEM,)
+    return bool(_HARMLESS.fullmatch(last_name(call)))
 
 
 def _place(node: ast.AST) -> tuple[int, int]:

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.util import resolve_name
+from itertools import filterfalse
 from pathlib import Path
 from typing import get_args
 
@@ -117,6 +118,19 @@ class Program:
         for path in self._paths_with(name):
             self.load(path)
         return list(self._mentions[name])
+
+    def uses_elsewhere(self, node: ast.AST) -> list[ast.AST]:
+        """The other modules' uses of the module's variable that `node` names."""
+        if isinstance(node, ast.Attribute) or not isinstance(self.owner(node), ast.Module):
+            return []
+        module, name = self.modules[self.source(node).path], name_of(node)
+        uses: list[ast.AST] = []
+        for each in self.mentions(name):
+            if isinstance(each, ast.alias) and self.imported(each) == f"{module}.{name}":
+                uses += filterfalse(is_binder, self.namesakes(each))
+            elif isinstance(each, ast.Attribute) and module in self.meanings(each.value):
+                uses.append(each)
+        return uses
 
     def defines(self, name: str) -> bool:
         """Whether any file has a function of that name."""

@@ -30,7 +30,7 @@ _CLAUSES = {"where", "filter", "order_by", "having", "group_by", "annotate"}
 _STATEMENT_KEYWORDS = {"sql", "query", "statement", "operation", "raw_query", "text"}
 
 _NAME = r"""[\w{}%()."`\[\]$]+"""
-_COLUMNS = r"(?:DISTINCT\s+)?(?:[^\s,]+(?:\s+AS\s+\S+)?\s*,\s*)*[^\s,]+(?:\s+AS\s+\S+)?"
+_COLUMNS = r"(?:DISTINCT\s+)?(?:[^\s,]+(?:\s+AS\s+[^\s,]+)?\s*,\s*)*[^\s,]+(?:\s+AS\s+[^\s,]+)?"
 _CHANGE = (
     rf"(?:INSERT(?:\s+OR\s+\w+)?|REPLACE)\s+INTO\s+{_NAME}\s*(?:\(|VALUES|SELECT)|UPDATE\s+{_NAME}\s+SET\s+(?:\S+\s*=|\{{)"
     rf"|DELETE\s+FROM\s+{_NAME}\s+WHERE\s"
