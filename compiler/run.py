@@ -21,6 +21,7 @@ from .runs import queue, store, tree
 from .runs.audit import Audit, audit
 from .runs.journal import Journal
 from .runs.report import RunReport
+from .secrets import learn_job, masked
 from .session import Session, Waiting, decision, record_answer, record_reply, tally
 
 _PIPELINES = {
@@ -133,6 +134,7 @@ class Run:
             tree.require_free(Path(workdirs[-1]))
         folder = store.new_folder()
         journal = Journal(folder / store.JOURNAL)
+        learn_job(journal.mask, job, workdirs[-1] if workdirs else None)
         for each in options:
             journal.append("options", each)
         journal.append("job", job.model_dump(mode="json"))
@@ -161,12 +163,13 @@ class Run:
             self._model = None
 
     def report(self) -> RunReport:
+        """With placeholders for secrets. Every view of a run is drawn from this."""
         report = self._recorded()
-        if report.status == "running" and self._busy():
-            return tally(self._journal, report)
-        if report.status == "running":
-            report.status, report.message, report.help = "error", "The run was interrupted.", self._way_on()
-        return tally(self._journal, queue.overlay(self._journal, report))
+        if report.status != "running" or not self._busy():
+            if report.status == "running":
+                report.status, report.message, report.help = "error", "The run was interrupted.", self._way_on()
+            report = queue.overlay(self._journal, report)
+        return self._journal.shown(tally(self._journal, report)).model_copy(update={"workdir": report.workdir})
 
     @classmethod
     def queued(cls) -> list[Self]:
@@ -222,6 +225,7 @@ class Run:
         self._require_not_cancelled()
         with self._exclusive():
             if self._recorded().status != "done":
+                self._learn()
                 self._journal.append("report", self._blank().model_dump(mode="json"))
                 self._journal.append("report", self._pass(listener).model_dump(mode="json"))
         return self.report()
@@ -229,6 +233,7 @@ class Run:
     def answer(self, text: str, *, source: Literal["person", "reference"] = "person") -> None:
         """Answer the open question, or reply in the model's place. `reference` is a bench task's."""
         with self._awaiting("interview", "model") as (report, ticket):
+            self._learn("" if report.request else text)
             if report.request:
                 reply = Reply(text=checked("reply", text, MAX_FILE), model=CLIENT)
                 record_reply(self._journal, ticket, report.request, reply)
@@ -257,6 +262,7 @@ class Run:
         """With feedback the rules are redrafted or the code rewritten. Without, the run ends."""
         feedback = feedback.strip() and checked("feedback", feedback).strip()
         with self._awaiting("rules", "scope", "release") as (report, ticket):
+            self._learn(feedback)
             self._journal.append("decision", decision(report, approved=False, feedback=feedback).model_dump(), ticket)
 
     def undo(self) -> RunReport:
@@ -264,8 +270,14 @@ class Run:
         from .edit.applying import undo
 
         with self._exclusive():
+            self._journal.require_key()
             self._journal.append("report", undo(self._journal, self._recorded()).model_dump(mode="json"))
         return self.report()
+
+    def _learn(self, typed: str = "") -> None:
+        """Before anything is written that may hold a secret which the journal has not met."""
+        self._journal.require_key()
+        learn_job(self._journal.mask, self._job, in_force(self._journal)[0].get("workdir"), typed)
 
     def _pass(self, listener: Listener) -> RunReport:
         report = self._blank()
@@ -283,6 +295,7 @@ class Run:
                 report.status, report.exit = "blocked" if blocked else "error", error.exit
                 report.message = error.message
                 report.help = error.help if blocked else f"{error.help} {self._way_on()}".strip()
+            report.message = self._journal.mask.hide(report.message)  # The observers are told on leaving.
         return report
 
     def _work(self, report: RunReport, listener: Listener, stack: ExitStack) -> None:
@@ -291,7 +304,7 @@ class Run:
         options, leave = in_force(self._journal)
         workdir = options.pop("workdir", None)
         settings = load_settings(None if self._job.builds else Path(workdir or self._job.folder), **options)
-        listener = stack.enter_context(observed(settings, report, listener))
+        listener = masked(self._journal.mask, stack.enter_context(observed(settings, report, listener)))
         sandbox = open_sandbox(settings, listener)
         report.sandbox = sandbox.name
         session = Session(

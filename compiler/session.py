@@ -89,7 +89,18 @@ class Session:
     _asked: Counter[str] = field(default_factory=Counter)
 
     def ask_model(self, request: Request) -> Reply:
-        key = _key(request)
+        """The model gets placeholders for the secrets in `request`, and the caller gets them back in the reply."""
+        hidden = self._hidden(request)
+        reply, mask = self._reply(_key(request), hidden), self.journal.mask
+        return reply.model_copy(update={"text": (mask.reveal_json if request.json_schema else mask.reveal)(reply.text)})
+
+    def _hidden(self, request: Request) -> Request:
+        mask = self.journal.mask
+        if not self.journal.find("model", _key(request)):
+            mask.notice(request.prompt)
+        return mask.hide(request)
+
+    def _reply(self, key: str, request: Request) -> Reply:
         if entry := self.journal.find("model", key):
             return Reply.model_validate(entry.value["reply"])
         require_budget(self.settings, _replies(self.journal))
@@ -106,7 +117,7 @@ class Session:
     def ask_models(self, requests: Sequence[Request]) -> list[Reply]:
         while len(batch := self._next_batch(requests)) > 1:
             with self.showing(batch[0].role, "model") as progress:
-                replies = complete_all(self.model(), batch, self._keep)
+                replies = self._complete_all(batch)
                 progress.summary = f"{replies[0].model}: {len(replies)} replies side by side"
         return [self.ask_model(request) for request in requests]
 
@@ -123,8 +134,12 @@ class Session:
         unanswered = [request for key, request in by_key.items() if not self.journal.find("model", key)]
         return unanswered[: min(map(self.slots, unanswered), default=0)]
 
-    def _keep(self, request: Request, reply: Reply) -> None:
-        record_reply(self.journal, _key(request), request, reply)
+    def _complete_all(self, batch: Sequence[Request]) -> list[Reply]:
+        hidden = [self._hidden(request) for request in batch]
+        keys = {id(sent): _key(request) for sent, request in zip(hidden, batch, strict=True)}
+        return complete_all(
+            self.model(), hidden, lambda sent, reply: record_reply(self.journal, keys[id(sent)], sent, reply)
+        )
 
     def ask_user(self, question: Question) -> Answer:
         key = self._ticket(question.text)
@@ -172,7 +187,7 @@ class Session:
         return given
 
     def remember(self, name: str, inputs: object, compute: Callable[[], T]) -> T:
-        key = f"{name}:{digest(inputs)}"
+        key = f"{self.journal.mask.erase(name)}:{digest(inputs)}"
         if entry := self.journal.find("result", key):
             return entry.value
         outer, self._scope = self._scope, key
@@ -222,7 +237,7 @@ class Session:
         """Keep what a person decided, and what mended a fault."""
         if self.report.workdir and (lessons := memory.decisions_in(self.journal) + self.lessons):
             try:
-                memory.keep(Path(self.report.workdir), self.report.run, lessons)
+                memory.keep(Path(self.report.workdir), self.report.run, self.journal.mask.erase(lessons))
             except ForgeError as error:
                 self.notify(f"The work is done, but nothing of it is remembered. {error.message}")
 
@@ -274,6 +289,6 @@ def tally(journal: Journal, report: RunReport) -> RunReport:
     report.output_tokens = sum(reply.output_tokens for reply in replies)
     report.graph = list(map(Node.model_validate, getattr(journal.latest("graph"), "value", ())))
     report.timeline = [Step.model_validate(entry.value) for entry in journal.entries("stage")]
-    assumed = [entry.value for entry in journal.entries("answer") if entry.value["assumed"]]
+    assumed = journal.shown([entry.value for entry in journal.entries("answer") if entry.value["assumed"]])
     report.assumptions = [Assumption(question=answer["question"], answer=answer["text"]) for answer in assumed]
     return report

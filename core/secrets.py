@@ -4,7 +4,8 @@ import os
 import re
 from typing import Any
 
-MASK = "[secret]"
+from .masking import MASK
+
 _SHORTEST = 8
 """A shorter value would match ordinary words."""
 _NAMED = re.compile(r"(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)")
@@ -12,10 +13,11 @@ _SHAPES = (
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
     r"\b(?:sk-|xai-|gsk_|gh[pousr]_|github_pat_|glpat-|hf_|e2b_|xox[abprs]-|AKIA|ASIA|AIza)[\w-]{16,}",
     r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}",
-    r"(?<=://)[^\s/@]+(?=@)",
+    r"(?<=://)(?![^\s/@]*\[secret:)[^\s/@]+(?=@)",
 )
 _ASSIGNED = re.compile(
     r"""(?i)((?:passw(?:or)?d|secret|token|api[_-]?key|[?&]key)["']?\s{0,3}[:=]\s{0,3}["']?|Bearer )"""
+    r"""(?<!\[secret:)(?![^\s"'&]{0,200}\[secret:)"""
     r"""(?=[^\s"'&]{0,200}\d)[^\s"'&]{8,}"""
 )
 

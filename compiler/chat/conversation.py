@@ -12,7 +12,9 @@ from filelock import FileLock, Timeout
 from ...core.errors import ForgeError, UsageError
 from ...core.events import Listener, Notice, ignore
 from ...core.folders import home
+from ...core.masking import Mask
 from ...core.settings import load_settings
+from ...gates.secrets import learn_folder
 from ...models import open_model
 from ...models.budget import require_budget
 from ...models.protocol import Model, Reply, Request
@@ -71,7 +73,8 @@ class Chat:
 
     @property
     def turns(self) -> list[Turn]:
-        return [Turn.model_validate(entry.value) for entry in self._journal.entries("turn")]
+        """With placeholders for secrets, as the model and the user see them."""
+        return self._journal.shown([Turn.model_validate(entry.value) for entry in self._journal.entries("turn")])
 
     @property
     def pending(self) -> Turn | None:
@@ -85,6 +88,7 @@ class Chat:
         """A write that was still waiting is thereby refused."""
         with self._exclusive():
             text = checked("message", message).strip()
+            self._learn().learn(text)
             self._add(*[result("The user did not consent.")] * bool(self.pending), Turn(kind="user", text=text))
             self._work()
 
@@ -92,10 +96,15 @@ class Chat:
         with self._exclusive():
             if not (asked := self.pending):
                 raise UsageError(f"Nothing in chat {self.name} waits for consent.", "Send a message.")
+            self._learn()
             action = Action.model_validate_json(self.turns[-2].text).root
             assert isinstance(action, Patch | Start), "only these ask"
             self._add(self._guarded(self._write, action, asked) if given else result("The user did not consent."))
             self._work()
+
+    def _learn(self) -> Mask:
+        self._journal.require_key()
+        return learn_folder(self._journal.mask, self.folder)
 
     def _work(self) -> None:
         while not self._is_stopped():
@@ -137,7 +146,7 @@ class Chat:
     def _write(self, action: Patch | Start, asked: Turn) -> Turn:
         if isinstance(action, Start):
             return self._started(action)
-        if self._tools.diff(action) != asked.text:
+        if self._tools.diff(action) != self._journal.mask.hide(asked.text):
             raise UsageError(f"{action.path} changed after the patch was shown, so it was not written.")
         done = self._tools.patch(action)
         self._journal.record_write("patched", str(self.folder / action.path))
@@ -146,11 +155,8 @@ class Chat:
     def _started(self, action: Start) -> Turn:
         options: dict[str, Any] = self._flags | ({"workdir": self.folder} if action.kind in ("edit", "plan") else {})
         starts = {"compile": Run.start, "new": Run.start_new, "plan": Run.start_plan}
-        run = (
-            starts[action.kind](action.request, **options)
-            if action.kind in starts
-            else Run.start(edit=action.request, **options)
-        )
+        request = self._journal.mask.reveal(action.request)
+        run = starts[action.kind](request, **options) if action.kind in starts else Run.start(edit=request, **options)
         report = run.advance(self._listener, model=self._opened())
         account = f"Run {run.name} is {report.status}. {report.message} {report.help}"
         self._listener(Notice(account))
@@ -160,7 +166,7 @@ class Chat:
         try:
             return tool(*arguments)
         except ForgeError as error:
-            return result(f"Refused: {error.message} {error.help}")
+            return result(self._journal.mask.hide(f"Refused: {error.message} {error.help}"))
 
     def _facts(self, claimed: Say | None) -> Turn:
         return Turn(kind="facts", text=claims.facts(transcript.since_message(self.turns), claimed))
@@ -198,6 +204,7 @@ class Chat:
     def _ask(self, request: Request) -> Reply:
         earlier = [Reply.model_validate(entry.value["reply"]) for entry in self._journal.entries("model")]
         require_budget(self._tools.settings, earlier)
+        request = self._journal.mask.hide(request)
         reply = self._opened().complete(request)
         record_reply(self._journal, None, request, reply)
         return reply
@@ -208,7 +215,7 @@ class Chat:
 
     @property
     def _tools(self) -> Tools:
-        return Tools(self.folder, load_settings(self.folder, **self._flags), self._listener)
+        return Tools(self.folder, load_settings(self.folder, **self._flags), self._listener, self._journal.mask)
 
     def _add(self, *turns: Turn) -> None:
         for turn in turns:

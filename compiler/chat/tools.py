@@ -11,14 +11,18 @@ from typing import Any
 
 from ...core.errors import UsageError
 from ...core.events import Listener
+from ...core.masking import Mask
 from ...core.secrets import redacted
 from ...core.settings import Settings
 from ...gates import check
 from ...gates.discovery import discover, snapshot
 from ...gates.project import Project
+from ...gates.secrets import learn_folder, learn_project
 from ...gates.toolchain import Toolchain
 from ...sandbox.choose import open_sandbox
+from ..coder.extract import Unusable
 from ..edit.impact import impact
+from ..edit.secrets import require_no_placeholder
 from ..edit.text import decode, encode
 from ..shell import run_line
 from . import actions
@@ -43,17 +47,19 @@ class Tools:
     folder: Path
     settings: Settings
     listener: Listener
+    mask: Mask
 
     def read(self, action: actions.Read) -> Turn:
-        lines = self._text(action.path).splitlines()
+        lines = self._hidden(self._text(action.path), action.path).splitlines()
         shown = list(enumerate(lines, 1))[action.line - 1 :][:_LINES]
         return result("\n".join([f"{action.path}, {len(lines)} lines", *(f"{at}: {line}" for at, line in shown)]))
 
     def search(self, action: actions.Search) -> Turn:
         hits = []
+        learn_folder(self.mask, self.folder)
         for path in self.files():
             with suppress(UsageError):
-                lines = enumerate([path, *self._decoded(path).splitlines()])
+                lines = enumerate([path, *self.mask.hide(self._decoded(path)).splitlines()])
                 hits += [
                     f"{path}:{at}: {line.strip()[:160]}" for at, line in lines if action.text.lower() in line.lower()
                 ]
@@ -63,6 +69,7 @@ class Tools:
         with self._copy() as project:
             environment, sandbox = Toolchain(project, self.listener).environment(), open_sandbox(self.settings)
             passed, output = run_line(action.command, project, environment, sandbox, self.settings.gate_timeout)
+            output = learn_project(self.mask, project).hide(output)
         return result(f"`{' '.join(action.command.split())[:200]}`\n{output[-_LONGEST // 2 :]}", passed=passed)
 
     def gate(self, action: actions.Gate) -> Turn:
@@ -74,7 +81,7 @@ class Tools:
         return result("\n".join([f"the gate `{action.name}`", *lines]), passed=passed)
 
     def impact(self, action: actions.Impact) -> Turn:
-        found = impact(action.symbol, self.folder)
+        found = self.mask.hide(impact(action.symbol, self.folder))
         lines = [f"{each.path}:{each.line} {each.kind}: {each.text}" for each in found.references]
         lines += [f"{each.path}:{each.line} uncertain: {each.why}" for each in found.uncertain]
         return result("\n".join([*lines, f"Tests: {', '.join(found.tests[:20]) or 'none'}"]))
@@ -82,7 +89,7 @@ class Tools:
     def diff(self, action: actions.Patch) -> str:
         old, new = self._patched(action)
         lines = difflib.unified_diff(old.splitlines(), new.splitlines(), action.path, action.path, lineterm="")
-        return "\n".join(lines)
+        return self.mask.hide("\n".join(lines))
 
     def patch(self, action: actions.Patch) -> Turn:
         file, (old, new) = self.folder / action.path, self._patched(action)
@@ -101,13 +108,26 @@ class Tools:
         if not self._is_inside(action.path):
             raise UsageError(f"`{action.path[:200]}` is not a plain path inside the project.")
         if not (action.old or os.path.lexists(self.folder / action.path)):
-            return "", action.new
+            return "", self._revealed(action.new, "")
         text = self._text(action.path)
-        if (found := text.count(action.old) if action.old else 0) != 1 or action.old == action.new:
+        self.mask.learn(text, action.path)
+        old, new = self.mask.reveal(action.old), self._revealed(action.new, text)
+        if (found := text.count(old) if old else 0) != 1 or old == new:
             raise UsageError(
                 f"`old` must occur exactly once in {action.path}, and differ from `new`. It occurs {found} times."
             )
-        return text, text.replace(action.old, action.new)
+        return text, text.replace(old, new)
+
+    def _hidden(self, text: str, path: str) -> str:
+        self.mask.learn(text, path)
+        return self.mask.hide(text)
+
+    def _revealed(self, new: str, text: str) -> str:
+        try:
+            require_no_placeholder(text, revealed := self.mask.reveal(new))
+        except Unusable as error:
+            raise UsageError(f"{error}.", "Leave that line out of the patch.") from error
+        return revealed
 
     def _is_inside(self, path: str) -> bool:
         parts = PurePosixPath(path).parts

@@ -13,6 +13,7 @@ from ..coder.extract import DIRECTIVE, FENCE, MAX_CODE, Unusable
 from ..coder.purity import impurities
 from .grafting import graft
 from .outline import IMPORTS, Outline, defined_name, names_in
+from .secrets import require_secrets_kept
 from .workspace import Changes, Workspace
 
 _FILE = re.compile(r"^# *(?:[Ff]ile:? *)?([\w./-]+\.py) *$", re.MULTILINE)
@@ -31,6 +32,7 @@ def changes_from(work: Workspace, reply: Reply, parts: Sequence[tuple[str, str]]
             _guard(work.text(path, base), texts[path])
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise Unusable(f"the reply is not valid Python ({error})") from error
+    require_secrets_kept(work, texts)
     return work.written(texts, parts[-1][0])
 
 

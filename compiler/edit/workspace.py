@@ -12,6 +12,7 @@ from ...core.errors import BlockedError, UsageError
 from ...core.hashing import digest, sha256
 from ...gates.discovery import discover
 from ...gates.project import Project
+from ...gates.secrets import learn_project
 from ...gates.toolchain import Toolchain
 from ..session import Session
 from .impact.survey import Survey
@@ -33,6 +34,7 @@ class Workspace:
         self.session, self.folder = session, folder.resolve()
         self.report = session.report.edit = EditReport()
         self.project = discover(self.folder, self._new_folder())
+        learn_project(session.journal.mask, self.project)
         if not self.project.judged:
             raise UsageError(f"There is no Python to edit in {folder}.", "Name the project's folder with --workdir.")
         self.toolchain = Toolchain(self.project, session.listener)

@@ -7,17 +7,22 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...core.errors import UsageError
+from ...core.masking import Mask
 from ...core.secrets import redacted
 from ...gates.discovery import discover
 from ...gates.project import Project
+from ...gates.secrets import learn_project
 
 MOST = 40_000
 """Characters in all."""
 
 
-def read_context(paths: Sequence[Path], scratch: Path) -> dict[str, str]:
-    """By the file's or the folder's name."""
-    found = {path.name: redacted(_outline(path, scratch) if path.is_dir() else _text(path)) for path in paths}
+def read_context(paths: Sequence[Path], scratch: Path, mask: Mask) -> dict[str, str]:
+    """By the file's or the folder's name. Their secrets get no placeholders, so none can reach the new project."""
+    found = {
+        path.name: redacted(mask.erase(_outline(path, scratch, mask) if path.is_dir() else _text(path)))
+        for path in paths
+    }
     if (size := sum(map(len, found.values()))) > MOST:
         raise UsageError(
             f"The context has over {size:,} characters; the limit is {MOST:,}.", "Give a part, or a sample."
@@ -35,9 +40,10 @@ def _text(path: Path) -> str:
         ) from error
 
 
-def _outline(folder: Path, scratch: Path) -> str:
+def _outline(folder: Path, scratch: Path, mask: Mask) -> str:
     with tempfile.TemporaryDirectory(dir=scratch) as copy:
         project = discover(folder, Path(copy))
+        learn_project(mask, project)
         lines = [line for path in project.files for line in (path, *_definitions(project, path))]
     text = "\n".join(lines)
     return text if len(text) <= MOST // 2 else f"{text[: MOST // 2]}\n(The rest is left out.)"

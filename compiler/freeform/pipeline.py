@@ -28,7 +28,9 @@ def new_project(session: Session) -> None:
     session.report.free_form = report
     graph.add(_SPEC, "spec", graph.add(_ORCHESTRATOR, "orchestrator"))
     with graph.doing(_ORCHESTRATOR) as orchestrator:
-        context = session.remember("context", None, lambda: read_context(session.job.context, session.scratch))
+        context = session.remember(
+            "context", None, lambda: read_context(session.job.context, session.scratch, session.journal.mask)
+        )
         notes = session.recall(*filter(Path.is_dir, session.job.context), *filter(None, [session.workdir]))
     with graph.doing(_SPEC) as node:
         work, module = _specified(Specifying(session, report, context, notes))

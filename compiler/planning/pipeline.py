@@ -37,7 +37,7 @@ def plan_change(session: Session) -> None:
     except StillWrong as error:
         report.findings = [Finding(code="invention", message=each) for each in error.faults]
         raise
-    report.plan = document.markdown(plan, session.job.intent, planner.relevant, notes)
+    report.plan = document.markdown(*session.journal.mask.hide((plan, session.job.intent, planner.relevant, notes)))
     report.message = "Nothing in the project was changed."
     if output:
         session.journal.record_write("wrote", str(output))

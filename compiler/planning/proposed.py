@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from ..coder.extract import DIRECTIVE, Unusable
 from ..edit.outline import BODY, Outline
+from ..edit.secrets import require_secrets_kept
 from ..edit.splicing import spliced
 from ..edit.workspace import Changes, Workspace
 from .plan import Change
@@ -22,9 +23,14 @@ def laid_over(work: Workspace, changes: Sequence[Change]) -> tuple[Changes, list
     for change in changes:
         try:
             _require_place(work, change)
-            texts[change.path] = _changed(texts.get(change.path, work.text(change.path)), change)
+            revealed = change.model_copy(update={"code": work.session.journal.mask.reveal(change.code)})
+            texts[change.path] = _changed(texts.get(change.path, work.text(change.path)), revealed)
         except Unusable as error:
             faults.append(f"{change.path[:200]}: {error}")
+    try:
+        require_secrets_kept(work, texts)
+    except Unusable as error:
+        faults.append(str(error))
     return work.written(texts, next(iter(work.project.judged))), faults
 
 

@@ -32,13 +32,15 @@ class Audit(BaseModel):
 def audit(run: str, journal: Journal) -> Audit:
     entries = journal.everything()
     head = entries[-1].hash if entries else ""
-    return Audit(run=run, entries=len(entries), head=head, broken_at=journal.broken_at(), events=[*_events(entries)])
+    return Audit(
+        run=run, entries=len(entries), head=head, broken_at=journal.broken_at(), events=[*_events(entries, journal)]
+    )
 
 
-def _events(entries: list[Entry]) -> Iterator[AuditEvent]:
+def _events(entries: list[Entry], journal: Journal) -> Iterator[AuditEvent]:
     for entry in entries:
         if entry.kind in _SUMMARIES and entry.value:
-            value = redacted(entry.value)
+            value = redacted(journal.shown(entry.value))
             try:
                 summary = _SUMMARIES[entry.kind](value)
                 value = value if isinstance(value, dict) else {}

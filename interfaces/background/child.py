@@ -42,9 +42,12 @@ def _check(listener: Listener, folder: str, **options: Any) -> object:
 
 
 def _check_rules(_listener: Listener, path: str, text: str | None) -> object:
+    from ...core.masking import Mask
     from ..cli.rules import checked
 
-    return checked(Path(path), text).document()
+    found, mask = checked(Path(path), text), Mask()
+    mask.learn(found.source, "given.rules")
+    return mask.erase(found.document())
 
 
 def _impact(_listener: Listener, symbol: str, folder: str) -> object:

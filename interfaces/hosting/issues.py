@@ -11,6 +11,7 @@ from ...core.errors import Exit, UsageError
 from ...core.events import Listener, Notice
 from ...core.folders import home
 from ...core.hashing import digest, sha256
+from ...core.masking import PLACEHOLDER
 from ...core.secrets import redacted
 from ...core.text import markdown_code, markdown_text
 from .host import LONGEST_BODY, User
@@ -106,8 +107,9 @@ class IssueFlow:
     def _post_rules(self, thread: Thread, run: Run) -> None:
         report = run.report()
         rules = report.rules_text
-        if redacted(rules) != rules or len(rules) > LONGEST_BODY - 2000:
-            cause = "are too long for a comment" if redacted(rules) == rules else "hold what looks like a credential"
+        has_secret = redacted(rules) != rules or PLACEHOLDER.search(rules)
+        if has_secret or len(rules) > LONGEST_BODY - 2000:
+            cause = "hold what looks like a credential" if has_secret else "are too long for a comment"
             raise UsageError(f"The rules {cause}.", f"See `forge status {run.name}`, and change the issue.")
         text = (
             f"To have exactly these rules built, someone with write access adds the label {markdown_code(self.label)}. "
