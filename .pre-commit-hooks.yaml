@@ -3,7 +3,7 @@
   description: Block the faults that this commit adds, with the gates that take seconds.
   entry: forge check
   # The author's own machine has no reason to distrust the author; CI does that.
-  args: [--base, HEAD, --trust-change, --skip, "mutmut,crosshair,pip-audit"]
+  args: [--base, HEAD, --trust-change, --skip, "tests,mutmut,crosshair,pip-audit"]
   language: python
   pass_filenames: false
   always_run: true

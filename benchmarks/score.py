@@ -51,9 +51,8 @@ def measure(context: Context, sample: int | None, seed: int, slowest: float) -> 
     print(f"{len(mutants):,} mutants in {len(subject.functions):,} functions", flush=True)
     subject.survey()
     suite = subject.suite
-    print(
-        f"{suite.green.bit_count():,} tests pass, in {suite.seconds(suite.green):.0f} s; {len(suite.failures):,} fail"
-    )
+    failing = len(suite.run.failures)
+    print(f"{suite.green.bit_count():,} tests pass, in {suite.seconds(suite.green):.0f} s; {failing:,} fail")
     suite.green &= sum(1 << at for at, test in enumerate(suite.tests) if test.cpu <= slowest)
     print(f"{suite.green.bit_count():,} of them are used, and take {suite.seconds(suite.green):.0f} s", flush=True)
     size = min(sample or len(mutants), len(mutants))

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..core.text import tail
+from ..gates.installation import install
 from ..gates.layout import lay_out
-from ..gates.mutmut.installation import install
 from ..gates.project import Project
 from ..sandbox.command import Sandbox
 from ..sandbox.environments import Environment

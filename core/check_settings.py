@@ -43,7 +43,9 @@ class CheckSettings(BaseModel):
     mutate: tuple[str, ...] = ()
     """Gitignore-style patterns for the files to mutate. Empty means all shipped code."""
     mutation_tests: tuple[str, ...] = ()
-    """Arguments for pytest that choose the tests which mutation runs. Empty means the whole suite."""
+    """Arguments for pytest that choose the tests which mutation runs. Empty means those of `tests`."""
+    tests: tuple[str, ...] = ()
+    """Arguments for pytest that choose the tests which a check runs. Empty means the whole suite."""
     gate_timeout: float = Field(default=3600, gt=0, le=7 * 24 * 3600)
     """Seconds that one gate may take."""
     proof_seconds: float = Field(default=5, gt=0)

@@ -23,7 +23,7 @@ from .machine import in_background
 from .project import Project
 from .protocol import Context, GateError, Watch, Work
 from .stamps import source_stamp
-from .table import GATES
+from .table import ENTRIES
 
 _START = "Start it with `dask scheduler` and `dask worker ADDRESS`, or check without --scheduler."
 _CONNECTING = 3
@@ -86,7 +86,7 @@ class Cluster:
                 partial(remote.perform, work, job, order),
                 *archives,
                 key=f"{gate}-{secrets.token_hex(16)}",
-                priority=GATES[gate].effort * 1_000_000 - number,
+                priority=ENTRIES[gate].effort * 1_000_000 - number,
             )
             for number, job in enumerate(jobs)
         ]
@@ -165,7 +165,7 @@ class _Crew:
 
 
 def _packages(gate: str, context: Context) -> remote.Packages | tuple[str, str]:
-    if not GATES[gate].needs_environment:
+    if not ENTRIES[gate].needs_environment:
         return f"{gate} asked for the project's packages, which its entry in the table of gates does not send.", ""
     try:
         return remote.Packages.of(context.environment())

@@ -14,7 +14,7 @@ from .discovery import discover
 from .results import GateResult
 from .runner import chosen
 from .scheduling import run_gates
-from .table import load
+from .table import CHECKS, load
 from .workspace import Request, Tree, Workspace
 
 _PROJECT = '[project]\nname = "patient"\nversion = "1"\ndependencies = [{}]\n'
@@ -73,7 +73,7 @@ def examine(configured: Settings, only: tuple[str, ...], listener: Listener) -> 
         scratch = Path(temporary).resolve()
         base = _tree(scratch / "base", _BASE, listener)
         head = _tree(scratch / "head", _BASE | {defect.path: defect.text for defect in defects.values()}, listener)
-        request = Request(folder=scratch, only=only, listener=listener)
+        request = Request(folder=scratch, only=only, skip=tuple(CHECKS), listener=listener)
         workspace = Workspace(
             request=request, head=head, base=base, commit="", policy=base.project, settings=settings, scratch=scratch
         )

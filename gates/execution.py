@@ -9,7 +9,8 @@ from pathlib import Path
 from ..sandbox.command import Command, Completed, Sandbox
 from .protocol import Context, Crew, GateError, NotApplicable, Outcome, Watch
 from .reuse import Seen, reused
-from .table import GATES, load
+from .sharing import Shared
+from .table import ENTRIES, load
 from .workspace import Tree, Workspace
 
 
@@ -50,13 +51,14 @@ class Execution:
     workspace: Workspace
     sandbox: Sandbox
     crew: Crew
+    shared: Shared
     cached: bool = False
     """Whether the checked tree's outcome came from the cache."""
 
     def run_on(self, tree: Tree) -> Outcome:
         seen, cached = reused(self.name, self._context(tree), self._run)
         self.cached |= cached and tree is self.workspace.head
-        unread = tree.project.manifest.unread if GATES[self.name].judges_dependencies else ()
+        unread = tree.project.manifest.unread if ENTRIES[self.name].judges_dependencies else ()
         if isinstance(seen, str):
             if not unread:
                 raise NotApplicable(seen)
@@ -64,24 +66,27 @@ class Execution:
         return replace(seen, unchecked=(*seen.unchecked, *unread))
 
     def _run(self, context: Context) -> Seen:
-        if self.workspace.request.scheduler and GATES[self.name].travels:
+        if self.workspace.request.scheduler and ENTRIES[self.name].travels:
             return context.spread(look, [self.name])[0]
         return look(context, self.name, None)
 
     def _context(self, tree: Tree) -> Context:
         workspace = self.workspace
+        base = workspace.base if tree is workspace.head else None
         return Context(
             project=tree.project,
-            base=workspace.base.project if workspace.base and tree is workspace.head else None,
+            base=base and base.project,
             policy=workspace.policy,
             settings=workspace.settings,
             sandbox=self.sandbox,
             scratch=Path(tempfile.mkdtemp(prefix=f"{self.name}-", dir=workspace.scratch)),
             interpreter=tree.toolchain.interpreter,
             environment=tree.toolchain.environment,
+            base_environment=base and base.toolchain.environment,
             listener=workspace.request.listener,
             crew=self.crew,
             cache=workspace.cache.within(self.name),
+            shared=self.shared,
             functions=workspace.request.functions,
             model_written=workspace.request.model_written,
         )

@@ -1,6 +1,7 @@
 """The shape of a gate: one module with a name, explanations and a `run` function."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
@@ -12,6 +13,7 @@ from ..core.settings import Settings
 from ..sandbox.command import Sandbox
 from .cache import Cache
 from .project import Project
+from .sharing import Shared
 
 if TYPE_CHECKING:
     from ..sandbox.environments import Environment
@@ -54,10 +56,14 @@ class Context:
     """A Python that the project supports, found without installing its dependencies."""
     environment: Callable[[], "Environment"]
     """That Python with the project's dependencies and pytest, but not the project. Built on first use."""
+    base_environment: Callable[[], "Environment"] | None = None
+    """The same for `base`."""
     listener: Listener
     crew: Crew
     cache: Cache = field(default_factory=Cache)
     """For reuse finer than a whole outcome. Its keys already depend on Forge, the gate and the kind of sandbox."""
+    shared: Shared = field(default_factory=Shared)
+    """For what other gates need too, such as the run of the tests."""
     functions: frozenset[str] | None = None
     """Limits mutation and proofs to these function names, while a coder works on them."""
     model_written: bool = False
@@ -67,6 +73,13 @@ class Context:
     def workers(self) -> int:
         """How many jobs can run at once."""
         return self.crew.size
+
+    def environment_of(self, project: Project | None) -> "Environment":
+        """The base gets its own packages if it can, or a new release that breaks a test would break it there too."""
+        if project is self.base and self.base_environment:
+            with suppress(ServiceError):
+                return self.base_environment()
+        return self.environment()
 
     def spread(
         self, work: Callable[["Context", J, Watch], R], jobs: Sequence[J], watch: Watch | None = None

@@ -10,12 +10,14 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
+from packaging.utils import canonicalize_name
+
 from ..core.errors import ForgeError, ServiceError
 from ..core.events import ignore
 from ..core.settings import Settings
 from ..sandbox.choose import open_sandbox
 from ..sandbox.command import Sandbox
-from ..sandbox.environments import Environment, build_environment
+from ..sandbox.environments import Environment, build_environment, overlay
 from ..sandbox.interpreters import find_python
 from .execution import TimedSandbox
 from .machine import Machine
@@ -34,18 +36,23 @@ class Packages:
 
     python: tuple[int, int]
     pins: tuple[str, ...]
+    overlaid: Mapping[str, bytes]
+    excludes: tuple[str, ...]
+    """The project's siblings, which no index is asked for. Their files are `overlaid`."""
 
     @staticmethod
     def of(environment: Environment) -> "Packages":
         pins: dict[str, str] = {}
         for each in distributions(path=[str(folder) for folder in environment.site_packages]):
             # What was installed from a folder or an address, such as the project itself, is on no index.
-            if each.name and not each.read_text("direct_url.json"):
+            is_sibling = canonicalize_name(each.name or "") in environment.excludes
+            if each.name and not is_sibling and not each.read_text("direct_url.json"):
                 pins.setdefault(each.name.lower(), f"{each.name}=={each.version}")
-        return Packages(environment.version, tuple(sorted(pins.values())))
+        return Packages(environment.version, tuple(sorted(pins.values())), environment.overlaid, environment.excludes)
 
     def build(self) -> Environment:
-        return build_environment(find_python("=={}.{}.*".format(*self.python)), self.pins)
+        python = find_python("=={}.{}.*".format(*self.python))
+        return overlay(build_environment(python, self.pins, excludes=self.excludes), self.overlaid)
 
 
 @dataclass(frozen=True, kw_only=True)

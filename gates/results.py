@@ -41,6 +41,8 @@ class GateResult:
 class Report:
     verdict: Verdict
     gates: tuple[GateResult, ...]
+    tests: GateResult | None = None
+    """The check beside the gates. It counts for the verdict as they do."""
     reason: str = ""
     """The verdict in a sentence."""
     base: str = ""
@@ -53,3 +55,8 @@ class Report:
     """The project's path in its repository, ending in `/`, for readers that count paths from there."""
     anchor: str = "pyproject.toml"
     """The file that stands for the project, where a format wants one for every finding."""
+
+    @property
+    def results(self) -> tuple[GateResult, ...]:
+        """The gates, and then the checks beside them."""
+        return (*self.gates, self.tests) if self.tests else self.gates

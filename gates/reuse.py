@@ -10,7 +10,7 @@ from ..core.findings import Finding
 from ..core.model_settings import ModelSettings
 from .protocol import Context, Outcome
 from .stamps import environment_stamp, export_stamp, interpreter_stamp
-from .table import GATES
+from .table import ENTRIES
 
 T = TypeVar("T")
 Seen = Outcome | str
@@ -31,11 +31,16 @@ def reused(name: str, context: Context, run: Callable[[Context], Seen]) -> tuple
     # Whether a gate needs the project's Python or its packages shows only when it runs, and building them is slow.
     asked: set[str] = set()
     interpreter, environment = _noted(context.interpreter, "python", asked), _noted(context.environment, "all", asked)
-    seen = run(replace(context, interpreter=interpreter, environment=environment))
+    earlier = context.base_environment and _noted(context.base_environment, "base", asked)
+    seen = run(replace(context, interpreter=interpreter, environment=environment, base_environment=earlier))
     tools = _tools(asked, context)
-    if tools is not None and (isinstance(seen, str) or (seen.reusable and not seen.unchecked)):
+    if tools is not None and _is_reusable(seen):
         context.cache.put(key, {"tools": tools, "seen": seen if isinstance(seen, str) else asdict(seen)})
     return seen, False
+
+
+def _is_reusable(seen: Seen) -> bool:
+    return isinstance(seen, str) or (seen.reusable and not seen.unchecked)
 
 
 def _key(name: str, context: Context) -> list[object] | None:
@@ -47,7 +52,7 @@ def _key(name: str, context: Context) -> list[object] | None:
         None if context.functions is None else sorted(context.functions),
         context.model_written,
     ]
-    if not GATES[name].reads_advisories:
+    if not ENTRIES[name].reads_advisories:
         return key
     if not context.settings.advisories:
         return None  # The service may know more at any moment.
@@ -70,6 +75,7 @@ def _tools(asked: set[str], context: Context) -> dict[str, str] | None:
     stamps = {
         "python": lambda: interpreter_stamp(context.interpreter()),
         "all": lambda: environment_stamp(context.environment()),
+        "base": lambda: environment_stamp(context.environment_of(context.base)),
     }
     try:
         return {name: stamps[name]() for name in asked}

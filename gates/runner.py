@@ -6,6 +6,7 @@ from pathlib import Path
 from ..core.errors import ForgeError, UsageError
 from ..core.events import Listener, ignore
 from ..core.settings import Settings
+from ..core.text import count
 from .baseline import read_baseline
 from .discovery import git
 from .judgement import FIXED
@@ -13,8 +14,10 @@ from .redaction import redact
 from .results import GateResult, Report, Verdict
 from .scheduling import run_gates
 from .source import source_warnings
-from .table import GATES, require_known
+from .table import ENTRIES, GATES, require_known
 from .workspace import Request, Workspace, open_workspace
+
+_REMARKS = 10
 
 
 def check(
@@ -31,15 +34,17 @@ def check(
     cache: bool = True,
     scheduler: str | None = None,
     output: Path | None = None,
+    origin: Path | None = None,
 ) -> Report:
-    """Run the gates on the working tree in `folder`, which is left as it was.
+    """Run the gates and the `tests` check on the working tree in `folder`, which is left as it was.
 
     A mapping of `settings` overrides the configured ones, as flags do; a `Settings` replaces them. With `base`, a git
     ref or the `Path` of an earlier copy, only what is new blocks, and the base's policy holds unless `trust_change`.
     `model_written` code is judged strictly, with no suppression, waiver or baseline. `functions` limits mutation
     and proofs to those names. Without `cache`, results are neither reused nor kept. `scheduler` is the address of a
     Dask cluster. `output` is where the caller saves the report; an earlier one there is not taken for a file of the
-    project. Raises UsageError if the call or the configuration is wrong.
+    project. If `folder` is a copy, `origin` is the folder that it was made from, where its workspace is. Raises
+    UsageError if the call or the configuration is wrong.
     """
     request = Request(
         folder=Path(folder),
@@ -54,6 +59,7 @@ def check(
         cache=cache,
         scheduler=scheduler,
         output=output,
+        origin=origin,
     )
     with open_workspace(request) as workspace:
         baseline = read_baseline(workspace.head.project.root) if workspace.trusts_head else {}
@@ -63,7 +69,7 @@ def check(
 def chosen(workspace: Workspace) -> list[str]:
     require_known(workspace.request.only, "in --only")
     require_known(workspace.request.skip, "in --skip")
-    if names := [name for name in GATES if not _why_skipped(name, workspace)]:
+    if names := [name for name in ENTRIES if not _why_skipped(name, workspace)]:
         return names
     raise UsageError("Every gate is skipped, so nothing would be checked.", "Leave at least one gate in.")
 
@@ -80,18 +86,19 @@ def _why_skipped(name: str, workspace: Workspace) -> str:
 def report_on(workspace: Workspace, results: Mapping[str, GateResult]) -> Report:
     head = workspace.head.project
     results = redact(results, [head, workspace.base.project] if workspace.base else [head])
-    gates = tuple(
+    tests, *gates = (
         results.get(name) or GateResult(name=name, status="skipped", reason=_why_skipped(name, workspace))
-        for name in GATES
+        for name in ("tests", *GATES)
     )
-    verdict, reason = _verdict(gates)
+    verdict, reason = _verdict(gates, tests)
     warnings = source_warnings(workspace.request.folder)
     return Report(
         verdict=verdict,
-        gates=gates,
+        gates=tuple(gates),
+        tests=tests,
         reason=reason,
         base=workspace.commit,
-        notes=(*_notes(workspace, results), *(f"{each.message} {each.help}" for each in warnings)),
+        notes=(*_notes(workspace, results), *_remarks(tests), *(f"{each.message} {each.help}" for each in warnings)),
         warnings=warnings,
         prefix=git.prefix(workspace.request.folder),
         anchor=head.manifest.source or (*head.judged, *head.tests)[0],
@@ -108,8 +115,16 @@ def _notes(workspace: Workspace, results: Mapping[str, GateResult]) -> Iterator[
         yield "Some findings in the baseline are fixed. Run `forge baseline` so that they cannot come back."
 
 
-def _verdict(gates: Sequence[GateResult]) -> tuple[Verdict, str]:
-    failed, broken, passed = (_having(status, gates) for status in ("failed", "error", "passed"))
+def _remarks(tests: GateResult) -> Iterator[str]:
+    """What became of tests is for every reviewer to see, also where it does not block."""
+    messages = [finding.message for finding in tests.findings if not finding.blocking]
+    yield from messages[:_REMARKS]
+    if rest := messages[_REMARKS:]:
+        yield f"`forge check --all` shows {count(len(rest), 'more remark')} on the tests."
+
+
+def _verdict(gates: Sequence[GateResult], tests: GateResult) -> tuple[Verdict, str]:
+    failed, broken, passed = (_having(status, [*gates, tests]) for status in ("failed", "error", "passed"))
     unjudged = f"{', '.join(broken)} could not judge"
     if failed:
         return "blocked", f"Blocked by {', '.join(failed)}" + (f"; {unjudged}." if broken else ".")
@@ -119,7 +134,8 @@ def _verdict(gates: Sequence[GateResult]) -> tuple[Verdict, str]:
         return "error", "Not passed: no gate found anything to check."
     others = [(len(_having(status, gates)), status.replace("_", " ")) for status in ("not_applicable", "skipped")]
     rest = "".join(f", {number} {status}" for number, status in others if number)
-    return "passed", f"Passed {len(passed)} of {len(gates)} gates{rest}."
+    ran = "" if tests.status == "skipped" else f" Tests: {tests.reason}."
+    return "passed", f"Passed {len(_having('passed', gates))} of {len(gates)} gates{rest}.{ran}"
 
 
 def _having(status: str, gates: Sequence[GateResult]) -> list[str]:
@@ -128,5 +144,5 @@ def _having(status: str, gates: Sequence[GateResult]) -> list[str]:
 
 def refusal(error: ForgeError) -> Report:
     """The report of a check that could not start, for readers that would otherwise keep an older one."""
-    gates = tuple(GateResult(name=name, status="error", reason=error.message) for name in GATES)
-    return Report(verdict="error", gates=gates, reason=f"{error.message} {error.help}".strip())
+    tests, *gates = (GateResult(name=name, status="error", reason=error.message) for name in ("tests", *GATES))
+    return Report(verdict="error", gates=tuple(gates), tests=tests, reason=f"{error.message} {error.help}".strip())

@@ -17,7 +17,8 @@ from .judgement import judge
 from .machine import Machine, in_background
 from .protocol import Crew, NotApplicable
 from .results import GateResult
-from .table import GATES
+from .sharing import Shared
+from .table import ENTRIES
 from .toolchain import once
 from .workspace import Workspace
 
@@ -29,7 +30,7 @@ def run_gates(names: Sequence[str], workspace: Workspace, baseline: Baseline) ->
     schedule, results = _Schedule(workspace, baseline), {}
     try:
         with _crews(workspace, names) as (crew_for, seats):
-            for name in sorted(names, key=lambda name: -GATES[name].effort):
+            for name in sorted(names, key=lambda name: -ENTRIES[name].effort):
                 seats.acquire()
                 results[name] = schedule.start(name, crew_for(name), seats)
             return {name: results[name].result() for name in names}
@@ -56,6 +57,7 @@ class _Schedule:
         self._workspace, self._baseline = workspace, baseline
         self._listener = workspace.request.listener
         self._sandbox = once(self._open_sandbox)
+        self._shared = Shared(workspace.cache.within("shared"))
         # Futures and not threads: after a Ctrl-C during `join`, a thread that is running claims to have ended.
         self._running: list[Future[GateResult]] = []
         self._stopped = False
@@ -64,7 +66,7 @@ class _Schedule:
         """The gate's time starts now, so one that hangs uses up no other's. Its seat is given back at the end."""
         began, allowed = time.monotonic(), self._workspace.settings.gate_timeout
         sandbox = TimedSandbox(self._sandbox, began + allowed, allowed)
-        execution = Execution(name, self._workspace, sandbox, crew)
+        execution = Execution(name, self._workspace, sandbox, crew, self._shared)
         self._listener(Started("gate", name))
         attempt = in_background(lambda: judge(name, self._workspace, self._baseline, execution.run_on))
         self._running.append(attempt)

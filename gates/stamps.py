@@ -13,7 +13,7 @@ from ..core.hashing import digest, sha256
 if TYPE_CHECKING:
     from ..sandbox.environments import Environment
 
-_JUDGING = ("core", "gates", "rules", "sandbox")
+_JUDGING = ("core", "gates", "project", "rules", "sandbox")
 
 
 def file_stamp(path: Path) -> str:

@@ -1,4 +1,4 @@
-"""The gates, in the order in which reports list them. A gate's module is imported when it is first needed."""
+"""The gates and the checks beside them, in the order of reports. A module is imported when it is first needed."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -39,6 +39,9 @@ GATES = {
     ),
     "crosshair": Entry("crosshair", "broken contracts", effort=4, needs_environment=True, travels=False),
 }
+CHECKS = {"tests": Entry("regression", "broken and disabled tests", effort=2, needs_environment=True, travels=False)}
+"""They run as gates do. Each has a field of its own in a report."""
+ENTRIES = CHECKS | GATES
 
 # Threads that import overlapping packages at once can be handed a half-initialised module.
 _importing = Lock()
@@ -46,10 +49,10 @@ _importing = Lock()
 
 def load(name: str) -> Gate:
     with _importing:
-        return cast(Gate, import_module(f".{GATES[name].module}", __package__))
+        return cast(Gate, import_module(f".{ENTRIES[name].module}", __package__))
 
 
 def require_known(names: Iterable[str], where: str) -> None:
     for name in names:
-        if name not in GATES:
-            raise UsageError(f"There is no gate `{name}` ({where}).", suggest(name, GATES))
+        if name not in ENTRIES:
+            raise UsageError(f"There is no gate `{name}` ({where}).", suggest(name, ENTRIES))

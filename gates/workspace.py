@@ -132,5 +132,5 @@ def _settings(request: Request, project: Project) -> Settings:
     require_known(settings.skip, "in the setting `skip`")
     require_known((waiver.gate for waiver in settings.waivers if waiver.gate), "in a waiver")
     if request.model_written:
-        return settings.model_copy(update={"strict": True, "skip": (), "waivers": ()})
+        return settings.model_copy(update={"strict": True, "skip": (), "waivers": (), "tests": ()})
     return settings

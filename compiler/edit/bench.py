@@ -2,7 +2,6 @@
 
 import ast
 import json
-import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -14,9 +13,10 @@ from pydantic import BaseModel
 from ...core.errors import ServiceError
 from ...core.text import tail
 from ...gates.crosshair.bench import CROSSHAIR
+from ...gates.installation import install
 from ...gates.layout import lay_out
 from ...gates.mutmut import inside as mutation_helpers
-from ...gates.mutmut.installation import install
+from ...project.launch import copy_packages
 from ...sandbox.environments import Environment, build_environment, join
 from ...sandbox.tools import tool_command
 from . import inside
@@ -201,9 +201,7 @@ def _folder(work: Workspace) -> Iterator[Path]:
 
 
 def _run(work: Workspace, task: str, job: object, environment: Environment, folder: Path, cwd: Path) -> tuple[Any, str]:
-    for package in (inside, mutation_helpers):
-        place = folder / "code" / f"_{package.__name__}".replace(".", "/")
-        shutil.copytree(package.__path__[0], place, ignore=shutil.ignore_patterns("__pycache__"))
+    copy_packages(folder / "code", inside, mutation_helpers)
     given, result = folder / "job.json", folder / "result.json"
     given.write_text(json.dumps(job))
     command = tool_command(

@@ -35,7 +35,7 @@ def entries(report: Report) -> Iterator[Entry]:
 
 
 def _findings(report: Report) -> Iterator[tuple[str, Finding]]:
-    for gate in report.gates:
+    for gate in report.results:
         if gate.status == "error" and not gate.blocking:
             yield gate.name, Finding(code=GATE_ERROR, message=f"{gate.name} could not judge. {gate.reason}")
         yield from ((gate.name, finding) for finding in gate.findings)
@@ -46,7 +46,7 @@ def _findings(report: Report) -> Iterator[tuple[str, Finding]]:
 
 def unexplained(report: Report) -> bool:
     """Whether the check is in error although no gate is."""
-    return report.verdict == "error" and all(gate.status != "error" for gate in report.gates)
+    return report.verdict == "error" and all(gate.status != "error" for gate in report.results)
 
 
 def full_text(finding: Finding) -> str:

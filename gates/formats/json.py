@@ -23,6 +23,7 @@ def document(report: Report) -> dict[str, Any]:
         "notes": list(report.notes),
         "warnings": [_finding(finding) for finding in report.warnings],
         "gates": [_gate(gate) for gate in report.gates],
+        "tests": report.tests and _gate(report.tests),
     }
 
 

@@ -5,6 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ...core.text import printable
 from ..results import GateResult, Report
+from ..table import CHECKS
 from .entries import full_text, unexplained
 
 _TOTALS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
@@ -15,7 +16,7 @@ def render(report: Report) -> str:
     overall = [GateResult(name="forge", status="error", reason=report.reason)] if unexplained(report) else []
     overall += [GateResult(name=each.code, status="skipped", reason=full_text(each)) for each in report.warnings]
     root = Element("testsuites", name="forge check")
-    root.extend([_suite(gate) for gate in (*report.gates, *overall)])
+    root.extend([_suite(gate) for gate in (*report.results, *overall)])
     _total(root, "failure", "error")
     indent(root)
     return tostring(root, encoding="us-ascii", xml_declaration=True).decode() + "\n"
@@ -35,7 +36,8 @@ def _suite(gate: GateResult) -> Element:
         case = _case(suite, gate, gate.name)
         if kind := _WITHOUT_FINDINGS.get(gate.status):
             SubElement(case, kind, message=_legal(gate.reason))
-    SubElement(suite, "system-out").text = _legal(gate.reason)
+    remarks = [each.message for each in gate.findings if not each.blocking] if gate.name in CHECKS else []
+    SubElement(suite, "system-out").text = _legal("\n".join([gate.reason, *remarks]))
     _total(suite, *_TOTALS)
     return suite
 

@@ -17,13 +17,13 @@ _LONGEST = 600
 
 def render(report: Report) -> str:
     against = f" Compared with {markdown_code(report.base[:12])}." if report.base else ""
-    table = ["| Gate | Status | Blocking | Checked |", "| --- | --- | ---: | --- |", *map(_row, report.gates)]
+    table = ["| Gate | Status | Blocking | Checked |", "| --- | --- | ---: | --- |", *map(_row, report.results)]
     blocks = [
         f"## Forge check: {_HEADINGS[report.verdict]}",
         _prose(report.reason) + against,
         *(f"> {_prose(note)}" for note in report.notes),
         "\n".join(table),
-        *(block for gate in report.gates if gate.blocking for block in _section(gate)),
+        *(block for gate in report.results if gate.blocking for block in _section(gate)),
     ]
     return "\n\n".join(blocks) + "\n"
 

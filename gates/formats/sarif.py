@@ -21,14 +21,18 @@ def render(report: Report) -> str:
         "invocations": [_invocation(report)],
         "columnKind": "unicodeCodePoints",
         "results": [_result(entry) for entry in found],
-        "properties": {"verdict": report.verdict, "gates": {gate.name: gate.status for gate in report.gates}},
+        "properties": {
+            "verdict": report.verdict,
+            "gates": {gate.name: gate.status for gate in report.gates},
+            "tests": report.tests and report.tests.status,
+        },
     }
     schema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
     return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
 def _invocation(report: Report) -> dict[str, Any]:
-    errors = [f"{gate.name}: {gate.reason}" for gate in report.gates if gate.status == "error"]
+    errors = [f"{gate.name}: {gate.reason}" for gate in report.results if gate.status == "error"]
     return {
         "executionSuccessful": report.verdict != "error" and not errors,
         "toolExecutionNotifications": [{"level": "error", "message": _message(text)} for text in errors],

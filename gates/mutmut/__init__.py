@@ -4,6 +4,7 @@ mutmut's operators make the mutants, and `inside` tries them. See docs/mutation.
 """
 
 from ...core.text import count
+from ...project.guest.records import Test
 from ..protocol import Context, NotApplicable, Outcome
 from ..specifications import specifications
 from . import report, settling
@@ -11,7 +12,7 @@ from .equivalence import set_aside_equivalents
 from .inside.records import UNSTABLE
 from .selection import select
 from .steps import TOOL
-from .subject import NAME
+from .subject import NAME, Subject
 from .tally import Tally
 
 __all__ = ["COMPARES_BASE", "EXPLANATIONS", "NAME", "TOOL", "run"]
@@ -41,7 +42,7 @@ EXPLANATIONS = {
     "no-mutate": "`# pragma: no mutate` keeps a line out of the score. With a base, only pragmas that the base has "
     "are honoured, unless the change is trusted. In model-written code none is.",
     "red-suite": "A test fails on the code as it is, so its failing with a mutant would mean nothing. Fix the test. If "
-    "it needs the network, which the sandbox does not have, leave it out with the setting `mutation_tests`.",
+    "it needs the network, which the sandbox does not have, leave it out with the setting `tests`.",
     "unanalysed": "The file could not be read as Python, or its pragmas are malformed, so it was not mutated.",
 }
 
@@ -49,11 +50,14 @@ EXPLANATIONS = {
 def run(context: Context) -> Outcome:
     selection = select(context)
     head = selection.head
-    if failures := head.suite.failures:
+    if failures := _disqualifying(head):
         summary = f"{count(len(failures), 'test')} failed without any mutant, first {failures[0].id}"
-        return Outcome(summary=summary, unchecked=(*head.unreadable, *report.red_tests(head.suite)))
-    tally = Tally(selection.mutants, head.verdicts(selection.mutants), context.settings.min_mutation_score)
-    settling.set_aside_error_texts(tally, head)
+        return Outcome(summary=summary, unchecked=(*head.unreadable, *report.red_tests(failures)))
+    written = selection.change.written(selection.mutants) if selection.change else None
+    tally = Tally(
+        selection.mutants, head.verdicts(selection.mutants), context.settings.min_mutation_score, written=written
+    )
+    settling.set_aside_error_texts(tally, head, selection.change)
     settling.look_again(tally, head)
     unchecked = list(head.unreadable)
     for path, module in specifications(context, unchecked):
@@ -71,5 +75,14 @@ def run(context: Context) -> Outcome:
         suppressed=tuple(report.suppressions(selection)),
         unchecked=tuple(unchecked),
         facts=report.facts(tally, head, context),
-        reusable=not tally.counts[UNSTABLE] and not tally.caveat,
+        reusable=_is_steady(tally, head),
     )
+
+
+def _disqualifying(head: Subject) -> list[Test]:
+    """A test that is flaky, or fails in the base too, is only left out, as long as another passes."""
+    return [each.test for each in head.suites.failures() if each.is_new or not head.suite.run.passed]
+
+
+def _is_steady(tally: Tally, head: Subject) -> bool:
+    return not (tally.counts[UNSTABLE] or tally.caveat or any(each.kind == "flaky" for each in head.suites.failures()))

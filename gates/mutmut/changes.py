@@ -2,8 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cached_property
 from typing import TypeVar
 
+from ...project.changes import changed_lines
 from ..project import Project
 from .inside.records import Function, Mutant
 from .subject import Subject
@@ -42,6 +44,28 @@ class Change:
 
     def edits(self, function: Function) -> bool:
         return [each.fingerprint for each in self.earlier([function.key])] != [function.fingerprint]
+
+    def written(self, mutants: Iterable[Mutant]) -> set[str]:
+        """The names of those `mutants` that are in a statement which the change adds or alters."""
+        return {each.name for each in mutants if each.statement in self._written.get(each.function, ())}
+
+    def adds_raise(self, function: Function) -> bool:
+        """Not if it only rewords an error, or moves one from another function."""
+        return not self._new_raises.isdisjoint(function.raises)
+
+    @cached_property
+    def _written(self) -> dict[str, set[int]]:
+        edited = filter(self.edits, self.head.functions.values())
+        earlier = {key: function.statements for key, function in self._earlier.items()}
+        return {each.key: changed_lines(earlier.get(each.key, ()), each.statements) for each in edited}
+
+    @cached_property
+    def _new_raises(self) -> set[str]:
+        now, then = (
+            Counter(name for function in subject.functions.values() for name in function.raises)
+            for subject in (self.head, self.base)
+        )
+        return set(now - then)
 
     def retested(self) -> set[str]:
         """The keys of the functions that a new, changed or deleted test reaches. Both trees must be surveyed."""

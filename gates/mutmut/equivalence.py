@@ -6,7 +6,7 @@ from typing import Any
 from ..protocol import Context
 from .inside.records import UNSTABLE, Case, Mutant
 from .subject import Subject
-from .tally import Tally
+from .tally import Group, Tally
 
 _CROSSHAIR_NEEDS = (3, 9)
 _SHARE = 0.4
@@ -25,20 +25,18 @@ def comparable(tally: Tally, head: Subject) -> list[Mutant]:
 
 
 def set_aside_equivalents(tally: Tally, head: Subject, context: Context) -> None:
-    """Only as far as it can change the verdict: until no new survivor is left, or the score is reached."""
-    if tally.old and tally.blocks:
-        _set_aside(len(tally.new_survivors), tally, head, context, without=tally.old)
-    if tally.blocks:
-        _set_aside(tally.excess, tally, head, context, without=set())
+    """Only as far as it can change the verdict: until each score is reached, or no longer can be."""
+    short = [group for group in tally.groups if group.excess]
+    for group in short:
+        _set_aside(group, tally, head, context, share=1 / len(short))
 
 
-def _set_aside(needed: int, tally: Tally, head: Subject, context: Context, *, without: set[str]) -> None:
-    skipped = without | tally.compared
-    mutants = [
-        each for each in comparable(tally, head) if head.functions[each.function].typed and each.name not in skipped
-    ]
+def _set_aside(group: Group, tally: Tally, head: Subject, context: Context, *, share: float) -> None:
+    # CrossHair is not shown the texts of errors, so it would find no difference in one that no test reaches.
+    wanted = {each.name for each in group.survivors if not each.error_text} - tally.compared
+    mutants = [each for each in comparable(tally, head) if head.functions[each.function].typed and each.name in wanted]
     cases = [Case(each.name, each.function) for each in mutants]
-    for case, result in compare(cases, mutants, head, context, needed=needed).items():
+    for case, result in compare(cases, mutants, head, context, needed=group.excess, share=share).items():
         tally.compared.add(case.mutant)
         if result["same"]:
             tally.aside[case.mutant] = "equivalent"
@@ -54,6 +52,7 @@ def compare(
     *,
     needed: int | None = None,
     effort: float = 1,
+    share: float = 1,
 ) -> dict[Case, Any]:
     """What CrossHair found, for the cases that it could try."""
     if len(cases) < (needed or 1) or context.environment().version < _CROSSHAIR_NEEDS:
@@ -66,7 +65,7 @@ def compare(
         "functions": [head.functions[key] for key in sorted(keys)],
         "needed": needed,
         "seconds": seconds * effort,
-        "budget": seconds * _BUDGET,
+        "budget": seconds * _BUDGET * share,
     }
     return {Case(*record["case"]): record for record in head.spread("compare", [job])}
 

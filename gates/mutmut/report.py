@@ -1,15 +1,15 @@
 """The gate's findings, summary and measurements."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ...core.findings import Finding
 from ...core.text import count, tail
+from ...project.guest.records import CRASHED, TIMEOUT, Test
 from ..protocol import Context
-from .inside.records import CAUGHT, CRASHED, SURVIVED, TIMEOUT, UNREACHED, UNSTABLE, UNTESTED, UNTRIED, Function, Mutant
+from .inside.records import CAUGHT, SURVIVED, UNREACHED, UNSTABLE, UNTESTED, UNTRIED, Function, Mutant
 from .selection import Selection
 from .subject import Subject
-from .suite import Suite
 from .tally import Tally
 
 _SURVIVORS = {
@@ -39,21 +39,21 @@ _OPEN_HELP = "If only one of the two is right, add a rule that says which."
 _PRAGMA = "Its `# pragma: no mutate` is not honoured, as {}."
 
 
-def red_tests(suite: Suite) -> Iterator[Finding]:
-    for test in suite.failures:
+def red_tests(tests: Sequence[Test]) -> Iterator[Finding]:
+    for test in tests:
         yield Finding(
             code="red-suite",
             message=f"{test.id} fails without any mutant.",
-            help="Make it pass. Tests run without a network: `mutation_tests` can leave out those that need one.",
+            help="Make it pass. Tests run without a network: the setting `tests` can leave out those that need one.",
             path=test.path,
             line=test.line,
-            detail=tail(test.failure),
+            detail=tail(test.reason),
             identity=test.id,
         )
 
 
 def findings(selection: Selection, tally: Tally, context: Context) -> Iterator[Finding]:
-    blocks = tally.blocks
+    blamed = {each.name for each in tally.blamed}
     refusal = _PRAGMA.format("a model wrote it" if context.model_written else "the base does not have it")
     for mutant in tally.mutants:
         if (verdict := tally.verdicts[mutant.name]) in CAUGHT:
@@ -70,7 +70,7 @@ def findings(selection: Selection, tally: Tally, context: Context) -> Iterator[F
             code=code,
             message=" ".join(filter(None, sentences)),
             help=help,
-            blocking=blocks and not excuse and not old,
+            blocking=mutant.name in blamed,
             note="already in the base" * old,
         )
 
@@ -98,17 +98,31 @@ def _finding(function: Function, mutant: Mutant, **fields: Any) -> Finding:
 def summary(selection: Selection, tally: Tally, context: Context) -> str:
     scope = count(len(selection.functions), "changed or retested function" if selection.change else "function")
     bare = len(selection.functions) - len({each.function for each in [*selection.mutants, *selection.suppressed]})
-    tests = len(selection.head.suite.tests)
+    run = selection.head.suite.run
     parts = [
-        _score(tally, scope) if tally.mutants else f"no mutants in {scope}; {count(tests, 'test')} ran",
+        *_scores_of_change(tally, selection.head),
+        _score(tally, scope) if tally.mutants else f"no mutants in {scope}; {count(len(run.passed), 'test')} passed",
         f"{count(bare, 'function')} without mutants" * bool(bare and tally.mutants),
         *(f"`{name}` by its rules' mutants: {score:g}%" for name, score in tally.rule_scores.items()),
-        "no tests were found" * bool(tally.mutants and not tests),
-        "the change adds no survivor" * bool(tally.excess and not tally.blocks),
+        "no tests were found" * bool(tally.mutants and not run.by_id),
+        f"{count(len(run.idle) + len(run.failures), 'test')} judged nothing" if run.idle or run.failures else "",
         tally.caveat,
         *_limits(context),
     ]
     return "; ".join(filter(None, parts))
+
+
+def _scores_of_change(tally: Tally, head: Subject) -> Iterator[str]:
+    """The scores that decide, where there is a base."""
+    if tally.written is None:
+        return
+    changed, *others = tally.groups
+    if tally.old and not any(group.survivors for group in tally.groups):
+        yield "the change adds no survivor"
+    if changed.counted:
+        yield f"changed code {changed.score:g}% ({changed.caught:,} of {changed.counted:,}, needs {tally.threshold:g}%)"
+    for group in [each for each in others if each.excess][:3]:
+        yield f"other code of `{head.functions[group.survivors[0].function].symbol}` {group.score:g}%"
 
 
 def _score(tally: Tally, scope: str) -> str:
@@ -120,8 +134,9 @@ def _score(tally: Tally, scope: str) -> str:
         "set aside": len(tally.aside),
     }
     counts = "".join(f", {number:,} {what}" for what, number in details.items() if number)
+    needs = f", needs {tally.threshold:g}%" if tally.written is None else ""
     return (
-        f"score {tally.score:g}% (raw {tally.raw_score:g}%, needs {tally.threshold:g}%): "
+        f"score {tally.score:g}% (raw {tally.raw_score:g}%{needs}): "
         f"of {count(len(tally.mutants), 'mutant')} in {scope}, {tally.caught:,} caught{counts}"
     )
 
@@ -129,14 +144,15 @@ def _score(tally: Tally, scope: str) -> str:
 def _limits(context: Context) -> Iterator[str]:
     if context.settings.mutate:
         yield f"only {', '.join(context.settings.mutate)}, by the setting `mutate`"
-    if context.settings.mutation_tests:
-        yield f"only the tests {' '.join(context.settings.mutation_tests)}"
+    if arguments := context.settings.mutation_tests or context.settings.tests:
+        yield f"only the tests {' '.join(arguments)}"
 
 
 def facts(tally: Tally, head: Subject, context: Context) -> dict[str, Any]:
     return {
         **({"kills": list(_kills(tally, head))} if context.model_written else {}),
         "score": tally.score if tally.mutants else min(tally.rule_scores.values(), default=None),
+        "changed_score": tally.changed_code.score if tally.changed_code.counted else None,
         "raw_score": tally.raw_score if tally.mutants else None,
         "killed": tally.caught,
         "total": len(tally.mutants),

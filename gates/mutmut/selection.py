@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
+from ...core.errors import ServiceError
 from ..project import Project
 from ..protocol import Context, GateError, NotApplicable
 from .changes import Change, may_change_tests
@@ -47,7 +48,7 @@ def _survey(head: Subject, change: Change | None, edited: list[Function], worker
 
 def survey_base(change: Change) -> None:
     """A base whose tests cannot run has, for the comparison, none."""
-    with suppress(GateError):
+    with suppress(ServiceError):
         change.base.survey()
 
 

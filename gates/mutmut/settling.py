@@ -14,9 +14,11 @@ _SECOND_LOOKS, _SECOND_LOOK_SECONDS = 20, 600
 _NOT_TRIED = "It also runs on import, in a shared fixture or for a cache, and was not tried there."
 
 
-def set_aside_error_texts(tally: Tally, head: Subject) -> None:
+def set_aside_error_texts(tally: Tally, head: Subject, change: Change | None) -> None:
+    """Not in a new `raise` that no test reaches: more than its text is untested."""
     for mutant in tally.survivors:
-        if _is_excused(head, mutant):
+        is_new = change and mutant.name in (tally.written or ()) and change.adds_raise(head.functions[mutant.function])
+        if _is_excused(head, mutant) and not (is_new and tally.verdicts[mutant.name] != SURVIVED):
             tally.aside[mutant.name] = "error-text"
 
 
@@ -30,22 +32,28 @@ def look_again(tally: Tally, head: Subject) -> None:
 
 def find_old(tally: Tally, change: Change) -> None:
     """Mark the survivors that the base has too."""
-    base = change.base
-    candidates = change.may_match(tally.survivors, base.mutants(change.sources(tally.survivors)))
+    base, survivors = change.base, _beside_blamed(tally)
+    candidates = change.may_match(survivors, base.mutants(change.sources(survivors)))
     if not candidates:
         return
     if base.suite is UNKNOWN:
         survey_base(change)
-    if base.suite is UNKNOWN or base.suite.uncollected:
+    mended = {test.id for test in base.suite.run.failures} - {test.id for test in change.head.suite.run.failures}
+    if base.suite is UNKNOWN or any(test.id in mended for test in base.suite.run.uncollected):
         tally.caveat = "every survivor counts as new, because the base's tests do not run"
         return
-    # What a failing test would have caught is unknown, and a pragma kept its mutants out of the base's count.
-    judged = [
-        each
-        for each in candidates
-        if not each.pragma and not base.suite.calling(base.functions[each.function]) & ~base.suite.green
-    ]
-    tally.old = change.matched(tally.survivors, _surviving(base, judged), loosely=True)
+    tally.old = change.matched(survivors, _surviving(base, _judged(base, candidates, mended)), loosely=True)
+
+
+def _beside_blamed(tally: Tally) -> list[Mutant]:
+    functions = {each.function for each in tally.blamed}
+    return [each for each in tally.survivors if each.function in functions]
+
+
+def _judged(base: Subject, mutants: Sequence[Mutant], mended: set[str]) -> list[Mutant]:
+    """What a test that no longer fails would have caught is unknown, and a pragma kept its mutants out of the count."""
+    tests = sum(1 << at for at, test in enumerate(base.suite.tests) if test.id in mended)
+    return [each for each in mutants if not (each.pragma or base.suite.calling(base.functions[each.function]) & tests)]
 
 
 def _surviving(subject: Subject, mutants: Sequence[Mutant]) -> list[Mutant]:

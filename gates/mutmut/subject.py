@@ -12,8 +12,9 @@ from ...core.events import Advanced
 from ...core.findings import Finding
 from ..cache import Cache
 from ..project import Project
-from ..protocol import Context, Watch
+from ..protocol import Context, GateError, Watch
 from ..stamps import environment_stamp
+from ..testing import Suites
 from .inside.records import UNSTABLE, Function, Mutant, Trial
 from .shards import shards
 from .steps import Step, run_step
@@ -30,6 +31,7 @@ _SHARE_RUN = 0.3
 class Subject:
     def __init__(self, context: Context, project: Project, modules: Mapping[str, str]) -> None:
         self.project, self._context, self._modules = project, context, modules
+        self.suites = Suites(context, context.settings.mutation_tests or context.settings.tests)
         self.unreadable: list[Finding] = []
         self.functions = {function.key: function for function in self._inventory()}
         self._mutants: dict[str, list[Mutant]] = {}
@@ -43,19 +45,11 @@ class Subject:
         return [record for records in self._context.spread(run_step, steps, watch) for record in records]
 
     def survey(self) -> None:
-        """Run the tests as they are, for `suite`."""
-        if not (found := self._cache.get("survey")):
-            job = {
-                "watch": sorted({function.path for function in self.functions.values()}),
-                "tests": self.project.tests,
-                "digests": self.project.digests,
-                "arguments": self._context.settings.mutation_tests,
-            }
-            found = run_step(self._context, self._step("survey", job))[-1]
-            # A failure may be the machine's doing.
-            if not Suite(found).failures:
-                self._cache.put("survey", found)
-        self.suite = Suite(found)
+        """Take the run of the tests that the check shares, for `suite`."""
+        revision = self.suites.base() if self.project is self._context.base else self.suites.head()
+        if revision and revision.run.aborted:
+            raise GateError(revision.run.aborted)
+        self.suite = Suite(revision.run) if revision else UNKNOWN
 
     def mutants(self, functions: Iterable[Function]) -> list[Mutant]:
         keys = [function.key for function in functions]
@@ -77,8 +71,8 @@ class Subject:
 
     @cached_property
     def _cache(self) -> Cache:
-        environment, tests = environment_stamp(self._context.environment()), self._context.settings.mutation_tests
-        return self._context.cache.within(self.project.digest, self._modules, environment, tests)
+        environment = environment_stamp(self._context.environment_of(self.project))
+        return self._context.cache.within(self.project.digest, self._modules, environment, self.suites.arguments)
 
     def _reusing(
         self, entry: object, keys: list[str], compute: Callable[[list[str]], dict[str, Any]]
@@ -128,7 +122,7 @@ class Subject:
     def _shard(self, mutants: Sequence[Mutant], trials: Sequence[Trial], fresh: bool) -> dict[str, Any]:
         return {
             "fresh": fresh,
-            "arguments": self._context.settings.mutation_tests,
+            "arguments": self.suites.arguments,
             "startup": self.suite.startup,
             "tests": self.suite.tests,
             "functions": [self.functions[key] for key in sorted({each.function for each in mutants})],

@@ -1,29 +1,17 @@
-"""What one unmutated run of the tests showed."""
+"""What one unmutated run of the tests says of functions and mutants."""
 
-from collections import defaultdict
-from collections.abc import Mapping
-from typing import Any
-
-from .inside.records import UNREACHED, UNTESTED, UNTRIED, Function, Mutant, Test, Trial, members
+from ...project.guest.records import members
+from ...project.results import SuiteRun
+from .inside.records import UNREACHED, UNTESTED, UNTRIED, Function, Mutant, Trial
 
 
 class Suite:
     """A set of tests is a bit mask over `tests`."""
 
-    def __init__(self, survey: Mapping[str, Any]) -> None:
-        self.startup: float = survey["startup"]
-        self.tests = [Test(*each) for each in survey["tests"]]
-        self.uncollected = [Test(*each) for each in survey["uncollected"]]
-        self.green = sum(1 << index for index, test in enumerate(self.tests) if not test.failure)
-        self._reach: dict[tuple[str, int], int] = defaultdict(int)
-        for path, line, mask in survey["reach"]:
-            self._reach[path, line] |= int(mask, 16)
-        self._on_import = {(path, line) for path, line in survey["on_import"]}
-        self._lasting = self._on_import | {(path, line) for path, line in survey["lasting"]}
-
-    @property
-    def failures(self) -> list[Test]:
-        return [*self.uncollected, *(test for test in self.tests if test.failure)]
+    def __init__(self, run: SuiteRun) -> None:
+        self.run, self.startup, self.tests = run, run.startup, run.tests
+        self.green = sum(1 << index for index, test in enumerate(self.tests) if test.passed)
+        self._reach, self._on_import, self._lasting = run.reach.copy(), run.on_import, run.lasting
 
     def seconds(self, tests: int) -> float:
         return sum(self.tests[index].seconds for index in members(tests))
@@ -49,12 +37,12 @@ class Suite:
             return ""
         if self.hides(function, mutant):
             return UNTRIED
-        return UNREACHED if self.calling(function) else UNTESTED
+        return UNREACHED if self.calling(function) & self.green else UNTESTED
 
     def trial(self, function: Function, mutant: Mutant, *, whole: bool) -> Trial:
         tests = self.green if whole else self.green & self.calling(function)
         return Trial(mutant.name, f"{self._reach[function.path, mutant.statement]:x}", f"{tests:x}")
 
 
-UNKNOWN = Suite({"startup": 0, "tests": [], "uncollected": [], "reach": [], "on_import": [], "lasting": []})
+UNKNOWN = Suite(SuiteRun({}))
 """Before the tests have run, or where they cannot."""

@@ -1,7 +1,7 @@
 """The count of mutants, as it stands."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal
@@ -32,6 +32,8 @@ class Tally:
     by_rules: list[Finding] = field(default_factory=list)
     """The faults of operations that have no mutants."""
     caveat: str = ""
+    written: set[str] | None = None
+    """With a base, those in the statements that the change adds or alters."""
 
     @property
     def counts(self) -> Counter[str]:
@@ -50,10 +52,6 @@ class Tally:
         return [each for each in self.mutants if self.verdicts[each.name] not in CAUGHT and each.name not in self.aside]
 
     @property
-    def new_survivors(self) -> list[Mutant]:
-        return [each for each in self.survivors if each.name not in self.old]
-
-    @property
     def score(self) -> float:
         return _percent(self.caught, self.counted)
 
@@ -62,15 +60,57 @@ class Tally:
         return _percent(self.caught, len(self.mutants))
 
     @property
+    def changed_code(self) -> "Group":
+        return self._group([each for each in self.mutants if each.name in (self.written or ())])
+
+    @property
+    def groups(self) -> list["Group"]:
+        """Each must reach the threshold by itself: the changed code, and what else is chosen of each function."""
+        if self.written is None:
+            return [self._group(self.mutants)]
+        others = defaultdict(list)
+        for each in self.mutants:
+            if each.name not in self.written:
+                others[each.function].append(each)
+        return [self.changed_code, *map(self._group, others.values())]
+
+    @property
+    def blamed(self) -> list[Mutant]:
+        """The survivors that block."""
+        return [each for group in self.groups if group.excess for each in group.survivors]
+
+    @property
+    def blocks(self) -> bool:
+        return bool(self.blamed)
+
+    def _group(self, mutants: list[Mutant]) -> "Group":
+        uncaught = [each for each in mutants if self.verdicts[each.name] not in CAUGHT]
+        survivors = [each for each in uncaught if each.name not in self.aside and each.name not in self.old]
+        return Group(len(mutants) - len(uncaught), survivors, self.threshold)
+
+
+@dataclass(frozen=True)
+class Group:
+    """Mutants that are scored together. Survivors that are set aside, or that the base has too, are left out."""
+
+    caught: int
+    survivors: list[Mutant]
+    threshold: float
+
+    @property
+    def counted(self) -> int:
+        return self.caught + len(self.survivors)
+
+    @property
+    def score(self) -> float:
+        return _percent(self.caught, self.counted)
+
+    @property
     def excess(self) -> int:
         """How many more survivors would have to be set aside for the score to reach the threshold."""
         if not self.threshold:
             return 0
         return max(0, self.counted - math.floor(100 * self.caught / Fraction(str(self.threshold))))
-
-    @property
-    def blocks(self) -> bool:
-        return bool(self.excess and self.new_survivors)
 
 
 def _percent(part: int, whole: int) -> float:

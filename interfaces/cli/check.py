@@ -38,7 +38,9 @@ class Format(StrEnum):
 
 
 Base = Annotated[str | None, typer.Option(metavar="REF", help="Block only what is new since this git ref.")]
-Trust = Annotated[bool, typer.Option("--trust-change", help="Take settings and suppressions from the change.")]
+Trust = Annotated[
+    bool, typer.Option("--trust-change", help="Accept the change's settings, suppressions and lost tests.")
+]
 Output = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the report here, and print it as text.")]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither reuse nor keep results.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")]
@@ -63,7 +65,7 @@ def check(
     sandbox: Remote = False,
     as_json: Json = False,
 ) -> None:
-    """Run the ten gates on a Python project."""
+    """Run a Python project's tests and the ten gates."""
     from ...gates import runner
     from .progress import show_progress
 

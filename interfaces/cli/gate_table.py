@@ -22,12 +22,12 @@ _AS_LINES = 20
 
 def print_report(console: Console, report: Report, folder: Path, *, everything: bool = False) -> None:
     print_findings(console, report, folder, everything=everything)
-    console.print(gate_table(report.gates))
+    console.print(gate_table(report.results))
     console.print()
     for note in report.notes:
         console.print(Text(printable(note), "yellow"))
     against = f" Compared with {report.base[:12]}." if report.base else ""
-    cached = sum(gate.cached for gate in report.gates)
+    cached = sum(gate.cached for gate in report.results)
     reused = f" {count(cached, 'result')} from the cache." if cached else ""
     console.print(Text.assemble((report.reason, f"bold {STYLES.get(report.verdict, 'red')}"), against, (reused, "dim")))
 
@@ -47,7 +47,7 @@ def gate_table(gates: Sequence[GateResult]) -> Table:
 
 def print_findings(console: Console, report: Report, folder: Path, *, everything: bool = False) -> None:
     """What blocks, gate by gate. `everything` lifts the limits, and adds the findings that do not block."""
-    for gate in report.gates:
+    for gate in report.results:
         findings = gate.findings if everything else gate.blocking
         if findings or gate.status == "error":
             console.print(_heading(gate), end="\n\n")

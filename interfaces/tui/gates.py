@@ -14,7 +14,7 @@ from ...core.errors import UsageError
 from ...core.events import Event, Finished, Started
 from ...gates import GateResult, Report
 from ...gates.redaction import SCANNER
-from ...gates.table import GATES
+from ...gates.table import CHECKS, GATES
 from ..background import Task
 from ..cli.diagnostics import diagnostic
 from ..cli.gate_table import _quotable
@@ -48,7 +48,7 @@ class Gates(ForgeScreen):
     def on_mount(self) -> None:
         self._gates.add_column("gate")
         self._gates.add_column("status", key="status", width=14)
-        for name in GATES:
+        for name in (*GATES, *CHECKS):
             self._gates.add_row(name, "", key=name)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
@@ -81,15 +81,15 @@ class Gates(ForgeScreen):
 
     def _show(self, result: object) -> None:
         report = self.report = TypeAdapter(Report).validate_python(result) if result else None
-        statuses = {gate.name: gate.status for gate in report.gates} if report else {}
-        for name in GATES:
+        statuses = {gate.name: gate.status for gate in report.results} if report else {}
+        for name in (*GATES, *CHECKS):
             self._mark(name, statuses.get(name, ""))
         self._title.update(plain(report.reason, STYLES.get(report.verdict, "red")) if report else "Gates  no result")
         self.refresh_bindings()
         self.on_data_table_row_highlighted()
 
     def _gate(self) -> GateResult | None:
-        return self.report.gates[self._gates.cursor_row] if self.report else None
+        return self.report.results[self._gates.cursor_row] if self.report else None
 
     def on_data_table_row_highlighted(self) -> None:
         gate = self._gate()

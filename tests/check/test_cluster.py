@@ -94,7 +94,10 @@ def dask(tmp_path_factory):
 
 
 def without_times(report):
-    return report | {"gates": [gate | {"seconds": 0} for gate in report["gates"]]}
+    return report | {
+        "gates": [gate | {"seconds": 0} for gate in report["gates"]],
+        "tests": report["tests"] | {"seconds": 0},
+    }
 
 
 def test_a_cluster_gives_the_local_report_although_a_worker_is_killed(dask, tmp_path):

@@ -17,7 +17,7 @@ from forge.gates.adoption import initialise
 from forge.gates.doctor import examine
 from forge.gates.explanations import explanations
 from forge.gates.protocol import Outcome
-from forge.gates.table import GATES, load
+from forge.gates.table import ENTRIES, GATES, load
 from support.command import FORGE, forge, forge_json, write
 from support.gates import commit
 
@@ -118,7 +118,7 @@ def test_init_refuses_an_unsafe_source(tmp_path, source):
 
 
 def test_every_code_can_be_explained():
-    for gate in GATES:
+    for gate in ENTRIES:
         for code, text in load(gate).EXPLANATIONS.items():
             assert text in [each.text for each in explanations(f"{gate}/{code.replace('*', 'x').upper()}")]
     assert "DEP001" in explanations("deptry")[0].text

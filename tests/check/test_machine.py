@@ -7,7 +7,7 @@ import pytest
 from forge.core.events import Finished, Started
 from forge.gates import check, machine
 from forge.gates.protocol import GateError, Outcome
-from forge.gates.table import GATES, load
+from forge.gates.table import ENTRIES, load
 from support.command import write
 from support.gates import run_gate
 
@@ -19,11 +19,11 @@ def project(tmp_path):
 
 def test_the_longest_gates_start_first_and_no_more_than_fit(project, monkeypatch):
     monkeypatch.setattr(machine, "capacity", lambda: 1)
-    for name in GATES:
+    for name in ENTRIES:
         monkeypatch.setattr(load(name), "run", lambda _context: Outcome(summary=""))
     events = []
     assert check(project, listener=events.append).verdict == "passed"
-    assert [type(event) for event in events] == [Started, Finished] * len(GATES)
+    assert [type(event) for event in events] == [Started, Finished] * len(ENTRIES)
     assert [event.name for event in events[:6:2]] == ["mutmut", "crosshair", "pyright"]
 
 

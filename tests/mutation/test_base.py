@@ -1,8 +1,10 @@
 """With a base, only what the change introduces blocks."""
 
+from pathlib import Path
+
 import pytest
 
-from forge.gates.mutmut import steps
+from forge.gates import testing
 from support.command import write
 from support.gates import commit
 from support.mutation import about, blamed, mutate, project
@@ -113,13 +115,50 @@ def test_a_change_cannot_excuse_itself(root, trusted, blocked):
 def test_after_a_whole_check_the_base_runs_nothing_again(root, monkeypatch, tmp_path_factory):
     monkeypatch.setenv("FORGE_RESULTS", str(tmp_path_factory.mktemp("results")))
     mutate(root)
-    ran, run = [], steps._run
+    ran, launch = [], testing.launch
 
-    def noting(context, project, step, *rest):
-        ran.append("head" if project is context.project else "base")
-        return run(context, project, step, *rest)
+    def noting(step, job, **rest):
+        ran.append(Path(job["root"]).name)
+        return launch(step, job, **rest)
 
-    monkeypatch.setattr(steps, "_run", noting)
+    monkeypatch.setattr(testing, "launch", noting)
     result = mutate(write(root, {"shop/fees.py": GOOD + LEGACY.replace("- 7", "- 8")}), base="main")
     assert "already in the base" in {finding.note for finding in about(result, "legacy")}
     assert set(ran) == {"head"}
+
+
+WELL_TESTED = "def price(a):\n" + "    a = a * 3 + 1\n" * 6 + "    return a\n"
+PRICE_TEST = "from shop import price\ndef test_price():\n    assert price(1) == 1093\n"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        WELL_TESTED + "def refund(a):\n    return a > 100\n",
+        WELL_TESTED.replace("    return", "    if a > 5000:\n        a -= 1\n    return"),
+    ],
+)
+def test_neither_an_unrelated_test_nor_the_rest_of_its_function_dilutes_changed_code(tmp_path, code):
+    commit(project(tmp_path, {"shop.py": WELL_TESTED, "test_shop.py": PRICE_TEST}))
+    again = "def test_again():\n    assert price(0) == 364\n"
+    result = mutate(write(tmp_path, {"shop.py": code, "test_shop.py": PRICE_TEST + again}), base="main")
+    assert (result.status, result.facts["changed_score"], result.facts["score"] >= 70) == ("failed", 0, True)
+
+
+def test_old_survivors_do_not_sink_changed_code(tmp_path):
+    code = "def price(a):\n    if a < 0:\n" + "        a = a * 7 - 2\n" * 4 + "    return a\n"
+    commit(project(tmp_path, {"shop.py": code, "test_shop.py": PRICE_TEST.replace("1093", "1")}))
+    files = {"shop.py": code.replace("return a", "return (a * 3 + 1090) * 1"), "test_shop.py": PRICE_TEST}
+    result = mutate(write(tmp_path, files), base="main")
+    assert (result.status, result.facts["score"] < 70 <= result.facts["changed_score"] < 100) == ("passed", True)
+
+
+def test_a_new_raise_that_no_test_reaches_counts_and_a_reworded_one_does_not(tmp_path):
+    guard = "def {}(a: int) -> int:\n    if a < 0:\n        raise {}\n    return a\n"
+    tests = "from shop import *\ndef test_all():\n    assert (old(0), new(0)) == (0, 0)\n"
+    code = guard.format("old", "KeyError('It is negative')") + "def new(a: int) -> int:\n    return a\n"
+    commit(project(tmp_path, {"shop.py": code, "test_shop.py": tests}))
+    code = guard.format("old", "KeyError('It is under zero')") + guard.format("new", "ValueError('It is negative')")
+    result = mutate(write(tmp_path, {"shop.py": code}), base="main")
+    assert ({each.code for each in about(result, "old")}, blamed(result)) == ({"error-text"}, {"new"})
+    assert {each.code for each in about(result, "new")} == {"untested"}

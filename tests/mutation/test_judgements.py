@@ -93,7 +93,7 @@ def test_the_score_shown_the_verdict_and_the_excess_agree(caught, survivors, thr
         mutants = [Mutant(name, "f", 1, "", "", 1, "", "", False, False) for name in verdicts]
         return Tally(mutants, verdicts, threshold, {str(number): "equivalent" for number in range(aside)})
 
-    excess = tally(0).excess
+    excess = tally(0).groups[0].excess
     assert tally(0).blocks == (tally(0).score < threshold) == (excess > 0)
     assert not tally(excess).blocks
     assert not excess or tally(excess - 1).blocks

@@ -11,8 +11,8 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
-from ....gates.mutmut.inside.forks import Child, in_child
 from ....gates.mutmut.inside.purity import is_data, is_pure
+from ....project.guest.forks import Child, in_child
 from .inputs import Grid, Row, hints_of
 from .subject import Subject
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from ....gates.mutmut.inside.session import hook, run_pytest
+from ....project.guest.session import hook, run_pytest
 
 _CALLS = 300
 """Distinct calls that are kept of one function, and beyond that one for each test."""

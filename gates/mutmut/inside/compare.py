@@ -14,11 +14,12 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
+from ....project.guest.forks import Child, in_child
+from ....project.guest.records import Emit
 from .difference import Comparison
-from .forks import Child, in_child
 from .messages import error_texts
 from .purity import is_data, is_pure
-from .records import Case, Emit, Function, Mutant
+from .records import Case, Function, Mutant
 from .swap import LiveFunctions, Source
 
 _DIFFERENCES = 6

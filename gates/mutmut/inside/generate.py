@@ -12,15 +12,16 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Iterator
 
+from ....project.guest.records import Emit, digest
+from ....project.guest.syntax import BLOCKS, DEFS, fingerprint, is_prose, parse_function, read_lines, standalone
 from .messages import error_texts, only_text_differs
-from .records import Emit, Function, Mutant, digest
-from .syntax import DEFS, fingerprint, is_prose, parse_function, read_lines, standalone
+from .records import Function, Mutant
 
 cst: Any = import_module("libcst")
 mutation: Any = import_module("mutmut.mutation.file_mutation")
 pragmas: Any = import_module("mutmut.mutation.pragma_handling")
 
-_BLOCKS = ("name", "body", "orelse", "finalbody", "handlers", "cases")
+_BLOCKS = ("name", *BLOCKS)
 
 
 class _EveryFunction(mutation.MutationVisitor):

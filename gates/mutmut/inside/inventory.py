@@ -8,8 +8,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, Iterator
 
-from .records import Emit, Function
-from .syntax import fingerprint, is_prose, names_in, outermost
+from ....project.guest.records import Emit
+from ....project.guest.syntax import fingerprint, is_prose, names_in, outermost, statements
+from .records import Function
 
 
 def run(job: dict[str, Any], emit: Emit) -> None:
@@ -41,7 +42,14 @@ def _functions(root: Path, path: str, module: str) -> Iterator[Function]:
             memoised=_is_memoised(node),
             typed=_is_typed(node),
             uses=sorted(names_in(node)),
+            statements=list(statements(node)),
+            raises=[_raised(each) for each in ast.walk(node) if isinstance(each, ast.Raise)],
         )
+
+
+def _raised(node: ast.Raise) -> str:
+    error = getattr(node.exc, "func", node.exc)
+    return getattr(error, "attr", None) or getattr(error, "id", "")
 
 
 def _only_declares(node: ast.FunctionDef, around: tuple[ast.AST, ...]) -> bool:

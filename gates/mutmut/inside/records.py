@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
-from typing import Any, Callable, NamedTuple
+from typing import NamedTuple
 
-Emit = Callable[[Any], None]
+from ....project.guest.records import CRASHED, TIMEOUT
 
 KILLED = "killed"
-TIMEOUT = "timeout"
-CRASHED = "crashed"
 SURVIVED = "survived"
 UNREACHED = "unreached"
 """Tests call the function, but none gets to the mutant's statement."""
@@ -40,6 +37,9 @@ class Function(NamedTuple):
     """Whether its parameters are annotated."""
     uses: list[str]
     """The names in its body."""
+    statements: list[tuple[int, int, str]]
+    raises: list[str]
+    """What each `raise` in it names."""
 
     @property
     def name(self) -> str:
@@ -66,17 +66,6 @@ class Mutant(NamedTuple):
         return [*head, *self.after.split("\n"), *tail]
 
 
-class Test(NamedTuple):
-    id: str
-    path: str
-    line: int
-    seconds: float
-    cpu: float
-    failure: str
-    signature: str
-    """Changes when the test, or a helper, fixture or data file of it, does."""
-
-
 class Trial(NamedTuple):
     """One mutant to try. A set of tests is a hexadecimal bit mask over the suite."""
 
@@ -92,11 +81,3 @@ class Case(NamedTuple):
     target: str
     assumption: str = ""
     """Source that defines `assumed`, which takes the target's arguments and says whether they are allowed."""
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
-
-
-def members(mask: int) -> list[int]:
-    return [index for index, bit in enumerate(reversed(f"{mask:b}")) if bit == "1"]

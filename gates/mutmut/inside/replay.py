@@ -5,9 +5,10 @@ from __future__ import annotations
 import random
 from typing import Any, NoReturn
 
-from .forks import Child
-from .records import KILLED, SURVIVED, Test
-from .session import hook, run_pytest
+from ....project.guest.forks import Child
+from ....project.guest.records import Test
+from ....project.guest.session import hook, run_pytest
+from .records import KILLED, SURVIVED
 
 _SLOWDOWN = 10
 """A step that takes this many times its usual time, and the slack below, is taken never to end."""

@@ -19,8 +19,8 @@ from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
 
+from ....project.guest.syntax import outermost, parse_function, read_lines
 from .records import Function, Mutant
-from .syntax import outermost, parse_function, read_lines
 
 
 class Source:

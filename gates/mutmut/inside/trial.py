@@ -15,12 +15,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Iterator
 
-from .forks import Child, Ending, in_child
-from .records import KILLED, SURVIVED, TIMEOUT, UNSTABLE, Emit, Function, Mutant, Test, Trial, members
+from ....project.guest.forks import Child, Ending, in_child
+from ....project.guest.records import TIMEOUT, Emit, Test, members
+from ....project.guest.session import hook, run_pytest
+from ....project.guest.tidy import Checkpoint
+from .records import KILLED, SURVIVED, UNSTABLE, Function, Mutant, Trial
 from .replay import Replay, items_of
-from .session import hook, run_pytest
 from .swap import LiveFunctions, Source
-from .tidy import Checkpoint
 
 _PATIENCE = (1, 4, 16)
 """Multiples of the time limits, for when unmutated code comes near them too."""
@@ -40,7 +41,7 @@ class _Shard:
     def __init__(self, job: dict[str, Any], emit: Emit) -> None:
         self._job, self._emit = job, emit
         self._tests = [Test(*each) for each in job["tests"]]
-        self._green = [index for index, test in enumerate(self._tests) if not test.failure]
+        self._green = [index for index, test in enumerate(self._tests) if not test.failed]
         self._mutants = {mutant.name: mutant for mutant in map(Mutant._make, job["mutants"])}
         functions = map(Function._make, job["functions"])
         self._sources = {each.key: Source(each, Path(job["places"][each.path]).absolute()) for each in functions}

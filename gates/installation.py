@@ -8,9 +8,9 @@ from dataclasses import replace
 from importlib.metadata import distributions
 from pathlib import Path
 
-from ...sandbox.environments import Environment
-from ..layout import Layout
-from ..project import Project
+from ..sandbox.environments import Environment
+from .layout import Layout
+from .project import Project
 
 _VERSION = re.compile(rb"""^(?:__version__|VERSION|version)\b[^=\n]*=\s*(?:\w+\s*=\s*)?["']([\w.+!-]+)["']""", re.M)
 

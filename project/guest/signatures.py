@@ -11,12 +11,11 @@ from collections import defaultdict
 from pathlib import Path, PurePosixPath
 from typing import Any, Iterator, NamedTuple
 
-from .records import digest
+from .records import PYTEST_SETTINGS, digest
 from .syntax import DEFS, fingerprint, is_prose, names_in
 
 _IMPLICIT = re.compile(r"pytest_|pytestmark|collect_ignore|__test__|(?i:set_?up|tear_?down)")
 """Names that pytest and unittest use without any test mentioning them."""
-_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
 _EVERYWHERE = ""
 
 
@@ -33,7 +32,7 @@ class Signatures:
         self._named: dict[str, list[_Definition]] = defaultdict(list)
         self._unnamed: dict[str, list[_Definition]] = defaultdict(list)
         self._paths = {place: path for path, place in places.items()}
-        self._contents = {path: "" if path in _SETTINGS else each for path, each in digests.items()}
+        self._contents = {path: "" if path in PYTEST_SETTINGS else each for path, each in digests.items()}
         self._data = _data_beside(tests, places)
         self._closures: dict[_Definition, frozenset[str]] = {}
         for path in tests:
@@ -60,6 +59,11 @@ class Signatures:
             )
             for item in items
         ]
+
+    def body(self, item: Any) -> str:
+        name = getattr(getattr(item, "function", None), "__qualname__", "")
+        own = [each.fingerprint for each in self._find(name, self._path(item)) if not each.imported]
+        return digest(own) if own else ""
 
     def _path(self, item: Any) -> str:
         return self._paths.get(item.nodeid.partition("::")[0], "")

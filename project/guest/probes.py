@@ -11,6 +11,7 @@ import marshal
 import mmap
 import re
 import struct
+from contextlib import suppress
 from importlib.util import MAGIC_NUMBER, cache_from_source
 from itertools import takewhile
 from pathlib import Path
@@ -19,18 +20,24 @@ from typing import Any
 from .syntax import is_prose, outermost
 
 _OPEN = """\
-__reached__ = __import__("posix").open({file!r}, __import__("posix").O_RDWR)
-__reached__ = [__import__("mmap").mmap(__reached__, 0), __import__("posix").close(__reached__)][0]
+if not hasattr(__import__("sys"), "_forge_reached"):
+    __reached__ = __import__("posix").open({file!r}, __import__("posix").O_RDWR)
+    __import__("sys")._forge_reached = __import__("mmap").mmap(__reached__, 0)
+    __import__("posix").close(__reached__)
+__reached__ = __import__("sys")._forge_reached
 """
+"""One map for the process, since each holds a file descriptor."""
 
 
 class Probes:
     def __init__(self, file: Path, places: dict[str, str]) -> None:
         """`places` says where each of the project's files to watch is."""
         self.sites: list[tuple[str, int]] = []
-        """The path and line of each probe. A function's own line stands for its start."""
+        """The path and line of each probe. A function's own line stands for its start, and 0 for the module's."""
         for path, place in places.items():
-            self._plant(path, Path(place).absolute(), file)
+            # A file that is not Python fails the tests that import it, as it should.
+            with suppress(SyntaxError, ValueError, RecursionError):
+                self._plant(path, Path(place).absolute(), file)
         file.write_bytes(bytes(len(self.sites) + 1))
         with file.open("r+b") as opened:
             self._map = mmap.mmap(opened.fileno(), 0)
@@ -46,7 +53,7 @@ class Probes:
         for function, _ in list(outermost(tree)):
             self._watch(path, function)
         start = len(_preamble(tree.body))
-        tree.body[start:start] = ast.parse(_OPEN.format(file=str(file))).body
+        tree.body[start:start] = [*ast.parse(_OPEN.format(file=str(file))).body, self._probe(path, 0)]
         code, status = compile(tree, str(source), "exec", dont_inherit=True), source.stat()
         header = MAGIC_NUMBER + struct.pack("<3I", 0, int(status.st_mtime) & 0xFFFFFFFF, status.st_size)
         cached = Path(cache_from_source(str(source)))
@@ -65,7 +72,7 @@ class Probes:
 
     def _probe(self, path: str, line: int) -> ast.stmt:
         self.sites.append((path, line))
-        return ast.increment_lineno(ast.parse(f"__reached__[{len(self.sites) - 1}] = 1"), line - 1).body[0]
+        return ast.increment_lineno(ast.parse(f"__reached__[{len(self.sites) - 1}] = 1"), max(line - 1, 0)).body[0]
 
 
 def _preamble(body: list[ast.stmt]) -> list[ast.stmt]:

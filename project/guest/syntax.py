@@ -10,6 +10,7 @@ from typing import Any, Iterator
 from .records import digest
 
 DEFS = (ast.FunctionDef, ast.AsyncFunctionDef)
+BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 
 
 def read_lines(path: str | Path) -> list[str]:
@@ -42,6 +43,28 @@ def is_prose(node: object) -> bool:
 
 def fingerprint(node: ast.AST, without: tuple[str, ...] = ("name",)) -> str:
     return digest(type(node).__name__, [_shape(value) for name, value in ast.iter_fields(node) if name not in without])
+
+
+def statements(node: ast.AST, depth: int = 0) -> Iterator[tuple[int, int, str]]:
+    """The line, depth and fingerprint of a statement and of each within it, without their blocks and annotations."""
+    if isinstance(node, ast.stmt) and not is_prose(node):
+        yield node.lineno, depth, digest(_header(node))
+    for name in BLOCKS:
+        for child in getattr(node, name, ()):
+            if not isinstance(child, ast.stmt):
+                # An `except` or a `case` is known to have matched by its first statement.
+                yield child.body[0].lineno, depth + 1, digest(_header(child))
+            yield from statements(child, depth + 1)
+
+
+def _header(node: object) -> object:
+    if isinstance(node, ast.Constant):
+        return repr(node.value)
+    if isinstance(node, ast.AST):
+        is_block = not isinstance(node, ast.expr)
+        dropped = (*BLOCKS, "annotation", "returns", *(("name",) if isinstance(node, DEFS) else ())) if is_block else ()
+        return [type(node).__name__, *(_header(each) for name, each in ast.iter_fields(node) if name not in dropped)]
+    return list(map(_header, node)) if isinstance(node, list) else node
 
 
 def names_in(node: ast.AST) -> set[str]:

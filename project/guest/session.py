@@ -21,13 +21,13 @@ _ARGUMENTS = [
 ]
 
 
-def run_pytest(arguments: list[str], plugin: object) -> int:
+def run_pytest(arguments: list[str], *plugins: object, seed: int = 0) -> int:
     pytest = import_module("pytest")
     # As `python -m pytest` would, so that tests can import `src.shop` or `tests.helpers`.
     sys.path.insert(0, str(Path.cwd()))
-    random.seed(0)
+    random.seed(seed)
     switches = [switch for name, (switch, _) in _SWITCHED_OFF.items() if find_spec(name)]
-    return int(pytest.main([*_ARGUMENTS, *switches, *arguments], plugins=[_Steady(), plugin]))
+    return int(pytest.main([*_ARGUMENTS, *switches, *arguments], plugins=[_Steady(), *plugins]))
 
 
 def hook(**options: bool) -> Any:

@@ -1,4 +1,4 @@
-"""`python -m PACKAGE STEP JOB RESULTS`"""
+"""`python -m PACKAGE STEP JOB RESULTS`, where STEP is the name of a module with a function `run`."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 
 def main(step: str, job: str, results: str) -> None:
     with Path(results).open("w", encoding="utf-8", buffering=1) as lines:
-        import_module(f"{__package__}.{step}").run(
+        import_module(step).run(
             json.loads(Path(job).read_bytes()), lambda record: print(json.dumps(record), file=lines)
         )
         print("null", file=lines)

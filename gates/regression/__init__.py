@@ -1,0 +1,88 @@
+"""The `tests` check: does the change break a test, or switch off one that it breaks? See docs/tests.md."""
+
+from ...core.findings import Finding
+from ...project.guest.records import PYTEST_SETTINGS
+from ...project.results import SuiteRun
+from ..project import Project
+from ..protocol import Context, GateError, NotApplicable, Outcome
+from ..testing import Suites
+from . import report
+from .coverage import find_gaps
+from .losses import find_losses
+
+__all__ = ["COMPARES_BASE", "EXPLANATIONS", "NAME", "TOOL", "run"]
+
+NAME = "tests"
+TOOL = "pytest"
+COMPARES_BASE = True
+EXPLANATIONS = {
+    "test-broken": "The test passes in the base and fails with the change, also when both are run again. Mend the "
+    "code. If the new behaviour is meant, change the value that the test expects.",
+    "test-failed": "The test fails, and there is no base in which it failed too. Tests run in the sandbox, with no "
+    "network and none of your variables; leave out those that need either with the setting `tests`.",
+    "test-already-failed": "The test fails in the base too, so it does not block. Until mended, it judges nothing.",
+    "test-flaky": "The test failed, and passed when it was run again on the same code. It does not block, and it "
+    "judges nothing.",
+    "test-disabled": "A test of the base no longer runs: it is deleted, skipped, deselected or expected to fail. "
+    "Forge ran it against the change, and it does not pass. If what it tested is meant to go, a maintainer accepts "
+    "that with --trust-change.",
+    "test-weakened": "The base's version of the test fails against the change, and the new version no longer asks "
+    "what failed: an assertion is gone, looser or not reached, its input is another, or the set-up hides the result. "
+    "Assert the new result in its place, or have a maintainer accept it with --trust-change.",
+    "test-updated": "The base's version of the test fails against the change, and the new version asserts as much, "
+    "of a new value or through a new interface. That does not block. A reviewer should see that it is meant.",
+    "test-removed": "A test of the base no longer runs, and the change does not break it. That does not block.",
+    "test-skipped": "These tests are skipped, deselected or expected to fail, so they judged nothing.",
+    "only-skipped-tests": "No test that passed gets to this changed code, and a test that was skipped or already "
+    "failed would. Make that test run in the sandbox, or add one that does. A waiver can accept the gap.",
+    "not-exercised": "The file is shipped and has changed, and no test was seen to use it. Forge does not build "
+    "extensions. That does not block, unless a skipped test would have used it.",
+    "no-test-ran": "Every test fails or cannot be collected, and the change is not the cause. The first failure "
+    "usually names what the sandbox lacks.",
+}
+
+
+def run(context: Context) -> Outcome:
+    suites = Suites(context, context.settings.tests)
+    if not (_may_have_tests(context.project) or _may_have_tests(context.base)):
+        raise NotApplicable("no tests")
+    head, base = suites.head().run, suites.base()
+    before = base.run if base else SuiteRun({})
+    return _aborted(head, before) if head.aborted else _judge(suites, head, before)
+
+
+def _judge(suites: Suites, head: SuiteRun, before: SuiteRun) -> Outcome:
+    context = suites.context
+    failures, losses, gaps = suites.failures(), find_losses(suites), find_gaps(context, head)
+    findings = [*report.failures(failures, context), *report.losses(losses, context), *report.unused(gaps)]
+    unchecked = [*report.unjudged(failures, head, context), *report.gaps(gaps)]
+    summary = report.summary(head, before, failures, losses, context)
+    if not (head.passed or findings or unchecked):
+        raise NotApplicable(summary if head.idle else "no tests")
+    return Outcome(
+        summary=summary,
+        findings=(*findings, *report.skipped(head)),
+        unchecked=tuple(unchecked),
+        facts=report.facts(head, failures, losses),
+        reusable=not before.aborted and all(each.kind == "old" for each in failures),
+    )
+
+
+def _may_have_tests(project: Project | None) -> bool:
+    """Without test files, only pytest's settings can name any: doctests, or files with other names."""
+    if not project:
+        return False
+    settings = (project.root / name for name in PYTEST_SETTINGS if name in project.files)
+    return bool(project.tests) or any(b"pytest" in file.read_bytes() for file in settings)
+
+
+def _aborted(head: SuiteRun, before: SuiteRun) -> Outcome:
+    if not before.passed:
+        raise GateError(f"pytest did not finish. {head.aborted}", "Mend it, or choose tests with the setting `tests`.")
+    finding = Finding(
+        code="test-broken",
+        message=f"pytest no longer finishes. In the base it does, and passes {report.listed(before.passed)}.",
+        help="Mend what the output names.",
+        detail=head.aborted,
+    )
+    return Outcome(summary="pytest did not finish", findings=(finding,), reusable=False)

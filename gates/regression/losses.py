@@ -1,0 +1,133 @@
+"""The base's tests that the change took away or altered, run against the change."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import Literal, NamedTuple
+
+from ...project.flakiness import Revision, find_causes
+from ...project.guest.records import FAILED, PYTEST_SETTINGS, Test
+from ...project.results import SuiteRun
+from ...project.runner import time_limits
+from ..project import Project
+from ..testing import Suites
+from .strength import Verdict
+from .successors import Successors
+from .transplant import add_doctests, test_side, transplant
+
+_ABSENT = "absent"
+
+
+class Loss(NamedTuple):
+    test: Test
+    """As the base has it."""
+    kind: Literal["disabled", "weakened", "updated", "removed"]
+    how: str
+    detail: str = ""
+    now: Test | None = None
+
+
+def find_losses(suites: Suites) -> list[Loss]:
+    base, head, tree = suites.base(), suites.head(), suites.context.base
+    if not (base and tree):
+        return []
+    broken = {test.id for failure in suites.failures() for test in failure.earlier}
+    return _Comparison(suites, head, base, tree).losses([test for test in base.run.passed if test.id not in broken])
+
+
+class _Comparison:
+    def __init__(self, suites: Suites, head: Revision, base: Revision, base_tree: Project) -> None:
+        self._suites, self._head, self._base = suites, head, base
+        self._head_tree, self._base_tree = suites.context.project, base_tree
+        self._old, self._new = test_side(base_tree, base.run), test_side(self._head_tree, head.run)
+        self._differing = {path for path, _ in self._head_tree.digests.items() ^ base_tree.digests.items()}
+        self._altered = self._differing & (self._old | self._new)
+
+    def losses(self, tests: Sequence[Test]) -> list[Loss]:
+        doubtful = list(filter(self._may_differ, tests))
+        losses = self._run_against_change(doubtful) if doubtful and self._changes_code() else {}
+        gone = [test for test in doubtful if test.id not in losses and not self._still_passes(test)]
+        return [*losses.values(), *(Loss(test, "removed", self._fate(test)) for test in gone)]
+
+    def _still_passes(self, test: Test) -> bool:
+        now = self._head.run.find(test)
+        return bool(now and now.passed)
+
+    def _may_differ(self, test: Test) -> bool:
+        """A signature leaves out imports and settings, so any other altered file that holds no test counts too."""
+        now = self._head.run.by_id.get(test.id)
+        if not (now and now.passed and now.signature == test.signature):
+            return True
+        return test.path in self._altered or self._alters_support
+
+    @property
+    def _alters_support(self) -> bool:
+        return not self._altered <= self._base.run.files | self._head.run.files
+
+    def _changes_code(self) -> bool:
+        """If not, the base's tests would meet what they have already passed with."""
+        declares = any(PurePosixPath(path).name in PYTEST_SETTINGS for path in self._altered)
+        keys = {self._suites.context.environment_of(tree).key for tree in (self._head_tree, self._base_tree)}
+        return bool(self._differing - self._altered) or declares or len(keys) > 1
+
+    def _run_against_change(self, tests: Sequence[Test]) -> dict[str, Loss]:
+        crossed, results = self._cross(tests)
+        functions = {(test.file, test.function) for test in crossed.run.passed}
+        suspects = [test for test in tests if _is_suspect(results[test.id], functions)]
+        verdicts = Successors(self._head, self._base, crossed, self._altered).judge(suspects, results)
+        blamed = {name: results[name] for name, verdict in verdicts.items() if not verdict.kept}
+        judged = verdicts.keys() - self._not_the_change_s(blamed, crossed)
+        return {test.id: self._loss(test, verdicts[test.id], results[test.id]) for test in tests if test.id in judged}
+
+    def _cross(self, tests: Sequence[Test]) -> tuple[Revision, dict[str, Test]]:
+        """The run of the base's tests on the change's code, and what became of each of `tests` in it."""
+        place = self._suites.context.scratch / "transplant"
+        tree = transplant(self._head_tree, self._base_tree, self._old, self._new, place)
+        endings = add_doctests(tree, tests)
+        enabled, files = [test.id for test in tests], {test.file for test in tests}
+        runner = replace(self._suites.runner(tree), enabled=enabled, limits=time_limits(self._base.run))
+        run = runner.run(files)
+        if run.failures and self._needs_others(files):
+            run = runner.run()
+        return Revision(runner, run), {test.id: _result(test, run, endings) for test in tests}
+
+    def _needs_others(self, files: set[str]) -> bool:
+        """Whether a test in these files relies on what one in another leaves behind."""
+        passed = {test.id for test in self._base.run.passed}
+        is_part = any(test.file not in files for test in self._base.run.tests)
+        return is_part and any(test.id in passed for test in self._base.runner.run(files).failures)
+
+    def _not_the_change_s(self, results: Mapping[str, Test], crossed: Revision) -> set[str]:
+        failed = {result.id: old for old, result in results.items() if result.failed and result in crossed.run.tests}
+        return {failed[name] for name, cause in find_causes(failed, crossed, self._base).items() if cause != "change"}
+
+    def _loss(self, test: Test, verdict: Verdict, result: Test) -> Loss:
+        now = self._head.run.find(test)
+        detail = result.reason if result.failed else f"It cannot be run against the change: {result.reason}"
+        if verdict.kept:
+            return Loss(test, "updated", verdict.why, now=verdict.successor or now)
+        if now and now.passed:
+            return Loss(test, "weakened", verdict.why, detail, now)
+        return Loss(test, "disabled", self._fate(test), detail, now)
+
+    def _fate(self, test: Test) -> str:
+        now = self._head.run.by_id.get(test.id) or self._head.run.collection_of(test)
+        if now and not now.failed:
+            return f"is now {now.outcome}"
+        return "is no longer collected"
+
+
+def _is_suspect(result: Test, passing: set[tuple[str, str]]) -> bool:
+    """Cases can be drawn from the code itself, and then go with what they were drawn from."""
+    is_withdrawn = result.outcome == _ABSENT and result.case and (result.file, result.function) in passing
+    return not (result.passed or is_withdrawn)
+
+
+def _result(test: Test, run: SuiteRun, endings: Mapping[str, str]) -> Test:
+    if run.aborted:
+        return test._replace(outcome=FAILED, reason=run.aborted)
+    if test.id in endings:
+        found = next((each for each in run.tests if each.id.endswith(endings[test.id])), None)
+    else:
+        found = run.by_id.get(test.id)
+    return found or run.collection_of(test) or test._replace(outcome=_ABSENT, reason="pytest does not find it.")

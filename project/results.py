@@ -1,0 +1,85 @@
+"""What one run of a project's tests showed."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from .guest.records import Test
+
+Place = tuple[str, int]
+"""A file and the first line of a statement in a function. A function's own line is its start; 0 is the import."""
+
+
+class SuiteRun:
+    """A set of tests is a bit mask over `tests`."""
+
+    def __init__(self, record: Mapping[str, Any]) -> None:
+        self.record = record
+        """All of it, as JSON."""
+        self.aborted: str = record.get("aborted", "")
+        """Why pytest did not get to the end. Then nothing else is known."""
+        self.startup: float = record.get("startup", 0)
+        self.tests = [Test(*each) for each in record.get("tests", ())]
+        """Those that pytest started, in order."""
+        self.unrun = [Test(*each) for each in record.get("unrun", ())]
+        """Deselected tests, and files that failed or were skipped while they were collected."""
+        self.reach: defaultdict[Place, int] = defaultdict(int)
+        for path, line, mask in record.get("reach", ()):
+            self.reach[path, line] |= int(mask, 16)
+        self.on_import: set[Place] = {(path, line) for path, line in record.get("on_import", ())}
+        self.lasting = self.on_import | {(path, line) for path, line in record.get("lasting", ())}
+        """What ran on import or in a shared fixture."""
+        self.opened: Mapping[str, list[str]] = record.get("opened", {})
+        """The data files that each test read, and each file while it was collected, and under no name the session."""
+        self.opened_by_code = set(record.get("opened_by_code", ()))
+        """Those that the project's code read, and not only its tests."""
+
+    @cached_property
+    def by_id(self) -> dict[str, Test]:
+        return {test.id: test for test in (*self.unrun, *self.tests)}
+
+    @cached_property
+    def files(self) -> set[str]:
+        """Those from which a test was started."""
+        return {test.path for test in self.tests}
+
+    @cached_property
+    def passed(self) -> list[Test]:
+        return [test for test in self.tests if test.passed]
+
+    @cached_property
+    def failures(self) -> list[Test]:
+        return [test for test in self.by_id.values() if test.failed]
+
+    @cached_property
+    def uncollected(self) -> list[Test]:
+        return [test for test in self.unrun if test.failed]
+
+    @cached_property
+    def idle(self) -> list[Test]:
+        """Those that neither passed nor failed."""
+        return [test for test in self.by_id.values() if not (test.passed or test.failed)]
+
+    @cached_property
+    def exercised(self) -> set[Place]:
+        """What ran on import, or for a test that passed."""
+        passed = sum(1 << index for index, test in enumerate(self.tests) if test.passed)
+        return self.on_import | {place for place, tests in self.reach.items() if tests & passed}
+
+    def find(self, test: Test) -> Test | None:
+        """What `test` of another revision is here: one with its id, or else the same test under another name."""
+        alike = (self._by_content.get((each, test.case)) for each in (test.signature, test.body) if each)
+        return self.by_id.get(test.id) or next(filter(None, alike), None)
+
+    def collection_of(self, test: Test) -> Test | None:
+        """The file, class or folder that holds `test`, if that failed or was skipped while it was collected."""
+        return next((each for each in self.unrun if holds(each, test)), None)
+
+    @cached_property
+    def _by_content(self) -> dict[tuple[str, str], Test]:
+        return {(each, test.case): test for test in self.tests for each in (test.signature, test.body)}
+
+
+def holds(collection: Test, test: Test) -> bool:
+    return collection.id in ("", ".") or test.id.startswith(tuple(collection.id + each for each in ("::", "/", "[")))
