@@ -13,7 +13,7 @@ from ...rules import emit
 from ...rules.model import Operation
 from ..build import Build
 from ..polish import modernised
-from .purity import MODULES, impurities
+from .purity import MODULES, impurities, state_in
 
 MAX_CODE = 20_000
 FENCE = re.compile(r"^ *```[^\n`]*\n(.*?)(?:^ *```|\Z)", re.DOTALL | re.MULTILINE)
@@ -46,6 +46,8 @@ def function_from(reply: Reply, build: Build, operation: Operation) -> str:
     source = "\n\n".join([*_missing_imports(kept), *imports, *helpers, definition]) + "\n"
     if directive := DIRECTIVE.search(_body(code, function) + "".join(helpers)):
         raise Unusable(f"the code has a `{directive[0]}` comment, and may not silence a check")
+    if state := state_in(build, operation, source):
+        raise Unusable(f"the code {state.phrase}; its result must depend on its arguments alone")
     return source
 
 

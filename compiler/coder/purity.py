@@ -3,6 +3,11 @@
 import ast
 from collections.abc import Iterator
 
+from ...gates.crosshair.state import Entry, Program, State, reach_of
+from ...rules import emit
+from ...rules.model import Operation
+from ..build import Build
+
 MODULES = frozenset(
     [
         "base64",
@@ -77,6 +82,17 @@ _ATTRIBUTES = frozenset(
 )
 """Ways from an allowed module to one that is not, to shared state, or past the type checker."""
 _INTERNAL = ("_", "gi_", "cr_", "ag_", "tb_", "f_back", "f_globals", "f_builtins", "f_locals")
+
+
+def state_in(build: Build, operation: Operation, source: str) -> State | None:
+    """What the crosshair gate would find, once `source` is the operation's code."""
+    module = build.module
+    files = emit.package(module, {**build.functions, operation.name: source})
+    paths = (path for path in files if path.startswith("src/") and path.endswith(".py"))
+    names = {path: path[4:-3].removesuffix("/__init__").replace("/", ".") for path in paths}
+    front = next(path for path, name in names.items() if name == module.name)
+    entry = Entry(front, operation.name, tuple(record.name for record in module.records))
+    return reach_of(Program(names, files.__getitem__), entry).state
 
 
 def impurities(tree: ast.AST) -> Iterator[str]:

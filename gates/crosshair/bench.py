@@ -9,12 +9,13 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
-from ...core.text import tail
+from ...core.text import count, tail
 from ...sandbox.tools import tool_command
 from ..layout import Layout, lay_out
 from ..protocol import Context, GateError, Watch
 from ..stamps import environment_stamp
 from .footprint import Footprints
+from .state import Entry, Program, Reach, reach_of
 
 Facts = dict[str, Any]
 
@@ -43,6 +44,9 @@ class Bench:
         self._head = Footprints(context.project)
         # A build's report gives the evidence for every rule.
         self._base = Footprints(context.base) if context.base and not context.model_written else None
+        project = context.project
+        self._program = Program({path: project.modules.get(path, "") for path in project.judged}, project.source)
+        self._reaches: dict[Entry, Reach] = {}
 
     def survey(self) -> dict[str, Facts]:
         return self.context.spread(_perform, [_Job("survey", width=self.context.workers)])[0]
@@ -55,13 +59,20 @@ class Bench:
         results = self.context.spread(_perform, jobs) if jobs else []
         return [results[at % shards][at // shards] for at in range(len(items))]
 
-    def is_unaffected(self, module: str, names: Iterable[str]) -> bool:
-        """Whether a call of `names` runs the same code as in the base, so that any fault in it is an old one."""
-        return self._base is not None and self._base.of(module, names) == self._head.of(module, names)
+    def reach(self, entry: Entry) -> Reach:
+        if entry not in self._reaches:
+            self._reaches[entry] = reach_of(self._program, entry)
+        return self._reaches[entry]
 
-    def key(self, module: str, names: Iterable[str], claim: object) -> object:
+    def is_unaffected(self, module: str, names: Iterable[str], reach: Reach) -> bool:
+        """Whether a call of `names` runs the same code as in the base, so that any fault in it is an old one."""
+        start = _start(module, reach)
+        return self._base is not None and self._base.of(start, names) == self._head.of(start, names)
+
+    def key(self, module: str, names: Iterable[str], claim: object, reach: Reach) -> object:
         """All that a proof of `claim` about `names` depends on."""
-        return [claim, module, self._head.of(module, names), self.context.settings.proof_seconds, self._packages]
+        footprint = self._head.of(_start(module, reach), names)
+        return [claim, module, footprint, self.context.settings.proof_seconds, self._packages]
 
     @cached_property
     def _packages(self) -> str:
@@ -74,6 +85,11 @@ class Bench:
     def stopped_at(self, facts: Facts) -> tuple[str, int] | None:
         """The innermost line of the project that a stopped job was on."""
         return next(((file, int(line)) for file, line in facts.get("stack", ()) if self.original(file)), None)
+
+
+def _start(module: str, reach: Reach) -> str:
+    """Any part of the project may change state, so the footprint of code with state is that of no one module."""
+    return "" if reach.state else module
 
 
 def _perform(context: Context, job: _Job, _watch: Watch) -> Any:
@@ -141,6 +157,18 @@ def _translated(value: Any, layout: Layout) -> Any:
 def plain(text: str) -> str:
     """`text` of a readable length."""
     return tail(text, 20, 600)
+
+
+def unprovable(reach: Reach) -> str:
+    return f"it cannot be proved, since the code {reach.state}" if reach.state else ""
+
+
+def tried(trial: Facts, claim: str) -> str:
+    """What a trial showed of one claim that it did not break. Empty if it made no call for it."""
+    if not (calls := trial.get("calls", {}).get(claim)):
+        return "a trial on plain calls did not finish" if "died" in trial else ""
+    rest = f", leaving out {trial['too_large']:,} as too large" if trial["too_large"] else ""
+    return f"it held on {count(calls, 'plain call')} in one process{rest}"
 
 
 def verdict(facts: Facts) -> str:

@@ -5,9 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ...core.findings import Finding
-from .bench import Bench, Facts, plain, verdict
+from .bench import Bench, Facts, plain, tried, unprovable, verdict
+from .state import Entry, Reach
 from .tally import Tally
 
+CLAIM = "post"
+"""What a trial calls the one condition that it judges."""
 Checks = list[tuple[str, Facts]]
 """Conditions as CrossHair puts them to a function, each with the function's file."""
 
@@ -23,17 +26,47 @@ def judge_contracts(bench: Bench, tally: Tally) -> None:
             tally.findings += _unreached(bench, file, facts["contracts"], reached)
     affected = _affected(bench, checks)
     tally.grades["condition"].update(["unaffected"] * (len(checks) - len(affected)))
-    _prove(bench, [(file, check) for file, check in affected if "mistakes" not in check])
+    _prove_with_callees(bench, _well_formed(affected), _well_formed(checks))
     _judge_all(bench, tally, affected)
+
+
+def _well_formed(checks: Checks) -> Checks:
+    return [(file, check) for file, check in checks if "mistakes" not in check]
+
+
+def _prove_with_callees(bench: Bench, due: Checks, checks: Checks) -> None:
+    """A proof assumes the contracts of the functions that it calls, so it is no better than theirs."""
+    assumed = [_assumed(bench, file, check, checks) for file, check in due]
+    needed = {id(check) for _, check in due}.union(*(map(id, others) for others in assumed))
+    _prove(bench, [(file, check) for file, check in checks if id(check) in needed])
+    for (_, check), others in zip(due, assumed, strict=True):
+        check["assumes"] = sorted({other["symbol"] for other in others if verdict(other) != "confirmed"})
 
 
 def _subject(bench: Bench, file: str, check: Facts) -> tuple[str, list[str]]:
     return bench.context.project.modules.get(file, ""), check["symbol"].split(".")[:1]
 
 
+def _reach(bench: Bench, file: str, check: Facts) -> Reach:
+    places = () if "mistakes" in check else _places(check)
+    conditions = tuple((path, source) for path, _, source in places if path in bench.context.project.judged)
+    return bench.reach(Entry(file, check["symbol"], conditions=conditions))
+
+
+def _assumed(bench: Bench, file: str, check: Facts, checks: Checks) -> list[Facts]:
+    # Special methods are counted as run for any object, and say no more than its invariants, which are preconditions.
+    functions = {each for each in _reach(bench, file, check).functions if not each[1].endswith("__")}
+    others = (each for each in checks if (each[0], each[1]["symbol"]) != (file, check["symbol"]))
+    return [other for path, other in others if (path, other["symbol"]) in functions]
+
+
 def _affected(bench: Bench, checks: Checks) -> Checks:
     """Methods that share a condition go together, because any one of them may be what exercises it."""
-    changed = [_places(check)[0] for file, check in checks if not bench.is_unaffected(*_subject(bench, file, check))]
+    changed = [
+        _places(check)[0]
+        for file, check in checks
+        if not bench.is_unaffected(*_subject(bench, file, check), _reach(bench, file, check))
+    ]
     return [(file, check) for file, check in checks if _places(check)[0] in changed]
 
 
@@ -43,15 +76,16 @@ def _prove(bench: Bench, checks: Checks) -> None:
     for file, check in checks:
         twins[file, check["symbol"]] += 1
         claim = [file, check["symbol"], twins[file, check["symbol"]], [source for *_, source in _places(check)]]
-        key = bench.key(*_subject(bench, file, check), claim)
+        key = bench.key(*_subject(bench, file, check), claim, reach := _reach(bench, file, check))
         if known := cache.get(key):
             check.update(known)
         else:
-            due.append((file, check, key))
-    results = bench.ask("contracts", [(file, check["index"]) for file, check, _ in due])
+            item = {"file": file, "index": check["index"], "symbol": check["symbol"]}
+            due.append((item | {"stateful": bool(reach.state), "constants": reach.constants}, check, key))
+    results = bench.ask("contracts", [item for item, _, _ in due])
     for (_, check, key), facts in zip(due, results, strict=True):
         check.update(facts)
-        if verdict(facts) in ("confirmed", "unknown"):
+        if verdict(facts) in ("confirmed", "unknown") and not _fault_in_trial(facts):
             cache.put(key, facts)
 
 
@@ -73,7 +107,9 @@ def _judge(bench: Bench, tally: Tally, file: str, check: Facts) -> None:
     stated_in, line, source = check["post"]
     path, symbol = file, check["symbol"]
     here = Finding(code="", message="", path=path, line=line * (stated_in == file), symbol=symbol, identity=source)
-    grade = ""
+    evidence: dict[str, str] = {}
+    if fault := _fault_in_trial(check):
+        check = check | {"verdict": "refuted", "message": fault}
     match verdict(check):
         case "refuted":
             _record(tally, check, _counterexample(here, check))
@@ -81,11 +117,32 @@ def _judge(bench: Bench, tally: Tally, file: str, check: Facts) -> None:
             _record(tally, check, _unexercised(here, check))
         case "died":
             (tally.suppressed if check["off"] else tally.unchecked).append(unfinished(bench, here, check))
-        case result:
-            grade = "proved" if result == "confirmed" and "confined" not in check else "tested"
+        case _:
+            evidence = _evidence(_reach(bench, file, check), check)
             tally.findings += [note for note in _notes(here, check) if note not in tally.findings]
-    tally.grades["condition"][grade] += 1
-    tally.conditions.append({"path": path, "symbol": symbol, "condition": source, "grade": grade or None})
+    tally.grades["condition"][evidence.get("grade", "")] += 1
+    tally.conditions.append({"path": path, "symbol": symbol, "condition": source, "grade": None, **evidence})
+
+
+def _evidence(reach: Reach, check: Facts) -> dict[str, str]:
+    doubt = _doubt(reach, check)
+    if verdict(check) == "confirmed" and not doubt:
+        return {"grade": "proved"}
+    parts = [doubt, "CrossHair found no counterexample", tried(check.get("trial", {}), CLAIM)]
+    return {"grade": "tested", "detail": "; ".join(filter(None, parts))}
+
+
+def _fault_in_trial(check: Facts) -> str:
+    return check.get("trial", {}).get("faults", {}).get(CLAIM, "")
+
+
+def _doubt(reach: Reach, check: Facts) -> str:
+    """Why a confirmation by CrossHair would be no proof."""
+    if reach.state:
+        return unprovable(reach)
+    if "confined" in check:
+        return "some calls need a file, the network or an event loop"
+    return f"it assumes the contract of `{check['assumes'][0]}`, which is not proved" if check["assumes"] else ""
 
 
 def _record(tally: Tally, check: Facts, finding: Finding) -> None:
@@ -153,9 +210,10 @@ def _notes(here: Finding, check: Facts) -> Iterator[Finding]:
 
 def _mistake(bench: Bench, check: Facts) -> Finding:
     file, line, cause = check["mistakes"][0]
+    garbled = f"This condition is not a Python expression: {cause.partition(' (<')[0]}."
     return Finding(
         code="contract-syntax",
-        message=f"This condition is not a Python expression: {cause.partition(' (<')[0]}.",
+        message=f"In this condition, {cause}" if "misspelt" in check else garbled,
         help="Correct it. The function's other conditions are not checked until then.",
         path=bench.original(file),
         line=line,

@@ -10,10 +10,13 @@ from ...core.text import count
 from ...rules import emit
 from ...rules.format import rule_text
 from ...rules.model import Module, Operation, Rule
-from .bench import Bench, Facts, plain, verdict
+from ...rules.state import is_stateful
+from .bench import Bench, Facts, plain, tried, unprovable, verdict
 from .contracts import unfinished
 from .drift import about, meaning, meanings, rules_in_force
+from .state import Entry, Reach, State
 from .tally import Tally
+from .trials import trial_of
 
 BOUND = 3
 """The largest collection or string in a bounded proof. The number of paths grows exponentially with it."""
@@ -29,12 +32,15 @@ class _Case:
     """Where the module's contracts and tests are written."""
     name: str
     key: object
+    reach: Reach
     contracts: list[tuple[str, str]] = field(default_factory=list)
     """The file and function of the unbounded contract, and then of the bounded one."""
     limit: str = ""
     """For a rule about tables, which has only a bounded contract: the inputs that it is confined to."""
     proofs: list[Facts] = field(default_factory=list)
     test: Facts = field(default_factory=dict)
+    trial: Facts = field(default_factory=dict)
+    """Of the whole operation."""
 
     @property
     def request(self) -> Facts:
@@ -44,6 +50,7 @@ class _Case:
             "names": [operation.name for operation in self.module.operations],
             "attempts": self.contracts,
             "replay": not self.limit,
+            "stateful": bool(self.reach.state),
             "folder": self.folder,
             "test": emit.test_id(self.module, self.operation, self.rule),
         }
@@ -55,19 +62,30 @@ class _Case:
 
     @property
     def is_proved(self) -> bool:
-        return not self.limit and [verdict(proof) for proof in self.proofs] == ["confirmed"]
+        return not (self.limit or self.reach.state) and [verdict(proof) for proof in self.proofs] == ["confirmed"]
+
+    @property
+    def needs_trial(self) -> bool:
+        """The tests of a rule about tables make its sequences of calls."""
+        has_more_inputs = bool(self.reach.state) or not self.operation.described
+        return self.needs_test and has_more_inputs and not is_stateful(self.module, self.operation)
 
 
 def judge_rules(bench: Bench, tally: Tally) -> None:
     cases = list(_cases(bench, tally))
     known = {case.name: bench.context.cache.get(case.key) for case in cases}
     due = [case for case in cases if not known[case.name]]
-    _prove(bench, due)
-    _test(bench, [case for case in due if case.needs_test])
+    _examine(bench, due)
     for case in cases:
         if evidence := known[case.name] or _judged(bench, tally, case):
             tally.evidence[case.name] = evidence
         tally.grades["rule"][evidence["grade"] if evidence else ""] += 1
+
+
+def _examine(bench: Bench, cases: list[_Case]) -> None:
+    _prove(bench, cases)
+    _try(bench, [case for case in cases if case.needs_trial])
+    _test(bench, [case for case in cases if case.needs_test])
 
 
 def _cases(bench: Bench, tally: Tally) -> Iterator[_Case]:
@@ -80,12 +98,21 @@ def _cases(bench: Bench, tally: Tally) -> Iterator[_Case]:
         start = "" if module.is_service else module.name
         for operation in _wanted(module, context.functions):
             names, said = about(module, operation.name)
-            if is_old and bench.is_unaffected(start, names):
+            reach = _reach(bench, module, operation)
+            if is_old and bench.is_unaffected(start, names, reach):
                 tally.grades["rule"]["unaffected"] += len(operation.rules)
                 continue
-            key, prefix = bench.key(start, names, said), f"{module.name}." * (len(modules) > 1)
+            key, prefix = bench.key(start, names, said, reach), f"{module.name}." * (len(modules) > 1)
             for rule in operation.rules:
-                yield _Case(path, module, operation, rule, f"rules{number}", prefix + rule.label, [key, rule.label])
+                name = prefix + rule.label
+                yield _Case(path, module, operation, rule, f"rules{number}", name, [key, rule.label], reach)
+
+
+def _reach(bench: Bench, module: Module, operation: Operation) -> Reach:
+    paths = (path for path, name in bench.context.project.modules.items() if name == module.name)
+    if path := next((each for each in paths if each.endswith(".py")), None):
+        return bench.reach(Entry(path, operation.name, tuple(record.name for record in module.records)))
+    return Reach(State(module.name, 0, "has no source in the project"))
 
 
 def _wanted(module: Module, functions: frozenset[str] | None) -> list[Operation]:
@@ -118,6 +145,21 @@ def _function_sources(source: str) -> dict[str, str]:
     return {node.name: ast.dump(node) for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)}
 
 
+def _try(bench: Bench, cases: list[_Case]) -> None:
+    """One trial for each operation, since a call under one rule may spoil the next under another."""
+    operations = {(case.folder, case.operation.name): case for case in cases}
+    made = {folder: emit.contracts(module) for folder, module in _modules(cases).items()}
+    items = []
+    for (folder, name), case in operations.items():
+        contracts = {label: function for function, (owner, label) in made[folder].functions.items() if owner == name}
+        where = {"file": f"{folder}/contracts.py", "contracts": contracts}
+        items.append(case.request | where | trial_of(case.module, case.operation, case.reach))
+    files = {f"{folder}/contracts.py": each.source for folder, each in made.items()}
+    trials = dict(zip(operations, bench.ask("trials", items, files), strict=True))
+    for case in cases:
+        case.trial = trials[case.folder, case.operation.name]
+
+
 def _test(bench: Bench, cases: list[_Case]) -> None:
     modules = _modules(cases).items()
     files = {f"{folder}/{path}": text for folder, module in modules for path, text in emit.tests(module).items()}
@@ -145,6 +187,8 @@ def _fault(bench: Bench, case: _Case) -> Finding | None:
     file, line = runs[-1]["definition"]
     path, line = (file, line) if bench.original(file) else (case.path, case.rule.line)
     here = Finding(code="", message="", path=path, line=line, symbol=case.operation.name)
+    if fault := case.trial.get("faults", {}).get(case.rule.label):
+        return _broken(here, case, {"message": fault})
     if verdict(runs[-1]) == "refuted" or "failure" in runs[-1]:
         return _broken(here, case, runs[-1])
     return next((unfinished(bench, here, run) for run in runs if verdict(run) == "died"), None)
@@ -186,20 +230,23 @@ def _broken(here: Finding, case: _Case, facts: Facts) -> Finding:
 
 
 def _evidence(case: _Case, seconds: float) -> dict[str, str]:
-    verdicts = [verdict(proof) for proof in case.proofs]
     if case.operation.described:
         return {"grade": "tested", "detail": "it holds of this one input; no other input was checked"}
     if case.is_proved:
         return {"grade": "proved", "detail": "CrossHair confirmed it on all paths"}
-    if "confirmed" in verdicts:
+    grade, detail = _short_of_proof(case, seconds)
+    parts = [unprovable(case.reach), detail, tried(case.trial, case.rule.label)]
+    return {"grade": grade, "detail": "; ".join(filter(None, parts))}
+
+
+def _short_of_proof(case: _Case, seconds: float) -> tuple[str, str]:
+    verdicts = [verdict(proof) for proof in case.proofs]
+    if "confirmed" in verdicts and not case.reach.state:
         limit = case.limit or f"collections and strings of up to {BOUND} items"
-        return {"grade": "proved_bounded", "detail": f"CrossHair confirmed it for {limit}; its test passed"}
+        return "proved_bounded", f"CrossHair confirmed it for {limit}; its test passed"
     budget = f"{seconds * len(verdicts):g} s of CPU time"
-    if "unknown" in verdicts:
+    if {"unknown", "confirmed"}.intersection(verdicts):
         paths = count(sum(proof.get("paths", 1) for proof in case.proofs), "path")
-        return {
-            "grade": "tested",
-            "detail": f"its test passed; CrossHair found no counterexample on {paths} in {budget}",
-        }
+        return "tested", f"its test passed; CrossHair found no counterexample on {paths} in {budget}"
     reach = f"; CrossHair reached no input for it within {budget}" if verdicts else ""
-    return {"grade": "tested", "detail": f"its test passed{reach}"}
+    return "tested", f"its test passed{reach}"

@@ -1,14 +1,15 @@
 """What `forge explain` says about the gate's codes."""
 
 EXPLANATIONS = {
-    "counterexample": "CrossHair found an input that meets the function's `pre:` lines, for which a `post:` or `inv:` "
+    "counterexample": "There is an input that meets the function's `pre:` lines, for which a `post:` or `inv:` "
     "line is false or the function fails. Run the call that the finding shows. Correct the code, or rule the input "
     "out with a `pre:` line. A parameter without an annotation may be given any object.",
     "contract-unexercised": "No call got as far as the condition, so it promises something that was never checked. "
     "The preconditions may contradict each other or be too hard to solve, every call may raise, or the function may "
     "be out of reach, as a nested one is. Make it reachable, or remove the contract.",
-    "contract-syntax": "A `pre:`, `post:` or `inv:` line looks like code and does not compile, so none of the "
-    "function's conditions can be checked. Write one Python expression; the returned value is `__return__`.",
+    "contract-syntax": "A `pre:`, `post:` or `inv:` line looks like code, and does not compile or has a name that is "
+    "not defined, so none of the function's conditions can be checked. Write one Python expression about the "
+    "parameters and the module's names; the returned value is `__return__`.",
     "contract-not-finite": "The condition fails for NaN or infinity, and no finite counterexample was found. This "
     "does not block. Handle those values, or rule them out with `pre: math.isfinite(x)`.",
     "contract-raises": "For some input the function raises on purpose, or needs a file, the network or an event "
@@ -20,8 +21,9 @@ EXPLANATIONS = {
     "It runs in the sandbox, with no network and none of your variables. Declare what the module needs, and move "
     'its work under `if __name__ == "__main__":`.',
     "rule-broken": "The code does not do what a rule in rules/*.rules says. The finding shows the rule and a call "
-    "that breaks it; changing an argument breaks every rule. Correct the code. If the rule is wrong, change it and "
-    "its test, and have a maintainer accept that with --trust-change.",
+    "that breaks it, after the calls that must come first if the code keeps state. A large number often shows a "
+    "detour through a float. Changing an argument breaks every rule. Correct the code. If the rule is wrong, change "
+    "it and its test, and have a maintainer accept that with --trust-change.",
     "operation-missing": "A rules file describes a function that cannot be imported from the module which its "
     "MODULE line names. Write or export the function, or correct the name.",
     "rules-changed": "The change alters or removes rules of the base. Rules are the policy that code is held to, so "

@@ -36,6 +36,8 @@ def extracted(text: str, **reply) -> str:
         "def half(x):\n    return math.ceil(x / 2)",
         "from math import ceil\ndef _up(y):\n    return ceil(y)\ndef half(x):\n    return _up(x / 2)",
         f"{GOOD}\nprint(half(3))\nassert half(1) == 1\nif __name__ == '__main__':\n    half(2)",
+        "_UP = {0: 0, 1: 1}\ndef half(x):\n    parts = [x // 2]\n    parts.append(_UP[x % 2])\n    return sum(parts)",
+        "from functools import cache\n@cache\ndef _up(y):\n    return y + 1\ndef half(x):\n    return _up(x) // 2",
         f"```\nhalf(3)\n```\n```python\n{GOOD}```",
     ],
 )
@@ -72,6 +74,10 @@ def test_comments_survive():
         ("import calendar\ndef half(x):\n    return len(calendar.sys.modules)", r"uses `\.sys`"),
         ("def half(x):\n    return half.__globals__", "__globals__"),
         ("def half(x):\n    return 'x'  # type: ignore", "may not silence"),
+        ("_T = {1: 2}\ndef half(x):\n    t = _T\n    t[1] = x\n    return 0", "`_T`, which can change between calls"),
+        ("def _g(x, seen=[]):\n    seen.append(x)\ndef half(x):\n    return _g(x)", "the default of `seen`"),
+        ("import itertools\n_N = itertools.count()\ndef half(x):\n    return next(_N)", "`_N`, which can change"),
+        ("def half(x):\n    return date.today().day", "depends on the clock"),
     ],
 )
 def test_anything_else_is_refused_with_the_reason(text, cause):

@@ -239,6 +239,10 @@ def test_without_contracts_no_environment_is_built(tmp_path):
         "post: see https://example.com/?x=1",
         "post:\n        sends the mail",
         "inv: x > 0",
+        "post: posts",
+        "pre: none",
+        "post: x is posted",
+        "returns: __return__ is not used here",
     ],
 )
 def test_prose_is_no_contract(line):
@@ -260,10 +264,19 @@ def test_prose_is_no_contract(line):
         "post: result is not None",
         "post: __return__ is the sum",
         ":post: len(x) > 0",
+        "pre: y is not None",
+        "pre: itme",
+        "pre: x in ALOWED",
+        "pre: x in items or x in itmes",
+        "post: len(itmes)",
+        "post: reslt",
+        "post: return > 0",
+        "psot: __return__ > 0",
+        "Postcondition: __return__ > 0",
         "post[x]: x",
         "post:\n        x > 0",
         "post: all(\n        n > 0 for n in x)",
     ],
 )
 def test_code_is_a_contract_even_if_mistyped(line):
-    assert may_have_contracts("ALLOWED = ()\n" + function("def f(x)", line))
+    assert may_have_contracts("ALLOWED = ()\n" + function("def f(x, items)", line))

@@ -21,6 +21,12 @@ def _proofs(request: Any) -> object:
     return prove_all(request)
 
 
+def _trials(request: Any) -> object:
+    from .ruletrial import try_all
+
+    return try_all(request)
+
+
 def _tests(request: Any) -> object:
     from .ruletests import run_tests
 
@@ -28,5 +34,5 @@ def _tests(request: Any) -> object:
 
 
 if __name__ == "__main__":
-    task = {"survey": _contracts, "contracts": _contracts, "proofs": _proofs, "tests": _tests}[sys.argv[1]]
-    json.dump(task(json.load(sys.stdin)), sys.stdout)
+    tasks = {"survey": _contracts, "contracts": _contracts, "proofs": _proofs, "trials": _trials, "tests": _tests}
+    json.dump(tasks[sys.argv[1]](json.load(sys.stdin)), sys.stdout)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from inspect import BoundArguments
 from typing import Any
@@ -15,8 +15,10 @@ from crosshair.core import ConditionCheckable
 from crosshair.core_and_libs import MessageType
 from crosshair.options import AnalysisOptions
 from crosshair.tracers import NoTracing
+from crosshair.util import CrossHairInternal
 
 from .forks import Report, allow
+from .trial import fails_anew
 
 _VERDICTS = {
     MessageType.CONFIRMED: "confirmed",
@@ -25,8 +27,17 @@ _VERDICTS = {
 }
 
 
-def analyse(checkable: ConditionCheckable, name: str, request: dict[str, Any], report: Report) -> BoundArguments | None:
-    """Reports `verdict`, `message`, `paths`, `exercised` and perhaps `call`. Returns a counterexample's arguments."""
+def analyse(
+    checkable: ConditionCheckable,
+    name: str,
+    request: dict[str, Any],
+    report: Report,
+    fresh: Callable[[], Conditions] | None = None,
+) -> BoundArguments | None:
+    """Reports `verdict`, `message`, `paths`, `exercised` and perhaps `call`. Returns a counterexample's arguments.
+
+    For code with state, `fresh` gives the conditions on a new import of it.
+    """
     allow(request["limit"])
     # CrossHair's own limit on a query is in wall time, and would give up sooner on a busy machine.
     # CROSSHAIR_SMT_RLIMIT, a count of steps, takes its place.
@@ -41,13 +52,25 @@ def analyse(checkable: ConditionCheckable, name: str, request: dict[str, Any], r
         return call, returned
 
     conditions = replace(_observed(checkable.conditions, report), counterexample_description_maker=describe)
-    message = max(ConditionCheckable(checkable.ctxfn, options, conditions).analyze(), key=lambda found: found.state)
-    verdict = "unknown" if "NotDeterministic" in message.message else _VERDICTS.get(message.state, "refuted")
-    report(verdict=verdict, message=message.message, paths=paths["num_paths"])
+    verdict, message = _decide(ConditionCheckable(checkable.ctxfn, options, conditions), is_stateful=bool(fresh))
+    # A counterexample may also set the clock or chance, which a plain call cannot.
+    if verdict == "refuted" and fresh and calls and "patch_to_return" not in message:
+        verdict = "refuted" if fails_anew(fresh, calls[-1][1]) else "unknown"
+    report(verdict=verdict, message=message, paths=paths["num_paths"])
     if verdict != "refuted" or not calls:
         return None
     report(call=calls[-1][0])
     return calls[-1][1]
+
+
+def _decide(checkable: ConditionCheckable, *, is_stateful: bool) -> tuple[str, str]:
+    try:
+        found = max(checkable.analyze(), key=lambda each: each.state)
+    except (Exception, CrossHairInternal) as error:
+        if not is_stateful:
+            raise
+        return "unknown", str(error)
+    return "unknown" if "NotDeterministic" in found.message else _VERDICTS.get(found.state, "refuted"), found.message
 
 
 def _observed(conditions: Conditions, report: Report) -> Conditions:

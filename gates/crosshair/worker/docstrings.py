@@ -10,13 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from crosshair.auditwall import engage_auditwall
+from crosshair.condition_parser import ConditionExpr, Conditions
 from crosshair.core import ConditionCheckable, SyntaxErrorCheckable
+from crosshair.fnutil import fn_globals
 
 from . import scan, targets
 from .analysis import analyse, is_finite, only_finite
 from .calling import tolerant
+from .conditiontrial import try_condition
 from .forks import Facts, Report, run_all
-from .loading import enter, load
+from .loading import enter, forget, load, names_of
+from .spelling import unknown_names
 
 _CLASS = re.compile(r"^\s*class\s+(\w+)(?:\[.*?\])?\s*\(([^)]*)", re.MULTILINE)
 
@@ -40,10 +44,16 @@ class Survey:
         return self._files
 
     def check(self) -> list[Facts]:
-        """The facts of each of `request["items"]`: a file of the project, and the index of one of its checks."""
-        copies = self._request["copies"]
-        jobs = [partial(self._check, copies[path], index) for path, index in self._request["items"]]
-        return run_all(jobs, self._request)
+        """The facts of each of `request["items"]`, which has a `file` of the project and the `index` of a check.
+
+        One that is neither proved nor refuted has those of a `trial` too.
+        """
+        items = self._request["items"]
+        results = run_all([partial(self._check, item) for item in items], self._request)
+        due = [at for at, facts in enumerate(results) if _needs_trial(items[at], facts)]
+        for at, facts in enumerate(run_all([partial(self._try, items[at]) for at in due], self._request)):
+            results[due[at]]["trial"] = facts
+        return results
 
     def _read(self, path: str) -> None:
         try:
@@ -68,24 +78,60 @@ class Survey:
     def _list(self, path: str, report: Report) -> None:
         wanted = self._request["functions"]
         checks = [
-            {"index": index, "symbol": symbol, "off": targets.is_switched_off(checkable.ctxfn), **_stated(checkable)}
+            {"index": index, "symbol": symbol, "off": targets.is_switched_off(checkable.ctxfn)}
+            | (self._misspelt(checkable) or _stated(checkable))
             for index, (symbol, checkable) in enumerate(self._checkables(path))
             if wanted is None or checkable.ctxfn.name in wanted
         ]
         report(checks=checks)
 
-    def _check(self, path: str, index: int, report: Report) -> None:
-        symbol, checkable = self._checkables(path)[index]
+    def _misspelt(self, checkable: ConditionCheckable | SyntaxErrorCheckable) -> Facts:
+        """The conditions with a name that stands for nothing. One need not be evaluated on any path to be wrong."""
+        if isinstance(checkable, SyntaxErrorCheckable):
+            return {}
+        conditions, found = checkable.conditions, []
+        own = {*conditions.sig.parameters, *fn_globals(conditions.fn), conditions.fn.__name__}
+        for each in filter(self._is_in_docstring, (*conditions.pre, *conditions.post)):
+            # An inherited one uses the names of the file that states it.
+            causes = unknown_names(each.expr_source, own | set(names_of(each.filename)))
+            found += [[each.filename, each.line, cause] for cause in causes]
+        return {"mistakes": found, "misspelt": True} if found else {}
+
+    def _is_in_docstring(self, condition: ConditionExpr) -> bool:
+        stated = (item for contract in self._contracts.get(condition.filename, ()) for item in contract.conditions)
+        return any((item.line, item.source) == (condition.line, condition.expr_source) for item in stated)
+
+    def _target(self, item: Facts, report: Report) -> tuple[str, ConditionCheckable]:
+        """On a new import."""
+        forget(self._request)
+        symbol, checkable = self._checkables(self._request["copies"][item["file"]])[item["index"]]
         assert isinstance(checkable, ConditionCheckable)
         targets.teach(self._contracts, with_async=False)
         if not self._request["confined"]:
-            # CrossHair makes up arguments, file names among them.
+            # Arguments are made up, file names among them.
             engage_auditwall()
-        checkable = replace(checkable, conditions=tolerant(checkable.conditions, self._request["root"], report))
-        arguments = analyse(checkable, symbol, self._request, report)
+        return symbol, replace(checkable, conditions=tolerant(checkable.conditions, self._request["root"], report))
+
+    def _fresh(self, item: Facts) -> Conditions:
+        return self._target(item, lambda **_: None)[1].conditions
+
+    def _check(self, item: Facts, report: Report) -> None:
+        symbol, checkable = self._target(item, report)
+        fresh = partial(self._fresh, item) if item["stateful"] else None
+        arguments = analyse(checkable, symbol, self._request, report, fresh)
         if arguments and not is_finite(list(arguments.arguments.values())):
             report(not_finite=True, verdict="unknown")
-            analyse(replace(checkable, conditions=only_finite(checkable.conditions)), symbol, self._request, report)
+            checkable = self._target(item, report)[1] if fresh else checkable
+            finite = replace(checkable, conditions=only_finite(checkable.conditions))
+            analyse(finite, symbol, self._request, report, fresh)
+
+    def _try(self, item: Facts, report: Report) -> None:
+        try_condition(partial(self._fresh, item), item, self._request, report)
+
+
+def _needs_trial(item: Facts, facts: Facts) -> bool:
+    is_proved = facts.get("verdict") == "confirmed" and not item["stateful"] and "confined" not in facts
+    return "exercised" in facts and facts.get("verdict") != "refuted" and not is_proved
 
 
 def _heirs(sources: dict[str, str], ancestors: set[str]) -> set[str]:

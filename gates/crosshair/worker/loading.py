@@ -25,6 +25,23 @@ def enter(request: dict[str, Any]) -> None:
     sys.path[:0] = request["import_roots"]
 
 
+def forget(request: dict[str, Any]) -> None:
+    """Make the next import of the project start from nothing."""
+    for name, module in list(sys.modules.items()):
+        if _file_of(module).startswith(request["root"]):
+            del sys.modules[name]
+
+
+def names_of(path: str) -> dict[str, Any]:
+    """The globals of a file, if it has been imported."""
+    return next((vars(module) for module in list(sys.modules.values()) if _file_of(module) == path), {})
+
+
+def _file_of(module: object) -> str:
+    # Not by `getattr`, which a lazy module would answer by importing more.
+    return str(inspect.getattr_static(module, "__file__", ""))
+
+
 def import_shipped(name: str, roots: list[str]) -> ModuleType | None:
     """None if the project has no such module, whatever else is installed under that name."""
     if not _is_shipped(name, roots):

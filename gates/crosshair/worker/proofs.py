@@ -7,14 +7,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from crosshair.condition_parser import Pep316Parser
+from crosshair.condition_parser import Conditions
 from crosshair.core import ConditionCheckable
 from crosshair.fnutil import FunctionInfo
 from crosshair.options import DEFAULT_OPTIONS
 
 from .analysis import analyse
 from .forks import Facts, Report, run_all
-from .loading import load, locate
+from .loading import forget, load, locate
+from .ruletrial import conditions_of, outcome
 
 
 def prove_all(request: dict[str, Any]) -> list[list[Facts]]:
@@ -44,22 +45,26 @@ def _is_proved(facts: Facts) -> bool:
 def _prove(request: dict[str, Any], rule: dict[str, Any], path: str, name: str, report: Report) -> None:
     if (operation := locate(request, rule, report)) is None:
         return
-    contract = FunctionInfo.from_module(load(f"{request['folder']}/{path}", "", []), name)
-    conditions = Pep316Parser().get_fn_conditions(contract)
-    if conditions is None or len(conditions.post) != 1 or any(conditions.syntax_messages()):
-        raise ValueError(f"Forge's contract {name} is malformed")
+    contracts = partial(load, f"{request['folder']}/{path}", "", [])
+
+    def fresh() -> Conditions:
+        forget(request)
+        locate(request, rule, report)
+        return conditions_of(contracts(), name)
+
+    module = contracts()
     # With no kinds, CrossHair ignores the code's own contracts. It would drop every path that breaks one of them.
     options = replace(DEFAULT_OPTIONS, analysis_kind=())
-    arguments = analyse(ConditionCheckable(contract, options, conditions), rule["operation"], request, report)
-    if arguments and rule["replay"]:
+    checkable = ConditionCheckable(FunctionInfo.from_module(module, name), options, conditions_of(module, name))
+    arguments = analyse(checkable, rule["operation"], request, report, fresh if rule["stateful"] else None)
+    if arguments and rule["replay"] and not rule["stateful"]:
         report(outcome=_outcome(operation, dict(arguments.arguments)))
 
 
 def _outcome(operation: Any, arguments: dict[str, Any]) -> str:
     given = copy.deepcopy(arguments)
     try:
-        outcome = f"returns {operation(*given.values())!r}"
+        result = operation(*given.values())
     except Exception as error:
-        outcome = f"raises {error!r}"
-    changed = [f"`{name}`" for name, value in arguments.items() if given[name] != value]
-    return f"changes its argument {', '.join(changed)} and {outcome}" if changed else outcome
+        return outcome(arguments, given, None, error)
+    return outcome(arguments, given, result, None)

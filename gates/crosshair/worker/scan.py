@@ -14,14 +14,17 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Union
 
+from .spelling import SPECIAL, meant
+
 Definition = Union[ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef]  # noqa: UP007
 
-_HINT = re.compile(r"(?i)\b(pre|post|inv)(\[[\w\s,.]*\])?:")
+_HINT = re.compile(r"(?i)\b(pre|post|inv)(\[[\w\s,.]*\])?:|__return__")
 _LIBRARY = re.compile(r"^\s*(?:import|from)\s+(?:icontract|deal)\b", re.MULTILINE)
 _HEADER = re.compile(r"(?i)\s*:?(pre|post|inv)(\[[\w\s,.]*\])?::?\s*(.*)")
 _QUOTES = re.compile(r"""(?s)\A[rRuU]?("{3}|'{3}|"|')(.*)\1\Z""")
 _OUTCOME = re.compile(r"\b(__return__|__old__)\b|^_(?!\w)")
 _WORDS = re.compile(r"[\w\s,./-]*")
+_WORD = re.compile(r"\w+\.?")
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 
 
@@ -105,12 +108,19 @@ def _docstring(source: str, node: Definition) -> list[tuple[int, str]]:
 
 def _stated(lines: Sequence[tuple[int, str]]) -> Iterator[Condition]:
     for at, (number, line) in enumerate(lines):
-        if header := _HEADER.fullmatch(line.rstrip()):
+        if header := _HEADER.fullmatch(_as_meant(line.rstrip())):
             kind, changes, inline = header[1].lower(), header[2] or "", header[3]
             first = [(number, inline)] if inline and not inline.startswith("#") else []
             expressions = list(_expressions([*first, *_indented(lines[at + 1 :], line)]))
             for index, (start, text) in enumerate(expressions[:1] if first else expressions):
                 yield Condition(start, kind, text, "" if index else changes)
+
+
+def _as_meant(line: str) -> str:
+    """A claim about `__return__` under a word like `post`, such as `psot` or `postcondition`, is a postcondition."""
+    found = re.fullmatch(r"(\s*)([A-Za-z-]+) ?:\s*(.*\b__return__\b.*)", line)
+    is_post = found and (found[2].lower().startswith("post") or meant(found[2].lower(), {"post"}))
+    return f"{found[1]}post: {found[3]}" if found and is_post else line
 
 
 def _indented(lines: Sequence[tuple[int, str]], header: str) -> Iterator[tuple[int, str]]:
@@ -140,15 +150,40 @@ def _is_code(condition: Condition, subjects: set[str], module_names: set[str]) -
     text = condition.source
     if _OUTCOME.search(text) or text in ("True", "False") or condition.changes:
         return True
-    names = {name for name in _NAME.findall(text) if not keyword.iskeyword(name)}
+    if condition.kind in subjects and _WORD.fullmatch(text):
+        # It describes a parameter that is named `pre` or `post`.
+        return text in subjects
     # `result` means nothing to CrossHair, but whoever wrote it meant a condition.
     subjects = subjects | ({"_", "result"} - {text})
-    has_subject, expression = bool(names & subjects), _parse(text)
+    names = {_as_known(name, subjects, module_names) for name in _NAME.findall(text) if not keyword.iskeyword(name)}
+    return _reads_as_code(text, bool(names & (subjects | SPECIAL)), names <= subjects | SPECIAL | module_names)
+
+
+def _reads_as_code(text: str, has_subject: bool, is_all_known: bool) -> bool:
+    expression = _parse(text)
     if expression is None:
-        return has_subject and _looks_mistyped(text)
+        return (has_subject or text.startswith("return ")) and _looks_mistyped(text)
     if _WORDS.fullmatch(text):
-        return has_subject and names <= subjects | module_names
+        return _is_spelt_as_code(expression) or (has_subject and is_all_known)
     return _is_claim(expression, has_subject)
+
+
+def _as_known(name: str, subjects: set[str], module_names: set[str]) -> str:
+    """The name that it is a slip for, or else itself. An English word is seldom a slip for one of the module's."""
+    if name in module_names or name.endswith(("ed", "ing")):
+        return name
+    is_word = name.isalpha() and not name.isupper()
+    return meant(name, subjects | SPECIAL) or (not is_word and meant(name, module_names)) or name
+
+
+def _is_spelt_as_code(expression: ast.expr) -> bool:
+    """No sentence says `is not None`, or has only words like `max_items`."""
+    if not isinstance(expression, (ast.Compare, ast.BoolOp, ast.UnaryOp)):
+        return False
+    nodes = list(ast.walk(expression))
+    has_constant = any(isinstance(node, ast.Constant) and isinstance(node.value, (bool, type(None))) for node in nodes)
+    words = [node.id for node in nodes if isinstance(node, ast.Name)]
+    return has_constant or all("_" in word for word in words)
 
 
 def _is_claim(expression: ast.expr, has_subject: bool) -> bool:

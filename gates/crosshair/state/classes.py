@@ -1,0 +1,66 @@
+"""What the text of a class and of its bases says."""
+
+import ast
+
+from .heap import BASES, Heap, Value, Values
+from .program import Def
+
+_IMMUTABLE = ("Enum", "Flag", "NamedTuple", ".tuple", ".frozenset", ".str", ".int")
+
+
+def lineage(heap: Heap, node: ast.ClassDef) -> list[ast.ClassDef]:
+    """The class, and those of the project that it descends from."""
+    found = [node]
+    for each in found:
+        for at in range(len(each.bases)):
+            bases = heap.get(each, (BASES, at))
+            found += [base.site for base in bases if base.kind == "class" and base.site not in found]
+    return found
+
+
+def is_resolved(heap: Heap, node: ast.ClassDef) -> bool:
+    return all(heap.get(each, (BASES, at)) for each in lineage(heap, node) for at in range(len(each.bases)))
+
+
+def foreign_bases(heap: Heap, node: ast.ClassDef) -> set[str]:
+    bases = (heap.get(each, (BASES, at)) for each in lineage(heap, node) for at in range(len(each.bases)))
+    return {base.site for some in bases for base in some if base.kind == "foreign"}
+
+
+def is_enum(heap: Heap, node: ast.ClassDef) -> bool:
+    return any(base.startswith("enum.") for base in foreign_bases(heap, node))
+
+
+def is_frozen(heap: Heap, node: ast.ClassDef) -> bool:
+    marks = [ast.unparse(each) for each in (*node.decorator_list, *node.keywords)]
+    if any("frozen=True" in mark or mark.endswith("frozen") for mark in marks):
+        return True
+    return any(base.endswith(_IMMUTABLE) for base in foreign_bases(heap, node))
+
+
+def fields(heap: Heap, node: ast.ClassDef) -> dict[str, ast.AnnAssign]:
+    """In the order in which a dataclass takes them."""
+    statements = (statement for each in reversed(lineage(heap, node)) for statement in each.body)
+    annotated = (each for each in statements if isinstance(each, ast.AnnAssign))
+    return {ast.unparse(each.target): each for each in annotated if "ClassVar" not in ast.unparse(each.annotation)}
+
+
+def methods(heap: Heap, node: ast.ClassDef) -> list[Def]:
+    return [method for each in lineage(heap, node) for method in each.body if isinstance(method, Def)]
+
+
+def decorators(function: ast.AST) -> set[str]:
+    """The last word of each."""
+    return {ast.unparse(each).rpartition(".")[2] for each in getattr(function, "decorator_list", ())}
+
+
+def any_instance(node: ast.ClassDef) -> Value:
+    """Stands for those that were made out of sight."""
+    return Value("instance", node, node)
+
+
+def receiver_of(method: ast.AST, node: ast.ClassDef) -> Values:
+    marks = decorators(method)
+    if "staticmethod" in marks:
+        return Values()
+    return Values({Value("class", node) if "classmethod" in marks else any_instance(node)})

@@ -1,0 +1,238 @@
+"""A project's files as syntax: scopes, and the units in which code runs. A file is parsed when it is first needed.
+
+A unit is a statement at a module's top level, a function, or the `field(…)` call of a dataclass.
+"""
+
+import ast
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from importlib.util import resolve_name
+
+from ....rules.lift.namespace import bound_names, imports
+from ....rules.names import Comprehension
+
+Def = ast.FunctionDef | ast.AsyncFunctionDef
+Function = Def | ast.Lambda
+Variable = tuple[ast.AST, str]
+"""A scope and a name."""
+
+
+class Unreadable(Exception):
+    """The argument is the path of a file that this Python cannot parse."""
+
+
+@dataclass(eq=False)
+class File:
+    path: str
+    name: str
+    tree: ast.Module
+    binders: dict[str, list[ast.AST]] = field(default_factory=lambda: defaultdict(list))
+    """The top-level statements that bind each name."""
+    mentions: dict[str, list[ast.AST]] = field(default_factory=lambda: defaultdict(list))
+    """The nodes that use each name, as a variable, an attribute, an import or a string."""
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    file: File
+    parent: ast.AST
+    scope: ast.AST
+    unit: ast.AST
+
+
+class Program:
+    """`modules` has each file's dotted name, which is empty for a script."""
+
+    def __init__(self, modules: Mapping[str, str], read: Callable[[str], str]) -> None:
+        self._read = read
+        self._scripts = {path for path, name in modules.items() if not name}
+        self._names = {path: name or path.removesuffix(".py").replace("/", ".") for path, name in modules.items()}
+        self._paths = {name: path for path, name in self._names.items() if not path.endswith(".pyi")}
+        self._packages = {name.rsplit(".", up)[0] for name in self._paths for up in range(name.count(".") + 1)}
+        self._files: dict[str, File] = {}
+        self._bound: dict[ast.AST, set[str]] = defaultdict(set)
+        self._declared: dict[Variable, type] = {}
+        self.places: dict[ast.AST, Place] = {}
+
+    def file(self, path: str) -> File:
+        if path not in self._files:
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    tree = ast.parse(self._read(path))
+            except (SyntaxError, ValueError, RecursionError) as error:
+                raise Unreadable(path) from error
+            self._files[path] = file = File(path, self._names[path], tree)
+            self._index(file)
+        return self._files[path]
+
+    def module(self, name: str) -> File | None:
+        return self.file(self._paths[name]) if name in self._paths else None
+
+    def has(self, name: str) -> bool:
+        """Whether it is a module or a package of the project."""
+        return name in self._packages
+
+    def absolute(self, name: str, level: int, importer: File) -> str:
+        package = importer.name if importer.path.endswith("__init__.py") else importer.name.rpartition(".")[0]
+        if level:
+            with suppress(ImportError):
+                return resolve_name("." * level + name, package)
+        neighbour = f"{package}.{name}"
+        return neighbour if importer.path in self._scripts and self.has(neighbour) else name
+
+    def starred(self, file: File) -> list[str]:
+        """The modules from which it imports `*`."""
+        found = (self.places[node].parent for node in file.mentions.get("*", ()) if isinstance(node, ast.alias))
+        return [
+            self.absolute(each.module or "", each.level, file) for each in found if isinstance(each, ast.ImportFrom)
+        ]
+
+    def mentions(self, name: str, pattern: str = "") -> Iterator[ast.AST]:
+        """In every file, or in those whose text also matches `pattern`."""
+        for path in self._words.get(name, ()):
+            if re.search(pattern, self._texts[path]):
+                yield from self.file(path).mentions.get(name, ())
+
+    @cached_property
+    def _texts(self) -> dict[str, str]:
+        texts = {}
+        for path in self._paths.values():
+            # What cannot be decoded cannot be imported.
+            with suppress(SyntaxError, ValueError):
+                texts[path] = self._read(path)
+        return texts
+
+    @cached_property
+    def _words(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path, text in self._texts.items():
+            for word in set(re.findall(r"\w+", text)):
+                found[word].append(path)
+        return found
+
+    def binds(self, scope: ast.AST, name: str) -> bool:
+        return name in self._bound[scope] and (scope, name) not in self._declared
+
+    def scope_of(self, name: str, at: ast.AST, *, outer: bool = False) -> ast.AST:
+        """Where the name lives, seen from a node. With `outer`, a class body is passed over as a method would."""
+        place = self.places[at]
+        for depth, scope in enumerate(self.scopes(at)):
+            if self._declared.get((scope, name)) is ast.Global:
+                break
+            is_hidden = isinstance(scope, ast.ClassDef) and (outer or depth > 0)
+            if self.binds(scope, name) and not is_hidden:
+                return scope
+        return place.file.tree
+
+    def scopes(self, node: ast.AST) -> Iterator[ast.AST]:
+        """Those around the node, from the inside out, without the module."""
+        while not isinstance(node := self.places[node].scope, ast.Module):
+            yield node
+
+    def runs_on_import(self, unit: ast.AST) -> bool:
+        """Whether only its module's own import runs it: a top-level statement, or a private function of such."""
+        if not (isinstance(unit, Def) and unit.name.startswith("_") and not unit.decorator_list):
+            return isinstance(unit, Statement)
+        home = self.places[unit]
+        uses = list(self.mentions(unit.name)) if home.scope is home.file.tree else []
+        return bool(uses) and all(self._is_called_on_import(use, home.file) for use in uses)
+
+    def _is_called_on_import(self, use: ast.AST, file: File) -> bool:
+        place = self.places[use]
+        is_called = use in (getattr(place.parent, "func", None), *getattr(place.parent, "decorator_list", ()))
+        return is_called and place.file is file and isinstance(place.unit, Statement)
+
+    def _index(self, file: File) -> None:
+        self.places[file.tree] = Place(file, file.tree, file.tree, file.tree)
+        pending: list[tuple[ast.AST, Place]] = []
+        for node in (part for statement in file.tree.body for part in _apart(statement)):
+            unit = Statement(node)
+            self.places[unit] = place = Place(file, file.tree, file.tree, unit)
+            pending.append((node, place))
+        while pending:
+            node, place = pending.pop()
+            self.places[node] = place = self._outside_if_first(node, place)
+            self._note(node, place)
+            pending += _children(node, place)
+
+    def _outside_if_first(self, node: ast.AST, place: Place) -> Place:
+        """What a comprehension loops over first is evaluated in the scope around it."""
+        is_first = isinstance(place.scope, Comprehension) and node is place.scope.generators[0].iter
+        return replace(place, scope=self.places[place.scope].scope) if is_first else place
+
+    def _note(self, node: ast.AST, place: Place) -> None:
+        for name in _mentioned(node):
+            place.file.mentions[name].append(node)
+        if isinstance(node, ast.Global | ast.Nonlocal):
+            self._declared |= {(place.scope, name): type(node) for name in node.names}
+        scope = place.scope
+        while isinstance(place.parent, ast.NamedExpr) and isinstance(scope, Comprehension):
+            scope = self.places[scope].scope
+        if isinstance(node, ast.arg):
+            self._bound[place.unit].add(node.arg)
+        for name in _bound_here(node):
+            self._bound[scope].add(name)
+            if scope is place.file.tree:
+                place.file.binders[name].append(place.unit)
+
+
+class Statement(ast.AST):
+    """A top-level statement as a unit. For a `def` that is its decorators, while the function is a unit apart."""
+
+    def __init__(self, node: ast.stmt) -> None:
+        super().__init__()
+        self.node = node
+        self.lineno = node.lineno
+
+
+def is_field(node: ast.AST, parent: ast.AST, scope: ast.AST) -> bool:
+    """A dataclass evaluates its default anew for each instance."""
+    if not (isinstance(node, ast.Call) and isinstance(parent, ast.AnnAssign) and isinstance(scope, ast.ClassDef)):
+        return False
+    return ast.unparse(node.func).rpartition(".")[2] in ("field", "Field", "ib")
+
+
+def _apart(statement: ast.stmt) -> list[ast.stmt]:
+    """To use one name of an import is not to use the others."""
+    if not isinstance(statement, ast.ImportFrom):
+        return [statement]
+    single = (ast.ImportFrom(statement.module, [alias], statement.level) for alias in statement.names)
+    return [ast.copy_location(each, statement) for each in single]
+
+
+def _children(node: ast.AST, place: Place) -> Iterator[tuple[ast.AST, Place]]:
+    inside = _inside(node)
+    for child in ast.iter_child_nodes(node):
+        is_own = isinstance(node, Function) and (child in inside or child is node.args)
+        unit = node if is_own or is_field(node, place.parent, place.scope) else place.unit
+        yield child, Place(place.file, node, node if child in inside else place.scope, unit)
+
+
+def _inside(node: ast.AST) -> set[ast.AST]:
+    """The children that are in the node's own scope."""
+    if isinstance(node, Def | ast.ClassDef):
+        return set(node.body)
+    if isinstance(node, ast.Lambda):
+        return {node.body}
+    return set(ast.iter_child_nodes(node)) if isinstance(node, Comprehension) else set()
+
+
+def _bound_here(node: ast.AST) -> Iterable[str]:
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        return imports(node)
+    is_binding = isinstance(node, ast.Name | Def | ast.ClassDef | ast.ExceptHandler | ast.pattern)
+    return bound_names(node) if is_binding else ()
+
+
+def _mentioned(node: ast.AST) -> list[str]:
+    match node:
+        case ast.Name(name) | ast.Attribute(_, name) | ast.alias(name) | ast.Constant(str(name)):
+            return [name]
+        case ast.Global(names):
+            return names
+    return []

@@ -1,0 +1,162 @@
+"""All that one call can run and read, and whether any of that may differ from one call to the next."""
+
+import ast
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from . import classes
+from .constants import constants_in
+from .entry import Entry, enter
+from .heap import RESULT, Heap, Value
+from .program import Def, Program, Statement, Unreadable, Variable
+from .statements import follow
+from .watching import objects_of, watch
+
+_MOST_STEPS = 20_000
+"""How often a unit may be followed, all together."""
+_MOST_CONSTANTS = 400
+
+
+@dataclass(frozen=True, order=True)
+class State:
+    path: str
+    line: int
+    phrase: str
+    """What the code does."""
+
+    def __str__(self) -> str:
+        return f"{self.phrase} ({self.path}{f':{self.line}' * bool(self.line)})"
+
+
+@dataclass(frozen=True)
+class Reach:
+    state: State | None
+    """None only if the call was shown to keep and read none."""
+    constants: tuple[tuple[str, str], ...] = ()
+    """Expressions, each after the path of the file that can evaluate it."""
+    functions: frozenset[tuple[str, str]] = frozenset()
+    """The path and the dotted name of each that it may run."""
+
+
+class _TooLarge(Exception):
+    pass
+
+
+def reach_of(program: Program, entry: Entry) -> Reach:
+    try:
+        return _Search(program, entry).run()
+    except Unreadable as error:
+        return Reach(State(error.args[0], 0, "may depend on a file that Forge's Python cannot parse"))
+    except (_TooLarge, RecursionError):
+        return Reach(State(entry.path, 0, "reaches more code than can be followed"))
+
+
+class _Search:
+    def __init__(self, program: Program, entry: Entry) -> None:
+        self._program, self._entry = program, entry
+        self._start = program.file(entry.path).tree
+        self._heap = Heap(program, self._start)
+        self._steps = 0
+        self._reached: set[ast.AST] = set()
+        self._read: dict[Variable, set[Value]] = {}
+
+    def run(self) -> Reach:
+        heap = self._heap
+        while heap.due:
+            self._solve()
+            self._spread()
+            watch(heap, set(self._read), set[Value]().union(*self._read.values()))
+        searches = (self._changes, self._writes, self._doubts, self._handed_out, self._rebound, self._decimal_context)
+        state = next(filter(None, (min(search(), default=None) for search in searches)), None)
+        units = sorted(self._reached - {self._start}, key=self._place)
+        constants = ((self._place(unit)[0], each) for unit in units for each in constants_in(self._program, unit))
+        functions = frozenset((self._place(unit)[0], self._symbol(unit)) for unit in units if isinstance(unit, Def))
+        return Reach(state, tuple(dict.fromkeys(constants))[:_MOST_CONSTANTS], functions)
+
+    def _solve(self) -> None:
+        heap = self._heap
+        while heap.due:
+            unit, _ = heap.due.popitem()
+            self._steps += 1
+            if self._steps > _MOST_STEPS:
+                raise _TooLarge
+            follow(heap, unit)
+            if unit is self._start:
+                enter(heap, self._entry)
+        heap.unit = heap.node = self._start
+
+    def _spread(self) -> None:
+        """To all that the call needs, and to the top-level statements that fill what it reads."""
+        heap, starts = self._heap, {self._start}
+        statements = {unit: _closure({unit}, heap.calls) for unit in heap.active if isinstance(unit, Statement)}
+        while starts:
+            self._reached = _closure(starts | self._reached, heap.needs)
+            self._read = {each: objects_of(heap, each) for unit in self._reached for each in heap.reads[unit]}
+            writers = self._writers()
+            starts = {unit for unit, called in statements.items() if called & writers} - self._reached
+
+    def _writers(self) -> set[ast.AST]:
+        targets = {*self._read, *((scope, "*") for scope, _ in self._read)}.union(*self._read.values())
+        return set[ast.AST]().union(*(self._heap.writers[each] for each in targets))
+
+    def _place(self, node: ast.AST) -> tuple[str, int]:
+        return self._program.places[node].file.path, getattr(node, "lineno", 0)
+
+    def _symbol(self, function: Def) -> str:
+        scopes = [function, *self._program.scopes(function)]
+        return ".".join(getattr(scope, "name", "") for scope in reversed(scopes))
+
+    def _changes(self) -> Iterator[State]:
+        for variable, objects in self._read.items():
+            for target in (variable, (variable[0], "*"), *objects):
+                phrase = f"uses {_described(variable)}, which can change between calls"
+                yield from (State(*self._place(node), phrase) for node in self._heap.changes[target])
+
+    def _writes(self) -> Iterator[State]:
+        nodes = (node for some in self._heap.changes.values() for node in some)
+        own = (node for node in nodes if self._program.places[node].unit in self._reached)
+        return (State(*self._place(node), "changes an object that outlives the call") for node in own)
+
+    def _doubts(self) -> Iterator[State]:
+        return (State(*self._place(node), phrase) for unit in self._reached for node, phrase in self._heap.doubts[unit])
+
+    def _handed_out(self) -> Iterator[State]:
+        heap = self._heap
+        for value in heap.within(heap.get(self._start, RESULT)):
+            is_record = value.kind == "instance" and not classes.is_frozen(heap, value.of)
+            if value.lasting and (is_record or value.kind in ("list", "dict", "iterator")):
+                yield State(*self._place(value.site), "returns an object that it keeps, and that a caller can change")
+
+    def _rebound(self) -> Iterator[State]:
+        for file in {self._program.places[scope].file for scope, _ in self._read}:
+            for node in (*file.mentions.get("globals", ()), *file.mentions.get("exec", ())):
+                if isinstance(node, ast.Name):
+                    yield State(*self._place(node), f"uses names that `{node.id}` can change")
+
+    def _decimal_context(self) -> Iterator[State]:
+        places = self._program.places
+        files = {places[unit].file for unit in self._reached}
+        if any(places[use].unit in self._reached for file in files for use in file.mentions.get("Decimal", ())):
+            for name in ("getcontext", "setcontext", "DefaultContext"):
+                uses = (use for use in self._program.mentions(name) if isinstance(use, ast.Name | ast.Attribute))
+                yield from (State(*self._place(use), "uses the decimal context, which can change") for use in uses)
+
+
+def _closure(starts: set[ast.AST], edges: Mapping[ast.AST, set[ast.AST]]) -> set[ast.AST]:
+    found, pending = set(starts), list(starts)
+    while pending:
+        new = edges.get(pending.pop(), set()) - found
+        found |= new
+        pending += new
+    return found
+
+
+def _described(variable: Variable) -> str:
+    scope, name = variable
+    owner = getattr(scope, "name", "lambda")
+    if name == RESULT:
+        return f"the cached result of `{owner}`"
+    if name.startswith("="):
+        return f"the default of `{name[1:]}`"
+    is_attribute = name.startswith(".") or isinstance(scope, ast.ClassDef)
+    return f"`{owner}.{name.removeprefix('.')}`" if is_attribute else f"`{name}`"

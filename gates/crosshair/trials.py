@@ -1,0 +1,72 @@
+"""What the worker needs to try an operation on plain calls: its types, some inputs to start from, and its constants."""
+
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
+
+from ...rules.emit.inputs import boundary_inputs
+from ...rules.model import Arguments, Module, Operation
+from ...rules.state import is_stateful
+from ...rules.types import BOOL, NONE, Choice, DictOf, ListOf, Maybe, Record, SetOf, TupleOf, Type
+from ...rules.values import source
+from .bench import Facts
+from .state import Reach
+
+_BASES = 8
+"""How many inputs are varied, one value at a time."""
+_OTHERS = 40
+
+
+def trial_of(module: Module, operation: Operation, reach: Reach) -> Facts:
+    inputs = boundary_inputs(module, operation)
+    examples = {rule.label: _source(each) for rule in operation.rules if rule.call for each in inputs[rule.label]}
+    general = sorted((rule for rule in operation.rules if not rule.call), key=lambda rule: bool(rule.raises))
+    # A rule's first input is its plainest, and its second the most varied.
+    bases = _in_turn([*inputs[rule.label][1::-1], *inputs[rule.label][2:]] for rule in general)
+    return {
+        "shapes": {each.name: _shape(module, each.type) for each in operation.parameters},
+        "records": [record.name for record in module.records],
+        "seeds": list(dict.fromkeys(_in_turn(inputs.values()))),
+        "bases": list(dict.fromkeys(bases))[:_BASES],
+        "examples": examples,
+        "others": list(_others(module, operation))[:_OTHERS] if reach.state else [],
+        "constants": reach.constants,
+        "stateful": bool(reach.state),
+        "described": operation.described,
+    }
+
+
+def _source(arguments: Arguments) -> str:
+    return source(dict(arguments))
+
+
+def _in_turn(groups: Iterable[Iterable[Arguments]]) -> Iterator[str]:
+    """One of each group before a second of any."""
+    return (_source(each) for rank in zip_longest(*groups) for each in rank if each is not None)
+
+
+def _others(module: Module, operation: Operation) -> Iterator[tuple[str, str]]:
+    """Calls of the other operations, which may change what this one reads."""
+    rest = [each for each in module.operations if each.name != operation.name and not is_stateful(module, each)]
+    calls = [[(each.name, text) for text in _in_turn(boundary_inputs(module, each).values())] for each in rest]
+    return (call for rank in zip_longest(*calls) for call in rank if call)
+
+
+def _shape(module: Module, type: Type) -> list[object]:
+    """As `worker.shapes` has them."""
+    match type:
+        case Choice(values):
+            return ["choice", list(values)]
+        case Maybe(item):
+            return ["union", [["choice", [None]], _shape(module, item)]]
+        case ListOf(item) | SetOf(item) | TupleOf((item,), True):
+            return [{ListOf: "list", SetOf: "set", TupleOf: "tuple"}[type.__class__], _shape(module, item)]
+        case TupleOf(items):
+            return ["row", [_shape(module, item) for item in items]]
+        case DictOf(key, value):
+            return ["dict", _shape(module, key), _shape(module, value)]
+        case Record(name, fields):
+            return ["record", module.name, name, {each.name: _shape(module, each.type) for each in fields}]
+    return _FEW.get(type, [type.name])
+
+
+_FEW: dict[Type, list[object]] = {BOOL: ["choice", [False, True]], NONE: ["choice", [None]]}
