@@ -13,9 +13,11 @@ from ...core.signatures import Signer, sign, signer_of
 from ...gates.source import Source, recorded_source
 from ..freeform.report import SPEC
 from . import store
+from .bytecode import unapproved_bytecode
+from .installs import unapproved_installs
 from .journal import Journal
 from .report import Approval, RunReport
-from .tree import ATTESTATION, SIGNATURE, Files, hashes, hashes_on_disk, tree_hash
+from .tree import ATTESTATION, SIGNATURE, Files, environments, hashes, hashes_on_disk, tree_hash
 
 PREDICATE = "urn:forge-compiler:attestation:v1"
 
@@ -58,6 +60,8 @@ class Verification:
     """This machine holds the run's journal, so the approvals were compared with it too."""
     findings: tuple[Finding, ...]
     signer: Signer | None = None
+    environments: tuple[str, ...] = ()
+    """The virtual environments in the folder, whose other packages were not checked."""
 
     @property
     def verified(self) -> bool:
@@ -73,7 +77,7 @@ def attested(report: RunReport, files: Files, journal: Journal, key: Path | None
 def sign_project(folder: str | Path, key: Path) -> None:
     """Sign the attestation in `folder`, if the files are still those that it lists."""
     root = Path(folder)
-    if faults := [finding for finding in verify(root).findings if finding.path != SIGNATURE]:
+    if faults := [finding for finding in verify(root, as_loaded=False).findings if finding.path != SIGNATURE]:
         raise BlockedError(f"Not signed: {faults[0].message}.", faults[0].help)
     signature = sign((root / ATTESTATION).read_bytes(), key)
     (root / SIGNATURE).unlink(missing_ok=True)  # A link would be written through.
@@ -114,23 +118,28 @@ def _source(report: RunReport) -> Source | None:
     return Source.of(Path(report.source_path), report.source_sha256, project) if report.source_path else None
 
 
-def verify(folder: str | Path, *, signers: str | Path | None = None) -> Verification:
-    """Check that the rules and files in `folder` are those that were approved. Runs none of them.
+def verify(folder: str | Path, *, signers: str | Path | None = None, as_loaded: bool = True) -> Verification:
+    """Check that the rules and files in `folder` are those that were approved. Runs none of them. Without
+    `as_loaded`, the copies that Python would load in the files' place, cached or installed, are left out.
 
-    With `signers`, an OpenSSH list of allowed signers, the attestation must be signed by one of them.
+    With `signers`, an OpenSSH list of allowed signers, the attestation must be signed by one of them. Without
+    `as_loaded`, the copies that Python would load in the files' place, cached or installed, are left out.
     """
     root = Path(folder)
     statement = _read(root)
     approved = {subject.name: subject.digest.sha256 for subject in statement.subject}
     try:
         present = hashes_on_disk(root)
+        loaded = [*unapproved_bytecode(root, root, present), *unapproved_installs(root, approved)] if as_loaded else []
     except OSError as error:
         raise UsageError(f"{root} cannot be read: {error}.", "Check its permissions.") from error
     predicate = statement.predicate
     journal = next((Journal(each / store.JOURNAL) for each in store.folders() if each.name == predicate.run), None)
     signer, unsigned = _signer(root, Path(signers) if signers else None)
-    findings = (*_differences(approved, present), *_unapproved(predicate, approved, journal), *unsigned)
-    return Verification(predicate.run, len(approved), tuple(predicate.approvals), bool(journal), findings, signer)
+    findings = (*_differences(approved, present), *loaded, *_unapproved(predicate, approved, journal), *unsigned)
+    apart = tuple(each.name for each in environments(root))
+    approvals = tuple(predicate.approvals)
+    return Verification(predicate.run, len(approved), approvals, bool(journal), findings, signer, apart)
 
 
 def _signer(root: Path, allowed: Path | None) -> tuple[Signer | None, list[Finding]]:

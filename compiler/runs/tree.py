@@ -1,6 +1,7 @@
 """A project as a mapping of files: its hash, and writing it out."""
 
 import os
+import re
 import shutil
 import stat
 from collections.abc import Iterator, Mapping
@@ -15,8 +16,12 @@ Files = Mapping[str, str]
 SIGNATURE = f"{ATTESTATION}.sig"
 
 _CACHES = frozenset({"__pycache__", ".hypothesis", ".pytest_cache", ".ruff_cache", ".mypy_cache"})
-_OUTSIDE = frozenset({".git", ".venv", "venv", ATTESTATION, SIGNATURE})
-"""Left out at the top alone: deeper down, `venv` could be a package."""
+_OUTSIDE = frozenset({".git", ATTESTATION, SIGNATURE})
+_ENVIRONMENTS = (".venv", "venv")
+"""At the top alone: deeper down, `venv` could be a package."""
+_LOADABLE = frozenset({".py", ".pyw", ".pyc", ".pyo", ".so", ".pyd", ".pth", ".zip", ".egg", ".whl"})
+CACHED = re.compile(r"(?P<stem>[^.]+)\.(?P<python>[a-z]+-?\d+)(-pytest-(?P<pytest>.+?))?(\.opt-(?P<level>\d))?\.pyc")
+"""The name of a file in `__pycache__` that Python loads in place of a source file, and not by itself."""
 
 
 def hashes(files: Files) -> dict[str, str]:
@@ -28,19 +33,50 @@ def tree_hash(file_hashes: Mapping[str, str]) -> str:
 
 
 def hashes_on_disk(root: Path) -> dict[str, str]:
-    """A link or a device has no hash, and so equals no approved file."""
+    """A link or a device has no hash, and so equals no approved file.
+
+    Of a tool's cache, and of the top of a virtual environment, only what Python could import counts.
+    """
+    apart = environments(root)
+    paths = [
+        path for top in sorted(root.iterdir()) if top.name not in _OUTSIDE and top not in apart for path in _own(top)
+    ]
+    paths += [path for folder in apart for path in sorted(folder.iterdir()) if is_loadable(path)]
     return {
         path.relative_to(root).as_posix(): sha256(path.read_bytes()) if stat.S_ISREG(path.lstat().st_mode) else ""
-        for top in sorted(root.iterdir())
-        if top.name not in _OUTSIDE
-        for path in _leaves(top)
+        for path in paths
     }
+
+
+def environments(root: Path) -> list[Path]:
+    folders = (root / name for name in _ENVIRONMENTS)
+    return [each for each in folders if (each / "pyvenv.cfg").is_file() or (each / "conda-meta").is_dir()]
+
+
+def is_loadable(path: Path) -> bool:
+    return path.suffix.lower() in _LOADABLE
+
+
+def _own(path: Path) -> Iterator[Path]:
+    if path.is_symlink() or not path.is_dir():
+        yield path
+    elif path.name in _CACHES:
+        yield from filter(_is_stray, _leaves(path))
+    else:
+        for child in sorted(path.iterdir()):
+            yield from _own(child)
+
+
+def _is_stray(path: Path) -> bool:
+    """Whether a file in a cache is one that no tool puts there, and that Python might load."""
+    is_cached = path.parent.name == "__pycache__" and CACHED.fullmatch(path.name)
+    return not stat.S_ISREG(path.lstat().st_mode) or (is_loadable(path) and not is_cached)
 
 
 def _leaves(path: Path) -> Iterator[Path]:
     if path.is_symlink() or not path.is_dir():
         yield path
-    elif path.name not in _CACHES:
+    else:
         for child in sorted(path.iterdir()):
             yield from _leaves(child)
 

@@ -64,6 +64,7 @@ def _account(result: "Verification") -> list[str]:
     for approval in result.approvals:
         how = ", automatically" if approval.automatic else ""
         lines.append(f"  {approval.of} {approval.sha256[:12]}: {approval.by}, {approval.at}{how}")
+    lines += [f"The other packages in {name} were not checked." for name in result.environments]
     if result.journal_checked:
         lines.append(f"The journal of run {result.run} holds these approvals.")
     if result.signer and result.signer.principal:
