@@ -89,7 +89,7 @@ def run(context: Context) -> Outcome:
         _merge(reply, _trace_injection(context, suspects))
     for findings in (reply.findings, reply.suppressed):
         findings[:] = [replace(found, help=_HELP.get(found.code, "Use a safe equivalent.")) for found in findings]
-    blocks = "HIGH and MEDIUM block" if strict else "HIGH and injection block"
+    blocks = "HIGH and MEDIUM block" if strict else "HIGH blocks"
     return analysis.outcome(f"{count(len(reply.examined), 'file')}; {blocks}", reply)
 
 

@@ -308,7 +308,7 @@ def test_nosec_is_a_suppression(root, result):
 
 def test_a_fault_is_reported_once_and_names_its_source(result):
     [found] = [found for found in result.findings if found.path == "src/shop/marked.py"]
-    assert found.message == "`eval` is given outside data: the argument `text` of `run`."
+    assert found.message == "`eval` is given outside data: the argument `text` of `run`. (HIGH)"
 
 
 def test_a_change_to_another_file_can_make_old_code_unsafe(tmp_path):

@@ -104,6 +104,6 @@ def _report(program: Program, code: str, fault: _Fault, reply: Reply) -> None:
     assert isinstance(fault.node, ast.expr | ast.stmt)
     source, own = program.source(fault.node), _lines(program, fault.node)
     around = [line for node in fault.around if program.source(node) is source for line in _lines(program, node)]
-    finding = source.finding_at(fault.node, code=code, message=fault.message)
+    finding = source.finding_at(fault.node, code=code, message=f"{fault.message} (HIGH)")
     reply.report(finding, silenced=is_silenced(source, code, {*own, *around}))
     reply.data[source.path].append([code, own[0], own[-1]])

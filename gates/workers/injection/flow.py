@@ -238,7 +238,8 @@ class Flow:
         if not any(is_binder(node) or is_stored(node) for node in nodes):
             return [Outside(f"the attribute `{name}`")]
         # Code anywhere may set it on an instance.
-        others = [node for node in self.program.attributes(name) if self._is_set_on_instance(node, definition)]
+        stores = self.program.mentions(name, r"\.", r"\s*\+?=(?!=)")
+        others = [node for node in stores if self._is_set_on_instance(node, definition)]
         return self._members(value.to(value.node, *value.path[1:]), [*nodes, *others])
 
     def _is_set_on_instance(self, node: ast.AST, definition: ast.ClassDef) -> bool:

@@ -113,9 +113,9 @@ class Program:
     def namesakes(self, node: ast.AST) -> list[ast.AST]:
         return self.variable(self.owner(node), name_of(node))
 
-    def mentions(self, name: str) -> list[ast.AST]:
-        """Every variable, attribute and definition of that name, in any file."""
-        for path in self._paths_with(name):
+    def mentions(self, name: str, before: str = "", after: str = "") -> list[ast.AST]:
+        """The nodes of that name. Only files in which it stands between `before` and `after` need to be parsed."""
+        for path in self._paths_with(name, before, after):
             self.load(path)
         return list(self._mentions[name])
 
@@ -134,13 +134,15 @@ class Program:
 
     def defines(self, name: str) -> bool:
         """Whether any file has a function of that name."""
-        return bool(self._paths_with(f"def {name}"))
+        return bool(self._paths_with(name, r"def\s+", ""))
 
-    def _paths_with(self, words: str) -> list[str]:
+    def _paths_with(self, name: str, before: str, after: str) -> list[str]:
         if not self._contents:
             self._contents = {path: Path(self.root, path).read_bytes() for path in self.modules}
-        whole = re.compile(rb"%b\b(?<!\w%b)" % (words.encode(), words.encode()))
-        return [path for path, data in self._contents.items() if not words.isascii() or whole.search(data)]
+        if not name.isascii():
+            return list(self._contents)
+        word, pattern = name.encode(), re.compile(rf"{before}{name}\b(?<!\w{name}){after}".encode())
+        return [path for path, data in self._contents.items() if word in data and pattern.search(data)]
 
     def imported(self, alias: ast.alias) -> str:
         """The dotted name of what an import binds."""
@@ -244,17 +246,13 @@ class Program:
     def _descendants(self, definition: ast.ClassDef) -> list[ast.ClassDef]:
         found = [definition]
         for each in found:
-            heirs = {self._heir(node) for node in self.mentions(each.name)}.difference(found)
+            heirs = {self._heir(node) for node in self.mentions(each.name, r"class\s[^:]*")}.difference(found)
             found += sorted((heir for heir in heirs if heir and each in self.lineage(heir)), key=lambda heir: heir.name)
         return found
 
     def _heir(self, base: ast.AST) -> ast.ClassDef | None:
         statement = next((each for each in self.ancestors(base) if isinstance(each, ast.stmt)), None)
         return statement if isinstance(statement, ast.ClassDef) else None
-
-    def attributes(self, name: str) -> list[ast.Attribute]:
-        """In the files that were needed so far."""
-        return [node for node in self._mentions[name] if isinstance(node, ast.Attribute)]
 
     def _holder(self, node: ast.AST) -> ast.ClassDef | None:
         if isinstance(node, ast.Attribute):
@@ -282,11 +280,16 @@ class Program:
 
     def callers(self, function: Function) -> tuple[list[ast.Call], bool]:
         """The calls that may be of `function`, and whether there can be no others."""
-        holder = self.parents[function]
-        named = holder if isinstance(holder, ast.ClassDef) and function.name == "__init__" else function
-        uses = [node for node in self.mentions(named.name) if self._may_mean(node, named)]
+        named = self._called_as(function)
+        is_private = self._is_private(named)
+        mentions = self.mentions(named.name, after="" if is_private else r"\(")
+        uses = [node for node in mentions if self._may_mean(node, named)]
         calls = [call for node in uses if isinstance(call := self.parents[node], ast.Call) and call.func is node]
-        return calls, bool(calls) and len(calls) == len(uses) and self._is_private(named)
+        return calls, bool(calls) and len(calls) == len(uses) and is_private
+
+    def _called_as(self, function: Function) -> Function | ast.ClassDef:
+        holder = self.parents[function]
+        return holder if isinstance(holder, ast.ClassDef) and function.name == "__init__" else function
 
     def _may_mean(self, node: ast.AST, definition: Function | ast.ClassDef) -> bool:
         if isinstance(node, ast.Attribute) and isinstance(self.parents[definition], ast.ClassDef):
