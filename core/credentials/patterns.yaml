@@ -83,7 +83,7 @@ rules:
       - pattern-regex: |-
           (?xi) (?: pass(?:word|wd|phrase) | (?<![a-z])(?:pass|pwd) | (?-i:(?<=[a-z])(?:Pass|Pwd)) )
           (?: [_-]?(?:prod|production|live|dev|staging|value|v?\d+) )?
-          (?: \\?["']?\]? (?:[ ]?:[ ]*+[\w.\[\]|\ ]{1,40}?)? [ \t]*+ (?:[=!:]?=>?|:) \s{0,40}+ (?:\w{0,12}\(\s{0,40}+)?  # assigned or compared
+          (?: \\?["']?\]? (?:[ ]?:[ ]*+[\w.\[\]|\ ]{1,40}?)? [ \t]*+ (?:[=!:]?=>?|:) \s{0,40}+ (?:\w{0,12}\(\s{0,40}+(?:default=)?)?  # assigned or compared
             | ["'] (?:,\s{0,40}+(?:default[ ]?=[ ]?)? | \)[ ]or[ ])                                              # a look-up's fallback
           ) [bru]{0,2} \\? (?:"{3}|'{3}|["'`]) (?P<VALUE>[^\s"'`]{6,200}+) ["'`]
       - focus-metavariable: $VALUE
@@ -98,7 +98,7 @@ rules:
           (?xi) (?: secret | token | credentials? | (?<![a-z])auth
             | (?:api|app|access|account|auth|client|consumer|encryption|fernet|hmac|jwt|licen[cs]e|master|private|secret|service|signing|stripe|openai)[_.-]?key )
           (?: [_-]?(?:prod|production|live|dev|staging|value|base|v?\d+) )?
-          (?: \\?["']?\]? (?:[ ]?:[ ]*+[\w.\[\]|\ ]{1,40}?)? [ \t]*+ (?:[=!:]?=>?|:) \s{0,40}+ (?:\w{0,12}\(\s{0,40}+)?
+          (?: \\?["']?\]? (?:[ ]?:[ ]*+[\w.\[\]|\ ]{1,40}?)? [ \t]*+ (?:[=!:]?=>?|:) \s{0,40}+ (?:\w{0,12}\(\s{0,40}+(?:default=)?)?
             | ["'] (?:,\s{0,40}+(?:default[ ]?=[ ]?)? | \)[ ]or[ ])
           ) [bru]{0,2} \\? (?:"{3}|'{3}|["'`]) (?P<VALUE>[^\s"'`]{8,4000}+) ["'`]
       - focus-metavariable: $VALUE

@@ -118,8 +118,8 @@ def _named(node: ast.AST) -> Sequence[_Named]:
     match node:
         case ast.Assign():
             return [pair for target in node.targets for pair in _assigned(target, node.value)]
-        case ast.AnnAssign(value=ast.expr() as value) | ast.NamedExpr(value=value):
-            return _assigned(node.target, value) + _typed(node, value)
+        case ast.AnnAssign():
+            return _declared(node)
         case ast.arguments():
             return _parameters(node)
         case ast.Dict():
@@ -133,6 +133,8 @@ def _related(node: ast.AST) -> list[_Named]:
     match node:
         case ast.Compare(ops=[ast.Eq() | ast.NotEq()], left=left, comparators=[right]):
             return _compared(left, right)
+        case ast.NamedExpr():
+            return _assigned(node.target, node.value)
         case ast.Tuple(elts=[ast.Constant(value=str(name)), value]):
             return [(name, value)]
         case ast.List():
@@ -146,9 +148,13 @@ def _compared(left: ast.expr, right: ast.expr) -> list[_Named]:
     return [(_name(one), other) for one, other in ((left, right), (right, left)) if not isinstance(one, ast.Constant)]
 
 
-def _typed(node: ast.stmt | ast.expr, value: ast.expr) -> list[_Named]:
-    is_secret = isinstance(node, ast.AnnAssign) and _name(node.annotation) in ("SecretStr", "SecretBytes")
-    return [("secret", value)] if is_secret else []
+def _declared(node: ast.AnnAssign) -> list[_Named]:
+    """`Annotated` may hold the field's default, and its type may tell what its name does not."""
+    values = [each for each in (node.value, *ast.walk(node.annotation)) if each is node.value or type(each) is ast.Call]
+    names = [_name(node.target), *["secret"] * (_name(node.annotation) in ("SecretStr", "SecretBytes"))]
+    return [
+        pair for name, value in product(names, values) if isinstance(value, ast.expr) for pair in _given(name, value)
+    ]
 
 
 def _assigned(target: ast.expr, value: ast.expr) -> list[_Named]:

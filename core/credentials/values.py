@@ -14,7 +14,7 @@ _INDIRECT = re.compile(
     r"""(?x) ^<[\w .:/|,'-]*>$  # a blank to fill in
     | ^[a-z][a-z0-9+]*:// | ^arn: | ^(env|file|vault|secret|ref|kms): | ^projects/ | ^[!*&@][a-z_]+$  # a reference
     | ^@Microsoft\.KeyVault\( | ^\[\w+\(.*\)\]$
-    | ^[\w.:-]*[a-z]{3}[\w.]*[(\[](["'].*|[\w.]*|\w+\(.*)[)\]][;,]?$  # a look-up
+    | ^[\w.:-]*[a-z]{3}[\w.]*[(\[](["'].*|[\w.]*|\w+\(.*|\w+=["'].*)[)\]][;,]?$  # a look-up
     | ^(~|\.{1,2})?/[a-z._-]+(/|$) | \.(pem|key|json|txt|env|ya?ml|html|py|crt|p12)$  # a file
     | ^\$(2[abxy]?|[1567y]|argon2\w*|scrypt|pbkdf2[\w-]*|apr1)\$ | ^(pbkdf2|scrypt|argon2|bcrypt)[\w:]*\$  # a hash
     | ^(sha\d+|md5)[:=$-] | ^SCRAM-SHA-\d+\$ | ^\{(?i:s?sha\d*|bcrypt|pbkdf2\w*|argon2|crypt)\}
@@ -54,14 +54,15 @@ def is_secret(value: str, evidence: str, *, wary: bool) -> bool:
     # A generated password may hold what looks like a piece of a template or a pattern, so the rest decides.
     rest = _TEMPLATE.sub("", value)
     if rest != value or _VARIABLE_OR_REGEX.search(value):
-        return _stands_out(rest, wary=evidence == "random")
+        return _stands_out(value, rest, wary=evidence == "random")
     return _is_literal_secret(value, evidence)
 
 
-def _stands_out(rest: str, *, wary: bool) -> bool:
+def _stands_out(value: str, rest: str, *, wary: bool) -> bool:
     if len(rest.split()) != 1 or _NAME.fullmatch(rest[:80]):
         return False
-    return _is_random(rest) or (not wary and _is_generated(rest) and bool(re.search(r"\d", rest)))
+    is_mixed = len(rest) >= 6 and all(re.search(kind, rest) for kind in ("[A-Z]", "[a-z]", r"\d"))
+    return _is_random(rest) or (not wary and is_mixed and _is_generated(value))
 
 
 def _is_literal_secret(value: str, evidence: str) -> bool:

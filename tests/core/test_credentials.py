@@ -28,6 +28,7 @@ VALUES = {
     "HEX": noise(16, "0123456789abcdef"),
     "CHOSEN": "Winter" + "2031!",
     "SIGNS": "r4(" + "Qz;8<k[Wm,2x",
+    "BRACES": "w3$(" + "Rt8)zK1q",
     "SEALED": "AgB" + noise(200) + "=",
     "BEGIN": BEGIN,
     "END": END,
@@ -43,6 +44,7 @@ FILES = {
             smtp_password: SecretStr = Field(default=SecretStr("⟦«CHOSEN»⟧"))
             token: str = field(default_factory=lambda: "⟦«RANDOM»⟧")
             mail: str = Field("", alias="MAIL_PASSWORD", default="⟦«CHOSEN»⟧")
+            secret: Annotated[str, Field(max_length=64, default="⟦«RANDOM»⟧")]
             signing: SecretStr = "⟦«RANDOM»⟧"
             password: str = Field(default="", description="Needs 8 letters & 1 digit", alias="PASSWORD_2")
             password = models.CharField(max_length=128, help_text="sha256-hashed!", default=None)
@@ -52,6 +54,7 @@ FILES = {
         PASSWORD = os.environ.get("X") or "⟦«CHOSEN»⟧"
         PASSWORD = "⟦q'8Z`w«CHOSEN»⟧"
         PASSWORD = "⟦my «CHOSEN» c4stle⟧"
+        PASSWORD = "⟦«BRACES»⟧"
         TOKEN = "⟦k2" + "«RANDOM»⟧"
         API_KEYS = ["⟦«RANDOM»⟧", "read_only"]
         get(url, auth=("robot2!", "⟦«CHOSEN»⟧"))
@@ -197,7 +200,7 @@ FILES = {
     "start.sh": "PASSWORD=$(pass show db2 | head -1)\nTOKEN=`cat token2`\nPASSWORD='⟦«SIGNS»\"⟧'\nPASSWORD=$1\n",
     "main.tf": 'variable "db_password" {\n  type = string\n  default = "⟦«CHOSEN»⟧"\n}\npassword = var.all["db2"]\n',
     "server.pem": "«BEGIN»\n⟦«LONG»\n«LONG»\nZm8=⟧\n«END»\n",
-    "": "+DB_PASSWORD = '⟦«CHOSEN»⟧'\n password = read_password(file2)\n",
+    "": "+DB_PASSWORD = '⟦«CHOSEN»⟧'\n password = read_password(file2)\n-token = field(default='⟦«RANDOM»⟧')",
 }
 
 

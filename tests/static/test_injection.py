@@ -62,6 +62,7 @@ FILES = as_people_save_it("def run(text):\n    return eval(text)  # <- B307\n") 
             db.extra(where=[f"name = '{name}'"])  # <- B608
             names.run(db, f"vacuum into '{name}'")  # <- B608
             db.execute(f"SELECT * FROM {name}")  # nosec B608  # <~ B608
+            db.execute(f"-- newest\nselect a from t where b = {name}")  # <- B608
             return COUNT.format(name)  # <- B608
 
         async def in_steps(db, name, order):
@@ -167,6 +168,9 @@ FILES = as_people_save_it("def run(text):\n    return eval(text)  # <- B307\n") 
             db.execute(name + ";")
             ids.execute(f"restart {name}")
             logging.info(f"SELECT * FROM {name} failed")
+            match name:
+                case "users" | "orders":
+                    db.execute(f"DELETE FROM {name}")
             for table in ("users", "orders"):
                 names.run(db, f"DELETE FROM {table} WHERE id = ?", [name])
             return f"Select a file from {name}", f"Update {name} and set it aside"
@@ -231,7 +235,10 @@ FILES = as_people_save_it("def run(text):\n    return eval(text)  # <- B307\n") 
         import joblib
         import yaml
 
+        class Plain(codec.Unpickler): ...
+
         def each_way(text, connection, loader):
+            Plain(connection).load()  # <- B301
             eval(text)  # <- B307
             builtins.eval(f"1 + {input()}")  # <- B307
             list(map(eval, text.split()))  # <- B307
@@ -269,7 +276,12 @@ FILES = as_people_save_it("def run(text):\n    return eval(text)  # <- B307\n") 
 
         class Strict(yaml.SafeLoader): ...
 
+        class Limited(pickle.Unpickler):
+            def find_class(self, module, name):
+                raise ValueError
+
         def each_way(text, model):
+            Limited(model).load()
             eval("1 + 1"), eval(FORMULAS[text], {"x": model}), model.eval(), ast.literal_eval(text)
             for name in ("a", "b"):
                 exec(f"{name} = {len(text)}")

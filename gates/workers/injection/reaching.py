@@ -61,12 +61,18 @@ class Reaching:
             case ast.With() | ast.AsyncWith() if child in parent.body:
                 return self._take(*parent.items)
             case ast.match_case():
-                return self._take(parent.pattern)
+                return self._take(parent.pattern) or self._is_matched_by(parent)
             case ast.Try() | ast.TryStar() if child not in parent.body:
                 self._take(parent)
             case _ if isinstance(parent, _Loop) and child is not getattr(parent, "iter", None):
                 self._take(parent)
         return False
+
+    def _is_matched_by(self, case: ast.match_case) -> bool:
+        statement = self.program.parents[case]
+        options = case.pattern.patterns if isinstance(case.pattern, ast.MatchOr) else [case.pattern]
+        are_values = all(isinstance(option, ast.MatchValue) for option in options)
+        return are_values and isinstance(statement, ast.Match) and self._is_subject(statement.subject)
 
     def _take(self, *nodes: ast.AST) -> bool:
         """Adds the binders inside `nodes`."""

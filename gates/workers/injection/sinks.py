@@ -29,6 +29,8 @@ _MAY_TAKE_SQL = re.compile(r"exec(ute\w*)?|query|raw|sql|prepare|fetch(row|val|_
 _CLAUSES = {"where", "filter", "order_by", "having", "group_by", "annotate"}
 _STATEMENT_KEYWORDS = {"sql", "query", "statement", "operation", "raw_query", "text"}
 
+_LEAD = r"(?:[\s(]|--[^\n]*+|/\*[^*]*+\*/)*+"
+"""What may stand before a statement's first word."""
 _NAME = r"""[\w{}%()."`\[\]$]+"""
 _COLUMNS = r"(?:DISTINCT\s+)?(?:[^\s,]+(?:\s+AS\s+[^\s,]+)?\s*,\s*)*[^\s,]+(?:\s+AS\s+[^\s,]+)?"
 _CHANGE = (
@@ -37,12 +39,12 @@ _CHANGE = (
 )
 _OBJECT = r"(?:DROP|ALTER|CREATE|TRUNCATE)\s+(?:\w+\s+){0,2}(?:TABLE|DATABASE|SCHEMA|INDEX|VIEW|USER|ROLE)\b"
 _STATEMENT = re.compile(
-    rf"(?s)[\s(]*(?:(?:WITH\s.*?)?SELECT\s.*?\sFROM\s|DELETE\s+FROM\s|{_OBJECT}"
+    rf"(?s){_LEAD}(?:(?:WITH\s.*?)?SELECT\s.*?\sFROM\s|DELETE\s+FROM\s|{_OBJECT}"
     rf"|(?i:{_CHANGE}|SELECT\s+(?:\*\s+FROM\s|{_COLUMNS}\s+FROM\s+{_NAME}(?:\s+\w+)?\s+(?:WHERE\s+\S+\s*(?:[=<>]|LIKE|IN\b)|ORDER\s+BY|JOIN))))"
 )
 """Text that is SQL wherever it goes. `Select a file from {}` is not."""
 _LIKE_SQL = re.compile(
-    rf"(?i:^[\s(]*(?:select|insert|update|delete\s+from|replace\s+into|merge\s+into|with|pragma|truncate|attach|grant"
+    rf"(?i:^{_LEAD}(?:select|insert|update|delete\s+from|replace\s+into|merge\s+into|with|pragma|truncate|attach|grant"
     rf"|revoke|explain|vacuum|savepoint|call|{_OBJECT}|set\s+(?:search_path|role|local|session|\w+\s*=)|where|order\s+by)\b)"
     r"|\b(?:WHERE|ORDER BY|GROUP BY|LIMIT|VALUES|FROM|SHOW|USE|COPY|DESCRIBE|EXEC|SET|LISTEN|NOTIFY|ANALYZE)\b"
 )
@@ -134,8 +136,16 @@ def _names(program: Program, node: ast.expr) -> list[str]:
 
 
 def _loaders(program: Program, node: ast.expr) -> Iterator[tuple[str, str]]:
-    for name in _names(program, node):
+    heirs = [each for each in program.meanings(node) if isinstance(each, ast.ClassDef)]
+    for name in (*_names(program, node), *(base for heir in heirs for base in _unrestricted(program, heir))):
         yield from ((code, name) for code, pattern in _LOADERS.items() if re.fullmatch(pattern, name))
+
+
+def _unrestricted(program: Program, definition: ast.ClassDef) -> list[str]:
+    """The class's ancestors from libraries, unless it is an unpickler that limits what a pickle may name."""
+    lineage = program.lineage(definition)
+    is_limited = any(program.variable(each, "find_class") for each in lineage if not isinstance(each, str))
+    return [] if is_limited else [each for each in lineage if isinstance(each, str)]
 
 
 def _loading(program: Program, call: ast.Call) -> Iterator[Sink]:
