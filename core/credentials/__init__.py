@@ -43,7 +43,7 @@ def confirm_secrets(text: str, path: str, matches: Iterable[Secret], *, wary: bo
     fields = _fields(text, path)
     ciphertext = [field.scalar.span for field in filter(_is_ciphertext, fields)]
     matched = [_whole(match, text) for match in matches if _holds(match, text, wary=wary, in_code=path.endswith(CODE))]
-    parsed = [secret for field in fields if (secret := _secret_in(field, wary=wary))]
+    parsed = [secret for field in fields if _may_count(field, wary=wary) and (secret := _secret_in(field, wary=wary))]
     secrets: list[Secret] = []
     for secret in [*sorted(matched, key=lambda match: list(RULES).index(match.rule)), *parsed]:
         if RULES[secret.rule].evidence == "shape" or not any(secret.start in span for span in ciphertext):
@@ -99,10 +99,13 @@ def _is_ciphertext(field: Field) -> bool:
     return any(map(_ENCRYPTED.search, (field.name, *field.within[-1:])))
 
 
+def _may_count(field: Field, *, wary: bool) -> bool:
+    is_made_up = wary and field.scalar.joined
+    return len(field.scalar.value) >= 6 and not is_made_up and not _HARMLESS_NAME.search(field.name)
+
+
 def _secret_in(field: Field, *, wary: bool) -> Secret | None:
     scalar = field.scalar
-    if len(scalar.value) < 6 or _HARMLESS_NAME.search(field.name):
-        return None
     rule, certain = _rule(field)
     for value in (scalar.value, *_decoded(field)):
         if rule and is_secret(value, rule.evidence, wary=wary or not certain):

@@ -57,7 +57,8 @@ class _File:
             start = self._offset(node.lineno, node.col_offset)
             end = self._offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
             literal = _LITERAL.fullmatch(self._text, start, end)
-            yield Scalar(value.strip(), *(_inside(literal) if literal else (start, end)))
+            start, end = _inside(literal) if literal else (start, end)
+            yield Scalar(value.strip(), start, end, joined=isinstance(node, ast.BinOp))
 
     def _offset(self, line: int, column: int) -> int:
         text = self._lines[line - 1]

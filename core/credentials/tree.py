@@ -12,6 +12,8 @@ class Scalar:
     start: int
     end: int
     quoted: bool = True
+    joined: bool = False
+    """It is a sum of literals, which is how a test marks a random value as made up."""
 
     @property
     def span(self) -> range:
@@ -100,4 +102,4 @@ def _part(scalar: Scalar, value: str, text: str) -> Scalar:
     start = text.rfind(value, scalar.start, scalar.end)
     if start < 0:  # It is spelt with escapes.
         return replace(scalar, value=value, quoted=False)
-    return Scalar(value, start, start + len(value), quoted=False)
+    return replace(scalar, value=value, start=start, end=start + len(value), quoted=False)

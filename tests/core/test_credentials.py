@@ -240,8 +240,9 @@ def test_long_and_repetitive_values_do_not_stall_the_search():
     assert len(find_secrets(text, "a.yaml")) == 1
 
 
-def test_a_weak_password_in_a_test_counts_only_on_request():
-    text = filled('login(password="«CHOSEN»")')
+@pytest.mark.parametrize("line", ['login(password="«CHOSEN»")', 'TOKEN = "k2" + "«RANDOM»"'])
+def test_a_dummy_in_a_test_counts_only_on_request(line):
+    text = filled(line)
     assert not find_secrets(text, "tests/test_login.py")
     assert find_secrets(text, "tests/test_login.py", dummies=True)
 
