@@ -266,3 +266,11 @@ def test_derived(kind):
     made, opened = (forge_json("impact", name, cwd=tmp_path)[1] for name in ("Box.__init__", "Box.open"))
     assert made["symbol"] in [each["calls"] for each in made["callers"] if each["symbol"].endswith("test_made")]
     assert [each["line"] for each in opened["uncertain"]] == [14]
+
+
+def test_a_secret_in_a_listed_line_is_masked(tmp_path):
+    secret = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
+    write(tmp_path, {"app/__init__.py": f'def login(token): ...\n\nlogin(token="{secret}")\n'})
+    shown = forge("impact", "login", "--json", cwd=tmp_path).stdout
+    assert "login(token=" in shown
+    assert secret not in shown

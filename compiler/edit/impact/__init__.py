@@ -4,7 +4,9 @@ import tempfile
 from pathlib import Path
 
 from ....core.errors import UsageError
+from ....core.masking import Mask
 from ....gates.discovery import discover
+from ....gates.secrets import learn_project
 from ..report import Impact
 from .lookup import find_symbol
 from .survey import Survey
@@ -16,5 +18,6 @@ def impact(symbol: str, folder: str | Path = ".") -> Impact:
         raise UsageError(f"{folder} is not a folder.", "Name the project's folder with --workdir.")
     with tempfile.TemporaryDirectory(prefix="forge-impact-") as name:
         scratch = Path(name).resolve()
-        survey = Survey(discover(Path(folder).resolve(), scratch / "project"), scratch)
-        return survey.impact(find_symbol(survey.index, symbol))
+        project = discover(Path(folder).resolve(), scratch / "project")
+        survey = Survey(project, scratch)
+        return learn_project(Mask(), project).hide(survey.impact(find_symbol(survey.index, symbol)))
