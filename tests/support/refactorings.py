@@ -16,6 +16,7 @@ from forge.compiler.edit.request import read_refactoring
 from forge.compiler.edit.workspace import Workspace
 from forge.core.errors import BlockedError
 from forge.core.events import ignore
+from forge.core.masking import Mask
 from support.command import write
 
 PACKAGE = {"pyproject.toml": "[project]\nname = 'app'\nversion = '1'\n", "app/__init__.py": ""}
@@ -36,6 +37,7 @@ class Program:
         session = SimpleNamespace(
             scratch=self._scratch, report=SimpleNamespace(), listener=ignore, remember=lambda _, __, make: make()
         )
+        session.journal = SimpleNamespace(mask=Mask())
         self.work = Workspace(session, write(self._scratch / "project", self.files))
 
     def attempt(self, words: str) -> Attempt:

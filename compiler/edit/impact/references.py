@@ -76,7 +76,7 @@ class Search:
     def _may_take(self, use: Use, found: Symbols) -> bool:
         callee = last_name(self.index.parents[use.node])
         if self.index.kind(self.symbol) == "attribute":
-            return callee in ("replace", "_replace", "evolve")
+            return callee != "partial" and bool(self.resolver.forwarded_to(self.index.parents[use.node], use.scope))
         return self.index.kind(self.symbol) == "parameter" and (
             callee == "partial" or (callee == self.symbol.parent.last and bool(found & {UNKNOWN, ANYTHING}))
         )

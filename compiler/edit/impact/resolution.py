@@ -30,7 +30,7 @@ _PLAIN_TYPES = frozenset({"str", "bytes", "int", "float", "bool", "list", "dict"
 _TRANSPARENT = frozenset({"Optional", "Union", "type", "Type", "ClassVar", "Final"})
 INERT_BASES = frozenset({"object", "ABC", "Generic", "Protocol"})
 FORWARDERS = ("partial", "replace", "_replace", "evolve")
-"""They hand their keywords to their first argument."""
+"""They hand their keywords to their first argument, or to its class."""
 CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
 
 
@@ -82,8 +82,8 @@ class Resolver:
                 return self.values(value, scope)
             case ast.Name() | ast.Attribute():
                 return union(map(self._held, self._named(node, scope)))
-            case ast.Call(func):
-                return self._result(func, scope)
+            case ast.Call():
+                return self._returned(node, scope)
             case ast.IfExp(_, body, orelse):
                 return self.values(body, scope) | self.values(orelse, scope)
             case ast.BoolOp(_, options):
@@ -116,6 +116,16 @@ class Resolver:
         while size != len(found) and symbol.name and self.index.is_class(symbol.parent):
             size, found = len(found), self._bound(union(self.relatives(each.parent) for each in found), symbol.last)
         return found
+
+    def forwarded_to(self, call: ast.AST, scope: Scope) -> ast.expr | None:
+        """What gets the keywords of `partial(f, …)`, `replace(x, …)` or `x._replace(…)`."""
+        if not (isinstance(call, ast.Call) and last_name(call) in FORWARDERS):
+            return None
+        if any(each.name for each in self.values(call.func, scope)):
+            return None
+        if isinstance(call.func, ast.Attribute) and call.func.attr == "_replace":
+            return call.func.value
+        return call.args[0] if call.args else None
 
     def base_nodes(self, symbol: Symbol) -> Iterator[tuple[ast.expr, Scope]]:
         for scope in self.index.scopes.get(symbol, ()):
@@ -197,8 +207,8 @@ class Resolver:
     def _parameters(self, use: Use) -> Symbols:
         call = self.index.parents[use.node]
         callees = self.values(call.func, use.scope) if isinstance(call, ast.Call) else _UNKNOWN
-        if last_name(call) in FORWARDERS:
-            return _UNKNOWN
+        if target := self.forwarded_to(call, use.scope):
+            callees = self.values(target, use.scope)
         return union(self._parameter(callee, use.name) for callee in callees) or _UNKNOWN
 
     def _parameter(self, callee: Symbol, name: str) -> Symbols:
@@ -236,6 +246,10 @@ class Resolver:
             return self._typed(use.node.annotation, use.scope.parent or use.scope)
         # jedi knows pytest's fixtures.
         return _UNKNOWN if use.source.is_test else frozenset({ANYTHING})
+
+    def _returned(self, call: ast.Call, scope: Scope) -> Symbols:
+        copied = last_name(call) != "partial" and self.forwarded_to(call, scope)
+        return self.values(copied, scope) if copied else self._result(call.func, scope)
 
     def _result(self, callee: ast.expr, scope: Scope) -> Symbols:
         if last_name(callee) == "super" and (owner := scope.within("class")):

@@ -4,7 +4,6 @@ import ast
 from collections.abc import Collection, Iterator
 
 from ...impact.names import Symbol, is_special, last_name
-from ...impact.resolution import FORWARDERS
 from ...impact.sites import Site
 from ..members import outside_bases
 from ..proposal import doubt
@@ -55,9 +54,8 @@ def _unpacked(subject: Subject, callees: Collection[Symbol]) -> Iterator[Site]:
     names = {each.last for each in callees}
     for use, call in subject.all_calls:
         if _may_unpack(call, subject.name):
-            forwards = last_name(call) in FORWARDERS
-            callee = call.args[0] if call.args and forwards else call.func
-            if subject.may_be(callee, use.scope, callees, sure=not (forwards or last_name(call) in names)):
+            target = subject.resolver.forwarded_to(call, use.scope)
+            if subject.may_be(target or call.func, use.scope, callees, sure=not (target or last_name(call) in names)):
                 yield at(use, "`**` may pass it by name")
 
 
