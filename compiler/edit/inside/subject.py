@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 import inspect
 import io
@@ -12,10 +13,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from typing import Any
 
+from .effects import recorded
 from .versions import Outcome, Version, plain
 
 _SECONDS_A_CALL = 1
 _SHOWN = 400
+_PRINTS = "prints"
+_TABLES = (list, dict, set)
 
 
 class Endless(BaseException):
@@ -66,13 +70,15 @@ class Subject:
         """What each version does with one input."""
         arguments = self.load(blob, self.old)
         runs = {key: self._run(blob, version) for key, version in self.versions.items()}
-        rules, before = self.applying(arguments, runs["old"][0]), runs["old"][0].result
+        first, again = runs["old"], self._run(blob, self.old)
+        erratic = {kind for kind, _ in first[1].items() ^ again[1].items()} - {_PRINTS}
+        rules, before = self.applying(arguments, first[0]), first[0].result
         outcomes = {}
-        for key, (outcome, printed) in runs.items():
+        for key, (outcome, effects) in runs.items():
             version = self.versions[key]
             fresh = self.load(blob, version)
             broken = [rule["id"] for rule in rules if self.breaks(rule, version, fresh, outcome, before)]
-            outcomes[key] = {**self._described(outcome, printed, fresh, version), "broken": broken}
+            outcomes[key] = {**self._described(outcome, _told(effects, erratic), fresh, version), "broken": broken}
         shown = ", ".join(f"{name}={_shown(value)}" for name, value in arguments.items())
         return {
             "call": f"{self.name}({shown})"[:_SHOWN],
@@ -80,27 +86,31 @@ class Subject:
             "defaults": {name: self._source(value, self.old) for name, value in self._defaults.items()},
             "rules": [rule["id"] for rule in rules],
             "outcomes": outcomes,
-            "steady": _key(*self._run(blob, self.old)) == outcomes["old"]["key"],
+            "steady": _key(again[0], _told(again[1], erratic)) == outcomes["old"]["key"],
         }
 
-    def _run(self, blob: bytes, version: Version) -> tuple[Outcome, str]:
+    def _run(self, blob: bytes, version: Version) -> tuple[Outcome, dict[str, str]]:
+        """With its effects, by their kind."""
         arguments, printed = self.load(blob, version), io.StringIO()
         try:
-            with version, redirect_stdout(printed), _limited():
-                return version.call(arguments), printed.getvalue()
+            with version, recorded(version) as effects, redirect_stdout(printed), _limited():
+                outcome = version.call(arguments)
+                # The result may be a global, which is about to be put back.
+                outcome = outcome._replace(
+                    result=copy.copy(outcome.result) if type(outcome.result) in _TABLES else outcome.result
+                )
         except Endless as error:
-            return Outcome(None, error, arguments), ""
+            return Outcome(None, error, arguments), {}
+        return outcome, {**effects, _PRINTS: repr(printed.getvalue())} if printed.getvalue() else effects
 
-    def _described(self, outcome: Outcome, printed: str, given: dict[str, Any], version: Version) -> dict[str, str]:
+    def _described(self, outcome: Outcome, effects: str, given: dict[str, Any], version: Version) -> dict[str, str]:
         error = type(outcome.error).__name__ if outcome.error else ""
         shown = f"raises {outcome.error!r}" if error else f"returns {_shown(outcome.result)}"
         if repr(plain(given)) != repr(plain(outcome.arguments)):
             shown += ", and leaves " + ", ".join(f"{name}={_shown(value)}" for name, value in outcome.arguments.items())
         return {
-            "key": _key(outcome, printed),
-            "shown": "does not finish"
-            if error == "Endless"
-            else (shown + f", and prints {printed!r}" * bool(printed))[:_SHOWN],
+            "key": _key(outcome, effects),
+            "shown": "does not finish" if error == "Endless" else (shown + effects)[:_SHOWN],
             "error": error,
             "kind": type(outcome.result).__name__,
             "source": "" if error else self._source(outcome.result, version),
@@ -128,8 +138,13 @@ def _shown(value: object) -> str:
     return repr(value)
 
 
-def _key(outcome: Outcome, printed: str) -> str:
-    return hashlib.sha256(ascii([outcome.plain(), str(outcome.error), printed]).encode()).hexdigest()[:16]
+def _told(effects: dict[str, str], erratic: set[str]) -> str:
+    """An effect that the old code does not repeat, such as a time in the log, cannot be compared."""
+    return "".join(f", and {kind} {text}" for kind, text in sorted(effects.items()) if kind not in erratic)
+
+
+def _key(outcome: Outcome, effects: str) -> str:
+    return hashlib.sha256(ascii([outcome.plain(), str(outcome.error), effects]).encode()).hexdigest()[:16]
 
 
 @contextmanager

@@ -33,7 +33,7 @@ class Outcome(NamedTuple):
 class Version:
     def __init__(self, roots: list[str], module: str, name: str) -> None:
         self._roots = roots
-        self._modules: dict[str, ModuleType] = {}
+        self.modules: dict[str, ModuleType] = {}
         with self:
             self.module = import_module(module)
         *owners, last = name.split(".")
@@ -45,15 +45,19 @@ class Version:
     def __enter__(self) -> None:
         """While inside, the project's modules are those of this version."""
         sys.path[:0] = self._roots
-        sys.modules.update(self._modules)
+        sys.modules.update(self.modules)
         self._size = len(sys.modules)
 
     def __exit__(self, *_error: object) -> None:
         if len(sys.modules) != self._size:
-            self._modules = {name: each for name, each in list(sys.modules.items()) if self._is_own(each)}
-        for name in self._modules:
+            self.modules = {name: each for name, each in list(sys.modules.items()) if self._is_own(each)}
+        for name in self.modules:
             del sys.modules[name]
         del sys.path[: len(self._roots)]
+
+    def without_roots(self, text: str) -> str:
+        """Each version lies in a folder of its own."""
+        return reduce(lambda text, root: text.replace(f"{root}/", ""), self._roots, text)
 
     def _is_own(self, module: ModuleType) -> bool:
         spec = vars(module).get("__spec__") if isinstance(module, ModuleType) else None
@@ -75,7 +79,7 @@ class Version:
         if not (isinstance(value, enum.Enum) or dataclasses.is_dataclass(kind)):
             return self._port_container(value)
         own: Any = reduce(
-            getattr, kind.__qualname__.split("."), self._modules.get(kind.__module__) or sys.modules[kind.__module__]
+            getattr, kind.__qualname__.split("."), self.modules.get(kind.__module__) or sys.modules[kind.__module__]
         )
         if isinstance(value, enum.Enum):
             return own[value.name]
