@@ -26,6 +26,12 @@ _AFTER = {
     "<=": r"(?: \w+)? (?:or|and) (?:less|under|below|fewer|lower|lighter|younger)\b(?! (?:than )?\W?\d)",
 }
 _NEGATION = r"\b(?:non|not|no|without|except|excluding|but|other than)[- ](?:(?:for|a|an|the) )*['\"`]?$"
+_LIMITING = r"for|during|on|when|unless|except|only"
+_GENERAL = words(
+    "all any every each anyone anything everyone everything those one other both that which who they there are was "
+    "has have goes cost pay get give weigh input call case number amount result total order item parcel customer user"
+)
+"""Words that stand for any input, or that only lead to what is said of it."""
 _SIGNS = {"negative": "<", "positive": ">"}
 
 
@@ -136,6 +142,15 @@ class Vocabulary:
     def _names(self, request: str, name: str) -> bool | None:
         """Whether the request names it as it is or denies it. A word of the function's own name tells nothing."""
         return None if words(name) <= words(self._name) else _polarity(request, name)
+
+
+def unknown_limit(request: str, known: str) -> str:
+    """A word that seems to limit the request, as in `seniors above 2000` or `on Sundays`, and is not in `known`."""
+    bound = "|".join(_BEFORE.values())
+    forms = (rf"\b(?:{_LIMITING}) (?:(?:an?|the|non|not)[- ])*([a-z]+)", rf"\b([a-z]+) (?:{bound}) ?{NUMBER}")
+    found = (match[1] for form in forms for match in re.finditer(form, request, re.IGNORECASE))
+    plain = words(known) | _GENERAL | words(" ".join([bound, _LIMITING, *_SIGNS, "between no not"]))
+    return next((word for word in found if words(word) - plain), "")
 
 
 def _polarity(request: str, name: str) -> bool | None:

@@ -3,13 +3,13 @@
 import ast
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...core.errors import BlockedError
 from ...rules.model import Module
 from . import lifting, stages
 from .bench import Claim, Function, Probe, Question, Trial
-from .mentions import Mentions, Vocabulary
+from .mentions import Mentions, Vocabulary, unknown_limit
 from .observing import inlined
 from .proposing import Proposal, added_parameters, parameters
 from .request import choose
@@ -41,15 +41,16 @@ class Reach:
         mentions = self._mentions(change.rest, ())
         if mentions.unplaced or mentions.loose:
             return Verdict(fault="the request holds other numbers too")
+        doubt = self._unknown(change.rest, self.work.text(next(iter(draft), self.function.path)))
         if not mentions.conditions:
-            return Verdict()
+            return Verdict(doubt=doubt)
         stray = lifting.compare_code(self.work, self.function, draft, mentions.where)
         if stray == lifting.UNKNOWN:
             seen = self.probe(Question(function=self.function, rules=_claims(mentions)), {"draft": draft})
             stray = next((each.call for each in seen.differing("draft") if _met(each) < len(mentions.conditions)), "")
-        return (
-            Verdict(where=mentions.where) if stray in ("", lifting.PROVED) else Verdict(fault=f"{stray} would change")
-        )
+        if stray not in ("", lifting.PROVED):
+            return Verdict(fault=f"{stray} would change")
+        return Verdict(where=mentions.where, doubt=doubt)
 
     def of_proposal(self, proposal: Proposal, request: str, seen: Probe) -> Verdict:
         changed = _changed(seen, proposal.claims)
@@ -63,7 +64,12 @@ class Reach:
         changed = _changed(
             self.probe(Question(function=self.function, rules=rules, header=proposal.header), {}), proposal.claims
         )
-        return _verdict(changed, mentions, request)
+        verdict = _verdict(changed, mentions, request)
+        unknown = self._unknown(request, proposal.header, *(claim.when for claim in proposal.claims))
+        return replace(verdict, doubt=verdict.doubt or unknown)
+
+    def _unknown(self, request: str, *texts: str) -> str:
+        return _doubt_of_words(request, self.function.path, self.work.text(self.function.path), *texts)
 
     @property
     def _node(self) -> ast.FunctionDef | ast.AsyncFunctionDef:
@@ -77,6 +83,11 @@ class Reach:
         conditions = [[ast.parse(claim.when) for claim in claims] for claims in (self.observed, proposed)]
         code = [*conditions[0], inlined(self._node, constants), *conditions[1]]
         return Vocabulary(self.function.name, names, code).mentions(request)
+
+
+def _doubt_of_words(request: str, *known: str) -> str:
+    word = unknown_limit(request, " ".join(known))
+    return word and f"The request speaks of `{word}`, which neither the code nor the change mentions"
 
 
 def _claims(mentions: Mentions) -> list[Claim]:
@@ -136,7 +147,7 @@ def doubt_of_rules(old: Module, new: Module, name: str, request: str) -> str:
         return UNSAID
     stray = lifting.compare_rules(old, new, name, mentions.where)
     if stray == lifting.PROVED:
-        return ""
+        return _doubt_of_words(request, repr(new), *map(ast.unparse, lifting.expressions(new.operation(name))))
     other = "other inputs may change" if stray == lifting.UNKNOWN else f"{stray} changes"
     return f"The request seems to be about `{mentions.where}`, but {other} too"
 

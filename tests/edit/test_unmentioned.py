@@ -5,7 +5,7 @@ import ast
 import pytest
 
 from forge.compiler.edit.lifting import PROVED, UNKNOWN, compare_rules
-from forge.compiler.edit.mentions import Vocabulary
+from forge.compiler.edit.mentions import Vocabulary, unknown_limit
 from forge.compiler.edit.reach import UNSAID, doubt_of_rules
 from forge.compiler.edit.wording import ValueChange
 from forge.rules.lift import lift
@@ -137,6 +137,30 @@ def test_auto_approve_asks_where_the_words_name_no_inputs(tmp_path):
     assert contents(tmp_path) == before
 
 
+def test_auto_approve_asks_about_a_limit_that_the_code_and_the_delta_leave_out(tmp_path):
+    before = contents(project(tmp_path, LADDER))
+    asked, _ = scripted_edit(
+        "seniors above 2000 grams pay 7 postage", tmp_path, HEADER + "IF grams > 2000 THEN result == 7"
+    )
+    assert asked.question.text.startswith("The request speaks of `seniors`")
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("request_text", "word"),
+    [
+        ("on Sundays postage goes from 14 to 17", "Sundays"),
+        ("for the non-members it is 17", "members"),
+        ("parcels over 2,000 g cost 17 instead of 14", ""),
+        ("raise an error for negative grams", ""),
+        ("over 500 and up to 2000 costs 3 for all parcels", ""),
+        ("postage no more than 500 costs 6", ""),
+    ],
+)
+def test_a_word_that_limits_a_request(request_text, word):
+    assert unknown_limit(request_text, LADDER) == word
+
+
 FEES = """\
 def fee(grams: int, zone: int, tier: str, is_member: bool):
     if grams < 0 or 500 < grams <= 2000 or zone in (1, 3) or tier == "gold":
@@ -190,4 +214,5 @@ def test_a_projects_own_rules_are_held_to_the_request_too():
     old, right = rules(LADDER), LADDER.replace("14", "17")
     assert doubt_of_rules(old, rules(right), "postage", REQUEST) == ""
     assert "changes too" in doubt_of_rules(old, rules(right.replace("return 5", "return 17")), "postage", REQUEST)
+    assert "`seniors`" in doubt_of_rules(old, rules(right), "postage", f"for seniors, {REQUEST}")
     assert doubt_of_rules(old, rules(right), "postage", "heavy parcels cost 17") == UNSAID
