@@ -43,7 +43,7 @@ def confirm_secrets(text: str, path: str, matches: Iterable[Secret], *, wary: bo
     fields = _fields(text, path)
     ciphertext = [field.scalar.span for field in filter(_is_ciphertext, fields)]
     matched = [_whole(match, text) for match in matches if _holds(match, text, wary=wary, in_code=path.endswith(CODE))]
-    parsed = [secret for field in fields if _may_count(field, wary=wary) and (secret := _secret_in(field, wary=wary))]
+    parsed = filter(None, (_secret_in(field, wary=wary) for field in fields if _may_count(field, wary=wary)))
     secrets: list[Secret] = []
     for secret in [*sorted(matched, key=lambda match: list(RULES).index(match.rule)), *parsed]:
         if RULES[secret.rule].evidence == "shape" or not any(secret.start in span for span in ciphertext):
