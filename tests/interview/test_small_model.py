@@ -137,6 +137,49 @@ def test_drafts_that_agree_are_still_held_to_the_words(intent, body, doubt):
 
 
 @pytest.mark.parametrize(
+    ("intent", "wrong", "right", "call", "expected"),
+    [
+        (
+            "fee(n: int) -> int: over 9 is 3, else 2.",
+            "return 3 + 2 if n > 9 else 2 + 3",
+            "return 3 if n > 9 else 2",
+            (9,),
+            2,
+        ),
+        (
+            "fee(seats: int) -> int: 4 per seat, but at most 90.",
+            "return 90 if seats > 90 else 4",
+            "return min(4 * seats, 90)",
+            (2,),
+            8,
+        ),
+        (f"{FEE} Rush orders always cost 15.", FREE_FIRST, RUSH_FIRST, (50, True), 15),
+    ],
+)
+def test_a_draft_is_held_to_what_its_numbers_do(intent, wrong, right, call, expected):
+    assert question(intent, small(wrong)).suggested is None
+    assert results(interview(intent, Scripted(small(wrong, right))), call) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("intent", "body", "call", "expected"),
+    [
+        ("fee(text: str) -> int: up to 160 characters is 3, else 7.", "return 3 if len(text) <= 160 else 7", ("",), 3),
+        ("fee(n: int) -> int: 4 per order, or 9 if n is over 20.", "return 9 if n > 20 else 4", (2,), 4),
+        ("fee(n: int, rush: bool) -> int: 3 each. Rush always adds 7.", "return 3 * n + 7 * rush", (2, True), 13),
+    ],
+)
+def test_numbers_that_do_what_the_words_say_raise_no_question(intent, body, call, expected):
+    assert results(interview(intent, Scripted(small(body))), call) == [expected]
+
+
+def test_a_draft_that_only_misplaces_a_bound_seconds_the_one_that_does_not():
+    wrong_side = RUSH_FIRST.replace(">=", ">")
+    assert interview(FEE, Scripted(small(wrong_side, RUSH_FIRST, wrong_side))) == RULES
+    assert question(FEE, small(RUSH_FIRST, FREE_FIRST.replace(">=", ">"))).call
+
+
+@pytest.mark.parametrize(
     ("words", "body", "call", "expected"),
     [
         ("Over two hours of minutes is 7, else 3.", "return 7 if minutes > 120 else 3", 121, 7),

@@ -20,6 +20,7 @@ from .lifting import Unliftable, function_source
 from .probes import Probe, grid
 from .prompts import is_remark
 from .repairs import moved_bounds, repairs
+from .sensitivity import Sensitivity
 from .writing import Writer, Written
 
 MOST_DRAFTS = 8
@@ -70,16 +71,19 @@ class Pool:
         if key not in self._faults:
             found = self.account.faults(candidate, self.remarks)
             found = [each for each in found if each.cut is None or self._matters(each, candidate)]
-            self._faults[key] = found or list(self._idle_flags(candidate))
+            self._faults[key] = found or self._insensitivities(candidate)
         return self._faults[key]
 
-    def _idle_flags(self, candidate: Candidate) -> Iterator[Fault]:
-        """A draft may test a flag, and then do the same either way."""
-        flags = [each.name for each in self.signature.parameters if each.annotation == "bool"]
-        probes = [] if self.account.before or not flags else self._grid([candidate])
-        for flag in flags if probes else ():
-            if all(candidate.result(each) == candidate.result(each.with_flipped(flag)) for each in probes):
-                yield Fault(f"The input `{flag}` changed no result that was tried.")
+    def _insensitivities(self, candidate: Candidate) -> list[Fault]:
+        probes = [] if self.account.before else self._grid([candidate])
+        lift, is_equivalent = partial(self._lifted, parent=candidate), partial(self._are_equivalent, candidate)
+        return list(Sensitivity(self.account, candidate, probes, lift, is_equivalent).faults()) if probes else []
+
+    def _are_equivalent(self, one: Candidate, other: Candidate) -> bool:
+        def solve() -> bool:
+            return solver.distinguish(one.draft.module, other.draft.module, self.signature.name) == "equivalent"
+
+        return self.dialogue.remember("equivalent", [one.draft.text, other.draft.text], solve)
 
     def _matters(self, fault: Fault, candidate: Candidate) -> bool:
         """A bound's side does not where both sides give the same, as at a cap, or where the user has chosen it."""
@@ -92,6 +96,16 @@ class Pool:
     def with_bound_moved(self, candidate: Candidate, fault: Fault) -> list[Candidate]:
         moved = self._lifted(moved_bounds(candidate.source), candidate)
         return [each for each in moved if fault.cut in each.contents.cuts]
+
+    def near_misses(self, lead: Candidate) -> list[Candidate]:
+        """The drafts that behave as the lead does, but for one bound that the words put on the lead's side."""
+        probes, found = self.probes(), []
+        for draft in self.drafts:
+            faults = self.faults(draft)
+            moved = self.with_bound_moved(draft, faults[0]) if len(faults) == 1 and faults[0].cut is not None else []
+            if any(list(map(each.result, probes)) == list(map(lead.result, probes)) for each in moved):
+                found.append(draft)
+        return found
 
     def second_each_other(self, drafts: Collection[Candidate]) -> bool:
         """Whether their agreement counts. Drafts of the whole text often share a mistake that a stepwise one lacks."""
@@ -116,7 +130,8 @@ class Pool:
     def _has_enough(self) -> bool:
         sound = [each for each in self.sound() if not each.parent]
         probes = self.probes() if sound[1:] else []
-        return self.second_each_other(sound) or len({tuple(map(each.result, probes)) for each in sound}) > 1
+        witnesses = [*sound, *self.near_misses(sound[0])] if sound else []
+        return self.second_each_other(witnesses) or len({tuple(map(each.result, probes)) for each in sound}) > 1
 
     def _lacks(self, *, is_stepwise: bool) -> bool:
         sound = (each for each in self.sound() if not each.parent)

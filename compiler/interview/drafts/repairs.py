@@ -6,6 +6,7 @@ A repair is a guess. It gives a question something to offer, and it is never tak
 import ast
 from collections.abc import Collection, Iterator, Sequence
 from copy import deepcopy
+from fractions import Fraction
 from typing import TypeVar
 
 N = TypeVar("N", bound=ast.AST)
@@ -23,6 +24,20 @@ def moved_bounds(source: str) -> Iterator[str]:
         for index, operator in enumerate(operators):
             if other := _STRICTNESS.get(type(operator)):
                 yield _replaced(tree, at, _with(node, ops=[*operators[:index], other(), *operators[index + 1 :]]))
+
+
+def with_number_changed(source: str, number: Fraction) -> Iterator[str]:
+    """With a larger and then a smaller one in each of its places, if it has any."""
+    for change in (lambda value: 2 * value + 1, lambda value: value // 2):
+        tree = ast.parse(source)
+        constants = [each for each in ast.walk(tree) if isinstance(each, ast.Constant)]
+        places = [
+            each for each in constants if type(each.value) in (int, float) and Fraction(repr(each.value)) == number
+        ]
+        for each in places:
+            each.value = change(each.value)
+        if places:
+            yield ast.unparse(tree)
 
 
 def repairs(source: str, others: Sequence[str], unused: Collection[int]) -> Iterator[str]:

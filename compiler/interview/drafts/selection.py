@@ -105,12 +105,13 @@ class Selection:
         """
         pool = self.pool
         peers = [each for each in pool.drafts if not pool.faults(each)]
+        near_misses = [] if lead.parent else pool.near_misses(lead)
         foretold = self._paths_foretold(lead)
         shown = {lead.path(each.probe) for each in pool.facts}
 
         def is_borne_out(probe: Probe) -> bool:
             agreeing = [each for each in peers if each.result(probe) == lead.result(probe)]
-            is_seconded = self._is_seconded(agreeing, probe)
+            is_seconded = self._is_seconded([*agreeing, *near_misses], probe)
             return (is_seconded and agreeing == peers) or lead.path(probe) in (shown if is_seconded else foretold)
 
         return list(probes if lead.parent and not foretold else filterfalse(is_borne_out, probes))
