@@ -62,7 +62,9 @@ def _suspects(source: str) -> Iterator[str]:
     for line in source.split("\n"):
         is_named = bool(_CREDENTIAL.search(line))
         for value in _LITERAL.findall(line):
-            if _RANDOM.fullmatch(value) or (is_named and not _WORDS.fullmatch(value)):
+            if "://" in value:
+                yield from filter(_RANDOM.fullmatch, re.split("[/?&=]", value) if is_named else ())
+            elif _RANDOM.fullmatch(value) or (is_named and not _WORDS.fullmatch(value)):
                 yield value
 
 

@@ -49,11 +49,13 @@ def _check(work: Workspace, changes: Changes, asked: Sequence[str]) -> list[Gate
     with work.staged(changes) as root:
         trusted = not changes.keys().isdisjoint(work.project.rules)
         base, listener = work.project.root, work.session.listener
-        report = check(root, settings=settings, base=base, skip=skip, trust_change=trusted, listener=listener)
+        report = check(
+            root, settings=settings, base=base, skip=skip, trust_change=trusted, listener=listener, origin=work.folder
+        )
     gates = [_excused(gate) if gate.name in skip else gate for gate in report.gates]
     failed = [gate.name for gate in gates if gate.status == "failed" and gate.name != "griffe"]
     return (
-        _without_old(gates, check(base, settings=settings, only=failed).gates)
+        _without_old(gates, check(base, settings=settings, only=failed, origin=work.folder).gates)
         if failed and work.report.kind == "rename"
         else gates
     )

@@ -13,6 +13,7 @@ from .impact.names import Symbol
 from .observing import inlined
 from .outline import names_in
 from .report import MarkedRule
+from .secret_values import ANY, Spelling
 from .target import Target
 from .workspace import Changes, Workspace
 
@@ -33,17 +34,21 @@ def test_file(work: Workspace, target: Target, cases: Sequence[Case]) -> Changes
     """Notes each rule's test. A rule has none if its inputs cannot be written as Python."""
     title = f'"""One test for each rule of `{target.symbol}`, as observed when it was last edited."""'
     path, imports, blocks = _path(work, target, title), {"import pytest"}, []
+    new = [case.claim for case in cases if case.claim and not case.version]
     for case in cases:
-        if case.function and _is_plain_call(work, case.function) and (body := _body(case, case.function)):
+        if case.function and _is_plain_call(work, case.function) and (body := _body(work, case, case.function, new)):
             name = f"test_{case.rule.id.lower()}"
             case.rule.test = f"{path}::{name}"
-            blocks.append(f"def {name}():\n    {case.rule.text!r}\n    " + "\n    ".join(body))
+            blocks.append(
+                f"def {name}():\n    {work.session.journal.mask.erase(case.rule.text)!r}\n    " + "\n    ".join(body)
+            )
             own = work.survey.index.scopes[Symbol(case.function.module)][0].names
             imports |= {
                 f"from {case.function.module} import {each}" for each in names_in(ast.parse(blocks[-1])) & {*own}
             }
     if not blocks:
         return {}
+    imports |= {"from unittest import mock"} if any(ANY in block for block in blocks) else set()
     text = "\n\n".join([title, "\n".join(sorted(imports)), *blocks]) + "\n"
     package = target.symbol.module.partition(".")[0]
     return work.written(formatted({path: text}, package, work.session.scratch), target.path)
@@ -69,17 +74,19 @@ def _is_plain_call(work: Workspace, function: Function) -> bool:
     return not (special or lazy) and all(map(str.isidentifier, function.module.split(".")))
 
 
-def _body(case: Case, function: Function) -> list[str]:
-    writable = [trial for trial in case.trials if all(trial.arguments.values())]
+def _body(work: Workspace, case: Case, function: Function, new: Sequence[Claim]) -> list[str]:
+    """No secret is copied into it. An old rule ends where a `new` one begins, so it is tried at those bounds too."""
+    spelling = Spelling(work.session.journal.mask, work.outline(function.path).constants())
+    writable = [trial for trial in map(spelling.trial, case.trials) if all(trial.arguments.values())]
     by_crosshair = [trial for trial in writable if trial.origin == "path"]
-    spread = [*writable[:2], *_at_bounds(case.claim, writable), *by_crosshair, *writable[-1:]]
-    checks = dict.fromkeys(tuple(_check(case, function, trial)) for trial in spread)
+    spread = [*writable[:2], *_at_bounds([case.claim, *new], writable), *by_crosshair, *writable[-1:]]
+    checks = dict.fromkeys(spelling.check(_check(case, function, trial)) for trial in spread)
     return [line for check in islice(filter(None, checks), _INPUTS) for line in check]
 
 
-def _at_bounds(claim: Claim | None, trials: list[Trial]) -> Iterator[Trial]:
+def _at_bounds(claims: Sequence[Claim | None], trials: list[Trial]) -> Iterator[Trial]:
     by_value = {value.removesuffix(".0"): trial for trial in trials[::-1] for value in trial.arguments.values()}
-    for bound in map(int, re.findall(r"(?<![\w.])\d+", claim.when if claim else "")):
+    for bound in map(int, re.findall(r"(?<![\w.])\d+", " ".join(claim.when for claim in claims if claim))):
         yield from (by_value[str(near)] for near in (bound, bound - 1, bound + 1) if str(near) in by_value)
 
 
@@ -88,6 +95,8 @@ def _check(case: Case, function: Function, trial: Trial) -> list[str]:
     if case.claim and not case.version:
         return _raising(case.claim.raises, call) or _stated(case.claim, call, trial)
     outcome = trial.outcomes[case.version]
+    if outcome.source == ANY:
+        return [f"assert type({call}).__name__ == {outcome.kind!r}"]
     compared = "is" if outcome.source in ("None", "True", "False") else "=="
     return _raising(outcome.error, call) or [f"assert {call} {compared} {outcome.source}"] * bool(outcome.source)
 

@@ -12,12 +12,15 @@ import pytest
 from forge.compiler import Run, memory, reports
 from forge.compiler.chat import Chat
 from forge.compiler.coder.extract import Unusable
+from forge.compiler.edit.bench import Outcome, Trial
+from forge.compiler.edit.outline import Outline
+from forge.compiler.edit.secret_values import Spelling
 from forge.compiler.edit.secrets import require_secrets_kept
 from forge.compiler.jobs import Job
 from forge.compiler.runs.journal import Journal
 from forge.core.errors import UsageError
 from forge.core.findings import Finding
-from forge.core.masking import PLACEHOLDER
+from forge.core.masking import PLACEHOLDER, Mask
 from forge.gates import GateResult
 from forge.gates.discovery import discover
 from forge.gates.redaction import redact
@@ -79,6 +82,7 @@ def test_a_model_rewrites_the_function_and_the_edit_is_undone(shop, assert_hidde
     assert done.status == "done" and PLACEHOLDER.search(done.edit.diff)
     added = b"    if total < 0:\r\n        return 9\r\n"
     assert contents(shop)["shop/__init__.py"] == before["shop/__init__.py"].replace(b"    if", added + b"    if")
+    assert_hidden(contents(shop)["tests/test_fee_rules.py"])
     seen.append(Run(run.name).undo())
     assert contents(shop) == before and run.audit().broken_at is None
     assert_hidden(*seen, *events, run.audit(), reports.html(done), reports.markdown(done), memory.notes())
@@ -178,6 +182,19 @@ def test_a_secret_goes_only_if_the_user_asked(tmp_path, request_text, line, is_a
         assert not is_allowed
     else:
         assert is_allowed
+
+
+def test_a_derived_test_copies_no_secret():
+    (mask := Mask()).learn(code := f"API_KEY = {SECRET!r}\ndef a(password={WEAK!r}): ...", "a.py")
+    spelling = Spelling(mask, Outline(code).constants())
+    result = Outcome(key="", shown="", error="", kind="", source=repr({"a": [SECRET, 1], "b": f"x {WEAK}"}), broken=[])
+    given = {"key": repr(SECRET), "password": repr(WEAK), "other": repr(WEAK), "count": "2"}
+    seen = {"call": "", "origin": "test", "tests": [], "rules": [], "outcomes": {"old": result}, "steady": True}
+    trial = spelling.trial(Trial(arguments=given, defaults={"password": repr(WEAK)}, **seen))
+    assert trial.arguments == {"key": "API_KEY", "other": "", "count": "2"}
+    assert trial.outcomes["old"].source == "{'a': [API_KEY, 1], 'b': mock.ANY}"
+    assert spelling.check([f"assert a() == {SECRET!r}"]) == ("assert a() == API_KEY",)
+    assert spelling.check([f"assert a() == {WEAK!r}"]) == ()
 
 
 def test_a_check_masks_a_value_that_a_test_carries_from_another_file(shop, tmp_path):
