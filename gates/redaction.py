@@ -1,8 +1,9 @@
 """Keeping secrets out of what the other gates say: a type error quotes a literal, and a mutant's diff its line."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from ..core.findings import Finding
 from ..core.masking import MASK, Mask
@@ -51,9 +52,12 @@ def _may_quote_any_file(results: Mapping[str, GateResult]) -> bool:
     return any(result.findings or result.status in ("failed", "error") for result in others)
 
 
-def starred(source: str) -> str:
-    """`source` with stars in place of what may be a secret. Every column stays where it was."""
-    for value in _suspects(source):
+def starred(source: str, holders: Iterable[Path] = ()) -> str:
+    """`source` with stars in place of what may be a secret, or is one in the files `holders`. No column moves."""
+    mask = Mask()
+    for file in holders:
+        learn_files(mask, file.parent, [file.name], cached=False)
+    for value in [*mask.secrets_in(source), *_suspects(source)]:
         source = source.replace(value, "*" * len(value))
     return source
 

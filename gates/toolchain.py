@@ -143,7 +143,8 @@ def _require_within_reach(requirements: Sequence[str], manifest: Manifest) -> No
         if source := manifest.sources.get(canonicalize_name(requirement.name)):
             raise ServiceError(
                 f"The dependency {requirement.name} {source.problem}. Forge takes no namesake from an index.",
-                "Correct its source, or install it into a `.venv` in the project yourself, and not as editable.",
+                "Install it into a `.venv` in the project yourself, and not as editable. "
+                "An index can also be added to your own uv settings.",
             )
 
 

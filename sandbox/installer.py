@@ -1,6 +1,7 @@
 """uv, run so that a checked project has no say in what it does."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -42,6 +43,17 @@ def _checked(text: str) -> str:
     if requirement.url or not str(requirement).isprintable():
         raise ServiceError(f"Forge installs from package indexes only, and `{shown}` is not on one.", _OWN_VENV)
     return str(requirement)
+
+
+def has_index(url: str) -> bool:
+    """Whether the user's own uv settings name it."""
+    folders = [Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config").expanduser(), Path("/etc")]
+    given = os.environ.get("UV_CONFIG_FILE")
+    files = [Path(given)] if given else [folder / "uv/uv.toml" for folder in folders]
+    texts = [value for name, value in os.environ.items() if name.startswith("UV_")]
+    texts += [file.read_text("utf-8", "replace") for file in files if file.is_file()]
+    place = re.sub(r"^\w+://([^/]*@)?", "", url).rstrip("/")
+    return bool(place) and any(place in text for text in texts)
 
 
 def pip(arguments: Sequence[str | Path], requirements: Sequence[str], *, failure: str) -> str:

@@ -74,7 +74,7 @@ class Tools:
 
     def gate(self, action: actions.Gate) -> Turn:
         report = check(self.folder, settings=self.settings, only=[action.name] * (action.name != "all"))
-        gates = [gate for gate in report.gates if gate.status != "skipped"]
+        gates = [gate for gate in report.results if gate.status != "skipped"]
         lines = [f"{gate.name} {gate.status}: {gate.reason}" for gate in gates]
         lines += [f"{each.place}: {each.message} {each.help}" for gate in gates for each in gate.blocking[:10]]
         passed = report.verdict == "passed" and any(gate.status == "passed" for gate in gates)

@@ -15,6 +15,8 @@ from ..session import Progress
 from .workspace import Changes, Workspace
 
 _RESULTS = TypeAdapter(list[GateResult])
+_SKIPPED: dict[str, list[str]] = {"plan": [], "behaviour": ["tests"]}
+"""Other edits hold the tests to their own approved delta, but a plan can rewrite any test."""
 _NO_NEW_LOGIC = "a refactoring adds no logic for tests to catch"
 _SAME_TYPES = "a rename changes only what a type is called, also behind an alias"
 _TYPE_CHANGES = ("parameter-changed-type", "return-changed-type", "attribute-changed-type")
@@ -45,7 +47,7 @@ def refusal(gates: Sequence[GateResult]) -> BlockedError:
 
 
 def _check(work: Workspace, changes: Changes, asked: Sequence[str]) -> list[GateResult]:
-    settings, skip = _settings(work, asked), [] if work.report.kind in ("behaviour", "plan") else ["mutmut"]
+    settings, skip = _settings(work, asked), _SKIPPED.get(str(work.report.kind), ["tests", "mutmut"])
     with work.staged(changes) as root:
         trusted = not changes.keys().isdisjoint(work.project.rules)
         base, listener = work.project.root, work.session.listener
@@ -53,12 +55,15 @@ def _check(work: Workspace, changes: Changes, asked: Sequence[str]) -> list[Gate
             root, settings=settings, base=base, skip=skip, trust_change=trusted, listener=listener, origin=work.folder
         )
     gates = [_excused(gate) if gate.name in skip else gate for gate in report.gates]
-    failed = [gate.name for gate in gates if gate.status == "failed" and gate.name != "griffe"]
-    return (
-        _without_old(gates, check(base, settings=settings, only=failed, origin=work.folder).gates)
-        if failed and work.report.kind == "rename"
-        else gates
-    )
+    if report.tests and report.tests.status in ("failed", "error"):
+        gates.append(report.tests)
+    return _after_rename(work, gates, settings) if work.report.kind == "rename" else gates
+
+
+def _after_rename(work: Workspace, gates: list[GateResult], settings: Settings) -> list[GateResult]:
+    if not (failed := [gate.name for gate in gates if gate.status == "failed" and gate.name != "griffe"]):
+        return gates
+    return _without_old(gates, check(work.project.root, settings=settings, only=failed, origin=work.folder).gates)
 
 
 def _settings(work: Workspace, asked: Sequence[str]) -> Settings:

@@ -34,9 +34,8 @@ def test_file(work: Workspace, target: Target, cases: Sequence[Case]) -> Changes
     """Notes each rule's test. A rule has none if its inputs cannot be written as Python."""
     title = f'"""One test for each rule of `{target.symbol}`, as observed when it was last edited."""'
     path, imports, blocks = _path(work, target, title), {"import pytest"}, []
-    new = [case.claim for case in cases if case.claim and not case.version]
     for case in cases:
-        if case.function and _is_plain_call(work, case.function) and (body := _body(work, case, case.function, new)):
+        if case.function and _is_plain_call(work, case.function) and (body := _body(work, case, case.function, cases)):
             name = f"test_{case.rule.id.lower()}"
             case.rule.test = f"{path}::{name}"
             blocks.append(
@@ -48,7 +47,8 @@ def test_file(work: Workspace, target: Target, cases: Sequence[Case]) -> Changes
             }
     if not blocks:
         return {}
-    imports |= {"from unittest import mock"} if any(ANY in block for block in blocks) else set()
+    if ANY in "".join(blocks):
+        imports.add("from unittest import mock")
     text = "\n\n".join([title, "\n".join(sorted(imports)), *blocks]) + "\n"
     package = target.symbol.module.partition(".")[0]
     return work.written(formatted({path: text}, package, work.session.scratch), target.path)
@@ -74,12 +74,13 @@ def _is_plain_call(work: Workspace, function: Function) -> bool:
     return not (special or lazy) and all(map(str.isidentifier, function.module.split(".")))
 
 
-def _body(work: Workspace, case: Case, function: Function, new: Sequence[Claim]) -> list[str]:
-    """No secret is copied into it. An old rule ends where a `new` one begins, so it is tried at those bounds too."""
+def _body(work: Workspace, case: Case, function: Function, cases: Sequence[Case]) -> list[str]:
+    """No secret is copied into it. An old rule ends where a new one begins, so it is tried at those bounds too."""
+    claims = [case.claim, *(each.claim for each in cases if not each.version)]
     spelling = Spelling(work.session.journal.mask, work.outline(function.path).constants())
     writable = [trial for trial in map(spelling.trial, case.trials) if all(trial.arguments.values())]
     by_crosshair = [trial for trial in writable if trial.origin == "path"]
-    spread = [*writable[:2], *_at_bounds([case.claim, *new], writable), *by_crosshair, *writable[-1:]]
+    spread = [*writable[:2], *_at_bounds(claims, writable), *by_crosshair, *writable[-1:]]
     checks = dict.fromkeys(spelling.check(_check(case, function, trial)) for trial in spread)
     return [line for check in islice(filter(None, checks), _INPUTS) for line in check]
 

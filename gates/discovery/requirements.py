@@ -91,7 +91,8 @@ class RequirementReader:
         """pip starts a path from where it is run: nearly always the root, and else the file's folder."""
         written = unquote(written) if written.startswith("file:") else written
         path = posixpath.normpath(_ROOT.sub(lambda root: "../" * (root[1] or "").count(":"), written, count=1))
-        return next((each for each in (path, _beside(source, path)) if (self.root / each).exists()), path)
+        present = (each for each in (path, _beside(source, path)) if self._holds(each) and (self.root / each).exists())
+        return next(present, path)
 
     def _holds(self, path: str) -> bool:
         return "\0" not in path and (self.root / path).resolve().is_relative_to(self.root.resolve())

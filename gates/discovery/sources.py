@@ -18,6 +18,7 @@ from ...core.findings import Finding
 from ..project import Location, Manifest, Source
 from ..requirements import expand
 from .declarations import Declarations
+from .indexes import foreign_index, poetry_indexes
 from .locks import deployed, locked
 from .manifest import Reading, read_manifest
 from .surroundings import Surroundings
@@ -73,6 +74,7 @@ def _origins(reading: Reading, place: Path, around: Surroundings) -> dict[str, P
     workspace = around.workspace(place)
     tables = {name: (root, entry) for root in (workspace.root, place) for name, entry in _uv_sources(root, around)}
     named = {name: _uv_origin(entry, root, around) for name, (root, entry) in tables.items()}
+    named |= poetry_indexes(around.declarations(place))
     paths = {name: around.place(place, path) for name, path in reading.paths.items()}
     return {name: origin for name, origin in named.items() if origin} | workspace.members | paths
 
@@ -92,6 +94,8 @@ def _applies(entry: Mapping[str, Any]) -> bool:
 def _uv_origin(entry: Mapping[str, Any], root: Path, around: Surroundings) -> Path | str:
     if "path" in entry:
         return around.place(root, entry["path"])
+    if "index" in entry:
+        return foreign_index(entry["index"], *map(around.declarations, (root, around.workspace(root).root)))
     return "workspace:" if entry.get("workspace") else entry.get("git") or entry.get("url", "")
 
 

@@ -147,6 +147,25 @@ def test_a_source_that_cannot_be_had_is_an_error_and_no_reason_to_ask_the_index(
     assert releases == [] and cause in gap
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        pyproject("app", "units", more='[tool.uv]\nsources.units.index = "ours"\n[[tool.uv.index]]'),
+        '[tool.poetry.dependencies]\nunits = {version = "*", source = "ours"}\n[[tool.poetry.source]]\n',
+    ],
+)
+def test_a_private_index_is_not_replaced_by_the_user_s(tmp_path, monkeypatch, text):
+    project = found(tmp_path, {"app/pyproject.toml": text + 'name = "ours"\nurl = "http://127.0.0.1:9/ours/"'})
+    with pytest.raises(ServiceError, match="units comes from http"):
+        Toolchain(project, ignore).environment()
+    monkeypatch.setenv("UV_INDEX", "http://me@127.0.0.1:9/ours")
+    assert discover(tmp_path / "my repo/app", tmp_path / "again").manifest.sources == {}
+
+
+def test_a_path_back_to_the_project_is_no_dependency(tmp_path):
+    assert found(tmp_path, app() | {"app/docs/requirements.txt": "-e ..\n.[docs]"}).manifest.sources == {}
+
+
 def test_a_folder_comes_before_the_copy_in_the_user_s_environment(tmp_path):
     site = f"app/.venv/lib/python3.{sys.version_info.minor}/site-packages"
     venv = {f"{site}/{name}-1.dist-info/METADATA": f"Name: {name}\nVersion: 1\n" for name in ("rates", "pytest")}

@@ -13,6 +13,7 @@ from forge.compiler import Run, memory, reports
 from forge.compiler.chat import Chat
 from forge.compiler.coder.extract import Unusable
 from forge.compiler.edit.bench import Outcome, Trial
+from forge.compiler.edit.impact import impact
 from forge.compiler.edit.outline import Outline
 from forge.compiler.edit.secret_values import Spelling
 from forge.compiler.edit.secrets import require_secrets_kept
@@ -23,7 +24,7 @@ from forge.core.findings import Finding
 from forge.core.masking import PLACEHOLDER, Mask
 from forge.gates import GateResult
 from forge.gates.discovery import discover
-from forge.gates.redaction import redact
+from forge.gates.redaction import redact, starred
 from support.command import write
 from support.edits import contents, only
 from support.scripted import scripted_model
@@ -195,6 +196,16 @@ def test_a_derived_test_copies_no_secret():
     assert trial.outcomes["old"].source == "{'a': [API_KEY, 1], 'b': mock.ANY}"
     assert spelling.check([f"assert a() == {SECRET!r}"]) == ("assert a() == API_KEY",)
     assert spelling.check([f"assert a() == {WEAK!r}"]) == ()
+
+
+def test_a_quoted_line_has_stars_for_the_secret_of_another_file(shop):
+    assert starred(f"connect('db', '{WEAK}')", [shop / "settings.yaml"]) == "connect('db', '**********')"
+
+
+def test_impact_quotes_no_secret(shop):
+    write(shop, {"shop/pay.py": f"from shop import fee\n\nfee(len({WEAK!r}))"})
+    shown = impact("fee", shop).model_dump_json()
+    assert "fee(len('[secret:" in shown and WEAK not in shown
 
 
 def test_a_check_masks_a_value_that_a_test_carries_from_another_file(shop, tmp_path):

@@ -54,6 +54,16 @@ def branches(git):
     return [line.split("refs/heads/")[1] for line in git("ls-remote", "--heads", "origin").splitlines()]
 
 
+@ONE_HOST
+def test_rules_that_hold_a_secret_are_not_posted(world, command):
+    secret = "lotus" + "#mary"
+    operation = f'OPERATION opens(password: str) -> bool\n  R3: ALWAYS result == (password == "{secret}7")\n'
+    world.body = f"```rules\n{RULES}\n{operation}```"
+    with pytest.raises(UsageError, match="looks like a credential"):
+        command("issue", "7", "--write")
+    assert world.written == []
+
+
 def test_a_dry_run_shows_the_comment_and_writes_nothing(world, command):
     world.body = BODY
     report = command("issue", "7")
