@@ -14,7 +14,7 @@ from ..coder.extract import Unusable
 from ..coder.loop import keep_trying
 from ..runs.report import OperationReport
 from . import gating, lifting, pins, reach, scope, stages
-from .bench import Function, Question, Suite
+from .bench import Function, Probe, Question, Suite
 from .delta import Delta
 from .judging import Judge
 from .observed_delta import Observed
@@ -178,17 +178,21 @@ class Change:
         stages.require_passing(work, self.before, after, dropped=rewritten)
         return changes
 
+    def _probe_others(self, subjects: list[Function], code: Changes, changes: Changes) -> list[Probe]:
+        others = dict.fromkeys([*stages.changed_functions(self.work, code), *self.callers])
+        questions = [Question(function=each, explore=False) for each in others if each not in subjects]
+        return stages.probed(self.work, "callers", {"new": changes}, questions, self.before) if questions else []
+
     def _account(self, code: Changes, changes: Changes) -> None:
         """The behavioural diff: the subjects, whatever else the user let the edit touch, and the nearest callers."""
         work, probes = self.work, Judge(self.work, self.delta, self.before).probes(code)
-        others = dict.fromkeys([*stages.changed_functions(work, code), *self.callers])
         subjects = [probe.function for probe in probes]
-        questions = [Question(function=each, explore=False) for each in others if each not in subjects]
-        further = stages.probed(work, "callers", {"new": changes}, questions, self.before) if questions else []
+        further = self._probe_others(subjects, code, changes)
         work.report.differences = stages.differences([*probes, *further])
-        where = "" if self.delta.own else "wherever the delta does not say otherwise"
+        is_provable = not lifting.has_state(work, subjects, changes)
+        where = "wherever the delta does not say otherwise" if is_provable and not self.delta.own else ""
         work.report.evidence = [*(stages.evidence(each, where) for each in probes), *map(stages.evidence, further)]
-        if Judge(work, self.delta, self.before).stray(code) == lifting.PROVED:
+        if is_provable and Judge(work, self.delta, self.before).stray(code) == lifting.PROVED:
             detail = f"by the solver: the same result, or error, as before unless {self.delta.where}"
             work.report.evidence.append(Evidence(subject=str(subjects[0]), grade="proved", detail=detail))
         stages.show_diff(work, changes)

@@ -4,7 +4,9 @@ import ast
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
+from ...gates.crosshair.state import Entry, Program, reach_of
 from ...rules import solver
 from ...rules.lift import Refused, lift
 from ...rules.load import load
@@ -24,6 +26,14 @@ def lifted(work: Workspace, function: Function, changes: Changes) -> Module | No
     with suppress(Refused):
         return lift(work.text(function.path, changes), [function.name], whole_conditions=True).module
     return None
+
+
+def has_state(work: Workspace, functions: list[Function], changes: Changes) -> bool:
+    """Before or after the changes. A proof takes each table as it is written, though another file may change it."""
+    modules = {path: work.project.modules.get(path, "") for path in work.project.judged}
+    versions = (Program(modules, partial(work.text, changes=each)) for each in ({}, changes))
+    entries = [Entry(function.path, function.name) for function in functions]
+    return any(each.path not in modules or reach_of(program, each).state for program in versions for each in entries)
 
 
 def lifted_claims(work: Workspace, function: Function, changes: Changes, first: int) -> list[Claim]:

@@ -91,6 +91,13 @@ def test_one_band_changes_and_the_solver_shows_it(tmp_path):
     assert report.edit.evidence[-1].detail.endswith("unless grams > 2000")
 
 
+def test_an_edit_is_not_proved_on_a_table_that_another_file_changes(tmp_path):
+    write(project(tmp_path, TABLE), {"admin.py": "import postage\n\n\ndef reset():\n    postage.BANDS.clear()\n"})
+    report, _ = scripted_edit(REQUEST, tmp_path, f"```python\n{TABLE.replace('14', '17')}```")
+    assert report.status == "done", report.message
+    assert {each.grade for each in report.edit.evidence} == {"tested"}
+
+
 @pytest.mark.parametrize(
     ("code", "request_text", "changed"),
     [

@@ -7,7 +7,7 @@ import pytest
 
 from forge.compiler.build import Build
 from forge.compiler.coder.purity import state_in
-from forge.gates.crosshair.state import Entry, Program, reach_of
+from forge.gates.crosshair.state import Entry, Program, heap, reach_of
 from forge.rules import emit
 from forge.rules.load import load
 
@@ -41,6 +41,8 @@ STATEFUL = {
     "another module's import": f"T = {{}}\n{READS}---import shop\nshop.T['a'] = 2",
     "the user of a getter": f"T = {{}}\ndef get(): return T\n{READS}---from . import get\ndef put(): get().clear()",
     "an object that holds it": f"T = {{}}\n{READS}class C:\n def __init__(s): s.t = T\n def put(s): s.t.clear()",
+    "an object of unknown class": f"T = []\n{READS}class C:\n def put(s, t): t.pop()\ndef g(c): c.put(T)",
+    "a helper of another function": f"T = []\n{READS}def put(ts): ts[0].pop()\ndef g(): put([T])",
     "an unknown library": f"T = []\n{READS}def mix(): random.shuffle(T)",
     "a global": "n = 0\ndef f(x):\n global n\n n += 1\n return x",
     "a setter": "n = 0\ndef put(v):\n global n\n n = v\ndef f(x): return n",
@@ -165,6 +167,13 @@ def test_a_harmless_twin_has_none(case):
 
 def test_the_cause_names_the_variable_and_the_line_that_changes_it():
     assert str(reach(STATEFUL["another module"]).state) == "uses `T`, which can change between calls (shop/other.py:2)"
+
+
+def test_a_table_stays_a_table_however_much_other_code_reads_it(monkeypatch):
+    monkeypatch.setattr(heap, "_MOST_WORK", 2000)
+    chain = "".join(f"def g{at}(x): return g{at + 1}([x])\n" for at in range(300))
+    assert reach(f"T = [1]\n{READS}{chain}def view(x): return g0(T[x]), len(T)").state is None
+    assert "more code than can be followed" in reach(f"{chain}f = g0").state.phrase
 
 
 def test_a_method_may_change_its_own_object_and_not_its_class():

@@ -43,7 +43,11 @@ def _call_back(heap: Heap, arguments: Arguments, also: Values = NOTHING) -> Valu
     given = [each for each in arguments.all if each.kind in CODE or each.kind == "partial"]
     given += filter(is_container_method, arguments.all)
     given += (each for each in arguments.named.get("key", ()) if each.kind == "instance")
-    return call(heap, given, Arguments(spread=items(heap, arguments.all) | also)) if given else NOTHING
+    if not given:
+        return NOTHING
+    # These would be called back in their turn, without end.
+    passed = (each for each in items(heap, arguments.all) | also if each.kind not in ("method", "partial"))
+    return call(heap, given, Arguments(spread=Values(passed)))
 
 
 def _method(heap: Heap, receiver: Value, name: str, arguments: Arguments) -> Iterable[Value]:

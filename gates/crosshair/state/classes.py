@@ -1,6 +1,7 @@
 """What the text of a class and of its bases says."""
 
 import ast
+from functools import lru_cache
 
 from .heap import BASES, Heap, Value, Values
 from .program import Def
@@ -49,9 +50,10 @@ def methods(heap: Heap, node: ast.ClassDef) -> list[Def]:
     return [method for each in lineage(heap, node) for method in each.body if isinstance(method, Def)]
 
 
-def decorators(function: ast.AST) -> set[str]:
+@lru_cache(maxsize=4096)
+def decorators(function: ast.AST) -> frozenset[str]:
     """The last word of each."""
-    return {ast.unparse(each).rpartition(".")[2] for each in getattr(function, "decorator_list", ())}
+    return frozenset(ast.unparse(each).rpartition(".")[2] for each in getattr(function, "decorator_list", ()))
 
 
 def any_instance(node: ast.ClassDef) -> Value:

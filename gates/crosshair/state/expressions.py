@@ -166,7 +166,21 @@ def _call(heap: Heap, node: ast.Call) -> Values:
             named[keyword.arg] = evaluate(heap, keyword.value)
         else:
             spread |= items(heap, evaluate(heap, keyword.value))
-    return call(heap, callees, Arguments(positional, named, spread))
+    arguments = Arguments(positional, named, spread)
+    return call(heap, callees, arguments) | _by_name(heap, node.func, arguments)
+
+
+def _by_name(heap: Heap, function: ast.expr, arguments: Arguments) -> Values:
+    """Outside the call's reach little is known of a receiver, so a watched object goes to each method of that name."""
+    if not isinstance(function, ast.Attribute) or heap.is_reached or not heap.is_watched(arguments.all):
+        return NOTHING
+    if any(each.kind != "opaque" for each in evaluate(heap, function.value) - SCALAR):
+        return NOTHING
+    owners = (heap.program.places[method].scope for method in heap.program.methods(function.attr))
+    receivers = [classes.any_instance(owner) for owner in owners if isinstance(owner, ast.ClassDef)]
+    for receiver in receivers:
+        heap.activate(heap.program.places[receiver.of].unit)
+    return call(heap, attribute(heap, receivers, function.attr), arguments)
 
 
 def _sequence(heap: Heap, node: ast.Tuple | ast.List | ast.Set) -> Values:

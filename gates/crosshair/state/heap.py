@@ -37,7 +37,13 @@ CODE = frozenset({"function", "class", "bound"})
 
 ANY, ALL, KEYS = object(), object(), object()
 """Slots of an object: for what has no known key, for all that it holds, and for a dict's keys."""
-RESULT, BASES, CACHED, _ENCLOSES = "<result>", "<bases>", "<cached>", "<encloses>"
+RESULT, BASES, CACHED, _ENCLOSES, _REACHED = "<result>", "<bases>", "<cached>", "<encloses>", "<reached>"
+_MOST_WORK = 600_000
+"""Values that may be looked at, all together. That takes about a second."""
+
+
+class TooMuchWork(Exception):
+    pass
 
 
 def joined(parts: Iterable[Iterable[Value]]) -> Values:
@@ -47,6 +53,10 @@ def joined(parts: Iterable[Iterable[Value]]) -> Values:
 def is_container_method(value: Value) -> bool:
     """An attribute of any other object may as well be a field."""
     return value.kind == "method" and value.of.kind in ("list", "dict", "iterator")
+
+
+def object_of(value: Value) -> Value:
+    return (value.of if value.kind in ("bound", "method") else value).identity
 
 
 class Heap:
@@ -68,12 +78,19 @@ class Heap:
         """The nodes that change it once its module has been imported."""
         self.writers: dict[Value | Variable, set[ast.AST]] = defaultdict(set)
         """The units that fill it before that."""
+        self.work = 0
+        self._watched: set[Value] = set()
         self._readers: dict[Any, dict[ast.AST, None]] = defaultdict(dict)
         self._on_import: dict[ast.AST, bool] = {}
+        self.add(unit, _REACHED, SCALAR)
 
     def get(self, owner: Hashable, name: Hashable) -> Values:
         self._readers[owner, name][self.unit] = None
-        return self.cells.get((owner, name), NOTHING)
+        values = self.cells.get((owner, name), NOTHING)
+        self.work += 1 + len(values)
+        if self.work > _MOST_WORK:
+            raise TooMuchWork
+        return values
 
     def add(self, owner: Hashable, name: Hashable, values: Iterable[Value]) -> None:
         before = self.cells.get((owner, name), NOTHING)
@@ -88,7 +105,22 @@ class Heap:
 
     def need(self, unit: ast.AST) -> None:
         self.needs[self.unit].add(unit)
+        self.add(unit, _REACHED, self.get(self.unit, _REACHED))
         self.activate(unit)
+
+    @property
+    def is_reached(self) -> bool:
+        """Whether the call can run the current unit. Any other matters only for what it does to watched objects."""
+        return bool(self.get(self.unit, _REACHED))
+
+    def watch(self, objects: set[Value]) -> None:
+        if not objects <= self._watched:
+            self._watched |= objects
+            self.due |= self._readers[None, ALL]
+
+    def is_watched(self, values: Iterable[Value]) -> bool:
+        self.get(None, ALL)
+        return not self._watched.isdisjoint(map(object_of, values))
 
     def doubt(self, phrase: str) -> None:
         self.doubts[self.unit].add((self.node, phrase))

@@ -237,8 +237,14 @@ def touch(heap: Heap, value: Value) -> None:
 
 
 def invoke(heap: Heap, function: Function, arguments: Arguments) -> Values:
-    heap.need(function)
     heap.calls[heap.unit].add(function)
+    if heap.is_reached or heap.is_watched(arguments.all):
+        heap.need(function)
+        _pass(heap, function, arguments)
+    return heap.keep(function, RESULT) if heap.get(function, CACHED) else heap.get(function, RESULT)
+
+
+def _pass(heap: Heap, function: Function, arguments: Arguments) -> None:
     given = function.args
     placed = [*given.posonlyargs, *given.args]
     for at, parameter in enumerate(placed):
@@ -251,7 +257,6 @@ def invoke(heap: Heap, function: Function, arguments: Arguments) -> Values:
         heap.put(Value("frozen", given.vararg), arguments.after(len(placed))._replace(named={}).all)
     if given.kwarg:
         heap.put(Value("dict", given.kwarg), arguments._replace(positional=()).all)
-    return heap.keep(function, RESULT) if heap.get(function, CACHED) else heap.get(function, RESULT)
 
 
 def instantiate(heap: Heap, node: ast.ClassDef, arguments: Arguments) -> Values:

@@ -5,6 +5,7 @@ A unit is a statement at a module's top level, a function, or the `field(…)` c
 
 import ast
 import re
+import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -35,6 +36,7 @@ class File:
     """The top-level statements that bind each name."""
     mentions: dict[str, list[ast.AST]] = field(default_factory=lambda: defaultdict(list))
     """The nodes that use each name, as a variable, an attribute, an import or a string."""
+    methods: dict[str, list[Def]] = field(default_factory=lambda: defaultdict(list))
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,12 +54,17 @@ class Program:
         self._read = read
         self._scripts = {path for path, name in modules.items() if not name}
         self._names = {path: name or path.removesuffix(".py").replace("/", ".") for path, name in modules.items()}
-        self._paths = {name: path for path, name in self._names.items() if not path.endswith(".pyi")}
+        self._paths = {name: path for path, name in self._names.items() if self._is_importable(path)}
         self._packages = {name.rsplit(".", up)[0] for name in self._paths for up in range(name.count(".") + 1)}
         self._files: dict[str, File] = {}
         self._bound: dict[ast.AST, set[str]] = defaultdict(set)
         self._declared: dict[Variable, type] = {}
         self.places: dict[ast.AST, Place] = {}
+
+    def _is_importable(self, path: str) -> bool:
+        """A script does not take the place of the standard library."""
+        is_hidden = path in self._scripts and self._names[path].partition(".")[0] in sys.stdlib_module_names
+        return not (is_hidden or path.endswith(".pyi"))
 
     def file(self, path: str) -> File:
         if path not in self._files:
@@ -98,10 +105,14 @@ class Program:
             if re.search(pattern, self._texts[path]):
                 yield from self.file(path).mentions.get(name, ())
 
+    def methods(self, name: str) -> list[Def]:
+        paths = (path for path in self._words.get(name, ()) if re.search(rf"def\s+{name}\b", self._texts[path]))
+        return [method for path in paths for method in self.file(path).methods.get(name, ())]
+
     @cached_property
     def _texts(self) -> dict[str, str]:
         texts = {}
-        for path in self._paths.values():
+        for path in self._names:
             # What cannot be decoded cannot be imported.
             with suppress(SyntaxError, ValueError):
                 texts[path] = self._read(path)
@@ -128,6 +139,9 @@ class Program:
             if self.binds(scope, name) and not is_hidden:
                 return scope
         return place.file.tree
+
+    def is_built_in(self, node: ast.Name) -> bool:
+        return not self.binds(self.scope_of(node.id, node), node.id)
 
     def scopes(self, node: ast.AST) -> Iterator[ast.AST]:
         """Those around the node, from the inside out, without the module."""
@@ -168,8 +182,13 @@ class Program:
     def _note(self, node: ast.AST, place: Place) -> None:
         for name in _mentioned(node):
             place.file.mentions[name].append(node)
+        if isinstance(node, Def) and isinstance(place.scope, ast.ClassDef):
+            place.file.methods[node.name].append(node)
         if isinstance(node, ast.Global | ast.Nonlocal):
             self._declared |= {(place.scope, name): type(node) for name in node.names}
+        self._note_bindings(node, place)
+
+    def _note_bindings(self, node: ast.AST, place: Place) -> None:
         scope = place.scope
         while isinstance(place.parent, ast.NamedExpr) and isinstance(scope, Comprehension):
             scope = self.places[scope].scope

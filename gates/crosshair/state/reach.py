@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from . import classes
 from .constants import constants_in
 from .entry import Entry, enter
-from .heap import RESULT, Heap, Value
+from .heap import RESULT, Heap, TooMuchWork, Value
 from .program import Def, Program, Statement, Unreadable, Variable
 from .statements import follow
 from .watching import objects_of, watch
 
-_MOST_STEPS = 20_000
-"""How often a unit may be followed, all together."""
+_ENOUGH_WORK = 60_000
+"""Code that is known to have state is followed this far, for its constants."""
 _MOST_CONSTANTS = 400
 
 
@@ -38,17 +38,11 @@ class Reach:
     """The path and the dotted name of each that it may run."""
 
 
-class _TooLarge(Exception):
-    pass
-
-
 def reach_of(program: Program, entry: Entry) -> Reach:
     try:
         return _Search(program, entry).run()
     except Unreadable as error:
         return Reach(State(error.args[0], 0, "may depend on a file that Forge's Python cannot parse"))
-    except (_TooLarge, RecursionError):
-        return Reach(State(entry.path, 0, "reaches more code than can be followed"))
 
 
 class _Search:
@@ -56,33 +50,42 @@ class _Search:
         self._program, self._entry = program, entry
         self._start = program.file(entry.path).tree
         self._heap = Heap(program, self._start)
-        self._steps = 0
         self._reached: set[ast.AST] = set()
         self._read: dict[Variable, set[Value]] = {}
 
     def run(self) -> Reach:
-        heap = self._heap
-        while heap.due:
-            self._solve()
-            self._spread()
-            watch(heap, set(self._read), set[Value]().union(*self._read.values()))
-        searches = (self._changes, self._writes, self._doubts, self._handed_out, self._rebound, self._decimal_context)
-        state = next(filter(None, (min(search(), default=None) for search in searches)), None)
+        try:
+            state = self._state()
+        except (TooMuchWork, RecursionError):
+            self._reached = _closure({self._start}, self._heap.needs)
+            unknown = State(self._entry.path, 0, "reaches more code than can be followed")
+            state = min(self._doubts(), default=None) or min(self._writes(), default=unknown)
         units = sorted(self._reached - {self._start}, key=self._place)
         constants = ((self._place(unit)[0], each) for unit in units for each in constants_in(self._program, unit))
         functions = frozenset((self._place(unit)[0], self._symbol(unit)) for unit in units if isinstance(unit, Def))
         return Reach(state, tuple(dict.fromkeys(constants))[:_MOST_CONSTANTS], functions)
 
-    def _solve(self) -> None:
+    def _state(self) -> State | None:
         heap = self._heap
         while heap.due:
-            unit, _ = heap.due.popitem()
-            self._steps += 1
-            if self._steps > _MOST_STEPS:
-                raise _TooLarge
+            self._solve()
+            self._spread()
+            if not any(self._doubts()):
+                watch(heap, set(self._read), set[Value]().union(*self._read.values()))
+        searches = (self._changes, self._writes, self._doubts, self._handed_out, self._rebound, self._decimal_context)
+        return next(filter(None, (min(search(), default=None) for search in searches)), None)
+
+    def _solve(self) -> None:
+        heap, is_in_doubt = self._heap, False
+        while heap.due:
+            unit = next(iter(heap.due))
+            del heap.due[unit]
             follow(heap, unit)
             if unit is self._start:
                 enter(heap, self._entry)
+            is_in_doubt |= bool(heap.doubts[unit]) and heap.is_reached
+            if is_in_doubt and heap.work > _ENOUGH_WORK:
+                raise TooMuchWork
         heap.unit = heap.node = self._start
 
     def _spread(self) -> None:
@@ -94,6 +97,8 @@ class _Search:
             self._read = {each: objects_of(heap, each) for unit in self._reached for each in heap.reads[unit]}
             writers = self._writers()
             starts = {unit for unit, called in statements.items() if called & writers} - self._reached
+            for unit in sorted(starts, key=self._place):
+                heap.need(unit)
 
     def _writers(self) -> set[ast.AST]:
         targets = {*self._read, *((scope, "*") for scope, _ in self._read)}.union(*self._read.values())
@@ -130,7 +135,7 @@ class _Search:
     def _rebound(self) -> Iterator[State]:
         for file in {self._program.places[scope].file for scope, _ in self._read}:
             for node in (*file.mentions.get("globals", ()), *file.mentions.get("exec", ())):
-                if isinstance(node, ast.Name):
+                if isinstance(node, ast.Name) and self._program.is_built_in(node):
                     yield State(*self._place(node), f"uses names that `{node.id}` can change")
 
     def _decimal_context(self) -> Iterator[State]:

@@ -5,8 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from . import classes
-from .heap import CACHED, OBJECTS, RESULT, Heap, Value
+from .heap import CACHED, OBJECTS, RESULT, Heap, Value, object_of
 from .program import Def, Program, Statement, Variable
+
+_STORE = r"\.\s*{0}\b[\w\s.,\[\])]*(:[^=\n]*|[-+*/%&|^@]+|>>|<<)?=(?!=)|\b(del|as|for) ((?! in ).)*\.{0}\b"
+"""Text without this sets no attribute of that name, and need not be parsed."""
 
 
 def objects_of(heap: Heap, variable: Variable) -> set[Value]:
@@ -20,7 +23,8 @@ def watch(heap: Heap, variables: set[Variable], objects: set[Value]) -> None:
         for node in _rebinding(heap.program, *variable):
             _activate(heap, node)
     changeable = {each for each in objects if each.kind not in ("frozen", "view", "partial")}
-    for name in _names_for(heap, _holders(heap, changeable)):
+    heap.watch(holders := _holders(heap, changeable))
+    for name in _names_for(heap, holders):
         for node in heap.program.mentions(name):
             if not isinstance(node, ast.Constant) or isinstance(heap.program.places[node].parent, ast.Call):
                 _activate(heap, node)
@@ -30,7 +34,7 @@ def _rebinding(program: Program, scope: ast.AST, name: str) -> Iterator[ast.AST]
     name, file = name.removeprefix("."), program.places[scope].file
     if isinstance(scope, ast.Module):
         yield from (node for node in file.mentions.get(name, ()) if isinstance(node, ast.Global))
-    for node in program.mentions(name, rf"\.\s*{name}\b"):
+    for node in program.mentions(name, _STORE.format(name)):
         if isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
             yield node
     owner = getattr(scope, "name", file.name.rpartition(".")[2])
@@ -45,7 +49,7 @@ def _holders(heap: Heap, objects: set[Value]) -> set[Value]:
         if name == RESULT and _shares_result(heap, owner):
             owner = Value("function", owner)
         for value in values if isinstance(owner, Value) else ():
-            held_by[_object(value)].add(owner)
+            held_by[object_of(value)].add(owner)
     found = set(objects)
     while new := {owner for each in found for owner in held_by[each]} - found:
         found |= new
@@ -56,14 +60,10 @@ def _shares_result(heap: Heap, function: ast.AST) -> bool:
     return bool(heap.get(function, CACHED)) or any(each.lasting for each in heap.within(heap.get(function, RESULT)))
 
 
-def _object(value: Value) -> Value:
-    return (value.of if value.kind in ("bound", "method") else value).identity
-
-
 def _names_for(heap: Heap, holders: set[Value]) -> set[str]:
     names = set()
     for (owner, name), values in heap.cells.items():
-        if isinstance(name, str) and _is_named(owner, name) and not holders.isdisjoint(map(_object, values)):
+        if isinstance(name, str) and _is_named(owner, name) and not holders.isdisjoint(map(object_of, values)):
             names.add(name.removeprefix("."))
     return names
 

@@ -33,10 +33,12 @@ def analyse(
     request: dict[str, Any],
     report: Report,
     fresh: Callable[[], Conditions] | None = None,
+    *,
+    is_stateful: bool,
 ) -> BoundArguments | None:
     """Reports `verdict`, `message`, `paths`, `exercised` and perhaps `call`. Returns a counterexample's arguments.
 
-    For code with state, `fresh` gives the conditions on a new import of it.
+    `fresh` gives the conditions on a new import of the code. With it, a counterexample must hold on a plain call.
     """
     allow(request["limit"])
     # CrossHair's own limit on a query is in wall time, and would give up sooner on a busy machine.
@@ -52,7 +54,7 @@ def analyse(
         return call, returned
 
     conditions = replace(_observed(checkable.conditions, report), counterexample_description_maker=describe)
-    verdict, message = _decide(ConditionCheckable(checkable.ctxfn, options, conditions), is_stateful=bool(fresh))
+    verdict, message = _decide(ConditionCheckable(checkable.ctxfn, options, conditions), is_stateful=is_stateful)
     # A counterexample may also set the clock or chance, which a plain call cannot.
     if verdict == "refuted" and fresh and calls and "patch_to_return" not in message:
         verdict = "refuted" if fails_anew(fresh, calls[-1][1]) else "unknown"

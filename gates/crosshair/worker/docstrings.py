@@ -118,12 +118,12 @@ class Survey:
     def _check(self, item: Facts, report: Report) -> None:
         symbol, checkable = self._target(item, report)
         fresh = partial(self._fresh, item) if item["stateful"] else None
-        arguments = analyse(checkable, symbol, self._request, report, fresh)
+        arguments = analyse(checkable, symbol, self._request, report, fresh, is_stateful=item["stateful"])
         if arguments and not is_finite(list(arguments.arguments.values())):
             report(not_finite=True, verdict="unknown")
             checkable = self._target(item, report)[1] if fresh else checkable
             finite = replace(checkable, conditions=only_finite(checkable.conditions))
-            analyse(finite, symbol, self._request, report, fresh)
+            analyse(finite, symbol, self._request, report, fresh, is_stateful=item["stateful"])
 
     def _try(self, item: Facts, report: Report) -> None:
         try_condition(partial(self._fresh, item), item, self._request, report)

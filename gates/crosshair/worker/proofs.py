@@ -56,7 +56,7 @@ def _prove(request: dict[str, Any], rule: dict[str, Any], path: str, name: str, 
     # With no kinds, CrossHair ignores the code's own contracts. It would drop every path that breaks one of them.
     options = replace(DEFAULT_OPTIONS, analysis_kind=())
     checkable = ConditionCheckable(FunctionInfo.from_module(module, name), options, conditions_of(module, name))
-    arguments = analyse(checkable, rule["operation"], request, report, fresh if rule["stateful"] else None)
+    arguments = analyse(checkable, rule["operation"], request, report, fresh, is_stateful=rule["stateful"])
     if arguments and rule["replay"] and not rule["stateful"]:
         report(outcome=_outcome(operation, dict(arguments.arguments)))
 

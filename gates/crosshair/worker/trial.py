@@ -15,7 +15,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import takewhile
+from itertools import cycle, islice, takewhile
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -33,6 +33,8 @@ _MODEST = 20
 _MOST_COSTLY = 5
 _OUT_OF_RANGE = re.compile("out of range|not in range|Exceeds the limit|must be in")
 MOST_CALLS = 10_000
+_LEAST_CALLS = 1100
+"""Of code with state, which may go wrong once a counter or a cache is full."""
 
 
 class Call(NamedTuple):
@@ -69,7 +71,8 @@ def in_sequence(calls: Sequence[Call], others: Sequence[Call], more: Sequence[Ca
         return [*calls, *more]
     twice = [each for call in calls for each in (call, call)]
     mixed = [each for other in others for each in (other, *calls[:20])]
-    return [*twice, *calls[::-1], *mixed, *more, *more[::-2], *calls]
+    sequence = [*twice, *calls[::-1], *mixed, *more, *more[::-2], *calls]
+    return [*sequence, *islice(cycle(calls), max(_LEAST_CALLS - len(sequence), 0))]
 
 
 def breach(conditions: Conditions, arguments: Arguments) -> str | None:
@@ -105,7 +108,10 @@ def _pass_over_limits(error: BaseException) -> None:
 
 
 def fails_anew(fresh: Callable[[], Conditions], arguments: inspect.BoundArguments) -> bool:
-    """Whether a counterexample is one on a new import. CrossHair leaves its symbolic values in the code's state."""
+    """Whether a counterexample is one on a new import.
+
+    CrossHair leaves its symbolic values in the code's state, and its model of `Decimal` is not always Python's.
+    """
     try:
         frozen = pickle.dumps(dict(arguments.arguments))
         conditions = fresh()
