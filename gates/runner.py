@@ -134,7 +134,7 @@ def _verdict(gates: Sequence[GateResult], tests: GateResult) -> tuple[Verdict, s
         return "error", "Not passed: no gate found anything to check."
     others = [(len(_having(status, gates)), status.replace("_", " ")) for status in ("not_applicable", "skipped")]
     rest = "".join(f", {number} {status}" for number, status in others if number)
-    ran = "" if tests.status == "skipped" else f" Tests: {tests.reason}."
+    ran = "" if tests.status == "skipped" else f" {tests.reason[:1].upper()}{tests.reason[1:]}."
     return "passed", f"Passed {len(_having('passed', gates))} of {len(gates)} gates{rest}.{ran}"
 
 

@@ -47,7 +47,7 @@ class Revision:
 
     def _chosen(self, tests: Collection[str], in_order: bool) -> list[Test]:
         last = max((at for at, test in enumerate(self.run.tests) if test.id in tests), default=-1)
-        return [test for test in self.run.tests[: last + 1] if test.id in tests or (in_order and test.passed)]
+        return [test for test in self.run.tests[: last + 1] if test.id in tests or (in_order and not test.failed)]
 
 
 def find_causes(tests: Mapping[str, str | None], after: Revision, before: Revision | None) -> dict[str, Cause]:

@@ -50,10 +50,10 @@ class SuiteRunner:
                 stalled = f"It did not end in {limit:.0f} s.", limit
                 fatal[error.running] = stalled if error.stalled else (f"It ended the process. {error.message}", 0)
 
-    def repeat(self, tests: Collection[str], rounds: int, without: Collection[str] = ()) -> dict[str, list[str]]:
+    def repeat(self, tests: Collection[str], rounds: int) -> dict[str, list[str]]:
         """Each test's outcomes in so many new sessions, as far as it was started."""
         outcomes: dict[str, list[str]] = defaultdict(list)
-        for record in self._rerun(tests, rounds, without=sorted(without)):
+        for record in self._rerun(tests, rounds):
             if "running" in record:
                 outcomes[record["running"]].append(FAILED)
             else:
@@ -70,7 +70,7 @@ class SuiteRunner:
 
     def _rerun(self, tests: Collection[str], rounds: int, **options: object) -> list[Any]:
         job = {"names": sorted(tests), "rounds": rounds, "timeout": self.timeout, "packages": self.packages}
-        return self._step("rerun", {**job, "trace": False, "without": [], **options})
+        return self._step("rerun", {**job, "trace": False, **options})
 
     def _step(self, name: str, job: Mapping[str, Any]) -> list[Any]:
         common = {"watch": self.code, "tests": self.tests, "arguments": self.arguments}

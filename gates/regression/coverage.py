@@ -18,7 +18,7 @@ from ..project import Project
 from ..protocol import Context
 from .mentions import Mentions, Part, parts_of, words_in
 from .native import is_built, is_same_code
-from .transplant import test_side
+from .sides import files_for_tests
 
 _NEAR = 2
 """Where passing tests run a function and miss only a branch, another test must be within so many calls of it."""
@@ -42,7 +42,7 @@ class _Coverage:
         self._head, self._base, self._run = head, base, run
         self._idle = [*run.idle, *run.failures]
         differing = {path for path, _ in head.digests.items() ^ base.digests.items()}
-        self._differing = sorted(differing - test_side(head, run) - test_side(base, SuiteRun({})))
+        self._differing = sorted(differing - files_for_tests(head, run) - files_for_tests(base, SuiteRun({})))
         self._tests = set(head.tests)
 
     def gaps(self) -> Iterator[Gap]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
@@ -11,9 +12,10 @@ from ...project.results import SuiteRun
 from ...project.runner import time_limits
 from ..project import Project
 from ..testing import Suites
+from .sides import files_for_tests, same_settings
 from .strength import Verdict
 from .successors import Successors
-from .transplant import add_doctests, test_side, transplant
+from .transplant import add_doctests, transplant
 
 _ABSENT = "absent"
 
@@ -39,7 +41,11 @@ class _Comparison:
     def __init__(self, suites: Suites, head: Revision, base: Revision, base_tree: Project) -> None:
         self._suites, self._head, self._base = suites, head, base
         self._head_tree, self._base_tree = suites.context.project, base_tree
-        self._old, self._new = test_side(base_tree, base.run), test_side(self._head_tree, head.run)
+        alike = same_settings(base_tree, self._head_tree)
+        self._old, self._new = (
+            files_for_tests(base_tree, base.run) - alike,
+            files_for_tests(self._head_tree, head.run) - alike,
+        )
         self._differing = {path for path, _ in self._head_tree.digests.items() ^ base_tree.digests.items()}
         self._altered = self._differing & (self._old | self._new)
 
@@ -60,7 +66,7 @@ class _Comparison:
             return True
         return test.path in self._altered or self._alters_support
 
-    @property
+    @cached_property
     def _alters_support(self) -> bool:
         return not self._altered <= self._base.run.files | self._head.run.files
 

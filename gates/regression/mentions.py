@@ -47,7 +47,7 @@ def parts_of(project: Project, path: str) -> list[Part] | None:
 
 class Mentions:
     def __init__(self, project: Project) -> None:
-        self._tests = set(project.tests)
+        self._root, self._tests, self._scripts = project.root, set(project.tests), set(project.scripts)
         self.parts = {path: parts_of(project, path) or [] for path in (*project.judged, *project.tests)}
         self._by_word: dict[str, list[Part]] = defaultdict(list)
         for part in (each for parts in self.parts.values() for each in parts):
@@ -61,9 +61,9 @@ class Mentions:
     def users(self, part: Part, names: Iterable[str]) -> Iterator[tuple[Part, str]]:
         """The parts that may mean `part` by one of `names`, and the word that each has for it."""
         for name in names:
-            words = [name] if name.startswith('"') else [name, *([f".{name}"] if _is_exported(part) else [])]
-            for word in words:
-                yield from ((each, word) for each in self.having(word) if word != name or self._sees(each, part, word))
+            yield from ((each, name) for each in self.having(name) if self._sees(each, part, name))
+            if _is_exported(part):
+                yield from ((each, f".{name}") for each in self.having(f".{name}") if self._can_import(each, part))
 
     def leading_to(self, starts: Iterable[Part], counts: Callable[[Part], bool], limit: float) -> set[Part]:
         """`starts`, and the parts from which one is at most `limit` parts away that `counts`."""
@@ -77,6 +77,12 @@ class Mentions:
                     distances[user] = distance
                     waiting.append(user)
         return set(distances)
+
+    def _can_import(self, user: Part, part: Part) -> bool:
+        """What a script defines, such as the `version` in docs/conf.py, is not everyone's `.version`."""
+        if part.path not in self._scripts or user.path == part.path:
+            return True
+        return PurePosixPath(part.path).stem.encode() in (self._root / user.path).read_bytes()
 
     def _sees(self, user: Part, part: Part, word: str) -> bool:
         if user.path == part.path or word.startswith('"'):

@@ -36,8 +36,12 @@ _LOSSES = {
 
 
 def listed(tests: Sequence[Test]) -> str:
-    more = f" and {len(tests) - _NAMED:,} more" if len(tests) > _NAMED else ""
-    return ", ".join(f"`{test.id}`" for test in tests[:_NAMED]) + more
+    """Several cases of one test go by its name alone."""
+    groups = defaultdict(list)
+    for test in tests:
+        groups[test.id.partition("[")[0]].append(test.id)
+    names = [f"`{ids[0]}`" if len(ids) == 1 else f"`{name}` ({len(ids):,} cases)" for name, ids in groups.items()]
+    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if names[_NAMED:] else "")
 
 
 def failures(found: Sequence[Failure], context: Context) -> Iterator[Finding]:
@@ -85,7 +89,7 @@ def losses(found: Sequence[Loss], context: Context) -> Iterator[Finding]:
 def gaps(found: Sequence[Gap]) -> Iterator[Finding]:
     for gap in found:
         if gap.tests:
-            what = f"`{gap.symbol}`" if gap.symbol else "this file"
+            what = f"`{gap.symbol or gap.path}`"
             yield Finding(
                 code="only-skipped-tests",
                 message=f"No test that passed gets to the change in {what}. These may, and judged nothing: "

@@ -31,6 +31,13 @@ def is_same(one: Assertion, other: Assertion) -> bool:
     return (one.kind, one.slack, {*one.operands}) == (other.kind, other.slack, {*other.operands})
 
 
+def restates(new: Assertion, old: Assertion, *, is_related: bool) -> bool:
+    """Whether `new` asserts the old values through another interface. Many a test asserts that something is true."""
+    same_input = [call.arguments for call in new.calls[-1:]] == [call.arguments for call in old.calls[-1:]]
+    is_telling = is_related or same_input or not {*old.operands} <= {*_BOOLEANS, "None", "0", "1"}
+    return is_telling and is_as_strong(new, old) and {*new.operands} == {*old.operands}
+
+
 def is_as_strong(new: Assertion, old: Assertion) -> bool:
     if new.kind == old.kind:
         shortened = new.pattern != old.pattern and new.pattern in old.pattern
@@ -45,7 +52,8 @@ def is_as_strong(new: Assertion, old: Assertion) -> bool:
 def replaces(new: Assertion, trace: Trace, broken: Broken) -> bool:
     """Whether `new`, of the test that left `trace`, states the new result in the place of the old."""
     old = broken.old
-    if not is_as_strong(new, old) or new.terms == old.terms or _compares_code_with_itself(new, broken):
+    is_unchanged = (new.terms, new.operands) == (old.terms, old.operands)
+    if is_unchanged or not is_as_strong(new, old) or _compares_code_with_itself(new, broken):
         return False
     if broken.results.intersection(new.operands):
         # A bound that the result broke, and that it now keeps on the same side, has been widened.

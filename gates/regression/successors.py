@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ...project.flakiness import Revision
 from ...project.guest.records import Assertion, Call, Test, Trace
 from .doctests import judge_doctest
-from .strength import Broken, Verdict, is_as_strong, is_same, replaces
+from .strength import Broken, Verdict, is_as_strong, is_same, replaces, restates
 
 _NOT_RUN = Trace([], [], [], "ImportError", False, [])
 _FAILED_ASSERTION = ("AssertionError", "Failed")
@@ -91,6 +91,8 @@ class Successors:
                 _claim(heirs, lambda new, _, now=now: is_same(new, now) and new.calls[-1:] == now.calls[-1:])
 
     def _judge(self, test: Test, before: Trace, against: Sequence[Trace]) -> Verdict:
+        if _passes(against):
+            return Verdict(False, "Forge could not see where")
         heirs, trace, stable = self._heirs(test), against[0], _stable_calls(against)
         broken = list(_broken(before, against, stable))
         verdicts = [self._replace(each, heirs) for each in broken]
@@ -192,7 +194,10 @@ def _claim(pool: Sequence[_Candidate], fits: Callable[[Assertion, Trace], bool])
 
 def _claim_counterpart(old: Assertion, heirs: Sequence[_Candidate], test: Test, raising: list[Call]) -> bool:
     """The same assertion; or else one as strict, in the same test or about the call that now raises."""
-    if _claim(heirs, lambda new, _: is_as_strong(new, old) and {*new.operands} == {*old.operands}):
+    related = [each for each in heirs if each.test.function == test.function]
+    if _claim(related, lambda new, _: restates(new, old, is_related=True)):
+        return True
+    if _claim(heirs, lambda new, _: restates(new, old, is_related=False)):
         return True
     own = [each for each in heirs if each.test.id == test.id or (raising and raising[0] in each.trace.calls)]
     return bool(_claim(own, lambda new, _: is_as_strong(new, old)))

@@ -3,34 +3,12 @@
 import shutil
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from ...project.guest.records import PYTEST_SETTINGS, Test
-from ...project.results import SuiteRun
+from ...project.guest.records import Test
 from ..project import Project
 
 _PLUGINS = "pytest11"
-
-
-def test_side(project: Project, run: SuiteRun) -> set[str]:
-    """The files that are there for the tests."""
-    settings = {path for path in project.files if PurePosixPath(path).name in PYTEST_SETTINGS}
-    collected = {test.path for test in run.tests if not (test.doctest and test.path in project.judged)}
-    found = {*project.tests, *collected, *settings, *_beside_tests(project), *_read_by_tests(project, run)}
-    return found.intersection(project.files)
-
-
-def _beside_tests(project: Project) -> set[str]:
-    folders = {PurePosixPath(path).parent for path in project.tests}
-    folders -= {PurePosixPath(), *(parent for path in project.modules for parent in PurePosixPath(path).parents)}
-    return {path for path in project.files if not folders.isdisjoint(PurePosixPath(path).parents)}
-
-
-def _read_by_tests(project: Project, run: SuiteRun) -> set[str]:
-    shipped = tuple(f"{source}/" for source in project.installs)
-    return {
-        path for paths in run.opened.values() for path in paths if not path.startswith(shipped)
-    } - run.opened_by_code
 
 
 def transplant(head: Project, base: Project, old: set[str], new: set[str], destination: Path) -> Project:

@@ -15,6 +15,7 @@ from contextlib import suppress
 from importlib.util import MAGIC_NUMBER, cache_from_source
 from itertools import takewhile
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 from .syntax import is_prose, outermost
@@ -54,11 +55,7 @@ class Probes:
             self._watch(path, function)
         start = len(_preamble(tree.body))
         tree.body[start:start] = [*ast.parse(_OPEN.format(file=str(file))).body, self._probe(path, 0)]
-        code, status = compile(tree, str(source), "exec", dont_inherit=True), source.stat()
-        header = MAGIC_NUMBER + struct.pack("<3I", 0, int(status.st_mtime) & 0xFFFFFFFF, status.st_size)
-        cached = Path(cache_from_source(str(source)))
-        cached.parent.mkdir(exist_ok=True)
-        cached.write_bytes(header + marshal.dumps(code))
+        plant_bytecode(source, compile(tree, str(source), "exec", dont_inherit=True))
 
     def _watch(self, path: str, function: Any) -> None:
         for node in list(ast.walk(function)):
@@ -73,6 +70,14 @@ class Probes:
     def _probe(self, path: str, line: int) -> ast.stmt:
         self.sites.append((path, line))
         return ast.increment_lineno(ast.parse(f"__reached__[{len(self.sites) - 1}] = 1"), max(line - 1, 0)).body[0]
+
+
+def plant_bytecode(source: Path, code: CodeType) -> None:
+    """Whatever imports `source` gets `code`, and whatever reads it gets the text as it is."""
+    status, cached = source.stat(), Path(cache_from_source(str(source)))
+    header = MAGIC_NUMBER + struct.pack("<3I", 0, int(status.st_mtime) & 0xFFFFFFFF, status.st_size)
+    cached.parent.mkdir(exist_ok=True)
+    cached.write_bytes(header + marshal.dumps(code))
 
 
 def _preamble(body: list[ast.stmt]) -> list[ast.stmt]:

@@ -30,13 +30,12 @@ def run(job: dict[str, Any], emit: Emit) -> None:
 
 def _run_round(job: dict[str, Any], emit: Emit, seed: int, child: Child) -> None:
     tracer = Tracer(job) if job["trace"] else None
-    plugins = [Selection(job["names"], enabled=job["enabled"], without=job["without"])]
-    rounds = _Round(job, emit, child, tracer)
+    plugins = _Round(job, emit, child, tracer), Selection(job["names"], enabled=job["enabled"])
     if tracer:
         # Traces are compared with each other, so chance must fall the same way in all.
-        run_pytest([*job["arguments"], "--assert=plain"], rounds, tracer, *plugins)
+        run_pytest([*job["arguments"], "--assert=plain"], tracer, *plugins)
     else:
-        run_pytest(job["arguments"], rounds, *plugins, seed=seed + 1)
+        run_pytest(job["arguments"], *plugins, seed=seed + 1)
 
 
 class _Round:

@@ -10,10 +10,10 @@ _DISABLING = ("skip", "skipif", "xfail")
 
 
 class Selection:
-    def __init__(self, names: list[str] | None, *, enabled: list[str], without: list[str] | None = None) -> None:
+    def __init__(self, names: list[str] | None, *, enabled: list[str]) -> None:
         """`names` are files or tests, or None for all. The tests in `enabled` run in spite of their marks."""
         self._names = None if names is None else set(names)
-        self._enabled, self._without = set(enabled), set(without or ())
+        self._enabled = set(enabled)
 
     @hook(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
@@ -23,5 +23,4 @@ class Selection:
                 node.own_markers[:] = [mark for mark in node.own_markers if mark.name not in _DISABLING]
 
     def _wants(self, test: str) -> bool:
-        named = self._names is None or test in self._names or test.partition("::")[0] in self._names
-        return named and test not in self._without
+        return self._names is None or test in self._names or test.partition("::")[0] in self._names

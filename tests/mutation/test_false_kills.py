@@ -106,3 +106,9 @@ def test_hangs_and_crashes_are_caught_and_named(result):
     assert "crashed" in verdicts(result, "exits")
     assert "by a time-out" in result.reason
     assert "1 by a crash" in result.reason
+
+
+def test_a_test_that_reads_the_source_catches_nothing_by_that(tmp_path):
+    code = "def add(a):\n    return a + 1\nTHREE = add(2)\n"
+    test = "import shop\ndef test_text():\n    shop.add(2)\n    assert 'a + 1\\n' in open(shop.__file__).read()\n"
+    assert verdicts(mutate(project(tmp_path, {"shop.py": code, "test_shop.py": test})), "add") == {"survived"}

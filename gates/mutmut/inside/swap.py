@@ -1,4 +1,4 @@
-"""Put a mutant in place: in its file for whatever imports that later, and in the functions that already exist.
+"""Put a mutant in place: as cached bytecode for whatever imports its file later, and in the functions that exist.
 
 Replacing a function's code, and not the function, leaves its signature, its decorators and every reference to it
 as they were.
@@ -11,7 +11,6 @@ import ast
 import copy
 import gc
 import os
-import tokenize
 import warnings
 from collections import defaultdict
 from functools import lru_cache
@@ -19,6 +18,7 @@ from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
 
+from ....project.guest.probes import plant_bytecode
 from ....project.guest.syntax import outermost, parse_function, read_lines
 from .records import Function, Mutant
 
@@ -28,7 +28,7 @@ class Source:
 
     def __init__(self, function: Function, file: Path) -> None:
         self.function, self.file = function, file
-        self._lines, self._encoding, tree = _read(file)
+        self._lines, tree = _read(file)
         self._node, around = next(found for found in outermost(tree) if found[0].lineno == function.line)
         self._classes = [each for each in around if isinstance(each, ast.ClassDef)]
         lazy = any(
@@ -37,10 +37,10 @@ class Source:
         self._flags = __future__.annotations.compiler_flag if lazy else 0
 
     def write(self, mutant: Mutant) -> None:
-        stamp = self.file.stat().st_mtime
-        self.file.write_text("\n".join(mutant.applied(self._lines)), self._encoding, "backslashreplace")
-        # Cached bytecode is trusted while the size and the second of the last change are the same.
-        os.utime(self.file, (stamp + 2, stamp + 2))
+        """The source stays, so a test that reads it catches nothing. Only an import pays for compiling the mutant."""
+        text = "\n".join(mutant.applied(self._lines))
+        loader = f"exec(compile({text!a}, {str(self.file)!a}, 'exec', dont_inherit=True))"
+        plant_bytecode(self.file, compile(loader, str(self.file), "exec", dont_inherit=True))
 
     def swap(self, live: FunctionType, mutant: Mutant) -> None:
         node = self.tree(mutant)
@@ -100,10 +100,8 @@ class LiveFunctions:
 
 
 @lru_cache(maxsize=None)
-def _read(file: Path) -> tuple[list[str], str, ast.Module]:
-    with file.open("rb") as opened:
-        encoding = tokenize.detect_encoding(opened.readline)[0]
-    return read_lines(file), encoding, ast.parse(file.read_bytes())
+def _read(file: Path) -> tuple[list[str], ast.Module]:
+    return read_lines(file), ast.parse(file.read_bytes())
 
 
 def _find_code(code: CodeType, name: str, line: int) -> list[CodeType]:
