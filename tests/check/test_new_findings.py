@@ -124,7 +124,7 @@ def record(folder, **options):
 
 def test_model_written_code_has_no_excuses(tmp_path):
     record(write(tmp_path, {"a.py": fault("a")}))
-    write(tmp_path, {"b.py": fault("b", comment=NOSEC), "c.py": fault("c"), "d.py": "eval(input())"})
+    write(tmp_path, {"b.py": fault("b", comment=NOSEC), "c.py": fault("c"), "d.py": "eval('1')"})
     write(tmp_path, waiving("{path = 'c.py', reason = 'Fine'}"))
     assert run_gate("bandit", tmp_path).status == "passed"
     assert blamed(run_gate("bandit", tmp_path, model_written=True)) == ["a", "b", "c", "d"]
