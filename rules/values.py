@@ -20,6 +20,7 @@ _CLASSES: dict[str, type] = {
     **{each.__name__: each for each in (int, float, bool, str, Decimal, date, datetime, timedelta)},
 }
 _COLLECTIONS: dict[type, type] = {ListOf: list, SetOf: set, TupleOf: tuple}
+_LONG = 100
 _MICROSECOND = timedelta(microseconds=1)
 
 
@@ -41,6 +42,8 @@ def source(value: Any) -> str:
     if is_dataclass(value):
         given = (f"{name}=" * (name[0] != "_") + source(item) for name, item in _fields(value).items())
         return f"{type(value).__name__}({', '.join(given)})"
+    if type(value) in (str, list) and len(value) >= _LONG and value == value[:1] * len(value):
+        return f"{source(value[:1])} * {len(value)}"
     return _SOURCES.get(type(value), repr)(value)
 
 

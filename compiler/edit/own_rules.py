@@ -37,7 +37,7 @@ class OwnRules:
         self.attested = False
         """The folder is still the one that its attestation lists."""
         with suppress(ForgeError):
-            self.attested = verify(work.folder).verified
+            self.attested = verify(work.folder, as_loaded=False).verified
 
     @property
     def new_text(self) -> str:

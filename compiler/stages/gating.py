@@ -53,7 +53,10 @@ def _check(
 ) -> Report:
     # Every function is new here, whichever files the user's settings would mutate elsewhere.
     settings = session.settings.model_copy(update={"mutate": ()})
-    return check(root, settings=settings, only=only, model_written=True, functions=functions, listener=listener)
+    # The build has run the tests in a stage of its own.
+    return check(
+        root, settings=settings, only=only, skip=["tests"], model_written=True, functions=functions, listener=listener
+    )
 
 
 def _require_judged(report: Report) -> None:

@@ -13,7 +13,9 @@ from ..build import Build
 from ..polish import formatted
 from ..runs.report import RuleMutation
 from ..session import Progress, Session
-from ..testing import run_tests
+from ..testing import Verdict, run_tests
+
+_UNREACHED = ("Unable to satisfy assumptions", "no state was found in which this rule applies")
 
 
 def derive(session: Session, build: Build) -> None:
@@ -54,13 +56,23 @@ def _derive(session: Session, build: Build, progress: Progress) -> dict[str, Any
     tests = [rule.test for rule in session.report.rules]
     with session.staged(files | emit.package(module, {})) as root:
         for test, verdict in run_tests(session, root, tests).items():
-            if verdict.status == "passed":
-                raise BlockedError(f"{test} passes with no code, so it checks nothing.", "Restate its rule.")
-            if verdict.status != "failed" or "NotImplementedError" not in verdict.text:
-                raise ServiceError(f"{test} did not fail for want of code:\n{tail(verdict.text)}")
+            _require_red(session, test, verdict)
     caught = f"; {mutation.killed} of {mutation.total} mutated rules caught" * bool(mutation.total)
     progress.summary = f"{len(tests)} seen to fail{caught}"
     return {"files": files, "inputs": inputs, "killed": mutation.killed, "total": mutation.total}
+
+
+def _require_red(session: Session, test: str, verdict: Verdict) -> None:
+    if verdict.status == "passed":
+        raise BlockedError(f"{test} passes with no code, so it checks nothing.", "Restate its rule.")
+    if any(words in verdict.message for words in _UNREACHED):
+        label = next(rule.id for rule in session.report.rules if rule.test == test)
+        raise BlockedError(
+            f"No input was found where {label} applies, so nothing can test it.",
+            "Add an EXAMPLE that it applies to, or remove the rule if it never applies.",
+        )
+    if verdict.status != "failed" or "NotImplementedError" not in verdict.text:
+        raise ServiceError(f"{test} did not fail for want of code:\n{tail(verdict.text)}")
 
 
 def _files(session: Session, build: Build) -> dict[str, str]:

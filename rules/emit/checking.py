@@ -1,6 +1,7 @@
 """What tests and contracts share: a file that holds a package to its rules, and borrows no logic from it."""
 
 import ast
+import re
 from collections.abc import Iterable, Mapping
 
 from ..model import Module, Operation, Rule
@@ -22,6 +23,18 @@ from .translation import Library
 
 BROAD_ERRORS = frozenset({"Exception", "RuntimeError", "LookupError", "ArithmeticError", "OSError"})
 """A subclass will not do for these: it is another rule's error, or a stub's NotImplementedError."""
+_PYTEST_ACTS_ON = re.compile(
+    r"test|(pytest(mark|_plugins|_generate_tests)|(setup|teardown)_(module|function)|(setUp|tearDown)Module)$"
+)
+"""pytest takes a function of such a name in a test file for a test, a hook or a fixture."""
+_OVERFLOWS = """\
+def _overflows(formula, arguments):
+    try:
+        value = formula(*arguments)
+    except Exception as error:
+        too_long = error.args == ([{decimal}.InvalidOperation],)  # As from rounding a number of over 28 digits.
+        return too_long or isinstance(error, (OverflowError, {decimal}.Overflow))
+    return isinstance(value, float) and not {isfinite}(value)"""
 
 
 class CheckFile:
@@ -35,6 +48,8 @@ class CheckFile:
         self._declared = declared_names(module)
 
     def under_test(self, operation: Operation) -> str:
+        if _PYTEST_ACTS_ON.match(operation.name):
+            return self.imported(operation.name, self.module.name, f"run_{operation.name}")
         hidden = any(each.name == operation.name for each in operation.parameters)
         return self.imported(operation.name, self.module.name) if hidden else operation.name
 
@@ -45,6 +60,8 @@ class CheckFile:
         return without_spare_brackets(file_source(doc, [*definitions, *blocks], imports, also))
 
     def _definition(self, name: str) -> str | None:
+        if name == "_overflows":
+            return _OVERFLOWS.format(decimal=self.imported("decimal", ""), isfinite=self.imported("isfinite", "math"))
         return self.definitions.get(name) or private_source(self.library, name) or runtime_source(name, self._declared)
 
 

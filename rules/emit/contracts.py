@@ -27,13 +27,6 @@ def _keeps(function, check, arguments, mutable, reference):
     if mutable and copies != arguments:
         return False
     return bool(kept) or bool(reference and _overflows(reference, arguments))'''
-_OVERFLOWS = """\
-def _overflows(reference, arguments):
-    try:
-        value = reference(*arguments)
-    except Exception as error:
-        return isinstance(error, (OverflowError, {decimal}.Overflow))
-    return isinstance(value, float) and not {isfinite}(value)"""
 
 _LITERALS = '''\
 def _one_of(factory, *values):
@@ -62,9 +55,8 @@ class ContractFile:
         names = {
             "deepcopy": file.imported("deepcopy", "copy"),
             "isfinite": file.imported("isfinite", "math"),
-            "decimal": file.imported("decimal", ""),
         }
-        file.definitions |= {"_keeps": _KEEPS.format(**names), "_overflows": _OVERFLOWS.format(**names)}
+        file.definitions["_keeps"] = _KEEPS.format(**names)
         # Hand-written code need not export its aliases.
         file.definitions |= {name: type_source(file.module, name) or "" for name in file.module.aliases}
         self.domain = Domain(bound, names["isfinite"])

@@ -1,7 +1,8 @@
 """Whether the compiled tests on disk still check what the rules say."""
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 
 from ...core.findings import Finding
 from ..model import Module, Operation, Rule
@@ -32,11 +33,14 @@ def test_drift(module: Module, files: Mapping[str, str]) -> list[Finding]:
 
 
 def _drift(module: Module, operation: Operation, path: str, text: str) -> Iterator[Finding]:
-    stateful = is_stateful(module, operation)
-    found, wanted = _definitions(text), _definitions("" if stateful else test_file(module, operation, {}))
+    stateful, found = is_stateful(module, operation), _definitions(text)
+    # A test that is not cautious asks more of the code, so either will do.
+    wanted = cache(lambda cautious: _definitions(test_file(module, operation, {}, cautious=cautious)))
     for rule in operation.rules:
         name = test_name(rule)
-        if not (_still_states(found.get(name), rule) if stateful else _is_same(name, found, wanted)):
+        if not (
+            _still_states(found.get(name), rule) if stateful else _is_same(name, found, map(wanted, (True, False)))
+        ):
             state = "no longer checks what the rule says" if name in found else "is missing"
             yield Finding(
                 code="rule-test-drift",
@@ -61,8 +65,8 @@ def _tests_literals(module: Module, operation: Operation, found: Mapping[str, as
     return _meaning(name, found) == _meaning(name, _definitions(literal_test(module, operation)))
 
 
-def _is_same(name: str, found: Mapping[str, ast.stmt], wanted: Mapping[str, ast.stmt]) -> bool:
-    return _meaning(name, found) == _meaning(name, wanted) and not _lost_examples(found[name])
+def _is_same(name: str, found: Mapping[str, ast.stmt], wanted: Iterable[Mapping[str, ast.stmt]]) -> bool:
+    return any(_meaning(name, found) == _meaning(name, each) for each in wanted) and not _lost_examples(found[name])
 
 
 def _still_states(test: ast.stmt | None, rule: Rule) -> bool:

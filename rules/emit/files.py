@@ -58,7 +58,9 @@ def globals_used(source: str) -> list[str]:
     top = symtable.symtable(source, "<generated>", "exec")
     own = {each.get_name() for each in top.get_symbols() if each.is_assigned() or each.is_imported()}
     # A cast names its type in a string.
-    quoted = [name for text in re.findall(r"""\bcast\((["'].*?["']), """, source) for name in re.findall(r"\w+", text)]
+    quoted = [
+        name for text in re.findall(r"""\b_?cast\((["'].*?["']), """, source) for name in re.findall(r"\w+", text)
+    ]
     return [name for name in dict.fromkeys([*_globals(top), *quoted]) if name not in own]
 
 

@@ -9,7 +9,7 @@ from ..types import BOOL, Type
 from .cases import is_boolean, truth
 from .functions import Function, Step, helper, returning
 from .translation import Library
-from .trees import TRUE, decisions, swap
+from .trees import TRUE, all_of, decisions, swap
 from .typed import type_at, typed
 
 DECISIONS = 9
@@ -20,7 +20,7 @@ _FRAGMENTS = (ast.GeneratorExp, ast.Starred, ast.Slice, ast.FormattedValue, ast.
 
 
 class Unsplittable(Exception):
-    """One comprehension with ten clauses, say. It is written as it is, and the gate reports it."""
+    """One comprehension with ten `for` clauses, say. It is written as it is, and the gate reports it."""
 
 
 def fitted(function: Function, library: Library) -> Function:
@@ -90,9 +90,14 @@ class _Splitter:
             if part is None or decisions(rest) > decisions(part):
                 shorter = ast.BoolOp(run.op, [*run.values[:half], self._part(rest)])
                 return swap(node, run, typed(shorter, type_at(run)))
-        if part is None:
+        return self._one_filter(node) if part is None else swap(node, part, self._part(part))
+
+    def _one_filter(self, node: ast.expr) -> ast.expr:
+        loops = [each for each in ast.walk(node) if isinstance(each, ast.comprehension) and len(each.ifs) > 1]
+        if not loops:
             raise Unsplittable
-        return swap(node, part, self._part(part))
+        loop = max(loops, key=lambda each: len(each.ifs))
+        return swap(node, loop, ast.comprehension(loop.target, loop.iter, [self._part(truth(all_of(loop.ifs)))], 0))
 
     def _part(self, node: ast.expr) -> ast.expr:
         found = BOOL if is_boolean(node) else type_at(node)

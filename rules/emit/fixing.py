@@ -106,7 +106,7 @@ def as_declared(value: ast.expr, wanted: Type) -> ast.expr:
     """`result == value` holds across number types, but the function must return the type that it declares."""
     if isinstance(value, ast.IfExp):
         return typed(ast.IfExp(value.test, as_declared(value.body, wanted), as_declared(value.orelse, wanted)), wanted)
-    found, target = type_at(value), required(wanted)
+    found, target = INT if callee(value) == "int" else type_at(value), required(wanted)
     if isinstance(value, ast.Constant):
         return _constant(value, target)
     if found is None:

@@ -38,13 +38,20 @@ def _awkward_inputs(module: Module, operation: Operation) -> Inputs:
 
 
 def _exact_kinds(module: Module, operation: Operation) -> tuple[type, ...]:
-    """None where the rules themselves use a float: exact code would then differ from them, and be no worse."""
     if is_stateful(module, operation):
         return (Decimal,)
-    nodes = list(evaluated(Library(module, independent=True).translations[operation.name]))
-    if any(type_at(part) == FLOAT for node in nodes for part in ast.walk(node)):
+    if uses_float(module, operation):
         return ()
-    return (Decimal,) if grows(nodes) else (Decimal, int)
+    return (Decimal,) if grows(_evaluated(module, operation)) else (Decimal, int)
+
+
+def uses_float(module: Module, operation: Operation) -> bool:
+    """Of one that keeps no state. Exact code then differs from its rules on long numbers, and is no worse."""
+    return any(type_at(part) == FLOAT for node in _evaluated(module, operation) for part in ast.walk(node))
+
+
+def _evaluated(module: Module, operation: Operation) -> list[ast.AST]:
+    return list(evaluated(Library(module, independent=True).translations[operation.name]))
 
 
 def all_inputs(module: Module, operation: Operation, extra: Inputs) -> Inputs:

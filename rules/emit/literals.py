@@ -220,7 +220,7 @@ def literal_test(module: Module, operation: Operation) -> str:
             pattern = "^" + re.sub(r"[.\[\]]", r"\\\g<0>", spot.words) + " must be one of"
             lines += [
                 f'    with {file.imported("pytest", "")}.raises(ValueError, match=r"{pattern}"):',
-                f"        {operation.name}({describe(context | given)})",
+                f"        {file.under_test(operation)}({describe(context | given)})",
             ]
     name = literal_test_name(operation)
     head = [f"def {name}() -> None:", f'    """{name.removeprefix("test_").capitalize()}: {_CLAIM}"""']

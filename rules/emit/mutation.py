@@ -1,12 +1,15 @@
 """Before there is any code: would the tests notice code that follows slightly different rules?"""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .. import effects, solver
 from ..evaluate import Decision, Evaluator, NotFixed, TooCostly, Undefined
-from ..model import Arguments, Module, Operation
+from ..model import Arguments, Module, Operation, Rule
+from ..outcomes import fixes_result
+from ..solver.forms import pins
 from ..state import is_stateful
-from .inputs import boundary_inputs
+from .inputs import all_inputs
+from .lowering import lower
 from .mutants import mutants
 from .service.stated import outcome
 
@@ -43,7 +46,7 @@ class _Trial:
     def __init__(self, module: Module, operation: Operation, extra: dict[str, list[Arguments]]) -> None:
         self._module, self._operation, self._extra = module, operation, extra
         self._evaluator = Evaluator(module)
-        found = boundary_inputs(module, operation)
+        found = all_inputs(module, operation, {})
         self._inputs = [(rule, each) for rule in operation.rules if not rule.call for each in found[rule.label]]
 
     def kills(self, mutant: Module) -> bool | None:
@@ -51,14 +54,23 @@ class _Trial:
         theirs = Evaluator(mutant)
         if any(self._fails(theirs, rule.label, arguments) for rule, arguments in self._inputs):
             return True
-        found = solver.distinguish(self._module, mutant, self._operation.name)
+        known = [arguments for _, arguments in self._inputs]
+        found = solver.distinguish(self._module, mutant, self._operation.name, known)
         if isinstance(found, str):
-            return None if found.startswith("equivalent") else False
+            return None if found.startswith("equivalent") or self._has_same_result(mutant) else False
         for rule in self._evaluator.decide(self._operation, found).rules:
             if (rule, found) not in self._inputs:
                 self._inputs.append((rule, found))
                 self._extra.setdefault(rule.label, []).append(found)
         return True
+
+    def _has_same_result(self, mutant: Module) -> bool:
+        """Whether it changes only an ALWAYS rule that others make idle, by naming the result themselves."""
+        ours, theirs = self._operation, mutant.operation(self._operation.name)
+        changed = [rule for rule in ours.rules if not rule.call and rule not in theirs.rules]
+        idle = all(_only_describes(ours, rule) for rule in changed)
+        rest = replace(ours, rules=tuple(rule for rule in ours.rules if rule in theirs.rules))
+        return bool(changed) and idle and _names_result(self._module, rest)
 
     def _fails(self, theirs: Evaluator, label: str, arguments: Arguments) -> bool:
         """Whether the rule's test fails, at this input, on code that follows the mutant."""
@@ -82,6 +94,18 @@ class _Trial:
         if candidates and next(allowed, None) != ours.result:
             return True
         return effects.step(theirs, operation, arguments, *candidates[-1:]) != ours
+
+
+def _only_describes(operation: Operation, rule: Rule) -> bool:
+    return rule.kind == "always" and not rule.effects and not pins(operation, rule)
+
+
+def _names_result(module: Module, operation: Operation) -> bool:
+    others = tuple(operation if each.name == operation.name else each for each in module.operations)
+    smaller = replace(module, operations=others)
+    if is_stateful(module, operation):
+        return fixes_result(operation)
+    return any(rule.outcome for rule in operation.rules) and lower(smaller, operation) is not None
 
 
 def _error(decision: Decision) -> str | None:

@@ -10,13 +10,14 @@ from functools import partial
 from ..format import expression_text
 from ..model import Module, Rule
 from ..typecheck.naming import EXCEPTIONS
-from ..typecheck.relations import hashable, required
+from ..typecheck.relations import required
 from ..types import STR, DictOf, ListOf, SetOf, Type
 from .cases import Case, Chain
 from .conditions import error_rules, holds, negate, overriding, value_rules
 from .fixing import Path, as_declared, built, fixed_at, parts, path_of, used_paths
 from .functions import Step, helper, returning
 from .logic import Logic
+from .sharing import unshared
 from .translation import Translation
 from .trees import TRUE, all_of, any_of, choice, free_names, is_constant, operands, rewrite
 from .typed import type_at, typed
@@ -120,7 +121,7 @@ class Plan:
         value = _own_value(self._translation.plain(rule.outcome), path, wanted)
         assert value, "the rule is one that fixes this path"
         value = rewrite(value, lambda node: self._field(used) if (used := path_of(node)) is not None else None)
-        return _unshared(as_declared(value, wanted), wanted)
+        return unshared(as_declared(value, wanted), wanted, self._translation)
 
     def _type(self, path: Path) -> Type:
         found = self._operation.returns
@@ -190,14 +191,6 @@ def _own_value(outcome: ast.expr, path: Path, wanted: Type) -> ast.expr | None:
 
 def _plain_part(known: dict[Path, ast.expr], node: ast.AST) -> ast.expr | None:
     return known.get(path_of(node) or ())
-
-
-def _unshared(value: ast.expr, wanted: Type) -> ast.expr:
-    """A caller may change the collection that it gets, so it never gets a module's constant."""
-    constant = isinstance(value, ast.Name) and value.id.startswith("_")
-    if not constant or hashable(wanted) or not isinstance(type_at(value), ListOf | SetOf | DictOf):
-        return value
-    return typed(ast.Call(ast.Attribute(value, "copy"), [], []), wanted)
 
 
 def _reachable(steps: list[Step]) -> list[Step]:

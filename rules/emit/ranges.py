@@ -8,13 +8,15 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
+from ..typecheck.literals import whole_number
 from ..types import DECIMAL, FLOAT, INT, TIMEDELTA
 from ..values import source
 from .limits import Bound, Limits
 from .trees import callee
-from .typed import type_at
+from .typed import type_at, variables
 
 _SMALL, _LARGE = 100, 10**6
+_MANY_FACTORS = 4
 _GROWING = {"range", "pow", "timedelta", "date", "datetime", "chr", "fromordinal", "zfill", "ljust", "rjust", "center"}
 _ROUNDING = {"round", "round_half_up", "round_float_half_up"}
 _TIMES: dict[str, tuple[Any, Any, timedelta]] = {
@@ -30,6 +32,22 @@ def integer_span(nodes: Sequence[ast.AST]) -> int | None:
     if grows(nodes):
         return _SMALL
     return _LARGE if any(type_at(part) in (DECIMAL, FLOAT) for part in parts) else None
+
+
+def may_overflow(nodes: Sequence[ast.AST]) -> bool:
+    """Whether drawn values, each within its range, could together overflow a float or a Decimal."""
+    fractions = (part for node in nodes for part in ast.walk(node) if type_at(part) in (FLOAT, DECIMAL))
+    return sum(map(_factors, fractions)) >= _MANY_FACTORS
+
+
+def _factors(node: ast.AST) -> int:
+    """How many more inputs the node multiplies together."""
+    match node:
+        case ast.BinOp(_, ast.Pow(), exponent) | ast.Call(ast.Name("pow"), [_, exponent]):
+            return 1 if whole_number(exponent) in (0, 1, 2) else _MANY_FACTORS
+        case ast.BinOp(left, ast.Mult() | ast.Div(), right):
+            return bool(variables(left) and variables(right))
+    return 0
 
 
 def grows(nodes: Sequence[ast.AST]) -> bool:
@@ -77,16 +95,24 @@ def _beyond(end: int, span: int) -> int:
     return ((max(end, 0) + span // 2) // span + 1) * span
 
 
-def integers(st: str, limits: Limits, span: int | None) -> str | None:
+def integers(st: str, limits: Limits, span: int | None, *, cautious: bool) -> str | None:
     """Keeps to the first divisor only. None if there is no such integer."""
     step, rest = limits.steps[0] if limits.steps else (1, 0)
     low, high = whole_range(limits)
-    low, high = _closed(low, high, max(span, step)) if span else (low, high)
+    if span:
+        low, high = _closed(low, high, max(span, step))
+        low, high = _near_zero(low, high, step) if cautious and span == _SMALL else (low, high)
     low, high = _each(low, lambda n: -((rest - n) // step)), _each(high, lambda n: (n - rest) // step)
     if low is not None and high is not None and low > high:
         return None
     ends = ", ".join(f"{name}={end}" for name, end in (("min_value", low), ("max_value", high)) if end is not None)
     return f"{st}.integers({ends})" + f".map(lambda n: {step} * n{f' + {rest}' * bool(rest)})" * (step > 1)
+
+
+def _near_zero(low: int, high: int, step: int) -> tuple[int, int]:
+    """A rule's own bound may be far too large for a count of days or of rounds."""
+    centre, reach = min(max(low, 0), high), max(_LARGE // 10, step)
+    return (low, high) if high - low < 2 * _LARGE else (max(low, centre - reach), min(high, centre + reach))
 
 
 def _each(end: int | None, change: Callable[[int], int]) -> int | None:

@@ -26,6 +26,10 @@ _SHORT = 20
 """A known input with a longer text than this is not repeated in a strategy."""
 _ITEMS, _CHARACTERS = 8, 20
 """How far past its least size a collection or a string may grow, if no rule says."""
+_LONGEST, _LONGEST_TEXT = 100, 1000
+"""Hypothesis cannot be relied on to draw more. Beyond, a test has the inputs that the solver found."""
+_COARSE = 10**12
+"""From here on, a float may not tell a bound from the nearest value that is drawn."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,8 @@ class _Drawn:
 
 
 class Strategies:
-    def __init__(self, file: CheckFile, translation: Translation) -> None:
+    def __init__(self, file: CheckFile, translation: Translation, *, cautious: bool) -> None:
+        self._cautious = cautious
         self._translation, self._library = translation, translation.library
         self._st = file.imported("strategies", "hypothesis", "st")
         self._printable = file.imported("printable", "string")
@@ -107,6 +112,8 @@ class Strategies:
     def _within(self, wanted: Type, limits: Limits, subject: str, conditions: list[ast.expr]) -> list[_Drawn]:
         if (few := _few(wanted, limits)) is not None:
             return self._among(few, subject, conditions)
+        if self._cautious and limits.min_size > (_LONGEST_TEXT if wanted == STR else _LONGEST):
+            limits = replace(limits, min_size=0, unread=True)
         drawn = self._scalar(wanted, limits) if isinstance(wanted, Scalar) else self._collection(wanted, limits)
         if drawn is None:
             return []
@@ -142,13 +149,17 @@ class Strategies:
         if wanted == STR:
             return self._text(limits)
         if wanted == INT:
-            found = ranges.integers(self._st, limits, self._span)
+            found = ranges.integers(self._st, limits, self._span, cautious=self._cautious)
         elif wanted.name in ("float", "Decimal"):
             found = ranges.decimals(self._st, limits, self._reach)
             found = found and found + ".map(float)" * (wanted == FLOAT)
         else:
             found = ranges.times(self._st, limits, wanted.name)
-        return _Drawn(found, len(limits.steps) <= (wanted == INT)) if found else None
+        return _Drawn(found, len(limits.steps) <= (wanted == INT) and self._is_fine(wanted, limits)) if found else None
+
+    def _is_fine(self, wanted: Scalar, limits: Limits) -> bool:
+        bounds = (*limits.low, *limits.high) if self._cautious and wanted == FLOAT else ()
+        return all(abs(bound.value) < _COARSE for bound in bounds)
 
     def _text(self, limits: Limits) -> _Drawn | None:
         if (sizes := _sizes(limits, _CHARACTERS)) is None:

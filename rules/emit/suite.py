@@ -10,8 +10,10 @@ from .checking import BROAD_ERRORS, CheckFile, argument_list, argument_tuple, ou
 from .conditions import applies
 from .inputs import Inputs
 from .logic import Logic
+from .lowering import lowered
 from .prose import docstring, rule_line
-from .strategies import Strategies
+from .ranges import may_overflow
+from .strategies import Strategies, evaluated
 from .trees import free_names, is_constant, operands
 
 _SETTINGS = """\
@@ -47,8 +49,9 @@ def test_id(_module: Module, operation: Operation, rule: Rule) -> str:
     return f"{test_path(operation)}::{test_name(rule)}"
 
 
-def test_file(module: Module, operation: Operation, inputs: Inputs) -> str:
-    writer = _Writer(CheckFile(module), operation)
+def test_file(module: Module, operation: Operation, inputs: Inputs, *, cautious: bool = True) -> str:
+    """A `cautious` test draws no input that is too long for Hypothesis or too large for its type."""
+    writer = _Writer(CheckFile(module), operation, cautious)
     blocks = [writer.test(rule, inputs.get(rule.label, ())) for rule in operation.rules]
     return writer.file.source([title(module, operation)], blocks)
 
@@ -59,11 +62,11 @@ def title(module: Module, operation: Operation) -> str:
 
 
 class _Writer:
-    def __init__(self, file: CheckFile, operation: Operation) -> None:
+    def __init__(self, file: CheckFile, operation: Operation, cautious: bool) -> None:
         self.file, self._operation = file, operation
         self._translation = file.library.translations[operation.name]
         self._logic = Logic(self._translation)
-        self._strategies = Strategies(file, self._translation)
+        self._strategies = Strategies(file, self._translation, cautious=cautious)
         self._pytest = file.imported("pytest", "")
         self._function = "_call" if takes_mutable(operation) else file.under_test(operation)
         file.definitions["_SETTINGS"] = _SETTINGS.format(
@@ -78,6 +81,7 @@ class _Writer:
             deepcopy=file.imported("deepcopy", "copy"),
             pytest=self._pytest,
         )
+        self._preamble = self._within_range() if cautious else []
 
     def _hypothesis(self, name: str) -> str:
         return self.file.imported(name, "hypothesis")
@@ -90,11 +94,23 @@ class _Writer:
         decorators = [
             "_SETTINGS",
             f"{self._hypothesis('given')}({', '.join(f'{name}={each}' for name, each in aim.strategies.items())})",
-            *(f"{self._hypothesis('example')}({describe(each)})" for each in inputs),
+            *(f"{self._hypothesis('example')}({self._example(each)})" for each in inputs),
         ]
-        body = [f"{self._hypothesis('assume')}({ast.unparse(condition)})" for condition in aim.unmet]
+        body = [*self._preamble, *(f"{self._hypothesis('assume')}({ast.unparse(each)})" for each in aim.unmet)]
         body += self._check(rule, argument_list(operation))
         return "".join(f"@{each}\n" for each in decorators) + self._definition(rule, parameter_list(operation), body)
+
+    def _example(self, arguments: Arguments) -> str:
+        """Hypothesis has a `self` of its own."""
+        return argument_list(self._operation, arguments) if "self" in arguments else describe(arguments)
+
+    def _within_range(self) -> list[str]:
+        """Passes over an input on which the rules' own formula overflows, since they say nothing of it."""
+        library, operation = self.file.library, self._operation
+        if not (may_overflow(list(evaluated(self._translation))) and lowered(library, operation)):
+            return []
+        formula = library.copies[operation.name]
+        return [f"if _overflows({formula}, {argument_tuple(operation)}):", f"    {self._hypothesis('reject')}()"]
 
     def _conditions(self, rule: Rule) -> list[ast.expr]:
         kept: list[ast.expr] = []

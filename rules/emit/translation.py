@@ -35,7 +35,7 @@ class Library:
 
     def __init__(self, module: Module, *, independent: bool = False) -> None:
         """With `independent`, a rule that calls another operation calls a copy, and not the code under test."""
-        self.module = module
+        self.module, self.independent = module, independent
         self.evaluator = Evaluator(module)
         self.constants: dict[str, str] = {}
         """The statement that defines each."""
@@ -45,7 +45,7 @@ class Library:
         self.stems: dict[str, str] = {}
         """For a helper split off a function: that function's name, after which its own helpers are named."""
         self.values: dict[str, Any] = {}
-        self._taken = {"_call", "_error_of", "_SETTINGS", "_LETTERS"}
+        self._taken = {"_call", "_error_of", "_keeps", "_overflows", "_SETTINGS", "_LETTERS"}
         self._let_names = Counter(let.name for owner in (module, *module.operations) for let in owner.lets)
         self.copies = {each.name: self.claim(f"_{each.name}") for each in module.operations if independent}
         self.meanings: dict[str, Meaning] = {name: partial(_renamed, new) for name, new in self.copies.items()}

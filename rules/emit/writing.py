@@ -5,12 +5,14 @@ from dataclasses import replace
 
 from ..types import Maybe
 from .brackets import without_spare_brackets
+from .casts import as_handed
 from .conditions import negate
+from .files import declared_names
 from .fitting import DECISIONS, fitted
 from .functions import Function, Step
 from .narrowing import Present, present_if, with_casts
 from .translation import Library
-from .trees import decisions
+from .trees import call, callee, decisions, free_names, rewrite
 from .typed import is_narrowed
 from .variables import Assignment, Variables
 
@@ -21,8 +23,26 @@ def function_source(function: Function, library: Library) -> str:
     body = _Body(library, function, library.locals).statements()
     if sum(map(decisions, body)) > DECISIONS:
         body = _Body(library, function, {}).statements()
+    if not library.independent:
+        body = [*_unused(function, body), *(as_handed(each, library, function.returns) for each in body)]
+    if "cast" in (*declared_names(library.module), *(each.name for each in function.parameters)):
+        body = [rewrite(each, _private_cast) for each in body]
     lines = "\n".join(ast.unparse(ast.fix_missing_locations(statement)) for statement in body)
     return without_spare_brackets("\n    ".join([function.header, *lines.split("\n")]))
+
+
+def _unused(function: Function, body: list[ast.stmt]) -> list[ast.stmt]:
+    """`del` is how Python says that a parameter is unused on purpose."""
+    used = {name for statement in body for name in free_names(statement)}
+    spare: list[ast.expr] = [ast.Name(each.name) for each in function.parameters if each.name not in used]
+    return [ast.Delete(spare)] if spare else []
+
+
+def _private_cast(node: ast.AST) -> ast.expr | None:
+    """For where the rules have taken the name. A call that they wrote themselves has a position."""
+    if not isinstance(node, ast.Call) or callee(node) != "cast" or hasattr(node.func, "lineno"):
+        return None
+    return call("_cast", *(rewrite(each, _private_cast) for each in node.args))
 
 
 def _unfolded(function: Function) -> Function:

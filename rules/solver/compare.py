@@ -1,5 +1,6 @@
 """Telling two versions of an operation's rules apart."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from .. import effects
@@ -28,16 +29,19 @@ _SAMENESS: dict[Grade, Sameness] = {
 }
 
 
-def distinguish(module: Module, other: Module, operation_name: str) -> Arguments | Sameness:
+def distinguish(
+    module: Module, other: Module, operation_name: str, known: Iterable[Arguments] = ()
+) -> Arguments | Sameness:
     """An input where `other` allows an outcome that `module` refuses, or leaves another state.
 
     Where `other` has a gap, assumes the input away or cannot be evaluated, it allows every outcome. "equivalent" is
-    proved, overflow aside, and "equivalent_bounded" is proved for short collections and tables.
+    proved, overflow aside, and "equivalent_bounded" is proved for short collections and tables. The search starts
+    from the `known` inputs.
     """
     session = Session(module)
     strict = Questions(session, module.operation(operation_name))
     lax = Questions(Session(other), other.operation(operation_name))
-    finder = Finder.of_inputs(session, strict.operation)
+    finder = Finder.of_inputs(session, strict.operation, known)
     if finder.filled is not None:
         finder.filled |= relevant_tables(other, lax.operation)
     question = Question(

@@ -17,7 +17,9 @@ from ..evaluate import TooCostly, Undefined
 from ..model import Arguments, Operation, Rule
 from ..state import context
 from ..types import Type
+from .climbing import Climber
 from .concrete import landmarks
+from .distance import Goal
 from .encoding import Encoding
 from .engine import LEAST_EFFORT, Query
 from .footprint import relevant_tables
@@ -39,6 +41,8 @@ _MODELS = 3
 _LARGEST_SIZE = 300
 _GROWTH = (12, 120)
 _LARGEST_TABLE = 8
+_STARTS = 100
+"""From how many values of the search a climb picks its starts."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +56,8 @@ class Question:
     insist: bool = False
     """An answer is expected, so much longer collections are worth trying."""
     quantified: bool = False
+    goal: Goal | None = None
+    """Tells how far some values are from an answer, for the search to climb by."""
 
 
 @dataclass(frozen=True)
@@ -94,10 +100,10 @@ class Finder:
         self._found: list[Arguments] = []
 
     @classmethod
-    def of_inputs(cls, session: Session, operation: Operation) -> "Finder":
+    def of_inputs(cls, session: Session, operation: Operation, known: Iterable[Arguments] = ()) -> "Finder":
         inputs = (*operation.parameters, *context(session.module, operation))
         finder = cls(session, operation, {each.name: each.type for each in inputs})
-        finder._found += session.examples(operation).values()
+        finder._found += [*session.examples(operation).values(), *known]
         return finder
 
     @property
@@ -132,13 +138,15 @@ class Finder:
         return shrink(self.types, witness, answers, question.tries)
 
     def answers(self, question: Question, values: Arguments) -> bool:
-        evaluator = self.session.evaluator
         try:
-            return bool(question.confirm(values)) and (
-                not self.is_stateful or is_valid(evaluator, self.operation, values)
-            )
+            return bool(question.confirm(values)) and self._can_begin(values)
         except (Undefined, TooCostly):
             return False
+
+    def _can_begin(self, values: Arguments) -> bool:
+        with suppress(TooCostly):
+            return not self.is_stateful or is_valid(self.session.evaluator, self.operation, values)
+        return False
 
     def limits(self) -> list[str]:
         """The limits of the translation that some valid input may exceed."""
@@ -205,7 +213,13 @@ class Finder:
     def _search(self, question: Question, misses: list[Arguments]) -> Arguments | None:
         plain, again = tee(self.candidates(question.tries, misses))
         halves = islice(self.sampler.with_halves(chain(misses, again)), question.tries // 2)
-        return next(filter(partial(self.answers, question), chain(plain, halves)), None)
+        return next(filter(partial(self.answers, question), chain(plain, halves, self._climb(question, misses))), None)
+
+    def _climb(self, question: Question, misses: list[Arguments]) -> Iterator[Arguments]:
+        if question.goal:
+            starts = {repr(each): each for each in (*self._found, *misses, *self.candidates(_STARTS, misses))}
+            climber = Climber(self.sampler, self.types, question.goal, self._can_begin)
+            yield from map(self.session.in_key_order, climber.climb(list(starts.values())))
 
     def candidates(self, count: int, near: Sequence[Arguments] = ()) -> Iterator[Arguments]:
         """What answered earlier questions, and then values of which some are close to those."""

@@ -8,6 +8,7 @@ import z3
 
 from ..evaluate import Decision, Undefined
 from ..model import Arguments, Operation, Rule
+from .distance import Goal
 from .encoding import Encoding
 from .faults import overflows
 from .finder import Question
@@ -68,6 +69,7 @@ class Questions:
             confirm=lambda arguments: rule in self.decide(arguments).rules,
             tries=1500,
             insist=True,
+            goal=Goal(self.session.evaluator, self.operation, rule),
         )
 
     def _stuck(self, arguments: Arguments, reported: Groups, *, pinned: bool) -> bool:

@@ -5,6 +5,7 @@ import dataclasses
 import math
 import re
 import string
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
@@ -112,13 +113,13 @@ class Sampler:
         return [number for number in self._numbers if isinstance(number, int) and 0 <= number <= _LONGEST]
 
     @cached_property
-    def _texts(self) -> list[str]:
+    def texts(self) -> list[str]:
         return ["", *self._like(str)]
 
     @cached_property
     def _patterns(self) -> frozenset[str]:
         roots = expressions(self._session.module, self._operation)
-        return frozenset(self._texts if any("matches" in free_names(root) for root in roots) else ())
+        return frozenset(self.texts if any("matches" in free_names(root) for root in roots) else ())
 
     @cached_property
     def _days(self) -> list[date]:
@@ -134,10 +135,13 @@ class Sampler:
         while True:
             self._recent = {}
             if near and types and self._chance(0.4):
-                start, name = self._random.choice(near), self._random.choice(list(types))
-                yield {**start, name: self._changed(types[name], start[name])}
+                yield self.neighbour(types, self._random.choice(near))
             else:
                 yield {name: self.value(type) for name, type in types.items()}
+
+    def neighbour(self, types: Mapping[str, Type], start: Arguments) -> Arguments:
+        name = self._random.choice(list(types))
+        return {**start, name: self._changed(types[name], start[name])}
 
     def with_halves(self, inputs: Iterable[Arguments]) -> Iterator[Arguments]:
         """Each input with half a cent, or half of what the rules round to, for one of its amounts and for all."""
@@ -208,7 +212,7 @@ class Sampler:
             place = self._random.randint(0, len(value))
             return value[:place] + self._piece() + value[place + self._random.randrange(3) :]
         if type == Scalar("float") and self._chance(0.5):
-            return math.nextafter(value, self._random.choice((-1e300, 1e300)))
+            return math.nextafter(value, self._random.choice((-sys.float_info.max, sys.float_info.max)))
         if isinstance(value, list) and self._chance(0.7):
             return [*value[self._random.randrange(2) :], self.value(item_type(type) or type, nested=True)]
         return self.value(type)
@@ -232,7 +236,7 @@ class Sampler:
 
     def _piece(self) -> str:
         if self._chance(0.5):
-            text = self._random.choice(self._texts)
+            text = self._random.choice(self.texts)
             return self._random.choice((text, text, text.upper(), f" {text}", self._matching(text)))
         return "".join(self._random.choices(self._random.choice(_ALPHABETS), k=self._random.randint(1, 3)))
 
@@ -242,7 +246,7 @@ class Sampler:
             return text
         size = self._size(0.8)
         if self._chance(0.2):  # For boundaries on a count of words or lines.
-            return self._random.choice((" ", "\n", self._random.choice(self._texts))).join([text[:3] or "a"] * size)
+            return self._random.choice((" ", "\n", self._random.choice(self.texts))).join([text[:3] or "a"] * size)
         return (text + "".join(self._random.choices(self._random.choice(_ALPHABETS), k=size)))[:size]
 
     def _matching(self, pattern: str) -> str:

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import chain, product
 from typing import Any
 
@@ -54,19 +55,26 @@ class StateSampler(Sampler):
 
     def candidates(self, types: Mapping[str, Type], near: Sequence[Arguments]) -> Iterator[Arguments]:
         self._random.seed(0)
-        module = self._session.module
-        relevant = relevant_tables(module, self._operation)
-        entities = [entity for entity in module.entities if entity.table in relevant]
-        inputs = {name: type for name, type in types.items() if name not in tables(module, dict.fromkeys(types, ()))}
         starts = [{name: simplest(type, self._session.evaluator.records) for name, type in types.items()}, *near]
-        yield from self._at_limits(near[-_CROWDED_STARTS:], inputs, entities)
+        yield from self._at_limits(near[-_CROWDED_STARTS:], self._inputs(types), self._entities)
         while True:
             self._recent = {}
-            start = self._random.choice(starts)
-            draft = {**start, **tables(module, start)}
-            for _ in range(self._random.randint(1, 4)):
-                self._change(draft, inputs, entities)
-            yield self._with_new_keys(draft)
+            yield self.neighbour(types, self._random.choice(starts))
+
+    def neighbour(self, types: Mapping[str, Type], start: Arguments) -> Arguments:
+        draft, inputs = {**start, **tables(self._session.module, start)}, self._inputs(types)
+        for _ in range(self._random.randint(1, 4)):
+            self._change(draft, inputs, self._entities)
+        return self._with_new_keys(draft)
+
+    @cached_property
+    def _entities(self) -> list[Entity]:
+        relevant = relevant_tables(self._session.module, self._operation)
+        return [entity for entity in self._session.module.entities if entity.table in relevant]
+
+    def _inputs(self, types: Mapping[str, Type]) -> dict[str, Type]:
+        stored = {entity.table for entity in self._session.module.entities}
+        return {name: type for name, type in types.items() if name not in stored}
 
     def _at_limits(
         self, starts: Sequence[Arguments], inputs: Mapping[str, Type], entities: Sequence[Entity]

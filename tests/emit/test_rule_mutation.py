@@ -30,7 +30,7 @@ def test_each_mutant_counted_as_killed_fails_a_real_test(tmp_path):
 
 def test_the_solver_adds_inputs_where_the_boundaries_do_not_suffice(monkeypatch):
     poor = {"R1": [], "R2": [], "R3": [{"value": 0, "doubled": False}]}
-    monkeypatch.setattr(mutation, "boundary_inputs", lambda *_: poor)
+    monkeypatch.setattr(mutation, "all_inputs", lambda *_: poor)
     check = emit.mutation_check(load(CLAMP))
     assert (check.scores, set(check.extra)) == ({"clamp": 100}, {"R1", "R2", "R3"})
 

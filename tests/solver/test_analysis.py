@@ -100,7 +100,7 @@ def test_where_z3_gives_up_nothing_is_proved(monkeypatch):
 
 def test_a_rule_that_is_hard_to_reach_is_doubted_and_not_called_dead():
     analysis = analyse(
-        module_of("f(n: int) -> bool\nR1: IF n ^ 987654 == 123456789 THEN result\nR2: OTHERWISE not result")
+        module_of("f(n: int) -> bool\nR1: IF pow(n, 257, 10**9 + 7) == 1234 THEN result\nR2: OTHERWISE not result")
     )
     assert (analysis.problems, analysis.grades["f"]) == ((), "searched")
     assert [doubt.rules for doubt in analysis.doubts] == [("R1",)]
