@@ -187,6 +187,10 @@ class _Extracted:
         for use in self._inside:
             if use.role in ("load", "bind") and not self._binds_alike(use):
                 raise _wrong(f"`{use.name}` would be another variable")
+        read = {use.name for use in self._inside if use.scope.home(use.name) is self._scope}
+        for node in self._call.args:
+            if node.id not in read and node.id not in self._use.scope.home(node.id).names:
+                raise _wrong(f"`{node.id}` would be passed in, and is not defined there")
 
     def _binds_alike(self, use: Use) -> bool:
         """A name is a variable of the old function that is passed or made anew, or else what it was there."""

@@ -73,12 +73,17 @@ def with_import(path: str, text: Text, wanted: Import) -> Text:
             return merged
     if not imports:
         return _first_import(source, text, body, wanted)
-    before = [each for each in imports if _rank(_items(each)[0]) <= _rank(wanted)]
-    return (
-        _after(source, text, before[-1], str(wanted))
-        if before
-        else _put(text, source.span(imports[0])[0], f"{wanted}\n")
-    )
+    return _in_its_group(source, text, imports, wanted)
+
+
+def _in_its_group(source: Source, text: Text, imports: Sequence[_Statement], wanted: Import) -> Text:
+    """One that opens a group is set apart by a blank line."""
+    ranks = [_rank(_items(each)[0]) for each in imports]
+    before = [each for each, rank in zip(imports, ranks, strict=True) if rank <= _rank(wanted)]
+    gap = "" if _rank(wanted) in ranks else "\n"
+    if before:
+        return _after(source, text, before[-1], f"{gap}{wanted}")
+    return _put(text, source.span(imports[0])[0], f"{wanted}\n{gap}")
 
 
 def _with_import_for_types(source: Source, text: Text, imports: Sequence[_Statement], wanted: Import) -> Text:

@@ -45,6 +45,11 @@ class Files:
                     Site(each.source, each.line, None, why=why) for each in self._patches(use.source, use.name)
                 ]
 
+    def import_from(self, owner: Source, name: str, importer: Source) -> Import:
+        """A new file takes the style of the one that it comes from."""
+        relative = None if importer.text else _has_relative_imports(owner)
+        return Import(self.spelling(owner, importer, relative=relative), name)
+
     def spelling(self, target: Source, importer: Source, *, relative: bool | None = None) -> str:
         """How `importer` names the module `target`, in the style of its other imports."""
         shipped, folder = self._index.project.modules, PurePosixPath(target.path).parent
@@ -52,7 +57,7 @@ class Files:
         if is_script and PurePosixPath(importer.path).is_relative_to(folder):
             return target.module.rpartition(".")[2]
         if relative is None:
-            relative = bool(re.search(r"(?m)^\s*from \.", importer.text))
+            relative = _has_relative_imports(importer)
         return _relative(target.module, importer) if relative else target.module
 
     def redirect(self, use: Use, instead: Import | None = None) -> None:
@@ -79,7 +84,7 @@ class Files:
         if len(bindings) == 1 and not isinstance(self._holder(bindings[0]), ast.Module):
             raise refusal(f"`{use.name}` is needed in {target.path}, but {where(bindings[0])} may not always set it.")
         if bindings or not any(_is_given(each.symbol, use.source) for each in self._meanings.of_use(use)):
-            return [Import(self.spelling(use.source, target), use.name)]
+            return [self.import_from(use.source, use.name, target)]
         return []
 
     def _has(self, target: Source, name: str, bindings: Sequence[Use]) -> bool:
@@ -140,6 +145,10 @@ class Files:
         if string.name == name and isinstance(given, list) and given:
             return module in self._meanings.symbols(given[0])
         return string.name == str(module.child(name))
+
+
+def _has_relative_imports(source: Source) -> bool:
+    return bool(re.search(r"(?m)^\s*from \.", source.text))
 
 
 def _is_given(symbol: Symbol, source: Source) -> bool:

@@ -24,15 +24,17 @@ def inline(effects: Effects, symbol: Symbol, definition: Use, sites: Sequence[Si
         _inline_default(effects, files, symbol, definition)
         return files.proposal()
     statement = index.statement(definition.node)
+    value = None if isinstance(definition.node, FUNCTIONS) else _value(statement, definition)
     uses = _uses(effects, symbol, statement, sites)
-    for use in (use for use in uses if use.role == "import"):
-        files.redirect(use)
+    for use in uses:
+        if use.role == "import":
+            files.redirect(use)
     reads = [use for use in uses if not use.origin]
-    if isinstance(statement, FUNCTIONS):
-        Expander(effects, files, definition).expand(reads)
+    if value:
+        _inline_variable(effects, files, definition, value, reads)
     else:
-        _inline_variable(effects, files, definition, reads)
-    span = block_of(definition.source, statement) if isinstance(statement, FUNCTIONS) else None
+        Expander(effects, files, definition).expand(reads)
+    span = None if value else block_of(definition.source, statement)
     files[definition.source].replace(*removal(definition.source, statement, index.parents[statement], span))
     return files.proposal()
 
@@ -116,9 +118,8 @@ def _why_not(effects: Effects, site: Site, use: Use, statement: ast.stmt) -> str
     return "" if use.origin or isinstance(getattr(use.node, "ctx", None), ast.Load) else "changes it"
 
 
-def _inline_variable(effects: Effects, files: Files, definition: Use, reads: Sequence[Use]) -> None:
+def _inline_variable(effects: Effects, files: Files, definition: Use, value: ast.expr, reads: Sequence[Use]) -> None:
     index, source = effects.index, definition.source
-    value = _value(index.statement(definition.node), definition)
     if definition.role != "bind" or (definition.scope.kind == "class" and _is_field(effects, definition)):
         raise refusal(f"`{definition.name}` is a field, which each object can have its own value of.")
     require_movable(effects, definition, reads)

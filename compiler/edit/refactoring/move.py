@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from ..impact.names import FUNCTIONS, Source, Symbol, Use, last_name
 from ..impact.sites import Site
@@ -11,7 +12,7 @@ from .import_statements import Import, is_for_types
 from .imports import Files
 from .loading import Loading, has_metaclass
 from .meanings import home_of
-from .proposal import Proposal, Text, block_of, doubt, refusal, removal, where
+from .proposal import Proposal, Rewrite, Text, block_of, doubt, indentation, refusal, removal, where
 from .substitution import is_code, is_echoed, uses_within
 
 
@@ -21,7 +22,7 @@ class Mover:
         self._symbol, self._name, self._source, self._target = symbol, symbol.name, definition.source, target
         self._statement = self._index.statement(definition.node)
         self._inside = uses_within(self._index, self._source, self._statement)
-        self._files = Files(self._meanings)
+        self._files, self._loading = Files(self._meanings), Loading(self._meanings)
 
     def propose(self, sites: Sequence[Site]) -> Proposal:
         span = self._span()
@@ -32,10 +33,12 @@ class Mover:
             self._update(site, stays=stays, pinned=pinned)
         if stays:
             self._files.need(self._source, self._import(self._source))
-        self._files.carry((use for use in self._inside if use.name != self._name), self._target)
-        self._carry_annotations()
+        code = Rewrite(self._source)
+        deferred = self._defer(code) if self._would_cycle(stays=stays) else set()
+        self._files.carry((use for use in self._inside if use.name not in {self._name, *deferred}), self._target)
+        self._carry_annotations(deferred)
         self._files[self._source].replace(*removal(self._source, self._statement, self._tree(self._source), span))
-        self._insert(Text.copied(self._source, *span))
+        self._insert(code.part(span))
         proposal = self._files.proposal()
         proposal.doubts += self._doubts()
         return proposal
@@ -125,11 +128,51 @@ class Mover:
         if start >= 0 and source.text[start : offset - 1] == self._symbol.module:
             self._files[source].replace((start, offset - 1), self._target.module)
 
-    def _carry_annotations(self) -> None:
+    def _would_cycle(self, *, stays: bool) -> bool:
+        """A module that is run as a script would be loaded a second time, so its cycle is left to be refused."""
+        loads_target = stays or self._target.module in self._loading.loaded(self._source.module)
+        return loads_target and "__main__" not in self._source.text
+
+    def _defer(self, code: Rewrite) -> set[str]:
+        """The old module's names are imported in the functions that use them, once both modules have loaded."""
+        uses = list(filter(self._is_left_behind, self._inside))
+        at_once = {use.name for use in uses if not (self._start(use) or self._is_hint(use))}
+        for start, name in dict.fromkeys((self._start(use), use.name) for use in uses if use.name not in at_once):
+            wanted = self._files.import_from(self._source, name, self._target)
+            if start and (span := block_of(self._source, start)):
+                code.insert(span[0], f"{indentation(self._source, start)}{wanted}\n")
+            else:
+                self._files.need(self._target, wanted._replace(for_types=True))
+        return {use.name for use in uses} - at_once
+
+    def _is_left_behind(self, use: Use) -> bool:
+        symbol = Symbol(self._source.module, use.name)
+        is_own = use.role == "load" and symbol != self._symbol and self._meanings.own_bindings(symbol)
+        is_set = all(self._index.statement(each.node) in self._tree(self._source).body for each in is_own or ())
+        return bool(is_own) and is_set and use.scope.home(use.name).kind == "module"
+
+    def _start(self, use: Use) -> ast.stmt | None:
+        """The first statement of the function whose body holds `use`, if another can go before it."""
+        steps = pairwise([use.node, *self._index.ancestors(use.node)])
+        functions = [outer for inner, outer in steps if isinstance(outer, FUNCTIONS) and inner in outer.body]
+        if not functions or isinstance(use.node, ast.Global):
+            return None
+        first = functions[-1].body[ast.get_docstring(functions[-1]) is not None]
+        return first if block_of(self._source, first) else None
+
+    def _is_hint(self, use: Use) -> bool:
+        """Whether it is in the signature of a plain function, in an annotation that is never evaluated."""
+        around = [use.node, *self._index.ancestors(use.node)]
+        function = self._index.statement(use.node)
+        if not (_is_lazy(self._source) and isinstance(function, FUNCTIONS)) or function.decorator_list:
+            return False
+        return function.returns in around or any(isinstance(each, ast.arg) for each in around)
+
+    def _carry_annotations(self, deferred: set[str]) -> None:
         """Annotations that were never evaluated must not be evaluated now."""
         if _is_lazy(self._source) and not _is_lazy(self._target) and _has_annotations(self._statement):
             is_harmless = not _has_annotations(self._tree(self._target))
-            if is_harmless or any(map(self._is_late, self._inside)):
+            if is_harmless or deferred or any(map(self._is_late, self._inside)):
                 self._files.need(self._target, Import("__future__", "annotations"))
 
     def _is_late(self, use: Use) -> bool:
@@ -166,7 +209,7 @@ class Mover:
 
     def _doubts(self) -> Iterator[Site]:
         """The definition runs at another time now."""
-        loading, statement = Loading(self._meanings), self._statement
+        loading, statement = self._loading, self._statement
         classes = [each for each in ast.walk(statement) if isinstance(each, ast.ClassDef)]
         if any(has_metaclass(each) or any(map(loading.has_hooks, each.bases)) for each in classes):
             yield doubt(self._source, statement, "its base or metaclass may register it when it is defined")
