@@ -1,5 +1,6 @@
 """Keeping secrets out of what the other gates say: a type error quotes a literal, and a mutant's diff its line."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -86,5 +87,5 @@ def _redacted(result: GateResult, mask: Mask, holders: set[str]) -> GateResult:
         reason=plain(result.reason),
         findings=tuple(map(shown, result.findings)),
         unchecked=tuple(map(shown, result.unchecked)),
-        facts=mask.erase(dict(result.facts)),
+        facts=mask.erase(json.loads(json.dumps(dict(result.facts)))),  # As the cache would give them.
     )

@@ -142,6 +142,14 @@ def test_the_context_of_a_new_project_gives_no_secret_and_no_way_back_to_one(sho
     assert_hidden(request)
 
 
+def test_a_journal_gives_back_a_secret_that_no_file_holds_any_more(forge_home, assert_hidden):
+    journal = Journal(forge_home / "journal.sqlite")
+    journal.mask.learn(FEE, "a.py")
+    journal.append("result", {"before": FEE, "after": ""}, "edit")
+    assert Journal(journal.path).find("result", "edit").value["before"] == FEE
+    assert_hidden()
+
+
 def test_a_journal_without_its_key_is_shown_and_not_carried_on(shop, forge_home):
     run = Run.start(edit=f"rename {WEAK} to a", workdir=shop)
     assert (forge_home / "journal.key").stat().st_mode & 0o077 == 0
