@@ -95,6 +95,15 @@ class Draft:
         line = draft._rule(label).line
         return draft._splice(line - 1, draft._last_line(line), [])
 
+    def renumber(self) -> Self:
+        """For rules that nobody has seen yet."""
+        labels = {rule.label: f"R{number}" for number, (_, rule) in enumerate(self.rules(), 1)}
+        lines = self.text.split("\n")
+        for _, rule in reversed(list(self.rules())):
+            body = rule_text(replace(rule, unless=tuple(labels[each] for each in rule.unless)))
+            lines[rule.line - 1 : self._last_line(rule.line)] = [Statement(body, rule.because).line(labels[rule.label])]
+        return type(self)("\n".join(lines))
+
     def subordinate(self, loser: str, winner: str, reason: str) -> Self:
         return self._set_unless(loser, (*self._rule(loser).unless, winner), reason)
 

@@ -43,6 +43,10 @@ def test_drafts_that_behave_alike_become_rules_beside_their_sentences():
     assert (interview(FEE, dialogue), dialogue.questions) == (RULES, [])
 
 
+def test_a_rule_that_can_never_apply_leaves_no_gap_in_the_labels():
+    assert interview(FEE, Scripted(small(RUSH_FIRST.replace("\n", "\nif rush and total > 0: return 5\n", 1)))) == RULES
+
+
 def test_drafts_that_differ_give_a_question_about_one_input():
     asked = question(FEE, small(RUSH_FIRST, FREE_FIRST))
     assert asked.text.startswith("What should fee(total=50, rush=True) give? The drafts say 15 or 0.\n")

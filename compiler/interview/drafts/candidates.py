@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from itertools import chain, starmap
 from typing import Any, Self
 
@@ -104,9 +104,10 @@ class Candidate:
             problems = analyse(self.draft.module).problems
             return sorted({each.rules[0] for each in problems if each.kind == "dead" and each.rules})
 
-        as_written, draft = self.as_written, self.draft
-        for label in dialogue.remember("dead rules", draft.text, dead):
-            as_written, draft = as_written.drop(label), draft.drop(label)
+        labels = dialogue.remember("dead rules", self.draft.text, dead)
+        if not labels:
+            return self
+        as_written, draft = (reduce(Draft.drop, labels, each).renumber() for each in (self.as_written, self.draft))
         return type(self)(self.source, as_written, draft, self.parent)
 
     @property
