@@ -75,7 +75,7 @@ class ServiceChange:
         session.report.rules_path = session.job.rules_path or self.own.path
         self.own.new = rule_check.check(session, self.text)
         code.require_coder(session, self.own.new)
-        build = Build(self.own.new, session.report.rules_text)
+        build = Build(self.own.new, session.report.rules_text, guarded=self.own.guarded)
         tests.derive(session, build)
         return build
 

@@ -29,7 +29,7 @@ def tests(work: Workspace, own: OwnRules, build: Build) -> Changes:
 
 def files(work: Workspace, own: OwnRules, build: Build) -> tuple[Changes, list[tuple[str, str]]]:
     """All but the tests and the migration; and each file and name where that overwrites a change made by hand."""
-    earlier = Build(own.old, own.text, functions=_lowered(own.old))
+    earlier = Build(own.old, own.text, functions=_lowered(own.old), guarded=own.guarded)
     _write_functions(work, own, build)
     old, new = (_derived(work, each) for each in (earlier, build))
     changing = [path for path in new if new[path] != old.get(path)]

@@ -52,7 +52,7 @@ def _concerned(work: Workspace, module: Module, derived: Mapping[str, str]) -> l
     """The operations only if one of them now reads a page differently."""
     paths = [*(_path(module, name) for name in _SUPPORT), _MIGRATOR, _DDL]
     operations = _path(module, "operations")
-    differing = _File(operations, work.text(operations), derived[operations], set()).differing
+    differing = _File(operations, work.text(operations), derived.get(operations, ""), set()).differing
     if any(each.name in differing and is_lazy(module, each) for each in module.operations):
         paths += [operations, _path(module, "_support")]
     return [path for path in paths if path in derived]
