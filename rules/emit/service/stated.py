@@ -82,7 +82,7 @@ class _Writer:
         operation, db = self._operation, self._db
         step, candidates = outcome(self._evaluator, operation, arguments)
         given = [self._supplied(each.name, arguments, candidates) for each in self._library.parameters(operation)]
-        call = f"{operation.name}({', '.join(given)})"
+        call = f"{self.file.under_test(operation)}({', '.join(given)})"
         call = f"list({call})" if is_lazy(self._module, operation) else call
         before, after = (", ".join(rows_source(each)) for each in (effects.tables(self._module, arguments), step.state))
         yield f"{db} = {self._memory}({before})"
