@@ -3,9 +3,8 @@
 from contextlib import suppress
 
 from ..protocol import Context, NotApplicable, Outcome
-from .bench import CROSSHAIR, Bench
-from .contracts import judge_contracts
 from .explanations import EXPLANATIONS
+from .pin import CROSSHAIR
 from .tally import Tally
 from .worker.scan import may_have_contracts
 
@@ -21,6 +20,10 @@ def run(context: Context) -> Outcome:
     has_rules = bool(context.project.rules or context.policy.rules)
     if not has_contracts and not has_rules:
         raise NotApplicable("the code states no contracts, and there is no rules/*.rules")
+    # Imported here, so that a project with neither does not wait for them.
+    from .bench import Bench
+    from .contracts import judge_contracts
+
     bench, tally = Bench(context), Tally()
     if has_rules:
         # Imported here, as it brings in the solver.

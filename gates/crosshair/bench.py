@@ -15,11 +15,11 @@ from ..layout import Layout, lay_out
 from ..protocol import Context, GateError, Watch
 from ..stamps import environment_stamp
 from .footprint import Footprints
+from .pin import CROSSHAIR
 from .state import Entry, Program, Reach, reach_of
 
 Facts = dict[str, Any]
 
-CROSSHAIR = "crosshair-tool==0.0.117"
 _FOR_TESTS = ["pytest>=8", "hypothesis>=6.100"]
 _OLDEST_PYTHON = (3, 9)
 _WORKER = "_forge_crosshair"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 
-from ...rules.emit.inputs import boundary_inputs
+from ...rules.emit.inputs import Inputs, boundary_inputs, uses_float
 from ...rules.model import Arguments, Module, Operation
 from ...rules.state import is_stateful
 from ...rules.types import BOOL, NONE, Choice, DictOf, ListOf, Maybe, Record, SetOf, TupleOf, Type
@@ -14,25 +14,32 @@ from .state import Reach
 _BASES = 8
 """How many inputs are varied, one value at a time."""
 _OTHERS = 40
+_LARGEST_BESIDE_FLOATS = 10**10
+"""Where the rules themselves use a float, exact code would differ from them on larger numbers, and be no worse."""
 
 
 def trial_of(module: Module, operation: Operation, reach: Reach) -> Facts:
     inputs = boundary_inputs(module, operation)
     examples = {rule.label: _source(each) for rule in operation.rules if rule.call for each in inputs[rule.label]}
-    general = sorted((rule for rule in operation.rules if not rule.call), key=lambda rule: bool(rule.raises))
-    # A rule's first input is its plainest, and its second the most varied.
-    bases = _in_turn([*inputs[rule.label][1::-1], *inputs[rule.label][2:]] for rule in general)
     return {
         "shapes": {each.name: _shape(module, each.type) for each in operation.parameters},
         "records": [record.name for record in module.records],
         "seeds": list(dict.fromkeys(_in_turn(inputs.values()))),
-        "bases": list(dict.fromkeys(bases))[:_BASES],
+        "bases": _bases(operation, inputs),
         "examples": examples,
         "others": list(_others(module, operation))[:_OTHERS] if reach.state else [],
         "constants": reach.constants,
         "stateful": bool(reach.state),
+        "largest": _LARGEST_BESIDE_FLOATS if uses_float(module, operation) else None,
         "described": operation.described,
     }
+
+
+def _bases(operation: Operation, inputs: Inputs) -> list[str]:
+    """Those of the rules that give a result come first, and of each the second before the plainest."""
+    general = sorted((rule for rule in operation.rules if not rule.call), key=lambda rule: bool(rule.raises))
+    found = _in_turn([*inputs[rule.label][1::-1], *inputs[rule.label][2:]] for rule in general)
+    return list(dict.fromkeys(found))[:_BASES]
 
 
 def _source(arguments: Arguments) -> str:

@@ -23,6 +23,9 @@ OPERATION plain(n: int) -> int
 OPERATION half(n: int) -> int
   ASSUME n >= 0
   FLOAT: ALWAYS result == n // 2
+OPERATION third(n: int) -> int
+  ASSUME n >= 0 and n % 3 == 0
+  EXACT: ALWAYS result == int(n / 3)
 OPERATION total(lines: list[Line]) -> int
   LONG: ALWAYS result == sum(line.cents for line in lines)
 OPERATION tip(bill: Decimal) -> Decimal
@@ -63,6 +66,9 @@ def plain(n):
 
 def half(n):
     return int(n / 2)
+
+def third(n):
+    return n // 3
 
 def total(lines):
     return sum(line.cents for line in lines[:BATCH])

@@ -36,6 +36,6 @@ def _tests(request: Any) -> object:
 
 if __name__ == "__main__":
     # CrossHair registers a patch for this private function, which Python 3.9 lacks.
-    vars(base64).setdefault("_b32encode", lambda: None)
+    base64.__dict__.setdefault("_b32encode", lambda: None)
     tasks = {"survey": _contracts, "contracts": _contracts, "proofs": _proofs, "trials": _trials, "tests": _tests}
     json.dump(tasks[sys.argv[1]](json.load(sys.stdin)), sys.stdout)

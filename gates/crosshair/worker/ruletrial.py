@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 from collections.abc import Callable
 from functools import partial
 from types import ModuleType
@@ -14,7 +15,7 @@ from crosshair.fnutil import FunctionInfo
 from .forks import Facts, Report, run_all
 from .inputs import Arguments, Inputs, constants_of
 from .loading import forget, load, locate
-from .shapes import SCALARS, Made, build
+from .shapes import SCALARS, Made, build, magnitude
 from .trial import MOST_CALLS, Call, breach, confine, in_sequence, limited, run_trial, shortened
 
 
@@ -47,7 +48,7 @@ def _try(request: dict[str, Any], item: dict[str, Any], report: Report) -> None:
         # Each call is put to every rule.
         most = 0 if item["described"] else MOST_CALLS // max(len(item["contracts"]) // 5, 1)
         found = inputs.around([read(each) for each in item["bases"]] or inputs.drawn(1), most)
-    more = [Call(item["operation"], each) for each in found]
+    more = [Call(item["operation"], each) for each in found if magnitude(each) <= (item["largest"] or math.inf)]
     others = [Call(name, read(each)) for name, each in item["others"]]
     run_trial(fresh, in_sequence(seeds, others, more, item["stateful"]), request, report)
 
