@@ -58,14 +58,14 @@ def run(context: Context) -> Outcome:
         selection.mutants, head.verdicts(selection.mutants), context.settings.min_mutation_score, written=written
     )
     settling.set_aside_error_texts(tally, head, selection.change)
+    if selection.change and tally.blocks:
+        settling.find_old(tally, selection.change)
     settling.look_again(tally, head)
     unchecked = list(head.unreadable)
     for path, module in specifications(context, unchecked):
         from .ruled import RuledModule
 
         RuledModule(path, module, selection, tally, context).judge()
-    if selection.change and tally.blocks:
-        settling.find_old(tally, selection.change)
     set_aside_equivalents(tally, head, context)
     if not any([tally.mutants, tally.rule_scores, tally.by_rules, selection.change, selection.suppressed, unchecked]):
         raise NotApplicable("mutmut finds nothing to mutate")

@@ -24,7 +24,8 @@ def set_aside_error_texts(tally: Tally, head: Subject, change: Change | None) ->
 
 def look_again(tally: Tally, head: Subject) -> None:
     doubtful = _doubtful(head, tally.survivors, tally.verdicts)
-    again = head.second_look(doubtful[: _affordable(head)]) if tally.blocks else {}
+    blamed = _doubtful(head, tally.blamed, tally.verdicts)
+    again = head.second_look(blamed[: _affordable(head)]) if blamed else {}
     tally.verdicts |= again
     untried = [each for each in doubtful if each.name not in again and tally.verdicts[each.name] == SURVIVED]
     tally.remarks |= {each.name: _NOT_TRIED for each in untried}
