@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from ...core.errors import ServiceError
 from ...core.text import tail
-from ...gates.crosshair.bench import CROSSHAIR
+from ...gates.crosshair.pin import CROSSHAIR
 from ...gates.installation import install
 from ...gates.layout import lay_out
 from ...gates.mutmut import inside as mutation_helpers

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ...sandbox.environments import Environment, build_environment, join
 from ...sandbox.interpreters import find_python
-from ..crosshair.bench import CROSSHAIR
+from ..crosshair.pin import CROSSHAIR
 from ..project import Project
 from ..protocol import Context, Watch
 from ..testing import run_in_sandbox

@@ -52,8 +52,8 @@ def run(context: Context) -> Outcome:
 
 
 def _judge(suites: Suites, head: SuiteRun, before: SuiteRun) -> Outcome:
-    context = suites.context
-    failures, losses, gaps = suites.failures(), find_losses(suites), find_gaps(context, head)
+    context, failures = suites.context, suites.failures()
+    losses, gaps = find_losses(suites), find_gaps(context, head, failures)
     findings = [*report.failures(failures, context), *report.losses(losses, context), *report.unused(gaps)]
     unchecked = [*report.unjudged(failures, head, context), *report.gaps(gaps)]
     summary = report.summary(head, before, failures, losses, context)

@@ -16,6 +16,7 @@ from ...project.guest.syntax import statements
 from ...project.results import SuiteRun
 from ..project import Project
 from ..protocol import Context
+from ..testing import Failure
 from .mentions import Mentions, Part, parts_of, words_in
 from .native import is_built, is_same_code
 from .sides import files_for_tests
@@ -33,14 +34,15 @@ class Gap(NamedTuple):
     """Those that would get there. None would, for a shipped file that is only listed."""
 
 
-def find_gaps(context: Context, run: SuiteRun) -> list[Gap]:
-    return list(_Coverage(context.project, context.base, run).gaps()) if context.base else []
+def find_gaps(context: Context, run: SuiteRun, failures: Sequence[Failure]) -> list[Gap]:
+    """A flaky test has been seen to pass."""
+    idle = [*run.idle, *(each.test for each in failures if each.kind != "flaky")]
+    return list(_Coverage(context.project, context.base, run, idle).gaps()) if context.base else []
 
 
 class _Coverage:
-    def __init__(self, head: Project, base: Project, run: SuiteRun) -> None:
-        self._head, self._base, self._run = head, base, run
-        self._idle = [*run.idle, *run.failures]
+    def __init__(self, head: Project, base: Project, run: SuiteRun, idle: list[Test]) -> None:
+        self._head, self._base, self._run, self._idle = head, base, run, idle
         differing = {path for path, _ in head.digests.items() ^ base.digests.items()}
         self._differing = sorted(differing - files_for_tests(head, run) - files_for_tests(base, SuiteRun({})))
         self._tests = set(head.tests)

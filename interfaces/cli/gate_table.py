@@ -84,6 +84,6 @@ def _quotable(report: Report, folder: Path, path: str) -> str:
     if not scan or scan.status not in ("passed", "failed") or any(finding.path == path for finding in scan.findings):
         return ""
     try:
-        return starred(decode_source((folder / path).read_bytes()))
+        return starred(decode_source((folder / path).read_bytes()), {folder / each.path for each in scan.findings})
     except (OSError, SyntaxError, ValueError):
         return ""

@@ -112,3 +112,18 @@ def test_a_test_that_reads_the_source_catches_nothing_by_that(tmp_path):
     code = "def add(a):\n    return a + 1\nTHREE = add(2)\n"
     test = "import shop\ndef test_text():\n    shop.add(2)\n    assert 'a + 1\\n' in open(shop.__file__).read()\n"
     assert verdicts(mutate(project(tmp_path, {"shop.py": code, "test_shop.py": test})), "add") == {"survived"}
+
+
+def test_a_flaky_test_is_left_out_and_the_others_still_judge(tmp_path):
+    tests = """\
+        import shop, sys
+
+        def test_flaky():
+            shop.add(2)
+            assert "survey" in " ".join(sys.argv)
+
+        def test_add():
+            assert shop.add(2) == 3
+        """
+    result = mutate(project(tmp_path, {"shop.py": "def add(a):\n    return a + 1\n", "test_shop.py": tests}))
+    assert (result.status, verdicts(result, "add")) == ("passed", {"killed"})

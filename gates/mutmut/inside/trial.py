@@ -46,7 +46,10 @@ class _Shard:
         functions = map(Function._make, job["functions"])
         self._sources = {each.key: Source(each, Path(job["places"][each.path]).absolute()) for each in functions}
         self._kills: dict[str, Counter[int]] = defaultdict(Counter)
-        self._controls: dict[object, object] = {}
+        self._controls: dict[object, Ending] = {}
+        self._flaky: set[int] = set()
+        self._culprit: int | None = None
+        """The test that failed in the last control run, if one did."""
         self._session: Any = None
         # What is there before the project runs is the sandbox's: the folders that lead to its mounts.
         self._mounts = [str(entry) for folder in job["temporary"] for entry in Path(folder).iterdir()]
@@ -70,15 +73,26 @@ class _Shard:
             self._emit({"mutant": trial.mutant, "verdict": self._verdict(trial), "test": self._killer})
 
     def _verdict(self, trial: Trial) -> str:
+        """A test that fails without the mutant, even in the suite's own order, is flaky. The others judge alone."""
         mutant = self._mutants[trial.mutant]
-        verdicts = (self._judge(mutant, order) for order in self._orders(trial, self._kills[mutant.function]))
-        return next((verdict for verdict in verdicts if verdict != UNSTABLE), UNSTABLE)
+        near = set(members(int(trial.at_statement, 16))).intersection(self._green)
+        while not (near and near <= self._flaky):
+            tests = [test for test in members(int(trial.to_run, 16)) if test not in self._flaky]
+            self._culprit = None
+            for order in self._orders(near, tests, self._kills[mutant.function]) if tests else ():
+                verdict = self._judge(mutant, order)
+                if verdict != UNSTABLE:
+                    return verdict
+            if self._culprit is None:
+                break
+            self._flaky.add(self._culprit)
+        return UNSTABLE
 
-    def _orders(self, trial: Trial, kills: Counter[int]) -> Iterator[list[int]]:
+    def _orders(self, near: set[int], tests: list[int], kills: Counter[int]) -> Iterator[list[int]]:
         """The likeliest killer first. Then, for tests that rely on the ones before them, the suite's own order."""
-        near, tests = set(members(int(trial.at_statement, 16))), members(int(trial.to_run, 16))
         yield sorted(tests, key=lambda test: (test not in near, self._tests[test].seconds > _SLOW, -kills[test]))
-        yield [test for test in self._green if test <= tests[-1]]
+        self._culprit = None
+        yield [test for test in self._green if test <= tests[-1] and test not in self._flaky]
 
     def _judge(self, mutant: Mutant, order: list[int]) -> str:
         for patience in _PATIENCE:
@@ -100,8 +114,11 @@ class _Shard:
         """It has half the time, so that a test that is merely near its limit is not taken to hang."""
         key = (patience, *order)
         if key not in self._controls:
-            self._controls[key] = self._run(None, order, patience / 2).result
-        return self._controls[key]
+            self._controls[key] = self._run(None, order, patience / 2)
+        result, steps = self._controls[key]
+        if result == KILLED and steps > 1:
+            self._culprit = order[steps - 2]
+        return result
 
     def _run(self, mutant: Mutant | None, order: list[int], patience: float) -> Ending:
         def work(child: Child) -> None:
