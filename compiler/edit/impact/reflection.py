@@ -14,6 +14,8 @@ from .sites import Site
 
 _BY_NAME = ("getattr", "hasattr", "setattr", "delattr", "getattr_static")
 _HOOKS = ("__getattribute__", "__getattr__", "__setattr__", "__delattr__")
+_STATE_HOOKS = ("__getstate__", "__setstate__", "__reduce__", "__reduce_ex__", "__dir__", "__init_subclass__")
+_CLASS_MAKERS = ("type", "new_class", "make_dataclass")
 _GETTERS = ("attrgetter", "methodcaller")
 _BY_STRING = (*_GETTERS, *_HOOKS, "cast", "TypeVar", "ForwardRef", "usefixtures", "getfixturevalue")
 _WHOLE = ("vars", "dir", "getmembers")
@@ -72,6 +74,8 @@ class Reflection:
         """`"{0.name}".format(x)` reads an attribute. So does a template with `{{ x.name }}`."""
         if last_name(call) in ("eval", "exec", "compile"):
             yield Site.at(use, self._name, why=f"a string that `{last_name(call)}` runs holds its name")
+        elif self._is_listed(use):
+            yield Site.at(use, self._name, why="a list of names may hold it")
         elif not self._is_about_others(use, call):
             field = re.compile(rf"\{{[^{{}}]*\.{self._name}(?!\w)")
             yield from self._each(use, field, "a format string may read it", likely=self._search.is_unique)
@@ -106,9 +110,14 @@ class Reflection:
         return bool(re.match(r"\s*__(all|slots|match_args)__\b", start))
 
     def _is_in_its_class(self, use: Use) -> bool:
-        """Frameworks read lists of member names from a class body."""
-        return use.scope.kind == "class" and self._search.means_it(
-            self._resolver.members([use.scope.symbol], self._name)
+        """Frameworks read lists of member names from a class body, and hooks such as `__setattr__` are told them."""
+        around = list(self._index.ancestors(use.node))
+        if any(last_name(each) in _CLASS_MAKERS and getattr(each, "args", [])[1:] for each in around):
+            return self._search.is_member
+        owner = use.scope.within("class")
+        is_near = use.scope is owner or use.owner.last in (*_HOOKS, *_STATE_HOOKS)
+        return (
+            owner is not None and is_near and self._search.means_it(self._resolver.members([owner.symbol], self._name))
         )
 
     def _looked_up(self, use: Use, call: ast.Call, patched: bool) -> Iterator[Site]:
@@ -142,12 +151,17 @@ class Reflection:
         if use.name == "__dict__":
             return use.role == "attribute" and self._holds(use.node.value, use.scope, sure=True)
         if not isinstance(call, ast.Call) or call.func is not use.node:
-            return False
+            return self._is_handed_on(use)
         if use.name in (*_BY_NAME, *_GETTERS):
             return self._may_look_up(use, call)
         if use.name in _WHOLE and call.args:
             return self._holds(call.args[0], use.scope, sure=True)
         return self._reads_globals(use, call)
+
+    def _is_handed_on(self, use: Use) -> bool:
+        """As in `reduce(getattr, path, thing)`."""
+        is_built_in = use.role == "load" and use.name in _BY_NAME and OUTSIDE in self._resolver.denotes(use)
+        return is_built_in and self._search.is_member
 
     def _may_look_up(self, use: Use, call: ast.Call) -> bool:
         if use.name in _BY_NAME:

@@ -19,7 +19,6 @@ from .values import (
     MAKE_ITERATORS,
     MAKE_SCALARS,
     PICK,
-    STRING_METHODS,
     VIEWS,
     Values,
     operands,
@@ -44,7 +43,6 @@ _TOTAL = ("len", "abs", "bool", "str", "repr", "isinstance", "sum", "any", "all"
 _TOTAL_METHODS = ("lower", "upper", "title", "strip", "lstrip", "rstrip", "startswith", "endswith", "get", *VIEWS)
 _PARTIAL_OPERATORS = (ast.Div, ast.FloorDiv, ast.Mod, ast.Pow, ast.LShift, ast.RShift)
 _ACTING = (ast.Await, ast.Yield, ast.YieldFrom, ast.With, ast.AsyncWith, ast.AsyncFor, ast.Import, ast.ImportFrom)
-_COMMON_VERBS = ("join", "replace", "find", "format", "encode", "translate")
 _METHOD_KINDS = ("property", "staticmethod", "classmethod")
 
 
@@ -177,23 +175,24 @@ class Effects:
         return self._pure_call(node, name.rpartition(".")[2] or last)
 
     def _pure_call(self, node: ast.Call, name: str) -> Effect:
-        receivers = [] if self.meanings.of(node.func) else operands(node.func)
-        effect = self._reading([*receivers, *operands(node)])
-        if f"builtins.{name}" in MAKE_ITERATORS or (name in ITERATING and len(node.args) == 1) or name == "sum":
+        is_function = self.meanings.of(node.func) or self.values.is_string_method(node.func)
+        effect = self._reading([*([] if is_function else operands(node.func)), *operands(node)])
+        if _iterates(node, name):
             effect |= self._iterating(node.args)
-        if name not in (*_TOTAL, *_TOTAL_METHODS) and not all(map(_is_literal, [*receivers, *operands(node)])):
+        if name not in (*_TOTAL, *_TOTAL_METHODS) and not self._has_literals_only(node):
             effect |= Effect.FAILS
         return effect if self.values.is_immutable(node) or name in ("get", "min", "max") else effect | Effect.CREATES
 
+    def _has_literals_only(self, call: ast.Call) -> bool:
+        receivers = [] if self.meanings.of(call.func) else operands(call.func)
+        return all(map(_is_literal, [*receivers, *operands(call)]))
+
     def _is_pure_method(self, callee: ast.expr) -> bool:
-        """A method of a string or a table. Where the receiver's type is not known, the name must give it away."""
+        """A method of a string, or one that only reads a table."""
         if not isinstance(callee, ast.Attribute) or self.meanings.of(callee):
             return False
-        if any(use.role == "bind" and use.scope.kind == "class" for use in self.index.uses.get(callee.attr, ())):
-            return isinstance(callee.value, ast.Constant)
-        if callee.attr in ("get", "copy", "count", "index", *VIEWS):
-            return self.values.is_collection(callee.value)
-        return callee.attr in STRING_METHODS and (callee.attr not in _COMMON_VERBS or self.values.is_text(callee.value))
+        reads = callee.attr in ("get", "copy", "count", "index", *VIEWS) and not self.values.is_own_member(callee.attr)
+        return self.values.is_string_method(callee) or (reads and self.values.is_collection(callee.value))
 
     def _calling(self, callee: ast.expr) -> Effect:
         symbols = self.values.symbols(callee) or {UNKNOWN}
@@ -220,6 +219,11 @@ class Effects:
         ]
         named = [each for each in named if not isinstance(each, ast.GeneratorExp)]
         return self._reading(named) if all(map(self.values.is_collection, named)) else Effect.ANY
+
+
+def _iterates(call: ast.Call, name: str) -> bool:
+    """`max(a, b)` does not."""
+    return f"builtins.{name}" in MAKE_ITERATORS or name == "sum" or (name in ITERATING and len(call.args) == 1)
 
 
 def _is_plain_function(node: ast.AST) -> bool:

@@ -143,7 +143,9 @@ def suppresses(node: ast.AST) -> bool:
 
 
 def is_only_read(effects: Effects, value: ast.expr, uses: Iterable[ast.AST]) -> bool:
-    """Whether `value` is a table of constants that none of `uses` changes or hands on, so that a copy would do."""
+    """Whether a copy would do: of a lambda that is only called, or of a table of constants that is only read."""
+    if isinstance(value, ast.Lambda) and not any(evaluated(value)):
+        return all(getattr(effects.index.parents.get(use), "func", None) is use for use in uses)
     items = [*getattr(value, "elts", ()), *getattr(value, "values", ())]
     is_table = isinstance(value, ast.List | ast.Set | ast.Dict) and all(map(effects.values.is_immutable, items))
     return is_table and all(_only_reads(effects, effects.index.parents.get(use)) for use in uses)

@@ -22,6 +22,7 @@ def substitute(index: Index, rewrite: Rewrite, node: ast.expr, text: Text) -> No
         raise refusal(f"{source.path}:{node.lineno} prints the text of its expression, which would change.")
     if isinstance(parent, ast.pattern) and not isinstance(_parsed(text.value), ast.Constant | ast.Attribute):
         raise refusal(f"{source.path}:{node.lineno} is a pattern, in which `{text.value[:60]}` means something else.")
+    text = _requoted(index, source, node, text)
     bare = _fits(source, node, parent, text.value)
     rewrite.replace(source.span(node), text if bare else Text.join("(", text, ")"))
 
@@ -44,6 +45,20 @@ def uses_within(index: Index, source: Source, node: ast.stmt | ast.expr) -> list
     words = dict.fromkeys(re.findall(r"\w+", source.text[first:last]))
     uses = (use for word in words for use in index.uses.get(word, ()) if use.source is source)
     return [use for use in uses if first <= source.span(use.node)[0] < last]
+
+
+def _requoted(index: Index, source: Source, node: ast.expr, text: Text) -> Text:
+    """Before Python 3.12, an f-string cannot hold its own kind of quote."""
+    around = [each for each in index.ancestors(node) if isinstance(each, ast.JoinedStr)]
+    if not around or (quote := source.text[source.span(around[-1])[1] - 1]) not in text.value:
+        return text
+    other = Text(text.value.replace(quote, "'" if quote == '"' else '"'), text.origins)
+    old, new = _parsed(text.value), _parsed(other.value)
+    if not (old and new and ast.dump(old) == ast.dump(new)):
+        raise refusal(
+            f"{source.path}:{node.lineno} is an f-string, which cannot hold the quotes of `{text.value[:60]}`."
+        )
+    return other
 
 
 def _fits(source: Source, node: ast.expr, parent: ast.AST, text: str) -> bool:

@@ -25,7 +25,8 @@ PICK = _named("builtins", "min max tuple frozenset")
 """Their result cannot change if their arguments cannot."""
 MAKE_COLLECTIONS = _named("builtins", "list set dict sorted")
 MAKE_ITERATORS = _named("builtins", "enumerate zip reversed")
-STRING_METHODS = frozenset(name for name in dir(str) if not name.startswith("_"))
+_COMMON_VERBS = ("join", "replace", "find", "format", "encode", "translate", "count", "index", "split", "partition")
+_STRING_METHODS = frozenset(name for name in dir(str) if not name.startswith("_"))
 _SPLITS = ("split", "rsplit", "splitlines")
 VIEWS = ("items", "keys", "values")
 _CONSTANT = re.compile(r"(builtins|typing|collections\.abc|math|string|re|decimal|datetime|enum|pathlib)\.[\w.]+")
@@ -64,12 +65,24 @@ class Values:
             return made or (isinstance(node.func, ast.Attribute) and node.func.attr in (*VIEWS, *_SPLITS))
         return self._always(node, self.is_collection, _is_collection_type)
 
-    def is_text(self, node: ast.AST) -> bool:
+    def is_string_method(self, callee: ast.expr) -> bool:
+        """Where the receiver's type is not known, the method's name must give it away."""
+        if not isinstance(callee, ast.Attribute) or callee.attr not in _STRING_METHODS or self._meanings.of(callee):
+            return False
+        is_common = callee.attr in _COMMON_VERBS or self.is_own_member(callee.attr)
+        return not is_common or self._is_text(callee.value)
+
+    def is_own_member(self, name: str) -> bool:
+        return any(use.role == "bind" and use.scope.kind == "class" for use in self._index.uses.get(name, ()))
+
+    def _is_text(self, node: ast.AST) -> bool:
         if isinstance(node, ast.Call):
             return (
-                isinstance(node.func, ast.Attribute) and node.func.attr not in _SPLITS and self.is_text(node.func.value)
+                isinstance(node.func, ast.Attribute)
+                and node.func.attr not in _SPLITS
+                and self._is_text(node.func.value)
             )
-        return isinstance(node, ast.Constant | ast.JoinedStr) or self._always(node, self.is_text, _is_text_type)
+        return isinstance(node, ast.Constant | ast.JoinedStr) or self._always(node, self._is_text, _is_text_type)
 
     def is_present(self, node: ast.AST) -> bool:
         """Whether it is surely not None, so that its attributes can be read."""
@@ -90,8 +103,8 @@ class Values:
         name = self._meanings.outside_name(call.func)
         if name in PICK:
             return all(self.is_immutable(item) for each in call.args for item in getattr(each, "elts", [each]))
-        if isinstance(call.func, ast.Attribute) and call.func.attr in STRING_METHODS and not name:
-            return call.func.attr not in _SPLITS and self.is_immutable(call.func.value)
+        if self.is_string_method(call.func):
+            return last_name(call) not in _SPLITS
         return name in MAKE_SCALARS or name.startswith("math.")
 
     def _always(self, node: ast.AST, value: Callable[[ast.AST], bool], kind: Callable[[ast.AST], bool]) -> bool:

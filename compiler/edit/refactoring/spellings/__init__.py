@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ...impact.names import Symbol
 from ...impact.sites import Site
 from ...impact.survey import Survey
-from . import definitions, fields, keywords, modules
+from . import definitions, fields, keywords, modules, stand_ins
 from .subject import Subject
 
 
@@ -24,6 +24,7 @@ def on_rename(survey: Survey, symbol: Symbol, sites: Sequence[Site], name: str) 
             found += fields.named(subject)
         case "class":
             found += [*definitions.asked_for_name(subject), *fields.printed(subject, symbol), *fields.stored(subject)]
+            found += fields.shown_itself(subject)
         case "function" | "method":
             found += definitions.asked_for_name(subject)
     return found
@@ -35,11 +36,13 @@ def on_removal(survey: Survey, symbol: Symbol, sites: Sequence[Site]) -> list[Si
         *definitions.special(subject),
         *definitions.read_from_frames(subject),
         *definitions.mangled(subject),
+        *definitions.inherited(subject),
+        *(stand_ins.mixed(subject) if subject.is_member else ()),
         *definitions.duck_typed(subject, symbol.last),
     ]
 
 
 def on_move(survey: Survey, symbol: Symbol, sites: Sequence[Site]) -> list[Site]:
     subject = Subject(survey, symbol, sites)
-    stored = fields.stored(subject) if subject.kind == "class" else ()
+    stored = [*fields.stored(subject), *fields.shown_itself(subject)] if subject.kind == "class" else []
     return [*definitions.special(subject), *definitions.asked_for_module(subject), *stored]

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from ...impact.names import is_special, last_name
 from ...impact.sites import Site
+from ..members import outside_bases
+from ..proposal import doubt
 from ..substitution import is_echoed
 from .subject import Subject, at
 
@@ -69,6 +71,13 @@ def asked_for_module(subject: Subject) -> Iterator[Site]:
     for use in subject.named("__module__", roles=["attribute"]) if subject.kind != "variable" else ():
         if subject.may_be(use.node.value, use.scope, holders):
             yield at(use, "`__module__` may read where it is defined")
+
+
+def inherited(subject: Subject) -> Iterator[Site]:
+    """A subclass can bring in a base from outside too."""
+    for base, scope in outside_bases(subject.survey, subject.symbol.parent) if subject.is_member else ():
+        if subject.name in subject.survey.inference.members(base, scope.source):
+            yield doubt(scope.source, base, f"`{ast.unparse(base)}` has an attribute of this name, and may use it")
 
 
 def duck_typed(subject: Subject, method: str) -> Iterator[Site]:

@@ -21,9 +21,7 @@ def named(subject: Subject) -> Iterator[Site]:
     owner = subject.symbol.parent
     yield from _listed(subject, _holders(subject, owner))
     yield from stored(subject)
-    for base, scope in outside_bases(subject.survey, owner):
-        if subject.name in subject.survey.inference.members(base, scope.source):
-            yield doubt(scope.source, base, f"`{ast.unparse(base)}` has an attribute of this name, and may use it")
+    yield from _handed_on(subject)
     if any(use.role == "bind" for use in subject.definitions):
         yield from _of_bases(subject, owner)
         yield from _of_hooks(subject, owner)
@@ -48,6 +46,13 @@ def printed(subject: Subject, owner: Symbol) -> Iterator[Site]:
             yield at(use, "it is turned into text, which shows the name")
 
 
+def shown_itself(subject: Subject) -> Iterator[Site]:
+    """The `repr` of a class or a function holds its module and its name."""
+    for use in subject.uses:
+        if use.role in ("load", "attribute") and _shown(subject, use) is use.node:
+            yield at(use, "it is turned into text, which shows the name")
+
+
 def _shown(subject: Subject, use: Use) -> ast.expr | None:
     """What `use` names or calls, if that is turned into text. Tests and errors may follow the new name."""
     node, parent = use.node, subject.index.parents.get(use.node)
@@ -64,6 +69,14 @@ def _listed(subject: Subject, holders: set[Symbol]) -> Iterator[Site]:
     asked = [(use, argument) for use, call in calls for argument in call.args[:1]]
     for use, node in (*asked, *((use, use.node.value) for use in subject.named(*_LISTS, roles=["attribute"]))):
         if subject.may_be(node, use.scope, holders):
+            yield at(use, f"`{use.name}` gives the names of the fields")
+
+
+def _handed_on(subject: Subject) -> Iterator[Site]:
+    """As in `json.dumps(thing, default=vars)`."""
+    for use in subject.named("vars", "asdict"):
+        is_called = getattr(subject.index.parents.get(use.node), "func", None) is use.node
+        if subject.meanings.outside_name(use.node) and not is_called:
             yield at(use, f"`{use.name}` gives the names of the fields")
 
 

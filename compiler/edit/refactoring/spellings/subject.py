@@ -29,6 +29,7 @@ class Subject:
     def __init__(self, survey: Survey, symbol: Symbol, sites: Sequence[Site]) -> None:
         self.survey, self.resolver, self.index = survey, survey.resolver, survey.index
         self.symbol, self.name, self.kind = symbol, symbol.last, survey.index.kind(symbol)
+        self.is_member = self.kind in ("method", "attribute")
         self.meanings = Meanings(survey.resolver)
         self.uses = [site.use for site in sites if site.use and not site.why]
         self.definitions = self.meanings.own_bindings(symbol)
