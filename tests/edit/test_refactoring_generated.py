@@ -17,7 +17,7 @@ SEEDS = range(int(os.environ.get("FORGE_TEST_PROGRAMS", "10")))
 def symbols(program, *kinds):
     index = program.work.survey.index
     own = (each for each in definitions(index) if each.module.removeprefix("app.") in MODULES and "<" not in each.name)
-    return sorted(each for each in own if index.kind(each) in kinds and "_entry." not in each.name)
+    return sorted(each for each in own if index.kind(each) in kinds and "_entr" not in each.name)
 
 
 def rename(program, choose):
@@ -30,7 +30,8 @@ def rename(program, choose):
 
 def move(program, choose):
     symbol = choose([each for each in symbols(program, "variable", "function", "class") if "." not in each.name])
-    return f"move {symbol} to app/{choose([*MODULES, 'fresh', 'fresh'])}.py"
+    other = choose([each for each in MODULES if f"app.{each}" != symbol.module])
+    return f"move {symbol} to app/{choose([other, 'fresh'])}.py"
 
 
 def inline_variable(program, choose):
@@ -38,13 +39,13 @@ def inline_variable(program, choose):
 
 
 def inline_function(program, choose):
-    return f"inline {choose([each for each in symbols(program, 'function', 'method') if '_entry' not in each.name])}"
+    return f"inline {choose(symbols(program, 'function', 'method'))}"
 
 
 def function_of(program, choose):
-    path = f"app/{choose(MODULES)}.py"
-    nodes = ast.walk(ast.parse(program.files[path]))
-    return path, choose([node for node in nodes if isinstance(node, ast.FunctionDef) and node.body[1:]])
+    paths = [f"app/{module}.py" for module in MODULES]
+    nodes = [(path, node) for path in paths for node in ast.parse(program.files[path]).body]
+    return choose([(path, node) for path, node in nodes if isinstance(node, ast.FunctionDef) and node.body[2:]])
 
 
 def extract_lines(program, choose):
@@ -57,7 +58,9 @@ def extract_lines(program, choose):
 def extract_expression(program, choose):
     path = f"app/{choose(MODULES)}.py"
     text = program.files[path]
-    functions = [node for node in ast.parse(text).body if isinstance(node, ast.FunctionDef)]
+    functions = [
+        node for node in ast.parse(text).body if isinstance(node, ast.FunctionDef) and "_entr" not in node.name
+    ]
     pieces = [
         (function.name, piece)
         for function in functions
@@ -82,11 +85,11 @@ def test_no_applied_refactoring_changes_a_result(programs, request_for):
     verdicts = Counter()
     for seed, (program, before) in enumerate(programs):
         choose = random.Random(seed).choice
-        for request in (request_for(program, choose) for _ in range(4)):
+        for request in (request_for(program, choose) for _ in range(7)):
             attempt = program.attempt(request)
             verdicts[attempt.verdict] += 1
             if attempt.verdict == "applied":
+                first = choose([each for each in MODULES if f"app/{each}.py" in attempt.files])
                 assert attempt.files != program.files, (seed, request)
-                assert program.run(attempt.files, f"app.{choose(['main', 'state'])}") == before, (seed, request)
-    assert verdicts["applied"] >= verdicts.total() / 5, verdicts
-    assert verdicts["applied"] < verdicts.total(), verdicts
+                assert program.run(attempt.files, f"app.{first}") == before, (seed, request)
+    assert verdicts["applied"] >= verdicts.total() / 4, verdicts

@@ -32,7 +32,7 @@ def attempt(call, a, b):
 
 def main():
     pairs = [(0, 0), (1, 2), (5, 0), (-3, 7), (9, 4)]
-    return [attempt(call, *pair) for call in [{calls}] for pair in pairs], state.LOG
+    return [attempt(call, *pair) for call in {calls} for pair in pairs], state.LOG
 """
 
 
@@ -45,9 +45,9 @@ class Writer:
 
     def program(self) -> dict[str, str]:
         files = {f"app/{module}.py": self.module(module) for module in MODULES}
-        entries = [(module, f"{module}_entry") for module in MODULES]
+        entries = [(module, f"{module}_entries") for module in MODULES]
         imports = "\n".join(f"from app.{module} import {name}" for module, name in entries)
-        main = MAIN.format(imports=imports, calls=", ".join(name for _, name in entries))
+        main = MAIN.format(imports=imports, calls=" + ".join(name for _, name in entries))
         return files | {"app/state.py": STATE, "app/main.py": main}
 
     def module(self, name: str) -> str:
@@ -61,24 +61,28 @@ class Writer:
             lines.append(f"{constant} = {first} {self.random.choice('+-*')} {self.random.randint(1, 5)}")
             self.constants.append(constant)
         for number in range(3):
-            lines += self.function(f"{name}_{number}", self.random.choice([0, 0, 1, 3]))
+            lines += self.function(f"{name}_{number}", self.random.choice([0, 0, 2, 4]))
             self.functions.append((name, f"{name}_{number}"))
             self.callable.append(f"{name}_{number}")
         lines += self.classes(kind := name.title())
-        calls = [f"{each}(a, b)" for each in self.callable[-3:]]
+        given = ["a, b", "a + 1, b - a", "state.tick(a), state.tick(b)", "state.tick(a)"]
+        calls = [f"{each}({self.random.choice(given)})" for each in self.callable[-3:]]
         calls += [f"{each}(a, high=b).result()" for each in (kind, f"Sub{kind}")] + [f"{name}_reader({kind}(b, a))"]
-        body = [f"    r{at} = {call}" for at, call in enumerate(calls)]
-        return "\n".join([*lines, f"def {name}_entry(a, b):", *body, "    return r0, r1, r2, r3, r4, r5", ""])
+        for at, call in enumerate(calls):
+            lines += [f"def {name}_entry{at}(a, b):", f"    result = {call}", "    return result"]
+        return "\n".join([*lines, f"{name}_entries = [{', '.join(f'{name}_entry{at}' for at in range(6))}]", ""])
 
     def function(self, name: str, size: int) -> list[str]:
         first, second = known = self.random.sample(VARIABLES, 2)
         kind = self.random.choice([": int", ""])
-        body = [*self.block(known, size, 2), f"return {self.expression(known, 2)}"]
+        body = [*self.block(known, size, 2), f"return {self.expression(known, 2)} - {' - '.join(known[:1:-1]) or 0}"]
         return [f"def {name}({first}{kind}, {second}{kind} = 3):", *indented(body)]
 
     def classes(self, name: str) -> list[str]:
         fields = [f"self.{field}" for field in FIELDS]
-        methods = [f"def {each}(self): return {self.expression(fields, 1)}" for each in METHODS]
+        methods = [
+            line for each in METHODS for line in (f"def {each}(self):", f"    return {self.expression(fields, 1)}")
+        ]
         result = ["def result(self):", *indented([f"x = self.{METHODS[0]}()", "return x * self.size() - self.extra()"])]
         override = f"def {self.random.choice([*METHODS, 'other'])}(self): return {self.expression(fields, 1)}"
         reader = self.random.choice(
@@ -99,15 +103,21 @@ class Writer:
         return [line for _ in range(size) for line in self.statement(known, depth)]
 
     def statement(self, known: list[str], depth: int) -> list[str]:
-        kind = self.random.choice(["assign"] * 4 + ["update", "tick", "leave"] + ["if", "for", "try"] * bool(depth))
+        kind = self.random.choice(
+            ["assign"] * 4 + ["update", "tick", "leave"] + ["if", "for", "for", "try"] * bool(depth)
+        )
         value, name = self.expression(known, 1), self.random.choice(VARIABLES)
         if kind == "assign":
+            value = self.random.choice([value, value, f"state.tick({value})"])
             known.append(name)
             return [f"{name} = {value}"]
         if kind in ("update", "tick", "leave"):
             simple = {"update": f"{known[-1]} += {value}", "tick": f"state.tick({value})"}
             return [simple[kind]] if kind in simple else [f"if {value} > 5:", f"    return {known[0]}"]
         inner = indented(self.block([*known, name] if kind == "for" else list(known), 2, depth - 1))
+        if kind == "for":
+            carried = self.random.choice(known)
+            inner = [f"    state.tick({carried})", *inner, f"    {carried} = {value} + 1"]
         if kind == "try":
             return ["try:", *inner, "except ZeroDivisionError:", f"    state.tick({known[-1]})"]
         return [f"if {value} > 2:" if kind == "if" else f"for {name} in range(2):", *inner]

@@ -58,7 +58,7 @@ class Program:
         return Attempt("waits" if why else "applied", why, files)
 
     def run(self, files: dict[str, str] | None = None, first: str = "app.main") -> str:
-        """What importing `first`, and then `app.main.main()`, print and return."""
+        """What importing `first`, and then `app.main.main()`, print and return. Any module may be the first."""
         root = write(Path(tempfile.mkdtemp(dir=self._scratch)), files or self.files)
         sys.path.insert(0, str(root))
         try:
