@@ -260,3 +260,12 @@ def test_a_rule_about_tables_is_at_best_proved_within_a_bound(tmp_path):
     ((label, evidence),) = result.facts["evidence"].items()
     assert (label, evidence["grade"]) == ("S1", "proved_bounded")
     assert "rows" in evidence["detail"]
+
+
+def test_a_list_of_literals_is_explored_beyond_its_first_item(tmp_path):
+    rules = (
+        'MODULE shop\nOPERATION far(stops: list[Literal["in", "out"]]) -> int\nR1: ALWAYS result == stops.count("out")'
+    )
+    code = "def far(stops):\n    return int('out' in stops)\n"
+    result = run_gate("crosshair", write(tmp_path, {"rules/shop.rules": rules, "shop.py": code}))
+    assert "['out', 'out']" in broken(result, "far").message

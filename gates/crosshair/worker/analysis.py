@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from inspect import BoundArguments
-from typing import Any
+from typing import Any, Literal, Union, get_args, get_origin
 
-from crosshair import smt
+from crosshair import dynamic_typing, smt
 from crosshair.condition_parser import PRECONDITION, ConditionExpr, Conditions, default_counterexample
 from crosshair.core import ConditionCheckable
 from crosshair.core_and_libs import MessageType
@@ -25,6 +25,14 @@ _VERDICTS = {
     MessageType.CANNOT_CONFIRM: "unknown",
     MessageType.PRE_UNSAT: "unknown",
 }
+_UNIFY = dynamic_typing.unify
+
+
+def _unify(value_type: Any, recv_type: Any, bindings: Any = None) -> bool:
+    """CrossHair's own raises on a Literal, which it meets at the second item of a list of them."""
+    if Literal in (get_origin(value_type), get_origin(recv_type)):
+        return value_type == recv_type or (get_origin(recv_type) is Union and value_type in get_args(recv_type))
+    return _UNIFY(value_type, recv_type, bindings)
 
 
 def analyse(
@@ -44,6 +52,7 @@ def analyse(
     # CrossHair's own limit on a query is in wall time, and would give up sooner on a busy machine.
     # CROSSHAIR_SMT_RLIMIT, a count of steps, takes its place.
     smt.Solver.set_timeout = lambda self, milliseconds: None
+    dynamic_typing.unify = _unify
     paths: Counter[str] = Counter()
     options: AnalysisOptions = replace(checkable.options, per_condition_timeout=request["seconds"], stats=paths)
     calls: list[tuple[str, BoundArguments]] = []

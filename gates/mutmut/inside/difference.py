@@ -15,12 +15,14 @@ from decimal import Decimal
 from importlib import import_module
 from itertools import islice
 from types import CodeType, FunctionType
-from typing import Any, Callable, Literal, NamedTuple
+from typing import Any, Callable, Literal, NamedTuple, Union, get_args, get_origin
 
 core: Any = import_module("crosshair.core")
 states: Any = import_module("crosshair.statespace")
 tracers: Any = import_module("crosshair.tracers")
 import_module("crosshair.core_and_libs")  # Registers its models of the standard library.
+_typing: Any = import_module("crosshair.dynamic_typing")
+_UNIFY = _typing.unify
 _OPTIONS: Any = import_module("crosshair.options").DEFAULT_OPTIONS
 
 
@@ -28,8 +30,16 @@ def _one_of(factory: Any, *values: object) -> object:
     return next((value for value in values[:-1] if factory.space.smt_fork()), values[-1])
 
 
+def _unify(value_type: Any, recv_type: Any, bindings: Any = None) -> bool:
+    """CrossHair's own raises on a Literal, which it meets at the second item of a list of them."""
+    if Literal in (get_origin(value_type), get_origin(recv_type)):
+        return value_type == recv_type or (get_origin(recv_type) is Union and value_type in get_args(recv_type))
+    return _UNIFY(value_type, recv_type, bindings)
+
+
 # CrossHair cannot make a value of a Literal type by itself.
 core._SIMPLE_PROXIES[Literal] = _one_of
+_typing.unify = _unify
 
 
 class Outcome(NamedTuple):
