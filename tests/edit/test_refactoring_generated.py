@@ -11,7 +11,7 @@ from forge.compiler.edit.impact.lookup import definitions
 from support.programs import CONSTANTS, FIELDS, METHODS, MODULES, VARIABLES, Writer
 from support.refactorings import Program
 
-SEEDS = range(int(os.environ.get("FORGE_TEST_PROGRAMS", "10")))
+SEEDS = range(int(os.environ.get("FORGE_TEST_PROGRAMS", "12")))
 
 
 def symbols(program, *kinds):
@@ -50,7 +50,8 @@ def function_of(program, choose):
 
 def extract_lines(program, choose):
     path, function = function_of(program, choose)
-    block = choose([node.body for node in ast.walk(function) if isinstance(getattr(node, "body", None), list)])
+    inner = [node.body for node in ast.walk(function) if isinstance(node, ast.For | ast.Try)]
+    block = choose([function.body, *inner * 3])
     first, last = sorted([choose(block), choose(block)], key=lambda statement: statement.lineno)
     return f"extract lines {first.lineno}-{last.end_lineno} of {path} into part"
 
