@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from ..core.errors import ForgeError
 from ..core.findings import Finding
 from ..core.model_settings import ModelSettings
 from .protocol import Context, Outcome
-from .stamps import environment_stamp, export_stamp, interpreter_stamp
+from .stamps import day_stamp, environment_stamp, export_stamp, interpreter_stamp
 from .table import ENTRIES
 
 T = TypeVar("T")
@@ -51,14 +50,14 @@ def _key(name: str, context: Context) -> list[object] | None:
         context.settings.model_dump(mode="json", exclude=_UNREAD_SETTINGS),
         None if context.functions is None else sorted(context.functions),
         context.model_written,
+        day_stamp() if ENTRIES[name].expires else None,
     ]
     if not ENTRIES[name].reads_advisories:
         return key
     if not context.settings.advisories:
         return None  # The service may know more at any moment.
     try:
-        # By the day, because unlocked dependencies resolve to whatever is newest.
-        return [*key, export_stamp(context.settings.advisories.expanduser()), str(datetime.now(UTC).date())]
+        return [*key, export_stamp(context.settings.advisories.expanduser())]
     except OSError:
         return None
 

@@ -4,6 +4,7 @@ import hashlib
 import os
 import platform
 import sys
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -70,3 +71,7 @@ def _record(entry: Path) -> str:
     if entry.suffix != ".dist-info" or not (entry / "RECORD").is_file():
         return ""
     return sha256(b"".join(row for row in (entry / "RECORD").read_bytes().splitlines() if not row.startswith(b"..")))
+
+
+def day_stamp() -> str:
+    return str(datetime.now(UTC).date())

@@ -19,6 +19,8 @@ class Entry:
     """How long it usually takes, as a rank. The longest start first."""
     judges_dependencies: bool = False
     reads_advisories: bool = False
+    expires: bool = False
+    """Its outcome holds for a day, since a test may read the clock and unlocked dependencies resolve to the newest."""
     needs_environment: bool = False
     """A cluster is told which packages the project has here."""
     travels: bool = True
@@ -35,11 +37,21 @@ GATES = {
     "pyright": Entry("pyright", "type errors", effort=3, needs_environment=True),
     "mutmut": Entry("mutmut", "weak tests", effort=5, needs_environment=True, travels=False),
     "pip-audit": Entry(
-        "pip_audit", "vulnerable dependencies", effort=2, judges_dependencies=True, reads_advisories=True, travels=False
+        "pip_audit",
+        "vulnerable dependencies",
+        effort=2,
+        judges_dependencies=True,
+        reads_advisories=True,
+        expires=True,
+        travels=False,
     ),
     "crosshair": Entry("crosshair", "broken contracts", effort=4, needs_environment=True, travels=False),
 }
-CHECKS = {"tests": Entry("regression", "broken and disabled tests", effort=2, needs_environment=True, travels=False)}
+CHECKS = {
+    "tests": Entry(
+        "regression", "broken and disabled tests", effort=2, expires=True, needs_environment=True, travels=False
+    )
+}
 """They run as gates do. Each has a field of its own in a report."""
 ENTRIES = CHECKS | GATES
 

@@ -17,7 +17,7 @@ from .installation import install
 from .layout import lay_out
 from .project import Project
 from .protocol import Context, Watch
-from .stamps import environment_stamp
+from .stamps import day_stamp, environment_stamp
 
 Kind = Literal["regression", "new", "old", "flaky"]
 
@@ -98,7 +98,8 @@ class Suites:
     def _run(self, project: Project, runner: SuiteRunner) -> SuiteRun:
         def run() -> SuiteRun:
             # On the whole tree, since a test can read any file of it.
-            key = ["run", project.digest, environment_stamp(self.context.environment_of(project)), self.arguments]
+            environment = environment_stamp(self.context.environment_of(project))
+            key = ["run", project.digest, environment, self.arguments, day_stamp()]
             if record := self.context.shared.cache.get(key):
                 return SuiteRun(record)
             found = runner.run() if project.files else SuiteRun({})

@@ -86,7 +86,7 @@ def main() -> None:
     except OSError as error:
         code = _fail(Exit.UNJUDGED, f"The system refused: {error}", "Check the path, its permissions and the disk.")
     except Exception as error:
-        code = _fail(Exit.UNJUDGED, f"Forge has a bug: {error!r}", f"Please report it, with {_crash_log()}.")
+        code = _report_crash(error)
     gc.freeze()  # Nor is there need to collect on the way out.
     sys.exit(code)
 
@@ -136,13 +136,18 @@ def _version(as_json: bool) -> None:
         typer.echo(f"forge {version('forge-compiler')}")
 
 
-def _crash_log() -> str:
+def _report_crash(error: Exception) -> Exit:
+    """People pass the log on, and an error may quote their source."""
     import tempfile
     import traceback
 
+    from ...core.masking import Mask
+
+    mask, trace = Mask(), traceback.format_exc()
+    mask.notice(trace)
     with tempfile.NamedTemporaryFile("w", errors="replace", prefix="forge-crash-", suffix=".log", delete=False) as log:
-        traceback.print_exc(file=log)
-    return log.name
+        log.write(mask.erase(trace))
+    return _fail(Exit.UNJUDGED, mask.erase(f"Forge has a bug: {error!r}"), f"Please report it, with {log.name}.")
 
 
 def _fail(code: Exit, message: str, help: str) -> Exit:

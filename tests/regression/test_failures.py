@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from forge.gates import check, testing
+from forge.gates import check, reuse, testing
 from forge.gates.formats import gitlab, html, junit, markdown, sarif
 from forge.gates.formats import json as forge_json
 from forge.project import runner
@@ -126,6 +126,19 @@ def test_the_tests_run_once_and_an_old_failure_stops_neither_check(tmp_path, mon
         assert "test_later" in format.render(report), format.__name__
     steps.clear()
     assert (check(root, base="main", only=["tests", "mutmut"]).tests.cached, steps) == (True, [])
+
+
+def test_tests_run_again_on_another_day(tmp_path, monkeypatch):
+    root = project(tmp_path, {"shop.py": CODE, "test_good.py": "def test_good(): ...\n"})
+    launches, launch = [], testing.launch
+    monkeypatch.setattr(testing, "launch", lambda *args, **options: launches.append(1) or launch(*args, **options))
+    counts = []
+    for day in ("Monday", "Monday", "Tuesday"):
+        for module in (reuse, testing):
+            monkeypatch.setattr(module, "day_stamp", lambda day=day: day)
+        assert judge(root, base=None).status == "passed"
+        counts.append(len(launches))
+    assert counts[0] == counts[1] < counts[2]
 
 
 def test_without_a_base_a_failure_blocks_unless_the_setting_leaves_it_out(tmp_path):
