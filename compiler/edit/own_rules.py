@@ -16,12 +16,14 @@ from ...rules.load import load, read
 from ...rules.model import Module, Operation
 from ...rules.values import source
 from ..build import Build
+from ..polish import formatted
 from ..runs import tree
 from ..runs.attestation import attested, verify
 from ..session import tally
 from ..stages import project, rule_check, tests
 from .impact.names import Symbol
 from .report import MarkedRule
+from .splicing import patched
 from .wording import Spot, ValueChange, replaced, words
 from .workspace import Changes, Workspace
 
@@ -160,13 +162,30 @@ class OwnRules:
 
         return _TOKEN.sub(rename, self.text)
 
-    def renamed(self, symbol: Symbol, name: str) -> Changes:
-        """The rules with the new name, once the user has approved them, and what follows from them."""
+    def renamed(self, symbol: Symbol, name: str, code: Changes) -> Changes:
+        """The rules with the new name, once the user has approved them, and what follows for the renamed `code`."""
         text = self.with_name(symbol, name)
         changes = self.derived(text) if text != self.text or self.attested else {}
         if not self.work.session.ask_approval("rules", sha256(self.work.session.report.rules_text)).approved:
             raise BlockedError("The renamed rules were rejected.", "Nothing was changed.")
-        return changes
+        return changes | (self._renamed_checks(code) if self.guarded else {})
+
+    def _renamed_checks(self, code: Changes) -> Changes:
+        """The checks of Literals are named after their operations, and their messages after what they check."""
+        old, new = (self._checks(module) for module in (self.old, self.new))
+        texts = {}
+        for path in old.keys() & new.keys() & set(self.work.project.files):
+            texts[path] = patched(self.work.text(path, code), old[path], new[path])
+            names = dict(zip(*(re.findall(r"(?m)^def (\w+)", each[path]) for each in (old, new)), strict=True))
+            for user in (each for each in self.work.project.judged if each != path):
+                before = self.work.text(user, code)
+                after = re.sub(r"\w+", lambda word, names=names: names.get(word[0], word[0]), before)
+                texts |= {user: after} if after != before else {}
+        return self.work.written(texts, self.path)
+
+    def _checks(self, module: Module) -> dict[str, str]:
+        files = {path: text for path, text in emit.package(module, {}).items() if path.endswith("/_literals.py")}
+        return files and formatted(files, module.name, self.work.session.scratch)
 
     def derived(self, text: str) -> Changes:
         """The rules file and the tests compiled from it, checked as in a compile. The README too, if it is Forge's."""

@@ -164,6 +164,22 @@ def test_renaming_an_operation_renames_its_rules_and_tests(built):
     assert verify(built).verified
 
 
+def test_the_checks_of_literals_follow_renames_and_new_rules(tmp_path):
+    rules = 'MODULE vat\nOPERATION rate(kind: Literal["full", "low"]) -> int\nR1: IF kind == "full" THEN result == 19\n'
+    write(tmp_path, {"vat.rules": f"{rules}R2: OTHERWISE result == 7\n"})
+    folder, checks = tmp_path / "out", tmp_path / "out/src/vat/_literals.py"
+    with Run.start(rules=tmp_path / "vat.rules", workdir=folder, auto_approve=True, coder="rules") as run:
+        assert run.advance().status == "done"
+    for request in ("rename rate to tariff", "rename tariff.kind to band"):
+        report = edit(request, folder)
+        assert report.status == "done", report.message
+    assert "def check_literals_of_tariff(band:" in checks.read_text() and "band must be" in checks.read_text()
+    wider = (folder / "rules/vat.rules").read_text().replace('"low"]', '"low", "Full"]').replace("== 7", "== 5")
+    report = edit("Add a band.", folder, rules=write(tmp_path, {"new.rules": wider}) / "new.rules", coder="rules")
+    assert report.status == "done", report.message
+    assert '"Full")' in checks.read_text() and verify(folder).verified
+
+
 @pytest.mark.model
 @pytest.mark.parametrize("project", ["shop", "built"])
 def test_the_embedded_model_changes_the_discount(request, project):

@@ -52,7 +52,7 @@ def refactor(work: Workspace, request: Refactoring) -> tuple[Changes, OwnRules |
     if scope.settle(work, scope.outside(work, changes), changes):
         raise BlockedError("A refactoring cannot be narrowed: there is one way to do it.", "Nothing was changed.")
     if own:
-        changes |= own.renamed(symbol, request.to)
+        changes |= own.renamed(symbol, request.to, changes)
         stages.show_diff(work, changes)
     _verify(work, request, symbol, changes, before)
     return changes, own
