@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from forge.compiler.edit.impact.lookup import definitions
-from support.programs import CONSTANTS, FIELDS, METHODS, MODULES, VARIABLES, Writer
+from support.refactorable import CONSTANTS, FIELDS, METHODS, MODULES, VARIABLES, Writer
 from support.refactorings import Program
 
 SEEDS = range(int(os.environ.get("FORGE_TEST_PROGRAMS", "12")))
