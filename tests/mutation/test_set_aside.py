@@ -43,6 +43,13 @@ def test_equivalent_mutants_and_error_texts_are_listed_and_leave_the_score(tmp_p
     assert f"raw {result.facts['raw_score']:g}%" in result.reason
 
 
+def test_an_equal_result_of_another_type_is_a_difference(tmp_path):
+    code = "def cap(x: int) -> object:\n    return True if x > 1 else x\n"
+    tests = "from shop import cap\ndef test_cap():\n    assert [cap(x) for x in (0, 1, 2)] == [0, 1, 1]\n"
+    result = mutate(project(tmp_path, {"shop.py": code, "test_shop.py": tests}), min_mutation_score=100)
+    assert (result.status, codes(result, "cap")) == ("failed", {"survived"})
+
+
 def test_a_mutant_with_any_effect_is_not_set_aside(tmp_path):
     code = """\
         LOG = []

@@ -120,6 +120,15 @@ def _alike(one: Outcome, other: Outcome) -> bool:
 def _same(one: object, other: object) -> bool:
     if isinstance(one, dict) and isinstance(other, dict):
         return len(one) == len(other) and all(key in other and _same(one[key], other[key]) for key in one)
+    if isinstance(one, (list, tuple)) and isinstance(other, (list, tuple)) and one == other:
+        return all(map(_same, one, other))
+    return _same_value(one, other)
+
+
+def _same_value(one: object, other: object) -> bool:
+    """`1`, `1.0` and `True` are equal, and are not printed or divided alike."""
+    if any(isinstance(one, kind) != isinstance(other, kind) for kind in (bool, float)):
+        return False
     # The second test is for NaN.
     return bool(one == other or (one != one and other != other))
 
