@@ -66,6 +66,8 @@ def _stands_out(value: str, rest: str, *, wary: bool) -> bool:
 
 
 def _is_literal_secret(value: str, evidence: str) -> bool:
+    if len(items := re.split(r"""["'], *["']""", value)) > 1:  # A list, whose items are not parts of one key.
+        return any(map(_is_random, items))
     if len(words := value.split()) > 1:
         return _is_secret_phrase(words, evidence)
     if evidence == "random":

@@ -254,3 +254,8 @@ def test_a_dummy_in_a_test_counts_only_on_request(line):
 )
 def test_a_file_that_cannot_be_parsed_is_still_searched(path, start):
     assert len(find_secrets(filled(f'{start}\npassword = "«SIGNS»"\n'), path)) == 1
+
+
+def test_the_items_of_a_list_are_judged_one_by_one():
+    short, long = ["7c1fd04b", "e3a95b62", "0d8e47af"], ["7c1fd04b" + "e3a95b62" + "0d8e47af", "4b"]
+    assert [bool(find_secrets(f"SECRET_KEYS = {each}\n", "docs/keys.rst")) for each in (short, long)] == [False, True]
