@@ -1,14 +1,14 @@
 """What follows from rules with no model: code, tests, contracts and schemas. Text in, text out."""
 
 from .contracts import Contracts
-from .drift import is_compiled, test_drift
+from .drift import test_drift
 from .literals import is_guarded
 from .mutation import MutationCheck, mutation_check
 from .project import contracts, header, lower, package, tests
 from .service.context import has_passwords
 from .service.domain import as_built, needs_lowering
 from .service.migrations import Migration, migration
-from .suite import test_id
+from .suite import is_compiled, test_id
 
 __all__ = [
     "Contracts",

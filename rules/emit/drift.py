@@ -9,15 +9,10 @@ from ..model import Module, Operation, Rule
 from ..state import is_stateful
 from .literals import literal_test, literal_test_name, tests_literals
 from .prose import docstring, rule_line
-from .suite import test_file, test_name, title
+from .suite import is_compiled, test_file, test_name
 from .trees import callee, free_names
 
 _HELP = "Run `forge rules tests`. Tests of your own belong in another file."
-
-
-def is_compiled(module: Module, operation: Operation, text: str) -> bool:
-    """Whether `text` is the operation's compiled tests, of today's rules or of earlier ones."""
-    return title(module, operation) in text
 
 
 def test_drift(module: Module, files: Mapping[str, str]) -> list[Finding]:

@@ -20,7 +20,7 @@ from .files import declared_names, file_source
 from .fitting import DECISIONS
 from .fixing import parts, path_to
 from .service.domain import as_built
-from .suite import test_name, title
+from .suite import is_compiled, test_name
 from .translation import unused
 
 _CLAIM = "a value that is not listed raises ValueError."
@@ -195,7 +195,7 @@ def is_guarded(module: Module, tests: Iterable[str], *, is_built: bool) -> bool:
     if not any(map(_literals, module.operations)):
         return is_built
     return any(
-        tests_literals(text) and any(title(module, each) in text for each in module.operations) for text in tests
+        tests_literals(text) and any(is_compiled(module, each, text) for each in module.operations) for text in tests
     )
 
 

@@ -56,6 +56,12 @@ def test_file(module: Module, operation: Operation, inputs: Inputs, *, cautious:
     return writer.file.source([title(module, operation)], blocks)
 
 
+def is_compiled(module: Module, operation: Operation, text: str) -> bool:
+    """Whether `text` is the operation's compiled tests, of today's rules or of earlier ones."""
+    # With long names the title is wrapped.
+    return "".join(title(module, operation).split()) in "".join(text.split())
+
+
 def title(module: Module, operation: Operation) -> str:
     """The docstring by which a compiled file is known, wherever it lies."""
     return f"One test for each rule of `{module.name}.{operation.name}`, compiled from the rules."
