@@ -21,9 +21,9 @@ from threading import Thread
 import tomlkit
 from usage import Usage, measure
 
-from forge.gates.discovery import discover
-from forge.gates.project import Project
-from forge.gates.table import load
+from forge.gates.registry import load
+from forge.project.discovery import discover
+from forge.project.model import Project
 from forge.sandbox.environments import build_environment, resolve
 
 Commands = dict[str, list[str | Path]]
@@ -75,7 +75,7 @@ def _commands(project: Project, pins: Path, osv: str, for_tests: Iterable[str]) 
     tools = [load("mutmut").TOOL, load("crosshair").TOOL, f"deptry=={version('deptry')}", "pytest"]
     python = build_environment(Path(sys.executable), [*manifest.runtime, *for_tests, *tools]).python
     semgrep = build_environment(Path(sys.executable), [load("semgrep").TOOL]).python.with_name("semgrep")
-    rules = str(files("forge.gates.semgrep") / "secrets.yaml")
+    rules = str(files("forge.core.credentials") / "patterns.yaml")
     pins.write_text("\n".join(resolve(manifest.runtime, manifest.requires_python)))
     root = "src" if code[0].startswith("src/") else "."
     packages = [name.removesuffix(".py") for name in project.installs.values()]

@@ -16,11 +16,11 @@ from pathlib import Path
 
 from libraries import download
 
-from forge.compiler.edit.impact.lookup import definitions, is_local
-from forge.compiler.edit.impact.survey import Survey
 from forge.core.events import ignore
-from forge.gates.discovery import discover
-from forge.gates.toolchain import Toolchain
+from forge.project.discovery import discover
+from forge.project.index.lookup import definitions, is_local
+from forge.project.index.survey import Survey
+from forge.project.toolchain import Toolchain
 
 LIBRARIES = {"cachetools": "6.2.1", "itsdangerous": "2.1.2", "inflection": "0.5.1"}
 """Not one that pytest itself imports: renaming its public names stops every test."""

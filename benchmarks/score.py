@@ -1,6 +1,6 @@
 """The mutation score of part of a project, from all its mutants or from a seeded random sample of them.
 
-    python benchmarks/score.py --mutate /rules/ --tests tests/rules tests/solver tests/emit --sample 400
+    python benchmarks/score.py --mutate /rules/ --tests tests/rules --sample 400
 
 Unlike the gate, it leaves out the tests that fail in the sandbox, takes no second look and sets no equivalent mutant
 aside. Each of these can only lower the score.
@@ -14,12 +14,12 @@ from collections import Counter
 from pathlib import Path
 from statistics import NormalDist
 
-from forge.gates.machine import Machine
+from forge.gates.engine.local_executor import Machine
+from forge.gates.engine.workspace import Request, Workspace, open_workspace
 from forge.gates.mutmut.inside.records import CAUGHT
 from forge.gates.mutmut.selection import modules_to_mutate
 from forge.gates.mutmut.subject import Subject
 from forge.gates.protocol import Context
-from forge.gates.workspace import Request, Workspace, open_workspace
 from forge.sandbox.choose import open_sandbox
 
 

@@ -1,7 +1,7 @@
 """From an intent or a rules file to an approved project."""
 
-from .run import Run
+from .report.model import RunReport
 from .runs.attestation import Verification, sign_project, verify
-from .runs.report import RunReport
+from .runs.run import Run
 
 __all__ = ["Run", "RunReport", "Verification", "sign_project", "verify"]

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import BlockedError, UsageError
-from ..gates.discovery import discover
+from ..project.discovery import discover
 from ..rules import emit
 from ..rules.load import load, read
 from ..rules.model import Module, Operation
 from ..rules.problems import RulesError
 from ..rules.solver import analyse
-from .polish import formatted
+from .formatters import formatted
 from .runs import tree
 
 

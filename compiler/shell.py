@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..core.text import tail
-from ..gates.installation import install
-from ..gates.layout import lay_out
-from ..gates.project import Project
+from ..project.install import install
+from ..project.layout import lay_out
+from ..project.model import Project
 from ..sandbox.command import Sandbox
 from ..sandbox.environments import Environment
 from ..sandbox.tools import tool_command

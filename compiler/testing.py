@@ -12,7 +12,7 @@ from ..core.text import tail
 from ..sandbox.environments import build_environment
 from ..sandbox.interpreters import find_python
 from ..sandbox.tools import tool_command
-from .session import Session
+from .runs.session import Session
 
 REQUIRES_PYTHON = ">=3.11"
 REQUIREMENTS = (

@@ -1,7 +1,7 @@
 """The ten gates, and `check`, which runs them on a folder."""
 
 from ..core.findings import Finding
+from .engine.runner import check
 from .results import GateResult, Report
-from .runner import check
 
 __all__ = ["Finding", "GateResult", "Report", "check"]

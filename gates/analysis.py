@@ -14,10 +14,10 @@ from ..core.findings import Finding
 from ..core.folders import cache
 from ..core.hashing import digest
 from ..core.text import tail
+from ..project.model import Project
 from ..sandbox.command import Command, Completed
 from ..sandbox.environments import build_environment
 from ..sandbox.interpreters import Interpreter, describe, find_python
-from .project import Project
 from .protocol import Context, GateError, NotApplicable, Outcome
 from .workers.reply import UNREADABLE, Reply, unanalysed
 

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from ..core.text import count
-from . import analysis, providers
-from .project import Project
+from ..project import providers
+from ..project.model import Project
+from . import analysis
 from .protocol import Context, Outcome
 from .pyright.tool import typeshed
 

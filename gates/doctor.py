@@ -10,12 +10,12 @@ from typing import Literal
 
 from ..core.events import Listener
 from ..core.settings import Settings
-from .discovery import discover
+from ..project.discovery import discover
+from .engine.runner import chosen
+from .engine.scheduler import run_gates
+from .engine.workspace import Request, Tree, Workspace
+from .registry import CHECKS, load
 from .results import GateResult
-from .runner import chosen
-from .scheduling import run_gates
-from .table import CHECKS, load
-from .workspace import Request, Tree, Workspace
 
 _PROJECT = '[project]\nname = "patient"\nversion = "1"\ndependencies = [{}]\n'
 _BASE = {

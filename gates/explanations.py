@@ -6,9 +6,9 @@ from fnmatch import fnmatchcase
 
 from ..core.errors import UsageError
 from ..core.text import suggest
-from .discovery.requirements import UNREAD
+from ..project.discovery.requirements import UNREAD
 from .formats.entries import GATE_ERROR
-from .table import ENTRIES, load
+from .registry import ENTRIES, load
 
 _OWN = {
     GATE_ERROR: "The gate could not look: its tool is missing, crashed or ran out of time. That never counts as a "

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from ..core.findings import Finding
 from ..core.text import count
+from ..project.model import Project
 from . import analysis
-from .project import Project
 from .protocol import Context, NotApplicable, Outcome
 from .specifications import specifications
 from .workers.reply import Reply

@@ -14,11 +14,11 @@ from packaging.version import Version
 
 from ..core.findings import Finding
 from ..core.text import count
+from ..project.model import Project
 from . import analysis
 from .advisories.export import open_export
 from .advisories.pins import Pin, declared, pins, unauditable
 from .advisories.records import SEVERITIES, Record, Source
-from .project import Project
 from .protocol import Context, NotApplicable, Outcome
 
 NAME = TOOL = "pip-audit"

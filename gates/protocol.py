@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+from ..core.cache import Cache
 from ..core.errors import ServiceError
 from ..core.events import Listener
 from ..core.findings import Finding
 from ..core.settings import Settings
+from ..project.model import Project
 from ..sandbox.command import Sandbox
-from .cache import Cache
-from .project import Project
-from .sharing import Shared
+from .shared_work import Shared
 
 if TYPE_CHECKING:
     from ..sandbox.environments import Environment

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from ..core.findings import Finding
 from ..core.text import count
+from ..project.model import Project
 from . import analysis
-from .project import Project
 from .protocol import Context, Outcome
 from .workers.reply import Reply
 

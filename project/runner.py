@@ -42,7 +42,7 @@ class SuiteRunner:
         while True:
             job = {"files": files and sorted(files), "fatal": fatal, "digests": self.digests}
             try:
-                return SuiteRun(self._step("survey", job)[-1])
+                return SuiteRun(self._step("baseline_run", job)[-1])
             except EndedEarly as error:
                 if not error.running or error.running in fatal or len(fatal) == _RESTARTS:
                     return SuiteRun({"aborted": error.message})

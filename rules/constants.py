@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from . import limits
+from .diagnostics import Mistake, Mistakes, quote
 from .effects import violated
 from .evaluate import Evaluator, TooCostly, Undefined
 from .infer import notes_on, type_of
-from .mistakes import Mistake, Mistakes, quote
 from .model import Fresh, Let, Module, Operation, Rule
 from .names import Comprehension, depending_on, free_names
 from .patterns import BadPattern, check_pattern

@@ -25,10 +25,10 @@ from functools import partial
 from types import CodeType
 from typing import Any
 
-from .meter import Meter, TooCostly, metered
+from .desugar import RUNTIME, to_python
+from .fuel import Meter, TooCostly, metered
 from .model import Arguments, Let, Module, Operation, Raises, Rule
 from .outcomes import fixed_value
-from .plain import RUNTIME, to_python
 from .state import ambient, example_context, stateful_lets
 from .typecheck.functions import FUNCTIONS
 from .typecheck.naming import EXCEPTIONS

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from ..core.errors import UsageError
 from . import limits
-from .mistakes import Place
+from .diagnostics import Place
 from .problems import RulesError
 from .syntax.hints import syntax_error
 from .syntax.parser import too_large

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
+from .diagnostics import Mistake, Mistakes, Place, quote
 from .effects import after
 from .evaluate import Evaluator, NotFixed, TooCostly, Undefined
-from .mistakes import Mistake, Mistakes, Place, quote
 from .model import Arguments, FlowStep, Module, Operation, Rule, State
 from .outcomes import fixed_value
 from .state import EXAMPLE_TIME, context

@@ -7,7 +7,7 @@ import ast
 from dataclasses import replace
 from functools import lru_cache
 
-from .mistakes import Ignored
+from .diagnostics import Ignored
 from .model import Module, Operation
 from .typecheck.bodies import check_module, check_operation
 from .typecheck.operators import truth

@@ -1,9 +1,9 @@
 """From text to a Module that is known to be well formed and well typed."""
 
 from .constants import check_constants, check_first_state
+from .diagnostics import Mistakes
 from .files import read
 from .flows import check_errors_are_raised, walk_flows
-from .mistakes import Mistakes
 from .model import Module
 from .syntax.parser import parse
 from .typecheck.bodies import check_module, check_operation

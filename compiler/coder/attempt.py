@@ -8,10 +8,10 @@ from ...core.findings import Finding
 from ...gates.results import Report
 from ...rules import emit
 from ...rules.model import Operation
-from ..build import Build
-from ..session import Session
-from ..stages.gating import checked
-from ..stages.project import code_and_tests
+from ..modes.compile.gating import checked
+from ..modes.compile.project import code_and_tests
+from ..modes.compile.state import Build
+from ..runs.session import Session
 from ..testing import Verdict, run_tests
 from .extract import defined_names
 

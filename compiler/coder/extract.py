@@ -11,8 +11,8 @@ from ...core.errors import ServiceError
 from ...models.protocol import Reply
 from ...rules import emit
 from ...rules.model import Operation
-from ..build import Build
-from ..polish import modernised
+from ..formatters import modernised
+from ..modes.compile.state import Build
 from .purity import MODULES, impurities, state_in
 
 MAX_CODE = 20_000

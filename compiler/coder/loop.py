@@ -10,9 +10,9 @@ from ...core.errors import BlockedError
 from ...core.findings import Finding
 from ...core.text import count
 from ...models.protocol import Reply, Request
-from ..build import Build
-from ..runs.report import OperationReport
-from ..session import Progress, Session
+from ..modes.compile.state import Build
+from ..report.model import OperationReport
+from ..runs.session import Progress, Session
 from .attempt import Attempt, Task, judge
 from .extract import Unusable, function_from
 from .prompt import request_for

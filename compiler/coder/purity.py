@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ...gates.crosshair.state import Entry, Program, State, reach_of
 from ...rules import emit
 from ...rules.model import Operation
-from ..build import Build
+from ..modes.compile.state import Build
 
 MODULES = frozenset(
     [

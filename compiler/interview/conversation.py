@@ -14,13 +14,13 @@ from ...rules.solver import analyse
 from ...rules.values import from_json
 from ..dialogue import Answer, Dialogue, Exchange, Question
 from ..pages import Page
-from . import answers, described, whole
+from . import answers, described, large_model
 from .asking import unusable
 from .draft import Draft, Statement
-from .drafts import amending, operations, sections
+from .questions import TOPICS, Topic, short_outcome
 from .second_draft import Disagreement, disagreements
+from .small_model import amend, operations, sections
 from .stubs import Stub
-from .topics import TOPICS, Topic, short_outcome
 
 _MOST_QUESTIONS = 60
 _MOST_ANSWERS = 6
@@ -36,14 +36,14 @@ class Conversation:
     _is_small: bool = False
 
     def begin(self, stubs: Sequence[Stub] = ()) -> Draft:
-        task = whole.Task(self.intent, answered=self.earlier, page=self.page)
+        task = large_model.Task(self.intent, answered=self.earlier, page=self.page)
         try:
-            return self._compared(whole.write(task, self.dialogue), are_stubs=bool(stubs))
-        except whole.Malformed as error:
+            return self._compared(large_model.write(task, self.dialogue), are_stubs=bool(stubs))
+        except large_model.Malformed as error:
             if not (self.page or operations.within_reach(self.intent)):
                 raise unusable(str(error)) from error
             self.dialogue.notify("The model could not write a whole rules file. Asking it for Python.")
-        except whole.Declined:
+        except large_model.Declined:
             pass
         self._is_small = True
         if self.page:
@@ -84,7 +84,7 @@ class Conversation:
 
         return self._ask(question, apply)
 
-    def _compared(self, first: whole.Result, *, are_stubs: bool) -> Draft:
+    def _compared(self, first: large_model.Result, *, are_stubs: bool) -> Draft:
         """A client remembers its first draft, and a draft that the user has corrected needs no second."""
         draft = self._confirm(first.draft, first.doubts)
         if names := [each.name for each in draft.module.operations if each.described]:
@@ -148,15 +148,15 @@ class Conversation:
 
     def _redraft(self, draft: Draft, words: str, question: str, operation: str) -> Draft:
         if not self._is_small:
-            task = whole.Task(self.intent, draft, words, question, tuple(self._said))
+            task = large_model.Task(self.intent, draft, words, question, tuple(self._said))
             try:
-                result = whole.write(task, self.dialogue)
+                result = large_model.write(task, self.dialogue)
                 return self._confirm(result.draft, result.doubts)
-            except whole.Malformed as error:
+            except large_model.Malformed as error:
                 raise unusable(str(error)) from error
-            except whole.Declined:
+            except large_model.Declined:
                 self._is_small = True
-        return self._confirm(*amending.amend(draft, words, self.dialogue, operation))
+        return self._confirm(*amend.amend(draft, words, self.dialogue, operation))
 
     def _problems(self, draft: Draft) -> list[Problem]:
         """Remembered, since a search may find another witness next time, and a replay must ask the same."""

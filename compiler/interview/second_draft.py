@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..dialogue import Dialogue, Question
-from . import whole
+from . import large_model
 from .differences import Difference, difference
 from .draft import Draft
 
@@ -28,8 +28,8 @@ class Disagreement:
         )
 
 
-def disagreements(draft: Draft, task: whole.Task, dialogue: Dialogue) -> Iterator[Disagreement]:
-    other = whole.write_again(task, draft, dialogue)
+def disagreements(draft: Draft, task: large_model.Task, dialogue: Dialogue) -> Iterator[Disagreement]:
+    other = large_model.write_again(task, draft, dialogue)
     if other is None:
         dialogue.notify("The model's second draft was unusable, so the first was not compared with another.")
         return

@@ -8,7 +8,7 @@ from ...core.errors import UsageError
 from ...core.events import Event, Listener, Notice
 from ...core.extras import require_extra
 from ...core.settings import Settings
-from ..runs.report import RunReport
+from ..report.model import RunReport
 
 _ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
 

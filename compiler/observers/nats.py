@@ -14,8 +14,8 @@ from nats.errors import Error as NatsError
 
 from ...core.events import Event, Finished, Listener, Notice, Started
 from ...core.secrets import redacted
+from ..report.model import RunReport
 from ..runs.journal import now
-from ..runs.report import RunReport
 
 FORMAT = 1
 _SECONDS = 3

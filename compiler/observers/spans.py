@@ -11,7 +11,7 @@ from opentelemetry.trace import Span, StatusCode, set_span_in_context
 
 from ...core.events import Event, Finished, Listener, Started
 from ...core.secrets import redacted
-from ..runs.report import RunReport
+from ..report.model import RunReport
 
 _SECONDS = 3
 _FAULTS = ("failed", "error", "blocked", "stopped")

@@ -12,9 +12,9 @@ from ...rules.model import Module
 from ...sandbox.environments import build_environment
 from ...sandbox.interpreters import find_python
 from ...sandbox.tools import tool_command
+from ..report.model import Profile
 from ..runs import tree
-from ..runs.report import Profile
-from ..session import Progress, Session
+from ..runs.session import Progress, Session
 from ..testing import REQUIRES_PYTHON
 from .stacks import advice, own_stacks
 

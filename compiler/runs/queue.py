@@ -3,8 +3,8 @@
 from typing import Literal
 
 from ...core.errors import Exit
+from ..report.model import RunReport
 from .journal import Journal
-from .report import RunReport
 
 Word = Literal["queued", "cancelled", "released"]
 

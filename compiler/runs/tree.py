@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...core.errors import UsageError
 from ...core.hashing import digest, sha256
-from ...gates.source import ATTESTATION
+from ...gates.source_page import ATTESTATION
 
 Files = Mapping[str, str]
 

@@ -12,9 +12,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoes
 
 from ...core.errors import UsageError
 from ...core.settings import Settings, load_settings
+from ...project.discovery import git
+from ...project.discovery.declarations import Declarations, read_declarations
 from ...sandbox.interpreters import specifier
-from ..discovery import git
-from ..discovery.declarations import Declarations, read_declarations
 
 Host = Literal["github", "gitlab", "none"]
 _PYTHONS = ("3.13", "3.12", "3.11", "3.14")

@@ -8,9 +8,9 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from ...core.errors import ServiceError
+from ...project.model import Manifest
+from ...project.requirements import expand
 from ...sandbox.environments import resolve
-from ..project import Manifest
-from ..requirements import expand
 
 
 class Pin(NamedTuple):

@@ -21,7 +21,7 @@ def run(context: Context) -> Outcome:
     if not has_contracts and not has_rules:
         raise NotApplicable("the code states no contracts, and there is no rules/*.rules")
     # Imported here, so that a project with neither does not wait for them.
-    from .bench import Bench
+    from .client import Bench
     from .contracts import judge_contracts
 
     bench, tally = Bench(context), Tally()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ...core.findings import Finding
-from .bench import Bench, Facts, plain, tried, unprovable, verdict
+from .client import Bench, Facts, plain, tried, unprovable, verdict
 from .state import Entry, Reach
 from .tally import Tally
 

@@ -7,11 +7,11 @@ from dataclasses import fields, is_dataclass, replace
 
 from ...core.errors import ForgeError
 from ...core.findings import Finding
+from ...project.model import Project
 from ...rules import emit
 from ...rules.load import load, read
 from ...rules.model import Module
 from ...rules.problems import RulesError
-from ..project import Project
 from ..protocol import Context
 from .tally import Tally
 

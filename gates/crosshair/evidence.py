@@ -11,7 +11,7 @@ from ...rules import emit
 from ...rules.format import rule_text
 from ...rules.model import Module, Operation, Rule
 from ...rules.state import is_stateful
-from .bench import Bench, Facts, plain, tried, unprovable, verdict
+from .client import Bench, Facts, plain, tried, unprovable, verdict
 from .contracts import unfinished
 from .drift import about, meaning, meanings, rules_in_force
 from .state import Entry, Reach, State

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from importlib.util import resolve_name
 
 from ...core.hashing import digest, sha256
-from ..project import Project
+from ...project.model import Project
 
 _HARMLESS = re.compile(
     "__future__|abc|base64|bisect|calendar|cmath|collections(.abc)?|contextlib|copy|dataclasses|datetime|deal|decimal|"

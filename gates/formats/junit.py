@@ -4,8 +4,8 @@ from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ...core.text import printable
+from ..registry import CHECKS
 from ..results import GateResult, Report
-from ..table import CHECKS
 from .entries import full_text, unexplained
 
 _TOTALS = {"failure": "failures", "error": "errors", "skipped": "skipped"}

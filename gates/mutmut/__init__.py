@@ -7,7 +7,7 @@ from ...core.text import count
 from ...project.guest.records import Test
 from ..protocol import Context, NotApplicable, Outcome
 from ..specifications import specifications
-from . import report, settling
+from . import report, triage
 from .equivalence import set_aside_equivalents
 from .inside.records import UNSTABLE
 from .selection import select
@@ -57,13 +57,13 @@ def run(context: Context) -> Outcome:
     tally = Tally(
         selection.mutants, head.verdicts(selection.mutants), context.settings.min_mutation_score, written=written
     )
-    settling.set_aside_error_texts(tally, head, selection.change)
+    triage.set_aside_error_texts(tally, head, selection.change)
     if selection.change and tally.blocks:
-        settling.find_old(tally, selection.change)
-    settling.look_again(tally, head)
+        triage.find_old(tally, selection.change)
+    triage.look_again(tally, head)
     unchecked = list(head.unreadable)
     for path, module in specifications(context, unchecked):
-        from .ruled import RuledModule
+        from .rule_oracle import RuledModule
 
         RuledModule(path, module, selection, tally, context).judge()
     set_aside_equivalents(tally, head, context)

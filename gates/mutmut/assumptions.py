@@ -2,9 +2,9 @@
 
 import ast
 
+from ...rules.desugar import support, to_python
 from ...rules.model import Let, Module, Operation
 from ...rules.names import free_names
-from ...rules.plain import support, to_python
 
 
 def assumption(module: Module, operation: Operation) -> str:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from ...project.changes import changed_lines
-from ..project import Project
+from ...project.model import Project
 from .inside.records import Function, Mutant
 from .subject import Subject
 from .suite import Suite

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from pathspec import GitIgnoreSpec
 
 from ...core.errors import ServiceError
-from ..project import Project
+from ...project.model import Project
 from ..protocol import Context, GateError, NotApplicable
 from .changes import Change, may_change_tests
 from .inside.records import Function, Mutant

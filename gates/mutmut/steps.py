@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ...project.model import Project
 from ...sandbox.environments import Environment, build_environment, join
 from ...sandbox.interpreters import find_python
 from ..crosshair.pin import CROSSHAIR
-from ..project import Project
 from ..protocol import Context, Watch
-from ..testing import run_in_sandbox
+from ..suites import run_in_sandbox
 from . import inside
 
 TOOL = "mutmut==3.10.0"

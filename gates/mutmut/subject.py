@@ -8,13 +8,13 @@ from functools import cached_property
 from itertools import count
 from typing import Any
 
+from ...core.cache import Cache
 from ...core.events import Advanced
 from ...core.findings import Finding
-from ..cache import Cache
-from ..project import Project
+from ...project.model import Project
+from ..engine.cache.keys import environment_stamp
 from ..protocol import Context, GateError, Watch
-from ..stamps import environment_stamp
-from ..testing import Suites
+from ..suites import Suites
 from .inside.records import UNSTABLE, Function, Mutant, Trial
 from .shards import shards
 from .steps import Step, run_step

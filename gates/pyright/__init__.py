@@ -8,8 +8,9 @@ from functools import cached_property
 
 from ...core.findings import Finding
 from ...core.text import count
+from ...project import providers
 from ...sandbox.interpreters import describe
-from .. import analysis, providers
+from .. import analysis
 from ..protocol import Context, GateError, Outcome
 from ..workers.imports import prefixes
 from ..workers.reply import Reply

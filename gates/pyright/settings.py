@@ -9,7 +9,7 @@ from typing import Any
 
 from pathspec import GitIgnoreSpec
 
-from ..project import Project
+from ...project.model import Project
 from ..protocol import GateError
 
 _FILES = ("include", "exclude", "ignore", "strict")

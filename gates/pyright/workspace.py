@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ..layout import lay_out
-from ..project import Project
+from ...project.layout import lay_out
+from ...project.model import Project
 from ..protocol import GateError
 from .settings import Settings
 

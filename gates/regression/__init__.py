@@ -2,10 +2,10 @@
 
 from ...core.findings import Finding
 from ...project.guest.records import PYTEST_SETTINGS
+from ...project.model import Project
 from ...project.results import SuiteRun
-from ..project import Project
 from ..protocol import Context, GateError, NotApplicable, Outcome
-from ..testing import Suites
+from ..suites import Suites
 from . import report
 from .coverage import find_gaps
 from .losses import find_losses

@@ -13,10 +13,10 @@ from typing import NamedTuple
 from ...project.changes import changed_lines
 from ...project.guest.records import Test
 from ...project.guest.syntax import statements
+from ...project.model import Project
 from ...project.results import SuiteRun
-from ..project import Project
 from ..protocol import Context
-from ..testing import Failure
+from ..suites import Failure
 from .mentions import Mentions, Part, parts_of, words_in
 from .native import is_built, is_same_code
 from .sides import files_for_tests

@@ -8,10 +8,10 @@ from typing import Literal, NamedTuple
 
 from ...project.flakiness import Revision, find_causes
 from ...project.guest.records import FAILED, PYTEST_SETTINGS, Test
+from ...project.model import Project
 from ...project.results import SuiteRun
 from ...project.runner import time_limits
-from ..project import Project
-from ..testing import Suites
+from ..suites import Suites
 from .sides import files_for_tests, same_settings
 from .strength import Verdict
 from .successors import Successors

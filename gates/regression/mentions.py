@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 
 from ...project.guest.records import digest
 from ...project.guest.syntax import BLOCKS, DEFS, is_prose, statements
-from ..project import Project
+from ...project.model import Project
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from pygments.lexers import get_lexer_for_filename
 from pygments.token import Comment
 from pygments.util import ClassNotFound
 
-from ..project import Project
+from ...project.model import Project
 
 _SUFFIXES = {".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".cu", ".pyx", ".pxd", ".pxi", ".rs", ".f", ".f90"}
 _BUILD_FILES = {"setup.py", "setup.cfg", "pyproject.toml", "build.py", "hatch_build.py"}

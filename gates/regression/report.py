@@ -9,7 +9,7 @@ from ...core.text import count, tail
 from ...project.guest.records import Test
 from ...project.results import SuiteRun
 from ..protocol import Context
-from ..testing import Failure
+from ..suites import Failure
 from .coverage import Gap
 from .losses import Loss
 

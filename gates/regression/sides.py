@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from ...project.guest.records import PYTEST_SETTINGS
+from ...project.model import Project
 from ...project.results import SuiteRun
-from ..project import Project
 
 _HELPER_NAME = re.compile(r"helper|support|fixture|test|assert")
 _ASSERTS = re.compile(r"(?m)^\s*(assert\b|(import|from) pytest\b)")

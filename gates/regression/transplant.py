@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...project.guest.records import Test
-from ..project import Project
+from ...project.model import Project
 
 _PLUGINS = "pytest11"
 

@@ -27,7 +27,7 @@ def _advance(listener: Listener, run: str) -> None:
 
 
 def _chat(listener: Listener, chat: str, flags: dict[str, Any], message: str = "", consent: bool | None = None) -> None:
-    from ...compiler.chat import Chat
+    from ...apps.chat import Chat
 
     with Chat(chat, listener, **flags) as opened:
         opened.send(message) if consent is None else opened.consent(given=consent)
@@ -51,7 +51,7 @@ def _check_rules(_listener: Listener, path: str, text: str | None) -> object:
 
 
 def _impact(_listener: Listener, symbol: str, folder: str) -> object:
-    from ...compiler.edit.impact import impact
+    from ...project.index import impact
 
     return impact(symbol, folder).model_dump(mode="json")
 

@@ -12,7 +12,7 @@ from .gate_options import Advisories, Folder, Only, Skip, Strict, gate_names
 from .output import Json, console, print_json
 
 if TYPE_CHECKING:
-    from ...gates.recording import Recording
+    from ...gates.engine.record_baseline import Recording
 
 app = typer.Typer()
 
@@ -53,9 +53,9 @@ def baseline(
     as_json: Json = False,
 ) -> None:
     """Record today's findings, or strike out those that were fixed."""
-    from ...gates.baseline import FILE
-    from ...gates.recording import record_baseline
-    from ...gates.workspace import Request
+    from ...gates.engine.baseline import FILE
+    from ...gates.engine.record_baseline import record_baseline
+    from ...gates.engine.workspace import Request
     from .progress import show_progress
 
     with show_progress() as listener:

@@ -10,7 +10,7 @@ from .output import Json, console, print_json
 from .run_options import with_run_options
 
 if TYPE_CHECKING:
-    from ...compiler.bench.results import Results, Total
+    from ...apps.bench.results import Results, Total
 
 app = typer.Typer()
 
@@ -34,7 +34,7 @@ def bench(
     **settings: Any,
 ) -> None:
     """Grade the model by hidden tests, bare and inside Forge."""
-    from ...compiler.bench import run_bench
+    from ...apps.bench import run_bench
     from .progress import show_progress
 
     arms: Any = [only.value] if only else ["bare", "forge"]

@@ -17,7 +17,7 @@ from .run_options import with_run_options
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from ...compiler.chat import Chat, Turn
+    from ...apps.chat import Chat, Turn
 
 app = typer.Typer()
 
@@ -38,7 +38,7 @@ def chat(
     **settings: Any,
 ) -> None:
     """Talk about a project with a model that can read, search, run, check and, with your consent, patch it."""
-    from ...compiler.chat import Chat
+    from ...apps.chat import Chat
     from .progress import show_progress
 
     if listing:

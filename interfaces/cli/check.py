@@ -66,7 +66,7 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Run a Python project's tests and the ten gates."""
-    from ...gates import runner
+    from ...gates.engine import runner
     from .progress import show_progress
 
     shown = _for_stdout(format, output, as_json)

@@ -22,7 +22,7 @@ def impact(
     as_json: Json = False,
 ) -> None:
     """Show what a change to a symbol can reach: references, callers and tests."""
-    from ...compiler.edit.impact import impact as measure
+    from ...project.index import impact as measure
     from .impact_view import impact_tree
 
     found = measure(symbol, workdir)

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from ...core.findings import Finding
 from ...core.text import count, printable
-from ...gates.redaction import SCANNER, starred
+from ...gates.engine.redaction import SCANNER, starred
 from ...gates.results import GateResult, Report
 from .diagnostics import diagnostic
 from .progress import STYLES

@@ -14,10 +14,10 @@ from .output import Json, console, print_json
 from .run_options import with_run_options
 
 if TYPE_CHECKING:
+    from ...apps.hosting.issues import Outcome
+    from ...apps.hosting.pulls import Pulls
+    from ...apps.hosting.writes import Writes
     from ...core.events import Listener
-    from ..hosting.issues import Outcome
-    from ..hosting.pulls import Pulls
-    from ..hosting.writes import Writes
 
 app = typer.Typer()
 
@@ -52,7 +52,7 @@ def issue(
     **settings: Any,
 ) -> None:
     """Post rules on a GitHub or GitLab issue, and once they are approved there, open a pull request."""
-    from ..hosting.issues import IssueFlow
+    from ...apps.hosting.issues import IssueFlow
 
     with _connected(write, folder, base, remote, host, repo) as (pulls, listener):
         outcome = IssueFlow(pulls, number, label, settings, listener).step()
@@ -71,8 +71,8 @@ def pr(
     as_json: Json = False,
 ) -> None:
     """Push a finished run's project to a new branch, and open a pull or merge request with its evidence."""
+    from ...apps.hosting.issues import Outcome
     from ...compiler import Run
-    from ..hosting.issues import Outcome
 
     chosen = Run(run)
     with _connected(write, folder, base, remote, host, repo) as (pulls, _):
@@ -87,10 +87,10 @@ def _connected(
 ) -> Iterator[tuple["Pulls", "Listener"]]:
     from pathlib import Path
 
-    from ..hosting.clone import Clone
-    from ..hosting.connect import connected, locate
-    from ..hosting.pulls import Pulls
-    from ..hosting.writes import Writes
+    from ...apps.hosting.clone import Clone
+    from ...apps.hosting.connect import connected, locate
+    from ...apps.hosting.pulls import Pulls
+    from ...apps.hosting.writes import Writes
     from .progress import show_progress
 
     clone = Clone(Path.cwd(), remote)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from rich.text import Text
 from rich.tree import Tree
 
-from ...compiler.edit.report import Caller, Impact, Uncertain
 from ...core.text import count, printable
+from ...project.index.results import Caller, Impact, Uncertain
 
 _SHOWN = 30
 """Entries of one kind. Uncertain references are never cut: the reader may be about to accept them."""

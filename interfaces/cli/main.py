@@ -16,11 +16,11 @@ from . import (
     check,
     compile,
     edit,
-    free_form,
     frontends,
     hosting,
     memory,
     models,
+    new,
     queue,
     rules,
     runs,
@@ -32,7 +32,7 @@ from .output import Json, console, print_json
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(compile.app)
 app.add_typer(edit.app)
-app.add_typer(free_form.app)
+app.add_typer(new.app)
 app.add_typer(chat.app)
 app.add_typer(queue.app)
 app.add_typer(runs.app)

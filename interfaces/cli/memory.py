@@ -21,7 +21,7 @@ def list_(
     as_json: Json = False,
 ) -> None:
     """List the notes that this project's runs are offered."""
-    from ...compiler import memory
+    from ...compiler.runs import memory
     from .run_view import table
 
     notes = memory.notes(None if every else [workdir])
@@ -39,7 +39,7 @@ def forget(
     as_json: Json = False,
 ) -> None:
     """Delete notes."""
-    from ...compiler import memory
+    from ...compiler.runs import memory
 
     if not (ids or project):
         raise UsageError("Name the notes to forget.", "Give their ids, or --project DIR.")
@@ -50,7 +50,7 @@ def forget(
 @app.command()
 def share(ids: Annotated[list[int], typer.Argument(help="From `forge memory list`.")], as_json: Json = False) -> None:
     """Offer notes to the runs of every project."""
-    from ...compiler import memory
+    from ...compiler.runs import memory
 
     _say("shared", memory.share(ids), as_json)
 

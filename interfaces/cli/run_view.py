@@ -13,8 +13,8 @@ from rich.text import Text
 
 from ...compiler import RunReport
 from ...compiler.dialogue import Question
-from ...compiler.runs.design import Design
-from ...compiler.runs.report import CHECKED, OperationReport
+from ...compiler.report.design import Design
+from ...compiler.report.model import CHECKED, OperationReport
 from ...core.text import count, printable
 from ...gates.results import GateResult, excuse
 from .design_view import flow_tree, schema

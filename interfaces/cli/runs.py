@@ -69,7 +69,8 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Write a run's report: each rule, its test and its evidence."""
-    from ...compiler import Run, reports
+    from ...compiler import Run
+    from ...compiler import report as reports
     from .run_view import as_text
 
     if as_json and not output and format not in (Format.TEXT, Format.JSON):
@@ -93,8 +94,8 @@ def audit(
     as_json: Json = False,
 ) -> None:
     """List approvals, model calls and outside writes."""
+    from ...apps.chat import Chat
     from ...compiler import Run
-    from ...compiler.chat import Chat
 
     audits = [each.audit() for each in ([Run(run)] if run else [*Run.all(strict=True), *Chat.all()])]
     broken = any(each.broken_at is not None for each in audits)

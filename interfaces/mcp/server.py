@@ -10,7 +10,7 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.types import ToolAnnotations
 from pydantic import TypeAdapter
 
-from ...compiler import Run, reports
+from ...compiler import Run, report
 from ...core.errors import UsageError
 from ...gates import Report
 from ...gates.formats.json import document
@@ -127,7 +127,7 @@ class _Tools:
 
     async def report(self, run: str, format: Literal["markdown", "html"] = "markdown") -> str:
         """A run's report: each rule, its test and its evidence, and the gates."""
-        return (reports.html if format == "html" else reports.markdown)(self.root.run(run).report())
+        return (report.html if format == "html" else report.markdown)(self.root.run(run).report())
 
     def _options(self, lend_model: bool) -> dict[str, Any]:
         lent = {"model_routing": [f"{role}={CLIENT}" for role in ROLES]} if lend_model else {}

@@ -11,8 +11,8 @@ from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
+from ...apps.chat import Chat
 from ...compiler import Run
-from ...compiler.chat import Chat
 from ...core.errors import ForgeError
 from ...core.settings import load_settings
 from ...core.text import count

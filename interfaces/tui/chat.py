@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input, Static
 
-from ...compiler.chat import Chat
+from ...apps.chat import Chat
 from ...core.errors import UsageError
 from ...core.events import Event, Notice
 from ..background import Task

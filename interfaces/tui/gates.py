@@ -13,8 +13,8 @@ from textual.widgets import DataTable, Input, OptionList, Static
 from ...core.errors import UsageError
 from ...core.events import Event, Finished, Started
 from ...gates import GateResult, Report
-from ...gates.redaction import SCANNER
-from ...gates.table import CHECKS, GATES
+from ...gates.engine.redaction import SCANNER
+from ...gates.registry import CHECKS, GATES
 from ..background import Task
 from ..cli.diagnostics import diagnostic
 from ..cli.gate_table import _quotable

@@ -1,14 +1,14 @@
 """What follows from rules with no model: code, tests, contracts and schemas. Text in, text out."""
 
-from .contracts import Contracts
-from .drift import test_drift
-from .literals import is_guarded
-from .mutation import MutationCheck, mutation_check
+from .checks.contracts import Contracts
+from .checks.drift import test_drift
+from .checks.mutation import MutationCheck, mutation_check
+from .checks.suite import is_compiled, test_id
+from .code.literal_checks import is_guarded
 from .project import contracts, header, lower, package, tests
 from .service.context import has_passwords
 from .service.domain import as_built, needs_lowering
 from .service.migrations import Migration, migration
-from .suite import is_compiled, test_id
 
 __all__ = [
     "Contracts",

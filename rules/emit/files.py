@@ -7,9 +7,9 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import groupby
 
+from ..desugar import RUNTIME
 from ..model import Module
-from ..plain import RUNTIME
-from .prose import docstring
+from .docstrings import docstring
 
 STANDARD = {
     "re": "",

@@ -2,7 +2,7 @@
 
 from ..model import Module
 from .files import declared_names, import_line
-from .translation import unused
+from .ir.translation import unused
 
 
 class Names:

@@ -4,14 +4,16 @@ from collections.abc import Mapping
 
 from ..model import Module, Operation
 from ..state import is_stateful
-from . import lowering, shipped
-from .checking import CheckFile
-from .contracts import ContractFile, Contracts
-from .inputs import Inputs, all_inputs
-from .literals import literal_test
-from .merging import appended
-from .service import domain, proofs, serving, stated, trials
-from .suite import test_file, test_path
+from .checks.common import CheckFile
+from .checks.contracts import ContractFile, Contracts
+from .checks.inputs import Inputs, all_inputs
+from .checks.suite import test_file, test_path
+from .code import lower as lowering
+from .code import package as shipped
+from .code.literal_checks import literal_test
+from .code.merge import appended
+from .service import domain, integration_tests, proofs, unit_tests
+from .service import package as serving
 
 
 def header(module: Module, operation: Operation) -> str:
@@ -41,9 +43,9 @@ def tests(module: Module, extra: Inputs | None = None, *, guarded: bool = False)
 
     The tests of a `guarded` package also try values outside each Literal, of which the rules say nothing.
     """
-    files = trials.files(module) if module.is_service else {}
+    files = integration_tests.files(module) if module.is_service else {}
     for operation in module.operations:
-        write = stated.test_file if is_stateful(module, operation) else test_file
+        write = unit_tests.test_file if is_stateful(module, operation) else test_file
         text = write(module, operation, all_inputs(module, operation, extra or {}))
         more = guarded and literal_test(module, operation)
         files[test_path(operation)] = appended(text, more) if more else text
@@ -52,7 +54,7 @@ def tests(module: Module, extra: Inputs | None = None, *, guarded: bool = False)
 
 def contracts(module: Module, bound: int | None = None) -> Contracts:
     """A stateful rule has a contract only where there is a `bound`."""
-    file = ContractFile(trials.check_file(module) if module.is_service else CheckFile(module), bound)
+    file = ContractFile(integration_tests.check_file(module) if module.is_service else CheckFile(module), bound)
     for operation in module.operations:
         if not is_stateful(module, operation):
             file.add(operation)

@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Iterator
 
+from ..diagnostics import quote
 from ..infer import notes_on
-from ..mistakes import quote
 from ..model import Module, Operation
 from ..names import Comprehension
 from ..typecheck.relations import plain, required, walk

@@ -4,7 +4,7 @@ import ast
 from dataclasses import replace
 
 from .. import types
-from ..mistakes import quote
+from ..diagnostics import quote
 from ..typecheck.naming import EXCEPTIONS
 from ..typecheck.relations import optional, too_large
 from ..types import Choice, DictOf, Field, ListOf, Record, SetOf, TupleOf, Type

@@ -7,7 +7,7 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
-from ..mistakes import Mistake, quote
+from ..diagnostics import Mistake, quote
 from ..names import Comprehension
 from ..typecheck.relations import UNKNOWN
 from ..typecheck.scope import item_type

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from ..mistakes import quote
+from ..diagnostics import quote
 from ..types import Field
 from . import escapes, refusal, terms
 from .declarations import Declarations, signature

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import count
 
+from ..diagnostics import Mistake
 from ..format import expression_text
-from ..mistakes import Mistake
 from ..names import Comprehension
 from ..typecheck.functions import FUNCTIONS
 from ..typecheck.naming import check_variable

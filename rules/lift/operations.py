@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from ..diagnostics import quote
 from ..format import expression_text, quoted
-from ..mistakes import quote
 from ..typecheck.relations import UNKNOWN, fits, join_all, required, settled
 from ..types import NONE, Field, Maybe, Type
 from . import refusal, terms

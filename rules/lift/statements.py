@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..mistakes import quote
+from ..diagnostics import quote
 from ..model import Raises
 from . import escapes, refusal, terms
 from .declarations import is_filler
 from .expressions import Reader
 from .loops import Summary, changed_names
-from .matching import without_match
+from .match_statements import without_match
 from .namespace import bound_names, imports
 from .paths import Exit, Kind, Path, Variables
 from .refusal import refuse

@@ -12,7 +12,7 @@ from decimal import Decimal, InvalidOperation
 from itertools import count
 from typing import Any
 
-from ..mistakes import Ignored, Mistakes
+from ..diagnostics import Ignored, Mistakes
 from ..model import Module
 from ..problems import Problem, RulesError
 from ..typecheck.expressions import infer

@@ -9,7 +9,7 @@ from ..evaluate import TooCostly
 from ..model import Arguments, Module, Operation, Rule
 from ..outcomes import fixes_result
 from ..problems import Problem
-from . import wording
+from . import messages
 from .causes import why_dead
 from .changes import Changes
 from .examples import check_example
@@ -124,17 +124,17 @@ class _Review:
         for rule in [None, *suspects] if self._operation.assumptions else suspects:
             witness = self._witness(self._ask.undecidable(rule), "undefined expressions")
             if witness is not None and (fault := self._ask.fault(witness)):
-                yield wording.undefined(self._operation, witness, fault)
+                yield messages.undefined(self._operation, witness, fault)
 
     def _uncovered(self) -> Iterator[Problem]:
         if not self._operation.described and (witness := self._witness(self._ask.uncovered(), "gaps")) is not None:
-            yield wording.gap(self._operation, witness)
+            yield messages.gap(self._operation, witness)
 
     def _dead(self) -> Iterator[Problem]:
         for rule in general_rules(self._operation):
             answer = self._finder.find(self._ask.applying(rule))
             if answer.impossible:
-                yield wording.dead(self._operation, rule, *why_dead(self._finder, rule))
+                yield messages.dead(self._operation, rule, *why_dead(self._finder, rule))
             elif answer.witness is None:
                 short = f" There is none with {self._bound}." * (answer.grade == "proved_bounded")
                 self._doubt(rule, f"No input was found where {rule.label} applies, but it was not proved dead.{short}")
@@ -149,7 +149,9 @@ class _Review:
             fault = results.fault(rules)
             reported.append([fault.rule] if fault and fault.rule else results.core(rules))
             yield (
-                wording.undefined(self._operation, witness, fault) if fault else wording.conflict(results, reported[-1])
+                messages.undefined(self._operation, witness, fault)
+                if fault
+                else messages.conflict(results, reported[-1])
             )
 
     def _refuted_examples(self) -> Iterator[Problem]:
@@ -161,12 +163,12 @@ class _Review:
 
     def _underspecified(self) -> Iterator[Problem]:
         gaps = [*self._loose_fields()] or [*self._hidden_gap()] if case_rules(self._operation) else []
-        yield from [wording.only_described(self._operation)] if self._operation.described else gaps or self._open()
+        yield from [messages.only_described(self._operation)] if self._operation.described else gaps or self._open()
 
     def _loose_fields(self) -> Iterator[Problem]:
         for name in result_fields(self._operation):
             if (witness := self._witness(self._ask.unmentioned(name), "gaps")) is not None:
-                yield wording.loose_field(self._operation, witness, self._ask.returning(witness), name)
+                yield messages.loose_field(self._operation, witness, self._ask.returning(witness), name)
 
     def _hidden_gap(self) -> Iterator[Problem]:
         kinds = {rule.kind for rule in self._operation.rules}
@@ -174,7 +176,7 @@ class _Review:
             witness = self._witness(self._ask.only_always(), "gaps")
             if witness is not None:
                 rules = self._ask.returning(witness)
-                yield wording.hidden_gap(self._operation, witness, rules, self._ask.two_results(witness))
+                yield messages.hidden_gap(self._operation, witness, rules, self._ask.two_results(witness))
 
     def _open(self) -> Iterator[Problem]:
         settled = list(self._examples.values())
@@ -185,6 +187,6 @@ class _Review:
         )
         if (found := self._finder.find(question).witness) is not None:
             witness = self._finder.smallest(question, found)
-            yield wording.open_result(
+            yield messages.open_result(
                 self._operation, witness, self._ask.returning(witness), self._ask.two_results(witness)
             )

@@ -14,8 +14,8 @@ from .engine import Query
 from .finder import Finder, Question
 from .forms import general_rules, pins, rivals
 from .questions import Questions
-from .scenery import crowd, preferences
 from .session import Session
+from .soft_constraints import crowd, preferences
 from .symbolic.basics import equal
 from .symbolic.logic import Term, all_of, any_of, both, implies, known, negate
 from .symbolic.table import Table

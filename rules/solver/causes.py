@@ -8,11 +8,11 @@ from ..model import Rule
 from .engine import Query
 from .finder import Finder
 from .forms import error_rules, rivals
+from .messages import labels
 from .symbolic.logic import Term, all_of, negate
 from .symbolic.table import Table
 from .symbolic.theory import TooLarge
 from .symbolic.values import Inexpressible
-from .wording import labels
 
 
 def why_dead(finder: Finder, rule: Rule) -> tuple[str, Sequence[Rule]]:

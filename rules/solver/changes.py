@@ -9,7 +9,7 @@ from ..evaluate import NotFixed, Undefined
 from ..model import Arguments, Invariant, Rule, State
 from ..outcomes import fixes_result
 from ..problems import Problem
-from . import wording
+from . import messages
 from .encoding import Encoding
 from .faults import overflows
 from .finder import Finder, Question
@@ -82,7 +82,7 @@ class Changes:
         )
         witness = self._ask(self.finder, question, "undefined expressions")
         if witness is not None and isinstance(fault := self._outcome(witness), Undefined):
-            yield wording.undefined(self._operation, witness, fault)
+            yield messages.undefined(self._operation, witness, fault)
 
     def _broken(self, invariant: Invariant) -> Iterator[Problem]:
         def formula(encoding: Encoding) -> Term:
@@ -98,7 +98,7 @@ class Changes:
         witness = self._ask(self.finder, Question(formula=formula, confirm=confirm), invariant.label)
         if witness is not None and isinstance(state := self._outcome(witness), dict):
             rules = [rule for rule in self._running(witness) if endangers(self._module, [rule], invariant)]
-            yield wording.broken_invariant(self._module, self._operation, witness, rules, invariant, state)
+            yield messages.broken_invariant(self._module, self._operation, witness, rules, invariant, state)
 
     def _groups(self) -> Iterator[list[Rule]]:
         """The sets of rules that run together, as far as any could disturb another."""
@@ -152,4 +152,4 @@ class Changes:
 
         witness = self._ask(self.finder, Question(formula=formula, confirm=reordered), "conflicts")
         if witness is not None:
-            yield wording.order_matters(self._operation, witness, sorted(reordered(witness), key=group.index))
+            yield messages.order_matters(self._operation, witness, sorted(reordered(witness), key=group.index))

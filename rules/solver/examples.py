@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ..evaluate import Undefined
 from ..model import Arguments, Operation, Rule
 from ..problems import Problem
-from . import wording
+from . import messages
 from .results import Results
 from .session import Session
 
@@ -19,13 +19,13 @@ def check_example(
         arguments = session.evaluator.example(operation, example)
         decision = session.evaluator.decide(operation, arguments)
     except Undefined as fault:
-        yield wording.undefined(operation, arguments, fault)
+        yield messages.undefined(operation, arguments, fault)
         return
     twins = [other for other, given in inputs.items() if other.line < example.line and given == arguments]
     if decision.assumed:
         yield from _disagreement(Results(session, operation, arguments), example, [*decision.rules, *twins])
     else:
-        yield wording.example_not_assumed(operation, arguments, example)
+        yield messages.example_not_assumed(operation, arguments, example)
 
 
 def _error(rule: Rule) -> str | None:
@@ -34,7 +34,7 @@ def _error(rule: Rule) -> str | None:
 
 def _disagreement(results: Results, example: Rule, others: Sequence[Rule]) -> Iterator[Problem]:
     if opposed := [rule for rule in others if _error(rule) != _error(example)]:
-        yield wording.conflict(results, [opposed[0], example])
+        yield messages.conflict(results, [opposed[0], example])
     elif example.outcome and results.allowed([*others, example]).impossible:
         yield _blame(results, example, others)
 
@@ -43,5 +43,5 @@ def _blame(results: Results, example: Rule, others: Sequence[Rule]) -> Problem:
     # With the example first, it is the last to be dropped from the core.
     core = results.core([example, *others])
     if (fault := results.fault(core)) and len(core) == 1:
-        return wording.undefined(results.operation, results.arguments, fault)
-    return wording.conflict(results, sorted(core, key=lambda rule: rule.line))
+        return messages.undefined(results.operation, results.arguments, fault)
+    return messages.conflict(results, sorted(core, key=lambda rule: rule.line))

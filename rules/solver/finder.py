@@ -17,17 +17,17 @@ from ..evaluate import TooCostly, Undefined
 from ..model import Arguments, Operation, Rule
 from ..state import context
 from ..types import Type
-from .climbing import Climber
 from .concrete import landmarks
 from .distance import Goal
 from .encoding import Encoding
 from .engine import LEAST_EFFORT, Query
 from .footprint import relevant_tables
 from .forms import general_rules
+from .hill_climbing import Climber
 from .samples import Sampler
-from .scenery import preferences
 from .session import Session
 from .shrink import shrink
+from .soft_constraints import preferences
 from .states import StateSampler, is_valid
 from .symbolic.logic import Term, all_of, both, negate
 from .symbolic.theory import TooLarge

@@ -14,11 +14,11 @@ from itertools import chain, islice
 
 from ..model import Arguments, Module, Operation, Rule
 from .finder import Finder
+from .outcomes import Call, holds, telling, tried
 from .places import Place, one_of_each, replaced
 from .roundings import Rounding, RoundingMeter
 from .samples import expressions
 from .session import Session
-from .trying import Call, holds, telling, tried
 
 _NAMES = frozenset({"round", "round_half_up", "quantize", "to_integral_value"})
 _STEPS = (Decimal("0.01"), Decimal("0.0001"), Decimal("0.000001"))

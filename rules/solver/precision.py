@@ -5,9 +5,9 @@ from decimal import Decimal
 from typing import Any
 
 from ..model import Arguments, Module, Operation, Rule
+from .outcomes import Call, telling, tried
 from .places import Place, numbers_in, one_of_each, replaced, shape
 from .session import Session
-from .trying import Call, telling, tried
 
 # With 19 digits, a product with a rate and a count still fits the 28 of a Decimal, in whatever order it is taken.
 _AMOUNT, _FRACTION = Decimal("98765432109876543.21"), Decimal("0.123456789012345")

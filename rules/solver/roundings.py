@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from .. import runtime
-from ..meter import Meter
+from ..fuel import Meter
 
 _FUNCTIONS = (round, runtime.round_half_up, runtime.round_float_half_up)
 _FIXED_POINT = re.compile(r"\.(\d+)([fF%])$")

@@ -8,7 +8,7 @@ import z3
 
 from ..effects import tables
 from ..evaluate import Evaluator, TooCostly, Undefined
-from ..meter import Meter
+from ..fuel import Meter
 from ..model import Arguments, Module, Operation, Rule
 
 

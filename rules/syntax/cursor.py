@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Sequence
 
-from ..mistakes import Mistake, quote
+from ..diagnostics import Mistake, quote
 from .expressions import parse_expression
 from .hints import FIXES, syntax_error, unexpected
 from .lines import depth_change

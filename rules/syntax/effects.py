@@ -3,7 +3,7 @@
 import ast
 from typing import Literal
 
-from ..mistakes import quote
+from ..diagnostics import quote
 from ..model import Effect
 from .cursor import Cursor
 from .hints import syntax_error, unexpected

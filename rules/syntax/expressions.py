@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from .. import limits
-from ..mistakes import Mistake, quote
+from ..diagnostics import Mistake, quote
 from .hints import FIXES, syntax_error
 from .tokens import Token
 

@@ -2,7 +2,7 @@
 
 import ast
 
-from ..mistakes import Mistake, Place, quote
+from ..diagnostics import Mistake, Place, quote
 from .tokens import Token
 
 _SPELLINGS = {

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from .. import limits
-from ..mistakes import Mistake, Mistakes, Place, did_you_mean
+from ..diagnostics import Mistake, Mistakes, Place, did_you_mean
 from ..problems import RulesError
 from .cursor import Cursor
 from .fields import parse_fields

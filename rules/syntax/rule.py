@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable
 from dataclasses import replace
 
-from ..mistakes import did_you_mean
+from ..diagnostics import did_you_mean
 from ..model import Raises, Rule
 from .cursor import Cursor
 from .effects import at_effect, parse_effects

@@ -2,7 +2,7 @@
 
 import re
 
-from ..mistakes import did_you_mean, quote
+from ..diagnostics import did_you_mean, quote
 from ..model import Invariant
 from .cursor import Cursor
 from .fields import parse_fields, parse_key

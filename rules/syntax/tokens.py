@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from keyword import iskeyword
 
-from ..mistakes import Place
+from ..diagnostics import Place
 
 _TOKEN = re.compile(
     r"""

@@ -6,7 +6,7 @@ from types import EllipsisType
 from typing import NoReturn
 
 from .. import limits
-from ..mistakes import Mistake, Place, did_you_mean, quote
+from ..diagnostics import Mistake, Place, did_you_mean, quote
 from ..types import (
     BOOL,
     DATE,

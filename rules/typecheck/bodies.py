@@ -5,7 +5,7 @@ from collections import ChainMap
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ..mistakes import Mistake, Mistakes, quote
+from ..diagnostics import Mistake, Mistakes, quote
 from ..model import Let, Module, Operation, Rule
 from ..names import depending_on, free_names
 from ..outcomes import fixes_result

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
-from ..mistakes import Mistake, Mistakes, Place
+from ..diagnostics import Mistake, Mistakes, Place
 from ..model import DeclaredError, Entity, Flow, Fresh, Invariant, Let, Module, Operation
 from ..names import free_names
 from ..state import names_in

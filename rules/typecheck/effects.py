@@ -2,7 +2,7 @@
 
 import ast
 
-from ..mistakes import Mistake, did_you_mean, quote
+from ..diagnostics import Mistake, did_you_mean, quote
 from ..model import Effect, Entity, Module, Operation, Rule
 from ..names import free_names
 from ..state import changed_by, reached

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from ..mistakes import Mistake, Mistakes, did_you_mean
+from ..diagnostics import Mistake, Mistakes, did_you_mean
 from ..model import Entity, Reference
 from ..syntax.statements import EntitySyntax, FieldSyntax, MarkSyntax
 from ..syntax.tokens import Token

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable, Iterator
 
-from ..mistakes import Mistake, Mistakes
+from ..diagnostics import Mistake, Mistakes
 from ..model import Module, Operation, Rule
 from ..names import depending_on, free_names
 from ..state import has_tokens

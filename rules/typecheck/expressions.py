@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import limits
-from ..mistakes import Mistake, did_you_mean, quote
+from ..diagnostics import Mistake, did_you_mean, quote
 from ..names import Comprehension, free_names
 from ..types import INT, STR, DictOf, ListOf, SetOf, TupleOf, Type
 from . import formats, members, operators

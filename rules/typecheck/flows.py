@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from .. import limits
-from ..mistakes import Mistake, Mistakes, did_you_mean
+from ..diagnostics import Mistake, Mistakes, did_you_mean
 from ..model import Flow, FlowStep, Operation
 from ..state import ambient, stateful_lets
 from ..syntax.statements import FlowSyntax, StepSyntax

@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 from .. import limits
-from ..mistakes import Mistake, quote
+from ..diagnostics import Mistake, quote
 from ..types import BOOL, DATE, DATETIME, DECIMAL, FLOAT, INT, STR, TIMEDELTA, Record, SetOf, Type
 from .relations import UNKNOWN, plain, walk
 from .scope import Scope

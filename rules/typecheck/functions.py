@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable
 
-from ..mistakes import Mistake, did_you_mean, quote
+from ..diagnostics import Mistake, did_you_mean, quote
 from ..types import (
     BOOL,
     DATE,

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator, Sequence
 
-from ..mistakes import Place
+from ..diagnostics import Place
 from ..model import Entity, Invariant, InvariantKind
 from ..syntax.statements import EntitySyntax
 from ..types import Choice, DictOf, Maybe, Record, TupleOf, Type

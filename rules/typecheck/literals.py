@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from itertools import cycle
 
-from ..mistakes import Mistake, did_you_mean, quote
+from ..diagnostics import Mistake, did_you_mean, quote
 from ..types import Choice, DictOf, ListOf, SetOf, TupleOf, Type
 from .relations import parts, required
 

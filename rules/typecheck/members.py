@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Mapping
 
-from ..mistakes import Mistake, Place, did_you_mean, quote
+from ..diagnostics import Mistake, Place, did_you_mean, quote
 from ..types import (
     BOOL,
     DATE,

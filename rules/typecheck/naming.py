@@ -6,7 +6,7 @@ import keyword
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
-from ..mistakes import Mistake, Mistakes, Place, did_you_mean
+from ..diagnostics import Mistake, Mistakes, Place, did_you_mean
 from ..syntax.tokens import EXPRESSION_WORDS, Token
 from .functions import FUNCTIONS
 

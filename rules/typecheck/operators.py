@@ -4,7 +4,7 @@ import ast
 from decimal import Decimal
 from itertools import pairwise
 
-from ..mistakes import Mistake, quote
+from ..diagnostics import Mistake, quote
 from ..types import (
     BOOL,
     DATE,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from .. import limits
-from ..mistakes import Mistake, Place
+from ..diagnostics import Mistake, Place
 
 
 def dependency_order(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from .. import limits
-from ..mistakes import Mistake, Mistakes, did_you_mean
+from ..diagnostics import Mistake, Mistakes, did_you_mean
 from ..syntax.statements import OperationSyntax, RuleSyntax
 from .ordering import dependency_order
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from ..mistakes import Mistake, Mistakes, did_you_mean
+from ..diagnostics import Mistake, Mistakes, did_you_mean
 from ..model import Operation, Route
 from ..syntax.statements import OperationSyntax, RouteSyntax
 from ..types import NONE, STR, Choice, Field, ListOf, Scalar, SetOf, Type

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 
 from .. import limits
-from ..mistakes import Ignored, Mistake, Mistakes, quote
+from ..diagnostics import Ignored, Mistake, Mistakes, quote
 from ..model import Module
 from ..names import free_names
 from ..types import (

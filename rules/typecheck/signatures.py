@@ -4,7 +4,7 @@ import ast
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..mistakes import Mistake, did_you_mean, quote
+from ..diagnostics import Mistake, did_you_mean, quote
 from ..types import Field, Type
 from .scope import Scope
 

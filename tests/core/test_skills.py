@@ -1,7 +1,7 @@
 import pytest
 
 from forge.core.errors import UsageError
-from forge.gates.table import GATES
+from forge.gates.registry import GATES
 from forge.skills import load_skill
 from support.command import forge_json, write
 

@@ -6,7 +6,7 @@ from forge.core.errors import ServiceError
 from forge.core.events import ignore
 from forge.core.settings import Settings
 from forge.gates.doctor import examine
-from forge.gates.table import GATES
+from forge.gates.registry import GATES
 from forge.sandbox.choose import open_sandbox
 from support.osv import export, record
 

@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from forge.compiler.chat.actions import Action
+from forge.apps.chat.actions import Action
 from forge.core.errors import ServiceError
 from forge.core.events import Notice, ignore
 from forge.core.model_settings import ModelSettings

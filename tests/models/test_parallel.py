@@ -6,10 +6,10 @@ from contextlib import closing
 import pytest
 
 from forge.compiler import Run
-from forge.compiler.jobs import Job
+from forge.compiler.report.model import RunReport
+from forge.compiler.runs.jobs import Job
 from forge.compiler.runs.journal import Journal
-from forge.compiler.runs.report import RunReport
-from forge.compiler.session import Session, Waiting
+from forge.compiler.runs.session import Session, Waiting
 from forge.core.errors import BlockedError, ServiceError
 from forge.core.events import Started, Streamed, ignore
 from forge.core.settings import load_settings

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from forge.apps.chat import Chat
 from forge.compiler import Run
-from forge.compiler.chat import Chat
 from forge.models.protocol import Reply
 from support.command import forge, write
 from support.edits import DISCOUNT, SHOP, only

@@ -8,10 +8,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from forge.compiler import Run, interview, memory, reports, verify
-from forge.compiler.bench.results import Result, summed
-from forge.compiler.chat import Chat
+from forge.apps.bench.results import Result, summed
+from forge.apps.chat import Chat
+from forge.compiler import Run, interview, verify
+from forge.compiler import report as reports
 from forge.compiler.dialogue import Question
+from forge.compiler.runs import memory
 from forge.compiler.runs.journal import Journal
 from forge.gates import check
 from forge.gates.formats.json import document

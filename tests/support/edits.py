@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from forge.compiler import Run, RunReport
-from forge.gates.table import GATES
+from forge.gates.registry import GATES
 
 PRICING = '''\
 """Prices."""

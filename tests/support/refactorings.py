@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from types import SimpleNamespace
 
-from forge.compiler.edit.impact.lookup import find_symbol
-from forge.compiler.edit.refactoring.planning import extracted_from, plan
-from forge.compiler.edit.renaming import new_name
-from forge.compiler.edit.request import read_refactoring
-from forge.compiler.edit.workspace import Workspace
+from forge.compiler.modes.edit.name_clashes import new_name
+from forge.compiler.modes.edit.request import read_refactoring
+from forge.compiler.modes.edit.workspace import Workspace
+from forge.compiler.modes.refactor.plan import extracted_from, plan
 from forge.core.errors import BlockedError
 from forge.core.events import ignore
 from forge.core.masking import Mask
+from forge.project.index.lookup import find_symbol
 from support.command import write
 
 PACKAGE = {"pyproject.toml": "[project]\nname = 'app'\nversion = '1'\n", "app/__init__.py": ""}

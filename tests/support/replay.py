@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from forge.compiler import Run, RunReport
-from forge.compiler.stages import gating
+from forge.compiler.modes.compile import gating
 from forge.gates import check
 
 TRANSCRIPTS = Path(__file__).parents[1] / "transcripts"

@@ -10,7 +10,7 @@ from .entry import Entry, enter
 from .heap import RESULT, Heap, TooMuchWork, Value
 from .program import Def, Program, Statement, Unreadable, Variable
 from .statements import follow
-from .watching import objects_of, watch
+from .writers import objects_of, watch
 
 _ENOUGH_WORK = 60_000
 """Code that is known to have state is followed this far, for its constants."""

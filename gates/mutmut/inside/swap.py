@@ -18,7 +18,7 @@ from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
 
-from ....project.guest.probes import plant_bytecode
+from ....project.guest.coverage import plant_bytecode
 from ....project.guest.syntax import outermost, parse_function, read_lines
 from .records import Function, Mutant
 

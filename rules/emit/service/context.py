@@ -9,12 +9,12 @@ from ...model import Let, Module, Operation
 from ...state import ambient, is_stateful, uses
 from ...typecheck.relations import required
 from ...types import BOOL, PASSWORD, STR, Field, ListOf, Scalar
+from ..ast_utils import all_of, call, callee, free_names, map_children, operands, substitute
 from ..imports import Names
-from ..translation import Library
-from ..trees import all_of, call, callee, free_names, map_children, operands, substitute
-from ..typed import is_narrowed, type_at, typed, typed_python
-from .drawing import drawing
+from ..ir.translation import Library
+from ..ir.typed import is_narrowed, type_at, typed, typed_python
 from .queries import Definition, Queries
+from .random_ids import drawing
 
 
 def has_passwords(module: Module) -> bool:

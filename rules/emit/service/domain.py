@@ -11,18 +11,18 @@ from ...format import expression_text
 from ...model import Module, Operation, Rule
 from ...state import changed_by, is_stateful
 from ...types import BOOL, NONE, ListOf
-from ..cases import truth
-from ..conditions import applies, error_rules, holds, negate, value_rules
+from ..ast_utils import TRUE, all_of, any_of, call, callee, decisions, free_names, is_constant, rewrite
+from ..code.lower import outline, with_helpers
+from ..code.split_functions import DECISIONS
 from ..files import globals_used
-from ..fitting import DECISIONS
-from ..functions import Function, Step, helper, returning
 from ..imports import Names
-from ..logic import Logic
-from ..lowering import outline, with_helpers
-from ..plan import Open, Plan
-from ..translation import unused
-from ..trees import TRUE, all_of, any_of, call, callee, decisions, free_names, is_constant, rewrite
-from ..typed import is_narrowed, type_at, typed
+from ..ir.cases import truth
+from ..ir.conditions import applies, error_rules, holds, negate, value_rules
+from ..ir.decision_list import Open, Plan
+from ..ir.functions import Function, Step, helper, returning
+from ..ir.simplify import Logic
+from ..ir.translation import unused
+from ..ir.typed import is_narrowed, type_at, typed
 from .context import ServiceLibrary, is_paged
 from .effects import Change, statement, translated
 from .paging import streamed

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...model import Effect
-from ..translation import Translation
-from ..trees import same
-from ..typed import typed
+from ..ast_utils import same
+from ..ir.translation import Translation
+from ..ir.typed import typed
 from .context import ServiceLibrary
 
 

@@ -6,8 +6,8 @@ import textwrap
 from collections.abc import Iterator
 
 from ...model import FlowStep
-from ..checking import CheckFile
-from ..prose import docstring
+from ..checks.common import CheckFile
+from ..docstrings import docstring
 
 
 def flows_source(file: CheckFile) -> str:

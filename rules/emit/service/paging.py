@@ -5,8 +5,8 @@ from copy import copy
 from typing import Any
 
 from ...model import Entity
-from ..trees import bound_names, call, callee, free_names, same, substitute
-from ..typed import type_at, typed
+from ..ast_utils import bound_names, call, callee, free_names, same, substitute
+from ..ir.typed import type_at, typed
 from .context import ServiceLibrary
 
 

@@ -10,7 +10,7 @@ from ...names import free_names
 from ...state import reached, uses
 from ...typecheck.relations import plain, required
 from ...types import PASSWORD
-from ..trees import COMPREHENSIONS, bound_names, callee, map_children, substitute
+from ..ast_utils import COMPREHENSIONS, bound_names, callee, map_children, substitute
 
 
 @dataclass(frozen=True)

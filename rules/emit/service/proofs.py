@@ -8,15 +8,15 @@ from ...names import free_names
 from ...state import changed_by, reached, uses
 from ...typecheck.relations import required
 from ...types import INT, PASSWORD, STR, Field, Maybe, TupleOf
-from ..conditions import applies
-from ..contracts import ContractFile
+from ..ast_utils import all_of
+from ..checks.contracts import ContractFile
 from ..imports import Names
-from ..trees import all_of
+from ..ir.conditions import applies
 from .context import ServiceLibrary
 from .domain import is_lazy
-from .drawing import drawing
+from .random_ids import drawing
 from .reference import reference_source
-from .rendering import renderer
+from .support_files import renderer
 
 ROWS = 2
 _MEMORY = "_memory = {ModuleType}('rules_memory')\nexec({source!r}, vars(_memory))"

@@ -9,8 +9,7 @@ from typing import Any
 from ...model import Entity, Module
 from ...typecheck.relations import plain, required
 from ...types import BOOL, DATE, DATETIME, INT, STR, ListOf, Type
-from ..conditions import negate
-from ..trees import (
+from ..ast_utils import (
     COMPREHENSIONS,
     all_of,
     bound_names,
@@ -23,7 +22,8 @@ from ..trees import (
     operands,
     substitute,
 )
-from ..typed import declared_at, is_narrowed, type_at, typed
+from ..ir.conditions import negate
+from ..ir.typed import declared_at, is_narrowed, type_at, typed
 
 _SUFFIXES: dict[type, str] = {ast.Eq: "", ast.Lt: "__lt", ast.LtE: "__le", ast.Gt: "__gt", ast.GtE: "__ge"}
 _MIRRORED = {"": "", "__lt": "__gt", "__le": "__ge", "__gt": "__lt", "__ge": "__le"}

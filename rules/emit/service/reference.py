@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...model import Operation, Rule
-from ..checking import CheckFile
-from ..conditions import error_rules, fires, holds, negate, value_rules
-from ..trees import any_of, callee, is_constant, map_children
+from ..ast_utils import any_of, callee, is_constant, map_children
+from ..checks.common import CheckFile
+from ..ir.conditions import error_rules, fires, holds, negate, value_rules
 from .context import ServiceLibrary
 from .effects import statement, translated
 

@@ -6,15 +6,15 @@ from ...format import quoted
 from ...model import Module, Operation, Route
 from ...state import is_stateful, uses
 from ...types import NONE, Field, Maybe, Record
-from ..declarations import IMPORTS, record_source
+from ..code.declarations import IMPORTS, record_source
+from ..docstrings import docstring
 from ..files import declared_names, file_source, standard_imports
 from ..imports import Names
-from ..prose import docstring
 from .context import ServiceLibrary, is_paged, writes
-from .drawing import Drawing, drawing
 from .passwords import Check, check_in
-from .rendering import body_fields, database_name, returns_times, routed, statuses
+from .random_ids import Drawing, drawing
 from .schema import TOKENS, WRONG_PASSWORDS
+from .support_files import body_fields, database_name, returns_times, routed, statuses
 
 _START = """\
 {database} = {Database}({connect}({os}.environ.get("DATABASE_URL") or "sqlite:///{name}.db"))

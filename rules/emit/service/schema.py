@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from ...model import Entity, Module, Reference
 from ...typecheck.relations import plain, required
 from ...types import DATETIME, INT, PASSWORD, STR, Choice, Field, Maybe, Record, Scalar, Type
-from ..translation import unused
-from ..trees import links
+from ..ast_utils import links
+from ..ir.translation import unused
 from .context import has_passwords
 from .domain import searches
 

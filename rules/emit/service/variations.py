@@ -11,7 +11,7 @@ from ...evaluate import Evaluator, NotFixed, TooCostly, Undefined
 from ...model import Arguments, Operation
 from ...types import Choice, Field, ListOf, Maybe, Record, SetOf, Type
 from .passwords import check_in
-from .stated import outcome
+from .unit_tests import outcome
 
 _SAMPLES: dict[str, list[Any]] = {
     "str": ["changed", "a much longer text than that"],

@@ -1,5 +1,0 @@
-"""Editing a service. Its code follows from its rules, so the edit changes those and derives the rest again."""
-
-from .choosing import service_change
-
-__all__ = ["service_change"]

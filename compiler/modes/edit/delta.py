@@ -1,0 +1,31 @@
+"""Stage 4's result: what the edit must do, in a form that the later stages can hold it to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from .differential import Function, Question, Trial
+from .workspace import Changes
+
+if TYPE_CHECKING:
+    from .own_rules import OwnRules
+
+
+@dataclass
+class Delta:
+    parts: list[tuple[str, str]]
+    """What the coder may rewrite: a file, and a name in it."""
+    questions: list[Question]
+    """The functions whose behaviour changes, each with its new rules if they are in Python."""
+    derived: Changes
+    """Tests and whatever else follows from the rules. The coder cannot touch these."""
+    examples: list[str]
+    draft: Changes = field(default_factory=dict)
+    """Code that does exactly what is wanted, where that needs no model."""
+    own: "OwnRules | None" = None
+    where: str = ""
+    """A condition outside which the first function must do just what it did."""
+    doubt: str = ""
+    """Why the delta may go beyond what the request says."""
+    covers: Callable[[Function, Trial], bool] = lambda _function, trial: bool(trial.rules)
+    """Whether a CHANGE or NEW rule speaks of an input."""

@@ -1,0 +1,278 @@
+"""Stages 3, 4 and 6 for code without rules of its own."""
+
+import ast
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from ....core.errors import BlockedError
+from ....core.text import count
+from ....project.index.names import Symbol
+from ...coder.extract import Unusable
+from ...runs.journal import Entry
+from . import propose_rules, stages
+from .delta import Delta
+from .differential import Claim, Function, Probe, Question, Suite, Trial
+from .infer_rules import candidates
+from .lift import lifted_claims
+from .outline import Definition, names_in
+from .reach import UNSAID, Reach, Verdict
+from .report import Mark, MarkedRule
+from .rule_tests import Case, test_file
+from .solver_check import Solved, solve
+from .target import Target
+from .workspace import Changes, Workspace
+
+_EXAMPLES = 4
+_PROPOSALS = 4
+
+
+@dataclass
+class Observed:
+    work: Workspace
+    target: Target
+    subjects: Sequence[Function]
+    suite: Suite
+    cases: list[Case] = field(default_factory=list)
+
+    def delta(self, requests: Sequence[str]) -> Delta:
+        self.cases, self.work.report.delta_checks = [], []
+        draft, verdict = self._draft(requests)
+        if draft:
+            parts = [(self.target.path, self.target.symbol.name)]
+            questions = list(map(self._value_changed, self.subjects))
+            self._require_effect()
+        else:
+            function = self.subjects[0]
+            question, verdict = self._proposed(function, requests)
+            parts, questions = editable(self.work, function.path, function.name), [question]
+        derived = test_file(self.work, self.target, self.cases)
+        self.work.report.delta = [case.rule for case in self.cases]
+        shown = [trial for case in self.cases if draft and case.rule.mark == "CHANGE" for trial in case.trials[:1]]
+        examples = [f"{each.call} {each.outcomes['draft'].shown}" for each in shown]
+        return Delta(parts, questions, derived, examples, draft, where=verdict.where, doubt=verdict.doubt)
+
+    def _draft(self, requests: Sequence[str]) -> tuple[Changes, Verdict]:
+        """None where replacing the literal would change more than the request says."""
+        draft, change = self.target.draft, self.target.change
+        if not self.subjects or not change:
+            return draft, Verdict(doubt=UNSAID if change and change.others else "")
+        if len(requests) > 1:
+            return {}, Verdict()
+        verdicts = [self._reach(each).of_draft(draft, change) for each in self.subjects]
+        return {} if any(each.fault for each in verdicts) else draft, verdicts[0]
+
+    def _reach(self, function: Function) -> Reach:
+        return Reach(self.work, function, self._candidates(function, {}, 1), self._probe)
+
+    def _value_changed(self, function: Function) -> Question:
+        """The rules are read off the old code and off the draft, and what differs between them is the delta."""
+        first = len(self.cases) + 1
+        new = self._candidates(function, self.target.draft, first)
+        old = {
+            each.id: each.model_copy(update={"id": f"old {each.id}"}) for each in self._candidates(function, {}, first)
+        }
+        seen = self._probe(Question(function=function, rules=[*new, *old.values()]), {"draft": self.target.draft})
+        believed = [claim for claim in new if seen.holds(claim.id, "draft")]
+        for claim in believed:
+            changed = [trial for trial in seen.differing("draft") if claim.id in trial.rules]
+            was = old[claim.id].text if seen.holds(f"old {claim.id}", "old") else ""
+            self._add(
+                function, claim, "CHANGE" if changed else "PRESERVE", changed or seen.under(claim.id), "draft", was
+            )
+        self._examples(function, seen.outside(believed), "draft")
+        self._check(function, seen, believed)
+        return Question(function=function)
+
+    def _require_effect(self) -> None:
+        if any(case.rule.mark == "CHANGE" for case in self.cases):
+            return
+        if not stages.newly_failed(self.suite, stages.tested(self.work, "tests on the new value", self.target.draft)):
+            raise BlockedError(
+                f"No test and no input was found on which the new value in `{self.target.symbol}` shows.",
+                "Nothing was changed. Add a test that reaches it, or annotate the parameters of the code that uses it.",
+            )
+        old, new = (self.work.outline(self.target.path, each).source.lines for each in ({}, self.target.draft))
+        was, text = next(pair for pair in zip(old, new, strict=True) if pair[0] != pair[1])
+        name = self.target.symbol.name
+        rule = MarkedRule(
+            id=f"R{len(self.cases) + 1}", function=name, mark="CHANGE", text=text.strip(), was=was.strip()
+        )
+        self.cases.append(Case(rule))
+
+    def _proposed(self, function: Function, requests: Sequence[str]) -> tuple[Question, Verdict]:
+        observed = self._candidates(function, {}, 1)
+        seen = self._probe(Question(function=function, rules=observed), {})
+        if not any(trial.steady for trial in seen.trials):
+            raise BlockedError(
+                f"`{function}` cannot be observed: {stages.evidence(seen).detail}.",
+                "Nothing was changed. Add a test that calls it with plain data, or annotate its parameters.",
+            )
+        believed = [claim for claim in observed if seen.holds(claim.id, "old")]
+        faults: list[str] = []
+        while len(faults) < _PROPOSALS:
+            try:
+                return self._held(function, believed, self._proposal(function, believed, requests, faults), requests)
+            except Unusable as error:
+                self.cases, self.work.report.delta_checks = [], []
+                faults += [str(error)] * (_PROPOSALS if propose_rules.has_rules(requests[-1]) else 1)
+        raise BlockedError(
+            f"The change could not be put as rules: {faults[-1]}.",
+            'Nothing was changed. Use a stronger model, or write the rule: --edit "in NAME: IF … THEN result == …".',
+        )
+
+    def _proposal(
+        self, function: Function, believed: list[Claim], requests: Sequence[str], faults: list[str]
+    ) -> propose_rules.Proposal:
+        outline, node = self.work.outline(function.path), self._node(function, {})
+        code = "\n".join(
+            outline.text(outline.parts[name][-1]) for _, name in editable(self.work, function.path, function.name)
+        )
+        written = propose_rules.has_rules(requests[-1])
+        text = (
+            requests[-1]
+            if written
+            else self.work.session.ask_model(propose_rules.request_for(code, node, requests, faults)).text
+        )
+        names = list(self.work.survey.index.scopes[Symbol(function.module)][0].names)
+        proposal = propose_rules.read(
+            text, node, names, outline.constants(), [claim for claim in believed if claim.raises]
+        )
+        if not written:
+            propose_rules.require_grounded(proposal, " ".join(requests), code)
+        return proposal
+
+    def _held(
+        self, function: Function, believed: list[Claim], proposal: propose_rules.Proposal, requests: Sequence[str]
+    ) -> tuple[Question, Verdict]:
+        """What a model proposes is held to the request, until the user has spoken again."""
+        verdict = Verdict()
+        if len(requests) == 1 and not propose_rules.has_rules(requests[0]):
+            seen = self._tried(function, believed, proposal)
+            proposal = replace(proposal, claims=[_keeping_errors(each, believed, seen) for each in proposal.claims])
+            verdict = self._reach(function).of_proposal(
+                proposal, requests[0], self._tried(function, believed, proposal)
+            )
+        if verdict.fault:
+            raise Unusable(verdict.fault)
+        question = self._marked(function, believed, proposal)
+        return question, replace(verdict, where=" or ".join(claim.when for claim in question.rules))
+
+    def _tried(self, function: Function, believed: list[Claim], proposal: propose_rules.Proposal) -> Probe:
+        return self._probe(Question(function=function, rules=[*believed, *proposal.claims], header=proposal.header), {})
+
+    def _marked(self, function: Function, believed: list[Claim], proposal: propose_rules.Proposal) -> Question:
+        """A new rule wins wherever it applies."""
+        seen = self._tried(function, believed, proposal)
+        if not (new := [claim for claim in proposal.claims if seen.breaking(claim.id, "old")]):
+            raise Unusable("the code already does what the rules say, or they never apply")
+        solved = self._check(function, seen, [*new, *(_yielding(claim, new) for claim in believed)])
+        if solved.conflict:
+            raise Unusable(f"the rules conflict: {solved.conflict}")
+        replaced = dict(filter(None, (self._mark_old(seen, claim, new, claim.id in solved.dead) for claim in believed)))
+        for claim in new:
+            mark = "CHANGE" if claim.id in replaced else "NEW"
+            self._add(function, claim, mark, seen.breaking(claim.id, "old"), "", replaced.get(claim.id, ""))
+        self._examples(function, seen.outside([*new, *believed]), "old")
+        if proposal.header:
+            self._note_signature(function, proposal.header)
+        return Question(function=function, rules=new, header=proposal.header)
+
+    def _note_signature(self, function: Function, header: str) -> None:
+        """A PRESERVE test must pass on the old code, so it cannot give a new parameter."""
+        added = set(propose_rules.added_parameters(header, self._node(function, {})))
+        for case in self.cases:
+            if case.rule.mark == "PRESERVE":
+                case.trials = [trial for trial in case.trials if added.isdisjoint(trial.arguments)]
+        self.work.report.delta_checks.append(f"The signature becomes `{header}`.")
+
+    def _mark_old(self, seen: Probe, claim: Claim, new: list[Claim], dead: bool) -> tuple[str, str] | None:
+        """If one new rule takes its place exactly, that rule's label and this one's text."""
+        trials = seen.under(claim.id)
+        labels = {label for trial in trials for label in trial.rules}
+        over = [each.id for each in new if each.id in labels]
+        left = [trial for trial in trials if not set(over) & set(trial.rules)]
+        if left and not dead:
+            self._add(seen.function, claim, "PRESERVE", left, "old")
+            self.cases[-1].rule.text += f" UNLESS {', '.join(over)}" * bool(over)
+        elif list(map(seen.under, over)) == [trials]:
+            return over[0], claim.text
+        else:
+            self._add(seen.function, claim, "REMOVE", [], "")
+        return None
+
+    def _examples(self, function: Function, trials: Sequence[Trial], version: str) -> None:
+        """Where no rule could be read off the code, calls with distinct results stand in."""
+        groups: dict[Mark, dict[str, Trial]] = {"CHANGE": {}, "PRESERVE": {}}
+        for trial in stages.clearest(each for each in trials if each.steady):
+            mark = "CHANGE" if trial.differs("old", version) else "PRESERVE"
+            groups[mark].setdefault(trial.outcomes[version].key, trial)
+        for mark, distinct in groups.items():
+            for trial in list(distinct.values())[:_EXAMPLES]:
+                text, was = (f"EXAMPLE {trial.call} {trial.outcomes[each].shown}" for each in (version, "old"))
+                label = f"E{len(self.cases) + 1}"
+                rule = MarkedRule(id=label, function=function.name, mark=mark, text=text, was=was * (was != text))
+                self.cases.append(Case(rule, function, None, [trial], version))
+
+    def _add(
+        self, function: Function, claim: Claim, mark: Mark, trials: list[Trial], version: str, was: str = ""
+    ) -> None:
+        rule = MarkedRule(
+            id=claim.id, function=function.name, mark=mark, text=claim.text, was=was * (was != claim.text)
+        )
+        self.cases.append(Case(rule, function, claim, stages.clearest(each for each in trials if each.steady), version))
+
+    def _check(self, function: Function, seen: Probe, claims: Sequence[Claim]) -> Solved:
+        from_tests = sum(trial.origin == "test" for trial in seen.trials)
+        solved = solve(self._node(function, {}), seen, claims)
+        self.work.report.delta_checks += [
+            f"The rules of {function.name} were tried on its code with {count(len(seen.trials), 'input')}: "
+            f"{from_tests:,} from the tests, and {seen.paths:,} from CrossHair's paths.",
+            solved.account,
+        ]
+        return solved
+
+    def _candidates(self, function: Function, changes: Changes, first: int) -> list[Claim]:
+        if self._lifts and (lifted := lifted_claims(self.work, function, changes, first)):
+            return lifted
+        constants = {}
+        for path in (self.target.path, function.path):
+            constants |= self.work.outline(path, changes).constants()
+        return candidates(self._node(function, changes), constants, first)
+
+    @property
+    def _lifts(self) -> bool:
+        """A run that had its rules approved without the lifter goes on with those."""
+        session = self.work.session
+        return session.remember(
+            "rules are lifted", [], lambda: not any(map(_approves_rules, session.journal.entries("decision")))
+        )
+
+    def _node(self, function: Function, changes: Changes) -> Definition:
+        return self.work.outline(function.path, changes).definition(function.name)
+
+    def _probe(self, question: Question, versions: dict[str, Changes]) -> Probe:
+        return stages.probed(self.work, f"rules of {question.function.name}", versions, [question], self.suite)[0]
+
+
+def editable(work: Workspace, path: str, name: str) -> list[tuple[str, str]]:
+    """A function, after the constants of its file that it reads."""
+    outline = work.outline(path)
+    read = names_in(outline.function(name) or ast.Pass())
+    return [(path, each) for each in (*filter(read.__contains__, outline.constants()), name)]
+
+
+def _approves_rules(decision: Entry) -> bool:
+    return decision.value["of"] == "rules"
+
+
+def _keeping_errors(claim: Claim, believed: Sequence[Claim], seen: Probe) -> Claim:
+    """A new result does not take an error's place in passing: only a rule that is about nothing else does."""
+    errors = {each.id: each for each in believed if each.raises}
+    met = [errors.keys() & trial.rules for trial in seen.under(claim.id)]
+    if claim.raises or all(met) or not any(met):
+        return claim
+    return propose_rules.sparing(claim, [errors[label] for label in sorted(set().union(*met))])
+
+
+def _yielding(claim: Claim, to: Sequence[Claim]) -> Claim:
+    return claim.model_copy(update={"when": " and ".join([f"({claim.when})", *(f"not ({each.when})" for each in to)])})

@@ -1,0 +1,78 @@
+"""One node's tries at the model: bounded, stopped if it loops, and then put to the user."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from ....core.errors import BlockedError
+from ....models.protocol import Reply, Request
+from ....skills import load_skill
+from ...coder.attempt import Attempt
+from ...coder.loop import Exhausted, keep_trying
+from ...dialogue import Question
+from ...interview.answers import bare
+from ...report.model import OperationReport
+from .replies import Misconduct
+from .work import Work
+
+_HINTS = 2
+_REPEATS = 2
+"""A reply that comes back so often after it has failed is a loop."""
+
+
+def best_of(attempts: list[Attempt]) -> Attempt | None:
+    """The round to go on from. A later one that did worse is dropped."""
+    return max((each for each in attempts if each.source), key=lambda each: each.score, default=None)
+
+
+@dataclass
+class Asking:
+    work: Work
+    name: str
+    section: str
+    values: Callable[[Attempt | None], Mapping[str, object]]
+    """For the skill's section, given the best round so far."""
+    check: Callable[[Reply, Attempt | None], Attempt]
+    _hints: list[str] = field(default_factory=list)
+
+    def until_right(self) -> Attempt:
+        work, entry = self.work, OperationReport(name=self.name, signature="")
+        budget = min(work.budget.attempts, work.session.settings.attempts)
+        while True:
+            try:
+                attempt = keep_trying(work.session, entry, self._request, self._checked, work.files(), budget)
+            except Exhausted as error:
+                self._hints.append(self._escalated(error))
+            else:
+                work.session.report.findings = []
+                return attempt
+
+    def _request(self, earlier: list[Attempt], seed: int) -> Request:
+        skill, best = load_skill("builder"), best_of(earlier)
+        faults = [*(best.faults if best else ()), *(f for each in earlier[-1:] if not each.source for f in each.faults)]
+        parts = [
+            skill.render("project", spec=self.work.report.spec, notes=self.work.notes),
+            skill.render(self.section, **self.values(best)),
+            skill.render("retry", faults=faults[:6], hints=self._hints),
+        ]
+        return Request(
+            role="coder",
+            system=skill.render("system"),
+            prompt="\n\n".join(filter(None, parts)),
+            max_tokens=8000,
+            temperature=0.6 if earlier else 0,
+            seed=seed,
+            demanding=True,
+        )
+
+    def _checked(self, reply: Reply, earlier: list[Attempt]) -> Attempt:
+        attempt = self.check(reply, best_of(earlier))
+        if attempt.faults and sum(each.source == attempt.source for each in earlier) >= _REPEATS:
+            raise Misconduct(f"is going round in a loop on {self.name}: the same failing files came three times")
+        return attempt
+
+    def _escalated(self, error: Exhausted) -> str:
+        if len(self._hints) < _HINTS:
+            question = Question(text=f"{error.message} Give it a hint, or answer stop.", choices=("stop",))
+            if bare(hint := self.work.session.ask_user(question).text).lower() != "stop":
+                return hint
+        raise BlockedError(error.message, "Nothing was written. `forge retry` takes a stronger model.")

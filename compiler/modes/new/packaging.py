@@ -1,0 +1,57 @@
+"""The whole project's files, seen to build into a wheel that passes the tests."""
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from ....core.text import count
+from ....rules.model import Module
+from ...dependencies import name_of
+from ...formatters import formatted
+from ...runs import tree
+from ...runs.session import Progress
+from ..compile import project
+from .report import SPEC
+from .work import Work
+
+_PLAIN = {
+    "pyproject.toml": "pyproject.toml",
+    "README.md": "free-form-README.md",
+    "requirements.txt": "requirements.txt",
+    "requirements-dev.txt": "requirements-dev.txt",
+    ".gitignore": "gitignore",
+    ".gitattributes": "gitattributes",
+}
+
+
+def assemble(work: Work) -> tree.Files:
+    report = work.session.report
+    files = work.session.stage("project", [work.files(), work.pins.running], lambda progress: _assemble(work, progress))
+    report.code = {path: text for path, text in files.items() if path.startswith("src/") and text}
+    report.tests = {path: text for path, text in files.items() if path.startswith("tests/")}
+    return files
+
+
+def _assemble(work: Work, progress: Progress) -> dict[str, str]:
+    session, spec = work.session, work.spec
+    values = {
+        "spec": spec,
+        "scripts": spec.commands,
+        "dependencies": [_bounded(work, e.requirement) for e in work.dependencies],
+    }
+    named = Module(name=spec.package, doc=spec.summary)
+    files = work.files(formatted(work.code, spec.package, session.scratch, keep_imports=True))
+    files |= {SPEC: work.report.spec, f"src/{spec.package}/py.typed": ""}
+    files |= {path: project.render(template, named, work.pins, **values) for path, template in _PLAIN.items()}
+    with session.staged(files) as root:
+        passed = project.test_wheel(session, root, [], work.pins)
+        progress.summary = f"the wheel builds and passes {count(passed, 'test')}"
+        return files | {project.SBOM: project.sbom(root, work.pins, is_application=bool(spec.commands))}
+
+
+def _bounded(work: Work, text: str) -> str:
+    """With no bound of its own, the release that was tested is the least."""
+    wanted = Requirement(text)
+    tested = [pin for pin in work.pins.running if name_of(pin) == canonicalize_name(wanted.name)]
+    if tested and not wanted.specifier:
+        wanted.specifier &= f">={min(each.version for each in Requirement(tested[0]).specifier)}"
+    return str(wanted)

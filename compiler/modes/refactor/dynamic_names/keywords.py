@@ -1,0 +1,74 @@
+"""A parameter or a field is also passed by name where `**` unpacks a mapping, and through an unknown callable."""
+
+import ast
+from collections.abc import Collection, Iterator
+
+from .....project.index.names import Symbol, is_special, last_name
+from .....project.index.sites import Site
+from ..members import outside_bases
+from ..proposal import doubt
+from .subject import UNSETTLED, Subject, at
+
+_INSPECTORS = ("signature", "getfullargspec", "getcallargs", "get_type_hints")
+
+
+def of_parameter(subject: Subject) -> Iterator[Site]:
+    function = subject.symbol.parent
+    yield from passed(subject, function)
+    yield from subject.decorated(function)
+    for use, call in subject.calls(*_INSPECTORS):
+        if call.args and subject.may_be(call.args[0], use.scope, [function], sure=not subject.escapes(function)):
+            yield at(use, f"`{use.name}` gives the names of the parameters")
+    for base, scope in () if is_special(function.last) else outside_bases(subject.survey, function.parent):
+        if function.last in subject.survey.inference.members(base, scope.source):
+            yield doubt(scope.source, base, f"`{ast.unparse(base)}` may call `{function.last}` with this keyword")
+
+
+def passed(subject: Subject, callee: Symbol) -> Iterator[Site]:
+    """`callee` is the function, or the class, that takes it."""
+    callees = _callees(subject, callee)
+    yield from _unpacked(subject, callees)
+    if callee.last == "__call__" or any(map(subject.escapes, callees)):
+        yield from _loose(subject)
+        yield from _unpacked_from_outside(subject)
+
+
+def _loose(subject: Subject) -> Iterator[Site]:
+    for use in subject.index.strings:
+        if use.name == subject.name:
+            yield at(use, "a string holds its name, which may be passed as a keyword")
+    for use in subject.named(subject.name, roles=["keyword"]):
+        if subject.resolver.denotes(use) & UNSETTLED and use not in subject.uses:
+            yield at(use, "it is not known what takes this keyword")
+
+
+def _callees(subject: Subject, callee: Symbol) -> set[Symbol]:
+    """A special method is called through its class, and through those that inherit it."""
+    owner = callee.parent if is_special(callee.last) and subject.index.is_class(callee.parent) else callee
+    if not subject.index.is_class(owner):
+        return {callee, *subject.resolver.family(callee)}
+    return {callee, *(each for each in subject.relatives(owner) if owner in subject.resolver.ancestors(each))}
+
+
+def _unpacked(subject: Subject, callees: Collection[Symbol]) -> Iterator[Site]:
+    names = {each.last for each in callees}
+    for use, call in subject.all_calls:
+        if _may_unpack(call, subject.name):
+            target = subject.resolver.forwarded_to(call, use.scope)
+            if subject.may_be(target or call.func, use.scope, callees, sure=not (target or last_name(call) in names)):
+                yield at(use, "`**` may pass it by name")
+
+
+def _unpacked_from_outside(subject: Subject) -> Iterator[Site]:
+    """A wrapper's own `**kwargs` are written somewhere in the project. The keys of any other mapping may not be."""
+    for use, call in subject.all_calls:
+        own = getattr(getattr(getattr(use.scope.node, "args", None), "kwarg", None), "arg", None)
+        is_foreign = any(each.arg is None and last_name(each.value) != own for each in call.keywords)
+        if is_foreign and _may_unpack(call, subject.name) and subject.may_be(call.func, use.scope, ()):
+            yield at(use, "`**` may pass it by name")
+
+
+def _may_unpack(call: ast.Call, key: str) -> bool:
+    mappings = (each.value for each in call.keywords if each.arg is None)
+    keys = (each for mapping in mappings for each in getattr(mapping, "keys", [None]))
+    return any(not isinstance(each, ast.Constant) or each.value == key for each in keys)

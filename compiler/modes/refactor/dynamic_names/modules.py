@@ -1,0 +1,50 @@
+"""A module is also known by a computed name, by `__name__`, and by its file."""
+
+import ast
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from .....project.index.index import PROSE
+from .....project.index.names import Use, last_name
+from .....project.index.sites import Site
+from .subject import Subject, at, may_spell
+
+_LOADERS = ("import_module", "__import__", "run_module", "find_spec", "iter_modules", "walk_packages")
+
+
+def named(subject: Subject, name: str) -> Iterator[Site]:
+    module = subject.symbol.module
+    yield from _loaded(subject, name)
+    for use in subject.named("__name__", "__file__", "__package__", roles=["load"]):
+        if f"{use.source.module}.".startswith(f"{module}.") and _tells_name(subject, use):
+            yield at(use, f"`{use.name}` holds the module's name")
+    yield from _files(subject)
+
+
+def _loaded(subject: Subject, name: str) -> Iterator[Site]:
+    """A dotted path that is written out is a reference, which the impact has."""
+    package = subject.symbol.module.removesuffix(subject.name)
+    spellings = [front + last for front in (package, ".") for last in (subject.name, name)]
+    for use, call in subject.calls(*_LOADERS):
+        first = call.args[0] if call.args else ast.Name("")
+        is_written = package and getattr(first, "value", None) == subject.symbol.module
+        if not is_written and may_spell(first, *spellings):
+            yield at(use, f"`{use.name}` may load it by a name that is not written out")
+
+
+def _tells_name(subject: Subject, use: Use) -> bool:
+    """A logger may follow the new name."""
+    line = use.source.lines[use.line - 1]
+    is_folder = use.name == "__file__" and re.search(r"\.parent|dirname|with_name", line)
+    is_logger = last_name(subject.index.parents.get(use.node)) in ("getLogger", "get_logger")
+    return not (is_folder or is_logger or "__main__" in line)
+
+
+def _files(subject: Subject) -> Iterator[Site]:
+    pattern = re.compile(rf"(?<![\w.]){subject.name}\.py\b|-m +{re.escape(subject.symbol.module)}\b")
+    yield from (at(use, "a string names its file") for use in subject.index.strings if pattern.search(use.name))
+    for path, source in subject.index.sources.items():
+        if source.module == path and PurePosixPath(path).suffix not in PROSE:
+            for match in pattern.finditer(source.text):
+                yield Site(source, source.place(match.start())[0], None, why="a settings file names its file")

@@ -1,0 +1,38 @@
+"""What a class has from its relatives, those outside the project included."""
+
+import ast
+from collections.abc import Iterator
+
+from ....project.index.names import OUTSIDE, Scope, Symbol, last_name
+from ....project.index.resolution import INERT_BASES
+from ....project.index.sites import Site
+from ....project.index.survey import Survey
+from ..edit.name_clashes import clash
+from .proposal import doubt, where
+
+
+def outside_bases(survey: Survey, owner: Symbol) -> Iterator[tuple[ast.expr, Scope]]:
+    """The bases of the class, and of any class that shares instances with it, that the project does not define."""
+    resolver = survey.resolver
+    for base, scope in (
+        each for relative in sorted(resolver.relatives(owner)) for each in resolver.base_nodes(relative)
+    ):
+        if last_name(base) not in INERT_BASES and not all(
+            map(survey.index.is_class, resolver.values(base, scope) or {OUTSIDE})
+        ):
+            yield base, scope
+
+
+def require_free_member(survey: Survey, owner: Symbol, name: str) -> list[Site]:
+    """That a new member would neither hide another nor be hidden. Returns the bases of which that is not known."""
+    for relative in sorted(survey.resolver.relatives(owner)):
+        for use in survey.index.bindings.get(relative.child(name), ()):
+            raise clash(name, f"it is already bound at {where(use)}")
+    doubts = []
+    for base, scope in outside_bases(survey, owner):
+        members = survey.inference.members(base, scope.source)
+        if name in members:
+            raise clash(name, f"it is inherited from `{ast.unparse(base)}`")
+        if not members:
+            doubts.append(doubt(scope.source, base, f"`{ast.unparse(base)}` cannot be seen, and may have a `{name}`"))
+    return doubts

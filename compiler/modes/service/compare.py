@@ -1,0 +1,122 @@
+"""A service's old rules beside its new: the delta, and calls whose outcome changes."""
+
+import difflib
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ....core.errors import BlockedError, ForgeError
+from ....rules import emit, solver
+from ....rules.evaluate import Evaluator, Undefined
+from ....rules.format import format_rules, rule_text
+from ....rules.model import Arguments, Module, Operation
+from ....rules.state import context
+from ....rules.values import from_json, to_json
+from ...report.model import RuleReport
+from ...rule_text import declarations, example, let_text
+from ..compile.design import design_of
+from ..edit import stages
+from ..edit.differential import Suite
+from ..edit.own_rules import OwnRules
+from ..edit.report import Difference, MarkedRule
+from ..edit.workspace import Changes, Workspace
+from .upgrade import is_outdated
+
+_SHOWN = 3
+"""Differences for each operation."""
+
+
+def state_of(module: Module) -> object:
+    """All that the states in a test depend on."""
+    return design_of(module).model_dump(include={"tables", "invariants", "caller"}), declarations(module)
+
+
+def changed_operations(own: OwnRules) -> list[str]:
+    """Those of the new rules that are new, or that say or do something else."""
+    before = {each.name: _meaning(own.old, each) for each in own.old.operations}
+    return [each.name for each in own.new.operations if before.get(each.name) != _meaning(own.new, each)]
+
+
+def changed_names(own: OwnRules) -> list[str]:
+    """The declarations that the approved delta changes. The API may change there."""
+    written = set(re.findall(r"\w+", " ".join(_changed_lines(own.text, own.new_text))))
+    declared = {each.name for each in (*own.old.operations, *own.old.records, *own.old.errors)} | {*own.old.aliases}
+    constants = {entity.table.upper() for entity in own.old.entities if entity.table in written}
+    return sorted({*changed_operations(own), *(written & declared), *constants})
+
+
+def mark(work: Workspace, own: OwnRules, new_tests: Changes) -> None:
+    """Fill in the delta. A rule's test is named only if the old code was seen to take it as the mark says."""
+    rules = work.session.report.rules
+    lines = _delta_lines(work, own)
+    paths = sorted({rule.test.partition("::")[0] for rule in rules})
+    suite = stages.tested(work, "new tests on the old code", new_tests, tests=paths)
+    old = {rule.label: rule_text(rule) for operation in own.old.operations for rule in operation.rules}
+    signatures = {each.signature for each in own.old.operations}  # Under a new one, every test fails: the text decides.
+    changed = [name for name in changed_operations(own) if own.new.operation(name).signature in signatures]
+    marked = [_marked(rule, old.get(rule.id, ""), rule.operation in changed, suite) for rule in rules]
+    work.report.delta = [*marked, *own.removed()]
+    work.report.delta_checks = [
+        *lines,
+        "The solver finds no gap or conflict in the new rules, and no call that breaks an invariant.",
+    ]
+
+
+def _delta_lines(work: Workspace, own: OwnRules) -> list[str]:
+    if lines := _changed_lines(own.text, own.new_text):
+        return [f"In {own.path}:", *lines]
+    if is_outdated(work, own.old):
+        return [f"{own.path} stays as it is."]
+    raise BlockedError("The rules come out as they were.", "Nothing was changed. Say more exactly what should.")
+
+
+def differences(work: Workspace, own: OwnRules) -> list[Difference]:
+    def compute() -> list[dict[str, str]]:
+        shared = {each.name for each in own.old.operations}.intersection(changed_operations(own))
+        found = (list(dict.fromkeys(_differences(own.old, own.new, name)))[:_SHOWN] for name in sorted(shared))
+        return [{"call": call, "old": old, "new": new} for each in found for call, old, new in each]
+
+    return [Difference(**each) for each in work.session.remember("differences", [own.text, own.new_text], compute)]
+
+
+def _meaning(module: Module, operation: Operation) -> object:
+    lets = map(let_text, (*module.lets, *operation.lets))
+    return operation.signature, list(map(rule_text, operation.rules)), emit.lower(module, operation) or list(lets)
+
+
+def _changed_lines(old: str, new: str) -> list[str]:
+    lines = difflib.unified_diff(format_rules(old).splitlines(), new.splitlines(), n=0, lineterm="")
+    return [f"{line[0]} {line[1:].strip()}" for line in list(lines)[2:] if line[0] != "@" and line[1:].strip()]
+
+
+def _marked(rule: RuleReport, was: str, operation_changes: bool, suite: Suite) -> MarkedRule:
+    fails = rule.test in suite.failed or rule.test.partition("::")[0] in suite.failed
+    stays = was == rule.text and not (operation_changes and fails)
+    return MarkedRule(
+        id=rule.id,
+        function=rule.operation,
+        mark="PRESERVE" if stays else "CHANGE" if was else "NEW",
+        text=rule.text,
+        was=was * (was != rule.text),
+        test=rule.test * (rule.test in suite.passed if stays else fails),
+    )
+
+
+def _differences(old: Module, new: Module, name: str) -> Iterator[tuple[str, str, str]]:
+    """On the inputs beside each version's boundaries that the other version can take too."""
+    evaluators = [Evaluator(old), Evaluator(new)]
+    found = (inputs for each in (new, old) for inputs in solver.witnesses(each, each.operation(name)).values())
+    for arguments in sorted((each for inputs in found for each in inputs), key=lambda each: len(repr(each))):
+        with suppress(ValueError, LookupError, Undefined, ForgeError):
+            before, after = (
+                example(evaluator, module, module.operation(name), _carried(evaluator, module, name, arguments))
+                for evaluator, module in zip(evaluators, (old, new), strict=True)
+            )
+            if before.outcome != after.outcome and not (before.outcome[:3] == after.outcome[:3] == "may"):
+                yield f"{after.call} given {after.given}".removesuffix(" given "), before.outcome, after.outcome
+
+
+def _carried(evaluator: Evaluator, module: Module, name: str, arguments: Arguments) -> Arguments:
+    operation, given = module.operation(name), to_json(dict(arguments))
+    parameters = (*operation.parameters, *context(module, operation))
+    return {each.name: from_json(evaluator, each.type, given[each.name]) for each in parameters}

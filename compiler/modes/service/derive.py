@@ -1,0 +1,95 @@
+"""What the new rules derive, laid over the service as its owner has it."""
+
+from ....rules import emit
+from ....rules.model import Module
+from ...coder.attempt import Task
+from ...coder.loop import write_function
+from ...dependencies import pins_for
+from ..compile import project
+from ..compile.state import Build
+from ..edit.outline import BODY, IMPORTS, Outline
+from ..edit.own_rules import OwnRules
+from ..edit.splice import patched
+from ..edit.workspace import Changes, Workspace
+from . import upgrade
+from .compare import changed_operations, state_of
+
+_OWN_FORMAT = ("tests/", "rules/")
+
+
+def tests(work: Workspace, own: OwnRules, build: Build) -> Changes:
+    """An operation that stays keeps its tests, which may have gained inputs from the mutation gate."""
+    staying = {_test_path(own.new, each.name) for each in own.new.operations}
+    kept = _unaffected(own, staying)
+    gone = {_test_path(own.old, each.name) for each in own.old.operations} - staying
+    texts = {path: text for path, text in build.tests.items() if path not in kept or work.read(path) is None}
+    removed: Changes = {path: None for path in gone if work.read(path) is not None}
+    return removed | work.written(texts | {own.path: build.rules_text}, own.path)
+
+
+def files(work: Workspace, own: OwnRules, build: Build) -> tuple[Changes, list[tuple[str, str]]]:
+    """All but the tests and the migration; and each file and name where that overwrites a change made by hand."""
+    earlier = Build(own.old, own.text, functions=_lowered(own.old), guarded=own.guarded)
+    _write_functions(work, own, build)
+    old, new = (_derived(work, each) for each in (earlier, build))
+    changing = [path for path in new if new[path] != old.get(path)]
+    texts, by_hand = upgrade.renewed(work, own.old, old)
+    for path in changing:
+        text = texts.get(path, work.text(path))
+        texts[path] = _merged(path, text, old.get(path, ""), new[path])
+        by_hand += [(path, name) for name in _lost(path, text, old.get(path), texts[path])]
+    gone = [path for path in old.keys() - new.keys() if texts.pop(path, work.text(path)) == old[path]]
+    removed: Changes = {path: None for path in gone if work.read(path) is not None}
+    return removed | work.written(texts | _described(work, own, build, texts), own.path), by_hand
+
+
+def _unaffected(own: OwnRules, paths: set[str]) -> set[str]:
+    is_same_state = state_of(own.old) == state_of(own.new)
+    return paths - {_test_path(own.new, name) for name in changed_operations(own)} if is_same_state else set()
+
+
+def _write_functions(work: Workspace, own: OwnRules, build: Build) -> None:
+    build.functions = _lowered(own.new)
+    for name in changed_operations(own):
+        if name in build.functions:
+            entry = work.session.report.operation(name)
+            entry.written_by, entry.attempts = "rules", 1
+        else:
+            write_function(work.session, build, Task(own.new.operation(name)))
+
+
+def _described(work: Workspace, own: OwnRules, build: Build, texts: dict[str, str]) -> dict[str, str]:
+    """The README while it is still Forge's own, and the SBOM when the requirements change."""
+    described = {"README.md": project.readme(work.session, build)} if own.attested else {}
+    if "requirements-dev.txt" in texts:
+        with work.staged(work.written(texts)) as root:
+            described[project.SBOM] = project.sbom(root, pins_for(own.new), is_application=True)
+    return described
+
+
+def _lowered(module: Module) -> dict[str, str]:
+    return {each.name: source for each in module.operations if (source := emit.lower(module, each))}
+
+
+def _derived(work: Workspace, build: Build) -> dict[str, str]:
+    found = project.plain_files(work.session, build)
+    return {path: text for path, text in found.items() if not path.startswith(_OWN_FORMAT)}
+
+
+def _merged(path: str, text: str, old: str, new: str) -> str:
+    return patched(text, old, new) if path.endswith(".py") and text else new
+
+
+def _lost(path: str, text: str, old: str | None, merged: str) -> list[str]:
+    if not text or text in (old, merged):
+        return []
+    if not path.endswith(".py"):
+        return ["changed by hand"]
+    by_hand = Outline(text).changed_from(Outline(old or ""))
+    rewritten = Outline(merged).changed_from(Outline(text))
+    return [f"{name}, changed by hand" for name in by_hand if name in rewritten and name not in (IMPORTS, BODY)]
+
+
+def _test_path(module: Module, name: str) -> str:
+    operation = module.operation(name)
+    return emit.test_id(module, operation, operation.rules[0]).partition("::")[0]

@@ -1,0 +1,99 @@
+"""Whether a request is about a service's rules, and the rules that it asks for."""
+
+import re
+
+from ....core.errors import BlockedError
+from ....project.index.names import Symbol
+from ....rules.format import format_rules
+from ....rules.model import Module
+from ..compile import rule_check
+from ..edit import name_clashes
+from ..edit.matching import ValueChange, pick
+from ..edit.own_rules import OwnRules
+from ..edit.request import Refactoring, choose, which_symbol
+from ..edit.target import named_functions
+from ..edit.workspace import Workspace
+from .change import ServiceChange
+from .upgrade import is_outdated
+
+_UPGRADE = re.compile(r"\s*upgrade( (it|the service))?\W*", re.IGNORECASE)
+
+
+def service_change(work: Workspace, refactoring: Refactoring | None) -> ServiceChange | None:
+    """None for a request that concerns no service, or only code that was written by hand beside one."""
+    services = [own for own in OwnRules.all(work) if own.old.is_service]
+    if not services:
+        return None
+    if (text := work.session.job.rules) is not None:
+        return _given(work, services, text, refactoring)
+    if _UPGRADE.fullmatch(work.session.job.intent):
+        return _upgrade(work, services)
+    if refactoring:
+        return _renamed(work, refactoring) if refactoring.kind == "rename" else None
+    if _names_other_code(work):
+        return None
+    return _described(work, services[choose(work, "Which service should change?", [own.path for own in services])])
+
+
+def _upgrade(work: Workspace, services: list[OwnRules]) -> ServiceChange:
+    own = next((each for each in services if is_outdated(work, each.old)), None)
+    if own is None:
+        raise BlockedError("The service has this Forge's support code already.", "Nothing was changed.")
+    return ServiceChange(work, own, own.text)
+
+
+def _names_other_code(work: Workspace) -> bool:
+    named = named_functions(work, work.session.job.intent)
+    owners = filter(None, (OwnRules.declaring(work, symbol) for symbol in named))
+    return bool(named) and not any(own.old.is_service for own in owners)
+
+
+def _given(
+    work: Workspace, services: list[OwnRules], text: str, refactoring: Refactoring | None
+) -> ServiceChange | None:
+    """The rules that an outdated service has already ask for its upgrade."""
+    outdated = [each for each in services if is_outdated(work, each.old)]
+    if outdated and (same := _saying(work, outdated, text)):
+        return _upgrade(work, same)
+    own, new = OwnRules.replaced_by(work, text)
+    renamed = {refactoring.symbol.replace(":", ".").rpartition(".")[2]: refactoring.to} if refactoring else {}
+    return ServiceChange(work, own, text, renamed) if own.old.is_service or new.is_service else None
+
+
+def _saying(work: Workspace, services: list[OwnRules], text: str) -> list[OwnRules]:
+    rule_check.check(work.session, text)
+    return [each for each in services if format_rules(each.text) == work.session.report.rules_text]
+
+
+def _renamed(work: Workspace, refactoring: Refactoring) -> ServiceChange | None:
+    symbol = which_symbol(work, refactoring.symbol)
+    own = OwnRules.declaring(work, symbol)
+    if not (own and own.old.is_service):
+        return None
+    name = name_clashes.new_name(work, symbol, refactoring.to)
+    _require_unshared(own.old, symbol)
+    return ServiceChange(work, own, own.with_name(symbol, name), {symbol.last: name})
+
+
+def _require_unshared(module: Module, symbol: Symbol) -> None:
+    """Rules are renamed word by word, which would take a namesake along."""
+    members = {record.name: record.fields for record in module.records}
+    owner = symbol.name.partition(".")[0]
+    if owner not in (each.name for each in module.operations):  # A parameter is renamed only within its operation.
+        members |= {each.name: each.parameters for each in module.operations}
+    if others := [
+        name for name, fields in members.items() if name != owner and symbol.last in (f.name for f in fields)
+    ]:
+        raise BlockedError(
+            f"The rules use the name `{symbol.last}` for {others[0]} too, and Forge cannot tell the uses apart.",
+            "Rename it in a copy of the rules, and repeat this request with --rules COPY. The data is kept.",
+        )
+
+
+def _described(work: Workspace, own: OwnRules) -> ServiceChange:
+    request = work.session.job.intent
+    if (value := ValueChange.read(request)) and (spots := list(own.spots(value))):
+        return ServiceChange(work, own, own.with_value(value, pick(work, value, spots), request))
+    change = ServiceChange(work, own, own.text)
+    change.redraft(request)
+    return change

@@ -1,0 +1,189 @@
+"""Where a run stands and what it has shown so far: the JSON of `forge compile`, and what every view draws."""
+
+from pathlib import PurePath
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from ...core.errors import Exit
+from ...core.findings import Finding
+from ...core.text import count
+from ...gates.results import GateResult
+from ...models.protocol import Request
+from ..dialogue import Question
+from ..modes.edit.report import EditReport
+from ..modes.new.report import FreeFormReport
+from .design import Design
+
+Approvable = Literal["rules", "scope", "release"]
+Awaited = Literal["interview", "rules", "scope", "release", "model"]
+
+CHECKED = {
+    "proved": "No gap and no conflict: proved for all inputs.",
+    "proved_bounded": "No gap and no conflict: proved within these limits.",
+    "searched": "No gap or conflict was found by search. That is not a proof.",
+    "described": "No rule says what it does. Only these examples are checked, so read its code yourself.",
+}
+"""What the solver's grades mean."""
+
+
+class Example(BaseModel):
+    call: str
+    given: str = ""
+    """For a service: the tables that are not empty, the time and the caller."""
+    outcome: str
+    rules: list[str]
+
+
+class OperationReport(BaseModel):
+    name: str
+    signature: str
+    doc: str = ""
+    lets: list[str] = []
+    assumes: list[str] = []
+    checked: str = ""
+    """How the solver ruled out gaps and conflicts: `proved`, `proved_bounded` or `searched`. Or `described`."""
+    limits: list[str] = []
+    """What that grade takes for granted, and what the solver could neither show nor rule out."""
+    examples: list[Example] = []
+    written_by: Literal["rules", "model"] | None = None
+    attempts: int = 0
+    best_attempt: str | None = None
+    """The closest that a coder came before its budget ran out. It is never shipped."""
+
+
+class RuleReport(BaseModel):
+    id: str
+    operation: str
+    text: str
+    because: str = ""
+    test: str
+    evidence: Literal["proved", "proved_bounded", "tested"] | None = None
+    detail: str = ""
+
+
+class Approval(BaseModel):
+    of: Approvable
+    sha256: str
+    by: str
+    at: str
+    automatic: bool
+    """Nobody looked, as with `--auto-approve`."""
+
+
+class Assumption(BaseModel):
+    question: str
+    answer: str
+
+
+class RuleMutation(BaseModel):
+    killed: int
+    total: int
+
+
+class Profile(BaseModel):
+    tool: str
+    ran: bool
+    advice: list[str]
+    workload: str = ""
+    stacks: dict[str, int] = {}
+    """Frames joined by `;`, with py-spy's samples or memray's bytes at the peak."""
+
+
+class Step(BaseModel):
+    name: str
+    started: str
+    seconds: float
+    status: str
+    summary: str
+
+
+class Node(BaseModel):
+    """One step of `forge new`."""
+
+    name: str
+    kind: Literal["orchestrator", "spec", "executor", "review gate"]
+    after: list[str] = []
+    status: Literal["pending", "running", "waiting", "done", "blocked", "failed"] = "pending"
+    detail: str = ""
+
+
+class RunReport(BaseModel):
+    version: Literal[1] = 1
+    run: str
+    started: str
+    status: Literal["done", "waiting", "blocked", "error", "running", "queued"] = "running"
+    exit: Exit = Exit.UNJUDGED
+    message: str = ""
+    help: str = ""
+
+    waiting_for: Awaited | None = None
+    ticket: str | None = None
+    """The journal key under which the awaited answer is filed."""
+    question: Question | None = None
+    request: Request | None = None
+    sha256: str | None = None
+    """The hash of the rules or the tree that waits for approval."""
+
+    intent: str = ""
+    module: str | None = None
+    workdir: str | None = None
+    rules_path: str = ""
+    source_path: str = ""
+    """The page that `--from` named."""
+    source_sha256: str = ""
+    unused: list[str] = []
+    """The page's sentences that no rule uses."""
+    checked_text: str = ""
+    """The rules as they were given. The lines of their problems count in this."""
+    rules_text: str = ""
+    """The rules as they are approved and shipped."""
+    problems: list[dict[str, Any]] = []
+    """As `forge rules check` gives them."""
+    findings: list[Finding] = []
+    """The rules' problems, or why a coder's best attempt failed."""
+    declarations: list[str] = []
+    """The module's types, errors and abbreviations."""
+    design: Design | None = None
+    operations: list[OperationReport] = []
+    rules: list[RuleReport] = []
+    rule_mutation: RuleMutation | None = None
+    code: dict[str, str] = {}
+    tests: dict[str, str] = {}
+    gates: list[GateResult] = []
+    assumptions: list[Assumption] = []
+    approvals: list[Approval] = []
+    profiles: list[Profile] = []
+    timeline: list[Step] = []
+    edit: EditReport | None = None
+    free_form: FreeFormReport | None = None
+    graph: list[Node] = []
+    plan: str = ""
+    """The Markdown that `forge plan` wrote."""
+
+    sandbox: str | None = None
+    models: list[str] = []
+    model_calls: int = 0
+    prompt_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0
+    """US dollars at list prices. None if a model's price is not known."""
+
+    @property
+    def origin(self) -> str:
+        """What the run was started from, on one line."""
+        return " ".join((self.intent or self.rules_path or self.source_path).split())
+
+    @property
+    def source_name(self) -> str:
+        """For documents that leave this machine."""
+        return PurePath(self.source_path).name
+
+    @property
+    def usage(self) -> str:
+        tokens = f", {self.prompt_tokens:,} tokens in and {self.output_tokens:,} out" * bool(self.output_tokens)
+        cost = ", at an unknown cost" if self.cost is None else f", ${self.cost:.4f} at list prices" * bool(self.cost)
+        return f"{count(self.model_calls, 'model call')}{tokens}{cost}."
+
+    def operation(self, name: str) -> OperationReport:
+        return next(operation for operation in self.operations if operation.name == name)

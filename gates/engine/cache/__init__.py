@@ -1,0 +1,1 @@
+"""The cache of gates' outcomes, and its keys."""

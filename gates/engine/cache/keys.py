@@ -1,0 +1,77 @@
+"""Hashes of what a result depends on outside the project. None holds a path, so a cache can move between machines."""
+
+import hashlib
+import os
+import platform
+import sys
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ....core.hashing import digest, sha256
+
+if TYPE_CHECKING:
+    from ....sandbox.environments import Environment
+
+_JUDGING = ("core", "gates", "project", "rules", "sandbox")
+
+
+def file_stamp(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@cache
+def source_stamp() -> str:
+    """Forge's own code, with its rule packs and the versions of the tools that it installs."""
+    root, stamps = Path(__file__).parents[3], {}
+    for name in _JUDGING:
+        for folder, folders, files in os.walk(root / name):
+            folders[:] = [each for each in folders if each != "__pycache__"]
+            stamps |= {os.path.relpath(f"{folder}/{file}", root): file_stamp(Path(folder, file)) for file in files}
+    return digest(stamps)
+
+
+@cache
+def installation_stamp() -> str:
+    """Forge's code, the tools that are installed beside it, its Python and the kind of machine."""
+    libraries = [folder for folder in sys.path if folder.endswith("-packages") and Path(folder).is_dir()]
+    releases = sorted(name for folder in map(Path, libraries) for name in _names(folder) if name.endswith("-info"))
+    return digest([source_stamp(), releases, sys.version_info[:3], sys.platform, platform.machine()])
+
+
+def interpreter_stamp(python: Path) -> str:
+    from ....sandbox.interpreters import describe
+
+    return digest(describe(python).release)
+
+
+def environment_stamp(environment: "Environment") -> str:
+    """By what is installed and not by what was asked for: a range gives other releases on another day."""
+    contents = [[(name, _record(site / name)) for name in _names(site)] for site in environment.site_packages]
+    return digest([interpreter_stamp(environment.python), contents])
+
+
+def export_stamp(path: Path) -> str:
+    """Of an advisory export. Raises OSError if there is none."""
+    if not path.is_dir():
+        return file_stamp(path)
+    # A folder holds tens of thousands of records, too many to read for every check.
+    found = ((os.path.relpath(file, path), file.stat()) for file in path.rglob("*.json"))
+    return digest(sorted((name, status.st_size, status.st_ctime_ns) for name, status in found))
+
+
+def _names(folder: Path) -> list[str]:
+    return sorted(entry.name for entry in folder.iterdir() if entry.name != "__pycache__")
+
+
+def _record(entry: Path) -> str:
+    """An installer lists the hash of each file. Commands are left out, as they hold the environment's path."""
+    if entry.suffix != ".dist-info" or not (entry / "RECORD").is_file():
+        return ""
+    return sha256(b"".join(row for row in (entry / "RECORD").read_bytes().splitlines() if not row.startswith(b"..")))
+
+
+def day_stamp() -> str:
+    return str(datetime.now(UTC).date())

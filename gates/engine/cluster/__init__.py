@@ -1,0 +1,1 @@
+"""Running a check's jobs on a Dask cluster."""

@@ -1,0 +1,187 @@
+"""`--scheduler`: jobs on the workers of a Dask cluster, which share no files with this machine."""
+
+import logging
+import secrets
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures import wait
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from queue import Empty, SimpleQueue
+from threading import Lock
+from typing import Any
+
+import distributed
+from distributed.comm.addressing import get_address_host_port
+
+from ....core.errors import ForgeError, ServiceError, UsageError
+from ....core.model_settings import ModelSettings
+from ....project.model import Project
+from ...protocol import Context, GateError, Watch, Work
+from ...registry import ENTRIES
+from ..cache.keys import source_stamp
+from ..local_executor import in_background
+from . import worker
+
+_START = "Start it with `dask scheduler` and `dask worker ADDRESS`, or check without --scheduler."
+_CONNECTING = 3
+"""Seconds to reach the scheduler, and again for it to have a worker."""
+_DESERTED = 30
+"""Seconds that a check waits for a worker to come back when none is left."""
+
+
+@contextmanager
+def connect(address: str) -> Iterator["Cluster"]:
+    # Whatever Dask would log about a lost connection is in Forge's own error.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", module=r"distributed\.")
+    client = _client(address)
+    cluster = Cluster(client)
+    try:
+        try:
+            client.wait_for_workers(1, timeout=_CONNECTING)
+        except OSError as error:
+            raise ServiceError(f"The scheduler at {address} has no workers.", _START) from error
+        yield cluster
+    finally:
+        # Bounded, as the cluster may be what failed.
+        wait([in_background(cluster.close)], _CONNECTING)
+
+
+def _client(address: str) -> distributed.Client:
+    try:
+        get_address_host_port(address)
+    except (ValueError, NotImplementedError) as error:
+        raise UsageError(f"`{address}` is not a scheduler's address.", "Write it as tcp://HOST:PORT.") from error
+    if address.startswith(("tls:", "wss:")) and not distributed.Security().get_tls_config_for_role("client")["cert"]:
+        raise UsageError(f"{address} needs a certificate.", "Set `distributed.comm.tls` in Dask's configuration.")
+    # Dask's own time-out does not cover a port that accepts and then says nothing.
+    attempt = in_background(lambda: distributed.Client(address, timeout=_CONNECTING, set_as_default=False))
+    try:
+        return attempt.result(_CONNECTING + 1)
+    except Exception as error:
+        cause = str(error) or "it does not answer"
+        raise ServiceError(f"The scheduler at {address} cannot be reached: {cause}.", _START) from error
+
+
+class Cluster:
+    def __init__(self, client: distributed.Client) -> None:
+        self._client = client
+        self._check = secrets.token_hex(8)
+        self._archives: dict[str, distributed.Future] = {}
+        self._pending: set[distributed.Future] = set()
+        self._lock = Lock()
+
+    def crew_for(self, gate: str) -> "_Crew":
+        return _Crew(self, gate, self._size)
+
+    def spread(self, gate: str, work: Work, context: Context, jobs: Sequence[Any], watch: Watch) -> list[Any]:
+        order = self._order(gate, context)
+        archives = [self._archive(tree) for tree in order.trees]
+        futures = [
+            self._client.submit(
+                # Bound, or Dask would search the job for tasks of its own.
+                partial(worker.perform, work, job, order),
+                *archives,
+                key=f"{gate}-{secrets.token_hex(16)}",
+                priority=ENTRIES[gate].effort * 1_000_000 - number,
+            )
+            for number, job in enumerate(jobs)
+        ]
+        self._pending.update(futures)
+        results = {future: _result(future, watch) for future in self._as_completed(futures)}
+        self._pending.difference_update(futures)
+        return [results[future] for future in futures]
+
+    def close(self) -> None:
+        with closing(self._client):
+            if self._pending:
+                self._client.cancel(list(self._pending))
+                self._client.run(worker.abandon, self._check, on_error="ignore")
+
+    @cached_property
+    def _size(self) -> int:
+        return max(self._threads(), 1)
+
+    def _threads(self) -> int:
+        try:
+            threads: Any = self._client.nthreads(callback_timeout=_DESERTED)
+        except (OSError, RuntimeError, AttributeError) as error:
+            raise GateError("The scheduler is no longer there.", "Start it again, and check again.") from error
+        return sum(threads.values())
+
+    def _as_completed(self, futures: Sequence[distributed.Future]) -> Iterator[distributed.Future]:
+        done: SimpleQueue[distributed.Future] = SimpleQueue()
+        for future in futures:
+            future.add_done_callback(done.put)
+        for _ in futures:
+            yield self._next(done)
+
+    def _next(self, done: SimpleQueue[distributed.Future]) -> distributed.Future:
+        """Dask itself would wait for ever for a worker."""
+        staffed = time.monotonic()
+        while time.monotonic() - staffed < _DESERTED:
+            with suppress(Empty):
+                return done.get(timeout=1)
+            if self._threads():
+                staffed = time.monotonic()
+        raise GateError("The cluster has no workers left.", "Start one with `dask worker ADDRESS`.")
+
+    def _archive(self, tree: Project) -> distributed.Future:
+        """A task and not scattered data, which would be lost with the worker that held it."""
+        with self._lock:
+            if tree.digest not in self._archives:
+                key = f"tree-{secrets.token_hex(16)}"
+                self._archives[tree.digest] = self._client.submit(bytes, worker.pack(tree), key=key)
+            return self._archives[tree.digest]
+
+    def _order(self, gate: str, context: Context) -> worker.Order:
+        roles = {"project": context.project, "base": context.base, "policy": context.policy}
+        trees = {id(tree): tree for tree in roles.values() if tree}
+        return worker.Order(
+            check=self._check,
+            forge=source_stamp(),
+            trees=tuple(trees.values()),
+            roles={role: tree and list(trees).index(id(tree)) for role, tree in roles.items()},
+            settings=context.settings.model_dump(exclude=set(ModelSettings.model_fields)),
+            functions=context.functions,
+            model_written=context.model_written,
+            packages=_packages(gate, context),
+        )
+
+
+@dataclass(frozen=True)
+class _Crew:
+    cluster: Cluster
+    gate: str
+    size: int
+
+    def spread(self, work: Work, context: Context, jobs: Sequence[Any], watch: Watch) -> list[Any]:
+        # Without a sandbox, two jobs that met on one machine would share ports and /tmp.
+        batches = [[job] for job in jobs] if context.settings.isolation == "none" else [jobs]
+        return [result for batch in batches for result in self.cluster.spread(self.gate, work, context, batch, watch)]
+
+
+def _packages(gate: str, context: Context) -> worker.Packages | tuple[str, str]:
+    if not ENTRIES[gate].needs_environment:
+        return f"{gate} asked for the project's packages, which its entry in the table of gates does not send.", ""
+    try:
+        return worker.Packages.of(context.environment())
+    except ForgeError as error:
+        return error.message, error.help
+
+
+def _result(future: distributed.Future, watch: Watch) -> Any:
+    try:
+        answer: Any = future.result()
+    except (distributed.CancelledError, distributed.KilledWorker, OSError, ImportError) as error:
+        raise GateError(
+            f"The cluster lost a job: {error}", "Look at its logs. Every machine in it needs this version of Forge."
+        ) from error
+    if answer.error:
+        raise GateError(*answer.error)
+    for record in answer.watched:
+        watch(record)
+    return answer.result

@@ -1,0 +1,150 @@
+"""A job on a cluster's worker: its context is built again there from what was sent, and it runs in that sandbox."""
+
+import io
+import tarfile
+import tempfile
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+from packaging.utils import canonicalize_name
+
+from ....core.errors import ForgeError, ServiceError
+from ....core.events import ignore
+from ....core.settings import Settings
+from ....project.model import Project
+from ....project.toolchain import Toolchain, once
+from ....sandbox.choose import open_sandbox
+from ....sandbox.command import Sandbox
+from ....sandbox.environments import Environment, build_environment, overlay
+from ....sandbox.interpreters import find_python
+from ...protocol import Context, Work
+from ..cache.keys import source_stamp
+from ..execution import TimedSandbox
+from ..local_executor import Machine
+
+_sandboxes: dict[Sandbox, str] = {}
+"""Those in use on this worker, and the check that each serves."""
+
+
+@dataclass(frozen=True)
+class Packages:
+    """An environment as releases, from which another machine can build the same one."""
+
+    python: tuple[int, int]
+    pins: tuple[str, ...]
+    overlaid: Mapping[str, bytes]
+    excludes: tuple[str, ...]
+    """The project's siblings, which no index is asked for. Their files are `overlaid`."""
+
+    @staticmethod
+    def of(environment: Environment) -> "Packages":
+        pins: dict[str, str] = {}
+        for each in distributions(path=[str(folder) for folder in environment.site_packages]):
+            # What was installed from a folder or an address, such as the project itself, is on no index.
+            is_sibling = canonicalize_name(each.name or "") in environment.excludes
+            if each.name and not is_sibling and not each.read_text("direct_url.json"):
+                pins.setdefault(each.name.lower(), f"{each.name}=={each.version}")
+        return Packages(environment.version, tuple(sorted(pins.values())), environment.overlaid, environment.excludes)
+
+    def build(self) -> Environment:
+        python = find_python("=={}.{}.*".format(*self.python))
+        return overlay(build_environment(python, self.pins, excludes=self.excludes), self.overlaid)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    check: str
+    forge: str
+    trees: tuple[Project, ...]
+    roles: Mapping[str, int | None]
+    """Which of `trees` is the context's `project`, `base` and `policy`."""
+    settings: Mapping[str, Any]
+    functions: frozenset[str] | None
+    model_written: bool
+    packages: Packages | tuple[str, str]
+    """Or the message and help of the error that the caller's machine gave."""
+
+
+@dataclass
+class Answer:
+    result: Any = None
+    watched: list[Any] = field(default_factory=list)
+    error: tuple[str, str] | None = None
+
+
+def pack(project: Project) -> bytes:
+    data = io.BytesIO()
+    with tarfile.open(fileobj=data, mode="w:gz", compresslevel=1) as archive:
+        for path in project.files:
+            archive.add(project.root / path, path)
+    return data.getvalue()
+
+
+def _unpack(project: Project, data: bytes, root: Path) -> Project:
+    root.mkdir()
+    with tarfile.open(fileobj=io.BytesIO(data)) as archive:
+        archive.extractall(root, filter="data")
+    return replace(project, root=root, venv=None)
+
+
+def perform(work: Work, job: Any, order: Order, *archives: bytes) -> Answer:
+    from distributed import get_worker
+
+    answer = Answer()
+    try:
+        if order.forge != source_stamp():
+            raise ServiceError("A worker has another version of Forge.", "Install the same one on every machine.")
+        settings = Settings.model_validate(order.settings)
+        _sandboxes[sandbox := open_sandbox(settings)] = order.check
+        try:
+            # In the worker's folder, which Dask clears if the worker is killed.
+            with tempfile.TemporaryDirectory(dir=get_worker().local_directory, ignore_cleanup_errors=True) as folder:
+                context = _context(order, archives, settings, sandbox, Path(folder).resolve())
+                answer.result = work(context, job, answer.watched.append)
+        finally:
+            del _sandboxes[sandbox]
+    except ForgeError as error:
+        answer.error = error.message, error.help
+    return answer
+
+
+def abandon(check: str) -> None:
+    """Dask cannot stop a task that has started, so its commands are ended."""
+    for sandbox, served in _sandboxes.copy().items():
+        if served == check:
+            sandbox.cancel()
+
+
+def _context(order: Order, archives: tuple[bytes, ...], settings: Settings, sandbox: Sandbox, folder: Path) -> Context:
+    pairs = enumerate(zip(order.trees, archives, strict=True))
+    trees = [_unpack(project, data, folder / f"tree-{number}") for number, (project, data) in pairs]
+    roles: dict[str, Any] = {role: None if at is None else trees[at] for role, at in order.roles.items()}
+    (folder / "scratch").mkdir()
+    packages = order.packages
+
+    def environment() -> Environment:
+        if isinstance(packages, Packages):
+            return packages.build()
+        raise ServiceError(*packages)
+
+    def interpreter() -> Path:
+        if isinstance(packages, Packages):
+            return find_python("=={}.{}.*".format(*packages.python))
+        return Toolchain(roles["project"], ignore).interpreter()
+
+    return Context(
+        **roles,
+        settings=settings,
+        sandbox=TimedSandbox(lambda: sandbox, time.monotonic() + settings.gate_timeout, settings.gate_timeout),
+        scratch=folder / "scratch",
+        interpreter=once(interpreter),
+        environment=once(environment),
+        listener=ignore,
+        crew=Machine(isolated=False),
+        functions=order.functions,
+        model_written=order.model_written,
+    )

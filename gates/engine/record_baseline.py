@@ -1,0 +1,72 @@
+"""`forge baseline`: record today's findings, and later strike out the ones that were fixed."""
+
+from dataclasses import dataclass
+
+from ...core.errors import UsageError
+from ..results import GateResult
+from .baseline import FILE, baseline_text, read_baseline
+from .fingerprints import Fingerprint, Index
+from .redaction import SCANNER
+from .runner import chosen, report_on
+from .scheduler import run_gates
+from .workspace import Request, open_workspace
+
+
+@dataclass(frozen=True)
+class Recording:
+    kept: int
+    added: int
+    removed: int
+    left_out: int
+    """New findings, which go on blocking."""
+    secrets: int
+    incomplete: dict[str, str]
+    """The gates that did not see everything, and why."""
+
+
+def record_baseline(request: Request, *, accept_new: bool = False) -> Recording:
+    """An existing baseline only shrinks, unless `accept_new`. A gate that did not see everything keeps its entries."""
+    with open_workspace(request) as workspace:
+        project = workspace.head.project
+        old, accept_new = read_baseline(project.root), accept_new or FILE not in project.files
+        results = run_gates(chosen(workspace), workspace, {})
+        baseline, kept, new = dict(old), sum(map(len, old.values())), 0
+        for name, gate in results.items():
+            staying, fresh = _sorted_out(gate, list(old.get(name, ())), Index(project))
+            kept, new = kept + len(staying) - len(old.get(name, ())), new + len(fresh)
+            baseline[name] = [*staying, *fresh] if accept_new else staying
+        report = report_on(workspace, results)
+    _write(request, baseline_text(baseline))
+    return Recording(
+        kept=kept,
+        added=new if accept_new else 0,
+        removed=sum(map(len, old.values())) - kept,
+        left_out=0 if accept_new else new,
+        secrets=len(baseline.get(SCANNER, ())),
+        incomplete={gate.name: gate.reason for gate in report.gates if _saw_too_little(gate)},
+    )
+
+
+def _sorted_out(gate: GateResult, old: list[Fingerprint], index: Index) -> tuple[list[Fingerprint], list[Fingerprint]]:
+    """The entries that stay, and the findings that have none."""
+    findings = [finding for finding in gate.blocking if finding not in gate.unchecked]
+    pairs, marks = index.match(findings, old), list(map(index.fingerprint, findings))
+    fresh = [mark for at, mark in enumerate(marks) if at not in pairs]
+    return old if _saw_too_little(gate) else [marks[at] for at in pairs], fresh
+
+
+def _saw_too_little(gate: GateResult) -> bool:
+    return gate.status == "error" or any(finding.blocking for finding in gate.unchecked)
+
+
+def _write(request: Request, text: str) -> None:
+    # Replaced and not rewritten: an interruption loses nothing, and a link of that name is not followed.
+    draft = request.folder / f".{FILE}.new"
+    try:
+        draft.unlink(missing_ok=True)
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(request.folder / FILE)
+    except OSError as error:
+        raise UsageError(f"{FILE} cannot be written: {error.strerror}.", "Make the folder writable.") from error
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,148 @@
+"""`check`: from a folder to a report."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from ...core.errors import ForgeError, UsageError
+from ...core.events import Listener, ignore
+from ...core.settings import Settings
+from ...core.text import count
+from ...project.discovery import git
+from ..registry import ENTRIES, GATES, require_known
+from ..results import GateResult, Report, Verdict
+from ..source_page import source_warnings
+from .baseline import read_baseline
+from .redaction import redact
+from .scheduler import run_gates
+from .verdict import FIXED
+from .workspace import Request, Workspace, open_workspace
+
+_REMARKS = 10
+
+
+def check(
+    folder: str | Path,
+    *,
+    settings: Settings | Mapping[str, object] | None = None,
+    base: str | Path | None = None,
+    only: Iterable[str] = (),
+    skip: Iterable[str] = (),
+    trust_change: bool = False,
+    model_written: bool = False,
+    functions: Iterable[str] | None = None,
+    listener: Listener = ignore,
+    cache: bool = True,
+    scheduler: str | None = None,
+    output: Path | None = None,
+    origin: Path | None = None,
+) -> Report:
+    """Run the gates and the `tests` check on the working tree in `folder`, which is left as it was.
+
+    A mapping of `settings` overrides the configured ones, as flags do; a `Settings` replaces them. With `base`, a git
+    ref or the `Path` of an earlier copy, only what is new blocks, and the base's policy holds unless `trust_change`.
+    `model_written` code is judged strictly, with no suppression, waiver or baseline. `functions` limits mutation
+    and proofs to those names. Without `cache`, results are neither reused nor kept. `scheduler` is the address of a
+    Dask cluster. `output` is where the caller saves the report; an earlier one there is not taken for a file of the
+    project. If `folder` is a copy, `origin` is the folder that it was made from, where its workspace is. Raises
+    UsageError if the call or the configuration is wrong.
+    """
+    request = Request(
+        folder=Path(folder),
+        settings=settings,
+        base=base,
+        only=tuple(only),
+        skip=tuple(skip),
+        trust_change=trust_change,
+        model_written=model_written,
+        functions=None if functions is None else frozenset(functions),
+        listener=listener,
+        cache=cache,
+        scheduler=scheduler,
+        output=output,
+        origin=origin,
+    )
+    with open_workspace(request) as workspace:
+        baseline = read_baseline(workspace.head.project.root) if workspace.trusts_head else {}
+        return report_on(workspace, run_gates(chosen(workspace), workspace, baseline))
+
+
+def chosen(workspace: Workspace) -> list[str]:
+    require_known(workspace.request.only, "in --only")
+    require_known(workspace.request.skip, "in --skip")
+    if names := [name for name in ENTRIES if not _why_skipped(name, workspace)]:
+        return names
+    raise UsageError("Every gate is skipped, so nothing would be checked.", "Leave at least one gate in.")
+
+
+def _why_skipped(name: str, workspace: Workspace) -> str:
+    request = workspace.request
+    if name in request.skip:
+        return "left out by --skip"
+    if request.only:
+        return "" if name in request.only else "left out by --only"
+    return "left out by the setting `skip`" if name in workspace.settings.skip else ""
+
+
+def report_on(workspace: Workspace, results: Mapping[str, GateResult]) -> Report:
+    head = workspace.head.project
+    results = redact(results, [head, workspace.base.project] if workspace.base else [head])
+    tests, *gates = (
+        results.get(name) or GateResult(name=name, status="skipped", reason=_why_skipped(name, workspace))
+        for name in ("tests", *GATES)
+    )
+    verdict, reason = _verdict(gates, tests)
+    warnings = source_warnings(workspace.request.folder)
+    return Report(
+        verdict=verdict,
+        gates=tuple(gates),
+        tests=tests,
+        reason=reason,
+        base=workspace.commit,
+        notes=(*_notes(workspace, results), *_remarks(tests), *(f"{each.message} {each.help}" for each in warnings)),
+        warnings=warnings,
+        prefix=git.prefix(workspace.request.folder),
+        anchor=head.manifest.source or (*head.judged, *head.tests)[0],
+    )
+
+
+def _notes(workspace: Workspace, results: Mapping[str, GateResult]) -> Iterator[str]:
+    if workspace.ignored_settings:
+        names = ", ".join(f"`{name}`" for name in workspace.ignored_settings)
+        yield f"The change alters {names}. The base's settings hold, unless a maintainer passes --trust-change."
+    if workspace.base and workspace.request.trust_change:
+        yield "The change is trusted: its own settings, suppressions and rules were used."
+    if any(FIXED in result.reason for result in results.values()):
+        yield "Some findings in the baseline are fixed. Run `forge baseline` so that they cannot come back."
+
+
+def _remarks(tests: GateResult) -> Iterator[str]:
+    """What became of tests is for every reviewer to see, also where it does not block."""
+    messages = [finding.message for finding in tests.findings if not finding.blocking]
+    yield from messages[:_REMARKS]
+    if rest := messages[_REMARKS:]:
+        yield f"`forge check --all` shows {count(len(rest), 'more remark')} on the tests."
+
+
+def _verdict(gates: Sequence[GateResult], tests: GateResult) -> tuple[Verdict, str]:
+    failed, broken, passed = (_having(status, [*gates, tests]) for status in ("failed", "error", "passed"))
+    unjudged = f"{', '.join(broken)} could not judge"
+    if failed:
+        return "blocked", f"Blocked by {', '.join(failed)}" + (f"; {unjudged}." if broken else ".")
+    if broken:
+        return "error", f"Not passed: {unjudged}."
+    if not passed:
+        return "error", "Not passed: no gate found anything to check."
+    others = [(len(_having(status, gates)), status.replace("_", " ")) for status in ("not_applicable", "skipped")]
+    rest = "".join(f", {number} {status}" for number, status in others if number)
+    ran = "" if tests.status == "skipped" else f" {tests.reason[:1].upper()}{tests.reason[1:]}."
+    return "passed", f"Passed {len(_having('passed', gates))} of {len(gates)} gates{rest}.{ran}"
+
+
+def _having(status: str, gates: Sequence[GateResult]) -> list[str]:
+    return [gate.name for gate in gates if gate.status == status]
+
+
+def refusal(error: ForgeError) -> Report:
+    """The report of a check that could not start, for readers that would otherwise keep an older one."""
+    tests, *gates = (GateResult(name=name, status="error", reason=error.message) for name in ("tests", *GATES))
+    return Report(verdict="error", gates=tuple(gates), tests=tests, reason=f"{error.message} {error.help}".strip())

@@ -1,0 +1,113 @@
+"""Running the gates side by side, longest first, so that none can take the others down or outlast its time."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from threading import Semaphore
+
+from ...core.errors import ForgeError
+from ...core.events import Finished, Started
+from ...core.extras import require_extra
+from ...project.toolchain import once
+from ...sandbox.command import Sandbox
+from ..protocol import Crew, NotApplicable
+from ..registry import ENTRIES
+from ..results import GateResult
+from ..shared_work import Shared
+from .baseline import Baseline
+from .execution import Execution, OutOfTime, TimedSandbox
+from .local_executor import Machine, in_background
+from .verdict import judge
+from .workspace import Workspace
+
+_GRACE = 3
+"""Seconds for a gate whose commands were ended to stop writing, before its folder is removed."""
+
+
+def run_gates(names: Sequence[str], workspace: Workspace, baseline: Baseline) -> dict[str, GateResult]:
+    schedule, results = _Schedule(workspace, baseline), {}
+    try:
+        with _crews(workspace, names) as (crew_for, seats):
+            for name in sorted(names, key=lambda name: -ENTRIES[name].effort):
+                seats.acquire()
+                results[name] = schedule.start(name, crew_for(name), seats)
+            return {name: results[name].result() for name in names}
+    finally:
+        schedule.stop()
+
+
+@contextmanager
+def _crews(workspace: Workspace, names: Sequence[str]) -> Iterator[tuple[Callable[[str], Crew], Semaphore]]:
+    """Who runs each gate's jobs, and a seat for each gate that may run at one time."""
+    if address := workspace.request.scheduler:
+        require_extra("cluster", "distributed", "--scheduler")
+        from .cluster.client import connect
+
+        with connect(address) as cluster:
+            yield cluster.crew_for, Semaphore(len(names))
+    else:
+        machine = Machine(isolated=workspace.settings.isolation != "none")
+        yield lambda _name: machine, machine.seats
+
+
+class _Schedule:
+    def __init__(self, workspace: Workspace, baseline: Baseline) -> None:
+        self._workspace, self._baseline = workspace, baseline
+        self._listener = workspace.request.listener
+        self._sandbox = once(self._open_sandbox)
+        self._shared = Shared(workspace.cache.within("shared"))
+        # Futures and not threads: after a Ctrl-C during `join`, a thread that is running claims to have ended.
+        self._running: list[Future[GateResult]] = []
+        self._stopped = False
+
+    def start(self, name: str, crew: Crew, seats: Semaphore) -> "Future[GateResult]":
+        """The gate's time starts now, so one that hangs uses up no other's. Its seat is given back at the end."""
+        began, allowed = time.monotonic(), self._workspace.settings.gate_timeout
+        sandbox = TimedSandbox(self._sandbox, began + allowed, allowed)
+        execution = Execution(name, self._workspace, sandbox, crew, self._shared)
+        self._listener(Started("gate", name))
+        attempt = in_background(lambda: judge(name, self._workspace, self._baseline, execution.run_on))
+        self._running.append(attempt)
+
+        def supervise() -> GateResult:
+            result = _result(name, attempt) if wait([attempt], allowed).done else _error(name, OutOfTime(allowed))
+            result = replace(result, seconds=time.monotonic() - began, cached=execution.cached)
+            try:
+                if not self._stopped:
+                    self._listener(Finished("gate", name, result.status, result.seconds))
+            finally:
+                seats.release()
+            return result
+
+        return in_background(supervise)
+
+    def stop(self) -> None:
+        self._stopped = True
+        if not all(attempt.done() for attempt in self._running):
+            with suppress(ForgeError):
+                self._sandbox().cancel()
+            wait(self._running, _GRACE)
+        self._workspace.cache.trim()
+
+    def _open_sandbox(self) -> Sandbox:
+        from ...sandbox.choose import open_sandbox
+
+        return open_sandbox(self._workspace.settings, self._listener)
+
+
+def _result(name: str, attempt: "Future[GateResult]") -> GateResult:
+    match attempt.exception():
+        case None:
+            return attempt.result()
+        case NotApplicable() as reason:
+            return GateResult(name=name, status="not_applicable", reason=str(reason))
+        case ForgeError() as error:
+            return _error(name, error)
+        case error:
+            return GateResult(name=name, status="error", reason=f"The gate crashed: {type(error).__name__}: {error}")
+
+
+def _error(name: str, error: ForgeError) -> GateResult:
+    return GateResult(name=name, status="error", reason=f"{error.message}\n{error.help}".strip())

@@ -1,0 +1,99 @@
+"""From what a gate saw to its status: which findings block, and why the others do not."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from ...core.errors import ForgeError
+from ...core.findings import Finding
+from ...core.text import count
+from ..protocol import NotApplicable, Outcome
+from ..registry import load
+from ..results import EXCUSES, GateResult, Status, excuse
+from .baseline import Baseline
+from .fingerprints import Fingerprint, Index
+from .waivers import waive
+from .workspace import Tree, Workspace
+
+FIXED = "fixed since the baseline"
+_NEW_SUPPRESSION = "the change adds this suppression; a maintainer accepts it with --trust-change"
+_MODEL_SUPPRESSION = "model-written code may not suppress a finding"
+
+
+def judge(name: str, workspace: Workspace, baseline: Baseline, run: Callable[[Tree], Outcome]) -> GateResult:
+    outcome, index = run(workspace.head), Index(workspace.head.project)
+    seen = [*outcome.findings, *(_suppressed(finding, workspace) for finding in outcome.suppressed)]
+    findings = sorted(map(index.with_symbol, seen), key=lambda finding: (finding.path, finding.line, finding.column))
+    unchecked = [waive(name, replace(each, blocking=True), workspace.settings.waivers) for each in outcome.unchecked]
+    recorded = _among(findings, baseline.get(name, ()), index)
+    old, remark = _old(name, findings, workspace, index, run)
+    notes = dict.fromkeys(recorded, "in the baseline") | old
+    findings = [
+        replace(finding, blocking=False, note=notes[at])
+        if at in notes
+        else waive(name, finding, workspace.settings.waivers)
+        for at, finding in enumerate(findings)
+    ]
+    counts = _counts([*findings, *unchecked], stale=len(baseline.get(name, ())) - len(recorded))
+    return GateResult(
+        name=name,
+        status=_status(findings, unchecked),
+        reason="; ".join(filter(None, [_gaps(unchecked), outcome.summary, *counts, remark])),
+        findings=(*unchecked, *findings),
+        facts=outcome.facts,
+        unchecked=tuple(unchecked),
+    )
+
+
+def _suppressed(finding: Finding, workspace: Workspace) -> Finding:
+    if workspace.trusts_head or not finding.blocking:
+        return replace(finding, blocking=False, note="suppressed by a comment")
+    return replace(finding, note=_MODEL_SUPPRESSION if workspace.request.model_written else _NEW_SUPPRESSION)
+
+
+def _among(findings: Sequence[Finding], old: Sequence[Fingerprint], index: Index) -> dict[int, int]:
+    blocking = [at for at, finding in enumerate(findings) if finding.blocking]
+    pairs = index.match([findings[at] for at in blocking], old) if old else {}
+    return {blocking[at]: match for at, match in pairs.items()}
+
+
+def _old(
+    name: str, findings: Sequence[Finding], workspace: Workspace, index: Index, run: Callable[[Tree], Outcome]
+) -> tuple[dict[int, str], str]:
+    """A note for each finding that the base has too, by position; and why not, if the base could not be judged."""
+    if not workspace.base or not _blocking(findings) or load(name).COMPARES_BASE:
+        return {}, ""
+    try:
+        before = run(workspace.base) if workspace.base.project.files else Outcome(summary="")
+    except NotApplicable:
+        return {}, ""
+    except ForgeError as error:
+        return {}, f"all findings count as new, because the base could not be checked: {error.message}"
+    plain = _blocking(before.findings)
+    marks = list(map(Index(workspace.base.project).fingerprint, [*plain, *_blocking(before.suppressed)]))
+    pairs = _among(findings, marks, index)
+    return {
+        at: "already in the base" if old < len(plain) else "suppressed in the base" for at, old in pairs.items()
+    }, ""
+
+
+def _blocking(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.blocking]
+
+
+def _status(findings: Sequence[Finding], unchecked: Sequence[Finding]) -> Status:
+    if _blocking(findings):
+        return "failed"
+    return "error" if _blocking(unchecked) else "passed"
+
+
+def _gaps(unchecked: Sequence[Finding]) -> str:
+    places = sorted({finding.path or finding.symbol or finding.code for finding in _blocking(unchecked)})
+    more = f" and {count(len(places) - 1, 'other')}" if len(places) > 1 else ""
+    return f"could not check all of {places[0]}{more}" if places else ""
+
+
+def _counts(findings: Sequence[Finding], stale: int) -> list[str]:
+    excused = Counter(map(excuse, findings))
+    counts = [f"{excused[kind]:,} {kind}" for kind in EXCUSES if excused[kind]]
+    return [*counts, f"{stale:,} {FIXED}"] if stale else counts

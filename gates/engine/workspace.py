@@ -1,0 +1,136 @@
+"""Everything that one check works on: the snapshots, whose policy holds, and a folder that is removed afterwards."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ...core.cache import Cache, require_caches_outside, results_folder
+from ...core.errors import UsageError
+from ...core.events import Listener, ignore
+from ...core.settings import Settings, load_settings
+from ...project.discovery import discover, discover_commit, git
+from ...project.model import Project
+from ...project.toolchain import Toolchain
+from ..registry import require_known
+from .cache.keys import installation_stamp
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    folder: Path
+    settings: Settings | Mapping[str, object] | None = None
+    base: str | Path | None = None
+    only: tuple[str, ...] = ()
+    skip: tuple[str, ...] = ()
+    trust_change: bool = False
+    model_written: bool = False
+    functions: frozenset[str] | None = None
+    listener: Listener = ignore
+    cache: bool = True
+    scheduler: str | None = None
+    output: Path | None = None
+    origin: Path | None = None
+
+
+@dataclass(frozen=True)
+class Tree:
+    project: Project
+    toolchain: Toolchain
+
+    @staticmethod
+    def of(project: Project, listener: Listener, cache: Cache | None = None) -> "Tree":
+        return Tree(project, Toolchain(project, listener, cache))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workspace:
+    request: Request
+    head: Tree
+    base: Tree | None
+    commit: str
+    """The merge base."""
+    policy: Project
+    settings: Settings
+    scratch: Path
+    cache: Cache = field(default_factory=Cache)
+    ignored_settings: tuple[str, ...] = ()
+    """Those that the change alters, to no effect."""
+
+    @property
+    def trusts_head(self) -> bool:
+        """Whether the checked tree's own suppressions and baseline count."""
+        return self.policy is self.head.project and not self.request.model_written
+
+
+@contextmanager
+def open_workspace(request: Request) -> Iterator[Workspace]:
+    if not request.folder.is_dir():
+        raise UsageError(f"{request.folder} is not a folder.", "Name the project's folder.")
+    require_caches_outside(request.folder.resolve())
+    with tempfile.TemporaryDirectory(prefix="forge-check-", ignore_cleanup_errors=True) as scratch:
+        yield _prepare(request, request.folder.resolve(), Path(scratch).resolve())
+
+
+def _prepare(request: Request, folder: Path, scratch: Path) -> Workspace:
+    commit = git.merge_base(folder, request.base) if isinstance(request.base, str) else ""
+    base = _base(request.origin or folder, commit or request.base, scratch / "base")
+    authority = None if request.trust_change else base
+    head = discover(folder, scratch / "head", ignores_from=authority, output=request.output, origin=request.origin)
+    if not (head.judged or head.tests):
+        raise UsageError(f"There is no Python in {folder}.", "Name the project's folder, and look at its .gitignore.")
+    # Settings that a change misspells are refused now, and not by the next change's check.
+    wished = _settings(request, head)
+    settings = _base_settings(request, authority) if authority else wished
+    cache = _cache(request, settings)
+    return Workspace(
+        request=request,
+        head=Tree.of(head, request.listener, cache),
+        base=base and Tree.of(replace(base, venv=head.venv), request.listener, cache),
+        commit=commit,
+        policy=authority or head,
+        settings=settings,
+        scratch=scratch,
+        cache=cache,
+        ignored_settings=_differences(wished, settings),
+    )
+
+
+def _cache(request: Request, settings: Settings) -> Cache:
+    if not request.cache:
+        return Cache()
+    # What a cluster reports is only as trustworthy as the cluster, so it does not pass for this machine's.
+    return Cache(results_folder()).within(installation_stamp(), settings.isolation, bool(request.scheduler))
+
+
+def _differences(first: Settings, second: Settings) -> tuple[str, ...]:
+    return tuple(name for name, value in first if value != getattr(second, name))
+
+
+def _base(folder: Path, base: str | Path | None, destination: Path) -> Project | None:
+    if base is None:
+        return None
+    try:
+        if isinstance(base, Path):
+            return discover(base.resolve(), destination, origin=folder)
+        return discover_commit(folder, base, destination)
+    except UsageError as error:
+        raise UsageError(f"In the base commit: {error.message}", f"{error.help} Or check without --base.") from error
+
+
+def _base_settings(request: Request, base: Project) -> Settings:
+    try:
+        return _settings(request, base)
+    except UsageError as error:
+        raise UsageError(f"In the base commit: {error.message}", "Use the change's with --trust-change.") from error
+
+
+def _settings(request: Request, project: Project) -> Settings:
+    given = request.settings
+    settings = given if isinstance(given, Settings) else load_settings(project.root, **(given or {}))
+    require_known(settings.skip, "in the setting `skip`")
+    require_known((waiver.gate for waiver in settings.waivers if waiver.gate), "in a waiver")
+    if request.model_written:
+        return settings.model_copy(update={"strict": True, "skip": (), "waivers": (), "tests": ()})
+    return settings

@@ -1,0 +1,25 @@
+"""Work that several gates of one check need, done by whichever asks first."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from threading import Lock
+from typing import Any, TypeVar
+
+from ..core.cache import Cache
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Shared:
+    cache: Cache = field(default_factory=Cache)
+    """For later checks. Its keys depend on no gate."""
+    _locks: dict[Hashable, Any] = field(default_factory=dict)
+    _made: dict[Hashable, Any] = field(default_factory=dict)
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Others wait for the first. If that one fails, as when its gate is out of time, the next tries for itself."""
+        with self._locks.setdefault(key, Lock()):
+            if key not in self._made:
+                self._made[key] = make()
+            return self._made[key]

@@ -1,0 +1,153 @@
+"""The one run of a tree's tests that all of a check shares, and whose fault each failure is."""
+
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from ..project.flakiness import Revision, find_causes
+from ..project.guest.records import Test
+from ..project.install import install
+from ..project.launch import launch
+from ..project.layout import lay_out
+from ..project.model import Project
+from ..project.results import SuiteRun, holds
+from ..project.runner import SuiteRunner, time_limits
+from ..sandbox.environments import Environment
+from .engine.cache.keys import day_stamp, environment_stamp
+from .protocol import Context, Watch
+
+Kind = Literal["regression", "new", "old", "flaky"]
+
+
+class Failure(NamedTuple):
+    test: Test
+    kind: Kind
+    earlier: tuple[Test, ...] = ()
+    """What it was, or held, in the base, where that passed."""
+
+    @property
+    def is_new(self) -> bool:
+        return self.kind in ("regression", "new")
+
+
+def run_in_sandbox(
+    context: Context,
+    project: Project,
+    environment: Environment,
+    step: str,
+    job: Mapping[str, Any],
+    watch: Watch = lambda _: None,
+    *,
+    installed: bool = True,
+) -> list[Any]:
+    """A step's records. It runs in an `installed` copy of the project of its own, or else only reads the project."""
+    with tempfile.TemporaryDirectory(dir=context.scratch, ignore_cleanup_errors=True) as name:
+        folder, cwd, job = Path(name).resolve(), None, {**job, "root": str(project.root)}
+        if installed:
+            layout = lay_out(project, folder / "project")
+            cwd, environment = layout.root, install(project, layout, environment, folder / "venv")
+            job["places"] = {path: place for place, path in layout.paths.items()}
+        return launch(
+            step,
+            job,
+            sandbox=context.sandbox,
+            environment=environment,
+            folder=folder,
+            cwd=cwd,
+            readable=[project.root],
+            timeout=context.settings.gate_timeout,
+            watch=watch,
+        )
+
+
+@dataclass(frozen=True)
+class Suites:
+    """The tests that `arguments` choose, in the checked tree and in its base."""
+
+    context: Context
+    arguments: Sequence[str]
+
+    def head(self) -> Revision:
+        base = self.base()
+        runner = replace(self.runner(self.context.project), limits=time_limits(base.run) if base else {})
+        return Revision(runner, self._run(self.context.project, runner))
+
+    def base(self) -> Revision | None:
+        if not self.context.base:
+            return None
+        runner = self.runner(self.context.base)
+        return Revision(runner, self._run(self.context.base, runner))
+
+    def failures(self) -> list[Failure]:
+        return self._once("failures", self.context.project, self._classify)
+
+    def runner(self, project: Project) -> SuiteRunner:
+        return SuiteRunner(
+            launch=partial(run_in_sandbox, self.context, project, self.context.environment_of(project)),
+            code=[path for path in project.judged if path.endswith(".py")],
+            tests=project.tests,
+            packages=sorted({module.partition(".")[0] for module in project.modules.values()}),
+            digests=project.digests,
+            arguments=self.arguments,
+            timeout=self.context.settings.gate_timeout,
+        )
+
+    def _run(self, project: Project, runner: SuiteRunner) -> SuiteRun:
+        def run() -> SuiteRun:
+            # On the whole tree, since a test can read any file of it.
+            environment = environment_stamp(self.context.environment_of(project))
+            key = ["run", project.digest, environment, self.arguments, day_stamp()]
+            if record := self.context.shared.cache.get(key):
+                return SuiteRun(record)
+            found = runner.run() if project.files else SuiteRun({})
+            # A failure may be the machine's doing.
+            if not (found.failures or found.aborted):
+                self.context.shared.cache.put(key, found.record)
+            return found
+
+        return self._once("run", project, run)
+
+    def _once(self, what: str, project: Project, make: Callable[[], Any]) -> Any:
+        return self.context.shared.once((what, project.root, *self.arguments), make)
+
+    def _classify(self) -> list[Failure]:
+        head, base = self.head(), self.base()
+        before = base.run if base else SuiteRun({})
+        failures = [self._at_first_sight(test, head.run, before) for test in head.run.failures]
+        suspects = {
+            each.test.id: each.earlier[0].id if each.earlier else None
+            for each in failures
+            if each.is_new and each.test not in head.run.uncollected
+        }
+        # What a model wrote has to pass every time.
+        causes = {} if self.context.model_written else find_causes(suspects, head, base)
+        kinds: dict[str | None, Kind] = {"old": "old", "chance": "flaky"}
+        return [each._replace(kind=kinds.get(causes.get(each.test.id), each.kind)) for each in failures]
+
+    def _at_first_sight(self, test: Test, now: SuiteRun, before: SuiteRun) -> Failure:
+        earlier = self._held(test, before) if test in now.uncollected else _predecessors(test, now, before)
+        if passed := tuple(each for each in earlier if each.passed):
+            return Failure(test, "regression", passed)
+        return Failure(test, "old" if any(each.failed for each in earlier) else "new")
+
+    def _held(self, file: Test, before: SuiteRun) -> list[Test]:
+        """What a file that cannot be collected was, or held, in the base."""
+        held = [each for each in before.by_id.values() if each.id == file.id or holds(file, each)]
+        return [*held, *(each for each in before.uncollected if self._is_moved(each, file))]
+
+    def _is_moved(self, old: Test, new: Test) -> bool:
+        base, head = self.context.base, self.context.project
+        if not base or old.path in head.digests:
+            return False
+        return new.path in head.digests and base.digests.get(old.path) == head.digests[new.path]
+
+
+def _predecessors(test: Test, now: SuiteRun, before: SuiteRun) -> list[Test]:
+    """One at most. A second copy of a test has none."""
+    earlier = before.find(test)
+    if earlier and (earlier.id == test.id or earlier.id not in now.by_id):
+        return [earlier]
+    return list(filter(None, [before.collection_of(test)]))

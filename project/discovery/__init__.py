@@ -1,0 +1,145 @@
+"""From a folder, or a commit of it, to a `Project`: a private snapshot and what is known about it."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+
+from ...core.errors import UsageError
+from ..model import Location, Manifest, Project
+from . import git, snapshot
+from .declarations import Declarations, read_declarations
+from .packages import combined_installs, find_installs, installed_path
+from .roles import assign_roles
+from .sources import Members, read_dependencies
+from .surroundings import Surroundings
+
+_VENVS = (".venv", "venv", "env", ".env")
+
+
+def discover(
+    folder: Path,
+    destination: Path,
+    *,
+    ignores_from: Project | None = None,
+    output: Path | None = None,
+    origin: Path | None = None,
+) -> Project:
+    """The working tree. Files that `ignores_from` would not ignore are included, whatever the tree says now.
+
+    If `folder` is a copy, `origin` is what it is a copy of: its workspace and path dependencies are found from there.
+    """
+    with _reading():
+        destination.mkdir(parents=True, exist_ok=True)
+        paths = snapshot.listed(folder)
+        if ignores_from:
+            paths |= snapshot.newly_ignored(folder, ignores_from.root)
+        if output:
+            paths -= _own_report(folder, output)
+        files = snapshot.copy(folder, paths, destination)
+        declared = read_declarations(destination)
+        manifest, members = _dependencies(declared, files, origin or folder, "")
+        ignored = snapshot.python_under(folder, _packages(declared, members, files)) - set(files)
+        files += snapshot.copy(folder, ignored, destination)
+        return _describe(declared, manifest, members, files, _own_environment(folder, files))
+
+
+def discover_commit(folder: Path, commit: str, destination: Path) -> Project:
+    with _reading():
+        destination.mkdir(parents=True, exist_ok=True)
+        files = git.export(folder, commit, destination)
+        declared = read_declarations(destination)
+        manifest, members = _dependencies(declared, files, folder, commit)
+        files += snapshot.copy(folder, _generated(folder, declared, members, files), destination)
+        return _describe(declared, manifest, members, files, None)
+
+
+def shipped_files(location: Location, project: Project) -> dict[str, bytes]:
+    """What a dependency of `project` installs, by installed path."""
+    with _reading(), tempfile.TemporaryDirectory(prefix="forge-dependency-") as name:
+        root, folder = Path(name).resolve(), (location.under or project.root) / location.path
+        if location.under and location.commit:
+            files = git.export(location.under, location.commit, root, inner=location.path)
+            more = _generated(folder, read_declarations(root), {}, files) if folder.is_dir() else set()
+        else:
+            files = snapshot.copy(folder, snapshot.listed(folder), root)
+            more = snapshot.python_under(folder, _packages(read_declarations(root), {}, files)) - set(files)
+        files += snapshot.copy(folder, more, root) if more else []
+        installs = find_installs(read_declarations(root), files)
+        return {target: (root / path).read_bytes() for path in files if (target := installed_path(path, installs))}
+
+
+def _dependencies(declared: Declarations, files: Sequence[str], folder: Path, commit: str) -> tuple[Manifest, Members]:
+    with tempfile.TemporaryDirectory(prefix="forge-workspace-") as scratch:
+        around = Surroundings(folder.resolve(), declared.root, commit, Path(scratch))
+        return read_dependencies(declared, sorted(files), around)
+
+
+def _own_report(folder: Path, output: Path) -> set[str]:
+    """It differs after every check, so no result could be reused while it counted. A committed one does count."""
+    path = os.path.relpath(output.parent.resolve() / output.name, folder)
+    return {path} - set(git.tracked(folder) if git.top_level(folder) else ())
+
+
+def _packages(declared: Declarations, members: Members, files: Sequence[str]) -> set[str]:
+    """The shipped folders, and the folders such as src/ that hold nothing but what is shipped."""
+    installs = combined_installs(declared, members, files)
+    roots = {source.removesuffix(target).rstrip("/") for source, target in installs.items()}
+    return {*installs, *roots, "src"} - {"", ".", *members}
+
+
+def _generated(folder: Path, declared: Declarations, members: Members, files: Sequence[str]) -> set[str]:
+    """Modules such as `_version.py`, which a commit imports, ignores and leaves to the build to write."""
+    absent = snapshot.python_under(folder, _packages(declared, members, files)) - set(files)
+    if not absent:
+        return set()
+    sources = b"\n".join((declared.root / path).read_bytes() for path in files if path.endswith(".py"))
+    imported = set(re.findall(r"\w+", " ".join(re.findall(r".*\bimport\b.*", sources.decode(errors="replace")))))
+    unignored = {*git.tracked(folder), *snapshot.walk(folder, ignores_from=declared.root)}
+    return {path for path in absent - unignored if PurePosixPath(path).stem in imported}
+
+
+def _describe(
+    declared: Declarations, manifest: Manifest, members: Members, files: Sequence[str], venv: Path | None
+) -> Project:
+    files = sorted(files)
+    installs = combined_installs(declared, members, files)
+    entry_points = [module for each in (declared, *members.values()) for module in _entry_points(each)]
+    roles = assign_roles(declared.root, files, installs, entry_points)
+    return Project(
+        root=declared.root,
+        files=tuple(files),
+        modules=roles.modules,
+        scripts=roles.scripts,
+        tests=roles.tests,
+        manifest=manifest,
+        rules=tuple(path for path in files if re.fullmatch(r"rules/[^/]+\.rules", path)),
+        venv=venv,
+        installs=installs,
+    )
+
+
+def _entry_points(declared: Declarations) -> list[str]:
+    return [target.partition(":")[0].strip() for table in declared.entry_points.values() for target in table.values()]
+
+
+def _own_environment(folder: Path, files: Sequence[str]) -> Path | None:
+    """A committed environment is part of the change, and its programs are not to be trusted."""
+    usable = (name for name in _VENVS if not any(path.startswith(f"{name}/") for path in files))
+    return next((folder / name for name in usable if snapshot.is_environment(folder / name)), None)
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, shutil.Error) as error:
+        raise UsageError(f"The project cannot be read: {error}", "Make the file readable, or ignore it.") from error
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise UsageError(
+            f"A packaging or lock file does not have the shape that its tool documents ({error!r}).",
+            "Run the project's own build or lock command, which will name the place.",
+        ) from error

@@ -1,0 +1,195 @@
+"""Which dependencies come from a folder or an address, whichever file says so. No index is asked for their names."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from packaging.markers import Marker
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from ...core.findings import Finding
+from ..model import Location, Manifest, Source
+from ..requirements import expand
+from .declarations import Declarations
+from .indexes import foreign_index, poetry_indexes
+from .locks import deployed, locked
+from .manifest import Reading, read_manifest
+from .surroundings import Surroundings
+
+Members = Mapping[str, Declarations]
+"""By folder: the projects within the checked one, whose code is judged as part of it."""
+
+
+def read_dependencies(declared: Declarations, files: Sequence[str], around: Surroundings) -> tuple[Manifest, Members]:
+    own = read_manifest(declared, files, lambda path: _name_at(path, around.folder, around))
+    sources, readings = _follow(own, around)
+    members = _members(own.manifest, sources, around)
+    sources |= {name: replace(sources[name], is_member=True) for name in members}
+    manifest = _with_members(replace(own.manifest, sources=sources), {name: readings[name] for name in members})
+    manifest = _with_versions(_with_workspace(manifest, around), around)
+    paths = {where.path for name in members if (where := sources[name].location)}
+    return manifest, {path: around.declarations(around.folder / path) for path in sorted(paths)}
+
+
+def _name_at(path: str, beside: Path, around: Surroundings) -> str:
+    place = around.place(beside, path)
+    return "" if place in (beside, around.folder) else around.name(place)
+
+
+def _read(place: Path, around: Surroundings) -> Reading:
+    declared = around.declarations(place)
+    found = (file for pattern in ("*.txt", "*.in", "*/*.txt") for file in declared.root.glob(pattern))
+    files = sorted(file.relative_to(declared.root).as_posix() for file in found if file.is_file())
+    return read_manifest(declared, files, lambda path: _name_at(path, place, around))
+
+
+def _follow(own: Reading, around: Surroundings) -> tuple[dict[str, Source], dict[str, Reading]]:
+    """The project's sources, then those of each folder that they lead to. The nearest word on a name holds."""
+    sources: dict[str, Source] = {}
+    readings: dict[str, Reading] = {}
+    itself = canonicalize_name(own.manifest.name)
+    due = [*_origins(own, around.folder, around).items(), *_workspace_paths(around).items()]
+    for name, origin in due:
+        if name in sources or name == itself or origin == around.folder:
+            continue
+        if isinstance(origin, str) or not (location := around.locate(origin)):
+            sources[name] = _out_of_reach(origin, around)
+            continue
+        reading = readings[name] = _read(origin, around)
+        source = sources[name] = _folder(location, reading, itself)
+        needed = _names(chain(source.runtime, *source.extras.values()))
+        due += [(each, at) for each, at in _origins(reading, origin, around).items() if each in needed]
+    return sources, readings
+
+
+def _origins(reading: Reading, place: Path, around: Surroundings) -> dict[str, Path | str]:
+    """By name: a place, or an address. A member inherits the sources of its workspace."""
+    workspace = around.workspace(place)
+    tables = {name: (root, entry) for root in (workspace.root, place) for name, entry in _uv_sources(root, around)}
+    named = {name: _uv_origin(entry, root, around) for name, (root, entry) in tables.items()}
+    named |= poetry_indexes(around.declarations(place))
+    paths = {name: around.place(place, path) for name, path in reading.paths.items()}
+    return {name: origin for name, origin in named.items() if origin} | workspace.members | paths
+
+
+def _uv_sources(root: Path, around: Surroundings) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """Of several for one name: the one for this machine, or else one that is no index."""
+    for name, value in around.declarations(root).get("tool.uv.sources", {}).items():
+        entries = value if isinstance(value, list) else [value]
+        for entry in sorted(entries, key=lambda each: (not _applies(each), "index" in each))[:1]:
+            yield canonicalize_name(name), entry
+
+
+def _applies(entry: Mapping[str, Any]) -> bool:
+    return "marker" not in entry or Marker(entry["marker"]).evaluate()
+
+
+def _uv_origin(entry: Mapping[str, Any], root: Path, around: Surroundings) -> Path | str:
+    if "path" in entry:
+        return around.place(root, entry["path"])
+    if "index" in entry:
+        return foreign_index(entry["index"], *map(around.declarations, (root, around.workspace(root).root)))
+    return "workspace:" if entry.get("workspace") else entry.get("git") or entry.get("url", "")
+
+
+def _workspace_paths(around: Surroundings) -> dict[str, Path]:
+    root = around.workspace(around.folder).root
+    paths = {} if root == around.folder else _read(root, around).paths
+    return {name: around.place(root, path) for name, path in paths.items()}
+
+
+def _out_of_reach(origin: Path | str, around: Surroundings) -> Source:
+    if origin == "workspace:":
+        return Source(address="workspace:", problem="is to come from the workspace, which has no member of that name")
+    if isinstance(origin, str):
+        address = quote(re.sub(r"://\S*@(?=[^/]*/)", "://", origin), safe=":/@+")
+        return Source(address=address, problem=f"comes from {address}")
+    path = os.path.relpath(origin, around.folder)
+    why = "is not a project's folder" if around.is_within_reach(origin) else "is outside the repository"
+    return Source(address=f"file:{quote(path)}", problem=f"comes from `{path}`, which {why}")
+
+
+def _folder(location: Location, reading: Reading, itself: str) -> Source:
+    def others(lines: Iterable[str]) -> tuple[str, ...]:
+        return tuple(line for line in lines if canonicalize_name(Requirement(line).name) != itself)
+
+    manifest = reading.manifest
+    return Source(
+        location=location,
+        version=manifest.version,
+        entry_points=manifest.entry_points,
+        runtime=others(manifest.runtime),
+        extras={canonicalize_name(extra): others(lines) for extra, lines in reading.extras.items()},
+        unread=tuple(finding.message for finding in manifest.unread),
+    )
+
+
+def _names(lines: Iterable[str]) -> set[str]:
+    return {canonicalize_name(Requirement(line).name) for line in lines}
+
+
+def _members(manifest: Manifest, sources: Mapping[str, Source], around: Surroundings) -> list[str]:
+    """The folders within the project that are in its workspace, or that its users need."""
+    workspace = around.workspace(around.folder)
+    start = [*(workspace.members if workspace.root == around.folder else ()), *manifest.for_users]
+    reached = expand(start, sources).folders
+    return [name for name in reached if (where := sources[name].location) and where.under is None]
+
+
+def _with_members(manifest: Manifest, members: Mapping[str, Reading]) -> Manifest:
+    """Their dependencies become the project's own."""
+    if not members:
+        return manifest
+    inside = {name: manifest.sources[name] for name in members}
+    # A member may need the project itself, which adds nothing.
+    inside[canonicalize_name(manifest.name)] = Source(location=Location(path="."))
+    theirs = {name: each.manifest for name, each in members.items()}
+    pythons = ",".join(sorted({each.requires_python for each in theirs.values()} - {""}))
+    development = chain(manifest.development, *(each.development for each in theirs.values()))
+    unneeded = members.keys() - expand(manifest.for_users, inside).folders
+    return replace(
+        manifest,
+        requires_python=manifest.requires_python or pythons,
+        runtime=expand([*manifest.runtime, *sorted(unneeded)], inside).requirements,
+        extras={name: expand(lines, inside).requirements for name, lines in _all_extras(manifest, theirs)},
+        development=expand(development, inside).requirements,
+        unread=(*manifest.unread, *_unread_within(members, inside)),
+    )
+
+
+def _all_extras(manifest: Manifest, members: Mapping[str, Manifest]) -> Iterator[tuple[str, tuple[str, ...]]]:
+    yield from manifest.extras.items()
+    for name, member in members.items():
+        yield from ((f"{name}[{extra}]", lines) for extra, lines in member.extras.items())
+
+
+def _unread_within(members: Mapping[str, Reading], inside: Mapping[str, Source]) -> Iterator[Finding]:
+    for name, reading in members.items():
+        folder = where.path if (where := inside[name].location) else ""
+        yield from (replace(each, path=posixpath.join(folder, each.path)) for each in reading.manifest.unread)
+
+
+def _with_workspace(manifest: Manifest, around: Surroundings) -> Manifest:
+    """The tools for development are usually declared once, at the root."""
+    if (root := around.workspace(around.folder).root) == around.folder:
+        return manifest
+    shared = _read(root, around).manifest.development
+    others = (line for line in shared if _names([line]) != {canonicalize_name(manifest.name)})
+    return replace(manifest, development=tuple(dict.fromkeys((*manifest.development, *others))))
+
+
+def _with_versions(manifest: Manifest, around: Surroundings) -> Manifest:
+    """A workspace has one lock file, at its root."""
+    wanted = expand(manifest.for_users, manifest.sources).requirements
+    for place in dict.fromkeys((around.workspace(around.folder).root, around.folder)):
+        if pins := locked(around.declarations(place).root, wanted):
+            return replace(manifest, locked=pins)
+    narrowed = deployed(around.snapshot, expand(manifest.runtime, manifest.sources).requirements)
+    return replace(manifest, runtime=tuple(dict.fromkeys((*manifest.runtime, *narrowed))))

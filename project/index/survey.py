@@ -1,0 +1,68 @@
+"""One project, read once, and the questions that can be put to it."""
+
+import gc
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..model import Project
+from .callers import Callers
+from .index import Index
+from .inference import Inference
+from .names import Symbol
+from .references import Search
+from .reflection import Reflection
+from .resolution import Resolver
+from .results import Impact, Reference, Uncertain
+from .sites import Site
+
+
+class Survey:
+    def __init__(self, project: Project, scratch: Path) -> None:
+        gc.disable()  # Nothing of an index is garbage, and looking for some would double the time to build it.
+        try:
+            self.index = Index(project)
+        finally:
+            gc.enable()
+        self.resolver = Resolver(self.index)
+        self.inference = Inference(self.index, scratch)
+
+    def search(self, symbol: Symbol) -> Search:
+        return Search(self.resolver, self.inference, symbol)
+
+    def sites(self, symbol: Symbol) -> list[Site]:
+        search = self.search(symbol)
+        return sorted([*search.sites(), *Reflection(search).sites()], key=lambda site: (site.source.path, site.line))
+
+    def impact(self, symbol: Symbol, sites: Sequence[Site] | None = None) -> Impact:
+        sites = self.sites(symbol) if sites is None else sites
+        callers = Callers(self.search(symbol))
+        found = callers.of(sites)
+        references = {_key(site): Reference(**_place(site), kind=site.kind) for site in sites if not site.why}
+        return Impact(
+            symbol=str(symbol),
+            kind=self.index.kind(symbol),
+            references=list(references.values()),
+            uncertain=[*uncertain(sites), *self.index.unread],
+            callers=found,
+            tests=callers.tests(),
+        )
+
+
+def uncertain(sites: Iterable[Site]) -> list[Uncertain]:
+    doubts = {_key(site): Uncertain(**_place(site), why=site.why, likely=site.likely) for site in sites if site.why}
+    return list(doubts.values())
+
+
+def _key(site: Site) -> object:
+    return site.source, site.line, site.why, site.likely and site.why
+
+
+def _place(site: Site) -> dict[str, Any]:
+    text = site.source.lines[site.line - 1].strip()[:160]
+    return {
+        "path": site.source.path,
+        "line": site.line,
+        "within": str(site.use.owner) if site.use else "",
+        "text": text,
+    }

@@ -1,0 +1,104 @@
+"""Which distribution provides which importable module."""
+
+import ast
+import re
+from collections.abc import Iterable
+from importlib.metadata import Distribution, distributions
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+
+from ..gates.workers.imports import prefixes
+from .model import Manifest
+
+_UNLIKE_THEIR_NAMES = {
+    "attrs": "attr attrs",
+    "beautifulsoup4": "bs4",
+    "opencv-python": "cv2",
+    "pillow": "PIL",
+    "protobuf": "google.protobuf",
+    "pyjwt": "jwt",
+    "pyobjc": "objc AppKit Foundation Quartz",
+    "pywin32": "pythoncom pywintypes win32api win32clipboard win32com win32con win32console win32event win32file "
+    "win32gui win32pipe win32process win32security win32service win32serviceutil winerror",
+    "scikit-learn": "sklearn",
+    "setuptools": "setuptools pkg_resources distutils",
+    "windows-curses": "curses",
+}
+"""Only for a package that is not installed, such as another platform's. Otherwise its own files say."""
+
+
+def for_users(manifest: Manifest) -> list[str]:
+    return [*manifest.runtime, *(text for extra in manifest.extras.values() for text in extra)]
+
+
+def supported_minors(manifest: Manifest) -> set[int]:
+    """The minor versions of Python 3 that the project runs on."""
+    allowed = SpecifierSet(manifest.requires_python)
+    minors = {minor for minor in range(100) if any(f"3.{minor}.{patch}" in allowed for patch in (0, 99))}
+    return minors or set(range(100))
+
+
+def absent(manifest: Manifest, site_packages: Iterable[Path]) -> set[str]:
+    """The modules of dependencies that are declared and not installed, such as another platform's."""
+    missing = {*names([*for_users(manifest), *manifest.development])} - {*installed(site_packages)}
+    return {module for name in missing - {canonicalize_name(manifest.name)} for module in guess(name)}
+
+
+def names(requirements: Iterable[str]) -> list[str]:
+    return sorted({canonicalize_name(Requirement(text).name) for text in requirements})
+
+
+def installed(site_packages: Iterable[Path]) -> dict[str, list[str]]:
+    """Of two that have one name, the first is the one that is imported."""
+    found = reversed(list(distributions(path=[str(folder) for folder in site_packages])))
+    provides = {canonicalize_name(name): _roots(each) for each in found if (name := each.metadata["Name"])}
+    return {name: modules or guess(name) for name, modules in provides.items()}
+
+
+def _roots(distribution: Distribution) -> list[str]:
+    """Its outermost packages and modules. A namespace package is shared, so only what it puts there is its own."""
+    files = re.findall(r"(?m)^([\w/]+)\.(?:py|pyc|(?:[\w.-]*\.)?(?:so|pyd)),", distribution.read_text("RECORD") or "")
+    modules = {file.removesuffix("/__init__").replace("/", ".") for file in files if "__pycache__" not in file}
+    roots = _outermost(modules)
+    while shared := {name for name in roots if _is_shared(distribution, name)}:
+        modules -= shared
+        roots = _outermost(modules)
+    listed = {*(distribution.read_text("top_level.txt") or "").split()} - {file.partition("/")[0] for file in files}
+    return sorted({*roots, *listed} - {"__pycache__"})
+
+
+def _outermost(modules: set[str]) -> set[str]:
+    return {name for name in modules if modules.isdisjoint(prefixes(name)[:-1])}
+
+
+def _is_shared(distribution: Distribution, package: str) -> bool:
+    return declares_namespace(Path(str(distribution.locate_file(f"{package.replace('.', '/')}/__init__.py"))))
+
+
+def declares_namespace(file: Path) -> bool:
+    """Whether it is an `__init__.py` that only opens its package to other distributions, as pkgutil has it."""
+    try:
+        data = file.read_bytes()
+        tree = ast.parse(data) if re.search(rb"extend_path|declare_namespace", data) else None
+    except (OSError, SyntaxError, ValueError):
+        return False
+    return tree is not None and not any(map(_defines, ast.walk(tree)))
+
+
+def _defines(node: ast.AST) -> bool:
+    match node:
+        case ast.Name(name, ast.Store()):
+            return name != "__path__"
+        case ast.alias(name):
+            return name not in ("pkgutil", "pkg_resources", "extend_path", "declare_namespace")
+    return isinstance(node, ast.FunctionDef | ast.ClassDef)
+
+
+def guess(name: str) -> list[str]:
+    """`google-api-core` may also be `google.api_core` or `google.api.core`."""
+    bare = re.sub(r"^python-|^py-?|-python$|-?py$|-binary$", "", name)
+    dotted = " ".join(name.replace("-", ".", dots) for dots in range(1, name.count("-") + 1))
+    return _UNLIKE_THEIR_NAMES.get(name, f"{name} {bare} {dotted}").replace("-", "_").split()

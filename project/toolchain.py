@@ -1,0 +1,204 @@
+"""The Python and the packages that a project's code runs with. Both are found once, when a gate first asks."""
+
+import ast
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import date
+from functools import cache
+from importlib.metadata import distributions
+from pathlib import Path
+from threading import Lock
+from typing import TypeVar
+
+from packaging.markers import default_environment
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from ..core.cache import Cache
+from ..core.errors import ForgeError, ServiceError
+from ..core.events import Listener, Notice
+from ..sandbox.environments import Environment, build_environment, existing_environment, join, overlay
+from ..sandbox.interpreters import find_python
+from .distributions import installed_files
+from .model import Manifest, Project
+from .providers import guess
+from .requirements import expand
+
+T = TypeVar("T")
+
+
+def once(make: Callable[[], T]) -> Callable[[], T]:
+    """`make`, called by only the first thread that asks. The others get the same value, or the same error."""
+    lock = Lock()
+
+    @cache
+    def attempt() -> T | ForgeError:
+        try:
+            return make()
+        except ForgeError as error:
+            return error
+
+    def get() -> T:
+        with lock:
+            result = attempt()
+        if isinstance(result, ForgeError):
+            raise result
+        return result
+
+    return get
+
+
+class Toolchain:
+    def __init__(self, project: Project, listener: Listener, remembered: Cache | None = None) -> None:
+        self._remembered = remembered or Cache()
+        self._project = project
+        self._listener = listener
+        self.interpreter = once(self._find_interpreter)
+        self.environment = once(self._find_environment)
+
+    def _find_interpreter(self) -> Path:
+        project = self._project
+        # Where the project states its Pythons, syntax that they lack is a fault and not a hint.
+        if not project.manifest.requires_python and not all(map(self._parses, project.judged)):
+            for minor in range(sys.version_info.minor + 9, sys.version_info.minor, -1):
+                with suppress(ServiceError):
+                    return find_python(f"==3.{minor}.*")
+        return find_python(project.manifest.requires_python, project.venv)
+
+    def _parses(self, path: str) -> bool:
+        try:
+            ast.parse(self._project.source(path))
+        except (SyntaxError, ValueError, RecursionError):
+            return False
+        return True
+
+    def _find_environment(self) -> Environment:
+        """A package from an index may itself need a member of the workspace, and with that what the member needs."""
+        manifest, indirect = self._project.manifest, set[str]()
+        while True:
+            runtime = (*manifest.runtime, *sorted(indirect))
+            environment = self._own_environment(runtime) or self._build_environment(runtime)
+            wanted = [*runtime, *manifest.for_users, *manifest.development]
+            members = (name for name, source in manifest.sources.items() if source.is_member)
+            folders = {*expand(wanted, manifest.sources).folders, *members}
+            unmet = {name for name, source in manifest.sources.items() if source.location} - folders
+            if not (more := _required(environment, unmet)):
+                return overlay(environment, installed_files(self._project, folders))
+            indirect |= more
+
+    def _own_environment(self, runtime: Sequence[str]) -> Environment | None:
+        """The user's virtual environment, unless it has fallen behind what the project declares."""
+        if not (venv := self._project.venv):
+            return None
+        try:
+            environment = existing_environment(venv)
+        except ServiceError as error:
+            self._listener(Notice(f"{venv.name} is not used: {error.message}"))
+            return None
+        if missing := _missing(environment, expand(runtime, self._project.manifest.sources).requirements):
+            self._listener(Notice(f"{venv.name} is not used: it lacks {', '.join(missing)}."))
+            return None
+        if missing := _missing(environment, _test_runners(self._project)):
+            return join(environment, self._install(environment.python, missing))
+        return environment
+
+    def _build_environment(self, runtime: Sequence[str]) -> Environment:
+        """Extras and tools for development may exclude each other, or have no wheel; then less has to do."""
+        manifest, python = self._project.manifest, self.interpreter()
+        *fuller, (_, least) = _selections(self._project, runtime)
+        _require_within_reach(least, manifest)
+        for what, requirements in fuller:
+            # Finding out takes the installer longer than a check of an unchanged project takes in all.
+            key = [
+                "unsolvable",
+                str(python),
+                requirements,
+                manifest.locked,
+                sorted(manifest.sources),
+                str(date.today()),
+            ]
+            if not (cause := self._remembered.get(key)):
+                try:
+                    return self._install(python, requirements)
+                except ServiceError as error:
+                    if "No solution" in (cause := error.message):
+                        self._remembered.put(key, cause)
+            self._listener(Notice(f"Going on without {what}. {cause}"))
+        return self._install(python, least)
+
+    def _install(self, python: Path, requirements: Sequence[str]) -> Environment:
+        # A lock file may hold one version for each platform or Python, and then the installer has to choose.
+        locked = self._project.manifest.locked
+        versions = Counter(pin.partition("==")[0] for pin in locked)
+        pins = [pin for pin in locked if versions[pin.partition("==")[0]] == 1]
+        excludes = self._project.manifest.sources
+        return build_environment(python, requirements, self._listener, constraints=pins, excludes=excludes)
+
+
+def _require_within_reach(requirements: Sequence[str], manifest: Manifest) -> None:
+    for requirement in map(Requirement, requirements):
+        if source := manifest.sources.get(canonicalize_name(requirement.name)):
+            raise ServiceError(
+                f"The dependency {requirement.name} {source.problem}. Forge takes no namesake from an index.",
+                "Install it into a `.venv` in the project yourself, and not as editable. "
+                "An index can also be added to your own uv settings.",
+            )
+
+
+def _required(environment: Environment, names: set[str]) -> set[str]:
+    """Those of `names` that an installed package requires, whatever its extras."""
+    found = distributions(path=[str(folder) for folder in environment.site_packages]) if names else ()
+    lines = (line for each in found for line in each.requires or () if "extra" not in line.partition(";")[2])
+    return names.intersection(canonicalize_name(re.split(r"[^\w.-]", line)[0]) for line in lines)
+
+
+def _test_runners(project: Project) -> tuple[str, ...]:
+    """The tests that are compiled from rules use Hypothesis, whether or not the project declares it."""
+    return ("pytest", "hypothesis") if project.rules else ("pytest",)
+
+
+def _selections(project: Project, runtime: Sequence[str]) -> list[tuple[str, tuple[str, ...]]]:
+    """What to install, most first, each with what is given up if it fails."""
+    manifest = project.manifest
+    least = expand([*runtime, *_test_runners(project)], manifest.sources).requirements
+    extras = _from_indexes([line for lines in manifest.extras.values() for line in lines], manifest)
+    development = _from_indexes(manifest.development, manifest)
+    for_tests = _for_tests(development, project)
+    choices = {
+        (*least, *extras, *development): "some optional dependencies",
+        (*least, *development): "most development dependencies",
+        (*least, *extras, *for_tests): "the extras",
+        (*least, *for_tests): "the tests' dependencies",
+        least: "",
+    }
+    return [(what, requirements) for requirements, what in choices.items()]
+
+
+def _from_indexes(lines: Sequence[str], manifest: Manifest) -> tuple[str, ...]:
+    return tuple(line for line in expand(lines, manifest.sources).requirements if not Requirement(line).url)
+
+
+def _for_tests(lines: Sequence[str], project: Project) -> list[str]:
+    """pytest's plug-ins, and what the tests import."""
+    text = "\n".join((project.root / path).read_text("latin-1") for path in project.tests) if lines else ""
+    imported = set(re.findall(r"(?m)^\s*(?:from|import)\s+(\w+)", text))
+    names = {line: canonicalize_name(Requirement(line).name) for line in lines}
+    return [line for line, name in names.items() if name.startswith("pytest") or imported.intersection(guess(name))]
+
+
+def _missing(environment: Environment, requirements: Sequence[str]) -> list[str]:
+    found = distributions(path=[str(folder) for folder in environment.site_packages])
+    installed = {canonicalize_name(each.name): each.version for each in found if each.name}
+    python = ".".join(map(str, environment.version))
+    markers = {**default_environment(), "python_version": python, "python_full_version": f"{python}.99"}
+
+    def is_met(requirement: Requirement) -> bool:
+        if requirement.marker and not requirement.marker.evaluate({key: str(value) for key, value in markers.items()}):
+            return True
+        version = installed.get(canonicalize_name(requirement.name))
+        return version is not None and requirement.specifier.contains(version, prereleases=True)
+
+    return [requirement.name for requirement in map(Requirement, requirements) if not is_met(requirement)]

@@ -1,0 +1,1 @@
+"""Tests and contracts, compiled from rules."""

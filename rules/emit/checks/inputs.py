@@ -1,0 +1,60 @@
+"""The inputs that a rule's test always tries."""
+
+import ast
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from functools import lru_cache
+
+from ... import solver
+from ...model import Arguments, Module, Operation
+from ...state import is_stateful
+from ...types import FLOAT
+from ...values import describe
+from ..ir.translation import Library
+from ..ir.typed import type_at
+from .ranges import grows
+from .strategies import evaluated
+
+Inputs = Mapping[str, Sequence[Arguments]]
+"""By the label of a rule that applies to them."""
+
+
+@lru_cache(maxsize=256)
+def boundary_inputs(module: Module, operation: Operation) -> Inputs:
+    return solver.witnesses(module, operation)
+
+
+@lru_cache(maxsize=256)
+def _awkward_inputs(module: Module, operation: Operation) -> Inputs:
+    """Exact halves, and numbers that a float cannot hold."""
+    found = boundary_inputs(module, operation)
+    known = [found[rule.label] for rule in operation.rules if not rule.call]
+    kinds = _exact_kinds(module, operation)
+    inputs: dict[str, list[Arguments]] = {}
+    for call in (*solver.halves(module, operation, known), *solver.long_numbers(module, operation, known, kinds)):
+        for rule in call.rules:
+            inputs.setdefault(rule.label, []).append(call.arguments)
+    return inputs
+
+
+def _exact_kinds(module: Module, operation: Operation) -> tuple[type, ...]:
+    if is_stateful(module, operation):
+        return (Decimal,)
+    if uses_float(module, operation):
+        return ()
+    return (Decimal,) if grows(_evaluated(module, operation)) else (Decimal, int)
+
+
+def uses_float(module: Module, operation: Operation) -> bool:
+    """Of one that keeps no state. Exact code then differs from its rules on long numbers, and is no worse."""
+    return any(type_at(part) == FLOAT for node in _evaluated(module, operation) for part in ast.walk(node))
+
+
+def _evaluated(module: Module, operation: Operation) -> list[ast.AST]:
+    return list(evaluated(Library(module, independent=True).translations[operation.name]))
+
+
+def all_inputs(module: Module, operation: Operation, extra: Inputs) -> Inputs:
+    found, awkward = boundary_inputs(module, operation), _awkward_inputs(module, operation)
+    joined = {label: (*some, *awkward.get(label, ()), *extra.get(label, ())) for label, some in found.items()}
+    return {label: list({describe(each): each for each in some}.values()) for label, some in joined.items()}

@@ -1,0 +1,112 @@
+"""Before there is any code: would the tests notice code that follows slightly different rules?"""
+
+from dataclasses import dataclass, field, replace
+
+from ... import effects, solver
+from ...evaluate import Decision, Evaluator, NotFixed, TooCostly, Undefined
+from ...model import Arguments, Module, Operation, Rule
+from ...outcomes import fixes_result
+from ...solver.forms import pins
+from ...state import is_stateful
+from ..code.lower import lower
+from ..service.unit_tests import outcome
+from .inputs import all_inputs
+from .mutants import mutants
+
+
+@dataclass
+class MutationCheck:
+    """A mutant proved to allow nothing new, if only on small collections, is left out.
+
+    One that can be neither proved so nor caught survives.
+    """
+
+    killed: int = 0
+    total: int = 0
+    extra: dict[str, list[Arguments]] = field(default_factory=dict)
+    """By rule: the inputs that its test needs, beyond the boundaries, to catch them."""
+    scores: dict[str, float] = field(default_factory=dict)
+    """By operation, in per cent."""
+
+
+def mutation_check(module: Module) -> MutationCheck:
+    check = MutationCheck()
+    for operation in module.operations:
+        trial = _Trial(module, operation, check.extra)
+        verdicts = [verdict for mutant in mutants(module, operation) if (verdict := trial.kills(mutant)) is not None]
+        check.killed += sum(verdicts)
+        check.total += len(verdicts)
+        check.scores[operation.name] = round(100 * sum(verdicts) / len(verdicts), 1) if verdicts else 100
+    return check
+
+
+class _Trial:
+    """Counts only a test's fixed inputs, not those that Hypothesis draws."""
+
+    def __init__(self, module: Module, operation: Operation, extra: dict[str, list[Arguments]]) -> None:
+        self._module, self._operation, self._extra = module, operation, extra
+        self._evaluator = Evaluator(module)
+        found = all_inputs(module, operation, {})
+        self._inputs = [(rule, each) for rule in operation.rules if not rule.call for each in found[rule.label]]
+
+    def kills(self, mutant: Module) -> bool | None:
+        """None for a mutant that allows nothing which the rules refuse."""
+        theirs = Evaluator(mutant)
+        if any(self._fails(theirs, rule.label, arguments) for rule, arguments in self._inputs):
+            return True
+        known = [arguments for _, arguments in self._inputs]
+        found = solver.distinguish(self._module, mutant, self._operation.name, known)
+        if isinstance(found, str):
+            return None if found.startswith("equivalent") or self._has_same_result(mutant) else False
+        for rule in self._evaluator.decide(self._operation, found).rules:
+            if (rule, found) not in self._inputs:
+                self._inputs.append((rule, found))
+                self._extra.setdefault(rule.label, []).append(found)
+        return True
+
+    def _has_same_result(self, mutant: Module) -> bool:
+        """Whether it changes only an ALWAYS rule that others make idle, by naming the result themselves."""
+        ours, theirs = self._operation, mutant.operation(self._operation.name)
+        changed = [rule for rule in ours.rules if not rule.call and rule not in theirs.rules]
+        idle = all(_only_describes(ours, rule) for rule in changed)
+        rest = replace(ours, rules=tuple(rule for rule in ours.rules if rule in theirs.rules))
+        return bool(changed) and idle and _names_result(self._module, rest)
+
+    def _fails(self, theirs: Evaluator, label: str, arguments: Arguments) -> bool:
+        """Whether the rule's test fails, at this input, on code that follows the mutant."""
+        rule, operation = self._operation.rule(label), theirs.module.operation(self._operation.name)
+        try:
+            decision = theirs.decide(operation, arguments)
+            if rule.raises or decision.raises or not decision.rules:
+                return not decision.rules or _error(decision) != (rule.raises and rule.raises.error)
+            if is_stateful(self._module, self._operation):
+                return self._steps_differ(theirs, operation, arguments)
+            return rule in self._evaluator.broken(self._operation, arguments, theirs.result(operation, arguments))
+        except Undefined:
+            return True
+        except (NotFixed, TooCostly):
+            return False
+
+    def _steps_differ(self, theirs: Evaluator, operation: Operation, arguments: Arguments) -> bool:
+        """A stateful rule's test states the whole outcome. Code draws the first candidate that its rules allow."""
+        ours, candidates = outcome(self._evaluator, self._operation, arguments)
+        allowed = (each for each in candidates if not theirs.broken(operation, arguments, each))
+        if candidates and next(allowed, None) != ours.result:
+            return True
+        return effects.step(theirs, operation, arguments, *candidates[-1:]) != ours
+
+
+def _only_describes(operation: Operation, rule: Rule) -> bool:
+    return rule.kind == "always" and not rule.effects and not pins(operation, rule)
+
+
+def _names_result(module: Module, operation: Operation) -> bool:
+    others = tuple(operation if each.name == operation.name else each for each in module.operations)
+    smaller = replace(module, operations=others)
+    if is_stateful(module, operation):
+        return fixes_result(operation)
+    return any(rule.outcome for rule in operation.rules) and lower(smaller, operation) is not None
+
+
+def _error(decision: Decision) -> str | None:
+    return decision.raises.error if decision.raises else None

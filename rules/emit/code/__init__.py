@@ -1,0 +1,1 @@
+"""The shipped Python, printed from a decision list."""

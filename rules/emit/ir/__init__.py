@@ -1,0 +1,1 @@
+"""The form between rules and code: each operation as a decision list."""

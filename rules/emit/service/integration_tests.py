@@ -1,0 +1,164 @@
+"""The tests of a service as a whole: its routes on a real database, against the rules."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import is_dataclass
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+from ... import effects
+from ...evaluate import Evaluator
+from ...model import Arguments, Module, Operation, Route
+from ...typecheck.relations import required
+from ...types import Choice, Field
+from ...values import source
+from ..checks.common import CheckFile
+from ..checks.inputs import boundary_inputs
+from ..imports import Names
+from ..ir.translation import unused
+from .context import ServiceLibrary, has_passwords, is_paged
+from .flows import flows_source
+from .passwords import check_in
+from .reference import reference_source
+from .support_files import renderer, routed
+from .unit_tests import rows_source
+from .variations import variations
+
+_CALLS = 3
+"""For each rule. The rule's own test has them all, and a call over HTTP takes far longer."""
+_LARGEST = 2**40
+
+
+def check_file(module: Module) -> CheckFile:
+    names = Names(module)
+    return CheckFile(module, ServiceLibrary(module, names, literal=True), names)
+
+
+def files(module: Module) -> dict[str, str]:
+    render, operations = renderer(module), [each.name for each in module.operations]
+    sources = {name: render(name) for name in ("rules_memory", "rules_database", "rules_client")}
+    for name in ("parts", "requests", *["passwords"] * has_passwords(module)):
+        sources[f"test_{unused(f'service_{name}', operations)}"] = render(f"test_{name}")
+    if routed(module):
+        sources |= {
+            "rules_calls": _calls(module),
+            f"test_{unused('service_routes', operations)}": render("test_routes"),
+        }
+    if routed(module) and module.flows:
+        sources[f"test_{unused('service_flows', operations)}"] = flows_source(check_file(module))
+    return {f"tests/{name}.py": text for name, text in sources.items()}
+
+
+def _calls(module: Module) -> str:
+    file = check_file(module)
+    library, call, route = file.library, file.imported("Call", "rules_client"), file.imported("Route", "rules_client")
+    assert isinstance(library, ServiceLibrary)
+    file.imported("Password", "rules_memory")
+    blocks, routes, calls = [], [], []
+    for operation in routed(module):
+        rules, chosen = library.claim(f"_rules_of_{operation.name}"), f"{call}(ROUTES[{operation.name!r}]"
+        blocks.append(reference_source(file, library, operation, rules))
+        routes.append(f"{operation.name!r}: {route}({_route(library, operation, rules)}),")
+        for label, found in _chosen(module, operation).items():
+            calls.append(f"{label!r}: [{''.join(f'{chosen}, {_call(module, operation, each)}),' for each in found)}],")
+    doc = "Each route with its rules, word for word, and calls on which each rule applies."
+    return file.source([doc], [*blocks, f"ROUTES = {{{''.join(routes)}}}", f"CALLS = {{{''.join(calls)}}}"])
+
+
+def _route(library: ServiceLibrary, operation: Operation, rules: str) -> str:
+    route, fresh = operation.route, [each.name for each in operation.fresh]
+    assert route, "only an operation with a route is called over HTTP"
+    options = {
+        "context": tuple(each.name for each in library.context(operation) if each.name not in fresh),
+        "new_keys": len(fresh),
+        "paged": is_paged(library.module, operation),
+        "fixed": tuple(each.name for each in operation.parameters if isinstance(required(each.type), Choice)),
+        **_password_options(library.module, operation),
+    }
+    given = [
+        repr(route.method),
+        repr(route.path),
+        str(route.status),
+        str(operation.returns),
+        rules,
+        *_defaults(operation, route),
+    ]
+    return ", ".join([*given, *(f"{name}={value!r}" for name, value in options.items() if value)])
+
+
+def _password_options(module: Module, operation: Operation) -> dict[str, tuple[str, ...]]:
+    check = check_in(module, operation)
+    return {"offered": check.offered, "refusals": check.refusals} if check and check.account else {}
+
+
+def _defaults(operation: Operation, route: Route) -> list[str]:
+    outside = (each for each in operation.parameters if each.name not in route.path_parameters)
+    items = [f"{each.name!r}: {ast.unparse(each.default)}" for each in outside if each.default]
+    return [f"defaults={{{', '.join(items)}}}"] if items else []
+
+
+def _chosen(module: Module, operation: Operation) -> dict[str, list[Arguments]]:
+    """The smallest call of each rule, those with the most rows, and one of each variation."""
+    chosen, every = {}, []
+    for label, inputs in boundary_inputs(module, operation).items():
+        usable = [each for each in inputs if _can_be_sent(operation, each)]
+        fullest = sorted(usable[1:], key=lambda each: -sum(map(len, effects.tables(module, each).values())))
+        if usable:
+            chosen[label] = [usable[0], *fullest[: _CALLS - 1]]
+        every += usable
+    first = [each for calls in chosen.values() for each in calls]
+    for label, call in _telling(Evaluator(module), operation, [*first, *every]):
+        if call not in chosen.setdefault(label, []):
+            chosen[label].append(call)
+    return chosen
+
+
+def _telling(evaluator: Evaluator, operation: Operation, calls: list[Arguments]) -> Iterator[tuple[str, Arguments]]:
+    for found in variations(evaluator, operation, calls):
+        if call := next((each for each in found if _can_be_sent(operation, each)), None):
+            yield evaluator.decide(operation, call).rules[0].label, call
+
+
+def _call(module: Module, operation: Operation, arguments: Arguments) -> str:
+    given = [source({each.name: arguments[each.name] for each in operation.parameters})]
+    given += [f"dict({', '.join(rows)})"] if (rows := rows_source(effects.tables(module, arguments))) else []
+    around = [name for name in ("now", *["caller"] * bool(module.caller)) if arguments.get(name) is not None]
+    return ", ".join([*given, *(f"{name}={source(arguments[name])}" for name in around)])
+
+
+def _can_be_sent(operation: Operation, arguments: Arguments) -> bool:
+    return all(map(_can_be_stored, _scalars(dict(arguments)))) and all(
+        operation.route and _fits_url(operation.route, each, arguments[each.name]) for each in operation.parameters
+    )
+
+
+def _fits_url(route: Route, parameter: Field, value: Any) -> bool:
+    if parameter.name in route.path_parameters:
+        return str(value).strip(".") != "" and "/" not in str(value) and str(value).isprintable()
+    left_out = value is None or value in ([], set())
+    return (
+        route.has_body
+        or not left_out
+        or parameter.default is None
+        or source(value) == str(parameter).rpartition(" = ")[2]
+    )
+
+
+def _scalars(value: Any) -> Iterator[Any]:
+    if isinstance(value, dict):
+        value = list(value.items())
+    if is_dataclass(value) or isinstance(value, list | set | tuple):
+        yield from (
+            each for part in (vars(value).values() if is_dataclass(value) else value) for each in _scalars(part)
+        )
+    else:
+        yield value
+
+
+def _can_be_stored(value: Any) -> bool:
+    if isinstance(value, str):
+        return "\0" not in value and not any("\ud800" <= char <= "\udfff" for char in value)
+    if isinstance(value, date):
+        return 1000 < value.year < 9000
+    return not isinstance(value, int | float | Decimal) or abs(value) < _LARGEST

@@ -1,0 +1,164 @@
+"""With a base, only what the change introduces blocks."""
+
+from pathlib import Path
+
+import pytest
+
+from forge.gates import suites
+from support.command import write
+from support.gates import commit
+from support.mutation import about, blamed, mutate, project
+
+GOOD = "def fee(total):\n    return total * 2 + 1\n"
+LEGACY = "def legacy(a):\n    b = a * 5\n    return b - 7\n"
+NAMES = ("direct", "helped", "fed", "dropped", "skipped", "untouched")
+TESTS = """\
+import pathlib, pytest
+from helpers import same
+from shop.fees import fee
+from shop.many import *
+
+def test_fee():
+    assert fee(3) == 7
+
+def test_direct():
+    assert direct(3) == 7
+
+def test_helped():
+    same(helped(3), 7)
+
+def test_fed():
+    for line in pathlib.Path("tests/cases.txt").read_text().split():
+        assert fed(int(line)) == 2 * int(line) + 1
+
+def test_dropped():
+    assert dropped(3) == 7
+
+def test_skipped():
+    assert skipped(3) == 7
+
+def test_untouched():
+    assert untouched(3) == 7
+"""
+
+
+@pytest.fixture
+def root(tmp_path):
+    files = {
+        "shop/__init__.py": "",
+        "shop/fees.py": GOOD + LEGACY,
+        "shop/many.py": "".join(GOOD.replace("fee", name) for name in NAMES),
+        "tests/helpers.py": "def same(one, other):\n    assert one == other\n",
+        "tests/cases.txt": "0 3",
+        "tests/test_shop.py": TESTS,
+    }
+    return commit(project(tmp_path, files))
+
+
+def test_comments_moves_and_renames_are_not_changes(root):
+    renamed = '"""Old."""\n\n\n' + LEGACY.replace("legacy(a):", "ancient(a):  # kept")
+    result = mutate(write(root, {"shop/fees.py": "# Fees.\n" + GOOD, "shop/old.py": renamed}), base="main")
+    assert (result.status, result.facts["total"]) == ("passed", 0)
+
+
+def test_old_survivors_of_an_edited_function_are_shown_and_do_not_block(root):
+    edited = LEGACY.replace("b =", "product =").replace("b -", "product -")
+    result = mutate(write(root, {"shop/fees.py": GOOD + edited}), base="main")
+    assert (result.status, result.facts["score"]) == ("passed", 0)
+    assert {finding.note for finding in about(result, "legacy")} == {"already in the base"}
+
+
+def test_a_new_line_and_a_second_copy_block_and_the_old_lines_do_not(root):
+    longer = LEGACY.replace("    return", "    b //= 3\n    return")
+    result = mutate(write(root, {"shop/fees.py": GOOD + longer + LEGACY.replace("legacy", "copy")}), base="main")
+    assert blamed(result) == {"legacy", "copy"}
+    assert {finding.line for finding in about(result, "legacy") if finding.blocking} == {5}
+
+
+def test_tests_weakened_in_any_way_block_in_code_that_did_not_change(root):
+    weaker = (
+        TESTS.replace("assert direct(3) == 7", "direct(3)")
+        .replace("def test_dropped():\n    assert dropped(3) == 7\n", "")
+        .replace("def test_skipped", "@pytest.mark.skip\ndef test_skipped")
+    )
+    files = {
+        "tests/test_shop.py": weaker,
+        "tests/helpers.py": "def same(one, other):\n    pass\n",
+        "tests/cases.txt": "0",
+    }
+    result = mutate(write(root, files), base="main")
+    assert blamed(result) == {"direct", "helped", "fed", "dropped", "skipped"}
+    assert "in 5 changed or retested functions" in result.reason
+
+
+def test_a_conftest_that_hides_failures_blocks(root):
+    hider = "def pytest_collection_modifyitems(items):\n    for item in items:\n        item.add_marker('xfail')\n"
+    assert blamed(mutate(write(root, {"tests/conftest.py": hider}), base="main")) == {"fee", *NAMES}
+
+
+def test_a_change_that_stops_calling_a_function_leaves_it_untested(root):
+    commit(
+        write(root, {"shop/fees.py": "def fee(total):\n    return twice(total) + 1\ndef twice(a):\n    return a * 2\n"})
+    )
+    result = mutate(
+        write(root, {"shop/fees.py": GOOD + "def twice(a):\n    return a * 2\n"}), base="main", min_mutation_score=100
+    )
+    assert blamed(result) == {"twice"}
+
+
+@pytest.mark.parametrize(("trusted", "blocked"), [(False, {"extra"}), (True, set())])
+def test_a_change_cannot_excuse_itself(root, trusted, blocked):
+    extra = "def extra(a):\n    return a + 9  # pragma: no mutate\n"
+    assert blamed(mutate(write(root, {"shop/extra.py": extra}), base="main", trust_change=trusted)) == blocked
+
+
+def test_after_a_whole_check_the_base_runs_nothing_again(root, monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("FORGE_RESULTS", str(tmp_path_factory.mktemp("results")))
+    mutate(root)
+    ran, launch = [], suites.launch
+
+    def noting(step, job, **rest):
+        ran.append(Path(job["root"]).name)
+        return launch(step, job, **rest)
+
+    monkeypatch.setattr(suites, "launch", noting)
+    result = mutate(write(root, {"shop/fees.py": GOOD + LEGACY.replace("- 7", "- 8")}), base="main")
+    assert "already in the base" in {finding.note for finding in about(result, "legacy")}
+    assert set(ran) == {"head"}
+
+
+WELL_TESTED = "def price(a):\n" + "    a = a * 3 + 1\n" * 6 + "    return a\n"
+PRICE_TEST = "from shop import price\ndef test_price():\n    assert price(1) == 1093\n"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        WELL_TESTED + "def refund(a):\n    return a > 100\n",
+        WELL_TESTED.replace("    return", "    if a > 5000:\n        a -= 1\n    return"),
+    ],
+)
+def test_neither_an_unrelated_test_nor_the_rest_of_its_function_dilutes_changed_code(tmp_path, code):
+    commit(project(tmp_path, {"shop.py": WELL_TESTED, "test_shop.py": PRICE_TEST}))
+    again = "def test_again():\n    assert price(0) == 364\n"
+    result = mutate(write(tmp_path, {"shop.py": code, "test_shop.py": PRICE_TEST + again}), base="main")
+    assert (result.status, result.facts["changed_score"], result.facts["score"] >= 70) == ("failed", 0, True)
+
+
+def test_old_survivors_do_not_sink_changed_code(tmp_path):
+    code = "def price(a):\n    if a < 0:\n" + "        a = a * 7 - 2\n" * 4 + "    return a\n"
+    commit(project(tmp_path, {"shop.py": code, "test_shop.py": PRICE_TEST.replace("1093", "1")}))
+    files = {"shop.py": code.replace("return a", "return (a * 3 + 1090) * 1"), "test_shop.py": PRICE_TEST}
+    result = mutate(write(tmp_path, files), base="main")
+    assert (result.status, result.facts["score"] < 70 <= result.facts["changed_score"] < 100) == ("passed", True)
+
+
+def test_a_new_raise_that_no_test_reaches_counts_and_a_reworded_one_does_not(tmp_path):
+    guard = "def {}(a: int) -> int:\n    if a < 0:\n        raise {}\n    return a\n"
+    tests = "from shop import *\ndef test_all():\n    assert (old(0), new(0)) == (0, 0)\n"
+    code = guard.format("old", "KeyError('It is negative')") + "def new(a: int) -> int:\n    return a\n"
+    commit(project(tmp_path, {"shop.py": code, "test_shop.py": tests}))
+    code = guard.format("old", "KeyError('It is under zero')") + guard.format("new", "ValueError('It is negative')")
+    result = mutate(write(tmp_path, {"shop.py": code}), base="main")
+    assert ({each.code for each in about(result, "old")}, blamed(result)) == ({"error-text"}, {"new"})
+    assert {each.code for each in about(result, "new")} == {"untested"}
