@@ -12,8 +12,6 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
-from ..project.discovery import git
-from .errors import UsageError
 from .folders import cache
 from .hashing import digest, sha256
 
@@ -74,22 +72,3 @@ class Cache:
 
 def results_folder() -> Path:
     return Path(os.environ.get("FORGE_RESULTS") or cache() / "results").expanduser().absolute() / f"v{FORMAT}"
-
-
-def require_caches_outside(folder: Path) -> None:
-    """A project that held them could bring its own results, and its own tools."""
-    for variable, place in (("FORGE_CACHE", cache()), ("FORGE_RESULTS", results_folder())):
-        if any(_is_the_project_s(spelling, folder) for spelling in {place, place.resolve()}):
-            raise UsageError(
-                f"Forge's cache, {place}, is among the project's files, so the project could supply what is in it.",
-                f"Set {variable} to a folder outside the repository.",
-            )
-
-
-def _is_the_project_s(place: Path, folder: Path) -> bool:
-    if place.is_relative_to(folder):
-        return True
-    top = git.top_level(folder)
-    # A home folder may itself be a repository, which is harmless while it tracks nothing of the cache.
-    tracked = [top / path for path in git.tracked(top)] if top and place.is_relative_to(top) else []
-    return any(path.is_relative_to(place) or place.is_relative_to(path) for path in tracked)

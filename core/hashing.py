@@ -2,6 +2,11 @@
 
 import hashlib
 import json
+import os
+from functools import cache
+from pathlib import Path
+
+_JUDGING = ("core", "gates", "project", "rules", "sandbox")
 
 
 def sha256(content: str | bytes) -> str:
@@ -11,3 +16,19 @@ def sha256(content: str | bytes) -> str:
 def digest(value: object) -> str:
     """The hash of a JSON value, whatever the order of its keys."""
     return sha256(json.dumps(value, sort_keys=True, separators=(",", ":")))
+
+
+def file_stamp(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@cache
+def source_stamp() -> str:
+    """Forge's own code, with its rule packs and the versions of the tools that it installs."""
+    root, stamps = Path(__file__).parents[1], {}
+    for name in _JUDGING:
+        for folder, folders, files in os.walk(root / name):
+            folders[:] = [each for each in folders if each != "__pycache__"]
+            stamps |= {os.path.relpath(f"{folder}/{file}", root): file_stamp(Path(folder, file)) for file in files}
+    return digest(stamps)

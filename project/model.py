@@ -8,8 +8,7 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from ..core.findings import Finding
-from ..core.hashing import digest
-from ..gates.engine.cache.keys import file_stamp
+from ..core.hashing import digest, file_stamp
 
 
 @dataclass(frozen=True, kw_only=True)

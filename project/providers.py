@@ -10,7 +10,6 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from ..gates.workers.imports import prefixes
 from .model import Manifest
 
 _UNLIKE_THEIR_NAMES = {
@@ -71,7 +70,7 @@ def _roots(distribution: Distribution) -> list[str]:
 
 
 def _outermost(modules: set[str]) -> set[str]:
-    return {name for name in modules if modules.isdisjoint(prefixes(name)[:-1])}
+    return {name for name in modules if not any(name.startswith(f"{other}.") for other in modules)}
 
 
 def _is_shared(distribution: Distribution, package: str) -> bool:

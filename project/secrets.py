@@ -7,9 +7,8 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from ..core.cache import Cache, results_folder
-from ..core.hashing import sha256
+from ..core.hashing import sha256, source_stamp
 from ..core.masking import Mask
-from ..gates.engine.cache.keys import source_stamp
 from .discovery import snapshot
 from .model import Project
 

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ...core.cache import Cache, require_caches_outside, results_folder
+from ...core import folders
+from ...core.cache import Cache, results_folder
 from ...core.errors import UsageError
 from ...core.events import Listener, ignore
 from ...core.settings import Settings, load_settings
@@ -134,3 +135,22 @@ def _settings(request: Request, project: Project) -> Settings:
     if request.model_written:
         return settings.model_copy(update={"strict": True, "skip": (), "waivers": (), "tests": ()})
     return settings
+
+
+def require_caches_outside(folder: Path) -> None:
+    """A project that held them could bring its own results, and its own tools."""
+    for variable, place in (("FORGE_CACHE", folders.cache()), ("FORGE_RESULTS", results_folder())):
+        if any(_is_the_project_s(spelling, folder) for spelling in {place, place.resolve()}):
+            raise UsageError(
+                f"Forge's cache, {place}, is among the project's files, so the project could supply what is in it.",
+                f"Set {variable} to a folder outside the repository.",
+            )
+
+
+def _is_the_project_s(place: Path, folder: Path) -> bool:
+    if place.is_relative_to(folder):
+        return True
+    top = git.top_level(folder)
+    # A home folder may itself be a repository, which is harmless while it tracks nothing of the cache.
+    tracked = [top / path for path in git.tracked(top)] if top and place.is_relative_to(top) else []
+    return any(path.is_relative_to(place) or place.is_relative_to(path) for path in tracked)

@@ -1,6 +1,5 @@
 """Hashes of what a result depends on outside the project. None holds a path, so a cache can move between machines."""
 
-import hashlib
 import os
 import platform
 import sys
@@ -9,28 +8,10 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ....core.hashing import digest, sha256
+from ....core.hashing import digest, file_stamp, sha256, source_stamp
 
 if TYPE_CHECKING:
     from ....sandbox.environments import Environment
-
-_JUDGING = ("core", "gates", "project", "rules", "sandbox")
-
-
-def file_stamp(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@cache
-def source_stamp() -> str:
-    """Forge's own code, with its rule packs and the versions of the tools that it installs."""
-    root, stamps = Path(__file__).parents[3], {}
-    for name in _JUDGING:
-        for folder, folders, files in os.walk(root / name):
-            folders[:] = [each for each in folders if each != "__pycache__"]
-            stamps |= {os.path.relpath(f"{folder}/{file}", root): file_stamp(Path(folder, file)) for file in files}
-    return digest(stamps)
 
 
 @cache

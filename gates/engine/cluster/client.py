@@ -17,11 +17,11 @@ import distributed
 from distributed.comm.addressing import get_address_host_port
 
 from ....core.errors import ForgeError, ServiceError, UsageError
+from ....core.hashing import source_stamp
 from ....core.model_settings import ModelSettings
 from ....project.model import Project
 from ...protocol import Context, GateError, Watch, Work
 from ...registry import ENTRIES
-from ..cache.keys import source_stamp
 from ..local_executor import in_background
 from . import worker
 

@@ -14,6 +14,7 @@ from packaging.utils import canonicalize_name
 
 from ....core.errors import ForgeError, ServiceError
 from ....core.events import ignore
+from ....core.hashing import source_stamp
 from ....core.settings import Settings
 from ....project.model import Project
 from ....project.toolchain import Toolchain, once
@@ -22,7 +23,6 @@ from ....sandbox.command import Sandbox
 from ....sandbox.environments import Environment, build_environment, overlay
 from ....sandbox.interpreters import find_python
 from ...protocol import Context, Work
-from ..cache.keys import source_stamp
 from ..execution import TimedSandbox
 from ..local_executor import Machine
 
