@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterable
 from importlib.metadata import Distribution, distributions
+from itertools import accumulate
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -70,7 +71,7 @@ def _roots(distribution: Distribution) -> list[str]:
 
 
 def _outermost(modules: set[str]) -> set[str]:
-    return {name for name in modules if not any(name.startswith(f"{other}.") for other in modules)}
+    return {name for name in modules if modules.isdisjoint(accumulate(name.split(".")[:-1], "{}.{}".format))}
 
 
 def _is_shared(distribution: Distribution, package: str) -> bool:
