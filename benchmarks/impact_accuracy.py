@@ -84,7 +84,7 @@ class Library:
         root, use = self.survey.index.project.root, self.survey.index.bindings[symbol][-1]
         script = jedi.Script(path=root / use.source.path, project=jedi.Project(root, added_sys_path=[root / "src"]))
         jedi.settings.dynamic_params = True  # Its default, which Forge turns off.
-        names = script.get_references(*use.source.place(use.offset or 0))
+        names = script.get_references(*use.source.position(use.offset or 0))
         jedi.settings.dynamic_params = False
         return [
             (str(each.module_path).removeprefix(f"{root}/"), each.line) for each in names if not each.is_definition()

@@ -31,7 +31,7 @@ _LAUNCHER = Path(__file__).parent / "workers" / "launch.py"
 
 
 def judged(context: Context) -> Project:
-    if not context.project.judged:
+    if not context.project.sources:
         raise NotApplicable("the project has no Python but its tests")
     return context.project
 
@@ -54,7 +54,7 @@ def analyse(context: Context, worker: str, tool: str, files: Iterable[str], **re
 def analyse_each(context: Context, project: Project, worker: str, **request: Any) -> Reply:
     """For a worker that judges each file alone, and keys its data by file. It is given only those it has not seen."""
     asked = digest(request)
-    keys = {path: [worker, asked, path, project.digests[path]] for path in project.judged}
+    keys = {path: [worker, asked, path, project.digests[path]] for path in project.sources}
     known = {path: context.cache.get(key) for path, key in keys.items()}
     due = [path for path, entry in known.items() if entry is None]
     reply = analyse(context, worker, worker, due, root=str(project.root), **request) if due else Reply()

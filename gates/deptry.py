@@ -9,9 +9,9 @@ from pathlib import PurePosixPath
 from ..core.text import count
 from ..project import providers
 from ..project.model import Project
+from ..project.providers import package_folder
 from . import analysis
 from .protocol import Context, Outcome
-from .pyright.tool import typeshed
 
 NAME = TOOL = "deptry"
 COMPARES_BASE = False
@@ -29,7 +29,7 @@ EXPLANATIONS = analysis.EXPLANATIONS | {
 def run(context: Context) -> Outcome:
     project = analysis.judged(context)
     manifest = project.manifest
-    runtime = providers.names(providers.for_users(manifest))
+    runtime = providers.names(manifest.for_users)
     development, build = providers.names(manifest.development), providers.names(_build_requirements(project))
     installed = providers.installed(context.environment().site_packages) if runtime or development else {}
     reply = analysis.analyse_each(
@@ -76,7 +76,7 @@ def _build_requirements(project: Project) -> list[str]:
 def _standard_library() -> Iterator[tuple[str, range]]:
     """Each module with the minor versions of Python 3 that have it. An interpreter knows only its own."""
     yield from ((name, range(100)) for name in (*sys.stdlib_module_names, "__main__"))
-    listing = (typeshed() / "stdlib" / "VERSIONS").read_text(encoding="utf-8")
+    listing = (package_folder("pyright") / "dist/dist/typeshed-fallback/stdlib/VERSIONS").read_text(encoding="utf-8")
     for name, first, last in re.findall(r"(?m)^(\w+): 3\.(\d+)-(?:3\.(\d+))?", listing):
         if name not in {"_typeshed", "typing_extensions"}:
             yield name, range(int(first), int(last or 99) + 1)

@@ -87,7 +87,7 @@ class Suites:
     def runner(self, project: Project) -> SuiteRunner:
         return SuiteRunner(
             launch=partial(run_in_sandbox, self.context, project, self.context.environment_of(project)),
-            code=[path for path in project.judged if path.endswith(".py")],
+            code=[path for path in project.sources if path.endswith(".py")],
             tests=project.tests,
             packages=sorted({module.partition(".")[0] for module in project.modules.values()}),
             digests=project.digests,

@@ -7,7 +7,7 @@ import io
 from collections.abc import Iterable, Mapping
 
 from .discovery import shipped_files
-from .model import Project, Source
+from .model import DirectSource, Project
 
 
 def installed_files(project: Project, names: Iterable[str]) -> dict[str, bytes]:
@@ -20,7 +20,7 @@ def installed_files(project: Project, names: Iterable[str]) -> dict[str, bytes]:
     return installed
 
 
-def _metadata(name: str, source: Source, code: Mapping[str, bytes]) -> dict[str, bytes]:
+def _metadata(name: str, source: DirectSource, code: Mapping[str, bytes]) -> dict[str, bytes]:
     fields = {"Metadata-Version": "2.1", "Name": name, "Version": source.version or "0"}
     groups = source.entry_points.items()
     files = {

@@ -1,4 +1,4 @@
-"""A checked project, as the gates see it."""
+"""What a project is: its files by role, and what it declares."""
 
 import os
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ class Location:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Source:
+class DirectSource:
     """Where a dependency comes from, if that is no index."""
 
     location: Location | None = None
@@ -58,8 +58,8 @@ class Manifest:
     """The file that declares the runtime dependencies."""
     unread: tuple[Finding, ...] = ()
     """Declarations of runtime dependencies that could not be read, so that `runtime` is incomplete."""
-    sources: Mapping[str, Source] = field(default_factory=dict)
-    """By canonical name. A requirement of such a name is never for an index: see `gates.requirements.expand`."""
+    sources: Mapping[str, DirectSource] = field(default_factory=dict)
+    """By canonical name. A requirement of such a name is never for an index: see `project.requirements.expand`."""
 
     @property
     def for_users(self) -> list[str]:
@@ -89,14 +89,15 @@ class Project:
     """Each shipped folder or file, and its path once installed: `{"src/shop": "shop"}`."""
 
     @property
-    def judged(self) -> tuple[str, ...]:
-        """The Python that most gates judge."""
+    def sources(self) -> tuple[str, ...]:
+        """All Python files but the tests."""
         return (*self.modules, *self.scripts)
 
     @cached_property
     def digests(self) -> Mapping[str, str]:
         """For each file, what changes when its content or its executable bit does."""
-        return {path: file_stamp(self.root / path) + "x" * os.access(self.root / path, os.X_OK) for path in self.files}
+        files = {path: self.root / path for path in self.files}
+        return {path: file_stamp(file) + ("x" if os.access(file, os.X_OK) else "") for path, file in files.items()}
 
     @cached_property
     def digest(self) -> str:

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterable
 from importlib.metadata import Distribution, distributions
+from importlib.util import find_spec
 from itertools import accumulate
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
+from ..core.errors import ServiceError
 from .model import Manifest
 
 _UNLIKE_THEIR_NAMES = {
@@ -30,8 +32,12 @@ _UNLIKE_THEIR_NAMES = {
 """Only for a package that is not installed, such as another platform's. Otherwise its own files say."""
 
 
-def for_users(manifest: Manifest) -> list[str]:
-    return [*manifest.runtime, *(text for extra in manifest.extras.values() for text in extra)]
+def package_folder(name: str) -> Path:
+    """Where one of Forge's own dependencies is installed."""
+    spec = find_spec(name)
+    if spec is None or spec.origin is None:
+        raise ServiceError(f"The package {name} is not installed.", "Install Forge again.")
+    return Path(spec.origin).parent
 
 
 def supported_minors(manifest: Manifest) -> set[int]:
@@ -43,7 +49,7 @@ def supported_minors(manifest: Manifest) -> set[int]:
 
 def absent(manifest: Manifest, site_packages: Iterable[Path]) -> set[str]:
     """The modules of dependencies that are declared and not installed, such as another platform's."""
-    missing = {*names([*for_users(manifest), *manifest.development])} - {*installed(site_packages)}
+    missing = {*names([*manifest.for_users, *manifest.development])} - {*installed(site_packages)}
     return {module for name in missing - {canonicalize_name(manifest.name)} for module in guess(name)}
 
 

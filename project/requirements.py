@@ -8,7 +8,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from .model import Source
+from .model import DirectSource
 
 
 class Expansion(NamedTuple):
@@ -18,7 +18,7 @@ class Expansion(NamedTuple):
     """The names of the sources that were replaced."""
 
 
-def expand(lines: Iterable[str], sources: Mapping[str, Source]) -> Expansion:
+def expand(lines: Iterable[str], sources: Mapping[str, DirectSource]) -> Expansion:
     requirements: dict[str, None] = {}
     followed: dict[tuple[str, str, frozenset[str]], None] = {}
 
@@ -41,13 +41,13 @@ def expand(lines: Iterable[str], sources: Mapping[str, Source]) -> Expansion:
     return Expansion(tuple(requirements), tuple(dict.fromkeys(name for name, _, _ in followed)))
 
 
-def _needs(requirement: Requirement, source: Source) -> Iterator[tuple[str, tuple[str, ...]]]:
+def _needs(requirement: Requirement, source: DirectSource) -> Iterator[tuple[str, tuple[str, ...]]]:
     yield "", source.runtime
     for extra in sorted(map(canonicalize_name, requirement.extras)):
         yield extra, source.extras.get(extra, ())
 
 
-def _restated(requirement: Requirement, conditions: frozenset[str], source: Source | None) -> str:
+def _restated(requirement: Requirement, conditions: frozenset[str], source: DirectSource | None) -> str:
     if conditions - {str(requirement.marker)}:
         requirement.marker = Marker(" and ".join(f"({each})" for each in sorted(conditions)))
     if source:

@@ -62,7 +62,7 @@ class Toolchain:
     def _find_interpreter(self) -> Path:
         project = self._project
         # Where the project states its Pythons, syntax that they lack is a fault and not a hint.
-        if not project.manifest.requires_python and not all(map(self._parses, project.judged)):
+        if not project.manifest.requires_python and not all(map(self._parses, project.sources)):
             for minor in range(sys.version_info.minor + 9, sys.version_info.minor, -1):
                 with suppress(ServiceError):
                     return find_python(f"==3.{minor}.*")

@@ -11,9 +11,10 @@ from ...core.errors import ServiceError
 from ...models.protocol import Reply
 from ...rules import emit
 from ...rules.model import Operation
+from ...sandbox.guest.effects import VALUE_MODULES
 from ..formatters import modernised
 from ..modes.compile.state import Build
-from .purity import MODULES, impurities, state_in
+from .purity import impurities, state_in
 
 MAX_CODE = 20_000
 FENCE = re.compile(r"^ *```[^\n`]*\n(.*?)(?:^ *```|\Z)", re.DOTALL | re.MULTILINE)
@@ -129,7 +130,7 @@ def _require_own_names(support: list[ast.stmt], build: Build, operation: Operati
     taken = declared | others | set(vars(builtins))
     for statement in support:
         names = set(_imported(statement)) if _is_import(statement) else _defines(statement)
-        if clash := names & (taken if _is_import(statement) else taken | MODULES | _SUPPLIED):
+        if clash := names & (taken if _is_import(statement) else taken | VALUE_MODULES | _SUPPLIED):
             raise Unusable(f"the code writes outside its function: `{min(clash)}` is already defined")
 
 
@@ -139,7 +140,7 @@ def _missing_imports(tree: ast.Module) -> list[str]:
     bound.update(_parameters(tree))
     owners = (node.value for node in ast.walk(tree) if isinstance(node, ast.Attribute))
     used = {owner.id for owner in owners if isinstance(owner, ast.Name)}
-    return [f"import {name}" for name in sorted(used & MODULES - bound - _SUPPLIED)]
+    return [f"import {name}" for name in sorted(used & VALUE_MODULES - bound - _SUPPLIED)]
 
 
 def _body(code: str, function: ast.FunctionDef) -> str:

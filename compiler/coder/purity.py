@@ -3,84 +3,19 @@
 import ast
 from collections.abc import Iterator
 
-from ...gates.crosshair.state import Entry, Program, State, reach_of
+from ...project.state import Entry, Program, State, reach_of
 from ...rules import emit
 from ...rules.model import Operation
+from ...sandbox.guest.effects import IMPURE_BUILTINS, VALUE_MODULES
+from ...sandbox.guest.source import module_name
 from ..modes.compile.state import Build
 
-MODULES = frozenset(
-    [
-        "base64",
-        "binascii",
-        "bisect",
-        "calendar",
-        "collections",
-        "copy",
-        "dataclasses",
-        "datetime",
-        "decimal",
-        "fractions",
-        "functools",
-        "hashlib",
-        "heapq",
-        "html",
-        "itertools",
-        "json",
-        "math",
-        "re",
-        "statistics",
-        "string",
-        "textwrap",
-        "typing",
-        "unicodedata",
-        "zlib",
-    ]
-)
-
-_FUNCTIONS = frozenset(
-    [
-        "breakpoint",
-        "compile",
-        "delattr",
-        "eval",
-        "exec",
-        "exit",
-        "getattr",
-        "globals",
-        "help",
-        "input",
-        "locals",
-        "open",
-        "print",
-        "quit",
-        "setattr",
-        "vars",
-        "BaseException",
-        "KeyboardInterrupt",
-        "SystemExit",
-    ]
-)
-_ATTRIBUTES = frozenset(
-    [
-        "bltns",
-        "builtins",
-        "codecs",
-        "enum",
-        "inspect",
-        "operator",
-        "os",
-        "sys",
-        "types",
-        "Formatter",
-        "get_type_hints",
-        "ForwardRef",
-        "getcontext",
-        "setcontext",
-        "no_type_check",
-        "TYPE_CHECKING",
-    ]
-)
-"""Ways from an allowed module to one that is not, to shared state, or past the type checker."""
+_FUNCTIONS = IMPURE_BUILTINS | {"BaseException", "KeyboardInterrupt", "SystemExit"}
+_ESCAPES = {"bltns", "builtins", "codecs", "enum", "inspect", "operator", "os", "sys", "types"}
+"""Attributes of an allowed module that are modules which are not allowed."""
+_ATTRIBUTES = _ESCAPES | {"Formatter", "get_type_hints", "ForwardRef", "no_type_check", "TYPE_CHECKING"}
+_ATTRIBUTES |= {"getcontext", "setcontext"}
+"""Ways to other code, past the type checker, or to shared state."""
 _INTERNAL = ("_", "gi_", "cr_", "ag_", "tb_", "f_back", "f_globals", "f_builtins", "f_locals")
 
 
@@ -89,7 +24,7 @@ def state_in(build: Build, operation: Operation, source: str) -> State | None:
     module = build.module
     files = emit.package(module, {**build.functions, operation.name: source})
     paths = (path for path in files if path.startswith("src/") and path.endswith(".py"))
-    names = {path: path[4:-3].removesuffix("/__init__").replace("/", ".") for path in paths}
+    names = {path: module_name(path.removeprefix("src/")) for path in paths}
     front = next(path for path, name in names.items() if name == module.name)
     entry = Entry(front, operation.name, tuple(record.name for record in module.records))
     return reach_of(Program(names, files.__getitem__), entry).state
@@ -114,7 +49,7 @@ def _imports(node: ast.Import | ast.ImportFrom) -> Iterator[str]:
     origin = "." * node.level + f"{node.module or ''}." if isinstance(node, ast.ImportFrom) else ""
     for alias in node.names:
         top, *rest = (origin + alias.name).split(".")
-        if top not in MODULES or any(_hidden(part) or part == "*" for part in rest):
+        if top not in VALUE_MODULES or any(_hidden(part) or part == "*" for part in rest):
             yield f"imports `{origin}{alias.name}`, which is not allowed"
 
 
@@ -124,6 +59,6 @@ def _hidden(name: str) -> bool:
 
 def _forbidden(name: str, tree: ast.AST) -> bool:
     """A parameter may be called `input`."""
-    if name in _FUNCTIONS:
-        return not any(isinstance(node, ast.arg) and node.arg == name for node in ast.walk(tree))
-    return name.startswith("__")
+    if name.startswith("__"):
+        return True
+    return name in _FUNCTIONS and not any(isinstance(node, ast.arg) and node.arg == name for node in ast.walk(tree))

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from ...rules.rewrite import Draft
 from ..dialogue import Dialogue, Exchange
 from ..pages import Page
 from .conversation import Conversation
-from .draft import Draft
 from .grounding import is_used
 from .prose import plain
 from .stubs import read_stubs

@@ -7,14 +7,14 @@ from itertools import count
 
 from ...rules.format import quoted
 from ...rules.problems import RulesError
+from ...rules.rewrite import Draft, NewRule
 from ...rules.typecheck.naming import EXCEPTIONS
-from .draft import Draft, Statement
 from .prose import Signature
 
 _LABEL = re.compile(r'"(?:\\.|[^"\\])*"|\bR(\d+)\b')
 
 
-def examples_only(signature: Signature, examples: Sequence[Statement], description: str = "") -> Draft:
+def examples_only(signature: Signature, examples: Sequence[NewRule], description: str = "") -> Draft:
     """With a description, the operation is DESCRIBED. Raises RulesError if the parts make no valid file."""
     raised = {error for each in examples for error in re.findall(r"RAISES (\w+)$", each.body)}
     lines = ["MODULE draft", *(f"ERROR {error}" for error in sorted(raised - set(EXCEPTIONS)))]

@@ -10,13 +10,13 @@ from ...core.errors import BlockedError
 from ...models.protocol import CLIENT
 from ...rules.evaluate import Evaluator, TooCostly, Undefined
 from ...rules.problems import Problem, RulesError
+from ...rules.rewrite import Draft, NewRule
 from ...rules.solver import analyse
 from ...rules.values import from_json
 from ..dialogue import Answer, Dialogue, Exchange, Question
 from ..pages import Page
 from . import answers, described, large_model
 from .asking import unusable
-from .draft import Draft, Statement
 from .questions import TOPICS, Topic, short_outcome
 from .second_draft import Disagreement, disagreements
 from .small_model import amend, operations, sections
@@ -185,19 +185,19 @@ def _with_example(draft: Draft, disagreement: Disagreement, outcome: str, becaus
     """The answer `error` leaves the kind of error to the rules."""
     name = disagreement.operation
     expected = outcome.replace("result is", "result ==").removeprefix("result ")
-    extended = draft.add(name, Statement(f"EXAMPLE {disagreement.call} {expected}", because))
+    extended = draft.add(name, NewRule(f"EXAMPLE {disagreement.call} {expected}", because))
     example = extended.find(draft.next_label())
     if not (example and example.raises):
         return extended
     evaluator, operation = Evaluator(extended.module), extended.module.operation(name)
     with suppress(Undefined, TooCostly):
         if raised := evaluator.decide(operation, evaluator.example(operation, example)).raises:
-            return extended.rewrite(example, Statement(f"EXAMPLE {disagreement.call} RAISES {raised.error}", because))
+            return extended.rewrite(example, NewRule(f"EXAMPLE {disagreement.call} RAISES {raised.error}", because))
     return extended
 
 
 def _with_rule(draft: Draft, label: str, body: str, operation: str) -> Draft:
-    statement = Statement(body, "Answer: this rule.")
+    statement = NewRule(body, "Answer: this rule.")
     if rule := draft.find(label):
         return draft.rewrite(rule, statement)
     names = [each.name for each in draft.module.operations]

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from ...core.errors import BlockedError
 from ...rules.problems import RulesError
+from ...rules.rewrite import Draft, NewRule
 from ..dialogue import Dialogue, Question
 from . import answers
 from .assemble import assemble, examples_only
-from .draft import Draft, Statement
 from .stubs import Stub
 
 _MOST_ANSWERS = 6
@@ -38,7 +38,7 @@ def write(stubs: Sequence[Stub], dialogue: Dialogue) -> Draft | None:
 
 
 def _described(stub: Stub) -> Draft:
-    examples = [Statement(f"EXAMPLE {each.call} {each.outcome}", "") for each in stub.examples]
+    examples = [NewRule(f"EXAMPLE {each.call} {each.outcome}", "") for each in stub.examples]
     return examples_only(stub.signature, examples, stub.description or stub.signature.name)
 
 

@@ -7,9 +7,9 @@ from typing import Any
 from ...rules import solver
 from ...rules.evaluate import Evaluator, NotFixed, TooCostly, Undefined
 from ...rules.model import Arguments, Module
+from ...rules.rewrite import Draft
 from ...rules.values import describe, source
 from ..dialogue import Dialogue
-from .draft import Draft
 
 ERROR = "error"
 

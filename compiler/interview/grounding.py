@@ -13,10 +13,10 @@ from ...rules.format import rule_text
 from ...rules.model import Operation, Rule
 from ...rules.names import free_names
 from ...rules.outcomes import fixed_value
+from ...rules.rewrite import Draft
 from ...rules.syntax.tokens import tokenize
 from ...rules.types import Field
 from ..pages import Page
-from .draft import Draft
 from .prose import QUOTED, Parameter, Signature, plain, sentences, written
 from .quantities import cut, implied_numbers, quantities
 

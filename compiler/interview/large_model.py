@@ -8,12 +8,12 @@ from ...core.text import printable
 from ...models.protocol import Reply, Request
 from ...rules.format import rule_text
 from ...rules.problems import RulesError
+from ...rules.rewrite import Draft, NewRule
 from ...skills.loader import load_skill
 from ..dialogue import Dialogue, Exchange, Question
 from ..pages import Page
 from .answers import reason
 from .asking import RETRY_TEMPERATURE, TOO_VAGUE, TRIES, unfenced
-from .draft import Draft, Statement
 from .grounding import Evidence, departures, doubts, is_quote_of
 from .prose import Example, plain, written
 
@@ -170,7 +170,7 @@ def _with_examples(draft: Draft, intent: str) -> Draft:
         if isinstance(example := found.code, Example):
             name = example.call.partition("(")[0]
             if name in {operation.name for operation in draft.module.operations}:
-                extended = draft.add(name, Statement(f"EXAMPLE {example.call} {example.outcome}", found.text))
+                extended = draft.add(name, NewRule(f"EXAMPLE {example.call} {example.outcome}", found.text))
                 texts = [_without_error_name(rule_text(rule)) for _, rule in extended.rules() if rule.call]
                 draft = extended if len(set(texts)) == len(texts) else draft
     return draft

@@ -13,10 +13,10 @@ from ...rules.model import Operation, Rule
 from ...rules.names import free_names
 from ...rules.outcomes import fixed_value
 from ...rules.problems import Problem, RulesError
+from ...rules.rewrite import Draft, NewRule
 from ...rules.values import describe, source
 from ..dialogue import Answer, Question
 from . import answers
-from .draft import Draft, Statement
 from .prose import stems
 
 _OVERRIDING = {"but", "however", "unless", "except"}
@@ -69,7 +69,7 @@ class Topic:
     def _exception(self, condition: str, outcome: str, because: str) -> Draft:
         """A new rule, to which the problem's rules yield."""
         label = self.draft.next_label()
-        draft = self.draft.add(self.operation.name, Statement(f"IF {condition} THEN {outcome}", because))
+        draft = self.draft.add(self.operation.name, NewRule(f"IF {condition} THEN {outcome}", because))
         for rule in self.rules:
             if rule.kind == "if" and rule.outcome and not outcome.startswith("RAISES"):
                 draft = draft.subordinate(rule.label, label, "")
@@ -91,7 +91,7 @@ class Gap(Topic):
         because = answers.reason(
             answer, f"{answers.bare(answer.text)} where no other rule applies, as for {self.where}."
         )
-        return self.draft.add(self.operation.name, Statement(f"OTHERWISE {outcome}", because)) if outcome else None
+        return self.draft.add(self.operation.name, NewRule(f"OTHERWISE {outcome}", because)) if outcome else None
 
     def _suggestion(self) -> str | None:
         """An error makes up no value. But a gap among ordinary inputs is a missing rule, which only the user has."""
@@ -108,7 +108,7 @@ class Gap(Topic):
         numbers = [each.name for each in self.operation.parameters if str(each.type) in {"int", "float", "Decimal"}]
         for operator in ("<", "<=") if numbers else ():
             guard = " or ".join(f"{name} {operator} 0" for name in numbers)
-            left = self.check(self.draft.add(self.operation.name, Statement(f"IF {guard} THEN RAISES ValueError", "")))
+            left = self.check(self.draft.add(self.operation.name, NewRule(f"IF {guard} THEN RAISES ValueError", "")))
             if not any(each.operation == self.operation.name for each in left):
                 return True
         return False

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ...rules.rewrite import Draft
 from ..dialogue import Dialogue, Question
 from . import large_model
 from .differences import Difference, difference
-from .draft import Draft
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ TOOL = CROSSHAIR
 
 
 def run(context: Context) -> Outcome:
-    has_contracts = any(_has_contracts(context, path) for path in context.project.judged)
+    has_contracts = any(_has_contracts(context, path) for path in context.project.sources)
     has_rules = bool(context.project.rules or context.policy.rules)
     if not has_contracts and not has_rules:
         raise NotApplicable("the code states no contracts, and there is no rules/*.rules")

@@ -11,12 +11,12 @@ from typing import Any
 
 from ...core.text import count, tail
 from ...project.layout import Layout, lay_out
+from ...project.state import Entry, Program, Reach, reach_of
 from ...sandbox.tools import tool_command
 from ..engine.cache.keys import environment_stamp
 from ..protocol import Context, GateError, Watch
 from .footprint import Footprints
 from .pin import CROSSHAIR
-from .state import Entry, Program, Reach, reach_of
 
 Facts = dict[str, Any]
 
@@ -45,7 +45,7 @@ class Bench:
         # A build's report gives the evidence for every rule.
         self._base = Footprints(context.base) if context.base and not context.model_written else None
         project = context.project
-        self._program = Program({path: project.modules.get(path, "") for path in project.judged}, project.source)
+        self._program = Program({path: project.modules.get(path, "") for path in project.sources}, project.source)
         self._reaches: dict[Entry, Reach] = {}
 
     def survey(self) -> dict[str, Facts]:
@@ -131,8 +131,8 @@ def _request(context: Context, job: _Job, layout: Layout) -> Facts:
         "folder": str(layout.root.parent),
         "root": str(layout.root),
         "import_roots": list(map(str, layout.import_roots)),
-        "copies": {path: copies[path] for path in project.judged},
-        "files": {copies[path]: project.modules.get(path, "") for path in project.judged},
+        "copies": {path: copies[path] for path in project.sources},
+        "files": {copies[path]: project.modules.get(path, "") for path in project.sources},
         "functions": None if context.functions is None else sorted(context.functions),
         "confined": context.sandbox.name != "none",
         "seconds": seconds,

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ...core.findings import Finding
+from ...project.state import Entry, Reach
 from .client import Bench, Facts, plain, tried, unprovable, verdict
-from .state import Entry, Reach
 from .tally import Tally
 
 CLAIM = "post"
@@ -49,7 +49,7 @@ def _subject(bench: Bench, file: str, check: Facts) -> tuple[str, list[str]]:
 
 def _reach(bench: Bench, file: str, check: Facts) -> Reach:
     places = () if "mistakes" in check else _places(check)
-    conditions = tuple((path, source) for path, _, source in places if path in bench.context.project.judged)
+    conditions = tuple((path, source) for path, _, source in places if path in bench.context.project.sources)
     return bench.reach(Entry(file, check["symbol"], conditions=conditions))
 
 

@@ -7,6 +7,7 @@ from itertools import product
 
 from ...core.findings import Finding
 from ...core.text import count
+from ...project.state import Entry, Reach, State
 from ...rules import emit
 from ...rules.format import rule_text
 from ...rules.model import Module, Operation, Rule
@@ -14,7 +15,6 @@ from ...rules.state import is_stateful
 from .client import Bench, Facts, plain, tried, unprovable, verdict
 from .contracts import unfinished
 from .drift import about, meaning, meanings, rules_in_force
-from .state import Entry, Reach, State
 from .tally import Tally
 from .trials import trial_of
 

@@ -12,15 +12,8 @@ from importlib.util import resolve_name
 
 from ...core.hashing import digest, sha256
 from ...project.model import Project
-
-_HARMLESS = re.compile(
-    "__future__|abc|base64|bisect|calendar|cmath|collections(.abc)?|contextlib|copy|dataclasses|datetime|deal|decimal|"
-    "enum|fractions|functools|hashlib|heapq|hmac|icontract|ipaddress|itertools|json|logging|math|numbers|operator|re|"
-    "statistics|string|struct|textwrap|typing|typing_extensions|unicodedata|urllib.parse|uuid|warnings"
-)
-_LOADERS = {"open", "exec", "eval", "compile", "__import__", "__builtins__", "__loader__", "__spec__"}
-_REFLECTION = {"getattr", "globals", "locals", "vars", "attrgetter", "methodcaller", "__dict__", "__getattribute__"}
-_REFLECTION |= {"__globals__"}
+from ...sandbox.guest.effects import LOADERS, REFLECTION, REPORTING_MODULES, SELF_CONTAINED_MODULES
+from ...sandbox.guest.source import PARSE_ERRORS, parse
 
 
 class _Unbounded(Exception):
@@ -52,7 +45,7 @@ class Footprints:
             return self._project.digest
         try:
             reached = self._reached(module, set(names))
-        except (_Unbounded, SyntaxError, ValueError, LookupError, RecursionError, ImportError):
+        except (_Unbounded, ImportError, *PARSE_ERRORS):
             return self._project.digest
         manifest = self._project.manifest
         return digest([sorted(reached), manifest.requires_python, manifest.runtime, manifest.locked])
@@ -95,18 +88,18 @@ class Footprints:
 
     def _with_parents(self, module: str) -> list[str]:
         """The project's modules that importing `module` runs."""
-        if module not in self._paths and not _HARMLESS.fullmatch(module):
+        if module not in self._paths and module not in SELF_CONTAINED_MODULES | REPORTING_MODULES:
             raise _Unbounded
         parts = module.split(".")
         return [name for end in range(len(parts)) if (name := ".".join(parts[: end + 1])) in self._paths]
 
 
 def _may_run(part: _Part, mentioned: set[str]) -> bool:
-    return not part.name or part.name in mentioned or not _REFLECTION.isdisjoint(mentioned)
+    return not part.name or part.name in mentioned or not REFLECTION.isdisjoint(mentioned)
 
 
 def _parts(source: str) -> Iterator[_Part]:
-    tree = ast.parse(source)
+    tree = parse(source)
     # Some faults show only now, and keep the whole module from importing.
     compile(tree, "", "exec", dont_inherit=True)
     for node in tree.body:
@@ -124,7 +117,7 @@ def _part(name: str, body: list[ast.stmt]) -> _Part:
         digest=sha256("\n".join(map(ast.dump, body))),
         mentions=frozenset(word for node in nodes for word in _words(node)),
         imports=tuple(node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)),
-        loads=any(isinstance(node, ast.Name) and node.id in _LOADERS for node in nodes),
+        loads=any(isinstance(node, ast.Name) and node.id in LOADERS for node in nodes),
     )
 
 

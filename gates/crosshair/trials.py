@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 
+from ...project.state import Reach
 from ...rules.emit.checks.inputs import Inputs, boundary_inputs, uses_float
 from ...rules.model import Arguments, Module, Operation
 from ...rules.state import is_stateful
 from ...rules.types import BOOL, NONE, Choice, DictOf, ListOf, Maybe, Record, SetOf, TupleOf, Type
 from ...rules.values import source
 from .client import Facts
-from .state import Reach
 
 _BASES = 8
 """How many inputs are varied, one value at a time."""

@@ -14,9 +14,7 @@ from functools import cached_property
 from ...core.findings import Finding
 from ...core.hashing import digest
 from ...project.model import Project
-
-_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+from ...sandbox.guest.source import BLOCKS, DEFINITIONS, PARSE_ERRORS, definitions, line_range, parse
 
 
 @dataclass(frozen=True, order=True)
@@ -39,8 +37,8 @@ class _File:
     @cached_property
     def _tree(self) -> ast.Module:
         try:
-            return ast.parse(self._data)
-        except (SyntaxError, ValueError, RecursionError):
+            return parse(self._data)
+        except PARSE_ERRORS:
             return ast.Module([], [])
 
     @cached_property
@@ -49,17 +47,17 @@ class _File:
 
     @cached_property
     def symbols(self) -> set[str]:
-        return set(_symbols(self._tree, ""))
+        return {name for name, _ in definitions(self._tree)}
 
     def _around(self, line: int) -> list[ast.stmt]:
         """The statements that hold `line`, outermost first."""
         found: list[ast.stmt] = []
-        while inner := [node for node in _statements(found[-1] if found else self._tree) if _holds(node, line)]:
+        while inner := [each for each in _statements(found[-1] if found else self._tree) if line in line_range(each)]:
             found.append(inner[0])
         return found
 
     def symbol(self, line: int) -> str:
-        return ".".join(node.name for node in self._around(line) if isinstance(node, _SCOPES))
+        return ".".join(node.name for node in self._around(line) if isinstance(node, DEFINITIONS))
 
     def texts(self, line: int) -> tuple[str, str]:
         """The statement at `line` without its blocks, as it is and with the file's own names blanked."""
@@ -74,7 +72,7 @@ class _File:
         statement = copy.deepcopy(statement)
         for node in ast.walk(statement):
             field = {ast.Name: "id", ast.arg: "arg"}.get(type(node), "name")
-            if isinstance(node, (ast.Name, ast.arg, *_SCOPES)) and getattr(node, field) in self._own_names:
+            if isinstance(node, (ast.Name, ast.arg, *DEFINITIONS)) and getattr(node, field) in self._own_names:
                 setattr(node, field, "_")
         return statement
 
@@ -83,7 +81,7 @@ def _bound(node: ast.AST) -> str:
     match node:
         case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name):
             return name
-    return node.name if isinstance(node, _SCOPES) else ""
+    return node.name if isinstance(node, DEFINITIONS) else ""
 
 
 def _statements(node: ast.AST) -> Iterator[ast.stmt]:
@@ -94,21 +92,9 @@ def _statements(node: ast.AST) -> Iterator[ast.stmt]:
             yield from _statements(child)
 
 
-def _symbols(node: ast.AST, prefix: str) -> Iterator[str]:
-    for child in _statements(node):
-        if isinstance(child, _SCOPES):
-            yield prefix + child.name
-        yield from _symbols(child, f"{prefix}{child.name}." if isinstance(child, _SCOPES) else prefix)
-
-
-def _holds(node: ast.stmt, line: int) -> bool:
-    first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-    return first <= line <= (node.end_lineno or first)
-
-
 def _without_blocks(statement: ast.stmt) -> ast.stmt:
     header = copy.copy(statement)
-    for block in _BLOCKS:
+    for block in BLOCKS:
         if hasattr(header, block):
             setattr(header, block, [])
     return header

@@ -38,7 +38,7 @@ def _mask(results: Mapping[str, GateResult], projects: Sequence[Project]) -> Mas
         if _may_quote_any_file(results) and (project.manifest.sources or not _is_scanned(results)):
             learn_project(mask, project)
         learn_files(mask, project.root, quoted.intersection(project.files), cached=False)
-        for path in quoted.intersection(project.judged):
+        for path in quoted.intersection(project.sources):
             for value in _suspects((project.root / path).read_text("utf-8-sig", "replace")):
                 mask.suspect(value)
     return mask

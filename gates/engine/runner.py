@@ -101,7 +101,7 @@ def report_on(workspace: Workspace, results: Mapping[str, GateResult]) -> Report
         notes=(*_notes(workspace, results), *_remarks(tests), *(f"{each.message} {each.help}" for each in warnings)),
         warnings=warnings,
         prefix=git.prefix(workspace.request.folder),
-        anchor=head.manifest.source or (*head.judged, *head.tests)[0],
+        anchor=head.manifest.source or (*head.sources, *head.tests)[0],
     )
 
 

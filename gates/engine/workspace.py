@@ -79,7 +79,7 @@ def _prepare(request: Request, folder: Path, scratch: Path) -> Workspace:
     base = _base(request.origin or folder, commit or request.base, scratch / "base")
     authority = None if request.trust_change else base
     head = discover(folder, scratch / "head", ignores_from=authority, output=request.output, origin=request.origin)
-    if not (head.judged or head.tests):
+    if not (head.sources or head.tests):
         raise UsageError(f"There is no Python in {folder}.", "Name the project's folder, and look at its .gitignore.")
     # Settings that a change misspells are refused now, and not by the next change's check.
     wished = _settings(request, head)

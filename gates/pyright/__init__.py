@@ -54,7 +54,7 @@ _UNRESOLVED = {"reportMissingImports", "reportMissingModuleSource"}
 
 
 def run(context: Context) -> Outcome:
-    judged, own = list(analysis.judged(context).judged), settings.load(context.policy)
+    judged, own = list(analysis.judged(context).sources), settings.load(context.policy)
     if not (files := own.checked(judged)):
         raise GateError(
             f"The pyright settings in {own.source} switch checking off for every file.",

@@ -49,9 +49,9 @@ class _Coverage:
 
     def gaps(self) -> Iterator[Gap]:
         for path in self._differing:
-            if path in self._head.judged:
+            if path in self._head.sources:
                 yield from (gap for gap in self._in_python(path) if gap.tests) if self._idle else ()
-            elif path not in self._base.judged:
+            elif path not in self._base.sources:
                 yield from self._in_other_file(path)
 
     @cached_property
@@ -61,7 +61,7 @@ class _Coverage:
     @cached_property
     def _earlier(self) -> list[Part]:
         """Of all the files that differ, since code that only moves is no change."""
-        paths = [path for path in self._differing if path in self._base.judged]
+        paths = [path for path in self._differing if path in self._base.sources]
         return [part for path in paths for part in parts_of(self._base, path) or ()]
 
     def _in_python(self, path: str) -> Iterator[Gap]:
@@ -126,7 +126,7 @@ class _Coverage:
 
     def _may_open(self, file: PurePosixPath, is_shipped: bool) -> list[Part]:
         """Those that could put the file's name together."""
-        is_package = any(PurePosixPath(path).parent == file.parent for path in self._head.judged)
+        is_package = any(PurePosixPath(path).parent == file.parent for path in self._head.sources)
         pieces = {file.stem, file.suffix[1:], "" if is_package else file.parent.name} - {""}
         found = Counter(part for piece in pieces for part in self._mentions.having(f'"{piece}'))
         return [part for part, number in found.items() if is_shipped or number > 1]

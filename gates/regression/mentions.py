@@ -48,7 +48,7 @@ def parts_of(project: Project, path: str) -> list[Part] | None:
 class Mentions:
     def __init__(self, project: Project) -> None:
         self._root, self._tests, self._scripts = project.root, set(project.tests), set(project.scripts)
-        self.parts = {path: parts_of(project, path) or [] for path in (*project.judged, *project.tests)}
+        self.parts = {path: parts_of(project, path) or [] for path in (*project.sources, *project.tests)}
         self._by_word: dict[str, list[Part]] = defaultdict(list)
         for part in (each for parts in self.parts.values() for each in parts):
             for word in part.words:

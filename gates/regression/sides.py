@@ -17,7 +17,7 @@ _PYTEST_SECTION = re.compile(r"(?ms)^\[[^\]\n]*pytest[^\]\n]*\].*?(?=^\[|\Z)")
 def files_for_tests(project: Project, run: SuiteRun) -> set[str]:
     """The files that are there for the tests."""
     settings = {path for path in project.files if PurePosixPath(path).name in PYTEST_SETTINGS}
-    collected = {test.path for test in run.tests if not (test.doctest and test.path in project.judged)}
+    collected = {test.path for test in run.tests if not (test.doctest and test.path in project.sources)}
     found = {
         *project.tests,
         *collected,
@@ -44,8 +44,8 @@ def _read_by_tests(project: Project, run: SuiteRun) -> set[str]:
 
 def _helpers(project: Project) -> set[str]:
     """Those outside the tests' folders and outside the packages, which no other code imports."""
-    helpers = {path for path in project.judged if _looks_like_helper(project, path)}
-    code = "\n".join(_text(project, path) for path in project.judged if path not in helpers) if helpers else ""
+    helpers = {path for path in project.sources if _looks_like_helper(project, path)}
+    code = "\n".join(_text(project, path) for path in project.sources if path not in helpers) if helpers else ""
     return {path for path in helpers if not _is_the_product(project, PurePosixPath(path).stem, code)}
 
 

@@ -34,7 +34,7 @@ def add_doctests(tree: Project, tests: Iterable[Test]) -> dict[str, str]:
     """Put the base's doctests beside those that their modules have now. Returns the id of each there."""
     ids = {}
     for test in tests:
-        if test.doctest and test.path in tree.judged:
+        if test.doctest and test.path in tree.sources:
             name = f"base_{len(ids)}"
             with (tree.root / test.path).open("a", encoding="ascii") as file:
                 file.write(f"\n__test__ = {{**globals().get('__test__', {{}}), {name!a}: {test.doctest!a}}}\n")

@@ -15,7 +15,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from ...core.findings import Finding
-from ..model import Location, Manifest, Source
+from ..model import DirectSource, Location, Manifest
 from ..requirements import expand
 from .declarations import Declarations
 from .indexes import foreign_index, poetry_indexes
@@ -50,9 +50,9 @@ def _read(place: Path, around: Surroundings) -> Reading:
     return read_manifest(declared, files, lambda path: _name_at(path, place, around))
 
 
-def _follow(own: Reading, around: Surroundings) -> tuple[dict[str, Source], dict[str, Reading]]:
+def _follow(own: Reading, around: Surroundings) -> tuple[dict[str, DirectSource], dict[str, Reading]]:
     """The project's sources, then those of each folder that they lead to. The nearest word on a name holds."""
-    sources: dict[str, Source] = {}
+    sources: dict[str, DirectSource] = {}
     readings: dict[str, Reading] = {}
     itself = canonicalize_name(own.manifest.name)
     due = [*_origins(own, around.folder, around).items(), *_workspace_paths(around).items()]
@@ -105,23 +105,25 @@ def _workspace_paths(around: Surroundings) -> dict[str, Path]:
     return {name: around.place(root, path) for name, path in paths.items()}
 
 
-def _out_of_reach(origin: Path | str, around: Surroundings) -> Source:
+def _out_of_reach(origin: Path | str, around: Surroundings) -> DirectSource:
     if origin == "workspace:":
-        return Source(address="workspace:", problem="is to come from the workspace, which has no member of that name")
+        return DirectSource(
+            address="workspace:", problem="is to come from the workspace, which has no member of that name"
+        )
     if isinstance(origin, str):
         address = quote(re.sub(r"://\S*@(?=[^/]*/)", "://", origin), safe=":/@+")
-        return Source(address=address, problem=f"comes from {address}")
+        return DirectSource(address=address, problem=f"comes from {address}")
     path = os.path.relpath(origin, around.folder)
     why = "is not a project's folder" if around.is_within_reach(origin) else "is outside the repository"
-    return Source(address=f"file:{quote(path)}", problem=f"comes from `{path}`, which {why}")
+    return DirectSource(address=f"file:{quote(path)}", problem=f"comes from `{path}`, which {why}")
 
 
-def _folder(location: Location, reading: Reading, itself: str) -> Source:
+def _folder(location: Location, reading: Reading, itself: str) -> DirectSource:
     def others(lines: Iterable[str]) -> tuple[str, ...]:
         return tuple(line for line in lines if canonicalize_name(Requirement(line).name) != itself)
 
     manifest = reading.manifest
-    return Source(
+    return DirectSource(
         location=location,
         version=manifest.version,
         entry_points=manifest.entry_points,
@@ -135,7 +137,7 @@ def _names(lines: Iterable[str]) -> set[str]:
     return {canonicalize_name(Requirement(line).name) for line in lines}
 
 
-def _members(manifest: Manifest, sources: Mapping[str, Source], around: Surroundings) -> list[str]:
+def _members(manifest: Manifest, sources: Mapping[str, DirectSource], around: Surroundings) -> list[str]:
     """The folders within the project that are in its workspace, or that its users need."""
     workspace = around.workspace(around.folder)
     start = [*(workspace.members if workspace.root == around.folder else ()), *manifest.for_users]
@@ -149,7 +151,7 @@ def _with_members(manifest: Manifest, members: Mapping[str, Reading]) -> Manifes
         return manifest
     inside = {name: manifest.sources[name] for name in members}
     # A member may need the project itself, which adds nothing.
-    inside[canonicalize_name(manifest.name)] = Source(location=Location(path="."))
+    inside[canonicalize_name(manifest.name)] = DirectSource(location=Location(path="."))
     theirs = {name: each.manifest for name, each in members.items()}
     pythons = ",".join(sorted({each.requires_python for each in theirs.values()} - {""}))
     development = chain(manifest.development, *(each.development for each in theirs.values()))
@@ -170,7 +172,7 @@ def _all_extras(manifest: Manifest, members: Mapping[str, Manifest]) -> Iterator
         yield from ((f"{name}[{extra}]", lines) for extra, lines in member.extras.items())
 
 
-def _unread_within(members: Mapping[str, Reading], inside: Mapping[str, Source]) -> Iterator[Finding]:
+def _unread_within(members: Mapping[str, Reading], inside: Mapping[str, DirectSource]) -> Iterator[Finding]:
     for name, reading in members.items():
         folder = where.path if (where := inside[name].location) else ""
         yield from (replace(each, path=posixpath.join(folder, each.path)) for each in reading.manifest.unread)

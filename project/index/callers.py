@@ -5,9 +5,10 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 
+from ...sandbox.guest.source import FUNCTIONS, is_dunder
 from .fixtures import fixture_uses
 from .flow import Flow
-from .names import FUNCTIONS, Symbol, Use, is_special
+from .names import Symbol, Use
 from .references import Search
 from .resolution import CONSTRUCTORS
 from .results import Caller
@@ -26,7 +27,7 @@ Edge = tuple[Use, bool]
 class Callers:
     def __init__(self, search: Search) -> None:
         self._search, self._resolver, self._index = search, search.resolver, search.index
-        self._budget = _INFERENCES * min(1, _SMALL / (len(self._index.project.judged) or 1))
+        self._budget = _INFERENCES * min(1, _SMALL / (len(self._index.project.sources) or 1))
         self._found: dict[Symbol, Caller] = {}
         self._by_class: dict[str, dict[Symbol, list[Use]]] = {}
         self._searched: dict[Symbol, list[Edge]] = {}
@@ -74,7 +75,7 @@ class Callers:
 
     def _edges(self, symbol: Symbol) -> list[Edge]:
         search = Search(self._resolver, self._search.inference, symbol, self._budget)
-        named = [] if is_special(symbol.last) else self._named(search)
+        named = [] if is_dunder(symbol.last) else self._named(search)
         return [*named, *self._implicit(symbol), *fixture_uses(self._index, symbol)]
 
     def _named(self, search: Search) -> list[Edge]:
@@ -85,7 +86,7 @@ class Callers:
 
     def _implicit(self, symbol: Symbol) -> Iterator[Edge]:
         """A constructor is called through its class. Another special method may be, wherever an instance is."""
-        if is_special(symbol.last) and self._index.is_class(symbol.parent):
+        if is_dunder(symbol.last) and self._index.is_class(symbol.parent):
             constructs, relatives = symbol.last in CONSTRUCTORS, self._resolver.relatives(symbol.parent)
             for use, certain in self._of_classes(symbol.parent):
                 yield use, all([certain, constructs, self._is_called(use)])

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from ...sandbox.guest.source import last_name
 from .index import Index
-from .names import Symbol, Use, last_name
+from .names import Symbol, Use
 
 
 def fixture_uses(index: Index, function: Symbol) -> Iterator[tuple[Use, bool]]:

@@ -3,8 +3,9 @@
 import ast
 from collections.abc import Iterable, Iterator
 
+from ...sandbox.guest.source import FUNCTIONS, last_name
 from .fixtures import fixture_uses
-from .names import ANYTHING, FUNCTIONS, UNKNOWN, Symbol, Use, last_name
+from .names import ANYTHING, UNKNOWN, Symbol, Use
 from .resolution import Resolver, union
 
 _CARRIERS = (

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import PurePosixPath
 
+from ...sandbox.guest.source import FUNCTIONS, last_name
 from ..model import Project
 from ..text import decode
-from .names import FUNCTIONS, Scope, Source, Symbol, Use, last_name
+from .names import File, Scope, Symbol, Use
 from .results import Uncertain
 from .walker import Facts, Walker
 
@@ -24,13 +25,13 @@ class Index(Facts):
     def __init__(self, project: Project) -> None:
         super().__init__()
         self.project = project
-        self.sources: dict[str, Source] = {}
+        self.sources: dict[str, File] = {}
         """The Python that parses, then prose and settings."""
         self.unread: list[Uncertain] = []
         self.bindings: defaultdict[Symbol, list[Use]] = defaultdict(list)
         self.modules: dict[str, str] = {}
         """Each module's name by what it may be imported as. Packages without a file are among them."""
-        python = {*project.judged, *project.tests, *(path for path in project.files if path.endswith(".pyi"))}
+        python = {*project.sources, *project.tests, *(path for path in project.files if path.endswith(".pyi"))}
         with warnings.catch_warnings(action="ignore"):
             for path in sorted(python):
                 self._read_python(path)
@@ -40,7 +41,7 @@ class Index(Facts):
             for use in uses:
                 self._bind(use)
 
-    def module(self, name: str, importer: Source) -> Symbol | None:
+    def module(self, name: str, importer: File) -> Symbol | None:
         """A script or a test can also import what lies beside it, or beside a folder above it."""
         folders = () if importer.path in self.project.modules else PurePosixPath(importer.path).parents[:-1]
         spellings = (name, *(".".join([*folder.parts, name]) for folder in folders))
@@ -73,7 +74,7 @@ class Index(Facts):
         names = self._names(path)
         try:
             text = decode((self.project.root / path).read_bytes())
-            source = Source(path, text, names[0], path in self.project.tests)
+            source = File(path, text, names[0], path in self.project.tests)
             Walker(self, source, ast.parse(text)).walk()
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             version = "{}.{}".format(*sys.version_info)
@@ -96,7 +97,7 @@ class Index(Facts):
         file = self.project.root / path
         if file.suffix in (*PROSE, *TEMPLATES, *_SETTINGS) and file.stat().st_size <= _LARGEST_TEXT:
             with suppress(SyntaxError, ValueError):
-                source = self.sources[path] = Source(path, decode(file.read_bytes()), path)
+                source = self.sources[path] = File(path, decode(file.read_bytes()), path)
                 if file.suffix in PROSE and ">>> " in source.text:
                     Walker(self, source, ast.Module([], [])).doctests(1, len(source.lines))
 

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from .index import Index
-from .names import OUTSIDE, UNKNOWN, Source, Symbol, Use
+from .names import OUTSIDE, UNKNOWN, File, Symbol, Use
 
 
 class Inference:
     def __init__(self, index: Index, scratch: Path) -> None:
         self._index, self._scratch = index, scratch
-        self._open: tuple[Source, Any] | None = None
+        self._open: tuple[File, Any] | None = None
         self._answers: dict[Use, frozenset[Symbol]] = {}
 
     @property
@@ -34,11 +34,11 @@ class Inference:
         if (offset := use.offset) is None or use.scope.within("doctest"):
             return []
         try:
-            return self._script(use.source).goto(*use.source.place(offset), follow_imports=True)
+            return self._script(use.source).goto(*use.source.position(offset), follow_imports=True)
         except Exception:  # jedi fails in many ways on odd code. The place is then reported as uncertain.
             return []
 
-    def members(self, base: ast.expr, source: Source) -> frozenset[str]:
+    def members(self, base: ast.expr, source: File) -> frozenset[str]:
         """The attributes of an instance of a class that `source` names. Empty if the class cannot be seen."""
         import jedi
 
@@ -63,7 +63,7 @@ class Inference:
     def _bound(self) -> dict[Use, Symbol]:
         return {use: symbol for symbol, uses in self._index.bindings.items() for use in uses}
 
-    def _script(self, source: Source) -> Any:
+    def _script(self, source: File) -> Any:
         import jedi
 
         if not self._open or self._open[0] is not source:

@@ -4,7 +4,7 @@ from difflib import get_close_matches
 
 from ...core.errors import UsageError
 from .index import Index
-from .names import Source, Symbol
+from .names import File, Symbol
 from .resolution import Resolver
 
 _SHOWN = 12
@@ -37,7 +37,7 @@ def matches(index: Index, text: str) -> list[Symbol]:
     wanted, resolver = _dotted(index, text), Resolver(index)
     found = [symbol for symbol in definitions(index) if f".{symbol}".endswith(f".{wanted}")]
     if not found and "." in wanted:
-        found = [each for each in resolver.dotted(wanted, Source("", "")) if each.name]
+        found = [each for each in resolver.dotted(wanted, File("", "")) if each.name]
 
     def rank(symbol: Symbol) -> tuple[bool, bool, bool]:
         """A whole path hides a tail, anything hides a local variable, and a function hides its module."""

@@ -1,13 +1,10 @@
 """The things that an index is made of."""
 
 import ast
-import re
-from bisect import bisect_right
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+from ...sandbox.guest.source import Source
 
 
 class Symbol(NamedTuple):
@@ -41,48 +38,16 @@ ANYTHING = Symbol("<anything>")
 
 
 @dataclass(eq=False)
-class Source:
-    path: str
-    text: str
+class File(Source):
     module: str = ""
     is_test: bool = False
-
-    @cached_property
-    def lines(self) -> list[str]:
-        return self.text.split("\n")
-
-    @cached_property
-    def _starts(self) -> list[int]:
-        return [0, *(match.end() for match in re.finditer("\n", self.text))]
-
-    def span(self, node: Any) -> tuple[int, int]:
-        return self._offset(node.lineno, node.col_offset), self._offset(node.end_lineno, node.end_col_offset)
-
-    def place(self, offset: int) -> tuple[int, int]:
-        """The line from 1 and the column from 0."""
-        line = bisect_right(self._starts, offset)
-        return line, offset - self._starts[line - 1]
-
-    def find(self, node: ast.AST, word: str, which: int = 0) -> int | None:
-        """The offset of one of the occurrences of `word` in `node`."""
-        found = list(word_pattern(word).finditer(self.text, *self.span(node)))
-        return found[which].start() if -len(found) <= which < len(found) else None
-
-    def _offset(self, line: int, column: int) -> int:
-        """`ast` counts columns in UTF-8 bytes."""
-        line = min(line, len(self.lines))
-        return self._starts[line - 1] + len(self.lines[line - 1].encode()[:column].decode(errors="ignore"))
-
-
-def word_pattern(word: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<!\w){re.escape(word)}(?!\w)")
 
 
 @dataclass(eq=False)
 class Scope:
     kind: Literal["module", "class", "function", "comprehension", "doctest"]
     symbol: Symbol
-    source: Source
+    source: File
     node: ast.AST
     parent: "Scope | None" = None
     names: dict[str, int] = field(default_factory=dict)
@@ -122,7 +87,7 @@ class Use:
     """For an import: the module, and the name taken from it if any."""
 
     @property
-    def source(self) -> Source:
+    def source(self) -> File:
         return self.scope.source
 
     @property
@@ -132,18 +97,4 @@ class Use:
     @property
     def line(self) -> int:
         offset = self.offset
-        return self.node.lineno if offset is None else self.source.place(offset)[0]
-
-
-def last_name(node: ast.AST | None) -> str:
-    """`patch` for `mock.patch` and for `mock.patch(...)`."""
-    match node:
-        case ast.Name(name) | ast.Attribute(attr=name):
-            return name
-        case ast.Call(func):
-            return last_name(func)
-    return ""
-
-
-def is_special(name: str) -> bool:
-    return bool(re.fullmatch(r"__\w+__", name))
+        return self.node.lineno if offset is None else self.source.position(offset)[0]

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
+from ...sandbox.guest.source import last_name
 from .inference import Inference
-from .names import ANYTHING, OUTSIDE, UNKNOWN, Symbol, Use, last_name
+from .names import ANYTHING, OUTSIDE, UNKNOWN, Symbol, Use
 from .resolution import Resolver, Symbols, union
 from .sites import Site
 

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from ...sandbox.guest.source import FUNCTIONS, is_dunder, last_name, word_pattern
 from .index import PROSE, TEMPLATES
-from .names import FUNCTIONS, OUTSIDE, UNKNOWN, Scope, Source, Use, is_special, last_name, word_pattern
+from .names import OUTSIDE, UNKNOWN, File, Scope, Use
 from .references import Search
 from .resolution import CONSTRUCTORS
 from .sites import Site
@@ -51,7 +52,7 @@ class Reflection:
                 yield from self._setting(source)
             if source.module == path and self._search.is_member and PurePosixPath(path).suffix in TEMPLATES:
                 for match in re.finditer(rf"\{{[{{%][^{{}}]*\.({self._name})(?!\w)", source.text):
-                    yield Site(source, source.place(match.start(1))[0], match.start(1), why="a template may read it")
+                    yield Site(source, source.position(match.start(1))[0], match.start(1), why="a template may read it")
 
     def _string(self, use: Use) -> Iterator[Site]:
         call = self._index.parents[use.node]
@@ -128,16 +129,18 @@ class Reflection:
         elif self._search.may_mean_it(found):
             yield Site.at(use, self._name, why=f"`{last_name(call)}` looks its name up in something of unknown type")
 
-    def _segments(self, dotted: str, source: Source) -> Iterator[int]:
+    def _segments(self, dotted: str, source: File) -> Iterator[int]:
         for which, match in enumerate(word_pattern(self._name).finditer(dotted)):
             if dotted != self._name and self._search.means_it(self._resolver.dotted(dotted[: match.end()], source)):
                 yield which
 
-    def _setting(self, source: Source) -> Iterator[Site]:
+    def _setting(self, source: File) -> Iterator[Site]:
         for dotted in _DOTTED.finditer(source.text):
             starts = [dotted.start() + match.start() for match in word_pattern(self._name).finditer(dotted[0])]
             for offset in (starts[which] for which in self._segments(dotted[0], source)):
-                yield Site(source, source.place(offset)[0], offset, why="a settings file spells its path", likely=True)
+                yield Site(
+                    source, source.position(offset)[0], offset, why="a settings file spells its path", likely=True
+                )
 
     @cached_property
     def _computed(self) -> list[Site]:
@@ -186,7 +189,7 @@ class Reflection:
     def _called_from_outside(self, use: Use) -> str:
         if not isinstance(use.node, (*FUNCTIONS, ast.ClassDef)):
             return ""
-        if is_special(self._name):
+        if is_dunder(self._name):
             return (
                 "" if self._name in CONSTRUCTORS else "Python calls it without naming it, so not all callers are known"
             )

@@ -7,8 +7,9 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 
+from ...sandbox.guest.source import FUNCTIONS, last_name
 from .index import Index, receiving_class
-from .names import ANYTHING, FUNCTIONS, OUTSIDE, UNKNOWN, Scope, Source, Symbol, Use, last_name
+from .names import ANYTHING, OUTSIDE, UNKNOWN, File, Scope, Symbol, Use
 
 Symbols = frozenset[Symbol]
 
@@ -92,7 +93,7 @@ class Resolver:
                 return _NOTHING
         return _OUTSIDE if isinstance(node, _LITERALS) else _UNKNOWN
 
-    def dotted(self, text: str, source: Source) -> Symbols:
+    def dotted(self, text: str, source: File) -> Symbols:
         """What `package.module.name` or `module:name` spells."""
         first, *rest = text.replace(":", ".").split(".")
         found = frozenset({self.index.module(first, source) or OUTSIDE})

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from .names import Source, Symbol, Use
+from .names import File, Symbol, Use
 
 
 @dataclass(frozen=True)
 class Site:
-    source: Source
+    source: File
     line: int
     offset: int | None
     """Where the symbol's own name is written, if it is."""
@@ -25,5 +25,5 @@ class Site:
             offset = use.source.find(use.node, name, which)
         else:
             offset = use.offset if use.name == name else None
-        line = use.line if offset is None else use.source.place(offset)[0]
+        line = use.line if offset is None else use.source.position(offset)[0]
         return Site(use.source, line, offset, kind, why, likely and offset is not None, use)

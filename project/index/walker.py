@@ -8,7 +8,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from .names import Scope, Source, Symbol, Use, last_name
+from ...sandbox.guest.source import last_name
+from .names import File, Scope, Symbol, Use
 
 _EXAMPLE = re.compile(
     r"^[ \t]*(?:r?(?:\"\"\"|'''))?>>> (?P<first>.*)(?P<rest>(?:\n[ \t]*\.\.\.(?: .*)?$)*)", re.MULTILINE
@@ -32,7 +33,7 @@ class Facts:
 
 
 class Walker:
-    def __init__(self, facts: Facts, source: Source, tree: ast.Module) -> None:
+    def __init__(self, facts: Facts, source: File, tree: ast.Module) -> None:
         self._facts, self._source = facts, source
         self._scope = Scope("module", Symbol(source.module), source, tree)
         self._owner = self._scope.symbol

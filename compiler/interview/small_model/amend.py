@@ -10,9 +10,9 @@ from ....rules import emit, solver
 from ....rules.format import expression_text, rule_text
 from ....rules.model import Operation, Rule
 from ....rules.problems import RulesError
+from ....rules.rewrite import Draft, NewRule
 from ...dialogue import Dialogue
 from ..answers import Unclear
-from ..draft import Draft, Statement
 from ..prose import Parameter, Signature
 from .brief import Brief, read_briefs
 from .candidates import Candidate
@@ -94,7 +94,7 @@ def _grafted(draft: Draft, old: Draft, new: Draft, because: str) -> Draft:
     if not _behaves_as(result, new):
         raise Unclear(f"The change does not fit in with the other rules. {_WRITE_IT}")
     for rule in (each for each in operation.rules if each.kind == "example"):
-        result = result.add(operation.name, Statement(rule_text(rule), rule.because))
+        result = result.add(operation.name, NewRule(rule_text(rule), rule.because))
     return result
 
 
@@ -120,9 +120,9 @@ def _single_edits(draft: Draft, name: str, new: Rule, because: str) -> Iterator[
     for rule in rules:
         for edited in (replace(new, unless=rule.unless), replace(rule, outcome=new.outcome, raises=new.raises)):
             with suppress(RulesError):
-                yield draft.rewrite(rule, Statement(rule_text(edited), because))
+                yield draft.rewrite(rule, NewRule(rule_text(edited), because))
     with suppress(RulesError):
-        label, extended = draft.next_label(), draft.add(name, Statement(_without_unless(new), because))
+        label, extended = draft.next_label(), draft.add(name, NewRule(_without_unless(new), because))
         yield extended
         for rule in (each for each in rules if each.kind == "if" and each.outcome):
             extended = extended.subordinate(rule.label, label, "")
@@ -139,7 +139,7 @@ def _replaced(draft: Draft, new: Operation, because: str) -> Draft:
     lines = [f"  LET {each.name} = {expression_text(each.value)}" for each in new.lets]
     for rule in _general(new):
         body = rule_text(replace(rule, unless=tuple(labels[each] for each in rule.unless)))
-        lines.append(Statement(body, getattr(kept[rule.label], "because", because)).line(labels[rule.label]))
+        lines.append(NewRule(body, getattr(kept[rule.label], "because", because)).line(labels[rule.label]))
     return draft.substitute([*draft.module.operation(new.name).lets, *old], lines)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from ....rules.model import Rule
 from ....rules.names import free_names
-from ..draft import Draft
+from ....rules.rewrite import Draft
 from ..prose import QUOTED, stems
 from ..quantities import HALF, quantities
 from .brief import Brief, joined

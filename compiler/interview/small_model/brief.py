@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ....core.errors import BlockedError
-from ..draft import Statement
+from ....rules.rewrite import NewRule
 from ..prose import QUOTED, Example, Signature, sentences, written
 from ..quantities import Quantity, quantities
 
@@ -24,7 +24,7 @@ class Brief:
     signature: Signature | None
     sentences: tuple[str, ...]
     """Without the signature and the examples."""
-    examples: tuple[Statement, ...] = ()
+    examples: tuple[NewRule, ...] = ()
     code: str = ""
     """The function as it stands, if the sentences ask for a change to it."""
 
@@ -46,7 +46,7 @@ class Brief:
 class _Part:
     signature: Signature | None = None
     sentences: list[str] = field(default_factory=list)
-    examples: list[Statement] = field(default_factory=list)
+    examples: list[NewRule] = field(default_factory=list)
 
 
 def joined(sentences: Iterable[str]) -> str:
@@ -82,8 +82,8 @@ def read_briefs(intent: str) -> list[Brief]:
     return [Brief(each.signature, tuple(each.sentences), tuple(each.examples)) for each in parts]
 
 
-def example_statement(example: Example, because: str) -> Statement:
-    return Statement(f"EXAMPLE {example.call} {example.outcome}", because)
+def example_statement(example: Example, because: str) -> NewRule:
+    return NewRule(f"EXAMPLE {example.call} {example.outcome}", because)
 
 
 def _owner(parts: list[_Part], example: Example) -> _Part:

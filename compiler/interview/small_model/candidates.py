@@ -14,11 +14,11 @@ from typing import Any, Self
 from ....rules.evaluate import Evaluator, NotFixed, TooCostly, Undefined
 from ....rules.model import Module, Operation, Rule
 from ....rules.names import free_names
+from ....rules.rewrite import Draft
 from ....rules.solver import analyse
 from ....rules.values import source
 from ...dialogue import Dialogue
 from ..differences import ERROR
-from ..draft import Draft
 from ..grounding import comparisons
 from ..prose import Signature
 from ..quantities import cut

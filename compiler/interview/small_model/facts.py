@@ -10,12 +10,12 @@ from typing import Self
 from ....rules.evaluate import Evaluator, TooCostly, Undefined
 from ....rules.outcomes import fixed_value
 from ....rules.problems import RulesError
+from ....rules.rewrite import Draft, NewRule
 from ....rules.values import as_declared
 from ...dialogue import Answer, Exchange
 from .. import answers
 from ..assemble import examples_only
 from ..differences import ERROR
-from ..draft import Draft, Statement
 from ..prose import Signature
 from .candidates import Candidate, shown
 from .probes import Probe
@@ -25,10 +25,10 @@ from .probes import Probe
 class Fact:
     probe: Probe
     result: str
-    statement: Statement
+    statement: NewRule
 
     @classmethod
-    def of(cls, signature: Signature, statement: Statement) -> Self:
+    def of(cls, signature: Signature, statement: NewRule) -> Self:
         """Raises RulesError if the example does not suit the signature."""
         module = examples_only(signature, [statement]).module
         evaluator, (operation,) = Evaluator(module), module.operations
@@ -51,7 +51,7 @@ class Fact:
             expected = re.sub(r"^== (-?[\d.]+)$", r"== Decimal('\1')", expected)
         with suppress(RulesError, Undefined, TooCostly):
             return cls.of(
-                signature, Statement(f"EXAMPLE {call} {expected}", answers.reason(answer, f"{call} gives {said}."))
+                signature, NewRule(f"EXAMPLE {call} {expected}", answers.reason(answer, f"{call} gives {said}."))
             )
         return None
 
@@ -66,7 +66,7 @@ class Fact:
         label, body = candidate.label(self.probe), self.statement.body
         if raises := label and candidate.operation.rule(label).raises:
             body = re.sub(r"RAISES ValueError$", f"RAISES {raises.error}", body)
-        return draft.add(candidate.operation.name, Statement(body, self.statement.because))
+        return draft.add(candidate.operation.name, NewRule(body, self.statement.because))
 
 
 def carried_over(signature: Signature, earlier: Sequence[Exchange]) -> Iterator[Fact | str]:

@@ -14,8 +14,8 @@ from ....rules.format import expression_text, rule_text
 from ....rules.lift import Refused, lift
 from ....rules.model import Raises, Rule
 from ....rules.problems import RulesError
+from ....rules.rewrite import Draft
 from ...coder.extract import FENCE
-from ..draft import Draft
 from ..prose import Signature
 from .exact import exact, is_fractional
 

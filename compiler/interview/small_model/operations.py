@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from ....core.errors import BlockedError
 from ....rules.problems import RulesError
+from ....rules.rewrite import NewRule
 from ...dialogue import Dialogue, Exchange
 from ..asking import TOO_VAGUE
 from ..assemble import assemble, examples_only
-from ..draft import Statement
 from ..prose import Signature
 from . import signatures
 from .brief import Brief, read_briefs
@@ -63,7 +63,7 @@ def no_function() -> BlockedError:
 def account_of(brief: Brief, signature: Signature) -> Account:
     """No draft could make up for a signature that is invalid, so that is refused first."""
     try:
-        examples_only(signature, [Statement("ALWAYS result == result", "")])
+        examples_only(signature, [NewRule("ALWAYS result == result", "")])
     except RulesError as error:
         raise BlockedError(f"`{signature}` is no valid signature: {error.problems[0].message}", error.help) from error
     return Account(replace(brief, signature=signature), signature)

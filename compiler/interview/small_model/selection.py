@@ -9,10 +9,10 @@ from typing import NamedTuple
 from ....core.errors import BlockedError, ForgeError
 from ....core.text import printable
 from ....rules.problems import RulesError
+from ....rules.rewrite import Draft
 from ...dialogue import Answer, Dialogue, Exchange, Question
 from .. import answers
 from ..asking import TOO_VAGUE, unusable
-from ..draft import Draft
 from .attribution import attributed, sentences_of
 from .brief import short_sentences
 from .candidates import Candidate

@@ -184,7 +184,7 @@ def _literals(work: Workspace, versions: Mapping[str, Changes], question: Questi
     constants: list[ast.AST] = []
     for changes in versions.values():
         nodes += work.outline(question.function.path, changes).parts.get(question.function.name, ())
-        for path in dict.fromkeys([question.function.path, *filter(work.project.judged.__contains__, changes)]):
+        for path in dict.fromkeys([question.function.path, *filter(work.project.sources.__contains__, changes)]):
             constants += work.outline(path, changes).constants().values()
     values = (each.value for node in (*nodes, *constants) for each in ast.walk(node) if isinstance(each, ast.Constant))
     return list(dict.fromkeys(filter(_is_worth_trying, values)))[:24]

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TypeVar
 
-from ....project.index.names import last_name
+from ....sandbox.guest.source import last_name
 from .differential import Claim
 
 _MOST = 24

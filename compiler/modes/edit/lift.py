@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from ....gates.crosshair.state import Entry, Program, reach_of
+from ....project.state import Entry, Program, reach_of
 from ....rules import solver
 from ....rules.lift import Refused, lift
 from ....rules.load import load
@@ -14,9 +14,9 @@ from ....rules.model import Module, Operation
 from ....rules.outcomes import fixed_value
 from ....rules.problems import RulesError
 from ....rules.values import describe
+from ....sandbox.guest.source import names_in
 from .differential import Claim, Function
 from .infer_rules import LONGEST, Path, cases, claims, inlined
-from .outline import names_in
 from .workspace import Changes, Workspace
 
 PROVED, UNKNOWN = "proved", "unknown"
@@ -30,7 +30,7 @@ def lifted(work: Workspace, function: Function, changes: Changes) -> Module | No
 
 def has_state(work: Workspace, functions: list[Function], changes: Changes) -> bool:
     """Before or after the changes. A proof takes each table as it is written, though another file may change it."""
-    modules = {path: work.project.modules.get(path, "") for path in work.project.judged}
+    modules = {path: work.project.modules.get(path, "") for path in work.project.sources}
     versions = (Program(modules, partial(work.text, changes=each)) for each in ({}, changes))
     entries = [Entry(function.path, function.name) for function in functions]
     return any(each.path not in modules or reach_of(program, each).state for program in versions for each in entries)

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import pairwise
 
+from ....sandbox.guest.source import names_in
 from .infer_rules import conjunction
 from .matching import NUMBER, numbers, words
-from .outline import names_in
 
 _BEFORE = {
     "<=": r"up to(?: and including)?|at most|no[t]? (?:more|\w+er) than|not (?:over|above|exceeding)|<=|≤",

@@ -3,7 +3,8 @@
 import sys
 
 from ....core.errors import BlockedError, UsageError
-from ....project.index.names import Symbol, is_special
+from ....project.index.names import Symbol
+from ....sandbox.guest.source import is_dunder
 from .request import require_name
 from .workspace import Workspace
 
@@ -22,7 +23,7 @@ def new_name(work: Workspace, symbol: Symbol, wanted: str) -> str:
 
 def require_ordinary(name: str) -> None:
     require_name(name)
-    if is_special(name):
+    if is_dunder(name):
         raise clash(name, "Python gives a meaning to names of this form")
 
 

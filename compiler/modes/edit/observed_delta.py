@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from ....core.errors import BlockedError
 from ....core.text import count
 from ....project.index.names import Symbol
+from ....sandbox.guest.source import Function as Definition
+from ....sandbox.guest.source import names_in
 from ...coder.extract import Unusable
 from ...runs.journal import Entry
 from . import propose_rules, stages
@@ -14,7 +16,6 @@ from .delta import Delta
 from .differential import Claim, Function, Probe, Question, Suite, Trial
 from .infer_rules import candidates
 from .lift import lifted_claims
-from .outline import Definition, names_in
 from .reach import UNSAID, Reach, Verdict
 from .report import Mark, MarkedRule
 from .rule_tests import Case, test_file

@@ -2,24 +2,20 @@
 
 import ast
 import copy
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from ....project.index.names import FUNCTIONS, Source, last_name
+from ....sandbox.guest.source import DEFINITIONS, FUNCTIONS, Function, Source, first_line, last_name
 
 IMPORTS = "<imports>"
 BODY = "<module body>"
-
-Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 class Outline:
     def __init__(self, text: str) -> None:
         self.source = Source("", text)
-        with warnings.catch_warnings(action="ignore"):
-            self.tree = ast.parse(text)
+        self.tree = self.source.tree
         self.parts: defaultdict[str, list[ast.stmt]] = defaultdict(list)
         """A class is a part, and so is each of its members."""
         self._collect(self.tree.body, "")
@@ -43,11 +39,10 @@ class Outline:
         return [name for name in {**other.parts, **self.parts} if self.meaning(name) != other.meaning(name)]
 
     def lines(self, statement: ast.stmt) -> slice:
-        first = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
-        return slice(first - 1, statement.end_lineno)
+        return slice(first_line(statement) - 1, statement.end_lineno)
 
     def text(self, statement: ast.stmt) -> str:
-        return "\n".join(self.source.lines[self.lines(statement)])
+        return self.source.lines_of(statement)
 
     def owner(self, line: int) -> str:
         """The innermost part that holds a line."""
@@ -59,10 +54,10 @@ class Outline:
         ]
         return holding[-1] if holding else BODY
 
-    def function(self, name: str) -> Definition | None:
+    def function(self, name: str) -> Function | None:
         return next((node for node in reversed(self.parts.get(name, ())) if isinstance(node, FUNCTIONS)), None)
 
-    def definition(self, name: str) -> Definition:
+    def definition(self, name: str) -> Function:
         return [node for node in self.parts[name] if isinstance(node, FUNCTIONS)][-1]
 
     def constants(self) -> dict[str, ast.expr]:
@@ -75,11 +70,7 @@ def defined_name(statement: ast.AST) -> str:
     match statement:
         case ast.Assign([ast.Name(name), *_]) | ast.AnnAssign(ast.Name(name)):
             return name
-    return statement.name if isinstance(statement, (*FUNCTIONS, ast.ClassDef)) else ""
-
-
-def names_in(node: ast.AST) -> set[str]:
-    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+    return statement.name if isinstance(statement, DEFINITIONS) else ""
 
 
 def _nested(statement: ast.AST) -> Iterable[ast.stmt]:

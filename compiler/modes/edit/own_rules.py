@@ -177,7 +177,7 @@ class OwnRules:
         for path in old.keys() & new.keys() & set(self.work.project.files):
             texts[path] = patched(self.work.text(path, code), old[path], new[path])
             names = dict(zip(*(re.findall(r"(?m)^def (\w+)", each[path]) for each in (old, new)), strict=True))
-            for user in (each for each in self.work.project.judged if each != path):
+            for user in (each for each in self.work.project.sources if each != path):
                 before = self.work.text(user, code)
                 after = re.sub(r"\w+", lambda word, names=names: names.get(word[0], word[0]), before)
                 texts |= {user: after} if after != before else {}

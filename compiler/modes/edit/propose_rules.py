@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from ....models.protocol import Request
+from ....sandbox.guest.source import Function as Definition
+from ....sandbox.guest.source import names_in
 from ....skills import load_skill
 from ...coder.extract import Unusable
 from ...coder.purity import impurities
 from .differential import Claim
 from .infer_rules import Names, conjunction, inlined, negated
 from .matching import numbers
-from .outline import Definition, names_in
 
 _RULE = re.compile(r"(?:\bIF (?P<when>.+?) THEN |\bALWAYS )(?:RAISES (?P<raises>\w+)|(?P<then>[^;\n]+))")
 _HEADER = re.compile(r"\bdef \w+\([^\n;]*\)(?: *-> *[^:\n;]+)?")

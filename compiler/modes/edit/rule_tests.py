@@ -8,10 +8,10 @@ from itertools import chain, count, islice
 from pathlib import PurePosixPath
 
 from ....project.index.names import Symbol
+from ....sandbox.guest.source import names_in
 from ...formatters import formatted
 from .differential import Claim, Function, Trial
 from .infer_rules import inlined
-from .outline import names_in
 from .report import MarkedRule
 from .secret_values import ANY, Spelling
 from .target import Target

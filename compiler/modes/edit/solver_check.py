@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from ....core.errors import ForgeError
 from ....rules import solver
 from ....rules.load import load
+from ....sandbox.guest.source import Function as Definition
 from .differential import Claim, Probe
-from .outline import Definition
 
 _GRADES = {"proved": "proved", "proved_bounded": "proved for small collections", "searched": "searched, not proved"}
 

@@ -9,9 +9,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ....models.protocol import Reply
+from ....sandbox.guest.source import names_in
 from ...coder.extract import DIRECTIVE, FENCE, MAX_CODE, Unusable
 from ...coder.purity import impurities
-from .outline import IMPORTS, Outline, defined_name, names_in
+from .outline import IMPORTS, Outline, defined_name
 from .preserve_layout import graft
 from .secrets import require_secrets_kept
 from .workspace import Changes, Workspace

@@ -8,9 +8,10 @@ from typing import Any
 from ....core.errors import BlockedError
 from ....core.findings import Finding
 from ....core.text import count
-from ....project.index.names import FUNCTIONS, Symbol, word_pattern
+from ....project.index.names import Symbol
 from ....project.index.results import Impact
 from ....project.index.sites import Site
+from ....sandbox.guest.source import FUNCTIONS, word_pattern
 from ...runs.session import Progress
 from .differential import Function, Probe, Question, Suite, Trial, probe, run_tests
 from .report import Difference, Evidence
@@ -38,7 +39,7 @@ def functions(work: Workspace, symbols: Iterable[Symbol]) -> list[Function]:
     found = [
         Function(path=use.source.path, module=symbol.module, name=symbol.name)
         for symbol, use in bindings
-        if isinstance(use.node, FUNCTIONS) and use.source.path in work.project.judged and use.owner == symbol
+        if isinstance(use.node, FUNCTIONS) and use.source.path in work.project.sources and use.owner == symbol
     ]
     return list(dict.fromkeys(found))
 
@@ -69,7 +70,7 @@ def probed(
 def changed_functions(work: Workspace, changes: Changes) -> list[Function]:
     """Those that are there both before and after."""
     symbols = []
-    for path in filter(work.project.judged.__contains__, changes):
+    for path in filter(work.project.sources.__contains__, changes):
         old, new = work.outline(path), work.outline(path, changes)
         module = work.survey.index.sources[path].module
         symbols += [Symbol(module, name) for name in new.changed_from(old) if name in new.parts]

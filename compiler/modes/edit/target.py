@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ....core.errors import UsageError
 from ....project.index.lookup import candidates, matches
-from ....project.index.names import Source, Symbol
+from ....project.index.names import File, Symbol
 from .matching import Spot, ValueChange, literals, numbers, pick, replaced, words
 from .outline import Outline
 from .request import choose, tidy
@@ -42,7 +42,7 @@ def find_target(work: Workspace, request: str) -> Target:
     return Target(Symbol(function.module, function.name), function.path, {})
 
 
-def _holds(source: Source, written: Sequence[str]) -> bool:
+def _holds(source: File, written: Sequence[str]) -> bool:
     return all(numbers(each) & numbers(source.text) for each in written)
 
 
@@ -90,11 +90,11 @@ def scores(work: Workspace, about: set[str]) -> Iterator[tuple[Symbol, int]]:
                 yield Symbol(source.module, name), 2 * len(about & words(name)) + len(about & words(outline.text(node)))
 
 
-def _code(work: Workspace) -> list[Source]:
-    return [source for path, source in work.survey.index.sources.items() if path in work.project.judged]
+def _code(work: Workspace) -> list[File]:
+    return [source for path, source in work.survey.index.sources.items() if path in work.project.sources]
 
 
-def _spots(source: Source, change: ValueChange) -> Iterator[Spot]:
+def _spots(source: File, change: ValueChange) -> Iterator[Spot]:
     outline = Outline(source.text)
     for node, near in literals(outline.tree):
         start, end = source.span(node)

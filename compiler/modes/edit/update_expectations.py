@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ....core.errors import BlockedError
-from ....project.index.names import FUNCTIONS, Source, last_name
+from ....project.index.names import File
+from ....sandbox.guest.source import FUNCTIONS, last_name
 from . import stages
 from .differential import Pin, Suite, run_tests
 from .outline import defined_name
@@ -46,7 +47,7 @@ def _edits(
     edits = {}
     for test in filter(suite.pins.__contains__, failed):
         if (path := test.partition("::")[0]) in work.project.tests:
-            source = Source(path, work.text(path, changes))
+            source = File(path, work.text(path, changes))
             for node, actual in islice(_expectations(source, suite.pins[test]), 1):
                 start, end = source.span(node)
                 double = '"' in source.text[start:end] and not set('"\\') & set(actual)
@@ -54,7 +55,7 @@ def _edits(
     return edits
 
 
-def _expectations(source: Source, pin: Pin) -> Iterator[tuple[ast.expr, str]]:
+def _expectations(source: File, pin: Pin) -> Iterator[tuple[ast.expr, str]]:
     """A side of the failed comparison that is a plain value, with the value of the other side."""
     statements = (node for node in ast.walk(ast.parse(source.text)) if isinstance(node, ast.stmt))
     around = [node for node in statements if node.lineno <= pin.line <= (node.end_lineno or 0)]

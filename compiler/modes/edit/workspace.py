@@ -35,7 +35,7 @@ class Workspace:
         self.report = session.report.edit = EditReport()
         self.project = discover(self.folder, self._new_folder())
         learn_project(session.journal.mask, self.project)
-        if not self.project.judged:
+        if not self.project.sources:
             raise UsageError(f"There is no Python to edit in {folder}.", "Name the project's folder with --workdir.")
         self.toolchain = Toolchain(self.project, session.listener)
         self._began: dict[str, str] = session.remember("tree", None, lambda: _hashes(self.project))

@@ -31,7 +31,7 @@ def laid_over(work: Workspace, changes: Sequence[Change]) -> tuple[Changes, list
         require_secrets_kept(work, texts)
     except Unusable as error:
         faults.append(str(error))
-    return work.written(texts, next(iter(work.project.judged))), faults
+    return work.written(texts, next(iter(work.project.sources))), faults
 
 
 def _require_place(work: Workspace, change: Change) -> None:

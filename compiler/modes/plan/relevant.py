@@ -40,7 +40,7 @@ def looked_up(work: Workspace, names: Sequence[str]) -> dict[str, str]:
 
 def outline(work: Workspace) -> str:
     """Each Python file with its top-level names."""
-    paths = [path for path in (*work.project.judged, *work.project.tests) if path in work.survey.index.sources]
+    paths = [path for path in (*work.project.sources, *work.project.tests) if path in work.survey.index.sources]
     names = {path: [name for name in work.outline(path).parts if name.isidentifier()][:25] for path in paths[:150]}
     return "\n".join(f"{path}: {', '.join(found)}" for path, found in names.items())[: 2 * _LONGEST]
 

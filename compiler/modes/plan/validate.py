@@ -70,7 +70,7 @@ def _as_a_set(work: Workspace, files: Changes) -> list[str]:
 
 def _trees(work: Workspace, files: Changes) -> dict[str, ast.Module]:
     trees = {}
-    for path in dict.fromkeys([*work.project.judged, *work.project.tests, *files]):
+    for path in dict.fromkeys([*work.project.sources, *work.project.tests, *files]):
         with suppress(SyntaxError, ValueError, RecursionError):
             trees[path] = work.outline(path, files).tree
     return trees

@@ -7,7 +7,7 @@ import ast
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from ....project.index.names import FUNCTIONS
+from ....sandbox.guest.source import FUNCTIONS
 from .effects import evaluated
 from .evaluation_order import in_order, stored, suppresses
 

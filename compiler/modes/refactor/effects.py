@@ -10,19 +10,15 @@ from enum import Flag, auto
 from functools import reduce
 from typing import Any
 
-from ....project.index.names import FUNCTIONS, OUTSIDE, UNKNOWN, Scope, Symbol, last_name
+from ....project.index.names import OUTSIDE, UNKNOWN, Scope, Symbol
 from ....project.index.resolution import is_property
-from .referents import Meanings
-from .values import (
-    DISPLAYS,
-    MAKE_COLLECTIONS,
-    MAKE_ITERATORS,
-    MAKE_SCALARS,
-    PICK,
-    VIEWS,
-    Values,
-    operands,
+from ....sandbox.guest.effects import (
+    ITERATOR_FUNCTIONS,
+    PURE_FUNCTIONS,
 )
+from ....sandbox.guest.source import FUNCTIONS, last_name
+from .referents import Meanings
+from .values import DISPLAYS, VIEWS, Values, operands
 
 
 class Effect(Flag):
@@ -37,7 +33,6 @@ class Effect(Flag):
     ANY = READS | FAILS | CREATES | ACTS
 
 
-_PURE = MAKE_SCALARS | PICK | MAKE_COLLECTIONS | MAKE_ITERATORS
 ITERATING = ("sum", "min", "max", "any", "all", "tuple", "frozenset", "list", "set", "dict", "sorted", "join")
 _TOTAL = ("len", "abs", "bool", "str", "repr", "isinstance", "sum", "any", "all", "list", "tuple", "sorted", "range")
 _TOTAL_METHODS = ("lower", "upper", "title", "strip", "lstrip", "rstrip", "startswith", "endswith", "get", *VIEWS)
@@ -168,7 +163,7 @@ class Effects:
 
     def _call(self, node: ast.Call) -> Effect:
         name, last = self.meanings.outside_name(node.func), last_name(node.func)
-        if not (name in _PURE or name.startswith("math.") or self._is_pure_method(node.func)):
+        if not (name in PURE_FUNCTIONS or name.startswith("math.") or self._is_pure_method(node.func)):
             return self._calling(node.func)
         if any(each.arg in ("key", None) for each in node.keywords):
             return Effect.ANY
@@ -215,7 +210,7 @@ class Effects:
     def _iterating(self, nodes: Iterable[ast.expr]) -> Effect:
         """A generator expression, or `enumerate(…)`, answers for its own effects."""
         named = [
-            each for each in nodes if self.meanings.outside_name(getattr(each, "func", each)) not in MAKE_ITERATORS
+            each for each in nodes if self.meanings.outside_name(getattr(each, "func", each)) not in ITERATOR_FUNCTIONS
         ]
         named = [each for each in named if not isinstance(each, ast.GeneratorExp)]
         return self._reading(named) if all(map(self.values.is_collection, named)) else Effect.ANY
@@ -223,7 +218,7 @@ class Effects:
 
 def _iterates(call: ast.Call, name: str) -> bool:
     """`max(a, b)` does not."""
-    return f"builtins.{name}" in MAKE_ITERATORS or name == "sum" or (name in ITERATING and len(call.args) == 1)
+    return f"builtins.{name}" in ITERATOR_FUNCTIONS or name == "sum" or (name in ITERATING and len(call.args) == 1)
 
 
 def _is_plain_function(node: ast.AST) -> bool:

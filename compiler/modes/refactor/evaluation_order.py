@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ....project.index.index import Index
-from ....project.index.names import FUNCTIONS, last_name
+from ....sandbox.guest.source import FUNCTIONS, last_name
 from .effects import ITERATING, Effect, Effects, commute, evaluated, together
 from .values import VIEWS
 

@@ -10,7 +10,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import chain, count, filterfalse
 
-from ....project.index.names import FUNCTIONS, Source, Use, last_name
+from ....project.index.names import File, Use
+from ....sandbox.guest.source import FUNCTIONS, last_name
 from .bindings import place
 from .dataflow import falls_through
 from .effects import Effect, Effects, commute
@@ -23,7 +24,7 @@ OWN_FRAME = ("super", "__class__", "locals", "vars", "globals", "eval", "exec", 
 _OWN_SCOPE = (*FUNCTIONS, ast.ClassDef, ast.Global, ast.Nonlocal, ast.Yield, ast.YieldFrom, ast.Await)
 _KINDS = ("staticmethod", "classmethod", "property")
 
-_Arguments = dict[ast.arg, tuple[Source, ast.expr]]
+_Arguments = dict[ast.arg, tuple[File, ast.expr]]
 """In the order in which they are evaluated."""
 
 
@@ -218,10 +219,10 @@ class Expander:
                 body.replace((each.offset, each.offset + len(each.name)), Text.new(names[each.name], place(each)))
         return body
 
-    def _text(self, source: Source, value: ast.expr) -> Text:
+    def _text(self, source: File, value: ast.expr) -> Text:
         return self._files[source].part(source.span(value))
 
-    def _assignment(self, name: str, parameter: ast.arg, value: tuple[Source, ast.expr]) -> Text:
+    def _assignment(self, name: str, parameter: ast.arg, value: tuple[File, ast.expr]) -> Text:
         text, target = self._text(*value), Text.new(name, place(self._index.use_at[parameter]))
         return Text.join(target, " = ", *(("(", text, ")") if "\n" in text.value else (text,)), "\n")
 
@@ -283,7 +284,7 @@ def _line_starts(code: str, header: str) -> list[int]:
         tree = ast.parse(header + code)
     except SyntaxError as error:
         raise refusal(f"The inlined code would not be valid Python: {error.msg}.") from error
-    source = Source("", header + code)
+    source = File("", header + code)
     strings = [source.span(node) for node in ast.walk(tree) if isinstance(node, ast.Constant | ast.JoinedStr)]
     starts = (match.start() for match in re.finditer(r"(?m)^.", code))
     return [at for at in starts if not any(start < at + len(header) < end for start, end in strings)]

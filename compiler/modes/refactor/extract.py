@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ....project.index.names import FUNCTIONS, Scope, Use, last_name
+from ....project.index.names import Scope, Use
 from ....project.index.sites import Site
 from ....project.index.survey import Survey
+from ....sandbox.guest.source import FUNCTIONS, last_name
 from ..edit.name_clashes import clash
 from .dataflow import Pending, falls_through
 from .effects import Effects, evaluated

@@ -4,10 +4,11 @@ import ast
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from ....project.index.names import FUNCTIONS, Source, Symbol, last_name
+from ....project.index.names import File, Symbol
 from ....project.index.reflection import HARMLESS
 from ....project.index.resolution import union
 from ....project.index.sites import Site
+from ....sandbox.guest.source import FUNCTIONS, last_name
 from .import_statements import is_for_types
 from .proposal import refusal
 from .referents import Meanings
@@ -54,7 +55,7 @@ class Loading:
                 done.append(stack.pop()[0])
         return done
 
-    def _run(self, module: str) -> Iterator[tuple[Source, ast.AST]]:
+    def _run(self, module: str) -> Iterator[tuple[File, ast.AST]]:
         for scope in self._index.scopes.get(Symbol(module), ()):
             if scope.source.path.endswith(".py"):
                 yield from ((scope.source, each) for each in _on_import(scope.node))
@@ -67,13 +68,13 @@ class Loading:
                     found += self._path(name, member, source)
         return found
 
-    def _taken(self, alias: ast.alias, source: Source) -> list[_Edge]:
+    def _taken(self, alias: ast.alias, source: File) -> list[_Edge]:
         if alias.name == "*":
             return [(star, "*") for star in self._index.stars.get(Symbol(source.module), ())]
         module, member = self._index.use_at[alias].origin or ("", "")
         return [(module, member) if member else (alias.name, "")]
 
-    def _path(self, name: str, member: str, importer: Source) -> list[_Edge]:
+    def _path(self, name: str, member: str, importer: File) -> list[_Edge]:
         """The packages on the way come first, but for those that the importer is in: they have been started."""
         if inner := self._index.module(f"{name}.{member}", importer):
             name, member = inner.module, ""

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from ....project.index.names import Source, last_name, word_pattern
-from ..edit.outline import names_in
+from ....project.index.names import File
+from ....sandbox.guest.source import last_name, names_in, word_pattern
 from .proposal import Span, Text, indentation, refusal, removal
 
 _Statement = ast.Import | ast.ImportFrom
@@ -49,7 +49,7 @@ def mentions(text: str, name: str) -> int:
     return len(word_pattern(name).findall(text)) if name in text else 0
 
 
-def item_span(source: Source, statement: ast.stmt, alias: ast.alias) -> Span:
+def item_span(source: File, statement: ast.stmt, alias: ast.alias) -> Span:
     """One of several imported names, with its comma, and its line if it has one to itself."""
     names: list[ast.alias] = getattr(statement, "names", [])
     start, end = source.span(alias)
@@ -63,7 +63,7 @@ def item_span(source: Source, statement: ast.stmt, alias: ast.alias) -> Span:
 
 def with_import(path: str, text: Text, wanted: Import) -> Text:
     """Among the imports before the first statement that uses it."""
-    source, body = Source(path, text.value), _parse(path, text.value).body
+    source, body = File(path, text.value), _parse(path, text.value).body
     earlier = takewhile(lambda statement: wanted.bound not in names_in(statement), body)
     imports = [each for each in earlier if isinstance(each, ast.Import | ast.ImportFrom)]
     if wanted.for_types:
@@ -76,7 +76,7 @@ def with_import(path: str, text: Text, wanted: Import) -> Text:
     return _in_its_group(source, text, imports, wanted)
 
 
-def _in_its_group(source: Source, text: Text, imports: Sequence[_Statement], wanted: Import) -> Text:
+def _in_its_group(source: File, text: Text, imports: Sequence[_Statement], wanted: Import) -> Text:
     """One that opens a group is set apart by a blank line."""
     ranks = [_rank(_items(each)[0]) for each in imports]
     before = [each for each, rank in zip(imports, ranks, strict=True) if rank <= _rank(wanted)]
@@ -86,7 +86,7 @@ def _in_its_group(source: Source, text: Text, imports: Sequence[_Statement], wan
     return _put(text, source.span(imports[0])[0], f"{wanted}\n{gap}")
 
 
-def _with_import_for_types(source: Source, text: Text, imports: Sequence[_Statement], wanted: Import) -> Text:
+def _with_import_for_types(source: File, text: Text, imports: Sequence[_Statement], wanted: Import) -> Text:
     guard = Import("typing", "TYPE_CHECKING")
     for block in filter(is_for_types, _parse(source.path, text.value).body):
         last = getattr(block, "body", [])[-1]
@@ -104,7 +104,7 @@ def _rank(item: Import) -> int:
     return 0 if top == "__future__" else 1 if top in sys.stdlib_module_names else 2 if top else 3
 
 
-def _merged(source: Source, text: Text, statement: _Statement, wanted: Import) -> Text | None:
+def _merged(source: File, text: Text, statement: _Statement, wanted: Import) -> Text | None:
     items = _items(statement)
     if wanted in items:
         return text
@@ -128,11 +128,11 @@ def _put(text: Text, at: int, new: str) -> Text:
     return text.edited([((at, at), new)])
 
 
-def _after(source: Source, text: Text, statement: ast.stmt, line: str) -> Text:
+def _after(source: File, text: Text, statement: ast.stmt, line: str) -> Text:
     return _put(text, f"{text.value}\n".index("\n", source.span(statement)[1]), f"\n{line}")
 
 
-def _first_import(source: Source, text: Text, body: list[ast.stmt], wanted: Import) -> Text:
+def _first_import(source: File, text: Text, body: list[ast.stmt], wanted: Import) -> Text:
     """It goes below the docstring, or below the comments that head the file."""
     docstring = body[0] if ast.get_docstring(ast.Module(body, [])) is not None else None
     heading = re.match(r"(#.*\n)*#(!|.*coding[:=]).*|(#.*\n)*#.*(?=\n\n)", text.value)
@@ -144,7 +144,7 @@ def _first_import(source: Source, text: Text, body: list[ast.stmt], wanted: Impo
 
 
 def without_unused(path: str, text: Text, name: str) -> Text:
-    source, tree = Source(path, text.value), _parse(path, text.value)
+    source, tree = File(path, text.value), _parse(path, text.value)
     for parent in (tree, *filter(is_for_types, tree.body)):
         for statement in getattr(parent, "body", ()):
             if edit := _unused(source, statement, parent, name):
@@ -152,7 +152,7 @@ def without_unused(path: str, text: Text, name: str) -> Text:
     return text
 
 
-def _unused(source: Source, statement: ast.stmt, parent: ast.AST, name: str) -> tuple[Span, str] | None:
+def _unused(source: File, statement: ast.stmt, parent: ast.AST, name: str) -> tuple[Span, str] | None:
     if not isinstance(statement, ast.Import | ast.ImportFrom):
         return None
     aliases = [alias for alias, item in zip(statement.names, _items(statement), strict=True) if item.bound == name]

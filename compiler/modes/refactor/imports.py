@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
-from ....project.index.names import UNKNOWN, Source, Symbol, Use
+from ....project.index.names import UNKNOWN, File, Symbol, Use
 from ....project.index.sites import Site
 from .import_statements import Import, is_for_types, item_span, mentions, with_import, without_unused
 from .proposal import Proposal, Rewrite, Text, indentation, lines_of, refusal, removal, where
@@ -18,22 +18,22 @@ class Files:
 
     def __init__(self, meanings: Meanings) -> None:
         self._meanings, self._index = meanings, meanings.index
-        self._rewrites: dict[Source, Rewrite] = {}
-        self._needed: defaultdict[Source, dict[Import, None]] = defaultdict(dict)
+        self._rewrites: dict[File, Rewrite] = {}
+        self._needed: defaultdict[File, dict[Import, None]] = defaultdict(dict)
         self._doubts: list[Site] = []
 
-    def __getitem__(self, source: Source) -> Rewrite:
+    def __getitem__(self, source: File) -> Rewrite:
         return self._rewrites.setdefault(source, Rewrite(source))
 
     def proposal(self) -> Proposal:
         texts = {source.path: self._finished(source, rewrite.text()) for source, rewrite in self._rewrites.items()}
         return Proposal(texts, doubts=self._doubts)
 
-    def need(self, source: Source, wanted: Import) -> None:
+    def need(self, source: File, wanted: Import) -> None:
         self._rewrites.setdefault(source, Rewrite(source))
         self._needed[source][wanted] = None
 
-    def carry(self, uses: Iterable[Use], target: Source) -> None:
+    def carry(self, uses: Iterable[Use], target: File) -> None:
         """Import into `target` the globals that `uses` read. A name that it has already is left to the check."""
         for use in uses:
             is_global = use.role == "load" and home_of(use.name, use.scope, use.node.lineno).kind == "module"
@@ -45,12 +45,12 @@ class Files:
                     Site(each.source, each.line, None, why=why) for each in self._patches(use.source, use.name)
                 ]
 
-    def import_from(self, owner: Source, name: str, importer: Source) -> Import:
+    def import_from(self, owner: File, name: str, importer: File) -> Import:
         """A new file takes the style of the one that it comes from."""
         relative = None if importer.text else _has_relative_imports(owner)
         return Import(self.spelling(owner, importer, relative=relative), name)
 
-    def spelling(self, target: Source, importer: Source, *, relative: bool | None = None) -> str:
+    def spelling(self, target: File, importer: File, *, relative: bool | None = None) -> str:
         """How `importer` names the module `target`, in the style of its other imports."""
         shipped, folder = self._index.project.modules, PurePosixPath(target.path).parent
         is_script = target.path not in shipped and f"{folder}/__init__.py" not in self._index.project.files
@@ -75,7 +75,7 @@ class Files:
         else:
             self[source].replace(*removal(source, statement, self._index.parents[statement]))
 
-    def _imports_for(self, use: Use, target: Source) -> list[Import]:
+    def _imports_for(self, use: Use, target: File) -> list[Import]:
         bindings = self._index.bindings.get(Symbol(use.source.module, use.name), [])
         if self._has(target, use.name, bindings):
             return []
@@ -87,7 +87,7 @@ class Files:
             return [self.import_from(use.source, use.name, target)]
         return []
 
-    def _has(self, target: Source, name: str, bindings: Sequence[Use]) -> bool:
+    def _has(self, target: File, name: str, bindings: Sequence[Use]) -> bool:
         """`import os.path` and `import os` can stand side by side, and so can an import that is only for types."""
         theirs = self._index.bindings.get(Symbol(target.module, name), ())
         real = [each for each in theirs if not is_for_types(self._holder(each))]
@@ -100,7 +100,7 @@ class Files:
         holder = self._holder(binding)
         return bool(binding.origin) and (isinstance(holder, ast.Module) or is_for_types(holder))
 
-    def _copy(self, binding: Use, target: Source) -> Import:
+    def _copy(self, binding: Use, target: File) -> Import:
         alias, statement = binding.node, self._index.statement(binding.node)
         for_types = is_for_types(self._index.parents[statement])
         if not isinstance(statement, ast.ImportFrom):
@@ -108,7 +108,7 @@ class Files:
         module = (binding.origin or ("", ""))[0]
         return Import(_relative(module, target) if statement.level else module, alias.name, alias.asname, for_types)
 
-    def _finished(self, source: Source, text: Text) -> Text:
+    def _finished(self, source: File, text: Text) -> Text:
         if not source.path.endswith((".py", ".pyi")):
             return text
         for wanted in self._needed[source]:
@@ -118,7 +118,7 @@ class Files:
                 text = without_unused(source.path, text, name)
         return text
 
-    def _is_taken(self, source: Source, name: str) -> bool:
+    def _is_taken(self, source: File, name: str) -> bool:
         """Whether another module may get the name from this one."""
         module = Symbol(source.module)
         starred = {self._index.module(star, source) for stars in self._index.stars.values() for star in stars}
@@ -132,7 +132,7 @@ class Files:
             return {self._index.module(use.origin[0], use.source)}
         return {*self._meanings.symbols(use.node.value)} if use.role == "attribute" else set()
 
-    def _patches(self, source: Source, name: str) -> list[Use]:
+    def _patches(self, source: File, name: str) -> list[Use]:
         """The places that may replace a global of this module from outside."""
         module = Symbol(source.module)
         stores = [use for use in self._meanings.stores(name) if module in self._owners(use)]
@@ -147,16 +147,16 @@ class Files:
         return string.name == str(module.child(name))
 
 
-def _has_relative_imports(source: Source) -> bool:
+def _has_relative_imports(source: File) -> bool:
     return bool(re.search(r"(?m)^\s*from \.", source.text))
 
 
-def _is_given(symbol: Symbol, source: Source) -> bool:
+def _is_given(symbol: Symbol, source: File) -> bool:
     """Whether no import is needed, or none could help."""
     return symbol.name.startswith("builtins.") or symbol.module in (UNKNOWN.module, source.module)
 
 
-def _relative(module: str, importer: Source) -> str:
+def _relative(module: str, importer: File) -> str:
     package = importer.module.split(".")[: None if importer.path.endswith("__init__.py") else -1]
     parts = module.split(".")
     shared = max(size for size in range(len(package) + 1) if package[:size] == parts[:size])

@@ -3,8 +3,9 @@
 import ast
 from collections.abc import Iterator, Sequence
 
-from ....project.index.names import FUNCTIONS, OUTSIDE, Symbol, Use, last_name
+from ....project.index.names import OUTSIDE, Symbol, Use
 from ....project.index.sites import Site
+from ....sandbox.guest.source import FUNCTIONS, last_name
 from .effects import Effect, Effects
 from .evaluation_order import Timeline, is_caught, is_only_read
 from .expansion import Expander, defaults

@@ -3,10 +3,11 @@
 import ast
 from collections.abc import Iterator
 
-from ....project.index.names import OUTSIDE, Scope, Symbol, last_name
+from ....project.index.names import OUTSIDE, Scope, Symbol
 from ....project.index.resolution import INERT_BASES
 from ....project.index.sites import Site
 from ....project.index.survey import Survey
+from ....sandbox.guest.source import last_name
 from ..edit.name_clashes import clash
 from .proposal import doubt, where
 

@@ -4,9 +4,10 @@ import ast
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from ....project.index.names import FUNCTIONS, Source, Symbol, Use, last_name
+from ....project.index.names import File, Symbol, Use
 from ....project.index.sites import Site
-from ..edit.outline import defined_name, names_in
+from ....sandbox.guest.source import FUNCTIONS, last_name, names_in
+from ..edit.outline import defined_name
 from .effects import Effect, Effects, evaluated, together
 from .import_effects import Loading, has_metaclass
 from .import_statements import Import, is_for_types
@@ -17,7 +18,7 @@ from .substitution import is_code, is_echoed, uses_within
 
 
 class Mover:
-    def __init__(self, effects: Effects, symbol: Symbol, definition: Use, target: Source) -> None:
+    def __init__(self, effects: Effects, symbol: Symbol, definition: Use, target: File) -> None:
         self._effects, self._meanings, self._index = effects, effects.meanings, effects.index
         self._symbol, self._name, self._source, self._target = symbol, symbol.name, definition.source, target
         self._statement = self._index.statement(definition.node)
@@ -55,12 +56,12 @@ class Mover:
                 raise refusal(f"`{use.name}` at {where(use)} would see the names of another module.")
         return span
 
-    def _tree(self, source: Source) -> ast.Module:
+    def _tree(self, source: File) -> ast.Module:
         scopes = self._index.scopes.get(Symbol(source.module), ())
         nodes = (scope.node for scope in scopes if scope.source is source)
         return next((node for node in nodes if isinstance(node, ast.Module)), ast.Module([], []))
 
-    def _import(self, importer: Source, alias: str | None = None, *, relative: bool | None = None) -> Import:
+    def _import(self, importer: File, alias: str | None = None, *, relative: bool | None = None) -> Import:
         return Import(self._files.spelling(self._target, importer, relative=relative), self._name, alias)
 
     def _needs_old_name(self, site: Site) -> bool:
@@ -110,7 +111,7 @@ class Mover:
         self._files.need(use.source, wanted)
         self._files[use.source].replace((start, end), wanted.bound)
 
-    def _module_import(self, importer: Source) -> Import:
+    def _module_import(self, importer: File) -> Import:
         spelt = self._files.spelling(self._target, importer)
         spelt = spelt if spelt.strip(".") else self._target.module
         package, dot, last = spelt.rpartition(".")
@@ -118,11 +119,11 @@ class Mover:
             return Import(last)
         return Import(package if package.strip(".") else package + dot, last)
 
-    def _is_taken(self, source: Source, name: str) -> bool:
+    def _is_taken(self, source: File, name: str) -> bool:
         uses = (use for use in self._index.uses.get(name, ()) if use.source is source and use.role in ("load", "bind"))
         return any(each.symbol != Symbol(self._target.module) for use in uses for each in self._meanings.of_use(use))
 
-    def _respell(self, source: Source, offset: int) -> None:
+    def _respell(self, source: File, offset: int) -> None:
         """A dotted path in a string or a settings file."""
         start = offset - len(self._symbol.module) - 1
         if start >= 0 and source.text[start : offset - 1] == self._symbol.module:
@@ -239,7 +240,7 @@ def _evaluated_at_once(statement: ast.AST) -> Iterator[ast.AST]:
             yield child
 
 
-def _is_lazy(source: Source) -> bool:
+def _is_lazy(source: File) -> bool:
     return any(line.startswith("from __future__ import") and "annotations" in line for line in source.lines)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ....core.errors import UsageError
-from ....project.index.names import Source, Symbol, Use
+from ....project.index.names import File, Symbol, Use
 from ....project.index.resolution import CONSTRUCTORS
 from ....project.index.sites import Site
 from ....project.index.survey import Survey
@@ -128,9 +128,9 @@ def definition(work: Workspace, symbol: Symbol) -> Use:
     return uses[0]
 
 
-def _new_module(work: Workspace, path: str) -> Source:
+def _new_module(work: Workspace, path: str) -> File:
     with work.changed({path: ""}) as project:
-        return Source(path, "", project.modules.get(path, path.removesuffix(".py").replace("/", ".")))
+        return File(path, "", project.modules.get(path, path.removesuffix(".py").replace("/", ".")))
 
 
 def destination(work: Workspace, symbol: Symbol, given: str) -> str:
@@ -149,7 +149,7 @@ def destination(work: Workspace, symbol: Symbol, given: str) -> str:
     return f"{front.rpartition('/')[0] if package else beside}/{name}.py".lstrip("/")
 
 
-def extracted_from(work: Workspace, request: Refactoring) -> tuple[Symbol, Source, Span]:
+def extracted_from(work: Workspace, request: Refactoring) -> tuple[Symbol, File, Span]:
     """The function that holds the code, its file, and the code's offsets."""
     index, named = work.survey.index, which_symbol(work, request.symbol)
     holder = next((each for each in index.scopes.get(named, ()) if each.source.path.endswith(".py")), None)
@@ -158,17 +158,17 @@ def extracted_from(work: Workspace, request: Refactoring) -> tuple[Symbol, Sourc
     source = holder.source
     within = source.span(holder.node) if named.name else (0, len(source.text))
     span = _lines(source, *request.lines) if request.lines else _only(source, request.code, within)
-    owner = Outline(source.text).owner(source.place(span[0])[0])
+    owner = Outline(source.text).owner(source.position(span[0])[0])
     return Symbol(source.module, owner if owner[0] != "<" else ""), source, span
 
 
-def _lines(source: Source, first: int, last: int) -> Span:
+def _lines(source: File, first: int, last: int) -> Span:
     if not 1 <= first <= last <= len(source.lines):
         raise UsageError(f"{source.path} has no lines {first} to {last}.", f"It has {len(source.lines) - 1}.")
     return len("\n".join([*source.lines[: first - 1], ""])), len("\n".join(source.lines[:last]))
 
 
-def _only(source: Source, code: str, within: Span) -> Span:
+def _only(source: File, code: str, within: Span) -> Span:
     if (times := source.text.count(code, *within)) != 1:
         raise UsageError(f"`{code}` is written {times} times there.", "Quote code that is written once, or give lines.")
     start = source.text.index(code, *within)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ....core.errors import BlockedError
-from ....project.index.names import Source, Use
+from ....project.index.names import File, Use
 from ....project.index.sites import Site
 
 Place = tuple[str, int]
@@ -22,7 +22,7 @@ def where(use: Use) -> str:
     return f"{use.source.path}:{use.line}"
 
 
-def doubt(source: Source, node: ast.stmt | ast.expr, why: str) -> Site:
+def doubt(source: File, node: ast.stmt | ast.expr, why: str) -> Site:
     return Site(source, node.lineno, None, why=why)
 
 
@@ -37,7 +37,7 @@ class Text:
         return Text(value, (origin,) * len(value))
 
     @staticmethod
-    def copied(source: Source, start: int, end: int) -> "Text":
+    def copied(source: File, start: int, end: int) -> "Text":
         value = source.text[start:end]
         return Text(value, tuple((source.path, at) for at in range(start, start + len(value))))
 
@@ -63,7 +63,7 @@ class Text:
 class Rewrite:
     """Edits of one file, by the offsets of its old text."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: File) -> None:
         self.source = source
         self._edits: list[tuple[Span, Text | str]] = []
 
@@ -92,18 +92,18 @@ class Proposal:
     doubts: list[Site] = field(default_factory=list)
 
 
-def line_start(source: Source, offset: int) -> int:
+def line_start(source: File, offset: int) -> int:
     return source.text.rfind("\n", 0, offset) + 1
 
 
-def indentation(source: Source, statement: ast.stmt) -> str | None:
+def indentation(source: File, statement: ast.stmt) -> str | None:
     """None if something else stands before the statement on its line."""
     start = source.span(statement)[0]
     before = source.text[line_start(source, start) : start]
     return None if before.strip() else before
 
 
-def lines_of(source: Source, statement: ast.stmt) -> Span | None:
+def lines_of(source: File, statement: ast.stmt) -> Span | None:
     """With its decorators, its last comment and its line end. None if it shares a line with another statement."""
     start, end = source.span(statement)
     rest = re.compile(r"[ \t]*(#.*)?(\n|\Z)").match(source.text, end)
@@ -114,7 +114,7 @@ def lines_of(source: Source, statement: ast.stmt) -> Span | None:
     return line_start(source, start), rest.end()
 
 
-def block_of(source: Source, statement: ast.stmt) -> Span | None:
+def block_of(source: File, statement: ast.stmt) -> Span | None:
     """Its lines, and the comments directly above them. Those that open the file are the file's."""
     if not (span := lines_of(source, statement)):
         return None
@@ -128,7 +128,7 @@ def siblings(statement: ast.AST, parent: ast.AST) -> list[ast.stmt]:
     return next(each for _, each in ast.iter_fields(parent) if isinstance(each, list) and statement in each)
 
 
-def removal(source: Source, statement: ast.stmt, parent: ast.AST, span: Span | None = None) -> tuple[Span, str]:
+def removal(source: File, statement: ast.stmt, parent: ast.AST, span: Span | None = None) -> tuple[Span, str]:
     """The edit that takes a statement out, with as many blank lines as leave the gap no larger than it was."""
     span, block = span or lines_of(source, statement), siblings(statement, parent)
     if not span or (len(block) == 1 and not isinstance(parent, ast.Module)):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from ....project.index.names import OUTSIDE, Source, Symbol
+from ....project.index.names import OUTSIDE, File, Symbol
 from ....project.index.references import BUILT_IN
 from ....project.index.sites import Site
 from ....project.index.survey import Survey
@@ -31,7 +31,7 @@ def rename(survey: Survey, symbol: Symbol, name: str, sites: Sequence[Site]) -> 
 
 
 def _rewritten(sites: Iterable[Site], old: str, new: str) -> dict[str, Text]:
-    rewrites: dict[Source, Rewrite] = {}
+    rewrites: dict[File, Rewrite] = {}
     for site in sites:
         if (start := site.offset) is not None:
             rewrite = rewrites.setdefault(site.source, Rewrite(site.source))

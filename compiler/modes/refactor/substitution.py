@@ -4,7 +4,7 @@ import ast
 import re
 
 from ....project.index.index import Index
-from ....project.index.names import Source, Use
+from ....project.index.names import File, Use
 from .proposal import Rewrite, Text, refusal
 
 _ATOMS = (ast.Name, ast.Constant, ast.Attribute, ast.Subscript, ast.Call, ast.List, ast.ListComp, ast.JoinedStr)
@@ -27,7 +27,7 @@ def substitute(index: Index, rewrite: Rewrite, node: ast.expr, text: Text) -> No
     rewrite.replace(source.span(node), text if bare else Text.join("(", text, ")"))
 
 
-def is_echoed(index: Index, source: Source, node: ast.AST) -> bool:
+def is_echoed(index: Index, source: File, node: ast.AST) -> bool:
     """Whether it stands in an f-string's `{…=}`."""
     fields = (each for each in index.ancestors(node) if isinstance(each, ast.FormattedValue))
     return any(re.compile(r"[\s)]*=").match(source.text, source.span(each.value)[1]) for each in fields)
@@ -38,7 +38,7 @@ def is_code(index: Index, use: Use) -> bool:
     return use.scope.top.node in index.ancestors(use.node)
 
 
-def uses_within(index: Index, source: Source, node: ast.stmt | ast.expr) -> list[Use]:
+def uses_within(index: Index, source: File, node: ast.stmt | ast.expr) -> list[Use]:
     """With those in its decorators, its doctests and its quoted annotations."""
     first = min(source.span(each)[0] for each in (node, *getattr(node, "decorator_list", ())))
     last = source.span(node)[1]
@@ -47,7 +47,7 @@ def uses_within(index: Index, source: Source, node: ast.stmt | ast.expr) -> list
     return [use for use in uses if first <= source.span(use.node)[0] < last]
 
 
-def _requoted(index: Index, source: Source, node: ast.expr, text: Text) -> Text:
+def _requoted(index: Index, source: File, node: ast.expr, text: Text) -> Text:
     """Before Python 3.12, an f-string cannot hold its own kind of quote."""
     around = [each for each in index.ancestors(node) if isinstance(each, ast.JoinedStr)]
     if not around or (quote := source.text[source.span(around[-1])[1] - 1]) not in text.value:
@@ -61,7 +61,7 @@ def _requoted(index: Index, source: Source, node: ast.expr, text: Text) -> Text:
     return other
 
 
-def _fits(source: Source, node: ast.expr, parent: ast.AST, text: str) -> bool:
+def _fits(source: File, node: ast.expr, parent: ast.AST, text: str) -> bool:
     """Within an expression, the parser is asked whether brackets would make a difference."""
     value = _parsed(text)
     if value is None or isinstance(parent, ast.FormattedValue):

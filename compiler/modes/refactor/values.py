@@ -4,27 +4,12 @@ import ast
 import re
 from collections.abc import Callable
 
-from ....project.index.names import FUNCTIONS, OUTSIDE, Symbol, Use, last_name
+from ....project.index.names import OUTSIDE, Symbol, Use
 from ....project.index.resolution import is_property
+from ....sandbox.guest.effects import COLLECTION_FUNCTIONS, SCALAR_FUNCTIONS, SELECTING_FUNCTIONS
+from ....sandbox.guest.source import FUNCTIONS, last_name
 from .referents import Meanings
 
-
-def _named(module: str, names: str) -> frozenset[str]:
-    return frozenset(f"{module}.{name}" for name in names.split())
-
-
-MAKE_SCALARS = (
-    _named("builtins", "int float complex bool str bytes len abs round sum any all ord chr hex repr format divmod pow")
-    | _named("builtins", "range isinstance")
-    | _named("datetime", "date time datetime timedelta")
-    | _named("pathlib", "Path PurePath PurePosixPath")
-    | {"decimal.Decimal", "fractions.Fraction", "re.compile", "re.escape", "os.path.join"}
-)
-"""Functions without effects, whose result cannot change."""
-PICK = _named("builtins", "min max tuple frozenset")
-"""Their result cannot change if their arguments cannot."""
-MAKE_COLLECTIONS = _named("builtins", "list set dict sorted")
-MAKE_ITERATORS = _named("builtins", "enumerate zip reversed")
 _COMMON_VERBS = ("join", "replace", "find", "format", "encode", "translate", "count", "index", "split", "partition")
 _STRING_METHODS = frozenset(name for name in dir(str) if not name.startswith("_"))
 _SPLITS = ("split", "rsplit", "splitlines")
@@ -61,7 +46,7 @@ class Values:
         if isinstance(node, (*DISPLAYS, ast.Tuple)) or self.is_immutable(node):
             return True
         if isinstance(node, ast.Call):
-            made = self._meanings.outside_name(node.func) in MAKE_COLLECTIONS
+            made = self._meanings.outside_name(node.func) in COLLECTION_FUNCTIONS
             return made or (isinstance(node.func, ast.Attribute) and node.func.attr in (*VIEWS, *_SPLITS))
         return self._always(node, self.is_collection, _is_collection_type)
 
@@ -101,11 +86,11 @@ class Values:
 
     def _returns_immutable(self, call: ast.Call) -> bool:
         name = self._meanings.outside_name(call.func)
-        if name in PICK:
+        if name in SELECTING_FUNCTIONS:
             return all(self.is_immutable(item) for each in call.args for item in getattr(each, "elts", [each]))
         if self.is_string_method(call.func):
             return last_name(call) not in _SPLITS
-        return name in MAKE_SCALARS or name.startswith("math.")
+        return name in SCALAR_FUNCTIONS or name.startswith("math.")
 
     def _always(self, node: ast.AST, value: Callable[[ast.AST], bool], kind: Callable[[ast.AST], bool]) -> bool:
         """Whether all that binds a variable gives it such a value, or declares it of such a type."""

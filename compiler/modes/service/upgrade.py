@@ -12,8 +12,9 @@ from ....core.hashing import sha256
 from ....rules import emit
 from ....rules.emit.service.domain import is_lazy
 from ....rules.model import Module
+from ....sandbox.guest.source import names_in
 from ...runs import tree
-from ..edit.outline import BODY, IMPORTS, Outline, names_in
+from ..edit.outline import BODY, IMPORTS, Outline
 from ..edit.splice import spliced, without
 from ..edit.workspace import Workspace
 

@@ -187,7 +187,7 @@ def _explained(fresh: Callable[[], Judge], calls: Sequence[Call], claim: str, ho
     """The last call, and as few of those before it as the fault needs."""
 
     def fault(some: Sequence[Call]) -> str:
-        return list(map(_Caller(fresh()).judged, some))[-1].get(claim, "")
+        return list(map(_Caller(fresh()).sources, some))[-1].get(claim, "")
 
     *earlier, last = calls
     if not earlier or fault([last]):

@@ -7,7 +7,7 @@ import pytest
 
 from forge.compiler.coder.purity import state_in
 from forge.compiler.modes.compile.state import Build
-from forge.gates.crosshair.state import Entry, Program, heap, reach_of
+from forge.project.state import Entry, Program, heap, reach_of
 from forge.rules import emit
 from forge.rules.load import load
 

@@ -94,7 +94,7 @@ def test_a_name_alone_does_not_make_a_test(tmp_path):
     project = project_of(tmp_path, files | named('[project.scripts]\nshop = "shop.test_entry:main"'))
     in_package = ["conftest.py", "fees_test.py", "tests/helper.py", "tests/test_real.py"]
     assert list(project.tests) == [*(f"src/shop/{name}" for name in in_package), "tests/data.py"]
-    assert set(project.judged) == set(files) - set(project.tests)
+    assert set(project.sources) == set(files) - set(project.tests)
 
 
 def test_python_under_other_names_is_judged(tmp_path):

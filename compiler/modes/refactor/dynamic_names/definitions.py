@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Iterator
 
-from .....project.index.names import is_special, last_name
 from .....project.index.sites import Site
+from .....sandbox.guest.source import is_dunder, last_name
 from ..members import outside_bases
 from ..proposal import doubt
 from ..substitution import is_echoed
@@ -25,7 +25,7 @@ _PROTOCOLS = {
 
 
 def special(subject: Subject) -> Iterator[Site]:
-    if is_special(subject.name):
+    if is_dunder(subject.name):
         yield from (at(use, "Python or a library looks for a name of this form") for use in subject.definitions)
 
 

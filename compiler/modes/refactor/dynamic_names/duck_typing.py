@@ -3,9 +3,10 @@
 import ast
 from collections.abc import Iterator
 
-from .....project.index.names import ANYTHING, FUNCTIONS, UNKNOWN, Symbol, Use
+from .....project.index.names import ANYTHING, UNKNOWN, Symbol, Use
 from .....project.index.resolution import Symbols, union
 from .....project.index.sites import Site
+from .....sandbox.guest.source import FUNCTIONS
 from .subject import Subject, at
 
 _Flow = tuple[Use, ast.expr, Symbols]

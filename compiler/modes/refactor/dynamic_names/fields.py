@@ -3,8 +3,9 @@
 import ast
 from collections.abc import Iterator
 
-from .....project.index.names import Symbol, Use, last_name
+from .....project.index.names import Symbol, Use
 from .....project.index.sites import Site
+from .....sandbox.guest.source import last_name
 from ..import_effects import has_metaclass
 from ..members import outside_bases
 from ..proposal import doubt

@@ -3,8 +3,9 @@
 import ast
 from collections.abc import Collection, Iterator
 
-from .....project.index.names import Symbol, is_special, last_name
+from .....project.index.names import Symbol
 from .....project.index.sites import Site
+from .....sandbox.guest.source import is_dunder, last_name
 from ..members import outside_bases
 from ..proposal import doubt
 from .subject import UNSETTLED, Subject, at
@@ -19,7 +20,7 @@ def of_parameter(subject: Subject) -> Iterator[Site]:
     for use, call in subject.calls(*_INSPECTORS):
         if call.args and subject.may_be(call.args[0], use.scope, [function], sure=not subject.escapes(function)):
             yield at(use, f"`{use.name}` gives the names of the parameters")
-    for base, scope in () if is_special(function.last) else outside_bases(subject.survey, function.parent):
+    for base, scope in () if is_dunder(function.last) else outside_bases(subject.survey, function.parent):
         if function.last in subject.survey.inference.members(base, scope.source):
             yield doubt(scope.source, base, f"`{ast.unparse(base)}` may call `{function.last}` with this keyword")
 
@@ -44,7 +45,7 @@ def _loose(subject: Subject) -> Iterator[Site]:
 
 def _callees(subject: Subject, callee: Symbol) -> set[Symbol]:
     """A special method is called through its class, and through those that inherit it."""
-    owner = callee.parent if is_special(callee.last) and subject.index.is_class(callee.parent) else callee
+    owner = callee.parent if is_dunder(callee.last) and subject.index.is_class(callee.parent) else callee
     if not subject.index.is_class(owner):
         return {callee, *subject.resolver.family(callee)}
     return {callee, *(each for each in subject.relatives(owner) if owner in subject.resolver.ancestors(each))}

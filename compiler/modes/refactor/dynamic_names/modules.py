@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from .....project.index.index import PROSE
-from .....project.index.names import Use, last_name
+from .....project.index.names import Use
 from .....project.index.sites import Site
+from .....sandbox.guest.source import last_name
 from .subject import Subject, at, may_spell
 
 _LOADERS = ("import_module", "__import__", "run_module", "find_spec", "iter_modules", "walk_packages")
@@ -47,4 +48,4 @@ def _files(subject: Subject) -> Iterator[Site]:
     for path, source in subject.index.sources.items():
         if source.module == path and PurePosixPath(path).suffix not in PROSE:
             for match in pattern.finditer(source.text):
-                yield Site(source, source.place(match.start())[0], None, why="a settings file names its file")
+                yield Site(source, source.position(match.start())[0], None, why="a settings file names its file")

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 
-from .....project.index.names import ANYTHING, UNKNOWN, Scope, Symbol, Use, last_name
+from .....project.index.names import ANYTHING, UNKNOWN, Scope, Symbol, Use
 from .....project.index.reflection import HARMLESS, string_pattern
 from .....project.index.sites import Site
 from .....project.index.survey import Survey
+from .....sandbox.guest.source import last_name
 from ..proposal import doubt
 from ..referents import Meanings
 

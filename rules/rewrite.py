@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from ...rules.format import format_rules, quoted, rule_text
-from ...rules.load import load
-from ...rules.model import Let, Operation, Rule
-from ...rules.syntax.lines import split_statements
-from ...rules.syntax.tokens import tokenize
+from .format import format_rules, quoted, rule_text
+from .load import load
+from .model import Let, Operation, Rule
+from .syntax.lines import split_statements
+from .syntax.tokens import tokenize
 
 _PLACES = ("error", "if", "otherwise", "always", "example")
 
 
 @dataclass(frozen=True)
-class Statement:
+class NewRule:
     """A rule that has no label yet."""
 
     body: str
@@ -56,14 +56,14 @@ class Draft:
         numbers = [int(rule.label[1:]) for _, rule in self.rules() if re.fullmatch(r"[Rr]\d+", rule.label)]
         return f"R{max(numbers, default=0) + 1}"
 
-    def add(self, operation_name: str, statement: Statement, label: str = "") -> Self:
+    def add(self, operation_name: str, statement: NewRule, label: str = "") -> Self:
         operation = self.module.operation(operation_name)
-        later = [rule for rule in operation.rules if Statement(rule_text(rule), "").place > statement.place]
+        later = [rule for rule in operation.rules if NewRule(rule_text(rule), "").place > statement.place]
         last = max(each.line for each in [operation, *operation.rules])
         at = later[0].line - 1 if later else self._last_line(last)
         return self._splice(at, at, [statement.line(label or self.next_label())])
 
-    def rewrite(self, rule: Rule, statement: Statement) -> Self:
+    def rewrite(self, rule: Rule, statement: NewRule) -> Self:
         return self._splice(rule.line - 1, self._last_line(rule.line), [statement.line(rule.label)])
 
     def describe(self, operation_name: str, doc: str) -> Self:
@@ -83,7 +83,7 @@ class Draft:
 
     def explain(self, label: str, because: str) -> Self:
         rule = self._rule(label)
-        return self.rewrite(rule, Statement(rule_text(rule), because))
+        return self.rewrite(rule, NewRule(rule_text(rule), because))
 
     def drop(self, label: str) -> Self:
         """A rule that yielded to this one goes on yielding to those that this one yielded to."""
@@ -101,7 +101,7 @@ class Draft:
         lines = self.text.split("\n")
         for _, rule in reversed(list(self.rules())):
             body = rule_text(replace(rule, unless=tuple(labels[each] for each in rule.unless)))
-            lines[rule.line - 1 : self._last_line(rule.line)] = [Statement(body, rule.because).line(labels[rule.label])]
+            lines[rule.line - 1 : self._last_line(rule.line)] = [NewRule(body, rule.because).line(labels[rule.label])]
         return type(self)("\n".join(lines))
 
     def subordinate(self, loser: str, winner: str, reason: str) -> Self:
@@ -110,7 +110,7 @@ class Draft:
     def _set_unless(self, label: str, unless: tuple[str, ...], reason: str) -> Self:
         rule = self._rule(label)
         because = f"{rule.because} [{reason}]".strip() if reason else rule.because
-        return self.rewrite(rule, Statement(rule_text(replace(rule, unless=unless)), because))
+        return self.rewrite(rule, NewRule(rule_text(replace(rule, unless=unless)), because))
 
     def _rule(self, label: str) -> Rule:
         return next(rule for _, rule in self.rules() if rule.label == label)

@@ -5,7 +5,8 @@ import builtins
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from . import classes, library
+from ...sandbox.guest import effects
+from . import classes
 from .calls import call
 from .heap import ALL, ANY, KEYS, NOTHING, OBJECTS, RESULT, SCALAR, Heap, Kind, Value, Values, joined
 from .objects import (
@@ -42,7 +43,7 @@ def evaluate(heap: Heap, node: ast.expr | None) -> Values:
 
 def _use(heap: Heap, name: str) -> None:
     is_hashing = name in ("builtins.hash", "builtins.id") and getattr(heap.unit, "name", "") == "__hash__"
-    if (phrase := library.dependence_of(name)) and not is_hashing:
+    if (phrase := effects.dependence_of(name)) and not is_hashing:
         heap.doubt(phrase)
 
 

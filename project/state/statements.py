@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from ....rules.lift.namespace import bound_names, imports
+from ...rules.lift.namespace import bound_names, imports
 from . import classes
 from .calls import call
 from .expressions import assign, combine, define, evaluate

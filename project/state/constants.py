@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from ....rules.names import free_names
+from ...rules.names import free_names
 from .program import Def, Program, Statement
 
 _MAKERS = frozenset({"Decimal", "date", "datetime", "timedelta"})

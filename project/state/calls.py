@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable, Iterable
 
+from ...sandbox.guest import effects
 from . import library
 from .heap import CACHED, CODE, KEYS, NOTHING, SCALAR, Heap, Kind, Value, Values, is_container_method, joined
 from .objects import Arguments, attribute, copies, instantiate, invoke, items, iterated, merge, set_attribute
@@ -51,11 +52,11 @@ def _call_back(heap: Heap, arguments: Arguments, also: Values = NOTHING) -> Valu
 
 
 def _method(heap: Heap, receiver: Value, name: str, arguments: Arguments) -> Iterable[Value]:
-    if name in library.CLOCK_METHODS:
+    if name in effects.CLOCK_METHODS:
         heap.doubt(f"may depend on the clock or the time zone through `.{name}()`")
-    if name in library.WRITING:
+    if name in effects.WRITING_METHODS:
         _write(heap, receiver, name, arguments)
-    if name not in library.ADDING | library.PICKING:
+    if name not in effects.ADDING_METHODS | library.PICKING:
         _read(heap, arguments, heap.slot(receiver))
     return _result(heap, receiver, name, arguments)
 
@@ -79,9 +80,9 @@ def _result(heap: Heap, receiver: Value, name: str, arguments: Arguments) -> Ite
 
 def _write(heap: Heap, receiver: Value, name: str, arguments: Arguments) -> None:
     heap.change(receiver)
-    if name in library.ADDING:
+    if name in effects.ADDING_METHODS:
         heap.put(receiver, arguments.all)
-    elif name in library.MERGING:
+    elif name in effects.MERGING_METHODS:
         merge(heap, receiver, arguments._replace(named={}).all)
         heap.put(receiver, joined(arguments.named.values()))
 
@@ -99,7 +100,7 @@ def _row(heap: Heap, columns: Iterable[Values]) -> Values:
 
 
 def _other(heap: Heap, name: str, arguments: Arguments) -> Iterable[Value]:
-    if library.dependence_of(name):
+    if effects.dependence_of(name):
         for value in heap.within(arguments.all):
             if value.kind in ("list", "dict"):
                 heap.change(value)

@@ -5,7 +5,8 @@ import builtins
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from . import classes, library
+from ...sandbox.guest import effects
+from . import classes
 from .heap import ALL, ANY, CACHED, KEYS, NOTHING, OBJECTS, RESULT, SCALAR, Heap, Value, Values, joined
 from .program import File, Function, is_field
 
@@ -99,7 +100,7 @@ def module_named(heap: Heap, name: str) -> Value:
 
 
 def attribute(heap: Heap, values: Iterable[Value], name: str) -> Values:
-    if name in library.REFLECTION:
+    if name in effects.INTERNALS:
         heap.doubt(f"uses `.{name}`, which cannot be followed")
     return joined(_attribute(heap, value, name) for value in values)
 

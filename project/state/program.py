@@ -14,8 +14,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.util import resolve_name
 
-from ....rules.lift.namespace import bound_names, imports
-from ....rules.names import Comprehension
+from ...rules.lift.namespace import bound_names, imports
+from ...rules.names import Comprehension
 
 Def = ast.FunctionDef | ast.AsyncFunctionDef
 Function = Def | ast.Lambda
