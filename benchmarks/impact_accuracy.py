@@ -19,10 +19,10 @@ from libraries import download
 from renames import LIBRARIES as RENAMED
 from renames import own_symbols, pytest
 
-from forge.compiler.modes.edit.outline import IMPORTS, Outline
 from forge.project.discovery import discover
 from forge.project.index.names import Symbol
 from forge.project.index.survey import Survey
+from forge.project.outline import IMPORTS, Outline
 
 LIBRARIES = RENAMED | {"iniconfig": "2.3.0"}
 TRACER = """

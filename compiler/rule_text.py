@@ -10,7 +10,7 @@ from ..rules.format import expression_text
 from ..rules.model import Arguments, Let, Module, Operation, Rule
 from ..rules.outcomes import fixed_value
 from ..rules.values import describe, source
-from .report.model import Example
+from .results import Example
 
 
 def declarations(module: Module) -> list[str]:

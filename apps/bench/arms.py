@@ -11,9 +11,9 @@ from typing import Any
 from ...compiler.coder.extract import FENCE
 from ...compiler.interview.asking import NO_USABLE_REPLY
 from ...compiler.report.model import RunReport
+from ...compiler.run import Run
 from ...compiler.runs import memory
 from ...compiler.runs.jobs import MAX_TEXT
-from ...compiler.runs.run import Run
 from ...core.errors import Exit, ServiceError, UsageError
 from ...models.protocol import Model, Reply, Request
 from ...sandbox.command import Sandbox

@@ -10,13 +10,13 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from ...compiler.coder.extract import Unusable
+from ...compiler.coder.structured import parsed
+from ...compiler.run import Run
 from ...compiler.runs import memory
 from ...compiler.runs.audit import Audit, audit
 from ...compiler.runs.jobs import checked
 from ...compiler.runs.journal import Journal
-from ...compiler.runs.run import Run
 from ...compiler.runs.session import record_reply
-from ...compiler.structured import parsed
 from ...core.errors import ForgeError, UsageError
 from ...core.events import Listener, Notice, ignore
 from ...core.folders import home

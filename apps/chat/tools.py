@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ...compiler.coder.extract import Unusable
-from ...compiler.modes.edit.secrets import require_no_placeholder
+from ...compiler.coder.secrets import require_no_placeholder
 from ...compiler.shell import run_line
 from ...core.errors import UsageError
 from ...core.events import Listener

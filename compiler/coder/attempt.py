@@ -8,10 +8,10 @@ from ...core.findings import Finding
 from ...gates.results import Report
 from ...rules import emit
 from ...rules.model import Operation
-from ..modes.compile.gating import checked
-from ..modes.compile.project import code_and_tests
-from ..modes.compile.state import Build
+from ..build import Build
 from ..runs.session import Session
+from ..stages.gate import checked
+from ..stages.package import code_and_tests
 from ..testing import Verdict, run_tests
 from .extract import defined_names
 

@@ -12,8 +12,8 @@ from ...models.protocol import Reply
 from ...rules import emit
 from ...rules.model import Operation
 from ...sandbox.guest.effects import VALUE_MODULES
+from ..build import Build
 from ..formatters import modernised
-from ..modes.compile.state import Build
 from .purity import impurities, state_in
 
 MAX_CODE = 20_000

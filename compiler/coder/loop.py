@@ -10,8 +10,8 @@ from ...core.errors import BlockedError
 from ...core.findings import Finding
 from ...core.text import count
 from ...models.protocol import Reply, Request
-from ..modes.compile.state import Build
-from ..report.model import OperationReport
+from ..build import Build
+from ..results import OperationReport
 from ..runs.session import Progress, Session
 from .attempt import Attempt, Task, judge
 from .extract import Unusable, function_from

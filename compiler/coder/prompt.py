@@ -8,7 +8,7 @@ from ...models.protocol import Request
 from ...rules.format import rule_text
 from ...rules.model import Operation
 from ...skills import load_skill
-from ..modes.compile.state import Build
+from ..build import Build
 from ..rule_text import declarations, extremes, let_text, worked_examples
 from .attempt import Attempt, Task
 

@@ -8,7 +8,7 @@ from ...rules import emit
 from ...rules.model import Operation
 from ...sandbox.guest.effects import IMPURE_BUILTINS, VALUE_MODULES
 from ...sandbox.guest.source import module_name
-from ..modes.compile.state import Build
+from ..build import Build
 
 _FUNCTIONS = IMPURE_BUILTINS | {"BaseException", "KeyboardInterrupt", "SystemExit"}
 _ESCAPES = {"bltns", "builtins", "codecs", "enum", "inspect", "operator", "os", "sys", "types"}

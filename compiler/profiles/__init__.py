@@ -12,7 +12,7 @@ from ...rules.model import Module
 from ...sandbox.environments import build_environment
 from ...sandbox.interpreters import find_python
 from ...sandbox.tools import tool_command
-from ..report.model import Profile
+from ..results import Profile
 from ..runs import tree
 from ..runs.session import Progress, Session
 from ..testing import REQUIRES_PYTHON

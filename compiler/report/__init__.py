@@ -6,9 +6,8 @@ import jinja2
 
 from ...core.text import markdown_code, markdown_text
 from ...gates.formats.html import pages
-from ..modes.new.report import EVIDENCE
 from ..profiles.stacks import flame
-from .model import CHECKED, RunReport
+from .model import CHECKED, EVIDENCE, RunReport
 from .trace import definition, kills
 
 _FOLDER = Path(__file__).parent

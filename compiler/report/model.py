@@ -10,13 +10,22 @@ from ...core.findings import Finding
 from ...core.text import count
 from ...gates.results import GateResult
 from ...models.protocol import Request
+from ...project.index.results import Impact
+from ..design import Design
 from ..dialogue import Question
-from ..modes.edit.report import EditReport
-from ..modes.new.report import FreeFormReport
-from .design import Design
-
-Approvable = Literal["rules", "scope", "release"]
-Awaited = Literal["interview", "rules", "scope", "release", "model"]
+from ..results import (
+    Approval,
+    Awaited,
+    Difference,
+    Evidence,
+    MarkedRule,
+    Node,
+    OperationReport,
+    Profile,
+    RuleMutation,
+    RuleReport,
+    StoryReport,
+)
 
 CHECKED = {
     "proved": "No gap and no conflict: proved for all inputs.",
@@ -25,69 +34,12 @@ CHECKED = {
     "described": "No rule says what it does. Only these examples are checked, so read its code yourself.",
 }
 """What the solver's grades mean."""
-
-
-class Example(BaseModel):
-    call: str
-    given: str = ""
-    """For a service: the tables that are not empty, the time and the caller."""
-    outcome: str
-    rules: list[str]
-
-
-class OperationReport(BaseModel):
-    name: str
-    signature: str
-    doc: str = ""
-    lets: list[str] = []
-    assumes: list[str] = []
-    checked: str = ""
-    """How the solver ruled out gaps and conflicts: `proved`, `proved_bounded` or `searched`. Or `described`."""
-    limits: list[str] = []
-    """What that grade takes for granted, and what the solver could neither show nor rule out."""
-    examples: list[Example] = []
-    written_by: Literal["rules", "model"] | None = None
-    attempts: int = 0
-    best_attempt: str | None = None
-    """The closest that a coder came before its budget ran out. It is never shipped."""
-
-
-class RuleReport(BaseModel):
-    id: str
-    operation: str
-    text: str
-    because: str = ""
-    test: str
-    evidence: Literal["proved", "proved_bounded", "tested"] | None = None
-    detail: str = ""
-
-
-class Approval(BaseModel):
-    of: Approvable
-    sha256: str
-    by: str
-    at: str
-    automatic: bool
-    """Nobody looked, as with `--auto-approve`."""
+EVIDENCE = "The evidence for the stories is tests, not proof, and a model wrote those tests. Read them."
 
 
 class Assumption(BaseModel):
     question: str
     answer: str
-
-
-class RuleMutation(BaseModel):
-    killed: int
-    total: int
-
-
-class Profile(BaseModel):
-    tool: str
-    ran: bool
-    advice: list[str]
-    workload: str = ""
-    stacks: dict[str, int] = {}
-    """Frames joined by `;`, with py-spy's samples or memray's bytes at the peak."""
 
 
 class Step(BaseModel):
@@ -98,14 +50,45 @@ class Step(BaseModel):
     summary: str
 
 
-class Node(BaseModel):
-    """One step of `forge new`."""
+class EditReport(BaseModel):
+    kind: Literal["rename", "move", "extract", "inline", "behaviour", "plan"] | None = None
+    summary: str = ""
+    """What changes and what must not."""
+    impact: Impact | None = None
+    scope: dict[str, list[str]] = {}
+    """The declared files, each with the symbols that may change in it. None are listed where all may."""
+    outside: list[str] = []
+    """What the plan or the diff touches beyond that."""
+    losses: list[str] = []
+    """The stored data that the edit's migration destroys."""
+    delta: list[MarkedRule] = []
+    delta_checks: list[str] = []
+    updated_tests: list[Difference] = []
+    """Existing tests that pinned the old behaviour."""
+    tests_before: int = 0
+    tests_after: int = 0
+    """How many passed."""
+    diff: str = ""
+    files: list[str] = []
+    differences: list[Difference] = []
+    evidence: list[Evidence] = []
+    notes: list[str] = []
+    undone: bool = False
 
-    name: str
-    kind: Literal["orchestrator", "spec", "executor", "review gate"]
-    after: list[str] = []
-    status: Literal["pending", "running", "waiting", "done", "blocked", "failed"] = "pending"
-    detail: str = ""
+
+class FreeFormReport(BaseModel):
+    evidence: Literal["tests"] = "tests"
+    spec: str = ""
+    spec_version: int = 0
+    size: str = ""
+    stories: list[StoryReport] = []
+    dependencies: list[str] = []
+    """Approved, or waiting for approval: each requirement, with the model's reason."""
+    pins: list[str] = []
+    """All that they bring in."""
+    advice: list[str] = []
+    """A model's review. It passes nothing and blocks nothing."""
+    notes: list[str] = []
 
 
 class RunReport(BaseModel):

@@ -11,13 +11,13 @@ from ...core.errors import BlockedError, UsageError
 from ...core.findings import Finding
 from ...core.signatures import Signer, sign, signer_of
 from ...gates.source_page import Source, recorded_source
-from ..modes.new.report import SPEC
-from ..report.model import Approval, RunReport
+from ..report.model import RunReport
+from ..results import Approval
 from . import store
 from .bytecode import unapproved_bytecode
 from .installs import unapproved_installs
 from .journal import Journal
-from .tree import ATTESTATION, SIGNATURE, Files, environments, hashes, hashes_on_disk, tree_hash
+from .tree import ATTESTATION, SIGNATURE, SPEC, Files, environments, hashes, hashes_on_disk, tree_hash
 
 PREDICATE = "urn:forge-compiler:attestation:v1"
 

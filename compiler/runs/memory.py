@@ -64,7 +64,7 @@ def notes(projects: Iterable[Path] | None = None) -> list[Note]:
 
 def recall(projects: Iterable[Path], about: str) -> list[str]:
     """The notes that share most words with `about`. A fix that shares none is left out."""
-    from ..modes.edit.matching import words
+    from ..stages.request.matching import words
 
     shared = {note.text: len(words(note.text) & words(about)) + (note.kind == "decision") for note in notes(projects)}
     return sorted(filter(shared.get, shared), key=lambda text: -shared[text])[:OFFERED]

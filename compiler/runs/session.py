@@ -23,7 +23,8 @@ from ...models.protocol import CLIENT, Model, Reply, Request
 from ...models.routing import route_for
 from ...sandbox.command import Sandbox
 from ..dialogue import Answer, Exchange, Question
-from ..report.model import Approvable, Approval, Assumption, Awaited, Node, RunReport, Step
+from ..report.model import Assumption, RunReport, Step
+from ..results import Approvable, Approval, Awaited, Node
 from . import memory, tree
 from .jobs import Job
 from .journal import Journal, now

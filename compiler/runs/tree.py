@@ -14,6 +14,7 @@ from ...gates.source_page import ATTESTATION
 Files = Mapping[str, str]
 
 SIGNATURE = f"{ATTESTATION}.sig"
+SPEC = "SPEC.md"
 
 _CACHES = frozenset({"__pycache__", ".hypothesis", ".pytest_cache", ".ruff_cache", ".mypy_cache"})
 _OUTSIDE = frozenset({".git", ATTESTATION, SIGNATURE})

@@ -9,7 +9,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 from rich.tree import Tree
 
-from ...compiler.report.design import Flow, Step, Table
+from ...compiler.design import Flow, Step, Table
 from ...core.text import printable
 
 

@@ -7,7 +7,7 @@ from rich.syntax import Syntax
 from rich.text import Text
 
 from ...compiler import RunReport
-from ...compiler.modes.edit.report import EditReport
+from ...compiler.report.model import EditReport
 from ...core.text import count, printable
 from .impact_view import impact_tree
 from .run_view import heading, show_faults, show_gates, show_rules, table

@@ -7,8 +7,8 @@ from rich.markdown import Markdown
 from rich.text import Text
 
 from ...compiler import RunReport
-from ...compiler.modes.new.report import EVIDENCE, FreeFormReport
-from ...compiler.report.model import Node
+from ...compiler.report.model import EVIDENCE, FreeFormReport
+from ...compiler.results import Node
 from ...core.text import count, printable
 from .progress import STYLES
 from .run_view import heading, show_code, show_faults, show_release, show_rules, table

@@ -27,7 +27,7 @@ def worker(
 ) -> None:
     """Work through the runs that --detach has queued, and those that a worker left unfinished."""
     from ...compiler import Run
-    from ...compiler.runs.queue import MOST_CRASHES
+    from ...compiler.queue import MOST_CRASHES
     from .progress import show_progress
 
     worked: dict[str, dict[str, Any]] = {}

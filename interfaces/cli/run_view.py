@@ -12,9 +12,10 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from ...compiler import RunReport
+from ...compiler.design import Design
 from ...compiler.dialogue import Question
-from ...compiler.report.design import Design
-from ...compiler.report.model import CHECKED, OperationReport
+from ...compiler.report.model import CHECKED
+from ...compiler.results import OperationReport
 from ...core.text import count, printable
 from ...gates.results import GateResult, excuse
 from .design_view import flow_tree, schema

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from types import SimpleNamespace
 
-from forge.compiler.modes.edit.name_clashes import new_name
-from forge.compiler.modes.edit.request import read_refactoring
-from forge.compiler.modes.edit.workspace import Workspace
 from forge.compiler.modes.refactor.plan import extracted_from, plan
+from forge.compiler.stages.request.name_clashes import new_name
+from forge.compiler.stages.request.parse import read_refactoring
+from forge.compiler.workspace import Workspace
 from forge.core.errors import BlockedError
 from forge.core.events import ignore
 from forge.core.masking import Mask

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from forge.compiler import Run, RunReport
-from forge.compiler.modes.compile import gating
+from forge.compiler.stages import gate
 from forge.gates import check
 
 TRANSCRIPTS = Path(__file__).parents[1] / "transcripts"
@@ -26,4 +26,4 @@ def replay(run: Run, *replies: str | dict) -> RunReport:
 
 def only_gates(patch, *names: str) -> None:
     """A build takes no `skip`. For tests that are not about the other gates, which change no file."""
-    patch.setattr(gating, "check", lambda root, **options: check(root, **options | {"only": names}))
+    patch.setattr(gate, "check", lambda root, **options: check(root, **options | {"only": names}))

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from ....rules.format import expression_text, step_text
 from ....rules.model import Entity, FlowStep, Module, Operation, Route
-from ...report.design import Column, Contract, Design, Flow, Invariant, Step, Table
+from ...design import Column, Contract, Design, Flow, Invariant, Step, Table
 
 
 def design_of(module: Module) -> Design:

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from ...workspace import Changes
 from .differential import Function, Question, Trial
-from .workspace import Changes
 
 if TYPE_CHECKING:
-    from .own_rules import OwnRules
+    from ...stages.own_rules import OwnRules
 
 
 @dataclass

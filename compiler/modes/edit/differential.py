@@ -19,8 +19,8 @@ from ....project.launch import copy_packages
 from ....project.layout import lay_out
 from ....sandbox.environments import Environment, build_environment, join
 from ....sandbox.tools import tool_command
+from ...workspace import Changes, Workspace
 from . import inside
-from .workspace import Changes, Workspace
 
 _FINISHED = (0, 1, 5)
 """pytest's exit codes for a suite that passed, failed or is empty."""

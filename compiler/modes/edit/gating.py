@@ -12,7 +12,7 @@ from ....core.settings import Settings
 from ....gates import check
 from ....gates.results import GateResult
 from ...runs.session import Progress
-from .workspace import Changes, Workspace
+from ...workspace import Changes, Workspace
 
 _RESULTS = TypeAdapter(list[GateResult])
 _SKIPPED: dict[str, list[str]] = {"plan": [], "behaviour": ["tests"]}

@@ -15,9 +15,9 @@ from ....rules.outcomes import fixed_value
 from ....rules.problems import RulesError
 from ....rules.values import describe
 from ....sandbox.guest.source import names_in
+from ...workspace import Changes, Workspace
 from .differential import Claim, Function
 from .infer_rules import LONGEST, Path, cases, claims, inlined
-from .workspace import Changes, Workspace
 
 PROVED, UNKNOWN = "proved", "unknown"
 

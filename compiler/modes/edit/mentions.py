@@ -12,8 +12,8 @@ from decimal import Decimal
 from itertools import pairwise
 
 from ....sandbox.guest.source import names_in
+from ...stages.request.matching import NUMBER, numbers, words
 from .infer_rules import conjunction
-from .matching import NUMBER, numbers, words
 
 _BEFORE = {
     "<=": r"up to(?: and including)?|at most|no[t]? (?:more|\w+er) than|not (?:over|above|exceeding)|<=|≤",

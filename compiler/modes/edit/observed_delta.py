@@ -10,18 +10,19 @@ from ....project.index.names import Symbol
 from ....sandbox.guest.source import Function as Definition
 from ....sandbox.guest.source import names_in
 from ...coder.extract import Unusable
+from ...results import Mark, MarkedRule
 from ...runs.journal import Entry
-from . import propose_rules, stages
+from ...stages import compare
+from ...stages.request.target import Target
+from ...workspace import Changes, Workspace
+from . import propose_rules
 from .delta import Delta
 from .differential import Claim, Function, Probe, Question, Suite, Trial
 from .infer_rules import candidates
 from .lift import lifted_claims
 from .reach import UNSAID, Reach, Verdict
-from .report import Mark, MarkedRule
 from .rule_tests import Case, test_file
 from .solver_check import Solved, solve
-from .target import Target
-from .workspace import Changes, Workspace
 
 _EXAMPLES = 4
 _PROPOSALS = 4
@@ -87,7 +88,7 @@ class Observed:
     def _require_effect(self) -> None:
         if any(case.rule.mark == "CHANGE" for case in self.cases):
             return
-        if not stages.newly_failed(self.suite, stages.tested(self.work, "tests on the new value", self.target.draft)):
+        if not compare.newly_failed(self.suite, compare.tested(self.work, "tests on the new value", self.target.draft)):
             raise BlockedError(
                 f"No test and no input was found on which the new value in `{self.target.symbol}` shows.",
                 "Nothing was changed. Add a test that reaches it, or annotate the parameters of the code that uses it.",
@@ -105,7 +106,7 @@ class Observed:
         seen = self._probe(Question(function=function, rules=observed), {})
         if not any(trial.steady for trial in seen.trials):
             raise BlockedError(
-                f"`{function}` cannot be observed: {stages.evidence(seen).detail}.",
+                f"`{function}` cannot be observed: {compare.evidence(seen).detail}.",
                 "Nothing was changed. Add a test that calls it with plain data, or annotate its parameters.",
             )
         believed = [claim for claim in observed if seen.holds(claim.id, "old")]
@@ -204,7 +205,7 @@ class Observed:
     def _examples(self, function: Function, trials: Sequence[Trial], version: str) -> None:
         """Where no rule could be read off the code, calls with distinct results stand in."""
         groups: dict[Mark, dict[str, Trial]] = {"CHANGE": {}, "PRESERVE": {}}
-        for trial in stages.clearest(each for each in trials if each.steady):
+        for trial in compare.clearest(each for each in trials if each.steady):
             mark = "CHANGE" if trial.differs("old", version) else "PRESERVE"
             groups[mark].setdefault(trial.outcomes[version].key, trial)
         for mark, distinct in groups.items():
@@ -220,7 +221,9 @@ class Observed:
         rule = MarkedRule(
             id=claim.id, function=function.name, mark=mark, text=claim.text, was=was * (was != claim.text)
         )
-        self.cases.append(Case(rule, function, claim, stages.clearest(each for each in trials if each.steady), version))
+        self.cases.append(
+            Case(rule, function, claim, compare.clearest(each for each in trials if each.steady), version)
+        )
 
     def _check(self, function: Function, seen: Probe, claims: Sequence[Claim]) -> Solved:
         from_tests = sum(trial.origin == "test" for trial in seen.trials)
@@ -252,7 +255,7 @@ class Observed:
         return self.work.outline(function.path, changes).definition(function.name)
 
     def _probe(self, question: Question, versions: dict[str, Changes]) -> Probe:
-        return stages.probed(self.work, f"rules of {question.function.name}", versions, [question], self.suite)[0]
+        return compare.probed(self.work, f"rules of {question.function.name}", versions, [question], self.suite)[0]
 
 
 def editable(work: Workspace, path: str, name: str) -> list[tuple[str, str]]:

@@ -2,15 +2,15 @@
 
 from ....core.errors import BlockedError
 from ...runs.session import Session
+from ...stages import deliver
+from ...stages.own_rules import OwnRules
+from ...stages.request.parse import Refactoring, read_refactoring
+from ...workspace import Changes, Workspace
 from ..service import service_change
-from . import apply
-from .own_rules import OwnRules
-from .request import Refactoring, read_refactoring
-from .workspace import Changes, Workspace
 
 
 def edit_project(session: Session) -> None:
-    if apply.finish(session):
+    if deliver.finish(session):
         return None
     folder = session.workdir or session.job.folder
     session.report.workdir = str(folder)
@@ -20,7 +20,7 @@ def edit_project(session: Session) -> None:
 
 
 def _carry_out(work: Workspace, plan: str) -> None:
-    from .planned import carried_out
+    from ..plan.mode import carried_out
 
     if _release(work, carried_out(work, plan), None):
         raise BlockedError("The edit was rejected.", "Nothing was changed. Edit the plan, and carry it out again.")
@@ -38,7 +38,7 @@ def _edit(request: Refactoring | None, work: Workspace) -> None:
         if _release(work, changes, own):
             raise BlockedError("The refactoring was rejected.", "Nothing was changed. Ask for another.")
         return
-    from .behaviour import plan
+    from .mode import plan
 
     change = plan(work)
     while feedback := _release(work, change.gated(), change.delta.own):
@@ -49,7 +49,7 @@ def _release(work: Workspace, changes: Changes, own: OwnRules | None) -> str:
     """Apply the changes once they are approved. Otherwise returns what the user wants different."""
     given = work.session.ask_approval("release", own.tree_hash(changes) if own else work.key(changes))
     if given.approved:
-        apply.apply(work, changes | (own.attestation(changes) if own else {}))
+        deliver.apply(work, changes | (own.attestation(changes) if own else {}))
     elif not given.feedback:
         raise BlockedError("The edit was rejected.", "Nothing was changed.")
     return given.feedback

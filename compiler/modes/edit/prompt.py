@@ -8,8 +8,8 @@ from ....core.findings import Finding
 from ....models.protocol import Request
 from ....skills import load_skill
 from ...coder.attempt import Attempt
+from ...workspace import Workspace
 from .delta import Delta
-from .workspace import Workspace
 
 _SHOWN = 3
 _STACKS = {"stack-fastapi": "fastapi", "stack-postgresql": "sqlalchemy|psycopg2?|alembic"}

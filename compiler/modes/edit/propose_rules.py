@@ -13,9 +13,9 @@ from ....sandbox.guest.source import names_in
 from ....skills import load_skill
 from ...coder.extract import Unusable
 from ...coder.purity import impurities
+from ...stages.request.matching import numbers
 from .differential import Claim
 from .infer_rules import Names, conjunction, inlined, negated
-from .matching import numbers
 
 _RULE = re.compile(r"(?:\bIF (?P<when>.+?) THEN |\bALWAYS )(?:RAISES (?P<raises>\w+)|(?P<then>[^;\n]+))")
 _HEADER = re.compile(r"\bdef \w+\([^\n;]*\)(?: *-> *[^:\n;]+)?")

@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 
 from ....core.errors import BlockedError
 from ....rules.model import Module
-from . import lift, stages
+from ...stages import compare
+from ...stages.request.matching import ValueChange, numbers
+from ...stages.request.parse import choose
+from ...workspace import Changes, Workspace
+from . import lift
 from .differential import Claim, Function, Probe, Question, Trial
 from .infer_rules import inlined
-from .matching import ValueChange, numbers
 from .mentions import Mentions, Vocabulary, unknown_limit
 from .propose_rules import Proposal, added_parameters, parameters
-from .request import choose
-from .workspace import Changes, Workspace
 
 UNSAID = "The request does not say which inputs change"
 
@@ -100,7 +101,7 @@ def _met(trial: Trial) -> int:
 
 def _changed(seen: Probe, claims: Sequence[Claim]) -> list[Trial]:
     labels = {claim.id for claim in claims}
-    return stages.clearest(each for each in seen.trials if labels.intersection(each.outcomes["old"].broken))
+    return compare.clearest(each for each in seen.trials if labels.intersection(each.outcomes["old"].broken))
 
 
 def _is_old_call(trial: Trial, added: Sequence[str]) -> bool:

@@ -10,12 +10,12 @@ from pathlib import PurePosixPath
 from ....project.index.names import Symbol
 from ....sandbox.guest.source import names_in
 from ...formatters import formatted
+from ...results import MarkedRule
+from ...stages.request.target import Target
+from ...workspace import Changes, Workspace
 from .differential import Claim, Function, Trial
 from .infer_rules import inlined
-from .report import MarkedRule
 from .secret_values import ANY, Spelling
-from .target import Target
-from .workspace import Changes, Workspace
 
 _INPUTS = 8
 

@@ -8,6 +8,7 @@ from typing import Self
 
 from ....core.errors import BlockedError, ForgeError
 from ....project.index.names import Symbol
+from ....project.outline import Outline
 from ....rules import emit, solver
 from ....rules.emit.checks.suite import test_file
 from ....rules.evaluate import Evaluator, Undefined
@@ -15,19 +16,18 @@ from ....rules.format import rule_text
 from ....rules.load import load
 from ....rules.model import Module, Operation
 from ....rules.values import describe
+from ...coder.splice import patched
 from ...formatters import formatted
-from ...report.model import RuleReport
-from . import reach, scope, stages
+from ...results import MarkedRule, RuleReport
+from ...stages import compare, scope
+from ...stages.own_rules import OwnRules
+from ...stages.request.matching import ValueChange, pick
+from ...workspace import Changes, Workspace
+from . import reach
 from .delta import Delta
 from .differential import Function, Question, Trial
-from .matching import ValueChange, pick
 from .observed_delta import editable
-from .outline import Outline
-from .own_rules import OwnRules
 from .propose_rules import has_rules
-from .report import MarkedRule
-from .splice import patched
-from .workspace import Changes, Workspace
 
 
 @dataclass
@@ -72,8 +72,8 @@ class Ruled:
         kept = [name for name in names if name in _by_name(own.new)]
         self._mark(derived)
         work.report.delta_checks = list(map(self._solved, kept))
-        home = stages.functions(work, [self.symbol])[0].path
-        functions = stages.functions(work, filter(None, map(own.symbol, kept)))
+        home = compare.functions(work, [self.symbol])[0].path
+        functions = compare.functions(work, filter(None, map(own.symbol, kept)))
         lowered, support = self._lowered(kept, home)
         questions = [Question(function=each) for each in functions]
         parts = self._parts(functions, kept, home)
@@ -110,7 +110,7 @@ class Ruled:
         return [f"{each.call} {each.outcome}" for each in examples if changed.intersection(each.rules)][:3]
 
     def _mark(self, derived: Changes) -> None:
-        failed = stages.tested(self.work, "new tests on the old code", derived).failed
+        failed = compare.tested(self.work, "new tests on the old code", derived).failed
         delta = self.work.report.delta = [self._marked(rule, failed) for rule in self.work.session.report.rules]
         delta += self.own.removed()
         if all(rule.mark == "PRESERVE" for rule in delta):

@@ -7,12 +7,12 @@ from itertools import islice
 
 from ....core.errors import BlockedError
 from ....project.index.names import File
+from ....project.outline import defined_name
 from ....sandbox.guest.source import FUNCTIONS, last_name
-from . import stages
+from ...results import Difference
+from ...stages import compare
+from ...workspace import Changes, Workspace
 from .differential import Pin, Suite, run_tests
-from .outline import defined_name
-from .report import Difference
-from .workspace import Changes, Workspace
 
 _ROUNDS = 12
 """A test stops at its first failed assertion, so each further one takes another run."""
@@ -33,7 +33,7 @@ def updated(work: Workspace, changes: Changes, failed: list[str], suite: Suite) 
         suite = run_tests(work, changes | tests, tests=files)
         if not (failed := sorted(set(suite.failed) - earlier)):
             return tests, sorted(updates, key=lambda update: update.call)
-    work.session.report.findings = stages.failures({test: suite.failed[test] for test in failed})
+    work.session.report.findings = compare.failures({test: suite.failed[test] for test in failed})
     raise BlockedError(
         f"{failed[0]} pins the old behaviour, in a way that Forge cannot update.",
         "Nothing was changed. Rewrite it for the new behaviour, then start the edit again with --accept-failing.",

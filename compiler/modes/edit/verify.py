@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from ....core.findings import Finding
 from ...coder.attempt import Attempt
-from . import lift, scope, stages
+from ...stages import compare, scope
+from ...workspace import Changes, Workspace
+from . import lift
 from .delta import Delta
 from .differential import Probe, Suite, Trial
 from .propose_rules import signature
-from .workspace import Changes, Workspace
 
 _FAULTS = 3
 
@@ -22,7 +23,7 @@ class Judge:
 
     def attempt(self, code: Changes) -> Attempt:
         """Raises Waiting if the code reaches outside the scope."""
-        stages.show_diff(self.work, code)
+        compare.show_diff(self.work, code)
         if narrower := scope.settle(self.work, scope.outside(self.work, code), code):
             faults = [
                 Finding(
@@ -35,7 +36,7 @@ class Judge:
 
     def probes(self, code: Changes) -> list[Probe]:
         versions = {"new": code | self.delta.derived} | ({"draft": self.delta.draft} if self._has_oracle else {})
-        return stages.probed(self.work, "old beside new", versions, self.delta.questions, self.before)
+        return compare.probed(self.work, "old beside new", versions, self.delta.questions, self.before)
 
     def stray(self, code: Changes) -> str:
         """What the solver finds of changes outside the delta."""
@@ -44,7 +45,7 @@ class Judge:
         return lift.compare_code(self.work, self.delta.questions[0].function, code, self.delta.where)
 
     def suite(self, code: Changes) -> Suite:
-        return stages.tested(self.work, "tests after", code | self.delta.derived)
+        return compare.tested(self.work, "tests after", code | self.delta.derived)
 
     @property
     def _has_oracle(self) -> bool:
@@ -61,7 +62,7 @@ class Judge:
     def _departures(self, code: Changes) -> Iterator[Finding]:
         probes = self.probes(code)
         for probe in probes:
-            messages = (self._departure(probe, trial) for trial in stages.clearest(probe.trials) if trial.steady)
+            messages = (self._departure(probe, trial) for trial in compare.clearest(probe.trials) if trial.steady)
             yield from (Finding(code="behaviour", message=message) for message in filter(None, messages))
         if (call := self.stray(code)) not in (lift.PROVED, lift.UNKNOWN):
             yield Finding(code="behaviour", message=f"the code alters behaviour that must be preserved: {call}")
@@ -92,12 +93,12 @@ class Judge:
 
     def _broken_tests(self, code: Changes) -> list[Finding]:
         """A test may fail only if it was seen to make a call whose result is meant to change. It is updated later."""
-        failed = stages.newly_failed(self.before, self.suite(code))
+        failed = compare.newly_failed(self.before, self.suite(code))
         seen = {test for probe in self.probes(code) for trial in probe.differing("new") for test in trial.tests}
         for test in list(failed) if self._is_draft(code) else seen:
             if test.partition("::")[0] not in self.delta.derived:
                 failed.pop(test, None)
-        return stages.failures(failed)[:_FAULTS]
+        return compare.failures(failed)[:_FAULTS]
 
     def _is_draft(self, code: Changes) -> bool:
         draft = self.delta.draft

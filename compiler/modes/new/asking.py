@@ -10,7 +10,7 @@ from ...coder.attempt import Attempt
 from ...coder.loop import Exhausted, keep_trying
 from ...dialogue import Question
 from ...interview.answers import bare
-from ...report.model import OperationReport
+from ...results import OperationReport
 from .replies import Misconduct
 from .work import Work
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ....core.errors import BlockedError, ForgeError
-from ...report.model import Node
+from ...results import Node
 from ...runs.session import Session, Waiting
 
 

@@ -9,8 +9,8 @@ from ...dependencies import name_of
 from ...formatters import formatted
 from ...runs import tree
 from ...runs.session import Progress
-from ..compile import project
-from .report import SPEC
+from ...runs.tree import SPEC
+from ...stages import package
 from .work import Work
 
 _PLAIN = {
@@ -41,11 +41,11 @@ def _assemble(work: Work, progress: Progress) -> dict[str, str]:
     named = Module(name=spec.package, doc=spec.summary)
     files = work.files(formatted(work.code, spec.package, session.scratch, keep_imports=True))
     files |= {SPEC: work.report.spec, f"src/{spec.package}/py.typed": ""}
-    files |= {path: project.render(template, named, work.pins, **values) for path, template in _PLAIN.items()}
+    files |= {path: package.render(template, named, work.pins, **values) for path, template in _PLAIN.items()}
     with session.staged(files) as root:
-        passed = project.test_wheel(session, root, [], work.pins)
+        passed = package.test_wheel(session, root, [], work.pins)
         progress.summary = f"the wheel builds and passes {count(passed, 'test')}"
-        return files | {project.SBOM: project.sbom(root, work.pins, is_application=bool(spec.commands))}
+        return files | {package.SBOM: package.sbom(root, work.pins, is_application=bool(spec.commands))}
 
 
 def _bounded(work: Work, text: str) -> str:

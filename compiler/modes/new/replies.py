@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ....core.errors import BlockedError
 from ....models.protocol import Reply
 from ...coder.extract import DIRECTIVE, Unusable
-from ...structured import require_capable
+from ...coder.structured import require_capable
 from .spec import Dependency, requirement_faults
 
 _FILE = re.compile(

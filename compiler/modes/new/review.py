@@ -11,12 +11,13 @@ from ....core.text import count
 from ....gates.results import Report
 from ....models.protocol import Reply, Request
 from ....skills import load_skill
+from ...build import Build
 from ...coder.attempt import Attempt
 from ...coder.extract import Unusable
+from ...coder.structured import parsed
 from ...runs import tree
-from ...structured import parsed
-from ..compile import gating, tests
-from ..compile.state import Build
+from ...stages import derive_tests
+from ...stages import gate as gating
 from . import packaging
 from .asking import Asking
 from .executor import Executor, judged
@@ -89,7 +90,7 @@ def _repaired(work: Work, logic: Build | None, verdict: Report, number: int) -> 
     if any(found.values()):
         _mend(work, found, number)
         return True
-    stronger = logic is not None and tests.strengthen(work.session, logic, verdict)
+    stronger = logic is not None and derive_tests.strengthen(work.session, logic, verdict)
     work.locked |= logic.tests if logic else {}
     if survivors:
         _more_tests(work, survivors[:_SHOWN], number)

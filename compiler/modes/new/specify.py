@@ -7,13 +7,14 @@ from ....core.hashing import sha256
 from ....models.protocol import Request
 from ....rules.model import Module
 from ....skills import load_skill
+from ...coder.structured import ask_for
 from ...dependencies import Pins
 from ...dialogue import Question
+from ...report.model import FreeFormReport
+from ...results import StoryReport
 from ...runs import tree
 from ...runs.session import Session
-from ...structured import ask_for
-from ..compile import code, project, rule_check
-from .report import FreeFormReport, StoryReport
+from ...stages import check_rules, code, package
 from .spec import Drafted, Spec, faults_in
 
 _ROUNDS = 3
@@ -77,7 +78,7 @@ class Specifying:
     def _show(self, spec: Spec) -> Module | None:
         session, report = self.session, self.report
         session.report.operations, session.report.rules, session.report.rules_text = [], [], ""
-        module = rule_check.check(session, spec.rules) if spec.rules else None
+        module = check_rules.check(session, spec.rules) if spec.rules else None
         if module:
             code.require_coder(session, module)
         workdir = session.workdir or session.job.folder / spec.package
@@ -90,5 +91,5 @@ class Specifying:
         ]
         values = {"version": report.spec_version, "answers": self._answers, "rules": session.report.rules_text}
         named = Module(name=spec.package, doc=spec.summary)
-        report.spec = project.render("SPEC.md", named, Pins((), ()), spec=spec, idea=session.job.intent, **values)
+        report.spec = package.render("SPEC.md", named, Pins((), ()), spec=spec, idea=session.job.intent, **values)
         return module

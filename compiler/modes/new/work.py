@@ -10,9 +10,9 @@ from ....core.errors import BlockedError
 from ....core.hashing import digest
 from ....sandbox.environments import resolve
 from ...dependencies import Pins, name_of
+from ...report.model import FreeFormReport
 from ...runs.session import Session
 from ...testing import REQUIREMENTS, REQUIRES_PYTHON, Verdict, run_pytest
-from .report import FreeFormReport
 from .spec import Dependency, Spec
 
 _SECONDS = 90

@@ -6,11 +6,11 @@ import textwrap
 import warnings
 from collections.abc import Sequence
 
+from ....project.outline import BODY, Outline
 from ...coder.extract import DIRECTIVE, Unusable
-from ..edit.outline import BODY, Outline
-from ..edit.secrets import require_secrets_kept
-from ..edit.splice import spliced
-from ..edit.workspace import Changes, Workspace
+from ...coder.secrets import require_secrets_kept
+from ...coder.splice import spliced
+from ...workspace import Changes, Workspace
 from .plan import Change
 
 _PLAIN_PATH = re.compile(r"(?:\w[\w.-]*/)*\w[\w.-]*\.py")

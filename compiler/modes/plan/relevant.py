@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from ....project.index.lookup import matches
 from ....project.index.names import Symbol
-from ..edit.matching import words
-from ..edit.target import named_functions, scores
-from ..edit.workspace import Workspace
+from ...stages.request.matching import words
+from ...stages.request.target import named_functions, scores
+from ...workspace import Workspace
 
 _MOST = 6
 _CALLERS = 6

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from ....core.errors import ServiceError
 from ....gates import Finding, check
 from ....project.index.lookup import matches
-from ..edit.workspace import Changes, Workspace
+from ...workspace import Changes, Workspace
 from . import await_check
 from .plan import Change, Phase, Plan
 from .proposed import laid_over

@@ -1,5 +1,5 @@
 """Rename, move, extract and inline. Each is proposed as new text, which is then shown to mean what the old did."""
 
-from .driver import refactor
+from .mode import refactor
 
 __all__ = ["refactor"]

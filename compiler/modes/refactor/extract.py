@@ -10,7 +10,7 @@ from ....project.index.names import Scope, Use
 from ....project.index.sites import Site
 from ....project.index.survey import Survey
 from ....sandbox.guest.source import FUNCTIONS, last_name
-from ..edit.name_clashes import clash
+from ...stages.request.name_clashes import clash
 from .dataflow import Pending, falls_through
 from .effects import Effects, evaluated
 from .evaluation_order import is_deferred, stored

@@ -8,7 +8,7 @@ from ....project.index.resolution import INERT_BASES
 from ....project.index.sites import Site
 from ....project.index.survey import Survey
 from ....sandbox.guest.source import last_name
-from ..edit.name_clashes import clash
+from ...stages.request.name_clashes import clash
 from .proposal import doubt, where
 
 

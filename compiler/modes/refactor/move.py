@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from ....project.index.names import File, Symbol, Use
 from ....project.index.sites import Site
+from ....project.outline import defined_name
 from ....sandbox.guest.source import FUNCTIONS, last_name, names_in
-from ..edit.outline import defined_name
 from .effects import Effect, Effects, evaluated, together
 from .import_effects import Loading, has_metaclass
 from .import_statements import Import, is_for_types

@@ -9,10 +9,10 @@ from ....project.index.names import File, Symbol, Use
 from ....project.index.resolution import CONSTRUCTORS
 from ....project.index.sites import Site
 from ....project.index.survey import Survey
-from ..edit.name_clashes import clash, require_ordinary
-from ..edit.outline import Outline
-from ..edit.request import Refactoring, require_name, which_symbol
-from ..edit.workspace import Changes, Workspace
+from ....project.outline import Outline
+from ...stages.request.name_clashes import clash, require_ordinary
+from ...stages.request.parse import Refactoring, require_name, which_symbol
+from ...workspace import Changes, Workspace
 from . import dynamic_names, rope_adapter
 from .bindings import require_same_bindings
 from .effects import Effects

@@ -11,7 +11,7 @@ from ....project.index.names import OUTSIDE, File, Symbol
 from ....project.index.references import BUILT_IN
 from ....project.index.sites import Site
 from ....project.index.survey import Survey
-from ..edit.name_clashes import clash, renamed
+from ...stages.request.name_clashes import clash, renamed
 from . import dynamic_names
 from .members import require_free_member
 from .proposal import Proposal, Rewrite, Text, refusal, where

@@ -12,14 +12,13 @@ from ....rules.format import format_rules, rule_text
 from ....rules.model import Arguments, Module, Operation
 from ....rules.state import context
 from ....rules.values import from_json, to_json
-from ...report.model import RuleReport
+from ...results import Difference, MarkedRule, RuleReport
 from ...rule_text import declarations, example, let_text
+from ...stages import compare
+from ...stages.own_rules import OwnRules
+from ...workspace import Changes, Workspace
 from ..compile.design import design_of
-from ..edit import stages
 from ..edit.differential import Suite
-from ..edit.own_rules import OwnRules
-from ..edit.report import Difference, MarkedRule
-from ..edit.workspace import Changes, Workspace
 from .upgrade import is_outdated
 
 _SHOWN = 3
@@ -50,7 +49,7 @@ def mark(work: Workspace, own: OwnRules, new_tests: Changes) -> None:
     rules = work.session.report.rules
     lines = _delta_lines(work, own)
     paths = sorted({rule.test.partition("::")[0] for rule in rules})
-    suite = stages.tested(work, "new tests on the old code", new_tests, tests=paths)
+    suite = compare.tested(work, "new tests on the old code", new_tests, tests=paths)
     old = {rule.label: rule_text(rule) for operation in own.old.operations for rule in operation.rules}
     signatures = {each.signature for each in own.old.operations}  # Under a new one, every test fails: the text decides.
     changed = [name for name in changed_operations(own) if own.new.operation(name).signature in signatures]

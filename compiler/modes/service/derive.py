@@ -1,16 +1,16 @@
 """What the new rules derive, laid over the service as its owner has it."""
 
+from ....project.outline import BODY, IMPORTS, Outline
 from ....rules import emit
 from ....rules.model import Module
+from ...build import Build
 from ...coder.attempt import Task
 from ...coder.loop import write_function
+from ...coder.splice import patched
 from ...dependencies import pins_for
-from ..compile import project
-from ..compile.state import Build
-from ..edit.outline import BODY, IMPORTS, Outline
-from ..edit.own_rules import OwnRules
-from ..edit.splice import patched
-from ..edit.workspace import Changes, Workspace
+from ...stages import package
+from ...stages.own_rules import OwnRules
+from ...workspace import Changes, Workspace
 from . import upgrade
 from .compare import changed_operations, state_of
 
@@ -60,10 +60,10 @@ def _write_functions(work: Workspace, own: OwnRules, build: Build) -> None:
 
 def _described(work: Workspace, own: OwnRules, build: Build, texts: dict[str, str]) -> dict[str, str]:
     """The README while it is still Forge's own, and the SBOM when the requirements change."""
-    described = {"README.md": project.readme(work.session, build)} if own.attested else {}
+    described = {"README.md": package.readme(work.session, build)} if own.attested else {}
     if "requirements-dev.txt" in texts:
         with work.staged(work.written(texts)) as root:
-            described[project.SBOM] = project.sbom(root, pins_for(own.new), is_application=True)
+            described[package.SBOM] = package.sbom(root, pins_for(own.new), is_application=True)
     return described
 
 
@@ -72,7 +72,7 @@ def _lowered(module: Module) -> dict[str, str]:
 
 
 def _derived(work: Workspace, build: Build) -> dict[str, str]:
-    found = project.plain_files(work.session, build)
+    found = package.plain_files(work.session, build)
     return {path: text for path, text in found.items() if not path.startswith(_OWN_FORMAT)}
 
 

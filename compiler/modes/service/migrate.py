@@ -5,8 +5,8 @@ import re
 from ....core.errors import BlockedError
 from ....rules import emit
 from ...formatters import formatted
-from ..edit.own_rules import OwnRules
-from ..edit.workspace import Changes, Workspace
+from ...stages.own_rules import OwnRules
+from ...workspace import Changes, Workspace
 
 ADVICE = "Forge touches no database. Run `alembic upgrade head` before you start the new code."
 

@@ -6,14 +6,14 @@ from ....core.errors import BlockedError
 from ....project.index.names import Symbol
 from ....rules.format import format_rules
 from ....rules.model import Module
-from ..compile import rule_check
-from ..edit import name_clashes
-from ..edit.matching import ValueChange, pick
-from ..edit.own_rules import OwnRules
-from ..edit.request import Refactoring, choose, which_symbol
-from ..edit.target import named_functions
-from ..edit.workspace import Workspace
-from .change import ServiceChange
+from ...stages import check_rules
+from ...stages.own_rules import OwnRules
+from ...stages.request import name_clashes
+from ...stages.request.matching import ValueChange, pick
+from ...stages.request.parse import Refactoring, choose, which_symbol
+from ...stages.request.target import named_functions
+from ...workspace import Workspace
+from .mode import ServiceChange
 from .upgrade import is_outdated
 
 _UPGRADE = re.compile(r"\s*upgrade( (it|the service))?\W*", re.IGNORECASE)
@@ -61,7 +61,7 @@ def _given(
 
 
 def _saying(work: Workspace, services: list[OwnRules], text: str) -> list[OwnRules]:
-    rule_check.check(work.session, text)
+    check_rules.check(work.session, text)
     return [each for each in services if format_rules(each.text) == work.session.report.rules_text]
 
 

@@ -9,14 +9,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from ....core.hashing import sha256
+from ....project.outline import BODY, IMPORTS, Outline
 from ....rules import emit
 from ....rules.emit.service.domain import is_lazy
 from ....rules.model import Module
 from ....sandbox.guest.source import names_in
+from ...coder.splice import spliced, without
 from ...runs import tree
-from ..edit.outline import BODY, IMPORTS, Outline
-from ..edit.splice import spliced, without
-from ..edit.workspace import Workspace
+from ...workspace import Workspace
 
 NOTE = "An earlier Forge built this service, so its support code and tests are renewed too."
 

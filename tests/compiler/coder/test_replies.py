@@ -2,8 +2,8 @@
 
 import pytest
 
+from forge.compiler.build import Build
 from forge.compiler.coder.extract import Unusable, function_from
-from forge.compiler.modes.compile.state import Build
 from forge.models.protocol import Reply
 from forge.rules.load import load
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from forge.compiler import verify
-from forge.compiler.report.model import Approval
+from forge.compiler.results import Approval
 from forge.compiler.runs import attestation, tree
 from support.command import forge, write
 

@@ -5,8 +5,8 @@ from textwrap import dedent
 
 import pytest
 
+from forge.compiler.build import Build
 from forge.compiler.coder.purity import state_in
-from forge.compiler.modes.compile.state import Build
 from forge.project.state import Entry, Program, heap, reach_of
 from forge.rules import emit
 from forge.rules.load import load

@@ -12,10 +12,9 @@ import pytest
 from forge.apps.chat import Chat
 from forge.compiler import Run, report
 from forge.compiler.coder.extract import Unusable
+from forge.compiler.coder.secrets import require_secrets_kept
 from forge.compiler.modes.edit.differential import Outcome, Trial
-from forge.compiler.modes.edit.outline import Outline
 from forge.compiler.modes.edit.secret_values import Spelling
-from forge.compiler.modes.edit.secrets import require_secrets_kept
 from forge.compiler.runs import memory
 from forge.compiler.runs.jobs import Job
 from forge.compiler.runs.journal import Journal
@@ -26,6 +25,7 @@ from forge.gates import GateResult
 from forge.gates.engine.redaction import redact, starred
 from forge.project.discovery import discover
 from forge.project.index import impact
+from forge.project.outline import Outline
 from support.command import write
 from support.edits import contents, only
 from support.scripted import scripted_model

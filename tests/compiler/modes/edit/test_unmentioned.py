@@ -5,9 +5,9 @@ import ast
 import pytest
 
 from forge.compiler.modes.edit.lift import PROVED, UNKNOWN, compare_rules
-from forge.compiler.modes.edit.matching import ValueChange
 from forge.compiler.modes.edit.mentions import Vocabulary, unknown_limit
 from forge.compiler.modes.edit.reach import UNSAID, doubt_of_rules
+from forge.compiler.stages.request.matching import ValueChange
 from forge.rules.lift import lift
 from support.command import write
 from support.edits import contents, edit, go_on

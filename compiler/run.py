@@ -1,0 +1,395 @@
+"""A compile that can stop for a person, be killed, and go on."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from filelock import FileLock, Timeout
+
+from ..core.errors import Exit, ForgeError, UsageError
+from ..core.events import Listener, ignore
+from ..core.settings import Settings, load_settings
+from ..gates.source_page import has_changed
+from ..models.protocol import CLIENT, Model, Reply
+from . import queue
+from .observers import observed
+from .report.model import RunReport
+from .runs import store, tree
+from .runs.audit import Audit, audit
+from .runs.jobs import MAX_FILE, Job, checked, compile_job, existing, page_job
+from .runs.journal import Journal
+from .runs.options import in_force, storable
+from .runs.secrets import learn_job, masked
+from .runs.session import Session, Waiting, decision, record_answer, record_reply, tally
+
+_PIPELINES = {
+    "compile": (".modes.compile.mode", "compile_project"),
+    "edit": (".modes.edit.pipeline", "edit_project"),
+    "new": (".modes.new.mode", "new_project"),
+    "plan": (".modes.plan.planner", "plan_change"),
+}
+_WAITS = {
+    "interview": ("A question is open.", 'forge answer {run} "ANSWER"'),
+    "model": ("The run needs a model's reply to this request.", 'forge answer {run} "REPLY", or `-` to read stdin'),
+    "rules": ("The rules wait for approval.", 'forge approve {run}, or forge reject {run} "WHAT TO CHANGE"'),
+    "scope": (
+        "The edit reaches beyond what is declared, certain or reversible.",
+        'forge approve {run} accepts what is listed; forge reject {run} "HOW TO NARROW IT" does not',
+    ),
+    "release": ("The code waits for approval.", 'forge approve {run}, or forge reject {run} "WHAT TO CHANGE"'),
+}
+
+
+class Run:
+    """Use it in a `with` block, which stops any model that it started."""
+
+    def __init__(self, name: str) -> None:
+        self._folder = store.find_folder(name)
+        self.name = self._folder.name
+        self._journal = Journal(self._folder / store.JOURNAL)
+        entry = self._journal.latest("job")
+        if entry is None:
+            raise UsageError(f"Run {self.name} was stopped before it began.", "Start it again.")
+        self._job, self._started = Job.model_validate(entry.value), entry.time
+        self._lock = FileLock(self._folder / "lock")
+        self._model: Model | None = None
+        self._lent: Model | None = None
+
+    @classmethod
+    def start(
+        cls,
+        intent: str | None = None,
+        *,
+        source: str | Path | None = None,
+        rules: str | Path | None = None,
+        edit: str | None = None,
+        plan: str | Path | None = None,
+        workdir: str | Path | None = None,
+        auto_approve: bool = False,
+        answers: Sequence[str] = (),
+        **settings: object,
+    ) -> Self:
+        """Record a new run from an intent, a page, a rules file or a change to existing code. `advance` does the work.
+
+        `source` is a ticket or a policy page. With both `edit` and `rules`, that file is what the project's rules are
+        to become. `plan` is a file from `forge plan` to carry out.
+        """
+        ways = (intent, rules, edit, plan)
+        job = compile_job(*ways) if source is None else page_job(Path(source), *ways)
+        return cls._record(job, workdir, auto_approve, answers, settings)
+
+    @classmethod
+    def start_new(
+        cls,
+        idea: str,
+        *,
+        context: Sequence[str | Path] = (),
+        workdir: str | Path | None = None,
+        auto_approve: bool = False,
+        answers: Sequence[str] = (),
+        **settings: object,
+    ) -> Self:
+        """Record a free-form build. The model is shown the files in `context`, and an outline of each folder."""
+        job = {"kind": "new", "intent": checked("idea", idea), "context": existing(context)}
+        return cls._record(job, workdir, auto_approve, answers, settings)
+
+    @classmethod
+    def start_plan(
+        cls,
+        change: str,
+        *,
+        output: str | Path | None = None,
+        workdir: str | Path | None = None,
+        auto_approve: bool = False,
+        answers: Sequence[str] = (),
+        **settings: object,
+    ) -> Self:
+        """Record a run that plans a change to the project in `workdir`, and changes nothing there."""
+        job = {
+            "kind": "plan",
+            "intent": checked("change", change),
+            "output": output and Path(output).parent.resolve() / Path(output).name,
+        }
+        return cls._record(job, workdir, auto_approve, answers, settings)
+
+    @classmethod
+    def _record(
+        cls,
+        wish: dict[str, Any],
+        workdir: str | Path | None,
+        auto_approve: bool,
+        answers: Sequence[str],
+        settings: dict[str, object],
+    ) -> Self:
+        given = tuple(checked("answer", answer) for answer in answers)
+        job = Job(**wish, folder=Path.cwd(), auto_approve=auto_approve, answers=given)
+        return cls._begin(job, [storable(workdir, settings)])
+
+    @classmethod
+    def _begin(cls, job: Job, options: Sequence[dict[str, Any]]) -> Self:
+        workdirs = [each["workdir"] for each in options if "workdir" in each]
+        if workdirs and job.builds:
+            tree.require_free(Path(workdirs[-1]))
+        folder = store.new_folder()
+        journal = Journal(folder / store.JOURNAL)
+        learn_job(journal.mask, job, workdirs[-1] if workdirs else None)
+        for each in options:
+            journal.append("options", each)
+        journal.append("job", job.model_dump(mode="json"))
+        return cls(folder.name)
+
+    @classmethod
+    def all(cls, *, strict: bool = False) -> Iterator[Self]:
+        """The one last worked on comes first. A run whose journal cannot be read is left out, or if `strict` raises."""
+        for folder in store.folders():
+            with suppress(*() if strict else (ForgeError,)):
+                yield cls(folder.name)
+
+    @classmethod
+    def last_unfinished(cls) -> Self:
+        for run in cls.all():
+            if run.report().status in ("waiting", "error"):
+                return run
+        raise UsageError("No run is waiting or was cut short.", "`forge runs` lists them all.")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        if self._model is not None:
+            self._model.close()
+            self._model = None
+
+    def report(self) -> RunReport:
+        """With placeholders for secrets. Every view of a run is drawn from this."""
+        report = self._recorded()
+        if report.status != "running" or not self._busy():
+            if report.status == "running":
+                report.status, report.message, report.help = "error", "The run was interrupted.", self._way_on()
+            report = queue.overlay(self._journal, report)
+        return self._journal.shown(tally(self._journal, report)).model_copy(update={"workdir": report.workdir})
+
+    @classmethod
+    def queued(cls) -> list[Self]:
+        """Those that wait for a worker, or that lost theirs. The longest waiting comes first."""
+        oldest_first = reversed(list(cls.all()))
+        times = {run: at for run in oldest_first if (at := queue.queued_at(run._journal)) and not run._busy()}
+        return sorted(times, key=lambda run: times[run])
+
+    @property
+    def kind(self) -> str:
+        return self._job.kind
+
+    @property
+    def is_cancelled(self) -> bool:
+        return queue.is_cancelled(self._journal)
+
+    def enqueue(self) -> RunReport:
+        """Leave the next pass to `forge worker`."""
+        self._require_not_cancelled()
+        if self._recorded().status != "done":
+            queue.say(self._journal, "queued")
+        return self.report()
+
+    def cancel(self) -> None:
+        """No pass starts after this. A process that is working on the run watches `is_cancelled`."""
+        if self._recorded().status == "done":
+            raise UsageError(f"Run {self.name} is already done.", "`forge undo` takes back an edit.")
+        queue.say(self._journal, "cancelled")
+
+    def retry(self, *, workdir: str | Path | None = None, **settings: object) -> Self:
+        """This run again, if it was cancelled or failed. A blocked one would only replay, so it starts anew."""
+        status = self._recorded().status
+        if status == "done" or (status == "waiting" and not self.is_cancelled):
+            raise UsageError(f"Run {self.name} is {status}.", f"See `forge status {self.name}`.")
+        if status == "blocked":
+            earlier = [entry.value for entry in self._journal.entries("options")]
+            return self._begin(self._job, [*earlier, storable(workdir, settings)])
+        queue.say(self._journal, "released")
+        self.configure(workdir=workdir, **settings)
+        return self
+
+    def audit(self) -> Audit:
+        return audit(self.name, self._journal)
+
+    def configure(self, *, workdir: str | Path | None = None, **settings: object) -> None:
+        """Change where the project goes, or settings such as the model, for the rest of the run."""
+        if options := storable(workdir, settings):
+            self._journal.append("options", options)
+
+    def advance(self, listener: Listener = ignore, *, model: Model | None = None) -> RunReport:
+        """Work until the run is done, blocked, failed or waiting. A `model` that is lent is left open."""
+        self._lent = model
+        self._require_not_cancelled()
+        with self._exclusive():
+            if self._recorded().status != "done":
+                self._learn()
+                self._journal.append("report", self._blank().model_dump(mode="json"))
+                self._journal.append("report", self._pass(listener).model_dump(mode="json"))
+        return self.report()
+
+    def answer(self, text: str, *, source: Literal["person", "reference"] = "person") -> None:
+        """Answer the open question, or reply in the model's place. `reference` is a bench task's."""
+        with self._awaiting("interview", "model") as (report, ticket):
+            self._learn("" if report.request else text)
+            if report.request:
+                reply = Reply(text=checked("reply", text, MAX_FILE), model=CLIENT)
+                record_reply(self._journal, ticket, report.request, reply)
+            elif report.question:
+                record_answer(self._journal, ticket, report.question, checked("answer", text).strip(), source)
+
+    def approve(self, sha256: str | None = None, *, by: str | None = None, automatic: bool = False) -> None:
+        """Approve what waits. With `sha256`, or its start, only if that is what waits.
+
+        `by` names an approver other than the local user. `automatic` records that nobody looked.
+        """
+        with self._awaiting("rules", "scope", "release") as (report, ticket):
+            if sha256 is not None and not (sha256 and str(report.sha256).startswith(sha256)):
+                raise UsageError(f"What waits for approval is not {sha256}.", f"See `forge status {self.name}`.")
+            if report.waiting_for == "rules":
+                self._require_same_file()
+            self._journal.append(
+                "decision", decision(report, approved=True, by=by, automatic=automatic).model_dump(), ticket
+            )
+
+    def record_write(self, action: str, target: str) -> None:
+        """Add something that was done outside the run, on its behalf, to its audit trail."""
+        self._journal.record_write(action, target)
+
+    def reject(self, feedback: str = "") -> None:
+        """With feedback the rules are redrafted or the code rewritten. Without, the run ends."""
+        feedback = feedback.strip() and checked("feedback", feedback).strip()
+        with self._awaiting("rules", "scope", "release") as (report, ticket):
+            self._learn(feedback)
+            self._journal.append("decision", decision(report, approved=False, feedback=feedback).model_dump(), ticket)
+
+    def undo(self) -> RunReport:
+        """Take back the edit that this run applied."""
+        from .stages.deliver import undo
+
+        with self._exclusive():
+            self._journal.require_key()
+            self._journal.append("report", undo(self._journal, self._recorded()).model_dump(mode="json"))
+        return self.report()
+
+    def _learn(self, typed: str = "") -> None:
+        """Before anything is written that may hold a secret which the journal has not met."""
+        self._journal.require_key()
+        learn_job(self._journal.mask, self._job, in_force(self._journal)[0].get("workdir"), typed)
+
+    def _pass(self, listener: Listener) -> RunReport:
+        report = self._blank()
+        with ExitStack() as stack:
+            try:
+                self._work(report, listener, stack)
+                report.status, report.exit = "done", Exit.DONE
+            except Waiting:
+                report.status, report.exit = "waiting", Exit.WAITING
+                usual, way_on = _WAITS[str(report.waiting_for)]
+                report.message = report.message or usual
+                report.help = way_on.format(run=self.name)
+            except ForgeError as error:
+                blocked = error.exit == Exit.BLOCKED
+                report.status, report.exit = "blocked" if blocked else "error", error.exit
+                report.message = error.message
+                report.help = error.help if blocked else f"{error.help} {self._way_on()}".strip()
+            report.message = self._journal.mask.hide(report.message)  # The observers are told on leaving.
+        return report
+
+    def _work(self, report: RunReport, listener: Listener, stack: ExitStack) -> None:
+        from ..sandbox.choose import open_sandbox
+
+        options, leave = in_force(self._journal)
+        workdir = options.pop("workdir", None)
+        settings = load_settings(None if self._job.builds else Path(workdir or self._job.folder), **options)
+        listener = masked(self._journal.mask, stack.enter_context(observed(settings, report, listener)))
+        sandbox = open_sandbox(settings, listener)
+        report.sandbox = sandbox.name
+        session = Session(
+            job=self._job,
+            settings=settings,
+            workdir=Path(workdir) if workdir else None,
+            journal=self._journal,
+            report=report,
+            sandbox=sandbox,
+            model=lambda: self._lent or self._open_model(settings, listener),
+            listener=listener,
+            scratch=stack.enter_context(self._scratch()),
+            leave=leave,
+        )
+        module, function = _PIPELINES[self._job.kind]
+        getattr(import_module(module, __package__), function)(session)
+        session.pass_on()
+
+    def _open_model(self, settings: Settings, listener: Listener) -> Model:
+        from ..models import open_model
+
+        if self._model is None:
+            self._model = open_model(settings, listener)
+        return self._model
+
+    def _require_not_cancelled(self) -> None:
+        if self.is_cancelled:
+            raise UsageError(f"Run {self.name} was cancelled.", f"`forge retry {self.name}` takes it up again.")
+
+    def _require_same_file(self) -> None:
+        """Someone who edits the file after seeing the rules would take this for approving the edit."""
+        from ..rules.load import read
+
+        job = self._job
+        path = job.folder / (job.rules_path or job.source_path)
+        if path.is_file() and (has_changed(path, job.source_sha256) if job.source else read(path) != job.rules):
+            raise UsageError(f"{path} has changed since this run read it.", "Compile it again, or undo the edit.")
+
+    @contextmanager
+    def _awaiting(self, *kinds: str) -> Iterator[tuple[RunReport, str]]:
+        self._require_not_cancelled()
+        with self._exclusive():
+            report = self._recorded()
+            if report.waiting_for not in kinds or report.ticket is None:
+                state = f"is waiting for {report.waiting_for}" if report.waiting_for else "is not waiting for that"
+                raise UsageError(f"Run {self.name} {state}.", report.help or f"See `forge status {self.name}`.")
+            yield report, report.ticket
+            self._journal.append("report", self._blank().model_dump(mode="json"))
+
+    @contextmanager
+    def _exclusive(self) -> Iterator[None]:
+        try:
+            self._lock.acquire(timeout=1)  # Outlasts a glance by `_busy`.
+        except Timeout as error:
+            raise UsageError(f"Another process is working on run {self.name}.", "Wait for it, or stop it.") from error
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+    def _busy(self) -> bool:
+        try:
+            with self._lock.acquire(timeout=0):
+                return False
+        except Timeout:
+            return True
+
+    @contextmanager
+    def _scratch(self) -> Iterator[Path]:
+        """In the run's folder, so that what a kill leaves behind is found and removed by the next pass."""
+        scratch = self._folder / "scratch"
+        scratch.mkdir(exist_ok=True)
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+    def _blank(self) -> RunReport:
+        asked = self._job.model_dump(include={"intent", "rules_path", "source_path"})
+        return RunReport(run=self.name, started=self._started, source_sha256=self._job.source_sha256, **asked)
+
+    def _recorded(self) -> RunReport:
+        entry = self._journal.latest("report")
+        return RunReport.model_validate(entry.value) if entry else self._blank()
+
+    def _way_on(self) -> str:
+        return f"`forge continue {self.name}` goes on from here."

@@ -1,0 +1,123 @@
+"""Stage 6: the project's files, seen to build into a wheel that passes the tests."""
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from ...core.errors import BlockedError, ServiceError
+from ...core.text import count, tail
+from ...rules import emit
+from ...rules.model import Module
+from ...sandbox import installer
+from ..build import Build
+from ..dependencies import Pins, name_of, pins_for
+from ..formatters import LINE_LENGTH, formatted
+from ..runs import tree
+from ..runs.session import Progress, Session
+from ..scaffold import TEMPLATES
+from ..testing import REQUIRES_PYTHON, run_tests
+
+SBOM = "sbom.cdx.json"
+
+
+def assemble(session: Session, build: Build) -> tree.Files:
+    inputs = [build.rules_text, build.tests, build.functions, build.guarded]
+    files = session.stage("project", inputs, lambda progress: _assemble(session, build, progress))
+    session.report.code = {path: text for path, text in files.items() if path.startswith("src/") and text}
+    session.report.tests = dict(build.tests)
+    return files
+
+
+def code_and_tests(session: Session, build: Build, functions: Mapping[str, str]) -> dict[str, str]:
+    """Enough of the project to test and prove it, with `functions` in place of the build's own."""
+    module = build.module
+    package = emit.package(module, {**build.functions, **functions}, guarded=build.guarded)
+    return {
+        **formatted(package, module.name, session.scratch),
+        **build.tests,
+        f"rules/{module.name}.rules": build.rules_text,
+        "pyproject.toml": _render("pyproject.toml", build),
+    }
+
+
+def readme(session: Session, build: Build) -> str:
+    return _render(
+        "service-README.md" if build.module.is_service else "README.md", build, operations=session.report.operations
+    )
+
+
+def plain_files(session: Session, build: Build) -> dict[str, str]:
+    """All but the README, the migrations and the SBOM."""
+    files = code_and_tests(session, build, {}) | {
+        "requirements.txt": _render("requirements.txt", build),
+        "requirements-dev.txt": _render("requirements-dev.txt", build),
+        ".gitignore": _render("gitignore", build),
+        ".gitattributes": _render("gitattributes", build),
+    }
+    return files | ({"Dockerfile": _render("Dockerfile", build)} if build.module.is_service else {})
+
+
+def _assemble(session: Session, build: Build, progress: Progress) -> dict[str, str]:
+    files, pins = plain_files(session, build) | {"README.md": readme(session, build)}, pins_for(build.module)
+    if build.module.is_service and (first := emit.migration(None, build.module, 1)):
+        files |= formatted({first.path: first.source}, build.module.name, session.scratch)
+    with session.staged(files) as root, ThreadPoolExecutor(1) as pool:
+        listed = pool.submit(sbom, root, pins, is_application=build.module.is_service)
+        passed = test_wheel(session, root, [rule.test for rule in session.report.rules], pins)
+        progress.summary = f"the wheel builds and passes {count(passed, 'test')}"
+        return files | {SBOM: listed.result()}
+
+
+def _render(name: str, build: Build, **values: object) -> str:
+    return render(name, build.module, pins_for(build.module), **values)
+
+
+def render(name: str, module: Module, pins: Pins, **values: object) -> str:
+    usual = {
+        "module": module,
+        "distribution": re.sub(r"[_.]+", "-", module.name).strip("-").lower(),
+        "requires_python": REQUIRES_PYTHON,
+        "pins": pins,
+        "dependencies": pins.dependencies,
+        "test_tools": pins.tools,
+        "line_length": LINE_LENGTH,
+        "scripts": {},
+    }
+    return TEMPLATES.get_template(f"{name}.jinja").render(usual | values)
+
+
+def test_wheel(session: Session, root: Path, tests: Sequence[str], pins: Pins) -> int:
+    """How many tests pass on it. uv builds for its own backend without running any of the project's code."""
+    with tempfile.TemporaryDirectory(dir=session.scratch) as folder:
+        arguments = ["build", "--wheel", "--offline", "--python", sys.executable, "--out-dir", folder, root]
+        installer.uv(arguments, failure="The project does not build")
+        (wheel,) = Path(folder).glob("*.whl")
+        verdicts = run_tests(session, root, tests, wheel, everything=(*pins.running, *pins.testing))
+    if not verdicts:
+        raise ServiceError("No test ran on the built wheel.", "Nothing was written.")
+    for test, verdict in verdicts.items():
+        if verdict.status != "passed":
+            error = BlockedError if verdict.status == "failed" else ServiceError
+            raise error(f"{test} does not pass on the built wheel:\n{tail(verdict.text)}", "Nothing was written.")
+    return len(verdicts)
+
+
+def sbom(root: Path, pins: Pins, *, is_application: bool) -> str:
+    kind = "application" if is_application else "library"
+    options = ["--pyproject=pyproject.toml", f"--mc-type={kind}", "--output-reproducible", "--no-validate"]
+    argv = [sys.executable, "-I", "-m", "cyclonedx_py", "requirements", *options, "requirements-dev.txt"]
+    done = subprocess.run(argv, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", check=False)
+    if done.returncode:
+        raise ServiceError(f"cyclonedx-bom could not write the SBOM:\n{tail(done.stderr)}")
+    document = json.loads(done.stdout)
+    for component in document["components"]:
+        # "excluded" is CycloneDX's word for what only the tests need.
+        component["scope"] = "required" if component["name"] in map(name_of, pins.running) else "excluded"
+        # A requirements file does not say which index serves it; the tool assumes one.
+        component.pop("externalReferences", None)
+    return json.dumps(document, indent=2) + "\n"

@@ -1,0 +1,112 @@
+"""The project as it was when the edit began, and copies of it with changes. The user's folder is only read."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from ..core.errors import BlockedError, UsageError
+from ..core.hashing import digest, sha256
+from ..project.discovery import discover
+from ..project.index.survey import Survey
+from ..project.model import Project
+from ..project.outline import Outline
+from ..project.secrets import learn_project
+from ..project.text import decode, encode
+from ..project.toolchain import Toolchain
+from .report.model import EditReport
+from .runs.session import Session
+
+Changes = dict[str, str | None]
+"""By path: the new bytes, read as Latin-1 so that the journal can hold them, or None for a file that goes."""
+
+_WATCHED = re.compile(r".*\.(pyi?|rules|toml|cfg|ini|lock)|(.*/)?requirements[^/]*")
+"""The evidence rests on these, so they may not change while a run waits. Nor may any file that the edit writes."""
+
+
+class Workspace:
+    def __init__(self, session: Session, folder: Path) -> None:
+        if not folder.is_dir():
+            raise UsageError(f"{folder} is not a folder.", "Name the project's folder with --workdir.")
+        self.session, self.folder = session, folder.resolve()
+        self.report = session.report.edit = EditReport()
+        self.project = discover(self.folder, self._new_folder())
+        learn_project(session.journal.mask, self.project)
+        if not self.project.sources:
+            raise UsageError(f"There is no Python to edit in {folder}.", "Name the project's folder with --workdir.")
+        self.toolchain = Toolchain(self.project, session.listener)
+        self._began: dict[str, str] = session.remember("tree", None, lambda: _hashes(self.project))
+        self._refuse_changed(self.project, {})
+
+    @cached_property
+    def survey(self) -> Survey:
+        return Survey(self.project, self._new_folder())
+
+    def read(self, path: str, changes: Mapping[str, str | None] | None = None) -> bytes | None:
+        if changes and path in changes:
+            return None if (content := changes[path]) is None else content.encode("latin-1")
+        return (self.project.root / path).read_bytes() if path in self.project.files else None
+
+    def text(self, path: str, changes: Mapping[str, str | None] | None = None) -> str:
+        return decode(self.read(path, changes) or b"")
+
+    def outline(self, path: str, changes: Mapping[str, str | None] | None = None) -> Outline:
+        return Outline(self.text(path, changes))
+
+    def changed_parts(self, path: str, changes: Changes, since: Changes | None = None) -> list[str]:
+        return self.outline(path, changes).changed_from(self.outline(path, since))
+
+    def written(self, texts: Mapping[str, str], like: str = "") -> Changes:
+        """The files that `texts` changes, each in its own encoding and line ends. A new one has those of `like`."""
+        ends = b"\r\n" if b"\r\n" in (self.read(like) or b"") else b""
+        files = {path: encode(text, self.read(path) or ends) for path, text in texts.items()}
+        return {path: data.decode("latin-1") for path, data in files.items() if data != self.read(path)}
+
+    @contextmanager
+    def staged(self, changes: Changes) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir=self.session.scratch) as name:
+            root = Path(name).resolve() / "tree"
+            shutil.copytree(self.project.root, root)
+            for path in changes:
+                if (data := self.read(path, changes)) is None:
+                    (root / path).unlink()
+                else:
+                    (root / path).parent.mkdir(parents=True, exist_ok=True)
+                    (root / path).write_bytes(data)
+            if self.project.venv:
+                (root / self.project.venv.name).symlink_to(self.project.venv)
+            yield root
+
+    @contextmanager
+    def changed(self, changes: Changes) -> Iterator[Project]:
+        if not changes:
+            yield self.project
+            return
+        with self.staged(changes) as root:
+            yield discover(root, root.with_name("project"), origin=self.folder)
+
+    def key(self, changes: Changes) -> str:
+        return digest([self._began, changes])
+
+    def require_unchanged(self, changes: Changes) -> None:
+        """That the user's folder is still what the evidence was gathered on."""
+        self._refuse_changed(discover(self.folder, self._new_folder()), changes)
+
+    def _refuse_changed(self, project: Project, changes: Changes) -> None:
+        now = _hashes(project)
+        paths = [path for path in now | self._began if now.get(path) != self._began.get(path)]
+        if changed := sorted(path for path in paths if path in changes or _WATCHED.fullmatch(path)):
+            raise BlockedError(
+                f"{', '.join(changed[:5])} changed after this run began, so the edit was not applied.",
+                "Your change is kept. Start the edit again, on the files as they are now.",
+            )
+
+    def _new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.session.scratch)).resolve()
+
+
+def _hashes(project: Project) -> dict[str, str]:
+    return {path: sha256((project.root / path).read_bytes()) for path in project.files}
