@@ -9,9 +9,9 @@ from pathlib import Path
 from ..core.errors import BlockedError, UsageError
 from ..project.discovery import discover
 from ..rules import emit
+from ..rules.diagnostics import RulesError
 from ..rules.load import load, read
 from ..rules.model import Module, Operation
-from ..rules.problems import RulesError
 from ..rules.solver import analyse
 from .formatters import formatted
 from .runs import tree

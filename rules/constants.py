@@ -9,12 +9,12 @@ from .diagnostics import Mistake, Mistakes, quote
 from .effects import violated
 from .evaluate import Evaluator, TooCostly, Undefined
 from .infer import notes_on, type_of
-from .model import Fresh, Let, Module, Operation, Rule
+from .model import Fresh, Let, Module, Operation
 from .names import Comprehension, depending_on, free_names
 from .patterns import BadPattern, check_pattern
 from .state import ambient
+from .type_relations import plain
 from .typecheck.functions import FUNCTIONS
-from .typecheck.relations import plain
 from .types import STR, Field, ListOf
 
 _NO_VALUE = object()
@@ -35,7 +35,7 @@ def check_constants(module: Module, mistakes: Mistakes) -> None:
             inside.check(operation.assumptions, varying)
         for rule in operation.rules:
             with mistakes.within(operation.name, rule.label):
-                inside.check(_expressions(rule), varying)
+                inside.check(rule.clauses, varying)
                 for effect in rule.effects:
                     inside.check(filter(None, (effect.loop, effect.key, effect.value)), {*varying, *effect.variables})
 
@@ -49,10 +49,6 @@ def check_first_state(module: Module, mistakes: Mistakes) -> None:
 
 def _names(fields: Iterable[Field | Fresh] | None) -> set[str]:
     return {field.name for field in fields or ()}
-
-
-def _expressions(rule: Rule) -> Iterable[ast.expr]:
-    return filter(None, (rule.condition, rule.call, rule.outcome))
 
 
 class _Constants:
@@ -89,7 +85,7 @@ class _Constants:
                 check(operand, value)
 
     def _limited_operands(self, node: ast.AST) -> Iterator[tuple[ast.expr, Callable[[ast.expr, Any], None]]]:
-        """Those that make the work too large whatever the input is."""
+        """The operands that make the work too large whatever the input is."""
         match node:
             case ast.Call(ast.Name("matches"), [_, pattern]) if self._is_builtin(node):
                 yield pattern, _check_regex

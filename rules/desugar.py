@@ -12,7 +12,7 @@ from . import runtime
 from .infer import notes_on, whole_quotient
 from .model import Module, Operation
 from .names import free_names
-from .typecheck.relations import plain
+from .type_relations import plain
 from .typecheck.scope import Notes
 from .types import DECIMAL, FLOAT, ListOf, Type
 
@@ -93,7 +93,7 @@ class _Translation:
         return self._copy(child) if isinstance(child, ast.keyword | ast.comprehension) else child
 
     def _types(self, node: ast.Call) -> list[Type | None]:
-        """Of the call, and then of its positional arguments."""
+        """The types of the call, and then of its positional arguments."""
         found = map(self._notes.types.get, [node, *node.args])
         return [type and plain(type) for type in found]
 

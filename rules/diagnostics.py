@@ -1,42 +1,92 @@
-"""How the parser and the type checker point at a place in the file and go on."""
+"""The problems of a rules file, and how a pass points at one and goes on to find the others."""
 
 import ast
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from typing import Any, Literal
 
+from ..core.errors import BlockedError
+from ..core.findings import Finding
 from . import limits
-from .problems import Kind, Problem, RulesError
+from .model import Arguments
+from .values import to_json
+
+Kind = Literal["syntax", "type", "gap", "conflict", "dead", "undefined", "invariant", "open"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    kind: Kind
+    message: str
+    help: str = ""
+    line: int = 0
+    column: int = 0
+    """From 1, in characters."""
+    width: int = 0
+    operation: str = ""
+    rules: tuple[str, ...] = ()
+    witness: Arguments | None = None
+
+    @property
+    def blocking(self) -> bool:
+        return self.kind != "open"
+
+    def document(self) -> dict[str, Any]:
+        """The problem as JSON."""
+        return vars(self) | {"rules": list(self.rules), "witness": to_json(self.witness), "blocking": self.blocking}
+
+    def finding(self, path: str) -> Finding:
+        return Finding(
+            code=f"rule-{self.kind}",
+            message=self.message,
+            help=self.help,
+            path=path,
+            line=self.line,
+            column=self.column,
+            width=self.width,
+            blocking=self.blocking,
+            symbol=self.operation,
+        )
+
+
+class RulesError(BlockedError):
+    """The text is not a well-formed, well-typed rules file."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = tuple(problems)
+        first = self.problems[0]
+        super().__init__(f"line {first.line}: {first.message}", first.help)
 
 
 @dataclass(frozen=True, eq=False)
-class Place:
+class Span:
     line: int
     column: int
     width: int
 
 
-def place_of(node: ast.AST) -> Place:
+def span_of(node: ast.AST) -> Span:
     """A node that the parser did not make has no place, and gives line 0."""
     line, start = getattr(node, "lineno", 0), getattr(node, "col_offset", 0)
     on_one_line = getattr(node, "end_lineno", None) == line
-    return Place(line, start + 1, getattr(node, "end_col_offset", start) - start if on_one_line else 1)
+    return Span(line, start + 1, getattr(node, "end_col_offset", start) - start if on_one_line else 1)
 
 
 class Mistake(Exception):
     """Abandons one statement or expression."""
 
-    def __init__(self, at: Place | ast.AST, message: str, help: str = "", kind: Kind = "type") -> None:
+    def __init__(self, at: Span | ast.AST, message: str, help: str = "", kind: Kind = "type") -> None:
         super().__init__(message)
-        place = at if isinstance(at, Place) else place_of(at)
+        place = at if isinstance(at, Span) else span_of(at)
         self.problem = Problem(
             kind=kind, message=message, help=help, line=place.line, column=place.column, width=place.width
         )
 
 
 class Mistakes:
-    """Collects them, so that one run reports all."""
+    """Collects mistakes, so that one run reports all."""
 
     def __init__(self) -> None:
         self._problems: dict[Problem, None] = {}
@@ -60,7 +110,7 @@ class Mistakes:
 
     @contextmanager
     def within(self, operation: str, *rules: str) -> Iterator[None]:
-        """Collects, and names the operation and the rules in what it finds."""
+        """Collects mistakes, and names the operation and the rules in what it finds."""
         outer = self._operation, self._rules
         self._operation, self._rules = operation, rules
         try:
@@ -75,7 +125,7 @@ class Mistakes:
 
 
 class Ignored(Mistakes):
-    """For a module that was checked before, or changed on purpose since."""
+    """Drops every mistake, for a module that was checked before, or changed on purpose since."""
 
     def add(self, mistake: Mistake) -> None:
         del mistake

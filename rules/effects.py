@@ -11,25 +11,25 @@ from .values import as_declared
 
 
 @dataclass(frozen=True)
-class Step:
+class Transition:
     state: State
     result: Any = None
     raises: Raises | None = None
 
 
-def step(evaluator: Evaluator, operation: Operation, arguments: Arguments, result: Any = NO_RESULT) -> Step:
+def step(evaluator: Evaluator, operation: Operation, arguments: Arguments, result: Any = NO_RESULT) -> Transition:
     """One whole call. Where the rules leave the result open, pass the one that was chosen.
 
     Raises NotFixed for an input that breaks an ASSUME or that no rule covers, and for an open result that is not given.
     """
     decision = evaluator.decide(operation, arguments)
     if decision.raises:
-        return Step(tables(evaluator.module, arguments), raises=decision.raises)
+        return Transition(tables(evaluator.module, arguments), raises=decision.raises)
     if not decision.rules:
         raise NotFixed(f"no rule of {operation.name} applies to this input")
     if result is NO_RESULT:
         result = evaluator.result(operation, arguments)
-    return Step(after(evaluator, operation, arguments, result, decision.rules), result)
+    return Transition(after(evaluator, operation, arguments, result, decision.rules), result)
 
 
 def tables(module: Module, arguments: Arguments) -> dict[str, dict[Any, Any]]:
@@ -53,10 +53,10 @@ def after(
 
 def violated(evaluator: Evaluator, state: State) -> tuple[Invariant, ...]:
     """An invariant that cannot be evaluated on a state does not hold of it."""
-    return tuple(each for each in evaluator.module.invariants if not _holds(evaluator, each, state))
+    return tuple(each for each in evaluator.module.invariants if not keeps(evaluator, each, state))
 
 
-def _holds(evaluator: Evaluator, invariant: Invariant, state: State) -> bool:
+def keeps(evaluator: Evaluator, invariant: Invariant, state: State) -> bool:
     try:
         return bool(evaluator.value(None, invariant.condition, state))
     except Undefined:

@@ -26,7 +26,7 @@ from types import CodeType
 from typing import Any
 
 from .desugar import RUNTIME, to_python
-from .fuel import Meter, TooCostly, metered
+from .fuel import Meter, TooCostly, add_metering
 from .model import Arguments, Let, Module, Operation, Raises, Rule
 from .outcomes import fixed_value
 from .state import ambient, example_context, stateful_lets
@@ -35,7 +35,7 @@ from .typecheck.naming import EXCEPTIONS
 from .types import PASSWORD, Field, Record
 from .values import as_declared, describe, unlisted
 
-__all__ = ["NO_RESULT", "Decision", "Evaluator", "NotFixed", "TooCostly", "Undefined"]
+__all__ = ["NO_RESULT", "Decision", "Evaluator", "NotFixed", "TooCostly", "Undefined", "error_of", "overflows"]
 
 _DECIMALS = Context(28, ROUND_HALF_EVEN, -999_999, 999_999, traps=[DivisionByZero, InvalidOperation, Overflow])
 _LIBRARY: dict[str, Any] = {
@@ -57,7 +57,12 @@ class Undefined(Exception):
     def __str__(self) -> str:
         # The decimal module's only message is a list of classes.
         words = "" if isinstance(self.cause, DecimalException) else str(self.cause)
-        return type(self.cause).__name__ + f": {words}" * bool(words)
+        return f"{type(self.cause).__name__}: {words}" if words else type(self.cause).__name__
+
+
+def overflows(undefined: Undefined) -> bool:
+    """Every sum of dates overflows somewhere. A verdict states that as a limit, and no rule is blamed for it."""
+    return isinstance(undefined.cause, OverflowError | Overflow)
 
 
 class NotFixed(Exception):
@@ -69,8 +74,12 @@ class Decision:
     assumed: bool
     """False where an ASSUME fails. The rules then say nothing."""
     rules: tuple[Rule, ...] = ()
-    """Those that apply, as written, examples aside. None at all is a gap."""
+    """The rules that apply, as written, examples aside. None at all is a gap."""
     raises: Raises | None = None
+
+
+def error_of(outcome: Rule | Decision) -> str | None:
+    return outcome.raises.error if outcome.raises else None
 
 
 class _Names(dict[str, Any]):
@@ -111,7 +120,7 @@ class Evaluator:
         """`inner` hides other names from `node`, but not from the LETs that it uses."""
         with self._evaluating():
             names = self._names(operation, arguments, result)
-            return self._blaming(None, operation, node, _within(names, inner) if inner else names)
+            return self._evaluate_for(None, operation, node, _within(names, inner) if inner else names)
 
     def decide(self, operation: Operation, arguments: Arguments) -> Decision:
         with self._evaluating():
@@ -123,7 +132,9 @@ class Evaluator:
             names = self._names(operation, arguments, result)
             rules = self._decide(operation, names).rules
             return tuple(
-                rule for rule in rules if not (rule.outcome and self._blaming(rule, operation, rule.outcome, names))
+                rule
+                for rule in rules
+                if not (rule.outcome and self._evaluate_for(rule, operation, rule.outcome, names))
             )
 
     def result(self, operation: Operation, arguments: Arguments) -> Any:
@@ -136,7 +147,7 @@ class Evaluator:
         """The input of an EXAMPLE, with every parameter and any context."""
         assert rule.call, "only an example has a call"
         with self._evaluating():
-            evaluate = partial(self._blaming, rule, operation, names=self._names(operation, {}))
+            evaluate = partial(self._evaluate_for, rule, operation, names=self._names(operation, {}))
             named = {str(keyword.arg): evaluate(keyword.value) for keyword in rule.call.keywords}
             given = self._bind(operation.parameters, [evaluate(node) for node in rule.call.args], named)
             values = {each.name: as_declared(each.type, given[each.name]) for each in operation.parameters}
@@ -145,7 +156,7 @@ class Evaluator:
     def constant(self, operation: Operation | None, node: ast.expr) -> Any:
         """As `value` with no arguments, but all calls share one budget."""
         with localcontext(_DECIMALS):
-            return self._blaming(None, operation, node, self._names(operation, {}))
+            return self._evaluate_for(None, operation, node, self._names(operation, {}))
 
     def _functions(self) -> dict[str, Any]:
         module = self.module
@@ -162,10 +173,10 @@ class Evaluator:
             yield
 
     def _decide(self, operation: Operation, names: _Names) -> Decision:
-        if not all(self._blaming(None, operation, node, names) for node in operation.assumptions):
+        if not all(self._evaluate_for(None, operation, node, names) for node in operation.assumptions):
             return Decision(assumed=False)
         for rule in operation.rules:
-            if rule.condition and rule.raises and self._blaming(rule, operation, rule.condition, names):
+            if rule.condition and rule.raises and self._evaluate_for(rule, operation, rule.condition, names):
                 return Decision(True, (rule,), rule.raises)
         return _with_always(operation, self._cases(operation, names))
 
@@ -180,7 +191,7 @@ class Evaluator:
             rule = rules.get(label)
             if rule and rule.condition and label not in prevailing:
                 yields = any(map(prevails, rule.unless))
-                if not yields and self._blaming(rule, operation, rule.condition, names):
+                if not yields and self._evaluate_for(rule, operation, rule.condition, names):
                     applying.add(label)
                 prevailing[label] = yields or label in applying
             return prevailing.get(label, False)
@@ -190,7 +201,9 @@ class Evaluator:
     def _fixed(self, operation: Operation, decision: Decision, names: _Names) -> Any:
         for rule in decision.rules:
             if node := fixed_value(rule.outcome):
-                return as_declared(operation.returns, self._meter.weigh(self._blaming(rule, operation, node, names)))
+                return as_declared(
+                    operation.returns, self._meter.weigh(self._evaluate_for(rule, operation, node, names))
+                )
         raise NotFixed(f"the rules of {operation.name} do not fix its result for this input")
 
     def _call(self, operation: Operation, arguments: Arguments) -> Any:
@@ -205,7 +218,7 @@ class Evaluator:
             raise NotFixed(f"{operation.name}({describe(arguments)}) breaks an ASSUME")
         return self._fixed(operation, decision, names)
 
-    def _blaming(self, rule: Rule | None, operation: Operation | None, node: ast.expr, names: _Names) -> Any:
+    def _evaluate_for(self, rule: Rule | None, operation: Operation | None, node: ast.expr, names: _Names) -> Any:
         try:
             return self._run(operation, node, names)
         except TooCostly:
@@ -218,7 +231,7 @@ class Evaluator:
     def _run(self, operation: Operation | None, node: ast.expr, names: _Names) -> Any:
         code = self._compiled.get((operation, node))
         if code is None:
-            tree = ast.Expression(metered(to_python(self.module, operation, node)))
+            tree = ast.Expression(add_metering(to_python(self.module, operation, node)))
             code = self._compiled[operation, node] = compile(tree, "<rules>", "eval")
         self._meter.spend(1 + len(code.co_code) // 256)
         return eval(code, names)  # nosec B307: the checker admits only the rules' own expressions

@@ -7,8 +7,7 @@ from tempfile import TemporaryDirectory
 
 from ..core.errors import UsageError
 from . import limits
-from .diagnostics import Place
-from .problems import RulesError
+from .diagnostics import RulesError, Span
 from .syntax.hints import syntax_error
 from .syntax.parser import too_large
 from .syntax.tokens import normalised
@@ -33,7 +32,7 @@ def read_as_saved(path: Path | str) -> str:
         return data.decode()
     except UnicodeDecodeError as error:
         lines = normalised(data[: error.start].decode()).split("\n")
-        place = Place(len(lines), len(lines[-1]) + 1, 1)
+        place = Span(len(lines), len(lines[-1]) + 1, 1)
         raise RulesError([syntax_error(place, "The file is not UTF-8 text.", "Save it as UTF-8.").problem]) from None
 
 

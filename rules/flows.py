@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from .diagnostics import Mistake, Mistakes, Place, quote
+from .diagnostics import Mistake, Mistakes, Span, quote
 from .effects import after
 from .evaluate import Evaluator, NotFixed, TooCostly, Undefined
 from .model import Arguments, FlowStep, Module, Operation, Rule, State
@@ -46,7 +46,7 @@ def check_errors_are_raised(module: Module, mistakes: Mistakes) -> None:
     raised = {rule.raises.error for rule in rules if rule.raises}
     for error in (error for error in module.errors if error.name not in raised):
         help = "Add the rule that raises it, or remove it."
-        mistakes.add(Mistake(Place(error.line, 0, 0), f"No rule raises `{error.name}`.", help, "dead"))
+        mistakes.add(Mistake(Span(error.line, 0, 0), f"No rule raises `{error.name}`.", help, "dead"))
 
 
 class _Walk:

@@ -19,13 +19,13 @@ def format_rules(text: str) -> str:
     lines = _Printer(parse(text)).lines()
     line_end = re.search(r"\r\n?|\n", text)
     body = "".join(f"{line}\n" for line in lines).replace("\n", line_end[0] if line_end else "\n")
-    return "\ufeff" * text.startswith("\ufeff") + body
+    return f"\ufeff{body}" if text.startswith("\ufeff") else body
 
 
 def rule_text(rule: Rule) -> str:
     """One rule, without its label and its BECAUSE."""
     outcome = _raises(rule.raises) if rule.raises else expression_text(rule.outcome)
-    outcome = " ".join([*[outcome] * (not rule.only_effects), *map(effect_text, rule.effects)])
+    outcome = " ".join([*([] if rule.only_effects else [outcome]), *map(effect_text, rule.effects)])
     if rule.kind == "if":
         unless = f" UNLESS {', '.join(rule.unless)}" if rule.unless else ""
         return f"IF {expression_text(rule.condition)}{unless} THEN {outcome}"
@@ -50,7 +50,7 @@ def effect_text(effect: Effect) -> str:
 
 def step_text(step: FlowStep) -> str:
     """What follows the word STEP, without AFTER and BECAUSE."""
-    text = f"{step.name} = " * bool(step.name) + expression_text(step.call)
+    text = f"{step.name} = {expression_text(step.call)}" if step.name else expression_text(step.call)
     text += "".join(
         f" {word} {expression_text(node)}" for word, node in (("AS", step.caller), ("AT", step.time)) if node
     )
@@ -64,7 +64,7 @@ def step_text(step: FlowStep) -> str:
 
 
 def expression_text(node: ast.expr | None) -> str:
-    """As the formatter would print it."""
+    """The expression as the formatter would print it."""
     assert node, "a rule has the parts that its kind needs"
     tokens = list(tokenize(ast.unparse(_Spelling().visit(deepcopy(node)))))
     return "".join(_Printer(FileSyntax(tokens=tokens, code=set(tokens))).lines())
@@ -76,7 +76,7 @@ def quoted(text: str) -> str:
 
 
 def _raises(raises: Raises) -> str:
-    return f"RAISES {raises.error}" + f" {quoted(raises.message)}" * bool(raises.message)
+    return f"RAISES {raises.error}" + (f" {quoted(raises.message)}" if raises.message else "")
 
 
 class _Spelling(ast.NodeTransformer):
@@ -106,7 +106,7 @@ def _f_string_body(node: ast.expr) -> str:
         case ast.FormattedValue(value, conversion, spec):
             code = ast.unparse(value)
             suffix = (f"!{chr(conversion)}" if conversion > 0 else "") + (f":{_f_string_body(spec)}" if spec else "")
-            return "{" + " " * code.startswith("{") + code + suffix + "}"
+            return ("{ " if code.startswith("{") else "{") + code + suffix + "}"
         case _:
             return quoted(ast.literal_eval(node))[1:-1].replace("{", "{{").replace("}", "}}")
 
@@ -129,16 +129,15 @@ class _Printer:
                 waiting.append(tokens[0] if tokens else None)
                 continue
             level = self._level(tokens[0])
-            if (
-                tokens[0].word in ("OPERATION", "FLOW")
-                and self._file.starts.get(tokens[0]) is False
-                and None not in waiting
-            ):
+            if self._opens_block(tokens[0]) and None not in waiting:
                 waiting.insert(0, None)
-            printed += _between(waiting, level + (tokens[0].text in CLOSERS))
+            printed += _between(waiting, level + 1 if tokens[0].text in CLOSERS else level)
             printed.append(_INDENT * level + "".join(self._line(tokens, level)))
             waiting = []
         return _without_spare_blanks([*printed, *_between(waiting, 0)])
+
+    def _opens_block(self, first: Token) -> bool:
+        return first.word in ("OPERATION", "FLOW") and self._file.starts.get(first) is False
 
     def _level(self, first: Token) -> int:
         if first in self._file.starts or not self._before:
@@ -146,7 +145,7 @@ class _Printer:
             self._before = None
             return self._margin
         if self._open:
-            return self._open[-1][1] + (first.text not in CLOSERS)
+            return self._open[-1][1] + (0 if first.text in CLOSERS else 1)
         return self._margin + 1
 
     def _line(self, tokens: list[Token], level: int) -> Iterator[str]:
@@ -154,7 +153,7 @@ class _Printer:
             if token.kind == "comment":
                 yield "  " + token.text.rstrip()
                 continue
-            yield " " * (index > 0 and self._spaced(token)) + self._spelling(token)
+            yield (" " if index > 0 and self._spaced(token) else "") + self._spelling(token)
             self._advance(token, level)
 
     def _advance(self, token: Token, level: int) -> None:

@@ -22,7 +22,7 @@ class TooCostly(Exception):
 
 
 class Meter:
-    """Its public methods are what `metered` code calls."""
+    """Its public methods are what an expression calls after `add_metering`."""
 
     def __init__(self) -> None:
         self._left = limits.STEPS
@@ -138,7 +138,7 @@ def _extra_work(text: str, method: str, arguments: tuple[Any, ...]) -> int:
     return search + (text.count(arguments[0]) * len(arguments[1]) if method == "replace" else 0)
 
 
-def metered(node: ast.expr) -> ast.expr:
+def add_metering(node: ast.expr) -> ast.expr:
     """The same expression, paying a Meter called `_meter` for whatever can grow. Changes `node`."""
     return ast.fix_missing_locations(_Metering().visit(node))
 

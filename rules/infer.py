@@ -9,9 +9,9 @@ from functools import lru_cache
 
 from .diagnostics import Ignored
 from .model import Module, Operation
+from .type_relations import UNKNOWN, plain, settled
 from .typecheck.bodies import check_module, check_operation
 from .typecheck.operators import truth
-from .typecheck.relations import UNKNOWN, plain, settled
 from .typecheck.scope import Notes, Scope
 from .types import BOOL, INT, Type
 

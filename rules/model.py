@@ -66,6 +66,11 @@ class Rule:
     line: int = 0
     column: int = 0
 
+    @property
+    def clauses(self) -> tuple[ast.expr, ...]:
+        """Its condition, its call and its outcome, as far as it has them."""
+        return tuple(filter(None, (self.condition, self.call, self.outcome)))
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Let:
@@ -208,7 +213,7 @@ class FlowStep:
         return ast.unparse(self.call.func)
 
     def arguments(self, operation: Operation) -> dict[str, ast.expr]:
-        """Those that the call gives, by name."""
+        """The arguments that the call gives, by name."""
         given = dict(zip((each.name for each in operation.parameters), self.call.args, strict=False))
         return given | {str(keyword.arg): keyword.value for keyword in self.call.keywords}
 

@@ -1,7 +1,7 @@
-"""Which names an expression takes from its surroundings."""
+"""Which names an expression takes from its surroundings, and which are still free."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from .model import Let
 
@@ -30,3 +30,10 @@ def depending_on(names: set[str], lets: Iterable[Let]) -> set[str]:
         if found & (free_names(let.value) - {parameter.name for parameter in let.parameters or ()}):
             found.add(let.name)
     return found
+
+
+def unused(name: str, taken: Collection[str]) -> str:
+    """`name`, with as many underscores after it as it takes to be none of `taken`."""
+    while name in taken:
+        name += "_"
+    return name

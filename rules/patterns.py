@@ -8,19 +8,15 @@ import operator
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass, field
 from functools import lru_cache
-from importlib import import_module
 from itertools import chain, permutations, product, starmap
 from typing import Any
 
 from . import limits
-
-# Python has no public parser for its regular expressions.
-_parser = import_module("re._parser")
-_compiler = import_module("re._compiler")
+from .regex_syntax import Branch, Character, Group, LookAround, Node, Nodes, Repeat, parse
 
 _UNROLLED = 64
 """A counted repeat above this is treated as endless, which can only add paths."""
@@ -51,8 +47,7 @@ class _Graph:
         self._work = 0
         with warnings.catch_warnings(action="ignore"):
             re.compile(pattern)
-            tree = _parser.parse(pattern)
-        self._flags = tree.state.flags
+            tree, self._flags = parse(pattern)
         self.edges[_START] = self._to_the_end(tree).first
 
     def spend(self, work: int) -> None:
@@ -60,7 +55,7 @@ class _Graph:
         if len(self.tests) > limits.PATTERN_SIZE or self._work > _MOST_WORK:
             raise BadPattern("it is too large")
 
-    def _to_the_end(self, items: Iterable[tuple[Any, Any]]) -> _Piece:
+    def _to_the_end(self, items: Nodes) -> _Piece:
         """Ends in a state that reads nothing, so that the ways to arrive at the end are counted too."""
         return self._then(self._sequence(items), self._state(re.compile("(?!)")))
 
@@ -70,11 +65,22 @@ class _Graph:
         state = len(self.tests) - 1
         return _Piece(Counter([state]), Counter([state]), 0)
 
-    def _sequence(self, items: Iterable[tuple[Any, Any]]) -> _Piece:
+    def _sequence(self, items: Nodes) -> _Piece:
         whole = _Piece()
-        for op, argument in items:
-            whole = self._then(whole, _PIECES.get(op.name, _Graph._character)(self, op, argument))
+        for node in items:
+            whole = self._then(whole, self._piece(node))
         return whole
+
+    def _piece(self, node: Node) -> _Piece:
+        match node:
+            case Character():
+                self.alphabet.update(chr(low) for low, high in node.ranges if low < high)
+                return self._state(node.compile(self._flags))
+            case "back-reference":
+                raise BadPattern("it refers back to a group")
+            case str():
+                return _Piece()
+        return _PIECES[type(node)](self, node)
 
     def _then(self, one: _Piece, other: _Piece) -> _Piece:
         self._link(one, other)
@@ -86,37 +92,29 @@ class _Graph:
         for state, ways in one.last.items():
             self.edges[state].update(_times(other.first, ways))
 
-    def _character(self, op: Any, argument: Any) -> _Piece:
-        if op.name not in ("LITERAL", "NOT_LITERAL", "ANY", "IN"):
-            raise BadPattern("it refers back to a group")
-        if op.name == "IN":
-            self.alphabet.update(chr(value[0]) for kind, value in argument if kind.name == "RANGE")
-        return self._state(_compiler.compile(_parser.SubPattern(_parser.State(), [(op, argument)]), self._flags))
-
-    def group(self, _op: Any, argument: Any) -> _Piece:
-        _, added, removed, items = argument
+    def group(self, node: Group) -> _Piece:
         outer = self._flags
-        self._flags = (outer & ~re.UNICODE if added & re.ASCII else outer) & ~removed | added
-        piece = self._sequence(items)
+        self._flags = (outer & ~re.UNICODE if node.flags_on & re.ASCII else outer) & ~node.flags_off | node.flags_on
+        piece = self._sequence(node.body)
         self._flags = outer
         return piece
 
-    def branch(self, _op: Any, argument: Any) -> _Piece:
+    def branch(self, node: Branch) -> _Piece:
         either = _Piece(skips=0)
-        for piece in map(self._sequence, argument[1]):
+        for piece in map(self._sequence, node.options):
             either.first.update(piece.first)
             either.last.update(piece.last)
             either.skips += piece.skips
         return either
 
-    def repeat(self, _op: Any, argument: Any) -> _Piece:
-        least, most, items = argument
+    def repeat(self, node: Repeat) -> _Piece:
+        least, most, items = node.least, node.most, node.body
         rest = _Piece()
-        if most > _UNROLLED:
+        if most is None or most > _UNROLLED:
             start, body = len(self.tests), self._sequence(items)
             self.loops.append(range(start, len(self.tests)))
             self._link(body, body)
-            rest = _Piece(body.first, body.last, body.skips + (least == 0))
+            rest = _Piece(body.first, body.last, body.skips if least else body.skips + 1)
             least = min(max(least - 1, 0), _UNROLLED)
         else:
             for _ in range(most - least):
@@ -126,26 +124,20 @@ class _Graph:
             rest = self._then(self._sequence(items), rest)
         return rest
 
-    def look_around(self, _op: Any, argument: Any) -> _Piece:
+    def look_around(self, node: LookAround) -> _Piece:
         """A side road: its paths cost time, and lead nowhere."""
-        direction, items = argument
-        if direction > 0:
-            return _Piece(self._to_the_end(items).first)
-        if any(op.name in _PIECES for op, _ in items):
+        if node.ahead:
+            return _Piece(self._to_the_end(node.body).first)
+        if not all(isinstance(each, Character) or each == "back-reference" for each in node.body):
             raise BadPattern("a look-behind may hold only plain characters and classes")
         return _Piece()
 
-    def atomic(self, _op: Any, argument: Any) -> _Piece:
-        return self._sequence(argument)
 
-
-_PIECES: dict[str, Callable[[_Graph, Any, Any], _Piece]] = {
-    "SUBPATTERN": _Graph.group,
-    "BRANCH": _Graph.branch,
-    "ATOMIC_GROUP": _Graph.atomic,
-    **dict.fromkeys(["AT", "FAILURE"], lambda *_: _Piece()),
-    **dict.fromkeys(["MAX_REPEAT", "MIN_REPEAT", "POSSESSIVE_REPEAT"], _Graph.repeat),
-    **dict.fromkeys(["ASSERT", "ASSERT_NOT"], _Graph.look_around),
+_PIECES: dict[type, Callable[[_Graph, Any], _Piece]] = {
+    Group: _Graph.group,
+    Branch: _Graph.branch,
+    Repeat: _Graph.repeat,
+    LookAround: _Graph.look_around,
 }
 
 

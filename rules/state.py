@@ -40,22 +40,12 @@ def names_in(effect: Effect) -> set[str]:
 
 def uses(module: Module, operation: Operation) -> set[str]:
     """Which tables the operation names, directly or through LETs, and whether it uses `now`, `caller` and `token`."""
-    names = set().union(*map(free_names, _expressions(operation)))
+    clauses = (node for rule in operation.rules for node in (rule.condition, rule.outcome) if node)
+    names = set().union(*map(free_names, (*operation.assumptions, *clauses)))
     names = names.union(*(names_in(effect) for rule in operation.rules for effect in rule.effects))
     own = {each.name for each in (*operation.parameters, *operation.lets, *operation.fresh)}
     names = reached(reached(names, operation.lets) - own, module.lets) | {each.table for each in operation.fresh}
-    return names & {*(each.name for each in ambient(module)), *["token"] * has_tokens(module)}
-
-
-def has_tokens(module: Module) -> bool:
-    """Whether `token` is the language's own function here."""
-    return bool(module.caller)
-
-
-def _expressions(operation: Operation) -> Iterator[ast.expr]:
-    yield from operation.assumptions
-    for rule in operation.rules:
-        yield from filter(None, (rule.condition, rule.outcome))
+    return names & ({each.name for each in ambient(module)} | ({"token"} if module.caller else set()))
 
 
 def changed_by(module: Module, effect: Effect) -> set[str]:
@@ -86,3 +76,10 @@ def example_context(module: Module, operation: Operation) -> Arguments:
     for number, each in enumerate(operation.fresh, 1):
         values[each.name] = str(number) if module.entity(each.table).type.key == STR else number
     return {each.name: values[each.name] for each in context(module, operation)}
+
+
+def expressions_of(operation: Operation) -> Iterator[ast.expr]:
+    yield from operation.assumptions
+    for rule in operation.rules:
+        changes = (node for each in rule.effects for node in (each.key, each.value, each.loop))
+        yield from filter(None, (rule.condition, rule.outcome, *changes))

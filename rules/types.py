@@ -75,7 +75,7 @@ class TupleOf(_Aliased):
     """`tuple[T, ...]`, with T as the only item."""
 
     def spelt_out(self) -> str:
-        return f"tuple[{', '.join(map(str, self.items))}{', ...' * self.variadic}]"
+        return f"tuple[{', '.join(map(str, self.items))}{', ...' if self.variadic else ''}]"
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from typing import Any, Protocol, cast
 
 from .model import Arguments
 from .runtime import in_order
-from .typecheck.relations import NUMBERS, parts, plain
+from .type_relations import NUMBERS, parts, plain
 from .types import Choice, DictOf, ListOf, Maybe, Record, Scalar, SetOf, TupleOf, Type
 
 _CLASSES: dict[str, type] = {
@@ -40,7 +40,7 @@ def describe(arguments: Arguments) -> str:
 def source(value: Any) -> str:
     """Python that builds the value, given `Decimal`, `date`, `datetime`, `timedelta` and the records by name."""
     if is_dataclass(value):
-        given = (f"{name}=" * (name[0] != "_") + source(item) for name, item in _fields(value).items())
+        given = (source(item) if name[0] == "_" else f"{name}={source(item)}" for name, item in _fields(value).items())
         return f"{type(value).__name__}({', '.join(given)})"
     if type(value) in (str, list) and len(value) >= _LONG and value == value[:1] * len(value):
         return f"{source(value[:1])} * {len(value)}"
@@ -55,7 +55,7 @@ _SOURCES: dict[type, Callable[[Any], str]] = {
     float: lambda number: repr(number) if math.isfinite(number) else f"float('{number}')",
     **dict.fromkeys([date, datetime, timedelta], lambda moment: repr(moment).removeprefix("datetime.")),
     list: lambda items: f"[{_listed(items)}]",
-    tuple: lambda items: f"({_listed(items)}{',' * (len(items) == 1)})",
+    tuple: lambda items: f"({_listed(items)}{',' if len(items) == 1 else ''})",
     set: lambda items: f"{{{_listed(in_order(items))}}}" if items else "set()",
     dict: lambda table: f"{{{', '.join(f'{source(key)}: {source(item)}' for key, item in table.items())}}}",
 }

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count
 
+from ...rules.diagnostics import RulesError
 from ...rules.format import quoted
-from ...rules.problems import RulesError
 from ...rules.rewrite import Draft, NewRule
 from ...rules.typecheck.naming import EXCEPTIONS
 from .prose import Signature

@@ -8,8 +8,8 @@ from typing import Any
 
 from ...core.errors import BlockedError
 from ...models.protocol import CLIENT
+from ...rules.diagnostics import Problem, RulesError
 from ...rules.evaluate import Evaluator, TooCostly, Undefined
-from ...rules.problems import Problem, RulesError
 from ...rules.rewrite import Draft, NewRule
 from ...rules.solver import analyse
 from ...rules.values import from_json

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ...core.errors import BlockedError
-from ...rules.problems import RulesError
+from ...rules.diagnostics import RulesError
 from ...rules.rewrite import Draft, NewRule
 from ..dialogue import Dialogue, Question
 from . import answers

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from ...core.errors import BlockedError
 from ...core.text import printable
 from ...models.protocol import Reply, Request
+from ...rules.diagnostics import RulesError
 from ...rules.format import rule_text
-from ...rules.problems import RulesError
 from ...rules.rewrite import Draft, NewRule
 from ...skills.loader import load_skill
 from ..dialogue import Dialogue, Exchange, Question

@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 
+from ...rules.diagnostics import Problem, RulesError
 from ...rules.evaluate import Evaluator, TooCostly, Undefined
 from ...rules.format import expression_text, rule_text
 from ...rules.model import Operation, Rule
 from ...rules.names import free_names
 from ...rules.outcomes import fixed_value
-from ...rules.problems import Problem, RulesError
 from ...rules.rewrite import Draft, NewRule
 from ...rules.values import describe, source
 from ..dialogue import Answer, Question

@@ -9,10 +9,10 @@ from ...core.errors import BlockedError
 from ...core.findings import Finding
 from ...core.text import count
 from ...rules import emit, solver
+from ...rules.diagnostics import Problem, RulesError
 from ...rules.format import format_rules, rule_text
 from ...rules.load import load
 from ...rules.model import Module, Operation
-from ...rules.problems import Problem, RulesError
 from ..modes.compile.design import design_of
 from ..results import OperationReport, RuleReport
 from ..rule_text import declarations, let_text, worked_examples

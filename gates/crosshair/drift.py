@@ -9,9 +9,9 @@ from ...core.errors import ForgeError
 from ...core.findings import Finding
 from ...project.model import Project
 from ...rules import emit
+from ...rules.diagnostics import RulesError
 from ...rules.load import load, read
 from ...rules.model import Module
-from ...rules.problems import RulesError
 from ..protocol import Context
 from .tally import Tally
 

@@ -13,7 +13,7 @@ from . import rule_tests
 from .output import Json, console, print_json
 
 if TYPE_CHECKING:
-    from ...rules.problems import Problem
+    from ...rules.diagnostics import Problem
     from ...rules.solver import Analysis
 
 app = typer.Typer()
@@ -60,8 +60,8 @@ class Checked:
 
 def checked(file: Path, text: str | None = None) -> Checked:
     """With `text`, the file is only a name."""
+    from ...rules.diagnostics import RulesError
     from ...rules.load import load, read
-    from ...rules.problems import RulesError
 
     source = ""
     try:
@@ -91,9 +91,9 @@ def fmt(
     as_json: Json = False,
 ) -> None:
     """Format a file in place. Comments stay, and so does the meaning."""
+    from ...rules.diagnostics import RulesError
     from ...rules.files import read_as_saved, rewrite
     from ...rules.format import format_rules
-    from ...rules.problems import RulesError
     from ...rules.syntax.tokens import normalised
 
     source = ""

@@ -1,10 +1,10 @@
 """What follows from rules with no model: code, tests, contracts and schemas. Text in, text out."""
 
 from .checks.contracts import Contracts
-from .checks.drift import test_drift
-from .checks.mutation import MutationCheck, mutation_check
 from .checks.suite import is_compiled, test_id
-from .code.literal_checks import is_guarded
+from .drift import test_drift
+from .literal_tests import is_guarded
+from .mutation import MutationCheck, mutation_check
 from .project import contracts, header, lower, package, tests
 from .service.context import has_passwords
 from .service.domain import as_built, needs_lowering

@@ -68,7 +68,7 @@ def bound_names(node: Any) -> set[str]:
     """The variables that this comprehension, loop or lambda introduces."""
     if isinstance(node, ast.Lambda):
         return {argument.arg for argument in node.args.args}
-    loops = node.generators if isinstance(node, COMPREHENSIONS) else [node] * isinstance(node, ast.For)
+    loops = [node] if isinstance(node, ast.For) else getattr(node, "generators", ())
     return {name.id for loop in loops for name in ast.walk(loop.target) if isinstance(name, ast.Name)}
 
 

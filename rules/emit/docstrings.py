@@ -26,7 +26,7 @@ def docstring(paragraphs: Iterable[str], indent: int = 0) -> str:
 def _lines(text: str) -> list[str]:
     lines = []
     for line in text.replace("\r\n", "\n").split("\n"):
-        margin = " " * (len(line) - len(line.lstrip(" ")) + 2 * line.startswith("- "))
+        margin = " " * (len(line) - len(line.lstrip(" ")) + (2 if line.startswith("- ") else 0))
         lines += textwrap.wrap(
             line,
             _WIDTH,

@@ -1,11 +1,11 @@
 """Imports that keep out of the way of the names in a rules file."""
 
 from ..model import Module
+from ..names import unused
 from .files import declared_names, import_line
-from .ir.translation import unused
 
 
-class Names:
+class ImportNames:
     def __init__(self, module: Module) -> None:
         own = (each.name for operation in module.operations for each in (*operation.parameters, *operation.fresh))
         self.taken = {*declared_names(module), *own, *(entity.table for entity in module.entities)}

@@ -8,22 +8,22 @@ from .checks.common import CheckFile
 from .checks.contracts import ContractFile, Contracts
 from .checks.inputs import Inputs, all_inputs
 from .checks.suite import test_file, test_path
-from .code import lower as lowering
-from .code import package as shipped
-from .code.literal_checks import literal_test
-from .code.merge import appended
+from .code.lower import lower_pure, outline
+from .code.merge import append_definitions
+from .code.package import package_files
+from .literal_tests import literal_test
 from .service import domain, integration_tests, proofs, unit_tests
-from .service import package as serving
+from .service.package import service_files
 
 
 def header(module: Module, operation: Operation) -> str:
     """The `def` line and the docstring."""
-    return lowering.outline(module, domain.as_built(module, operation)).header
+    return outline(module, domain.as_built(module, operation)).header
 
 
 def lower(module: Module, operation: Operation) -> str | None:
     """The function with its private helpers, or None unless the rules fix the result."""
-    return (domain.lower if domain.needs_lowering(module, operation) else lowering.lower)(module, operation)
+    return (domain.lower_stateful if domain.needs_lowering(module, operation) else lower_pure)(module, operation)
 
 
 def package(module: Module, functions: Mapping[str, str], *, guarded: bool = True) -> dict[str, str]:
@@ -33,9 +33,9 @@ def package(module: Module, functions: Mapping[str, str], *, guarded: bool = Tru
     """
     stubs = {each.name: f"{header(module, each)}\n    raise NotImplementedError" for each in module.operations}
     if not module.is_service:
-        return shipped.package(module, {**stubs, **functions}, {}, guarded=guarded)
+        return package_files(module, {**stubs, **functions}, {}, guarded=guarded)
     offered = domain.offered_imports(module)
-    return shipped.package(module, {**stubs, **functions}, offered, guarded=guarded) | serving.files(module)
+    return package_files(module, {**stubs, **functions}, offered, guarded=guarded) | service_files(module)
 
 
 def tests(module: Module, extra: Inputs | None = None, *, guarded: bool = False) -> dict[str, str]:
@@ -48,7 +48,7 @@ def tests(module: Module, extra: Inputs | None = None, *, guarded: bool = False)
         write = unit_tests.test_file if is_stateful(module, operation) else test_file
         text = write(module, operation, all_inputs(module, operation, extra or {}))
         more = guarded and literal_test(module, operation)
-        files[test_path(operation)] = appended(text, more) if more else text
+        files[test_path(operation)] = append_definitions(text, more) if more else text
     return files
 
 
@@ -60,4 +60,4 @@ def contracts(module: Module, bound: int | None = None) -> Contracts:
             file.add(operation)
         elif bound is not None:
             proofs.add(file, operation)
-    return file.finished()
+    return file.finish()

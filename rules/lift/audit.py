@@ -7,7 +7,7 @@ from ..diagnostics import quote
 from ..infer import notes_on
 from ..model import Module, Operation
 from ..names import Comprehension
-from ..typecheck.relations import plain, required, walk
+from ..type_relations import plain, required, walk
 from ..types import DECIMAL, FLOAT, INT, Type
 from . import terms
 from .refusal import Refused

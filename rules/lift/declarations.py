@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from .. import types
 from ..diagnostics import quote
+from ..type_relations import optional, too_large
 from ..typecheck.naming import EXCEPTIONS
-from ..typecheck.relations import optional, too_large
 from ..types import Choice, DictOf, Field, ListOf, Record, SetOf, TupleOf, Type
 from .namespace import Namespace
 from .refusal import refuse
@@ -23,7 +23,7 @@ _COLLECTIONS = {
 
 
 class Declarations:
-    """It keeps those that were asked for, each after those that it uses."""
+    """Keeps the types and errors that were asked for, each after those that it uses."""
 
     def __init__(self, namespace: Namespace) -> None:
         self._namespace = namespace

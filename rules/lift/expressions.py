@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from ..diagnostics import Mistake, quote
 from ..names import Comprehension
-from ..typecheck.relations import UNKNOWN
+from ..type_relations import UNKNOWN
 from ..typecheck.scope import item_type
 from ..types import NONE, Maybe, Record, TupleOf, Type
 from . import library, terms

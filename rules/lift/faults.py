@@ -4,7 +4,7 @@ import ast
 from datetime import date
 
 from ..names import Comprehension
-from ..typecheck.relations import NUMBERS
+from ..type_relations import NUMBERS
 from ..types import BOOL, STR, DictOf, TupleOf
 from . import terms
 from .logic import Logic

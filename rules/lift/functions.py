@@ -6,7 +6,7 @@ from itertools import islice
 
 from ..diagnostics import quote
 from ..types import Field
-from . import escapes, refusal, terms
+from . import escape_analysis, refusal, terms
 from .declarations import Declarations, signature
 from .expressions import Reader
 from .namespace import Namespace, local_names
@@ -25,7 +25,7 @@ _HIDDEN = {
 """Refused wherever they stand, since some change a function's meaning without being reached."""
 
 
-class Function:
+class LiftedFunction:
     def __init__(self, namespace: Namespace, declarations: Declarations, node: ast.FunctionDef) -> None:
         self.namespace = namespace
         self.declarations = declarations
@@ -56,7 +56,7 @@ class Function:
         falls_off = after is not None and (path.logic.possible(path.reach) or len(path.exits) == start)
         if falls_off:
             path.leave(Exit(kind="return", guard=path.guard, reach=path.reach, line=function.end_lineno or 0))
-        depths = (escapes.mutable_depth(path.symbols.type_of(each.value)) for each in path.exits[start:])
+        depths = (escape_analysis.mutable_depth(path.symbols.type_of(each.value)) for each in path.exits[start:])
         self.followed[function] = self.followed.get(function) or any(depths)
         return falls_off
 
@@ -109,7 +109,7 @@ class Function:
             self.namespace.check_order(statement, statement.value)
             value = self._on_import(statement.value)
             self._constants[name.id] = self.path.symbols.define(Definition(name.id, value, None))
-            if depth := escapes.mutable_depth(self.path.symbols.type_of(value)):
+            if depth := escape_analysis.mutable_depth(self.path.symbols.type_of(value)):
                 self.tables[name.id] = depth
         return self._constants[name.id]
 
@@ -123,7 +123,7 @@ class Function:
         return value
 
 
-def check_tables(functions: Sequence[Function], namespace: Namespace) -> None:
+def check_tables(functions: Sequence[LiftedFunction], namespace: Namespace) -> None:
     harmless = _harmless(functions)
     for name, depth in {name: depth for each in functions for name, depth in each.tables.items()}.items():
         for statement in namespace.tree.body:
@@ -131,7 +131,7 @@ def check_tables(functions: Sequence[Function], namespace: Namespace) -> None:
                 _check_uses(name, depth, statement, namespace)
 
 
-def _harmless(functions: Sequence[Function]) -> set[ast.stmt]:
+def _harmless(functions: Sequence[LiftedFunction]) -> set[ast.stmt]:
     """A function that was followed in full changes nothing, so only its result could hand a table on."""
     seen = set().union(*(each.seen for each in functions))
     followed = [pair for each in functions for pair in each.followed.items()]
@@ -154,10 +154,10 @@ def _actions(function: ast.FunctionDef) -> set[ast.AST]:
 
 
 def _check_uses(name: str, depth: int, statement: ast.stmt, namespace: Namespace) -> None:
-    for use in escapes.uses(name, statement):
+    for use in escape_analysis.uses(name, statement):
         if (
             isinstance(use.ctx, ast.Load)
             and namespace.is_global(use)
-            and not escapes.is_only_read(use, depth, namespace)
+            and not escape_analysis.is_only_read(use, depth, namespace)
         ):
             raise Refused(f"`{name}` may be changed through this use of it; only look things up in it.", use.lineno)

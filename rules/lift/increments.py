@@ -2,7 +2,7 @@
 
 import ast
 
-from ..typecheck.relations import NUMBERS
+from ..type_relations import NUMBERS
 from . import terms
 from .symbols import Symbols
 

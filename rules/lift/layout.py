@@ -19,7 +19,7 @@ class Case:
 
 
 def plain_cases(exits: Sequence[Exit]) -> list[Case]:
-    """They evaluate what Python does, in its order, however that reads."""
+    """Cases that evaluate what Python does, in its order, however that reads."""
     errors: list[Case] = []
     results: list[Case] = []
     for exit in exits:

@@ -5,8 +5,8 @@ import builtins
 from collections.abc import Sequence
 from decimal import Decimal
 
+from ..type_relations import plain, required
 from ..typecheck.functions import FUNCTIONS
-from ..typecheck.relations import plain, required
 from ..types import BOOL, DATE, DATETIME, DECIMAL, FLOAT, INT, STR, DictOf, ListOf, Maybe, SetOf, TupleOf, Type
 from . import terms
 from .symbols import Symbols

@@ -5,17 +5,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from ..diagnostics import RulesError
 from ..format import format_rules
 from ..load import load
 from ..model import Module
-from ..problems import RulesError
 from ..types import Record
 from .audit import Audit
 from .declarations import Declarations
-from .functions import Function, check_tables
+from .functions import LiftedFunction, check_tables
 from .namespace import Namespace
 from .naming import constant_name
-from .operations import Style, Written, fields_text, write_operation
+from .operations import OperationText, Style, fields_text, write_operation
 from .refusal import Refused
 from .symbols import explain
 
@@ -37,7 +37,7 @@ def lift(source: str, names: Sequence[str], *, module: str = "lifted", whole_con
     try:
         namespace = Namespace(source)
         declarations = Declarations(namespace)
-        functions = [Function(namespace, declarations, _find(namespace, name)) for name in dict.fromkeys(names)]
+        functions = [LiftedFunction(namespace, declarations, _find(namespace, name)) for name in dict.fromkeys(names)]
         check_tables(functions, namespace)
         if whole_conditions:
             return _assemble(module, functions, declarations, "whole")
@@ -56,9 +56,9 @@ def _find(namespace: Namespace, name: str) -> ast.FunctionDef:
     raise Refused(f"There is no `def {name}` at the top level of the file.")
 
 
-def _assemble(name: str, functions: Sequence[Function], declarations: Declarations, style: Style) -> Lifted:
+def _assemble(name: str, functions: Sequence[LiftedFunction], declarations: Declarations, style: Style) -> Lifted:
     taken = {*_constants(functions), *(each.node.name for each in functions), *declarations.types, *declarations.errors}
-    written: list[Written] = []
+    written: list[OperationText] = []
     sources: dict[str, tuple[int, ...]] = {}
     for function in functions:
         written.append(write_operation(function, len(sources) + 1, taken, style))
@@ -72,7 +72,7 @@ def _assemble(name: str, functions: Sequence[Function], declarations: Declaratio
     return Lifted(text, module, sources)
 
 
-def _constants(functions: Sequence[Function]) -> dict[str, str]:
+def _constants(functions: Sequence[LiftedFunction]) -> dict[str, str]:
     """Each by its name in the rules, which no other constant or parameter may have."""
     found: dict[str, str] = {}
     for symbols in (function.path.symbols for function in functions):
@@ -82,7 +82,7 @@ def _constants(functions: Sequence[Function]) -> dict[str, str]:
     return found
 
 
-def _declarations(declarations: Declarations, written: Sequence[Written]) -> Iterator[str]:
+def _declarations(declarations: Declarations, written: Sequence[OperationText]) -> Iterator[str]:
     for name, type in declarations.types.items():
         if isinstance(type, Record) and type.name == name:
             yield f"RECORD {name}({fields_text(type.fields)})"

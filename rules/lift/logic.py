@@ -14,7 +14,7 @@ from functools import reduce
 from itertools import pairwise
 from typing import Any
 
-from ..typecheck.relations import NUMBERS, required
+from ..type_relations import NUMBERS, required
 from ..types import BOOL, INT, NONE, STR, Choice, DictOf, ListOf, Maybe, Scalar, SetOf, TupleOf
 from . import terms
 from .regions import Region, Space

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ..model import Raises
 from ..names import Comprehension
-from ..typecheck.relations import NUMBERS
+from ..type_relations import NUMBERS
 from ..types import INT, STR, ListOf
 from . import terms
 from .expressions import Reader
@@ -31,7 +31,7 @@ def _receiver(node: ast.AST) -> str:
     return ""
 
 
-class Summary:
+class LoopSummary:
     """Follows the body once, for an unknown item and unknown totals."""
 
     def __init__(self, loop: ast.For, reader: Reader, items: ast.expr) -> None:

@@ -55,7 +55,7 @@ class Namespace:
                 raise refuse(part, f"`{part.id}` is used above its definition; move that up.")
 
     def full_name(self, node: ast.expr) -> str:
-        """Of something that is built in or imported, and else empty."""
+        """The dotted name of something that is built in or imported, and else empty."""
         if isinstance(node, ast.Attribute):
             owner = self.full_name(node.value)
             return f"{owner}.{node.attr}" if owner else ""
@@ -109,7 +109,7 @@ def imports(statement: ast.Import | ast.ImportFrom) -> dict[str, str]:
 
 
 def bound_names(node: ast.AST) -> Iterator[str]:
-    """Those that a statement binds in its own scope."""
+    """The names that a statement binds in its own scope."""
     match node:
         case ast.Name(name, ast.Store() | ast.Del()) | ast.alias(name, None) | ast.alias(_, str(name)):
             yield name.partition(".")[0]

@@ -17,7 +17,7 @@ from .conditions import Conditions
 from .symbols import Definition, Symbols, bare_name
 
 
-class Names:
+class LetNames:
     def __init__(self, symbols: Symbols, roots: Sequence[ast.expr], taken: Collection[str], *, is_tidy: bool) -> None:
         """`taken` are the names at the level of the module, its constants included."""
         self._symbols = symbols
@@ -62,9 +62,11 @@ class Names:
         return self._free([name, f"{prefix}_{name}"], self._taken)
 
     @staticmethod
-    def _free(wishes: list[str], taken: Collection[str]) -> str:
-        numbered = (f"{wishes[0]}_{number}" for number in count(2))
-        return next(name for names in (wishes, numbered) for name in names if name not in taken and _is_allowed(name))
+    def _free(preferred: list[str], taken: Collection[str]) -> str:
+        numbered = (f"{preferred[0]}_{number}" for number in count(2))
+        return next(
+            name for names in (preferred, numbered) for name in names if name not in taken and _is_allowed(name)
+        )
 
     def lets(self, *, of_module: bool) -> dict[str, ast.expr]:
         return {

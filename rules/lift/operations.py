@@ -7,13 +7,13 @@ from typing import Literal
 
 from ..diagnostics import quote
 from ..format import expression_text, quoted
-from ..typecheck.relations import UNKNOWN, fits, join_all, required, settled
+from ..type_relations import UNKNOWN, fits, join_all, required, settled
 from ..types import NONE, Field, Maybe, Type
 from . import refusal, terms
 from .cases import Cases
-from .functions import Function
+from .functions import LiftedFunction
 from .layout import Case, Layout, plain_cases
-from .naming import Names
+from .naming import LetNames
 from .paths import Exit
 from .refusal import Refused, refuse
 
@@ -21,14 +21,14 @@ Style = Literal["tidy", "whole", "plain"]
 
 
 @dataclass(frozen=True)
-class Written:
+class OperationText:
     lines: list[tuple[str, int]]
     """Each with the line of the source to blame for it."""
     constants: dict[str, str]
     sources: dict[str, tuple[int, ...]]
 
 
-def return_type(function: Function) -> Type:
+def return_type(function: LiftedFunction) -> Type:
     node = function.node
     exits = [each for each in function.path.exits if not each.raises]
     if node.returns is None:
@@ -41,26 +41,26 @@ def return_type(function: Function) -> Type:
     return declared
 
 
-def _inferred(function: Function, exits: Sequence[Exit]) -> Type:
+def _inferred(function: LiftedFunction, exits: Sequence[Exit]) -> Type:
     found = join_all(tuple(_returned(function, each) for each in exits))
     if found is None:
         raise refuse(function.node, f"`{function.node.name}` returns values of different types; keep to one.")
     return NONE if found == UNKNOWN else settled(found)
 
 
-def _returned(function: Function, exit: Exit) -> Type:
+def _returned(function: LiftedFunction, exit: Exit) -> Type:
     path = function.path
     found = path.symbols.type_of(exit.value)
     is_present = isinstance(found, Maybe) and not path.logic.possible(exit.reach & path.logic.absent(exit.value))
     return required(found) if is_present else found
 
 
-def _check_result(function: Function, exit: Exit, declared: Type) -> None:
+def _check_result(function: LiftedFunction, exit: Exit, declared: Type) -> None:
     if not fits(found := _returned(function, exit), declared):
         raise Refused(f"This returns {found}, but `{function.node.name}` is declared to return {declared}.", exit.line)
 
 
-def choose_cases(function: Function, style: Style) -> list[Case]:
+def choose_cases(function: LiftedFunction, style: Style) -> list[Case]:
     """The rules must fail on just those inputs on which Python does."""
     path = function.path
     layout = Layout(path)
@@ -78,17 +78,17 @@ def choose_cases(function: Function, style: Style) -> list[Case]:
     return cases
 
 
-def write_operation(function: Function, first_label: int, taken: Collection[str], style: Style) -> Written:
+def write_operation(function: LiftedFunction, first_label: int, taken: Collection[str], style: Style) -> OperationText:
     node = function.node
     header = f"OPERATION {node.name}({fields_text(function.parameters)}) -> {return_type(function)}"
     cases = choose_cases(function, style)
     roots = [term for case in cases for term in (case.condition, case.exit.value) if term]
-    names = Names(function.path.symbols, roots, taken, is_tidy=style != "plain")
+    names = LetNames(function.path.symbols, roots, taken, is_tidy=style != "plain")
     labels = {case: f"R{number}" for number, case in enumerate(cases, first_label)}
     lines = [(header, node.lineno), *((f"LET {text}", node.lineno) for text in _lets(names, of_module=False).values())]
     lines += [(f"{labels[case]}: {_rule(case, labels, names)}", case.exit.line) for case in cases]
     sources = {labels[case]: _source_lines(function, case.exit) for case in cases}
-    return Written(lines, _lets(names, of_module=True), sources)
+    return OperationText(lines, _lets(names, of_module=True), sources)
 
 
 def fields_text(fields: Sequence[Field]) -> str:
@@ -97,11 +97,11 @@ def fields_text(fields: Sequence[Field]) -> str:
     )
 
 
-def _lets(names: Names, *, of_module: bool) -> dict[str, str]:
+def _lets(names: LetNames, *, of_module: bool) -> dict[str, str]:
     return {name: f"{name} = {expression_text(value)}" for name, value in names.lets(of_module=of_module).items()}
 
 
-def _rule(case: Case, labels: dict[Case, str], names: Names) -> str:
+def _rule(case: Case, labels: dict[Case, str], names: LetNames) -> str:
     outcome = _outcome(case.exit, names)
     if case.condition is None:
         return f"{'ALWAYS' if len(labels) == 1 and not case.exit.raises else 'OTHERWISE'} {outcome}"
@@ -109,14 +109,14 @@ def _rule(case: Case, labels: dict[Case, str], names: Names) -> str:
     return f"IF {expression_text(names.spell(case.condition))}{unless} THEN {outcome}"
 
 
-def _outcome(exit: Exit, names: Names) -> str:
+def _outcome(exit: Exit, names: LetNames) -> str:
     if exit.raises:
         return f"RAISES {exit.raises.error}" + (f" {quoted(exit.raises.message)}" if exit.raises.message else "")
     op = ast.Is() if terms.is_constant(exit.value, None) else ast.Eq()
     return expression_text(terms.compare(terms.name("result"), op, names.spell(exit.value)))
 
 
-def _source_lines(function: Function, exit: Exit) -> tuple[int, ...]:
+def _source_lines(function: LiftedFunction, exit: Exit) -> tuple[int, ...]:
     roots = [*exit.guard, exit.value]
     roots += [each.value for each in function.path.symbols.used_by(roots).values()]
     return tuple(

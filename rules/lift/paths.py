@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ..model import Raises
-from ..typecheck.relations import UNKNOWN
+from ..type_relations import UNKNOWN
 from ..types import TupleOf
 from . import terms
 from .faults import Faults

@@ -7,10 +7,10 @@ from typing import Any
 
 from ..diagnostics import quote
 from ..model import Raises
-from . import escapes, refusal, terms
+from . import escape_analysis, refusal, terms
 from .declarations import is_filler
 from .expressions import Reader
-from .loops import Summary, changed_names
+from .loops import LoopSummary, changed_names
 from .match_statements import without_match
 from .namespace import bound_names, imports
 from .paths import Exit, Kind, Path, Variables
@@ -75,8 +75,9 @@ class Walk:
 
     def _add(self, target: ast.Name, op: ast.operator, operand: ast.expr, reader: Reader) -> Reader:
         old = ast.copy_location(terms.name(target.id), target)
-        if escapes.is_mutable(self.path.symbols.kind_of(reader.value(old))) and not (
-            target.id in reader.locals and escapes.is_own_list(target.id, self.function, reader.program.namespace)
+        if escape_analysis.is_mutable(self.path.symbols.kind_of(reader.value(old))) and not (
+            target.id in reader.locals
+            and escape_analysis.is_own_list(target.id, self.function, reader.program.namespace)
         ):
             raise refuse(target, f"`{target.id}` is changed in place, and may have another name; build a new value.")
         return reader.bind(self.path.unpack(target, reader.value(ast.copy_location(ast.BinOp(old, op, operand), old))))
@@ -158,12 +159,14 @@ class Walk:
     def _for(self, loop: ast.For, reader: Reader) -> Reader | None:
         items = reader.iterable(loop.iter)
         for name in changed_names(loop).intersection(terms.mentions([loop.iter])):
-            if name in reader.variables and escapes.is_mutable(self.path.symbols.kind_of(reader.variables[name].value)):
+            if name in reader.variables and escape_analysis.is_mutable(
+                self.path.symbols.kind_of(reader.variables[name].value)
+            ):
                 raise refuse(loop, f"`{name}` is changed while the loop runs over it; build a new list.")
         walk = replace(self, rest=None)
         if (written := self._written_out(items)) is not None:
             return walk._unroll(loop, written, reader)
-        variables = Summary(loop, reader, items).run(lambda inner: walk._pass(loop, inner))
+        variables = LoopSummary(loop, reader, items).run(lambda inner: walk._pass(loop, inner))
         return self.follow(loop.orelse, replace(reader, variables=variables))
 
     def _written_out(self, items: ast.expr) -> list[ast.expr] | None:

@@ -12,12 +12,11 @@ from decimal import Decimal, InvalidOperation
 from itertools import count
 from typing import Any
 
-from ..diagnostics import Ignored, Mistakes
+from ..diagnostics import Ignored, Mistakes, Problem, RulesError
 from ..model import Module
-from ..problems import Problem, RulesError
+from ..type_relations import plain, required
 from ..typecheck.expressions import infer
 from ..typecheck.operators import truth
-from ..typecheck.relations import plain, required
 from ..typecheck.scope import Binding, Function, Notes, Scope, Value
 from ..types import INT, Field, Record, Type
 from . import terms

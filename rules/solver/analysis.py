@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
 
+from ..diagnostics import Problem
 from ..evaluate import TooCostly
 from ..model import Arguments, Module, Operation, Rule
 from ..outcomes import fixes_result
-from ..problems import Problem
 from . import messages
-from .causes import why_dead
-from .changes import Changes
+from .dead_rules import why_dead
+from .effect_checks import EffectChecks
 from .examples import check_example
 from .finder import Finder, Grade, Question
 from .forms import case_rules, general_rules, result_fields
@@ -46,7 +46,7 @@ class Analysis:
 
 def analyse(module: Module) -> Analysis:
     session = Session(module)
-    reviews = {operation.name: _Review(session, operation) for operation in module.operations}
+    reviews = {operation.name: _OperationAnalysis(session, operation) for operation in module.operations}
     return Analysis(
         tuple(problem for review in reviews.values() for problem in review.problems),
         {each.name: "described" if each.described else reviews[each.name].grade for each in module.operations},
@@ -55,7 +55,7 @@ def analyse(module: Module) -> Analysis:
     )
 
 
-class _Review:
+class _OperationAnalysis:
     def __init__(self, session: Session, operation: Operation) -> None:
         self._session = session
         self._operation = operation
@@ -72,7 +72,7 @@ class _Review:
         ]
         self.problems += self._new(self._refuted_examples())
         self.problems += list(self._underspecified())
-        self._changes = Changes(self._finder, self._witness_from)
+        self._changes = EffectChecks(self._finder, self._witness_from)
         self.problems += self._new(self._changes.problems())
         if not self._changes.tried_every_order:
             self._unproved.setdefault("searched", set()).add("conflicts")
@@ -86,13 +86,13 @@ class _Review:
         if searched := self._unproved.get("searched"):
             yield f"only searched for {', '.join(sorted(searched))}"
         if bounded := self._unproved.get("proved_bounded"):
-            yield self._bound + f", for {', '.join(sorted(bounded))}" * self._finder.is_stateful
+            yield f"{self._bound}, for {', '.join(sorted(bounded))}" if self._finder.is_stateful else self._bound
         finders = dict.fromkeys([self._finder, self._changes.finder])
         yield from sorted({words for finder in finders for words in finder.limits()})
 
     @property
     def _bound(self) -> str:
-        return "tables and " * self._finder.is_stateful + f"collections of up to {SIZE} items"
+        return f"{'tables and collections' if self._finder.is_stateful else 'collections'} of up to {SIZE} items"
 
     def _spare_results(self) -> list[Any]:
         """More allowed results than a short table can have taken."""
@@ -136,7 +136,7 @@ class _Review:
             if answer.impossible:
                 yield messages.dead(self._operation, rule, *why_dead(self._finder, rule))
             elif answer.witness is None:
-                short = f" There is none with {self._bound}." * (answer.grade == "proved_bounded")
+                short = f" There is none with {self._bound}." if answer.grade == "proved_bounded" else ""
                 self._doubt(rule, f"No input was found where {rule.label} applies, but it was not proved dead.{short}")
 
     def _stuck(self, question: Callable[[Groups], Question]) -> Iterator[Problem]:

@@ -10,15 +10,15 @@ import z3
 from ..evaluate import TooCostly, Undefined
 from ..model import Arguments, Module, Operation, Rule
 from .encoding import Encoding
-from .engine import Query
 from .finder import Finder, Question
 from .forms import general_rules, pins, rivals
+from .query import Query
 from .questions import Questions
 from .session import Session
 from .soft_constraints import crowd, preferences
 from .symbolic.basics import equal
+from .symbolic.decision_table import DecisionTable
 from .symbolic.logic import Term, all_of, any_of, both, implies, known, negate
-from .symbolic.table import Table
 from .symbolic.theory import Test, Theory, TooLarge
 from .symbolic.unknowns import SIZE
 from .symbolic.values import Atom, Inexpressible, Many, Option, Row, Value
@@ -69,7 +69,7 @@ class _Witnesses:
             self.found.append(arguments)
 
     def _fits(self, arguments: Arguments) -> bool:
-        """Not where the result is beyond what its type holds, or too much work. The rules say nothing there."""
+        """Whether the result is within its type and the budget. The rules say nothing of other inputs."""
         evaluator, operation = self._finder.session.evaluator, self._finder.operation
         try:
             for rule in evaluator.decide(operation, arguments).rules:
@@ -124,11 +124,11 @@ def _goals(encoding: Encoding, rule: Rule) -> list[Term]:
     return [goal for goal in goals if not known(goal)]
 
 
-def _outranks(table: Table, rule: Rule, other: Rule) -> bool:
+def _outranks(table: DecisionTable, rule: Rule, other: Rule) -> bool:
     return other is not rule and (bool(rule.raises) or rule.kind == "always" or rule in rivals(table.operation, other))
 
 
-def _edges(table: Table, rule: Rule) -> Iterator[Term]:
+def _edges(table: DecisionTable, rule: Rule) -> Iterator[Term]:
     """Inputs at which one comparison alone decides whether the rule applies, and only just."""
     applies = table.applies[rule]
     if known(applies):
@@ -139,7 +139,7 @@ def _edges(table: Table, rule: Rule) -> Iterator[Term]:
             yield from (both(test.reached, negate(flipped), side) for side in _sides(test))
 
 
-def _relevant_tests(table: Table, rule: Rule) -> list[Test]:
+def _relevant_tests(table: DecisionTable, rule: Rule) -> list[Test]:
     clauses = [
         *table.assumptions,
         *(clause for other, clause in table.conditions.items() if table.depends(rule, other)),
@@ -153,7 +153,7 @@ def _sides(test: Test) -> Sequence[Term]:
     return [test.margin == 0, test.margin == test.step, test.margin == -test.step]
 
 
-def _outcome_edges(table: Table, rule: Rule) -> Iterator[Term]:
+def _outcome_edges(table: DecisionTable, rule: Rule) -> Iterator[Term]:
     """Both sides of each choice within the outcome, such as a cap by `min`."""
     for test in table.outcome_tests(rule):
         yield from (both(test.reached, side) for side in _sides(test))

@@ -4,21 +4,20 @@ from collections.abc import Iterable
 from typing import Literal
 
 from .. import effects
-from ..evaluate import Decision, Undefined
+from ..evaluate import Decision, Undefined, error_of, overflows
 from ..model import Arguments, Module
 from ..outcomes import fixes_result
 from .encoding import Encoding
-from .faults import overflows
 from .finder import Finder, Grade, Question
 from .footprint import effects_of, relevant_tables
 from .questions import Questions
 from .results import Results
 from .session import Session
 from .symbolic.basics import choose
+from .symbolic.decision_table import DecisionTable
 from .symbolic.effects import after
 from .symbolic.expressions import Translator
 from .symbolic.logic import Term, any_of, both, either, negate
-from .symbolic.table import Table
 from .symbolic.values import Value
 
 Sameness = Literal["equivalent", "equivalent_bounded", "unknown"]
@@ -56,13 +55,15 @@ def distinguish(
     return _SAMENESS[answer.grade]
 
 
-def _raising(table: Table, error: str) -> Term:
+def _raising(table: DecisionTable, error: str) -> Term:
     return table.where(lambda rule: rule.raises and rule.raises.error == error)
 
 
 def _formula(encoding: Encoding, lax: Questions, free: Value) -> Term:
     theory, ours = encoding.theory, encoding.table
-    theirs = Table(Translator(theory, lax.session.module, lax.session.evaluator), lax.operation, encoding.values)
+    theirs = DecisionTable(
+        Translator(theory, lax.session.module, lax.session.evaluator), lax.operation, encoding.values
+    )
     errors = dict.fromkeys(rule.raises.error for rule in theirs.applies if rule.raises)
     wrong_error = any_of(both(_raising(theirs, error), negate(_raising(ours, error))) for error in errors)
     pinned = both(theirs.pinned.present, theirs.pin_allowed, _refuses(ours, theirs.pinned_result))
@@ -73,7 +74,7 @@ def _formula(encoding: Encoding, lax: Questions, free: Value) -> Term:
     )
 
 
-def _changes_differ(encoding: Encoding, theirs: Table, free: Value) -> Term:
+def _changes_differ(encoding: Encoding, theirs: DecisionTable, free: Value) -> Term:
     ours = encoding.table
     if not effects_of([*ours.applies, *theirs.applies]):
         return False
@@ -83,7 +84,7 @@ def _changes_differ(encoding: Encoding, theirs: Table, free: Value) -> Term:
     return both(ours.returns, theirs.returns, theirs.allows(result), negate(raises), differs)
 
 
-def _refuses(table: Table, result: Value) -> Term:
+def _refuses(table: DecisionTable, result: Value) -> Term:
     return either(negate(table.returns), negate(table.allows(result)))
 
 
@@ -96,7 +97,7 @@ def _differs(strict: Questions, lax: Questions, arguments: Arguments) -> bool:
     except Undefined as undefined:
         return not overflows(undefined)
     if theirs.raises or not theirs.rules:
-        return _error(theirs) is None or _error(theirs) != _error(ours)
+        return error_of(theirs) is None or error_of(theirs) != error_of(ours)
     results = lax.results(arguments)
     if _allows_more(results, theirs, strict.results(arguments), ours):
         return True
@@ -112,10 +113,6 @@ def _leaves_another_state(lax: Results, theirs: Decision, strict: Questions, our
         except Undefined as undefined:
             return not overflows(undefined)
     return False
-
-
-def _error(decision: Decision) -> str | None:
-    return decision.raises.error if decision.raises else None
 
 
 def _allows_more(lax: Results, theirs: Decision, strict: Results, ours: Decision) -> bool:

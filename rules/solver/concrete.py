@@ -60,5 +60,5 @@ def simplest(type: Type, records: Mapping[str, Any]) -> Any:
 
 
 def fitting(type: Type, values: Iterable[Any]) -> list[Any]:
-    """Those that the type holds, in its own kind, such as 5.0 for 5."""
+    """The values that the type holds, in its own kind, such as 5.0 for 5."""
     return [value for value in (as_declared(type, value) for value in values) if conforms(type, value)]

@@ -10,10 +10,10 @@ from .footprint import stores_result
 from .session import Session
 from .symbolic.basics import equal
 from .symbolic.context import assume_invariants, assume_keys
+from .symbolic.decision_table import DecisionTable
 from .symbolic.effects import State, after
 from .symbolic.expressions import Translator
 from .symbolic.logic import Term, all_of, any_of, both, negate
-from .symbolic.table import Table
 from .symbolic.tables import may_differ, unknown_table
 from .symbolic.theory import Theory
 from .symbolic.unknowns import Unknowns, lift, longer_than
@@ -72,9 +72,9 @@ class Encoding:
         return any_of(may_differ(self.theory, each, one[each.table], other[each.table]) for each in entities)
 
     @cached_property
-    def table(self) -> Table:
+    def table(self) -> DecisionTable:
         """The operation's rules, where the values are its arguments."""
-        return Table(self.translator, self.operation, self.values)
+        return DecisionTable(self.translator, self.operation, self.values)
 
     def results(self, unknowns: Unknowns, count: int) -> Iterator[Value]:
         return (unknowns.make(self.operation.returns, f"result!{index}") for index in range(count))

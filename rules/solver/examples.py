@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..evaluate import Undefined
+from ..diagnostics import Problem
+from ..evaluate import Undefined, error_of
 from ..model import Arguments, Operation, Rule
-from ..problems import Problem
 from . import messages
 from .results import Results
 from .session import Session
@@ -28,12 +28,8 @@ def check_example(
         yield messages.example_not_assumed(operation, arguments, example)
 
 
-def _error(rule: Rule) -> str | None:
-    return rule.raises.error if rule.raises else None
-
-
 def _disagreement(results: Results, example: Rule, others: Sequence[Rule]) -> Iterator[Problem]:
-    if opposed := [rule for rule in others if _error(rule) != _error(example)]:
+    if opposed := [rule for rule in others if error_of(rule) != error_of(example)]:
         yield messages.conflict(results, [opposed[0], example])
     elif example.outcome and results.allowed([*others, example]).impossible:
         yield _blame(results, example, others)

@@ -20,10 +20,10 @@ from ..types import Type
 from .concrete import landmarks
 from .distance import Goal
 from .encoding import Encoding
-from .engine import LEAST_EFFORT, Query
 from .footprint import relevant_tables
 from .forms import general_rules
 from .hill_climbing import Climber
+from .query import LEAST_EFFORT, Query
 from .samples import Sampler
 from .session import Session
 from .shrink import shrink
@@ -31,7 +31,7 @@ from .soft_constraints import preferences
 from .states import StateSampler, is_valid
 from .symbolic.logic import Term, all_of, both, negate
 from .symbolic.theory import TooLarge
-from .symbolic.unknowns import SIZE, Reader, Unknowns
+from .symbolic.unknowns import SIZE, ModelReader, Unknowns
 from .symbolic.values import Inexpressible
 
 Grade = Literal["proved", "proved_bounded", "searched"]
@@ -204,7 +204,7 @@ class Finder:
             query.require(encoding.differs_from(candidate))
 
     def read(self, encoding: Encoding, model: z3.ModelRef, attempt: _Attempt | None = None) -> Arguments:
-        reader = Reader(encoding.theory, model, self.session.evaluator.records)
+        reader = ModelReader(encoding.theory, model, self.session.evaluator.records)
         values = {name: reader.read(value) for name, value in encoding.values.items()}
         if attempt:
             attempt.longest = reader.longest

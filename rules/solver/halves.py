@@ -13,8 +13,8 @@ from fractions import Fraction
 from itertools import chain, islice
 
 from ..model import Arguments, Module, Operation, Rule
+from .calls import Call, holds, rank_inputs, try_call
 from .finder import Finder
-from .outcomes import Call, holds, telling, tried
 from .places import Place, one_of_each, replaced
 from .roundings import Rounding, RoundingMeter
 from .samples import expressions
@@ -106,7 +106,7 @@ class _Search:
     def start_from(self, inputs: Sequence[Arguments]) -> list[Arguments]:
         """Returns the most telling input, if there is one."""
         self._left = _EVALUATIONS
-        bases = telling(self._session, self._operation, inputs)[:_BASES]
+        bases = rank_inputs(self._session, self._operation, inputs)[:_BASES]
         for arguments in bases:
             self._vary(arguments)
         return bases[:1]
@@ -159,7 +159,7 @@ class _Search:
     def _trace(self, arguments: Arguments) -> _Trace | None:
         if self._left <= 0:
             return None
-        call = tried(self._session, self._operation, arguments)
+        call = try_call(self._session, self._operation, arguments)
         self._left -= _OPEN_COST if call and call.is_open else 1
         self._meter.seen = []
         return _Trace(call, list(self._meter.seen)) if call and holds(self._session, self._operation, call) else None
@@ -167,7 +167,7 @@ class _Search:
     def _keep(self, trace: _Trace, lost_at: Hashable = None) -> None:
         self._sites.update(each.site for each in trace.roundings)
         for rounding in (each for each in trace.roundings if each.is_half):
-            kinds = [_kind(rounding), *["lost"] * (rounding.site == lost_at)]
+            kinds = [_kind(rounding), "lost" if rounding.site == lost_at else ""]
             for kind in filter(None, kinds):
                 if not self._has(rounding, trace, kind) and self._shows(rounding.site, trace.call):
                     self.found[rounding.site, trace.call.rules, kind] = trace.call

@@ -30,7 +30,7 @@ class Climber:
     def __init__(
         self, sampler: Sampler, types: Mapping[str, Type], goal: Goal, is_valid: Callable[[Arguments], bool]
     ) -> None:
-        self._changes, self._goal, self._is_valid = _Changes(sampler, types), goal, is_valid
+        self._changes, self._goal, self._is_valid = _Neighbours(sampler, types), goal, is_valid
         self._reached: list[tuple[list[float], Arguments]] = []
 
     def climb(self, starts: Sequence[Arguments]) -> Iterator[Arguments]:
@@ -69,7 +69,7 @@ def _gain(new: list[float], old: list[float], weights: list[int]) -> float:
     return sum(map(mul, weights, old)) - sum(map(mul, weights, new))
 
 
-class _Changes:
+class _Neighbours:
     def __init__(self, sampler: Sampler, types: Mapping[str, Type]) -> None:
         self._sampler, self._types = sampler, types
         self._random = Random(0)

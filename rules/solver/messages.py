@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from ..diagnostics import Kind, Problem
 from ..evaluate import Undefined
 from ..format import expression_text
 from ..model import Arguments, Invariant, Module, Operation, Rule, State
-from ..problems import Kind, Problem
 from ..values import source
 from .footprint import effects_of, tables_of
 from .results import Results
@@ -49,7 +49,7 @@ def _with_rows(state: State) -> str:
 def _tables(state: State) -> str:
     def listed(rows: list[Any]) -> str:
         more = len(rows) - _MOST_ROWS
-        return ", ".join(map(_shown, rows[:_MOST_ROWS])) + f" and {more} more" * (more > 0)
+        return ", ".join(map(_shown, rows[:_MOST_ROWS])) + (f" and {more} more" if more > 0 else "")
 
     return ", ".join(f"{name}=[{listed(list(rows.values()))}]" for name, rows in state.items())
 

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from ..model import Arguments, Module, Operation, Rule
-from .outcomes import Call, telling, tried
+from .calls import Call, rank_inputs, try_call
 from .places import Place, numbers_in, one_of_each, replaced, shape
 from .session import Session
 
@@ -37,8 +37,8 @@ def _starts(
 ) -> Iterator[tuple[Call, Place, Any]]:
     if not any(type(number) in kinds for each in inputs for _, number in numbers_in(each)):
         return
-    for arguments in telling(session, operation, inputs):
-        if base := tried(session, operation, arguments):
+    for arguments in rank_inputs(session, operation, inputs):
+        if base := try_call(session, operation, arguments):
             numbers = [(base, place, number) for place, number in one_of_each(arguments) if type(number) in kinds]
             yield from numbers[:_PLACES]
             if base.is_open:  # Each try then asks Z3.
@@ -51,7 +51,7 @@ def _long(session: Session, operation: Operation, base: Call, place: Place, numb
     if isinstance(number, Decimal):
         fraction = _FRACTION + Decimal(1).scaleb(min(max(number.adjusted(), 0) - _DIGITS + 1, -1))
         values = [_AMOUNT, -_AMOUNT, number + fraction, number - fraction]
-    calls = (tried(session, operation, replaced(base.arguments, place, value)) for value in values)
+    calls = (try_call(session, operation, replaced(base.arguments, place, value)) for value in values)
     return next((call for call in calls if call and call.rules == base.rules), None)
 
 
@@ -60,7 +60,7 @@ def _across(session: Session, operation: Operation, base: Call, place: Place, nu
     if isinstance(number, Decimal) and number and not base.is_open:
         hair = Decimal(1).scaleb(number.adjusted() - _DIGITS + 1)
         for value in (number + hair, number - hair):
-            call = tried(session, operation, replaced(base.arguments, place, value))
+            call = try_call(session, operation, replaced(base.arguments, place, value))
             if call and (call.rules, _coarse(call.result)) != (base.rules, _coarse(base.result)):
                 yield call
 

@@ -6,18 +6,17 @@ from typing import Any
 
 import z3
 
-from ..evaluate import Decision, Undefined
+from ..evaluate import Decision, Undefined, overflows
 from ..model import Arguments, Operation, Rule
 from .distance import Goal
 from .encoding import Encoding
-from .faults import overflows
 from .finder import Question
 from .forms import mentions
 from .results import Results
 from .session import Session
 from .symbolic.basics import equal
+from .symbolic.decision_table import DecisionTable
 from .symbolic.logic import Term, all_of, both, known, negate
-from .symbolic.table import Table
 from .symbolic.unknowns import SIZE, Unknowns, lift
 from .symbolic.values import Inexpressible, Value
 
@@ -143,7 +142,7 @@ class Questions:
         )
 
 
-def _besides(table: Table, reported: Groups) -> Term:
+def _besides(table: DecisionTable, reported: Groups) -> Term:
     return all_of(negate(all_of(table.applies[rule] for rule in group)) for group in reported)
 
 

@@ -8,14 +8,13 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from ..evaluate import TooCostly, Undefined
+from ..evaluate import TooCostly, Undefined, overflows
 from ..model import Arguments, Module, Operation, Rule
 from ..names import free_names
 from ..types import Record
 from ..values import describe
 from .concrete import fitting
 from .encoding import Encoding
-from .faults import overflows
 from .finder import Finder, Question
 from .forms import Part, parts, pins
 from .session import Session

@@ -64,7 +64,7 @@ class RoundingMeter(Meter):
         call, fixed = super().format, _FIXED_POINT.search(spec)
         if not fixed or type(value) not in (float, Decimal):
             return call(value, conversion, spec)
-        places = int(fixed[1]) + 2 * (fixed[2] == "%")
+        places = int(fixed[1]) + (2 if fixed[2] == "%" else 0)
         return self._round(Rounding(_site(), value, places), lambda each: call(each, conversion, spec))
 
     def _round(self, rounding: Rounding, apply: Callable[[Any], Any]) -> Any:

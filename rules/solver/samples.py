@@ -17,13 +17,14 @@ from typing import Any
 from ..evaluate import TooCostly, Undefined
 from ..model import Arguments, Module, Operation
 from ..names import free_names
+from ..regex_syntax import Branch, Character, Group, Node, Nodes, Repeat, parse
 from ..typecheck.literals import whole_number
 from ..types import Choice, Maybe, Record, Scalar, TupleOf, Type
 from .concrete import collect, fitting, simplest
 from .footprint import effects_of
 from .places import numbers_in, replaced
 from .session import Session
-from .symbolic.regex import class_ranges, parse
+from .symbolic.regex import class_ranges
 from .symbolic.unknowns import item_type
 
 _ALPHABETS = (
@@ -46,8 +47,7 @@ _CONSTRUCTORS = frozenset({"date", "datetime", "timedelta", "Decimal"})
 def _own_expressions(module: Module, operation: Operation) -> Iterator[ast.expr | None]:
     yield from operation.assumptions
     yield from (let.value for let in (*operation.lets, *module.lets))
-    for rule in operation.rules:
-        yield from (rule.condition, rule.call, rule.outcome)
+    yield from (node for rule in operation.rules for node in rule.clauses)
     for effect in effects_of(operation.rules):
         yield from (effect.key, effect.value, effect.loop)
     yield from (invariant.condition for invariant in module.invariants)
@@ -152,7 +152,9 @@ class Sampler:
                 half, whole = Decimal(5).scaleb(-1 - random.choice(self._places)), random.random() < 0.5
                 changed = values
                 for place in chosen:
-                    changed = replaced(changed, place, type(amounts[place])(int(amounts[place]) * whole + half))
+                    changed = replaced(
+                        changed, place, type(amounts[place])(int(amounts[place]) + half if whole else half)
+                    )
                 yield changed
 
     @cached_property
@@ -252,22 +254,35 @@ class Sampler:
     def _matching(self, pattern: str) -> str:
         """Text that the pattern probably matches, if it is one."""
         try:
-            return self._spell(parse(pattern))[:_LONGEST] if pattern in self._patterns else pattern
+            return self._spell(parse(pattern)[0])[:_LONGEST] if pattern in self._patterns else pattern
         except re.error:
             return pattern
 
-    def _spell(self, steps: Iterable[Any]) -> str:
-        return "".join(_SPELLINGS.get(operator.name, lambda *_: "")(self, argument) for operator, argument in steps)
+    def _spell(self, nodes: Nodes) -> str:
+        return "".join(map(self._spell_one, nodes))
 
-    def _from_class(self, members: Sequence[Any]) -> str:
-        ranges = class_ranges(members, wide=False)
-        printable = [chr(code) for low, high in ranges for code in range(max(low, 32), min(high, 126) + 1)]
-        return self._random.choice(printable or [chr(low) for low, _ in ranges] or [""])
+    def _spell_one(self, node: Node) -> str:
+        match node:
+            case Character():
+                return self._character(node)
+            case Branch(options):
+                return self._spell(self._random.choice(options))
+            case Group(body, atomic=False):
+                return self._spell(body)
+            case Repeat(body, least, most):
+                times = min(least + self._random.choice((0, 0, 1, 2, 5)), _LONGEST, _LONGEST if most is None else most)
+                return self._spell(body) * times if times > 40 else "".join(self._spell(body) for _ in range(times))
+        return ""
 
-    def _repeated(self, repeat: Any) -> str:
-        least, most, steps = repeat
-        times = min(least + self._random.choice((0, 0, 1, 2, 5)), most, _LONGEST)
-        return self._spell(steps) * times if times > 40 else "".join(self._spell(steps) for _ in range(times))
+    def _character(self, node: Character) -> str:
+        match node:
+            case Character("literal", [(code, _)]):
+                return chr(code)
+            case Character("all but one", [(code, _)]):
+                return "b" if code == ord("a") else "a"
+            case Character("dot"):
+                return self._random.choice("aA1!")
+        return self._random.choice(_plainest(class_ranges(node, wide=False)))
 
     def _date(self) -> date:
         start = self._random.choice(self._recent.get(Scalar("date")) or self._days)
@@ -279,6 +294,11 @@ class Sampler:
 
     def _datetime(self) -> datetime:
         return _shifted(datetime.combine(self._random.choice(self._days), time()), self._timedelta())
+
+
+def _plainest(ranges: Sequence[tuple[int, int]]) -> list[str]:
+    printable = [chr(code) for low, high in ranges for code in range(max(low, 32), min(high, 126) + 1)]
+    return printable or [chr(low) for low, _ in ranges] or [""]
 
 
 def _shifted(start: Any, shift: timedelta) -> Any:
@@ -314,14 +334,4 @@ _SCALARS: dict[str, Callable[[Sampler], Any]] = {
     "date": Sampler._date,
     "datetime": Sampler._datetime,
     "timedelta": Sampler._timedelta,
-}
-_SPELLINGS: dict[str, Callable[[Sampler, Any], str]] = {
-    "LITERAL": lambda _, code: chr(code),
-    "NOT_LITERAL": lambda _, code: "b" if code == ord("a") else "a",
-    "ANY": lambda self, _: self._random.choice("aA1!"),
-    "IN": Sampler._from_class,
-    "BRANCH": lambda self, branch: self._spell(self._random.choice(branch[1])),
-    "SUBPATTERN": lambda self, group: self._spell(group[3]),
-    "MAX_REPEAT": Sampler._repeated,
-    "MIN_REPEAT": Sampler._repeated,
 }

@@ -120,7 +120,7 @@ def _simpler_datetime(moment: datetime) -> Iterator[datetime]:
 
 
 _SCALARS: dict[str, Callable[[Any], Iterator[Any]]] = {
-    "bool": lambda flag: iter([False] * flag),
+    "bool": lambda flag: iter([False] if flag else []),
     "int": _simpler_integer,
     "float": _simpler_fraction,
     "Decimal": _simpler_fraction,

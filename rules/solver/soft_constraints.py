@@ -6,7 +6,7 @@ from itertools import combinations
 
 from ..model import Entity
 from .encoding import Encoding
-from .engine import Wish, wishes
+from .query import SoftConstraint, plain_values
 from .symbolic.basics import equal, optional
 from .symbolic.dates import DAY
 from .symbolic.logic import Term, both, implies, negate
@@ -20,21 +20,21 @@ _Cell = tuple[Term, str, Value]
 """Where a value is there, a text that would suit it, and the value."""
 
 
-def preferences(encoding: Encoding) -> list[Wish]:
-    """For as few rows as will do."""
+def preferences(encoding: Encoding) -> list[SoftConstraint]:
+    """Soft constraints for plain values, and as few rows as will do."""
     tables = _tables(encoding)
     if not tables:
-        return wishes(encoding.theory, encoding.values.values())
+        return plain_values(encoding.theory, encoding.values.values())
     few = [rows.length <= most for most in (2, 1, 0) for _, rows in tables]
     return [*few, encoding.theory.hints, *_plain(encoding, list(_cells(encoding, tables)))]
 
 
-def crowd(encoding: Encoding) -> list[Wish]:
-    """For a call that changes all that it can, among rows that it must leave alone, with no two values alike."""
+def crowd(encoding: Encoding) -> list[SoftConstraint]:
+    """Soft constraints for a call that changes all it can, among rows it must leave alone, with no values alike."""
     theory, tables = encoding.theory, _tables(encoding)
     cells = list(_cells(encoding, tables))
     changed = [may_differ(theory, entity, rows, encoding.outcome[0][entity.table]) for entity, rows in tables]
-    full = [rows.length == 2 + bool(entity.references) for entity, rows in tables]
+    full = [rows.length == (3 if entity.references else 2) for entity, rows in tables]
     apart = [*_unlike(encoding, tables), *_numbers_apart(cells)]
     return [full, changed, theory.hints, apart, *_plain(encoding, cells)]
 
@@ -45,7 +45,7 @@ def _tables(encoding: Encoding) -> list[tuple[Entity, Many]]:
 
 
 def _cells(encoding: Encoding, tables: list[tuple[Entity, Many]]) -> Iterator[_Cell]:
-    """Without those that only name a row."""
+    """The values of the state and of the call, without those that only name a row."""
     for entity, rows in tables:
         names = [
             field.name for field in entity.record.fields if all(to.field != field.name for to in entity.references)
@@ -70,22 +70,22 @@ def _within(there: Term, text: str, value: Value) -> Iterator[_Cell]:
         yield there, text, value
 
 
-def _plain(encoding: Encoding, cells: list[_Cell]) -> list[Wish]:
+def _plain(encoding: Encoding, cells: list[_Cell]) -> list[SoftConstraint]:
     theory = encoding.theory
 
-    def wish(kind: str, want: Callable[[Term, str], Term]) -> list[Term]:
+    def prefer(kind: str, want: Callable[[Term, str], Term]) -> list[Term]:
         atoms = ((there, text, value) for there, text, value in cells if isinstance(value, Atom) and value.kind == kind)
         return [implies(there, want(atom.term, text)) for there, text, atom in atoms]
 
     return [
-        wish("int", lambda term, _: term >= 1),
-        wish("str", lambda term, text: term == theory.text(text)),
-        wish("str", lambda term, _: term != theory.text("")),
-        wish("date", lambda term, _: both(term >= _FIRST_DAY, term <= _FIRST_DAY + 45)),
-        wish("datetime", lambda term, _: both(term >= _FIRST_DAY * DAY, term <= (_FIRST_DAY + 45) * DAY)),
-        wish("int", lambda term, _: term <= 20),
-        wish("str", lambda term, _: only(theory, term, [(ord("0"), ord("z"))])),
-        wishes(theory, encoding.values.values()),
+        prefer("int", lambda term, _: term >= 1),
+        prefer("str", lambda term, text: term == theory.text(text)),
+        prefer("str", lambda term, _: term != theory.text("")),
+        prefer("date", lambda term, _: both(term >= _FIRST_DAY, term <= _FIRST_DAY + 45)),
+        prefer("datetime", lambda term, _: both(term >= _FIRST_DAY * DAY, term <= (_FIRST_DAY + 45) * DAY)),
+        prefer("int", lambda term, _: term <= 20),
+        prefer("str", lambda term, _: only(theory, term, [(ord("0"), ord("z"))])),
+        plain_values(theory, encoding.values.values()),
     ]
 
 

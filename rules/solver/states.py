@@ -2,15 +2,14 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
 from itertools import chain, product
 from typing import Any
 
 from ..effects import tables, violated
-from ..evaluate import Evaluator, Undefined
-from ..model import Arguments, Entity, Invariant, Operation, State
-from ..typecheck.relations import required
+from ..evaluate import Evaluator
+from ..model import Arguments, Entity, Operation
+from ..type_relations import required
 from ..types import STR, Type
 from .concrete import simplest
 from .footprint import counted, relevant_tables
@@ -33,12 +32,6 @@ def is_valid(evaluator: Evaluator, operation: Operation, arguments: Arguments) -
     if len(fresh) < len(operation.fresh) or not all(_is_new(key, arguments[table]) for table, key in fresh):
         return False
     return not violated(evaluator, tables(module, arguments))
-
-
-def keeps(evaluator: Evaluator, invariant: Invariant, state: State) -> bool:
-    with suppress(Undefined):
-        return bool(evaluator.value(None, invariant.condition, state))
-    return False
 
 
 def _is_new(key: Any, rows: Mapping[Any, Any]) -> bool:

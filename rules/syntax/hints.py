@@ -2,7 +2,7 @@
 
 import ast
 
-from ..diagnostics import Mistake, Place, quote
+from ..diagnostics import Mistake, Span, quote
 from .tokens import Token
 
 _SPELLINGS = {
@@ -34,7 +34,7 @@ _AFTER_AN_EXPRESSION = {
 }
 
 
-def syntax_error(at: Place | ast.AST, message: str, help: str = "") -> Mistake:
+def syntax_error(at: Span | ast.AST, message: str, help: str = "") -> Mistake:
     return Mistake(at, message, help, "syntax")
 
 

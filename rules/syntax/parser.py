@@ -3,8 +3,7 @@
 from collections.abc import Callable
 
 from .. import limits
-from ..diagnostics import Mistake, Mistakes, Place, did_you_mean
-from ..problems import RulesError
+from ..diagnostics import Mistake, Mistakes, RulesError, Span, did_you_mean
 from .cursor import Cursor
 from .fields import parse_fields
 from .flows import parse_step
@@ -28,7 +27,7 @@ from .tokens import Token, tokenize
 FORMAT = 1
 """The newest version of the language that this release reads."""
 
-_START = Place(1, 1, 1)
+_START = Span(1, 1, 1)
 _MODULE = 'Start the file with `MODULE name "What it is for."`.'
 _FLOW = 'Write `FLOW "What someone does"`, and its steps below.'
 _INNER = ("ASSUME", "DESCRIBED", "ROUTE", "rule", "STEP", "step")
@@ -73,7 +72,7 @@ class _Parser:
         labelled = _labelled(cursor)
         self._enter(labelled or first.word)
         owner = self._operation.name.text if self._operation and self._in_operation else ""
-        with self.mistakes.within(owner, *[first.text] * bool(labelled)):
+        with self.mistakes.within(owner, *([first.text] if labelled else [])):
             cursor.check_pairs()
             (_LABELLED[labelled] if labelled else _statement(cursor))(self, cursor)
             cursor.end()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from keyword import iskeyword
 
-from ..diagnostics import Place
+from ..diagnostics import Span
 
 _TOKEN = re.compile(
     r"""
@@ -35,7 +35,7 @@ CLOSERS = frozenset(BRACKETS.values())
 
 
 @dataclass(frozen=True, eq=False)
-class Token(Place):
+class Token(Span):
     kind: str
     """The name of a group in `_TOKEN`, or `end` after the last token of a statement."""
     text: str

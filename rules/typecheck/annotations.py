@@ -6,7 +6,8 @@ from types import EllipsisType
 from typing import NoReturn
 
 from .. import limits
-from ..diagnostics import Mistake, Place, did_you_mean, quote
+from ..diagnostics import Mistake, Span, did_you_mean, quote
+from ..type_relations import optional, required, too_large
 from ..types import (
     BOOL,
     DATE,
@@ -25,7 +26,6 @@ from ..types import (
 )
 from .functions import set_of
 from .literals import whole_number
-from .relations import optional, required, too_large
 
 _SCALARS = {str(type): type for type in (INT, FLOAT, BOOL, STR, DECIMAL, DATE, DATETIME, TIMEDELTA)}
 _USAGE = {
@@ -45,7 +45,7 @@ def resolve(node: ast.expr, declared: Mapping[str, Type]) -> Type:
     return found
 
 
-def check_size(at: ast.expr | Place, type: Type) -> None:
+def check_size(at: ast.expr | Span, type: Type) -> None:
     if too_large(type):
         message = f"Written out, this type has more than {limits.TYPE_PARTS:,} parts or {limits.NESTING} levels."
         raise Mistake(at, message, "Use a list in place of repeated fields.")

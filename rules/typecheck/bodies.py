@@ -9,18 +9,18 @@ from ..diagnostics import Mistake, Mistakes, quote
 from ..model import Let, Module, Operation, Rule
 from ..names import depending_on, free_names
 from ..outcomes import fixes_result
-from ..state import ambient, has_tokens, is_stateful, stateful_lets
+from ..state import ambient, is_stateful, stateful_lets
+from ..type_relations import UNKNOWN, plain
 from ..types import BOOL, NONE, PASSWORD, STR, Field, Type
 from .effects import check_effects
-from .exposure import check_exposure, check_invariant_names
 from .expressions import infer
-from .facts import Fact
 from .flows import check_flows
 from .functions import FUNCTIONS
+from .narrowing import Fact
 from .operators import truth
-from .relations import UNKNOWN, plain
 from .scope import Binding, Function, Need, Notes, Scope, Unusable, Value, is_view
 from .signatures import check_arguments
+from .taint import check_exposure, check_invariant_names
 
 _NO_RESULT = Unusable(
     "`result` is known only in what a rule concludes, and not in a condition or a LET.",
@@ -62,7 +62,7 @@ def _of_service(module: Module) -> dict[str, Binding]:
     names = _parameters(ambient(module))
     if module.is_service and PASSWORD.name not in module.aliases:
         names[PASSWORD.name] = Function(PASSWORD.fields, PASSWORD)
-    if has_tokens(module):
+    if module.caller:
         names["token"] = Function((Field("key", module.entity(module.caller).type.key),), STR)
     return names
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
-from ..diagnostics import Mistake, Mistakes, Place
+from ..diagnostics import Mistake, Mistakes, Span
 from ..model import DeclaredError, Entity, Flow, Fresh, Invariant, Let, Module, Operation
 from ..names import free_names
 from ..state import names_in
@@ -25,16 +25,16 @@ from ..syntax.statements import (
     RecordSyntax,
 )
 from ..syntax.tokens import Token
+from ..type_relations import UNKNOWN, required, walk
 from ..types import DECIMAL, PASSWORD, STR, Field, Maybe, Record, Type
 from . import naming
 from .annotations import check_size, resolve
 from .entities import declare_entities, find_table, single_key
 from .flows import declare_flow
-from .implied import implied_invariants
+from .implied_invariants import implied_invariants
 from .literals import whole_number
 from .ordering import dependency_order
 from .priorities import check_priorities
-from .relations import UNKNOWN, required, walk
 from .routes import check_routes, declare_route
 
 _NO_RECURSION = "Rules cannot recurse. Use a comprehension, or say what holds of the result."
@@ -127,7 +127,7 @@ class _Declarations:
                 check(name)
 
     def _ordered(self, uses: dict[str, set[str]], names: Iterable[Token], help: str) -> list[str]:
-        places: dict[str, Place] = {name.text: name for name in names}
+        places: dict[str, Span] = {name.text: name for name in names}
         with self._mistakes.collect():
             return dependency_order(uses, places.__getitem__, help)
         self._mistakes.raise_any()

@@ -6,9 +6,9 @@ from ..diagnostics import Mistake, Mistakes, did_you_mean
 from ..model import Entity, Reference
 from ..syntax.statements import EntitySyntax, FieldSyntax, MarkSyntax
 from ..syntax.tokens import Token
+from ..type_relations import plain, required, walk
 from ..types import BOOL, DATE, DATETIME, INT, PASSWORD, STR, Record, Type
 from . import naming
-from .relations import plain, required, walk
 
 _KEYS = (INT, STR, BOOL, DATE, DATETIME)
 _KEY_HELP = "Use int, str, bool, date, datetime or a Literal."

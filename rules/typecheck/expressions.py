@@ -8,12 +8,12 @@ from typing import Any
 from .. import limits
 from ..diagnostics import Mistake, did_you_mean, quote
 from ..names import Comprehension, free_names
+from ..type_relations import LITERALS, UNKNOWN, comparable, optional
 from ..types import INT, STR, DictOf, ListOf, SetOf, TupleOf, Type
 from . import formats, members, operators
 from .functions import FUNCTIONS, lazy_list, set_of
 from .literals import whole_number
 from .naming import check_variable
-from .relations import LITERALS, UNKNOWN, comparable, optional
 from .scope import Binding, Function, Scope, Unusable, Value, advice, item_type
 from .signatures import check_arguments
 

@@ -9,9 +9,9 @@ from ..diagnostics import Mistake, Mistakes, did_you_mean
 from ..model import Flow, FlowStep, Operation
 from ..state import ambient, stateful_lets
 from ..syntax.statements import FlowSyntax, StepSyntax
+from ..type_relations import UNKNOWN
 from ..types import BOOL, DATETIME
 from . import naming
-from .relations import UNKNOWN
 from .scope import Binding, Scope, Unusable, Value
 from .signatures import check_arguments
 

@@ -7,8 +7,8 @@ from decimal import Decimal
 
 from .. import limits
 from ..diagnostics import Mistake, quote
+from ..type_relations import UNKNOWN, plain, walk
 from ..types import BOOL, DATE, DATETIME, DECIMAL, FLOAT, INT, STR, TIMEDELTA, Record, SetOf, Type
-from .relations import UNKNOWN, plain, walk
 from .scope import Scope
 
 _SAMPLES: dict[Type, object] = {

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable
 
 from ..diagnostics import Mistake, did_you_mean, quote
+from ..type_relations import NUMBERS, UNKNOWN, fits, hashable, join, ordered, plain
 from ..types import (
     BOOL,
     DATE,
@@ -22,7 +23,6 @@ from ..types import (
 )
 from .formats import check_printable
 from .operators import counted, truth
-from .relations import NUMBERS, UNKNOWN, fits, hashable, join, ordered, plain
 from .scope import Function, Scope, Value, item_type
 from .signatures import Signature, bind
 

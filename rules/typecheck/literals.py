@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import cycle
 
 from ..diagnostics import Mistake, did_you_mean, quote
+from ..type_relations import parts, required
 from ..types import Choice, DictOf, ListOf, SetOf, TupleOf, Type
-from .relations import parts, required
 
 
 def components(node: ast.expr, wanted: Type) -> Iterator[tuple[ast.expr, Type]]:

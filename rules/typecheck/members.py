@@ -3,7 +3,8 @@
 import ast
 from collections.abc import Mapping
 
-from ..diagnostics import Mistake, Place, did_you_mean, quote
+from ..diagnostics import Mistake, Span, did_you_mean, quote
+from ..type_relations import UNKNOWN, comparable, fits, join_all, optional
 from ..types import (
     BOOL,
     DATE,
@@ -24,7 +25,6 @@ from ..types import (
 )
 from .formats import check_format
 from .functions import DATE_PARTS, TIME_PARTS, Checker, lazy_list, set_of
-from .relations import UNKNOWN, comparable, fits, join_all, optional
 from .scope import Scope, advice
 from .signatures import Signature, bind
 
@@ -240,6 +240,6 @@ def _no_member(node: ast.Attribute, owner: str, known: list[str]) -> Mistake:
     return Mistake(_name_of(node), f"{owner} has no `{node.attr}` that rules can use.", help)
 
 
-def _name_of(node: ast.Attribute) -> Place:
+def _name_of(node: ast.Attribute) -> Span:
     end = getattr(node, "end_col_offset", None) or len(node.attr)
-    return Place(getattr(node, "end_lineno", None) or 0, end - len(node.attr) + 1, len(node.attr))
+    return Span(getattr(node, "end_lineno", None) or 0, end - len(node.attr) + 1, len(node.attr))

@@ -6,7 +6,7 @@ import keyword
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
-from ..diagnostics import Mistake, Mistakes, Place, did_you_mean
+from ..diagnostics import Mistake, Mistakes, Span, did_you_mean
 from ..syntax.tokens import EXPRESSION_WORDS, Token
 from .functions import FUNCTIONS
 
@@ -38,20 +38,8 @@ _TOOLING = {
 }
 _SERVING = {
     *("alembic", "annotated_types", "anyio", "argon2", "certifi", "cffi", "click", "fastapi", "greenlet", "h11"),
-    *(
-        "httpcore",
-        "httpx",
-        "httpx2",
-        "idna",
-        "jwt",
-        "mako",
-        "markupsafe",
-        "migrations",
-        "psycopg",
-        "pwdlib",
-        "pycparser",
-    ),
-    *("pydantic", "pydantic_core", "sqlalchemy", "starlette", "uvicorn"),
+    *("httpcore", "httpx", "httpx2", "idna", "jwt", "mako", "markupsafe", "migrations", "psycopg", "pwdlib"),
+    *("pycparser", "pydantic", "pydantic_core", "sqlalchemy", "starlette", "uvicorn"),
 }
 _SYSTEM_COLUMNS = {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}
 _LONGEST_IN_SQL = 63
@@ -69,7 +57,7 @@ def check_module(parts: Sequence[Token], *, is_service: bool) -> None:
         raise Mistake(top, f"`{top.text}` is taken by {owner}.", f"Choose another name, such as `{top.text}_rules`.")
 
 
-def check_variable(name: str, at: Place | ast.AST) -> None:
+def check_variable(name: str, at: Span | ast.AST) -> None:
     """A parameter or a variable. It may hide a built-in such as `min`, which then cannot be called."""
     _check_spelling(name, at)
     if name in _INSERTED or name in EXCEPTIONS:
@@ -143,7 +131,7 @@ def check_unique(names: Iterable[Token], mistakes: Mistakes, *, any_case: bool =
             mistakes.add(Mistake(name, f"`{name.text}` {clash} on line {first.line}.", "Rename one of them."))
 
 
-def _check_spelling(name: str, at: Place | ast.AST) -> None:
+def _check_spelling(name: str, at: Span | ast.AST) -> None:
     if name.startswith("_"):
         raise Mistake(at, "A name cannot start with `_`.", f"Write `{name.strip('_') or 'item'}`.")
     if keyword.iskeyword(name) or name.lower() in EXPRESSION_WORDS:
@@ -152,7 +140,7 @@ def _check_spelling(name: str, at: Place | ast.AST) -> None:
         raise Mistake(at, f"This name is longer than {_LONGEST} characters.", "Shorten it.")
 
 
-def _taken(name: str, at: Place | ast.AST) -> Mistake:
+def _taken(name: str, at: Span | ast.AST) -> Mistake:
     return Mistake(
         at, f"`{name}` already has a meaning in rules or in the code built from them.", "Choose another name."
     )

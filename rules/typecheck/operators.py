@@ -5,6 +5,7 @@ from decimal import Decimal
 from itertools import pairwise
 
 from ..diagnostics import Mistake, quote
+from ..type_relations import NUMBERS, UNKNOWN, comparable, hashable, join, ordered, plain, required
 from ..types import (
     BOOL,
     DATE,
@@ -22,7 +23,6 @@ from ..types import (
     Type,
 )
 from .literals import whole_number
-from .relations import NUMBERS, UNKNOWN, comparable, hashable, join, ordered, plain, required
 from .scope import Scope, advice, item_type
 
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow)

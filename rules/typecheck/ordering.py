@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from .. import limits
-from ..diagnostics import Mistake, Place
+from ..diagnostics import Mistake, Span
 
 
 def dependency_order(
     uses: Mapping[str, Collection[str]],
-    place: Callable[[str], Place],
+    place: Callable[[str], Span],
     cycle_help: str,
     longest: int = limits.CHAIN,
 ) -> list[str]:

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from ..diagnostics import Mistake, Mistakes, did_you_mean
 from ..model import Operation, Route
 from ..syntax.statements import OperationSyntax, RouteSyntax
+from ..type_relations import UNKNOWN, plain, required
 from ..types import NONE, STR, Choice, Field, ListOf, Scalar, SetOf, Type
-from .relations import UNKNOWN, plain, required
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _SUCCESSES = (200, 201, 202, 204)

@@ -12,6 +12,7 @@ from .. import limits
 from ..diagnostics import Ignored, Mistake, Mistakes, quote
 from ..model import Module
 from ..names import free_names
+from ..type_relations import UNKNOWN, fits, join_all, ordered, parts, plain, required, too_large, walk
 from ..types import (
     BOOL,
     DECIMAL,
@@ -29,10 +30,9 @@ from ..types import (
     TupleOf,
     Type,
 )
-from . import facts
-from .facts import Atom, Fact
+from . import narrowing
 from .literals import check_choices, components
-from .relations import UNKNOWN, fits, join_all, ordered, parts, plain, required, too_large, walk
+from .narrowing import Atom, Fact
 
 
 @dataclass(frozen=True)
@@ -107,11 +107,11 @@ class Scope:
         return replace(self, known=(*self.known, self.fact(condition, holds)))
 
     def fact(self, condition: ast.expr, holds: bool) -> Fact:
-        return facts.read(condition, holds, self)
+        return narrowing.read(condition, holds, self)
 
     def knows(self, condition: ast.expr) -> bool:
         denial = self.fact(condition, False)
-        return isinstance(denial, Atom) and facts.rules_out(self.known, denial)
+        return isinstance(denial, Atom) and narrowing.rules_out(self.known, denial)
 
     def declared(self, node: ast.expr) -> Type:
         """The type before narrowing. A mistake is recorded here, so that the rest is still checked."""
@@ -127,7 +127,7 @@ class Scope:
 
     def type_of(self, node: ast.expr) -> Type:
         found = self.declared(node)
-        if isinstance(found, Maybe) and facts.rules_out(self.known, facts.is_none(self.key(node))):
+        if isinstance(found, Maybe) and narrowing.rules_out(self.known, narrowing.is_none(self.key(node))):
             return self._narrow(node, found)
         return found
 
@@ -136,7 +136,7 @@ class Scope:
         found = self.type_of(node)
         if not isinstance(found, Maybe):
             return found
-        self.require(Need(node, facts.is_none(self.key(node)), ()), node)
+        self.require(Need(node, narrowing.is_none(self.key(node)), ()), node)
         return self._narrow(node, found)
 
     def value(self, node: ast.expr) -> Type:
@@ -145,7 +145,7 @@ class Scope:
 
     def require(self, need: Need, at: ast.expr) -> None:
         known = self.known + need.known
-        if facts.rules_out(known, need.claim):
+        if narrowing.rules_out(known, need.claim):
             return
         if self.needs is not None and len(self.needs) < limits.PROBLEMS:
             self.needs.append(replace(need, known=known))

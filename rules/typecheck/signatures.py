@@ -31,7 +31,7 @@ def bind(call: ast.Call, names: Sequence[str], needed: int, keywords: Sequence[s
 
 
 def check_arguments(scope: Scope, call: ast.Call, parameters: Sequence[Field]) -> None:
-    """For what the file itself declares."""
+    """Checks a call to an operation, a helper or a record of the file."""
     types = {parameter.name: parameter.type for parameter in parameters}
     needed = sum(parameter.default is None for parameter in parameters)
     for name, argument in bind(call, list(types), needed, list(types)).items():

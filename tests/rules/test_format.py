@@ -6,9 +6,9 @@ from random import Random
 
 import pytest
 
+from forge.rules.diagnostics import RulesError
 from forge.rules.format import format_rules, quoted, rule_text
 from forge.rules.load import load, read
-from forge.rules.problems import RulesError
 from forge.rules.syntax.parser import parse
 from forge.rules.syntax.tokens import tokenize
 from support.grammar import expand

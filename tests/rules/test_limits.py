@@ -3,9 +3,9 @@
 import pytest
 
 from forge.rules import limits
+from forge.rules.diagnostics import RulesError
 from forge.rules.evaluate import Evaluator, TooCostly
 from forge.rules.load import load, read
-from forge.rules.problems import RulesError
 from support.rules import problems
 
 HEAD = "MODULE m\nOPERATION f(n: int, s: str) -> int\n"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from forge.rules.diagnostics import Problem, RulesError
 from forge.rules.load import load
-from forge.rules.problems import Problem, RulesError
 
 EXAMPLES = {
     name: (Path(__file__).parents[2] / "examples" / f"{name}.rules").read_text()

@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ....rules import emit, solver
+from ....rules.diagnostics import RulesError
 from ....rules.format import expression_text, rule_text
 from ....rules.model import Operation, Rule
-from ....rules.problems import RulesError
 from ....rules.rewrite import Draft, NewRule
 from ...dialogue import Dialogue
 from ..answers import Unclear

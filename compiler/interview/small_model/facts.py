@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
+from ....rules.diagnostics import RulesError
 from ....rules.evaluate import Evaluator, TooCostly, Undefined
 from ....rules.outcomes import fixed_value
-from ....rules.problems import RulesError
 from ....rules.rewrite import Draft, NewRule
 from ....rules.values import as_declared
 from ...dialogue import Answer, Exchange

@@ -10,10 +10,10 @@ from dataclasses import replace
 from textwrap import dedent
 from typing import cast
 
+from ....rules.diagnostics import RulesError
 from ....rules.format import expression_text, rule_text
 from ....rules.lift import Refused, lift
 from ....rules.model import Raises, Rule
-from ....rules.problems import RulesError
 from ....rules.rewrite import Draft
 from ...coder.extract import FENCE
 from ..prose import Signature

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ....core.errors import BlockedError
-from ....rules.problems import RulesError
+from ....rules.diagnostics import RulesError
 from ....rules.rewrite import NewRule
 from ...dialogue import Dialogue, Exchange
 from ..asking import TOO_VAGUE

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ....core.errors import BlockedError, ForgeError
 from ....core.text import printable
-from ....rules.problems import RulesError
+from ....rules.diagnostics import RulesError
 from ....rules.rewrite import Draft
 from ...dialogue import Answer, Dialogue, Exchange, Question
 from .. import answers

@@ -8,11 +8,11 @@ from functools import partial
 
 from ....project.state import Entry, Program, reach_of
 from ....rules import solver
+from ....rules.diagnostics import RulesError
 from ....rules.lift import Refused, lift
 from ....rules.load import load
 from ....rules.model import Module, Operation
 from ....rules.outcomes import fixed_value
-from ....rules.problems import RulesError
 from ....rules.values import describe
 from ....sandbox.guest.source import names_in
 from ...workspace import Changes, Workspace

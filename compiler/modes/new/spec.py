@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from ....core.errors import ForgeError
 from ....rules import solver
+from ....rules.diagnostics import RulesError
 from ....rules.load import load
-from ....rules.problems import RulesError
 from ....sandbox import installer
 
 Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=600)]

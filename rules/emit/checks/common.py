@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from ...model import Module, Operation, Rule
-from ...typecheck.relations import hashable
+from ...type_relations import hashable
 from ...values import source
 from ..code.lower import private_source
 from ..code.parentheses import without_spare_brackets
@@ -18,7 +18,7 @@ from ..files import (
     standard_imports,
     with_definitions,
 )
-from ..imports import Names
+from ..imports import ImportNames
 from ..ir.translation import Library
 
 BROAD_ERRORS = frozenset({"Exception", "RuntimeError", "LookupError", "ArithmeticError", "OSError"})
@@ -38,12 +38,12 @@ def _overflows(formula, arguments):
 
 
 class CheckFile:
-    def __init__(self, module: Module, library: Library | None = None, names: Names | None = None) -> None:
+    def __init__(self, module: Module, library: Library | None = None, names: ImportNames | None = None) -> None:
         self.module = module
         self.library = library or Library(module, independent=True)
         self.definitions: dict[str, str] = {}
         """Written only if the file comes to use them."""
-        self.names = names or Names(module)
+        self.names = names or ImportNames(module)
         self.imported = self.names.imported
         self._declared = declared_names(module)
 
@@ -78,7 +78,7 @@ def argument_list(operation: Operation, values: Mapping[str, object] | None = No
 
 
 def argument_tuple(operation: Operation) -> str:
-    return f"({argument_list(operation)}{',' * (len(operation.parameters) == 1)})"
+    return f"({argument_list(operation)}{',' if len(operation.parameters) == 1 else ''})"
 
 
 def outcome_of(file: CheckFile, operation: Operation, rule: Rule) -> ast.expr:

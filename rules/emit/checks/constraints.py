@@ -39,7 +39,7 @@ class Each:
 
 
 @dataclass
-class Limits:
+class Constraints:
     """What a conjunction of conditions asks of a value."""
 
     low: list[Bound] = field(default_factory=list)
@@ -63,7 +63,9 @@ class Limits:
     """A condition says something that the fields above do not."""
 
 
-def alternatives(translation: Translation, subject: str, conditions: list[ast.expr], *, sized: bool) -> list[Limits]:
+def alternatives(
+    translation: Translation, subject: str, conditions: list[ast.expr], *, sized: bool
+) -> list[Constraints]:
     """The ways in which `subject` can meet all the conditions."""
     terms: list[list[ast.expr]] = [[]]
     for condition in conditions:
@@ -98,9 +100,9 @@ def _joined(condition: ast.BoolOp) -> list[list[ast.expr]]:
 class _Reader:
     def __init__(self, translation: Translation, subject: str, sized: bool) -> None:
         self._translation, self._subject, self._sized = translation, subject, sized
-        self._limits = Limits()
+        self._limits = Constraints()
 
-    def read(self, conditions: list[ast.expr]) -> Limits:
+    def read(self, conditions: list[ast.expr]) -> Constraints:
         for condition in conditions:
             self._limits.unread |= not self._condition(condition)
         return self._limits
@@ -205,13 +207,13 @@ class _Reader:
         return bool(found)
 
 
-def text_pattern(limits: Limits) -> str:
+def text_pattern(limits: Constraints) -> str:
     """A regular expression for text that meets some of the limits, if they need one."""
     if limits.patterns:
         return limits.patterns[0]
     start, end = (_either(ends[0]) if ends else "" for ends in (limits.prefixes, limits.suffixes))
     pattern = ".*".join([start, *map(re.escape, limits.members), end])
-    return pattern * (pattern != ".*")
+    return "" if pattern == ".*" else pattern
 
 
 def _either(texts: tuple[str, ...]) -> str:

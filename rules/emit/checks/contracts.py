@@ -9,7 +9,7 @@ from ...types import DATETIME, DECIMAL, FLOAT, STR, DictOf, ListOf, Maybe, Recor
 from ...values import source
 from ..ast_utils import all_of
 from ..code.declarations import type_source
-from ..code.lower import lowered
+from ..code.lower import lower_function
 from ..ir.conditions import applies
 from ..ir.result_equations import parts, path_to
 from .common import BROAD_ERRORS, CheckFile, argument_list, argument_tuple, outcome_of, parameter_list, takes_mutable
@@ -74,7 +74,7 @@ class ContractFile:
         for rule in operation.rules:
             self.blocks += writer.blocks(self.name_for(operation, rule), rule)
 
-    def finished(self) -> Contracts:
+    def finish(self) -> Contracts:
         doc = f"The rules of `{self.file.module.name}`, for CrossHair."
         return Contracts(self.file.source([doc], self.blocks), self._functions, self.limits)
 
@@ -128,7 +128,7 @@ class _Writer:
         self._file, self._operation = file, operation
         self._names = argument_list(operation)
         self._domain = [each for given in operation.parameters for each in domain.conditions(given.type, given.name)]
-        self._reference = file.library.copies[operation.name] if lowered(file.library, operation) else None
+        self._reference = file.library.copies[operation.name] if lower_function(file.library, operation) else None
 
     def blocks(self, name: str, rule: Rule) -> list[str]:
         operation, file = self._operation, self._file

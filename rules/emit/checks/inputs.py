@@ -13,7 +13,7 @@ from ...values import describe
 from ..ir.translation import Library
 from ..ir.typed import type_at
 from .ranges import grows
-from .strategies import evaluated
+from .strategies import evaluated_nodes
 
 Inputs = Mapping[str, Sequence[Arguments]]
 """By the label of a rule that applies to them."""
@@ -46,12 +46,12 @@ def _exact_kinds(module: Module, operation: Operation) -> tuple[type, ...]:
 
 
 def uses_float(module: Module, operation: Operation) -> bool:
-    """Of one that keeps no state. Exact code then differs from its rules on long numbers, and is no worse."""
+    """Whether a pure operation does. Exact code then differs from its rules on long numbers, and is no worse."""
     return any(type_at(part) == FLOAT for node in _evaluated(module, operation) for part in ast.walk(node))
 
 
 def _evaluated(module: Module, operation: Operation) -> list[ast.AST]:
-    return list(evaluated(Library(module, independent=True).translations[operation.name]))
+    return list(evaluated_nodes(Library(module, independent=True).translations[operation.name]))
 
 
 def all_inputs(module: Module, operation: Operation, extra: Inputs) -> Inputs:

@@ -13,7 +13,7 @@ from ...types import DECIMAL, FLOAT, INT, TIMEDELTA
 from ...values import source
 from ..ast_utils import callee
 from ..ir.typed import type_at, variables
-from .constraints import Bound, Limits
+from .constraints import Bound, Constraints
 
 _SMALL, _LARGE = 100, 10**6
 _MANY_FACTORS = 4
@@ -46,7 +46,7 @@ def _factors(node: ast.AST) -> int:
         case ast.BinOp(_, ast.Pow(), exponent) | ast.Call(ast.Name("pow"), [_, exponent]):
             return 1 if whole_number(exponent) in (0, 1, 2) else _MANY_FACTORS
         case ast.BinOp(left, ast.Mult() | ast.Div(), right):
-            return bool(variables(left) and variables(right))
+            return 1 if variables(left) and variables(right) else 0
     return 0
 
 
@@ -70,7 +70,7 @@ def _grows(node: ast.AST) -> bool:
     return False
 
 
-def whole_range(limits: Limits, scale: int = 1) -> tuple[int | None, int | None]:
+def whole_range(limits: Constraints, scale: int = 1) -> tuple[int | None, int | None]:
     """The least and the greatest multiple of `1 / scale` within the bounds, in those units."""
     lows = (_inward(bound, scale) for bound in limits.low)
     highs = (-_inward(bound, -scale) for bound in limits.high)
@@ -95,7 +95,7 @@ def _beyond(end: int, span: int) -> int:
     return ((max(end, 0) + span // 2) // span + 1) * span
 
 
-def integers(st: str, limits: Limits, span: int | None, *, cautious: bool) -> str | None:
+def integers(st: str, limits: Constraints, span: int | None, *, cautious: bool) -> str | None:
     """Keeps to the first divisor only. None if there is no such integer."""
     step, rest = limits.steps[0] if limits.steps else (1, 0)
     low, high = whole_range(limits)
@@ -106,7 +106,11 @@ def integers(st: str, limits: Limits, span: int | None, *, cautious: bool) -> st
     if low is not None and high is not None and low > high:
         return None
     ends = ", ".join(f"{name}={end}" for name, end in (("min_value", low), ("max_value", high)) if end is not None)
-    return f"{st}.integers({ends})" + f".map(lambda n: {step} * n{f' + {rest}' * bool(rest)})" * (step > 1)
+    return f"{st}.integers({ends}){_scaling(step, rest)}"
+
+
+def _scaling(step: int, rest: int) -> str:
+    return f".map(lambda n: {step} * n{f' + {rest}' if rest else ''})" if step > 1 else ""
 
 
 def _near_zero(low: int, high: int, step: int) -> tuple[int, int]:
@@ -119,7 +123,7 @@ def _each(end: int | None, change: Callable[[int], int]) -> int | None:
     return None if end is None else change(end)
 
 
-def decimals(st: str, limits: Limits, span: int | None) -> str | None:
+def decimals(st: str, limits: Constraints, span: int | None) -> str | None:
     """With a place more than any bound has. Floats come from these too: no test should turn on an underflow."""
     exponents = [int(_decimal(bound.value).as_tuple().exponent) for bound in (*limits.low, *limits.high)]
     places = max([3, *(1 - exponent for exponent in exponents)])
@@ -128,11 +132,11 @@ def decimals(st: str, limits: Limits, span: int | None) -> str | None:
     return f"{st}.decimals({first!r}, {last!r}, places={places})" if low <= high else None
 
 
-def times(st: str, limits: Limits, kind: str) -> str | None:
+def times(st: str, limits: Constraints, kind: str) -> str | None:
     first, last, unit = _TIMES[kind]
     try:
-        low = max((bound.value + unit * bound.strict for bound in limits.low), default=None)
-        high = min((bound.value - unit * bound.strict for bound in limits.high), default=None)
+        low = max((bound.value + unit if bound.strict else bound.value for bound in limits.low), default=None)
+        high = min((bound.value - unit if bound.strict else bound.value for bound in limits.high), default=None)
     except OverflowError:
         return None
     low = min(first, first if high is None else high) if low is None else low

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...evaluate import TooCostly, Undefined
-from ...model import Arguments, Operation
+from ...model import Arguments
 from ...types import BOOL, FLOAT, INT, NONE, STR, Choice, DictOf, ListOf, Maybe, Record, Scalar, SetOf, TupleOf, Type
 from ...values import as_declared, conforms, source
 from ..ast_utils import all_of, free_names, operands, parse, rewrite
@@ -16,7 +16,7 @@ from ..ir.translation import Translation
 from ..ir.typed import variables
 from . import ranges
 from .common import CheckFile
-from .constraints import Limits, alternatives, text_pattern
+from .constraints import Constraints, alternatives, text_pattern
 
 _LETTERS = "abzAZ019 -_.\té"
 _EMPTY: dict[type, type] = {Scalar: str, ListOf: list, SetOf: set, DictOf: dict, TupleOf: tuple}
@@ -53,7 +53,7 @@ class Strategies:
         self._translation, self._library = translation, translation.library
         self._st = file.imported("strategies", "hypothesis", "st")
         self._printable = file.imported("printable", "string")
-        nodes = list(evaluated(translation))
+        nodes = list(evaluated_nodes(translation))
         self._span = ranges.integer_span(nodes)
         self._magnitude = _magnitude(nodes)
         self._reach: int | None = None
@@ -109,7 +109,7 @@ class Strategies:
             return [self._composite(wanted, subject, conditions)]
         return [drawn for way in ways for drawn in self._within(wanted, way, subject, conditions)]
 
-    def _within(self, wanted: Type, limits: Limits, subject: str, conditions: list[ast.expr]) -> list[_Drawn]:
+    def _within(self, wanted: Type, limits: Constraints, subject: str, conditions: list[ast.expr]) -> list[_Drawn]:
         if (few := _few(wanted, limits)) is not None:
             return self._among(few, subject, conditions)
         if self._cautious and limits.min_size > (_LONGEST_TEXT if wanted == STR else _LONGEST):
@@ -118,7 +118,7 @@ class Strategies:
         if drawn is None:
             return []
         test = ast.unparse(_named(all_of(limits.avoided), subject, "value"))
-        filtered = drawn.source + f".filter(lambda value: {test})" * bool(limits.avoided)
+        filtered = f"{drawn.source}.filter(lambda value: {test})" if limits.avoided else drawn.source
         return [_Drawn(filtered, drawn.exact and not limits.unread)]
 
     def _among(self, values: list[Any], subject: str, conditions: list[ast.expr]) -> list[_Drawn]:
@@ -145,23 +145,27 @@ class Strategies:
             f"{self._st}.booleans()" if texts == ["False", "True"] else f"{self._st}.sampled_from([{', '.join(texts)}])"
         )
 
-    def _scalar(self, wanted: Scalar, limits: Limits) -> _Drawn | None:
+    def _scalar(self, wanted: Scalar, limits: Constraints) -> _Drawn | None:
         if wanted == STR:
             return self._text(limits)
         if wanted == INT:
             found = ranges.integers(self._st, limits, self._span, cautious=self._cautious)
         elif wanted.name in ("float", "Decimal"):
             found = ranges.decimals(self._st, limits, self._reach)
-            found = found and found + ".map(float)" * (wanted == FLOAT)
+            found = f"{found}.map(float)" if found and wanted == FLOAT else found
         else:
             found = ranges.times(self._st, limits, wanted.name)
-        return _Drawn(found, len(limits.steps) <= (wanted == INT) and self._is_fine(wanted, limits)) if found else None
+        return (
+            _Drawn(found, len(limits.steps) <= (1 if wanted == INT else 0) and self._is_fine(wanted, limits))
+            if found
+            else None
+        )
 
-    def _is_fine(self, wanted: Scalar, limits: Limits) -> bool:
+    def _is_fine(self, wanted: Scalar, limits: Constraints) -> bool:
         bounds = (*limits.low, *limits.high) if self._cautious and wanted == FLOAT else ()
         return all(abs(bound.value) < _COARSE for bound in bounds)
 
-    def _text(self, limits: Limits) -> _Drawn | None:
+    def _text(self, limits: Constraints) -> _Drawn | None:
         if (sizes := _sizes(limits, _CHARACTERS)) is None:
             return None
         if pattern := text_pattern(limits):
@@ -172,7 +176,7 @@ class Strategies:
             f"{self._st}.text(_LETTERS, {sizes})", not (limits.low or limits.high or limits.every or limits.some)
         )
 
-    def _collection(self, wanted: Type, limits: Limits) -> _Drawn | None:
+    def _collection(self, wanted: Type, limits: Constraints) -> _Drawn | None:
         if (sizes := _sizes(limits, _ITEMS)) is None:
             return None
         exact = not (limits.low or limits.high or limits.members or limits.some)
@@ -183,12 +187,12 @@ class Strategies:
             case ListOf(inner) | SetOf(inner) | TupleOf((inner,)):
                 item = self._item(inner, limits)
                 made = f"{'sets' if isinstance(wanted, SetOf) else 'lists'}({item.source}, {sizes})"
-                made += ".map(tuple)" * isinstance(wanted, TupleOf)
+                made += ".map(tuple)" if isinstance(wanted, TupleOf) else ""
             case _:
                 raise AssertionError(f"{wanted} is no collection")
         return _Drawn(f"{self._st}.{made}", exact and item.exact)
 
-    def _item(self, wanted: Type, limits: Limits) -> _Drawn:
+    def _item(self, wanted: Type, limits: Constraints) -> _Drawn:
         own = [each for each in limits.every if _about(each.variable, [each.condition])]
         renamed = (_named(each.condition, each.variable, "_item", keep=True) for each in own)
         conditions = [part for condition in renamed for part in operands(condition, ast.And)]
@@ -212,7 +216,7 @@ def _magnitude(nodes: list[ast.AST]) -> int:
     return 10 ** len(str(int(max([10, *(value for value in values if isinstance(value, int | float))]))))
 
 
-def _few(wanted: Type, limits: Limits) -> list[Any] | None:
+def _few(wanted: Type, limits: Constraints) -> list[Any] | None:
     """Every value within the limits, and perhaps others, if they are few enough to list."""
     if limits.values is not None:
         return [value for value in (as_declared(wanted, each) for each in limits.values) if conforms(wanted, value)]
@@ -221,18 +225,15 @@ def _few(wanted: Type, limits: Limits) -> list[Any] | None:
     return _few_integers(limits) if wanted == INT and (limits.avoided or limits.unread) else None
 
 
-def _few_integers(limits: Limits) -> list[int] | None:
+def _few_integers(limits: Constraints) -> list[int] | None:
     low, high = ranges.whole_range(limits)
     return None if low is None or high is None or high - low >= _FEW else list(range(low, high + 1))
 
 
-def _sizes(limits: Limits, room: int) -> str | None:
+def _sizes(limits: Constraints, room: int) -> str | None:
     most = limits.min_size + room if limits.max_size is None else limits.max_size
-    return (
-        f"min_size={limits.min_size}, " * bool(limits.min_size) + f"max_size={most}"
-        if limits.min_size <= most
-        else None
-    )
+    least = f"min_size={limits.min_size}, " if limits.min_size else ""
+    return f"{least}max_size={most}" if limits.min_size <= most else None
 
 
 def _named(node: ast.expr, subject: str, name: str, *, keep: bool = False) -> ast.expr:
@@ -257,10 +258,11 @@ def _about(subject: str, conditions: Sequence[ast.expr]) -> list[ast.expr]:
     ]
 
 
-def evaluated(translation: Translation) -> Iterator[ast.AST]:
+def evaluated_nodes(translation: Translation) -> Iterator[ast.AST]:
     """All that the operation's rules evaluate, through LETs and other operations."""
-    library = translation.library
-    pending: list[ast.AST] = [*map(translation.plain, _written(translation.operation))]
+    library, operation = translation.library, translation.operation
+    clauses = (node for rule in operation.rules if not rule.call for node in rule.clauses)
+    pending: list[ast.AST] = [*map(translation.plain, (*operation.assumptions, *clauses))]
     originals, seen = {copy: name for name, copy in library.copies.items()}, set()
     for node in pending:
         yield node
@@ -269,9 +271,4 @@ def evaluated(translation: Translation) -> Iterator[ast.AST]:
             if name in library.functions:
                 pending += [step.action for step in library.functions[name].steps]
             elif name in originals:
-                yield from evaluated(library.translations[originals[name]])
-
-
-def _written(operation: Operation) -> list[ast.expr]:
-    general = (rule for rule in operation.rules if not rule.call)
-    return [*operation.assumptions, *(node for rule in general for node in (rule.condition, rule.outcome) if node)]
+                yield from evaluated_nodes(library.translations[originals[name]])

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from ...model import Arguments, Module, Operation, Raises, Rule
 from ...values import describe, source
 from ..ast_utils import free_names, is_constant, operands
-from ..code.lower import lowered
+from ..code.lower import lower_function
 from ..docstrings import docstring, rule_line
 from ..ir.conditions import applies
-from ..ir.simplify import Logic
+from ..ir.simplify import Simplifier
 from .common import BROAD_ERRORS, CheckFile, argument_list, argument_tuple, outcome_of, parameter_list, takes_mutable
 from .inputs import Inputs
 from .ranges import may_overflow
-from .strategies import Strategies, evaluated
+from .strategies import Strategies, evaluated_nodes
 
 _SETTINGS = """\
 _SETTINGS = {settings}(
@@ -71,7 +71,7 @@ class _Writer:
     def __init__(self, file: CheckFile, operation: Operation, cautious: bool) -> None:
         self.file, self._operation = file, operation
         self._translation = file.library.translations[operation.name]
-        self._logic = Logic(self._translation)
+        self._logic = Simplifier(self._translation)
         self._strategies = Strategies(file, self._translation, cautious=cautious)
         self._pytest = file.imported("pytest", "")
         self._function = "_call" if takes_mutable(operation) else file.under_test(operation)
@@ -113,7 +113,7 @@ class _Writer:
     def _within_range(self) -> list[str]:
         """Passes over an input on which the rules' own formula overflows, since they say nothing of it."""
         library, operation = self.file.library, self._operation
-        if not (may_overflow(list(evaluated(self._translation))) and lowered(library, operation)):
+        if not (may_overflow(list(evaluated_nodes(self._translation))) and lower_function(library, operation)):
             return []
         formula = library.copies[operation.name]
         return [f"if _overflows({formula}, {argument_tuple(operation)}):", f"    {self._hypothesis('reject')}()"]
@@ -148,5 +148,5 @@ def raising(file: CheckFile, raises: Raises, call: str) -> list[str]:
     error, caught = raises.error, file.names.free("caught")
     claims = [f"assert {caught}.type is {error}"] if error in BROAD_ERRORS else []
     claims += [f"assert {caught}.value.args == ({raises.message!r},)"] if raises.message else []
-    start = f"with {file.imported('pytest', '')}.raises({error}){f' as {caught}' * bool(claims)}:"
+    start = f"with {file.imported('pytest', '')}.raises({error}){f' as {caught}' if claims else ''}:"
     return [start, f"    {call}", *claims]

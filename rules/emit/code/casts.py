@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from copy import copy
 from typing import Any
 
+from ...type_relations import parts, required, walk
 from ...typecheck.literals import components
-from ...typecheck.relations import parts, required, walk
 from ...types import DECIMAL, FLOAT, INT, Choice, Field, ListOf, Type
 from ..ast_utils import call, callee, map_children, rewrite
 from ..ir.translation import Library

@@ -4,7 +4,7 @@ import ast
 import re
 
 from ...model import DeclaredError, Module
-from ...typecheck.relations import hashable
+from ...type_relations import hashable
 from ...types import Field, Record
 from ..ast_utils import parse, substitute
 from ..docstrings import docstring
@@ -29,7 +29,8 @@ def record_source(record: Record, *, keywords: bool = False) -> str:
     hidden = {name: parse(_QUALIFIED[name]) for name in names if name in _QUALIFIED}
     doc = [docstring([record.doc], 4), ""] if record.doc.strip() else []
     fields = [f"    {_field_source(field, hidden)}" for field in record.fields]
-    return "\n".join([f"@dataclass(frozen=True{', kw_only=True' * keywords})", f"class {record.name}:", *doc, *fields])
+    decorator = "@dataclass(frozen=True, kw_only=True)" if keywords else "@dataclass(frozen=True)"
+    return "\n".join([decorator, f"class {record.name}:", *doc, *fields])
 
 
 def _field_source(field: Field, hidden: dict[str, ast.expr]) -> str:

@@ -1,36 +1,30 @@
-"""The checks by which built code refuses a value that its Literal does not list, and the test of them.
+"""The checks by which built code refuses a value that its Literal does not list.
 
 Forge puts them before the function's own code, so they hold whoever wrote that.
 """
 
 import ast
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...evaluate import Evaluator
 from ...model import Module, Operation
+from ...names import unused
 from ...solver.concrete import collect, simplest
-from ...typecheck.relations import required
+from ...type_relations import required
 from ...types import Choice, DictOf, Field, ListOf, Maybe, Record, SetOf, TupleOf, Type
-from ...values import describe
-from ..checks.common import CheckFile
-from ..checks.suite import is_compiled, test_name
 from ..files import declared_names, file_source
 from ..ir.result_equations import parts, path_to
-from ..ir.translation import unused
-from ..service.domain import as_built
 from .split_functions import DECISIONS
 
-_CLAIM = "a value that is not listed raises ValueError."
 _SLICES = "A loop takes a slice or a copy, which refuses an iterator that it would use up."
 
 Records = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class _Spot:
+class Position:
     """A value within a parameter."""
 
     parameter: Field
@@ -43,11 +37,13 @@ class _Spot:
     holding: Callable[[Any, Records], Any] = lambda value, _: value
     """An argument that has the given value here."""
 
-    def inner(self, type: Type, subject: str, words: str, wrap: Callable[[Any, Records], Any], *header: str) -> "_Spot":
+    def inner(
+        self, type: Type, subject: str, words: str, wrap: Callable[[Any, Records], Any], *header: str
+    ) -> "Position":
         def holding(value: Any, records: Records) -> Any:
             return self.holding(wrap(value, records), records)
 
-        return _Spot(self.parameter, type, subject, words, (*self.headers, *header), holding)
+        return Position(self.parameter, type, subject, words, (*self.headers, *header), holding)
 
     @property
     def allowed(self) -> tuple[Any, ...]:
@@ -67,16 +63,16 @@ class _Spot:
 
     @property
     def cost(self) -> int:
-        return len(self.headers) + 1 + bool(self.lookalikes)
+        return len(self.headers) + (2 if self.lookalikes else 1)
 
 
-def _literals(operation: Operation) -> list[_Spot]:
+def literal_positions(operation: Operation) -> list[Position]:
     taken = {each.name for each in operation.parameters}
-    roots = (_Spot(each, each.type, each.name, each.name) for each in operation.parameters)
+    roots = (Position(each, each.type, each.name, each.name) for each in operation.parameters)
     return [spot for root in roots for spot in _within(root, taken)]
 
 
-def _within(spot: _Spot, taken: set[str]) -> Iterator[_Spot]:
+def _within(spot: Position, taken: set[str]) -> Iterator[Position]:
     if spot.allowed:
         yield spot
         return
@@ -85,7 +81,7 @@ def _within(spot: _Spot, taken: set[str]) -> Iterator[_Spot]:
         yield from _within(inner, taken | {variable} if inner.subject == variable else taken)
 
 
-def _inner(spot: _Spot, variable: str) -> Iterator[_Spot]:
+def _inner(spot: Position, variable: str) -> Iterator[Position]:
     whole, subject, words = spot.type, spot.subject, spot.words
     match whole:
         case Maybe(item):
@@ -111,7 +107,7 @@ def _inner(spot: _Spot, variable: str) -> Iterator[_Spot]:
             )
 
 
-def _part(spot: _Spot, key: str | int, part: Type) -> _Spot:
+def _part(spot: Position, key: str | int, part: Type) -> Position:
     def wrap(value: Any, records: Records) -> Any:
         plain = simplest(spot.type, records)
         return (*plain[:key], value, *plain[key + 1 :]) if isinstance(key, int) else replace(plain, **{key: value})
@@ -120,7 +116,7 @@ def _part(spot: _Spot, key: str | int, part: Type) -> _Spot:
     return spot.inner(part, path_to(spot.subject, key), words, wrap)
 
 
-class Checks:
+class LiteralChecks:
     """The functions of `_literals.py`."""
 
     def __init__(self, module: Module) -> None:
@@ -129,7 +125,7 @@ class Checks:
         """The name of each, by its source."""
         self.functions: dict[str, str] = {}
         self._calls = {
-            each.name: [self._define(each, run) for run in _runs(_literals(each))] for each in module.operations
+            each.name: [self._define(each, run) for run in _runs(literal_positions(each))] for each in module.operations
         }
 
     def _claim(self, wanted: str) -> str:
@@ -137,8 +133,8 @@ class Checks:
         self._taken.add(name)
         return name
 
-    def _define(self, operation: Operation, spots: list[_Spot]) -> str:
-        """Returns the call."""
+    def _define(self, operation: Operation, spots: list[Position]) -> str:
+        """Adds a function that checks the positions, and returns the call to it."""
         name = self._claim(f"check_literals_of_{operation.name}")
         parameters = {spot.parameter.name: spot.parameter.type for spot in spots}
         lines = [f"def {name}({', '.join(f'{key}: {found}' for key, found in parameters.items())}) -> None:"]
@@ -151,20 +147,20 @@ class Checks:
         self.functions[name] = "\n".join(lines)
         return f"{name}({', '.join(parameters)})"
 
-    def _refusal(self, spot: _Spot) -> list[str]:
+    def _refusal(self, spot: Position) -> list[str]:
         listed, subject = repr(spot.allowed), spot.subject
         if listed not in self._constants:
             stem = required(spot.type).alias or re.findall(r"\w+", subject if "." in subject else spot.words)[-1]
             self._constants[listed] = self._claim(f"_{stem.upper()}_VALUES")
         name = self._constants[listed]
-        lookalike = f"isinstance({subject}, bool) or " * bool(spot.lookalikes)
+        lookalike = f"isinstance({subject}, bool) or " if spot.lookalikes else ""
         message = f"{spot.words} must be one of {{{name}}}, not {{{subject}!r}}"
         return [f"if {lookalike}{subject} not in {name}:", f'raise ValueError(f"{message}")']
 
     def file(self, imports: Mapping[str, str]) -> str:
         constants = [f"{name} = {listed}" for listed, name in self._constants.items()]
         blocks = list(self.functions.values())
-        doc = ["Refuses a value that its Literal does not list.", _SLICES * _has_loop(blocks)]
+        doc = ["Refuses a value that its Literal does not list.", _SLICES if _has_loop(blocks) else ""]
         return file_source(doc, [*constants, *blocks], imports) if blocks else ""
 
     def guarded(self, definition: str) -> str:
@@ -180,62 +176,11 @@ def _has_loop(blocks: list[str]) -> bool:
     return any("[:]:" in block or ".copy():" in block for block in blocks)
 
 
-def _runs(spots: list[_Spot]) -> list[list[_Spot]]:
-    """As many in each as the limit on complexity allows."""
-    runs: list[list[_Spot]] = []
+def _runs(spots: list[Position]) -> list[list[Position]]:
+    """Splits the positions into runs, each as long as the limit on complexity allows."""
+    runs: list[list[Position]] = []
     for spot in spots:
         if not runs or sum(each.cost for each in (*runs[-1], spot)) > DECISIONS:
             runs.append([])
         runs[-1].append(spot)
     return runs
-
-
-def is_guarded(module: Module, tests: Iterable[str], *, is_built: bool) -> bool:
-    """Whether a project that exists has these checks, or is to get them with its first Literal."""
-    if not any(map(_literals, module.operations)):
-        return is_built
-    return any(
-        tests_literals(text) and any(is_compiled(module, each, text) for each in module.operations) for text in tests
-    )
-
-
-def tests_literals(text: str) -> bool:
-    """Whether a compiled file has the test. Hand-written code is not held to it."""
-    return _CLAIM in text
-
-
-def literal_test_name(operation: Operation) -> str:
-    return unused("test_literals", set(map(test_name, operation.rules)))
-
-
-def literal_test(module: Module, operation: Operation) -> str:
-    """A file with just that test, or nothing. The checks come first, so a service's function needs no tables."""
-    file, records = CheckFile(module), Evaluator(module).records
-    context = dict.fromkeys(each.name for each in as_built(module, operation).parameters)
-    lines = []
-    for spot in _literals(operation):
-        for value in _outsiders(spot):
-            given = {each.name: simplest(each.type, records) for each in operation.parameters}
-            given[spot.parameter.name] = spot.holding(value, records)
-            pattern = "^" + re.sub(r"[.\[\]]", r"\\\g<0>", spot.words) + " must be one of"
-            lines += [
-                f'    with {file.imported("pytest", "")}.raises(ValueError, match=r"{pattern}"):',
-                f"        {file.under_test(operation)}({describe(context | given)})",
-            ]
-    name = literal_test_name(operation)
-    head = [f"def {name}() -> None:", f'    """{name.removeprefix("test_").capitalize()}: {_CLAIM}"""']
-    return file.source([], ["\n".join([*head, *lines])]) if lines else ""
-
-
-def _outsiders(spot: _Spot) -> list[Any]:
-    """The likely slips: another case or a neighbouring number, None, and True for 1."""
-    first = spot.allowed[0]
-    if isinstance(first, str):
-        near = next(
-            each
-            for each in (first.capitalize(), first.lower(), unused(first, spot.allowed))
-            if each not in spot.allowed
-        )
-    else:
-        near = max(each for each in spot.allowed if isinstance(each, int)) + 1
-    return [near, *[None] * (None not in spot.allowed), *spot.lookalikes[:1]]

@@ -9,20 +9,16 @@ from ...names import free_names
 from ...state import names_in
 from ..docstrings import rule_item
 from ..files import with_definitions
+from ..ir.decision_list import DecisionList, OpenResult
 from ..ir.functions import Function
 from ..ir.translation import Library
 from .printer import function_source
 
 
-def header(module: Module, operation: Operation) -> str:
-    """The `def` line and the docstring."""
-    return outline(module, operation).header
-
-
-def lower(module: Module, operation: Operation) -> str | None:
+def lower_pure(module: Module, operation: Operation) -> str | None:
     """The function with its private helpers, or None unless the rules fix the result."""
     library = Library(module)
-    function = lowered(library, operation)
+    function = lower_function(library, operation)
     return None if function is None else with_helpers(function, library)
 
 
@@ -35,23 +31,20 @@ def with_helpers(function: Function, library: Library) -> str:
     )
 
 
-def lowered(library: Library, operation: Operation) -> Function | None:
-    from ..ir.decision_list import Open, Plan
-
+def lower_function(library: Library, operation: Operation) -> Function | None:
+    """None for a DESCRIBED operation, and where the rules leave the result open."""
+    if operation.described:
+        return None
     try:
-        return (
-            None
-            if operation.described
-            else outline(library.module, operation).with_steps(Plan(library.translations[operation.name]).steps())
-        )
-    except Open:
+        return outline(library.module, operation).with_steps(DecisionList(library.translations[operation.name]).steps())
+    except OpenResult:
         return None
 
 
 def private_source(library: Library, name: str) -> str | None:
     """The definition of a LET, a table, a helper, or the copy of an operation that a rule calls."""
     for original, copy in library.copies.items():
-        if copy == name and (function := lowered(library, library.module.operation(original))):
+        if copy == name and (function := lower_function(library, library.module.operation(original))):
             doc = (f"What the rules say `{original}` returns, whatever the code under test does.",)
             return function_source(replace(function, name=name, doc=doc), library)
     if name in library.functions:
@@ -69,7 +62,7 @@ def outline(module: Module, operation: Operation) -> Function:
 
 
 def _names_used(operation: Operation) -> set[str]:
-    rules = [node for rule in operation.rules for node in (rule.condition, rule.call, rule.outcome) if node]
+    rules = [node for rule in operation.rules for node in rule.clauses]
     names = free_names(ast.Tuple([*operation.assumptions, *rules]))
     return names.union(*(names_in(effect) for rule in operation.rules for effect in rule.effects))
 

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from ...names import unused
 from ..files import file_source, import_line
-from ..ir.translation import unused
 
 
 @dataclass
-class Merged:
+class MergedFile:
     """Keeps one copy of a helper that two sources define alike, and renames one that they define differently."""
 
     reserved: set[str]
@@ -65,7 +65,7 @@ class Merged:
         return name in self.reserved or name in self._defined or self.imports.get(name, line) != line
 
 
-def appended(text: str, more: str) -> str:
+def append_definitions(text: str, more: str) -> str:
     """A file that Forge wrote, with the imports and the definitions of another."""
     lines, blocks = set(), []
     for statement, block in (each for source in (text, more) for each in _statements(source)):

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from ...desugar import RUNTIME
 from ...model import Module
+from ...names import unused
 from ..files import declared_names, file_source, globals_used, runtime_source, standard_imports, with_definitions
-from ..ir.translation import unused
 from .declarations import IMPORTS, error_source, type_source
-from .literal_checks import Checks
-from .merge import Merged
+from .literal_checks import LiteralChecks
+from .merge import MergedFile
 
 
-def package(
+def package_files(
     module: Module, functions: Mapping[str, str], offered: Mapping[str, str], *, guarded: bool
 ) -> dict[str, str]:
     """Every file by its path. `offered` has import lines by name, for the files that turn out to need them."""
@@ -22,7 +22,7 @@ def package(
     names = {kind: unused(kind, declared) for kind in ("errors", "models", "operations")}
     types = [*module.aliases, *(record.name for record in module.records)]
     own = _own_imports(module, types, names)
-    checks = Checks(module if guarded else replace(module, operations=()))
+    checks = LiteralChecks(module if guarded else replace(module, operations=()))
     operations, support = _operations(module, functions, {**offered, **own}, checks)
     files = {
         "__init__": _front(module, own),
@@ -51,10 +51,10 @@ def _front(module: Module, own: Mapping[str, str]) -> str:
 
 
 def _operations(
-    module: Module, functions: Mapping[str, str], own: Mapping[str, str], checks: Checks
+    module: Module, functions: Mapping[str, str], own: Mapping[str, str], checks: LiteralChecks
 ) -> tuple[str, str]:
     """The file of operations, and that of the language's own functions if they use any."""
-    merged = Merged({*declared_names(module), *checks.functions}, module.name)
+    merged = MergedFile({*declared_names(module), *checks.functions}, module.name)
     for operation in module.operations:
         merged.add(operation.name, functions[operation.name])
     merged.operations = list(map(checks.guarded, merged.operations))
@@ -67,7 +67,7 @@ def _operations(
     return text, _support(runtime) if runtime else ""
 
 
-def _in_order(merged: Merged) -> list[str]:
+def _in_order(merged: MergedFile) -> list[str]:
     """A constant is worked out on import, so it must come after any function that it calls."""
     functions = [*merged.operations, *merged.helpers]
     early = _defined(functions).intersection(globals_used("\n".join(merged.constants)))

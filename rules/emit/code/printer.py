@@ -13,13 +13,13 @@ from ..ir.typed import is_narrowed
 from .casts import as_handed
 from .narrowing import Present, present_if, with_casts
 from .parentheses import without_spare_brackets
-from .split_functions import DECISIONS, fitted
+from .split_functions import DECISIONS, split_to_fit
 from .variables import Assignment, Variables
 
 
 def function_source(function: Function, library: Library) -> str:
     """Within the complexity limit; the helpers that this takes join the library."""
-    function = fitted(_unfolded(function), library)
+    function = split_to_fit(_unfolded(function), library)
     body = _Body(library, function, library.locals).statements()
     if sum(map(decisions, body)) > DECISIONS:
         body = _Body(library, function, {}).statements()

@@ -23,8 +23,8 @@ class Unsplittable(Exception):
     """One comprehension with ten `for` clauses, say. It is written as it is, and the gate reports it."""
 
 
-def fitted(function: Function, library: Library) -> Function:
-    """The helpers join the library, and are fitted when they are written."""
+def split_to_fit(function: Function, library: Library) -> Function:
+    """The helpers join the library, and are split in turn when they are written."""
     with suppress(Unsplittable):
         while _cost(function) > DECISIONS:
             function = _Splitter(function, library).split()

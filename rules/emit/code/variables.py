@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from copy import copy
 from typing import Any
 
+from ...names import unused
 from ...types import DECIMAL, FLOAT, INT, Maybe
 from ..ast_utils import COMPREHENSIONS, callee, rewrite
-from ..ir.translation import Library, unused
+from ..ir.translation import Library
 from ..ir.typed import declared_at, is_narrowed, type_at, typed
 
 _SAFE_CALLS = {"abs", "all", "any", "bool", "len", "matches", "round_half_up", "set", "sorted", "sum", "sum_floats"}

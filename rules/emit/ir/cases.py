@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from ...typecheck.relations import hashable
+from ...type_relations import hashable
 from ...types import BOOL, DictOf, TupleOf, Type
 from ..ast_utils import FALSE, TRUE, any_of, call, is_constant, operands, same
 from .conditions import negate
 from .functions import Step, returning
-from .simplify import Logic
+from .simplify import Simplifier
 from .translation import Translation
 from .typed import declared_at, type_at, typed, variables
 
@@ -41,7 +41,7 @@ class _Keyed:
 class Chain:
     """Writes the steps for one value. `facts` hold before the first of them."""
 
-    def __init__(self, translation: Translation, logic: Logic, name: str, returns: Type) -> None:
+    def __init__(self, translation: Translation, logic: Simplifier, name: str, returns: Type) -> None:
         self._library, self._logic, self._name, self._returns = translation.library, logic, name, returns
 
     def steps(self, cases: Sequence[Case], facts: Sequence[ast.expr], *, complete: bool) -> list[Step]:

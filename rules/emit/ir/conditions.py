@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from ...model import Operation, Rule
+from ...solver.forms import case_rules, error_rules
 from ...types import BOOL, SetOf
 from ..ast_utils import all_of, any_of, is_constant, operands
 from .translation import Translation
@@ -46,14 +47,9 @@ def tests_none(node: ast.expr) -> bool:
     return isinstance(node, ast.Compare) and is_constant(node.comparators[0], None)
 
 
-def error_rules(operation: Operation) -> list[Rule]:
-    return [rule for rule in operation.rules if rule.kind == "if" and rule.raises]
-
-
 def value_rules(operation: Operation) -> list[Rule]:
     """The `IF` rules that raise nothing, each after the rules that it yields to."""
-    rules = [rule for rule in operation.rules if rule.kind == "if" and not rule.raises]
-    return sorted(rules, key=lambda rule: len(overriding(operation, rule)))
+    return sorted(case_rules(operation), key=lambda rule: len(overriding(operation, rule)))
 
 
 def overriding(operation: Operation, rule: Rule) -> list[Rule]:

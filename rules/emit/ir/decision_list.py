@@ -9,28 +9,30 @@ from functools import partial
 
 from ...format import expression_text
 from ...model import Module, Rule
+from ...solver import analyse
+from ...solver.forms import error_rules
+from ...type_relations import required
 from ...typecheck.naming import EXCEPTIONS
-from ...typecheck.relations import required
 from ...types import STR, DictOf, ListOf, SetOf, Type
 from ..ast_utils import TRUE, all_of, any_of, choice, free_names, is_constant, operands, rewrite
-from ..code.defensive_copies import unshared
 from .cases import Case, Chain
-from .conditions import error_rules, holds, negate, overriding, value_rules
+from .conditions import fires, holds, negate, overriding, value_rules
+from .defensive_copies import unshared
 from .functions import Step, helper, returning
 from .result_equations import Path, as_declared, built, fixed_at, parts, path_of, used_paths
-from .simplify import Logic
+from .simplify import Simplifier
 from .translation import Translation
 from .typed import type_at, typed
 
 
-class Open(Exception):
+class OpenResult(Exception):
     """The rules leave this part of the result to the coder."""
 
 
-class Plan:
+class DecisionList:
     def __init__(self, translation: Translation) -> None:
         self._translation, self._library, self._operation = translation, translation.library, translation.operation
-        self._logic = Logic(translation)
+        self._logic = Simplifier(translation)
         self._facts = [translation.plain(node) for node in self._operation.assumptions]
         self._cases = value_rules(self._operation)
         self._always = [rule for rule in self._operation.rules if rule.kind == "always"]
@@ -40,7 +42,7 @@ class Plan:
         self._fields: dict[Path, ast.expr | None] = {}
 
     def steps(self) -> list[Step]:
-        """Raises Open."""
+        """Raises OpenResult."""
         steps = [self._check(rule, holds(self._translation, rule)) for rule in error_rules(self._operation)]
         return _reachable([*steps, *self._result()])
 
@@ -74,7 +76,7 @@ class Plan:
             cases = [self._case(rule, path, wanted, fixing) for rule in fixing]
             return self._chain(path, wanted).steps(cases, self._facts, complete=True)
         if wanted != required(wanted) or not parts(wanted):
-            raise Open
+            raise OpenResult
         return [returning(built(wanted, [self._field((*path, key)) for key in parts(wanted)]))]
 
     def _chain(self, path: Path, wanted: Type) -> Chain:
@@ -99,15 +101,10 @@ class Plan:
         return self._logic.implies([*self._facts, *known], wanted) or (fixing == rules and self._gapless())
 
     def _applies(self, rule: Rule) -> ast.expr:
-        if rule.kind == "otherwise":
-            return negate(self._covered)
-        stronger = [negate(holds(self._translation, each)) for each in overriding(self._operation, rule)]
-        return all_of([*stronger, holds(self._translation, rule)])
+        return negate(self._covered) if rule.kind == "otherwise" else fires(self._translation, rule)
 
     def _gapless(self) -> bool:
         """Whether the IF rules cover every input without the help of the ALWAYS rules."""
-        from ...solver import analyse
-
         module, name = self._library.module, self._operation.name
         bare = replace(self._operation, rules=tuple(rule for rule in self._operation.rules if rule.kind == "if"))
         others = tuple(bare if each.name == name else each for each in module.operations)
@@ -135,7 +132,7 @@ class Plan:
             self._fields[path] = None
             self._fields[path] = self._named(path, self._value(path, self._type(path)))
         if (value := self._fields[path]) is None:
-            raise Open
+            raise OpenResult
         return value
 
     def _named(self, path: Path, steps: list[Step]) -> ast.expr:

@@ -24,7 +24,7 @@ class Step:
     @property
     def cost(self) -> int:
         """What the step adds to a function's cyclomatic complexity."""
-        return self.guarded + decisions(self.condition) + decisions(self.action)
+        return (1 if self.guarded else 0) + decisions(self.condition) + decisions(self.action)
 
     def changed(self, change: Callable[[ast.expr], ast.expr]) -> "Step":
         return Step(change(self.condition), map_children(self.action, change), self.label)

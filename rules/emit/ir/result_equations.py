@@ -3,8 +3,9 @@
 import ast
 from collections.abc import Iterator
 
-from ...typecheck.relations import plain, required
-from ...types import BOOL, DECIMAL, FLOAT, INT, Choice, Record, TupleOf, Type
+from ...solver import forms
+from ...type_relations import plain, required
+from ...types import BOOL, DECIMAL, FLOAT, INT, Choice, Record, Type
 from ..ast_utils import FALSE, TRUE, call, callee, free_names, operands
 from .typed import type_at, typed
 
@@ -24,10 +25,7 @@ def path_of(node: ast.AST) -> Path | None:
 
 
 def parts(whole: Type) -> dict[str | int, Type]:
-    whole = required(whole)
-    if isinstance(whole, Record):
-        return {field.name: field.type for field in whole.fields}
-    return dict(enumerate(whole.items)) if isinstance(whole, TupleOf) and not whole.variadic else {}
+    return forms.parts(required(whole))
 
 
 def path_to(whole: str, key: str | int) -> str:

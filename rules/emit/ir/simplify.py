@@ -28,7 +28,7 @@ _ORDER: dict[type, Callable[[Any, Any], Any]] = {
 _LINEAR: dict[type, Callable[[Any, Any], Any]] = {ast.Add: operator.add, ast.Sub: operator.sub}
 
 
-class Logic:
+class Simplifier:
     def __init__(self, translation: Translation) -> None:
         self._translation = translation
         self._context = z3.Context()

@@ -5,7 +5,7 @@ No name in a rules file starts with `_`, so the private names made here cannot c
 
 import ast
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
@@ -15,6 +15,7 @@ from typing import Any
 
 from ...evaluate import Evaluator, TooCostly, Undefined
 from ...model import Let, Module, Operation
+from ...names import unused
 from ...types import Field
 from ..ast_utils import COMPREHENSIONS, bound_names, free_names, map_children, parse
 from .functions import Function, helper, returning
@@ -22,12 +23,6 @@ from .typed import is_narrowed, type_at, typed, typed_python, variables
 
 Meaning = Callable[[Any], ast.expr]
 """Rewrites one use of a name: the Name, or the Call of it."""
-
-
-def unused(name: str, taken: Collection[str]) -> str:
-    while name in taken:
-        name += "_"
-    return name
 
 
 class Library:
@@ -54,7 +49,7 @@ class Library:
         self.translations = {each.name: Translation(self, each) for each in module.operations}
 
     def python(self, operation: Operation | None, node: ast.expr) -> ast.expr:
-        """With its types, and with the names of its LETs still in it."""
+        """The expression as Python, with its types, and with the names of its LETs still in it."""
         return typed_python(self.module, operation, node)
 
     def plain(self, node: ast.expr) -> ast.expr:

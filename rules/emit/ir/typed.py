@@ -7,7 +7,7 @@ from typing import TypeVar
 from ...desugar import to_python
 from ...infer import notes_on
 from ...model import Module, Operation
-from ...typecheck.relations import optional, settled
+from ...type_relations import optional, settled
 from ...types import DECIMAL, Field, Type
 from ..ast_utils import callee, free_names
 

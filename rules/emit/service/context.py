@@ -7,14 +7,14 @@ from typing import Any
 
 from ...model import Let, Module, Operation
 from ...state import ambient, is_stateful, uses
-from ...typecheck.relations import required
+from ...type_relations import required
 from ...types import BOOL, PASSWORD, STR, Field, ListOf, Scalar
 from ..ast_utils import all_of, call, callee, free_names, map_children, operands, substitute
-from ..imports import Names
+from ..imports import ImportNames
 from ..ir.translation import Library
 from ..ir.typed import is_narrowed, type_at, typed, typed_python
 from .queries import Definition, Queries
-from .random_ids import drawing
+from .random_ids import random_id_of
 
 
 def has_passwords(module: Module) -> bool:
@@ -26,14 +26,14 @@ def writes(module: Module, operation: Operation) -> bool:
 
 
 def is_paged(module: Module, operation: Operation) -> bool:
-    """Not if the call changes something: asking for the next page would change it again."""
+    """A list is paged unless the call changes something, which asking for the next page would do again."""
     return bool(operation.route) and isinstance(operation.returns, ListOf) and not writes(module, operation)
 
 
 class ServiceLibrary(Library):
     """For the package's own code or, `literal`, for the tests' model of the rules: no query and no drawn result."""
 
-    def __init__(self, module: Module, names: Names, *, literal: bool = False) -> None:
+    def __init__(self, module: Module, names: ImportNames, *, literal: bool = False) -> None:
         self.names, self._literal = names, literal
         self.hasher, self.candidates = names.free("hash_password"), names.free("candidates")
         self.searches: list[tuple[str, tuple[str, ...]]] = []
@@ -66,7 +66,7 @@ class ServiceLibrary(Library):
             return []
         used = uses(module, operation) | ({self.hasher} if self.hashes(operation) else set())
         fresh = [Field(each.name, module.entity(each.table).type.key) for each in operation.fresh]
-        drawn = [self._candidates(operation)] if not self._literal and drawing(module, operation) else []
+        drawn = [self._candidates(operation)] if not self._literal and random_id_of(module, operation) else []
         return [*(field for name, field in self._fields.items() if name in used), *fresh, *drawn]
 
     def _candidates(self, operation: Operation) -> Field:
@@ -116,7 +116,7 @@ class ServiceLibrary(Library):
     def _open_claims(self, operation: Operation, node: ast.expr) -> ast.expr | None:
         """All that must hold of the result, if `node` is an outcome that leaves it to be drawn."""
         owner = next((rule for rule in operation.rules if rule.outcome is node), None)
-        found = owner and drawing(self.module, operation)
+        found = owner and random_id_of(self.module, operation)
         if not found or owner not in found.rules:
             return None
         return all_of(

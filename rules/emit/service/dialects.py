@@ -30,10 +30,12 @@ def column_type(column: Column) -> str:
     return "SERIAL" if column.serial else _TYPES[column.kind][0]
 
 
-def column_python(table: Table, column: Column, kind: str = "", *more: str) -> str:
-    options = [repr(column.name), kind or column_type(column), *more]
-    options += [f"autoincrement={column.serial}"] * (table.key == (column.name,) and column.kind == "int")
-    options += ["server_default=sa.func.now()"] * (column.kind == "stamp")
+def column_python(table: Table, column: Column, *more: str) -> str:
+    options = [repr(column.name), column_type(column), *more]
+    if table.key == (column.name,) and column.kind == "int":
+        options.append(f"autoincrement={column.serial}")
+    if column.kind == "stamp":
+        options.append("server_default=sa.func.now()")
     return f"sa.Column({', '.join(options)}, nullable={column.nullable})"
 
 
@@ -54,7 +56,7 @@ def constraints_python(table: Table, constraints: list[Constraint]) -> Iterator[
 
 
 def reference_options(reference: Constraint) -> str:
-    return 'ondelete="CASCADE", ' * reference.cascade + DEFERRED
+    return f'ondelete="CASCADE", {DEFERRED}' if reference.cascade else DEFERRED
 
 
 def _listed(names: tuple[str, ...]) -> str:
@@ -81,7 +83,7 @@ def _created(table: Table) -> str:
 
 def _column_sql(column: Column) -> str:
     kind = "bigserial" if column.serial else _TYPES[column.kind][1]
-    options = " DEFAULT now()" * (column.kind == "stamp") + " NOT NULL" * (not column.nullable)
+    options = (" DEFAULT now()" if column.kind == "stamp" else "") + ("" if column.nullable else " NOT NULL")
     return f"{quoted(column.name)} {kind}{options}"
 
 
@@ -89,7 +91,7 @@ def _added(table: Table, each: Constraint) -> str:
     name, owner, columns = quoted(each.name), quoted(table.name), _names(each.columns)
     if each.kind == "index":
         return f"CREATE INDEX {name} ON {owner} ({columns});"  # nosec B608: writes a schema from checked names
-    parent = f"{quoted(each.parent[0])} ({quoted(each.parent[1])}){' ON DELETE CASCADE' * each.cascade}"
+    parent = f"{quoted(each.parent[0])} ({quoted(each.parent[1])}){' ON DELETE CASCADE' if each.cascade else ''}"
     return (  # nosec B608: writes a schema from checked names
         f"ALTER TABLE {owner} ADD CONSTRAINT {name} FOREIGN KEY ({columns})\n"
         f"    REFERENCES {parent} DEFERRABLE INITIALLY DEFERRED;"

@@ -9,23 +9,24 @@ from typing import Any
 
 from ...format import expression_text
 from ...model import Module, Operation, Rule
-from ...state import changed_by, is_stateful
+from ...names import unused
+from ...solver.forms import error_rules
+from ...state import changed_by, expressions_of, is_stateful
 from ...types import BOOL, NONE, ListOf
 from ..ast_utils import TRUE, all_of, any_of, call, callee, decisions, free_names, is_constant, rewrite
 from ..code.lower import outline, with_helpers
 from ..code.split_functions import DECISIONS
 from ..files import globals_used
-from ..imports import Names
+from ..imports import ImportNames
 from ..ir.cases import truth
-from ..ir.conditions import applies, error_rules, holds, negate, value_rules
-from ..ir.decision_list import Open, Plan
+from ..ir.conditions import applies, holds, negate, value_rules
+from ..ir.decision_list import DecisionList, OpenResult
 from ..ir.functions import Function, Step, helper, returning
-from ..ir.simplify import Logic
-from ..ir.translation import unused
+from ..ir.simplify import Simplifier
 from ..ir.typed import is_narrowed, type_at, typed
 from .context import ServiceLibrary, is_paged
-from .effects import Change, statement, translated
-from .paging import streamed
+from .effects import Write, statement, translate_effect
+from .paging import as_stream
 
 
 def needs_lowering(module: Module, operation: Operation) -> bool:
@@ -34,8 +35,12 @@ def needs_lowering(module: Module, operation: Operation) -> bool:
 
 
 def as_built(module: Module, operation: Operation) -> Operation:
-    """With the parameters and the result type that its function has."""
-    return _as_built(ServiceLibrary(module, Names(module)), operation) if is_stateful(module, operation) else operation
+    """The operation with the parameters and the result type that its function has."""
+    return (
+        _as_built(ServiceLibrary(module, ImportNames(module)), operation)
+        if is_stateful(module, operation)
+        else operation
+    )
 
 
 def _as_built(library: ServiceLibrary, operation: Operation) -> Operation:
@@ -51,17 +56,17 @@ def is_lazy(module: Module, operation: Operation) -> bool:
 
 
 def offered_imports(module: Module) -> dict[str, str]:
-    library = ServiceLibrary(module, Names(module))
+    library = ServiceLibrary(module, ImportNames(module))
     for operation in module.operations:
         _as_built(library, operation)
     return library.names.lines | {"Password": "from .tables import Password"}
 
 
-def lower(module: Module, operation: Operation) -> str | None:
-    library = ServiceLibrary(module, Names(module))
+def lower_stateful(module: Module, operation: Operation) -> str | None:
+    library = ServiceLibrary(module, ImportNames(module))
     try:
         source = with_helpers(_Lowering(library, operation).function(), library)
-    except Open:
+    except OpenResult:
         return None
     imports = [line for name, line in library.names.lines.items() if name in globals_used(source)]
     return "\n".join([*imports, source])
@@ -69,12 +74,10 @@ def lower(module: Module, operation: Operation) -> str | None:
 
 def searches(module: Module) -> list[tuple[str, tuple[str, ...]]]:
     """The fields by which the operations look for rows, each list with its table."""
-    library = ServiceLibrary(module, Names(module))
+    library = ServiceLibrary(module, ImportNames(module))
     for operation in module.operations:
-        for rule in operation.rules:
-            changes = (node for each in rule.effects for node in (each.key, each.value, each.loop))
-            for node in filter(None, (*operation.assumptions, rule.condition, rule.outcome, *changes)):
-                library.python(operation, node)
+        for node in expressions_of(operation):
+            library.python(operation, node)
     return list(dict.fromkeys(library.searches))
 
 
@@ -84,7 +87,7 @@ class _Block:
 
     label: str
     condition: ast.expr
-    changes: list[Change]
+    changes: list[Write]
 
     @property
     def guarded(self) -> bool:
@@ -95,16 +98,16 @@ class _Lowering:
     def __init__(self, library: ServiceLibrary, operation: Operation) -> None:
         self._library, self._operation = library, operation
         self._translation = library.translations[operation.name]
-        self._logic = Logic(self._translation)
+        self._logic = Simplifier(self._translation)
         self._outline = outline(library.module, _as_built(library, operation))
         self._tables = {each.name: typed(ast.Name(each.name), each.type) for each in library.parameters(None)}
         self._taken: set[str] = set()
         self._held: dict[str, ast.expr] = {}
 
     def function(self) -> Function:
-        steps = [*self._assumed(), *Plan(self._translation).steps()]
+        steps = [*self._assumed(), *DecisionList(self._translation).steps()]
         if is_lazy(self._library.module, self._operation):
-            lazy = partial(streamed, self._library)
+            lazy = partial(as_stream, self._library)
             steps = [step.changed(lazy) if isinstance(step.action, ast.Return) else step for step in steps]
         if not any(rule.effects for rule in self._operation.rules):
             return self._outline.with_steps(steps)
@@ -151,7 +154,7 @@ class _Lowering:
         return self._helper(f"{self._operation.name}_result", values, self._operation.returns, "")
 
     def _blocks(self, effort: int) -> list[_Block]:
-        """Those with a condition first. Their order changes nothing, or the rules would conflict."""
+        """Blocks with a condition come first. Their order changes nothing, or the rules would conflict."""
         blocks = [self._block(rule, effort) for rule in self._operation.rules if rule.effects]
         return sorted(blocks, key=lambda block: not block.guarded)
 
@@ -163,7 +166,7 @@ class _Lowering:
                 f"{self._operation.name}_{rule.label}_applies", [returning(truth(condition))], BOOL, doc
             )
         return _Block(
-            rule.label, condition, [translated(self._library, self._translation, each) for each in rule.effects]
+            rule.label, condition, [translate_effect(self._library, self._translation, each) for each in rule.effects]
         )
 
     def _facts(self) -> list[ast.expr]:

@@ -13,7 +13,7 @@ from .context import ServiceLibrary
 
 
 @dataclass(frozen=True)
-class Change:
+class Write:
     """A DO line in plain Python."""
 
     effect: Effect
@@ -23,17 +23,17 @@ class Change:
     items: ast.expr | None = None
     """With `target`: the loop. It is worked out on the state before the call."""
 
-    def with_parts(self, change: Callable[[ast.expr], ast.expr]) -> "Change":
+    def with_parts(self, change: Callable[[ast.expr], ast.expr]) -> "Write":
         """Changes the key and the value, which see the DO lines before them."""
-        return Change(self.effect, change(self.key), self.value and change(self.value), self.target, self.items)
+        return Write(self.effect, change(self.key), self.value and change(self.value), self.target, self.items)
 
 
-def translated(library: ServiceLibrary, translation: Translation, effect: Effect) -> Change:
+def translate_effect(library: ServiceLibrary, translation: Translation, effect: Effect) -> Write:
     def python(node: ast.expr) -> Any:
         return library.python(translation.operation, node)
 
     if effect.loop is None:
-        return Change(effect, translation.plain(effect.key), effect.value and translation.plain(effect.value))
+        return Write(effect, translation.plain(effect.key), effect.value and translation.plain(effect.value))
     # As one comprehension, so that the loop's variables keep their scope.
     loop, parts = python(effect.loop), [python(node) for node in (effect.key, effect.value) if node]
     whole = translation.resolved(ast.ListComp(ast.Tuple([loop.elt, *parts]), loop.generators))
@@ -42,10 +42,10 @@ def translated(library: ServiceLibrary, translation: Translation, effect: Effect
     # A LET's list is already apart from the table.
     is_plain = not others and not first.ifs and ast.unparse(first.iter).startswith("_") and same(first.target, target)
     items = first.iter if is_plain else typed(ast.ListComp(target, whole.generators), vars(loop).get("found_type"))
-    return Change(effect, key, value[0] if value else None, target, items)
+    return Write(effect, key, value[0] if value else None, target, items)
 
 
-def statement(change: Change, table: ast.expr, replace: str) -> ast.stmt:
+def statement(change: Write, table: ast.expr, replace: str) -> ast.stmt:
     """`replace` is the local name of `dataclasses.replace`."""
     row, value = ast.Subscript(table, change.key), change.value
     if value is None and change.target:

@@ -40,7 +40,7 @@ class _Writer:
         options = [f"{self._routes}[{step.operation!r}]", f"{{{arguments}}}"]
         options += [f"caller={self._text(step.caller)}"] if step.caller else []
         options += [f"raises={step.raises.error!r}"] if step.raises else []
-        targets = [*filter(None, [step.name]), *["result"] * bool(step.outcome)]
+        targets = filter(None, [step.name, "result" if step.outcome else ""])
         yield " = ".join([*targets, f"{self.service}.step({', '.join(options)})"])
         if step.outcome:
             yield f"assert {self._text(step.outcome)}"

@@ -10,16 +10,16 @@ from typing import Any
 from ... import effects
 from ...evaluate import Evaluator
 from ...model import Arguments, Module, Operation, Route
-from ...typecheck.relations import required
+from ...names import unused
+from ...type_relations import required
 from ...types import Choice, Field
 from ...values import source
 from ..checks.common import CheckFile
 from ..checks.inputs import boundary_inputs
-from ..imports import Names
-from ..ir.translation import unused
+from ..imports import ImportNames
 from .context import ServiceLibrary, has_passwords, is_paged
 from .flows import flows_source
-from .passwords import check_in
+from .passwords import password_check
 from .reference import reference_source
 from .support_files import renderer, routed
 from .unit_tests import rows_source
@@ -31,14 +31,14 @@ _LARGEST = 2**40
 
 
 def check_file(module: Module) -> CheckFile:
-    names = Names(module)
+    names = ImportNames(module)
     return CheckFile(module, ServiceLibrary(module, names, literal=True), names)
 
 
 def files(module: Module) -> dict[str, str]:
     render, operations = renderer(module), [each.name for each in module.operations]
     sources = {name: render(name) for name in ("rules_memory", "rules_database", "rules_client")}
-    for name in ("parts", "requests", *["passwords"] * has_passwords(module)):
+    for name in ("parts", "requests", "passwords") if has_passwords(module) else ("parts", "requests"):
         sources[f"test_{unused(f'service_{name}', operations)}"] = render(f"test_{name}")
     if routed(module):
         sources |= {
@@ -88,7 +88,7 @@ def _route(library: ServiceLibrary, operation: Operation, rules: str) -> str:
 
 
 def _password_options(module: Module, operation: Operation) -> dict[str, tuple[str, ...]]:
-    check = check_in(module, operation)
+    check = password_check(module, operation)
     return {"offered": check.offered, "refusals": check.refusals} if check and check.account else {}
 
 
@@ -123,7 +123,7 @@ def _telling(evaluator: Evaluator, operation: Operation, calls: list[Arguments])
 def _call(module: Module, operation: Operation, arguments: Arguments) -> str:
     given = [source({each.name: arguments[each.name] for each in operation.parameters})]
     given += [f"dict({', '.join(rows)})"] if (rows := rows_source(effects.tables(module, arguments))) else []
-    around = [name for name in ("now", *["caller"] * bool(module.caller)) if arguments.get(name) is not None]
+    around = [name for name in (("now", "caller") if module.caller else ("now",)) if arguments.get(name) is not None]
     return ", ".join([*given, *(f"{name}={source(arguments[name])}" for name in around)])
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from ....core.errors import BlockedError
 from ...evaluate import Evaluator
 from ...model import Module
-from ...typecheck.relations import fits
+from ...type_relations import fits
 from ...types import Field
 from ...values import as_declared, source, to_json
 from ..files import file_source, standard_imports, with_definitions
@@ -33,20 +33,20 @@ def migration(
 
     `renamed` gives fields' new names. Without it, a renamed field is one that goes and one that comes.
     """
-    plan = _Plan(old, new, renamed or {})
-    if not (steps := list(plan.steps())):
+    diff = _SchemaDiff(old, new, renamed or {})
+    if not (steps := list(diff.steps())):
         return None
     revisions = f'revision = "{number:04}"\ndown_revision = ' + (f'"{number - 1:04}"' if number > 1 else "None")
     upgrade = "def upgrade() -> None:\n" + textwrap.indent("\n".join(steps), "    ")
     blocks = [revisions, *with_definitions([upgrade], CONSTANTS.get), upgrade]
-    doc = ["Change the tables to fit the rules.", *plan.losses] if old else ["Create the tables."]
+    doc = ["Change the tables to fit the rules.", *diff.losses] if old else ["Create the tables."]
     name = "change_tables" if old else "create_tables"
     text = file_source(doc, blocks, standard_imports() | _IMPORTS)
-    return Migration(f"migrations/versions/{number:04}_{name}.py", text, tuple(plan.losses))
+    return Migration(f"migrations/versions/{number:04}_{name}.py", text, tuple(diff.losses))
 
 
 @dataclass
-class _Plan:
+class _SchemaDiff:
     old: Module | None
     new: Module
     renamed: Mapping[str, str]
@@ -123,7 +123,7 @@ class _Plan:
         yield from _batch(table, [f"add_column({column_python(table, added)})"])
         if declared and filled:
             yield self._filled(table, column, declared)
-            yield from _batch(table, [_nullable(column)] * (not column.nullable))
+            yield from [] if column.nullable else _batch(table, [_nullable(column)])
 
     def _filled(self, table: Table, column: Column, declared: Field) -> str:
         if declared.default is None:
@@ -162,7 +162,7 @@ def _nullable(column: Column) -> str:
 
 def _batch(table: Table, calls: list[str]) -> list[str]:
     """SQLite cannot alter a table, so there Alembic copies it."""
-    options = ', table_kwargs={"sqlite_autoincrement": True}' * table.serial
+    options = ', table_kwargs={"sqlite_autoincrement": True}' if table.serial else ""
     start = f"with op.batch_alter_table({table.name!r}{options}) as batch:"
     return ["\n    batch.".join([start, *calls])] if calls else []
 

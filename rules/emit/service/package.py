@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from ...model import Entity, Module
-from ...typecheck.relations import required
+from ...type_relations import required
 from ...types import PASSWORD, Maybe
 from ..files import declared_names, file_source, standard_imports, with_definitions
-from ..imports import Names
+from ..imports import ImportNames
 from .context import has_passwords
 from .dialects import CONSTANTS, column_python, constraints_python, ddl
 from .passwords import credentials
@@ -22,12 +22,12 @@ path_separator = newline
 """
 
 
-def files(module: Module) -> dict[str, str]:
-    """All but the migrations, which depend on what came before."""
+def service_files(module: Module) -> dict[str, str]:
+    """Every file but the migrations, which depend on what came before."""
     entities = [*stored_entities(module), *transient_entities(module)]
     render, found, passwords = renderer(module), tables(module, entities), has_passwords(module)
     names = ["tables", "values", "storage", "web", "routing"]
-    names += ["security"] * bool(module.caller or passwords) + ["guard"] * passwords
+    names += ["security", "guard"] if passwords else ["security"] if module.caller else []
     sources = {name: render(name) for name in names}
     sources |= {"schema": _schema(module, zip(entities, found, strict=True)), "app": app_source(module)}
     return {
@@ -39,7 +39,7 @@ def files(module: Module) -> dict[str, str]:
 
 
 def _schema(module: Module, found: Iterable[tuple[Entity, Table]]) -> str:
-    names = Names(module)
+    names = ImportNames(module)
     entities = [_entity(module, entity, table, names) for entity, table in found]
     listed = "".join(f"{each.table!r}: {constant_for(module, each.table)}," for each in module.entities)
     blocks = [
@@ -55,13 +55,11 @@ def _schema(module: Module, found: Iterable[tuple[Entity, Table]]) -> str:
     )
 
 
-def _entity(module: Module, entity: Entity, table: Table, names: Names) -> str:
+def _entity(module: Module, entity: Entity, table: Table, names: ImportNames) -> str:
     kind = names.imported("Entity", ".storage")
     record = entity.record.name if entity in module.entities else names.imported(entity.record.name, ".security")
-    columns = [
-        column_python(table, each, "", *["onupdate=sa.func.now()"] * (each is table.columns[-1]))
-        for each in table.columns
-    ]
+    columns = [column_python(table, each) for each in table.columns[:-1]]
+    columns.append(column_python(table, table.columns[-1], "onupdate=sa.func.now()"))
     parts = [repr(table.name), "metadata", *columns, *constraints_python(table, list(table.constraints))]
     given = [record, f"sa.Table({', '.join(parts)},)", repr(tuple(each.name for each in entity.record.fields))]
     given += [f"{{{', '.join(adapters)}}}"] if (adapters := _adapters(entity, table, names)) else []
@@ -69,7 +67,7 @@ def _entity(module: Module, entity: Entity, table: Table, names: Names) -> str:
     return f"{constant_for(module, entity.table)}: {kind}[{entity.type.key}, {record}] = {kind}({', '.join(given)},)"
 
 
-def _revocation(module: Module, entity: Entity, names: Names) -> list[str]:
+def _revocation(module: Module, entity: Entity, names: ImportNames) -> list[str]:
     found = next((each for each in credentials(module) if each.table == entity.table), None)
     if found is None:
         return []
@@ -77,11 +75,11 @@ def _revocation(module: Module, entity: Entity, names: Names) -> list[str]:
     return [f"on_change=lambda db, old, new: {names.imported('revoke', '.security')}({', '.join(given)})"]
 
 
-def _adapters(entity: Entity, table: Table, names: Names) -> list[str]:
+def _adapters(entity: Entity, table: Table, names: ImportNames) -> list[str]:
     found = []
     for column in (each for each in table.columns if each.kind in ("json", "Decimal", "password")):
         declared = entity.field_type(column.name)
-        stored = names.imported("StoredPassword", ".security") + " | None" * isinstance(declared, Maybe)
+        stored = names.imported("StoredPassword", ".security") + (" | None" if isinstance(declared, Maybe) else "")
         adapted = stored if required(declared) == PASSWORD else declared
         found.append(f"{column.name!r}: {names.imported('TypeAdapter', 'pydantic')}({adapted})")
     return found

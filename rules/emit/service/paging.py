@@ -10,7 +10,7 @@ from ..ir.typed import type_at, typed
 from .context import ServiceLibrary
 
 
-def streamed(library: ServiceLibrary, value: ast.expr) -> ast.expr:
+def as_stream(library: ServiceLibrary, value: ast.expr) -> ast.expr:
     found = _Streams(library).of(value)
     return value if found is value else typed(found, type_at(value))
 

@@ -7,14 +7,14 @@ from itertools import chain
 
 from ...model import Entity, Let, Module, Operation
 from ...names import free_names
-from ...state import reached, uses
-from ...typecheck.relations import plain, required
+from ...state import expressions_of, reached, uses
+from ...type_relations import plain, required
 from ...types import PASSWORD
 from ..ast_utils import COMPREHENSIONS, bound_names, callee, map_children, substitute
 
 
 @dataclass(frozen=True)
-class Check:
+class PasswordCheck:
     """How an operation tests passwords."""
 
     fields: tuple[tuple[str, str], ...]
@@ -37,14 +37,14 @@ class Credential:
     fields: tuple[str, ...]
 
 
-def check_in(module: Module, operation: Operation) -> Check | None:
+def password_check(module: Module, operation: Operation) -> PasswordCheck | None:
     reader = _Reader(module, operation)
-    if not (tests := [each for node in _expressions(operation) for each in reader.tests(node)]):
+    if not (tests := [each for node in expressions_of(operation) for each in reader.tests(node)]):
         return None
     calls, sources = zip(*tests, strict=True)
     texts, names = reader.names(each.args[0] for each in calls), reader.names(sources)
     offered = texts.intersection(operation.secrets) or texts
-    return Check(
+    return PasswordCheck(
         fields=_tested_fields(module, names, reader.attributes(each.func for each in calls)),
         account=_parameters(operation, names - offered - {*operation.secrets}),
         offered=_parameters(operation, offered),
@@ -114,19 +114,13 @@ def _parameters(operation: Operation, names: set[str]) -> tuple[str, ...]:
     return tuple(each.name for each in operation.parameters if each.name in names)
 
 
-def _expressions(operation: Operation) -> Iterator[ast.expr]:
-    yield from operation.assumptions
-    for rule in operation.rules:
-        changes = (node for each in rule.effects for node in (each.key, each.value, each.loop))
-        yield from filter(None, (rule.condition, rule.outcome, *changes))
-
-
 def _refusals(reader: _Reader, operation: Operation) -> tuple[str, ...]:
     deciding = (
         rule for rule in operation.rules if not rule.call and (not rule.condition or reader.tests(rule.condition))
     )
     errors = [rule.raises.error for rule in deciding if rule.raises]
-    return tuple(dict.fromkeys(errors + ["ValueError"] * any(map(reader.tests, operation.assumptions))))
+    errors += ["ValueError" for node in operation.assumptions if reader.tests(node)]
+    return tuple(dict.fromkeys(errors))
 
 
 def _stored(entity: Entity) -> list[str]:
@@ -141,7 +135,7 @@ def _tested_fields(module: Module, names: set[str], attributes: set[str]) -> tup
 def _lasting(module: Module, operation: Operation) -> list[tuple[str, str]]:
     """The passwords that it tests, but for a one-time code, which it uses up."""
     effects = [each for rule in operation.rules for each in rule.effects if each.field or each.action == "del"]
-    spent, check = {(each.table, each.field) for each in effects}, check_in(module, operation)
+    spent, check = {(each.table, each.field) for each in effects}, password_check(module, operation)
     return [field for field in check.fields if not spent & {field, (field[0], "")}] if check else []
 
 
@@ -169,7 +163,7 @@ def _owner(module: Module, entity: Entity, signing: list[Operation]) -> str:
 
 
 def _issued_for(module: Module, operation: Operation) -> set[str]:
-    nodes = (*_expressions(operation), *(let.value for let in operation.lets))
+    nodes = (*expressions_of(operation), *(let.value for let in operation.lets))
     return _Reader(module, operation).attributes(
         part for node in nodes for part in ast.walk(node) if isinstance(part, ast.Call) and callee(part) == "token"
     )

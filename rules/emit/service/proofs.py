@@ -4,17 +4,17 @@ import ast
 from collections.abc import Iterator
 
 from ...model import Entity, Invariant, Module, Operation, Rule
-from ...names import free_names
-from ...state import changed_by, reached, uses
-from ...typecheck.relations import required
+from ...solver.footprint import effects_of, tables_of, written
+from ...state import uses
+from ...type_relations import required
 from ...types import INT, PASSWORD, STR, Field, Maybe, TupleOf
 from ..ast_utils import all_of
 from ..checks.contracts import ContractFile
-from ..imports import Names
+from ..imports import ImportNames
 from ..ir.conditions import applies
 from .context import ServiceLibrary
 from .domain import is_lazy
-from .random_ids import drawing
+from .random_ids import random_id_of
 from .reference import reference_source
 from .support_files import renderer
 
@@ -93,7 +93,9 @@ class _Writer:
         words = (
             f"tables of up to {ROWS} rows, and collections and strings of up to {self._contracts.domain.bound} items"
         )
-        return words + ", with fixed candidates for the drawn result" * bool(drawing(self._module, self._operation))
+        return words + (
+            ", with fixed candidates for the drawn result" if random_id_of(self._module, self._operation) else ""
+        )
 
     def shared(self) -> list[str]:
         stem, rows, values = self._stem, _names(self._rows), _names(self._values)
@@ -143,12 +145,12 @@ class _Writer:
         ]
 
     def _call(self) -> str:
-        library = ServiceLibrary(self._module, Names(self._module))
+        library = ServiceLibrary(self._module, ImportNames(self._module))
         call = f"{self._file.under_test(self._operation)}({self._arguments(library)})"
         return f"[*{call}]" if is_lazy(self._module, self._operation) else call
 
     def _arguments(self, library: ServiceLibrary) -> str:
-        found = drawing(self._module, self._operation)
+        found = random_id_of(self._module, self._operation)
         special = {table: f"_db.{table}" for table in self._tables} | self._functions
         special[library.candidates] = repr(found.samples(4 * ROWS) if found else [])
         return ", ".join(special.get(each.name, each.name) for each in library.parameters(self._operation))
@@ -156,15 +158,10 @@ class _Writer:
 
 def _scope(module: Module, operation: Operation) -> tuple[list[Entity], list[Invariant]]:
     """The tables that the call touches or that a written invariant ties to those, and the invariants over them."""
-    tables = {each.table for each in module.entities}
-    named = {each: tables & reached(free_names(each.condition), module.lets) for each in module.invariants}
-    used = _tied(_touched(module, operation), [some for each, some in named.items() if each.kind == "written"])
+    named = {each: tables_of(module, each) for each in module.invariants}
+    touched = uses(module, operation) | written(module, effects_of(operation.rules))
+    used = _tied(touched, [some for each, some in named.items() if each.kind == "written"])
     return [each for each in module.entities if each.table in used], [each for each in named if named[each] <= used]
-
-
-def _touched(module: Module, operation: Operation) -> set[str]:
-    changed = (changed_by(module, each) for rule in operation.rules for each in rule.effects)
-    return uses(module, operation).union(*changed)
 
 
 def _tied(tables: set[str], groups: list[set[str]]) -> set[str]:

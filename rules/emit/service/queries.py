@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...model import Entity, Module
-from ...typecheck.relations import plain, required
+from ...type_relations import plain, required
 from ...types import BOOL, DATE, DATETIME, INT, STR, ListOf, Type
 from ..ast_utils import (
     COMPREHENSIONS,

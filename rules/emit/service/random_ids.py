@@ -5,7 +5,6 @@ import string
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib import import_module
 from random import Random
 from typing import Any
 
@@ -13,12 +12,11 @@ from ...evaluate import Evaluator, TooCostly, Undefined
 from ...model import Module, Operation, Rule
 from ...names import free_names
 from ...outcomes import fixed_value
+from ...regex_syntax import Branch, Character, Group, Nodes, Repeat, parse
 from ...state import is_stateful
 from ...types import INT, STR
 from ..ast_utils import links, operands
 
-_PARSER: Any = import_module("re._parser")
-_COMPILER: Any = import_module("re._compiler")
 _PLAIN = string.ascii_letters + string.digits
 _LENGTH = 22
 """Letters and digits that hold 128 random bits."""
@@ -28,7 +26,7 @@ Piece = tuple[str, int]
 
 
 @dataclass(frozen=True)
-class Drawing:
+class RandomId:
     rules: tuple[Rule, ...]
     pieces: tuple[Piece, ...]
     is_number: bool
@@ -46,7 +44,7 @@ def _spelt(pieces: tuple[Piece, ...], seed: int) -> Iterator[str]:
     return (alphabet[int(random.random() * len(alphabet))] for alphabet, count in pieces for _ in range(count))
 
 
-def drawing(module: Module, operation: Operation) -> Drawing | None:
+def random_id_of(module: Module, operation: Operation) -> RandomId | None:
     """None unless the rules ask for a new text or number, and random ones do meet what they say of it alone."""
     if operation.returns not in (STR, INT) or not is_stateful(module, operation):
         return None
@@ -55,7 +53,7 @@ def drawing(module: Module, operation: Operation) -> Drawing | None:
     if not rules:
         return None
     claims = _claims([*rules, *always])
-    found = Drawing(tuple(rules), _pieces(module, operation, claims), operation.returns == INT, (*_claims(always),))
+    found = RandomId(tuple(rules), _pieces(module, operation, claims), operation.returns == INT, (*_claims(always),))
     return found if any(_meets(module, operation, claims, sample) for sample in found.samples(20)) else None
 
 
@@ -93,7 +91,7 @@ def _pieces(module: Module, operation: Operation, claims: list[ast.expr]) -> tup
         match claim:
             case ast.Call(ast.Name("matches"), [ast.Name("result"), pattern]):
                 with suppress(Undefined, TooCostly):
-                    return tuple(_of_steps(_PARSER.parse(Evaluator(module).value(operation, pattern, {}))))
+                    return tuple(_of_pattern(*parse(Evaluator(module).value(operation, pattern, {}))))
     return ((_PLAIN, _most(claims, "len(result)", _LENGTH)),)
 
 
@@ -102,27 +100,26 @@ def _most(claims: list[ast.expr], subject: str, default: int) -> int:
         match link:
             case ast.Compare(left, [ast.Eq() | ast.LtE() | ast.Lt() as op], [ast.Constant(int(bound))]):
                 if ast.unparse(left) == subject:
-                    return bound - isinstance(op, ast.Lt)
+                    return bound - 1 if isinstance(op, ast.Lt) else bound
     return default
 
 
-def _of_steps(steps: Any) -> Iterator[Piece]:
-    for kind, argument in steps:
-        if kind is _PARSER.SUBPATTERN:
-            yield from _of_steps(argument[-1])
-        elif kind is _PARSER.BRANCH:
-            yield from _of_steps(argument[1][0])
-        elif kind in (_PARSER.MAX_REPEAT, _PARSER.MIN_REPEAT):
-            least, most, inner = argument
-            times, body = max(least, min(most, _LENGTH)), list(_of_steps(inner))
-            yield from [(body[0][0], body[0][1] * times)] if len(body) == 1 else body * times
-        elif alphabet := _alphabet(steps.state, kind, argument):
-            yield alphabet, 1
+def _of_pattern(nodes: Nodes, flags: int) -> Iterator[Piece]:
+    for node in nodes:
+        match node:
+            case Group(body) | Branch([body, *_]):
+                yield from _of_pattern(body, flags)
+            case Repeat(body, least, most):
+                times = max(least, _LENGTH if most is None else min(most, _LENGTH))
+                once = list(_of_pattern(body, flags))
+                yield from [(once[0][0], once[0][1] * times)] if len(once) == 1 else once * times
+            case Character() if alphabet := _alphabet(node, flags):
+                yield alphabet, 1
 
 
-def _alphabet(state: Any, kind: Any, argument: Any) -> str:
+def _alphabet(node: Character, flags: int) -> str:
     """Letters and digits where they will do, since a code usually ends up in a URL."""
-    if kind is _PARSER.LITERAL:
-        return chr(argument)
-    one = _COMPILER.compile(_PARSER.SubPattern(state, [(kind, argument)]))
-    return "".join(filter(one.fullmatch, _PLAIN)) or "".join(filter(one.fullmatch, string.printable))
+    if node.form == "literal":
+        return chr(node.ranges[0][0])
+    fits = node.compile(flags).fullmatch
+    return "".join(filter(fits, _PLAIN)) or "".join(filter(fits, string.printable))

@@ -1,4 +1,9 @@
-"""The rules of an operation, word for word, as a function that judges one call. It shares no lowering with the code."""
+"""The rules of an operation, one after the other, as a function that judges one call.
+
+It has none of the code's decision lists, simplified conditions, query filters or lazy pages. It does share the
+translation of expressions, conditions and DO lines, so a fault in those shows only in the unit tests, whose outcomes
+come from the evaluator.
+"""
 
 import ast
 import textwrap
@@ -6,11 +11,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...model import Operation, Rule
+from ...solver.forms import error_rules
 from ..ast_utils import any_of, callee, is_constant, map_children
 from ..checks.common import CheckFile
-from ..ir.conditions import error_rules, fires, holds, negate, value_rules
+from ..ir.conditions import fires, holds, negate, value_rules
 from .context import ServiceLibrary
-from .effects import statement, translated
+from .effects import statement, translate_effect
 
 
 def reference_source(file: CheckFile, library: ServiceLibrary, operation: Operation, name: str) -> str:
@@ -49,7 +55,7 @@ class _Writer:
 
     def _changes(self, rule: Rule) -> Iterator[str]:
         for effect in rule.effects:
-            change = translated(self._library, self._translation, effect).with_parts(self._current)
+            change = translate_effect(self._library, self._translation, effect).with_parts(self._current)
             done = statement(change, self._current(ast.Name(effect.table)), self._replace)
             yield from ast.unparse(ast.fix_missing_locations(done)).split("\n")
 

@@ -9,10 +9,10 @@ from ...types import NONE, Field, Maybe, Record
 from ..code.declarations import IMPORTS, record_source
 from ..docstrings import docstring
 from ..files import declared_names, file_source, standard_imports
-from ..imports import Names
+from ..imports import ImportNames
 from .context import ServiceLibrary, is_paged, writes
-from .passwords import Check, check_in
-from .random_ids import Drawing, drawing
+from .passwords import PasswordCheck, password_check
+from .random_ids import RandomId, random_id_of
 from .schema import TOKENS, WRONG_PASSWORDS
 from .support_files import body_fields, database_name, returns_times, routed, statuses
 
@@ -61,9 +61,9 @@ def app_source(module: Module) -> str:
 
 class _App:
     def __init__(self, module: Module) -> None:
-        self._module, self._names = module, Names(module)
+        self._module, self._names = module, ImportNames(module)
         self._names.taken |= {"app", database_name(module)}
-        self._library = ServiceLibrary(module, Names(module))
+        self._library = ServiceLibrary(module, ImportNames(module))
         self._name = {name: self._names.imported(name, origin) for name, origin in _ORIGINS.items()}
         self._db, self._body, self._page, self._bearer = map(self._names.free, ("db", "body", "page", "bearer"))
         self._database, self._draws = database_name(module), self._names.free("draws")
@@ -109,7 +109,7 @@ class _App:
 
     def _drawn_once(self, operation: Operation) -> str:
         """A call that hashes is run again, and must then draw the same result: that may be what it hashed."""
-        found = drawing(self._module, operation)
+        found = random_id_of(self._module, operation)
         return self._drawn(found) if found and self._library.hashes(operation) else ""
 
     def _decorator(self, operation: Operation, route: Route) -> str:
@@ -122,40 +122,39 @@ class _App:
         )
         options = [quoted(route.path), f"status_code={route.status}", f"operation_id={operation.name!r}"]
         options += [f"summary={operation.name.replace('_', ' ').capitalize()!r}", f"responses={{{responses}}}"]
-        options += [f"response_class={self._name['RedirectResponse']}"] * route.redirects
+        options += [f"response_class={self._name['RedirectResponse']}"] if route.redirects else []
         return f"@app.{route.method.lower()}({', '.join(options)})"
 
     def _errors(self, operation: Operation, route: Route) -> list[tuple[int, str]]:
         module = self._module
-        names = [rule.raises.error for rule in operation.rules if rule.raises] + ["ValueError"] * bool(
-            operation.assumptions
-        )
-        found = [*((module.status_of(name), name) for name in dict.fromkeys(names)), (422, "InvalidRequest")]
-        found += [(401, "InvalidToken")] * ("caller" in uses(module, operation))
-        found += [(413, "ContentTooLarge")] * route.has_body
-        found += [(429, "TooManyAttempts")] * bool(check_in(module, operation))
-        return (
-            found
-            + [(404, "NotFound")] * bool(route.path_parameters)
-            + [(503, "Unavailable")] * is_stateful(module, operation)
-        )
+        names = [rule.raises.error for rule in operation.rules if rule.raises]
+        names += ["ValueError"] if operation.assumptions else []
+        built_in = {
+            (422, "InvalidRequest"): True,
+            (401, "InvalidToken"): "caller" in uses(module, operation),
+            (413, "ContentTooLarge"): route.has_body,
+            (429, "TooManyAttempts"): password_check(module, operation),
+            (404, "NotFound"): route.path_parameters,
+            (503, "Unavailable"): is_stateful(module, operation),
+        }
+        return [*((module.status_of(name), name) for name in dict.fromkeys(names)), *filter(built_in.get, built_in)]
 
     def _parameters(self, operation: Operation, route: Route, body: str) -> list[str]:
         name, in_body = self._name, body_fields(operation)
         given = [self._parameter(each, route) for each in operation.parameters if each not in in_body]
         if body:
             strict = f"{name['BeforeValidator']}({name['partial']}({name['strictly']}, {name['TypeAdapter']}({body})))"
-            default = f" = {body}()" * all(each.default for each in in_body)
+            default = f" = {body}()" if all(each.default for each in in_body) else ""
             given.append(f"{self._body}: {name['Annotated']}[{body}, {name['Body']}(), {strict}]{default}")
-        given += [f"{self._page}: {name['Page']}"] * is_paged(self._module, operation)
-        given += [f"{self._bearer}: {name['Bearer']}"] * ("caller" in uses(self._module, operation))
+        given += [f"{self._page}: {name['Page']}"] if is_paged(self._module, operation) else []
+        given += [f"{self._bearer}: {name['Bearer']}"] if "caller" in uses(self._module, operation) else []
         return sorted(given, key=lambda parameter: " = " in parameter)
 
     def _parameter(self, parameter: Field, route: Route) -> str:
         name, in_path = self._name, parameter.name in route.path_parameters
-        marks = [str(parameter.type), *[f"{name['Query']}()"] * (not in_path), name["CHECKED"]]
-        default = "" if in_path else _query_default(parameter)
-        return f"{parameter.name}: {name['Annotated']}[{', '.join(marks)}]{default and ' = '}{default}"
+        marks = [str(parameter.type), *([] if in_path else [f"{name['Query']}()"]), name["CHECKED"]]
+        default = f" = {value}" if not in_path and (value := _query_default(parameter)) else ""
+        return f"{parameter.name}: {name['Annotated']}[{', '.join(marks)}]{default}"
 
     def _result(self, operation: Operation, route: Route) -> str:
         module, arguments = self._module, self._arguments(operation).values()
@@ -169,23 +168,25 @@ class _App:
 
     def _arguments(self, operation: Operation) -> dict[str, str]:
         in_body = body_fields(operation)
-        return {each.name: f"{self._body}." * (each in in_body) + each.name for each in operation.parameters}
+        return {
+            each.name: f"{self._body}.{each.name}" if each in in_body else each.name for each in operation.parameters
+        }
 
     def _transaction(self, operation: Operation, work: str) -> str:
-        check = check_in(self._module, operation)
+        check = password_check(self._module, operation)
         if not (check or self._library.hashes(operation)):
             return f"{self._database}.{'write' if writes(self._module, operation) else 'read'}({work})"
         options = self._account(operation, check) if check and check.account else []
         return f"{self._name['guarded']}({', '.join([self._database, work, *options])})"
 
-    def _account(self, operation: Operation, check: Check) -> list[str]:
+    def _account(self, operation: Operation, check: PasswordCheck) -> list[str]:
         """A call that offers no password guesses none."""
         given, kind = self._arguments(operation), repr(" ".join(map(".".join, check.fields)))
         account = f"({', '.join([kind, *(given[name] for name in check.account)])})"
         optional = {each.name for each in operation.parameters if isinstance(each.type, Maybe)}
         if check.offered and optional.issuperset(check.offered):
             account += f" if {' or '.join(f'{given[name]} is not None' for name in check.offered)} else ()"
-        return [f"account={account}", *[f"refusals=({', '.join(check.refusals)},)"] * bool(check.refusals)]
+        return [f"account={account}", *([f"refusals=({', '.join(check.refusals)},)"] if check.refusals else [])]
 
     def _function(self, operation: Operation) -> str:
         if any(each.name == operation.name for each in operation.parameters):
@@ -198,7 +199,7 @@ class _App:
         for fresh in operation.fresh:
             if fresh.name == wanted.name:
                 return f"{db}.new_key({self._entity(fresh.table)})"
-        if wanted.name == self._library.candidates and (found := drawing(self._module, operation)):
+        if wanted.name == self._library.candidates and (found := random_id_of(self._module, operation)):
             return self._draws if self._drawn_once(operation) else self._drawn(found)
         tokens = f"{db}.table({self._entity(TOKENS)}), {db}.now"
         special = {
@@ -212,7 +213,7 @@ class _App:
     def _entity(self, table: str) -> str:
         return self._names.imported(constant_for(self._module, table), ".schema")
 
-    def _drawn(self, found: Drawing) -> str:
+    def _drawn(self, found: RandomId) -> str:
         texts = f"{self._name['unguessable']}({', '.join(map(repr, found.pieces))})"
         return f"{self._names.imported('map', 'builtins')}(int, {texts})" if found.is_number else texts
 

@@ -7,16 +7,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...model import Entity, Module, Reference
-from ...typecheck.relations import plain, required
+from ...names import unused
+from ...type_relations import plain, required
 from ...types import DATETIME, INT, PASSWORD, STR, Choice, Field, Maybe, Record, Scalar, Type
 from ..ast_utils import links
-from ..ir.translation import unused
 from .context import has_passwords
 from .domain import searches
 
 _LONGEST = 63
 _KINDS = ("int", "str", "bool", "float", "Decimal", "date", "datetime")
 _COMPARISONS: dict[type, str] = {ast.Eq: "=", ast.NotEq: "<>", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
+_NULL_TESTS: dict[type, str] = {ast.Is: "IS NULL", ast.IsNot: "IS NOT NULL"}
+# Text has another order in another collation, and SQLite holds a Decimal as text.
+_COMPARABLE = {**dict.fromkeys(("int", "date", "datetime"), _COMPARISONS), "str": (ast.Eq, ast.NotEq)}
 TOKENS = "_tokens"
 WRONG_PASSWORDS = "_wrong_passwords"
 
@@ -60,7 +63,7 @@ def quoted(name: str) -> str:
 
 
 def stored_entities(module: Module) -> list[Entity]:
-    """With the table of bearer tokens, if there is a CALLER."""
+    """The entities, with the table of bearer tokens, if there is a CALLER."""
     if not module.caller:
         return list(module.entities)
     fields = (Field("digest", STR), Field("caller", module.entity(module.caller).type.key), Field("expires", DATETIME))
@@ -74,7 +77,7 @@ def stored_entities(module: Module) -> list[Entity]:
 def transient_entities(module: Module) -> list[Entity]:
     """Their rows soon expire. `migrations/env.py` creates them, so a database of any revision can gain them."""
     record = Record("WrongPasswords", (Field("subject", STR), Field("count", INT), Field("expires", DATETIME)))
-    return [Entity(table=WRONG_PASSWORDS, record=record, key=("subject",))] * has_passwords(module)
+    return [Entity(table=WRONG_PASSWORDS, record=record, key=("subject",))] if has_passwords(module) else []
 
 
 def tables(module: Module, entities: list[Entity]) -> list[Table]:
@@ -97,13 +100,9 @@ def _columns(entity: Entity) -> tuple[Column, ...]:
 
 def _kind(found: Type) -> str:
     found = plain(found)
-    return (
-        "password"
-        if found == PASSWORD
-        else found.name
-        if isinstance(found, Scalar) and found.name in _KINDS
-        else "json"
-    )
+    if found == PASSWORD:
+        return "password"
+    return found.name if isinstance(found, Scalar) and found.name in _KINDS else "json"
 
 
 def _named(*words: str) -> str:
@@ -144,7 +143,7 @@ def _choices(entity: Entity) -> Iterator[tuple[str, str]]:
 
 
 def _row_invariants(module: Module, entity: Entity) -> Iterator[tuple[str, str]]:
-    """Those that speak of one row at a time, in terms that SQL reads as Python does."""
+    """The invariants that speak of one row at a time, in terms that SQL reads as Python does."""
     for invariant in (each for each in module.invariants if each.kind == "written"):
         match invariant.condition:
             case ast.Call(ast.Name("all"), [ast.GeneratorExp(claim, [ast.comprehension(ast.Name(row), rows, [])])]):
@@ -171,11 +170,9 @@ def _comparison(claim: ast.expr, row: str, entity: Entity) -> str | None:
     match claim:
         case ast.Compare(left, [op], [right]):
             (first, kind), (second, other) = _operand(left, row, entity), _operand(right, row, entity)
-            if first and other == "None" and isinstance(op, ast.Is | ast.IsNot):
-                return f"{first} IS {'NOT ' * isinstance(op, ast.IsNot)}NULL"
-            # Text has another order in another collation, and SQLite holds a Decimal as text.
-            usable = ("int", "date", "datetime", *["str"] * isinstance(op, ast.Eq | ast.NotEq))
-            if first and second and kind == other and kind in usable and type(op) in _COMPARISONS:
+            if first and other == "None" and type(op) in _NULL_TESTS:
+                return f"{first} {_NULL_TESTS[type(op)]}"
+            if first and second and kind == other and type(op) in _COMPARABLE.get(kind, ()):
                 return f"{first} {_COMPARISONS[type(op)]} {second}"
     return None
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import jinja2
 
 from ...model import Module, Operation
-from ...typecheck.relations import walk
+from ...type_relations import walk
 from ...types import DATETIME, Field
-from ..imports import Names
+from ..imports import ImportNames
 from .context import has_passwords, is_paged
 from .passwords import credentials
-from .random_ids import drawing
+from .random_ids import random_id_of
 
 
 def routed(module: Module) -> list[Operation]:
@@ -26,8 +26,8 @@ def body_fields(operation: Operation) -> tuple[Field, ...]:
 
 
 def database_name(module: Module) -> str:
-    """Of the variable in the built `app.py`."""
-    return Names(module).free("database")
+    """The name of the variable in the built `app.py`."""
+    return ImportNames(module).free("database")
 
 
 def returns_times(operation: Operation) -> bool:
@@ -35,7 +35,7 @@ def returns_times(operation: Operation) -> bool:
 
 
 def statuses(module: Module) -> dict[str, int]:
-    """Of every error that a route can raise."""
+    """The status of every error that a route can raise."""
     rules = (rule for operation in routed(module) for rule in operation.rules)
     names = [rule.raises.error for rule in rules if rule.raises]
     names += ["ValueError" for operation in routed(module) if operation.assumptions]
@@ -61,9 +61,9 @@ def renderer(module: Module) -> Callable[[str], str]:
         "module": module,
         "passwords": has_passwords(module),
         "credentials": [(each.table, each.owner, *each.fields) for each in credentials(module)],
-        "hasher": Names(module).free("hash_password"),
+        "hasher": ImportNames(module).free("hash_password"),
         "database": database_name(module),
-        "drawn": any(drawing(module, each) for each in routes),
+        "drawn": any(random_id_of(module, each) for each in routes),
         "pages": any(is_paged(module, each) for each in routes),
         "bodies": any(map(body_fields, routes)),
         "times": any(map(returns_times, routes)),

@@ -14,10 +14,10 @@ from ..checks.common import CheckFile
 from ..checks.inputs import Inputs
 from ..checks.suite import raising, test_name, title
 from ..docstrings import docstring, rule_line
-from ..imports import Names
+from ..imports import ImportNames
 from .context import ServiceLibrary
 from .domain import is_lazy
-from .random_ids import drawing
+from .random_ids import random_id_of
 
 _SAMPLES = 20
 
@@ -32,10 +32,10 @@ def rows_source(state: State) -> list[str]:
     return [f"{table}={source(list(rows.values()))}" for table, rows in state.items() if rows]
 
 
-def outcome(evaluator: Evaluator, operation: Operation, arguments: Arguments) -> tuple[effects.Step, list[Any]]:
+def outcome(evaluator: Evaluator, operation: Operation, arguments: Arguments) -> tuple[effects.Transition, list[Any]]:
     """The call's step and, if its result is drawn, candidates: some that the rules refuse, and then the result."""
     module = evaluator.module
-    found = drawing(module, operation)
+    found = random_id_of(module, operation)
     if not found or not set(found.rules) & set(evaluator.decide(operation, arguments).rules):
         return effects.step(evaluator, operation, arguments), []
     offered = _stored(module, arguments, int if found.is_number else str)
@@ -62,11 +62,11 @@ def _is_refused(evaluator: Evaluator, operation: Operation, arguments: Arguments
 class _Writer:
     def __init__(self, module: Module, operation: Operation) -> None:
         self.file, self._module, self._operation = CheckFile(module), module, operation
-        self._library = ServiceLibrary(module, Names(module))
+        self._library = ServiceLibrary(module, ImportNames(module))
         self._evaluator = Evaluator(module)
         self._memory = self.file.imported("Memory", "rules_memory")
         self._db = self.file.names.free("db")
-        for name in ("Password", *["token"] * bool(module.caller)):
+        for name in ("Password", "token") if module.caller else ("Password",):
             self.file.imported(name, "rules_memory")
 
     def test(self, rule: Rule, inputs: Sequence[Arguments]) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from ...evaluate import Evaluator, NotFixed, TooCostly, Undefined
 from ...model import Arguments, Operation
 from ...types import Choice, Field, ListOf, Maybe, Record, SetOf, Type
-from .passwords import check_in
+from .passwords import password_check
 from .unit_tests import outcome
 
 _SAMPLES: dict[str, list[Any]] = {
@@ -27,7 +27,7 @@ _SAMPLES: dict[str, list[Any]] = {
 
 def variations(evaluator: Evaluator, operation: Operation, calls: Sequence[Arguments]) -> Iterator[Iterator[Arguments]]:
     """For each optional argument, the calls that need it. For each password, those that fail only for a wrong one."""
-    check = check_in(evaluator.module, operation)
+    check = password_check(evaluator.module, operation)
     for each in operation.parameters:
         if isinstance(each.type, Maybe):
             yield _needing(evaluator, operation, calls, each)

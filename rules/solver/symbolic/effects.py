@@ -8,15 +8,15 @@ from ...names import free_names
 from ...state import changed_by
 from . import containers, loops, tables
 from .basics import equal, optional, some
+from .decision_table import DecisionTable, cast
 from .logic import Term, both, count, negate
 from .scope import Scope
-from .table import Table, cast
 from .values import Collection, Inexpressible, Many, Row, Value, as_many
 
 State = Mapping[str, Collection]
 
 
-def after(table: Table, state: State, result: Value, rules: Iterable[Rule]) -> tuple[State, Term]:
+def after(table: DecisionTable, state: State, result: Value, rules: Iterable[Rule]) -> tuple[State, Term]:
     """The state once those of the rules that apply have run in this order, and where a DO line raises."""
     call = _Call(table, state, result)
     _, raises = table.theory.attempt(
@@ -26,7 +26,7 @@ def after(table: Table, state: State, result: Value, rules: Iterable[Rule]) -> t
 
 
 class _Call:
-    def __init__(self, table: Table, state: State, result: Value) -> None:
+    def __init__(self, table: DecisionTable, state: State, result: Value) -> None:
         self._translator = table.translator
         self._theory = table.theory
         self._module = table.translator.module

@@ -10,17 +10,16 @@ from typing import Any
 
 import z3
 
-from ...evaluate import Evaluator, TooCostly, Undefined
+from ...evaluate import Evaluator, TooCostly, Undefined, overflows
 from ...infer import notes_on, type_of, whole_quotient
 from ...model import Let, Module, Operation
 from ...names import free_names
 from ...types import PASSWORD, Field
-from ..faults import overflows
 from . import containers, loops, numbers, operators, text
 from .basics import choose, required, truth
+from .decision_table import DecisionTable
 from .logic import Term, all_of, any_of, both, negate
 from .scope import Scope
-from .table import Table
 from .theory import Theory
 from .unknowns import Unknowns, lift
 from .values import NOTHING, NULL, Inexpressible, Row, Unknown, Value, boolean, integer, listing, pair, string
@@ -232,7 +231,7 @@ class Translator:
         if found := self._let(name, scope):
             let, home = found
             return self.value(let.value, home.binding(bind(let.parameters or ())))
-        for record in (*self.module.records, *[PASSWORD] * self.module.is_service):
+        for record in (*self.module.records, PASSWORD) if self.module.is_service else self.module.records:
             if record.name == name:
                 return Row(name, bind(record.fields))
         for operation in self.module.operations:
@@ -249,7 +248,7 @@ class Translator:
 
     def _call_operation(self, operation: Operation, arguments: Mapping[str, Value]) -> Value:
         def translate() -> Value:
-            return Table(self, operation, arguments).as_call()
+            return DecisionTable(self, operation, arguments).as_call()
 
         if self.theory.bound:
             return translate()

@@ -1,28 +1,21 @@
 """Comprehensions, and `any` and `all` over them."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...evaluate import TooCostly, Undefined
-from ...names import free_names
+from ...names import Comprehension, free_names
 from . import containers, text
 from .basics import at, required
 from .logic import Term, both, either, negate
 from .regex import ASCII
-from .scope import Scope
+from .scope import Scope, Translates
 from .values import Collection, Inexpressible, Many, Stream, Unknown, Value, as_atom, is_a, listing, pair
 
-if TYPE_CHECKING:
-    from .expressions import Translator
 
-Comprehension = ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp
-
-
-def _assign(translator: Translator, target: ast.expr, item: Value, scope: Scope) -> Scope:
+def _assign(translator: Translates, target: ast.expr, item: Value, scope: Scope) -> Scope:
     if isinstance(target, ast.Name):
         return scope.binding({target.id: item})
     if not isinstance(target, ast.Tuple | ast.List):
@@ -34,7 +27,7 @@ def _assign(translator: Translator, target: ast.expr, item: Value, scope: Scope)
     return scope
 
 
-def _enter(translator: Translator, loop: ast.comprehension, item: Value, scope: Scope) -> tuple[Scope, Term]:
+def _enter(translator: Translates, loop: ast.comprehension, item: Value, scope: Scope) -> tuple[Scope, Term]:
     """The scope of one turn of the loop, and whether its filters let the item through."""
     inner, passes = _assign(translator, loop.target, item, scope), True
     for condition in loop.ifs:
@@ -43,7 +36,7 @@ def _enter(translator: Translator, loop: ast.comprehension, item: Value, scope: 
     return inner, passes
 
 
-def quantify(translator: Translator, node: ast.GeneratorExp, scope: Scope, *, universal: bool) -> Term:
+def quantify(translator: Translates, node: ast.GeneratorExp, scope: Scope, *, universal: bool) -> Term:
     def decides(inner: Scope) -> Term:
         holds = translator.holds(node.elt, inner)
         return negate(holds) if universal else holds
@@ -61,7 +54,7 @@ def quantify(translator: Translator, node: ast.GeneratorExp, scope: Scope, *, un
 
 
 def some_turn(
-    translator: Translator, loops: Sequence[ast.comprehension], scope: Scope, decides: Any, arrange: Any
+    translator: Translates, loops: Sequence[ast.comprehension], scope: Scope, decides: Any, arrange: Any
 ) -> Term:
     if not loops:
         return decides(scope)
@@ -82,7 +75,7 @@ def some_turn(
     return found
 
 
-def _some_character(translator: Translator, node: ast.GeneratorExp, scope: Scope, universal: bool) -> Term | None:
+def _some_character(translator: Translates, node: ast.GeneratorExp, scope: Scope, universal: bool) -> Term | None:
     """`any(c.isdigit() for c in text)` as a regular expression, found by trying the test on each character."""
     loop, *others = node.generators
     used = frozenset().union(*map(free_names, (node.elt, *loop.ifs)))
@@ -101,7 +94,7 @@ def _some_character(translator: Translator, node: ast.GeneratorExp, scope: Scope
 
 
 def _has_character(
-    translator: Translator, node: ast.GeneratorExp, scope: Scope, source: Value, wanted: str, probe: ast.expr
+    translator: Translates, node: ast.GeneratorExp, scope: Scope, source: Value, wanted: str, probe: ast.expr
 ) -> Term:
     theory, term = translator.theory, as_atom(source).term
     # The test did not raise on ASCII. Whether it can at all shows on an arbitrary character.
@@ -117,7 +110,7 @@ def _has_character(
     return text.has_character(theory, term, theory.name(f"{id(scope.operation)} {ast.dump(probe)}"), wanted)
 
 
-def comprehension(translator: Translator, node: Comprehension, scope: Scope) -> Value:
+def comprehension(translator: Translates, node: Comprehension, scope: Scope) -> Value:
     def element(inner: Scope) -> Value:
         if isinstance(node, ast.DictComp):
             return pair(translator.value(node.key, inner), translator.value(node.value, inner))
@@ -144,7 +137,7 @@ _FILTERED = {True: _at_most_as_long, False: _of_any_length}
 
 
 def _collect(
-    translator: Translator, loops: Sequence[ast.comprehension], scope: Scope, element: Any, arrange: Any
+    translator: Translates, loops: Sequence[ast.comprehension], scope: Scope, element: Any, arrange: Any
 ) -> tuple[Collection, bool]:
     """The elements and True, or where they cannot be laid out in a row, what each turn yields and False."""
     if not loops:
@@ -166,7 +159,7 @@ def _collect(
     return _over_many(translator, source, turn, plain)
 
 
-def _over_stream(translator: Translator, source: Stream, turn: Callable[[Value], Any], plain: bool) -> Stream:
+def _over_stream(translator: Translates, source: Stream, turn: Callable[[Value], Any], plain: bool) -> Stream:
     theory = translator.theory
     theory.exists(source.length, lambda index: turn(source.at(index))[1])  # For whether a turn raises.
 
@@ -177,7 +170,7 @@ def _over_stream(translator: Translator, source: Stream, turn: Callable[[Value],
     return Stream("list", source.length, item)
 
 
-def _over_many(translator: Translator, source: Many, turn: Callable[[Value], Any], plain: bool) -> tuple[Many, bool]:
+def _over_many(translator: Translates, source: Many, turn: Callable[[Value], Any], plain: bool) -> tuple[Many, bool]:
     turns = []
     for guard, item in source.entries:
         with translator.theory.under(guard):

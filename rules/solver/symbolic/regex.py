@@ -5,12 +5,11 @@ hold none of those characters, and wide, where they hold all. Python's answer li
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from importlib import import_module
-from typing import Any
+from collections.abc import Callable, Iterable
 
 import z3
 
+from ...regex_syntax import Branch, Character, Group, LookAround, Node, Nodes, Repeat, parse
 from .logic import Term, both, either
 from .theory import LAST_CHARACTER, Theory
 from .values import Unknown
@@ -19,12 +18,6 @@ Ranges = list[tuple[int, int]]
 
 ASCII = "".join(map(chr, range(128)))
 _BEYOND_ASCII = (128, LAST_CHARACTER)
-_CATEGORIES = {"DIGIT": r"\d", "NOT_DIGIT": r"\D", "SPACE": r"\s", "NOT_SPACE": r"\S", "WORD": r"\w", "NOT_WORD": r"\W"}
-
-
-def parse(pattern: str) -> Any:
-    """The standard library's own reading of the pattern: a sequence of (operator, argument)."""
-    return import_module("re._parser").parse(pattern)
 
 
 def ranges_of(characters: Iterable[str]) -> Ranges:
@@ -47,18 +40,11 @@ def complement(ranges: Ranges) -> Ranges:
     return [(low, high) for low, high in zip(lows, highs, strict=True) if low <= high]
 
 
-def class_ranges(members: Sequence[Any], wide: bool) -> Ranges:
-    """The characters of a parsed `[...]`."""
-    if members and members[0][0].name == "NEGATE":
-        return complement(class_ranges(members[1:], not wide))
-    ranges: Ranges = []
-    for operator, argument in members:
-        if operator.name == "CATEGORY":
-            found = re.findall(_CATEGORIES[argument.name.removeprefix("CATEGORY_")], ASCII)
-            ranges += widened(ranges_of(found), wide)
-        else:
-            ranges.append(argument if operator.name == "RANGE" else (argument, argument))
-    return _merged(ranges)
+def class_ranges(node: Character, wide: bool) -> Ranges:
+    ranges = list(node.ranges)
+    for category in node.categories:
+        ranges += widened(ranges_of(re.findall(category, ASCII)), wide != node.negated)
+    return complement(ranges) if node.negated else _merged(ranges)
 
 
 def widened(ranges: Ranges, wide: bool) -> Ranges:
@@ -89,68 +75,48 @@ def between(theory: Theory, text: Term, name: str, language: Callable[[bool], Te
 
 
 def full_match(theory: Theory, text: Term, pattern: str) -> Term:
-    parsed = parse(pattern)
-    if parsed.state.flags != re.UNICODE:
+    nodes, flags = parse(pattern)
+    if flags != re.UNICODE:
         raise Unknown
-    steps = list(parsed)
-    return between(theory, text, f"matches!{pattern!a}", lambda wide: _whole(theory, steps, wide))
+    return between(theory, text, f"matches!{pattern!a}", lambda wide: _whole(theory, nodes, wide))
 
 
-def _whole(theory: Theory, steps: list[Any], wide: bool) -> Term:
-    """Steps that cover the whole text, so that anchors and lookaheads at their start have a simple meaning."""
-    if steps and steps[-1][0].name == "AT" and steps[-1][1].name in ("AT_END", "AT_END_STRING"):
-        return _whole(theory, steps[:-1], wide)
-    operator, argument = (steps[0][0].name, steps[0][1]) if steps else ("", None)
-    if operator == "AT" and str(argument).startswith("AT_BEGINNING"):
-        return _whole(theory, steps[1:], wide)
-    if operator.startswith("ASSERT"):
-        return z3.Intersect(_lookahead(theory, argument, operator == "ASSERT", wide), _whole(theory, steps[1:], wide))
-    return _sequence(theory, steps, wide)
+def _whole(theory: Theory, nodes: Nodes, wide: bool) -> Term:
+    """Nodes that cover the whole text, so that anchors and lookaheads at their start have a simple meaning."""
+    match nodes:
+        case (*rest, "end") | ("start", *rest):
+            return _whole(theory, tuple(rest), wide)
+        case LookAround(body, True, positive), *rest:
+            ahead = z3.Concat(_sequence(theory, body, wide == positive), anything(theory))
+            return z3.Intersect(ahead if positive else z3.Complement(ahead), _whole(theory, tuple(rest), wide))
+    return _sequence(theory, nodes, wide)
 
 
-def _lookahead(theory: Theory, argument: Any, wanted: bool, wide: bool) -> Term:
-    direction, steps = argument
-    if direction < 0:
-        raise Unknown
-    ahead = z3.Concat(_sequence(theory, steps, wide == wanted), anything(theory))
-    return ahead if wanted else z3.Complement(ahead)
-
-
-def _sequence(theory: Theory, steps: Iterable[Any], wide: bool) -> Term:
-    pieces = []
-    for operator, argument in steps:
-        if operator.name not in _STEPS:
-            raise Unknown
-        pieces.append(_STEPS[operator.name](theory, argument, wide))
+def _sequence(theory: Theory, nodes: Nodes, wide: bool) -> Term:
+    pieces = [_language(theory, node, wide) for node in nodes]
     if len(pieces) > 1:
         return z3.Concat(pieces)
     return pieces[0] if pieces else z3.Re(theory.text(""))
 
 
-def _repeat(theory: Theory, argument: Any, wide: bool) -> Term:
-    least, most, steps = argument
-    body = _sequence(theory, steps, wide)
+def _language(theory: Theory, node: Node, wide: bool) -> Term:
+    match node:
+        case Character("literal", [(code, _)]):
+            return z3.Re(theory.text(chr(code)))
+        case Character():
+            return one_of(theory, class_ranges(node, wide))
+        case Branch(options):
+            return z3.Union([_sequence(theory, option, wide) for option in options])
+        case Group(body, flags_on=0, flags_off=0, atomic=False):
+            return _sequence(theory, body, wide)
+        case Repeat(body, least, most):
+            return _repeat(theory, _sequence(theory, body, wide), least, most)
+    raise Unknown
+
+
+def _repeat(theory: Theory, body: Term, least: int, most: int | None) -> Term:
     if most == 0:  # To Z3, an upper bound of 0 means none.
         return z3.Re(theory.text(""))
-    if str(most) != "MAXREPEAT":
+    if most is not None:
         return z3.Loop(body, least, most)
     return z3.Concat(z3.Loop(body, least, least), z3.Star(body)) if least else z3.Star(body)
-
-
-def _group(theory: Theory, argument: Any, wide: bool) -> Term:
-    _, flags_on, flags_off, steps = argument
-    if flags_on or flags_off:
-        raise Unknown
-    return _sequence(theory, steps, wide)
-
-
-_STEPS: dict[str, Callable[[Theory, Any, bool], Term]] = {
-    "LITERAL": lambda theory, code, _: z3.Re(theory.text(chr(code))),
-    "NOT_LITERAL": lambda theory, code, _: one_of(theory, complement([(code, code)])),
-    "ANY": lambda theory, *_: one_of(theory, complement(ranges_of("\n"))),
-    "IN": lambda theory, members, wide: one_of(theory, class_ranges(members, wide)),
-    "BRANCH": lambda theory, branch, wide: z3.Union([_sequence(theory, steps, wide) for steps in branch[1]]),
-    "SUBPATTERN": _group,
-    "MAX_REPEAT": _repeat,
-    "MIN_REPEAT": _repeat,
-}

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
+from ...evaluate import Evaluator
 from ...model import Arguments, Module, Operation
 from ...names import depending_on
 from ...state import ambient
+from .logic import Term
+from .theory import Theory
 from .values import Value
 
 
@@ -49,3 +54,17 @@ class Scope:
 
 def _restricted(concrete: Arguments, names: Iterable[str]) -> Arguments:
     return {name: concrete[name] for name in names if name in concrete}
+
+
+class Translates(Protocol):
+    """What loops and decision tables need of the translator of expressions, which in turn uses them."""
+
+    theory: Theory
+    module: Module
+    evaluator: Evaluator
+
+    def value(self, node: ast.expr, scope: Scope) -> Value: ...
+
+    def holds(self, node: ast.expr, scope: Scope) -> Term: ...
+
+    def apply(self, node: ast.expr, scope: Scope, step: str, function: Any, /, *operands: Value) -> Value: ...

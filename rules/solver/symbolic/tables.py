@@ -11,7 +11,7 @@ from itertools import combinations
 import z3
 
 from ...model import Entity
-from ...typecheck.relations import plain
+from ...type_relations import plain
 from ...types import ListOf, TupleOf, Type
 from .basics import choose, equal, less, optional
 from .containers import contains, stored

@@ -191,7 +191,7 @@ _READS: dict[str, Callable[[Term], Any]] = {
 COLLECTIONS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "dict": dict}
 
 
-class Reader:
+class ModelReader:
     """Python's values for what a model says."""
 
     def __init__(self, theory: Theory, model: z3.ModelRef, records: Mapping[str, Any]) -> None:

@@ -37,8 +37,6 @@ class Option:
 
 @dataclass(frozen=True, eq=False)
 class Row:
-    """A record."""
-
     name: str
     fields: Mapping[str, Value]
 

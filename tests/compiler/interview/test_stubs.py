@@ -8,8 +8,8 @@ from forge.compiler.interview import interview
 from forge.compiler.interview.stubs import read_stubs
 from forge.core.errors import BlockedError
 from forge.rules import emit, solver
+from forge.rules.diagnostics import RulesError
 from forge.rules.load import load
-from forge.rules.problems import RulesError
 from support.interview import Scripted, Waits, capable, small
 
 STUB = '''\

@@ -12,9 +12,9 @@ import pytest
 from radon.complexity import cc_visit
 
 from forge.rules import emit
+from forge.rules.diagnostics import RulesError
 from forge.rules.evaluate import Evaluator, Undefined
 from forge.rules.load import load
-from forge.rules.problems import RulesError
 from forge.rules.solver import analyse
 from forge.rules.values import source
 from support.command import write

@@ -2,7 +2,8 @@
 
 import pytest
 
-from forge.rules.emit.checks import drift, suite
+from forge.rules.emit import drift
+from forge.rules.emit.checks import suite
 from forge.rules.load import load
 
 

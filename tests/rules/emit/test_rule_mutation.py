@@ -1,8 +1,8 @@
 """The mutation check on rules, held to what the compiled tests really catch."""
 
 from forge.rules import emit, solver
-from forge.rules.emit.checks import mutation
-from forge.rules.emit.checks.mutants import mutants
+from forge.rules.emit import mutation
+from forge.rules.emit.mutants import mutants
 from forge.rules.load import load
 from support.emitted import failures, imported
 

@@ -7,9 +7,9 @@ from random import Random
 
 import pytest
 
+from forge.rules.diagnostics import RulesError
 from forge.rules.evaluate import Evaluator, Undefined
 from forge.rules.load import load
-from forge.rules.problems import RulesError
 from forge.rules.solver import analyse, distinguish, some_result, witnesses
 from support.grammar import fill
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from forge.rules.load import load
-from forge.rules.solver import analyse, distinguish, engine, some_result, witnesses
+from forge.rules.solver import analyse, distinguish, query, some_result, witnesses
 
 SHIPPING = """f(total: int, express: bool) -> int
 R1: IF total < 0 THEN RAISES ValueError
@@ -91,7 +91,7 @@ def test_a_grade_says_what_it_leaves_out(text, grade, limits):
 
 
 def test_where_z3_gives_up_nothing_is_proved(monkeypatch):
-    monkeypatch.setattr(engine.Query, "satisfiable", lambda *_: None)
+    monkeypatch.setattr(query.Query, "satisfiable", lambda *_: None)
     sound, broken = module_of(SHIPPING), module_of(SHIPPING.replace("UNLESS R2", ""))
     assert analyse(sound).grades == {"f": "searched"}
     assert distinguish(sound, module_of(SHIPPING), "f") == "unknown"

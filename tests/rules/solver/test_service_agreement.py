@@ -8,10 +8,10 @@ from random import Random
 
 import pytest
 
+from forge.rules.diagnostics import RulesError
 from forge.rules.effects import after, violated
 from forge.rules.evaluate import Evaluator, Undefined
 from forge.rules.load import load
-from forge.rules.problems import RulesError
 from forge.rules.solver import analyse, distinguish, witnesses
 from forge.rules.solver.finder import Finder
 from support.grammar import fill

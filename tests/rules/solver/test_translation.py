@@ -8,13 +8,12 @@ from random import Random
 
 import pytest
 
-from forge.rules.evaluate import TooCostly, Undefined
+from forge.rules.diagnostics import RulesError
+from forge.rules.evaluate import TooCostly, Undefined, overflows
 from forge.rules.load import load
 from forge.rules.names import free_names
-from forge.rules.problems import RulesError
 from forge.rules.solver.encoding import Encoding
-from forge.rules.solver.engine import Query
-from forge.rules.solver.faults import overflows
+from forge.rules.solver.query import Query
 from forge.rules.solver.session import Session
 from forge.rules.solver.symbolic.basics import equal
 from forge.rules.solver.symbolic.logic import all_of, both, negate

@@ -2,7 +2,7 @@
 
 import pytest
 
-from forge.rules.emit.service.passwords import Check, Credential, check_in, credentials
+from forge.rules.emit.service.passwords import Credential, PasswordCheck, credentials, password_check
 from forge.rules.load import load
 
 USERS = "ENTITY users: User(name: str, email: str, password: Password, pin: Password | None)"
@@ -36,7 +36,9 @@ OPERATION sign_in(name: str, text: Password, device: str) -> str
 )
 def test_the_account_is_what_finds_the_stored_password(let, condition):
     found = module(f"{USERS}\n{let}", condition)
-    assert check_in(found, found.operations[0]) == Check((("users", "password"),), ("name",), ("text",), ("Denied",))
+    assert password_check(found, found.operations[0]) == PasswordCheck(
+        (("users", "password"),), ("name",), ("text",), ("Denied",)
+    )
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,8 @@ _BACKSTOP_MILLISECONDS = 10_000
 _RECENT = (date(2024, 1, 1).toordinal(), date(2030, 12, 31).toordinal())
 _MOST_STEERED_ITEMS = 8
 
-Wish = Term | list[Term]
-"""A list saves time where nearly all of its wishes can be granted."""
+SoftConstraint = Term | list[Term]
+"""A condition that a model meets if it can. A list saves time where nearly all of its conditions can be met."""
 
 
 class Query:
@@ -53,52 +53,52 @@ class Query:
     def model(self) -> z3.ModelRef:
         return self._solver.model()
 
-    def preferred_model(self, wishes: Iterable[Wish], *assumed: Term) -> z3.ModelRef:
-        """After `satisfiable(*assumed)`: a model that grants each wish that the earlier ones leave room for."""
-        model, granted = self.model(), list(assumed)
-        pending = [wish if isinstance(wish, list) else [wish] for wish in wishes][::-1]
+    def preferred_model(self, preferences: Iterable[SoftConstraint], *assumed: Term) -> z3.ModelRef:
+        """After `satisfiable(*assumed)`: a model that meets each constraint that the earlier ones leave room for."""
+        model, met = self.model(), list(assumed)
+        pending = [wanted if isinstance(wanted, list) else [wanted] for wanted in preferences][::-1]
         while pending:
-            batch = [wish for wish in pending.pop() if not known(wish)]
-            wish = self._theory.term(all_of(batch))
-            if not z3.is_true(model.eval(wish, model_completion=True)):
-                possible = self.satisfiable(all_of([*granted, wish]))
+            batch = [wanted for wanted in pending.pop() if not known(wanted)]
+            wanted = self._theory.term(all_of(batch))
+            if not z3.is_true(model.eval(wanted, model_completion=True)):
+                possible = self.satisfiable(all_of([*met, wanted]))
                 if possible is None:
                     break
                 if not possible:
                     pending += [batch[len(batch) // 2 :], batch[: len(batch) // 2]] if batch[1:] else []
                     continue
                 model = self.model()
-            granted.append(wish)
+            met.append(wanted)
         return model
 
 
-def wishes(theory: Theory, values: Iterable[Value]) -> list[Term]:
+def plain_values(theory: Theory, values: Iterable[Value]) -> list[Term]:
     """What makes values real, short and round, most important first."""
-    ranked = [wish for value in values for wish in _wishes(theory, value)]
-    return [*theory.hints, *(wish for _, wish in sorted(ranked, key=lambda wish: wish[0]))]
+    ranked = [wanted for value in values for wanted in _soft_constraints(theory, value)]
+    return [*theory.hints, *(wanted for _, wanted in sorted(ranked, key=lambda wanted: wanted[0]))]
 
 
-def _wishes(theory: Theory, value: Value) -> Iterator[tuple[int, Term]]:
+def _soft_constraints(theory: Theory, value: Value) -> Iterator[tuple[int, Term]]:
     match value:
         case Atom() if not known(value.term):
-            yield from enumerate(_atom_wishes(theory, value.kind, value.term))
+            yield from enumerate(_atom_soft_constraints(theory, value.kind, value.term))
         case Option():
-            yield from _wishes(theory, value.value)
+            yield from _soft_constraints(theory, value.value)
         case Row():
-            yield from (wish for field in value.fields.values() for wish in _wishes(theory, field))
+            yield from (wanted for field in value.fields.values() for wanted in _soft_constraints(theory, field))
         case Many():
             yield from ((0, value.length <= most) for most in (2, 1))
-            yield from _item_wishes(theory, value)
+            yield from _item_soft_constraints(theory, value)
         case Stream():
             yield from ((0, value.length <= 2**power) for power in range(14, 1, -1))
 
 
-def _item_wishes(theory: Theory, collection: Many) -> Iterator[tuple[int, Term]]:
+def _item_soft_constraints(theory: Theory, collection: Many) -> Iterator[tuple[int, Term]]:
     for guard, item in collection.entries[:_MOST_STEERED_ITEMS]:
-        yield from ((rank, implies(guard, wish)) for rank, wish in _wishes(theory, item))
+        yield from ((rank, implies(guard, wanted)) for rank, wanted in _soft_constraints(theory, item))
 
 
-def _atom_wishes(theory: Theory, kind: str, term: Term) -> list[Term]:
+def _atom_soft_constraints(theory: Theory, kind: str, term: Term) -> list[Term]:
     match kind:
         case "int":
             return [magnitude(term) <= 10**6, term >= 0, magnitude(term) <= 10**4, magnitude(term) <= 100]

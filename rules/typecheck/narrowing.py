@@ -46,13 +46,13 @@ def is_none(key: str) -> Atom:
     return Atom(f"{key} is None")
 
 
-class Reader(Protocol):
+class FactScope(Protocol):
     def key(self, node: ast.expr) -> str: ...
     def meaning(self, name: str, holds: bool) -> Fact | None: ...
     def holds_no_none(self, node: ast.expr) -> bool: ...
 
 
-def read(node: ast.expr, holds: bool, reader: Reader) -> Fact:
+def read(node: ast.expr, holds: bool, reader: FactScope) -> Fact:
     """The fact that `node` is true, or that it is false."""
     match node:
         case ast.UnaryOp(ast.Not(), operand):
@@ -68,7 +68,7 @@ def read(node: ast.expr, holds: bool, reader: Reader) -> Fact:
             return _implying_presence(key, [key], holds)
 
 
-def _comparison(left: ast.expr, op: ast.cmpop, right: ast.expr, holds: bool, reader: Reader) -> Fact:
+def _comparison(left: ast.expr, op: ast.cmpop, right: ast.expr, holds: bool, reader: FactScope) -> Fact:
     relation, positive = _RELATIONS[type(op)]
     holds = holds == positive
     if relation == "==" and isinstance(left, ast.Constant):

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass, field, replace
 
-from ... import effects, solver
-from ...evaluate import Decision, Evaluator, NotFixed, TooCostly, Undefined
-from ...model import Arguments, Module, Operation, Rule
-from ...outcomes import fixes_result
-from ...solver.forms import pins
-from ...state import is_stateful
-from ..code.lower import lower
-from ..service.unit_tests import outcome
-from .inputs import all_inputs
+from .. import effects, solver
+from ..evaluate import Evaluator, NotFixed, TooCostly, Undefined, error_of
+from ..model import Arguments, Module, Operation, Rule
+from ..outcomes import fixes_result
+from ..solver.forms import pins
+from ..state import is_stateful
+from .checks.inputs import all_inputs
+from .code.lower import lower_pure
 from .mutants import mutants
+from .service.unit_tests import outcome
 
 
 @dataclass
@@ -32,15 +32,15 @@ class MutationCheck:
 def mutation_check(module: Module) -> MutationCheck:
     check = MutationCheck()
     for operation in module.operations:
-        trial = _Trial(module, operation, check.extra)
-        verdicts = [verdict for mutant in mutants(module, operation) if (verdict := trial.kills(mutant)) is not None]
+        runner = _MutantRunner(module, operation, check.extra)
+        verdicts = [verdict for mutant in mutants(module, operation) if (verdict := runner.kills(mutant)) is not None]
         check.killed += sum(verdicts)
         check.total += len(verdicts)
         check.scores[operation.name] = round(100 * sum(verdicts) / len(verdicts), 1) if verdicts else 100
     return check
 
 
-class _Trial:
+class _MutantRunner:
     """Counts only a test's fixed inputs, not those that Hypothesis draws."""
 
     def __init__(self, module: Module, operation: Operation, extra: dict[str, list[Arguments]]) -> None:
@@ -78,7 +78,7 @@ class _Trial:
         try:
             decision = theirs.decide(operation, arguments)
             if rule.raises or decision.raises or not decision.rules:
-                return not decision.rules or _error(decision) != (rule.raises and rule.raises.error)
+                return not decision.rules or error_of(decision) != error_of(rule)
             if is_stateful(self._module, self._operation):
                 return self._steps_differ(theirs, operation, arguments)
             return rule in self._evaluator.broken(self._operation, arguments, theirs.result(operation, arguments))
@@ -105,8 +105,4 @@ def _names_result(module: Module, operation: Operation) -> bool:
     smaller = replace(module, operations=others)
     if is_stateful(module, operation):
         return fixes_result(operation)
-    return any(rule.outcome for rule in operation.rules) and lower(smaller, operation) is not None
-
-
-def _error(decision: Decision) -> str | None:
-    return decision.raises.error if decision.raises else None
+    return any(rule.outcome for rule in operation.rules) and lower_pure(smaller, operation) is not None

@@ -30,7 +30,7 @@ class Call:
     """The rules do not name the result, and this is one that they allow."""
 
 
-def tried(session: Session, operation: Operation, arguments: Arguments) -> Call | None:
+def try_call(session: Session, operation: Operation, arguments: Arguments) -> Call | None:
     """None unless a call can begin so, some rule applies, and there is an outcome that satisfies all that do."""
     evaluator = session.evaluator
     with suppress(Undefined, TooCostly):
@@ -52,7 +52,7 @@ def _can_begin(session: Session, operation: Operation, arguments: Arguments) -> 
     return not is_stateful(session.module, operation) or is_valid(session.evaluator, operation, arguments)
 
 
-def telling(session: Session, operation: Operation, inputs: Sequence[Arguments]) -> list[Arguments]:
+def rank_inputs(session: Session, operation: Operation, inputs: Sequence[Arguments]) -> list[Arguments]:
     """Inputs of one rule, led by one or two with no zero or one among their numbers, which would hide the others."""
 
     def fullness(arguments: Arguments) -> tuple[int, int]:
@@ -60,8 +60,8 @@ def telling(session: Session, operation: Operation, inputs: Sequence[Arguments])
         return -len(set(map(shape, numbers))), -sum(map(_is_telling, numbers.values()))
 
     ranked = sorted(inputs, key=fullness)
-    calls = filter(None, (tried(session, operation, each) for each in ranked[:2]))
-    found = [*(_enriched(session, operation, call) for call in calls), *ranked]
+    calls = filter(None, (try_call(session, operation, each) for each in ranked[:2]))
+    found = [*(_enrich(session, operation, call) for call in calls), *ranked]
     return list({repr(each): each for each in found}.values())
 
 
@@ -69,11 +69,11 @@ def _is_telling(number: Any) -> bool:
     return number not in (0, 1) and abs(number) < _LARGE and len(str(number)) < len(str(_LARGE)) + 3
 
 
-def _enriched(session: Session, operation: Operation, call: Call) -> Arguments:
+def _enrich(session: Session, operation: Operation, call: Call) -> Arguments:
     for (place, number), prime in zip(numbers_in(call.arguments), _PRIMES, strict=False):
         values = [prime, -prime] if isinstance(number, int) else [prime, Decimal(prime) / 100, -prime]
         changed = (replaced(call.arguments, place, type(number)(value)) for value in values if not _is_telling(number))
-        calls = (tried(session, operation, each) for each in changed)
+        calls = (try_call(session, operation, each) for each in changed)
         call = next((each for each in calls if each and each.rules == call.rules), call)
     return call.arguments
 

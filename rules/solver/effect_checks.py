@@ -4,17 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, islice, permutations
 from typing import Any
 
-from ..effects import after
-from ..evaluate import NotFixed, Undefined
+from ..diagnostics import Problem
+from ..effects import after, keeps
+from ..evaluate import NotFixed, Undefined, overflows
 from ..model import Arguments, Invariant, Rule, State
 from ..outcomes import fixes_result
-from ..problems import Problem
 from . import messages
 from .encoding import Encoding
-from .faults import overflows
 from .finder import Finder, Question
 from .footprint import endangers, entangled, stores_result
-from .states import keeps
 from .symbolic.context import holds
 from .symbolic.logic import Term, any_of, both, either, negate
 from .symbolic.scope import Scope
@@ -26,7 +24,7 @@ Ask = Callable[[Finder, Question, str], Arguments | None]
 """Finds a witness, or else records how well it is established that there is none, under a topic."""
 
 
-class Changes:
+class EffectChecks:
     def __init__(self, finder: Finder, ask: Ask) -> None:
         self._evaluator = finder.session.evaluator
         self._module = finder.session.module

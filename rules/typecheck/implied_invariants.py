@@ -3,11 +3,12 @@
 import ast
 from collections.abc import Iterator, Sequence
 
-from ..diagnostics import Place
+from ..diagnostics import Span
 from ..model import Entity, Invariant, InvariantKind
+from ..names import unused
 from ..syntax.statements import EntitySyntax
+from ..type_relations import parts, walk
 from ..types import Choice, DictOf, Maybe, Record, TupleOf, Type
-from .relations import parts, walk
 
 
 def implied_invariants(syntax: EntitySyntax, entity: Entity, tables: Sequence[str]) -> Iterator[Invariant]:
@@ -18,7 +19,7 @@ def implied_invariants(syntax: EntitySyntax, entity: Entity, tables: Sequence[st
 
 
 def _conditions(entity: Entity, tables: Sequence[str]) -> Iterator[tuple[InvariantKind, str, str, str]]:
-    row, one, other = (_unused(name, tables) for name in ("row", "one", "other"))
+    row, one, other = (unused(name, tables) for name in ("row", "one", "other"))
     table = entity.table
     key = ", ".join(f"{table}[{one}].{name}" for name in entity.key)
     yield "key", entity.key[0], f"{table} KEY", f"all(({key}) == {one} for {one} in {table})"
@@ -62,17 +63,13 @@ def _listed_parts(value: str, type: Record | DictOf | TupleOf, depth: int) -> It
 
 
 def _absent(value: str, type: Type) -> str:
-    return f"{value} is None or " * isinstance(type, Maybe)
+    return f"{value} is None or " if isinstance(type, Maybe) else ""
 
 
-def _placed(condition: str, at: Place) -> ast.expr:
+def _placed(condition: str, at: Span) -> ast.expr:
     tree = ast.parse(condition, mode="eval").body
     for node in ast.walk(tree):
         if isinstance(node, ast.expr):
             node.lineno = node.end_lineno = at.line
             node.col_offset, node.end_col_offset = at.column - 1, at.column - 1 + at.width
     return tree
-
-
-def _unused(name: str, taken: Sequence[str]) -> str:
-    return _unused(f"{name}_", taken) if name in taken else name

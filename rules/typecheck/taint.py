@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from ..diagnostics import Mistake, Mistakes
 from ..model import Module, Operation, Rule
 from ..names import depending_on, free_names
-from ..state import has_tokens
 from ..types import BOOL, INT, PASSWORD
 from .scope import Notes, Scope
 
@@ -17,7 +16,7 @@ def check_invariant_names(module: Module, condition: ast.expr, mistakes: Mistake
     names = free_names(condition)
     if not names & depending_on({entity.table for entity in module.entities}, module.lets) and not mistakes:
         raise Mistake(condition, "This invariant speaks of no table.", "Write `all(... for row in table.values())`.")
-    passing = depending_on({"now", "caller", *["token"] * has_tokens(module)}, module.lets)
+    passing = depending_on({"now", "caller", "token"} if module.caller else {"now", "caller"}, module.lets)
     help = "An invariant holds between calls. Test the time and the caller in an operation's rules."
     _forbid([condition], passing, "belongs to one call, so an invariant cannot use it.", help)
 
@@ -25,7 +24,7 @@ def check_invariant_names(module: Module, condition: ast.expr, mistakes: Mistake
 def check_exposure(scope: Scope, operation: Operation) -> None:
     module = scope.module
     own = {each.name for each in (*operation.parameters, *operation.lets, *operation.fresh)}
-    tokens = depending_on(depending_on({"token"}, module.lets) - own if has_tokens(module) else set(), operation.lets)
+    tokens = depending_on(depending_on({"token"}, module.lets) - own if module.caller else set(), operation.lets)
     made = tokens | depending_on({each.name for each in operation.fresh}, operation.lets)
     secrets = set(operation.secrets)
     for let in operation.lets:

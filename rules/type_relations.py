@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from .. import limits
-from ..types import (
+from . import limits
+from .types import (
     BOOL,
     DECIMAL,
     FLOAT,

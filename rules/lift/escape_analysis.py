@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator, Mapping
 
-from ..typecheck.relations import parts
+from ..type_relations import parts
 from ..types import DictOf, ListOf, SetOf, Type
 from .namespace import Namespace
 

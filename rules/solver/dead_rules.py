@@ -5,12 +5,12 @@ from contextlib import suppress
 from functools import partial
 
 from ..model import Rule
-from .engine import Query
 from .finder import Finder
 from .forms import error_rules, rivals
 from .messages import labels
+from .query import Query
+from .symbolic.decision_table import DecisionTable
 from .symbolic.logic import Term, all_of, negate
-from .symbolic.table import Table
 from .symbolic.theory import TooLarge
 from .symbolic.values import Inexpressible
 
@@ -22,7 +22,7 @@ def why_dead(finder: Finder, rule: Rule) -> tuple[str, Sequence[Rule]]:
     return "no input reaches it", ()
 
 
-def _explain(stateful: bool, table: Table, rule: Rule) -> tuple[str, Sequence[Rule]]:
+def _explain(stateful: bool, table: DecisionTable, rule: Rule) -> tuple[str, Sequence[Rule]]:
     def never(*conditions: Term) -> bool:
         return Query(table.theory, all_of(conditions)).decide() is False
 
@@ -30,7 +30,7 @@ def _explain(stateful: bool, table: Table, rule: Rule) -> tuple[str, Sequence[Ru
     if never(table.assumed):
         return "no input satisfies the ASSUMEs", ()
     if never(own):
-        return "its condition is never true" + " in a valid state" * stateful, ()
+        return "its condition is never true in a valid state" if stateful else "its condition is never true", ()
     if never(own, table.assumed):
         return "the ASSUMEs exclude every input where its condition holds", ()
     if not rule.condition:
@@ -38,7 +38,7 @@ def _explain(stateful: bool, table: Table, rule: Rule) -> tuple[str, Sequence[Ru
     return _beaten(table, rule, partial(never, own, table.assumed))
 
 
-def _beaten(table: Table, rule: Rule, never: Callable[..., bool]) -> tuple[str, Sequence[Rule]]:
+def _beaten(table: DecisionTable, rule: Rule, never: Callable[..., bool]) -> tuple[str, Sequence[Rule]]:
     """`never` says whether conditions cannot hold together with the rule's own."""
     winners = _ahead_of(table, rule)
     for candidate in list(winners):
@@ -50,6 +50,6 @@ def _beaten(table: Table, rule: Rule, never: Callable[..., bool]) -> tuple[str, 
     return f"wherever its condition holds, {labels(winners).replace(' and ', ' or ')} wins", winners
 
 
-def _ahead_of(table: Table, rule: Rule) -> list[Rule]:
+def _ahead_of(table: DecisionTable, rule: Rule) -> list[Rule]:
     errors = error_rules(table.operation)
     return errors[: errors.index(rule)] if rule.raises else [*errors, *rivals(table.operation, rule)]

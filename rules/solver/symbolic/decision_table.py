@@ -1,28 +1,22 @@
 """One operation's rules as formulas: where each applies, and which results it allows."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import z3
 
 from ...model import Operation, Rule
-from ...typecheck.relations import walk
+from ...type_relations import walk
 from ...types import Choice, Maybe, Record, Scalar, Type
 from ..forms import Part, case_rules, error_rules, general_rules, parts, pins, rivals
 from .basics import FRACTIONS, NUMBERS, choose, every, first_of, holds_item, number, optional
 from .logic import Term, all_of, any_of, both, either, implies, negate
-from .scope import Scope
+from .scope import Scope, Translates
 from .theory import Test, Theory
 from .unknowns import item_type, lift
 from .values import NOTHING, Atom, Collection, Many, Option, Row, Value, integer, is_a, listing
-
-if TYPE_CHECKING:
-    from .expressions import Translator
 
 
 @dataclass(frozen=True)
@@ -36,8 +30,8 @@ class Clause:
         return both(self.holds, negate(self.raises))
 
 
-class Table:
-    def __init__(self, translator: Translator, operation: Operation, arguments: Mapping[str, Value]) -> None:
+class DecisionTable:
+    def __init__(self, translator: Translates, operation: Operation, arguments: Mapping[str, Value]) -> None:
         self.translator = translator
         self.theory = translator.theory
         self.operation = operation

@@ -7,12 +7,11 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from ...diagnostics import Mistakes
-from ...model import Effect, Let, Module, Operation, Rule
-from ...problems import RulesError
-from ...typecheck.bodies import check_module, check_operation
-from ..ast_utils import callee, swap
-from ..code.lower import lets_used
+from ..diagnostics import Mistakes, RulesError
+from ..model import Effect, Let, Module, Operation, Rule
+from ..typecheck.bodies import check_module, check_operation
+from .ast_utils import callee, swap
+from .code.lower import lets_used
 
 _MOST = 40
 """For one operation; more are thinned out evenly."""

@@ -4,13 +4,13 @@ import ast
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 
-from ....core.findings import Finding
-from ...model import Module, Operation, Rule
-from ...state import is_stateful
-from ..ast_utils import callee, free_names
-from ..code.literal_checks import literal_test, literal_test_name, tests_literals
-from ..docstrings import docstring, rule_line
-from .suite import is_compiled, test_file, test_name
+from ...core.findings import Finding
+from ..model import Module, Operation, Rule
+from ..state import is_stateful
+from .ast_utils import callee, free_names
+from .checks.suite import is_compiled, test_file, test_name
+from .docstrings import docstring, rule_line
+from .literal_tests import literal_test, literal_test_name, tests_literals
 
 _HELP = "Run `forge rules tests`. Tests of your own belong in another file."
 
@@ -101,7 +101,7 @@ def _meaning(name: str, definitions: Mapping[str, ast.stmt]) -> dict[str, list[s
 def _parts(statement: ast.stmt) -> list[ast.AST]:
     if not isinstance(statement, ast.FunctionDef):
         return [statement]
-    body = statement.body[ast.get_docstring(statement) is not None :]
+    body = statement.body if ast.get_docstring(statement) is None else statement.body[1:]
     assumed = {name for each in body if _called(getattr(each, "value", each)) == "assume" for name in free_names(each)}
     return [*(part for each in statement.decorator_list for part in _decorator(each, assumed)), *body]
 

@@ -2,11 +2,11 @@
 
 import ast
 
-from ...typecheck.relations import hashable, parts
+from ...type_relations import hashable, parts
 from ...types import DictOf, ListOf, SetOf, Type
 from ..ast_utils import COMPREHENSIONS, call, callee
-from ..ir.translation import Translation
-from ..ir.typed import type_at, typed
+from .translation import Translation
+from .typed import type_at, typed
 
 _BUILDERS = frozenset({"dict", "list", "set", "sorted"})
 
