@@ -14,8 +14,8 @@ from collections import Counter
 from pathlib import Path
 from statistics import NormalDist
 
-from forge.gates.engine.local_executor import Machine
-from forge.gates.engine.workspace import Request, Workspace, open_workspace
+from forge.gates.engine.local_executor import LocalExecutor
+from forge.gates.engine.workspace import CheckRequest, Workspace, open_workspace
 from forge.gates.mutmut.inside.records import CAUGHT
 from forge.gates.mutmut.selection import modules_to_mutate
 from forge.gates.mutmut.subject import Subject
@@ -34,7 +34,7 @@ def context_of(workspace: Workspace) -> Context:
         interpreter=workspace.head.toolchain.interpreter,
         environment=workspace.head.toolchain.environment,
         listener=workspace.request.listener,
-        crew=Machine(isolated=workspace.settings.isolation != "none"),
+        executor=LocalExecutor(isolated=workspace.settings.isolation != "none"),
     )
 
 
@@ -56,8 +56,8 @@ def measure(context: Context, sample: int | None, seed: int, slowest: float) -> 
     suite.green &= sum(1 << at for at, test in enumerate(suite.tests) if test.cpu <= slowest)
     print(f"{suite.green.bit_count():,} of them are used, and take {suite.seconds(suite.green):.0f} s", flush=True)
     size = min(sample or len(mutants), len(mutants))
-    chosen = [mutants[at] for at in sorted(random.Random(seed).sample(range(len(mutants)), size))]
-    started, verdicts = time.perf_counter(), subject.verdicts(chosen)
+    select_gates = [mutants[at] for at in sorted(random.Random(seed).sample(range(len(mutants)), size))]
+    started, verdicts = time.perf_counter(), subject.verdicts(select_gates)
     print(f"{size:,} tried in {time.perf_counter() - started:.0f} s: {dict(Counter(verdicts.values()).most_common())}")
     caught = sum(verdict in CAUGHT for verdict in verdicts.values())
     interval = " (a sample; 95% interval {:.1%} to {:.1%})".format(*wilson(caught, size))
@@ -74,7 +74,7 @@ def main() -> None:
     parser.add_argument("--slowest", type=float, default=math.inf, help="leave out tests that take more CPU seconds")
     given = parser.parse_args()
     settings = {"mutate": given.mutate, "mutation_tests": given.tests, "gate_timeout": 7 * 24 * 3600}
-    with open_workspace(Request(folder=given.folder, settings=settings)) as workspace:
+    with open_workspace(CheckRequest(folder=given.folder, settings=settings)) as workspace:
         measure(context_of(workspace), given.sample, given.seed, given.slowest)
 
 

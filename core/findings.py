@@ -1,6 +1,16 @@
 """The one finding type. Terminal text, JSON and a model's feedback are all renderings of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
+
+Excuse = Literal["base", "baseline", "suppression", "waiver"]
+"""What lets a finding pass that would otherwise block."""
+EXCUSES: dict[Excuse, str] = {
+    "base": "already in the base",
+    "baseline": "in the baseline",
+    "suppression": "suppressed",
+    "waiver": "waived",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,9 +33,16 @@ class Finding:
     detail: str = ""
     """Preformatted evidence, such as a mutant's diff."""
     note: str = ""
-    """Why a finding that would block does not: suppressed, waived, already in the base."""
+    """For people: why the finding blocks or does not, where that needs saying."""
     identity: str = ""
     """What makes this the same fault in another revision, where its source line does not."""
+    gate: str = ""
+    """The gate whose result holds the finding. Empty for one that no gate made."""
+    excuse: Excuse | None = None
+
+    def excused(self, excuse: Excuse, remark: str = "") -> "Finding":
+        """The finding, no longer blocking. In its note, `remark` follows the excuse's own words."""
+        return replace(self, blocking=False, excuse=excuse, note=EXCUSES[excuse] + remark)
 
     @property
     def place(self) -> str:

@@ -9,7 +9,7 @@ from . import analysis
 from .protocol import Context, Outcome
 from .workers.reply import Reply
 
-NAME = TOOL = "bandit"
+TOOL = "bandit"
 COMPARES_BASE = False
 
 _ADVICE = {

@@ -13,7 +13,7 @@ from ..project.providers import package_folder
 from . import analysis
 from .protocol import Context, Outcome
 
-NAME = TOOL = "deptry"
+TOOL = "deptry"
 COMPARES_BASE = False
 
 EXPLANATIONS = analysis.EXPLANATIONS | {

@@ -11,9 +11,9 @@ from typing import Literal
 from ..core.events import Listener
 from ..core.settings import Settings
 from ..project.discovery import discover
-from .engine.runner import chosen
+from .engine.runner import select_gates
 from .engine.scheduler import run_gates
-from .engine.workspace import Request, Tree, Workspace
+from .engine.workspace import CheckRequest, Tree, Workspace
 from .registry import CHECKS, load
 from .results import GateResult
 
@@ -64,7 +64,7 @@ def _defects() -> dict[str, _Defect]:
     }
 
 
-def examine(configured: Settings, only: tuple[str, ...], listener: Listener) -> list[Diagnosis]:
+def diagnose(configured: Settings, only: tuple[str, ...], listener: Listener) -> list[Diagnosis]:
     """The user's sandbox and advisory source are used, but not their thresholds."""
     kept = configured.model_dump(include={"advisories", "osv_url", "isolation", "gate_timeout"})
     defects = _defects()
@@ -73,11 +73,11 @@ def examine(configured: Settings, only: tuple[str, ...], listener: Listener) -> 
         scratch = Path(temporary).resolve()
         base = _tree(scratch / "base", _BASE, listener)
         head = _tree(scratch / "head", _BASE | {defect.path: defect.text for defect in defects.values()}, listener)
-        request = Request(folder=scratch, only=only, skip=tuple(CHECKS), listener=listener)
+        request = CheckRequest(folder=scratch, only=only, skip=tuple(CHECKS), listener=listener)
         workspace = Workspace(
             request=request, head=head, base=base, commit="", policy=base.project, settings=settings, scratch=scratch
         )
-        results = run_gates(names := chosen(workspace), workspace, {})
+        results = run_gates(names := select_gates(workspace), workspace, {})
     return [_diagnosis(results[name], defects[name]) for name in names]
 
 

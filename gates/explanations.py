@@ -8,7 +8,7 @@ from ..core.errors import UsageError
 from ..core.text import suggest
 from ..project.discovery.requirements import UNREAD
 from .formats.entries import GATE_ERROR
-from .registry import ENTRIES, load
+from .registry import REGISTRY, load
 
 _OWN = {
     GATE_ERROR: "The gate could not look: its tool is missing, crashed or ran out of time. That never counts as a "
@@ -31,10 +31,10 @@ class Explanation:
 def explanations(query: str) -> list[Explanation]:
     """`query` is a code, `GATE/CODE` as the reports for code hosts have it, or the name of a gate."""
     gate, _, code = query.strip().rpartition("/")
-    if code.lower() in ENTRIES:
+    if code.lower() in REGISTRY:
         codes = ", ".join(load(code.lower()).EXPLANATIONS)
-        return [Explanation(code.lower(), ("gate",), f"Blocks {ENTRIES[code.lower()].guards}. Its codes: {codes}.")]
-    tables = {"forge": _OWN} | {name: load(name).EXPLANATIONS for name in ([gate] if gate in ENTRIES else ENTRIES)}
+        return [Explanation(code.lower(), ("gate",), f"Blocks {REGISTRY[code.lower()].guards}. Its codes: {codes}.")]
+    tables = {"forge": _OWN} | {name: load(name).EXPLANATIONS for name in ([gate] if gate in REGISTRY else REGISTRY)}
     rows = [(name, key, text) for name, table in tables.items() for key, text in table.items()]
     if found := _matching(code, rows):
         return found

@@ -10,14 +10,14 @@ from ..core.text import count
 from ..project.model import Project
 from . import analysis
 from .protocol import Context, NotApplicable, Outcome
-from .specifications import specifications
+from .specifications import load_specifications
 from .workers.reply import Reply
 
 if TYPE_CHECKING:
     from ..rules.model import Module, Operation, Route
     from ..rules.types import Field
 
-NAME = TOOL = "griffe"
+TOOL = "griffe"
 COMPARES_BASE = True
 
 _BREAKS = {
@@ -51,7 +51,7 @@ EXPLANATIONS = {
 def run(context: Context) -> Outcome:
     project, base = context.project, context.base
     unloaded: list[Finding] = []
-    rules = [_describe(path, module) for path, module in specifications(context, unloaded)]
+    rules = [_describe(path, module) for path, module in load_specifications(context, unloaded)]
     modules, before = _importable(project), _importable(base) if base else {}
     if not (rules or unloaded or before):
         raise NotApplicable("the base ships no Python to compare" if base else "no base to compare, and no rules")

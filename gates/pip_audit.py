@@ -21,7 +21,7 @@ from .advisories.pins import Pin, declared, pins, unauditable
 from .advisories.records import SEVERITIES, Record, Source
 from .protocol import Context, NotApplicable, Outcome
 
-NAME = TOOL = "pip-audit"
+TOOL = "pip-audit"
 COMPARES_BASE = False
 
 EXPLANATIONS = {

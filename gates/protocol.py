@@ -1,4 +1,4 @@
-"""The shape of a gate: one module with a name, explanations and a `run` function."""
+"""The shape of a gate: one module with explanations, a defect that it must catch and a `run` function."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -13,7 +13,7 @@ from ..core.findings import Finding
 from ..core.settings import Settings
 from ..project.model import Project
 from ..sandbox.command import Sandbox
-from .shared_work import Shared
+from .shared_work import SharedWork
 
 if TYPE_CHECKING:
     from ..sandbox.environments import Environment
@@ -32,13 +32,13 @@ class GateError(ServiceError):
     """The gate could not look."""
 
 
-class Crew(Protocol):
+class Executor(Protocol):
     """Where jobs run: this machine, or a cluster."""
 
     @property
     def size(self) -> int: ...
 
-    def spread(self, work: Work, context: "Context", jobs: Sequence[Any], watch: Watch) -> list[Any]: ...
+    def map(self, work: Work, context: "Context", jobs: Sequence[Any], watch: Watch) -> list[Any]: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,10 +59,10 @@ class Context:
     base_environment: Callable[[], "Environment"] | None = None
     """The same for `base`."""
     listener: Listener
-    crew: Crew
+    executor: Executor
     cache: Cache = field(default_factory=Cache)
     """For reuse finer than a whole outcome. Its keys already depend on Forge, the gate and the kind of sandbox."""
-    shared: Shared = field(default_factory=Shared)
+    shared: SharedWork = field(default_factory=SharedWork)
     """For what other gates need too, such as the run of the tests."""
     functions: frozenset[str] | None = None
     """Limits mutation and proofs to these function names, while a coder works on them."""
@@ -72,7 +72,7 @@ class Context:
     @property
     def workers(self) -> int:
         """How many jobs can run at once."""
-        return self.crew.size
+        return self.executor.size
 
     def environment_of(self, project: Project | None) -> "Environment":
         """The base gets its own packages if it can, or a new release that breaks a test would break it there too."""
@@ -81,15 +81,13 @@ class Context:
                 return self.base_environment()
         return self.environment()
 
-    def spread(
-        self, work: Callable[["Context", J, Watch], R], jobs: Sequence[J], watch: Watch | None = None
-    ) -> list[R]:
+    def map(self, work: Callable[["Context", J, Watch], R], jobs: Sequence[J], watch: Watch | None = None) -> list[R]:
         """`work(context, job, watch)` for each job, side by side and started in order, so give the longest first.
 
         A job may run on another machine: `work` is a module's own function, and jobs and results can be pickled and
         hold no absolute path. There, what it passes to `watch` arrives only when it ends.
         """
-        return self.crew.spread(work, self, jobs, watch or (lambda _record: None))
+        return self.executor.map(work, self, jobs, watch or (lambda _record: None))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,7 +107,6 @@ class Outcome:
 
 
 class Gate(Protocol):
-    NAME: str
     TOOL: str
     """The pin that the gate installs, or the name of a distribution that is installed beside Forge."""
     COMPARES_BASE: bool

@@ -1,7 +1,7 @@
 """The radon gate: functions with too many branches to read or to test."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ..core.findings import Finding
 from ..core.text import count
@@ -10,7 +10,7 @@ from . import analysis
 from .protocol import Context, Outcome
 from .workers.reply import Reply
 
-NAME = TOOL = "radon"
+TOOL = "radon"
 COMPARES_BASE = True
 """An old function that grows more complex is the change's fault, and one that shrinks is not."""
 
@@ -77,4 +77,4 @@ def _finding(function: _Function, before: _Function | None, limit: int) -> Findi
         symbol=function.symbol,
         identity=function.symbol,
     )
-    return replace(finding, blocking=False, note="already in the base") if before and not grown else finding
+    return finding.excused("base") if before and not grown else finding

@@ -12,7 +12,7 @@ from .protocol import Gate
 
 
 @dataclass(frozen=True)
-class Entry:
+class Registration:
     module: str
     guards: str
     effort: int = 0
@@ -23,37 +23,37 @@ class Entry:
     """Its outcome holds for a day, since a test may read the clock and unlocked dependencies resolve to the newest."""
     needs_environment: bool = False
     """A cluster is told which packages the project has here."""
-    travels: bool = True
+    distributable: bool = True
     """Runs as a whole on a cluster's worker. Otherwise only the jobs that it spreads do."""
 
 
 GATES = {
-    "bandit": Entry("bandit", "unsafe calls", effort=1),
-    "semgrep": Entry("semgrep", "hard-coded secrets", effort=1),
-    "radon": Entry("radon", "complex functions"),
-    "vulture": Entry("vulture", "dead code"),
-    "griffe": Entry("griffe", "breaking changes", effort=1),
-    "deptry": Entry("deptry", "undeclared imports", judges_dependencies=True, needs_environment=True),
-    "pyright": Entry("pyright", "type errors", effort=3, needs_environment=True),
-    "mutmut": Entry("mutmut", "weak tests", effort=5, needs_environment=True, travels=False),
-    "pip-audit": Entry(
+    "bandit": Registration("bandit", "unsafe calls", effort=1),
+    "semgrep": Registration("semgrep", "hard-coded secrets", effort=1),
+    "radon": Registration("radon", "complex functions"),
+    "vulture": Registration("vulture", "dead code"),
+    "griffe": Registration("griffe", "breaking changes", effort=1),
+    "deptry": Registration("deptry", "undeclared imports", judges_dependencies=True, needs_environment=True),
+    "pyright": Registration("pyright", "type errors", effort=3, needs_environment=True),
+    "mutmut": Registration("mutmut", "weak tests", effort=5, needs_environment=True, distributable=False),
+    "pip-audit": Registration(
         "pip_audit",
         "vulnerable dependencies",
         effort=2,
         judges_dependencies=True,
         reads_advisories=True,
         expires=True,
-        travels=False,
+        distributable=False,
     ),
-    "crosshair": Entry("crosshair", "broken contracts", effort=4, needs_environment=True, travels=False),
+    "crosshair": Registration("crosshair", "broken contracts", effort=4, needs_environment=True, distributable=False),
 }
 CHECKS = {
-    "tests": Entry(
-        "regression", "broken and disabled tests", effort=2, expires=True, needs_environment=True, travels=False
+    "tests": Registration(
+        "regression", "broken and disabled tests", effort=2, expires=True, needs_environment=True, distributable=False
     )
 }
 """They run as gates do. Each has a field of its own in a report."""
-ENTRIES = CHECKS | GATES
+REGISTRY = CHECKS | GATES
 
 # Threads that import overlapping packages at once can be handed a half-initialised module.
 _importing = Lock()
@@ -61,10 +61,10 @@ _importing = Lock()
 
 def load(name: str) -> Gate:
     with _importing:
-        return cast(Gate, import_module(f".{ENTRIES[name].module}", __package__))
+        return cast(Gate, import_module(f".{REGISTRY[name].module}", __package__))
 
 
 def require_known(names: Iterable[str], where: str) -> None:
     for name in names:
-        if name not in ENTRIES:
-            raise UsageError(f"There is no gate `{name}` ({where}).", suggest(name, ENTRIES))
+        if name not in REGISTRY:
+            raise UsageError(f"There is no gate `{name}` ({where}).", suggest(name, REGISTRY))

@@ -1,7 +1,7 @@
 """What a check reports."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ..core.findings import Finding
@@ -9,12 +9,13 @@ from ..core.findings import Finding
 Status = Literal["passed", "failed", "error", "not_applicable", "skipped"]
 Verdict = Literal["passed", "blocked", "error"]
 
-EXCUSES = ("already in the base", "in the baseline", "suppressed", "waived")
-"""How the note begins on a finding that would block, and does not."""
 
+@dataclass(frozen=True)
+class RuleEvidence:
+    """How far the code was shown to keep one rule."""
 
-def excuse(finding: Finding) -> str:
-    return next((kind for kind in EXCUSES if not finding.blocking and finding.note.startswith(kind)), "")
+    grade: Literal["proved", "proved_bounded", "tested"]
+    detail: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,9 +33,19 @@ class GateResult:
     cached: bool = False
     """The gate had already seen exactly this, and did not run again."""
 
+    def __post_init__(self) -> None:
+        # Here, so that the findings in a stored result know their gate too.
+        for kind in ("findings", "unchecked"):
+            object.__setattr__(self, kind, tuple(replace(each, gate=self.name) for each in getattr(self, kind)))
+
     @property
     def blocking(self) -> tuple[Finding, ...]:
         return tuple(finding for finding in self.findings if finding.blocking)
+
+    @property
+    def evidence(self) -> dict[str, RuleEvidence]:
+        """By the rule's label; by `module.label` where there are several rules files. It is stored among `facts`."""
+        return {label: RuleEvidence(**fields) for label, fields in self.facts.get("evidence", {}).items()}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,3 +71,7 @@ class Report:
     def results(self) -> tuple[GateResult, ...]:
         """The gates, and then the checks beside them."""
         return (*self.gates, self.tests) if self.tests else self.gates
+
+    @property
+    def evidence(self) -> dict[str, RuleEvidence]:
+        return {label: each for gate in self.gates for label, each in gate.evidence.items()}

@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Shared:
+class SharedWork:
     cache: Cache = field(default_factory=Cache)
     """For later checks. Its keys depend on no gate."""
     _locks: dict[Hashable, Any] = field(default_factory=dict)

@@ -16,7 +16,7 @@ ATTESTATION = "attestation.intoto.json"
 _MAX_BYTES = 10_000_000
 
 
-class Source(BaseModel, frozen=True):
+class SourcePage(BaseModel, frozen=True):
     name: str
     path: str | None
     """From the project's folder, with `/`. None if it would spell out where the page lies on its machine."""
@@ -33,10 +33,12 @@ class Source(BaseModel, frozen=True):
         return cls(name=page.name, path=path, sha256=text_hash)
 
 
-def recorded_source(project: Path) -> Source | None:
+def recorded_source(project: Path) -> SourcePage | None:
     """Whether the attestation itself is whole is for `forge verify` to say."""
     try:
-        return Source.model_validate(json.loads(read_text(project / ATTESTATION, _MAX_BYTES))["predicate"]["source"])
+        return SourcePage.model_validate(
+            json.loads(read_text(project / ATTESTATION, _MAX_BYTES))["predicate"]["source"]
+        )
     except (UsageError, ValueError, LookupError, TypeError, RecursionError):
         return None
 

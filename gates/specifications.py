@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ..rules.model import Module
 
 
-def specifications(context: Context, unchecked: list[Finding]) -> Iterator[tuple[str, "Module"]]:
+def load_specifications(context: Context, unchecked: list[Finding]) -> Iterator[tuple[str, "Module"]]:
     """The policy's rules files, and any that the change adds. One that does not load is added to `unchecked`."""
     roots = {path: project.root for project in (context.project, context.policy) for path in project.rules}
     for path, root in roots.items():

@@ -3,9 +3,9 @@
 from ..core.text import count
 from . import analysis
 from .protocol import Context, NotApplicable, Outcome
-from .specifications import specifications
+from .specifications import load_specifications
 
-NAME = TOOL = "vulture"
+TOOL = "vulture"
 COMPARES_BASE = False
 
 EXPLANATIONS = analysis.EXPLANATIONS | {
@@ -34,7 +34,7 @@ def run(context: Context) -> Outcome:
         strict=context.settings.strict,
     )
     if any(finding.code == "unused-argument" for finding in reply.findings):
-        fixed = {operation.name for _, module in specifications(context, []) for operation in module.operations}
+        fixed = {operation.name for _, module in load_specifications(context, []) for operation in module.operations}
         reply.findings = [
             finding for finding in reply.findings if finding.code != "unused-argument" or finding.symbol not in fixed
         ]

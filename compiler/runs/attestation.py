@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from ...core.errors import BlockedError, UsageError
 from ...core.findings import Finding
 from ...core.signatures import Signer, sign, signer_of
-from ...gates.source_page import Source, recorded_source
+from ...gates.source_page import SourcePage, recorded_source
 from ..report.model import RunReport
 from ..results import Approval
 from . import store
@@ -36,7 +36,7 @@ class _Predicate(BaseModel):
     run: str
     rules_file: str
     """What the first approval was of: the rules, or the spec of `forge new`."""
-    source: Source | None = Field(None, exclude_if=lambda source: source is None)
+    source: SourcePage | None = Field(None, exclude_if=lambda source: source is None)
     """The page that the rules came from."""
     approvals: list[Approval]
     journal: str
@@ -110,12 +110,12 @@ def _statement(report: RunReport, files: Files, journal: Journal) -> str:
     return statement.model_dump_json(indent=2, by_alias=True) + "\n"
 
 
-def _source(report: RunReport) -> Source | None:
+def _source(report: RunReport) -> SourcePage | None:
     """An edit leaves the rules bound to the page that they first came from."""
     project = Path(str(report.workdir))
     if report.edit:
         return recorded_source(project)
-    return Source.of(Path(report.source_path), report.source_sha256, project) if report.source_path else None
+    return SourcePage.of(Path(report.source_path), report.source_sha256, project) if report.source_path else None
 
 
 def verify(folder: str | Path, *, signers: str | Path | None = None, as_loaded: bool = True) -> Verification:

@@ -168,11 +168,11 @@ def evidence(probe: Probe, where: str = "") -> Evidence:
 def rule_evidence(work: Workspace) -> None:
     """What the crosshair gate found for each of the project's own rules."""
     report = work.session.report
-    graded = next(gate for gate in report.gates if gate.name == "crosshair").facts.get("evidence", {})
+    graded = next(gate for gate in report.gates if gate.name == "crosshair").evidence
     for rule in report.rules:
         if found := graded.get(rule.id):
-            rule.evidence, rule.detail = found["grade"], found["detail"]
-            work.report.evidence.append(Evidence(subject=rule.id, grade=found["grade"], detail=rule.detail))
+            rule.evidence, rule.detail = found.grade, found.detail
+            work.report.evidence.append(Evidence(subject=rule.id, grade=found.grade, detail=rule.detail))
 
 
 def note_mentions(work: Workspace, changes: Changes, word: str, paths: Iterable[str], what: str) -> None:

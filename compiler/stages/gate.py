@@ -41,11 +41,11 @@ def checked(session: Session, root: Path, *, only: Sequence[str], functions: fro
 
 
 def record_evidence(session: Session, verdict: Report) -> None:
-    evidence = next(gate for gate in verdict.gates if gate.name == "crosshair").facts.get("evidence", {})
+    evidence = verdict.evidence
     for rule in session.report.rules:
         if rule.id not in evidence:
             raise ServiceError(f"The crosshair gate passed without evidence for {rule.id}.")
-        rule.evidence, rule.detail = evidence[rule.id]["grade"], evidence[rule.id]["detail"]
+        rule.evidence, rule.detail = evidence[rule.id].grade, evidence[rule.id].detail
 
 
 def _check(

@@ -22,22 +22,22 @@ _PYTHONS = ("3.13", "3.12", "3.11", "3.14")
 
 
 @dataclass(frozen=True)
-class Step:
+class InitFile:
     path: Path
     written: bool
     advice: str = ""
 
 
-def initialise(folder: Path, host: Host | None = None, source: str | None = None) -> list[Step]:
+def initialise(folder: Path, host: Host | None = None, source: str | None = None) -> list[InitFile]:
     """`source` is where the job installs Forge from; by default, where this Forge came from."""
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder.", "Name the project's folder.")
     load_settings(folder)
-    source = _checked(source) if source else _own_source()
+    source = _validate_source(source) if source else _own_source()
     declared, top = read_declarations(folder), git.top_level(folder) or folder
     values = {"source": source, "folder": git.prefix(folder).rstrip("/") or ".", "python": _python(declared)}
     host = host or _host(top)
-    return [_settings(declared), *([] if host == "none" else [_job(top, host, values)])]
+    return [_write_settings(declared), *([] if host == "none" else [_write_job(top, host, values)])]
 
 
 def _host(top: Path) -> Host:
@@ -59,7 +59,7 @@ def _own_source() -> str:
     return f"git+{url}@{commit}" if commit else url
 
 
-def _checked(source: str) -> str:
+def _validate_source(source: str) -> str:
     if not re.fullmatch(r"(git\+)?https://[^\s@/$]+/[^\s$]+|git\+ssh://[^\s$]+|\./[^\s$]+", source):
         raise UsageError(
             "--source must be a git URL, a wheel's URL or a path that starts with ./, and hold no password.",
@@ -68,20 +68,20 @@ def _checked(source: str) -> str:
     return source
 
 
-def _settings(declared: Declarations) -> Step:
+def _write_settings(declared: Declarations) -> InitFile:
     path = declared.root / "pyproject.toml"
     if "forge" in declared.get("tool", {}):
-        return Step(path, written=False)
+        return InitFile(path, written=False)
     before = path.read_bytes() if path.exists() else b""
     if re.search(rb"(?m)^\s*tool\s*=\s*\{", before):
-        return Step(path, written=False, advice="Its `tool` is an inline table, so add Forge's settings by hand.")
+        return InitFile(path, written=False, advice="Its `tool` is an inline table, so add Forge's settings by hand.")
     gap = "" if not before else "\n" if before.endswith(b"\n") else "\n\n"
     with path.open("a", encoding="utf-8", newline="\r\n" if b"\r\n" in before else "\n") as file:
         file.write(gap + _render("settings.toml", {"defaults": Settings()}))
-    return Step(path, written=True)
+    return InitFile(path, written=True)
 
 
-def _job(top: Path, host: Host, values: dict[str, str]) -> Step:
+def _write_job(top: Path, host: Host, values: dict[str, str]) -> InitFile:
     path, advice = top / ".github/workflows/forge.yml", []
     if host == "gitlab":
         path = top / ".gitlab-ci.yml"
@@ -89,12 +89,12 @@ def _job(top: Path, host: Host, values: dict[str, str]) -> Step:
             path = top / ".gitlab/forge.yml"
             advice.append("Add `- local: .gitlab/forge.yml` under `include:` in .gitlab-ci.yml.")
     if path.exists() or path.is_symlink():
-        return Step(path, written=False)
+        return InitFile(path, written=False)
     if not values["source"]:
         advice.append("Set the CI variable FORGE_SOURCE to the git URL or wheel that the job installs Forge from.")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(_render(f"{host}.yml", {**values, "alone": path.name == ".gitlab-ci.yml"}), encoding="utf-8")
-    return Step(path, written=True, advice=" ".join(advice))
+    return InitFile(path, written=True, advice=" ".join(advice))
 
 
 def _render(name: str, values: Mapping[str, object]) -> str:

@@ -8,9 +8,8 @@ from .pin import CROSSHAIR
 from .tally import Tally
 from .worker.scan import may_have_contracts
 
-__all__ = ["COMPARES_BASE", "EXPLANATIONS", "NAME", "TOOL", "run"]
+__all__ = ["COMPARES_BASE", "EXPLANATIONS", "TOOL", "run"]
 
-NAME = "crosshair"
 COMPARES_BASE = False
 TOOL = CROSSHAIR
 
@@ -39,7 +38,10 @@ def run(context: Context) -> Outcome:
         findings=tuple(tally.findings),
         suppressed=tuple(tally.suppressed),
         unchecked=tuple(dict.fromkeys(tally.unchecked)),
-        facts={"evidence": tally.evidence, "conditions": tally.conditions},
+        facts={
+            "evidence": {label: vars(each) for label, each in tally.evidence.items()},
+            "conditions": tally.conditions,
+        },
     )
 
 

@@ -42,21 +42,20 @@ class Bench:
     def __init__(self, context: Context) -> None:
         self.context = context
         self._head = Footprints(context.project)
-        # A build's report gives the evidence for every rule.
-        self._base = Footprints(context.base) if context.base and not context.model_written else None
+        self._base = Footprints(context.base) if context.base else None
         project = context.project
         self._program = Program({path: project.modules.get(path, "") for path in project.sources}, project.source)
         self._reaches: dict[Entry, Reach] = {}
 
     def survey(self) -> dict[str, Facts]:
-        return self.context.spread(_perform, [_Job("survey", width=self.context.workers)])[0]
+        return self.context.map(_perform, [_Job("survey", width=self.context.workers)])[0]
 
     def ask(self, task: str, items: Sequence[object], files: Mapping[str, str] | None = None) -> list[Any]:
         """One result for each of `items`. Files in them go by the project's names."""
         workers = self.context.workers
         shards = min(ceil(len(items) / _SHARE), 2 * workers)
         jobs = [_Job(task, items[at::shards], files or {}, max(workers // shards, 1)) for at in range(shards)]
-        results = self.context.spread(_perform, jobs) if jobs else []
+        results = self.context.map(_perform, jobs) if jobs else []
         return [results[at % shards][at // shards] for at in range(len(items))]
 
     def reach(self, entry: Entry) -> Reach:

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from itertools import product
 
 from ...core.findings import Finding
@@ -12,6 +12,7 @@ from ...rules import emit
 from ...rules.format import rule_text
 from ...rules.model import Module, Operation, Rule
 from ...rules.state import is_stateful
+from ..results import RuleEvidence
 from .client import Bench, Facts, plain, tried, unprovable, verdict
 from .contracts import unfinished
 from .drift import about, meaning, meanings, rules_in_force
@@ -77,9 +78,10 @@ def judge_rules(bench: Bench, tally: Tally) -> None:
     due = [case for case in cases if not known[case.name]]
     _examine(bench, due)
     for case in cases:
-        if evidence := known[case.name] or _judged(bench, tally, case):
+        stored = known[case.name]
+        if evidence := RuleEvidence(**stored) if stored else _judged(bench, tally, case):
             tally.evidence[case.name] = evidence
-        tally.grades["rule"][evidence["grade"] if evidence else ""] += 1
+        tally.grades["rule"][evidence.grade if evidence else ""] += 1
 
 
 def _examine(bench: Bench, cases: list[_Case]) -> None:
@@ -167,7 +169,7 @@ def _test(bench: Bench, cases: list[_Case]) -> None:
         case.test = facts
 
 
-def _judged(bench: Bench, tally: Tally, case: _Case) -> dict[str, str] | None:
+def _judged(bench: Bench, tally: Tally, case: _Case) -> RuleEvidence | None:
     """The rule's evidence, if it has no fault to record."""
     if fault := _fault(bench, case):
         findings = tally.unchecked if fault.code in ("import-failed", "proof-unfinished") else tally.findings
@@ -175,7 +177,7 @@ def _judged(bench: Bench, tally: Tally, case: _Case) -> dict[str, str] | None:
             findings.append(fault)
         return None
     evidence = _evidence(case, bench.context.settings.proof_seconds)
-    bench.context.cache.put(case.key, evidence)
+    bench.context.cache.put(case.key, asdict(evidence))
     return evidence
 
 
@@ -229,24 +231,24 @@ def _broken(here: Finding, case: _Case, facts: Facts) -> Finding:
     )
 
 
-def _evidence(case: _Case, seconds: float) -> dict[str, str]:
+def _evidence(case: _Case, seconds: float) -> RuleEvidence:
     if case.operation.described:
-        return {"grade": "tested", "detail": "it holds of this one input; no other input was checked"}
+        return RuleEvidence("tested", "it holds of this one input; no other input was checked")
     if case.is_proved:
-        return {"grade": "proved", "detail": "CrossHair confirmed it on all paths"}
-    grade, detail = _short_of_proof(case, seconds)
-    parts = [unprovable(case.reach), detail, tried(case.trial, case.rule.label)]
-    return {"grade": grade, "detail": "; ".join(filter(None, parts))}
+        return RuleEvidence("proved", "CrossHair confirmed it on all paths")
+    evidence = _short_of_proof(case, seconds)
+    parts = [unprovable(case.reach), evidence.detail, tried(case.trial, case.rule.label)]
+    return replace(evidence, detail="; ".join(filter(None, parts)))
 
 
-def _short_of_proof(case: _Case, seconds: float) -> tuple[str, str]:
+def _short_of_proof(case: _Case, seconds: float) -> RuleEvidence:
     verdicts = [verdict(proof) for proof in case.proofs]
     if "confirmed" in verdicts and not case.reach.state:
         limit = case.limit or f"collections and strings of up to {BOUND} items"
-        return "proved_bounded", f"CrossHair confirmed it for {limit}; its test passed"
+        return RuleEvidence("proved_bounded", f"CrossHair confirmed it for {limit}; its test passed")
     budget = f"{seconds * len(verdicts):g} s of CPU time"
     if {"unknown", "confirmed"}.intersection(verdicts):
         paths = count(sum(proof.get("paths", 1) for proof in case.proofs), "path")
-        return "tested", f"its test passed; CrossHair found no counterexample on {paths} in {budget}"
+        return RuleEvidence("tested", f"its test passed; CrossHair found no counterexample on {paths} in {budget}")
     reach = f"; CrossHair reached no input for it within {budget}" if verdicts else ""
-    return "tested", f"its test passed{reach}"
+    return RuleEvidence("tested", f"its test passed{reach}")

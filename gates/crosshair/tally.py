@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ...core.findings import Finding
 from ...core.text import count
+from ..results import RuleEvidence
 
 _GRADES = {
     "proved": "proved",
@@ -22,8 +23,7 @@ class Tally:
     unchecked: list[Finding] = field(default_factory=list)
     grades: dict[str, Counter[str]] = field(default_factory=lambda: {"rule": Counter(), "condition": Counter()})
     """How many earned each grade. The grade of one that failed or was not checked is empty."""
-    evidence: dict[str, dict[str, str]] = field(default_factory=dict)
-    """By rule label; by `module.label` where there are several rules files."""
+    evidence: dict[str, RuleEvidence] = field(default_factory=dict)
     conditions: list[dict[str, object]] = field(default_factory=list)
 
     @property

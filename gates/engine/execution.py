@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...sandbox.command import Command, Completed, Sandbox
-from ..protocol import Context, Crew, GateError, NotApplicable, Outcome, Watch
-from ..registry import ENTRIES, load
-from ..shared_work import Shared
-from .cache.outcomes import Seen, reused
+from ..protocol import Context, Executor, GateError, NotApplicable, Outcome, Watch
+from ..registry import REGISTRY, load
+from ..shared_work import SharedWork
+from .cache.outcomes import Observation, run_cached
 from .workspace import Tree, Workspace
 
 
@@ -50,25 +50,25 @@ class Execution:
     name: str
     workspace: Workspace
     sandbox: Sandbox
-    crew: Crew
-    shared: Shared
+    executor: Executor
+    shared: SharedWork
     cached: bool = False
     """Whether the checked tree's outcome came from the cache."""
 
     def run_on(self, tree: Tree) -> Outcome:
-        seen, cached = reused(self.name, self._context(tree), self._run)
+        seen, cached = run_cached(self.name, self._context(tree), self._run)
         self.cached |= cached and tree is self.workspace.head
-        unread = tree.project.manifest.unread if ENTRIES[self.name].judges_dependencies else ()
+        unread = tree.project.manifest.unread if REGISTRY[self.name].judges_dependencies else ()
         if isinstance(seen, str):
             if not unread:
                 raise NotApplicable(seen)
             seen = Outcome(summary="no dependency could be read")
         return replace(seen, unchecked=(*seen.unchecked, *unread))
 
-    def _run(self, context: Context) -> Seen:
-        if self.workspace.request.scheduler and ENTRIES[self.name].travels:
-            return context.spread(look, [self.name])[0]
-        return look(context, self.name, None)
+    def _run(self, context: Context) -> Observation:
+        if self.workspace.request.scheduler and REGISTRY[self.name].distributable:
+            return context.map(run_gate, [self.name])[0]
+        return run_gate(context, self.name, None)
 
     def _context(self, tree: Tree) -> Context:
         workspace = self.workspace
@@ -84,7 +84,7 @@ class Execution:
             environment=tree.toolchain.environment,
             base_environment=base and base.toolchain.environment,
             listener=workspace.request.listener,
-            crew=self.crew,
+            executor=self.executor,
             cache=workspace.cache.within(self.name),
             shared=self.shared,
             functions=workspace.request.functions,
@@ -92,7 +92,7 @@ class Execution:
         )
 
 
-def look(context: Context, name: str, _watch: Watch | None) -> Seen:
+def run_gate(context: Context, name: str, _watch: Watch | None) -> Observation:
     try:
         return load(name).run(context)
     except NotApplicable as reason:

@@ -6,8 +6,9 @@ Each old fault excuses one finding, so a second copy is new.
 
 import ast
 import copy
+import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -100,21 +101,21 @@ def _without_blocks(statement: ast.stmt) -> ast.stmt:
     return header
 
 
-def _short(*parts: str) -> str:
-    return digest(parts)[:16]
+class Fingerprinter:
+    """Fingerprints for the findings in one project. They do not tell the `renamed` words from each other."""
 
-
-class Index:
-    """Fingerprints for the findings in one project."""
-
-    def __init__(self, project: Project) -> None:
-        self._project = project
+    def __init__(self, project: Project, renamed: Collection[str] = ()) -> None:
+        self._project, self._renamed = project, renamed
         self._files: dict[str, _File] = {}
 
     def _file(self, path: str) -> _File:
         if path not in self._files:
             self._files[path] = _File(self._project, path)
         return self._files[path]
+
+    def _digest(self, *texts: str) -> str:
+        blanked = [re.sub(r"\w+", lambda word: "_" if word[0] in self._renamed else word[0], text) for text in texts]
+        return digest(blanked)[:16]
 
     def with_symbol(self, finding: Finding) -> Finding:
         if finding.symbol or not finding.line:
@@ -123,10 +124,10 @@ class Index:
 
     def fingerprint(self, finding: Finding) -> Fingerprint:
         if finding.identity or not finding.line:
-            exact = shape = _short(finding.identity or finding.message)
+            exact = shape = self._digest(finding.identity or finding.message)
         else:
             text, blanked = self._file(finding.path).texts(finding.line)
-            exact, shape = _short(text, finding.message), _short(blanked)
+            exact, shape = self._digest(text, finding.message), self._digest(blanked)
         return Fingerprint(finding.path, self.with_symbol(finding).symbol, finding.code, exact, shape)
 
     def match(self, findings: Sequence[Finding], old: Sequence[Fingerprint]) -> dict[int, int]:

@@ -49,16 +49,16 @@ def _settle(future: "Future[T]", task: Callable[[], T]) -> None:
         future.set_exception(error)
 
 
-class Machine:
-    """A gate holds one seat while it runs. Its jobs use that one, and any that other gates have left."""
+class LocalExecutor:
+    """A gate holds one slot while it runs. Its jobs use that one, and any that other gates have left."""
 
     def __init__(self, *, isolated: bool) -> None:
-        seats = capacity()
-        self.seats = Semaphore(seats)
+        slots = capacity()
+        self.slots = Semaphore(slots)
         # Without a sandbox, tests side by side would share ports and /tmp.
-        self.size = seats if isolated else 1
+        self.size = slots if isolated else 1
 
-    def spread(self, work: Work, context: Context, jobs: Sequence[Any], watch: Watch) -> list[Any]:
+    def map(self, work: Work, context: Context, jobs: Sequence[Any], watch: Watch) -> list[Any]:
         futures: list[Future[Any]] = [Future() for _ in jobs]
         pending = deque(zip(futures, jobs, strict=True))
 
@@ -72,7 +72,7 @@ class Machine:
                         pending.popleft()[0].set_result(None)
 
         def assist() -> None:
-            with self.seats:
+            with self.slots:
                 drain()
 
         for _ in range(min(len(jobs), self.size) - 1):

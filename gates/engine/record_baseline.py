@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from ...core.errors import UsageError
 from ..results import GateResult
 from .baseline import FILE, baseline_text, read_baseline
-from .fingerprints import Fingerprint, Index
+from .fingerprints import Fingerprint, Fingerprinter
 from .redaction import SCANNER
-from .runner import chosen, report_on
+from .runner import make_report, select_gates
 from .scheduler import run_gates
-from .workspace import Request, open_workspace
+from .workspace import CheckRequest, open_workspace
 
 
 @dataclass(frozen=True)
-class Recording:
+class BaselineUpdate:
     kept: int
     added: int
     removed: int
@@ -24,20 +24,20 @@ class Recording:
     """The gates that did not see everything, and why."""
 
 
-def record_baseline(request: Request, *, accept_new: bool = False) -> Recording:
+def record_baseline(request: CheckRequest, *, accept_new: bool = False) -> BaselineUpdate:
     """An existing baseline only shrinks, unless `accept_new`. A gate that did not see everything keeps its entries."""
     with open_workspace(request) as workspace:
         project = workspace.head.project
         old, accept_new = read_baseline(project.root), accept_new or FILE not in project.files
-        results = run_gates(chosen(workspace), workspace, {})
+        results = run_gates(select_gates(workspace), workspace, {})
         baseline, kept, new = dict(old), sum(map(len, old.values())), 0
         for name, gate in results.items():
-            staying, fresh = _sorted_out(gate, list(old.get(name, ())), Index(project))
+            staying, fresh = _partition(gate, list(old.get(name, ())), Fingerprinter(project))
             kept, new = kept + len(staying) - len(old.get(name, ())), new + len(fresh)
             baseline[name] = [*staying, *fresh] if accept_new else staying
-        report = report_on(workspace, results)
+        report = make_report(workspace, results)
     _write(request, baseline_text(baseline))
-    return Recording(
+    return BaselineUpdate(
         kept=kept,
         added=new if accept_new else 0,
         removed=sum(map(len, old.values())) - kept,
@@ -47,7 +47,9 @@ def record_baseline(request: Request, *, accept_new: bool = False) -> Recording:
     )
 
 
-def _sorted_out(gate: GateResult, old: list[Fingerprint], index: Index) -> tuple[list[Fingerprint], list[Fingerprint]]:
+def _partition(
+    gate: GateResult, old: list[Fingerprint], index: Fingerprinter
+) -> tuple[list[Fingerprint], list[Fingerprint]]:
     """The entries that stay, and the findings that have none."""
     findings = [finding for finding in gate.blocking if finding not in gate.unchecked]
     pairs, marks = index.match(findings, old), list(map(index.fingerprint, findings))
@@ -59,7 +61,7 @@ def _saw_too_little(gate: GateResult) -> bool:
     return gate.status == "error" or any(finding.blocking for finding in gate.unchecked)
 
 
-def _write(request: Request, text: str) -> None:
+def _write(request: CheckRequest, text: str) -> None:
     # Replaced and not rewritten: an interruption loses nothing, and a link of that name is not followed.
     draft = request.folder / f".{FILE}.new"
     try:

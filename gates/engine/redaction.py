@@ -28,7 +28,7 @@ def redact(results: Mapping[str, GateResult], projects: Sequence[Project]) -> di
     holders = {each.path for each in results[SCANNER].findings if each.line} if SCANNER in results else set()
     mask = _mask(results, projects)
     mask.notice(dict(results))
-    return {name: _redacted(result, mask, holders) for name, result in results.items()}
+    return {name: _redact_result(result, mask, holders) for name, result in results.items()}
 
 
 def _mask(results: Mapping[str, GateResult], projects: Sequence[Project]) -> Mask:
@@ -53,7 +53,7 @@ def _may_quote_any_file(results: Mapping[str, GateResult]) -> bool:
     return any(result.findings or result.status in ("failed", "error") for result in others)
 
 
-def starred(source: str, holders: Iterable[Path] = ()) -> str:
+def mask_source(source: str, holders: Iterable[Path] = ()) -> str:
     """`source` with stars in place of what may be a secret, or is one in the files `holders`. No column moves."""
     mask = Mask()
     for file in holders:
@@ -73,19 +73,19 @@ def _suspects(source: str) -> Iterator[str]:
                 yield value
 
 
-def _redacted(result: GateResult, mask: Mask, holders: set[str]) -> GateResult:
-    def plain(text: str) -> str:
+def _redact_result(result: GateResult, mask: Mask, holders: set[str]) -> GateResult:
+    def erase(text: str) -> str:
         return _URL_PASSWORD.sub(MASK, mask.erase(text))
 
-    def shown(finding: Finding) -> Finding:
+    def redact_finding(finding: Finding) -> Finding:
         withheld = finding.detail and finding.path in holders
-        detail = "(not shown: this file holds a secret)" if withheld else plain(finding.detail)
-        return replace(finding, message=plain(finding.message), help=plain(finding.help), detail=detail)
+        detail = "(not shown: this file holds a secret)" if withheld else erase(finding.detail)
+        return replace(finding, message=erase(finding.message), help=erase(finding.help), detail=detail)
 
     return replace(
         result,
-        reason=plain(result.reason),
-        findings=tuple(map(shown, result.findings)),
-        unchecked=tuple(map(shown, result.unchecked)),
+        reason=erase(result.reason),
+        findings=tuple(map(redact_finding, result.findings)),
+        unchecked=tuple(map(redact_finding, result.unchecked)),
         facts=mask.erase(json.loads(json.dumps(dict(result.facts)))),  # As the cache would give them.
     )

@@ -8,14 +8,14 @@ from ...core.events import Listener, ignore
 from ...core.settings import Settings
 from ...core.text import count
 from ...project.discovery import git
-from ..registry import ENTRIES, GATES, require_known
+from ..registry import GATES, REGISTRY, require_known
 from ..results import GateResult, Report, Verdict
 from ..source_page import source_warnings
 from .baseline import read_baseline
 from .redaction import redact
 from .scheduler import run_gates
 from .verdict import FIXED
-from .workspace import Request, Workspace, open_workspace
+from .workspace import CheckRequest, Workspace, open_workspace
 
 _REMARKS = 10
 
@@ -30,6 +30,7 @@ def check(
     trust_change: bool = False,
     model_written: bool = False,
     functions: Iterable[str] | None = None,
+    renamed: Iterable[str] = (),
     listener: Listener = ignore,
     cache: bool = True,
     scheduler: str | None = None,
@@ -40,13 +41,15 @@ def check(
 
     A mapping of `settings` overrides the configured ones, as flags do; a `Settings` replaces them. With `base`, a git
     ref or the `Path` of an earlier copy, only what is new blocks, and the base's policy holds unless `trust_change`.
-    `model_written` code is judged strictly, with no suppression, waiver or baseline. `functions` limits mutation
-    and proofs to those names. Without `cache`, results are neither reused nor kept. `scheduler` is the address of a
-    Dask cluster. `output` is where the caller saves the report; an earlier one there is not taken for a file of the
-    project. If `folder` is a copy, `origin` is the folder that it was made from, where its workspace is. Raises
-    UsageError if the call or the configuration is wrong.
+    `model_written` code is judged strictly, with no new suppression and no baseline; waivers then hold only in a
+    `Settings` that is given with a base. `functions` limits mutation and proofs to those names. `renamed` has the
+    names before and after a rename, which makes no finding new.
+
+    Without `cache`, results are neither reused nor kept. `scheduler` is the address of a Dask cluster. `output` is
+    where the caller saves the report; an earlier one there is not taken for a file of the project. If `folder` is a
+    copy, `origin` is the folder that it was made from. Raises UsageError if the call or the configuration is wrong.
     """
-    request = Request(
+    request = CheckRequest(
         folder=Path(folder),
         settings=settings,
         base=base,
@@ -55,6 +58,7 @@ def check(
         trust_change=trust_change,
         model_written=model_written,
         functions=None if functions is None else frozenset(functions),
+        renamed=frozenset(renamed),
         listener=listener,
         cache=cache,
         scheduler=scheduler,
@@ -63,13 +67,13 @@ def check(
     )
     with open_workspace(request) as workspace:
         baseline = read_baseline(workspace.head.project.root) if workspace.trusts_head else {}
-        return report_on(workspace, run_gates(chosen(workspace), workspace, baseline))
+        return make_report(workspace, run_gates(select_gates(workspace), workspace, baseline))
 
 
-def chosen(workspace: Workspace) -> list[str]:
+def select_gates(workspace: Workspace) -> list[str]:
     require_known(workspace.request.only, "in --only")
     require_known(workspace.request.skip, "in --skip")
-    if names := [name for name in ENTRIES if not _why_skipped(name, workspace)]:
+    if names := [name for name in REGISTRY if not _why_skipped(name, workspace)]:
         return names
     raise UsageError("Every gate is skipped, so nothing would be checked.", "Leave at least one gate in.")
 
@@ -83,7 +87,7 @@ def _why_skipped(name: str, workspace: Workspace) -> str:
     return "left out by the setting `skip`" if name in workspace.settings.skip else ""
 
 
-def report_on(workspace: Workspace, results: Mapping[str, GateResult]) -> Report:
+def make_report(workspace: Workspace, results: Mapping[str, GateResult]) -> Report:
     head = workspace.head.project
     results = redact(results, [head, workspace.base.project] if workspace.base else [head])
     tests, *gates = (
@@ -142,7 +146,7 @@ def _having(status: str, gates: Sequence[GateResult]) -> list[str]:
     return [gate.name for gate in gates if gate.status == status]
 
 
-def refusal(error: ForgeError) -> Report:
+def error_report(error: ForgeError) -> Report:
     """The report of a check that could not start, for readers that would otherwise keep an older one."""
     tests, *gates = (GateResult(name=name, status="error", reason=error.message) for name in ("tests", *GATES))
     return Report(verdict="error", gates=tuple(gates), tests=tests, reason=f"{error.message} {error.help}".strip())

@@ -12,13 +12,13 @@ from ...core.events import Finished, Started
 from ...core.extras import require_extra
 from ...project.toolchain import once
 from ...sandbox.command import Sandbox
-from ..protocol import Crew, NotApplicable
-from ..registry import ENTRIES
+from ..protocol import Executor, NotApplicable
+from ..registry import REGISTRY
 from ..results import GateResult
-from ..shared_work import Shared
+from ..shared_work import SharedWork
 from .baseline import Baseline
 from .execution import Execution, OutOfTime, TimedSandbox
-from .local_executor import Machine, in_background
+from .local_executor import LocalExecutor, in_background
 from .verdict import judge
 from .workspace import Workspace
 
@@ -29,27 +29,27 @@ _GRACE = 3
 def run_gates(names: Sequence[str], workspace: Workspace, baseline: Baseline) -> dict[str, GateResult]:
     schedule, results = _Schedule(workspace, baseline), {}
     try:
-        with _crews(workspace, names) as (crew_for, seats):
-            for name in sorted(names, key=lambda name: -ENTRIES[name].effort):
-                seats.acquire()
-                results[name] = schedule.start(name, crew_for(name), seats)
+        with _executors(workspace, names) as (executor_for, slots):
+            for name in sorted(names, key=lambda name: -REGISTRY[name].effort):
+                slots.acquire()
+                results[name] = schedule.start(name, executor_for(name), slots)
             return {name: results[name].result() for name in names}
     finally:
         schedule.stop()
 
 
 @contextmanager
-def _crews(workspace: Workspace, names: Sequence[str]) -> Iterator[tuple[Callable[[str], Crew], Semaphore]]:
-    """Who runs each gate's jobs, and a seat for each gate that may run at one time."""
+def _executors(workspace: Workspace, names: Sequence[str]) -> Iterator[tuple[Callable[[str], Executor], Semaphore]]:
+    """Who runs each gate's jobs, and a slot for each gate that may run at one time."""
     if address := workspace.request.scheduler:
         require_extra("cluster", "distributed", "--scheduler")
         from .cluster.client import connect
 
         with connect(address) as cluster:
-            yield cluster.crew_for, Semaphore(len(names))
+            yield cluster.executor_for, Semaphore(len(names))
     else:
-        machine = Machine(isolated=workspace.settings.isolation != "none")
-        yield lambda _name: machine, machine.seats
+        machine = LocalExecutor(isolated=workspace.settings.isolation != "none")
+        yield lambda _name: machine, machine.slots
 
 
 class _Schedule:
@@ -57,16 +57,16 @@ class _Schedule:
         self._workspace, self._baseline = workspace, baseline
         self._listener = workspace.request.listener
         self._sandbox = once(self._open_sandbox)
-        self._shared = Shared(workspace.cache.within("shared"))
+        self._shared = SharedWork(workspace.cache.within("shared"))
         # Futures and not threads: after a Ctrl-C during `join`, a thread that is running claims to have ended.
         self._running: list[Future[GateResult]] = []
         self._stopped = False
 
-    def start(self, name: str, crew: Crew, seats: Semaphore) -> "Future[GateResult]":
-        """The gate's time starts now, so one that hangs uses up no other's. Its seat is given back at the end."""
+    def start(self, name: str, executor: Executor, slots: Semaphore) -> "Future[GateResult]":
+        """The gate's time starts now, so one that hangs uses up no other's. Its slot is given back at the end."""
         began, allowed = time.monotonic(), self._workspace.settings.gate_timeout
         sandbox = TimedSandbox(self._sandbox, began + allowed, allowed)
-        execution = Execution(name, self._workspace, sandbox, crew, self._shared)
+        execution = Execution(name, self._workspace, sandbox, executor, self._shared)
         self._listener(Started("gate", name))
         attempt = in_background(lambda: judge(name, self._workspace, self._baseline, execution.run_on))
         self._running.append(attempt)
@@ -78,7 +78,7 @@ class _Schedule:
                 if not self._stopped:
                     self._listener(Finished("gate", name, result.status, result.seconds))
             finally:
-                seats.release()
+                slots.release()
             return result
 
         return in_background(supervise)

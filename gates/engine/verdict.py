@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from ...core.errors import ForgeError
-from ...core.findings import Finding
+from ...core.findings import EXCUSES, Finding
 from ...core.text import count
 from ..protocol import NotApplicable, Outcome
 from ..registry import load
-from ..results import EXCUSES, GateResult, Status, excuse
+from ..results import GateResult, Status
 from .baseline import Baseline
-from .fingerprints import Fingerprint, Index
+from .fingerprints import Fingerprint, Fingerprinter
 from .waivers import waive
 from .workspace import Tree, Workspace
 
@@ -21,19 +21,14 @@ _MODEL_SUPPRESSION = "model-written code may not suppress a finding"
 
 
 def judge(name: str, workspace: Workspace, baseline: Baseline, run: Callable[[Tree], Outcome]) -> GateResult:
-    outcome, index = run(workspace.head), Index(workspace.head.project)
-    seen = [*outcome.findings, *(_suppressed(finding, workspace) for finding in outcome.suppressed)]
+    outcome, index = run(workspace.head), Fingerprinter(workspace.head.project)
+    seen = [*outcome.findings, *(_judge_suppression(finding, workspace) for finding in outcome.suppressed)]
     findings = sorted(map(index.with_symbol, seen), key=lambda finding: (finding.path, finding.line, finding.column))
     unchecked = [waive(name, replace(each, blocking=True), workspace.settings.waivers) for each in outcome.unchecked]
-    recorded = _among(findings, baseline.get(name, ()), index)
-    old, remark = _old(name, findings, workspace, index, run)
-    notes = dict.fromkeys(recorded, "in the baseline") | old
-    findings = [
-        replace(finding, blocking=False, note=notes[at])
-        if at in notes
-        else waive(name, finding, workspace.settings.waivers)
-        for at, finding in enumerate(findings)
-    ]
+    recorded = _match_blocking(findings, baseline.get(name, ()), index)
+    old, remark = _compare_with_base(name, findings, workspace, run)
+    excused = {at: findings[at].excused("baseline") for at in recorded} | old
+    findings = [excused.get(at) or waive(name, each, workspace.settings.waivers) for at, each in enumerate(findings)]
     counts = _counts([*findings, *unchecked], stale=len(baseline.get(name, ())) - len(recorded))
     return GateResult(
         name=name,
@@ -45,22 +40,22 @@ def judge(name: str, workspace: Workspace, baseline: Baseline, run: Callable[[Tr
     )
 
 
-def _suppressed(finding: Finding, workspace: Workspace) -> Finding:
+def _judge_suppression(finding: Finding, workspace: Workspace) -> Finding:
     if workspace.trusts_head or not finding.blocking:
-        return replace(finding, blocking=False, note="suppressed by a comment")
+        return finding.excused("suppression", " by a comment")
     return replace(finding, note=_MODEL_SUPPRESSION if workspace.request.model_written else _NEW_SUPPRESSION)
 
 
-def _among(findings: Sequence[Finding], old: Sequence[Fingerprint], index: Index) -> dict[int, int]:
+def _match_blocking(findings: Sequence[Finding], old: Sequence[Fingerprint], index: Fingerprinter) -> dict[int, int]:
     blocking = [at for at, finding in enumerate(findings) if finding.blocking]
     pairs = index.match([findings[at] for at in blocking], old) if old else {}
     return {blocking[at]: match for at, match in pairs.items()}
 
 
-def _old(
-    name: str, findings: Sequence[Finding], workspace: Workspace, index: Index, run: Callable[[Tree], Outcome]
-) -> tuple[dict[int, str], str]:
-    """A note for each finding that the base has too, by position; and why not, if the base could not be judged."""
+def _compare_with_base(
+    name: str, findings: Sequence[Finding], workspace: Workspace, run: Callable[[Tree], Outcome]
+) -> tuple[dict[int, Finding], str]:
+    """Each finding that the base has too, excused, by position; and a remark if the base could not be judged."""
     if not workspace.base or not _blocking(findings) or load(name).COMPARES_BASE:
         return {}, ""
     try:
@@ -70,10 +65,11 @@ def _old(
     except ForgeError as error:
         return {}, f"all findings count as new, because the base could not be checked: {error.message}"
     plain = _blocking(before.findings)
-    marks = list(map(Index(workspace.base.project).fingerprint, [*plain, *_blocking(before.suppressed)]))
-    pairs = _among(findings, marks, index)
+    head, base = (Fingerprinter(tree.project, workspace.request.renamed) for tree in (workspace.head, workspace.base))
+    marks = list(map(base.fingerprint, [*plain, *_blocking(before.suppressed)]))
     return {
-        at: "already in the base" if old < len(plain) else "suppressed in the base" for at, old in pairs.items()
+        at: findings[at].excused("base") if old < len(plain) else findings[at].excused("suppression", " in the base")
+        for at, old in _match_blocking(findings, marks, head).items()
     }, ""
 
 
@@ -94,6 +90,6 @@ def _gaps(unchecked: Sequence[Finding]) -> str:
 
 
 def _counts(findings: Sequence[Finding], stale: int) -> list[str]:
-    excused = Counter(map(excuse, findings))
-    counts = [f"{excused[kind]:,} {kind}" for kind in EXCUSES if excused[kind]]
+    excused = Counter(finding.excuse for finding in findings)
+    counts = [f"{excused[kind]:,} {words}" for kind, words in EXCUSES.items() if excused[kind]]
     return [*counts, f"{stale:,} {FIXED}"] if stale else counts

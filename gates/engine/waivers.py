@@ -19,7 +19,7 @@ def waive(gate: str, finding: Finding, waivers: Sequence[Waiver]) -> Finding:
     if waiver.expires and waiver.expires < date.today():
         return replace(finding, note=f"its waiver expired on {waiver.expires}: {waiver.reason}")
     until = f" until {waiver.expires}" if waiver.expires else ""
-    return replace(finding, blocking=False, note=f"waived{until}: {waiver.reason}")
+    return finding.excused("waiver", f"{until}: {waiver.reason}")
 
 
 def _covers(waiver: Waiver, gate: str, finding: Finding) -> bool:

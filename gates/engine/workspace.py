@@ -19,7 +19,7 @@ from .cache.keys import installation_stamp
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class CheckRequest:
     folder: Path
     settings: Settings | Mapping[str, object] | None = None
     base: str | Path | None = None
@@ -28,6 +28,7 @@ class Request:
     trust_change: bool = False
     model_written: bool = False
     functions: frozenset[str] | None = None
+    renamed: frozenset[str] = frozenset()
     listener: Listener = ignore
     cache: bool = True
     scheduler: str | None = None
@@ -47,7 +48,7 @@ class Tree:
 
 @dataclass(frozen=True, kw_only=True)
 class Workspace:
-    request: Request
+    request: CheckRequest
     head: Tree
     base: Tree | None
     commit: str
@@ -66,7 +67,7 @@ class Workspace:
 
 
 @contextmanager
-def open_workspace(request: Request) -> Iterator[Workspace]:
+def open_workspace(request: CheckRequest) -> Iterator[Workspace]:
     if not request.folder.is_dir():
         raise UsageError(f"{request.folder} is not a folder.", "Name the project's folder.")
     require_caches_outside(request.folder.resolve())
@@ -74,7 +75,7 @@ def open_workspace(request: Request) -> Iterator[Workspace]:
         yield _prepare(request, request.folder.resolve(), Path(scratch).resolve())
 
 
-def _prepare(request: Request, folder: Path, scratch: Path) -> Workspace:
+def _prepare(request: CheckRequest, folder: Path, scratch: Path) -> Workspace:
     commit = git.merge_base(folder, request.base) if isinstance(request.base, str) else ""
     base = _base(request.origin or folder, commit or request.base, scratch / "base")
     authority = None if request.trust_change else base
@@ -98,7 +99,7 @@ def _prepare(request: Request, folder: Path, scratch: Path) -> Workspace:
     )
 
 
-def _cache(request: Request, settings: Settings) -> Cache:
+def _cache(request: CheckRequest, settings: Settings) -> Cache:
     if not request.cache:
         return Cache()
     # What a cluster reports is only as trustworthy as the cluster, so it does not pass for this machine's.
@@ -120,21 +121,23 @@ def _base(folder: Path, base: str | Path | None, destination: Path) -> Project |
         raise UsageError(f"In the base commit: {error.message}", f"{error.help} Or check without --base.") from error
 
 
-def _base_settings(request: Request, base: Project) -> Settings:
+def _base_settings(request: CheckRequest, base: Project) -> Settings:
     try:
         return _settings(request, base)
     except UsageError as error:
         raise UsageError(f"In the base commit: {error.message}", "Use the change's with --trust-change.") from error
 
 
-def _settings(request: Request, project: Project) -> Settings:
+def _settings(request: CheckRequest, project: Project) -> Settings:
     given = request.settings
     settings = given if isinstance(given, Settings) else load_settings(project.root, **(given or {}))
     require_known(settings.skip, "in the setting `skip`")
     require_known((waiver.gate for waiver in settings.waivers if waiver.gate), "in a waiver")
-    if request.model_written:
-        return settings.model_copy(update={"strict": True, "skip": (), "waivers": (), "tests": ()})
-    return settings
+    if not request.model_written:
+        return settings
+    # An edit is checked with its user's own settings. In a new project, a model may have written them too.
+    excuses = {} if request.base and isinstance(given, Settings) else {"skip": (), "waivers": (), "tests": ()}
+    return settings.model_copy(update={"strict": True, **excuses})
 
 
 def require_caches_outside(folder: Path) -> None:

@@ -4,13 +4,13 @@ import json
 from typing import Any
 
 from ...core.text import printable
-from ..results import Report, excuse
+from ..results import Report
 from .entries import GATE_ERROR, Entry, entries
 
 
 def render(report: Report) -> str:
     """The format cannot mark a finding as accepted, so those are left out."""
-    return json.dumps([_issue(entry) for entry in entries(report) if not excuse(entry.finding)], indent=2) + "\n"
+    return json.dumps([_issue(entry) for entry in entries(report) if not entry.finding.excuse], indent=2) + "\n"
 
 
 def _issue(entry: Entry) -> dict[str, Any]:

@@ -41,4 +41,4 @@ def _gate(gate: GateResult) -> dict[str, Any]:
 
 def _finding(finding: Finding) -> dict[str, Any]:
     """A secret's identity is derived from its value, and so stays inside Forge."""
-    return {name: value for name, value in asdict(finding).items() if name != "identity"}
+    return {name: value for name, value in asdict(finding).items() if name not in ("identity", "gate", "excuse")}

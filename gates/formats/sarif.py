@@ -5,12 +5,12 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
-from ...core.findings import Finding
+from ...core.findings import Excuse, Finding
 from ...core.text import printable
-from ..results import Report, excuse
+from ..results import Report
 from .entries import Entry, entries, full_text
 
-_SUPPRESSIONS = {"suppressed": "inSource", "waived": "external", "in the baseline": "external"}
+_SUPPRESSIONS: dict[Excuse | None, str] = {"suppression": "inSource", "waiver": "external", "baseline": "external"}
 
 
 def render(report: Report) -> str:
@@ -49,7 +49,7 @@ def _result(entry: Entry) -> dict[str, Any]:
         "locations": [{"physicalLocation": {"artifactLocation": artifact, "region": _region(finding)}}],
         "partialFingerprints": {"forge/v1": entry.fingerprint},
     }
-    if kind := _SUPPRESSIONS.get(excuse(finding)):
+    if kind := _SUPPRESSIONS.get(finding.excuse):
         result["suppressions"] = [{"kind": kind, "justification": printable(finding.note)}]
     return result
 

@@ -6,16 +6,16 @@ mutmut's operators make the mutants, and `inside` tries them. See docs/mutation.
 from ...core.text import count
 from ...project.guest.records import Test
 from ..protocol import Context, NotApplicable, Outcome
-from ..specifications import specifications
+from ..specifications import load_specifications
 from . import report, triage
 from .equivalence import set_aside_equivalents
 from .inside.records import UNSTABLE
 from .selection import select
 from .steps import TOOL
-from .subject import NAME, Subject
+from .subject import Subject
 from .tally import Tally
 
-__all__ = ["COMPARES_BASE", "EXPLANATIONS", "NAME", "TOOL", "run"]
+__all__ = ["COMPARES_BASE", "EXPLANATIONS", "TOOL", "run"]
 
 COMPARES_BASE = True
 EXPLANATIONS = {
@@ -62,7 +62,7 @@ def run(context: Context) -> Outcome:
         triage.find_old(tally, selection.change)
     triage.look_again(tally, head)
     unchecked = list(head.unreadable)
-    for path, module in specifications(context, unchecked):
+    for path, module in load_specifications(context, unchecked):
         from .rule_oracle import RuledModule
 
         RuledModule(path, module, selection, tally, context).judge()

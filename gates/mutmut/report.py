@@ -63,16 +63,15 @@ def findings(selection: Selection, tally: Tally, context: Context) -> Iterator[F
         if excuse:
             code, message, help = excuse, _ASIDE[excuse], _OPEN_HELP * (excuse == "open-rules")
         sentences = [message.format(function.symbol), tally.remarks.get(mutant.name), refusal * mutant.pragma]
-        old = mutant.name in tally.old
-        yield _finding(
+        finding = _finding(
             function,
             mutant,
             code=code,
             message=" ".join(filter(None, sentences)),
             help=help,
             blocking=mutant.name in blamed,
-            note="already in the base" * old,
         )
+        yield finding.excused("base") if mutant.name in tally.old else finding
 
 
 def suppressions(selection: Selection) -> Iterator[Finding]:

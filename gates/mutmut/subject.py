@@ -20,8 +20,6 @@ from .shards import shards
 from .steps import Step, run_step
 from .suite import UNKNOWN, Suite
 
-NAME = "mutmut"
-
 # Rough seconds. They only decide how work is shared out.
 _START, _FORK, _GENERATE_LINE = 0.7, 0.02, 0.003
 _SHARE_RUN = 0.3
@@ -42,7 +40,7 @@ class Subject:
     def spread(self, name: str, jobs: Iterable[Mapping[str, Any]], watch: Watch | None = None) -> list[Any]:
         """The records of a step that is run once for each job."""
         steps = [self._step(name, job) for job in jobs]
-        return [record for records in self._context.spread(run_step, steps, watch) for record in records]
+        return [record for records in self._context.map(run_step, steps, watch) for record in records]
 
     def survey(self) -> None:
         """Take the run of the tests that the check shares, for `suite`."""
@@ -110,7 +108,7 @@ class Subject:
         start = _START + suite.startup
 
         def advance(_record: object) -> None:
-            self._context.listener(Advanced(NAME, next(done), len(mutants)))
+            self._context.listener(Advanced("mutmut", next(done), len(mutants)))
 
         def cost(mutant: Mutant) -> float:
             return (start if fresh else _FORK) + _SHARE_RUN * seconds[trials[mutant.name].to_run]

@@ -19,7 +19,7 @@ from .outline import Outline, outlines, worth_reading
 from .tool import Diagnostic
 from .workspace import Workspace
 
-NAME = TOOL = "pyright"
+TOOL = "pyright"
 COMPARES_BASE = False
 
 _ADVICE = {

@@ -10,9 +10,8 @@ from . import report
 from .coverage import find_gaps
 from .losses import find_losses
 
-__all__ = ["COMPARES_BASE", "EXPLANATIONS", "NAME", "TOOL", "run"]
+__all__ = ["COMPARES_BASE", "EXPLANATIONS", "TOOL", "run"]
 
-NAME = "tests"
 TOOL = "pytest"
 COMPARES_BASE = True
 EXPLANATIONS = {

@@ -49,15 +49,15 @@ def failures(found: Sequence[Failure], context: Context) -> Iterator[Finding]:
     for failure in found:
         if context.base or failure.test.function:
             code, message, help = _FAILURES[failure.kind]
-            yield _finding(
+            finding = _finding(
                 failure.test,
                 code=code,
                 message=message.format(listed(failure.earlier or [failure.test])),
                 help=help,
                 detail=tail(failure.test.reason),
                 blocking=failure.is_new,
-                note="already in the base" if failure.kind == "old" else "",
             )
+            yield finding.excused("base") if failure.kind == "old" else finding
 
 
 def unjudged(found: Sequence[Failure], run: SuiteRun, context: Context) -> Iterator[Finding]:
@@ -75,15 +75,15 @@ def losses(found: Sequence[Loss], context: Context) -> Iterator[Finding]:
     for loss in found:
         code, message, help = _LOSSES[loss.kind]
         is_fault = loss.kind in ("disabled", "weakened")
-        yield _finding(
+        finding = _finding(
             loss.now or loss.test._replace(line=0),
             code=code,
             message=message.format(test=f"`{loss.test.id}`", how=loss.how),
             help=help,
             detail=tail(loss.detail),
-            blocking=is_fault and not trusted,
-            note="waived by --trust-change" if is_fault and trusted else "",
+            blocking=is_fault,
         )
+        yield finding.excused("waiver", " by --trust-change") if is_fault and trusted else finding
 
 
 def gaps(found: Sequence[Gap]) -> Iterator[Finding]:

@@ -19,7 +19,6 @@ from .. import analysis
 from ..protocol import Context, GateError, NotApplicable, Outcome
 from ..workers.reply import Reply, unanalysed
 
-NAME = "semgrep"
 COMPARES_BASE = False
 TOOL = "semgrep==1.190.0"
 

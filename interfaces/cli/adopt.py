@@ -55,12 +55,12 @@ def baseline(
     """Record today's findings, or strike out those that were fixed."""
     from ...gates.engine.baseline import FILE
     from ...gates.engine.record_baseline import record_baseline
-    from ...gates.engine.workspace import Request
+    from ...gates.engine.workspace import CheckRequest
     from .progress import show_progress
 
     with show_progress() as listener:
         flags = {"advisories": advisories, "strict": strict or None}
-        request = Request(
+        request = CheckRequest(
             folder=folder, settings=flags, only=gate_names(only), skip=gate_names(skip), listener=listener
         )
         done = record_baseline(request, accept_new=accept_new)

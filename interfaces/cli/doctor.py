@@ -23,12 +23,12 @@ app = typer.Typer()
 def doctor(only: Only = None, advisories: Advisories = None, as_json: Json = False) -> None:
     """Give each gate a planted defect, and report any that misses it."""
     from ...core.settings import load_settings
-    from ...gates.doctor import examine
+    from ...gates.doctor import diagnose
     from .progress import show_progress
 
     settings = load_settings(advisories=advisories)
     with show_progress() as listener:
-        diagnoses = examine(settings, gate_names(only), _without_statuses(listener))
+        diagnoses = diagnose(settings, gate_names(only), _without_statuses(listener))
     unwell = [diagnosis.gate for diagnosis in diagnoses if diagnosis.result != "caught"]
     machine = _machine(settings)
     if as_json:

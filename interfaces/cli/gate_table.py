@@ -10,7 +10,7 @@ from rich.text import Text
 
 from ...core.findings import Finding
 from ...core.text import count, printable
-from ...gates.engine.redaction import SCANNER, starred
+from ...gates.engine.redaction import SCANNER, mask_source
 from ...gates.results import GateResult, Report
 from .diagnostics import diagnostic
 from .progress import STYLES
@@ -84,6 +84,6 @@ def _quotable(report: Report, folder: Path, path: str) -> str:
     if not scan or scan.status not in ("passed", "failed") or any(finding.path == path for finding in scan.findings):
         return ""
     try:
-        return starred(decode_source((folder / path).read_bytes()), {folder / each.path for each in scan.findings})
+        return mask_source(decode_source((folder / path).read_bytes()), {folder / each.path for each in scan.findings})
     except (OSError, SyntaxError, ValueError):
         return ""

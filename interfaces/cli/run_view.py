@@ -17,7 +17,7 @@ from ...compiler.dialogue import Question
 from ...compiler.report.model import CHECKED
 from ...compiler.results import OperationReport
 from ...core.text import count, printable
-from ...gates.results import GateResult, excuse
+from ...gates.results import GateResult
 from .design_view import flow_tree, schema
 from .diagnostics import diagnostic
 from .gate_table import gate_table
@@ -232,7 +232,7 @@ def show_gates(screen: Console, report: RunReport) -> None:
 
 
 def _findings(screen: Console, report: RunReport, gate: GateResult) -> None:
-    notes = [each for each in gate.findings if not (each.blocking or excuse(each) or each.code == "error-text")]
+    notes = [each for each in gate.findings if not (each.blocking or each.excuse or each.code == "error-text")]
     for finding in (*gate.blocking, *notes[:_NOTES]):
         source = "" if gate.name == "semgrep" else report.code.get(finding.path, "")
         screen.print(diagnostic(finding, source), end="\n\n")

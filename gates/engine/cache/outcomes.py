@@ -8,11 +8,11 @@ from ....core.errors import ForgeError
 from ....core.findings import Finding
 from ....core.model_settings import ModelSettings
 from ...protocol import Context, Outcome
-from ...registry import ENTRIES
+from ...registry import REGISTRY
 from .keys import day_stamp, environment_stamp, export_stamp, interpreter_stamp
 
 T = TypeVar("T")
-Seen = Outcome | str
+Observation = Outcome | str
 """What a gate saw, or why there was nothing to see."""
 
 _FINDINGS = ("findings", "suppressed", "unchecked")
@@ -20,25 +20,28 @@ _UNREAD_SETTINGS = {*ModelSettings.model_fields, "waivers", "skip", "coder", "at
 """No gate's outcome depends on these. The advisories count by their content."""
 
 
-def reused(name: str, context: Context, run: Callable[[Context], Seen]) -> tuple[Seen, bool]:
+def run_cached(name: str, context: Context, run: Callable[[Context], Observation]) -> tuple[Observation, bool]:
     """What `run` gives, and whether it came from the cache."""
     key = _key(name, context) if context.cache.folder else None
     if key is None:
         return run(context), False
     if (entry := context.cache.get(key)) and _still_holds(entry["tools"], context):
-        return _restored(entry["seen"]), True
+        return _restore(entry["seen"]), True
     # Whether a gate needs the project's Python or its packages shows only when it runs, and building them is slow.
     asked: set[str] = set()
-    interpreter, environment = _noted(context.interpreter, "python", asked), _noted(context.environment, "all", asked)
-    earlier = context.base_environment and _noted(context.base_environment, "base", asked)
+    interpreter, environment = (
+        _record_use(context.interpreter, "python", asked),
+        _record_use(context.environment, "all", asked),
+    )
+    earlier = context.base_environment and _record_use(context.base_environment, "base", asked)
     seen = run(replace(context, interpreter=interpreter, environment=environment, base_environment=earlier))
-    tools = _tools(asked, context)
+    tools = _tool_stamps(asked, context)
     if tools is not None and _is_reusable(seen):
         context.cache.put(key, {"tools": tools, "seen": seen if isinstance(seen, str) else asdict(seen)})
     return seen, False
 
 
-def _is_reusable(seen: Seen) -> bool:
+def _is_reusable(seen: Observation) -> bool:
     return isinstance(seen, str) or (seen.reusable and not seen.unchecked)
 
 
@@ -50,9 +53,9 @@ def _key(name: str, context: Context) -> list[object] | None:
         context.settings.model_dump(mode="json", exclude=_UNREAD_SETTINGS),
         None if context.functions is None else sorted(context.functions),
         context.model_written,
-        day_stamp() if ENTRIES[name].expires else None,
+        day_stamp() if REGISTRY[name].expires else None,
     ]
-    if not ENTRIES[name].reads_advisories:
+    if not REGISTRY[name].reads_advisories:
         return key
     if not context.settings.advisories:
         return None  # The service may know more at any moment.
@@ -62,7 +65,7 @@ def _key(name: str, context: Context) -> list[object] | None:
         return None
 
 
-def _noted(get: Callable[[], T], name: str, asked: set[str]) -> Callable[[], T]:
+def _record_use(get: Callable[[], T], name: str, asked: set[str]) -> Callable[[], T]:
     def ask() -> T:
         asked.add(name)
         return get()
@@ -70,7 +73,7 @@ def _noted(get: Callable[[], T], name: str, asked: set[str]) -> Callable[[], T]:
     return ask
 
 
-def _tools(asked: set[str], context: Context) -> dict[str, str] | None:
+def _tool_stamps(asked: set[str], context: Context) -> dict[str, str] | None:
     stamps = {
         "python": lambda: interpreter_stamp(context.interpreter()),
         "all": lambda: environment_stamp(context.environment()),
@@ -83,10 +86,10 @@ def _tools(asked: set[str], context: Context) -> dict[str, str] | None:
 
 
 def _still_holds(tools: dict[str, str], context: Context) -> bool:
-    return _tools(set(tools), context) == tools
+    return _tool_stamps(set(tools), context) == tools
 
 
-def _restored(stored: str | dict[str, Any]) -> Seen:
+def _restore(stored: str | dict[str, Any]) -> Observation:
     if isinstance(stored, str):
         return stored
     stored |= {kind: tuple(Finding(**fields) for fields in stored[kind]) for kind in _FINDINGS}

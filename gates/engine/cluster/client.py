@@ -21,7 +21,7 @@ from ....core.hashing import source_stamp
 from ....core.model_settings import ModelSettings
 from ....project.model import Project
 from ...protocol import Context, GateError, Watch, Work
-from ...registry import ENTRIES
+from ...registry import REGISTRY
 from ..local_executor import in_background
 from . import worker
 
@@ -74,19 +74,19 @@ class Cluster:
         self._pending: set[distributed.Future] = set()
         self._lock = Lock()
 
-    def crew_for(self, gate: str) -> "_Crew":
-        return _Crew(self, gate, self._size)
+    def executor_for(self, gate: str) -> "_ClusterExecutor":
+        return _ClusterExecutor(self, gate, self._size)
 
-    def spread(self, gate: str, work: Work, context: Context, jobs: Sequence[Any], watch: Watch) -> list[Any]:
-        order = self._order(gate, context)
-        archives = [self._archive(tree) for tree in order.trees]
+    def map(self, gate: str, work: Work, context: Context, jobs: Sequence[Any], watch: Watch) -> list[Any]:
+        spec = self._job_spec(gate, context)
+        archives = [self._archive(tree) for tree in spec.trees]
         futures = [
             self._client.submit(
                 # Bound, or Dask would search the job for tasks of its own.
-                partial(worker.perform, work, job, order),
+                partial(worker.run_job, work, job, spec),
                 *archives,
                 key=f"{gate}-{secrets.token_hex(16)}",
-                priority=ENTRIES[gate].effort * 1_000_000 - number,
+                priority=REGISTRY[gate].effort * 1_000_000 - number,
             )
             for number, job in enumerate(jobs)
         ]
@@ -99,7 +99,7 @@ class Cluster:
         with closing(self._client):
             if self._pending:
                 self._client.cancel(list(self._pending))
-                self._client.run(worker.abandon, self._check, on_error="ignore")
+                self._client.run(worker.cancel_jobs, self._check, on_error="ignore")
 
     @cached_property
     def _size(self) -> int:
@@ -121,12 +121,12 @@ class Cluster:
 
     def _next(self, done: SimpleQueue[distributed.Future]) -> distributed.Future:
         """Dask itself would wait for ever for a worker."""
-        staffed = time.monotonic()
-        while time.monotonic() - staffed < _DESERTED:
+        last_seen = time.monotonic()
+        while time.monotonic() - last_seen < _DESERTED:
             with suppress(Empty):
                 return done.get(timeout=1)
             if self._threads():
-                staffed = time.monotonic()
+                last_seen = time.monotonic()
         raise GateError("The cluster has no workers left.", "Start one with `dask worker ADDRESS`.")
 
     def _archive(self, tree: Project) -> distributed.Future:
@@ -137,10 +137,10 @@ class Cluster:
                 self._archives[tree.digest] = self._client.submit(bytes, worker.pack(tree), key=key)
             return self._archives[tree.digest]
 
-    def _order(self, gate: str, context: Context) -> worker.Order:
+    def _job_spec(self, gate: str, context: Context) -> worker.JobSpec:
         roles = {"project": context.project, "base": context.base, "policy": context.policy}
         trees = {id(tree): tree for tree in roles.values() if tree}
-        return worker.Order(
+        return worker.JobSpec(
             check=self._check,
             forge=source_stamp(),
             trees=tuple(trees.values()),
@@ -153,19 +153,19 @@ class Cluster:
 
 
 @dataclass(frozen=True)
-class _Crew:
+class _ClusterExecutor:
     cluster: Cluster
     gate: str
     size: int
 
-    def spread(self, work: Work, context: Context, jobs: Sequence[Any], watch: Watch) -> list[Any]:
+    def map(self, work: Work, context: Context, jobs: Sequence[Any], watch: Watch) -> list[Any]:
         # Without a sandbox, two jobs that met on one machine would share ports and /tmp.
         batches = [[job] for job in jobs] if context.settings.isolation == "none" else [jobs]
-        return [result for batch in batches for result in self.cluster.spread(self.gate, work, context, batch, watch)]
+        return [result for batch in batches for result in self.cluster.map(self.gate, work, context, batch, watch)]
 
 
 def _packages(gate: str, context: Context) -> worker.Packages | tuple[str, str]:
-    if not ENTRIES[gate].needs_environment:
+    if not REGISTRY[gate].needs_environment:
         return f"{gate} asked for the project's packages, which its entry in the table of gates does not send.", ""
     try:
         return worker.Packages.of(context.environment())

@@ -24,7 +24,7 @@ from ....sandbox.environments import Environment, build_environment, overlay
 from ....sandbox.interpreters import find_python
 from ...protocol import Context, Work
 from ..execution import TimedSandbox
-from ..local_executor import Machine
+from ..local_executor import LocalExecutor
 
 _sandboxes: dict[Sandbox, str] = {}
 """Those in use on this worker, and the check that each serves."""
@@ -56,7 +56,7 @@ class Packages:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Order:
+class JobSpec:
     check: str
     forge: str
     trees: tuple[Project, ...]
@@ -70,7 +70,7 @@ class Order:
 
 
 @dataclass
-class Answer:
+class JobResult:
     result: Any = None
     watched: list[Any] = field(default_factory=list)
     error: tuple[str, str] | None = None
@@ -91,19 +91,19 @@ def _unpack(project: Project, data: bytes, root: Path) -> Project:
     return replace(project, root=root, venv=None)
 
 
-def perform(work: Work, job: Any, order: Order, *archives: bytes) -> Answer:
+def run_job(work: Work, job: Any, spec: JobSpec, *archives: bytes) -> JobResult:
     from distributed import get_worker
 
-    answer = Answer()
+    answer = JobResult()
     try:
-        if order.forge != source_stamp():
+        if spec.forge != source_stamp():
             raise ServiceError("A worker has another version of Forge.", "Install the same one on every machine.")
-        settings = Settings.model_validate(order.settings)
-        _sandboxes[sandbox := open_sandbox(settings)] = order.check
+        settings = Settings.model_validate(spec.settings)
+        _sandboxes[sandbox := open_sandbox(settings)] = spec.check
         try:
             # In the worker's folder, which Dask clears if the worker is killed.
             with tempfile.TemporaryDirectory(dir=get_worker().local_directory, ignore_cleanup_errors=True) as folder:
-                context = _context(order, archives, settings, sandbox, Path(folder).resolve())
+                context = _context(spec, archives, settings, sandbox, Path(folder).resolve())
                 answer.result = work(context, job, answer.watched.append)
         finally:
             del _sandboxes[sandbox]
@@ -112,19 +112,19 @@ def perform(work: Work, job: Any, order: Order, *archives: bytes) -> Answer:
     return answer
 
 
-def abandon(check: str) -> None:
+def cancel_jobs(check: str) -> None:
     """Dask cannot stop a task that has started, so its commands are ended."""
     for sandbox, served in _sandboxes.copy().items():
         if served == check:
             sandbox.cancel()
 
 
-def _context(order: Order, archives: tuple[bytes, ...], settings: Settings, sandbox: Sandbox, folder: Path) -> Context:
-    pairs = enumerate(zip(order.trees, archives, strict=True))
+def _context(spec: JobSpec, archives: tuple[bytes, ...], settings: Settings, sandbox: Sandbox, folder: Path) -> Context:
+    pairs = enumerate(zip(spec.trees, archives, strict=True))
     trees = [_unpack(project, data, folder / f"tree-{number}") for number, (project, data) in pairs]
-    roles: dict[str, Any] = {role: None if at is None else trees[at] for role, at in order.roles.items()}
+    roles: dict[str, Any] = {role: None if at is None else trees[at] for role, at in spec.roles.items()}
     (folder / "scratch").mkdir()
-    packages = order.packages
+    packages = spec.packages
 
     def environment() -> Environment:
         if isinstance(packages, Packages):
@@ -144,7 +144,7 @@ def _context(order: Order, archives: tuple[bytes, ...], settings: Settings, sand
         interpreter=once(interpreter),
         environment=once(environment),
         listener=ignore,
-        crew=Machine(isolated=False),
-        functions=order.functions,
-        model_written=order.model_written,
+        executor=LocalExecutor(isolated=False),
+        functions=spec.functions,
+        model_written=spec.model_written,
     )

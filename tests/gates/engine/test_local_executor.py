@@ -8,7 +8,7 @@ from forge.core.events import Finished, Started
 from forge.gates import check
 from forge.gates.engine import local_executor
 from forge.gates.protocol import GateError, Outcome
-from forge.gates.registry import ENTRIES, load
+from forge.gates.registry import REGISTRY, load
 from support.command import write
 from support.gates import run_gate
 
@@ -20,11 +20,11 @@ def project(tmp_path):
 
 def test_the_longest_gates_start_first_and_no_more_than_fit(project, monkeypatch):
     monkeypatch.setattr(local_executor, "capacity", lambda: 1)
-    for name in ENTRIES:
+    for name in REGISTRY:
         monkeypatch.setattr(load(name), "run", lambda _context: Outcome(summary=""))
     events = []
     assert check(project, listener=events.append).verdict == "passed"
-    assert [type(event) for event in events] == [Started, Finished] * len(ENTRIES)
+    assert [type(event) for event in events] == [Started, Finished] * len(REGISTRY)
     assert [event.name for event in events[:6:2]] == ["mutmut", "crosshair", "pyright"]
 
 
@@ -40,7 +40,7 @@ def test_jobs_take_the_free_cores_and_share_no_folder(project, monkeypatch):
         return job * 2
 
     def gate(context):
-        return Outcome(summary=str(context.spread(work, range(6), watched.append)))
+        return Outcome(summary=str(context.map(work, range(6), watched.append)))
 
     monkeypatch.setattr(load("bandit"), "run", gate)
     assert run_gate("bandit", project).reason == "[0, 2, 4, 6, 8, 10]"
@@ -55,7 +55,7 @@ def test_a_job_s_failure_is_its_gate_s_and_ends_the_rest(project, monkeypatch):
         if job == 1:
             raise GateError("The shard broke.")
 
-    monkeypatch.setattr(load("bandit"), "run", lambda context: context.spread(work, range(9)))
+    monkeypatch.setattr(load("bandit"), "run", lambda context: context.map(work, range(9)))
     result = run_gate("bandit", project, settings={"isolation": "none"})
     assert (result.status, result.reason, started) == ("error", "The shard broke.", [0, 1])
 

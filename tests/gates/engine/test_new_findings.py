@@ -9,7 +9,7 @@ from forge.core.errors import UsageError
 from forge.gates import check
 from forge.gates.engine.baseline import FILE
 from forge.gates.engine.record_baseline import record_baseline
-from forge.gates.engine.workspace import Request
+from forge.gates.engine.workspace import CheckRequest
 from support.command import write
 from support.gates import commit, run_gate
 
@@ -118,7 +118,7 @@ def test_a_faulty_waiver_is_refused(tmp_path, waiver, complaint):
 
 
 def record(folder, **options):
-    done = record_baseline(Request(folder=folder, only=("bandit",)), **options)
+    done = record_baseline(CheckRequest(folder=folder, only=("bandit",)), **options)
     return done.kept, done.added, done.removed, done.left_out
 
 

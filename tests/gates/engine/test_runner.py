@@ -9,7 +9,7 @@ from forge.core.errors import UsageError
 from forge.core.findings import Finding
 from forge.gates import check
 from forge.gates.protocol import GateError, NotApplicable, Outcome
-from forge.gates.registry import ENTRIES, GATES, load
+from forge.gates.registry import GATES, REGISTRY, load
 from forge.sandbox.command import Command
 from support.command import write
 from support.gates import commit, run_gate
@@ -116,7 +116,7 @@ def test_thresholds_and_skips_come_from_the_base(project):
     [
         ({}, {"only": ["bandet"]}, "no gate `bandet`"),
         ({}, {"skip": ["pip_audit"]}, "no gate `pip_audit`"),
-        ({}, {"skip": ENTRIES}, "Every gate is skipped"),
+        ({}, {"skip": REGISTRY}, "Every gate is skipped"),
         ({}, {"base": "nowhere"}, "not a commit"),
         ({"pyproject.toml": "[tool.forge]\nmax-complexty = 5"}, {"base": "main"}, "max_complexty"),
         ({"pyproject.toml": "[tool.forge]\nskip = ['mutmutt']"}, {}, "no gate `mutmutt`"),

@@ -17,7 +17,7 @@ from support.command import write
 
 HOSTILE = "<img src=x> | ]]> [a](https://example.com) @all `x|y` ``` \x1b[2J \x00 \uffff \udc80"
 FAULT = Finding(code="B602", message="A shell.", help="Use a list.", path="a b/é.py", line=5, column=3, width=4)
-OLD = replace(FAULT, blocking=False, note="waived: Reviewed")
+OLD = FAULT.excused("waiver", ": Reviewed")
 
 
 def report_of(verdict, *gates):

@@ -14,10 +14,10 @@ import yaml
 from forge.core.errors import UsageError
 from forge.core.settings import Settings, load_settings
 from forge.gates.adoption import initialise
-from forge.gates.doctor import examine
+from forge.gates.doctor import diagnose
 from forge.gates.explanations import explanations
 from forge.gates.protocol import Outcome
-from forge.gates.registry import ENTRIES, GATES, load
+from forge.gates.registry import GATES, REGISTRY, load
 from support.command import FORGE, forge, forge_json, write
 from support.gates import commit
 
@@ -118,7 +118,7 @@ def test_init_refuses_an_unsafe_source(tmp_path, source):
 
 
 def test_every_code_can_be_explained():
-    for gate in ENTRIES:
+    for gate in REGISTRY:
         for code, text in load(gate).EXPLANATIONS.items():
             assert text in [each.text for each in explanations(f"{gate}/{code.replace('*', 'x').upper()}")]
     assert "DEP001" in explanations("deptry")[0].text
@@ -141,4 +141,4 @@ def test_doctor_sees_every_gate_catch_its_defect(tmp_path):
 
 def test_doctor_reports_a_blind_gate(monkeypatch):
     monkeypatch.setattr(load("radon"), "run", lambda _context: Outcome(summary="all is well"))
-    assert [each.result for each in examine(Settings(), ("radon",), lambda _event: None)] == ["missed"]
+    assert [each.result for each in diagnose(Settings(), ("radon",), lambda _event: None)] == ["missed"]

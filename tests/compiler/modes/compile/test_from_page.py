@@ -12,7 +12,7 @@ from forge.compiler import report as reports
 from forge.compiler.runs.jobs import MAX_PAGE
 from forge.core.errors import UsageError
 from forge.gates import check
-from forge.gates.source_page import ATTESTATION, Source, recorded_source, source_warnings
+from forge.gates.source_page import ATTESTATION, SourcePage, recorded_source, source_warnings
 from forge.interfaces.cli.run_view import as_text
 from forge.interfaces.mcp.results import run_document
 from support.command import forge, forge_json, write
@@ -127,7 +127,9 @@ def test_a_redraft_is_given_the_page_and_lists_its_own_unused_sentences(waiting,
 
 def test_the_attestation_holds_in_a_clone(built, clone):
     project = clone / "delivery"
-    assert recorded_source(project) == Source(name="policy.md", path="../docs/policy.md", sha256=built[1].source_sha256)
+    assert recorded_source(project) == SourcePage(
+        name="policy.md", path="../docs/policy.md", sha256=built[1].source_sha256
+    )
     assert verify(project).verified and str(built[0]) not in (project / ATTESTATION).read_text()
     write(clone, {"docs/policy.md": "\ufeff" + PAGE.replace("\n", "\r\n")})
     assert source_warnings(project) == ()
@@ -150,7 +152,7 @@ def test_a_page_that_is_gone_is_not_taken_for_unchanged(clone):
 
 def test_no_path_is_recorded_that_would_spell_out_a_home_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "kim"))
-    source = Source.of(tmp_path / "kim/private/policy.md", "0" * 64, tmp_path / "project")
+    source = SourcePage.of(tmp_path / "kim/private/policy.md", "0" * 64, tmp_path / "project")
     write(tmp_path, {ATTESTATION: json.dumps({"predicate": {"source": source.model_dump()}})})
     assert (source.path, [each.code for each in source_warnings(tmp_path)]) == (None, ["source-unchecked"])
 

@@ -22,7 +22,7 @@ from forge.core.errors import UsageError
 from forge.core.findings import Finding
 from forge.core.masking import PLACEHOLDER, Mask
 from forge.gates import GateResult
-from forge.gates.engine.redaction import redact, starred
+from forge.gates.engine.redaction import mask_source, redact
 from forge.project.discovery import discover
 from forge.project.index import impact
 from forge.project.outline import Outline
@@ -208,7 +208,7 @@ def test_a_derived_test_copies_no_secret():
 
 
 def test_a_quoted_line_has_stars_for_the_secret_of_another_file(shop):
-    assert starred(f"connect('db', '{WEAK}')", [shop / "settings.yaml"]) == "connect('db', '**********')"
+    assert mask_source(f"connect('db', '{WEAK}')", [shop / "settings.yaml"]) == "connect('db', '**********')"
 
 
 def test_impact_quotes_no_secret(shop):
