@@ -85,7 +85,7 @@ def check(
                 output=output,
             )
     except ForgeError as error:
-        report, code = runner.refusal(error), error.exit
+        report, code = runner.error_report(error), error.exit
         print(printable(f"error: {error.message}\nhelp: {error.help}"), file=sys.stderr)
         shown = None if shown is Format.TEXT else shown
     else:
