@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ...compiler import Run, RunReport
+from ...compiler.report.description import request
+from ...compiler.report.writers import markdown
 from ...core.errors import Exit, UsageError
 from ...core.events import Listener, Notice
 from ...core.folders import home
@@ -15,7 +17,7 @@ from ...core.masking import PLACEHOLDER
 from ...core.secrets import redacted
 from ...core.text import markdown_code, markdown_text
 from .host import LONGEST_BODY, User
-from .pulls import Pulls, evidence
+from .pulls import Pulls, evidence, public
 from .thread import PostedRules, Thread, marked, rules_block
 from .writes import Write
 
@@ -95,13 +97,10 @@ class IssueFlow:
         return self._awaiting_label(run, "The rules wait for the label.")
 
     def _ask(self, thread: Thread, run: Run, key: str) -> Outcome:
-        question = run.report().question
-        if question and not thread.is_asking(key):
-            choices = "".join(f"- {markdown_text(choice)}\n" for choice in question.choices)
-            text = (
-                f"**Forge asks:** {markdown_text(question.text)}\n\n{choices}\nThe next comment is taken as the answer."
-            )
-            self._comment(run, marked("question", (key,), redacted(text)))
+        if not thread.is_asking(key):
+            question = markdown.write(request(public(run.report())))
+            text = f"Forge asks:\n\n{question}\nThe next comment is taken as the answer."
+            self._comment(run, marked("question", (key,), text))
         return Outcome(Exit.WAITING, "A question is open.", "Answer it on the issue, and run this again.", run.name)
 
     def _post_rules(self, thread: Thread, run: Run) -> None:

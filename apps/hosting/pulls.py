@@ -13,12 +13,21 @@ from .clone import Clone
 from .host import LONGEST_BODY, Host
 from .writes import Write, Writes
 
-_CUT = "\n\nThe rest is left out for length. `forge report` gives all of it.\n"
+_CUT = "\n\nSome of this is left out for length. `forge report` gives all of it.\n"
+
+
+def public(report: RunReport) -> RunReport:
+    """`report` without what concerns only this machine, and without credentials, whose shape escapes would hide."""
+    return RunReport.model_validate(redacted(report.model_dump(mode="json", exclude={"help", "timeline"})))
 
 
 def evidence(report: RunReport, room: int = LONGEST_BODY - 1000) -> str:
-    text = redacted(reports.markdown(report))
-    return text if len(text) <= room else text[: max(room, 0)].rpartition("\n")[0] + _CUT
+    """The run's description in about `room` characters. The warnings come before all that is cut."""
+    shown = public(report)
+    text = reports.markdown(shown)
+    if len(text) <= room:
+        return text
+    return reports.markdown(shown, folded=False)[: max(room, 0)].rpartition("\n")[0] + _CUT
 
 
 def _approved_files(report: RunReport) -> dict[str, bytes]:

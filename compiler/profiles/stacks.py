@@ -1,9 +1,8 @@
-"""From a profiler's folded stacks to the project's own part of them, a flame graph and advice."""
+"""From a profiler's folded stacks to the project's own part of them, and advice."""
 
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 
 _FRAME = re.compile(r"(.*?) \((.*?)(?::(\d+))?\)")
@@ -49,19 +48,3 @@ def _heaviest(stacks: Mapping[str, int]) -> str:
         lines[[frame for frame in stack.split(";") if frame.endswith(")")][-1]] += weight
     shares = ((line, weight / total) for line, weight in lines.most_common(3) if weight)
     return ", ".join(f"{share:.0%} at {line}" for line, share in shares if share >= 0.1)
-
-
-@dataclass
-class Flame:
-    weight: int = 0
-    children: dict[str, "Flame"] = field(default_factory=dict)
-
-
-def flame(stacks: Mapping[str, int]) -> Flame:
-    root = Flame(sum(stacks.values()))
-    for stack, weight in sorted(stacks.items()):
-        node = root
-        for frame in stack.split(";"):
-            node = node.children.setdefault(frame, Flame())
-            node.weight += weight
-    return root

@@ -1,34 +1,28 @@
-"""A run's report as a document: a page to read, or Markdown for a pull request."""
+"""A run as people read it. `description` says it once, as blocks, and each of the `writers` draws those."""
 
-from pathlib import Path
+from .description import describe
+from .model import RunReport
+from .sections.warnings import warnings
 
-import jinja2
+__all__ = ["describe", "html", "markdown", "text", "warnings"]
 
-from ...core.text import markdown_code, markdown_text
-from ...gates.formats.html import pages
-from ..profiles.stacks import flame
-from .model import CHECKED, EVIDENCE, RunReport
-from .trace import definition, kills
 
-_FOLDER = Path(__file__).parent
+def text(report: RunReport) -> str:
+    from .writers import terminal
+
+    return terminal.write(describe(report))
 
 
 def html(report: RunReport) -> str:
-    template = pages(_FOLDER).get_template("run.html.jinja")
-    return template.render(
-        report=report, checked=CHECKED, evidence=EVIDENCE, definition=definition, kills=kills(report), flame=flame
-    )
+    from .writers import html
+
+    return html.write(describe(report))
 
 
-def markdown(report: RunReport) -> str:
+def markdown(report: RunReport, *, folded: bool = True) -> str:
+    """Without `folded`, what a page folds away is left out. A plan stays a file that an edit can carry out."""
+    from .writers import markdown
+
     if report.plan:
-        return report.plan
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_FOLDER),
-        autoescape=jinja2.select_autoescape(),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"text": markdown_text, "code": markdown_code}
-    return environment.get_template("run.md.jinja").render(report=report, checked=CHECKED, evidence=EVIDENCE)
+        return report.plan + "".join(f"\n{markdown.write([each])}" for each in warnings(report))
+    return markdown.write(describe(report), folded=folded)

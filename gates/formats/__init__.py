@@ -1,1 +1,1 @@
-"""A report as other programs read it. Each module has `render(report) -> str`."""
+"""The formats of a check's report. Each but `terminal` has `render(report) -> str`."""

@@ -8,6 +8,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
+from ...core.terminal import status_colour
 from ...core.text import count, printable
 from ..results import Report
 
@@ -26,7 +27,7 @@ def pages(*folders: Path) -> jinja2.Environment:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.filters |= {"coloured": _coloured, "counted": count}
+    environment.filters |= {"coloured": _coloured, "counted": count, "colour": status_colour}
     return environment
 
 

@@ -36,7 +36,7 @@ def _row(gate: GateResult) -> str:
 def _section(gate: GateResult) -> Iterator[str]:
     yield f"### {gate.name}"
     room = _SHARE
-    for shown, item in enumerate(map(_item, gate.blocking)):
+    for shown, item in enumerate(map(finding_item, gate.blocking)):
         room -= len(item)
         if room < 0:
             yield f"And {count(len(gate.blocking) - shown, 'more finding')}: run `forge check --all`."
@@ -44,7 +44,7 @@ def _section(gate: GateResult) -> Iterator[str]:
         yield item
 
 
-def _item(finding: Finding) -> str:
+def finding_item(finding: Finding) -> str:
     place = f" {markdown_code(finding.place)}" if finding.place else ""
     lines = [f"- **{markdown_text(finding.code)}**{place}: {_prose(finding.message)}"]
     lines += [f"  {_prose(words)}" for words in (finding.note, finding.help) if words]

@@ -42,12 +42,9 @@ def _check(listener: Listener, folder: str, **options: Any) -> object:
 
 
 def _check_rules(_listener: Listener, path: str, text: str | None) -> object:
-    from ...core.masking import Mask
-    from ..cli.rules import checked
+    from ..rules_check import check_rules
 
-    found, mask = checked(Path(path), text), Mask()
-    mask.learn(found.source, "given.rules")
-    return mask.erase(found.document())
+    return check_rules(Path(path), text).document()
 
 
 def _impact(_listener: Listener, symbol: str, folder: str) -> object:

@@ -28,7 +28,7 @@ def verify(
 ) -> None:
     """Check that a built project is still the one that was approved."""
     from ... import compiler
-    from .diagnostics import diagnostic
+    from ...core.terminal import diagnostic
 
     result, screen = compiler.verify(folder, signers=signers), console()
     if as_json:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ...core.text import count, printable
-from .output import Json, console, print_json
+from .output import Json, console, print_json, print_table
 from .run_options import with_run_options
 
 if TYPE_CHECKING:
@@ -47,19 +47,20 @@ def bench(
 
 
 def _show(found: "Results") -> None:
-    from .run_view import table
-
     screen, medians = console(), found.medians
     rows = (_row(t, t.right, t.stopped, t.wrong, t.seconds, t.prompt_tokens, t.output_tokens) for t in found.totals)
-    screen.print(table(("Tasks", "Model", "Right", "Stopped", "Shipped wrong", "Seconds", "Tokens in", "Out"), rows))
+    print_table(("Tasks", "Model", "Right", "Stopped", "Shipped wrong", "Seconds", "Tokens in", "Out"), rows)
     if any(total.answers for total in found.totals):
-        screen.print(f"That is unattended. With up to {count(found.max_answers, 'answer')} from each task's reference:")
+        screen.print(
+            f"\nThat is unattended. With up to {count(found.max_answers, 'answer')} from each task's reference:"
+        )
         rows = (
             _row(t, t.right_with_answers, t.stopped_with_answers, t.wrong_with_answers, t.answers)
             for t in found.totals
             if t.arm == "forge"
         )
-        screen.print(table(("Tasks", "Model", "Right", "Stopped", "Shipped wrong", "Answers"), rows))
+        print_table(("Tasks", "Model", "Right", "Stopped", "Shipped wrong", "Answers"), rows)
+    screen.print()
     if medians.ratio is not None:
         screen.print(
             f"The median interview took {medians.interview_seconds:.1f} s, which is {medians.ratio:.1f} times "

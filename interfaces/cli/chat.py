@@ -11,17 +11,16 @@ import typer
 
 from ...core.errors import Exit, ForgeError, UsageError
 from ...core.text import printable
-from .output import Json, console, print_json
+from ..shared import show_turns
+from .output import Json, console, print_json, print_table
 from .run_options import with_run_options
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from ...apps.chat import Chat, Turn
+    from ...apps.chat import Chat
 
 app = typer.Typer()
-
-_STYLES = {"user": "bold", "answer": "", "facts": "yellow", "consent": "cyan"}
 
 
 @app.command()
@@ -50,13 +49,6 @@ def chat(
             if is_live:
                 return _converse(opened)
             raise typer.Exit(_once(opened, message, consent, as_json))
-
-
-def show_turns(screen: "Console", turns: Sequence["Turn"]) -> None:
-    for turn in turns:
-        if turn.kind in _STYLES:
-            lead = {"user": "> ", "facts": "Forge: "}.get(turn.kind, "")
-            screen.print(printable(f"{lead}{turn.text}\n"), style=_STYLES[turn.kind])
 
 
 def _is_live(message: str | None, resume: str | None, consent: bool | None, as_json: bool) -> bool:
@@ -108,10 +100,8 @@ def _step(screen: "Console", opened: "Chat", step: Callable[[], None]) -> None:
 
 
 def _list(chats: Sequence["Chat"], as_json: bool) -> None:
-    from .run_view import table
-
     rows = [(each.name, str(each.folder), "".join(turn.text[:80] for turn in each.turns[:1])) for each in chats]
     if as_json:
         print_json({"chats": [dict(zip(("chat", "workdir", "first"), row, strict=True)) for row in rows]})
     else:
-        console().print(table(("Chat", "Project", "First message"), rows) if rows else "No chats yet.")
+        print_table(("Chat", "Project", "First message"), rows, "No chats yet.")

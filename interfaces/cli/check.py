@@ -11,10 +11,11 @@ import typer
 
 from ...core.errors import Exit, ForgeError, UsageError
 from ...core.text import printable
+from ..shared import save_report
 from . import adopt, doctor
 from .advisories import app as advisories_app
 from .gate_options import Advisories, Folder, Only, Skip, Strict, gate_names
-from .output import Json, console, save
+from .output import Json, console
 
 if TYPE_CHECKING:
     from ...gates.results import Report
@@ -91,7 +92,7 @@ def check(
     else:
         code = EXITS[report.verdict]
     if output:
-        save(output, _rendered(report, format, folder))
+        save_report(output, _rendered(report, format, folder))
     _show(report, shown, folder, everything)
     raise typer.Exit(code)
 
@@ -107,7 +108,7 @@ def _for_stdout(format: Format, output: Path | None, as_json: bool) -> Format:
 
 
 def _show(report: "Report", format: Format | None, folder: Path, everything: bool) -> None:
-    from .gate_table import print_report
+    from ...gates.formats.terminal import print_report
 
     if format is Format.TEXT:
         print_report(console(), report, folder, everything=everything)
@@ -118,7 +119,7 @@ def _show(report: "Report", format: Format | None, folder: Path, everything: boo
 def _rendered(report: "Report", format: Format, folder: Path) -> str:
     from rich.console import Console
 
-    from .gate_table import print_report
+    from ...gates.formats.terminal import print_report
 
     if format is not Format.TEXT:
         return import_module(f"...gates.formats.{format}", __package__).render(report)

@@ -4,13 +4,15 @@ import signal
 import sys
 
 from ...compiler import Run, RunReport
+from ...compiler.report import warnings
+from ...compiler.report.blocks import Paragraph
+from ...compiler.report.description import brief, outcome
 from ...core.errors import Exit
 from ...core.events import Listener, Notice
 from ...core.text import printable
 from ..background.cancelling import interrupted_by_cancel
-from .output import console, print_json
+from .output import console, print_blocks, print_json
 from .progress import show_progress
-from .run_view import outcome, show, subject
 
 
 def converse(run: Run, as_json: bool) -> int:
@@ -20,14 +22,15 @@ def converse(run: Run, as_json: bool) -> int:
             listener(Notice(f"run {run.name}"))
             report = run.advance(listener)
             if not as_json:
-                report = _in_person(run, report, listener)
+                report = _ask_at_terminal(run, report, listener)
     except KeyboardInterrupt:
         report = run.report()
         if report.status != "done":
             report.exit = Exit.INTERRUPTED
     if as_json:
         print_json(report.model_dump(mode="json"))
-    console(stderr=as_json).print(outcome(report))
+        print_blocks(warnings(report), stderr=True)
+    print_blocks(outcome(report), stderr=as_json)
     return report.exit
 
 
@@ -35,20 +38,19 @@ def detach(run: Run, as_json: bool) -> None:
     report = run.enqueue()
     if as_json:
         print_json(report.model_dump(mode="json"))
-    console(stderr=as_json).print(f"run {run.name}", outcome(report), sep="")
+    print_blocks([Paragraph(f"run {run.name}"), *outcome(report)], stderr=as_json)
 
 
-def _in_person(run: Run, report: RunReport, listener: Listener) -> RunReport:
-    screen = console()
+def _ask_at_terminal(run: Run, report: RunReport, listener: Listener) -> RunReport:
     while True:
-        show(screen, report)
+        print_blocks(brief(report))
         if not (sys.stdin.isatty() and sys.stdout.isatty() and report.waiting_for not in (None, "model")):
             return report
         try:
             if not (_answer if report.question else _decide)(run, report):
                 return report
         except EOFError:
-            screen.print()
+            console().print()
             return report
         report = run.advance(listener)
 
@@ -64,8 +66,9 @@ def _answer(run: Run, report: RunReport) -> bool:
 
 def _decide(run: Run, report: RunReport) -> bool:
     """False if the person leaves it for later. Enter alone never approves."""
+    print_blocks(outcome(report)[:1])
     while True:
-        match input(f"Approve the {subject(report, report.waiting_for)}? [y]es, [n]o, [l]ater: ").strip().lower():
+        match input("Approve? [y]es, [n]o, [l]ater: ").strip().lower():
             case "y" | "yes":
                 run.approve(report.sha256)
                 return True

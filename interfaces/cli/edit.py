@@ -7,7 +7,7 @@ import typer
 
 from ...core.text import printable
 from .compile import RunName
-from .output import Json, console, print_json
+from .output import Json, console, print_blocks, print_json
 
 app = typer.Typer()
 
@@ -23,13 +23,14 @@ def impact(
 ) -> None:
     """Show what a change to a symbol can reach: references, callers and tests."""
     from ...project.index import impact as measure
-    from .impact_view import impact_tree
 
     found = measure(symbol, workdir)
     if as_json:
         print_json(found.model_dump(mode="json"))
     else:
-        console().print(impact_tree(found, whole=whole), soft_wrap=False)
+        from ...compiler.report.sections.impact import impact_tree
+
+        print_blocks([impact_tree(found, whole=whole)])
 
 
 @app.command()

@@ -7,7 +7,7 @@ import typer
 
 from ...core.errors import UsageError
 from ...core.text import count
-from .output import Json, console, print_json
+from .output import Json, console, print_json, print_table
 
 app = typer.Typer()
 
@@ -22,14 +22,16 @@ def list_(
 ) -> None:
     """List the notes that this project's runs are offered."""
     from ...compiler.runs import memory
-    from .run_view import table
 
     notes = memory.notes(None if every else [workdir])
     if as_json:
         print_json({"notes": [note.model_dump() for note in notes]})
         return
-    rows = ((str(n.id), n.kind + ", shared" * n.shared, n.project * every, n.text) for n in notes)
-    console().print(table(("Id", "Kind", "Project", "Note"), rows) if notes else "Nothing is remembered here.")
+    rows = (
+        (str(note.id), f"{note.kind}, shared" if note.shared else note.kind, note.project if every else "", note.text)
+        for note in notes
+    )
+    print_table(("Id", "Kind", "Project", "Note"), rows, "Nothing is remembered here.")
 
 
 @app.command()

@@ -2,15 +2,15 @@
 
 import json
 import sys
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...core.errors import UsageError
-
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from ...compiler.report.blocks import Block
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
 
@@ -23,11 +23,18 @@ def console(*, stderr: bool = False) -> "Console":
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=not stream.isatty())
 
 
-def save(output: Path, text: str) -> None:
-    try:
-        output.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise UsageError(f"The report cannot be written to {output}: {error.strerror}.", "Choose another.") from error
+def print_blocks(blocks: "Iterable[Block]", *, stderr: bool = False) -> None:
+    from ...compiler.report.writers.terminal import draw
+
+    draw(console(stderr=stderr), blocks)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], empty: str = "") -> None:
+    """`empty` is said if there are no rows."""
+    from ...compiler.report.blocks import Paragraph, Table
+
+    table = Table(headings, list(rows))
+    print_blocks([table if table.rows else Paragraph(empty)])
 
 
 def print_json(document: object) -> None:

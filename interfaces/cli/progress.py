@@ -12,20 +12,9 @@ from rich.table import Column
 from rich.text import Text
 
 from ...core.events import Advanced, Event, Finished, Listener, Notice, Started, Streamed
+from ...core.terminal import status_colour
 from ...core.text import printable
 from .output import console
-
-STYLES = {
-    "done": "green",
-    "passed": "green",
-    "right": "green",
-    "not_applicable": "dim",
-    "skipped": "dim",
-    "waiting": "yellow",
-    "running": "yellow",
-    "queued": "yellow",
-}
-"""By status. Any other is red."""
 
 _PLAIN_STEPS = 10
 """A piped log gets a line for each tenth of a download."""
@@ -60,7 +49,7 @@ class _Lines:
             self._screen.print(f"{_label(event)} ...")
 
     def finished(self, event: Finished) -> None:
-        status = Text(event.status.replace("_", " "), STYLES.get(event.status, "red"))
+        status = Text(event.status.replace("_", " "), status_colour(event.status))
         # A gate's reason is in the table that follows.
         summary = f": {printable(event.summary)}" if event.summary and event.kind != "gate" else ""
         self._screen.print(Text.assemble(f"{_label(event)} ", status, (f" ({event.seconds:.1f} s)", "dim"), summary))

@@ -9,8 +9,9 @@ import typer
 
 from ...core.errors import Exit, UsageError
 from ...core.text import count, printable
+from ..shared import LISTED, save_report
 from .compile import RunName
-from .output import Json, console, print_json, save
+from .output import Json, console, print_blocks, print_json
 
 if TYPE_CHECKING:
     from ...compiler.runs.audit import Audit
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _NO_RUNS = "No runs yet. `forge compile` starts one."
-_LISTED = {"run", "started", "status", "waiting_for", "module", "workdir", "intent", "rules_path", "source_path"}
 
 
 @app.command()
@@ -27,15 +27,15 @@ def runs(as_json: Json = False) -> None:
     from rich.table import Column, Table
 
     from ...compiler import Run
+    from ...compiler.report.description import state
 
     reports = [run.report() for run in Run.all()]
     if as_json:
-        print_json({"runs": [report.model_dump(mode="json", include=_LISTED) for report in reports]})
+        print_json({"runs": [report.model_dump(mode="json", include=LISTED) for report in reports]})
         return
     table = Table(*(Column(name, no_wrap=True) for name in ("Run", "Status")), "From", box=None, pad_edge=False)
     for report in reports:
-        status = f"waiting for {report.waiting_for}" if report.waiting_for else report.status
-        table.add_row(report.run, status, printable(report.origin[:80]))
+        table.add_row(report.run, state(report), printable(report.origin[:80]))
     console().print(table if reports else _NO_RUNS)
 
 
@@ -43,14 +43,14 @@ def runs(as_json: Json = False) -> None:
 def status(run: RunName, as_json: Json = False) -> None:
     """Show where a run stands. The exit code is the run's."""
     from ...compiler import Run
-    from .run_view import outcome, show
+    from ...compiler.report.description import brief, outcome
 
     report = Run(run).report()
     if as_json:
         print_json(report.model_dump(mode="json"))
     else:
-        show(console(), report)
-        console().print(outcome(report))
+        print_blocks(brief(report))
+        print_blocks(outcome(report))
     raise typer.Exit(report.exit)
 
 
@@ -71,19 +71,18 @@ def report(
     """Write a run's report: each rule, its test and its evidence."""
     from ...compiler import Run
     from ...compiler import report as reports
-    from .run_view import as_text
 
     if as_json and not output and format not in (Format.TEXT, Format.JSON):
         raise UsageError(f"--json and --format {format} both want stdout.", "Add --output FILE.")
     renderers = {
-        Format.TEXT: as_text,
+        Format.TEXT: reports.text,
         Format.JSON: lambda report: report.model_dump_json(indent=2) + "\n",
         Format.MARKDOWN: reports.markdown,
         Format.HTML: reports.html,
     }
     found = Run(run).report()
     if output:
-        save(output, renderers[format](found))
+        save_report(output, renderers[format](found))
     if as_json or not output:
         sys.stdout.buffer.write(renderers[Format.JSON if as_json else format](found).encode())
 

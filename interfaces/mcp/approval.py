@@ -7,8 +7,8 @@ from mcp.server.mcpserver import AcceptedElicitation, Context, Elicit, Elicitati
 from pydantic import BaseModel, Field
 
 from ...compiler import Run, RunReport
+from ...compiler import report as reports
 from ...core.errors import UsageError
-from ..cli.run_view import as_text, subject
 from .results import run_document, told
 from .root import Root
 
@@ -32,7 +32,7 @@ def approval_tool(root: Root, advance: Callable[[Run, Context], Awaitable[dict[s
             command = f"forge approve {shown.run} --sha256 {str(shown.sha256)[:12]}"
             help = f"Ask the user to read `forge status {shown.run}` and to run `{command}` themselves."
             raise UsageError("This client cannot put a form to its user.", help)
-        return Elicit(f"Forge: approve the {subject(shown, shown.waiting_for)}?\n{as_text(shown)}", Verdict)
+        return Elicit(f"Forge: {shown.message} Approve?\n\n{reports.text(shown)}", Verdict)
 
     async def request_approval(
         run: str,

@@ -17,6 +17,7 @@ from ...gates.formats.json import document
 from ...models.protocol import CLIENT
 from ...models.routing import ROLES
 from ..background import Task
+from ..shared import LISTED
 from .approval import approval_tool
 from .results import run_document, told, with_progress
 from .root import Root
@@ -25,7 +26,6 @@ _INSTRUCTIONS = """Forge turns an intent into IF/THEN rules, one test per rule, 
 `compile` and `edit` start a run, which stops whenever it needs something. Each result's `next` says what to do then.
 The user approves the rules and the code. You cannot, and must not run `forge approve` for them.
 Paths are relative to {root}, and stay within it."""
-_LISTED = {"run", "started", "status", "waiting_for", "module", "workdir", "intent", "rules_path", "source_path"}
 
 Result = dict[str, Any]
 
@@ -119,7 +119,7 @@ class _Tools:
 
     async def runs(self) -> Result:
         """List the runs, the one last worked on first."""
-        return {"runs": [run.report().model_dump(mode="json", include=_LISTED) for run in self.root.runs()]}
+        return {"runs": [run.report().model_dump(mode="json", include=LISTED) for run in self.root.runs()]}
 
     async def status(self, run: str) -> Result:
         """Where a run stands, and what it waits with."""

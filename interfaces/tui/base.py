@@ -49,7 +49,7 @@ class Line(Input):
 
 
 class Page(VerticalScroll):
-    """Shows what a view of the command line prints, at this widget's width."""
+    """Shows what is drawn on a console, at this widget's width."""
 
     def __init__(self) -> None:
         self._text = Static()

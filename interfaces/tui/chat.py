@@ -11,7 +11,7 @@ from ...apps.chat import Chat
 from ...core.errors import UsageError
 from ...core.events import Event, Notice
 from ..background import Task
-from ..cli.chat import show_turns
+from ..shared import show_turns
 from .base import Desk, ForgeScreen, Line, Page, plain
 
 

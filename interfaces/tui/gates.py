@@ -12,14 +12,13 @@ from textual.widgets import DataTable, Input, OptionList, Static
 
 from ...core.errors import UsageError
 from ...core.events import Event, Finished, Started
+from ...core.terminal import diagnostic, status_colour
 from ...gates import GateResult, Report
 from ...gates.engine.redaction import SCANNER
+from ...gates.formats.terminal import quotable
 from ...gates.registry import CHECKS, GATES
 from ..background import Task
-from ..cli.diagnostics import diagnostic
-from ..cli.gate_table import _quotable
-from ..cli.output import save
-from ..cli.progress import STYLES
+from ..shared import save_report
 from .base import Desk, ForgeScreen, Page, Prompt, plain
 
 _FORMATS = {".html": "html", ".md": "markdown", ".json": "json", ".sarif": "sarif", ".xml": "junit"}
@@ -77,14 +76,14 @@ class Gates(ForgeScreen):
             self._mark(event.name, event.status if isinstance(event, Finished) else "running")
 
     def _mark(self, gate: str, status: str) -> None:
-        self._gates.update_cell(gate, "status", plain(status.replace("_", " "), STYLES.get(status, "red")))
+        self._gates.update_cell(gate, "status", plain(status.replace("_", " "), status_colour(status)))
 
     def _show(self, result: object) -> None:
         report = self.report = TypeAdapter(Report).validate_python(result) if result else None
         statuses = {gate.name: gate.status for gate in report.results} if report else {}
         for name in (*GATES, *CHECKS):
             self._mark(name, statuses.get(name, ""))
-        self._title.update(plain(report.reason, STYLES.get(report.verdict, "red")) if report else "Gates  no result")
+        self._title.update(plain(report.reason, status_colour(report.verdict)) if report else "Gates  no result")
         self.refresh_bindings()
         self.on_data_table_row_highlighted()
 
@@ -105,7 +104,7 @@ class Gates(ForgeScreen):
         parts = [plain(gate.reason, "dim")] if gate else []
         if self.report and gate and at is not None:
             finding = gate.findings[at]
-            parts.insert(0, diagnostic(finding, _quotable(self.report, self._checked, finding.path)))
+            parts.insert(0, diagnostic(finding, quotable(self.report, self._checked, finding.path)))
         parts += [plain(note, "yellow") for note in self.report.notes] if self.report else []
         self._page.show(lambda screen: screen.print(*parts, sep="\n"))
 
@@ -121,5 +120,7 @@ class Gates(ForgeScreen):
                 raise UsageError(f"No format is known for {path}.", f"End the name in {', '.join(_FORMATS)}.")
             if path.exists():
                 raise UsageError(f"{path} exists.", "Choose another name.")
-            save(path, import_module(f"...gates.formats.{_FORMATS[path.suffix]}", __package__).render(self.report))
+            save_report(
+                path, import_module(f"...gates.formats.{_FORMATS[path.suffix]}", __package__).render(self.report)
+            )
             self.notify(plain(f"Saved {path}.").plain, markup=False)

@@ -4,7 +4,8 @@ from textual.app import ComposeResult
 from textual.widgets import Static
 
 from ...compiler import Run
-from ..cli.free_form_view import show_graph
+from ...compiler.report.sections.stories import graph
+from ...compiler.report.writers.terminal import draw
 from .base import Desk, ForgeScreen, Page, plain
 
 
@@ -23,5 +24,5 @@ class GraphScreen(ForgeScreen):
 
     def _reload(self) -> None:
         with self.telling():
-            nodes = self._run.report().graph
-            self._page.show(lambda screen: show_graph(screen, nodes))
+            nodes = graph(self._run.report())
+            self._page.show(lambda screen: draw(screen, [nodes]))

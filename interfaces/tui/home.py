@@ -8,7 +8,8 @@ from textual.containers import Vertical
 from textual.widgets import DataTable, Input, Label, Static
 
 from ...compiler import Run
-from ..cli.progress import STYLES
+from ...compiler.report.description import state
+from ...core.terminal import status_colour
 from .base import Desk, ForgeScreen, Line, plain
 from .run import RunScreen
 
@@ -39,9 +40,8 @@ class Home(ForgeScreen):
         table.add_columns("Run", "Status", "From")
         for _, run in zip(range(_MOST_RUNS), Run.all(), strict=False):
             report = run.report()
-            status = f"waiting for {report.waiting_for}" if report.waiting_for else report.status
-            subject = report.origin[:200]
-            table.add_row(run.name, plain(status, STYLES.get(report.status, "red")), plain(subject), key=run.name)
+            status = plain(state(report), status_colour(report.status))
+            table.add_row(run.name, status, plain(report.origin[:200]), key=run.name)
         hint = "Enter opens a run." if table.row_count else "No runs yet. Press c to compile something."
         self.query_one(".title", Static).update(f"Forge  {hint}")
 

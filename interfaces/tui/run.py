@@ -9,12 +9,14 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Input, Static
 
 from ...compiler import Run
+from ...compiler.report.blocks import Alert
+from ...compiler.report.description import brief, outcome, state
+from ...compiler.report.writers.terminal import draw
 from ...core.errors import UsageError
 from ...core.events import Advanced, Event, Finished, Notice, Started, Streamed
+from ...core.terminal import status_colour
 from ...core.text import count
 from ..background import Task
-from ..cli.progress import STYLES
-from ..cli.run_view import outcome, show
 from .base import Desk, ForgeScreen, Line, Page, Prompt, plain
 from .graph import GraphScreen
 
@@ -38,7 +40,7 @@ class Activity:
             case Started(kind, name):
                 self._lines[name] = plain(f"{'  ' * (kind != 'stage')}{name} ...", "yellow")
             case Finished(kind, name, status, seconds, summary):
-                line = plain(f"{'  ' * (kind != 'stage')}{name} ").append(status, STYLES.get(status, "red"))
+                line = plain(f"{'  ' * (kind != 'stage')}{name} ").append(status, status_colour(status))
                 self._lines[name] = line.append_text(plain(f" {seconds:.1f} s  {summary}", "dim"))
             case Advanced(name, done, total):
                 self._lines[name] = plain(f"  {name} {done / max(total, 1):.0%}", "yellow")
@@ -147,8 +149,7 @@ class RunScreen(ForgeScreen):
 
     def _reload(self) -> None:
         report = self.report = self.run.report()
-        state = f"waiting for {report.waiting_for}" if report.waiting_for else report.status
-        self._show_title(state, STYLES.get(report.status, "red"))
+        self._show_title(state(report), status_colour(report.status))
         self._page.show(self._draw)
         self._page.scroll_home(animate=False)
         self._answer.display = bool(report.question)
@@ -158,9 +159,10 @@ class RunScreen(ForgeScreen):
         self.show_status()
 
     def _draw(self, screen: Console) -> None:
-        if self.report.waiting_for in (None, "model"):
-            screen.print(outcome(self.report))
-        show(screen, self.report)
+        """The page opens at its top, and one key approves, so the warnings go there."""
+        if not self.report.question:
+            draw(screen, outcome(self.report)[: 1 if self.report.waiting_for in _APPROVALS else None])
+        draw(screen, sorted(brief(self.report), key=lambda block: not isinstance(block, Alert)))
 
     def _show_title(self, state: str, style: str) -> None:
         subject = self.report.origin

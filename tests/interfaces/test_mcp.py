@@ -124,3 +124,31 @@ def test_a_dismissed_form_decides_nothing_and_a_rejection_ends_the_run(root):
         assert (ended["status"], ended["approvals"]) == ("blocked", [])
 
     session(root, script, elicitation_callback=user, mode="legacy")
+
+
+def test_no_secret_reaches_the_agent_or_the_form(root):
+    secret = "Vt62mQx81LpZr47KwYd3"
+    rules = (
+        f'MODULE door\nOPERATION opens(password: str) -> bool\n  R1: IF password == "{secret}" THEN result == True\n'
+    )
+    conflict = f"{rules}  R2: IF len(password) > 3 THEN result == False\n"
+    code = f'PASSWORD = "{secret}"\n\n\ndef run(text):\n    return eval(text + "{secret}")\n\n\nrun("{secret}")\n'
+    write(root, {"door.rules": f"{rules}  R2: OTHERWISE result == False\n", "app/tool.py": code})
+    heard = {}
+
+    async def user(_context, form):
+        heard["form"] = form.message
+        return ElicitResult(action="cancel")
+
+    async def script(agent):
+        heard["compile"] = await agent("compile", rules="door.rules")
+        run = heard["compile"]["run"]
+        heard["request_approval"] = await agent("request_approval", run=run)
+        for format in ("markdown", "html"):
+            heard[format] = await agent("report", run=run, format=format)
+        heard["check_rules"] = await agent("check_rules", text=conflict)
+        heard["impact"] = await agent("impact", symbol="run", workdir="app")
+        assert secret not in str([await agent("check", folder="app", only=["bandit"]), agent.progress])
+
+    session(root, script, elicitation_callback=user)
+    assert [name for name, result in heard.items() if secret in str(result) or "[secret" not in str(result)] == []

@@ -17,7 +17,6 @@ from forge.compiler.runs import memory
 from forge.compiler.runs.journal import Journal
 from forge.gates import check
 from forge.gates.formats.json import document
-from forge.interfaces.cli.run_view import as_text
 from forge.models.protocol import Reply
 from support.command import forge_json
 from support.edits import only
@@ -114,7 +113,7 @@ def test_a_run_opens_whole(opened, kept, label):
     report, audit = run.report(), run.audit()
     assert_same(report.model_dump(mode="json"), kept / "runs" / label / "status.json")
     assert_same(audit.model_dump(mode="json"), kept / "runs" / label / "audit.json")
-    assert audit.broken_at is None and report.status in as_text(report)
+    assert audit.broken_at is None and report.status in reports.text(report)
     assert report.run in reports.html(report) and reports.markdown(report)
 
 

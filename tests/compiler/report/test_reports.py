@@ -1,7 +1,6 @@
 """A run as a page, as Markdown and as an audit trail."""
 
 import sqlite3
-from html.parser import HTMLParser
 
 import pytest
 from markdown_it import MarkdownIt
@@ -9,8 +8,8 @@ from markdown_it import MarkdownIt
 from forge.compiler import Run
 from forge.compiler import report as reports
 from forge.core.secrets import MASK, redacted
-from forge.interfaces.cli.run_view import as_text
 from support.command import forge, forge_json, write
+from support.reports import Page
 
 HOSTILE = "<script>alert(1)</script> | [x](http://a.example) @all"
 RULES = f'MODULE doubling\nOPERATION twice(x: int) -> int\n  R1: ALWAYS result == 2 * x BECAUSE "{HOSTILE}"\n'
@@ -24,19 +23,6 @@ def run(tmp_path, monkeypatch):
     return run
 
 
-class Page(HTMLParser):
-    def __init__(self, markup):
-        super().__init__()
-        self.tags, self.text = set(), ""
-        self.feed(markup)
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.add(tag)
-
-    def handle_data(self, data):
-        self.text += data.replace("\u200b", "")
-
-
 @pytest.mark.parametrize(
     "render", [reports.html, lambda report: MarkdownIt().enable("table").render(reports.markdown(report))]
 )
@@ -48,7 +34,7 @@ def test_text_stays_text(run, render):
 
 def test_a_rule_that_has_no_code_yet_is_not_shown_as_proved(run):
     assert "not checked" in Page(reports.html(run.report())).text
-    assert "none yet" in reports.markdown(run.report())
+    assert "not checked" in reports.markdown(run.report())
 
 
 SERVICE = """MODULE notes
@@ -70,7 +56,7 @@ FLOW "Nothing there"
 def test_a_service_is_shown_with_its_flows_schema_invariants_and_contracts(tmp_path, format, monkeypatch):
     monkeypatch.chdir(write(tmp_path, {"spec.rules": SERVICE}))
     report = Run.start(rules="spec.rules").advance()
-    shown = {"text": as_text, "markdown": reports.markdown, "html": reports.html}[format](report)
+    shown = {"text": reports.text, "markdown": reports.markdown, "html": reports.html}[format](report)
     wanted = ("Nothing there", "either", "unique", "note.name !=", "GET /notes/{name}", "404 Unknown (R1", "Note(name=")
     assert [part for part in wanted if part not in shown] == []
 

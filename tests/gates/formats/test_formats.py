@@ -12,7 +12,7 @@ from forge.core.findings import Finding
 from forge.gates import GateResult, Report, check
 from forge.gates.formats import gitlab, junit, markdown, sarif
 from forge.gates.formats import json as forge_json
-from forge.interfaces.cli.gate_table import print_report
+from forge.gates.formats.terminal import print_report
 from support.command import write
 
 HOSTILE = "<img src=x> | ]]> [a](https://example.com) @all `x|y` ``` \x1b[2J \x00 \uffff \udc80"

@@ -13,7 +13,6 @@ from forge.compiler.runs.jobs import MAX_PAGE
 from forge.core.errors import UsageError
 from forge.gates import check
 from forge.gates.source_page import ATTESTATION, SourcePage, recorded_source, source_warnings
-from forge.interfaces.cli.run_view import as_text
 from forge.interfaces.mcp.results import run_document
 from support.command import forge, forge_json, write
 from support.edits import edit
@@ -102,7 +101,7 @@ def test_every_view_of_the_rules_lists_the_unused_sentences(waiting, tmp_path):
 
 
 def test_rules_that_nobody_reviewed_end_with_the_unused_sentences(built):
-    assert UNUSED in as_text(built[1])
+    assert UNUSED in reports.text(built[1])
 
 
 def test_rules_are_not_approved_once_the_page_has_changed(waiting, tmp_path):

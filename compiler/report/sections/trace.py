@@ -3,18 +3,27 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
 
-from .model import RunReport
+from ..model import RunReport
 
 
 def definition(name: str, sources: Iterable[str]) -> str:
     """The first function called `name`, with its decorators. Empty if there is none."""
-    for source in sources:
-        for node in ast.parse(source).body if f"def {name}(" in source else ():
-            if isinstance(node, ast.FunctionDef) and node.name == name:
+    found = (_definitions(source).get(name) for source in sources if f"def {name}(" in source)
+    return next(filter(None, found), "")
+
+
+@lru_cache(maxsize=8)
+def _definitions(source: str) -> dict[str, str]:
+    lines, found = source.split("\n"), {}
+    with suppress(SyntaxError, ValueError):  # A placeholder for a secret need not be Python.
+        for node in reversed(ast.parse(source).body):
+            if isinstance(node, ast.FunctionDef):
                 start = min(each.lineno for each in (node, *node.decorator_list))
-                return "\n".join(source.split("\n")[start - 1 : node.end_lineno])
-    return ""
+                found[node.name] = "\n".join(lines[start - 1 : node.end_lineno])
+    return found
 
 
 def kills(report: RunReport) -> dict[str, list[str]]:

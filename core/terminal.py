@@ -1,15 +1,28 @@
-"""A finding as the terminal shows it: what, where, the line with a caret, and what to do."""
+"""What every view on a terminal shares: the colour of a status, and a finding with its line and caret."""
 
 from textwrap import indent
+from typing import Literal
 
 from rich.cells import cell_len
 from rich.text import Text
 
-from ...core.findings import Finding
-from ...core.text import printable
+from .findings import Finding
+from .text import printable
 
+Colour = Literal["green", "yellow", "red", "dim"]
+
+_COLOURS: dict[str, Colour] = {
+    **dict.fromkeys(("done", "passed", "right", "proved"), "green"),
+    **dict.fromkeys(("waiting", "running", "queued", "proved_bounded", "resolved", "tested", "not_checked"), "yellow"),
+    **dict.fromkeys(("not_applicable", "skipped", "pending"), "dim"),
+}
 _SHOWN = 160
 """Characters of a source line to show on each side of the caret."""
+
+
+def status_colour(status: str) -> Colour:
+    """A status or a grade that is not known here is red."""
+    return _COLOURS.get(status, "red")
 
 
 def diagnostic(finding: Finding, source: str = "") -> Text:

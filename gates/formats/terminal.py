@@ -9,11 +9,10 @@ from rich.table import Table
 from rich.text import Text
 
 from ...core.findings import Finding
+from ...core.terminal import diagnostic, status_colour
 from ...core.text import count, printable
-from ...gates.engine.redaction import SCANNER, mask_source
-from ...gates.results import GateResult, Report
-from .diagnostics import diagnostic
-from .progress import STYLES
+from ..engine.redaction import SCANNER, mask_source
+from ..results import GateResult, Report
 
 _IN_FULL = 5
 _AS_LINES = 20
@@ -21,31 +20,31 @@ _AS_LINES = 20
 
 
 def print_report(console: Console, report: Report, folder: Path, *, everything: bool = False) -> None:
-    print_findings(console, report, folder, everything=everything)
-    console.print(gate_table(report.results))
+    _print_findings(console, report, folder, everything=everything)
+    console.print(_table(report.results))
     console.print()
     for note in report.notes:
         console.print(Text(printable(note), "yellow"))
     against = f" Compared with {report.base[:12]}." if report.base else ""
     cached = sum(gate.cached for gate in report.results)
     reused = f" {count(cached, 'result')} from the cache." if cached else ""
-    console.print(Text.assemble((report.reason, f"bold {STYLES.get(report.verdict, 'red')}"), against, (reused, "dim")))
+    console.print(Text.assemble((report.reason, f"bold {status_colour(report.verdict)}"), against, (reused, "dim")))
 
 
-def gate_table(gates: Sequence[GateResult]) -> Table:
+def _table(gates: Sequence[GateResult]) -> Table:
     table = Table(box=None, pad_edge=False, header_style="dim")
     table.add_column("gate", style="bold", no_wrap=True)
     table.add_column("status", no_wrap=True)
     table.add_column("blocking", justify="right", no_wrap=True)
     table.add_column("checked", overflow="fold")
     for gate in gates:
-        status = Text(gate.status.replace("_", " "), STYLES.get(gate.status, "red"))
+        status = Text(gate.status.replace("_", " "), status_colour(gate.status))
         reason = Text(printable(gate.reason.partition("\n")[0]), "dim" if gate.status == "skipped" else "")
         table.add_row(gate.name, status, f"{len(gate.blocking):,}" if gate.blocking else "", reason)
     return table
 
 
-def print_findings(console: Console, report: Report, folder: Path, *, everything: bool = False) -> None:
+def _print_findings(console: Console, report: Report, folder: Path, *, everything: bool = False) -> None:
     """What blocks, gate by gate. `everything` lifts the limits, and adds the findings that do not block."""
     for gate in report.results:
         findings = gate.findings if everything else gate.blocking
@@ -55,7 +54,7 @@ def print_findings(console: Console, report: Report, folder: Path, *, everything
             console.print(Text(printable(gate.reason)), end="\n\n")
         in_full = len(findings) if everything else _IN_FULL
         for finding in findings[:in_full]:
-            console.print(diagnostic(finding, _quotable(report, folder, finding.path)), end="\n\n")
+            console.print(diagnostic(finding, quotable(report, folder, finding.path)), end="\n\n")
         _print_briefly(console, findings[in_full:])
 
 
@@ -78,7 +77,7 @@ def _print_briefly(console: Console, findings: Sequence[Finding]) -> None:
         console.print()
 
 
-def _quotable(report: Report, folder: Path, path: str) -> str:
+def quotable(report: Report, folder: Path, path: str) -> str:
     """The file's text, but only where the secret scan has read it and found none."""
     scan = next((gate for gate in report.gates if gate.name == SCANNER), None)
     if not scan or scan.status not in ("passed", "failed") or any(finding.path == path for finding in scan.findings):

@@ -1,0 +1,1 @@
+"""The formats that blocks are drawn in. Each module has `write(blocks) -> str`."""
