@@ -11,11 +11,11 @@ from pathlib import Path
 from ..core.errors import BlockedError, UsageError
 from ..core.hashing import digest, sha256
 from ..project.discovery import discover
+from ..project.encoding import decode, encode
 from ..project.index.survey import Survey
 from ..project.model import Project
 from ..project.outline import Outline
 from ..project.secrets import learn_project
-from ..project.text import decode, encode
 from ..project.toolchain import Toolchain
 from .report.model import EditReport
 from .runs.session import Session

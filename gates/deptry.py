@@ -10,6 +10,7 @@ from ..core.text import count
 from ..project import providers
 from ..project.model import Project
 from ..project.providers import package_folder
+from ..project.requirements import names_of
 from . import analysis
 from .protocol import Context, Outcome
 
@@ -29,9 +30,9 @@ EXPLANATIONS = analysis.EXPLANATIONS | {
 def run(context: Context) -> Outcome:
     project = analysis.judged(context)
     manifest = project.manifest
-    runtime = providers.names(manifest.for_users)
-    development, build = providers.names(manifest.development), providers.names(_build_requirements(project))
-    installed = providers.installed(context.environment().site_packages) if runtime or development else {}
+    runtime = names_of(manifest.for_users)
+    development, build = names_of(manifest.development), names_of(_build_requirements(project))
+    installed = providers.installed_modules(context.environment().site_packages) if runtime or development else {}
     reply = analysis.analyse_each(
         context,
         project,
@@ -41,7 +42,7 @@ def run(context: Context) -> Outcome:
         development=development,
         build=build,
         installed=sorted(installed),
-        provides={name: providers.guess(name) for name in (*runtime, *development, *build)} | installed,
+        provides={name: providers.guess_modules(name) for name in (*runtime, *development, *build)} | installed,
         source=manifest.source or "pyproject.toml",
         **_without_declaration(project),
     )

@@ -9,7 +9,7 @@ from .protocol import CLIENT, Reply
 
 
 def list_price(provider_id: str, model: str, prompt_tokens: int, output_tokens: int) -> float | None:
-    """In US dollars, from the table that `genai-prices` ships. None if the model is not in it."""
+    """A call's price in US dollars, from the table that `genai-prices` ships. None if the model is not in it."""
     from genai_prices import Usage, calc_price
 
     usage = Usage(input_tokens=prompt_tokens, output_tokens=output_tokens)
@@ -20,7 +20,7 @@ def list_price(provider_id: str, model: str, prompt_tokens: int, output_tokens: 
 
 
 def total_cost(replies: Sequence[Reply]) -> float | None:
-    """None if any reply's price is unknown."""
+    """The cost in US dollars, or None if any reply's price is unknown."""
     costs = [reply.cost for reply in replies if not reply.declined]
     return None if None in costs else sum(filter(None, costs), 0.0)
 

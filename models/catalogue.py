@@ -23,7 +23,7 @@ class Machine:
 
 
 @dataclass(frozen=True)
-class Entry:
+class ModelEntry:
     name: str
     repository: str
     file: str | None
@@ -41,7 +41,7 @@ class Entry:
 
 # Best first. Each can answer without thinking, and all are under Apache-2.0.
 CATALOGUE = (
-    Entry(
+    ModelEntry(
         "qwen3.8-27b",
         "unsloth/Qwen3.8-27B-GGUF",
         "Qwen3.8-27B-UD-Q4_K_M.gguf",
@@ -49,36 +49,36 @@ CATALOGUE = (
         cores=32,
         context=32_768,
     ),
-    Entry(
+    ModelEntry(
         "qwen3-coder-30b",
         "unsloth/Qwen3-Coder-30B-A3B-Instruct-GGUF",
         "Qwen3-Coder-30B-A3B-Instruct-Q4_K_M.gguf",
         memory=22 * GB,
         cores=8,
     ),
-    Entry("qwen3.5-9b", "unsloth/Qwen3.5-9B-GGUF", "Qwen3.5-9B-Q4_K_M.gguf", memory=7 * GB, cores=8),
-    Entry(
+    ModelEntry("qwen3.5-9b", "unsloth/Qwen3.5-9B-GGUF", "Qwen3.5-9B-Q4_K_M.gguf", memory=7 * GB, cores=8),
+    ModelEntry(
         "qwen2.5-coder-7b",
         "Qwen/Qwen2.5-Coder-7B-Instruct-GGUF",
         "qwen2.5-coder-7b-instruct-q4_k_m.gguf",
         memory=7 * GB,
         cores=8,
     ),
-    Entry("qwen3.5-4b", "unsloth/Qwen3.5-4B-GGUF", "Qwen3.5-4B-Q4_K_M.gguf", memory=4 * GB, cores=4),
-    Entry(
+    ModelEntry("qwen3.5-4b", "unsloth/Qwen3.5-4B-GGUF", "Qwen3.5-4B-Q4_K_M.gguf", memory=4 * GB, cores=4),
+    ModelEntry(
         "qwen3-4b", "unsloth/Qwen3-4B-Instruct-2507-GGUF", "Qwen3-4B-Instruct-2507-Q4_K_M.gguf", memory=6 * GB, cores=4
     ),
-    Entry("smollm3-3b", "HuggingFaceTB/SmolLM3-3B", None, memory=4 * GB, cores=1, context=8192),
-    Entry("smollm2-1.7b", "HuggingFaceTB/SmolLM2-1.7B-Instruct", None, memory=3 * GB, cores=1, context=4096),
+    ModelEntry("smollm3-3b", "HuggingFaceTB/SmolLM3-3B", None, memory=4 * GB, cores=1, context=8192),
+    ModelEntry("smollm2-1.7b", "HuggingFaceTB/SmolLM2-1.7B-Instruct", None, memory=3 * GB, cores=1, context=4096),
 )
 
 
-def find_entry(name: str) -> Entry | None:
+def find_entry(name: str) -> ModelEntry | None:
     return next((entry for entry in CATALOGUE if name.lower() in {entry.name, entry.repository.lower()}), None)
 
 
-def suitable(machine: Machine) -> list[Entry]:
-    """Best first. The smallest is always among them."""
+def suitable(machine: Machine) -> list[ModelEntry]:
+    """The models that suit a machine, best first. The smallest is always among them."""
     return [entry for entry in CATALOGUE if entry.suits(machine) or entry is CATALOGUE[-1]]
 
 

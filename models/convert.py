@@ -71,7 +71,7 @@ def convert(recipe: Recipe, source: Path, target: Path, advance: Callable[[int, 
         with ThreadPoolExecutor(4) as pool:
             for done, (name, weights) in enumerate(tensors.items(), 1):
                 kind = _kind(recipe, name, weights)
-                writer.write_tensor_data(_quantised(_in_llama_order(name, weights, config), kind, pool))
+                writer.write_tensor_data(_quantise_tensor(_in_llama_order(name, weights, config), kind, pool))
                 advance(done, len(tensors))
     finally:
         writer.close()
@@ -145,7 +145,7 @@ def _kind(recipe: Recipe, name: str, weights: Weights) -> _Quantisation:
     return _Quantisation.Q8_0 if name == "token_embd.weight" else recipe.quantisation
 
 
-def _quantised(weights: Weights, kind: _Quantisation, pool: ThreadPoolExecutor) -> NDArray[Any]:
+def _quantise_tensor(weights: Weights, kind: _Quantisation, pool: ThreadPoolExecutor) -> NDArray[Any]:
     def quantise(rows: Weights) -> NDArray[Any]:
         return gguf.quantize((rows.astype(np.uint32) << 16).view(np.float32), kind)
 

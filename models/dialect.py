@@ -32,7 +32,7 @@ _OPTIONAL = {
 
 
 @dataclass(frozen=True)
-class Wire:
+class WireRequest:
     """One request, as it is put to one server."""
 
     endpoint: Endpoint
@@ -62,7 +62,7 @@ class Wire:
         return self.ceiling or self.request.max_tokens + (_TOKENS_FOR_THOUGHT if self.thinks else 0)
 
     @property
-    def lessons(self) -> frozenset[str]:
+    def unsupported_options(self) -> frozenset[str]:
         """What later requests should leave out, once this one has been accepted."""
         return self.refused.union(self.suspected[-1:])
 
@@ -92,7 +92,7 @@ class Wire:
 
     def after(self, refusal: openai.APIStatusError) -> Self | None:
         """What to try next. None if nothing that can be changed would help."""
-        said = words_of(refusal)
+        said = error_text(refusal)
         if self.endpoint.embedded or refusal.status_code not in {400, 413, 422}:
             return None
         # Groq counts the limit against its tokens a minute, and vLLM against the context, before either starts.
@@ -135,8 +135,8 @@ class Wire:
         return f"{self.request.system}\n\nReply with one JSON value that fits this schema:\n{schema}".lstrip()
 
 
-def words_of(refusal: openai.APIStatusError) -> str:
-    """The library's own message has them only from `error.message`. Gemini sends a list, and xAI a string."""
+def error_text(refusal: openai.APIStatusError) -> str:
+    """What a server said. The library reads only `error.message`, but Gemini sends a list, and xAI a string."""
     body = refusal.body
     return str((body.get("message") or body if isinstance(body, dict) else body) or "")
 

@@ -1,6 +1,5 @@
 """Files from the model hub. The hub's own downloader discards an unfinished file; this one goes on with it."""
 
-import hashlib
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,6 +9,8 @@ from huggingface_hub import HfFileMetadata, get_hf_file_metadata, hf_hub_url
 from huggingface_hub.file_download import http_get
 from huggingface_hub.utils import build_hf_headers
 from tqdm import tqdm
+
+from ..core.hashing import file_stamp
 
 _SHA256 = re.compile(r"[\da-f]{64}")
 """The tag of a large file is its hash."""
@@ -44,12 +45,7 @@ def _get(url: str, metadata: HfFileMetadata, target: Path, advance: Callable[[in
         http_get(
             url, file, resume_size=file.tell(), headers=build_hf_headers(), expected_size=metadata.size, tqdm_class=bar
         )
-    if checksum and _sha256(partial) != checksum[0]:
+    if checksum and file_stamp(partial) != checksum[0]:
         partial.unlink()
         raise OSError(f"{target.name} arrived damaged, and was removed")
     partial.replace(target)
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..core.errors import ServiceError, UsageError
 from ..core.events import Listener, Notice
 from ..core.model_settings import ModelSettings
-from .catalogue import CATALOGUE, Entry, Machine, find_entry, is_small, is_tiny, suitable
+from .catalogue import CATALOGUE, Machine, ModelEntry, find_entry, is_small, is_tiny, suitable
 from .endpoint import Endpoint
 from .hardware import find_gpus, idle_gpu_advice
 from .protocol import Reply, Request
@@ -32,7 +32,7 @@ class _Choice:
 class EmbeddedModel:
     def __init__(self, settings: ModelSettings, listener: Listener) -> None:
         self._settings = settings
-        self._wanted = _named(settings.model) if settings.model else None
+        self._wanted = _find_model(settings.model) if settings.model else None
         self._listener = listener
         self._lock = threading.Lock()
         self._choice: _Choice | None = None
@@ -40,14 +40,14 @@ class EmbeddedModel:
         self._server: ServerModel | None = None
 
     def complete(self, request: Request) -> Reply:
-        choice = self._chosen()
+        choice = self._choose_once()
         if request.demanding and is_small(choice.name):
             return Reply(text="", model=choice.name, declined=True)
-        return self._started(choice).complete(request)
+        return self._start(choice).complete(request)
 
     def slots(self, request: Request) -> int:
         """The slots share one context, and all of their requests fail if it fills up."""
-        choice = self._chosen()
+        choice = self._choose_once()
         tokens = len(request.model_dump_json()) // _FEWEST_CHARACTERS_A_TOKEN + request.max_tokens
         return max(min(choice.slots, choice.context // tokens), 1)
 
@@ -56,12 +56,12 @@ class EmbeddedModel:
             part.close()
         self._server = self._runtime = None
 
-    def _chosen(self) -> _Choice:
+    def _choose_once(self) -> _Choice:
         with self._lock:
             self._choice = self._choice or self._choose()
             return self._choice
 
-    def _started(self, choice: _Choice) -> ServerModel:
+    def _start(self, choice: _Choice) -> ServerModel:
         with self._lock:
             if self._server is None:
                 self._runtime = runtime = Runtime(choice.weights, choice.context, choice.slots)
@@ -82,11 +82,11 @@ class EmbeddedModel:
         if isinstance(self._wanted, Path):
             return self._wanted.stem, self._wanted, _CONTEXT_OF_A_FILE
         entries = [self._wanted] if self._wanted else suitable(machine)
-        entry, weights = best_to_be_had(_for_preset(entries, self._settings.preset), self._listener)
+        entry, weights = fetch_first(_for_preset(entries, self._settings.preset), self._listener)
         return entry.name, weights, entry.context
 
 
-def _for_preset(entries: list[Entry], preset: str | None) -> list[Entry]:
+def _for_preset(entries: list[ModelEntry], preset: str | None) -> list[ModelEntry]:
     """Unless `premium` is asked for, no run starts with a download that it does not need. A tiny model comes last."""
     if preset == "premium":
         return entries
@@ -95,8 +95,8 @@ def _for_preset(entries: list[Entry], preset: str | None) -> list[Entry]:
     return (list(filter(cached, ordered)) or ordered) + tiny
 
 
-def best_to_be_had(entries: list[Entry], listener: Listener) -> tuple[Entry, Path]:
-    """The first that is on disk or that the hub gives."""
+def fetch_first(entries: list[ModelEntry], listener: Listener) -> tuple[ModelEntry, Path]:
+    """The first of the models that is on disk or that the hub gives, and its file."""
     for entry, following in pairwise(entries):
         try:
             return entry, fetch(entry, listener)
@@ -105,7 +105,7 @@ def best_to_be_had(entries: list[Entry], listener: Listener) -> tuple[Entry, Pat
     return entries[-1], fetch(entries[-1], listener)
 
 
-def _named(name: str) -> Entry | Path:
+def _find_model(name: str) -> ModelEntry | Path:
     if entry := find_entry(name):
         return entry
     if (path := Path(name).expanduser()).is_file():

@@ -36,7 +36,7 @@ def endpoint_for(name: str, model: str | None, settings: ModelSettings, *, is_ma
     known = HOSTED.get(name) or LOCAL.get(name)
     url = address_of((is_main and settings.base_url) or (known.url if known else ""))
     hosted = HOSTED.get(name) or _vendor_at(httpx2.URL(url))
-    variables = [settings.api_key_variable] * is_main + ([hosted.key_variable] if hosted else [])
+    variables = ([settings.api_key_variable] if is_main else []) + ([hosted.key_variable] if hosted else [])
     variable = next(filter(os.environ.get, variables), variables[-1] if variables else "")
     key, slots = _key(variable, hosted), settings.parallel_requests or 1
     return Endpoint(url, model, key, settings.model_timeout, variable, hosted=hosted, slots=slots)

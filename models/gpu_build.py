@@ -18,7 +18,7 @@ _HARMLESS = ("UV_CACHE_DIR", "UV_NO_CACHE", "UV_HTTP_TIMEOUT", "UV_NATIVE_TLS", 
 
 
 def install_command(build: str) -> list[str]:
-    """For the release that is installed, since Forge is tested with that one."""
+    """The command for a build of the release that is installed, since Forge is tested with that one."""
     from uv import find_uv_bin
 
     # uv prefers every other index to this one, and the CPU build there has the same version.
@@ -54,7 +54,7 @@ def _try_out(build: str) -> None:
 
 
 def _run_uv(build: str, *options: str) -> None:
-    """From the root folder, since uv takes indexes from the project that it is started in."""
+    """Run uv from the root folder, since it takes indexes from the project that it is started in."""
     environment = {
         name: value
         for name, value in os.environ.items()

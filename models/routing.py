@@ -24,13 +24,13 @@ class Route:
 
 
 def main_provider(settings: ModelSettings) -> str:
-    """The one that `model`, `base_url` and `api_key_variable` are about."""
-    return _known(settings.provider or (COMPATIBLE if settings.base_url else EMBEDDED))
+    """The provider that `model`, `base_url` and `api_key_variable` are about."""
+    return _require_provider(settings.provider or (COMPATIBLE if settings.base_url else EMBEDDED))
 
 
 def routes(settings: ModelSettings) -> dict[str, Route]:
-    """By role. Without `escalation`, a coder that is stuck keeps its model."""
-    return _preset_routes(settings) | dict(map(_parsed, settings.model_routing))
+    """The route of each role. Without `escalation`, a coder that is stuck keeps its model."""
+    return _preset_routes(settings) | dict(map(_parse_route, settings.model_routing))
 
 
 def route_for(settings: ModelSettings, request: Request) -> Route:
@@ -54,17 +54,17 @@ def _preset_routes(settings: ModelSettings) -> dict[str, Route]:
     return dict(zip(ROLES, presets[settings.preset or "balanced"], strict=False))
 
 
-def _parsed(text: str) -> tuple[str, Route]:
+def _parse_route(text: str) -> tuple[str, Route]:
     found = re.fullmatch(r"\s*(\w+)\s*=\s*([\w-]+)(?:/(.+?))?\s*", text)
     if not found:
         raise UsageError("A model routing is not ROLE=PROVIDER/MODEL.", "For example: coder=ollama/qwen3-coder.")
-    role, provider, model = found[1].lower(), _known(found[2]), found[3]
+    role, provider, model = found[1].lower(), _require_provider(found[2]), found[3]
     if role not in ROLES:
         raise UsageError(f"There is no role `{role}`.", suggest(role, ROLES))
     return role, Route(provider, model or (HOSTED[provider].strong if provider in HOSTED else None))
 
 
-def _known(provider: str) -> str:
+def _require_provider(provider: str) -> str:
     name = {"llama.cpp": "llamacpp", "lm-studio": "lmstudio"}.get(provider.lower(), provider.lower())
     if name not in NAMES:
         raise UsageError(f"There is no provider `{provider}`.", suggest(name, NAMES))

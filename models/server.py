@@ -11,7 +11,7 @@ from ..core.events import Listener, Notice, Streamed
 from ..core.secrets import MASK, redacted
 from .budget import list_price
 from .catalogue import is_small
-from .dialect import BAD_KEY, TOO_LONG, Wire, until_stop, words_of
+from .dialect import BAD_KEY, TOO_LONG, WireRequest, error_text, until_stop
 from .endpoint import Endpoint
 from .protocol import Reply, Request
 from .stream import Received, receive
@@ -44,7 +44,7 @@ class ServerModel:
             self._name = name = self._name or self._only_model()
             if request.demanding and is_small(name):
                 return Reply(text="", model=name, declined=True)
-            wire, received = self._answer(Wire(self._endpoint, name, request, self._thinks, self._refused))
+            wire, received = self._answer(WireRequest(self._endpoint, name, request, self._thinks, self._refused))
             if received.is_from_ollama:
                 self._require_whole_context(wire, received)
         except _FAULTS as error:
@@ -75,7 +75,7 @@ class ServerModel:
             )
         return names[0] if names else "default"
 
-    def _answer(self, wire: Wire) -> tuple[Wire, Received]:
+    def _answer(self, wire: WireRequest) -> tuple[WireRequest, Received]:
         """Not every model's thinking can be turned off. One that runs out of tokens for it gets room from then on."""
         wire, first = self._receive(wire)
         if wire.thinks or not first.is_lost_in_thought(may_hide_thoughts=not self._endpoint.embedded):
@@ -87,7 +87,7 @@ class ServerModel:
         second.output_tokens += first.output_tokens
         return wire, second
 
-    def _receive(self, wire: Wire) -> tuple[Wire, Received]:
+    def _receive(self, wire: WireRequest) -> tuple[WireRequest, Received]:
         """The library does not retry once a reply has begun."""
 
         def show(piece: str) -> None:
@@ -104,7 +104,7 @@ class ServerModel:
                     raise
                 self._listener(Notice("The model's reply broke off. Asking again."))
 
-    def _open(self, wire: Wire) -> tuple[Wire, Any]:
+    def _open(self, wire: WireRequest) -> tuple[WireRequest, Any]:
         """Gives up, one by one, what the server refuses, and remembers that once it accepts."""
         while True:
             try:
@@ -116,10 +116,10 @@ class ServerModel:
                     raise
                 wire = changed
             else:
-                self._refused |= wire.lessons
+                self._refused |= wire.unsupported_options
                 return wire, stream
 
-    def _require_whole_context(self, wire: Wire, received: Received) -> None:
+    def _require_whole_context(self, wire: WireRequest, received: Received) -> None:
         """Ollama silently drops what does not fit, also while it answers. Only its own route can refuse instead."""
         messages = wire.messages(received.text if received.is_whole else "")
         body = {"model": wire.model, "messages": messages, "stream": False, "options": {"num_predict": 1}}
@@ -129,7 +129,7 @@ class ServerModel:
         except openai.NotFoundError:
             self._listener(Notice("Ollama's /api/chat is hidden, so a prompt that it cuts short goes unnoticed."))
 
-    def _reply(self, wire: Wire, received: Received) -> Reply:
+    def _reply(self, wire: WireRequest, received: Received) -> Reply:
         text = wire.prefill + received.text.removeprefix(wire.prefill)
         stopped = None if wire.sends_stop else until_stop(text, wire.request)
         if received.finish_reason == "length" and 0 < received.output_tokens < wire.limit:
@@ -175,7 +175,7 @@ class ServerModel:
         return ServiceError(f"{server} sent no whole chat completion.", "Check --base-url; it usually ends in /v1.")
 
     def _explain_status(self, error: openai.APIStatusError) -> ServiceError:
-        code, said = error.status_code, words_of(error)
+        code, said = error.status_code, error_text(error)
         return ServiceError(f"{self._endpoint} answered {code}: {self._quote(said)}", self._way_out(code, said))
 
     def _way_out(self, code: int, said: str) -> str:

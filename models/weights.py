@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 from ..core.errors import ServiceError
 from ..core.events import Advanced, Finished, Listener, Started
 from ..core.folders import cache
-from .catalogue import Entry
+from .catalogue import ModelEntry
 from .download import download
 from .runtime import Runtime
 
@@ -27,16 +27,16 @@ _PROBE = (
 )
 
 
-def cached(entry: Entry) -> Path | None:
-    """Never touches the network."""
+def cached(entry: ModelEntry) -> Path | None:
+    """A model's file, if it is on disk. The network is never used."""
     if entry.file is None:
         return path if (path := _converted_path(entry)).exists() else None
     folder = _folder_with(entry, [entry.file])
     return folder / entry.file if folder else None
 
 
-def fetch(entry: Entry, listener: Listener) -> Path:
-    """Raises ServiceError if the hub refuses the model or cannot be reached."""
+def fetch(entry: ModelEntry, listener: Listener) -> Path:
+    """A model's file, downloaded if need be. Raises ServiceError if the hub refuses it or cannot be reached."""
     if path := cached(entry):
         return path
     if entry.file is not None:
@@ -51,22 +51,22 @@ def fetch(entry: Entry, listener: Listener) -> Path:
         ) from error
 
 
-def _converted_path(entry: Entry) -> Path:
+def _converted_path(entry: ModelEntry) -> Path:
     return cache() / "models" / f"{entry.name}.v{_CONVERSION}.gguf"
 
 
-def _download_folder(entry: Entry) -> Path:
+def _download_folder(entry: ModelEntry) -> Path:
     return cache() / "models" / entry.name
 
 
-def _folder_with(entry: Entry, files: Sequence[str]) -> Path | None:
-    """Forge's own, or one in the Hugging Face cache, where another program may have put them."""
+def _folder_with(entry: ModelEntry, files: Sequence[str]) -> Path | None:
+    """The folder that has these files: Forge's own, or another program's in the Hugging Face cache."""
     shared = try_to_load_from_cache(entry.repository, files[0])
     folders = [_download_folder(entry), *([Path(shared).parent] if isinstance(shared, str) else [])]
     return next((folder for folder in folders if all((folder / file).exists() for file in files)), None)
 
 
-def _download_and_convert(entry: Entry, listener: Listener) -> Path:
+def _download_and_convert(entry: ModelEntry, listener: Listener) -> Path:
     from .convert import RECIPES, convert
 
     recipe, target = RECIPES[entry.name], _converted_path(entry)
@@ -99,7 +99,7 @@ def _check_tokens(weights: Path, original: Path) -> None:
         raise ValueError("its token ids differ from those of the original tokenizer")
 
 
-def _download(entry: Entry, files: Sequence[str], listener: Listener) -> Path:
+def _download(entry: ModelEntry, files: Sequence[str], listener: Listener) -> Path:
     folder = _download_folder(entry)
     try:
         with FileLock(f"{folder}.download.lock"), _task(f"download {entry.name}", listener) as task:

@@ -4,32 +4,34 @@ import base64
 import csv
 import hashlib
 import io
+import re
 from collections.abc import Iterable, Mapping
 
 from .discovery import shipped_files
-from .model import DirectSource, Project
+from .model import DirectSource, Manifest, Project
 
 
 def installed_files(project: Project, names: Iterable[str]) -> dict[str, bytes]:
-    """By path in site-packages. A member's code is the project's own, so it has only its metadata here."""
+    """The files of these dependencies, by path in site-packages. A member of the project has only metadata there."""
     installed: dict[str, bytes] = {}
     for name in sorted(names):
         source = project.manifest.sources[name]
         code = shipped_files(source.location, project) if source.location and not source.is_member else {}
-        installed |= code | _metadata(name, source, code)
+        more = {"direct_url.json": ['{"url": "file:.", "dir_info": {}}'], "RECORD": [_record(code)]}
+        installed |= code | dist_info(name, source, more)
     return installed
 
 
-def _metadata(name: str, source: DirectSource, code: Mapping[str, bytes]) -> dict[str, bytes]:
-    fields = {"Metadata-Version": "2.1", "Name": name, "Version": source.version or "0"}
-    groups = source.entry_points.items()
+def dist_info(name: str, declared: Manifest | DirectSource, more: Mapping[str, Iterable[str]]) -> dict[str, bytes]:
+    """A distribution's metadata, by path in site-packages. `more` has the lines of further files in its folder."""
+    fields = {"Metadata-Version": "2.1", "Name": name, "Version": declared.version or "0"}
+    groups = declared.entry_points.items()
     files = {
-        "METADATA": [*map(": ".join, fields.items()), *map("Requires-Dist: {}".format, source.runtime)],
+        "METADATA": [*map(": ".join, fields.items()), *map("Requires-Dist: {}".format, declared.runtime)],
         "entry_points.txt": [line for name, each in groups for line in (f"[{name}]", *map(" = ".join, each.items()))],
-        "direct_url.json": ['{"url": "file:.", "dir_info": {}}'],
-        "RECORD": [_record(code)],
+        **more,
     }
-    folder = f"{name.replace('-', '_')}-0.dist-info"
+    folder = re.sub(r"[\W_]+", "_", name) + "-0.dist-info"
     return {f"{folder}/{file}": "\n".join([*lines, ""]).encode(errors="replace") for file, lines in files.items()}
 
 

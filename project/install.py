@@ -9,6 +9,7 @@ from importlib.metadata import distributions
 from pathlib import Path
 
 from ..sandbox.environments import Environment
+from .distributions import dist_info
 from .layout import Layout
 from .model import Project
 
@@ -39,25 +40,12 @@ def install(project: Project, layout: Layout, environment: Environment, folder: 
 
 def _write_metadata(project: Project, environment: Environment, site: Path) -> None:
     manifest = project.manifest
-    installed = [str(folder) for folder in environment.site_packages]
-    if not manifest.name or any(distributions(name=manifest.name, path=installed)):
-        return
-    folder = site / (re.sub(r"[\W_]+", "_", manifest.name) + "-0.dist-info")
-    folder.mkdir()
-    fields = [("Metadata-Version", "2.1"), ("Name", manifest.name), ("Version", manifest.version or _version(project))]
-    fields += [("Requires-Dist", requirement) for requirement in manifest.runtime]
-    files = {
-        "METADATA": [f"{name}: {value}" for name, value in fields],
-        "top_level.txt": sorted({module.partition(".")[0] for module in project.modules.values()}),
-        "entry_points.txt": _entry_points(project),
-    }
-    for name, lines in files.items():
-        (folder / name).write_text("\n".join([*lines, ""]), encoding="utf-8")
-
-
-def _entry_points(project: Project) -> list[str]:
-    groups = project.manifest.entry_points.items()
-    return [line for group, entries in groups for line in (f"[{group}]", *map(" = ".join, entries.items()))]
+    if manifest.name and not any(distributions(name=manifest.name, path=list(map(str, environment.site_packages)))):
+        packages = sorted({module.partition(".")[0] for module in project.modules.values()})
+        declared = replace(manifest, version=manifest.version or _version(project))
+        for path, content in dist_info(manifest.name, declared, {"top_level.txt": packages}).items():
+            (site / path).parent.mkdir(exist_ok=True)
+            (site / path).write_bytes(content)
 
 
 def _version(project: Project) -> str:

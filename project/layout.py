@@ -26,18 +26,19 @@ def lay_out(project: Project, destination: Path) -> Layout:
     in_place = {source: source for source, target in project.installs.items() if source == target}
     moves = {source: f"src/{target}" for source, target in project.installs.items()} | in_place
     paths = {installed_path(path, moves) or path: path for path in project.files}
-    _copy(project.root, destination, paths)
+    copy_files(project.root, destination, paths)
+    for settings in (destination / name for name in _PYTEST_SETTINGS if name in paths):
+        # pytest cannot read past the mark that Windows editors add.
+        settings.write_bytes(settings.read_bytes().removeprefix(codecs.BOM_UTF8))
     roots = [destination / "src"] if len(moves) > len(in_place) else []
     if in_place or not roots:
         roots.append(destination)
     return Layout(destination, tuple(roots), paths)
 
 
-def _copy(root: Path, destination: Path, paths: Mapping[str, str]) -> None:
+def copy_files(root: Path, destination: Path, paths: Mapping[str, str]) -> None:
+    """`paths` has each copy's path under `destination`, with its original's under `root`."""
     destination.mkdir(parents=True, exist_ok=True)
     for copy, original in paths.items():
         (destination / copy).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(root / original, destination / copy)
-    for settings in (destination / name for name in _PYTEST_SETTINGS if name in paths):
-        # pytest cannot read past the mark that Windows editors add.
-        settings.write_bytes(settings.read_bytes().removeprefix(codecs.BOM_UTF8))

@@ -63,6 +63,7 @@ class Manifest:
 
     @property
     def for_users(self) -> list[str]:
+        """The runtime requirements, with those of every extra."""
         return [*self.runtime, *(line for lines in self.extras.values() for line in lines)]
 
 
@@ -101,10 +102,14 @@ class Project:
 
     @cached_property
     def digest(self) -> str:
-        """Of the files, and of what the workspace around them declares. Its code counts with the environment."""
+        """A hash of the files, and of what the workspace around them declares. Its code counts with the environment."""
         manifest = self.manifest
         around = {name: repr(replace(source, location=None)) for name, source in manifest.sources.items()}
         return digest([self.digests, around, manifest.locked, manifest.development])
+
+    def differing_files(self, other: "Project") -> set[str]:
+        """The files that only one of the two has, or that the two do not have alike."""
+        return {path for path, _ in self.digests.items() ^ other.digests.items()}
 
     def source(self, path: str) -> str:
         """The text of a Python file, decoded as Python would. Raises SyntaxError or ValueError where Python would."""

@@ -8,12 +8,13 @@ from importlib.util import find_spec
 from itertools import accumulate
 from pathlib import Path
 
-from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from ..core.errors import ServiceError
+from ..sandbox.guest.source import PARSE_ERRORS, parse
 from .model import Manifest
+from .requirements import names_of
 
 _UNLIKE_THEIR_NAMES = {
     "attrs": "attr attrs",
@@ -47,25 +48,25 @@ def supported_minors(manifest: Manifest) -> set[int]:
     return minors or set(range(100))
 
 
-def absent(manifest: Manifest, site_packages: Iterable[Path]) -> set[str]:
+def absent_modules(manifest: Manifest, site_packages: Iterable[Path]) -> set[str]:
     """The modules of dependencies that are declared and not installed, such as another platform's."""
-    missing = {*names([*manifest.for_users, *manifest.development])} - {*installed(site_packages)}
-    return {module for name in missing - {canonicalize_name(manifest.name)} for module in guess(name)}
+    missing = {*names_of([*manifest.for_users, *manifest.development])} - {*installed_modules(site_packages)}
+    return {module for name in missing - {canonicalize_name(manifest.name)} for module in guess_modules(name)}
 
 
-def names(requirements: Iterable[str]) -> list[str]:
-    return sorted({canonicalize_name(Requirement(text).name) for text in requirements})
+def distributions_in(site_packages: Iterable[Path]) -> list[Distribution]:
+    return list(distributions(path=[str(folder) for folder in site_packages]))
 
 
-def installed(site_packages: Iterable[Path]) -> dict[str, list[str]]:
-    """Of two that have one name, the first is the one that is imported."""
-    found = reversed(list(distributions(path=[str(folder) for folder in site_packages])))
+def installed_modules(site_packages: Iterable[Path]) -> dict[str, list[str]]:
+    """The modules of each distribution. Of two that have one name, the first is the one that is imported."""
+    found = reversed(distributions_in(site_packages))
     provides = {canonicalize_name(name): _roots(each) for each in found if (name := each.metadata["Name"])}
-    return {name: modules or guess(name) for name, modules in provides.items()}
+    return {name: modules or guess_modules(name) for name, modules in provides.items()}
 
 
 def _roots(distribution: Distribution) -> list[str]:
-    """Its outermost packages and modules. A namespace package is shared, so only what it puts there is its own."""
+    """A distribution's outermost modules. Of a namespace package, only what it puts there is its own."""
     files = re.findall(r"(?m)^([\w/]+)\.(?:py|pyc|(?:[\w.-]*\.)?(?:so|pyd)),", distribution.read_text("RECORD") or "")
     modules = {file.removesuffix("/__init__").replace("/", ".") for file in files if "__pycache__" not in file}
     roots = _outermost(modules)
@@ -85,11 +86,11 @@ def _is_shared(distribution: Distribution, package: str) -> bool:
 
 
 def declares_namespace(file: Path) -> bool:
-    """Whether it is an `__init__.py` that only opens its package to other distributions, as pkgutil has it."""
+    """Whether a file is an `__init__.py` that only opens its package to other distributions, as pkgutil has it."""
     try:
         data = file.read_bytes()
-        tree = ast.parse(data) if re.search(rb"extend_path|declare_namespace", data) else None
-    except (OSError, SyntaxError, ValueError):
+        tree = parse(data) if re.search(rb"extend_path|declare_namespace", data) else None
+    except (OSError, *PARSE_ERRORS):
         return False
     return tree is not None and not any(map(_defines, ast.walk(tree)))
 
@@ -103,7 +104,7 @@ def _defines(node: ast.AST) -> bool:
     return isinstance(node, ast.FunctionDef | ast.ClassDef)
 
 
-def guess(name: str) -> list[str]:
+def guess_modules(name: str) -> list[str]:
     """`google-api-core` may also be `google.api_core` or `google.api.core`."""
     bare = re.sub(r"^python-|^py-?|-python$|-?py$|-binary$", "", name)
     dotted = " ".join(name.replace("-", ".", dots) for dots in range(1, name.count("-") + 1))

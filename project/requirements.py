@@ -18,6 +18,14 @@ class Expansion(NamedTuple):
     """The names of the sources that were replaced."""
 
 
+def name_of(requirement: str) -> str:
+    return canonicalize_name(Requirement(requirement).name)
+
+
+def names_of(requirements: Iterable[str]) -> list[str]:
+    return sorted(set(map(name_of, requirements)))
+
+
 def expand(lines: Iterable[str], sources: Mapping[str, DirectSource]) -> Expansion:
     requirements: dict[str, None] = {}
     followed: dict[tuple[str, str, frozenset[str]], None] = {}
@@ -28,7 +36,7 @@ def expand(lines: Iterable[str], sources: Mapping[str, DirectSource]) -> Expansi
         source = sources.get(name)
         conditions |= {str(requirement.marker)} if requirement.marker else set()
         if source is None or source.location is None:
-            requirements[_restated(requirement, conditions, source)] = None
+            requirements[_restate(requirement, conditions, source)] = None
             return
         for extra, needs in _needs(requirement, source):
             if not any(seen[:2] == (name, extra) and seen[2] <= conditions for seen in followed):
@@ -47,7 +55,7 @@ def _needs(requirement: Requirement, source: DirectSource) -> Iterator[tuple[str
         yield extra, source.extras.get(extra, ())
 
 
-def _restated(requirement: Requirement, conditions: frozenset[str], source: DirectSource | None) -> str:
+def _restate(requirement: Requirement, conditions: frozenset[str], source: DirectSource | None) -> str:
     if conditions - {str(requirement.marker)}:
         requirement.marker = Marker(" and ".join(f"({each})" for each in sorted(conditions)))
     if source:

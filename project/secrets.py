@@ -27,7 +27,7 @@ def learn_project(mask: Mask, project: Project) -> Mask:
 
 def learn_folder(mask: Mask, folder: Path) -> Mask:
     if folder.is_dir():
-        learn_files(mask, folder, snapshot.listed(folder))
+        learn_files(mask, folder, snapshot.list_files(folder))
     return mask
 
 

@@ -1,6 +1,5 @@
 """The Python and the packages that a project's code runs with. Both are found once, when a gate first asks."""
 
-import ast
 import re
 import sys
 from collections import Counter
@@ -8,7 +7,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date
 from functools import cache
-from importlib.metadata import distributions
 from pathlib import Path
 from threading import Lock
 from typing import TypeVar
@@ -21,11 +19,12 @@ from ..core.cache import Cache
 from ..core.errors import ForgeError, ServiceError
 from ..core.events import Listener, Notice
 from ..sandbox.environments import Environment, build_environment, existing_environment, join, overlay
+from ..sandbox.guest.source import PARSE_ERRORS, parse
 from ..sandbox.interpreters import find_python
 from .distributions import installed_files
 from .model import Manifest, Project
-from .providers import guess
-from .requirements import expand
+from .providers import distributions_in, guess_modules
+from .requirements import expand, name_of
 
 T = TypeVar("T")
 
@@ -52,8 +51,8 @@ def once(make: Callable[[], T]) -> Callable[[], T]:
 
 
 class Toolchain:
-    def __init__(self, project: Project, listener: Listener, remembered: Cache | None = None) -> None:
-        self._remembered = remembered or Cache()
+    def __init__(self, project: Project, listener: Listener, results: Cache | None = None) -> None:
+        self._cache = results or Cache()
         self._project = project
         self._listener = listener
         self.interpreter = once(self._find_interpreter)
@@ -70,8 +69,8 @@ class Toolchain:
 
     def _parses(self, path: str) -> bool:
         try:
-            ast.parse(self._project.source(path))
-        except (SyntaxError, ValueError, RecursionError):
+            parse(self._project.source(path))
+        except PARSE_ERRORS:
             return False
         return True
 
@@ -85,7 +84,7 @@ class Toolchain:
             members = (name for name, source in manifest.sources.items() if source.is_member)
             folders = {*expand(wanted, manifest.sources).folders, *members}
             unmet = {name for name, source in manifest.sources.items() if source.location} - folders
-            if not (more := _required(environment, unmet)):
+            if not (more := _required_by_installed(environment, unmet)):
                 return overlay(environment, installed_files(self._project, folders))
             indirect |= more
 
@@ -98,34 +97,28 @@ class Toolchain:
         except ServiceError as error:
             self._listener(Notice(f"{venv.name} is not used: {error.message}"))
             return None
-        if missing := _missing(environment, expand(runtime, self._project.manifest.sources).requirements):
+        if missing := _unmet(environment, expand(runtime, self._project.manifest.sources).requirements):
             self._listener(Notice(f"{venv.name} is not used: it lacks {', '.join(missing)}."))
             return None
-        if missing := _missing(environment, _test_runners(self._project)):
+        if missing := _unmet(environment, _test_runners(self._project)):
             return join(environment, self._install(environment.python, missing))
         return environment
 
     def _build_environment(self, runtime: Sequence[str]) -> Environment:
         """Extras and tools for development may exclude each other, or have no wheel; then less has to do."""
         manifest, python = self._project.manifest, self.interpreter()
-        *fuller, (_, least) = _selections(self._project, runtime)
+        *fuller, (_, least) = _install_attempts(self._project, runtime)
         _require_within_reach(least, manifest)
+        today = str(date.today())
         for what, requirements in fuller:
             # Finding out takes the installer longer than a check of an unchanged project takes in all.
-            key = [
-                "unsolvable",
-                str(python),
-                requirements,
-                manifest.locked,
-                sorted(manifest.sources),
-                str(date.today()),
-            ]
-            if not (cause := self._remembered.get(key)):
+            key = ["unsolvable", str(python), requirements, manifest.locked, sorted(manifest.sources), today]
+            if not (cause := self._cache.get(key)):
                 try:
                     return self._install(python, requirements)
                 except ServiceError as error:
                     if "No solution" in (cause := error.message):
-                        self._remembered.put(key, cause)
+                        self._cache.put(key, cause)
             self._listener(Notice(f"Going on without {what}. {cause}"))
         return self._install(python, least)
 
@@ -148,9 +141,9 @@ def _require_within_reach(requirements: Sequence[str], manifest: Manifest) -> No
             )
 
 
-def _required(environment: Environment, names: set[str]) -> set[str]:
+def _required_by_installed(environment: Environment, names: set[str]) -> set[str]:
     """Those of `names` that an installed package requires, whatever its extras."""
-    found = distributions(path=[str(folder) for folder in environment.site_packages]) if names else ()
+    found = distributions_in(environment.site_packages) if names else ()
     lines = (line for each in found for line in each.requires or () if "extra" not in line.partition(";")[2])
     return names.intersection(canonicalize_name(re.split(r"[^\w.-]", line)[0]) for line in lines)
 
@@ -160,7 +153,7 @@ def _test_runners(project: Project) -> tuple[str, ...]:
     return ("pytest", "hypothesis") if project.rules else ("pytest",)
 
 
-def _selections(project: Project, runtime: Sequence[str]) -> list[tuple[str, tuple[str, ...]]]:
+def _install_attempts(project: Project, runtime: Sequence[str]) -> list[tuple[str, tuple[str, ...]]]:
     """What to install, most first, each with what is given up if it fails."""
     manifest = project.manifest
     least = expand([*runtime, *_test_runners(project)], manifest.sources).requirements
@@ -185,12 +178,14 @@ def _for_tests(lines: Sequence[str], project: Project) -> list[str]:
     """pytest's plug-ins, and what the tests import."""
     text = "\n".join((project.root / path).read_text("latin-1") for path in project.tests) if lines else ""
     imported = set(re.findall(r"(?m)^\s*(?:from|import)\s+(\w+)", text))
-    names = {line: canonicalize_name(Requirement(line).name) for line in lines}
-    return [line for line, name in names.items() if name.startswith("pytest") or imported.intersection(guess(name))]
+    names = {line: name_of(line) for line in lines}
+    return [
+        line for line, name in names.items() if name.startswith("pytest") or imported.intersection(guess_modules(name))
+    ]
 
 
-def _missing(environment: Environment, requirements: Sequence[str]) -> list[str]:
-    found = distributions(path=[str(folder) for folder in environment.site_packages])
+def _unmet(environment: Environment, requirements: Sequence[str]) -> list[str]:
+    found = distributions_in(environment.site_packages)
     installed = {canonicalize_name(each.name): each.version for each in found if each.name}
     python = ".".join(map(str, environment.version))
     markers = {**default_environment(), "python_version": python, "python_full_version": f"{python}.99"}

@@ -19,10 +19,10 @@ from ...core.secrets import redacted
 from ...core.settings import Settings
 from ...gates import check
 from ...project.discovery import discover, snapshot
+from ...project.encoding import decode, encode
 from ...project.index import impact
 from ...project.model import Project
 from ...project.secrets import learn_folder, learn_project
-from ...project.text import decode, encode
 from ...project.toolchain import Toolchain
 from ...sandbox.choose import open_sandbox
 from . import actions
@@ -102,7 +102,7 @@ class Tools:
         return result(f"Wrote {action.path}.", wrote=action.path)
 
     def files(self) -> list[str]:
-        return sorted(filter(self._is_inside, snapshot.listed(self.folder)))
+        return sorted(filter(self._is_inside, snapshot.list_files(self.folder)))
 
     def _patched(self, action: actions.Patch) -> tuple[str, str]:
         if not self._is_inside(action.path):

@@ -3,8 +3,9 @@
 import ast
 import re
 
+from ...sandbox.guest.source import try_expression
 from ..dialogue import Answer
-from .prose import parse_expression, plain
+from .prose import Example, plain
 from .quantities import quantities
 
 # Lower-case "if ... then" is English, unless it goes on as only a rule would.
@@ -26,7 +27,7 @@ _SKIP = re.compile(r"(?:skip|drop|ignore|remove|delete)(?: it| that)?", re.IGNOR
 _DROP = re.compile(r"(?:drop|remove|delete)(?: rule)? (\w+)", re.IGNORECASE)
 
 
-class Unclear(Exception):
+class UnclearAnswer(Exception):
     """An answer could not be made into rules. The message says why."""
 
 
@@ -66,7 +67,7 @@ def outcome(text: str, *, returns_text: bool, names: set[str]) -> str | None:
     code = _value(said, returns_text=returns_text, names=names)
     if code is None:
         return None
-    is_loose = isinstance(parse_expression(code), ast.Compare | ast.BoolOp | ast.IfExp) or code.startswith("not ")
+    is_loose = isinstance(try_expression(code), ast.Compare | ast.BoolOp | ast.IfExp) or code.startswith("not ")
     return "result is None" if code == "None" else f"result == ({code})" if is_loose else f"result == {code}"
 
 
@@ -77,7 +78,7 @@ def _value(said: str, *, returns_text: bool, names: set[str]) -> str | None:
         return repr(said)
     if said.lower() in ("true", "false", "none"):
         return said.capitalize()
-    return _whole_number(said) or (code if parse_expression(code := said.lstrip("$€£")) else None)
+    return _whole_number(said) or (code if try_expression(code := said.lstrip("$€£")) else None)
 
 
 def _whole_number(said: str) -> str | None:
@@ -86,6 +87,11 @@ def _whole_number(said: str) -> str | None:
     return str(found[0].value) if len(found) == 1 and not found[0].operator and found[0].text[-1].isdigit() else None
 
 
+def example(call: str, outcome: str) -> Example:
+    """`outcome`, which would follow THEN, as what one call gives."""
+    return Example(call, outcome.replace("result is", "result ==").removeprefix("result "))
+
+
 def reason(answer: Answer, decided: str) -> str:
-    """For a BECAUSE. An assumption is never passed off as the user's word."""
+    """The text of a BECAUSE. An assumption is never passed off as the user's word."""
     return f"{'Assumption' if answer.assumed else 'Answer'}: {decided}"

@@ -5,13 +5,15 @@ import re
 from ...core.errors import ServiceError
 
 TRIES = 3
+MOST_ANSWERS = 6
+"""How often one question is put to the user before the interview gives up."""
 NO_USABLE_REPLY = "The model gave no usable reply"
 RETRY_TEMPERATURE = 0.6
 TOO_VAGUE = "Name each function and its inputs, and say what it returns in each case; or pass --rules FILE."
 _FENCED = re.compile(r"^```\w*\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
-def unfenced(reply: str) -> str:
+def strip_fence(reply: str) -> str:
     fenced = _FENCED.search(reply)
     return (fenced[1] if fenced else reply).strip()
 

@@ -32,12 +32,12 @@ def assemble(drafts: Sequence[Draft], name: str = "") -> Draft:
     for draft in drafts:
         lines, start = draft.text.split("\n"), draft.module.operations[0].line - 1
         declarations += [line for line in lines[1:start] if not (line.startswith("ERROR") and line in declarations)]
-        operations.append(_relabelled(lines[start:], {rule.label: next(labels) for _, rule in draft.rules()}))
+        operations.append(_relabel(lines[start:], {rule.label: next(labels) for _, rule in draft.rules()}))
     name, body = (name or drafts[0].module.operations[0].name).lower(), "\n".join([*declarations, *operations])
     with suppress(RulesError):
         return Draft(f"MODULE {name}\n{body}")
     return Draft(f"MODULE {name}_rules\n{body}")  # The standard library may have taken the name.
 
 
-def _relabelled(lines: Sequence[str], labels: dict[str, str]) -> str:
+def _relabel(lines: Sequence[str], labels: dict[str, str]) -> str:
     return _LABEL.sub(lambda found: labels.get(found[0], found[0]), "\n".join(lines))

@@ -12,18 +12,17 @@ from ...rules.diagnostics import Problem, RulesError
 from ...rules.evaluate import Evaluator, TooCostly, Undefined
 from ...rules.rewrite import Draft, NewRule
 from ...rules.solver import analyse
-from ...rules.values import from_json
 from ..dialogue import Answer, Dialogue, Exchange, Question
 from ..pages import Page
 from . import answers, described, large_model
-from .asking import unusable
+from .asking import MOST_ANSWERS, unusable
+from .differences import arguments_from_json
 from .questions import TOPICS, Topic, short_outcome
 from .second_draft import Disagreement, disagreements
 from .small_model import amend, operations, sections
 from .stubs import Stub
 
 _MOST_QUESTIONS = 60
-_MOST_ANSWERS = 6
 
 
 @dataclass
@@ -36,10 +35,10 @@ class Conversation:
     _is_small: bool = False
 
     def begin(self, stubs: Sequence[Stub] = ()) -> Draft:
-        task = large_model.Task(self.intent, answered=self.earlier, page=self.page)
+        task = large_model.DraftRequest(self.intent, answered=self.earlier, page=self.page)
         try:
-            return self._compared(large_model.write(task, self.dialogue), are_stubs=bool(stubs))
-        except large_model.Malformed as error:
+            return self._compare_drafts(large_model.write(task, self.dialogue), are_stubs=bool(stubs))
+        except large_model.MalformedReply as error:
             if not (self.page or operations.within_reach(self.intent)):
                 raise unusable(str(error)) from error
             self.dialogue.notify("The model could not write a whole rules file. Asking it for Python.")
@@ -84,18 +83,18 @@ class Conversation:
 
         return self._ask(question, apply)
 
-    def _compared(self, first: large_model.Result, *, are_stubs: bool) -> Draft:
+    def _compare_drafts(self, first: large_model.Drafted, *, are_stubs: bool) -> Draft:
         """A client remembers its first draft, and a draft that the user has corrected needs no second."""
         draft = self._confirm(first.draft, first.doubts)
         if names := [each.name for each in draft.module.operations if each.described]:
             question = described.question(names, may_assume=are_stubs)
-            return self._ask(question, lambda answer: self._kept_or_changed(draft, answer, question.text))
+            return self._ask(question, lambda answer: self._keep_or_change(draft, answer, question.text))
         if first.model != CLIENT and draft is first.draft and not draft.module.is_service:
             for disagreement in disagreements(first.draft, first.task, self.dialogue):
-                draft = self._ask(disagreement.question(), partial(self._decided, draft, disagreement))
+                draft = self._ask(disagreement.question(), partial(self._decide, draft, disagreement))
         return draft
 
-    def _decided(self, draft: Draft, disagreement: Disagreement, answer: Answer) -> Draft:
+    def _decide(self, draft: Draft, disagreement: Disagreement, answer: Answer) -> Draft:
         """The answer becomes an example, which the solver then holds the rules to."""
         name, asked = disagreement.operation, disagreement.question().text
         outcome = short_outcome(draft.module.operation(name), answer.text)
@@ -112,18 +111,18 @@ class Conversation:
         listed = "".join(f"\n- {doubt}" for doubt in doubts)
         text = f"This draft may not say what you meant:{listed}\n\n{draft.text}"
         question = Question(text=f"{text}\nAnswer yes to keep it, or say what to change.", choices=("yes",))
-        return self._ask(question, lambda answer: self._kept_or_changed(draft, answer, listed))
+        return self._ask(question, lambda answer: self._keep_or_change(draft, answer, listed))
 
-    def _kept_or_changed(self, draft: Draft, answer: Answer, asked: str) -> Draft:
+    def _keep_or_change(self, draft: Draft, answer: Answer, asked: str) -> Draft:
         return draft if answers.is_yes(answer.text) else self._change(draft, answer.text, asked)
 
     def _ask(self, question: Question, apply: Callable[[Answer], Draft], given: Answer | None = None) -> Draft:
         """Asks again, with the reason, while the answer cannot be used."""
         asking = question
-        for _ in range(_MOST_ANSWERS):
+        for _ in range(MOST_ANSWERS):
             try:
                 return apply(given or self.dialogue.ask_user(asking))
-            except answers.Unclear as error:
+            except answers.UnclearAnswer as error:
                 why = str(error)
             except RulesError as error:
                 why = f"{error.problems[0].message} {error.help}".strip()
@@ -131,7 +130,7 @@ class Conversation:
             asking = Question(
                 text=f"That could not be made into a rule. {why}\n{question.text}", choices=question.choices
             )
-        raise BlockedError(f"{_MOST_ANSWERS} answers in a row could not be made into rules.", "Pass --rules FILE.")
+        raise BlockedError(f"{MOST_ANSWERS} answers in a row could not be made into rules.", "Pass --rules FILE.")
 
     def _change(self, draft: Draft, words: str, question: str = "", operation: str = "") -> Draft:
         if rules := answers.written_rules(words):
@@ -141,18 +140,18 @@ class Conversation:
         if rule := draft.find(answers.dropped_label(words)):
             return draft.drop(rule.label)
         if answers.is_yes(words) or answers.is_no(words):
-            raise answers.Unclear("A yes or no does not say what should happen.")
+            raise answers.UnclearAnswer("A yes or no does not say what should happen.")
         changed = self._redraft(draft, words, question, operation)
         self._said.append(words)
         return changed
 
     def _redraft(self, draft: Draft, words: str, question: str, operation: str) -> Draft:
         if not self._is_small:
-            task = large_model.Task(self.intent, draft, words, question, tuple(self._said))
+            task = large_model.DraftRequest(self.intent, draft, words, question, tuple(self._said))
             try:
                 result = large_model.write(task, self.dialogue)
                 return self._confirm(result.draft, result.doubts)
-            except large_model.Malformed as error:
+            except large_model.MalformedReply as error:
                 raise unusable(str(error)) from error
             except large_model.Declined:
                 self._is_small = True
@@ -165,27 +164,25 @@ class Conversation:
             draft.text,
             lambda: [each.document() for each in analyse(draft.module).problems if each.blocking],
         )
-        return sorted((_restored(draft, each) for each in found), key=lambda each: list(TOPICS).index(each.kind))
+        return sorted((_restore_problem(draft, each) for each in found), key=lambda each: list(TOPICS).index(each.kind))
 
 
-def _restored(draft: Draft, document: dict[str, Any]) -> Problem:
+def _restore_problem(draft: Draft, document: dict[str, Any]) -> Problem:
     """A service's witness includes its state. The message shows that, and the model makes the edit."""
-    evaluator, inputs = Evaluator(draft.module), None if draft.module.is_service else document["witness"]
-    parameters = draft.module.operation(document["operation"]).parameters if inputs else ()
+    inputs = None if draft.module.is_service else document["witness"]
     return Problem(
         kind=document["kind"],
         message=document["message"],
         operation=document["operation"],
         rules=tuple(document["rules"]),
-        witness=inputs and {each.name: from_json(evaluator, each.type, inputs[each.name]) for each in parameters},
+        witness=inputs and arguments_from_json(draft, document["operation"], inputs),
     )
 
 
 def _with_example(draft: Draft, disagreement: Disagreement, outcome: str, because: str) -> Draft:
     """The answer `error` leaves the kind of error to the rules."""
     name = disagreement.operation
-    expected = outcome.replace("result is", "result ==").removeprefix("result ")
-    extended = draft.add(name, NewRule(f"EXAMPLE {disagreement.call} {expected}", because))
+    extended = draft.add(name, answers.example(disagreement.call, outcome).as_rule(because))
     example = extended.find(draft.next_label())
     if not (example and example.raises):
         return extended
@@ -202,5 +199,7 @@ def _with_rule(draft: Draft, label: str, body: str, operation: str) -> Draft:
         return draft.rewrite(rule, statement)
     names = [each.name for each in draft.module.operations]
     if not operation and len(names) > 1:
-        raise answers.Unclear("There are several operations. Give the label of the rule to replace, or use words.")
+        raise answers.UnclearAnswer(
+            "There are several operations. Give the label of the rule to replace, or use words."
+        )
     return draft.add(operation or names[0], statement, label)

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 from ...core.errors import BlockedError
 from ...rules.diagnostics import RulesError
-from ...rules.rewrite import Draft, NewRule
+from ...rules.rewrite import Draft
 from ..dialogue import Dialogue, Question
 from . import answers
+from .asking import MOST_ANSWERS
 from .assemble import assemble, examples_only
 from .stubs import Stub
-
-_MOST_ANSWERS = 6
 
 
 def question(names: Sequence[str], *, may_assume: bool) -> Question:
@@ -27,9 +26,9 @@ def write(stubs: Sequence[Stub], dialogue: Dialogue) -> Draft | None:
     """None if the user would rather have rules, and answer questions for them."""
     if not answers.is_yes(dialogue.ask_user(question([each.signature.name for each in stubs], may_assume=True)).text):
         return None
-    completed = [_completed(each, dialogue) for each in stubs]
+    completed = [_complete(each, dialogue) for each in stubs]
     try:
-        return assemble(list(map(_described, completed)))
+        return assemble(list(map(_describe, completed)))
     except RulesError as error:
         raise BlockedError(
             f"The signature and its examples make no valid rules: {error.problems[0].message}",
@@ -37,13 +36,13 @@ def write(stubs: Sequence[Stub], dialogue: Dialogue) -> Draft | None:
         ) from error
 
 
-def _described(stub: Stub) -> Draft:
-    examples = [NewRule(f"EXAMPLE {each.call} {each.outcome}", "") for each in stub.examples]
+def _describe(stub: Stub) -> Draft:
+    examples = [each.as_rule() for each in stub.examples]
     return examples_only(stub.signature, examples, stub.description or stub.signature.name)
 
 
-def _completed(stub: Stub, dialogue: Dialogue) -> Stub:
-    for _ in range(_MOST_ANSWERS):
+def _complete(stub: Stub, dialogue: Dialogue) -> Stub:
+    for _ in range(MOST_ANSWERS):
         if not (lack := _lack(stub)):
             return stub
         call = f"{stub.signature.name}({', '.join('…' for _ in stub.signature.parameters)}) == …"
@@ -56,6 +55,6 @@ def _lack(stub: Stub) -> str:
     untyped = [f"`{each.name}`" for each in stub.signature.parameters if not each.annotation]
     if not stub.examples:
         return f"{name} has no example that Forge can read, so nothing would be checked."
-    if untyped := untyped + ["the result"] * (not stub.signature.returns):
+    if untyped := untyped + ([] if stub.signature.returns else ["the result"]):
         return f"The examples of {name} do not show one type for {untyped[0]}."
     return ""

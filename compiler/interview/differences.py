@@ -1,6 +1,6 @@
 """An input on which two drafts of one operation part ways."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,7 @@ from ...rules import solver
 from ...rules.evaluate import Evaluator, NotFixed, TooCostly, Undefined
 from ...rules.model import Arguments, Module
 from ...rules.rewrite import Draft
-from ...rules.values import describe, source
+from ...rules.values import describe, from_json, source
 from ..dialogue import Dialogue
 
 ERROR = "error"
@@ -35,6 +35,12 @@ def difference(first: Draft, second: Draft, name: str, dialogue: Dialogue) -> Di
 
     found = dialogue.remember("difference", [first.text, second.text, name], find)
     return Difference(*found) if found else None
+
+
+def arguments_from_json(draft: Draft, name: str, values: Mapping[str, Any]) -> Arguments:
+    """An input of the operation `name`, as the journal holds it."""
+    evaluator, parameters = Evaluator(draft.module), draft.module.operation(name).parameters
+    return {each.name: from_json(evaluator, each.type, values[each.name]) for each in parameters}
 
 
 def _candidates(first: Module, second: Module, name: str) -> Iterator[Arguments]:

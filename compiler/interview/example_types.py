@@ -7,20 +7,21 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .prose import Example, Signature, parse_expression
+from ...sandbox.guest.source import try_expression
+from .prose import Example, Signature
 
 _VAGUE = re.compile(r"\b(?:Any|object|Union|(?:list|set|dict|tuple)(?!\[))\b")
 _SCALARS = {frozenset({int, float}): "float"} | {frozenset({kind}): kind.__name__ for kind in (int, float, bool, str)}
 
 
-def modern(annotation: str) -> str:
+def modernise(annotation: str) -> str:
     """`typing`'s names as the built-in ones. Empty for a type that does not say what its values are."""
     text = re.sub(r"\b(?:typing\.)?(List|Set|Dict|Tuple)\b", lambda found: found[1].lower(), annotation)
     text = re.sub(r"^(?:typing\.)?Optional\[(.*)\]$", r"\1 | None", text)
     return "" if _VAGUE.search(text) else text
 
 
-def typed(signature: Signature, examples: Sequence[Example]) -> Signature:
+def infer_types(signature: Signature, examples: Sequence[Example]) -> Signature:
     """A type that the examples do not settle stays empty."""
     seen: defaultdict[str, list[Any]] = defaultdict(list)
     for example in examples:
@@ -31,11 +32,12 @@ def typed(signature: Signature, examples: Sequence[Example]) -> Signature:
 
 
 def _values(signature: Signature, example: Example) -> list[tuple[str, Any]]:
-    call = parse_expression(example.call)
+    call = try_expression(example.call)
     assert isinstance(call, ast.Call)
     nodes: list[tuple[str, Any]] = [*zip((each.name for each in signature.parameters), call.args, strict=False)]
     nodes += [(str(each.arg), each.value) for each in call.keywords]
-    nodes += [("return", example.outcome[2:].strip())] * example.outcome.startswith("==")
+    if example.outcome.startswith("=="):
+        nodes.append(("return", example.outcome[2:].strip()))
     return [(name, ast.literal_eval(node)) for name, node in nodes]
 
 
@@ -43,7 +45,7 @@ def _type_of(values: Collection[Any]) -> str:
     present = [each for each in values if each is not None]
     kinds = frozenset(map(type, present))
     found = _SCALARS.get(kinds) or (_container(present) if len(kinds) == 1 else "")
-    return found and found + " | None" * (len(present) < len(values))
+    return f"{found} | None" if found and len(present) < len(values) else found
 
 
 def _container(values: Sequence[Any]) -> str:
@@ -51,7 +53,7 @@ def _container(values: Sequence[Any]) -> str:
     if kind not in (list, set, tuple, dict):
         return ""
     parts = [_type_of(each) for each in _members(values)]
-    rest = ", ..." * (kind is tuple and not _is_fixed(values))
+    rest = ", ..." if kind is tuple and not _is_fixed(values) else ""
     return f"{kind.__name__}[{', '.join(parts)}{rest}]" if all(parts) else ""
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 
 from ...rules.format import rule_text
 from ...rules.model import Operation, Rule
@@ -17,7 +17,7 @@ from ...rules.rewrite import Draft
 from ...rules.syntax.tokens import tokenize
 from ...rules.types import Field
 from ..pages import Page
-from .prose import QUOTED, Parameter, Signature, plain, sentences, written
+from .prose import QUOTED, Parameter, Signature, plain, sentences, snippets
 from .quantities import cut, implied_numbers, quantities
 
 _OPERATORS: dict[type, str] = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
@@ -29,7 +29,7 @@ _DESIGNATION = re.compile(r"\b[A-Z]{2,}[- ]?\d+\b|\bR\d+\b")
 
 
 @dataclass(frozen=True)
-class Evidence:
+class UserWords:
     words: str
     """What the draft must account for."""
     background: str = ""
@@ -46,8 +46,8 @@ class Evidence:
         return plain(f"{self.words}\n{self.background}\n{self.earlier.text if self.earlier else ''}")
 
 
-def doubts(draft: Draft, evidence: Evidence) -> list[str]:
-    evidence = _narrowed(evidence, draft)
+def doubts(draft: Draft, evidence: UserWords) -> list[str]:
+    evidence = _narrow(evidence, draft)
     settled = {rule_text(rule) for _, rule in evidence.earlier.rules()} if evidence.earlier else set()
     found = [*_unused_values(draft, evidence)]
     for _, rule in draft.rules():
@@ -60,7 +60,7 @@ def doubts(draft: Draft, evidence: Evidence) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _narrowed(evidence: Evidence, draft: Draft) -> Evidence:
+def _narrow(evidence: UserWords, draft: Draft) -> UserWords:
     if evidence.page is None:
         return evidence
     used = (each for each in evidence.page.sections if any(is_used(sentence, draft) for sentence in each.sentences))
@@ -71,7 +71,7 @@ def _narrowed(evidence: Evidence, draft: Draft) -> Evidence:
 def departures(draft: Draft, intent: str) -> Iterator[str]:
     """Where the draft differs from a signature that the user wrote. These are faults, not doubts."""
     operations = {operation.name: operation for operation in draft.module.operations}
-    for code in (each.code for each in written(plain(intent))):
+    for code in (each.code for each in snippets(plain(intent))):
         if not (isinstance(code, Signature) and _is_declared(code, operations, intent)):
             continue
         if code.name not in operations or not _matches(operations[code.name], code):
@@ -80,9 +80,9 @@ def departures(draft: Draft, intent: str) -> Iterator[str]:
 
 def _is_declared(code: Signature, operations: dict[str, Operation], intent: str) -> bool:
     """Prose also holds calls, such as `len(name)` or `net(x)` within a formula, which declare nothing."""
-    first = next(each.code for each in written(plain(intent)) if getattr(each.code, "name", "") == code.name)
+    first = next(each.code for each in snippets(plain(intent)) if getattr(each.code, "name", "") == code.name)
     is_typed = bool(code.returns) or any(each.annotation for each in code.parameters)
-    return is_typed or (code is not None and code == first and code.name in operations and bool(code.parameters))
+    return is_typed or (code == first and code.name in operations and bool(code.parameters))
 
 
 def _matches(operation: Operation, code: Signature) -> bool:
@@ -139,7 +139,7 @@ def is_used(sentence: str, draft: Draft) -> bool:
     return any(_key(sentence) in _key(quote) or is_quote_of(quote, sentence) for quote in quotes)
 
 
-def _unquoted(rule: Rule, evidence: Evidence) -> Iterator[str]:
+def _unquoted(rule: Rule, evidence: UserWords) -> Iterator[str]:
     if not is_quote_of(rule.because, evidence.everything):
         yield f"{rule.label} ({rule_text(rule)}) quotes nothing from the request."
 
@@ -152,18 +152,18 @@ def _unshown(draft: Draft) -> Iterator[str]:
             yield f"No FLOW has a step for {operation.name}."
 
 
-def _uncovered(draft: Draft, evidence: Evidence) -> Iterator[str]:
+def _uncovered(draft: Draft, evidence: UserWords) -> Iterator[str]:
     """A sentence that only describes is accounted for by a description or a comment that repeats it."""
     quotes = [_key(rule.because).split() for _, rule in draft.rules() if rule.because]
     names = [f" {operation.name.lower()} " for operation in draft.module.operations]
     for sentence in sentences(evidence.words):
         key = _key(sentence)
         is_quoted = key in _key(draft.text) or any(map(set(key.split()).issuperset, quotes))
-        if not is_quoted and not any(name in key for name in names) and not any(written(sentence)):
+        if not is_quoted and not any(name in key for name in names) and not any(snippets(sentence)):
             yield f'No rule comes from "{sentence}"'
 
 
-def _unused_names(draft: Draft, evidence: Evidence) -> Iterator[str]:
+def _unused_names(draft: Draft, evidence: UserWords) -> Iterator[str]:
     for name in re.findall(r"\b[a-z]\w*_\w+", re.sub(QUOTED, "", evidence.words)):
         if name not in _code_of(draft):
             yield f"The rules do not use the name `{name}`."
@@ -203,7 +203,7 @@ def _among(numbers: list[float], others: set[float] | list[float]) -> bool:
     return any(math.isclose(number, other) for number in numbers for other in others)
 
 
-def _unused_values(draft: Draft, evidence: Evidence) -> Iterator[str]:
+def _unused_values(draft: Draft, evidence: UserWords) -> Iterator[str]:
     code = _code_of(draft) + (_code_of(evidence.earlier) if evidence.earlier else "")
     said = _DESIGNATION.sub("", "\n".join(sentences(f"{evidence.words}\n{evidence.answers}")))
     for number in sorted(_numbers(said) - {0, 1}):
@@ -214,14 +214,14 @@ def _unused_values(draft: Draft, evidence: Evidence) -> Iterator[str]:
             yield f"No rule uses the text {text}."
 
 
-def _invented(rule: Rule, evidence: Evidence) -> Iterator[str]:
+def _invented(rule: Rule, evidence: UserWords) -> Iterator[str]:
     result = fixed_value(rule.outcome)
     for part in _parts(rule):
         for constant in _constants_from_nowhere(part, evidence, whole_result=result):
             yield f"{rule.label} ({rule_text(rule)}) uses {constant!r}, which is not in the request."
 
 
-def _invented_elsewhere(draft: Draft, evidence: Evidence) -> Iterator[str]:
+def _invented_elsewhere(draft: Draft, evidence: UserWords) -> Iterator[str]:
     operations = draft.module.operations
     for let in (*draft.module.lets, *(let for operation in operations for let in operation.lets)):
         for constant in _constants_from_nowhere(let.value, evidence):
@@ -232,7 +232,7 @@ def _invented_elsewhere(draft: Draft, evidence: Evidence) -> Iterator[str]:
 
 
 def _constants_from_nowhere(
-    node: ast.expr, evidence: Evidence, whole_result: ast.expr | None = None
+    node: ast.expr, evidence: UserWords, whole_result: ast.expr | None = None
 ) -> Iterator[object]:
     text = evidence.everything
     known = [form for number in _said_numbers(text) for form in _forms(number, text)]
@@ -274,9 +274,7 @@ def _misplaced_bounds(rule: Rule) -> Iterator[str]:
 def comparisons(node: ast.expr) -> Iterator[tuple[str, Fraction]]:
     """Each comparison with a number, as if the number stood on the right."""
     for compare in (each for each in ast.walk(node) if isinstance(each, ast.Compare)):
-        for left, operator, right in zip(
-            [compare.left, *compare.comparators], compare.ops, compare.comparators, strict=False
-        ):
+        for (left, right), operator in zip(pairwise([compare.left, *compare.comparators]), compare.ops, strict=True):
             if symbol := _OPERATORS.get(type(operator)):
                 for side, facing in ((right, symbol), (left, _MIRRORED[symbol])):
                     if number := re.fullmatch(r"(-?[\d.]+)|Decimal\('?(-?\d+\.?\d*)'?\)", ast.unparse(side)):

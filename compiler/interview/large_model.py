@@ -8,14 +8,14 @@ from ...core.text import printable
 from ...models.protocol import Reply, Request
 from ...rules.diagnostics import RulesError
 from ...rules.format import rule_text
-from ...rules.rewrite import Draft, NewRule
+from ...rules.rewrite import Draft
 from ...skills.loader import load_skill
 from ..dialogue import Dialogue, Exchange, Question
 from ..pages import Page
 from .answers import reason
-from .asking import RETRY_TEMPERATURE, TOO_VAGUE, TRIES, unfenced
-from .grounding import Evidence, departures, doubts, is_quote_of
-from .prose import Example, plain, written
+from .asking import RETRY_TEMPERATURE, TOO_VAGUE, TRIES, strip_fence
+from .grounding import UserWords, departures, doubts, is_quote_of
+from .prose import Example, plain, snippets
 
 _GRAMMAR = r'root ::= ("MODULE " | "QUESTION: " | "REFUSE: " | "# ") [^\x00]+'
 _MOST_QUESTIONS = 12
@@ -26,12 +26,12 @@ class Declined(Exception):
     """The model is too small for this."""
 
 
-class Malformed(Exception):
+class MalformedReply(Exception):
     """No reply was a valid rules file. The message is the last fault."""
 
 
 @dataclass(frozen=True)
-class Task:
+class DraftRequest:
     intent: str
     earlier: Draft | None = None
     feedback: str = ""
@@ -47,46 +47,46 @@ class Task:
     """The intent's sections, if it is a page."""
 
     @property
-    def evidence(self) -> Evidence:
+    def evidence(self) -> UserWords:
         background = [*self.said, self.question, *map(str, self.answered)]
         answers = "\n".join(each.answer.text for each in self.answered)
         if self.earlier is None:
-            return Evidence(self.intent, "\n".join(background), answers=answers, page=self.page)
-        return Evidence(self.feedback, "\n".join([self.intent, *background]), self.earlier, answers)
+            return UserWords(self.intent, "\n".join(background), answers=answers, page=self.page)
+        return UserWords(self.feedback, "\n".join([self.intent, *background]), self.earlier, answers)
 
 
 @dataclass(frozen=True)
-class Result:
+class Drafted:
     draft: Draft
     doubts: list[str]
-    """Those that the model did not remove when it was shown them."""
-    task: Task
+    """The doubts that the model did not remove when it was shown them."""
+    task: DraftRequest
     """As the user's answers have left it."""
     model: str
 
 
-def write(task: Task, dialogue: Dialogue) -> Result:
-    doubted: Result | None = None
+def write(task: DraftRequest, dialogue: Dialogue) -> Drafted:
+    doubted: Drafted | None = None
     rejected, faults = "", []
     for attempt in range(TRIES):
         task, reply = _reply(task, dialogue, attempt, rejected, faults)
         rejected = reply.text
-        draft, faults = _checked(rejected, task)
+        draft, faults = _check_reply(rejected, task)
         if draft:
             faults = doubts(draft, task.evidence)
             if not faults or doubted:
-                return Result(_attributed(draft, task), faults, task, reply.model)
-            doubted = Result(_attributed(draft, task), faults, task, reply.model)
+                return Drafted(_attribute_answers(draft, task), faults, task, reply.model)
+            doubted = Drafted(_attribute_answers(draft, task), faults, task, reply.model)
     if doubted:
         return doubted
-    raise Malformed(printable(faults[0][:200]))
+    raise MalformedReply(printable(faults[0][:200]))
 
 
-def write_again(task: Task, first: Draft, dialogue: Dialogue) -> Draft | None:
+def write_again(task: DraftRequest, first: Draft, dialogue: Dialogue) -> Draft | None:
     """A draft that has seen the signatures of `first` and none of its rules. None if it is ungrounded or invalid."""
     request = _request(replace(task, outline=first.outline()), "", [])
     reply = dialogue.ask_model(request.model_copy(update={"temperature": RETRY_TEMPERATURE, "seed": TRIES}))
-    draft, _ = _checked(_text(reply), task)
+    draft, _ = _check_reply(_text(reply), task)
     return draft if draft and _interface(draft) == _interface(first) and not doubts(draft, task.evidence) else None
 
 
@@ -95,7 +95,7 @@ def _interface(draft: Draft) -> set[object]:
     return {(each.name, each.returns, *((field.name, field.type) for field in each.parameters)) for each in operations}
 
 
-def _request(task: Task, rejected: str, faults: list[str]) -> Request:
+def _request(task: DraftRequest, rejected: str, faults: list[str]) -> Request:
     skill = load_skill("interviewer")
     prompt = skill.render("task", task=task, rejected=rejected[:8000], faults=faults)
     return Request(
@@ -109,10 +109,12 @@ def _request(task: Task, rejected: str, faults: list[str]) -> Request:
 
 
 def _text(reply: Reply) -> str:
-    return "" if reply.cut_off else unfenced(reply.text)
+    return "" if reply.cut_off else strip_fence(reply.text)
 
 
-def _reply(task: Task, dialogue: Dialogue, attempt: int, rejected: str, faults: list[str]) -> tuple[Task, Reply]:
+def _reply(
+    task: DraftRequest, dialogue: Dialogue, attempt: int, rejected: str, faults: list[str]
+) -> tuple[DraftRequest, Reply]:
     """The first reply that is not a question, with the task as the user's answers have left it."""
     sampling = {"temperature": RETRY_TEMPERATURE if attempt > 1 else 0.0, "seed": attempt}
     while True:
@@ -128,7 +130,7 @@ def _reply(task: Task, dialogue: Dialogue, attempt: int, rejected: str, faults: 
         task = _ask(task, questions, dialogue)
 
 
-def _ask(task: Task, questions: list[str], dialogue: Dialogue) -> Task:
+def _ask(task: DraftRequest, questions: list[str], dialogue: Dialogue) -> DraftRequest:
     room = _MOST_QUESTIONS - len(task.answered)
     if room <= 0:
         raise BlockedError(f"After {_MOST_QUESTIONS} answers the model still cannot write the rules.", TOO_VAGUE)
@@ -141,7 +143,7 @@ def _exchange(line: str, dialogue: Dialogue) -> Exchange:
     return Exchange(question=text, answer=answer)
 
 
-def _attributed(draft: Draft, task: Task) -> Draft:
+def _attribute_answers(draft: Draft, task: DraftRequest) -> Draft:
     """Marks the rules that quote an answer, so that the model's own suggestion never passes for the user's word."""
     own_words = f"{task.intent}\n{task.feedback}"
     for label, because in [(rule.label, rule.because) for _, rule in draft.rules()]:
@@ -151,7 +153,7 @@ def _attributed(draft: Draft, task: Task) -> Draft:
     return draft
 
 
-def _checked(text: str, task: Task) -> tuple[Draft | None, list[str]]:
+def _check_reply(text: str, task: DraftRequest) -> tuple[Draft | None, list[str]]:
     if not text:
         return None, ["The reply was empty or cut off."]
     try:
@@ -166,13 +168,12 @@ def _checked(text: str, task: Task) -> tuple[Draft | None, list[str]]:
 
 def _with_examples(draft: Draft, intent: str) -> Draft:
     """The user's examples go in as written, whether or not the model kept them."""
-    for found in written(plain(intent)):
-        if isinstance(example := found.code, Example):
-            name = example.call.partition("(")[0]
-            if name in {operation.name for operation in draft.module.operations}:
-                extended = draft.add(name, NewRule(f"EXAMPLE {example.call} {example.outcome}", found.text))
-                texts = [_without_error_name(rule_text(rule)) for _, rule in extended.rules() if rule.call]
-                draft = extended if len(set(texts)) == len(texts) else draft
+    names = {operation.name for operation in draft.module.operations}
+    for found in snippets(plain(intent)):
+        if isinstance(example := found.code, Example) and example.function in names:
+            extended = draft.add(example.function, example.as_rule(found.text))
+            texts = [_without_error_name(rule_text(rule)) for _, rule in extended.rules() if rule.call]
+            draft = extended if len(set(texts)) == len(texts) else draft
     return draft
 
 

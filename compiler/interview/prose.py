@@ -5,6 +5,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ...rules.rewrite import NewRule
+from ...sandbox.guest.source import PARSE_ERRORS, defaults, try_expression
+
 QUOTED = r'"[^"\n]*"|(?<!\w)\'[^\'\n]*\'(?!\w)'
 _PLAIN_FORMS = str.maketrans(
     {"\u201c": '"', "\u201d": '"', "\u2018": "'", "\u2019": "'", "\u2013": "-", "\u2212": "-", "\xd7": "*"}
@@ -51,9 +54,16 @@ class Example:
     outcome: str
     """`== value` or `RAISES Error`."""
 
+    @property
+    def function(self) -> str:
+        return self.call.partition("(")[0]
+
+    def as_rule(self, because: str = "") -> NewRule:
+        return NewRule(f"EXAMPLE {self.call} {self.outcome}", because)
+
 
 @dataclass(frozen=True)
-class Written:
+class Snippet:
     """A signature or an example, and the very text of it."""
 
     code: Signature | Example
@@ -76,7 +86,7 @@ def stems(text: str) -> set[str]:
     return {word.removesuffix("s")[:4] for word in words if word not in _FILLER}
 
 
-def written(text: str) -> Iterator[Written]:
+def snippets(text: str) -> Iterator[Snippet]:
     position = 0
     while start := _CALL.search(text, position):
         rest = text[start.start() :][:_LONGEST_CODE]
@@ -86,7 +96,7 @@ def written(text: str) -> Iterator[Written]:
             yield found
 
 
-def examples_of(name: str, text: str) -> Iterator[Written]:
+def examples_of(name: str, text: str) -> Iterator[Snippet]:
     for start in re.finditer(rf"\b{name}(?= ?\()", text):
         if found := _example(text[start.start() :][:_LONGEST_CODE]):
             yield found
@@ -97,17 +107,10 @@ def parse_signature(text: str) -> Signature | None:
     return found.code if found and isinstance(found.code, Signature) else None
 
 
-def parse_expression(text: str) -> ast.expr | None:
-    try:
-        return ast.parse(text.strip(), mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
-
-
 def is_literal(text: str) -> bool:
     try:
         ast.literal_eval(text.strip())
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+    except (TypeError, *PARSE_ERRORS):
         return False
     return True
 
@@ -117,12 +120,12 @@ def _up_to_brackets(text: str) -> Iterator[str]:
 
 
 def _prefixes(text: str) -> Iterator[str]:
-    """Longest first, and never ending within a word or a number."""
+    """The beginnings of a text, longest first, and never ending within a word or a number."""
     ends = [end.end() for end in re.finditer(r"\w(?!\w|\.\d)|[\])}\"']", text)]
     return (text[:end] for end in reversed(ends))
 
 
-def _signature(text: str) -> Written | None:
+def _signature(text: str) -> Snippet | None:
     for head in _up_to_brackets(text):
         try:
             function = ast.parse(f"def {head}: ...").body[0]
@@ -134,40 +137,39 @@ def _signature(text: str) -> Written | None:
         arrow = _RETURNS.match(text, len(head))
         returns = next(filter(_is_annotation, _prefixes(text[arrow.end() :])), "") if arrow else ""
         end = arrow.end() + len(returns) if arrow and returns else len(head)
-        return Written(Signature(function.name, parameters_of(function.args), returns), text[:end])
+        return Snippet(Signature(function.name, parameters_of(function.args), returns), text[:end])
     return None
 
 
 def parameters_of(arguments: ast.arguments) -> tuple[Parameter, ...]:
-    defaults = [""] * (len(arguments.args) - len(arguments.defaults)) + list(map(ast.unparse, arguments.defaults))
-    defaults += [ast.unparse(default) if default else "" for default in arguments.kw_defaults]
+    given = {each: ast.unparse(value) for each, value in defaults(arguments).items()}
     return tuple(
-        Parameter(each.arg, ast.unparse(each.annotation) if each.annotation else "", default)
-        for each, default in zip(arguments.args + arguments.kwonlyargs, defaults, strict=True)
+        Parameter(each.arg, ast.unparse(each.annotation) if each.annotation else "", given.get(each, ""))
+        for each in arguments.args + arguments.kwonlyargs
     )
 
 
 def _is_annotation(text: str) -> bool:
-    node = None if "#" in text else parse_expression(text)
+    node = None if "#" in text else try_expression(text)
     return isinstance(node, ast.Name | ast.Subscript) or (
         isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr)
     )
 
 
-def _example(text: str) -> Written | None:
-    call = next((head for head in _up_to_brackets(text) if _is_constant_call(parse_expression(head))), None)
+def _example(text: str) -> Snippet | None:
+    call = next((head for head in _up_to_brackets(text) if _is_constant_call(try_expression(head))), None)
     if call is None:
         return None
     if raises := _RAISES.match(text, len(call)):
         error = raises[1] if raises[1] and raises[1].lower() != "error" else "ValueError"
-        return Written(Example(call, f"RAISES {error}"), text[: raises.end()])
+        return Snippet(Example(call, f"RAISES {error}"), text[: raises.end()])
     link = _GIVES.match(text, len(call))
     value = link and next(filter(_is_one_value, _prefixes(text[link.end() :])), None)
-    return Written(Example(call, f"== {value}"), text[: link.end() + len(value)]) if link and value else None
+    return Snippet(Example(call, f"== {value}"), text[: link.end() + len(value)]) if link and value else None
 
 
 def _is_one_value(text: str) -> bool:
-    return is_literal(text) and (text.startswith("(") or not isinstance(parse_expression(text), ast.Tuple))
+    return is_literal(text) and (text.startswith("(") or not isinstance(try_expression(text), ast.Tuple))
 
 
 def _is_constant_call(node: ast.expr | None) -> bool:

@@ -10,6 +10,7 @@ from fractions import Fraction
 
 from text_to_num import alpha2digit
 
+from ..bound_words import comparison_between
 from .prose import QUOTED
 
 HALF = Fraction(1, 2)
@@ -21,25 +22,12 @@ _NUMBER = re.compile(
     r"(?P<digits>(?:\d{1,3}(?:,\d{3}){1,9}(?!\d)|\d[\d_]{0,39})(?:\.\d{1,30})?)"
     r"(?:st|nd|rd|th)?(?P<percent> ?(?:%|per ?cent\b))?"
 )
-MORE = "more|greater|higher|larger|bigger|longer|older|heavier|later|further|faster|better"
-LESS = "less|fewer|lower|smaller|shorter|younger|lighter|earlier|cheaper|slower|worse"
-_BEFORE = (
-    (">=", rf">=|(?:{MORE}) than or equal to|(?:at|equal to) or (?:above|over|(?:{MORE}) than)"),
-    ("<=", rf"<=|(?:{LESS}) than or equal to|(?:at|equal to) or (?:below|under|(?:{LESS}) than)"),
-    (">=", rf"not? (?:(?:{LESS}) than|under|below)|at least|from|reach(?:es|ed)?|hits?|between|at"),
-    ("<=", rf"not? (?:(?:{MORE}) than|over|above|exceed\w*)|at most|up to(?: and including)?|within|1st"),
-    ("<=", r"\d(?:%| [a-z]+)? ?(?:to|through|-)|between \S+(?: [a-z]+)? and"),
-    (">", rf"(?<![-=])>|(?:{MORE}) than|over|above|exceed\w*|beyond|in excess of"),
-    ("<", rf"<|(?:{LESS}) than|under|below|short of|before|but not including"),
+_LOOSE_BOUNDS = (
+    (">=", "from|reach(?:es|ed)?|hits?|between|at"),
+    ("<=", r"within|1st|\d(?:%| [a-z]+)? ?(?:to|through|-)|between \S+(?: [a-z]+)? and"),
+    ("<", "before"),
 )
-_OR = r"(?: [a-z']+){0,2} (?:or|and)"
-_AFTER = (
-    (
-        ">=",
-        rf"\+(?! ?[\w(])|{_OR} (?:{MORE}|over|above|up)\b(?! (?:to |than )?\W?\d| than| minus)",
-    ),
-    ("<=", rf"{_OR} (?:{LESS}|under|below)\b(?! (?:than )?\W?\d| than| minus)"),
-)
+"""These set a bound in a rule. In a request for a change they need not, as in "from 5 to 9"."""
 _SIGNS = (
     (("<=", r"\b0 (?:or|and) (?:a )?negative|negative (?:\w+ )?(?:or|and) 0\b"), ("<", "negative")),
     ((">=", r"\b0 (?:or|and) (?:a )?positive|positive (?:\w+ )?(?:or|and) 0\b"), (">", "positive")),
@@ -88,7 +76,7 @@ class Quantity:
     unit: Unit | None = None
 
     @property
-    def is_telling(self) -> bool:
+    def is_significant(self) -> bool:
         """Words such as "one", "first" and "second" come into sentences that mean no such number."""
         return self.value not in (0, 1) and self.text != "2nd"
 
@@ -115,7 +103,7 @@ def quantities(sentence: str) -> list[Quantity]:
 
 
 def implied_numbers(text: str) -> set[Fraction]:
-    """Those that words such as "double" or "hour" bring into code."""
+    """The numbers that words such as "double" or "hour" bring into code."""
     found = (numbers for words, numbers in _IMPLIED.items() if re.search(rf"(?i)(?<![a-z])(?:{words})", text))
     return {Fraction(number) for numbers in found for number in numbers}
 
@@ -146,7 +134,4 @@ def _quantity(text: str, match: re.Match[str]) -> Quantity:
 
 
 def _operator(before: str, after: str) -> str:
-    found = [operator for operator, words in _AFTER if re.match(words, after)]
-    lead = r"(?: (?:the|an?)(?: \w+ of)?| age)? ?$"
-    found += [operator for operator, words in _BEFORE if re.search(rf"(?<![a-z])(?:{words}){lead}", before)]
-    return found[0] if found else ">=" if re.match(_SPAN, after) else ""
+    return comparison_between(before, after, _LOOSE_BOUNDS) or (">=" if re.match(_SPAN, after) else "")

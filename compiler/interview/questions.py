@@ -132,7 +132,8 @@ class Conflict(Topic):
     def question(self) -> Question:
         said = ", ".join(f"{rule.label} says {self._says(rule)}" for rule in self.rules)
         sources = "".join(
-            f"\n{rule.label}: {rule_text(rule)}" + f' ("{rule.because}")' * bool(rule.because) for rule in self.rules
+            f"\n{rule.label}: {rule_text(rule)}" + (f' ("{rule.because}")' if rule.because else "")
+            for rule in self.rules
         )
         if len(self.rules) == 1:
             return Question(
@@ -151,9 +152,9 @@ class Conflict(Topic):
         if winner := self._named(answer.text, outcome):
             return self._won_by(winner, answers.reason(answer, f"{winner.label} wins for {self.where}."))
         if outcome and all(rule.condition for rule in self.rules):
-            overlap = ast.BoolOp(ast.And(), [rule.condition for rule in self.rules if rule.condition])
+            overlap = " and ".join(_operand(rule.condition) for rule in self.rules if rule.condition)
             because = answers.reason(answer, f"{answers.bare(answer.text)} for {self.where}.")
-            return self._exception(" and ".join(map(_operand, overlap.values)), outcome, because)
+            return self._exception(overlap, outcome, because)
         return None
 
     def _says(self, rule: Rule) -> str:
@@ -204,7 +205,7 @@ class Conflict(Topic):
         return not dead & set(self.problem.rules)
 
 
-class Unworkable(Topic):
+class UndefinedResult(Topic):
     """A rule that raises when it is worked out."""
 
     def question(self) -> Question:
@@ -263,7 +264,7 @@ def _same(one: str, other: str) -> bool:
 
 
 TOPICS: dict[str, type[Topic]] = {
-    "undefined": Unworkable,
+    "undefined": UndefinedResult,
     "conflict": Conflict,
     "dead": Topic,
     "gap": Gap,

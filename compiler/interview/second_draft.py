@@ -28,7 +28,7 @@ class Disagreement:
         )
 
 
-def disagreements(draft: Draft, task: large_model.Task, dialogue: Dialogue) -> Iterator[Disagreement]:
+def disagreements(draft: Draft, task: large_model.DraftRequest, dialogue: Dialogue) -> Iterator[Disagreement]:
     other = large_model.write_again(task, draft, dialogue)
     if other is None:
         dialogue.notify("The model's second draft was unusable, so the first was not compared with another.")

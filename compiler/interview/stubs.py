@@ -3,14 +3,14 @@
 import ast
 import doctest
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from textwrap import dedent
 
 from ...core.errors import BlockedError
-from .example_types import modern, typed
+from ...sandbox.guest.source import PARSE_ERRORS, parse, try_expression
+from .example_types import infer_types, modernise
 from .prose import Example, Signature, examples_of, parameters_of, plain
 
 _FENCE = re.compile(r"\A\s*```\w*\n(.*?)```\s*\Z", re.DOTALL)
@@ -32,16 +32,15 @@ class Stub:
     def with_examples(self, text: str) -> "Stub":
         found = (each.code for each in examples_of(self.signature.name, text))
         examples = tuple(dict.fromkeys([*self.examples, *(each for each in found if isinstance(each, Example))]))
-        return replace(self, signature=typed(self.signature, examples), examples=examples)
+        return replace(self, signature=infer_types(self.signature, examples), examples=examples)
 
 
 def read_stubs(intent: str) -> list[Stub]:
     """Empty unless the whole intent is imports and functions with docstrings."""
     text = intent.removeprefix("\ufeff").replace("\r\n", "\n")
     try:
-        with warnings.catch_warnings(action="ignore"):
-            statements = ast.parse(dedent(_FENCE.sub(r"\1", text))).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        statements = parse(dedent(_FENCE.sub(r"\1", text))).body
+    except PARSE_ERRORS:
         return []
     rest = [each for each in statements if not isinstance(each, ast.Import | ast.ImportFrom)]
     functions = [each for each in rest if isinstance(each, ast.FunctionDef)]
@@ -57,8 +56,10 @@ def _stub(function: ast.FunctionDef) -> Stub:
             f"`{function.name}` already has code, and a compile starts from none.",
             "Give only `def` lines and docstrings. `forge compile --edit` changes code that exists.",
         )
-    parameters = tuple(replace(each, annotation=modern(each.annotation)) for each in parameters_of(function.args))
-    signature = Signature(function.name, parameters, modern(ast.unparse(function.returns) if function.returns else ""))
+    parameters = tuple(replace(each, annotation=modernise(each.annotation)) for each in parameters_of(function.args))
+    signature = Signature(
+        function.name, parameters, modernise(ast.unparse(function.returns) if function.returns else "")
+    )
     lines = "\n".join(_without_doctests(doc))
     description = lines
     for found in examples_of(function.name, lines):
@@ -85,9 +86,8 @@ def _without_doctests(doc: str) -> Iterator[str]:
 
 
 def _as_equation(source: str, want: str) -> str:
-    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-        node = ast.parse(source, mode="eval").body
-        if isinstance(node, ast.Call):
-            return f"{ast.unparse(node)} == {want or None}"
-        return source if want in ("", "True") else f"({source}) gives {want}"
-    return f"{source} {want}".strip()
+    if (node := try_expression(source)) is None:
+        return f"{source} {want}".strip()
+    if isinstance(node, ast.Call):
+        return f"{ast.unparse(node)} == {want or None}"
+    return source if want in ("", "True") else f"({source}) gives {want}"

@@ -13,7 +13,7 @@ from importlib.util import resolve_name
 from ...core.hashing import digest, sha256
 from ...project.model import Project
 from ...sandbox.guest.effects import LOADERS, REFLECTION, REPORTING_MODULES, SELF_CONTAINED_MODULES
-from ...sandbox.guest.source import PARSE_ERRORS, parse
+from ...sandbox.guest.source import PARSE_ERRORS, package_of, parse
 
 
 class _Unbounded(Exception):
@@ -75,7 +75,7 @@ class Footprints:
         if isinstance(node, ast.Import):
             yield from (name for alias in node.names for name in self._with_parents(alias.name))
             return
-        package = importer if self._paths[importer].endswith("__init__.py") else importer.rpartition(".")[0]
+        package = package_of(importer, self._paths[importer])
         origin = resolve_name("." * node.level + (node.module or ""), package)
         for alias in node.names:
             for module in self._submodules(origin, alias.name) or [origin]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import TypeVar
 
-from ...project.changes import changed_lines
+from ...project.changed_lines import changed_lines
 from ...project.model import Project
 from .inside.records import Function, Mutant
 from .subject import Subject
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 def may_change_tests(head: Project, base: Project) -> bool:
     """False where only shipped code without doctests differs, which spares running the base's tests."""
-    differing = {path for path, _ in head.digests.items() ^ base.digests.items()}
+    differing = head.differing_files(base)
     return any(
         path not in tree.modules or b">>>" in (tree.root / path).read_bytes()
         for tree in (head, base)

@@ -161,7 +161,7 @@ class _Check:
 
     @cached_property
     def absent(self) -> set[str]:
-        return providers.absent(self.context.project.manifest, self.context.environment().site_packages)
+        return providers.absent_modules(self.context.project.manifest, self.context.environment().site_packages)
 
 
 def _left_out(source: str, paths: list[str]) -> Finding:

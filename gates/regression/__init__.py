@@ -47,7 +47,7 @@ def run(context: Context) -> Outcome:
         raise NotApplicable("no tests")
     head, base = suites.head().run, suites.base()
     before = base.run if base else SuiteRun({})
-    return _aborted(head, before) if head.aborted else _judge(suites, head, before)
+    return _aborted_outcome(head, before) if head.aborted else _judge(suites, head, before)
 
 
 def _judge(suites: Suites, head: SuiteRun, before: SuiteRun) -> Outcome:
@@ -75,12 +75,12 @@ def _may_have_tests(project: Project | None) -> bool:
     return bool(project.tests) or any(b"pytest" in file.read_bytes() for file in settings)
 
 
-def _aborted(head: SuiteRun, before: SuiteRun) -> Outcome:
+def _aborted_outcome(head: SuiteRun, before: SuiteRun) -> Outcome:
     if not before.passed:
         raise GateError(f"pytest did not finish. {head.aborted}", "Mend it, or choose tests with the setting `tests`.")
     finding = Finding(
         code="test-broken",
-        message=f"pytest no longer finishes. In the base it does, and passes {report.listed(before.passed)}.",
+        message=f"pytest no longer finishes. In the base it does, and passes {report.list_tests(before.passed)}.",
         help="Mend what the output names.",
         detail=head.aborted,
     )

@@ -10,16 +10,16 @@ from itertools import repeat
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from ...project.changes import changed_lines
+from ...project.changed_lines import changed_lines
 from ...project.guest.records import Test
 from ...project.guest.syntax import statements
 from ...project.model import Project
 from ...project.results import SuiteRun
 from ..protocol import Context
 from ..suites import Failure
-from .mentions import Mentions, Part, parts_of, words_in
-from .native import is_built, is_same_code
-from .sides import files_for_tests
+from .extensions import is_built, is_same_code
+from .name_graph import NameGraph, Part, parts_of, words_in
+from .support_files import files_for_tests
 
 _NEAR = 2
 """Where passing tests run a function and miss only a branch, another test must be within so many calls of it."""
@@ -31,7 +31,7 @@ class Gap(NamedTuple):
     line: int
     symbol: str
     tests: Sequence[Test]
-    """Those that would get there. None would, for a shipped file that is only listed."""
+    """The tests that would get there. There are none for a shipped file that is only listed."""
 
 
 def find_gaps(context: Context, run: SuiteRun, failures: Sequence[Failure]) -> list[Gap]:
@@ -43,7 +43,7 @@ def find_gaps(context: Context, run: SuiteRun, failures: Sequence[Failure]) -> l
 class _Coverage:
     def __init__(self, head: Project, base: Project, run: SuiteRun, idle: list[Test]) -> None:
         self._head, self._base, self._run, self._idle = head, base, run, idle
-        differing = {path for path, _ in head.digests.items() ^ base.digests.items()}
+        differing = head.differing_files(base)
         self._differing = sorted(differing - files_for_tests(head, run) - files_for_tests(base, SuiteRun({})))
         self._tests = set(head.tests)
 
@@ -55,12 +55,12 @@ class _Coverage:
                 yield from self._in_other_file(path)
 
     @cached_property
-    def _mentions(self) -> Mentions:
-        return Mentions(self._head)
+    def _graph(self) -> NameGraph:
+        return NameGraph(self._head)
 
     @cached_property
     def _earlier(self) -> list[Part]:
-        """Of all the files that differ, since code that only moves is no change."""
+        """The base's parts in all the files that differ, since code that only moves is no change."""
         paths = [path for path in self._differing if path in self._base.sources]
         return [part for path in paths for part in parts_of(self._base, path) or ()]
 
@@ -68,14 +68,14 @@ class _Coverage:
         if parts_of(self._head, path) is None and (path, 0) not in self._run.exercised:
             yield Gap(path, 0, "", self._idle)
         known = {part.fingerprint for part in self._earlier}
-        for part in self._mentions.parts[path]:
+        for part in self._graph.parts[path]:
             if part.is_function and not self._is_carried_over(part):
                 yield from self._in_function(part)
             elif not part.is_function and part.fingerprint not in known:
                 yield from self._in_statement(part)
 
     def _is_carried_over(self, function: Part) -> bool:
-        """As it was, or renamed, or moved. Taking on the code of another function is a change."""
+        """Whether a function is as it was, or renamed, or moved. Taking on another's code is a change."""
         namesakes = [each for each in self._earlier if each.is_function and each.symbol == function.symbol]
         return function.fingerprint in {each.fingerprint for each in namesakes or self._earlier}
 
@@ -89,12 +89,12 @@ class _Coverage:
             yield Gap(part.path, min(missed), part.symbol, self._reaching([part], _NEAR if is_run else math.inf))
 
     def _in_statement(self, part: Part) -> Iterator[Gap]:
-        """It runs on import, which shows nothing: what counts is the code that uses what it defines."""
+        """A statement runs on import, which shows nothing: what counts is the code that uses what it defines."""
         own = part.names - {*part.classes}
-        users = list(self._mentions.users(part, own)) or list(self._mentions.users(part, part.names))
+        users = list(self._graph.users(part, own)) or list(self._graph.users(part, part.names))
         only_runs = all(name.startswith('"') for name in part.names)
         if not ((only_runs and (part.path, 0) in self._run.exercised) or self._is_used(users)):
-            starts = self._mentions.parts[part.path] if only_runs else [user for user, _ in users]
+            starts = self._graph.parts[part.path] if only_runs else [user for user, _ in users]
             symbol = ".".join([*part.classes, *(sorted(own)[:1] if not only_runs else ())])
             yield Gap(part.path, part.node.lineno, symbol, self._reaching(starts))
 
@@ -112,7 +112,7 @@ class _Coverage:
 
     def _in_data(self, path: str, readers: set[str]) -> Iterator[Gap]:
         word, is_shipped = f'"{PurePosixPath(path).name}', self._is_shipped(path)
-        named = self._mentions.having(word)
+        named = self._graph.having(word)
         # What is read on import is judged by its users, where it can be told who those are.
         if self._is_used(zip(named, repeat(word))) if named else readers - self._run.by_id.keys():
             return
@@ -125,10 +125,10 @@ class _Coverage:
         return [test for test in self._idle if test.id in ids]
 
     def _may_open(self, file: PurePosixPath, is_shipped: bool) -> list[Part]:
-        """Those that could put the file's name together."""
+        """The parts that could put the file's name together."""
         is_package = any(PurePosixPath(path).parent == file.parent for path in self._head.sources)
         pieces = {file.stem, file.suffix[1:], "" if is_package else file.parent.name} - {""}
-        found = Counter(part for piece in pieces for part in self._mentions.having(f'"{piece}'))
+        found = Counter(part for piece in pieces for part in self._graph.having(f'"{piece}'))
         return [part for part, number in found.items() if is_shipped or number > 1]
 
     def _is_used(self, users: Iterable[tuple[Part, str]]) -> bool:
@@ -143,7 +143,7 @@ class _Coverage:
                 return True
             elif part not in seen:
                 seen.add(part)
-                waiting += self._mentions.users(part, part.names)
+                waiting += self._graph.users(part, part.names)
         return False
 
     def _exercised(self, function: Part) -> Iterator[ast.stmt]:
@@ -154,8 +154,8 @@ class _Coverage:
         return part.is_function and part.path not in self._tests
 
     def _reaching(self, starts: Iterable[Part], limit: float = math.inf) -> list[Test]:
-        """If no test passed, any other is taken to."""
-        parts = self._mentions.leading_to(starts, self._is_code, limit)
+        """The idle tests that may get to one of `starts`. If no test passed, all of them are taken to."""
+        parts = self._graph.leading_to(starts, self._is_code, limit)
         names = {name for part in parts if part.path not in self._tests for name in part.names}
         found = [
             test
@@ -171,7 +171,7 @@ class _Coverage:
     @cached_property
     def _test_functions(self) -> dict[str, list[Part]]:
         named = defaultdict(list)
-        for part in (each for path in self._tests for each in self._mentions.parts[path] if each.is_function):
+        for part in (each for path in self._tests for each in self._graph.parts[path] if each.is_function):
             named[part.symbol.rpartition(".")[2]].append(part)
         return named
 
@@ -179,9 +179,9 @@ class _Coverage:
         """Where a test starts: its function, its class and its fixtures, or all of a file that was not collected."""
         if not test.function:
             paths = [path for path in self._tests if f"{path}/".startswith(f"{test.path}/")]
-            return [part for path in paths for part in self._mentions.parts[path]]
+            return [part for path in paths for part in self._graph.parts[path]]
         *classes, name = test.function.split("::")
-        around = [each for each in self._mentions.parts.get(test.path, ()) if not each.names.isdisjoint(classes)]
+        around = [each for each in self._graph.parts.get(test.path, ()) if not each.names.isdisjoint(classes)]
         fixtures = [each for fixture in test.fixtures.split() for each in self._nearest(fixture, test.path, classes)]
         return [*self._nearest(name, test.path, classes), *around, *fixtures]
 

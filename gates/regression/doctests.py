@@ -5,17 +5,17 @@ import re
 
 from ...project.guest.records import Test
 from ...project.results import SuiteRun
-from .strength import Verdict
+from .assertion_strength import Replacement
 
 _INTERFACE_ERRORS = re.compile(r"\b(Name|Attribute|Type|Import|ModuleNotFound)Error\b")
 
 
-def judge_doctest(test: Test, result: Test, head: SuiteRun, base: SuiteRun) -> Verdict:
-    heirs = [each for each in head.passed if each.doctest and (each.id == test.id or each.id not in base.by_id)]
-    new = {source: want for each in heirs for source, want in _examples(each.doctest).items()}
+def judge_doctest(test: Test, result: Test, head: SuiteRun, base: SuiteRun) -> Replacement:
+    successors = [each for each in head.passed if each.doctest and (each.id == test.id or each.id not in base.by_id)]
+    new = {source: want for each in successors for source, want in _examples(each.doctest).items()}
     if lost := _lost(_examples(test.doctest), new, renamed=bool(_INTERFACE_ERRORS.search(result.reason))):
-        return Verdict(False, f"the example `{lost[0]}` is no longer checked as strictly")
-    return Verdict(bool(heirs), "its examples show other results")
+        return Replacement(False, f"the example `{lost[0]}` is no longer checked as strictly")
+    return Replacement(bool(successors), "its examples show other results")
 
 
 def _lost(old: dict[str, str], new: dict[str, str], *, renamed: bool) -> list[str]:
@@ -25,6 +25,6 @@ def _lost(old: dict[str, str], new: dict[str, str], *, renamed: bool) -> list[st
 
 
 def _examples(text: str) -> dict[str, str]:
-    """Those that show a result, and are not skipped."""
+    """The examples that show a result, and are not skipped."""
     examples = doctest.DocTestParser().get_examples(text)
     return {each.source.strip(): each.want for each in examples if each.want and not each.options.get(doctest.SKIP)}

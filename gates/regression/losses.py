@@ -12,15 +12,15 @@ from ...project.model import Project
 from ...project.results import SuiteRun
 from ...project.runner import time_limits
 from ..suites import Suites
-from .sides import files_for_tests, same_settings
-from .strength import Verdict
-from .successors import Successors
+from .assertion_strength import Replacement
+from .successors import SuccessorSearch
+from .support_files import files_for_tests, same_settings
 from .transplant import add_doctests, transplant
 
 _ABSENT = "absent"
 
 
-class Loss(NamedTuple):
+class LostTest(NamedTuple):
     test: Test
     """As the base has it."""
     kind: Literal["disabled", "weakened", "updated", "removed"]
@@ -29,7 +29,7 @@ class Loss(NamedTuple):
     now: Test | None = None
 
 
-def find_losses(suites: Suites) -> list[Loss]:
+def find_losses(suites: Suites) -> list[LostTest]:
     base, head, tree = suites.base(), suites.head(), suites.context.base
     if not (base and tree):
         return []
@@ -42,18 +42,16 @@ class _Comparison:
         self._suites, self._head, self._base = suites, head, base
         self._head_tree, self._base_tree = suites.context.project, base_tree
         alike = same_settings(base_tree, self._head_tree)
-        self._old, self._new = (
-            files_for_tests(base_tree, base.run) - alike,
-            files_for_tests(self._head_tree, head.run) - alike,
-        )
-        self._differing = {path for path, _ in self._head_tree.digests.items() ^ base_tree.digests.items()}
+        self._old = files_for_tests(base_tree, base.run) - alike
+        self._new = files_for_tests(self._head_tree, head.run) - alike
+        self._differing = self._head_tree.differing_files(base_tree)
         self._altered = self._differing & (self._old | self._new)
 
-    def losses(self, tests: Sequence[Test]) -> list[Loss]:
+    def losses(self, tests: Sequence[Test]) -> list[LostTest]:
         doubtful = list(filter(self._may_differ, tests))
         losses = self._run_against_change(doubtful) if doubtful and self._changes_code() else {}
         gone = [test for test in doubtful if test.id not in losses and not self._still_passes(test)]
-        return [*losses.values(), *(Loss(test, "removed", self._fate(test)) for test in gone)]
+        return [*losses.values(), *(LostTest(test, "removed", self._fate(test)) for test in gone)]
 
     def _still_passes(self, test: Test) -> bool:
         now = self._head.run.find(test)
@@ -76,16 +74,16 @@ class _Comparison:
         keys = {self._suites.context.environment_of(tree).key for tree in (self._head_tree, self._base_tree)}
         return bool(self._differing - self._altered) or declares or len(keys) > 1
 
-    def _run_against_change(self, tests: Sequence[Test]) -> dict[str, Loss]:
-        crossed, results = self._cross(tests)
+    def _run_against_change(self, tests: Sequence[Test]) -> dict[str, LostTest]:
+        crossed, results = self._run_transplanted(tests)
         functions = {(test.file, test.function) for test in crossed.run.passed}
         suspects = [test for test in tests if _is_suspect(results[test.id], functions)]
-        verdicts = Successors(self._head, self._base, crossed, self._altered).judge(suspects, results)
+        verdicts = SuccessorSearch(self._head, self._base, crossed, self._altered).judge(suspects, results)
         blamed = {name: results[name] for name, verdict in verdicts.items() if not verdict.kept}
-        judged = verdicts.keys() - self._not_the_change_s(blamed, crossed)
+        judged = verdicts.keys() - self._failing_anyway(blamed, crossed)
         return {test.id: self._loss(test, verdicts[test.id], results[test.id]) for test in tests if test.id in judged}
 
-    def _cross(self, tests: Sequence[Test]) -> tuple[Revision, dict[str, Test]]:
+    def _run_transplanted(self, tests: Sequence[Test]) -> tuple[Revision, dict[str, Test]]:
         """The run of the base's tests on the change's code, and what became of each of `tests` in it."""
         place = self._suites.context.scratch / "transplant"
         tree = transplant(self._head_tree, self._base_tree, self._old, self._new, place)
@@ -103,18 +101,18 @@ class _Comparison:
         is_part = any(test.file not in files for test in self._base.run.tests)
         return is_part and any(test.id in passed for test in self._base.runner.run(files).failures)
 
-    def _not_the_change_s(self, results: Mapping[str, Test], crossed: Revision) -> set[str]:
+    def _failing_anyway(self, results: Mapping[str, Test], crossed: Revision) -> set[str]:
         failed = {result.id: old for old, result in results.items() if result.failed and result in crossed.run.tests}
         return {failed[name] for name, cause in find_causes(failed, crossed, self._base).items() if cause != "change"}
 
-    def _loss(self, test: Test, verdict: Verdict, result: Test) -> Loss:
+    def _loss(self, test: Test, verdict: Replacement, result: Test) -> LostTest:
         now = self._head.run.find(test)
         detail = result.reason if result.failed else f"It cannot be run against the change: {result.reason}"
         if verdict.kept:
-            return Loss(test, "updated", verdict.why, now=verdict.successor or now)
+            return LostTest(test, "updated", verdict.why, now=verdict.successor or now)
         if now and now.passed:
-            return Loss(test, "weakened", verdict.why, detail, now)
-        return Loss(test, "disabled", self._fate(test), detail, now)
+            return LostTest(test, "weakened", verdict.why, detail, now)
+        return LostTest(test, "disabled", self._fate(test), detail, now)
 
     def _fate(self, test: Test) -> str:
         now = self._head.run.by_id.get(test.id) or self._head.run.collection_of(test)

@@ -11,7 +11,7 @@ from ...project.results import SuiteRun
 from ..protocol import Context
 from ..suites import Failure
 from .coverage import Gap
-from .losses import Loss
+from .losses import LostTest
 
 _NAMED = 3
 _MEND = "Mend the code or, if the new behaviour is meant, the value that the test expects."
@@ -35,7 +35,7 @@ _LOSSES = {
 }
 
 
-def listed(tests: Sequence[Test]) -> str:
+def list_tests(tests: Sequence[Test]) -> str:
     """Several cases of one test go by its name alone."""
     groups = defaultdict(list)
     for test in tests:
@@ -52,7 +52,7 @@ def failures(found: Sequence[Failure], context: Context) -> Iterator[Finding]:
             finding = _finding(
                 failure.test,
                 code=code,
-                message=message.format(listed(failure.earlier or [failure.test])),
+                message=message.format(list_tests(failure.earlier or [failure.test])),
                 help=help,
                 detail=tail(failure.test.reason),
                 blocking=failure.is_new,
@@ -70,7 +70,7 @@ def unjudged(found: Sequence[Failure], run: SuiteRun, context: Context) -> Itera
         yield _finding(test, code="no-test-ran", message=message, help=_SANDBOX, detail=tail(test.reason))
 
 
-def losses(found: Sequence[Loss], context: Context) -> Iterator[Finding]:
+def losses(found: Sequence[LostTest], context: Context) -> Iterator[Finding]:
     trusted = context.policy is context.project and not context.model_written
     for loss in found:
         code, message, help = _LOSSES[loss.kind]
@@ -93,7 +93,7 @@ def gaps(found: Sequence[Gap]) -> Iterator[Finding]:
             yield Finding(
                 code="only-skipped-tests",
                 message=f"No test that passed gets to the change in {what}. These may, and judged nothing: "
-                f"{listed(gap.tests)}.",
+                f"{list_tests(gap.tests)}.",
                 help="Make one of them run in the sandbox, or add a test that does.",
                 path=gap.path,
                 line=gap.line,
@@ -110,15 +110,17 @@ def unused(found: Sequence[Gap]) -> Iterator[Finding]:
 
 
 def skipped(run: SuiteRun) -> Iterator[Finding]:
-    """One for each reason."""
+    """One finding for each reason that tests were skipped."""
     groups = defaultdict(list)
     for test in run.idle:
         groups[_why(test)].append(test)
     for why, tests in groups.items():
-        yield _finding(tests[0], code="test-skipped", message=f"{_sentence(why)}: {listed(tests)}.", blocking=False)
+        yield _finding(tests[0], code="test-skipped", message=f"{_sentence(why)}: {list_tests(tests)}.", blocking=False)
 
 
-def summary(run: SuiteRun, before: SuiteRun, failed: Sequence[Failure], lost: Sequence[Loss], context: Context) -> str:
+def summary(
+    run: SuiteRun, before: SuiteRun, failed: Sequence[Failure], lost: Sequence[LostTest], context: Context
+) -> str:
     kinds = Counter(each.kind for each in (*failed, *lost))
     idle = Counter(test.outcome if test.function else "skipped with all its tests" for test in run.idle)
     numbers = {
@@ -139,7 +141,7 @@ def summary(run: SuiteRun, before: SuiteRun, failed: Sequence[Failure], lost: Se
     return "; ".join(parts)
 
 
-def facts(run: SuiteRun, failed: Sequence[Failure], lost: Sequence[Loss]) -> dict[str, Any]:
+def facts(run: SuiteRun, failed: Sequence[Failure], lost: Sequence[LostTest]) -> dict[str, Any]:
     return {
         "passed": len(run.passed),
         "failed": [{"test": each.test.id, "kind": each.kind} for each in failed],

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from ...project.flakiness import Revision
 from ...project.guest.records import Assertion, Call, Test, Trace
+from .assertion_strength import Breakage, Replacement, is_as_strong, is_same, replaces, restates
 from .doctests import judge_doctest
-from .strength import Broken, Verdict, is_as_strong, is_same, replaces, restates
 
 _NOT_RUN = Trace([], [], [], "ImportError", False, [])
 _FAILED_ASSERTION = ("AssertionError", "Failed")
@@ -29,13 +29,13 @@ class _Candidate(NamedTuple):
     free: list[Assertion]
 
 
-class Successors:
+class SuccessorSearch:
     def __init__(self, head: Revision, base: Revision, crossed: Revision, altered: set[str]) -> None:
         self._head, self._base, self._crossed, self._altered = head, base, crossed, altered
         self._old_functions = {(test.file, test.function) for test in base.run.tests}
         self._candidates: list[_Candidate] = []
 
-    def judge(self, tests: Sequence[Test], results: Mapping[str, Test]) -> dict[str, Verdict]:
+    def judge(self, tests: Sequence[Test], results: Mapping[str, Test]) -> dict[str, Replacement]:
         """Leaves out the tests that failed only with their file, for another test's import."""
         verdicts = {
             test.id: judge_doctest(test, results[test.id], self._head.run, self._base.run)
@@ -44,25 +44,25 @@ class Successors:
         }
         return verdicts | self._judge_all([test for test in tests if not test.doctest])
 
-    def _judge_all(self, tests: Sequence[Test]) -> dict[str, Verdict]:
-        heirs = self._changed({test.id for test in tests})
+    def _judge_all(self, tests: Sequence[Test]) -> dict[str, Replacement]:
+        successors = self._changed({test.id for test in tests})
         uncollected = [test for test in tests if test.id not in self._crossed.run.by_id]
-        against = _trace_files(self._crossed, tests if heirs else uncollected, 2, lenient=True)
+        against = _trace_files(self._crossed, tests if successors else uncollected, 2, lenient=True)
         innocent = {test.id for test in uncollected if _passes(against.get(test.id, ()))}
-        return self._compare([test for test in tests if test.id not in innocent], heirs, against)
+        return self._compare([test for test in tests if test.id not in innocent], successors, against)
 
-    def _compare(self, tests: Sequence[Test], heirs: Sequence[Test], against: Traces) -> dict[str, Verdict]:
-        verdicts = {test.id: Verdict(False, "Forge could not compare it with its new version") for test in tests}
-        if tests and heirs:
-            before, now = _trace_files(self._base, tests), _trace_files(self._head, heirs)
-            self._gather(heirs, now, before, against)
+    def _compare(self, tests: Sequence[Test], successors: Sequence[Test], against: Traces) -> dict[str, Replacement]:
+        verdicts = {test.id: Replacement(False, "Forge could not compare it with its new version") for test in tests}
+        if tests and successors:
+            before, now = _trace_files(self._base, tests), _trace_files(self._head, successors)
+            self._gather(successors, now, before, against)
             for test in tests:
                 if test.id in before and not before[test.id][0].error:
                     verdicts[test.id] = self._judge(test, before[test.id][0], against.get(test.id, [_NOT_RUN]))
         return verdicts
 
-    def _gather(self, heirs: Sequence[Test], now: Traces, before: Traces, against: Traces) -> None:
-        traced = [(test, now[test.id][0]) for test in heirs if test.id in now]
+    def _gather(self, successors: Sequence[Test], now: Traces, before: Traces, against: Traces) -> None:
+        traced = [(test, now[test.id][0]) for test in successors if test.id in now]
         self._candidates = [_Candidate(test, trace, _held(trace)) for test, trace in traced]
         for test in self._base.run.passed:
             if test.id in before:
@@ -76,7 +76,7 @@ class Successors:
         same = earlier and earlier.passed and earlier.signature == test.signature
         return not test.doctest and (not same or test.id in failing)
 
-    def _heirs(self, test: Test) -> list[_Candidate]:
+    def _successors_of(self, test: Test) -> list[_Candidate]:
         """The test itself, then its other cases, then tests with new names."""
         own = [each for each in self._candidates if each.test.function == test.function]
         own.sort(key=lambda each: (each.test.id != test.id, each.test.file != test.file))
@@ -85,51 +85,53 @@ class Successors:
 
     def _strike_carried_over(self, test: Test, before: Trace, against: Trace) -> None:
         """An assertion that the change does not break, and that is still made, stands for itself and no other."""
-        heirs = self._heirs(test)
+        successors = self._successors_of(test)
         for _, now in _aligned(before, against):
             if now and now.held:
-                _claim(heirs, lambda new, _, now=now: is_same(new, now) and new.calls[-1:] == now.calls[-1:])
+                _claim(successors, lambda new, _, now=now: is_same(new, now) and new.calls[-1:] == now.calls[-1:])
 
-    def _judge(self, test: Test, before: Trace, against: Sequence[Trace]) -> Verdict:
+    def _judge(self, test: Test, before: Trace, against: Sequence[Trace]) -> Replacement:
         if _passes(against):
-            return Verdict(False, "Forge could not see where")
-        heirs, trace, stable = self._heirs(test), against[0], _stable_calls(against)
+            return Replacement(False, "Forge could not see where")
+        successors, trace, stable = self._successors_of(test), against[0], _stable_calls(against)
         broken = list(_broken(before, against, stable))
-        verdicts = [self._replace(each, heirs) for each in broken]
+        verdicts = [self._replace(each, successors) for each in broken]
         if trace.error or not broken:
-            verdicts.append(self._survive_error(test, before, trace, stable, heirs))
+            verdicts.append(self._survive_error(test, before, trace, stable, successors))
         return next((each for each in verdicts if not each.kept), verdicts[0])
 
-    def _replace(self, broken: Broken, heirs: Sequence[_Candidate]) -> Verdict:
+    def _replace(self, broken: Breakage, successors: Sequence[_Candidate]) -> Replacement:
         # With no call to know it by, an assertion in an unrelated test could be taken for it.
-        pool = [*heirs, *self._candidates] if broken.calls else heirs
+        pool = [*successors, *self._candidates] if broken.calls else successors
         if not (found := _claim(pool, lambda new, trace: replaces(new, trace, broken))):
-            return Verdict(False, f"`{broken.old.source}` fails{_of(broken.calls)}, and nothing as strict replaces it")
+            return Replacement(
+                False, f"`{broken.old.source}` fails{_after_call(broken.calls)}, and nothing as strict replaces it"
+            )
         test, new = found
         if new.source == broken.old.source:
-            return Verdict(True, f"`{new.source}`{_of(broken.calls)} {_values(broken.old, new)}", test)
-        return Verdict(True, f"`{broken.old.source}` is now `{new.source}`", test)
+            return Replacement(True, f"`{new.source}`{_after_call(broken.calls)} {_values(broken.old, new)}", test)
+        return Replacement(True, f"`{broken.old.source}` is now `{new.source}`", test)
 
     def _survive_error(
-        self, test: Test, before: Trace, against: Trace, stable: set[Call], heirs: Sequence[_Candidate]
-    ) -> Verdict:
+        self, test: Test, before: Trace, against: Trace, stable: set[Call], successors: Sequence[_Candidate]
+    ) -> Replacement:
         """The old test ends in an exception, so the assertions after that are known only from the base."""
         last = list(stable.intersection(against.last_calls[-1:]))
-        heirs, ending = self._facing(test, before, against, last, heirs), against.error or "a failure"
+        successors, ending = self._meeting_error(test, before, against, last, successors), against.error or "a failure"
         unreached = [old for old, now in _aligned(before, against) if not now]
         for old in unreached:
-            if not _claim_counterpart(old, heirs, test, last):
-                return Verdict(False, f"it ends in {ending} before `{old.source}`, and nothing replaces that")
-        for each in heirs:
+            if not _claim_counterpart(old, successors, test, last):
+                return Replacement(False, f"it ends in {ending} before `{old.source}`, and nothing replaces that")
+        for each in successors:
             if unreached or _continues(each, test, before):
-                return Verdict(True, f"the base's version ends in {ending}", each.test)
-        return Verdict(False, f"it ends in {ending}{_of(last)}, which the new one avoids")
+                return Replacement(True, f"the base's version ends in {ending}", each.test)
+        return Replacement(False, f"it ends in {ending}{_after_call(last)}, which the new one avoids")
 
-    def _facing(
-        self, test: Test, before: Trace, against: Trace, last: list[Call], heirs: Sequence[_Candidate]
+    def _meeting_error(
+        self, test: Test, before: Trace, against: Trace, last: list[Call], successors: Sequence[_Candidate]
     ) -> list[_Candidate]:
-        """Those that neither swallow the exception nor go round it."""
-        left = [each for each in heirs if not _swallows(each.trace, before, against.error)]
+        """The successors that neither swallow the exception nor go round it."""
+        left = [each for each in successors if not _swallows(each.trace, before, against.error)]
         if against.error_in_code:
             return [each for each in left if not last or _repeats(each.trace, last[0])]
         if against.error in _FAILED_ASSERTION and test.path in self._altered:
@@ -169,14 +171,14 @@ def _aligned(before: Trace, against: Trace) -> Iterator[tuple[Assertion, Asserti
     return ((old, later.get(key)) for key, old in _numbered(before).items() if old.held)
 
 
-def _broken(before: Trace, against: Sequence[Trace], stable: set[Call]) -> Iterator[Broken]:
+def _broken(before: Trace, against: Sequence[Trace], stable: set[Call]) -> Iterator[Breakage]:
     earlier, again = _numbered(before), _numbered(against[-1])
     for key, now in _numbered(against[0]).items():
         old = earlier.get(key, now._replace(operands=[], held=True))
         if old.held and not now.held:
             # A result that holds the time, say, is another in every run.
             results = {*now.operands} & {*again.get(key, now).operands} - {*old.operands}
-            yield Broken(old, results, [call for call in now.calls if call in stable])
+            yield Breakage(old, results, [call for call in now.calls if call in stable])
 
 
 def _stable_calls(traces: Sequence[Trace]) -> set[Call]:
@@ -192,14 +194,14 @@ def _claim(pool: Sequence[_Candidate], fits: Callable[[Assertion, Trace], bool])
     return None
 
 
-def _claim_counterpart(old: Assertion, heirs: Sequence[_Candidate], test: Test, raising: list[Call]) -> bool:
+def _claim_counterpart(old: Assertion, successors: Sequence[_Candidate], test: Test, raising: list[Call]) -> bool:
     """The same assertion; or else one as strict, in the same test or about the call that now raises."""
-    related = [each for each in heirs if each.test.function == test.function]
+    related = [each for each in successors if each.test.function == test.function]
     if _claim(related, lambda new, _: restates(new, old, is_related=True)):
         return True
-    if _claim(heirs, lambda new, _: restates(new, old, is_related=False)):
+    if _claim(successors, lambda new, _: restates(new, old, is_related=False)):
         return True
-    own = [each for each in heirs if each.test.id == test.id or (raising and raising[0] in each.trace.calls)]
+    own = [each for each in successors if each.test.id == test.id or (raising and raising[0] in each.trace.calls)]
     return bool(_claim(own, lambda new, _: is_as_strong(new, old)))
 
 
@@ -219,7 +221,7 @@ def _continues(candidate: _Candidate, test: Test, before: Trace) -> bool:
     return len(functions) >= len(earlier) if candidate.test.id == test.id else bool(earlier) and earlier <= functions
 
 
-def _of(calls: Sequence[Call]) -> str:
+def _after_call(calls: Sequence[Call]) -> str:
     return f" after `{calls[-1].function}({calls[-1].arguments})`" if calls else ""
 
 

@@ -1,11 +1,11 @@
 """A third tree: the change's code with the base's tests, fixtures, test data and pytest settings."""
 
-import shutil
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from ...project.guest.records import Test
+from ...project.layout import copy_files
 from ...project.model import Project
 
 _PLUGINS = "pytest11"
@@ -15,9 +15,7 @@ def transplant(head: Project, base: Project, old: set[str], new: set[str], desti
     """`old` and `new` are the test sides of `base` and `head`."""
     own = {*head.files} - (new - {*base.files}) - old
     for tree, paths in ((head, own), (base, old)):
-        for path in paths:
-            (destination / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(tree.root / path, destination / path)
+        copy_files(tree.root, destination, {path: path for path in paths})
     entry_points = {**head.manifest.entry_points, _PLUGINS: base.manifest.entry_points.get(_PLUGINS, {})}
     return replace(
         head,

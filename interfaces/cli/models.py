@@ -11,7 +11,7 @@ from .output import Json, console, print_json
 
 if TYPE_CHECKING:
     from ...models.hardware import Gpu
-    from ...models.trial import Trial
+    from ...models.probe import SpeedReport
 
 app = typer.Typer()
 models = typer.Typer()
@@ -67,7 +67,7 @@ def pull(
     """Download an embedded model now, for use without a network later."""
     from ...core.errors import UsageError
     from ...models.catalogue import CATALOGUE, find_entry, suitable
-    from ...models.embedded import best_to_be_had
+    from ...models.embedded import fetch_first
     from ...models.runtime import this_machine
     from .progress import show_progress
 
@@ -75,7 +75,7 @@ def pull(
     if name and not named:
         raise UsageError(f"There is no embedded model `{name}`.", suggest(name, (each.name for each in CATALOGUE)))
     with show_progress() as listener:
-        entry, path = best_to_be_had([named] if named else suitable(this_machine()), listener)
+        entry, path = fetch_first([named] if named else suitable(this_machine()), listener)
     if as_json:
         print_json({"model": entry.name, "path": str(path)})
     else:
@@ -114,8 +114,8 @@ def setup(
     as_json: Json = False,
 ) -> None:
     """Find GPUs and local servers, fit the runtime to them, and try the model."""
+    from ...models.probe import running_servers
     from ...models.providers import LOCAL
-    from ...models.trial import running_servers
 
     report, idle = _hardware()
     if idle and _fit_runtime(idle[0], asked_for=install):
@@ -167,9 +167,9 @@ def _print_hardware(report: dict[str, object]) -> None:
             console().print(printable(f"{key.replace('_', ' '):13}{_size(text) if key == 'free_memory' else text}"))
 
 
-def _try(**flags: object) -> "Trial":
+def _try(**flags: object) -> "SpeedReport":
     from ...core.settings import load_settings
-    from ...models.trial import try_model
+    from ...models.probe import try_model
     from .progress import show_progress
 
     settings = load_settings(None, **flags)
@@ -177,7 +177,7 @@ def _try(**flags: object) -> "Trial":
         return try_model(settings, listener)
 
 
-def _print_trial(trial: "Trial") -> None:
+def _print_trial(trial: "SpeedReport") -> None:
     speed = f", then {trial.tokens_per_second} tokens a second" if trial.tokens_per_second else ""
     console().print(printable(f"{trial.model} answers: first token after {trial.seconds_to_first_token} s{speed}."))
 

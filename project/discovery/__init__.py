@@ -12,10 +12,10 @@ from ...core.errors import UsageError
 from ..model import Location, Manifest, Project
 from . import git, snapshot
 from .declarations import Declarations, read_declarations
+from .direct_sources import Members, read_dependencies
+from .neighbours import Neighbours
 from .packages import combined_installs, find_installs, installed_path
 from .roles import assign_roles
-from .sources import Members, read_dependencies
-from .surroundings import Surroundings
 
 _VENVS = (".venv", "venv", "env", ".env")
 
@@ -32,9 +32,9 @@ def discover(
 
     If `folder` is a copy, `origin` is what it is a copy of: its workspace and path dependencies are found from there.
     """
-    with _reading():
+    with _explain_read_errors():
         destination.mkdir(parents=True, exist_ok=True)
-        paths = snapshot.listed(folder)
+        paths = snapshot.list_files(folder)
         if ignores_from:
             paths |= snapshot.newly_ignored(folder, ignores_from.root)
         if output:
@@ -48,24 +48,24 @@ def discover(
 
 
 def discover_commit(folder: Path, commit: str, destination: Path) -> Project:
-    with _reading():
+    with _explain_read_errors():
         destination.mkdir(parents=True, exist_ok=True)
         files = git.export(folder, commit, destination)
         declared = read_declarations(destination)
         manifest, members = _dependencies(declared, files, folder, commit)
-        files += snapshot.copy(folder, _generated(folder, declared, members, files), destination)
+        files += snapshot.copy(folder, _generated_modules(folder, declared, members, files), destination)
         return _describe(declared, manifest, members, files, None)
 
 
 def shipped_files(location: Location, project: Project) -> dict[str, bytes]:
     """What a dependency of `project` installs, by installed path."""
-    with _reading(), tempfile.TemporaryDirectory(prefix="forge-dependency-") as name:
+    with _explain_read_errors(), tempfile.TemporaryDirectory(prefix="forge-dependency-") as name:
         root, folder = Path(name).resolve(), (location.under or project.root) / location.path
         if location.under and location.commit:
             files = git.export(location.under, location.commit, root, inner=location.path)
-            more = _generated(folder, read_declarations(root), {}, files) if folder.is_dir() else set()
+            more = _generated_modules(folder, read_declarations(root), {}, files) if folder.is_dir() else set()
         else:
-            files = snapshot.copy(folder, snapshot.listed(folder), root)
+            files = snapshot.copy(folder, snapshot.list_files(folder), root)
             more = snapshot.python_under(folder, _packages(read_declarations(root), {}, files)) - set(files)
         files += snapshot.copy(folder, more, root) if more else []
         installs = find_installs(read_declarations(root), files)
@@ -74,7 +74,7 @@ def shipped_files(location: Location, project: Project) -> dict[str, bytes]:
 
 def _dependencies(declared: Declarations, files: Sequence[str], folder: Path, commit: str) -> tuple[Manifest, Members]:
     with tempfile.TemporaryDirectory(prefix="forge-workspace-") as scratch:
-        around = Surroundings(folder.resolve(), declared.root, commit, Path(scratch))
+        around = Neighbours(folder.resolve(), declared.root, commit, Path(scratch))
         return read_dependencies(declared, sorted(files), around)
 
 
@@ -91,7 +91,7 @@ def _packages(declared: Declarations, members: Members, files: Sequence[str]) ->
     return {*installs, *roots, "src"} - {"", ".", *members}
 
 
-def _generated(folder: Path, declared: Declarations, members: Members, files: Sequence[str]) -> set[str]:
+def _generated_modules(folder: Path, declared: Declarations, members: Members, files: Sequence[str]) -> set[str]:
     """Modules such as `_version.py`, which a commit imports, ignores and leaves to the build to write."""
     absent = snapshot.python_under(folder, _packages(declared, members, files)) - set(files)
     if not absent:
@@ -133,7 +133,7 @@ def _own_environment(folder: Path, files: Sequence[str]) -> Path | None:
 
 
 @contextmanager
-def _reading() -> Iterator[None]:
+def _explain_read_errors() -> Iterator[None]:
     try:
         yield
     except (OSError, shutil.Error) as error:

@@ -1,6 +1,5 @@
 """The packaging files of a project, read as plain data. setup.py is parsed and never run."""
 
-import ast
 import configparser
 import tomllib
 from collections.abc import Mapping
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import UsageError
+from ...sandbox.guest.source import PARSE_ERRORS, parse
 from .setup_script import setup_arguments
 
 
@@ -83,8 +83,8 @@ def _setup_script(root: Path) -> dict[str, Any]:
     if not (root / "setup.py").is_file():
         return {}
     try:
-        return setup_arguments(ast.parse((root / "setup.py").read_bytes()))
-    except (SyntaxError, ValueError, RecursionError):
+        return setup_arguments(parse((root / "setup.py").read_bytes()))
+    except PARSE_ERRORS:
         return {"install_requires": None}
 
 

@@ -35,17 +35,16 @@ def _run(folder: Path, *args: str, stdin: bytes = b"") -> subprocess.CompletedPr
 
 
 def _output(folder: Path, *args: str, stdin: bytes = b"") -> bytes:
-    done = _run(folder, *args, stdin=stdin)
+    return _checked_output(folder, _run(folder, *args, stdin=stdin))
+
+
+def _checked_output(folder: Path, done: subprocess.CompletedProcess[bytes]) -> bytes:
     if done.returncode:
-        raise _failure(folder, done)
+        raise UsageError(
+            f"git cannot read {folder}: {tail(os.fsdecode(done.stderr))}",
+            "Repair the repository. A partial clone must hold the files of the base commit.",
+        )
     return done.stdout
-
-
-def _failure(folder: Path, done: subprocess.CompletedProcess[bytes]) -> UsageError:
-    return UsageError(
-        f"git cannot read {folder}: {tail(os.fsdecode(done.stderr))}",
-        "Repair the repository. A partial clone must hold the files of the base commit.",
-    )
 
 
 def _line(folder: Path, *args: str) -> str:
@@ -65,9 +64,7 @@ def top_level(folder: Path) -> Path | None:
     done = _run(folder, "rev-parse", "--show-toplevel")
     if b"not a git repository" in done.stderr:
         return None
-    if done.returncode:
-        raise _failure(folder, done)
-    return Path(os.fsdecode(done.stdout).removesuffix("\n"))
+    return Path(os.fsdecode(_checked_output(folder, done)).removesuffix("\n"))
 
 
 def prefix(folder: Path) -> str:

@@ -7,6 +7,7 @@ from packaging.utils import canonicalize_name
 
 from ...sandbox.installer import has_index
 from .declarations import Declarations
+from .poetry import group_tables
 
 _PUBLIC = re.compile(r"(?i)pypi|.*torch.*")
 """By the name that a project gives it: the default index, and PyTorch's, whose makers publish on both."""
@@ -23,8 +24,7 @@ def foreign_index(name: str, *declarations: Declarations) -> str:
 
 def poetry_indexes(declared: Declarations) -> Iterator[tuple[str, str]]:
     """Each dependency that names a foreign index, with its address."""
-    groups = [group.get("dependencies", {}) for group in declared.get("tool.poetry.group", {}).values()]
-    for table in (declared.get("tool.poetry.dependencies", {}), *groups):
+    for table in (declared.get("tool.poetry.dependencies", {}), *group_tables(declared)):
         for name, constraint in table.items():
             if isinstance(constraint, dict) and (url := foreign_index(constraint.get("source", "pypi"), declared)):
                 yield canonicalize_name(name), url

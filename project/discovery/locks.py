@@ -30,7 +30,7 @@ class _Package:
     """The file records no graph, and nothing marks this package as one for development."""
 
 
-def locked(root: Path, requirements: Sequence[str]) -> tuple[str, ...]:
+def locked_versions(root: Path, requirements: Sequence[str]) -> tuple[str, ...]:
     """The pins of the first lock file that agrees with `requirements`. A stale one says nothing about them."""
     wanted = [Requirement(line) for line in requirements]
     for name, read in _READERS.items():
@@ -38,24 +38,24 @@ def locked(root: Path, requirements: Sequence[str]) -> tuple[str, ...]:
             packages = list(read(root))
         except (AttributeError, KeyError, TypeError) as error:
             raise UsageError(f"{name} is not a valid lock file: {error!r}", "Lock the project again.") from error
-        if wanted and all(_satisfied(requirement, packages) for requirement in wanted):
+        if wanted and all(_is_satisfied(requirement, packages) for requirement in wanted):
             return _pins(packages, [need for each in wanted for need in _needs(each.name, each.extras)])
     return ()
 
 
-def deployed(root: Path, requirements: Sequence[str]) -> list[str]:
+def deployed_pins(root: Path, requirements: Sequence[str]) -> list[str]:
     """The pins in a hand-written requirements.txt that narrow `requirements`."""
     wanted = {canonicalize_name(each.name): each for each in map(Requirement, requirements) if not each.url}
     return [
         str(pin)
         for pin in _requirements_file(root)
         if (declared := wanted.get(canonicalize_name(pin.name)))
-        and (version := _pinned(pin))
+        and (version := _pinned_version(pin))
         and declared.specifier.contains(version, prereleases=True)
     ]
 
 
-def _satisfied(requirement: Requirement, packages: Sequence[_Package]) -> bool:
+def _is_satisfied(requirement: Requirement, packages: Sequence[_Package]) -> bool:
     versions = [package.version for package in packages if package.name == canonicalize_name(requirement.name)]
     if not versions:
         # A locker leaves out what no platform or Python of the project needs.
@@ -120,11 +120,11 @@ def _pylock(root: Path) -> Iterator[_Package]:
         yield _Package(canonicalize_name(entry["name"]), entry.get("version", ""), {"": needs}, always)
 
 
-def _compiled(root: Path) -> Iterator[_Package]:
+def _pip_compile(root: Path) -> Iterator[_Package]:
     """A requirements.txt that pip-compile or an exporter wrote, and which is therefore complete."""
     path = root / "requirements.txt"
     if path.is_file() and re.search(rb"#\s+via\b|--hash=", path.read_bytes()):
-        pins = {(canonicalize_name(each.name), _pinned(each)) for each in _requirements_file(root)}
+        pins = {(canonicalize_name(each.name), _pinned_version(each)) for each in _requirements_file(root)}
         if all(version for _, version in pins):
             yield from (_Package(name, version, always=True) for name, version in pins)
 
@@ -133,7 +133,7 @@ def _requirements_file(root: Path) -> Iterator[Requirement]:
     return map(Requirement, RequirementReader(root).read(["-r requirements.txt"], ""))
 
 
-def _pinned(requirement: Requirement) -> str:
+def _pinned_version(requirement: Requirement) -> str:
     exact = (clause.version for clause in requirement.specifier if clause.operator == "==")
     return next((version for version in exact if "*" not in version), "")
 
@@ -143,5 +143,5 @@ _READERS: dict[str, Callable[[Path], Iterator[_Package]]] = {
     "poetry.lock": _poetry,
     "pdm.lock": _pdm,
     "pylock.toml": _pylock,
-    "requirements.txt": _compiled,
+    "requirements.txt": _pip_compile,
 }

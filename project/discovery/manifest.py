@@ -25,16 +25,16 @@ _RUNTIME_FILES = (
 )
 
 
-class Reading(NamedTuple):
+class ParsedManifest(NamedTuple):
     manifest: Manifest
     """With no sources and no locked versions yet."""
     extras: Mapping[str, tuple[str, ...]]
-    """All of them, also those for development."""
+    """Every extra, also those for development."""
     paths: Mapping[str, str]
     """The dependencies that some file gives by a path."""
 
 
-def read_manifest(declared: Declarations, files: Sequence[str], name_at: Callable[[str], str]) -> Reading:
+def read_manifest(declared: Declarations, files: Sequence[str], name_at: Callable[[str], str]) -> ParsedManifest:
     reader = RequirementReader(declared.root, name_at)
     # Nothing is audited from what only development needs, so a line that cannot be read there does no harm.
     lenient = RequirementReader(declared.root, name_at)
@@ -47,7 +47,7 @@ def read_manifest(declared: Declarations, files: Sequence[str], name_at: Callabl
     runtime = _without_itself(runtime, declared.name, groups)
     extras = _for_users(groups, declared.name)
     development = (*_for_development(groups), *lenient.read(_development(declared, files), PYPROJECT))
-    lenient.read(_elsewhere(declared, files), PYPROJECT)
+    lenient.read(_other_declarations(declared, files), PYPROJECT)
     manifest = Manifest(
         name=declared.name,
         version=declared.version,
@@ -59,10 +59,10 @@ def read_manifest(declared: Declarations, files: Sequence[str], name_at: Callabl
         source=source,
         unread=tuple(reader.unread),
     )
-    return Reading(manifest, groups, lenient.paths | reader.paths)
+    return ParsedManifest(manifest, groups, lenient.paths | reader.paths)
 
 
-def _elsewhere(declared: Declarations, files: Sequence[str]) -> list[str]:
+def _other_declarations(declared: Declarations, files: Sequence[str]) -> list[str]:
     """A dependency is often declared by name in one place, and tied to its folder in another."""
     table = declared.get("tool.poetry.dependencies", {})
     listed = [path for path in files if path in _RUNTIME_FILES or _REQUIREMENTS_FILE.fullmatch(path)]

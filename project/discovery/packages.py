@@ -23,7 +23,7 @@ _NOT_MODULES = re.compile(
 def find_installs(declared: Declarations, files: Sequence[str]) -> Installs:
     python = [path for path in files if path.endswith(".py")]
     present = {*python, *folders_of(python)}
-    named = {source: target for source, target in _named(declared).items() if source in present}
+    named = {source: target for source, target in _listed_installs(declared).items() if source in present}
     roots = _roots(declared)
     # What lies beside a declared package in src/ is importable too, and must not pass as a script.
     if "src" not in named and not _is_package_called_src(declared, python):
@@ -35,7 +35,7 @@ def find_installs(declared: Declarations, files: Sequence[str]) -> Installs:
 
 
 def combined_installs(declared: Declarations, members: Mapping[str, Declarations], files: Sequence[str]) -> Installs:
-    """With those of the projects in the subfolders `members`. What would overwrite an earlier file is left out."""
+    """What a project and those in its subfolders `members` install, less what would overwrite an earlier file."""
     if not members:
         return find_installs(declared, files)
     owned = _by_owner(files, members)
@@ -83,7 +83,7 @@ def _package_folders(declared: Declarations) -> dict[str, str]:
     return {package: folder for package, folder in table.items() if isinstance(folder, str)}
 
 
-def _named(declared: Declarations) -> Installs:
+def _listed_installs(declared: Declarations) -> Installs:
     """The packages and modules that the project lists one by one."""
     hatch = [
         *declared.get("tool.hatch.build.targets.wheel.packages", []),
@@ -152,7 +152,7 @@ def _may_ship(top: str) -> bool:
 
 
 def _outermost(installs: Installs) -> Installs:
-    """Without the entries that an enclosing one already implies."""
+    """The installs without those that an enclosing one already implies."""
     return {
         source: target
         for source, target in sorted(installs.items())

@@ -28,9 +28,13 @@ def extras(declared: Declarations) -> dict[str, list[str]]:
     return groups
 
 
+def group_tables(declared: Declarations) -> list[dict[str, Any]]:
+    return [group.get("dependencies", {}) for group in declared.get("tool.poetry.group", {}).values()]
+
+
 def development(declared: Declarations) -> list[str]:
-    groups = [group.get("dependencies", {}) for group in declared.get("tool.poetry.group", {}).values()]
-    return [line for table in (declared.get("tool.poetry.dev-dependencies", {}), *groups) for line in lines(table)]
+    tables = (declared.get("tool.poetry.dev-dependencies", {}), *group_tables(declared))
+    return [line for table in tables for line in lines(table)]
 
 
 def python(declared: Declarations) -> str:

@@ -60,7 +60,8 @@ class RequirementReader:
     def _file(self, path: str, source: str) -> Iterator[str]:
         if not self._holds(path) or not (self.root / path).is_file():
             self.fail(source, f"The requirements file `{path}` is not in the project.")
-        elif self._is_new(path):
+        elif path not in self._seen:
+            self._seen.add(path)
             data = (self.root / path).read_bytes()
             # `pip freeze > requirements.txt` writes UTF-16 in Windows PowerShell.
             text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
@@ -96,11 +97,6 @@ class RequirementReader:
 
     def _holds(self, path: str) -> bool:
         return "\0" not in path and (self.root / path).resolve().is_relative_to(self.root.resolve())
-
-    def _is_new(self, path: str) -> bool:
-        known = path in self._seen
-        self._seen.add(path)
-        return not known
 
 
 def _without_comments(lines: Iterable[str]) -> Iterator[str]:

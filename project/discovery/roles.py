@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from ...sandbox.guest.source import module_name, package_of
 from .packages import TEST_FOLDERS, Installs, installed_path
 
 _TEST_NAME = re.compile(r"(test_.*|.*_tests?|tests?)\.py")
@@ -28,9 +29,9 @@ class Roles(NamedTuple):
 def assign_roles(root: Path, files: Sequence[str], installs: Installs, entry_points: Iterable[str]) -> Roles:
     texts = {path: (root / path).read_text("utf-8-sig", "replace") for path in files if _is_python(root, path)}
     shipped = {path: installed for path in texts if (installed := installed_path(path, installs))}
-    names = {path: _dotted(shipped.get(path, path)) for path in texts}
+    names = {path: module_name(shipped.get(path, path)) for path in texts}
     tests = _apparent_tests(texts, shipped)
-    tests -= _reached(set(shipped) - tests, tests, texts, names, set(entry_points))
+    tests -= _imported_tests(set(shipped) - tests, tests, texts, names, set(entry_points))
     modules = {path: names[path] for path in shipped if path not in tests and _is_importable(shipped[path])}
     return Roles(modules, tuple(sorted(texts.keys() - tests - modules.keys())), tuple(sorted(tests)))
 
@@ -41,10 +42,6 @@ def _is_python(root: Path, path: str) -> bool:
         return suffix in {".py", ".pyw"}
     with (root / path).open("rb") as file:
         return bool(_SHEBANG.match(file.read(200)))
-
-
-def _dotted(path: str) -> str:
-    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
 
 def _is_importable(installed: str) -> bool:
@@ -71,7 +68,7 @@ def _test_folders(path: str) -> list[PurePosixPath]:
     return [parent for parent in PurePosixPath(path).parents if parent.name in TEST_FOLDERS]
 
 
-def _reached(
+def _imported_tests(
     start: set[str], tests: set[str], texts: Mapping[str, str], names: Mapping[str, str], imported: set[str]
 ) -> set[str]:
     """The files among `tests` that `start` imports, directly or through each other."""
@@ -85,7 +82,7 @@ def _reached(
 
 
 def _imports(text: str, name: str, path: str) -> Iterator[str]:
-    package = name if path.endswith("__init__.py") else name.rpartition(".")[0]
+    package = package_of(name, path)
     for origin, members in _FROM_IMPORT.findall(text):
         if level := len(origin) - len(origin.lstrip(".")):
             origin = f"{package.rsplit('.', level - 1)[0]}.{origin[level:]}".strip(".")

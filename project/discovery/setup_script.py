@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from ...sandbox.guest.source import last_name
+
 _Names = Mapping[str, ast.expr]
 
 
 def setup_arguments(tree: ast.Module) -> dict[str, Any]:
     names = _constants(tree)
-    calls = [node for node in ast.walk(tree) if _called(node) == "setup" and isinstance(node, ast.Call)]
+    calls = [node for node in ast.walk(tree) if last_name(node) == "setup" and isinstance(node, ast.Call)]
     arguments: dict[str, Any] = {}
     for keyword in (keyword for call in calls for keyword in call.keywords):
         value = _value(keyword.value, names)
@@ -23,24 +25,18 @@ def setup_arguments(tree: ast.Module) -> dict[str, Any]:
     return arguments | _search_folder(tree, names)
 
 
-def _called(node: ast.AST) -> str:
-    return ast.unparse(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
-
-
 def _constants(tree: ast.Module) -> _Names:
     """The names that are assigned once, at the top level, and never changed."""
-    changes = Counter(name for node in ast.walk(tree) if (name := _changed(node)))
+    changes = Counter(name for node in ast.walk(tree) if (name := _changed_name(node)))
     assigned = {}
     for node in tree.body:
         match node:
-            case ast.Assign(targets=[ast.Name(id=name)], value=value):
-                assigned[name] = value
-            case ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value):
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
                 assigned[name] = value
     return {name: value for name, value in assigned.items() if changes[name] == 1}
 
 
-def _changed(node: ast.AST) -> str:
+def _changed_name(node: ast.AST) -> str:
     match node:
         case ast.Name(id=name, ctx=ast.Store()) | ast.Subscript(value=ast.Name(id=name), ctx=ast.Store()):
             return name
@@ -56,13 +52,13 @@ def _value(node: ast.expr | None, names: _Names) -> Any:
         case ast.Name(id=name) if name in names:
             return _value(names[name], {key: value for key, value in names.items() if key != name})
         case ast.List(elts=items) | ast.Tuple(elts=items):
-            return _joined([[_value(item, names)] for item in items])
+            return _concatenate([[_value(item, names)] for item in items])
         case ast.BinOp(left=left, op=ast.Add(), right=right):
-            return _joined([_value(left, names), _value(right, names)])
+            return _concatenate([_value(left, names), _value(right, names)])
     return _table(node, names)
 
 
-def _joined(parts: list[Any]) -> list[str] | None:
+def _concatenate(parts: list[Any]) -> list[str] | None:
     if all(isinstance(part, list) and all(isinstance(item, str) for item in part) for part in parts):
         return [item for part in parts for item in part]
     return None
@@ -88,7 +84,7 @@ def _files_read(tree: ast.Module) -> list[str] | None:
 
 def _search_folder(tree: ast.Module, names: _Names) -> dict[str, Any]:
     for node in ast.walk(tree):
-        if isinstance(node, ast.Call) and _called(node) in {"find_packages", "find_namespace_packages"}:
+        if isinstance(node, ast.Call) and last_name(node) in {"find_packages", "find_namespace_packages"}:
             given = [*node.args[:1], *(keyword.value for keyword in node.keywords if keyword.arg == "where")]
             return {"where": _value(given[0], names)} if given else {}
     return {}

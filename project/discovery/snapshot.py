@@ -12,25 +12,25 @@ from . import git
 from .packages import folders_of
 
 _NEVER = {".git", "__pycache__"}
-_BY_PRODUCTS = {
+_ARTEFACTS = {
     *(".hg", ".svn", ".tox", ".nox", ".eggs", "node_modules", "htmlcov", ".ipynb_checkpoints"),
     *(".hypothesis", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".import_linter_cache"),
 }
 _Ignores = tuple[tuple[str, GitIgnoreSpec], ...]
 
 
-def listed(folder: Path) -> set[str]:
+def list_files(folder: Path) -> set[str]:
     """What git tracks or would add. Where it tracks nothing, the files that no .gitignore names."""
     tracked = git.tracked(folder) if git.top_level(folder) else []
     if not tracked:
         return set(walk(folder, ignores_from=folder))
-    paths = {*tracked, *_without_by_products(folder, git.untracked(folder))}
+    paths = {*tracked, *_without_artefacts(folder, git.untracked(folder))}
     nested = {path for path in paths if (folder / path / ".git").exists() and not (folder / path).is_symlink()}
-    return (paths - nested) | {f"{path}/{inner}" for path in nested for inner in listed(folder / path)}
+    return (paths - nested) | {f"{path}/{inner}" for path in nested for inner in list_files(folder / path)}
 
 
-def _without_by_products(folder: Path, paths: list[str]) -> list[str]:
-    debris = tuple(f"{path}/" for path in folders_of(paths) if _is_by_product(folder, path))
+def _without_artefacts(folder: Path, paths: list[str]) -> list[str]:
+    debris = tuple(f"{path}/" for path in folders_of(paths) if _is_artefact(folder, path))
     return [path for path in paths if not path.startswith(debris)]
 
 
@@ -54,7 +54,7 @@ def walk(folder: Path, *, ignores_from: Path, under: str = "", ignores: _Ignores
         if not entry.is_dir(follow_symlinks=False):
             if entry.name not in _NEVER and not _is_ignored(path, ignores):
                 yield path
-        elif not _is_by_product(folder, path) and not _is_ignored(f"{path}/", ignores):
+        elif not _is_artefact(folder, path) and not _is_ignored(f"{path}/", ignores):
             yield from walk(folder, ignores_from=ignores_from, under=f"{path}/", ignores=ignores)
 
 
@@ -71,9 +71,9 @@ def _is_ignored(path: str, ignores: _Ignores) -> bool:
     return next((answer for answer in answers if answer is not None), False)
 
 
-def _is_by_product(folder: Path, path: str) -> bool:
+def _is_artefact(folder: Path, path: str) -> bool:
     place = folder / path
-    if place.name in _NEVER or place.name in _BY_PRODUCTS or place.suffix == ".egg-info" or path == "build/lib":
+    if place.name in _NEVER or place.name in _ARTEFACTS or place.suffix == ".egg-info" or path == "build/lib":
         return True
     return is_environment(place) or (place / "conda-meta" / "history").is_file()
 
@@ -86,7 +86,7 @@ def copy(folder: Path, paths: Iterable[str], destination: Path) -> list[str]:
     """Copy the regular files among `paths`. A link is replaced by its target, if that is in the repository."""
     boundary = (git.top_level(folder) or folder).resolve()
     copied = []
-    for path in _followed(folder, sorted(paths), boundary):
+    for path in _follow_links(folder, sorted(paths), boundary):
         target = destination / path
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(folder / path, target)
@@ -96,7 +96,7 @@ def copy(folder: Path, paths: Iterable[str], destination: Path) -> list[str]:
     return copied
 
 
-def _followed(folder: Path, paths: Iterable[str], boundary: Path) -> Iterator[str]:
+def _follow_links(folder: Path, paths: Iterable[str], boundary: Path) -> Iterator[str]:
     for path in paths:
         real = Path(os.path.realpath(folder / path))
         if not real.is_relative_to(boundary):
@@ -104,7 +104,7 @@ def _followed(folder: Path, paths: Iterable[str], boundary: Path) -> Iterator[st
         elif real.is_file():
             yield path
         elif real.is_dir() and not _leads_back(folder, path, real) and not is_environment(real):
-            yield from _followed(folder, [f"{path}/{inner}" for inner in walk(real, ignores_from=real)], boundary)
+            yield from _follow_links(folder, [f"{path}/{inner}" for inner in walk(real, ignores_from=real)], boundary)
 
 
 def _leads_back(folder: Path, path: str, real: Path) -> bool:

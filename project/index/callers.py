@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 
 from ...sandbox.guest.source import FUNCTIONS, is_dunder
 from .fixtures import fixture_uses
-from .flow import Flow
+from .flow import ValueFlow
 from .names import Symbol, Use
-from .references import Search
+from .references import ReferenceSearch
 from .resolution import CONSTRUCTORS
 from .results import Caller
 from .sites import Site
@@ -25,7 +25,7 @@ Edge = tuple[Use, bool]
 
 
 class Callers:
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: ReferenceSearch) -> None:
         self._search, self._resolver, self._index = search, search.resolver, search.index
         self._budget = _INFERENCES * min(1, _SMALL / (len(self._index.project.sources) or 1))
         self._found: dict[Symbol, Caller] = {}
@@ -52,7 +52,7 @@ class Callers:
         named = [(site.use, not site.why) for site in sites if site.use]
         edges = [*named, *self._implicit(self._search.symbol)]
         doubtful = {use for use, certain in named if not certain and use.role != "load"}
-        passed = Flow(self._resolver).callers(use for use, _ in edges if not use.origin and use not in doubtful)
+        passed = ValueFlow(self._resolver).callers(use for use, _ in edges if not use.origin and use not in doubtful)
         return sorted([*edges, *((use, False) for use in passed)], key=lambda edge: not edge[1])
 
     def tests(self) -> list[str]:
@@ -74,11 +74,11 @@ class Callers:
                     queues[certain].append(use.owner)
 
     def _edges(self, symbol: Symbol) -> list[Edge]:
-        search = Search(self._resolver, self._search.inference, symbol, self._budget)
+        search = ReferenceSearch(self._resolver, self._search.inference, symbol, self._budget)
         named = [] if is_dunder(symbol.last) else self._named(search)
         return [*named, *self._implicit(symbol), *fixture_uses(self._index, symbol)]
 
-    def _named(self, search: Search) -> list[Edge]:
+    def _named(self, search: ReferenceSearch) -> list[Edge]:
         key = min(search.family, default=search.symbol)
         if key not in self._searched:
             self._searched[key] = [(site.use, not site.why) for site in search.sites() if site.use]
@@ -89,7 +89,7 @@ class Callers:
         if is_dunder(symbol.last) and self._index.is_class(symbol.parent):
             constructs, relatives = symbol.last in CONSTRUCTORS, self._resolver.relatives(symbol.parent)
             for use, certain in self._of_classes(symbol.parent):
-                yield use, all([certain, constructs, self._is_called(use)])
+                yield use, all([certain, constructs, self._index.call_of(use.node)])
             for name in ("cls", "__class__", "type", "super") if constructs else ("self",):
                 yield from (
                     (use, False) for owner in sorted(relatives) for use in self._in_classes(name).get(owner, ())
@@ -98,7 +98,7 @@ class Callers:
     def _of_classes(self, base: Symbol) -> Iterator[Edge]:
         for owner in sorted(self._resolver.relatives(base)):
             if base in self._resolver.ancestors(owner):
-                yield from self._named(Search(self._resolver, self._search.inference, owner, self._budget))
+                yield from self._named(ReferenceSearch(self._resolver, self._search.inference, owner, self._budget))
 
     def _in_classes(self, name: str) -> dict[Symbol, list[Use]]:
         if name not in self._by_class:
@@ -106,9 +106,6 @@ class Callers:
             for use in self._index.uses.get(name, ()):
                 grouped[use.owner.parent].append(use)
         return self._by_class[name]
-
-    def _is_called(self, use: Use) -> bool:
-        return getattr(self._index.parents.get(use.node), "func", None) is use.node
 
     def _is_test(self, use: Use) -> bool:
         if use.scope.within("doctest"):

@@ -3,20 +3,17 @@
 import ast
 from collections.abc import Iterable, Iterator
 
-from ...sandbox.guest.source import FUNCTIONS, last_name
+from ...sandbox.guest.source import DISPLAYS, FUNCTIONS, decorators, defaults, last_name, positional
 from .fixtures import fixture_uses
 from .names import ANYTHING, UNKNOWN, Symbol, Use
 from .resolution import Resolver, union
 
-_CARRIERS = (
-    *(ast.Tuple, ast.List, ast.Set, ast.Dict, ast.Starred, ast.IfExp, ast.BoolOp, ast.BinOp, ast.Await),
-    *(ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp),
-)
+_CARRIERS = (*DISPLAYS, ast.GeneratorExp, ast.Tuple, ast.Starred, ast.IfExp, ast.BoolOp, ast.BinOp, ast.Await)
 _COPIERS = ("loads", "load", "copy", "deepcopy")
 _INSPECTORS = {"isinstance", "issubclass", "callable", "hasattr", "repr", "str", "id", "len", "type", "print", "wraps"}
 
 
-class Flow:
+class ValueFlow:
     def __init__(self, resolver: Resolver) -> None:
         self._resolver, self._index = resolver, resolver.index
         self._seen: set[object] = set()
@@ -25,7 +22,7 @@ class Flow:
     def callers(self, uses: Iterable[Use]) -> Iterator[Use]:
         """The uses at which the value of one of `uses` may be called."""
         for use in uses:
-            for decorator in getattr(use.node, "decorator_list", ()):
+            for decorator in decorators(use.node):
                 self._decorate(decorator, use)
             self._waiting.append((use.node, use))
         while self._waiting:
@@ -46,17 +43,14 @@ class Flow:
             case ast.keyword() if isinstance(call := self._index.parents[parent], ast.Call):
                 return self._pass(call, parent, use)
             case ast.Return() | ast.Yield() | ast.YieldFrom():
-                self._returned(use.scope.symbol)
+                self._follow_result(use.scope.symbol)
             case _ if parent:
                 self._keep(node, parent, use)
         return False
 
     def _keep(self, node: ast.AST, parent: ast.AST, use: Use) -> None:
         if isinstance(parent, FUNCTIONS):
-            named = [*parent.args.posonlyargs, *parent.args.args]
-            defaults = zip([*named[::-1], *parent.args.kwonlyargs], [*parent.args.defaults[::-1]], strict=False)
-            keywords = zip(parent.args.kwonlyargs, parent.args.kw_defaults, strict=True)
-            self._store(parameter for parameter, default in (*defaults, *keywords) if default is node)
+            self._store(parameter for parameter, default in defaults(parent.args).items() if default is node)
         elif node in getattr(parent, "bases", ()):
             self._store([parent])
         elif isinstance(parent, _CARRIERS) or (
@@ -88,14 +82,15 @@ class Flow:
         if self._index.is_class(holder.parent):
             yield from (use for use in self._resolver.uses_of(name, [UNKNOWN, ANYTHING]) if use.role == "attribute")
 
-    def _returned(self, function: Symbol) -> None:
+    def _follow_result(self, function: Symbol) -> None:
         if ("returned", function) not in self._seen:
             self._seen.add(("returned", function))
             for use in self._reads(function, function.last):
                 parent = self._index.parents[use.node]
                 self._waiting.append((parent if isinstance(parent, ast.Call) else use.node, use))
             self._waiting += [(use.node, use) for use, _ in fixture_uses(self._index, function)]
-            self._waiting += [(use.node, use) for use in self._copiers()] * function.last.startswith("__reduce")
+            if function.last.startswith("__reduce"):
+                self._waiting += [(use.node, use) for use in self._copiers()]
 
     def _copiers(self) -> Iterator[Use]:
         """pickle and copy call what `__reduce__` returns."""
@@ -145,7 +140,7 @@ class Flow:
 def _parameters(
     given: ast.arguments, position: int | None, keyword: str | None, is_method: bool
 ) -> list[ast.arg | None]:
-    named = [*given.posonlyargs, *given.args]
+    named = positional(given)
     if keyword:
         return [each for each in (*named, *given.kwonlyargs) if each.arg == keyword] or [given.kwarg]
     if position is None:

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from ...sandbox.guest.source import FUNCTIONS, last_name
+from ...sandbox.guest.source import FUNCTIONS, PARSE_ERRORS, decorator_names, module_name, positional
+from ..encoding import decode
 from ..model import Project
-from ..text import decode
 from .names import File, Scope, Symbol, Use
 from .results import Uncertain
-from .walker import Facts, Walker
+from .walker import Tables, Walker
 
 PROSE = (".md", ".rst", ".txt")
 TEMPLATES = (".html", ".jinja", ".jinja2", ".j2", ".tmpl", ".tpl", ".txt", ".xml")
@@ -21,7 +21,7 @@ _SETTINGS = (".toml", ".cfg", ".ini", ".yaml", ".yml", ".json", ".sh", ".env", "
 _LARGEST_TEXT = 1 << 20
 
 
-class Index(Facts):
+class Index(Tables):
     def __init__(self, project: Project) -> None:
         super().__init__()
         self.project = project
@@ -67,6 +67,11 @@ class Index(Facts):
         while (parent := self.parents.get(node)) is not None:
             yield (node := parent)
 
+    def call_of(self, node: ast.AST) -> ast.Call | None:
+        """The call whose callee is `node`."""
+        parent = self.parents.get(node)
+        return parent if isinstance(parent, ast.Call) and parent.func is node else None
+
     def statement(self, node: ast.AST) -> ast.stmt:
         return next(each for each in (node, *self.ancestors(node)) if isinstance(each, ast.stmt))
 
@@ -75,8 +80,8 @@ class Index(Facts):
         try:
             text = decode((self.project.root / path).read_bytes())
             source = File(path, text, names[0], path in self.project.tests)
-            Walker(self, source, ast.parse(text)).walk()
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            Walker(self, source, source.tree).walk()
+        except PARSE_ERRORS as error:
             version = "{}.{}".format(*sys.version_info)
             why = f"it does not parse as Python {version}: {getattr(error, 'msg', error)}"
             self.unread.append(Uncertain(path=path, line=getattr(error, "lineno", None) or 1, why=why))
@@ -88,9 +93,9 @@ class Index(Facts):
                 self.modules.setdefault(name, name)
 
     def _names(self, path: str) -> list[str]:
-        """As it is installed, then from the project's root."""
+        """A file's module names: as it is installed, then from the project's root."""
         path = path.removesuffix("i") if path.endswith(".pyi") else path
-        from_root = path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        from_root = module_name(path)
         return [self.project.modules.get(path, from_root), from_root]
 
     def _read_text(self, path: str) -> None:
@@ -115,6 +120,6 @@ def receiving_class(scope: Scope, parameter: str) -> Symbol | None:
     node = scope.node
     if not (isinstance(node, FUNCTIONS) and scope.parent and scope.parent.kind == "class"):
         return None
-    first = [each.arg for each in (*node.args.posonlyargs, *node.args.args)[:1]]
-    static = "staticmethod" in map(last_name, node.decorator_list)
+    first = [each.arg for each in positional(node.args)[:1]]
+    static = "staticmethod" in decorator_names(node)
     return scope.parent.symbol if first == [parameter] and not static else None

@@ -39,6 +39,8 @@ ANYTHING = Symbol("<anything>")
 
 @dataclass(eq=False)
 class File(Source):
+    """A file of the project. For one that is not Python, `module` is its path."""
+
     module: str = ""
     is_test: bool = False
 
@@ -66,6 +68,11 @@ class Scope:
         if name in self.names and not (enclosing and self.kind == "class"):
             return self
         return self.parent.home(name, enclosing=True)
+
+    def home_at(self, name: str, line: int | None) -> "Scope":
+        """As `home`, for a read on `line`. A class body reads the enclosing name until it has bound its own."""
+        home = self.home(name)
+        return self.home(name, enclosing=True) if home.kind == "class" and line and line <= home.names[name] else home
 
     def within(self, kind: str) -> "Scope | None":
         return self if self.kind == kind else self.parent and self.parent.within(kind)

@@ -15,7 +15,7 @@ BUILT_IN = frozenset(name for kind in (str, bytes, int, float, list, dict, set) 
 _LOADERS = ("import_module", "__import__", "spec_from_file_location", "importorskip")
 
 
-class Search:
+class ReferenceSearch:
     """For one symbol and its overrides. jedi is asked until it has had `budget` questions in all."""
 
     def __init__(self, resolver: Resolver, inference: Inference, symbol: Symbol, budget: float = float("inf")) -> None:
@@ -34,10 +34,10 @@ class Search:
                     if not site.why and (alias := getattr(use.node, "asname", None)) and alias not in spellings:
                         spellings.append(alias)
 
-    def means_it(self, found: Symbols) -> bool:
+    def is_target(self, found: Symbols) -> bool:
         return not self.family.isdisjoint(found)
 
-    def may_mean_it(self, found: Symbols) -> bool:
+    def may_be_target(self, found: Symbols) -> bool:
         """Whether an attribute of something unknown could be the symbol."""
         if self.is_member:
             return bool(found & {UNKNOWN, ANYTHING} or found & self.duck_types)
@@ -53,7 +53,7 @@ class Search:
         found = self.resolver.denotes(use)
         if self._needs_inference(use, found):
             found = (found - {UNKNOWN}) | self.inference.denotes(use)
-        if self.means_it(found):
+        if self.is_target(found):
             site = replace(Site.at(use, self.name, kind=self._kind(use)), rivals=found - self.family)
             lost = use.name == self.name and site.offset is None
             return Site.at(use, self.name, why="the name could not be located in this line") if lost else site
@@ -61,7 +61,7 @@ class Search:
         return Site.at(use, self.name, why=why, likely=self.is_unique and use.role != "keyword") if why else None
 
     def _needs_inference(self, use: Use, found: Symbols) -> bool:
-        unsettled = UNKNOWN in found and not self.means_it(found) and self.may_mean_it(found)
+        unsettled = UNKNOWN in found and not self.is_target(found) and self.may_be_target(found)
         return use.role == "attribute" and use.name == self.name and unsettled and self.inference.asked < self._budget
 
     def _doubt(self, use: Use, found: Symbols) -> str:
@@ -70,7 +70,7 @@ class Search:
         if use.role == "keyword":
             return "it is not known what takes this keyword" if self._may_take(use, found) else ""
         if use.role == "attribute":
-            return f"the type of `{ast.unparse(use.node.value)[:60]}` is not known" if self.may_mean_it(found) else ""
+            return f"the type of `{ast.unparse(use.node.value)[:60]}` is not known" if self.may_be_target(found) else ""
         is_global = "." not in self.symbol.name
         return "it is not known where this name comes from" if is_global and UNKNOWN in found else ""
 
@@ -91,7 +91,7 @@ class Search:
             return "definition"
         if use.role == "bind":
             return "override" if len(self.family) > 1 else "definition"
-        kind = "call" if getattr(self.index.parents.get(use.node), "func", None) is use.node else "use"
+        kind = "call" if self.index.call_of(use.node) else "use"
         return kind if use.name == self.name else f"{kind} by alias"
 
     def _is_protocol(self, owner: Symbol) -> bool:
@@ -126,7 +126,7 @@ class Search:
         ):
             return True
         holders = {use.scope.top.symbol for use in uses.get(self.name, ()) if use.role == "bind"} | {*self.index.stars}
-        holders = {each for each in holders if self.means_it(self.resolver.members([each], self.name))}
+        holders = {each for each in holders if self.is_target(self.resolver.members([each], self.name))}
         return any(self._is_passed(use) for holder in holders for use in self._uses_of_module(holder))
 
     def _uses_of_module(self, module: Symbol) -> Iterator[Use]:

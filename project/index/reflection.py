@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from ...sandbox.guest.source import FUNCTIONS, is_dunder, last_name, word_pattern
+from ...sandbox.guest.source import DEFINITIONS, is_dunder, last_name, word_pattern
 from .index import PROSE, TEMPLATES
 from .names import OUTSIDE, UNKNOWN, File, Scope, Use
-from .references import Search
+from .references import ReferenceSearch
 from .resolution import CONSTRUCTORS
 from .sites import Site
 
@@ -21,7 +21,7 @@ _GETTERS = ("attrgetter", "methodcaller")
 _BY_STRING = (*_GETTERS, *_HOOKS, "cast", "TypeVar", "ForwardRef", "usefixtures", "getfixturevalue")
 _WHOLE = ("vars", "dir", "getmembers")
 _DOTTED = re.compile(r"[^\W\d][\w.]*(?::[\w.]+)?")
-HARMLESS = {
+INERT_DECORATORS = {
     *("property", "cached_property", "setter", "deleter", "staticmethod", "classmethod", "abstractmethod", "final"),
     *("overload", "override", "dataclass", "cache", "lru_cache", "wraps", "contextmanager", "asynccontextmanager"),
     *("total_ordering", "runtime_checkable", "unique", "parametrize", "singledispatch"),
@@ -29,13 +29,13 @@ HARMLESS = {
 
 
 class Reflection:
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: ReferenceSearch) -> None:
         self._search, self._resolver, self._index, self._name = search, search.resolver, search.index, search.name
 
     def sites(self) -> Iterator[Site]:
         if "." in self._search.symbol.name and not self._search.is_member:
             return
-        yield from self._computed
+        yield from self._computed_sites
         word = word_pattern(self._name)
         for use in self._index.strings:
             if self._name in use.name and word.search(use.name):
@@ -69,9 +69,9 @@ class Reflection:
         elif use.name.endswith((f".{self._name}", f":{self._name}")) and isinstance(call, ast.JoinedStr | ast.BinOp):
             yield Site.at(use, self._name, why="a path that is put together ends in its name", which=-1)
         else:
-            yield from self._interpreted(use, call)
+            yield from self._interpreted_sites(use, call)
 
-    def _interpreted(self, use: Use, call: ast.AST) -> Iterator[Site]:
+    def _interpreted_sites(self, use: Use, call: ast.AST) -> Iterator[Site]:
         """`"{0.name}".format(x)` reads an attribute. So does a template with `{{ x.name }}`."""
         if last_name(call) in ("eval", "exec", "compile"):
             yield Site.at(use, self._name, why=f"a string that `{last_name(call)}` runs holds its name")
@@ -85,7 +85,7 @@ class Reflection:
         """The string is formatted on the spot, and nothing that it is given leads to the symbol."""
         call = self._index.parents.get(parent)
         if last_name(parent) != "format" or not isinstance(call, ast.Call):
-            return not self._search.may_mean_it(frozenset({UNKNOWN}))
+            return not self._search.may_be_target(frozenset({UNKNOWN}))
         given = [*call.args, *(each.value for each in call.keywords)]
         direct = not re.search(rf"\{{[^{{}}]*[.\[][^{{}}]*\.{self._name}(?!\w)", use.name)
         return direct and not any(self._holds(each, use.scope) for each in given)
@@ -99,11 +99,11 @@ class Reflection:
 
     def _bare(self, use: Use, call: ast.AST, patched: bool) -> Iterator[Site]:
         if self._is_listed(use):
-            if self._search.means_it(self._resolver.members([use.scope.symbol], self._name)):
+            if self._search.is_target(self._resolver.members([use.scope.symbol], self._name)):
                 yield Site.at(use, self._name, kind="export")
         elif isinstance(call, ast.Call) and call.args[1:2] == [use.node] and (patched or last_name(call) in _BY_NAME):
-            yield from self._looked_up(use, call, patched)
-        elif self._computed or last_name(call) in _BY_STRING or self._is_in_its_class(use):
+            yield from self._lookup_sites(use, call, patched)
+        elif self._computed_sites or last_name(call) in _BY_STRING or self._is_in_its_class(use):
             yield Site.at(use, self._name, why="a string holds its name")
 
     def _is_listed(self, use: Use) -> bool:
@@ -118,20 +118,20 @@ class Reflection:
         owner = use.scope.within("class")
         is_near = use.scope is owner or use.owner.last in (*_HOOKS, *_STATE_HOOKS)
         return (
-            owner is not None and is_near and self._search.means_it(self._resolver.members([owner.symbol], self._name))
+            owner is not None and is_near and self._search.is_target(self._resolver.members([owner.symbol], self._name))
         )
 
-    def _looked_up(self, use: Use, call: ast.Call, patched: bool) -> Iterator[Site]:
+    def _lookup_sites(self, use: Use, call: ast.Call, patched: bool) -> Iterator[Site]:
         found = self._resolver.members(self._resolver.values(call.args[0], use.scope), self._name)
-        if self._search.means_it(found):
+        if self._search.is_target(found):
             why = "" if patched else f"`{last_name(call)}` looks it up by a string"
             yield Site.at(use, self._name, kind="patch", why=why, likely=True)
-        elif self._search.may_mean_it(found):
+        elif self._search.may_be_target(found):
             yield Site.at(use, self._name, why=f"`{last_name(call)}` looks its name up in something of unknown type")
 
     def _segments(self, dotted: str, source: File) -> Iterator[int]:
         for which, match in enumerate(word_pattern(self._name).finditer(dotted)):
-            if dotted != self._name and self._search.means_it(self._resolver.dotted(dotted[: match.end()], source)):
+            if dotted != self._name and self._search.is_target(self._resolver.dotted(dotted[: match.end()], source)):
                 yield which
 
     def _setting(self, source: File) -> Iterator[Site]:
@@ -143,7 +143,7 @@ class Reflection:
                 )
 
     @cached_property
-    def _computed(self) -> list[Site]:
+    def _computed_sites(self) -> list[Site]:
         names = (*_BY_NAME, *_GETTERS, *_WHOLE, "globals", "locals", "eval", "exec", "__dict__")
         uses = (use for name in names for use in self._index.uses.get(name, ()) if use.role in ("load", "attribute"))
         why = "a name that is computed at run time may be this one"
@@ -177,24 +177,24 @@ class Reflection:
         if use.role != "load" or (isinstance(key, ast.Constant) and key.value != self._name):
             return False
         reads = use.name in ("globals", "eval", "exec") or use.scope.kind == "module"
-        return reads and self._search.means_it(self._resolver.members([use.scope.top.symbol], self._name))
+        return reads and self._search.is_target(self._resolver.members([use.scope.top.symbol], self._name))
 
     def _may_spell(self, node: ast.expr) -> bool:
         return not isinstance(node, ast.Constant) and bool(re.fullmatch(string_pattern(node), self._name))
 
     def _holds(self, node: ast.expr, scope: Scope, *, sure: bool = False) -> bool:
         found = self._resolver.members(self._resolver.values(node, scope), self._name)
-        return self._search.means_it(found) or (not sure and self._search.may_mean_it(found))
+        return self._search.is_target(found) or (not sure and self._search.may_be_target(found))
 
     def _called_from_outside(self, use: Use) -> str:
-        if not isinstance(use.node, (*FUNCTIONS, ast.ClassDef)):
+        if not isinstance(use.node, DEFINITIONS):
             return ""
         if is_dunder(self._name):
             return (
                 "" if self._name in CONSTRUCTORS else "Python calls it without naming it, so not all callers are known"
             )
         for decorator in use.node.decorator_list:
-            if last_name(decorator) not in HARMLESS:
+            if last_name(decorator) not in INERT_DECORATORS:
                 shown = ast.unparse(getattr(decorator, "func", decorator))
                 return f"`@{shown}` may register it, or use its name"
         return self._inherited(use) if self._search.is_member else ""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 
-from ...sandbox.guest.source import FUNCTIONS, last_name
+from ...sandbox.guest.source import DEFINITIONS, DISPLAYS, decorator_names, last_name, try_expression
 from .index import Index, receiving_class
 from .names import ANYTHING, OUTSIDE, UNKNOWN, File, Scope, Symbol, Use
 
@@ -16,17 +16,7 @@ Symbols = frozenset[Symbol]
 _NOTHING: Symbols = frozenset()
 _UNKNOWN: Symbols = frozenset({UNKNOWN})
 _OUTSIDE: Symbols = frozenset({OUTSIDE})
-_LITERALS = (
-    ast.Constant,
-    ast.JoinedStr,
-    ast.List,
-    ast.Tuple,
-    ast.Set,
-    ast.Dict,
-    ast.ListComp,
-    ast.SetComp,
-    ast.DictComp,
-)
+_LITERALS = (ast.Constant, ast.JoinedStr, ast.Tuple, *DISPLAYS)
 _PLAIN_TYPES = frozenset({"str", "bytes", "int", "float", "bool", "list", "dict", "set", "tuple", "frozenset"})
 _TRANSPARENT = frozenset({"Optional", "Union", "type", "Type", "ClassVar", "Final"})
 INERT_BASES = frozenset({"object", "ABC", "Generic", "Protocol"})
@@ -72,7 +62,7 @@ class Resolver:
 
     def members(self, owners: Iterable[Symbol], name: str) -> Symbols:
         return (
-            union(self._once((owner, name), lambda owner=owner: self._member(owner, name)) for owner in owners)
+            union(self._memoise((owner, name), lambda owner=owner: self._member(owner, name)) for owner in owners)
             or _UNKNOWN
         )
 
@@ -82,9 +72,9 @@ class Resolver:
             case ast.Attribute(value, "__class__") | ast.Call(ast.Name("type"), [value]) | ast.Await(value):
                 return self.values(value, scope)
             case ast.Name() | ast.Attribute():
-                return union(map(self._held, self._named(node, scope)))
+                return union(map(self._values_of, self._referents(node, scope)))
             case ast.Call():
-                return self._returned(node, scope)
+                return self._returned_values(node, scope)
             case ast.IfExp(_, body, orelse):
                 return self.values(body, scope) | self.values(orelse, scope)
             case ast.BoolOp(_, options):
@@ -98,12 +88,12 @@ class Resolver:
         first, *rest = text.replace(":", ".").split(".")
         found = frozenset({self.index.module(first, source) or OUTSIDE})
         for name in rest:
-            found = self.members(union(map(self._held, found)), name)
+            found = self.members(union(map(self._values_of, found)), name)
         return found
 
     def ancestors(self, symbol: Symbol) -> Symbols:
-        """With the class itself, and OUTSIDE if it inherits from something that the project does not define."""
-        return self._once(("up", symbol), lambda: union([[symbol], *map(self.ancestors, self._bases(symbol))]))
+        """A class and its bases, with OUTSIDE if it inherits from something that the project does not define."""
+        return self._memoise(("up", symbol), lambda: union([[symbol], *map(self.ancestors, self._bases(symbol))]))
 
     def relatives(self, symbol: Symbol) -> Symbols:
         """The classes whose members an instance of this one, or of a subclass, may have."""
@@ -112,10 +102,13 @@ class Resolver:
     def family(self, symbol: Symbol) -> Symbols:
         """The symbol with all that override it or that it overrides, and theirs. Likewise for a method's parameter."""
         if self.index.kind(symbol) == "parameter" and symbol.parent.last not in CONSTRUCTORS:
-            return self._bound(self.family(symbol.parent), symbol.last) | {symbol}
+            return self._bound_members(self.family(symbol.parent), symbol.last) | {symbol}
         found, size = frozenset({symbol}), 0
         while size != len(found) and symbol.name and self.index.is_class(symbol.parent):
-            size, found = len(found), self._bound(union(self.relatives(each.parent) for each in found), symbol.last)
+            size, found = (
+                len(found),
+                self._bound_members(union(self.relatives(each.parent) for each in found), symbol.last),
+            )
         return found
 
     def forwarded_to(self, call: ast.AST, scope: Scope) -> ast.expr | None:
@@ -133,7 +126,7 @@ class Resolver:
             for base in getattr(scope.node, "bases", ()):
                 yield base.value if isinstance(base, ast.Subscript) else base, scope.parent or scope
 
-    def _once(self, key: Hashable, compute: Callable[[], Symbols]) -> Symbols:
+    def _memoise(self, key: Hashable, compute: Callable[[], Symbols]) -> Symbols:
         """A question that leads back to itself adds nothing. An answer that rests on that is kept only at the top."""
         if key in self._pending:
             self._cuts += 1
@@ -147,26 +140,23 @@ class Resolver:
             self._known[key] = answer | _UNKNOWN if cuts != self._cuts and self._pending and not answer else answer
         return self._known[key]
 
-    def _bound(self, owners: Iterable[Symbol], name: str) -> Symbols:
+    def _bound_members(self, owners: Iterable[Symbol], name: str) -> Symbols:
         return frozenset(each for owner in owners if self.index.bindings.get(each := owner.child(name)))
 
-    def _named(self, node: ast.Name | ast.Attribute, scope: Scope) -> Symbols:
+    def _referents(self, node: ast.Name | ast.Attribute, scope: Scope) -> Symbols:
         if isinstance(node, ast.Name):
             return self._variable(node.id, scope, node.lineno)
         return self.members(self.values(node.value, scope), node.attr)
 
     def _variable(self, name: str, scope: Scope, line: int | None) -> Symbols:
-        home = scope.home(name)
-        # A class body reads the enclosing name until it has bound its own.
-        if home.kind == "class" and line and line <= home.names[name]:
-            home = scope.home(name, enclosing=True)
+        home = scope.home_at(name, line)
         if home.kind != "module":
             return self._definitions(home.symbol.child(name))
         return self._global(home.symbol, name) or (_OUTSIDE if hasattr(builtins, name) else _UNKNOWN)
 
     def _definitions(self, variable: Symbol) -> Symbols:
         bindings = self.index.bindings.get(variable, ())
-        return self._once(
+        return self._memoise(
             variable, lambda: union(self._imported(use) if use.origin else [variable] for use in bindings)
         )
 
@@ -176,7 +166,7 @@ class Resolver:
         stars = (
             self.index.module(star, self.index.scopes[module][0].source) for star in self.index.stars.get(module, ())
         )
-        return self._once(("*", module, name), lambda: union(self._global(star, name) for star in stars if star))
+        return self._memoise(("*", module, name), lambda: union(self._global(star, name) for star in stars if star))
 
     def _imported(self, use: Use) -> Symbols:
         name, member = use.origin or ("", "")
@@ -196,13 +186,14 @@ class Resolver:
 
     def _class_member(self, owner: Symbol, name: str) -> Symbols:
         ancestors = self.ancestors(owner)
-        if (
-            found := self._bound([owner], name)
-            or self._bound(ancestors, name)
-            or self._bound(self.relatives(owner), name)
-        ):
+        found = (
+            self._bound_members([owner], name)
+            or self._bound_members(ancestors, name)
+            or self._bound_members(self.relatives(owner), name)
+        )
+        if found:
             return found
-        inherited = OUTSIDE in ancestors and not self._bound(ancestors, "__getattr__")
+        inherited = OUTSIDE in ancestors and not self._bound_members(ancestors, "__getattr__")
         return _OUTSIDE if inherited else _UNKNOWN
 
     def _parameters(self, use: Use) -> Symbols:
@@ -216,26 +207,29 @@ class Resolver:
         if not callee.name:
             return frozenset({callee})
         if not self.index.is_class(callee):
-            return self._bound([callee], name) or _UNKNOWN
+            return self._bound_members([callee], name) or _UNKNOWN
         # Without a constructor of its own, it is a dataclass or the like.
         ancestors = self.ancestors(callee)
-        init, new = (self._bound([callee], each) or self._bound(ancestors, each) for each in ("__init__", "__new__"))
-        return self._bound(init or ancestors, name) | self._bound(new, name) or _UNKNOWN
+        init, new = (
+            self._bound_members([callee], each) or self._bound_members(ancestors, each)
+            for each in ("__init__", "__new__")
+        )
+        return self._bound_members(init or ancestors, name) | self._bound_members(new, name) or _UNKNOWN
 
-    def _held(self, symbol: Symbol) -> Symbols:
+    def _values_of(self, symbol: Symbol) -> Symbols:
         if not symbol.name:
             return frozenset({symbol})
         own = [use for use in self.index.bindings[symbol] if not use.origin]
-        return self._once(("held", symbol), lambda: union(self._assigned(symbol, use) for use in own))
+        return self._memoise(("held", symbol), lambda: union(self._assigned_values(symbol, use) for use in own))
 
-    def _assigned(self, symbol: Symbol, use: Use) -> Symbols:
+    def _assigned_values(self, symbol: Symbol, use: Use) -> Symbols:
         if isinstance(use.node, ast.arg):
             return self._argument(use)
-        if isinstance(use.node, (*FUNCTIONS, ast.ClassDef)):
+        if isinstance(use.node, DEFINITIONS):
             return self._result_of(symbol) if is_property(use.node) else frozenset({symbol})
         match self.index.parents.get(use.node):
             case ast.AnnAssign(annotation=annotation):
-                return self._typed(annotation, use.scope)
+                return self._annotated_values(annotation, use.scope)
             case ast.Assign(value=value):
                 return self.values(value, use.scope)
         return _UNKNOWN
@@ -244,11 +238,11 @@ class Resolver:
         if owner := receiving_class(use.scope, use.name):
             return frozenset({owner})
         if use.node.annotation:
-            return self._typed(use.node.annotation, use.scope.parent or use.scope)
+            return self._annotated_values(use.node.annotation, use.scope.parent or use.scope)
         # jedi knows pytest's fixtures.
         return _UNKNOWN if use.source.is_test else frozenset({ANYTHING})
 
-    def _returned(self, call: ast.Call, scope: Scope) -> Symbols:
+    def _returned_values(self, call: ast.Call, scope: Scope) -> Symbols:
         copied = last_name(call) != "partial" and self.forwarded_to(call, scope)
         return self.values(copied, scope) if copied else self._result(call.func, scope)
 
@@ -262,27 +256,24 @@ class Resolver:
         if self.index.is_class(callee) or callee == ANYTHING:
             return frozenset({callee})
         returns = [(getattr(scope.node, "returns", None), scope) for scope in self.index.scopes.get(callee, ())]
-        return union(self._typed(node, scope) if node else _UNKNOWN for node, scope in returns) or _UNKNOWN
+        return union(self._annotated_values(node, scope) if node else _UNKNOWN for node, scope in returns) or _UNKNOWN
 
-    def _typed(self, node: ast.AST, scope: Scope) -> Symbols:
+    def _annotated_values(self, node: ast.AST, scope: Scope) -> Symbols:
         match node:
             case ast.Constant(str(text)):
                 return self._quoted_type(text, scope)
             case ast.BinOp(left, _, right):
-                return self._typed(left, scope) | self._typed(right, scope)
+                return self._annotated_values(left, scope) | self._annotated_values(right, scope)
             case ast.Tuple(options):
-                return union(self._typed(option, scope) for option in options)
+                return union(self._annotated_values(option, scope) for option in options)
             case ast.Subscript(value, inner):
-                return self._typed(inner if last_name(value) in _TRANSPARENT else value, scope)
+                return self._annotated_values(inner if last_name(value) in _TRANSPARENT else value, scope)
         if last_name(node) in _PLAIN_TYPES:
             return _OUTSIDE
         return frozenset(each if self.index.is_class(each) else UNKNOWN for each in self.values(node, scope))
 
     def _quoted_type(self, text: str, scope: Scope) -> Symbols:
-        try:
-            return self._typed(ast.parse(text, mode="eval").body, scope)
-        except (SyntaxError, ValueError):
-            return _UNKNOWN
+        return self._annotated_values(node, scope) if (node := try_expression(text)) else _UNKNOWN
 
     def _bases(self, symbol: Symbol) -> Symbols:
         named = [(base, scope) for base, scope in self.base_nodes(symbol) if last_name(base) not in INERT_BASES]
@@ -299,5 +290,4 @@ class Resolver:
 
 
 def is_property(node: ast.AST) -> bool:
-    names = [last_name(decorator) for decorator in getattr(node, "decorator_list", ())]
-    return any(name.endswith("property") or name in ("setter", "deleter") for name in names)
+    return any(name.endswith("property") or name in ("setter", "deleter") for name in decorator_names(node))

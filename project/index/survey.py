@@ -10,7 +10,7 @@ from .callers import Callers
 from .index import Index
 from .inference import Inference
 from .names import Symbol
-from .references import Search
+from .references import ReferenceSearch
 from .reflection import Reflection
 from .resolution import Resolver
 from .results import Impact, Reference, Uncertain
@@ -27,8 +27,8 @@ class Survey:
         self.resolver = Resolver(self.index)
         self.inference = Inference(self.index, scratch)
 
-    def search(self, symbol: Symbol) -> Search:
-        return Search(self.resolver, self.inference, symbol)
+    def search(self, symbol: Symbol) -> ReferenceSearch:
+        return ReferenceSearch(self.resolver, self.inference, symbol)
 
     def sites(self, symbol: Symbol) -> list[Site]:
         search = self.search(symbol)

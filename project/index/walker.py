@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...sandbox.guest.source import last_name
+from ...sandbox.guest.source import COMPREHENSIONS, FUNCTIONS, last_name
 from .names import File, Scope, Symbol, Use
 
 _EXAMPLE = re.compile(
@@ -20,7 +20,7 @@ _IMPORTED_CAST = r"from typing(?:_extensions)? import (?:\([^)]*|.*)\bcast\b"
 
 
 @dataclass
-class Facts:
+class Tables:
     """What all the files of a project add to."""
 
     uses: defaultdict[str, list[Use]] = field(default_factory=lambda: defaultdict(list))
@@ -33,12 +33,12 @@ class Facts:
 
 
 class Walker:
-    def __init__(self, facts: Facts, source: File, tree: ast.Module) -> None:
-        self._facts, self._source = facts, source
+    def __init__(self, tables: Tables, source: File, tree: ast.Module) -> None:
+        self._tables, self._source = tables, source
         self._scope = Scope("module", Symbol(source.module), source, tree)
         self._owner = self._scope.symbol
         self._statement_end = 0
-        facts.scopes[self._owner].append(self._scope)
+        tables.scopes[self._owner].append(self._scope)
 
     def walk(self) -> None:
         self._children(self._scope.node)
@@ -48,14 +48,14 @@ class Walker:
         text = "\n".join(self._source.lines[first - 1 : last])
         with (
             self._inside("doctest", f"<doctest {first}>", ast.Pass(), self._scope.top),
-            self._owned(self._scope.symbol),
+            self._owned_by(self._scope.symbol),
         ):
             for example in _EXAMPLE.finditer(text):
                 code = example["first"] + re.sub(r"\n[ \t]*\.\.\. ?", "\n", example["rest"])
                 start = example.start("first")
-                self._quoted(code, first + text.count("\n", 0, start), start - text.rfind("\n", 0, start) - 1)
+                self._walk_quoted(code, first + text.count("\n", 0, start), start - text.rfind("\n", 0, start) - 1)
 
-    def _quoted(self, code: str, line: int, column: int) -> None:
+    def _walk_quoted(self, code: str, line: int, column: int) -> None:
         with suppress(SyntaxError, ValueError):
             tree: Any = ast.increment_lineno(ast.parse(code), line - 1)
             for node in ast.walk(tree):
@@ -66,7 +66,7 @@ class Walker:
 
     def _visit(self, parent: ast.AST, nodes: Iterable[Any]) -> None:
         for node in filter(None, nodes):
-            self._facts.parents[node] = parent
+            self._tables.parents[node] = parent
             if isinstance(node, ast.stmt):
                 self._statement_end = node.end_lineno or node.lineno
             _HANDLERS.get(type(node), Walker._children)(self, node)
@@ -76,8 +76,8 @@ class Walker:
 
     def _add(self, role: Any, name: str, node: ast.AST, which: int = 0, origin: tuple[str, str] | None = None) -> None:
         use = Use(role, name, node, self._scope, self._owner, which, origin)
-        self._facts.uses[name].append(use)
-        self._facts.use_at[node] = use
+        self._tables.uses[name].append(use)
+        self._tables.use_at[node] = use
         if role == "bind" and name not in self._scope.nonlocals:
             scope = self._scope.top if name in self._scope.globals else self._scope
             scope.names.setdefault(name, self._statement_end)
@@ -86,12 +86,12 @@ class Walker:
     def _inside(self, kind: Any, name: str, node: ast.AST, parent: Scope | None = None) -> Iterator[None]:
         outer, parent = self._scope, parent or self._scope
         self._scope = Scope(kind, parent.symbol.child(name), self._source, node, parent)
-        self._facts.scopes[self._scope.symbol].append(self._scope)
+        self._tables.scopes[self._scope.symbol].append(self._scope)
         yield
         self._scope = outer
 
     @contextmanager
-    def _owned(self, owner: Symbol) -> Iterator[None]:
+    def _owned_by(self, owner: Symbol) -> Iterator[None]:
         outer, self._owner = self._owner, owner
         yield
         self._owner = outer
@@ -108,7 +108,7 @@ class Walker:
         return not (self._scope.within("function") or self._scope.within("doctest"))
 
     def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
-        with self._owned(self._owner_for(node.name)):
+        with self._owned_by(self._owner_for(node.name)):
             self._add("bind", node.name, node)
             self._visit(node, [*node.decorator_list, *getattr(node, "type_params", ())])
             self._annotation(node, node.returns)
@@ -121,7 +121,7 @@ class Walker:
         self._visit(node, [*node.args.defaults, *node.args.kw_defaults])
         parameters = [each for each in ast.iter_child_nodes(node.args) if isinstance(each, ast.arg)]
         for parameter in parameters:
-            self._facts.parents[parameter] = node
+            self._tables.parents[parameter] = node
             self._annotation(parameter, parameter.annotation)
         with self._inside("function", name, node):
             for parameter in parameters:
@@ -129,7 +129,7 @@ class Walker:
             self._visit(node, body)
 
     def _class(self, node: ast.ClassDef) -> None:
-        with self._owned(self._owner_for(node.name)):
+        with self._owned_by(self._owner_for(node.name)):
             self._add("bind", node.name, node)
             self._visit(node, [*node.decorator_list, *getattr(node, "type_params", ()), *node.bases, *node.keywords])
             with self._inside("class", node.name, node):
@@ -137,30 +137,30 @@ class Walker:
 
     def _comprehension(self, node: Any) -> None:
         first = node.generators[0]
-        self._facts.parents[first] = node
+        self._tables.parents[first] = node
         self._visit(first, [first.iter])
         with self._inside("comprehension", f"<for {node.lineno}:{node.col_offset}>", node):
             self._visit(first, [first.target, *first.ifs])
             self._visit(node, [each for each in ast.iter_child_nodes(node) if each is not first])
 
     def _assign(self, node: ast.Assign) -> None:
-        with self._owned(self._owner_for(getattr(node.targets[0], "id", ""))):
+        with self._owned_by(self._owner_for(getattr(node.targets[0], "id", ""))):
             self._children(node)
 
     def _declare(self, node: ast.AnnAssign) -> None:
-        with self._owned(self._owner_for(getattr(node.target, "id", ""))):
+        with self._owned_by(self._owner_for(getattr(node.target, "id", ""))):
             self._visit(node, [node.target, node.value])
             self._annotation(node, node.annotation)
 
     def _annotation(self, parent: ast.AST, node: ast.AST | None) -> None:
         match node:
             case ast.Constant(str(code)):
-                self._facts.parents[node] = parent
-                self._quoted(code, node.lineno, node.col_offset + 1)
+                self._tables.parents[node] = parent
+                self._walk_quoted(code, node.lineno, node.col_offset + 1)
             case ast.Subscript(value) if last_name(value) in ("Literal", "Annotated"):
                 self._visit(parent, [node])
             case ast.Subscript() | ast.Tuple() | ast.List() | ast.BinOp():
-                self._facts.parents[node] = parent
+                self._tables.parents[node] = parent
                 for child in ast.iter_child_nodes(node):
                     self._annotation(node, child)
             case _:
@@ -170,7 +170,7 @@ class Walker:
         self._add("bind" if isinstance(node.ctx, ast.Store) else "load", node.id, node)
 
     def _walrus(self, node: ast.NamedExpr) -> None:
-        """It binds outside any comprehensions."""
+        """An assignment expression binds outside any comprehensions."""
         self._visit(node, [node.value])
         inner = self._scope
         while self._scope.kind == "comprehension" and self._scope.parent:
@@ -183,12 +183,12 @@ class Walker:
         self._visit(node, [node.value])
 
     def _call(self, node: ast.Call) -> None:
-        types = node.args[:1] * (last_name(node) == "cast" and self._is_typings(node.func))
+        types = node.args[:1] if last_name(node) == "cast" and self._is_typing_cast(node.func) else []
         for each in types:
             self._annotation(node, each)
         self._visit(node, [each for each in ast.iter_child_nodes(node) if each not in types])
 
-    def _is_typings(self, cast: ast.expr) -> bool:
+    def _is_typing_cast(self, cast: ast.expr) -> bool:
         """SQLAlchemy has a `cast` too, whose string is data."""
         owner = re.escape(last_name(getattr(cast, "value", None)))
         imported = rf"import (?:typing as )?(?=typing|(?<=as )){owner}\b" if owner else _IMPORTED_CAST
@@ -202,14 +202,14 @@ class Walker:
     def _constant(self, node: ast.Constant) -> None:
         if not isinstance(node.value, str):
             return
-        if not isinstance(self._facts.parents[node], ast.Expr):
-            self._facts.strings.append(Use("string", node.value, node, self._scope, self._owner))
+        if not isinstance(self._tables.parents[node], ast.Expr):
+            self._tables.strings.append(Use("string", node.value, node, self._scope, self._owner))
         elif ">>> " in node.value and not self._scope.within("doctest"):
             self.doctests(node.lineno, node.end_lineno or node.lineno)
 
     def _capture(self, node: Any) -> None:
         if name := getattr(node, "name", None) or getattr(node, "rest", None):
-            self._add("bind", name, node, -isinstance(node, ast.pattern))
+            self._add("bind", name, node, -1 if isinstance(node, ast.pattern) else 0)
         self._children(node)
 
     def _class_pattern(self, node: ast.MatchClass) -> None:
@@ -220,7 +220,7 @@ class Walker:
             read = ast.Attribute(node.cls, name, ast.Load())
             read.lineno, read.col_offset = before.end_lineno or before.lineno, before.end_col_offset or 0
             read.end_lineno, read.end_col_offset = after.lineno, after.col_offset
-            self._facts.parents[read] = node
+            self._tables.parents[read] = node
             self._add("attribute", name, read, -1)
 
     def _outer(self, node: ast.Global | ast.Nonlocal) -> None:
@@ -230,10 +230,10 @@ class Walker:
 
     def _import(self, node: ast.Import) -> None:
         for alias in node.names:
-            self._facts.parents[alias] = node
+            self._tables.parents[alias] = node
             self._segments(alias, alias.name, "")
             module = alias.name if alias.asname else alias.name.partition(".")[0]
-            self._add("bind", alias.asname or module, alias, -bool(alias.asname), (module, ""))
+            self._add("bind", alias.asname or module, alias, -1 if alias.asname else 0, (module, ""))
 
     def _import_from(self, node: ast.ImportFrom) -> None:
         package = self._source.module.split(".")
@@ -241,9 +241,9 @@ class Walker:
         self._segments(node, node.module or "", ".".join(package))
         module = ".".join(filter(None, [*package, node.module]))
         for alias in node.names:
-            self._facts.parents[alias] = node
+            self._tables.parents[alias] = node
             if alias.name == "*":
-                self._facts.stars[self._scope.top.symbol].append(module)
+                self._tables.stars[self._scope.top.symbol].append(module)
             else:
                 self._add("import", alias.name, alias, 0, (module, alias.name))
                 self._add("bind", alias.asname or alias.name, alias, -1, (module, alias.name))
@@ -256,8 +256,8 @@ class Walker:
 
 
 _HANDLERS: dict[type, Any] = {
-    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef), Walker._function),
-    **dict.fromkeys((ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp), Walker._comprehension),
+    **dict.fromkeys(FUNCTIONS, Walker._function),
+    **dict.fromkeys(COMPREHENSIONS, Walker._comprehension),
     **dict.fromkeys((ast.ExceptHandler, ast.MatchAs, ast.MatchStar, ast.MatchMapping), Walker._capture),
     **dict.fromkeys((ast.Global, ast.Nonlocal), Walker._outer),
     ast.Lambda: Walker._lambda,

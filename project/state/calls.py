@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable
 
 from ...sandbox.guest import effects
 from . import library
-from .heap import CACHED, CODE, KEYS, NOTHING, SCALAR, Heap, Kind, Value, Values, is_container_method, joined
-from .objects import Arguments, attribute, copies, instantiate, invoke, items, iterated, merge, set_attribute
+from .heap import CACHED, CODE, KEYS, NOTHING, SCALAR, Heap, Kind, Value, Values, is_container_method, union_of
+from .objects import Arguments, attribute, copies, instantiate, invoke, items, iterate, merge, set_attribute
 
 _Model = Callable[[Heap, str, Arguments], Iterable[Value]]
 
 
 def call(heap: Heap, callees: Iterable[Value], arguments: Arguments) -> Values:
-    return joined(_call(heap, callee, arguments) for callee in callees)
+    return union_of(_call(heap, callee, arguments) for callee in callees)
 
 
 def _call(heap: Heap, callee: Value, arguments: Arguments) -> Iterable[Value]:
@@ -84,11 +84,11 @@ def _write(heap: Heap, receiver: Value, name: str, arguments: Arguments) -> None
         heap.put(receiver, arguments.all)
     elif name in effects.MERGING_METHODS:
         merge(heap, receiver, arguments._replace(named={}).all)
-        heap.put(receiver, joined(arguments.named.values()))
+        heap.put(receiver, union_of(arguments.named.values()))
 
 
 def _read(heap: Heap, arguments: Arguments, also: Values = NOTHING) -> Values:
-    iterated(heap, [each for each in arguments.all if each.kind == "iterator"])
+    iterate(heap, [each for each in arguments.all if each.kind == "iterator"])
     return _call_back(heap, arguments, also)
 
 
@@ -164,7 +164,7 @@ def _vars(heap: Heap, _name: str, arguments: Arguments) -> Iterable[Value]:
 
 
 def _unbound(heap: Heap, name: str, arguments: Arguments) -> Iterable[Value]:
-    return joined(_method(heap, each, name.rpartition(".")[2], arguments.after(1)) for each in arguments.at(0))
+    return union_of(_method(heap, each, name.rpartition(".")[2], arguments.after(1)) for each in arguments.at(0))
 
 
 def _write_first(heap: Heap, _name: str, arguments: Arguments) -> Iterable[Value]:
@@ -177,13 +177,13 @@ def _pick(heap: Heap, name: str, arguments: Arguments) -> Iterable[Value]:
     if name == "typing.cast":
         return arguments.at(1)
     if name == "functools.reduce":
-        start = heap.make("frozen", arguments.at(2) | iterated(heap, arguments.at(1)))
+        start = heap.make("frozen", arguments.at(2) | iterate(heap, arguments.at(1)))
         heap.put(start, call(heap, arguments.at(0), Arguments(spread=heap.slot(start))))
         return heap.slot(start)
     _call_back(heap, arguments)
     is_among = len(arguments.positional) > 1 and name in ("builtins.min", "builtins.max")
     rest = arguments._replace(named={key: each for key, each in arguments.named.items() if key != "key"}).after(1)
-    first = items(heap, arguments.at(0)) if name.startswith("operator.") else iterated(heap, arguments.at(0))
+    first = items(heap, arguments.at(0)) if name.startswith("operator.") else iterate(heap, arguments.at(0))
     return (arguments.at(0) if is_among else first) | rest.all | SCALAR
 
 
@@ -215,7 +215,7 @@ def _mapping(heap: Heap, name: str, arguments: Arguments) -> Iterable[Value]:
 
 def _collection(kind: Kind) -> _Model:
     def collect(heap: Heap, name: str, arguments: Arguments) -> Iterable[Value]:
-        results, held = _call_back(heap, arguments), iterated(heap, arguments._replace(named={}).all)
+        results, held = _call_back(heap, arguments), iterate(heap, arguments._replace(named={}).all)
         if name in ("builtins.map", "builtins.filter"):
             results |= call(heap, arguments.at(0), Arguments(spread=held))
         if name.startswith("itertools."):
@@ -226,10 +226,10 @@ def _collection(kind: Kind) -> _Model:
 
 
 def _zip(heap: Heap, name: str, arguments: Arguments) -> Iterable[Value]:
-    columns = [iterated(heap, each) for each in arguments.positional]
+    columns = [iterate(heap, each) for each in arguments.positional]
     row = _row(heap, [SCALAR, *columns[:1]] if name == "builtins.enumerate" else columns)
     for each in row:
-        heap.put(each, iterated(heap, arguments.spread))
+        heap.put(each, iterate(heap, arguments.spread))
     return [heap.make("iterator", row)]
 
 

@@ -1,10 +1,9 @@
 """What the text of a class and of its bases says."""
 
 import ast
-from functools import lru_cache
 
+from ...sandbox.guest.source import Function, decorator_names
 from .heap import BASES, Heap, Value, Values
-from .program import Def
 
 _IMMUTABLE = ("Enum", "Flag", "NamedTuple", ".tuple", ".frozenset", ".str", ".int")
 
@@ -40,29 +39,23 @@ def is_frozen(heap: Heap, node: ast.ClassDef) -> bool:
 
 
 def fields(heap: Heap, node: ast.ClassDef) -> dict[str, ast.AnnAssign]:
-    """In the order in which a dataclass takes them."""
+    """A class's fields, in the order in which a dataclass takes them."""
     statements = (statement for each in reversed(lineage(heap, node)) for statement in each.body)
     annotated = (each for each in statements if isinstance(each, ast.AnnAssign))
     return {ast.unparse(each.target): each for each in annotated if "ClassVar" not in ast.unparse(each.annotation)}
 
 
-def methods(heap: Heap, node: ast.ClassDef) -> list[Def]:
-    return [method for each in lineage(heap, node) for method in each.body if isinstance(method, Def)]
-
-
-@lru_cache(maxsize=4096)
-def decorators(function: ast.AST) -> frozenset[str]:
-    """The last word of each."""
-    return frozenset(ast.unparse(each).rpartition(".")[2] for each in getattr(function, "decorator_list", ()))
+def methods(heap: Heap, node: ast.ClassDef) -> list[Function]:
+    return [method for each in lineage(heap, node) for method in each.body if isinstance(method, Function)]
 
 
 def any_instance(node: ast.ClassDef) -> Value:
-    """Stands for those that were made out of sight."""
+    """One value for all instances of a class that were made out of sight."""
     return Value("instance", node, node)
 
 
 def receiver_of(method: ast.AST, node: ast.ClassDef) -> Values:
-    marks = decorators(method)
+    marks = decorator_names(method)
     if "staticmethod" in marks:
         return Values()
     return Values({Value("class", node) if "classmethod" in marks else any_instance(node)})

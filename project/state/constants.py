@@ -4,7 +4,8 @@ import ast
 from collections.abc import Iterator
 
 from ...rules.names import free_names
-from .program import Def, Program, Statement
+from ...sandbox.guest.source import Function, is_prose
+from .program import Program, TopLevel
 
 _MAKERS = frozenset({"Decimal", "date", "datetime", "timedelta"})
 _LONGEST = 200
@@ -12,7 +13,7 @@ _LONGEST = 200
 
 def constants_in(program: Program, unit: ast.AST) -> Iterator[str]:
     """Expressions that its module can evaluate."""
-    pending = [unit.node if isinstance(unit, Statement) else unit]
+    pending = [unit.node if isinstance(unit, TopLevel) else unit]
     while pending:
         node = pending.pop()
         if _is_closed(program, node) and len(source := ast.unparse(node)) <= _LONGEST:
@@ -21,10 +22,9 @@ def constants_in(program: Program, unit: ast.AST) -> Iterator[str]:
 
 
 def _counts(program: Program, node: ast.AST, unit: ast.AST) -> bool:
-    """Not a docstring, an error's text, or a part of another unit."""
-    is_prose = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    """Whether a node may hold constants of the unit. A docstring and an error's text do not."""
     place = program.places.get(node)
-    return not (is_prose or isinstance(node, ast.Raise | Def)) and place is not None and place.unit is unit
+    return not (is_prose(node) or isinstance(node, ast.Raise | Function)) and place is not None and place.unit is unit
 
 
 def _is_closed(program: Program, node: ast.AST) -> bool:

@@ -4,12 +4,13 @@ import ast
 import re
 from dataclasses import dataclass
 
+from ...sandbox.guest.source import Function
 from . import classes
 from .calls import call
 from .expressions import evaluate
-from .heap import NOTHING, RESULT, Heap, Value, Values, joined
-from .objects import Arguments, attribute, construct, look_up, notify, touch
-from .program import Def, File
+from .heap import NOTHING, RESULT, Heap, Value, Values, union_of
+from .objects import Arguments, attribute, call_methods, call_special_methods, construct, look_up
+from .program import ParsedFile
 
 _GIVEN = Value("opaque", "an argument")
 
@@ -26,7 +27,7 @@ class Entry:
 
 
 def enter(heap: Heap, entry: Entry) -> None:
-    """Its results go to the current unit."""
+    """Make the call. Its results go to the current unit."""
     file = heap.program.file(entry.path)
     first, *rest = entry.symbol.split(".")
     found, owners = look_up(heap, file, first), NOTHING
@@ -38,39 +39,39 @@ def enter(heap: Heap, entry: Entry) -> None:
         found = attribute(heap, owners, name)
     given = _given(heap, _of_fields(heap, owners) | _named_classes(heap, file, entry, found))
     for owner in owners:
-        notify(heap, classes.any_instance(owner.site), rest[-1:], given)
+        call_methods(heap, classes.any_instance(owner.site), rest[-1:], given)
     heap.add(heap.unit, RESULT, call(heap, found, Arguments(spread=given)))
     for path, source in entry.conditions:
         _claim(heap, heap.program.file(path), source, given)
 
 
-def _named_classes(heap: Heap, file: File, entry: Entry, functions: Values) -> Values:
+def _named_classes(heap: Heap, file: ParsedFile, entry: Entry, functions: Values) -> Values:
     if entry.records is not None:
-        return joined(look_up(heap, file, name) or NOTHING for name in entry.records)
-    return _annotated(heap, functions)
+        return union_of(look_up(heap, file, name) or NOTHING for name in entry.records)
+    return _parameter_classes(heap, functions)
 
 
-def _annotated(heap: Heap, functions: Values) -> Values:
+def _parameter_classes(heap: Heap, functions: Values) -> Values:
     signatures = [each.site.args for each in functions if each.kind in ("function", "bound")]
     parameters = [node for each in signatures for node in ast.walk(each) if isinstance(node, ast.arg)]
-    return _with_related(heap, joined(_annotation(heap, node.annotation) for node in parameters))
+    return _with_related(heap, union_of(_annotation(heap, node.annotation) for node in parameters))
 
 
 def _of_fields(heap: Heap, owners: Values) -> Values:
     """These classes, and those that their fields may have, as annotated in the class or in its constructor."""
     constructors = Values(each for each in attribute(heap, owners, "__init__") if each.kind == "function")
     fields = (field for each in owners for field in classes.fields(heap, each.site).values())
-    held = joined(_annotation(heap, field.annotation) for field in fields)
-    return owners | _with_related(heap, held) | _annotated(heap, constructors)
+    held = union_of(_annotation(heap, field.annotation) for field in fields)
+    return owners | _with_related(heap, held) | _parameter_classes(heap, constructors)
 
 
 def _with_related(heap: Heap, found: Values) -> Values:
-    """With the classes of their fields, and their subclasses."""
+    """These classes, with the classes of their fields and their subclasses."""
     seen: set[Value] = set()
     while new := {each for each in found if each.kind == "class"} - seen:
         seen |= new
         for each in new:
-            found |= joined(_annotation(heap, field.annotation) for field in classes.fields(heap, each.site).values())
+            found |= union_of(_annotation(heap, field.annotation) for field in classes.fields(heap, each.site).values())
             found |= _subclasses(heap, each.site)
     return found
 
@@ -81,13 +82,13 @@ def _annotation(heap: Heap, node: ast.expr | None) -> Values:
     file = heap.program.places[node].file
     quoted = (part.value for part in ast.walk(node) if isinstance(part, ast.Constant) and isinstance(part.value, str))
     words = re.findall(r"\w+", " ".join(quoted))
-    return evaluate(heap, node) | joined(heap.load(file.tree, word) for word in words if word in file.binders)
+    return evaluate(heap, node) | union_of(heap.load(file.tree, word) for word in words if word in file.binders)
 
 
 def _subclasses(heap: Heap, node: ast.ClassDef) -> Values:
     places = (heap.program.places[use] for use in heap.program.mentions(node.name, rf"class .*\b{node.name}\b"))
     heirs = ((place.file, place.parent) for place in places if place.scope is place.file.tree)
-    return joined(heap.load(file.tree, heir.name) for file, heir in heirs if isinstance(heir, ast.ClassDef))
+    return union_of(heap.load(file.tree, heir.name) for file, heir in heirs if isinstance(heir, ast.ClassDef))
 
 
 def _given(heap: Heap, named: Values) -> Values:
@@ -97,12 +98,12 @@ def _given(heap: Heap, named: Values) -> Values:
         heap.put(value, given)
     for instance in instances:
         construct(heap, instance, Arguments(spread=given))
-        touch(heap, instance)
+        call_special_methods(heap, instance)
     return given
 
 
-def _claim(heap: Heap, file: File, source: str, given: Values) -> None:
-    """Each name in it may be read, and called."""
+def _claim(heap: Heap, file: ParsedFile, source: str, given: Values) -> None:
+    """Follow a condition, each name in which may be read and called."""
     owners = NOTHING
     for dot, word in re.findall(r"(\.?)\b([^\W\d]\w*)", re.sub(r"""(['"]).*?\1""", "", source)):
         if dot:
@@ -111,5 +112,5 @@ def _claim(heap: Heap, file: File, source: str, given: Values) -> None:
             owners = heap.load(file.tree, word)
         else:
             owners = given | heap.get(heap.unit, RESULT)
-        own = [each for each in owners if each.kind in ("function", "bound") and isinstance(each.site, Def)]
+        own = [each for each in owners if each.kind in ("function", "bound") and isinstance(each.site, Function)]
         call(heap, own, Arguments(spread=given))

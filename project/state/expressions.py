@@ -6,23 +6,24 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from ...sandbox.guest import effects
+from ...sandbox.guest.source import Function, positional
 from . import classes
 from .calls import call
-from .heap import ALL, ANY, KEYS, NOTHING, OBJECTS, RESULT, SCALAR, Heap, Kind, Value, Values, joined
+from .heap import ALL, ANY, KEYS, NOTHING, OBJECTS, RESULT, SCALAR, Heap, Kind, Value, Values, union_of
 from .objects import (
     Arguments,
     attribute,
+    call_methods,
+    call_special_methods,
+    class_attribute,
     copies,
-    inherited,
     items,
-    iterated,
+    iterate,
     look_up,
     merge,
-    notify,
     set_attribute,
-    touch,
 )
-from .program import Def, Function
+from .program import Code
 
 _COMPREHENSIONS: dict[type, Kind] = {ast.ListComp: "list", ast.SetComp: "list", ast.GeneratorExp: "iterator"}
 
@@ -34,7 +35,7 @@ def evaluate(heap: Heap, node: ast.expr | None) -> Values:
     values = _FORMS.get(type(node), _plain)(heap, node)
     for value in values:
         if value.kind == "instance":
-            touch(heap, value)
+            call_special_methods(heap, value)
         elif value.kind == "foreign" and not isinstance(heap.program.places[node].parent, ast.Attribute):
             _use(heap, value.site)
     heap.node = outer
@@ -61,7 +62,7 @@ def assign(heap: Heap, target: ast.expr, values: Values) -> None:
             assign(heap, inner, Values({heap.make("list", values)}))
         case ast.Tuple(parts) | ast.List(parts):
             for key, part in zip(_positions(parts, ALL), parts, strict=True):
-                assign(heap, part, iterated(heap, values, key))
+                assign(heap, part, iterate(heap, values, key))
     heap.node = outer
 
 
@@ -77,21 +78,21 @@ def _key(node: ast.expr | None, unknown: Hashable) -> Hashable:
 def _set_item(heap: Heap, target: ast.Subscript, values: Values) -> None:
     keys = evaluate(heap, target.slice)
     if isinstance(target.slice, ast.Slice):
-        values = iterated(heap, values)
+        values = iterate(heap, values)
     for owner in evaluate(heap, target.value):
         if owner.kind == "foreign":
             heap.doubt(f"changes `{owner.site}`")
         heap.change(owner)
         heap.put(owner, values, _key(target.slice, ANY) if owner.kind == "dict" else ANY)
         heap.put(owner, keys, KEYS)
-        notify(heap, owner, ("__setitem__", "__delitem__"), values)
+        call_methods(heap, owner, ("__setitem__", "__delitem__"), values)
 
 
 def _plain(heap: Heap, node: ast.expr) -> Values:
     """A constant, a comparison, or text that is put together."""
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.expr):
-            iterated(heap, [each for each in evaluate(heap, child) if each.kind == "iterator"])
+            iterate(heap, [each for each in evaluate(heap, child) if each.kind == "iterator"])
     return SCALAR
 
 
@@ -126,9 +127,9 @@ def _attribute(heap: Heap, node: ast.Attribute) -> Values:
 def _of_bases(heap: Heap, node: ast.Attribute) -> Values:
     found = NOTHING
     for method in heap.program.scopes(node):
-        if isinstance(method, Def) and isinstance(owner := heap.program.places[method].scope, ast.ClassDef):
-            first = [*method.args.posonlyargs, *method.args.args][:1]
-            for receiver in joined(heap.get(method, each.arg) for each in first):
+        if isinstance(method, Function) and isinstance(owner := heap.program.places[method].scope, ast.ClassDef):
+            first = positional(method.args)[:1]
+            for receiver in union_of(heap.get(method, each.arg) for each in first):
                 found |= _above(heap, owner, node.attr, receiver)
     return found
 
@@ -139,7 +140,7 @@ def _above(heap: Heap, owner: ast.ClassDef, name: str, receiver: Value) -> Value
     lineage = classes.lineage(heap, receiver.of or receiver.site)
     above = lineage[lineage.index(owner) + 1 :] if owner in lineage else []
     is_own = any(heap.program.binds(each, name) for each in above)
-    return inherited(heap, above, name, receiver).union([] if is_own else [Value("method", name, receiver)])
+    return class_attribute(heap, above, name, receiver).union([] if is_own else [Value("method", name, receiver)])
 
 
 def _subscript(heap: Heap, node: ast.Subscript) -> Values:
@@ -204,7 +205,7 @@ def _dict(heap: Heap, node: ast.Dict) -> Values:
 
 def _comprehension(heap: Heap, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Values:
     for loop in node.generators:
-        assign(heap, loop.target, iterated(heap, evaluate(heap, loop.iter)))
+        assign(heap, loop.target, iterate(heap, evaluate(heap, loop.iter)))
         for test in loop.ifs:
             evaluate(heap, test)
     if not isinstance(node, ast.DictComp):
@@ -215,7 +216,7 @@ def _comprehension(heap: Heap, node: ast.ListComp | ast.SetComp | ast.GeneratorE
 
 
 def combine(heap: Heap, operands: Values) -> Values:
-    """What an operator makes of them."""
+    """What an operator makes of its operands."""
     by_methods = items(heap, [each for each in operands if each.kind == "instance"])
     objects = [each for each in operands if each.kind in OBJECTS and each.kind != "instance"]
     return copies(heap, objects) | by_methods | SCALAR | {each for each in operands if each.kind == "class"}
@@ -233,14 +234,14 @@ def _walrus(heap: Heap, node: ast.NamedExpr) -> Values:
 
 def _yield(heap: Heap, node: ast.Yield | ast.YieldFrom) -> Values:
     values, generator = evaluate(heap, node.value), Value("iterator", heap.unit)
-    heap.put(generator, iterated(heap, values) if isinstance(node, ast.YieldFrom) else values)
+    heap.put(generator, iterate(heap, values) if isinstance(node, ast.YieldFrom) else values)
     heap.add(heap.unit, RESULT, [generator])
     return SCALAR
 
 
-def define(heap: Heap, node: Function) -> Values:
+def define(heap: Heap, node: Code) -> Values:
     """Who calls a function that has no name at the top level is not always in sight, so it counts as called."""
-    if isinstance(node, ast.Lambda) or isinstance(heap.program.places[node].scope, Function):
+    if isinstance(node, ast.Lambda) or isinstance(heap.program.places[node].scope, Code):
         heap.need(node)
     return Values({Value("function", node)})
 
@@ -252,13 +253,13 @@ _FORMS: dict[type, Callable[[Heap, Any], Values]] = {
     ast.Attribute: _attribute,
     ast.Await: lambda heap, node: evaluate(heap, node.value),
     ast.BinOp: lambda heap, node: combine(heap, evaluate(heap, node.left) | evaluate(heap, node.right)),
-    ast.BoolOp: lambda heap, node: joined([evaluate(heap, each) for each in node.values]),
+    ast.BoolOp: lambda heap, node: union_of([evaluate(heap, each) for each in node.values]),
     ast.Call: _call,
     ast.Dict: _dict,
     ast.IfExp: _choice,
     ast.Lambda: define,
     ast.Name: _name,
     ast.NamedExpr: _walrus,
-    ast.Starred: lambda heap, node: iterated(heap, evaluate(heap, node.value)),
+    ast.Starred: lambda heap, node: iterate(heap, evaluate(heap, node.value)),
     ast.Subscript: _subscript,
 }

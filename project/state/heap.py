@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import Any, Literal, NamedTuple
 
-from .program import Function, Program, Variable
+from .program import Code, Program, Variable
 
 Kind = Literal[
     "module", "foreign", "function", "class", "bound", "method", "partial",
@@ -46,7 +46,7 @@ class TooMuchWork(Exception):
     pass
 
 
-def joined(parts: Iterable[Iterable[Value]]) -> Values:
+def union_of(parts: Iterable[Iterable[Value]]) -> Values:
     return NOTHING.union(*parts)
 
 
@@ -63,16 +63,16 @@ class Heap:
     def __init__(self, program: Program, unit: ast.AST) -> None:
         self.program = program
         self.unit = unit
-        """The one that is being followed."""
+        """The unit that is being followed."""
         self.node = unit
-        """Where in it."""
+        """The node of that unit that is being followed."""
         self.due: dict[ast.AST, None] = {unit: None}
         self.active = {unit}
         self.cells: dict[Any, Values] = {}
         self.needs: dict[ast.AST, set[ast.AST]] = defaultdict(set)
         self.calls: dict[ast.AST, set[ast.AST]] = defaultdict(set)
         self.reads: dict[ast.AST, set[Variable]] = defaultdict(set)
-        """Of variables that outlive a call."""
+        """Each unit's reads of variables that outlive a call."""
         self.doubts: dict[ast.AST, set[tuple[ast.AST, str]]] = defaultdict(set)
         self.changes: dict[Value | Variable, set[ast.AST]] = defaultdict(set)
         """The nodes that change it once its module has been imported."""
@@ -173,7 +173,7 @@ class Heap:
         if value.kind in CODE or value.kind == "instance":
             # A closure that lasts makes the variables around it last.
             for scope in self.program.scopes(value.of if value.kind == "instance" else value.site):
-                if isinstance(scope, Function):
+                if isinstance(scope, Code):
                     self.add(scope, _ENCLOSES, SCALAR)
         if value.kind in ("bound", "method"):
             return value._replace(of=self._lasting(value.of))
@@ -206,7 +206,7 @@ class Heap:
             self.writers[value].add(self.unit)
 
     def within(self, values: Iterable[Value]) -> set[Value]:
-        """These, and all that they hold at any depth."""
+        """These values, and all that they hold at any depth."""
         found, pending = set[Value](), list(values)
         while pending:
             if (value := pending.pop()) not in found:

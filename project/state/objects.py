@@ -6,9 +6,10 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ...sandbox.guest import effects
+from ...sandbox.guest.source import decorator_names, positional
 from . import classes
-from .heap import ALL, ANY, CACHED, KEYS, NOTHING, OBJECTS, RESULT, SCALAR, Heap, Value, Values, joined
-from .program import File, Function, is_field
+from .heap import ALL, ANY, CACHED, KEYS, NOTHING, OBJECTS, RESULT, SCALAR, Heap, Value, Values, union_of
+from .program import Code, ParsedFile, is_field
 
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__", "__attrs_post_init__")
 _NOT_BY_READING = frozenset({*_CONSTRUCTORS, "__call__", "__del__", "__init_subclass__", "__set_name__"}).union(
@@ -25,7 +26,7 @@ class Arguments(NamedTuple):
 
     @property
     def all(self) -> Values:
-        return joined([*self.positional, *self.named.values(), self.spread])
+        return union_of([*self.positional, *self.named.values(), self.spread])
 
     def at(self, index: int) -> Values:
         return self.positional[index] if index < len(self.positional) else self.spread
@@ -39,7 +40,7 @@ class Arguments(NamedTuple):
 
 def items(heap: Heap, values: Iterable[Value], key: Hashable = ALL) -> Values:
     """What a subscript gives."""
-    return joined(_item(heap, value, key) for value in values)
+    return union_of(_item(heap, value, key) for value in values)
 
 
 def _item(heap: Heap, value: Value, key: Hashable) -> Values:
@@ -50,7 +51,7 @@ def _item(heap: Heap, value: Value, key: Hashable) -> Values:
     return heap.slot(value, ALL if value.kind == "instance" else key)
 
 
-def iterated(heap: Heap, values: Iterable[Value], key: Hashable = ALL) -> Values:
+def iterate(heap: Heap, values: Iterable[Value], key: Hashable = ALL) -> Values:
     """What a loop gives, which uses up an iterator."""
     found = NOTHING
     for value in values:
@@ -61,19 +62,19 @@ def iterated(heap: Heap, values: Iterable[Value], key: Hashable = ALL) -> Values
 
 
 def merge(heap: Heap, target: Value, sources: Values) -> None:
-    """As `update` and `extend` do."""
+    """Put the items of `sources` into `target`, as `update` and `extend` do."""
     if target.kind not in ("dict", "view"):
-        heap.put(target, iterated(heap, sources))
+        heap.put(target, iterate(heap, sources))
         return
     for source in sources:
         is_mapping = source.kind in ("dict", "view", "instance")
-        pairs = NOTHING if is_mapping else iterated(heap, [source])
+        pairs = NOTHING if is_mapping else iterate(heap, [source])
         heap.put(target, heap.slot(source) if is_mapping else items(heap, pairs, 1))
         heap.put(target, heap.slot(source, KEYS) | items(heap, pairs, 0), KEYS)
 
 
 def copies(heap: Heap, values: Iterable[Value]) -> Values:
-    """Shallow ones."""
+    """Shallow copies of these values."""
     made = set()
     for value in values:
         made.add(copy := Value(value.kind, heap.node, value.of) if value.kind in OBJECTS else value)
@@ -82,7 +83,7 @@ def copies(heap: Heap, values: Iterable[Value]) -> Values:
     return Values(made)
 
 
-def look_up(heap: Heap, file: File, name: str, seen: tuple[File, ...] = ()) -> Values | None:
+def look_up(heap: Heap, file: ParsedFile, name: str, seen: tuple[ParsedFile, ...] = ()) -> Values | None:
     """A module's own name, or one that it has from `import *`. None if it has neither."""
     found = [heap.load(file.tree, name)]
     is_known = name in file.binders
@@ -92,7 +93,7 @@ def look_up(heap: Heap, file: File, name: str, seen: tuple[File, ...] = ()) -> V
             return Values({Value("foreign", f"{origin}.{name}")})
         if other and other not in seen and (values := look_up(heap, other, name, (*seen, file))) is not None:
             found, is_known = [*found, values], True
-    return joined(found) if is_known else None
+    return union_of(found) if is_known else None
 
 
 def module_named(heap: Heap, name: str) -> Value:
@@ -102,7 +103,7 @@ def module_named(heap: Heap, name: str) -> Value:
 def attribute(heap: Heap, values: Iterable[Value], name: str) -> Values:
     if name in effects.INTERNALS:
         heap.doubt(f"uses `.{name}`, which cannot be followed")
-    return joined(_attribute(heap, value, name) for value in values)
+    return union_of(_attribute(heap, value, name) for value in values)
 
 
 def _attribute(heap: Heap, value: Value, name: str) -> Values:
@@ -144,7 +145,7 @@ def _of_function(heap: Heap, value: Value, name: str) -> Values:
 def _of_class(heap: Heap, value: Value, name: str) -> Values:
     if name == "__dict__":
         heap.doubt("uses the `__dict__` of a class")
-    found = inherited(heap, classes.lineage(heap, value.site), name, value)
+    found = class_attribute(heap, classes.lineage(heap, value.site), name, value)
     if classes.is_enum(heap, value.site) and not any(each.name == name for each in classes.methods(heap, value.site)):
         return _member(heap, value.site)
     return found or SCALAR
@@ -154,7 +155,7 @@ def _member(heap: Heap, node: ast.ClassDef) -> Values:
     """Any member of an enum."""
     member = classes.any_instance(node)
     names = (target for each in node.body if isinstance(each, ast.Assign) for target in each.targets)
-    held = joined(heap.load(node, ast.unparse(name)) for name in names)
+    held = union_of(heap.load(node, ast.unparse(name)) for name in names)
     heap.put(member, held)
     construct(heap, member, Arguments(spread=items(heap, held)))
     return heap.lasting([member])
@@ -168,15 +169,15 @@ def _of_instance(heap: Heap, value: Value, name: str) -> Values:
     lineage = classes.lineage(heap, value.of)
     is_own = any(heap.program.binds(each, name) for each in lineage)
     other = {Value("method", name, value)} if classes.foreign_bases(heap, value.of) and not is_own else NOTHING
-    return heap.slot(value, name) | inherited(heap, lineage, name, value) | other
+    return heap.slot(value, name) | class_attribute(heap, lineage, name, value) | other
 
 
-def inherited(heap: Heap, lineage: Sequence[ast.ClassDef], name: str, receiver: Value) -> Values:
+def class_attribute(heap: Heap, lineage: Sequence[ast.ClassDef], name: str, receiver: Value) -> Values:
     """An attribute of a class, as the class or an instance sees it."""
     found = NOTHING
     for node in lineage:
-        marks = {mark for each in node.body if getattr(each, "name", "") == name for mark in classes.decorators(each)}
-        found |= joined(_bound(heap, each, marks, receiver) for each in heap.load(node, name))
+        marks = {mark for each in node.body if getattr(each, "name", "") == name for mark in decorator_names(each)}
+        found |= union_of(_bound(heap, each, marks, receiver) for each in heap.load(node, name))
         # With several bases, any of them may come first.
         if heap.program.binds(node, name) and all(len(each.bases) < 2 for each in lineage):
             break
@@ -186,14 +187,14 @@ def inherited(heap: Heap, lineage: Sequence[ast.ClassDef], name: str, receiver: 
 def _bound(heap: Heap, member: Value, marks: set[str], receiver: Value) -> Values:
     is_instance = receiver.kind == "instance"
     if _is_descriptor(heap, member):
-        touch(heap, member)
+        call_special_methods(heap, member)
         return heap.slot(member) | {member}
     if member.kind != "function" or "staticmethod" in marks:
         return Values({member})
     if "classmethod" in marks:
         return Values({Value("bound", member.site, Value("class", receiver.of) if is_instance else receiver)})
     if is_instance and marks & {"property", "cached_property"}:
-        is_setter = classes.decorators(member.site) & {"setter", "deleter"}
+        is_setter = {"setter", "deleter"}.intersection(decorator_names(member.site))
         return NOTHING if is_setter else invoke(heap, member.site, Arguments().on(receiver))
     return Values({Value("bound", member.site, receiver) if is_instance else member})
 
@@ -219,17 +220,17 @@ def set_attribute(heap: Heap, owner: Value, name: str, values: Values) -> None:
 def _set_on_object(heap: Heap, owner: Value, name: str, values: Values) -> None:
     heap.change(owner)
     heap.put(owner, values, ANY if name == "*" else name)
-    notify(heap, owner, (name, "__setattr__", "__delattr__"), values)
+    call_methods(heap, owner, (name, "__setattr__", "__delattr__"), values)
 
 
-def notify(heap: Heap, owner: Value, names: Iterable[str], values: Values) -> None:
+def call_methods(heap: Heap, owner: Value, names: Iterable[str], values: Values) -> None:
     """Call those of these methods that the owner has."""
     for method in classes.methods(heap, owner.of) if owner.kind == "instance" else ():
         if method.name in names:
             invoke(heap, method, Arguments(spread=values).on(owner))
 
 
-def touch(heap: Heap, value: Value) -> None:
+def call_special_methods(heap: Heap, value: Value) -> None:
     """Python may call the special methods of an instance wherever it is used."""
     for method in classes.methods(heap, value.of):
         if method.name.startswith("__") and method.name.endswith("__") and method.name not in _NOT_BY_READING:
@@ -237,7 +238,7 @@ def touch(heap: Heap, value: Value) -> None:
             heap.put(value, result | (items(heap, result) if method.name == "__iter__" else NOTHING), method)
 
 
-def invoke(heap: Heap, function: Function, arguments: Arguments) -> Values:
+def invoke(heap: Heap, function: Code, arguments: Arguments) -> Values:
     heap.calls[heap.unit].add(function)
     if heap.is_reached or heap.is_watched(arguments.all):
         heap.need(function)
@@ -245,9 +246,9 @@ def invoke(heap: Heap, function: Function, arguments: Arguments) -> Values:
     return heap.keep(function, RESULT) if heap.get(function, CACHED) else heap.get(function, RESULT)
 
 
-def _pass(heap: Heap, function: Function, arguments: Arguments) -> None:
+def _pass(heap: Heap, function: Code, arguments: Arguments) -> None:
     given = function.args
-    placed = [*given.posonlyargs, *given.args]
+    placed = positional(given)
     for at, parameter in enumerate(placed):
         heap.add(function, parameter.arg, arguments.at(at))
     for parameter in (*placed, *given.kwonlyargs):
@@ -274,7 +275,7 @@ def instantiate(heap: Heap, node: ast.ClassDef, arguments: Arguments) -> Values:
 
 
 def _fill(heap: Heap, made: Value, arguments: Arguments) -> None:
-    """As a dataclass does."""
+    """Set an instance's fields from the arguments, as a dataclass does."""
     fields = classes.fields(heap, made.of)
     for at, (name, statement) in enumerate(fields.items()):
         heap.put(made, arguments.at(at) | arguments.named.get(name, NOTHING), name)
@@ -283,8 +284,10 @@ def _fill(heap: Heap, made: Value, arguments: Arguments) -> None:
         if default and not is_given and is_field(default, statement, made.of):
             heap.need(default)
             heap.put(made, heap.get(default, RESULT), name)
-    rest = joined(arguments.positional[len(fields) :])
-    heap.put(made, items(heap, rest) | joined(values for name, values in arguments.named.items() if name not in fields))
+    rest = union_of(arguments.positional[len(fields) :])
+    heap.put(
+        made, items(heap, rest) | union_of(values for name, values in arguments.named.items() if name not in fields)
+    )
 
 
 def construct(heap: Heap, made: Value, arguments: Arguments) -> Values:

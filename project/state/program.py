@@ -6,7 +6,6 @@ A unit is a statement at a module's top level, a function, or the `field(…)` c
 import ast
 import re
 import sys
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -16,9 +15,9 @@ from importlib.util import resolve_name
 
 from ...rules.lift.namespace import bound_names, imports
 from ...rules.names import Comprehension
+from ...sandbox.guest.source import PARSE_ERRORS, Function, decorators, last_name, package_of, parse
 
-Def = ast.FunctionDef | ast.AsyncFunctionDef
-Function = Def | ast.Lambda
+Code = Function | ast.Lambda
 Variable = tuple[ast.AST, str]
 """A scope and a name."""
 
@@ -28,7 +27,7 @@ class Unreadable(Exception):
 
 
 @dataclass(eq=False)
-class File:
+class ParsedFile:
     path: str
     name: str
     tree: ast.Module
@@ -36,12 +35,12 @@ class File:
     """The top-level statements that bind each name."""
     mentions: dict[str, list[ast.AST]] = field(default_factory=lambda: defaultdict(list))
     """The nodes that use each name, as a variable, an attribute, an import or a string."""
-    methods: dict[str, list[Def]] = field(default_factory=lambda: defaultdict(list))
+    methods: dict[str, list[Function]] = field(default_factory=lambda: defaultdict(list))
 
 
 @dataclass(frozen=True, slots=True)
 class Place:
-    file: File
+    file: ParsedFile
     parent: ast.AST
     scope: ast.AST
     unit: ast.AST
@@ -56,7 +55,7 @@ class Program:
         self._names = {path: name or path.removesuffix(".py").replace("/", ".") for path, name in modules.items()}
         self._paths = {name: path for path, name in self._names.items() if self._is_importable(path)}
         self._packages = {name.rsplit(".", up)[0] for name in self._paths for up in range(name.count(".") + 1)}
-        self._files: dict[str, File] = {}
+        self._files: dict[str, ParsedFile] = {}
         self._bound: dict[ast.AST, set[str]] = defaultdict(set)
         self._declared: dict[Variable, type] = {}
         self.places: dict[ast.AST, Place] = {}
@@ -66,33 +65,32 @@ class Program:
         is_hidden = path in self._scripts and self._names[path].partition(".")[0] in sys.stdlib_module_names
         return not (is_hidden or path.endswith(".pyi"))
 
-    def file(self, path: str) -> File:
+    def file(self, path: str) -> ParsedFile:
         if path not in self._files:
             try:
-                with warnings.catch_warnings(action="ignore"):
-                    tree = ast.parse(self._read(path))
-            except (SyntaxError, ValueError, RecursionError) as error:
+                tree = parse(self._read(path))
+            except PARSE_ERRORS as error:
                 raise Unreadable(path) from error
-            self._files[path] = file = File(path, self._names[path], tree)
+            self._files[path] = file = ParsedFile(path, self._names[path], tree)
             self._index(file)
         return self._files[path]
 
-    def module(self, name: str) -> File | None:
+    def module(self, name: str) -> ParsedFile | None:
         return self.file(self._paths[name]) if name in self._paths else None
 
     def has(self, name: str) -> bool:
         """Whether it is a module or a package of the project."""
         return name in self._packages
 
-    def absolute(self, name: str, level: int, importer: File) -> str:
-        package = importer.name if importer.path.endswith("__init__.py") else importer.name.rpartition(".")[0]
+    def absolute(self, name: str, level: int, importer: ParsedFile) -> str:
+        package = package_of(importer.name, importer.path)
         if level:
             with suppress(ImportError):
                 return resolve_name("." * level + name, package)
         neighbour = f"{package}.{name}"
         return neighbour if importer.path in self._scripts and self.has(neighbour) else name
 
-    def starred(self, file: File) -> list[str]:
+    def starred(self, file: ParsedFile) -> list[str]:
         """The modules from which it imports `*`."""
         found = (self.places[node].parent for node in file.mentions.get("*", ()) if isinstance(node, ast.alias))
         return [
@@ -100,12 +98,12 @@ class Program:
         ]
 
     def mentions(self, name: str, pattern: str = "") -> Iterator[ast.AST]:
-        """In every file, or in those whose text also matches `pattern`."""
+        """The nodes that use a name, in the files whose text also matches `pattern`."""
         for path in self._words.get(name, ()):
             if re.search(pattern, self._texts[path]):
                 yield from self.file(path).mentions.get(name, ())
 
-    def methods(self, name: str) -> list[Def]:
+    def methods(self, name: str) -> list[Function]:
         paths = (path for path in self._words.get(name, ()) if re.search(rf"def\s+{name}\b", self._texts[path]))
         return [method for path in paths for method in self.file(path).methods.get(name, ())]
 
@@ -144,28 +142,28 @@ class Program:
         return not self.binds(self.scope_of(node.id, node), node.id)
 
     def scopes(self, node: ast.AST) -> Iterator[ast.AST]:
-        """Those around the node, from the inside out, without the module."""
+        """The scopes around a node, from the inside out, without the module."""
         while not isinstance(node := self.places[node].scope, ast.Module):
             yield node
 
     def runs_on_import(self, unit: ast.AST) -> bool:
         """Whether only its module's own import runs it: a top-level statement, or a private function of such."""
-        if not (isinstance(unit, Def) and unit.name.startswith("_") and not unit.decorator_list):
-            return isinstance(unit, Statement)
+        if not (isinstance(unit, Function) and unit.name.startswith("_") and not unit.decorator_list):
+            return isinstance(unit, TopLevel)
         home = self.places[unit]
         uses = list(self.mentions(unit.name)) if home.scope is home.file.tree else []
         return bool(uses) and all(self._is_called_on_import(use, home.file) for use in uses)
 
-    def _is_called_on_import(self, use: ast.AST, file: File) -> bool:
+    def _is_called_on_import(self, use: ast.AST, file: ParsedFile) -> bool:
         place = self.places[use]
-        is_called = use in (getattr(place.parent, "func", None), *getattr(place.parent, "decorator_list", ()))
-        return is_called and place.file is file and isinstance(place.unit, Statement)
+        is_called = use in (getattr(place.parent, "func", None), *decorators(place.parent))
+        return is_called and place.file is file and isinstance(place.unit, TopLevel)
 
-    def _index(self, file: File) -> None:
+    def _index(self, file: ParsedFile) -> None:
         self.places[file.tree] = Place(file, file.tree, file.tree, file.tree)
         pending: list[tuple[ast.AST, Place]] = []
-        for node in (part for statement in file.tree.body for part in _apart(statement)):
-            unit = Statement(node)
+        for node in (part for statement in file.tree.body for part in _split_import(statement)):
+            unit = TopLevel(node)
             self.places[unit] = place = Place(file, file.tree, file.tree, unit)
             pending.append((node, place))
         while pending:
@@ -182,7 +180,7 @@ class Program:
     def _note(self, node: ast.AST, place: Place) -> None:
         for name in _mentioned(node):
             place.file.mentions[name].append(node)
-        if isinstance(node, Def) and isinstance(place.scope, ast.ClassDef):
+        if isinstance(node, Function) and isinstance(place.scope, ast.ClassDef):
             place.file.methods[node.name].append(node)
         if isinstance(node, ast.Global | ast.Nonlocal):
             self._declared |= {(place.scope, name): type(node) for name in node.names}
@@ -200,7 +198,7 @@ class Program:
                 place.file.binders[name].append(place.unit)
 
 
-class Statement(ast.AST):
+class TopLevel(ast.AST):
     """A top-level statement as a unit. For a `def` that is its decorators, while the function is a unit apart."""
 
     def __init__(self, node: ast.stmt) -> None:
@@ -211,12 +209,11 @@ class Statement(ast.AST):
 
 def is_field(node: ast.AST, parent: ast.AST, scope: ast.AST) -> bool:
     """A dataclass evaluates its default anew for each instance."""
-    if not (isinstance(node, ast.Call) and isinstance(parent, ast.AnnAssign) and isinstance(scope, ast.ClassDef)):
-        return False
-    return ast.unparse(node.func).rpartition(".")[2] in ("field", "Field", "ib")
+    is_default = isinstance(node, ast.Call) and isinstance(parent, ast.AnnAssign) and isinstance(scope, ast.ClassDef)
+    return is_default and last_name(node) in ("field", "Field", "ib")
 
 
-def _apart(statement: ast.stmt) -> list[ast.stmt]:
+def _split_import(statement: ast.stmt) -> list[ast.stmt]:
     """To use one name of an import is not to use the others."""
     if not isinstance(statement, ast.ImportFrom):
         return [statement]
@@ -227,14 +224,14 @@ def _apart(statement: ast.stmt) -> list[ast.stmt]:
 def _children(node: ast.AST, place: Place) -> Iterator[tuple[ast.AST, Place]]:
     inside = _inside(node)
     for child in ast.iter_child_nodes(node):
-        is_own = isinstance(node, Function) and (child in inside or child is node.args)
+        is_own = isinstance(node, Code) and (child in inside or child is node.args)
         unit = node if is_own or is_field(node, place.parent, place.scope) else place.unit
         yield child, Place(place.file, node, node if child in inside else place.scope, unit)
 
 
 def _inside(node: ast.AST) -> set[ast.AST]:
     """The children that are in the node's own scope."""
-    if isinstance(node, Def | ast.ClassDef):
+    if isinstance(node, Function | ast.ClassDef):
         return set(node.body)
     if isinstance(node, ast.Lambda):
         return {node.body}
@@ -244,7 +241,7 @@ def _inside(node: ast.AST) -> set[ast.AST]:
 def _bound_here(node: ast.AST) -> Iterable[str]:
     if isinstance(node, ast.Import | ast.ImportFrom):
         return imports(node)
-    is_binding = isinstance(node, ast.Name | Def | ast.ClassDef | ast.ExceptHandler | ast.pattern)
+    is_binding = isinstance(node, ast.Name | Function | ast.ClassDef | ast.ExceptHandler | ast.pattern)
     return bound_names(node) if is_binding else ()
 
 

@@ -4,11 +4,12 @@ import ast
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from ...sandbox.guest.source import Function
 from . import classes
 from .constants import constants_in
 from .entry import Entry, enter
 from .heap import RESULT, Heap, TooMuchWork, Value
-from .program import Def, Program, Statement, Unreadable, Variable
+from .program import Program, TopLevel, Unreadable, Variable
 from .statements import follow
 from .writers import objects_of, watch
 
@@ -25,7 +26,7 @@ class State:
     """What the code does."""
 
     def __str__(self) -> str:
-        return f"{self.phrase} ({self.path}{f':{self.line}' * bool(self.line)})"
+        return f"{self.phrase} ({self.path}:{self.line})" if self.line else f"{self.phrase} ({self.path})"
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,9 @@ class _Search:
             state = min(self._doubts(), default=None) or min(self._writes(), default=unknown)
         units = sorted(self._reached - {self._start}, key=self._place)
         constants = ((self._place(unit)[0], each) for unit in units for each in constants_in(self._program, unit))
-        functions = frozenset((self._place(unit)[0], self._symbol(unit)) for unit in units if isinstance(unit, Def))
+        functions = frozenset(
+            (self._place(unit)[0], self._symbol(unit)) for unit in units if isinstance(unit, Function)
+        )
         return Reach(state, tuple(dict.fromkeys(constants))[:_MOST_CONSTANTS], functions)
 
     def _state(self) -> State | None:
@@ -72,7 +75,7 @@ class _Search:
             self._spread()
             if not any(self._doubts()):
                 watch(heap, set(self._read), set[Value]().union(*self._read.values()))
-        searches = (self._changes, self._writes, self._doubts, self._handed_out, self._rebound, self._decimal_context)
+        searches = (self._changes, self._writes, self._doubts, self._leaks, self._rebinds, self._decimal_context)
         return next(filter(None, (min(search(), default=None) for search in searches)), None)
 
     def _solve(self) -> None:
@@ -89,9 +92,9 @@ class _Search:
         heap.unit = heap.node = self._start
 
     def _spread(self) -> None:
-        """To all that the call needs, and to the top-level statements that fill what it reads."""
+        """Extend the reach to all that the call needs, and to the top-level statements that fill what it reads."""
         heap, starts = self._heap, {self._start}
-        statements = {unit: _closure({unit}, heap.calls) for unit in heap.active if isinstance(unit, Statement)}
+        statements = {unit: _closure({unit}, heap.calls) for unit in heap.active if isinstance(unit, TopLevel)}
         while starts:
             self._reached = _closure(starts | self._reached, heap.needs)
             self._read = {each: objects_of(heap, each) for unit in self._reached for each in heap.reads[unit]}
@@ -107,14 +110,14 @@ class _Search:
     def _place(self, node: ast.AST) -> tuple[str, int]:
         return self._program.places[node].file.path, getattr(node, "lineno", 0)
 
-    def _symbol(self, function: Def) -> str:
+    def _symbol(self, function: Function) -> str:
         scopes = [function, *self._program.scopes(function)]
         return ".".join(getattr(scope, "name", "") for scope in reversed(scopes))
 
     def _changes(self) -> Iterator[State]:
         for variable, objects in self._read.items():
             for target in (variable, (variable[0], "*"), *objects):
-                phrase = f"uses {_described(variable)}, which can change between calls"
+                phrase = f"uses {_describe(variable)}, which can change between calls"
                 yield from (State(*self._place(node), phrase) for node in self._heap.changes[target])
 
     def _writes(self) -> Iterator[State]:
@@ -125,14 +128,14 @@ class _Search:
     def _doubts(self) -> Iterator[State]:
         return (State(*self._place(node), phrase) for unit in self._reached for node, phrase in self._heap.doubts[unit])
 
-    def _handed_out(self) -> Iterator[State]:
+    def _leaks(self) -> Iterator[State]:
         heap = self._heap
         for value in heap.within(heap.get(self._start, RESULT)):
             is_record = value.kind == "instance" and not classes.is_frozen(heap, value.of)
             if value.lasting and (is_record or value.kind in ("list", "dict", "iterator")):
                 yield State(*self._place(value.site), "returns an object that it keeps, and that a caller can change")
 
-    def _rebound(self) -> Iterator[State]:
+    def _rebinds(self) -> Iterator[State]:
         for file in {self._program.places[scope].file for scope, _ in self._read}:
             for node in (*file.mentions.get("globals", ()), *file.mentions.get("exec", ())):
                 if isinstance(node, ast.Name) and self._program.is_built_in(node):
@@ -156,7 +159,7 @@ def _closure(starts: set[ast.AST], edges: Mapping[ast.AST, set[ast.AST]]) -> set
     return found
 
 
-def _described(variable: Variable) -> str:
+def _describe(variable: Variable) -> str:
     scope, name = variable
     owner = getattr(scope, "name", "lambda")
     if name == RESULT:

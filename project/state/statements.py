@@ -5,23 +5,24 @@ from collections.abc import Callable
 from typing import Any
 
 from ...rules.lift.namespace import bound_names, imports
+from ...sandbox.guest.source import DEFINITIONS, Function, defaults
 from . import classes
 from .calls import call
 from .expressions import assign, combine, define, evaluate
 from .heap import BASES, NOTHING, RESULT, SCALAR, Heap, Value, Values
-from .objects import Arguments, attribute, items, iterated, merge, module_named, notify
-from .program import Def, Function, Statement, is_field
+from .objects import Arguments, attribute, call_methods, items, iterate, merge, module_named
+from .program import Code, TopLevel, is_field
 
 _IN_PLACE = ("__iadd__", "__isub__", "__imul__", "__ior__", "__iand__")
 
 
 def follow(heap: Heap, unit: ast.AST) -> None:
     heap.unit = heap.node = unit
-    if isinstance(unit, Statement):
+    if isinstance(unit, TopLevel):
         _run(heap, unit.node)
     elif isinstance(unit, ast.Call):
         _field(heap, unit)
-    elif isinstance(unit, Function):
+    elif isinstance(unit, Code):
         _parameters(heap, unit)
         if isinstance(unit, ast.Lambda):
             heap.add(unit, RESULT, evaluate(heap, unit.body))
@@ -40,14 +41,12 @@ def _field(heap: Heap, node: ast.Call) -> None:
             heap.add(node, RESULT, call(heap, values, Arguments()))
 
 
-def _parameters(heap: Heap, function: Function) -> None:
+def _parameters(heap: Heap, function: Code) -> None:
     given = function.args
-    placed = [*given.posonlyargs, *given.args]
-    defaults = [*zip(placed[::-1], given.defaults[::-1], strict=False)]
-    for parameter, default in (*defaults, *zip(given.kwonlyargs, given.kw_defaults, strict=True)):
+    for parameter, default in defaults(given).items():
         heap.add(function, f"={parameter.arg}", evaluate(heap, default))
         # The defaults of a nested function are made anew with it.
-        is_nested = isinstance(scope := heap.program.places[function].scope, Function) and not heap.is_enclosing(scope)
+        is_nested = isinstance(scope := heap.program.places[function].scope, Code) and not heap.is_enclosing(scope)
         heap.add(function, parameter.arg, (heap.get if is_nested else heap.keep)(function, f"={parameter.arg}"))
     if given.vararg:
         heap.add(function, given.vararg.arg, [Value("frozen", given.vararg)])
@@ -80,15 +79,15 @@ def _assign(heap: Heap, node: ast.Assign) -> None:
         assign(heap, target, values)
 
 
-def _annotated(heap: Heap, node: ast.AnnAssign) -> None:
+def _annotated_assign(heap: Heap, node: ast.AnnAssign) -> None:
     if node.value and not is_field(node.value, node, heap.program.places[node].scope):
         assign(heap, node.target, evaluate(heap, node.value))
 
 
-def _augmented(heap: Heap, node: ast.AugAssign) -> None:
+def _augmented_assign(heap: Heap, node: ast.AugAssign) -> None:
     before, operand = evaluate(heap, node.target), evaluate(heap, node.value)
     for value in before:
-        notify(heap, value, _IN_PLACE, operand)
+        call_methods(heap, value, _IN_PLACE, operand)
         is_container = value.kind == "instance" and classes.foreign_bases(heap, value.of) & {"builtins.list"}
         is_extended = value.kind == "opaque" and any(each.kind in ("list", "dict") for each in operand)
         if value.kind in ("list", "dict") or is_container or is_extended:
@@ -103,7 +102,7 @@ def _delete(heap: Heap, node: ast.Delete) -> None:
 
 
 def _loop(heap: Heap, node: ast.For | ast.AsyncFor) -> None:
-    assign(heap, node.target, iterated(heap, evaluate(heap, node.iter)))
+    assign(heap, node.target, iterate(heap, evaluate(heap, node.iter)))
     _run(heap, *node.body, *node.orelse)
 
 
@@ -148,7 +147,7 @@ def _import(heap: Heap, node: ast.Import | ast.ImportFrom) -> None:
             _bind(heap, node, alias.asname or alias.name, attribute(heap, [origin], alias.name))
 
 
-def _definition(heap: Heap, node: Def | ast.ClassDef) -> None:
+def _definition(heap: Heap, node: Function | ast.ClassDef) -> None:
     plain = _class(heap, node) if isinstance(node, ast.ClassDef) else define(heap, node)
     values = plain
     for decorator in reversed(node.decorator_list):
@@ -172,13 +171,13 @@ def _return(heap: Heap, node: ast.Return) -> None:
 
 
 _FORMS: dict[type, Callable[[Heap, Any], None]] = {
-    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef), _definition),
+    **dict.fromkeys(DEFINITIONS, _definition),
     **dict.fromkeys((ast.For, ast.AsyncFor), _loop),
     **dict.fromkeys((ast.With, ast.AsyncWith), _with),
     **dict.fromkeys((ast.Import, ast.ImportFrom), _import),
-    ast.AnnAssign: _annotated,
+    ast.AnnAssign: _annotated_assign,
     ast.Assign: _assign,
-    ast.AugAssign: _augmented,
+    ast.AugAssign: _augmented_assign,
     ast.Delete: _delete,
     ast.ExceptHandler: _handler,
     ast.Match: _match,

@@ -4,9 +4,10 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ...sandbox.guest.source import Function, positional
 from . import classes
 from .heap import CACHED, OBJECTS, RESULT, Heap, Value, object_of
-from .program import Def, Program, Statement, Variable
+from .program import Program, TopLevel, Variable
 
 _STORE = r"\.\s*{0}\b[\w\s.,\[\])]*(:[^=\n]*|[-+*/%&|^@]+|>>|<<)?=(?!=)|\b(del|as|for) ((?! in ).)*\.{0}\b"
 """Text without this sets no attribute of that name, and need not be parsed."""
@@ -43,7 +44,7 @@ def _rebinding(program: Program, scope: ast.AST, name: str) -> Iterator[ast.AST]
 
 
 def _holders(heap: Heap, objects: set[Value]) -> set[Value]:
-    """These, the objects that hold one of them at any depth, and the functions that hand one out."""
+    """These objects, those that hold one of them at any depth, and the functions that hand one out."""
     held_by = defaultdict(set)
     for (owner, name), values in list(heap.cells.items()):
         if name == RESULT and _shares_result(heap, owner):
@@ -75,20 +76,20 @@ def _is_named(owner: object, name: str) -> bool:
 
 
 def _activate(heap: Heap, node: ast.AST) -> None:
-    """The unit of the node, and those around it."""
+    """Activate the unit of the node, and those around it."""
     places = heap.program.places
-    while not isinstance(node, Statement):
+    while not isinstance(node, TopLevel):
         node = places[node].unit
         heap.activate(node)
-        if isinstance(node, Def):
+        if isinstance(node, Function):
             _supply(heap, node)
 
 
-def _supply(heap: Heap, function: Def) -> None:
-    """What is known of its calls."""
+def _supply(heap: Heap, function: Function) -> None:
+    """Give a function what is known of its calls."""
     program = heap.program
     if isinstance(owner := program.places[function].scope, ast.ClassDef):
-        for parameter in [*function.args.posonlyargs, *function.args.args][:1]:
+        for parameter in positional(function.args)[:1]:
             heap.add(function, parameter.arg, classes.receiver_of(function, owner))
     elif program.runs_on_import(function):
         for use in program.mentions(function.name):

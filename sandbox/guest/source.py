@@ -18,6 +18,9 @@ Definition = Union[ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef]  # noqa:
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
+COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+DISPLAYS = (ast.List, ast.Set, ast.Dict, ast.ListComp, ast.SetComp, ast.DictComp)
+"""The expressions that make a new list, set or dict."""
 BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 """The fields of a statement that hold other statements."""
 PARSE_ERRORS = (SyntaxError, ValueError, LookupError, RecursionError, MemoryError)
@@ -92,6 +95,13 @@ def parse_expression(text: str) -> ast.expr:
     return ast.parse(text.strip(), mode="eval").body
 
 
+def try_expression(text: str) -> ast.expr | None:
+    try:
+        return parse_expression(text)
+    except PARSE_ERRORS:
+        return None
+
+
 def definitions(parent: ast.AST, prefix: str = "") -> Iterator[tuple[str, Definition]]:
     """Every function and class with its dotted name, outer ones first."""
     for node in ast.iter_child_nodes(parent):
@@ -125,12 +135,12 @@ def positional(signature: ast.arguments) -> list[ast.arg]:
     return [*signature.posonlyargs, *signature.args]
 
 
-def defaults(signature: ast.arguments) -> dict[str, ast.expr]:
+def defaults(signature: ast.arguments) -> dict[ast.arg, ast.expr]:
     """The default of each parameter that has one, in their order."""
     by_position = positional(signature)
     names = [*by_position[len(by_position) - len(signature.defaults) :], *signature.kwonlyargs]
     values = [*signature.defaults, *signature.kw_defaults]
-    return {names[at].arg: value for at, value in enumerate(values) if value}
+    return {names[at]: value for at, value in enumerate(values) if value}
 
 
 def last_name(node: ast.AST | None) -> str:
@@ -168,3 +178,8 @@ def word_pattern(word: str) -> re.Pattern[str]:
 def module_name(path: str) -> str:
     """`shop.fees` for `shop/fees.py` and for `shop/fees/__init__.py`."""
     return re.sub(r"(/__init__)?\.py$", "", path).replace("/", ".")
+
+
+def package_of(module: str, path: str) -> str:
+    """The package from which the relative imports in a module's file start."""
+    return module if path.endswith("__init__.py") else module.rpartition(".")[0]

@@ -14,7 +14,7 @@ from forge.core.model_settings import ModelSettings
 from forge.models import embedded, open_model
 from forge.models.catalogue import GB, Machine, is_small, is_tiny, suitable
 from forge.models.convert import RECIPES
-from forge.models.dialect import Wire
+from forge.models.dialect import WireRequest
 from forge.models.endpoint import Endpoint
 from forge.models.parallel import complete_all
 from forge.models.protocol import Request
@@ -102,7 +102,7 @@ def test_llama_cpp_begins_each_reply_after_an_empty_thought(template, tmp_path):
     with closing(Runtime(stand_in(tmp_path, template), context=256)) as runtime:
         endpoint = Endpoint(runtime.address, "m", runtime.key, 60, embedded=True)
         for change in changes:
-            wire = Wire(endpoint, "m", HELLO.model_copy(update=change), thinks=False, refused=frozenset())
+            wire = WireRequest(endpoint, "m", HELLO.model_copy(update=change), thinks=False, refused=frozenset())
             rendered = httpx2.post(
                 f"{runtime.address}/apply-template",
                 json={"messages": wire.messages(wire.prefill), **wire.options()},

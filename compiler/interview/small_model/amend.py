@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 
 from ....rules import emit, solver
 from ....rules.diagnostics import RulesError
@@ -12,11 +13,11 @@ from ....rules.format import expression_text, rule_text
 from ....rules.model import Operation, Rule
 from ....rules.rewrite import Draft, NewRule
 from ...dialogue import Dialogue
-from ..answers import Unclear
+from ..answers import UnclearAnswer
 from ..prose import Parameter, Signature
 from .brief import Brief, read_briefs
 from .candidates import Candidate
-from .grounding import Account
+from .grounding import Grounding
 from .lift import Unliftable, function_source
 from .selection import Chosen, NoDraft, Selection, open_pool
 
@@ -28,26 +29,26 @@ def amend(draft: Draft, words: str, dialogue: Dialogue, asked_about: str = "") -
     operation = _operation_meant(draft, words, asked_about)
     inputs = (Parameter(each.name, each.type.spelt_out()) for each in operation.parameters)
     signature = Signature(operation.name, tuple(inputs), operation.returns.spelt_out())
-    old = _lowered(draft, operation, signature, dialogue)
+    old = _lower(draft, operation, signature, dialogue)
     said = read_briefs(f"{signature}.\n{_spelt_out(words, operation)}")[0]
     brief = Brief(signature, said.sentences, said.examples, old.source)
     try:
-        new = Selection(open_pool(Account(brief, signature, old.contents), dialogue)).choose()
+        new = Selection(open_pool(Grounding(brief, signature, old.contents), dialogue)).choose()
     except NoDraft as error:
-        raise Unclear(f"{error.message} {_WRITE_IT}") from error
+        raise UnclearAnswer(f"{error.message} {_WRITE_IT}") from error
     texts = [draft.text, new.draft.text, words]
-    text = dialogue.remember("graft", texts, lambda: _grafted(draft, old.draft, new.draft, f"Answer: {words}").text)
+    text = dialogue.remember("graft", texts, lambda: _graft(draft, old.draft, new.draft, f"Answer: {words}").text)
     return Chosen(Draft(text), new.doubts)
 
 
 def _operation_meant(draft: Draft, words: str, asked_about: str) -> Operation:
     if draft.module.is_service:
-        raise Unclear(f"A small model cannot change a service's rules. {_WRITE_IT}")
+        raise UnclearAnswer(f"A small model cannot change a service's rules. {_WRITE_IT}")
     operations, named = draft.module.operations, set(re.findall(r"\w+", words))
     meant = [each for each in operations if named & _names_of(each)]
     first, *others = meant or [each for each in operations if asked_about in ("", each.name)]
     if others:
-        raise Unclear(f"Name the one operation that is meant: {', '.join(each.name for each in operations)}.")
+        raise UnclearAnswer(f"Name the one operation that is meant: {', '.join(each.name for each in operations)}.")
     return first
 
 
@@ -61,20 +62,18 @@ def _spelt_out(words: str, operation: Operation) -> str:
     return re.sub(r"\w+", lambda word: cases.get(word[0], word[0]), words)
 
 
-def _lowered(draft: Draft, operation: Operation, signature: Signature, dialogue: Dialogue) -> Candidate:
+def _lower(draft: Draft, operation: Operation, signature: Signature, dialogue: Dialogue) -> Candidate:
     """Code would fill a gap or settle a conflict of its own accord, so there must be none."""
-    general = draft
-    for rule in (each for each in operation.rules if each.kind == "example"):
-        general = general.drop(rule.label)
+    general = _without_examples(draft, operation.name)
 
     def lowered() -> str | None:
-        is_open = any(e.blocking and e.operation == operation.name for e in solver.analyse(general.module).problems)
-        return None if is_open else emit.lower(general.module, general.module.operation(operation.name))
+        module = general.module
+        return emit.lower(module, module.operation(operation.name)) if _is_settled(general, operation.name) else None
 
     if code := dialogue.remember("lowered", [general.text, operation.name], lowered):
         with suppress(Unliftable):
             return Candidate.lift(function_source(_without_messages(code), signature, keep_guards=True), signature, ())
-    raise Unclear(f"A small model can only reword rules that give one result for every input. {_WRITE_IT}")
+    raise UnclearAnswer(f"A small model can only reword rules that give one result for every input. {_WRITE_IT}")
 
 
 def _without_messages(code: str) -> str:
@@ -85,14 +84,14 @@ def _without_messages(code: str) -> str:
     return ast.unparse(tree)
 
 
-def _grafted(draft: Draft, old: Draft, new: Draft, because: str) -> Draft:
+def _graft(draft: Draft, old: Draft, new: Draft, because: str) -> Draft:
     """`draft` with the behaviour of `new`, and with as many of its own rules as that allows."""
     (operation,) = new.module.operations
     if _behaves_as(draft, new):
-        raise Unclear(f"The model's drafts changed nothing. {_WRITE_IT}")
-    result = _least_changed(draft, old, new, because) or _replaced(draft, operation, because)
+        raise UnclearAnswer(f"The model's drafts changed nothing. {_WRITE_IT}")
+    result = _least_changed(draft, old, new, because) or _replace(draft, operation, because)
     if not _behaves_as(result, new):
-        raise Unclear(f"The change does not fit in with the other rules. {_WRITE_IT}")
+        raise UnclearAnswer(f"The change does not fit in with the other rules. {_WRITE_IT}")
     for rule in (each for each in operation.rules if each.kind == "example"):
         result = result.add(operation.name, NewRule(rule_text(rule), rule.because))
     return result
@@ -129,7 +128,7 @@ def _single_edits(draft: Draft, name: str, new: Rule, because: str) -> Iterator[
         yield extended
 
 
-def _replaced(draft: Draft, new: Operation, because: str) -> Draft:
+def _replace(draft: Draft, new: Operation, because: str) -> Draft:
     """A rule that reads as before keeps its label and its reason."""
     old = _general(draft.module.operation(new.name))
     same = {_without_unless(each): each for each in old}
@@ -145,7 +144,15 @@ def _replaced(draft: Draft, new: Operation, because: str) -> Draft:
 
 def _behaves_as(draft: Draft, new: Draft) -> bool:
     name = new.module.operations[0].name
-    for rule in (each for each in draft.module.operation(name).rules if each.kind == "example"):
-        draft = draft.drop(rule.label)
-    is_settled = not any(each.blocking and each.operation == name for each in solver.analyse(draft.module).problems)
-    return is_settled and isinstance(solver.distinguish(new.module, draft.module, name), str)
+    draft = _without_examples(draft, name)
+    return _is_settled(draft, name) and isinstance(solver.distinguish(new.module, draft.module, name), str)
+
+
+def _without_examples(draft: Draft, name: str) -> Draft:
+    return reduce(
+        Draft.drop, [each.label for each in draft.module.operation(name).rules if each.kind == "example"], draft
+    )
+
+
+def _is_settled(draft: Draft, name: str) -> bool:
+    return not any(each.blocking and each.operation == name for each in solver.analyse(draft.module).problems)

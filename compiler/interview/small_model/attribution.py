@@ -10,14 +10,14 @@ from ..prose import QUOTED, stems
 from ..quantities import HALF, quantities
 from .brief import Brief, joined
 from .candidates import Candidate, Contents
-from .refusals import is_about_errors
+from .error_checks import is_about_errors
 
 _REST = re.compile(r"\b(?:otherwise|else|the rest|others?|smaller|standard)\b", re.IGNORECASE)
 _WEAK = 0.1
 
 
 def sentences_of(candidate: Candidate, label: str, sentences: Sequence[str]) -> list[str]:
-    """The fewest that together hold what the rule does, in the user's order."""
+    """The fewest sentences that together hold what the rule does, in the user's order."""
     rule = candidate.as_written.module.operations[0].rule(label)
     shared = {each: _shared(candidate, rule, each) for each in sentences}
     chosen: list[str] = []
@@ -32,12 +32,12 @@ def sentences_of(candidate: Candidate, label: str, sentences: Sequence[str]) -> 
 
 
 def _shared(candidate: Candidate, rule: Rule, sentence: str) -> dict[object, float]:
-    """What both hold, each with its weight."""
+    """What a rule and a sentence both hold, each with its weight."""
     held = Contents.of(candidate.as_written.module, [rule])
     found: dict[object, float] = {each[1:-1]: 1 for each in re.findall(QUOTED, sentence) if each[1:-1] in held.texts}
     for each in quantities(sentence):
         if each.forms & held.numbers or -each.value in held.numbers:
-            found[each.value] = 1 if each.is_telling else _WEAK
+            found[each.value] = 1 if each.is_significant else _WEAK
         elif {each.value - HALF, each.value + HALF} & held.cuts:
             found[each.value] = _WEAK
     return found | _shared_inputs(candidate, rule, held, sentence) | _shared_role(rule, sentence)
@@ -58,7 +58,7 @@ def _shared_role(rule: Rule, sentence: str) -> dict[object, float]:
     return {"rest": _WEAK} if rule.kind == "otherwise" and _REST.search(sentence) else {}
 
 
-def attributed(candidate: Candidate, brief: Brief, remarks: Collection[str]) -> Draft:
+def attribute_rules(candidate: Candidate, brief: Brief, remarks: Collection[str]) -> Draft:
     """The sentences that no rule comes from become the operation's description."""
     sentences = [each for each in brief.sentences if each not in remarks]
     draft, used = candidate.draft, set()

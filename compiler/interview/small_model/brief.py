@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ....core.errors import BlockedError
 from ....rules.rewrite import NewRule
-from ..prose import QUOTED, Example, Signature, sentences, written
+from ..prose import QUOTED, Example, Signature, sentences, snippets
 from ..quantities import Quantity, quantities
 
 MOST_SENTENCES = 40
@@ -69,9 +69,9 @@ def read_briefs(intent: str) -> list[Brief]:
     parts = [_Part()]
     for sentence in short_sentences(intent):
         rest = sentence
-        for found in written(sentence):
+        for found in snippets(sentence):
             if isinstance(found.code, Example):
-                _owner(parts, found.code).examples.append(example_statement(found.code, found.text))
+                _owner(parts, found.code).examples.append(found.code.as_rule(found.text))
                 rest = rest.replace(found.text, "")
             elif _declare(parts, found.code, rest):
                 rest = _without_signature(rest, found.text, found.code.name)
@@ -82,17 +82,12 @@ def read_briefs(intent: str) -> list[Brief]:
     return [Brief(each.signature, tuple(each.sentences), tuple(each.examples)) for each in parts]
 
 
-def example_statement(example: Example, because: str) -> NewRule:
-    return NewRule(f"EXAMPLE {example.call} {example.outcome}", because)
-
-
 def _owner(parts: list[_Part], example: Example) -> _Part:
-    name = example.call.partition("(")[0]
-    return next((each for each in parts if each.signature and each.signature.name == name), parts[-1])
+    return next((each for each in parts if each.signature and each.signature.name == example.function), parts[-1])
 
 
 def _declare(parts: list[_Part], signature: Signature, sentence: str) -> bool:
-    """False for a call within a formula, such as `len(name)`."""
+    """Take a signature as a function's. False if it is only a call within a formula, such as `len(name)`."""
     last = parts[-1].signature
     if last is None or (signature.returns and not last.returns and not _is_typed(last)):
         parts[-1].signature = signature

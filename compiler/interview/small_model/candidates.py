@@ -94,7 +94,7 @@ class Candidate:
 
     @classmethod
     def lift(cls, source: str, signature: Signature, texts: Collection[str], parent: "Candidate | None" = None) -> Self:
-        """Raises Unliftable."""
+        """The candidate that a function's source gives. Raises Unliftable."""
         return cls(source, *lift_function(source, signature, texts), parent)
 
     def without_dead_rules(self, dialogue: Dialogue) -> Self:
@@ -127,7 +127,7 @@ class Candidate:
         return self._outcome(probe)[0]
 
     def label(self, probe: Probe) -> str:
-        """Of the rule that gives the result."""
+        """The label of the rule that gives the result."""
         return self._outcome(probe)[1]
 
     def path(self, probe: Probe) -> tuple[object, ...]:

@@ -46,13 +46,11 @@ class Fact:
         if signature.returns == "bool" and (answers.is_yes(said) or answers.is_no(said)):
             said = str(answers.is_yes(said))
         outcome = answers.outcome(said, returns_text=signature.returns.startswith(("str", "Literal")), names=set())
-        expected = (outcome or "").replace("result is", "result ==").removeprefix("result ")
-        if "Decimal" in signature.returns:
-            expected = re.sub(r"^== (-?[\d.]+)$", r"== Decimal('\1')", expected)
+        if outcome and "Decimal" in signature.returns:
+            outcome = re.sub(r"^result == (-?[\d.]+)$", r"result == Decimal('\1')", outcome)
+        because = answers.reason(answer, f"{call} gives {said}.")
         with suppress(RulesError, Undefined, TooCostly):
-            return cls.of(
-                signature, NewRule(f"EXAMPLE {call} {expected}", answers.reason(answer, f"{call} gives {said}."))
-            )
+            return cls.of(signature, answers.example(call, outcome or "").as_rule(because))
         return None
 
     def __str__(self) -> str:

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 
+from ...bound_words import LESS, MORE
 from ..prose import QUOTED, Signature, stems
-from ..quantities import LESS, MORE, implied_numbers, quantities
+from ..quantities import implied_numbers, quantities
 from .brief import Brief
 from .candidates import Candidate, Contents
+from .error_checks import ErrorChecks, is_about_errors
 from .exact import is_whole
-from .numbers import Numbers
-from .refusals import Refusals, is_about_errors
+from .number_checks import NumberChecks
 
 _ROUNDS_UP = r"(?i:\bround\w* (?:\w+ ){0,3}up\b|\bor (?:any )?part\b|\bstarted\b|\bpart(?:ial|ly)\b.*\bcounts?\b)"
 _CEILING = re.compile(r"(?:\+ \w+|- 1)\) //|// \w+ \+ 1\b|\bint\(-|\(-.*//| % ")
@@ -31,7 +32,7 @@ class Fault:
 
 
 @dataclass(frozen=True)
-class Account:
+class Grounding:
     """The checks for one brief."""
 
     brief: Brief
@@ -40,12 +41,12 @@ class Account:
     """What the rules held, if the brief asks for a change."""
 
     @cached_property
-    def numbers(self) -> Numbers:
-        return Numbers(self.brief, self.signature, self.before.numbers if self.before else frozenset())
+    def numbers(self) -> NumberChecks:
+        return NumberChecks(self.brief, self.signature, self.before.numbers if self.before else frozenset())
 
     @cached_property
-    def refusals(self) -> Refusals:
-        return Refusals(self.brief, self.signature, self.before)
+    def refusals(self) -> ErrorChecks:
+        return ErrorChecks(self.brief, self.signature, self.before)
 
     def faults(self, candidate: Candidate, remarks: frozenset[str]) -> list[Fault]:
         held = candidate.contents
@@ -59,11 +60,11 @@ class Account:
 
     def unused_numbers(self, candidate: Candidate) -> list[int]:
         unused = (each for _, each in self.brief.quantities if not self.numbers.is_used(each, candidate.contents))
-        return sorted({int(each.value) for each in unused if each.is_telling})
+        return sorted({int(each.value) for each in unused if each.is_significant})
 
     def passes_over(self, sentence: str, candidate: Candidate) -> bool:
         """Whether nothing in the draft can be traced to the sentence, and nothing ties it to an input."""
-        said = [each for each in quantities(sentence) if each.is_telling]
+        said = [each for each in quantities(sentence) if each.is_significant]
         if not said:
             return not self._is_anchored(sentence)
         is_tied = any(each.operator or self.numbers.is_used(each, candidate.contents) for each in said)

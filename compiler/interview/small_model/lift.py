@@ -3,7 +3,6 @@
 import ast
 import builtins
 import re
-import warnings
 from collections.abc import Callable, Collection
 from copy import deepcopy
 from dataclasses import replace
@@ -15,6 +14,7 @@ from ....rules.format import expression_text, rule_text
 from ....rules.lift import Refused, lift
 from ....rules.model import Raises, Rule
 from ....rules.rewrite import Draft
+from ....sandbox.guest.source import PARSE_ERRORS, is_prose, parse
 from ...coder.extract import FENCE
 from ..prose import Signature
 from .exact import exact, is_fractional
@@ -43,7 +43,7 @@ def function_source(reply: str, signature: Signature, *, keep_guards: bool) -> s
     *above, written = _up_to_function(_statements(reply), signature.name)
     (function,) = ast.parse(f"def {signature}: pass").body
     assert isinstance(written, ast.FunctionDef) and isinstance(function, ast.FunctionDef)
-    body = [each for each in written.body if not _is_docstring(each)]
+    body = [each for each in written.body if not is_prose(each)]
     function.body = (body if keep_guards else _without_guards(body)) or function.body
     return ast.unparse(ast.Module([*(each for each in above if not isinstance(each, ast.Expr)), function], []))
 
@@ -52,9 +52,8 @@ def _statements(reply: str) -> list[ast.stmt]:
     code = dedent(next((each for each in FENCE.findall(reply) if "def " in each), reply))
     code = re.sub(r"(?m)^( +)(\w+)\.sort\(\)", r"\1\2 = sorted(\2)", code)  # The lifter lets no argument be changed.
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(code).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return parse(code).body
+    except PARSE_ERRORS:
         raise NoFunction("It is not Python, or it was cut off.") from None
 
 
@@ -63,10 +62,6 @@ def _up_to_function(statements: list[ast.stmt], name: str) -> list[ast.stmt]:
         if isinstance(each, ast.FunctionDef) and each.name == name:
             return statements[: at + 1]
     raise NoFunction(f"It has no function `{name}`.")
-
-
-def _is_docstring(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
 def _without_guards(body: list[ast.stmt]) -> list[ast.stmt]:
@@ -89,15 +84,15 @@ def lift_function(source: str, signature: Signature, messages: Collection[str]) 
     """
     is_whole = not re.search(r"float|Decimal", str(signature))
     try:
-        draft = Draft(_lifted(source, signature, may_divide=is_whole and signature.returns == "int"))
-        return draft, _rewritten(draft, signature, exact if is_whole else lambda node: node, messages)
+        draft = Draft(_lift(source, signature, may_divide=is_whole and signature.returns == "int"))
+        return draft, _rewrite(draft, signature, exact if is_whole else lambda node: node, messages)
     except Refused as refusal:
         raise Unliftable(refusal.reason) from None
     except RulesError as error:
         raise Unliftable(error.problems[0].message) from None
 
 
-def _lifted(source: str, signature: Signature, *, may_divide: bool) -> str:
+def _lift(source: str, signature: Signature, *, may_divide: bool) -> str:
     imports = [line for pattern, line in _IMPORTS.items() if re.search(pattern, source) and line not in source]
     raised = set(re.findall(r"\braise ([A-Z]\w+)", source)) - set(vars(builtins))
     errors = [f"class {each}(Exception): pass" for each in sorted(raised) if f"class {each}" not in source]
@@ -111,7 +106,7 @@ def _lifted(source: str, signature: Signature, *, may_divide: bool) -> str:
     return lift(re.sub(r"(?m)^(def .*) -> int:$", r"\1 -> float:", source), [signature.name], module="draft").text
 
 
-def _rewritten(
+def _rewrite(
     draft: Draft, signature: Signature, rewrite: Callable[[ast.expr], ast.expr], messages: Collection[str]
 ) -> Draft:
     """A LET that holds a fraction is written out where it is used, which is where it gets rounded."""

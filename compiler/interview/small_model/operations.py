@@ -13,7 +13,7 @@ from ..assemble import assemble, examples_only
 from ..prose import Signature
 from . import signatures
 from .brief import Brief, read_briefs
-from .grounding import Account
+from .grounding import Grounding
 from .pool import Pool
 from .selection import Chosen, Selection, open_pool
 
@@ -37,7 +37,7 @@ def within_reach(intent: str) -> bool:
 def _describes_function(brief: Brief) -> bool:
     if brief.signature or signatures.given_name(brief.text):
         return bool(brief.sentences or brief.examples)
-    has_cases = brief.texts or any(each.is_telling for _, each in brief.quantities)
+    has_cases = brief.texts or any(each.is_significant for _, each in brief.quantities)
     return bool(has_cases) and not _KEEPS_STATE.search(brief.text)
 
 
@@ -45,8 +45,8 @@ def open_pools(intent: str, dialogue: Dialogue, earlier: Sequence[Exchange] = ()
     briefs = read_briefs(intent)
     if not all(map(_describes_function, briefs)):
         raise no_function()
-    accounts = [account_of(each, signatures.complete(each.signature, each.text, dialogue)) for each in briefs]
-    return [open_pool(each, dialogue, earlier) for each in accounts]
+    groundings = [grounding_of(each, signatures.complete(each.signature, each.text, dialogue)) for each in briefs]
+    return [open_pool(each, dialogue, earlier) for each in groundings]
 
 
 def has_sound_drafts(intent: str, dialogue: Dialogue) -> bool:
@@ -60,13 +60,13 @@ def no_function() -> BlockedError:
     return BlockedError(_NO_FUNCTION, f"{TOO_VAGUE} A larger model can ask about the rest: see --provider.")
 
 
-def account_of(brief: Brief, signature: Signature) -> Account:
+def grounding_of(brief: Brief, signature: Signature) -> Grounding:
     """No draft could make up for a signature that is invalid, so that is refused first."""
     try:
         examples_only(signature, [NewRule("ALWAYS result == result", "")])
     except RulesError as error:
         raise BlockedError(f"`{signature}` is no valid signature: {error.problems[0].message}", error.help) from error
-    return Account(replace(brief, signature=signature), signature)
+    return Grounding(replace(brief, signature=signature), signature)
 
 
 def choose(pools: Sequence[Pool], name: str = "") -> Chosen:

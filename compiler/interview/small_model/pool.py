@@ -8,20 +8,20 @@ from itertools import combinations
 
 from ....models.catalogue import is_tiny
 from ....rules import solver
-from ....rules.evaluate import Evaluator
 from ....rules.model import Arguments
-from ....rules.values import from_json, to_json
+from ....rules.values import to_json
 from ...dialogue import Dialogue
+from ..differences import arguments_from_json
 from ..prose import Signature
 from .candidates import Candidate
 from .facts import Fact
-from .grounding import Account, Fault
+from .grounding import Fault, Grounding
 from .lift import Unliftable, function_source
 from .probes import Probe, grid
 from .prompts import is_remark
 from .repairs import moved_bounds, repairs
 from .sensitivity import Sensitivity
-from .write import Writer, Written
+from .write import Completion, Writer
 
 MOST_DRAFTS = 8
 _DRAFTS_AFTER_AN_ANSWER = 3
@@ -33,7 +33,7 @@ _MOST_REPAIRS_TRIED = 500
 
 @dataclass
 class Pool:
-    account: Account
+    grounding: Grounding
     dialogue: Dialogue
     facts: list[Fact]
     drafts: list[Candidate] = field(default_factory=list)
@@ -51,33 +51,33 @@ class Pool:
 
     @property
     def signature(self) -> Signature:
-        return self.account.signature
+        return self.grounding.signature
 
     @cached_property
     def _texts(self) -> set[str]:
-        return {text for _, text in self.account.brief.texts}.union(getattr(self.account.before, "texts", ()))
+        return {text for _, text in self.grounding.brief.texts}.union(getattr(self.grounding.before, "texts", ()))
 
     def fitting(self) -> list[Candidate]:
-        """Those on which every example and answer holds, the model's own first."""
+        """The drafts on which every example and answer holds, the model's own first."""
         return [each for each in (*self.drafts, *self.repairs) if all(fact.holds(each) for fact in self.facts)]
 
     def sound(self) -> list[Candidate]:
-        """Those that also account for the words. Repairs count only where no draft of the model does."""
+        """The fitting drafts that also account for the words. Repairs count only where no draft of the model does."""
         found = [each for each in self.fitting() if not self.faults(each)]
         return [each for each in found if not each.parent] or found
 
     def faults(self, candidate: Candidate) -> list[Fault]:
         key = candidate, self.remarks, len(self.facts)
         if key not in self._faults:
-            found = self.account.faults(candidate, self.remarks)
+            found = self.grounding.faults(candidate, self.remarks)
             found = [each for each in found if each.cut is None or self._matters(each, candidate)]
             self._faults[key] = found or self._insensitivities(candidate)
         return self._faults[key]
 
     def _insensitivities(self, candidate: Candidate) -> list[Fault]:
-        probes = [] if self.account.before else self._grid([candidate])
-        lift, is_equivalent = partial(self._lifted, parent=candidate), partial(self._are_equivalent, candidate)
-        return list(Sensitivity(self.account, candidate, probes, lift, is_equivalent).faults()) if probes else []
+        probes = [] if self.grounding.before else self._grid([candidate])
+        lift, is_equivalent = partial(self._lift, parent=candidate), partial(self._are_equivalent, candidate)
+        return list(Sensitivity(self.grounding, candidate, probes, lift, is_equivalent).faults()) if probes else []
 
     def _are_equivalent(self, one: Candidate, other: Candidate) -> bool:
         def solve() -> bool:
@@ -86,7 +86,7 @@ class Pool:
         return self.dialogue.remember("equivalent", [one.draft.text, other.draft.text], solve)
 
     def _matters(self, fault: Fault, candidate: Candidate) -> bool:
-        """A bound's side does not where both sides give the same, as at a cap, or where the user has chosen it."""
+        """A bound's side is no fault where both sides give the same, as at a cap, or where the user has chosen it."""
         for moved in self.with_bound_moved(candidate, fault):
             is_overruled = any(fact.holds(candidate) and not fact.holds(moved) for fact in self.facts)
             if is_overruled or all(moved.result(each) == candidate.result(each) for each in self._grid([candidate])):
@@ -94,7 +94,7 @@ class Pool:
         return True
 
     def with_bound_moved(self, candidate: Candidate, fault: Fault) -> list[Candidate]:
-        moved = self._lifted(moved_bounds(candidate.source), candidate)
+        moved = self._lift(moved_bounds(candidate.source), candidate)
         return [each for each in moved if fault.cut in each.contents.cuts]
 
     def near_misses(self, lead: Candidate) -> list[Candidate]:
@@ -107,16 +107,16 @@ class Pool:
                 found.append(draft)
         return found
 
-    def second_each_other(self, drafts: Collection[Candidate]) -> bool:
+    def corroborate(self, drafts: Collection[Candidate]) -> bool:
         """Whether their agreement counts. Drafts of the whole text often share a mistake that a stepwise one lacks."""
         if self.can_step:
             return {each in self.stepwise for each in drafts} == {True, False}
-        return len(drafts) >= (2 if self.account.before else _DRAFTS_OF_ONE_KIND)
+        return len(drafts) >= (2 if self.grounding.before else _DRAFTS_OF_ONE_KIND)
 
     def fill(self) -> None:
         """Drafts are written until the sound ones differ, or second each other."""
         most = self.written + _DRAFTS_AFTER_AN_ANSWER if self.written else MOST_DRAFTS
-        writer, examples = Writer(self.account.brief, self.dialogue), list(map(str, self.facts))
+        writer, examples = Writer(self.grounding.brief, self.dialogue), list(map(str, self.facts))
         if not self.written:
             writer.write_ahead(range(most), examples)
         while not self._has_enough() and self.written < (most if self.drafts else _DRAFTS_THAT_MAY_NOT_LIFT):
@@ -131,17 +131,17 @@ class Pool:
         sound = [each for each in self.sound() if not each.parent]
         probes = self.probes() if sound[1:] else []
         witnesses = [*sound, *self.near_misses(sound[0])] if sound else []
-        return self.second_each_other(witnesses) or len({tuple(map(each.result, probes)) for each in sound}) > 1
+        return self.corroborate(witnesses) or len({tuple(map(each.result, probes)) for each in sound}) > 1
 
     def _lacks(self, *, is_stepwise: bool) -> bool:
         sound = (each for each in self.sound() if not each.parent)
         return not self.can_step or all((each in self.stepwise) != is_stepwise for each in sound)
 
-    def _add(self, written: Written) -> None:
+    def _add(self, written: Completion) -> None:
         self.is_tiny |= is_tiny(written.model)
         self.can_step |= written.is_stepwise
         try:
-            source = function_source(written.text, self.signature, keep_guards=self.account.refusals.may_refuse_signs)
+            source = function_source(written.text, self.signature, keep_guards=self.grounding.refusals.may_refuse_signs)
             draft = Candidate.lift(source, self.signature, self._texts).without_dead_rules(self.dialogue)
         except Unliftable as refusal:
             self.refusals.append(refusal)
@@ -149,10 +149,10 @@ class Pool:
         self.drafts.append(draft)
         if written.is_stepwise:
             self.stepwise.add(draft)
-        passed_over = (each for each in self.account.brief.sentences if self.account.passes_over(each, draft))
-        self.remarks |= {each for each in passed_over if not self.account.before and is_remark(each, self.dialogue)}
+        passed_over = (each for each in self.grounding.brief.sentences if self.grounding.passes_over(each, draft))
+        self.remarks |= {each for each in passed_over if not self.grounding.before and is_remark(each, self.dialogue)}
 
-    def _lifted(self, sources: Iterable[str], parent: Candidate) -> Iterator[Candidate]:
+    def _lift(self, sources: Iterable[str], parent: Candidate) -> Iterator[Candidate]:
         for source in sources:
             with suppress(Unliftable):
                 yield Candidate.lift(source, self.signature, self._texts, parent)
@@ -160,24 +160,24 @@ class Pool:
     def _repair(self) -> None:
         known = [[each.source for each in self.drafts], list(map(str, self.facts))]
         found = self.dialogue.remember("repairs", known, self._find_repairs)
-        lifted = (each for at, source in found for each in self._lifted([source], self.drafts[at]))
+        lifted = (each for at, source in found for each in self._lift([source], self.drafts[at]))
         self.repairs = [each.without_dead_rules(self.dialogue) for each in lifted]
 
     def _find_repairs(self) -> list[tuple[int, str]]:
-        """One for each behaviour, from the drafts that come closest first."""
+        """One repair for each behaviour, from the drafts that come closest first."""
         found: dict[tuple[str, ...], tuple[int, str]] = {}
         probes, tried = self.probes(), set()
         for draft in self.closest():
-            sources = repairs(draft.source, [each.source for each in self.drafts], self.account.unused_numbers(draft))
+            sources = repairs(draft.source, [each.source for each in self.drafts], self.grounding.unused_numbers(draft))
             new = list(dict.fromkeys(each for each in sources if each not in tried))[: _MOST_REPAIRS_TRIED - len(tried)]
             tried.update(new)
-            for each in self._lifted(new, draft):
+            for each in self._lift(new, draft):
                 if all(fact.holds(each) for fact in self.facts) and not self._plainly_faulty(each):
                     found.setdefault(tuple(map(each.result, probes)), (self.drafts.index(draft), each.source))
         return list(found.values())[:_MOST_REPAIRS]
 
     def _plainly_faulty(self, repair: Candidate) -> bool:
-        is_clean = not self.account.faults(repair, self.remarks) or not self.faults(repair)
+        is_clean = not self.grounding.faults(repair, self.remarks) or not self.faults(repair)
         return not is_clean or bool(self.faults(repair.without_dead_rules(self.dialogue)))
 
     def closest(self) -> list[Candidate]:
@@ -189,14 +189,14 @@ class Pool:
 
     def every_probe(self) -> list[Probe]:
         found = {*self._grid(self.drafts), *self._found} - {fact.probe for fact in self.facts}
-        return sorted(found, key=lambda each: (each.awkwardness, each.call))
+        return sorted(found, key=lambda each: (each.difficulty, each.call))
 
     def is_spoken_of(self, probe: Probe) -> bool:
         """Most requests say nothing of negative inputs, and mean nothing by that."""
-        return probe.negatives <= self.account.refusals.signed_inputs
+        return probe.negatives <= self.grounding.refusals.signed_inputs
 
     def _grid(self, drafts: Sequence[Candidate]) -> list[Probe]:
-        numbers = {each.value for _, each in self.account.brief.quantities}.union(*(e.contents.cuts for e in drafts))
+        numbers = {each.value for _, each in self.grounding.brief.quantities}.union(*(e.contents.cuts for e in drafts))
         return grid(drafts[0].operation, numbers, self._texts.union(*(each.contents.texts for each in drafts)))
 
     def _separate(self, sound: Sequence[Candidate]) -> None:
@@ -211,23 +211,15 @@ class Pool:
                 self._keep(one, [one.draft.text, other.draft.text], partial(self._differences, one, other))
 
     def _differences(self, one: Candidate, other: Candidate) -> list[Arguments]:
-        unsigned = [
-            p.name
-            for p in self.signature.parameters
-            if p.annotation == "int" and p.name not in self.account.refusals.signed_inputs
-        ]
-        narrowed = one.draft.assuming(self.signature.name, [f"{name} >= 0" for name in unsigned])
-        found = [
-            solver.distinguish(each.module, other.draft.module, self.signature.name) for each in (narrowed, one.draft)
-        ]
+        name, signed = self.signature.name, self.grounding.refusals.signed_inputs
+        whole = [each.name for each in self.signature.parameters if each.annotation == "int"]
+        narrowed = one.draft.assuming(name, [f"{each} >= 0" for each in whole if each not in signed])
+        found = [solver.distinguish(each.module, other.draft.module, name) for each in (narrowed, one.draft)]
         return [each for each in found if not isinstance(each, str)]
 
     def _keep(self, draft: Candidate, texts: list[str], find: Callable[[], list[Arguments]]) -> None:
-        evaluator = Evaluator(draft.draft.module)
         for found in self.dialogue.remember("inputs", texts, lambda: list(map(to_json, find()))):
-            arguments = {
-                each.name: from_json(evaluator, each.type, found[each.name]) for each in draft.operation.parameters
-            }
+            arguments = arguments_from_json(draft.draft, self.signature.name, found)
             self._found[Probe.of(self.signature.name, arguments)] = None
 
 

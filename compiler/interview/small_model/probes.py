@@ -42,7 +42,7 @@ class Probe:
         return {name for name, value in self.arguments.items() if any(each < 0 for each in _numbers(value))}
 
     @property
-    def awkwardness(self) -> tuple[int, int, int]:
+    def difficulty(self) -> tuple[int, int, int]:
         """People answer more easily about short inputs, and an answer about zero tells little."""
         zeros = sum(each in (0, 1) for value in self.arguments.values() for each in _numbers(value))
         zeros += sum(map(_is_bland, self.arguments.values()))

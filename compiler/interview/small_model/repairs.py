@@ -9,6 +9,8 @@ from copy import deepcopy
 from fractions import Fraction
 from typing import TypeVar
 
+from ....sandbox.guest.source import parse_expression
+
 N = TypeVar("N", bound=ast.AST)
 
 _STRICTNESS = {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt}
@@ -17,17 +19,17 @@ _OTHER_NAME = {"min": "max", "max": "min", "any": "all", "all": "any", "round": 
 
 
 def moved_bounds(source: str) -> Iterator[str]:
-    """Each with one comparison made strict, or made not strict."""
+    """Copies of a draft, each with one comparison made strict, or made not strict."""
     tree = ast.parse(source)
     for at, node in enumerate(ast.walk(tree)):
         operators = node.ops if isinstance(node, ast.Compare) else []
         for index, operator in enumerate(operators):
             if other := _STRICTNESS.get(type(operator)):
-                yield _replaced(tree, at, _with(node, ops=[*operators[:index], other(), *operators[index + 1 :]]))
+                yield _replace(tree, at, _with(node, ops=[*operators[:index], other(), *operators[index + 1 :]]))
 
 
 def with_number_changed(source: str, number: Fraction) -> Iterator[str]:
-    """With a larger and then a smaller one in each of its places, if it has any."""
+    """Copies of a draft with a larger and then a smaller number in each place of this one, if it has any."""
     for change in (lambda value: 2 * value + 1, lambda value: value // 2):
         tree = ast.parse(source)
         constants = [each for each in ast.walk(tree) if isinstance(each, ast.Constant)]
@@ -46,11 +48,9 @@ def repairs(source: str, others: Sequence[str], unused: Collection[int]) -> Iter
     tree = ast.parse(source)
     for at, node in enumerate(ast.walk(tree)):
         for changed in (*_in_expression(node, unused), *_in_branch(node), *_in_block(node)):
-            yield _replaced(tree, at, changed)
-    for other in others:
-        for body in _with_borrowed(_body(tree), _body(ast.parse(other))):
-            yield ast.unparse(ast.Module([*tree.body[:-1], _with(tree.body[-1], body=body)], []))
-    for body in _with_last_step(_body(tree), unused):
+            yield _replace(tree, at, changed)
+    borrowed = (body for other in others for body in _with_borrowed(_body(tree), _body(ast.parse(other))))
+    for body in (*borrowed, *_with_last_step(_body(tree), unused)):
         yield ast.unparse(ast.fix_missing_locations(ast.Module([*tree.body[:-1], _with(tree.body[-1], body=body)], [])))
 
 
@@ -66,7 +66,7 @@ def _with(node: N, **fields: object) -> N:
     return changed
 
 
-def _replaced(tree: ast.Module, at: int, changed: ast.AST) -> str:
+def _replace(tree: ast.Module, at: int, changed: ast.AST) -> str:
     copy = deepcopy(tree)
     target = list(ast.walk(copy))[at]
 
@@ -78,7 +78,7 @@ def _replaced(tree: ast.Module, at: int, changed: ast.AST) -> str:
 
 
 def _expression(template: str, node: ast.expr) -> ast.expr:
-    return ast.parse(template.format(f"({ast.unparse(node)})"), mode="eval").body
+    return parse_expression(template.format(f"({ast.unparse(node)})"))
 
 
 def _in_expression(node: ast.AST, unused: Collection[int]) -> Iterator[ast.AST]:

@@ -9,16 +9,16 @@ from ....core.errors import BlockedError
 from ...dialogue import Dialogue, Question
 from ...pages import Page, Section
 from .. import answers
-from ..prose import QUOTED, Signature, written
+from ..asking import MOST_ANSWERS
+from ..prose import QUOTED, Signature, snippets
 from ..quantities import quantities
 from . import signatures
 from .brief import Brief, read_briefs
-from .operations import account_of, choose, no_function
+from .operations import choose, grounding_of, no_function
 from .prompts import is_remark
 from .selection import Chosen, open_pool
 
 _MOST_OPERATIONS = 12
-_MOST_ANSWERS = 6
 
 
 def write(page: Page, dialogue: Dialogue) -> Chosen:
@@ -27,12 +27,12 @@ def write(page: Page, dialogue: Dialogue) -> Chosen:
         raise no_function()
     if len(sections) > _MOST_OPERATIONS:
         raise BlockedError(f"A small model takes at most {_MOST_OPERATIONS} sections with rules.", "Split the page.")
-    briefs = _confirmed(_proposed(sections, dialogue), dialogue)
-    accounts = [account_of(each, each.signature) for each in briefs if each.signature]
-    return choose([open_pool(each, dialogue) for each in accounts], _identifier(page.title))
+    briefs = _confirm(_propose(sections, dialogue), dialogue)
+    groundings = [grounding_of(each, each.signature) for each in briefs if each.signature]
+    return choose([open_pool(each, dialogue) for each in groundings], _identifier(page.title))
 
 
-def _proposed(sections: Sequence[Section], dialogue: Dialogue) -> list[tuple[str, Brief]]:
+def _propose(sections: Sequence[Section], dialogue: Dialogue) -> list[tuple[str, Brief]]:
     proposed: list[tuple[str, Brief]] = []
     for section in sections:
         for brief in read_briefs("\n".join(section.sentences)):
@@ -42,8 +42,8 @@ def _proposed(sections: Sequence[Section], dialogue: Dialogue) -> list[tuple[str
 
 
 def _sets_rules(section: Section, dialogue: Dialogue) -> bool:
-    telling = (each for each in section.sentences if quantities(each) or re.search(QUOTED, each) or any(written(each)))
-    return any(any(written(each)) or not is_remark(each, dialogue) for each in telling)
+    telling = (each for each in section.sentences if quantities(each) or re.search(QUOTED, each) or any(snippets(each)))
+    return any(any(snippets(each)) or not is_remark(each, dialogue) for each in telling)
 
 
 def _identifier(title: str) -> str:
@@ -57,8 +57,8 @@ def _signature(heading: str, brief: Brief, others: Sequence[Signature | None], d
     return replace(found, name=f"{found.name}_{len(others) + 1}") if is_taken else found
 
 
-def _confirmed(proposed: list[tuple[str, Brief]], dialogue: Dialogue) -> list[Brief]:
-    for _ in range(_MOST_ANSWERS):
+def _confirm(proposed: list[tuple[str, Brief]], dialogue: Dialogue) -> list[Brief]:
+    for _ in range(MOST_ANSWERS):
         listed = "".join(f"\n{at}. {each.signature}, from: {heading}" for at, (heading, each) in enumerate(proposed, 1))
         text = (
             f"Are these the page's operations?{listed}\n"
@@ -67,16 +67,16 @@ def _confirmed(proposed: list[tuple[str, Brief]], dialogue: Dialogue) -> list[Br
         answer = dialogue.ask_user(Question(text=text, choices=("yes",), suggested="yes")).text
         if answers.is_yes(answer):
             return [each for _, each in proposed]
-        proposed = _corrected(proposed, answer, dialogue)
-    raise BlockedError(f"The operations were not agreed in {_MOST_ANSWERS} answers.", "Write signatures into the page.")
+        proposed = _correct(proposed, answer, dialogue)
+    raise BlockedError(f"The operations were not agreed in {MOST_ANSWERS} answers.", "Write signatures into the page.")
 
 
-def _corrected(proposed: list[tuple[str, Brief]], answer: str, dialogue: Dialogue) -> list[tuple[str, Brief]]:
+def _correct(proposed: list[tuple[str, Brief]], answer: str, dialogue: Dialogue) -> list[tuple[str, Brief]]:
     """What cannot be read changes nothing, and the question comes again."""
     numbered = {str(at): each for at, each in enumerate(proposed, 1)}
     for line in answer.splitlines():
         number = "".join(re.findall(r"^\s*(\d+)[.:)]", line))
-        given = next((each.code for each in written(line) if isinstance(each.code, Signature)), None)
+        given = next((each.code for each in snippets(line) if isinstance(each.code, Signature)), None)
         if given and number in numbered:
             heading, brief = numbered[number]
             numbered[number] = heading, replace(brief, signature=signatures.complete(given, brief.text, dialogue))

@@ -13,11 +13,11 @@ from ....rules.rewrite import Draft
 from ...dialogue import Answer, Dialogue, Exchange, Question
 from .. import answers
 from ..asking import TOO_VAGUE, unusable
-from .attribution import attributed, sentences_of
+from .attribution import attribute_rules, sentences_of
 from .brief import short_sentences
 from .candidates import Candidate
 from .facts import Fact, carried_over
-from .grounding import Account
+from .grounding import Grounding
 from .lift import NoFunction
 from .pool import Pool
 from .probes import Probe
@@ -36,29 +36,29 @@ class Chosen(NamedTuple):
     """Where it departs from the words. There are some only if every draft did."""
 
 
-def open_pool(account: Account, dialogue: Dialogue, earlier: Sequence[Exchange] = ()) -> Pool:
+def open_pool(grounding: Grounding, dialogue: Dialogue, earlier: Sequence[Exchange] = ()) -> Pool:
     """The first drafts. Nothing is asked of the user yet."""
     try:
-        facts = [Fact.of(account.signature, each) for each in account.brief.examples]
+        facts = [Fact.of(grounding.signature, each) for each in grounding.brief.examples]
     except RulesError as error:
         raise BlockedError(
             f"An example does not suit the signature: {error.problems[0].message}", error.help
         ) from error
-    kept = list(carried_over(account.signature, earlier))
-    account = _with_words(account, [each for each in kept if isinstance(each, str)])
-    pool = Pool(account, dialogue, [*facts, *(each for each in kept if isinstance(each, Fact))])
+    kept = list(carried_over(grounding.signature, earlier))
+    grounding = _with_words(grounding, [each for each in kept if isinstance(each, str)])
+    pool = Pool(grounding, dialogue, [*facts, *(each for each in kept if isinstance(each, Fact))])
     pool.fill()
     return pool
 
 
-def _with_words(account: Account, sentences: Sequence[str]) -> Account:
-    return replace(account, brief=replace(account.brief, sentences=(*account.brief.sentences, *sentences)))
+def _with_words(grounding: Grounding, sentences: Sequence[str]) -> Grounding:
+    return replace(grounding, brief=replace(grounding.brief, sentences=(*grounding.brief.sentences, *sentences)))
 
 
 @dataclass
 class Selection:
     pool: Pool
-    _foretold: list[tuple[Probe, set[str]]] = field(default_factory=list)
+    _predictions: list[tuple[Probe, set[str]]] = field(default_factory=list)
     """Each input that was answered, with the drafts that had the answer beforehand."""
     _has_asked_about_signs: bool = False
 
@@ -68,7 +68,7 @@ class Selection:
                 raise _no_draft(self.pool)
             asked = self._next_question()
             if asked is None:
-                return self._chosen()
+                return self._conclude()
             self._take(*asked)
         raise BlockedError(f"After {_MOST_QUESTIONS} answers the drafts still differ.", TOO_VAGUE)
 
@@ -106,17 +106,19 @@ class Selection:
         pool = self.pool
         peers = [each for each in pool.drafts if not pool.faults(each)]
         near_misses = [] if lead.parent else pool.near_misses(lead)
-        foretold = self._paths_foretold(lead)
+        predicted = self._predicted_paths(lead)
         shown = {lead.path(each.probe) for each in pool.facts}
 
         def is_borne_out(probe: Probe) -> bool:
             agreeing = [each for each in peers if each.result(probe) == lead.result(probe)]
-            is_seconded = self._is_seconded([*agreeing, *near_misses], probe)
-            return (is_seconded and agreeing == peers) or lead.path(probe) in (shown if is_seconded else foretold)
+            is_corroborated = self._is_corroborated([*agreeing, *near_misses], probe)
+            return (is_corroborated and agreeing == peers) or lead.path(probe) in (
+                shown if is_corroborated else predicted
+            )
 
-        return list(probes if lead.parent and not foretold else filterfalse(is_borne_out, probes))
+        return list(probes if lead.parent and not predicted else filterfalse(is_borne_out, probes))
 
-    def _is_seconded(self, agreeing: Sequence[Candidate], probe: Probe) -> bool:
+    def _is_corroborated(self, agreeing: Sequence[Candidate], probe: Probe) -> bool:
         """A draft's word counts for nothing on a path where it has been wrong."""
         pool = self.pool
         trusted = [
@@ -124,10 +126,10 @@ class Selection:
             for each in agreeing
             if all(fact.holds(each) or each.path(fact.probe) != each.path(probe) for fact in pool.facts)
         ]
-        return not pool.is_tiny and pool.second_each_other(trusted)
+        return not pool.is_tiny and pool.corroborate(trusted)
 
-    def _paths_foretold(self, lead: Candidate) -> set[tuple[object, ...]]:
-        return {lead.path(probe) for probe, sources in self._foretold if lead.source in sources}
+    def _predicted_paths(self, lead: Candidate) -> set[tuple[object, ...]]:
+        return {lead.path(probe) for probe, sources in self._predictions if lead.source in sources}
 
     def _question(self, probe: Probe, drafts: Sequence[Candidate]) -> Question:
         results = list(dict.fromkeys(each.result(probe) for each in drafts))[:_MOST_RESULTS_SHOWN]
@@ -137,7 +139,7 @@ class Selection:
         return Question(text=text, choices=tuple(results), call=probe.call)
 
     def _at_stake(self, probe: Probe, drafts: Sequence[Candidate]) -> list[str]:
-        sentences = [each for each in self.pool.account.brief.sentences if each not in self.pool.remarks]
+        sentences = [each for each in self.pool.grounding.brief.sentences if each not in self.pool.remarks]
         labelled = [(each, label) for each in drafts if (label := each.label(probe))]
         found = {sentence for each, label in labelled for sentence in sentences_of(each, label, sentences)}
         return [each for each in sentences if each in found]
@@ -150,17 +152,17 @@ class Selection:
             answer = Answer(text=question.choices[0])
         if fact := Fact.answered(pool.signature, probe.shown, answer):
             pool.facts.append(fact)
-            self._foretold.append((probe, {each.source for each in pool.fitting()}))
+            self._predictions.append((probe, {each.source for each in pool.fitting()}))
         elif len(answer.text.split()) > 1:
-            self.pool = Pool(_with_words(pool.account, short_sentences(answer.text)), pool.dialogue, pool.facts)
+            self.pool = Pool(_with_words(pool.grounding, short_sentences(answer.text)), pool.dialogue, pool.facts)
         else:
             pool.dialogue.notify(f"Give a value of type {pool.signature.returns}, `error`, or a sentence.")
         self.pool.fill()
 
-    def _chosen(self) -> Chosen:
+    def _conclude(self) -> Chosen:
         pool = self.pool
         lead = (pool.sound() or pool.closest())[0]
-        draft = attributed(lead, pool.account.brief, pool.remarks)
+        draft = attribute_rules(lead, pool.grounding.brief, pool.remarks)
         for fact in pool.facts:
             draft = fact.add_to(draft, lead)
         doubts = [each.text for each in pool.faults(lead)]

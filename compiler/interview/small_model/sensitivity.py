@@ -13,7 +13,7 @@ from ..differences import ERROR
 from ..prose import QUOTED, stems
 from ..quantities import Quantity, quantities
 from .candidates import Candidate
-from .grounding import Account, Fault
+from .grounding import Fault, Grounding
 from .probes import Probe
 from .repairs import with_number_changed
 
@@ -30,7 +30,7 @@ _SHIFTS_OF_A_FLAT_AMOUNT = {1, 2}
 
 @dataclass(frozen=True)
 class Sensitivity:
-    account: Account
+    grounding: Grounding
     draft: Candidate
     probes: Sequence[Probe]
     lift: Callable[[Iterable[str]], Iterable[Candidate]]
@@ -39,13 +39,13 @@ class Sensitivity:
 
     def faults(self) -> Iterator[Fault]:
         yield from self._idle_flags()
-        for sentence in self.account.brief.sentences:
+        for sentence in self.grounding.brief.sentences:
             yield from self._idle_numbers(sentence)
             yield from self._flat_rates(sentence)
             yield from self._exceptions_to_always(sentence)
 
     def _inputs(self, *annotations: str) -> list[str]:
-        return [each.name for each in self.account.signature.parameters if each.annotation in annotations]
+        return [each.name for each in self.grounding.signature.parameters if each.annotation in annotations]
 
     def _idle_flags(self) -> Iterator[Fault]:
         result = self.draft.result
@@ -58,7 +58,7 @@ class Sensitivity:
         return list(self.lift(with_number_changed(self.draft.source, quantity.value)))
 
     def _idle_numbers(self, sentence: str) -> Iterator[Fault]:
-        for quantity in (each for each in quantities(sentence) if each.is_telling):
+        for quantity in (each for each in quantities(sentence) if each.is_significant):
             varied = self._varied(quantity)
             if varied and not any(map(self._differs, varied)) and all(map(self.is_equivalent, varied)):
                 yield Fault(f'The {quantity.text} of "{sentence}" changes no result.')
@@ -94,7 +94,7 @@ def _rates(sentence: str, inputs: Sequence[str]) -> Iterator[Quantity]:
     """Each number that its clause gives for one unit of an input, as in "4 per seat"."""
     patterns = [_PER.format(re.escape(name.rpartition("_")[2].removesuffix("s")) + r"s?\b") for name in inputs]
     for clause in _CLAUSE_END.split(sentence):
-        amounts = [each for each in quantities(clause) if each.is_telling and not each.operator]
+        amounts = [each for each in quantities(clause) if each.is_significant and not each.operator]
         if len(amounts) == 1 and any(re.search(each, clause) for each in patterns):
             yield amounts[0]
 

@@ -6,8 +6,8 @@ from itertools import takewhile
 
 from ....core.text import printable
 from ...dialogue import Dialogue
-from ..asking import TRIES, unfenced, unusable
-from ..example_types import modern
+from ..asking import TRIES, strip_fence, unusable
+from ..example_types import modernise
 from ..prose import QUOTED, Parameter, Signature, parse_signature
 from ..quantities import Unit, quantities, units_in
 from .prompts import make_request
@@ -32,20 +32,20 @@ def given_name(text: str) -> str | None:
 def complete(written: Signature | None, text: str, dialogue: Dialogue) -> Signature:
     """A signature with every type."""
     if written is None:
-        return _drafted(None, given_name(text), text, dialogue)
-    inputs = tuple(replace(each, annotation=modern(each.annotation)) for each in written.parameters)
-    written = Signature(written.name, inputs, modern(written.returns))
-    return written if _is_whole(written) else _drafted(written, written.name, text, dialogue)
+        return _ask_for_signature(None, given_name(text), text, dialogue)
+    inputs = tuple(replace(each, annotation=modernise(each.annotation)) for each in written.parameters)
+    written = Signature(written.name, inputs, modernise(written.returns))
+    return written if _is_whole(written) else _ask_for_signature(written, written.name, text, dialogue)
 
 
-def _drafted(written: Signature | None, name: str | None, text: str, dialogue: Dialogue) -> Signature:
+def _ask_for_signature(written: Signature | None, name: str | None, text: str, dialogue: Dialogue) -> Signature:
     options = {"prefill": _opening(written, name), "stop": ("\n",), "max_tokens": 80}
     prompt, reply = f"Write {written}. {text}" if written else text, ""
     for seed in range(TRIES):
         request = make_request("signature", seed, text=prompt)
-        reply = unfenced(dialogue.ask_model(request.model_copy(update=options)).text)
+        reply = strip_fence(dialogue.ask_model(request.model_copy(update=options)).text)
         drafted = parse_signature(reply.partition("def ")[2])
-        if drafted and _is_whole(found := _merged(written, replace(drafted, name=name or drafted.name), text)):
+        if drafted and _is_whole(found := _merge(written, replace(drafted, name=name or drafted.name), text)):
             if written or seed == TRIES - 1 or not (unit := _missed_unit(found, text)):
                 return found
             prompt = f"{text} The function takes the {unit}."
@@ -79,13 +79,13 @@ def _units_of_bounds(text: str) -> set[Unit]:
     return {each.unit for each in quantities(text) if each.operator and each.unit}
 
 
-def _merged(written: Signature | None, drafted: Signature, text: str) -> Signature:
+def _merge(written: Signature | None, drafted: Signature, text: str) -> Signature:
     """The model likes `float`, but whole numbers are what Forge can prove, and what words without fractions mean."""
 
     def fitted(annotation: str, *, is_result: bool = False) -> str:
         divides = is_result and _DIVIDES.search(text) and not _ROUNDS.search(text)
         is_fractional = _FRACTIONS.search(f"{written} {text}") or divides
-        return modern(annotation) if is_fractional else modern(annotation).replace("float", "int")
+        return modernise(annotation) if is_fractional else modernise(annotation).replace("float", "int")
 
     own = written or Signature(drafted.name, tuple(Parameter(each.name) for each in drafted.parameters))
     types = {

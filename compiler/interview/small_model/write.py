@@ -8,12 +8,13 @@ from textwrap import dedent, indent
 
 from ....models.protocol import Request
 from ....rules.names import free_names
+from ....sandbox.guest.source import try_expression
 from ...dialogue import Dialogue
-from ..prose import QUOTED, parse_expression
+from ..prose import QUOTED
 from ..quantities import quantities
 from .brief import Brief
+from .error_checks import ERROR_WORDS
 from .prompts import is_remark, make_request
-from .refusals import ERROR_WORDS
 
 _WAYS = ("guided", "stepwise", "plain")
 _END = ("\n```", "\n\n\n", "\nprint(", "\n#", "\nassert ", "\nif __name__")
@@ -24,7 +25,7 @@ _ILLUSTRATION = re.compile(r"(?i)\W*(?:for example|for instance|examples?\b|e\.g
 
 
 @dataclass(frozen=True)
-class Written:
+class Completion:
     text: str
     """The reply, which nothing has checked yet."""
     model: str
@@ -37,12 +38,12 @@ class Writer:
     brief: Brief
     dialogue: Dialogue
 
-    def write(self, number: int, examples: Sequence[str], remarks: Collection[str]) -> Written:
+    def write(self, number: int, examples: Sequence[str], remarks: Collection[str]) -> Completion:
         """The draft of that number. The first in each way is the model's likeliest, and later ones are samples."""
         if self.is_stepwise(number):
             return self._stepwise(number // len(_WAYS), remarks)
         reply = self.dialogue.ask_model(self._request(number, examples))
-        return Written("" if reply.cut_off else reply.text, reply.model)
+        return Completion("" if reply.cut_off else reply.text, reply.model)
 
     def write_ahead(self, numbers: Sequence[int], examples: Sequence[str]) -> None:
         """Where the model can write side by side, it does so now, and `write` finds the replies on record."""
@@ -70,7 +71,7 @@ class Writer:
         tokens = 250 + (len(brief.text) + len(brief.code)) // 2
         return request.model_copy(update={"prefill": prefill, "stop": _END, "max_tokens": tokens})
 
-    def _stepwise(self, seed: int, remarks: Collection[str]) -> Written:
+    def _stepwise(self, seed: int, remarks: Collection[str]) -> Completion:
         """The model sees one sentence at a time, so it can leave none out."""
         steps = [each for each in self.brief.sentences if each not in remarks and not self._is_aside(each)]
         text, model = self._opening, ""
@@ -78,24 +79,18 @@ class Writer:
             text += f"    # {sentence}\n"
             step = self._step(text, sentence, seed)
             if step is None:
-                return Written("", model)
+                return Completion("", model)
             text, model = text + (step.text if sentence is steps[-1] else _overridable(step.text)), step.model
-        return Written(self._finished(text.removeprefix(self._opening)), model, is_stepwise=len(steps) > 1)
+        return Completion(self._finish(text.removeprefix(self._opening)), model, is_stepwise=len(steps) > 1)
 
-    def _finished(self, body: str) -> str:
+    def _finish(self, body: str) -> str:
         """Errors come first, as they do in rules. A sentence about one often comes last, after a `return`."""
-        known = {
-            "len",
-            "sum",
-            "min",
-            "max",
-            "abs",
-            *(each.name for each in getattr(self.brief.signature, "parameters", ())),
-        }
+        inputs = (each.name for each in getattr(self.brief.signature, "parameters", ()))
+        known = {"len", "sum", "min", "max", "abs", *inputs}
         guards = [
             f"    if {test}:\n        {refusal}\n"
             for test, refusal in _GUARD.findall(body)
-            if (node := parse_expression(test)) and free_names(node) <= known
+            if (node := try_expression(test)) and free_names(node) <= known
         ]
         ending = "    return result\n" if re.search(r"\bresult\b.*=", body) else ""
         return "".join([self._opening, *guards, body, ending])
@@ -105,7 +100,7 @@ class Writer:
         is_bare = not (quantities(sentence) or re.search(QUOTED, sentence) or ERROR_WORDS.search(sentence))
         return bool(_ILLUSTRATION.match(sentence)) or (is_bare and is_remark(sentence, self.dialogue))
 
-    def _step(self, text: str, sentence: str, seed: int) -> Written | None:
+    def _step(self, text: str, sentence: str, seed: int) -> Completion | None:
         """None if the server does not go on from a begun reply."""
         step = None
         for attempt in range(_STEP_TRIES):
@@ -116,7 +111,7 @@ class Writer:
                 return None
             code = reply.text.removeprefix(text).rstrip().removesuffix("return result").rstrip()
             code += " (" if reply.cut_off else ""  # What was cut off must not lift.
-            step = Written(code and f"{code}\n", reply.model)
+            step = Completion(code and f"{code}\n", reply.model)
             if _has_numbers(code, sentence) and not code.endswith((":", "(")):
                 break
         return step
@@ -124,7 +119,7 @@ class Writer:
 
 def _has_numbers(code: str, sentence: str) -> bool:
     held = {each.value + step for each in quantities(code.replace("-", " ")) for step in (-1, 0, 1)}
-    return all(each.forms & held for each in quantities(sentence) if each.is_telling)
+    return all(each.forms & held for each in quantities(sentence) if each.is_significant)
 
 
 def _overridable(step: str) -> str:

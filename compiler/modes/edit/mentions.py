@@ -12,19 +12,10 @@ from decimal import Decimal
 from itertools import pairwise
 
 from ....sandbox.guest.source import names_in
+from ...bound_words import BEFORE, comparison_between
 from ...stages.request.matching import NUMBER, numbers, words
 from .infer_rules import conjunction
 
-_BEFORE = {
-    "<=": r"up to(?: and including)?|at most|no[t]? (?:more|\w+er) than|not (?:over|above|exceeding)|<=|≤",
-    ">=": r"at least|no[t]? (?:less|fewer) than|not (?:under|below)|starting (?:at|from)|>=|≥",
-    ">": r"above|over|beyond|exceed(?:s|ing)?|(?:more|greater|heavier|higher|larger|bigger|longer|older) than|>",
-    "<": r"below|under|(?:less|fewer|lighter|lower|smaller|shorter|younger) than|<",
-}
-_AFTER = {
-    ">=": r"\+|(?: \w+)? (?:or|and) (?:more|over|above|up|higher|heavier|older)\b(?! (?:to |than )?\W?\d)",
-    "<=": r"(?: \w+)? (?:or|and) (?:less|under|below|fewer|lower|lighter|younger)\b(?! (?:than )?\W?\d)",
-}
 _NEGATION = r"\b(?:non|not|no|without|except|excluding|but|other than)[- ](?:(?:for|a|an|the) )*['\"`]?$"
 _LIMITING = r"for|during|on|when|unless|except|only"
 _GENERAL = words(
@@ -81,7 +72,7 @@ class Vocabulary:
             if operator and (bound := self._bound(request, match, operator)):
                 bounds[bound.subject].append(bound)
             else:
-                (unplaced if operator in _BEFORE else loose).append(match[0])
+                (unplaced if operator != "==" else loose).append(match[0])
         for bound in self._signs(request):
             bounds[bound.subject].append(bound)
         conditions = [*map(_ranges, bounds.values()), *self._choices(request), *self._named_flags(request)]
@@ -89,9 +80,8 @@ class Vocabulary:
 
     def _operator(self, request: str, match: re.Match[str]) -> str:
         before, after = request[: match.start()].lower(), request[match.end() :].lower()
-        found = [operator for operator, form in _AFTER.items() if re.match(form, after)]
-        found += [operator for operator, form in _BEFORE.items() if re.search(rf"(?<!\w)(?:{form}) ?$", before)]
-        return found[0] if found else self._end_of_span(request, match) or "=="
+        worded = ">=" if after.startswith("+") else comparison_between(before, after)
+        return worded or self._end_of_span(request, match) or "=="
 
     def _end_of_span(self, request: str, match: re.Match[str]) -> str:
         """`from 5 to 9` is a span only if both numbers are bounds. Otherwise it is a change of value."""
@@ -146,10 +136,11 @@ class Vocabulary:
 
 def unknown_limit(request: str, known: str) -> str:
     """A word that seems to limit the request, as in `seniors above 2000` or `on Sundays`, and is not in `known`."""
-    bound = "|".join(_BEFORE.values())
+    bound = "|".join(form for _, form in BEFORE)
     forms = (rf"\b(?:{_LIMITING}) (?:(?:an?|the|non|not)[- ])*([a-z]+)", rf"\b([a-z]+) (?:{bound}) ?{NUMBER}")
     found = (match[1] for form in forms for match in re.finditer(form, request, re.IGNORECASE))
-    plain = words(known) | _GENERAL | words(" ".join([bound, _LIMITING, *_SIGNS, "between no not"]))
+    bounding = re.findall(rf"(?:{bound})(?= ?{NUMBER})", request, re.IGNORECASE)
+    plain = words(known) | _GENERAL | words(" ".join([*bounding, _LIMITING, *_SIGNS, "between no not"]))
     return next((word for word in found if words(word) - plain), "")
 
 

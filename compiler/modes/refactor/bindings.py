@@ -8,19 +8,19 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 
 from ....project.index.names import Symbol, Use
-from .proposal import Place, Proposal, refusal
-from .referents import Meaning, Meanings
+from .proposal import Origin, Proposal, refusal
+from .referents import Referent, Referents
 
 _Identity = frozenset[Hashable]
 
 
-def require_same_bindings(before: Meanings, after: Meanings, proposal: Proposal) -> None:
+def require_same_bindings(before: Referents, after: Referents, proposal: Proposal) -> None:
     old_paths = {new: old for old, new in proposal.moves.items()}
 
     def old_path(path: str) -> str:
         return old_paths.get(path, path)
 
-    def origin(use: Use) -> Place | None:
+    def origin(use: Use) -> Origin | None:
         path, offset = place(use)
         text = proposal.texts.get(old_path(path))
         return text.origins[min(offset, len(text.origins) - 1)] if text else (old_path(path), offset)
@@ -28,7 +28,7 @@ def require_same_bindings(before: Meanings, after: Meanings, proposal: Proposal)
     old, new = _Side(before, place, str), _Side(after, origin, old_path)
     touched = {*proposal.texts, *proposal.moves, *old_paths}
     names = old.names_in(touched) | new.names_in(touched)
-    earlier: defaultdict[tuple[Place | None, str], list[Use]] = defaultdict(list)
+    earlier: defaultdict[tuple[Origin | None, str], list[Use]] = defaultdict(list)
     for use in old.uses(names):
         earlier[place(use), use.role].append(use)
     for use in new.uses(names):
@@ -36,7 +36,7 @@ def require_same_bindings(before: Meanings, after: Meanings, proposal: Proposal)
             _require_same(old, was, new, use)
 
 
-def place(use: Use) -> Place:
+def place(use: Use) -> Origin:
     offset = use.offset
     return use.source.path, use.source.span(use.node)[0] if offset is None else offset
 
@@ -44,8 +44,10 @@ def place(use: Use) -> Place:
 class _Side:
     """The program before or after, with its places given as those of the program before."""
 
-    def __init__(self, meanings: Meanings, locate: Callable[[Use], Place | None], path: Callable[[str], str]) -> None:
-        self._meanings, self._index, self._locate, self._path = meanings, meanings.index, locate, path
+    def __init__(
+        self, referents: Referents, locate: Callable[[Use], Origin | None], path: Callable[[str], str]
+    ) -> None:
+        self._referents, self._index, self._locate, self._path = referents, referents.index, locate, path
         self._known: dict[Symbol, _Identity] = {}
 
     def names_in(self, paths: set[str]) -> set[str]:
@@ -58,15 +60,15 @@ class _Side:
         return (use for name in sorted(names) for use in self._index.uses.get(name, ()) if use.role != "keyword")
 
     def identity(self, use: Use) -> _Identity:
-        found = self._meanings.of_use(use)
+        found = self._referents.of_use(use)
         return frozenset((self._variable(each.symbol), self._path(each.copied_by)) for each in found)
 
-    def described(self, use: Use) -> str:
-        return " or ".join(sorted(map(_described, self._meanings.of_use(use)))) or "an attribute of an object"
+    def describe(self, use: Use) -> str:
+        return " or ".join(sorted(map(_describe, self._referents.of_use(use)))) or "an attribute of an object"
 
     def _variable(self, symbol: Symbol) -> _Identity:
         if symbol not in self._known:
-            places = frozenset(map(self._locate, self._meanings.own_bindings(symbol)))
+            places = frozenset(map(self._locate, self._referents.own_bindings(symbol)))
             self._known[symbol] = places or self._unplaced(symbol)
         return self._known[symbol]
 
@@ -79,12 +81,12 @@ class _Side:
 def _require_same(old: _Side, was: Use, new: _Side, use: Use) -> None:
     meant = old.identity(was)
     if meant and meant != new.identity(use):
-        now, then = new.described(use), old.described(was)
+        now, then = new.describe(use), old.describe(was)
         change = f"would mean {now}, and not {then}" if now != then else "would be mixed up with a namesake"
         raise refusal(f"The name `{use.name}` clashes: at {was.source.path}:{was.line} it {change}.")
 
 
-def _described(meaning: Meaning) -> str:
+def _describe(meaning: Referent) -> str:
     symbol = meaning.symbol
     if symbol.module == "<unknown>":
         return "nothing"

@@ -7,9 +7,9 @@ import ast
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from ....sandbox.guest.source import FUNCTIONS
-from .effects import evaluated
-from .evaluation_order import in_order, stored, suppresses
+from ....sandbox.guest.source import COMPREHENSIONS, FUNCTIONS
+from .effects import evaluated_children
+from .evaluation_order import in_order, stored_names, suppresses
 
 _State = frozenset[str] | None
 """The variables that may be in the state. None where no path leads."""
@@ -20,12 +20,12 @@ def _either(*states: _State) -> _State:
     return frozenset().union(*reached) if reached else None
 
 
-class Pending:
+class Dataflow:
     def __init__(self, is_own: Callable[[ast.AST], bool], entering: Mapping[ast.AST, Iterable[str]]) -> None:
         """`entering` gives the variables that enter the state at a node. `is_own` leaves inner scopes' names out."""
         self._is_own, self._entering = is_own, entering
         self.reads: list[ast.Name] = []
-        """Those that may find their variable in the state."""
+        """The reads that may find their variable in the state."""
         self._seen: list[_State] = []
         self._breaks: list[_State] = []
         self._continues: list[_State] = []
@@ -33,7 +33,7 @@ class Pending:
     def run(self, nodes: Iterable[ast.AST | None], state: _State) -> _State:
         for node in filter(None, nodes):
             if state is not None:
-                state = _HANDLERS.get(type(node), Pending._plain)(self, node, state)
+                state = _HANDLERS.get(type(node), Dataflow._plain)(self, node, state)
                 self._seen.append(state)
         return state
 
@@ -41,7 +41,7 @@ class Pending:
         sure, optional = in_order(node)
         after = self.run(sure, state)
         after = _either(after, self.run(optional, after))
-        return after if after is None else after.difference(stored(node)).union(self._entering.get(node, ()))
+        return after if after is None else after.difference(stored_names(node)).union(self._entering.get(node, ()))
 
     def _name(self, node: ast.Name, state: frozenset[str]) -> _State:
         if not self._is_own(node):
@@ -60,8 +60,8 @@ class Pending:
         return self.run([node.value, node.target], state) if node.value else state
 
     def _definition(self, node: ast.AST, state: frozenset[str]) -> _State:
-        after = self.run(evaluated(node), state)
-        return after and after.difference(stored(node))
+        after = self.run(evaluated_children(node), state)
+        return after and after.difference(stored_names(node))
 
     def _comprehension(self, node: ast.expr, state: frozenset[str]) -> _State:
         return _either(state, self.run(ast.iter_child_nodes(node), state))
@@ -92,7 +92,7 @@ class Pending:
         return self.run(node.finalbody, end)
 
     def _handler(self, node: ast.ExceptHandler, state: frozenset[str]) -> _State:
-        return self.run(node.body, self.run([node.type], state.difference(stored(node))))
+        return self.run(node.body, self.run([node.type], state.difference(stored_names(node))))
 
     def _with(self, node: ast.With, state: frozenset[str]) -> _State:
         entered, start = self.run(node.items, state), len(self._seen)
@@ -112,20 +112,20 @@ class Pending:
 
 
 def falls_through(statements: Sequence[ast.stmt]) -> bool:
-    return Pending(lambda _: False, {}).run(statements, frozenset()) is not None
+    return Dataflow(lambda _: False, {}).run(statements, frozenset()) is not None
 
 
 _HANDLERS: dict[type, Any] = {
-    **dict.fromkeys((*FUNCTIONS, ast.Lambda), Pending._definition),
-    **dict.fromkeys((ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp), Pending._comprehension),
-    **dict.fromkeys((ast.If, ast.IfExp), Pending._branches),
-    **dict.fromkeys((ast.For, ast.AsyncFor, ast.While), Pending._loop),
-    **dict.fromkeys((ast.Try, ast.TryStar), Pending._try),
-    **dict.fromkeys((ast.With, ast.AsyncWith), Pending._with),
-    **dict.fromkeys((ast.Return, ast.Raise, ast.Break, ast.Continue), Pending._exit),
-    ast.Name: Pending._name,
-    ast.AugAssign: Pending._update,
-    ast.AnnAssign: Pending._declaration,
-    ast.ExceptHandler: Pending._handler,
-    ast.Match: Pending._match,
+    **dict.fromkeys((*FUNCTIONS, ast.Lambda), Dataflow._definition),
+    **dict.fromkeys(COMPREHENSIONS, Dataflow._comprehension),
+    **dict.fromkeys((ast.If, ast.IfExp), Dataflow._branches),
+    **dict.fromkeys((ast.For, ast.AsyncFor, ast.While), Dataflow._loop),
+    **dict.fromkeys((ast.Try, ast.TryStar), Dataflow._try),
+    **dict.fromkeys((ast.With, ast.AsyncWith), Dataflow._with),
+    **dict.fromkeys((ast.Return, ast.Raise, ast.Break, ast.Continue), Dataflow._exit),
+    ast.Name: Dataflow._name,
+    ast.AugAssign: Dataflow._update,
+    ast.AnnAssign: Dataflow._declaration,
+    ast.ExceptHandler: Dataflow._handler,
+    ast.Match: Dataflow._match,
 }

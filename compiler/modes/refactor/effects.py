@@ -12,13 +12,10 @@ from typing import Any
 
 from ....project.index.names import OUTSIDE, UNKNOWN, Scope, Symbol
 from ....project.index.resolution import is_property
-from ....sandbox.guest.effects import (
-    ITERATOR_FUNCTIONS,
-    PURE_FUNCTIONS,
-)
-from ....sandbox.guest.source import FUNCTIONS, last_name
-from .referents import Meanings
-from .values import DISPLAYS, VIEWS, Values, operands
+from ....sandbox.guest.effects import ITERATOR_FUNCTIONS, PURE_FUNCTIONS
+from ....sandbox.guest.source import DEFINITIONS, DISPLAYS, FUNCTIONS, decorator_names, decorators, last_name
+from .referents import Referents
+from .values import VIEWS, ValueKinds, operands
 
 
 class Effect(Flag):
@@ -38,10 +35,10 @@ _TOTAL = ("len", "abs", "bool", "str", "repr", "isinstance", "sum", "any", "all"
 _TOTAL_METHODS = ("lower", "upper", "title", "strip", "lstrip", "rstrip", "startswith", "endswith", "get", *VIEWS)
 _PARTIAL_OPERATORS = (ast.Div, ast.FloorDiv, ast.Mod, ast.Pow, ast.LShift, ast.RShift)
 _ACTING = (ast.Await, ast.Yield, ast.YieldFrom, ast.With, ast.AsyncWith, ast.AsyncFor, ast.Import, ast.ImportFrom)
-_METHOD_KINDS = ("property", "staticmethod", "classmethod")
+METHOD_KINDS = ("property", "staticmethod", "classmethod")
 
 
-def together(effects: Iterable[Effect]) -> Effect:
+def combine(effects: Iterable[Effect]) -> Effect:
     return reduce(operator.or_, effects, Effect.NONE)
 
 
@@ -53,21 +50,21 @@ def commute(one: Effect, other: Effect) -> bool:
     return Effect.FAILS not in one & other
 
 
-def evaluated(node: ast.AST) -> Iterator[ast.AST]:
+def evaluated_children(node: ast.AST) -> Iterator[ast.AST]:
     """The children that run when `node` does: not the body of a function, nor annotations."""
     if isinstance(node, (*FUNCTIONS, ast.Lambda)):
-        yield from filter(None, [*getattr(node, "decorator_list", ()), *node.args.defaults, *node.args.kw_defaults])
+        yield from filter(None, [*decorators(node), *node.args.defaults, *node.args.kw_defaults])
     else:
         yield from (each for each in ast.iter_child_nodes(node) if each is not getattr(node, "annotation", None))
 
 
 class Effects:
-    def __init__(self, meanings: Meanings) -> None:
-        self.meanings, self.index, self.values = meanings, meanings.index, Values(meanings)
+    def __init__(self, referents: Referents) -> None:
+        self.referents, self.index, self.values = referents, referents.index, ValueKinds(referents)
         self._called: dict[Symbol, Effect] = {}
 
     def of(self, node: ast.AST) -> Effect:
-        effect = together(map(self.of, evaluated(node))) | self.own(node)
+        effect = combine(map(self.of, evaluated_children(node))) | self.own(node)
         if Effect.CREATES in effect and self.values.is_immutable(node):
             return effect & ~Effect.CREATES
         return effect
@@ -77,7 +74,7 @@ class Effects:
         if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
             return Effect.ANY
         if isinstance(node, (*DISPLAYS, ast.Lambda)):
-            return Effect.CREATES | self._reading(_unpacked(node))
+            return Effect.CREATES | self._read_effect(_unpacked(node))
         return _RULES[type(node)](self, node) if type(node) in _RULES else _CONSTANTS.get(type(node), Effect.NONE)
 
     def is_constant(self, node: ast.expr) -> bool:
@@ -85,7 +82,7 @@ class Effects:
         return not self.of(node) and all(self.is_fixed(each) for each in ast.walk(node) if isinstance(each, ast.Name))
 
     def is_fixed(self, node: ast.AST) -> bool:
-        return all(map(self.meanings.is_fixed, self.values.symbols(node)))
+        return all(map(self.referents.is_fixed, self.values.symbols(node)))
 
     def _name(self, node: ast.Name) -> Effect:
         """A local variable is followed by its name. Any other can be read and changed by whatever is called."""
@@ -95,7 +92,7 @@ class Effects:
         home = use.scope.home(node.id)
         if not isinstance(node.ctx, ast.Load):
             return Effect.ACTS if self._is_seen_elsewhere(node.id, home) else Effect.NONE
-        is_shared = home.kind == "module" or self.meanings.is_rebound(home.symbol.child(node.id))
+        is_shared = home.kind == "module" or self.referents.is_rebound(home.symbol.child(node.id))
         return Effect.READS if is_shared else Effect.NONE
 
     def _is_seen_elsewhere(self, name: str, home: Scope) -> bool:
@@ -103,23 +100,23 @@ class Effects:
         return home.kind != "comprehension" and any(use.scope.within("function") is not home for use in uses)
 
     def _attribute(self, node: ast.Attribute) -> Effect:
-        called = getattr(self.index.parents.get(node), "func", None) is node
-        if self.meanings.of(node):
-            return Effect.NONE if self._is_steady_global(node, called=called) else Effect.READS
+        called = bool(self.index.call_of(node))
+        if self.referents.of(node):
+            return Effect.NONE if self._is_constant_global(node, called=called) else Effect.READS
         if self._may_run_code(node):
-            return self._calling(node) | Effect.READS
-        if not self.meanings.stores(node.attr) and (called or self.values.is_immutable(node.value)):
+            return self._call_effect(node) | Effect.READS
+        if not self.referents.stores(node.attr) and (called or self.values.is_immutable(node.value)):
             return Effect.NONE
         return Effect.READS if self.values.is_present(node.value) else Effect.READS | Effect.FAILS
 
-    def _is_steady_global(self, node: ast.Attribute, *, called: bool) -> bool:
-        if any(each.module == OUTSIDE.module for each in self.meanings.symbols(node)):
+    def _is_constant_global(self, node: ast.Attribute, *, called: bool) -> bool:
+        if any(each.module == OUTSIDE.module for each in self.referents.symbols(node)):
             return called or self.values.is_outside_constant(node)
         return self.is_fixed(node)
 
     def _may_run_code(self, node: ast.Attribute) -> bool:
         symbols = self.values.symbols(node)
-        own = [use for symbol in symbols for use in self.meanings.own_bindings(symbol)]
+        own = [use for symbol in symbols for use in self.referents.own_bindings(symbol)]
         hooks = [] if own else self.index.uses.get("__getattr__", ())
         named = (use for use in self.index.uses.get(node.attr, ()) if use.role == "bind")
         return any(is_property(use.node) for use in named) or any(use.scope.kind == "class" for use in hooks)
@@ -127,13 +124,13 @@ class Effects:
     def _subscript(self, node: ast.Subscript) -> Effect:
         if self.values.is_outside_constant(node.value):
             return Effect.NONE
-        return self._reading([node.value]) | (Effect.NONE if isinstance(node.slice, ast.Slice) else Effect.FAILS)
+        return self._read_effect([node.value]) | (Effect.NONE if isinstance(node.slice, ast.Slice) else Effect.FAILS)
 
     def _operation(self, node: ast.AST) -> Effect:
         right = getattr(node, "right", None)
         partial = isinstance(getattr(node, "op", None), _PARTIAL_OPERATORS)
         safe = isinstance(right, ast.Constant) and isinstance(right.value, int | float) and right.value > 0
-        return self._reading(operands(node)) | (Effect.FAILS if partial and not safe else Effect.NONE)
+        return self._read_effect(operands(node)) | (Effect.FAILS if partial and not safe else Effect.NONE)
 
     def _update(self, node: ast.AugAssign) -> Effect:
         fails = Effect.FAILS if isinstance(node.op, _PARTIAL_OPERATORS) else Effect.NONE
@@ -143,86 +140,86 @@ class Effects:
         pairs = zip(node.ops, node.comparators, strict=True)
         searched = [each for op, each in pairs if isinstance(op, ast.In | ast.NotIn)]
         identity = all(isinstance(op, ast.Is | ast.IsNot) for op in node.ops)
-        return Effect.NONE if identity else self._reading(operands(node)) | self._iterating(searched)
+        return Effect.NONE if identity else self._read_effect(operands(node)) | self._iteration_effect(searched)
 
     def _test(self, node: ast.IfExp | ast.If | ast.While) -> Effect:
-        return self._reading([node.test])
+        return self._read_effect([node.test])
 
     def _loop(self, node: ast.For | ast.comprehension) -> Effect:
-        return Effect.ANY if getattr(node, "is_async", 0) else self._iterating([node.iter])
+        return Effect.ANY if getattr(node, "is_async", 0) else self._iteration_effect([node.iter])
 
     def _starred(self, node: ast.Starred) -> Effect:
-        return self._iterating([node.value])
+        return self._iteration_effect([node.value])
 
     def _assignment(self, node: ast.Assign) -> Effect:
         unpacks = any(isinstance(each, ast.Tuple | ast.List) for each in node.targets)
-        return Effect.FAILS | self._iterating([node.value]) if unpacks else Effect.NONE
+        return Effect.FAILS | self._iteration_effect([node.value]) if unpacks else Effect.NONE
 
     def _definition(self, node: ast.FunctionDef | ast.ClassDef) -> Effect:
         return Effect.ANY if node.decorator_list or getattr(node, "bases", ()) else Effect.NONE
 
     def _call(self, node: ast.Call) -> Effect:
-        name, last = self.meanings.outside_name(node.func), last_name(node.func)
+        name, last = self.referents.outside_name(node.func), last_name(node.func)
         if not (name in PURE_FUNCTIONS or name.startswith("math.") or self._is_pure_method(node.func)):
-            return self._calling(node.func)
+            return self._call_effect(node.func)
         if any(each.arg in ("key", None) for each in node.keywords):
             return Effect.ANY
         return self._pure_call(node, name.rpartition(".")[2] or last)
 
     def _pure_call(self, node: ast.Call, name: str) -> Effect:
-        is_function = self.meanings.of(node.func) or self.values.is_string_method(node.func)
-        effect = self._reading([*([] if is_function else operands(node.func)), *operands(node)])
+        is_function = self.referents.of(node.func) or self.values.is_string_method(node.func)
+        effect = self._read_effect([*([] if is_function else operands(node.func)), *operands(node)])
         if _iterates(node, name):
-            effect |= self._iterating(node.args)
+            effect |= self._iteration_effect(node.args)
         if name not in (*_TOTAL, *_TOTAL_METHODS) and not self._has_literals_only(node):
             effect |= Effect.FAILS
         return effect if self.values.is_immutable(node) or name in ("get", "min", "max") else effect | Effect.CREATES
 
     def _has_literals_only(self, call: ast.Call) -> bool:
-        receivers = [] if self.meanings.of(call.func) else operands(call.func)
+        receivers = [] if self.referents.of(call.func) else operands(call.func)
         return all(map(_is_literal, [*receivers, *operands(call)]))
 
     def _is_pure_method(self, callee: ast.expr) -> bool:
         """A method of a string, or one that only reads a table."""
-        if not isinstance(callee, ast.Attribute) or self.meanings.of(callee):
+        if not isinstance(callee, ast.Attribute) or self.referents.of(callee):
             return False
         reads = callee.attr in ("get", "copy", "count", "index", *VIEWS) and not self.values.is_own_member(callee.attr)
         return self.values.is_string_method(callee) or (reads and self.values.is_collection(callee.value))
 
-    def _calling(self, callee: ast.expr) -> Effect:
+    def _call_effect(self, callee: ast.expr) -> Effect:
         symbols = self.values.symbols(callee) or {UNKNOWN}
-        return together(
-            self._body(each) for symbol in symbols for each in self.meanings.resolver.family(symbol) or {symbol}
+        return combine(
+            self._body(each) for symbol in symbols for each in self.referents.resolver.family(symbol) or {symbol}
         )
 
     def _body(self, symbol: Symbol) -> Effect:
         if symbol not in self._called:
             self._called[symbol] = Effect.ANY  # What a recursive call is taken for.
-            nodes = [use.node for use in self.meanings.own_bindings(symbol)]
-            if nodes and self.meanings.is_fixed(symbol) and _is_plain_function(nodes[0]):
-                self._called[symbol] = together(map(self.of, nodes[0].body))
+            nodes = [use.node for use in self.referents.own_bindings(symbol)]
+            if nodes and self.referents.is_fixed(symbol) and _is_plain_function(nodes[0]):
+                self._called[symbol] = combine(map(self.of, nodes[0].body))
         return self._called[symbol]
 
-    def _reading(self, nodes: Iterable[ast.AST]) -> Effect:
-        steady = all(self.values.is_immutable(each) or _is_literal(each) for each in nodes)
-        return Effect.NONE if steady else Effect.READS
+    def _read_effect(self, nodes: Iterable[ast.AST]) -> Effect:
+        is_constant = all(self.values.is_immutable(each) or _is_literal(each) for each in nodes)
+        return Effect.NONE if is_constant else Effect.READS
 
-    def _iterating(self, nodes: Iterable[ast.expr]) -> Effect:
+    def _iteration_effect(self, nodes: Iterable[ast.expr]) -> Effect:
         """A generator expression, or `enumerate(…)`, answers for its own effects."""
         named = [
-            each for each in nodes if self.meanings.outside_name(getattr(each, "func", each)) not in ITERATOR_FUNCTIONS
+            each for each in nodes if self.referents.outside_name(getattr(each, "func", each)) not in ITERATOR_FUNCTIONS
         ]
         named = [each for each in named if not isinstance(each, ast.GeneratorExp)]
-        return self._reading(named) if all(map(self.values.is_collection, named)) else Effect.ANY
+        return self._read_effect(named) if all(map(self.values.is_collection, named)) else Effect.ANY
 
 
 def _iterates(call: ast.Call, name: str) -> bool:
-    """`max(a, b)` does not."""
+    """Whether a call goes through its argument, as `max(a)` does and `max(a, b)` does not."""
     return f"builtins.{name}" in ITERATOR_FUNCTIONS or name == "sum" or (name in ITERATING and len(call.args) == 1)
 
 
 def _is_plain_function(node: ast.AST) -> bool:
-    return isinstance(node, ast.FunctionDef) and all(last_name(each) in _METHOD_KINDS for each in node.decorator_list)
+    return isinstance(node, ast.FunctionDef) and {*decorator_names(node)} <= {*METHOD_KINDS}
 
 
 def _is_literal(node: ast.AST) -> bool:
@@ -240,7 +237,7 @@ _RULES: dict[type, Any] = {
     **dict.fromkeys((ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.FormattedValue), Effects._operation),
     **dict.fromkeys((ast.IfExp, ast.If, ast.While), Effects._test),
     **dict.fromkeys((ast.For, ast.comprehension), Effects._loop),
-    **dict.fromkeys((*FUNCTIONS, ast.ClassDef), Effects._definition),
+    **dict.fromkeys(DEFINITIONS, Effects._definition),
     ast.Name: Effects._name,
     ast.Attribute: Effects._attribute,
     ast.Subscript: Effects._subscript,

@@ -11,39 +11,29 @@ from collections.abc import Sequence
 from itertools import chain, count, filterfalse
 
 from ....project.index.names import File, Use
-from ....sandbox.guest.source import FUNCTIONS, last_name
+from ....sandbox.guest.source import FUNCTIONS, Source, defaults, last_name, positional
 from .bindings import place
 from .dataflow import falls_through
-from .effects import Effect, Effects, commute
-from .evaluation_order import Timeline, commute_all, is_deferred
-from .imports import Files
+from .effects import METHOD_KINDS, Effect, Effects, commute
+from .evaluation_order import Timeline, commute_all, is_captured
+from .imports import Rewrites
 from .proposal import Rewrite, Text, indentation, line_start, lines_of, refusal, where
 from .substitution import is_echoed, substitute, uses_within
 
 OWN_FRAME = ("super", "__class__", "locals", "vars", "globals", "eval", "exec", "dir", "_getframe", "currentframe")
 _OWN_SCOPE = (*FUNCTIONS, ast.ClassDef, ast.Global, ast.Nonlocal, ast.Yield, ast.YieldFrom, ast.Await)
-_KINDS = ("staticmethod", "classmethod", "property")
 
 _Arguments = dict[ast.arg, tuple[File, ast.expr]]
 """In the order in which they are evaluated."""
 
 
-def defaults(given: ast.arguments) -> dict[ast.arg, ast.expr]:
-    named = [*given.posonlyargs, *given.args]
-    pairs = [
-        *zip(named[::-1], given.defaults[::-1], strict=False),
-        *zip(given.kwonlyargs, given.kw_defaults, strict=True),
-    ]
-    return {parameter: value for parameter, value in pairs if value}
-
-
 class Expander:
-    def __init__(self, effects: Effects, files: Files, definition: Use) -> None:
+    def __init__(self, effects: Effects, files: Rewrites, definition: Use) -> None:
         self._effects, self._index, self._files, self._definition = effects, effects.index, files, definition
         self._function: ast.FunctionDef = definition.node
         self._source, self._name = definition.source, definition.name
         self._kind = next(map(last_name, self._function.decorator_list), "")
-        self._body = self._function.body[ast.get_docstring(self._function) is not None :]
+        self._body = self._function.body[0 if ast.get_docstring(self._function) is None else 1 :]
         self._uses = [use for each in self._body for use in uses_within(self._index, self._source, each)]
         self._locals: defaultdict[str, list[Use]] = defaultdict(list)
         for use in self._uses:
@@ -64,7 +54,7 @@ class Expander:
         function = self._function
         if not isinstance(function, ast.FunctionDef) or function.args.vararg or function.args.kwarg:
             return "it is `async`, or takes any number of arguments"
-        if self._kind not in ("", *_KINDS) or function.decorator_list[1:]:
+        if self._kind not in ("", *METHOD_KINDS) or function.decorator_list[1:]:
             return "its decorator would no longer be applied"
         if self._index.parents[function] is not self._definition.scope.node:
             return "it is not always defined"
@@ -80,15 +70,14 @@ class Expander:
     def _call(self, use: Use) -> ast.expr:
         if self._kind == "property" and not isinstance(self._index.parents[use.node], ast.pattern):
             return use.node
-        call = self._index.parents[use.node]
-        if not (isinstance(call, ast.Call) and call.func is use.node):
+        if not (call := self._index.call_of(use.node)):
             raise refusal(f"`{self._name}` cannot be inlined: {where(use)} uses it without calling it.")
         return call
 
     def _expand(self, use: Use, call: ast.expr) -> None:
         self._require_same_class(use)
         arguments = self._arguments(use, call)
-        spilled = self._spilled(arguments)
+        spilled = self._spilled_parameters(arguments)
         replaced = {each.arg for each in arguments.keys() - spilled}
         names = self._fresh_names(
             use, [each for each in (*(each.arg for each in spilled), *self._locals) if each not in replaced]
@@ -123,7 +112,7 @@ class Expander:
     def _block(self, use: Use, call: ast.expr, lines: list[Text], names: dict[str, str]) -> Text:
         self._require_room(use, call, names)
         indent = indentation(use.source, self._index.statement(call)) or ""
-        return Text.join(*(_indented(each, indent) for each in lines))
+        return Text.join(*(_indent(each, indent) for each in lines))
 
     def _returns_early(self) -> bool:
         nodes = (node for each in self._body for node in ast.walk(each))
@@ -142,19 +131,19 @@ class Expander:
 
     def _arguments(self, use: Use, call: ast.expr) -> _Arguments:
         given = self._function.args
-        named = [*given.posonlyargs, *given.args]
-        positional = [*self._receiver(use), *getattr(call, "args", ())]
+        named = positional(given)
+        passed = [*self._receiver(use), *getattr(call, "args", ())]
         by_name = {each.arg: each for each in (*given.args, *given.kwonlyargs)}
-        pairs = [*zip(named, positional, strict=False)]
+        pairs = [*zip(named, passed, strict=False)]
         pairs += [(by_name[each.arg], each.value) for each in getattr(call, "keywords", ()) if each.arg in by_name]
         found: _Arguments = {parameter: (use.source, value) for parameter, value in pairs}
-        is_plain = len(found) == len(positional) + len(getattr(call, "keywords", ())) and _are_plain(positional, pairs)
-        found |= self._omitted(use, found)
+        is_plain = len(found) == len(passed) + len(getattr(call, "keywords", ())) and _are_plain(passed, pairs)
+        found |= self._omitted_arguments(use, found)
         if not is_plain or len(found) != len(named) + len(given.kwonlyargs):
             raise refusal(f"`{self._name}` cannot be inlined: it is not plain which argument is which at {where(use)}.")
         return found
 
-    def _omitted(self, use: Use, found: _Arguments) -> _Arguments:
+    def _omitted_arguments(self, use: Use, found: _Arguments) -> _Arguments:
         omitted = {each: value for each, value in defaults(self._function.args).items() if each not in found}
         for parameter, value in omitted.items():
             if not self._effects.is_constant(value):
@@ -177,10 +166,10 @@ class Expander:
         return taken
 
     def _is_class(self, node: ast.expr) -> bool:
-        named = any(self._index.is_class(each.symbol) for each in self._effects.meanings.of(node))
+        named = any(self._index.is_class(each.symbol) for each in self._effects.referents.of(node))
         return named or last_name(node) in ("cls", "type", "__class__")
 
-    def _spilled(self, arguments: _Arguments) -> list[ast.arg]:
+    def _spilled_parameters(self, arguments: _Arguments) -> list[ast.arg]:
         """The parameters that become variables."""
         effects = {parameter: self._effects.of(value) for parameter, (_, value) in arguments.items()}
         blocked = [parameter for parameter, (_, value) in arguments.items() if not self._can_stand_in(parameter, value)]
@@ -228,20 +217,17 @@ class Expander:
 
     def _lines(self, body: Rewrite, steps: Sequence[ast.stmt]) -> Text:
         """The statements, with their comments and without indentation."""
-        first, last, indent = (
-            lines_of(self._source, steps[0]),
-            lines_of(self._source, steps[-1]),
-            indentation(self._source, steps[0]),
-        )
+        first, last = lines_of(self._source, steps[0]), lines_of(self._source, steps[-1])
+        indent = indentation(self._source, steps[0])
         if not (first and last and indent):
             raise refusal(f"`{self._name}` cannot be inlined: it has several statements on one line.")
         text = body.part((first[0], last[1]))
         text = Text.join(text, "" if text.value.endswith("\n") else "\n")
         starts = (at for at in _line_starts(text.value, "if 1:\n") if text.value.startswith(indent, at))
-        return text.edited(((at, at + len(indent)), "") for at in starts)
+        return text.apply_edits(((at, at + len(indent)), "") for at in starts)
 
     def _require_room(self, use: Use, call: ast.expr, names: dict[str, str]) -> None:
-        """That statements can go before the one that calls, and run there as they would have in the call."""
+        """Require that statements can go before the one that calls, and run there as they would have in the call."""
         statement = self._index.statement(call)
         past = Timeline(self._effects, [statement]).past.get(call)
         is_elif = use.source.text.startswith("elif", use.source.span(statement)[0])
@@ -258,33 +244,30 @@ class Expander:
         raise refusal(f"`{self._name}` needs statements of its own at {where(use)}, and {cause}.")
 
     def _captures(self, names: dict[str, str]) -> bool:
-        around = (
-            node for name in names for use in self._locals.get(name, ()) for node in self._index.ancestors(use.node)
-        )
-        inner = (node for node in around if self._function in self._index.ancestors(node))
-        return any(is_deferred(node, self._index.parents[node]) for node in inner)
+        uses = (use for name in names for use in self._locals.get(name, ()))
+        return any(is_captured(self._index, use.node, self._function) for use in uses)
 
 
-def _are_plain(positional: Sequence[ast.expr], pairs: Sequence[tuple[ast.arg, ast.expr]]) -> bool:
+def _are_plain(passed: Sequence[ast.expr], pairs: Sequence[tuple[ast.arg, ast.expr]]) -> bool:
     binds = any(isinstance(node, ast.NamedExpr) for _, value in pairs for node in ast.walk(value))
-    return not (binds or any(isinstance(each, ast.Starred) for each in positional))
+    return not (binds or any(isinstance(each, ast.Starred) for each in passed))
 
 
 def _words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text))
 
 
-def _indented(text: Text, indent: str) -> Text:
-    return text.edited(((at, at), indent) for at in _line_starts(text.value, ""))
+def _indent(text: Text, indent: str) -> Text:
+    return text.apply_edits(((at, at), indent) for at in _line_starts(text.value, ""))
 
 
 def _line_starts(code: str, header: str) -> list[int]:
-    """Those of lines that are not empty, and do not go on with a string."""
+    """The offsets of the lines that are not empty, and do not go on with a string."""
+    source = Source("", header + code)
     try:
-        tree = ast.parse(header + code)
+        nodes = source.nodes
     except SyntaxError as error:
         raise refusal(f"The inlined code would not be valid Python: {error.msg}.") from error
-    source = File("", header + code)
-    strings = [source.span(node) for node in ast.walk(tree) if isinstance(node, ast.Constant | ast.JoinedStr)]
+    strings = [source.span(node) for node in nodes if isinstance(node, ast.Constant | ast.JoinedStr)]
     starts = (match.start() for match in re.finditer(r"(?m)^.", code))
     return [at for at in starts if not any(start < at + len(header) < end for start, end in strings)]

@@ -9,16 +9,16 @@ from typing import Any
 from ....project.index.names import Scope, Use
 from ....project.index.sites import Site
 from ....project.index.survey import Survey
-from ....sandbox.guest.source import FUNCTIONS, last_name
+from ....sandbox.guest.source import FUNCTIONS, decorator_names
 from ...stages.request.name_clashes import clash
-from .dataflow import Pending, falls_through
-from .effects import Effects, evaluated
-from .evaluation_order import is_deferred, stored
+from .dataflow import Dataflow, falls_through
+from .effects import Effects, evaluated_children
+from .evaluation_order import is_captured, stored_names
 from .expansion import OWN_FRAME
 from .inline import require_movable
 from .members import require_free_member
 from .proposal import refusal, where
-from .referents import Meanings, home_of, is_deletion
+from .referents import Referents, is_deletion
 from .substitution import uses_within
 
 
@@ -34,16 +34,16 @@ def with_own_class(text: str, name: str) -> str:
 
 
 def check_extraction(before: Survey, after: Survey, path: str, name: str) -> list[Site]:
-    """Returns the doubts."""
+    """Refuse an extraction that may change what the code does, and return the doubts that are left."""
     made, read = _ends(after, path, name)
-    effects, old = Effects(Meanings(after.resolver)), ast.parse(before.index.sources[path].text)
+    effects, old = Effects(Referents(after.resolver)), before.index.sources[path].tree
     if isinstance(made.node, FUNCTIONS):
-        _Extracted(effects, made, read).check(old)
+        _ExtractionCheck(effects, made, read).check(old)
     else:
         _check_variable(effects, made, read, old)
     if made.scope.kind == "class":
         return require_free_member(before, made.scope.symbol, name)
-    _require_unexported(effects.meanings, made)
+    _require_unexported(effects.referents, made)
     return []
 
 
@@ -52,27 +52,27 @@ def _ends(after: Survey, path: str, name: str) -> tuple[Use, Use]:
         (use for use in after.index.uses[name] if use.source.path == path), key=lambda use: use.role != "bind"
     )
     if [use.role == "bind" for use in uses] != [True, False]:
-        raise _wrong(f"`{name}` is not defined once and used once")
+        raise _unsafe(f"`{name}` is not defined once and used once")
     return uses[0], uses[1]
 
 
 def _check_variable(effects: Effects, made: Use, read: Use, old: ast.AST) -> None:
     statement: Any = effects.index.statement(made.node)
     if made.scope.kind == "class":
-        raise _wrong(f"`{made.name}` would become an attribute of the class")
+        raise _unsafe(f"`{made.name}` would become an attribute of the class")
     _require_same(old, made.scope.top.node, {statement: [], read.node: statement.value})
     _require_same_homes(uses_within(effects.index, made.source, statement.value), statement.value, read.scope)
     require_movable(effects, made, [read])
 
 
-def _require_unexported(meanings: Meanings, made: Use) -> None:
+def _require_unexported(referents: Referents, made: Use) -> None:
     """A new global must not reach another module through `import *`."""
-    for use in meanings.index.uses[made.name]:
-        if use.source is not made.source and made.scope.symbol.child(made.name) in meanings.symbols(use.node):
+    for use in referents.index.uses[made.name]:
+        if use.source is not made.source and made.scope.symbol.child(made.name) in referents.symbols(use.node):
             raise clash(made.name, f"{where(use)} would mean it too")
 
 
-def _wrong(cause: str) -> Exception:
+def _unsafe(cause: str) -> Exception:
     return refusal(f"rope's extraction may change what the code does: {cause}.", "Try a larger or a smaller piece.")
 
 
@@ -81,12 +81,12 @@ def _require_same_homes(uses: Sequence[Use], value: ast.AST, scope: Scope) -> No
     for use in uses:
         home = use.scope.home(use.name)
         if use.role == "load" and home.node not in inner and home is not scope.home(use.name):
-            raise _wrong(f"`{use.name}` would be another variable")
+            raise _unsafe(f"`{use.name}` would be another variable")
 
 
 def _require_same(old: ast.AST, new: ast.AST, back: Mapping[Any, Any]) -> None:
     if ast.dump(_put_back(new, back)) != ast.dump(old):
-        raise _wrong("the piece is not a whole expression or whole statements, or its text was altered")
+        raise _unsafe("the piece is not a whole expression or whole statements, or its text was altered")
 
 
 def _put_back(node: Any, back: Mapping[Any, Any]) -> Any:
@@ -104,7 +104,7 @@ def _put_back(node: Any, back: Mapping[Any, Any]) -> Any:
     return result
 
 
-class _Extracted:
+class _ExtractionCheck:
     def __init__(self, effects: Effects, definition: Use, use: Use) -> None:
         self._index, self._function, self._use = effects.index, definition.node, use
         self._scope = self._index.scopes[definition.scope.symbol.child(use.name)][0]
@@ -131,26 +131,26 @@ class _Extracted:
     def _require_plain_call(self) -> None:
         call = self._call
         if not isinstance(call, ast.Call) or self._host.kind == "class":
-            raise _wrong("it is not called from a function")
-        is_static = "staticmethod" in map(last_name, self._function.decorator_list)
+            raise _unsafe("it is not called from a function")
+        is_static = "staticmethod" in decorator_names(self._function)
         given = [call.func.value] if isinstance(call.func, ast.Attribute) and not is_static else []
         if call.keywords or [getattr(each, "id", "") for each in (*given, *call.args)] != self._parameters:
-            raise _wrong("the arguments are not the variables of the same names")
+            raise _unsafe("the arguments are not the variables of the same names")
 
     def _require_no_frame(self) -> None:
         for node in self._own_nodes():
             if isinstance(node, ast.Yield | ast.YieldFrom) or is_deletion(node):
-                raise _wrong("it yields or deletes a variable, which only its own function can do")
+                raise _unsafe("it yields or deletes a variable, which only its own function can do")
         is_method = self._use.role == "attribute" and bool(self._parameters)
         for use in self._inside:
             if use.name in OWN_FRAME and use.role == "load" and not (use.name == "super" and is_method):
-                raise _wrong(f"`{use.name}` depends on the function that it is in")
+                raise _unsafe(f"`{use.name}` depends on the function that it is in")
 
     def _own_nodes(self) -> Iterator[ast.AST]:
         waiting: list[ast.AST] = list(self._body)
         while waiting:
             yield (node := waiting.pop())
-            waiting += evaluated(node)
+            waiting += evaluated_children(node)
 
     def _returned(self) -> list[str]:
         """The variables that the function hands back, and the call assigns."""
@@ -172,7 +172,7 @@ class _Extracted:
         elif self._leaves_alike(bool(returns)):
             back = {self._statement: self._body}
         else:
-            raise _wrong("it would not leave its function where it does now")
+            raise _unsafe("it would not leave its function where it does now")
         _require_same(old, self._host.top.node, {self._function: [], **back})
 
     def _leaves_alike(self, returns: bool) -> bool:
@@ -187,15 +187,15 @@ class _Extracted:
     def _require_same_names(self) -> None:
         for use in self._inside:
             if use.role in ("load", "bind") and not self._binds_alike(use):
-                raise _wrong(f"`{use.name}` would be another variable")
+                raise _unsafe(f"`{use.name}` would be another variable")
         read = {use.name for use in self._inside if use.scope.home(use.name) is self._scope}
         for node in self._call.args:
             if node.id not in read and node.id not in self._use.scope.home(node.id).names:
-                raise _wrong(f"`{node.id}` would be passed in, and is not defined there")
+                raise _unsafe(f"`{node.id}` would be passed in, and is not defined there")
 
     def _binds_alike(self, use: Use) -> bool:
         """A name is a variable of the old function that is passed or made anew, or else what it was there."""
-        home, was = home_of(use.name, use.scope, use.node.lineno), self._use.scope.home(use.name)
+        home, was = use.scope.home_at(use.name, use.node.lineno), self._use.scope.home(use.name)
         if home is not self._scope:
             return home is was or self._function in self._index.ancestors(home.node)
         if was.kind == "comprehension":
@@ -208,27 +208,27 @@ class _Extracted:
             home = use.scope.home(use.name)
             return home is scope or scope.node not in self._index.ancestors(home.node)
 
-        pending, body = Pending(is_own, entering), getattr(scope.node, "body", [])
+        pending, body = Dataflow(is_own, entering), getattr(scope.node, "body", [])
         pending.run(body if isinstance(body, list) else [body], frozenset(state))
         return pending.reads
 
     def _require_bound(self) -> None:
         for node in self._pending(self._scope, self._scope.names.keys() - self._parameters, {}):
-            raise _wrong(f"`{node.id}` would not be passed in, or may have no value to hand back")
+            raise _unsafe(f"`{node.id}` would not be passed in, or may have no value to hand back")
         given = ast.walk(getattr(self._host.node, "args", ast.Pass()))
         made = (self._host.names.keys() & self._parameters) - {each.arg for each in given if isinstance(each, ast.arg)}
-        deletions = {node: set(stored(node)) for node in filter(is_deletion, ast.walk(self._host.node))}
+        deletions = {node: set(stored_names(node)) for node in filter(is_deletion, ast.walk(self._host.node))}
         for node in self._pending(self._host, made, deletions):
             if node in self._call.args:
-                raise _wrong(f"`{node.id}` would be passed in even where it has no value yet")
+                raise _unsafe(f"`{node.id}` would be passed in even where it has no value yet")
 
     def _require_handed_back(self, changed: set[str], returned: Sequence[str]) -> None:
         """If the call raises, not even the returned variables are."""
         for node in self._pending(self._host, set(), {self._call: changed}):
-            raise _wrong(f"line {node.lineno} may read a value of `{node.id}` that would not be handed back")
+            raise _unsafe(f"line {node.lineno} may read a value of `{node.id}` that would not be handed back")
         for name in sorted(changed.difference(returned)) if self._host.kind == "module" else ():
             if any(use not in self._inside for use in self._index.uses[name]):
-                raise _wrong(f"`{name}` would no longer be a global")
+                raise _unsafe(f"`{name}` would no longer be a global")
 
     def _require_unshared(self, changed: set[str]) -> None:
         """A closure sees its variable change, so the two must stay in one function."""
@@ -237,16 +237,16 @@ class _Extracted:
         shared = [use for use in outside if self._sees_change(use, changed)]
         shared += [use for use in self._inside if use.name in changing and self._is_enclosed(use)]
         for use in shared:
-            raise _wrong(f"`{use.name}` is shared with a closure")
+            raise _unsafe(f"`{use.name}` is shared with a closure")
 
     def _sees_change(self, use: Use, changed: set[str]) -> bool:
         """Whether a closure that stays behind reads what the new function assigns, or assigns what it reads."""
         is_shared = use.name in changed or (use.role == "bind" and use.name in self._parameters)
-        return is_shared and self._is_captured(use, self._host) and self._may_precede(use)
+        return is_shared and is_captured(self._index, use.node, self._host.node) and self._may_precede(use)
 
     def _is_enclosed(self, use: Use) -> bool:
         is_ours = use.role == "load" and use.scope.home(use.name) is self._scope
-        return is_ours and self._is_captured(use, self._scope)
+        return is_ours and is_captured(self._index, use.node, self._scope.node)
 
     def _host_uses(self) -> Iterator[Use]:
         for name in {*self._parameters, *self._scope.names}:
@@ -255,10 +255,6 @@ class _Extracted:
                 is_new = self._function in self._index.ancestors(use.node)
                 if is_near and not is_new and use.scope.home(name) is self._host.home(name):
                     yield use
-
-    def _is_captured(self, use: Use, scope: Scope) -> bool:
-        inner = (node for node in self._index.ancestors(use.node) if scope.node in self._index.ancestors(node))
-        return any(is_deferred(node, self._index.parents[node]) for node in inner)
 
     def _loops(self) -> list[ast.AST]:
         return [

@@ -5,21 +5,21 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from ....project.index.names import File, Symbol
-from ....project.index.reflection import HARMLESS
+from ....project.index.reflection import INERT_DECORATORS
 from ....project.index.resolution import union
 from ....project.index.sites import Site
-from ....sandbox.guest.source import FUNCTIONS, last_name
+from ....sandbox.guest.source import FUNCTIONS, decorators, last_name
 from .import_statements import is_for_types
 from .proposal import refusal
-from .referents import Meanings
+from .referents import Referents
 
 _Edge = tuple[str, str]
 """A module that is loaded, and the name that is taken from it."""
 
 
-def check_loading(before: Meanings, after: Meanings, paths: Iterable[str]) -> list[Site]:
-    """For the files that changed. Returns the doubts."""
-    old, new, doubts = Loading(before), Loading(after), []
+def check_imports(before: Referents, after: Referents, paths: Iterable[str]) -> list[Site]:
+    """Refuse a new import cycle through the changed files, and return the doubts about what their imports do."""
+    old, new, doubts = ImportGraph(before), ImportGraph(after), []
     for source in (after.index.sources[path] for path in paths if path.endswith(".py")):
         earlier = old.edges(source.module)
         for module, _ in (edge for edge in new.edges(source.module) if edge not in earlier):
@@ -28,20 +28,20 @@ def check_loading(before: Meanings, after: Meanings, paths: Iterable[str]) -> li
                     f"`{source.module}` and `{module}` would import each other, which can fail on start-up.",
                     "First move what both of them need into a module of its own.",
                 )
-        if (was := before.index.sources.get(source.path)) and (module := _disturbed(old, new, source.module)):
+        if (was := before.index.sources.get(source.path)) and (module := _reordered_module(old, new, source.module)):
             why = f"`{module}` does work when it is imported, and this file would no longer load it as it does now"
             doubts.append(Site(was, 1, None, why=why))
     return doubts
 
 
-def _disturbed(old: "Loading", new: "Loading", entry: str) -> str:
+def _reordered_module(old: "ImportGraph", new: "ImportGraph", entry: str) -> str:
     then, now = ([each for each in side.loaded(entry) if old.acts(each) or new.acts(each)] for side in (old, new))
     return next((one or other for one, other in zip([*then, ""], [*now, ""], strict=False) if one != other), "")
 
 
-class Loading:
-    def __init__(self, meanings: Meanings) -> None:
-        self._meanings, self._index = meanings, meanings.index
+class ImportGraph:
+    def __init__(self, referents: Referents) -> None:
+        self._referents, self._index = referents, referents.index
         self.edges, self.acts = cache(self._edges), cache(self._acts)
 
     def loaded(self, entry: str) -> list[str]:
@@ -96,12 +96,11 @@ class Loading:
                 return [value]
             case ast.AugAssign(target):
                 return [target]
-        decorators = [each for each in getattr(node, "decorator_list", ()) if _may_register(each)]
-        return [*decorators, *(base for base in getattr(node, "bases", ()) if self.has_hooks(base))]
+        return [*filter(_may_register, decorators(node)), *filter(self.has_hooks, getattr(node, "bases", ()))]
 
     def has_hooks(self, base: ast.expr) -> bool:
         """Whether a class of the project learns of it when a class is derived from `base`."""
-        resolver = self._meanings.resolver
+        resolver = self._referents.resolver
         use = self._index.use_at.get(base.value if isinstance(base, ast.Subscript) else base)
         owners = union(map(resolver.ancestors, resolver.values(use.node, use.scope) if use else ()))
         return any(map(self._has_hook, filter(self._index.is_class, owners)))
@@ -116,12 +115,12 @@ class Loading:
             if not isinstance(inner, ast.expr):
                 return False
             node = inner
-        return any(each.symbol.module != module or self._reaches_out(each.symbol) for each in self._meanings.of(node))
+        return any(each.symbol.module != module or self._reaches_out(each.symbol) for each in self._referents.of(node))
 
     def _reaches_out(self, symbol: Symbol) -> bool:
         """Whether a function of the module's own mentions anything of another module."""
-        nodes = [use.node for use in self._meanings.own_bindings(symbol) if isinstance(use.node, FUNCTIONS)]
-        found = (each.symbol for node in nodes for part in ast.walk(node) for each in self._meanings.of(part))
+        nodes = [use.node for use in self._referents.own_bindings(symbol) if isinstance(use.node, FUNCTIONS)]
+        found = (each.symbol for node in nodes for part in ast.walk(node) for each in self._referents.of(part))
         return any(
             each.module != symbol.module and not each.name.startswith(("builtins.", "typing.")) for each in found
         )
@@ -132,7 +131,7 @@ def has_metaclass(node: ast.AST) -> bool:
 
 
 def _may_register(decorator: ast.expr) -> bool:
-    return last_name(decorator) not in HARMLESS and not ast.unparse(decorator).startswith("pytest.")
+    return last_name(decorator) not in INERT_DECORATORS and not ast.unparse(decorator).startswith("pytest.")
 
 
 def _on_import(node: ast.AST) -> Iterator[ast.AST]:

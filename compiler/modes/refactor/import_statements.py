@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from ....project.index.names import File
-from ....sandbox.guest.source import last_name, names_in, word_pattern
+from ....sandbox.guest.source import last_name, names_in, parse, word_pattern
 from .proposal import Span, Text, indentation, refusal, removal
 
 _Statement = ast.Import | ast.ImportFrom
@@ -40,7 +40,7 @@ def is_for_types(node: ast.AST) -> bool:
 
 def _parse(path: str, text: str) -> ast.Module:
     try:
-        return ast.parse(text)
+        return parse(text)
     except (SyntaxError, ValueError) as error:
         raise refusal(f"{path} would no longer be valid Python: {error}.") from error
 
@@ -62,14 +62,14 @@ def item_span(source: File, statement: ast.stmt, alias: ast.alias) -> Span:
 
 
 def with_import(path: str, text: Text, wanted: Import) -> Text:
-    """Among the imports before the first statement that uses it."""
+    """The text with `wanted` among the imports before the first statement that uses it."""
     source, body = File(path, text.value), _parse(path, text.value).body
     earlier = takewhile(lambda statement: wanted.bound not in names_in(statement), body)
     imports = [each for each in earlier if isinstance(each, ast.Import | ast.ImportFrom)]
     if wanted.for_types:
         return _with_import_for_types(source, text, imports, wanted)
     for statement in imports:
-        if merged := _merged(source, text, statement, wanted):
+        if merged := _merge(source, text, statement, wanted):
             return merged
     if not imports:
         return _first_import(source, text, body, wanted)
@@ -77,7 +77,7 @@ def with_import(path: str, text: Text, wanted: Import) -> Text:
 
 
 def _in_its_group(source: File, text: Text, imports: Sequence[_Statement], wanted: Import) -> Text:
-    """One that opens a group is set apart by a blank line."""
+    """An import that opens a group is set apart by a blank line."""
     ranks = [_rank(_items(each)[0]) for each in imports]
     before = [each for each, rank in zip(imports, ranks, strict=True) if rank <= _rank(wanted)]
     gap = "" if _rank(wanted) in ranks else "\n"
@@ -104,7 +104,7 @@ def _rank(item: Import) -> int:
     return 0 if top == "__future__" else 1 if top in sys.stdlib_module_names else 2 if top else 3
 
 
-def _merged(source: File, text: Text, statement: _Statement, wanted: Import) -> Text | None:
+def _merge(source: File, text: Text, statement: _Statement, wanted: Import) -> Text | None:
     items = _items(statement)
     if wanted in items:
         return text
@@ -113,7 +113,7 @@ def _merged(source: File, text: Text, statement: _Statement, wanted: Import) -> 
     last = statement.names[-1]
     end = source.span(last)[1]
     gap = f",\n{source.lines[last.lineno - 1][: last.col_offset]}" if last.lineno > statement.lineno else ", "
-    return text.edited([((end, end), (gap if not gap[1:].strip() else ", ") + wanted.item)])
+    return text.apply_edits([((end, end), (gap if not gap[1:].strip() else ", ") + wanted.item)])
 
 
 def _items(statement: _Statement) -> list[Import]:
@@ -125,7 +125,7 @@ def _items(statement: _Statement) -> list[Import]:
 
 
 def _put(text: Text, at: int, new: str) -> Text:
-    return text.edited([((at, at), new)])
+    return text.apply_edits([((at, at), new)])
 
 
 def _after(source: File, text: Text, statement: ast.stmt, line: str) -> Text:
@@ -133,14 +133,14 @@ def _after(source: File, text: Text, statement: ast.stmt, line: str) -> Text:
 
 
 def _first_import(source: File, text: Text, body: list[ast.stmt], wanted: Import) -> Text:
-    """It goes below the docstring, or below the comments that head the file."""
+    """A file's first import goes below the docstring, or below the comments that head the file."""
     docstring = body[0] if ast.get_docstring(ast.Module(body, [])) is not None else None
     heading = re.match(r"(#.*\n)*#(!|.*coding[:=]).*|(#.*\n)*#.*(?=\n\n)", text.value)
     end = source.span(docstring)[1] if docstring else heading.end() if heading else 0
     end = end and f"{text.value}\n".index("\n", end)
     rest = text.value[end:].lstrip("\n")
     gap = 3 if re.match(r"(#.*\n)*(def |class |async |@)", rest) else 2 if rest else 1
-    return text.edited([((end, len(text.value) - len(rest)), ("\n\n" if end else "") + str(wanted) + "\n" * gap)])
+    return text.apply_edits([((end, len(text.value) - len(rest)), ("\n\n" if end else "") + str(wanted) + "\n" * gap)])
 
 
 def without_unused(path: str, text: Text, name: str) -> Text:
@@ -148,7 +148,7 @@ def without_unused(path: str, text: Text, name: str) -> Text:
     for parent in (tree, *filter(is_for_types, tree.body)):
         for statement in getattr(parent, "body", ()):
             if edit := _unused(source, statement, parent, name):
-                return text.edited([edit])
+                return text.apply_edits([edit])
     return text
 
 

@@ -10,14 +10,14 @@ from ....project.index.names import UNKNOWN, File, Symbol, Use
 from ....project.index.sites import Site
 from .import_statements import Import, is_for_types, item_span, mentions, with_import, without_unused
 from .proposal import Proposal, Rewrite, Text, indentation, lines_of, refusal, removal, where
-from .referents import Meanings, home_of
+from .referents import Referents
 
 
-class Files:
+class Rewrites:
     """The rewrites of a refactoring, whose imports are put right at the end."""
 
-    def __init__(self, meanings: Meanings) -> None:
-        self._meanings, self._index = meanings, meanings.index
+    def __init__(self, referents: Referents) -> None:
+        self._referents, self._index = referents, referents.index
         self._rewrites: dict[File, Rewrite] = {}
         self._needed: defaultdict[File, dict[Import, None]] = defaultdict(dict)
         self._doubts: list[Site] = []
@@ -26,7 +26,7 @@ class Files:
         return self._rewrites.setdefault(source, Rewrite(source))
 
     def proposal(self) -> Proposal:
-        texts = {source.path: self._finished(source, rewrite.text()) for source, rewrite in self._rewrites.items()}
+        texts = {source.path: self._fix_imports(source, rewrite.text()) for source, rewrite in self._rewrites.items()}
         return Proposal(texts, doubts=self._doubts)
 
     def need(self, source: File, wanted: Import) -> None:
@@ -36,7 +36,7 @@ class Files:
     def carry(self, uses: Iterable[Use], target: File) -> None:
         """Import into `target` the globals that `uses` read. A name that it has already is left to the check."""
         for use in uses:
-            is_global = use.role == "load" and home_of(use.name, use.scope, use.node.lineno).kind == "module"
+            is_global = use.role == "load" and use.scope.home_at(use.name, use.node.lineno).kind == "module"
             if is_global and use.source is not target:
                 for each in self._imports_for(use, target):
                     self.need(target, each)
@@ -83,7 +83,7 @@ class Files:
             return [self._copy(each, target) for each in bindings]
         if len(bindings) == 1 and not isinstance(self._holder(bindings[0]), ast.Module):
             raise refusal(f"`{use.name}` is needed in {target.path}, but {where(bindings[0])} may not always set it.")
-        if bindings or not any(_is_given(each.symbol, use.source) for each in self._meanings.of_use(use)):
+        if bindings or not any(_is_given(each.symbol, use.source) for each in self._referents.of_use(use)):
             return [self.import_from(use.source, use.name, target)]
         return []
 
@@ -108,7 +108,7 @@ class Files:
         module = (binding.origin or ("", ""))[0]
         return Import(_relative(module, target) if statement.level else module, alias.name, alias.asname, for_types)
 
-    def _finished(self, source: File, text: Text) -> Text:
+    def _fix_imports(self, source: File, text: Text) -> Text:
         if not source.path.endswith((".py", ".pyi")):
             return text
         for wanted in self._needed[source]:
@@ -130,12 +130,12 @@ class Files:
         """The modules from which `use` takes its name."""
         if use.origin and use.origin[1]:
             return {self._index.module(use.origin[0], use.source)}
-        return {*self._meanings.symbols(use.node.value)} if use.role == "attribute" else set()
+        return {*self._referents.symbols(use.node.value)} if use.role == "attribute" else set()
 
     def _patches(self, source: File, name: str) -> list[Use]:
         """The places that may replace a global of this module from outside."""
         module = Symbol(source.module)
-        stores = [use for use in self._meanings.stores(name) if module in self._owners(use)]
+        stores = [use for use in self._referents.stores(name) if module in self._owners(use)]
         return stores + [
             use for use in self._index.strings if use.name.endswith(name) and self._spells(use, module, name)
         ]
@@ -143,7 +143,7 @@ class Files:
     def _spells(self, string: Use, module: Symbol, name: str) -> bool:
         given = getattr(self._index.parents[string.node], "args", None)
         if string.name == name and isinstance(given, list) and given:
-            return module in self._meanings.symbols(given[0])
+            return module in self._referents.symbols(given[0])
         return string.name == str(module.child(name))
 
 

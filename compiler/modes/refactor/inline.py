@@ -5,19 +5,19 @@ from collections.abc import Iterator, Sequence
 
 from ....project.index.names import OUTSIDE, Symbol, Use
 from ....project.index.sites import Site
-from ....sandbox.guest.source import FUNCTIONS, last_name
+from ....sandbox.guest.source import FUNCTIONS, decorator_names, decorators, defaults, positional
 from .effects import Effect, Effects
 from .evaluation_order import Timeline, is_caught, is_only_read
-from .expansion import Expander, defaults
+from .expansion import Expander
 from .import_effects import has_metaclass
-from .imports import Files
+from .imports import Rewrites
 from .proposal import Proposal, Text, block_of, refusal, removal, siblings, where
 from .substitution import is_code, substitute, uses_within
 
 
 def inline(effects: Effects, symbol: Symbol, definition: Use, sites: Sequence[Site]) -> Proposal:
-    index, files = effects.index, Files(effects.meanings)
-    if others := sorted(effects.meanings.resolver.family(symbol) - {symbol}):
+    index, files = effects.index, Rewrites(effects.referents)
+    if others := sorted(effects.referents.resolver.family(symbol) - {symbol}):
         raise refusal(
             f"`{symbol}` is tied by inheritance to `{others[0]}`, which would no longer be used in its place."
         )
@@ -41,7 +41,7 @@ def inline(effects: Effects, symbol: Symbol, definition: Use, sites: Sequence[Si
 
 
 def require_movable(effects: Effects, definition: Use, reads: Sequence[Use]) -> None:
-    """That a variable's value means at each place that reads it what it means where it is assigned."""
+    """Require that a variable's value means at each place that reads it what it means where it is assigned."""
     index, statement = effects.index, effects.index.statement(definition.node)
     value, nodes = _value(statement, definition), [use.node for use in reads]
     block = siblings(statement, index.parents[statement])
@@ -119,7 +119,7 @@ def _why_not(effects: Effects, site: Site, use: Use, statement: ast.stmt) -> str
     return "" if use.origin or isinstance(getattr(use.node, "ctx", None), ast.Load) else "changes it"
 
 
-def _inline_variable(effects: Effects, files: Files, definition: Use, value: ast.expr, reads: Sequence[Use]) -> None:
+def _inline_variable(effects: Effects, files: Rewrites, definition: Use, value: ast.expr, reads: Sequence[Use]) -> None:
     index, source = effects.index, definition.source
     if definition.role != "bind" or (definition.scope.kind == "class" and _is_field(effects, definition)):
         raise refusal(f"`{definition.name}` is a field, which each object can have its own value of.")
@@ -135,10 +135,10 @@ def _inline_variable(effects: Effects, files: Files, definition: Use, value: ast
 
 def _is_field(effects: Effects, definition: Use) -> bool:
     """Whether a decorator or a base may make more of it than a constant. A function would become a method."""
-    resolver, index = effects.meanings.resolver, effects.index
+    resolver, index = effects.referents.resolver, effects.index
     owners = resolver.relatives(definition.scope.symbol)
     nodes = [scope.node for owner in owners for scope in index.scopes.get(owner, ())]
-    is_decorated = any(getattr(node, "decorator_list", ()) for node in nodes)
+    is_decorated = any(decorators(node) for node in nodes)
     declared = getattr(index.statement(definition.node), "annotation", None)
     if OUTSIDE in owners or any(map(has_metaclass, nodes)):
         return True
@@ -146,7 +146,7 @@ def _is_field(effects: Effects, definition: Use) -> bool:
     return "function" in held or bool(is_decorated and declared and "ClassVar" not in ast.unparse(declared))
 
 
-def _inline_default(effects: Effects, files: Files, symbol: Symbol, definition: Use) -> None:
+def _inline_default(effects: Effects, files: Rewrites, symbol: Symbol, definition: Use) -> None:
     """Each call that leaves the argument out is given it. The parameter keeps its default for other callers."""
     function, source = definition.scope.node, definition.source
     default = defaults(function.args).get(definition.node) if isinstance(function, ast.FunctionDef) else None
@@ -164,18 +164,17 @@ def _inline_default(effects: Effects, files: Files, symbol: Symbol, definition: 
 
 
 def _calls(effects: Effects, function: Symbol) -> Iterator[tuple[Use, ast.Call]]:
-    resolver = effects.meanings.resolver
+    resolver = effects.referents.resolver
     for use in resolver.uses_of(function.last, [function]):
-        call = effects.index.parents.get(use.node)
         is_sure = resolver.denotes(use) == {function} and is_code(effects.index, use)
-        if is_sure and isinstance(call, ast.Call) and call.func is use.node:
+        if is_sure and (call := effects.index.call_of(use.node)):
             yield use, call
 
 
 def _omits(call: ast.Call, function: ast.FunctionDef, parameter: Use) -> bool:
-    named = [*function.args.posonlyargs, *function.args.args]
+    named = positional(function.args)
     is_method = bool(parameter.scope.parent and parameter.scope.parent.kind == "class")
-    given = len(call.args) + (is_method and "staticmethod" not in map(last_name, function.decorator_list))
+    given = len(call.args) + (is_method and "staticmethod" not in decorator_names(function))
     unpacks = any(isinstance(each, ast.Starred) for each in call.args)
     by_name = any(each.arg in (None, parameter.name) for each in call.keywords)
     return not (unpacks or by_name or parameter.node in named[:given])

@@ -15,17 +15,15 @@ from .proposal import doubt, where
 def outside_bases(survey: Survey, owner: Symbol) -> Iterator[tuple[ast.expr, Scope]]:
     """The bases of the class, and of any class that shares instances with it, that the project does not define."""
     resolver = survey.resolver
-    for base, scope in (
-        each for relative in sorted(resolver.relatives(owner)) for each in resolver.base_nodes(relative)
-    ):
-        if last_name(base) not in INERT_BASES and not all(
-            map(survey.index.is_class, resolver.values(base, scope) or {OUTSIDE})
-        ):
-            yield base, scope
+    for relative in sorted(resolver.relatives(owner)):
+        for base, scope in resolver.base_nodes(relative):
+            is_own = all(map(survey.index.is_class, resolver.values(base, scope) or {OUTSIDE}))
+            if last_name(base) not in INERT_BASES and not is_own:
+                yield base, scope
 
 
 def require_free_member(survey: Survey, owner: Symbol, name: str) -> list[Site]:
-    """That a new member would neither hide another nor be hidden. Returns the bases of which that is not known."""
+    """Require that a new member neither hides another nor is hidden. Returns the bases of which that is unknown."""
     for relative in sorted(survey.resolver.relatives(owner)):
         for use in survey.index.bindings.get(relative.child(name), ()):
             raise clash(name, f"it is already bound at {where(use)}")

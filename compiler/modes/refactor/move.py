@@ -7,23 +7,22 @@ from itertools import pairwise
 from ....project.index.names import File, Symbol, Use
 from ....project.index.sites import Site
 from ....project.outline import defined_name
-from ....sandbox.guest.source import FUNCTIONS, last_name, names_in
-from .effects import Effect, Effects, evaluated, together
-from .import_effects import Loading, has_metaclass
+from ....sandbox.guest.source import DEFINITIONS, FUNCTIONS, decorators, last_name, names_in
+from .effects import Effect, Effects, combine, evaluated_children
+from .import_effects import ImportGraph, has_metaclass
 from .import_statements import Import, is_for_types
-from .imports import Files
+from .imports import Rewrites
 from .proposal import Proposal, Rewrite, Text, block_of, doubt, indentation, refusal, removal, where
-from .referents import home_of
 from .substitution import is_code, is_echoed, uses_within
 
 
 class Mover:
     def __init__(self, effects: Effects, symbol: Symbol, definition: Use, target: File) -> None:
-        self._effects, self._meanings, self._index = effects, effects.meanings, effects.index
+        self._effects, self._referents, self._index = effects, effects.referents, effects.index
         self._symbol, self._name, self._source, self._target = symbol, symbol.name, definition.source, target
         self._statement = self._index.statement(definition.node)
         self._inside = uses_within(self._index, self._source, self._statement)
-        self._files, self._loading = Files(self._meanings), Loading(self._meanings)
+        self._files, self._imports = Rewrites(self._referents), ImportGraph(self._referents)
 
     def propose(self, sites: Sequence[Site]) -> Proposal:
         span = self._span()
@@ -38,7 +37,7 @@ class Mover:
         deferred = self._defer(code) if self._would_cycle(stays=stays) else set()
         self._files.carry((use for use in self._inside if use.name not in {self._name, *deferred}), self._target)
         self._carry_annotations(deferred)
-        self._files[self._source].replace(*removal(self._source, self._statement, self._tree(self._source), span))
+        self._files[self._source].replace(*removal(self._source, self._statement, self._source.tree, span))
         self._insert(code.part(span))
         proposal = self._files.proposal()
         proposal.doubts += self._doubts()
@@ -47,7 +46,7 @@ class Mover:
     def _span(self) -> tuple[int, int]:
         span, targets = block_of(self._source, self._statement), getattr(self._statement, "targets", [None])
         is_alone = defined_name(self._statement) == self._name and len(targets) == 1
-        if not (span and is_alone and self._statement in self._tree(self._source).body):
+        if not (span and is_alone and self._statement in self._source.tree.body):
             raise refusal(f"`{self._symbol}` is not defined by a statement of its own at the top of its module.")
         if self._source is self._target:
             raise refusal(f"`{self._symbol}` is in {self._target.path} already.")
@@ -55,11 +54,6 @@ class Mover:
             if use.role == "load" and use.name in ("globals", "eval", "exec"):
                 raise refusal(f"`{use.name}` at {where(use)} would see the names of another module.")
         return span
-
-    def _tree(self, source: File) -> ast.Module:
-        scopes = self._index.scopes.get(Symbol(source.module), ())
-        nodes = (scope.node for scope in scopes if scope.source is source)
-        return next((node for node in nodes if isinstance(node, ast.Module)), ast.Module([], []))
 
     def _import(self, importer: File, alias: str | None = None, *, relative: bool | None = None) -> Import:
         return Import(self._files.spelling(self._target, importer, relative=relative), self._name, alias)
@@ -99,7 +93,7 @@ class Mover:
 
     def _requalify(self, use: Use) -> None:
         """`old.name` becomes `new.name`."""
-        if self._meanings.symbols(use.node.value) != {self._symbol.parent}:
+        if self._referents.symbols(use.node.value) != {self._symbol.parent}:
             return
         start, end = use.source.span(use.node.value)
         if use.source is self._target:
@@ -121,7 +115,7 @@ class Mover:
 
     def _is_taken(self, source: File, name: str) -> bool:
         uses = (use for use in self._index.uses.get(name, ()) if use.source is source and use.role in ("load", "bind"))
-        return any(each.symbol != Symbol(self._target.module) for use in uses for each in self._meanings.of_use(use))
+        return any(each.symbol != Symbol(self._target.module) for use in uses for each in self._referents.of_use(use))
 
     def _respell(self, source: File, offset: int) -> None:
         """A dotted path in a string or a settings file."""
@@ -131,7 +125,7 @@ class Mover:
 
     def _would_cycle(self, *, stays: bool) -> bool:
         """A module that is run as a script would be loaded a second time, so its cycle is left to be refused."""
-        loads_target = stays or self._target.module in self._loading.loaded(self._source.module)
+        loads_target = stays or self._target.module in self._imports.loaded(self._source.module)
         return loads_target and "__main__" not in self._source.text
 
     def _defer(self, code: Rewrite) -> set[str]:
@@ -148,8 +142,8 @@ class Mover:
 
     def _is_left_behind(self, use: Use) -> bool:
         symbol = Symbol(self._source.module, use.name)
-        is_own = use.role == "load" and symbol != self._symbol and self._meanings.own_bindings(symbol)
-        is_set = all(self._index.statement(each.node) in self._tree(self._source).body for each in is_own or ())
+        is_own = use.role == "load" and symbol != self._symbol and self._referents.own_bindings(symbol)
+        is_set = all(self._index.statement(each.node) in self._source.tree.body for each in is_own or ())
         return bool(is_own) and is_set and use.scope.home(use.name).kind == "module"
 
     def _start(self, use: Use) -> ast.stmt | None:
@@ -158,7 +152,7 @@ class Mover:
         functions = [outer for inner, outer in steps if isinstance(outer, FUNCTIONS) and inner in outer.body]
         if not functions or isinstance(use.node, ast.Global):
             return None
-        first = functions[-1].body[ast.get_docstring(functions[-1]) is not None]
+        first = functions[-1].body[0 if ast.get_docstring(functions[-1]) is None else 1]
         return first if block_of(self._source, first) else None
 
     def _is_hint(self, use: Use) -> bool:
@@ -172,7 +166,7 @@ class Mover:
     def _carry_annotations(self, deferred: set[str]) -> None:
         """Annotations that were never evaluated must not be evaluated now."""
         if _is_lazy(self._source) and not _is_lazy(self._target) and _has_annotations(self._statement):
-            is_harmless = not _has_annotations(self._tree(self._target))
+            is_harmless = not _has_annotations(self._target.tree)
             if is_harmless or deferred or any(map(self._is_late, self._inside)):
                 self._files.need(self._target, Import("__future__", "annotations"))
 
@@ -183,14 +177,14 @@ class Mover:
         return use.role == "load" and (use.name == self._name or for_types)
 
     def _insert(self, code: Text) -> None:
-        """Before the first statement that needs it, or else at the end."""
-        target, body = self._target, self._tree(self._target).body
+        """Put the code before the first statement that needs it, or else at the end."""
+        target, body = self._target, self._target.tree.body
         code = code[: len(code.value.rstrip("\n"))]
         if user := next(filter(self._is_user, body), None):
             self._files[target].insert(self._start_of(user, body[body.index(user) :]), Text.join(code, "\n\n\n"))
             return
         end = len(target.text.rstrip("\n"))
-        is_block = any(isinstance(each, (*FUNCTIONS, ast.ClassDef)) for each in (self._statement, *body[-1:]))
+        is_block = any(isinstance(each, DEFINITIONS) for each in (self._statement, *body[-1:]))
         gap = "\n\n\n" if is_block else "\n\n"
         self._files[target].replace((end, len(target.text)), Text.join(gap if end else "", code, "\n"))
 
@@ -210,20 +204,20 @@ class Mover:
 
     def _doubts(self) -> Iterator[Site]:
         """The definition runs at another time now."""
-        loading, statement = self._loading, self._statement
+        imports, statement = self._imports, self._statement
         classes = [each for each in ast.walk(statement) if isinstance(each, ast.ClassDef)]
-        if any(has_metaclass(each) or any(map(loading.has_hooks, each.bases)) for each in classes):
+        if any(has_metaclass(each) or any(map(imports.has_hooks, each.bases)) for each in classes):
             yield doubt(self._source, statement, "its base or metaclass may register it when it is defined")
-        if together(map(self._effects.of, _evaluated_at_once(statement))) & (Effect.READS | Effect.ACTS):
+        if combine(map(self._effects.of, _evaluated_at_once(statement))) & (Effect.READS | Effect.ACTS):
             modules = (self._source.module, self._target.module)
-            if any(map(self._is_state, self._read_at_once())) or any(map(loading.acts, modules)):
+            if any(map(self._is_state, self._read_at_once())) or any(map(imports.acts, modules)):
                 yield doubt(self._source, statement, "its definition reads what may change while modules load")
 
     def _is_state(self, use: Use) -> bool:
         """Whether it is a global of the project's that can change, or a function that may read one."""
-        if home_of(use.name, use.scope, use.node.lineno).kind != "module" or not is_code(self._index, use):
+        if use.scope.home_at(use.name, use.node.lineno).kind != "module" or not is_code(self._index, use):
             return False
-        if not any(self._meanings.own_bindings(each.symbol) for each in self._meanings.of_use(use)):
+        if not any(self._referents.own_bindings(each.symbol) for each in self._referents.of_use(use)):
             return False
         parent = self._index.parents[use.node]
         acts = isinstance(parent, ast.Call) and self._effects.own(parent) & (Effect.READS | Effect.ACTS)
@@ -232,8 +226,8 @@ class Mover:
 
 def _evaluated_at_once(statement: ast.AST) -> Iterator[ast.AST]:
     """The values that a definition computes. Decorators and bases are judged apart."""
-    apart = [*getattr(statement, "decorator_list", ()), *getattr(statement, "bases", ())]
-    for child in evaluated(statement):
+    apart = [*decorators(statement), *getattr(statement, "bases", ())]
+    for child in evaluated_children(statement):
         if isinstance(child, ast.stmt):
             yield from _evaluated_at_once(child)
         elif child not in apart:

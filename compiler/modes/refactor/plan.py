@@ -17,11 +17,11 @@ from . import dynamic_names, rope_adapter
 from .bindings import require_same_bindings
 from .effects import Effects
 from .extract import check_extraction, with_own_class
-from .import_effects import check_loading
+from .import_effects import check_imports
 from .inline import inline
 from .move import Mover
 from .proposal import Proposal, Span, refusal, where
-from .referents import Meanings
+from .referents import Referents
 from .rename import check_references, rename
 
 
@@ -44,24 +44,24 @@ def plan(work: Workspace, request: Refactoring, symbol: Symbol, sites: Sequence[
 def _rename(work: Workspace, request: Refactoring, symbol: Symbol, sites: Sequence[Site]) -> Plan:
     def check(after: Survey) -> list[Site]:
         doubts = check_references(work.survey, after, symbol, request.to, proposal, sites)
-        require_same_bindings(Meanings(work.survey.resolver), Meanings(after.resolver), proposal)
+        require_same_bindings(Referents(work.survey.resolver), Referents(after.resolver), proposal)
         return proposal.doubts + doubts
 
     proposal = rename(work.survey, symbol, request.to, sites)
-    return _checked(work, _changes(work, proposal, ""), check)
+    return _check_changes(work, _changes(work, proposal, ""), check)
 
 
 def _inline(work: Workspace, _request: Refactoring, symbol: Symbol, sites: Sequence[Site]) -> Plan:
-    effects, origin = Effects(Meanings(work.survey.resolver)), definition(work, symbol)
+    effects, origin = Effects(Referents(work.survey.resolver)), definition(work, symbol)
     proposal = inline(effects, symbol, origin, sites)
     proposal.doubts += dynamic_names.on_removal(work.survey, symbol, sites)
-    return _rearranged(work, proposal, origin)
+    return _check_rearrangement(work, proposal, origin)
 
 
 def _move(work: Workspace, request: Refactoring, symbol: Symbol, sites: Sequence[Site]) -> Plan:
     if "." in symbol.name:
         raise refusal(f"`{symbol}` is not at the top of its module, so it cannot be moved.")
-    effects, origin = Effects(Meanings(work.survey.resolver)), definition(work, symbol)
+    effects, origin = Effects(Referents(work.survey.resolver)), definition(work, symbol)
     path = destination(work, symbol, request.to)
     if symbol.name in work.outline(path).parts:
         raise refusal(f"The name `{symbol.name}` clashes: {path} already defines it.")
@@ -69,7 +69,7 @@ def _move(work: Workspace, request: Refactoring, symbol: Symbol, sites: Sequence
         sites
     )
     proposal.doubts += dynamic_names.on_move(work.survey, symbol, sites)
-    return _rearranged(work, proposal, origin)
+    return _check_rearrangement(work, proposal, origin)
 
 
 def _extract(work: Workspace, request: Refactoring, _symbol: Symbol, _sites: Sequence[Site]) -> Plan:
@@ -77,21 +77,21 @@ def _extract(work: Workspace, request: Refactoring, _symbol: Symbol, _sites: Seq
     _, source, span = extracted_from(work, request)
     if taken := [use for use in work.survey.index.uses.get(request.to, ()) if use.source is source]:
         raise clash(request.to, f"{where(taken[0])} already uses it")
-    text = rope_adapter.extracted(source.text, span, request.to, work.session.scratch, as_variable=request.as_variable)
+    text = rope_adapter.extract(source.text, span, request.to, work.session.scratch, as_variable=request.as_variable)
     changes = work.written({source.path: with_own_class(text, request.to)})
-    return _checked(work, changes, lambda after: check_extraction(work.survey, after, source.path, request.to))
+    return _check_changes(work, changes, lambda after: check_extraction(work.survey, after, source.path, request.to))
 
 
 _PLANNERS = {"rename": _rename, "inline": _inline, "move": _move, "extract": _extract}
 
 
-def _rearranged(work: Workspace, proposal: Proposal, origin: Use) -> Plan:
+def _check_rearrangement(work: Workspace, proposal: Proposal, origin: Use) -> Plan:
     def check(after: Survey) -> list[Site]:
-        old, new = Meanings(work.survey.resolver), Meanings(after.resolver)
+        old, new = Referents(work.survey.resolver), Referents(after.resolver)
         require_same_bindings(old, new, proposal)
-        return proposal.doubts + check_loading(old, new, proposal.texts)
+        return proposal.doubts + check_imports(old, new, proposal.texts)
 
-    return _checked(work, _changes(work, proposal, origin.source.path), check)
+    return _check_changes(work, _changes(work, proposal, origin.source.path), check)
 
 
 def _changes(work: Workspace, proposal: Proposal, like: str) -> Changes:
@@ -101,17 +101,17 @@ def _changes(work: Workspace, proposal: Proposal, like: str) -> Changes:
     return changes
 
 
-def _checked(work: Workspace, changes: Changes, check: Callable[[Survey], list[Site]]) -> Plan:
+def _check_changes(work: Workspace, changes: Changes, check: Callable[[Survey], list[Site]]) -> Plan:
     if not changes:
         raise refusal("There is nothing that this would change.")
-    for path in (path for path in changes if path.endswith(".py") and _compiles(work.read(path)) == ""):
-        if cause := _compiles(work.read(path, changes)):
+    for path in (path for path in changes if path.endswith(".py") and _compile_error(work.read(path)) == ""):
+        if cause := _compile_error(work.read(path, changes)):
             raise refusal(f"{path} would no longer be valid Python: {cause}.")
     with work.changed(changes) as project:
         return Plan(changes, check(Survey(project, project.root.parent)))
 
 
-def _compiles(code: bytes | None) -> str:
+def _compile_error(code: bytes | None) -> str:
     """Why not. The compiler finds more than the parser, such as a `break` outside a loop."""
     try:
         compile(code or b"", "", "exec", dont_inherit=True)

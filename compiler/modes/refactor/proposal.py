@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from ....core.errors import BlockedError
 from ....project.index.names import File, Use
 from ....project.index.sites import Site
+from ....sandbox.guest.source import decorators
 
-Place = tuple[str, int]
+Origin = tuple[str, int]
 """A path and an offset."""
 Span = tuple[int, int]
 
@@ -29,10 +30,10 @@ def doubt(source: File, node: ast.stmt | ast.expr, why: str) -> Site:
 @dataclass(frozen=True)
 class Text:
     value: str = ""
-    origins: tuple[Place | None, ...] = ()
+    origins: tuple[Origin | None, ...] = ()
 
     @staticmethod
-    def new(value: str, origin: Place | None = None) -> "Text":
+    def new(value: str, origin: Origin | None = None) -> "Text":
         """With an `origin`, it stands in for the name that is written there."""
         return Text(value, (origin,) * len(value))
 
@@ -49,7 +50,7 @@ class Text:
     def __getitem__(self, part: slice) -> "Text":
         return Text(self.value[part], self.origins[part])
 
-    def edited(self, edits: Iterable[tuple[Span, "Text | str"]]) -> "Text":
+    def apply_edits(self, edits: Iterable[tuple[Span, "Text | str"]]) -> "Text":
         """An edit that lies within another is dropped."""
         parts: list[Text | str] = []
         done = 0
@@ -74,13 +75,13 @@ class Rewrite:
         self.replace((offset, offset), new)
 
     def part(self, span: Span) -> Text:
-        """With the edits that lie in it. What is inserted at its start comes before it."""
+        """A span's text, with the edits that lie in it. What is inserted at its start comes before it."""
         start, end = span
         inside = [((a - start, b - start), new) for (a, b), new in self._edits if start <= a and start < b <= end]
-        return Text.copied(self.source, start, end).edited(inside)
+        return Text.copied(self.source, start, end).apply_edits(inside)
 
     def text(self) -> Text:
-        return Text.copied(self.source, 0, len(self.source.text)).edited(self._edits)
+        return Text.copied(self.source, 0, len(self.source.text)).apply_edits(self._edits)
 
 
 @dataclass
@@ -104,18 +105,18 @@ def indentation(source: File, statement: ast.stmt) -> str | None:
 
 
 def lines_of(source: File, statement: ast.stmt) -> Span | None:
-    """With its decorators, its last comment and its line end. None if it shares a line with another statement."""
+    """A statement with its decorators, last comment and line end. None if it shares a line with another."""
     start, end = source.span(statement)
     rest = re.compile(r"[ \t]*(#.*)?(\n|\Z)").match(source.text, end)
     if indentation(source, statement) is None or not rest:
         return None
-    for decorator in getattr(statement, "decorator_list", ())[:1]:
+    for decorator in decorators(statement)[:1]:
         start = source.text.rfind("@", 0, source.span(decorator)[0])
     return line_start(source, start), rest.end()
 
 
 def block_of(source: File, statement: ast.stmt) -> Span | None:
-    """Its lines, and the comments directly above them. Those that open the file are the file's."""
+    """A statement's lines, and the comments directly above them. Those that open the file are the file's."""
     if not (span := lines_of(source, statement)):
         return None
     start, comment = span[0], f"{indentation(source, statement)}#"

@@ -10,22 +10,22 @@ from ....project.index.resolution import Resolver
 _OF_THE_MODULE = ("__name__", "__file__", "__package__", "__doc__", "__spec__", "__path__")
 
 
-class Meaning(NamedTuple):
+class Referent(NamedTuple):
     symbol: Symbol
     """For something outside the project, its `name` is the dotted path."""
     copied_by: str = ""
     """The file whose `from … import` holds a copy of a variable that is bound again later."""
 
 
-Found = frozenset[Meaning]
+Found = frozenset[Referent]
 _NOTHING: Found = frozenset()
 
 
 def _just(symbol: Symbol) -> Found:
-    return frozenset({Meaning(symbol)})
+    return frozenset({Referent(symbol)})
 
 
-class Meanings:
+class Referents:
     def __init__(self, resolver: Resolver) -> None:
         self.resolver, self.index = resolver, resolver.index
 
@@ -40,7 +40,7 @@ class Meanings:
         return self.of_name(use.name, use.scope, use.node.lineno if use.role == "load" else None)
 
     def of(self, node: ast.AST) -> Found:
-        """For a name, and for an attribute of a module. Empty for any other expression."""
+        """The referents of a name, or of an attribute of a module. Empty for any other expression."""
         if isinstance(node, ast.Attribute):
             return _NOTHING.union(*(self._attribute(owner.symbol, node.attr) for owner in self.of(node.value)))
         use = self.index.use_at.get(node)
@@ -55,7 +55,7 @@ class Meanings:
         return symbols[0].name if len(symbols) == 1 and symbols[0].module == OUTSIDE.module else ""
 
     def of_name(self, name: str, scope: Scope, line: int | None = None) -> Found:
-        home = home_of(name, scope, line)
+        home = scope.home_at(name, line)
         if home.kind != "module":
             return self._variable(home.symbol.child(name), ())
         if name in _OF_THE_MODULE:
@@ -63,7 +63,7 @@ class Meanings:
         return self._global(home.symbol, name, ()) or self._undefined(name, home)
 
     def own_bindings(self, symbol: Symbol) -> list[Use]:
-        """Without imports and stubs."""
+        """The places that bind a symbol, without imports and stubs."""
         uses = self.index.bindings.get(symbol, ())
         return [use for use in uses if not use.origin and not use.source.path.endswith(".pyi")]
 
@@ -109,7 +109,7 @@ class Meanings:
         if hasattr(builtins, name):
             return _just(OUTSIDE.child(f"builtins.{name}"))
         stars = [star for star in self.index.stars.get(home.symbol, ()) if not self.index.module(star, home.source)]
-        return frozenset(Meaning(OUTSIDE.child(f"{star}.{name}")) for star in stars) or _just(UNKNOWN.child(name))
+        return frozenset(Referent(OUTSIDE.child(f"{star}.{name}")) for star in stars) or _just(UNKNOWN.child(name))
 
     def _attribute(self, owner: Symbol, name: str) -> Found:
         if owner.module == OUTSIDE.module:
@@ -146,12 +146,6 @@ class Meanings:
             each._replace(copied_by=path) if self.own_bindings(each.symbol) and self.is_rebound(each.symbol) else each
             for each in found
         )
-
-
-def home_of(name: str, scope: Scope, line: int | None = None) -> Scope:
-    """A class body reads the enclosing name until it has bound its own."""
-    home = scope.home(name)
-    return scope.home(name, enclosing=True) if home.kind == "class" and line and line <= home.names[name] else home
 
 
 def is_deletion(node: ast.AST) -> bool:

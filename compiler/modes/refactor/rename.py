@@ -27,10 +27,10 @@ def rename(survey: Survey, symbol: Symbol, name: str, sites: Sequence[Site]) -> 
     if survey.index.is_class(symbol.parent):
         doubts += require_free_member(survey, symbol.parent, name)
     moves = {} if symbol.name else moved_files(survey, symbol, name)
-    return Proposal(_rewritten(chosen, symbol.last, name), moves, doubts)
+    return Proposal(_rewrite(chosen, symbol.last, name), moves, doubts)
 
 
-def _rewritten(sites: Iterable[Site], old: str, new: str) -> dict[str, Text]:
+def _rewrite(sites: Iterable[Site], old: str, new: str) -> dict[str, Text]:
     rewrites: dict[File, Rewrite] = {}
     for site in sites:
         if (start := site.offset) is not None:

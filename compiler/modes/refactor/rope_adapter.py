@@ -11,23 +11,23 @@ from rope.refactor.extract import ExtractMethod, ExtractVariable
 from .proposal import Span, refusal
 
 
-def extracted(text: str, span: Span, name: str, scratch: Path, *, as_variable: bool) -> str:
+def extract(text: str, span: Span, name: str, scratch: Path, *, as_variable: bool) -> str:
     """rope indents with spaces, so a file with tabs is converted for it, and back."""
     if not re.search(r"(?m):\n\t", text):
-        return _extracted(text, span, name, scratch, as_variable)
-    start, end = (len(_spaced(text[:offset])) for offset in span)
-    lines = _extracted(_spaced(text), (start, end), name, scratch, as_variable).split("\n")
-    known = {_spaced(line): line for line in text.split("\n")}
+        return _run_rope(text, span, name, scratch, as_variable)
+    start, end = (len(_expand_tabs(text[:offset])) for offset in span)
+    lines = _run_rope(_expand_tabs(text), (start, end), name, scratch, as_variable).split("\n")
+    known = {_expand_tabs(line): line for line in text.split("\n")}
     return "\n".join(
         known.get(line) or re.sub(r"^( {4})+", lambda each: "\t" * (len(each[0]) // 4), line) for line in lines
     )
 
 
-def _spaced(text: str) -> str:
+def _expand_tabs(text: str) -> str:
     return re.sub(r"(?m)^\t+", lambda tabs: "    " * len(tabs[0]), text)
 
 
-def _extracted(text: str, span: Span, name: str, scratch: Path, as_variable: bool) -> str:
+def _run_rope(text: str, span: Span, name: str, scratch: Path, as_variable: bool) -> str:
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         declared = re.search(r"\A(?:.*\n)?[ \t]*#.*coding[:=][ \t]*([-\w.]+)", text)
         Path(folder, "module.py").write_bytes(text.encode(declared[1] if declared else "utf-8"))

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from ....project.index.names import OUTSIDE, Symbol, Use
 from ....project.index.resolution import is_property
 from ....sandbox.guest.effects import COLLECTION_FUNCTIONS, SCALAR_FUNCTIONS, SELECTING_FUNCTIONS
-from ....sandbox.guest.source import FUNCTIONS, last_name
-from .referents import Meanings
+from ....sandbox.guest.source import DEFINITIONS, DISPLAYS, FUNCTIONS, base_name, last_name
+from .referents import Referents
 
 _COMMON_VERBS = ("join", "replace", "find", "format", "encode", "translate", "count", "index", "split", "partition")
 _STRING_METHODS = frozenset(name for name in dir(str) if not name.startswith("_"))
@@ -18,7 +18,6 @@ _CONSTANT = re.compile(r"(builtins|typing|collections\.abc|math|string|re|decima
 _SCALAR_TYPES = frozenset({"int", "float", "complex", "bool", "str", "bytes", "Decimal", "Fraction", "Literal", "Path"})
 _TIMES = frozenset({"date", "time", "datetime", "timedelta"})
 _COLLECTION_TYPES = frozenset({"list", "dict", "set", "tuple", "frozenset", "sequence", "mapping", "collection"})
-DISPLAYS = (ast.List, ast.Set, ast.Dict, ast.ListComp, ast.SetComp, ast.DictComp)
 _COMPOUND = (ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.IfExp, ast.Tuple, ast.Subscript, ast.Slice)
 
 
@@ -27,9 +26,9 @@ def operands(node: ast.AST) -> list[ast.expr]:
     return [each for each in inside if isinstance(each, ast.expr) and each is not getattr(node, "func", None)]
 
 
-class Values:
-    def __init__(self, meanings: Meanings) -> None:
-        self._meanings, self._index = meanings, meanings.index
+class ValueKinds:
+    def __init__(self, referents: Referents) -> None:
+        self._referents, self._index = referents, referents.index
         self._pending: set[Use] = set()
 
     def is_immutable(self, node: ast.AST) -> bool:
@@ -46,13 +45,13 @@ class Values:
         if isinstance(node, (*DISPLAYS, ast.Tuple)) or self.is_immutable(node):
             return True
         if isinstance(node, ast.Call):
-            made = self._meanings.outside_name(node.func) in COLLECTION_FUNCTIONS
+            made = self._referents.outside_name(node.func) in COLLECTION_FUNCTIONS
             return made or (isinstance(node.func, ast.Attribute) and node.func.attr in (*VIEWS, *_SPLITS))
         return self._always(node, self.is_collection, _is_collection_type)
 
     def is_string_method(self, callee: ast.expr) -> bool:
         """Where the receiver's type is not known, the method's name must give it away."""
-        if not isinstance(callee, ast.Attribute) or callee.attr not in _STRING_METHODS or self._meanings.of(callee):
+        if not isinstance(callee, ast.Attribute) or callee.attr not in _STRING_METHODS or self._referents.of(callee):
             return False
         is_common = callee.attr in _COMMON_VERBS or self.is_own_member(callee.attr)
         return not is_common or self._is_text(callee.value)
@@ -76,16 +75,16 @@ class Values:
         return self._always(node, lambda value: isinstance(value, ast.Call | ast.ClassDef), _is_plain_type)
 
     def is_outside_constant(self, node: ast.AST) -> bool:
-        return bool(_CONSTANT.fullmatch(self._meanings.outside_name(node)))
+        return bool(_CONSTANT.fullmatch(self._referents.outside_name(node)))
 
     def symbols(self, node: ast.AST) -> set[Symbol]:
-        if found := self._meanings.symbols(node):
+        if found := self._referents.symbols(node):
             return found
         use = self._index.use_at.get(node)
-        return set(self._meanings.resolver.denotes(use)) if use else {OUTSIDE}
+        return set(self._referents.resolver.denotes(use)) if use else {OUTSIDE}
 
     def _returns_immutable(self, call: ast.Call) -> bool:
-        name = self._meanings.outside_name(call.func)
+        name = self._referents.outside_name(call.func)
         if name in SELECTING_FUNCTIONS:
             return all(self.is_immutable(item) for each in call.args for item in getattr(each, "elts", [each]))
         if self.is_string_method(call.func):
@@ -94,7 +93,7 @@ class Values:
 
     def _always(self, node: ast.AST, value: Callable[[ast.AST], bool], kind: Callable[[ast.AST], bool]) -> bool:
         """Whether all that binds a variable gives it such a value, or declares it of such a type."""
-        groups = [self._meanings.own_bindings(symbol) for symbol in self.symbols(node)]
+        groups = [self._referents.own_bindings(symbol) for symbol in self.symbols(node)]
         return all(uses and all(self._binds(use, value, kind) for use in uses) for uses in groups)
 
     def _binds(self, use: Use, value: Callable[[ast.AST], bool], kind: Callable[[ast.AST], bool]) -> bool:
@@ -114,7 +113,7 @@ class Values:
         return None if given and use.node in (given.vararg, given.kwarg) else use.node.annotation
 
     def _given(self, use: Use) -> ast.AST | None:
-        if isinstance(use.node, (*FUNCTIONS, ast.ClassDef)):
+        if isinstance(use.node, DEFINITIONS):
             return None if is_property(use.node) else use.node
         parent = self._index.parents.get(use.node)
         if isinstance(parent, ast.For | ast.comprehension) and last_name(parent.iter) == "range":
@@ -131,20 +130,16 @@ def _is_scalar_type(node: ast.AST) -> bool:
             return _is_scalar_type(inner)
         case ast.Constant(None):
             return True
-    return _outermost(node) in _SCALAR_TYPES | _TIMES
+    return base_name(node) in _SCALAR_TYPES | _TIMES
 
 
 def _is_text_type(node: ast.AST) -> bool:
-    return _outermost(node) == "str"
+    return base_name(node) == "str"
 
 
 def _is_collection_type(node: ast.AST) -> bool:
-    return _outermost(node).lower() in _COLLECTION_TYPES
+    return base_name(node).lower() in _COLLECTION_TYPES
 
 
 def _is_plain_type(node: ast.AST) -> bool:
-    return _outermost(node) not in ("", "Optional", "Union", "Any", "object")
-
-
-def _outermost(annotation: ast.AST) -> str:
-    return last_name(annotation.value if isinstance(annotation, ast.Subscript) else annotation)
+    return base_name(node) not in ("", "Optional", "Union", "Any", "object")

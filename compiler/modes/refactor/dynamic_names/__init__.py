@@ -9,40 +9,41 @@ from .....project.index.names import Symbol
 from .....project.index.sites import Site
 from .....project.index.survey import Survey
 from . import definitions, duck_typing, fields, keywords, modules
-from .subject import Subject
+from .search import NameSearch
 
 
 def on_rename(survey: Survey, symbol: Symbol, sites: Sequence[Site], name: str) -> list[Site]:
-    subject = Subject(survey, symbol, sites)
-    found = [*definitions.echoed(subject), *on_removal(survey, symbol, sites), *definitions.duck_typed(subject, name)]
-    match subject.kind:
+    search = NameSearch(survey, symbol, sites)
+    found = [*definitions.echoed_name(search), *on_removal(survey, symbol, sites)]
+    found += definitions.protocol_method(search, name)
+    match search.kind:
         case "module":
-            found += modules.named(subject, name)
+            found += modules.module_name_uses(search, name)
         case "parameter":
-            found += keywords.of_parameter(subject)
+            found += keywords.of_parameter(search)
         case "attribute":
-            found += fields.named(subject)
+            found += fields.field_name_uses(search)
         case "class":
-            found += [*definitions.asked_for_name(subject), *fields.printed(subject, symbol), *fields.stored(subject)]
-            found += fields.shown_itself(subject)
+            found += [*definitions.name_reads(search), *fields.printed_instances(search, symbol)]
+            found += [*fields.pickle_loads(search), *fields.printed_class(search)]
         case "function" | "method":
-            found += definitions.asked_for_name(subject)
+            found += definitions.name_reads(search)
     return found
 
 
 def on_removal(survey: Survey, symbol: Symbol, sites: Sequence[Site]) -> list[Site]:
-    subject = Subject(survey, symbol, sites)
+    search = NameSearch(survey, symbol, sites)
     return [
-        *definitions.special(subject),
-        *definitions.read_from_frames(subject),
-        *definitions.mangled(subject),
-        *definitions.inherited(subject),
-        *(duck_typing.mixed(subject) if subject.is_member else ()),
-        *definitions.duck_typed(subject, symbol.last),
+        *definitions.dunder_name(search),
+        *definitions.frame_reads(search),
+        *definitions.mangled_name(search),
+        *definitions.inherited_name(search),
+        *(duck_typing.mixed_classes(search) if search.is_member else ()),
+        *definitions.protocol_method(search, symbol.last),
     ]
 
 
 def on_move(survey: Survey, symbol: Symbol, sites: Sequence[Site]) -> list[Site]:
-    subject = Subject(survey, symbol, sites)
-    stored = [*fields.stored(subject), *fields.shown_itself(subject)] if subject.kind == "class" else []
-    return [*definitions.special(subject), *definitions.asked_for_module(subject), *stored]
+    search = NameSearch(survey, symbol, sites)
+    stored = [*fields.pickle_loads(search), *fields.printed_class(search)] if search.kind == "class" else []
+    return [*definitions.dunder_name(search), *definitions.module_reads(search), *stored]

@@ -6,23 +6,23 @@ from collections.abc import Iterator
 from .....project.index.names import ANYTHING, UNKNOWN, Symbol, Use
 from .....project.index.resolution import Symbols, union
 from .....project.index.sites import Site
-from .....sandbox.guest.source import FUNCTIONS
-from .subject import Subject, at
+from .....sandbox.guest.source import FUNCTIONS, positional
+from .search import NameSearch, at
 
 _Flow = tuple[Use, ast.expr, Symbols]
 """A value, and what the place that gets it is taken to hold."""
 
 
-def mixed(subject: Subject) -> Iterator[Site]:
-    ours = frozenset(subject.relatives(subject.symbol.parent))
-    theirs = union(map(subject.relatives, _other_owners(subject))) - ours
+def mixed_classes(search: NameSearch) -> Iterator[Site]:
+    ours = frozenset(search.relatives(search.symbol.parent))
+    theirs = union(map(search.relatives, _other_owners(search))) - ours
     is_loose = False
-    for use, value, slot in (*_arguments(subject), *_stores(subject)):
-        given = subject.resolver.values(value, use.scope)
-        if _is_mixed(given, slot, ours, theirs) or (slot & ours and _is_made_up(value, given, subject.name)):
-            yield at(use, f"another class with a `{subject.name}` is used in the place of its own")
+    for use, value, slot in (*_arguments(search), *_stores(search)):
+        given = search.resolver.values(value, use.scope)
+        if _is_mixed(given, slot, ours, theirs) or (slot & ours and _is_made_up(value, given, search.name)):
+            yield at(use, f"another class with a `{search.name}` is used in the place of its own")
         is_loose |= ANYTHING in slot and bool(given & (ours | theirs))
-    yield from _inferred(subject) if is_loose and theirs else ()
+    yield from _inferred(search) if is_loose and theirs else ()
 
 
 def _is_mixed(given: Symbols, slot: Symbols, ours: Symbols, theirs: Symbols) -> bool:
@@ -34,32 +34,32 @@ def _is_made_up(value: ast.expr, given: Symbols, name: str) -> bool:
     return not any(each.name for each in given) and any(each.arg == name for each in getattr(value, "keywords", ()))
 
 
-def _other_owners(subject: Subject) -> set[Symbol]:
-    symbols = (each for each in subject.index.bindings if each.last == subject.name and subject.index.bindings[each])
-    return {each.parent for each in symbols if subject.index.is_class(each.parent)}
+def _other_owners(search: NameSearch) -> set[Symbol]:
+    symbols = (each for each in search.index.bindings if each.last == search.name and search.index.bindings[each])
+    return {each.parent for each in symbols if search.index.is_class(each.parent)}
 
 
-def _inferred(subject: Subject) -> Iterator[Site]:
+def _inferred(search: NameSearch) -> Iterator[Site]:
     """jedi does not follow an object through a parameter that has no annotation."""
-    for use in subject.named(subject.name, roles=["attribute"]):
-        if UNKNOWN in subject.resolver.denotes(use):
+    for use in search.named(search.name, roles=["attribute"]):
+        if UNKNOWN in search.resolver.denotes(use):
             yield at(use, "its receiver may be of another class than the one that was inferred")
 
 
-def _stores(subject: Subject) -> Iterator[_Flow]:
-    for node, use in subject.index.use_at.items():
-        parent = subject.index.parents.get(node)
+def _stores(search: NameSearch) -> Iterator[_Flow]:
+    for node, use in search.index.use_at.items():
+        parent = search.index.parents.get(node)
         if use.role == "attribute" and isinstance(parent, ast.Assign) and node in parent.targets:
-            yield use, parent.value, subject.resolver.values(node, use.scope)
+            yield use, parent.value, search.resolver.values(node, use.scope)
 
 
-def _arguments(subject: Subject) -> Iterator[_Flow]:
-    resolver = subject.resolver
-    for use, call in subject.all_calls:
+def _arguments(search: NameSearch) -> Iterator[_Flow]:
+    resolver = search.resolver
+    for use, call in search.all_calls:
         callees = resolver.values(call.func, use.scope) if call.args or call.keywords else frozenset()
-        classes = set(filter(subject.index.is_class, callees))
+        classes = set(filter(search.index.is_class, callees))
         for callee in union([callees - classes, resolver.members(classes, "__init__")]):
-            for scope in subject.index.scopes.get(callee, ()):
+            for scope in search.index.scopes.get(callee, ()):
                 for name, value in _passed(call, scope.node):
                     yield use, value, resolver.values(ast.Name(name, lineno=0), scope)
 
@@ -67,5 +67,5 @@ def _arguments(subject: Subject) -> Iterator[_Flow]:
 def _passed(call: ast.Call, function: ast.AST) -> list[tuple[str, ast.expr]]:
     if not isinstance(function, FUNCTIONS):
         return []
-    names = [each.arg for each in (*function.args.posonlyargs, *function.args.args) if each.arg not in ("self", "cls")]
+    names = [each.arg for each in positional(function.args) if each.arg not in ("self", "cls")]
     return [*zip(names, call.args, strict=False), *((each.arg, each.value) for each in call.keywords if each.arg)]

@@ -30,7 +30,7 @@ class Workspace:
 
 
 @dataclass
-class Surroundings:
+class Neighbours:
     """A *place* is an absolute path among the user's own folders. Its files may be read from a copy."""
 
     folder: Path
@@ -95,7 +95,7 @@ class Surroundings:
         included, excluded = _patterns(declared, "members"), _patterns(declared, "exclude")
         paths = {path for pattern in included for path in self._matches(root, pattern)}
         kept = sorted(path for path in paths if not any(fnmatchcase(path, pattern) for pattern in excluded))
-        places = [root] * bool(declared.name) + [self.place(root, path) for path in kept]
+        places = ([root] if declared.name else []) + [self.place(root, path) for path in kept]
         return {self.name(place): place for place in places if _is_project(self._readable(place))}
 
     def _matches(self, root: Path, pattern: str) -> list[str]:

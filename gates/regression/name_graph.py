@@ -14,6 +14,7 @@ from pathlib import PurePosixPath
 from ...project.guest.records import digest
 from ...project.guest.syntax import BLOCKS, DEFS, is_prose, statements
 from ...project.model import Project
+from ...sandbox.guest.source import PARSE_ERRORS, Function, parse
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +39,14 @@ class Part:
 
 
 def parts_of(project: Project, path: str) -> list[Part] | None:
-    """None for a file that Forge's own Python cannot parse."""
+    """A file's parts, or None if Forge's own Python cannot parse it."""
     try:
-        return list(_parts(path, ast.parse((project.root / path).read_bytes()), (), path in project.tests))
-    except (SyntaxError, ValueError, RecursionError):
+        return list(_parts(path, parse((project.root / path).read_bytes()), (), path in project.tests))
+    except PARSE_ERRORS:
         return None
 
 
-class Mentions:
+class NameGraph:
     def __init__(self, project: Project) -> None:
         self._root, self._tests, self._scripts = project.root, set(project.tests), set(project.scripts)
         self.parts = {path: parts_of(project, path) or [] for path in (*project.sources, *project.tests)}
@@ -97,7 +98,7 @@ def words_in(node: ast.AST, *, blocks: bool = True) -> set[str]:
 
 
 def string_words(text: str) -> set[str]:
-    """Of a string that may be a path or a module's name."""
+    """The words of a string that may be a path or a module's name."""
     pieces = [] if len(text) > 200 or re.search(r"\s", text) else [*text.split("/"), *re.split(r"\W+", text)]
     return {f'"{piece}' for piece in pieces if piece}
 
@@ -138,7 +139,7 @@ def _parts(path: str, holder: ast.AST, classes: tuple[str, ...], is_test: bool) 
             yield from _parts(path, node, (*classes, node.name) if isinstance(node, ast.ClassDef) else classes, is_test)
 
 
-def _function(path: str, node: ast.FunctionDef | ast.AsyncFunctionDef, classes: tuple[str, ...], is_test: bool) -> Part:
+def _function(path: str, node: Function, classes: tuple[str, ...], is_test: bool) -> Part:
     inner = list(ast.walk(node))
     parameters = {each.arg for each in inner if isinstance(each, ast.arg)}
     words = words_in(node) - _stored(inner)

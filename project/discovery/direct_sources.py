@@ -11,49 +11,48 @@ from typing import Any
 from urllib.parse import quote
 
 from packaging.markers import Marker
-from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from ...core.findings import Finding
 from ..model import DirectSource, Location, Manifest
-from ..requirements import expand
+from ..requirements import expand, name_of, names_of
 from .declarations import Declarations
 from .indexes import foreign_index, poetry_indexes
-from .locks import deployed, locked
-from .manifest import Reading, read_manifest
-from .surroundings import Surroundings
+from .locks import deployed_pins, locked_versions
+from .manifest import ParsedManifest, read_manifest
+from .neighbours import Neighbours
 
 Members = Mapping[str, Declarations]
 """By folder: the projects within the checked one, whose code is judged as part of it."""
 
 
-def read_dependencies(declared: Declarations, files: Sequence[str], around: Surroundings) -> tuple[Manifest, Members]:
+def read_dependencies(declared: Declarations, files: Sequence[str], around: Neighbours) -> tuple[Manifest, Members]:
     own = read_manifest(declared, files, lambda path: _name_at(path, around.folder, around))
-    sources, readings = _follow(own, around)
+    sources, parsed_by_name = _follow(own, around)
     members = _members(own.manifest, sources, around)
     sources |= {name: replace(sources[name], is_member=True) for name in members}
-    manifest = _with_members(replace(own.manifest, sources=sources), {name: readings[name] for name in members})
+    manifest = _with_members(replace(own.manifest, sources=sources), {name: parsed_by_name[name] for name in members})
     manifest = _with_versions(_with_workspace(manifest, around), around)
     paths = {where.path for name in members if (where := sources[name].location)}
     return manifest, {path: around.declarations(around.folder / path) for path in sorted(paths)}
 
 
-def _name_at(path: str, beside: Path, around: Surroundings) -> str:
+def _name_at(path: str, beside: Path, around: Neighbours) -> str:
     place = around.place(beside, path)
     return "" if place in (beside, around.folder) else around.name(place)
 
 
-def _read(place: Path, around: Surroundings) -> Reading:
+def _read(place: Path, around: Neighbours) -> ParsedManifest:
     declared = around.declarations(place)
     found = (file for pattern in ("*.txt", "*.in", "*/*.txt") for file in declared.root.glob(pattern))
     files = sorted(file.relative_to(declared.root).as_posix() for file in found if file.is_file())
     return read_manifest(declared, files, lambda path: _name_at(path, place, around))
 
 
-def _follow(own: Reading, around: Surroundings) -> tuple[dict[str, DirectSource], dict[str, Reading]]:
+def _follow(own: ParsedManifest, around: Neighbours) -> tuple[dict[str, DirectSource], dict[str, ParsedManifest]]:
     """The project's sources, then those of each folder that they lead to. The nearest word on a name holds."""
     sources: dict[str, DirectSource] = {}
-    readings: dict[str, Reading] = {}
+    parsed_by_name: dict[str, ParsedManifest] = {}
     itself = canonicalize_name(own.manifest.name)
     due = [*_origins(own, around.folder, around).items(), *_workspace_paths(around).items()]
     for name, origin in due:
@@ -62,24 +61,24 @@ def _follow(own: Reading, around: Surroundings) -> tuple[dict[str, DirectSource]
         if isinstance(origin, str) or not (location := around.locate(origin)):
             sources[name] = _out_of_reach(origin, around)
             continue
-        reading = readings[name] = _read(origin, around)
-        source = sources[name] = _folder(location, reading, itself)
-        needed = _names(chain(source.runtime, *source.extras.values()))
-        due += [(each, at) for each, at in _origins(reading, origin, around).items() if each in needed]
-    return sources, readings
+        parsed = parsed_by_name[name] = _read(origin, around)
+        source = sources[name] = _folder(location, parsed, itself)
+        needed = names_of(chain(source.runtime, *source.extras.values()))
+        due += [(each, at) for each, at in _origins(parsed, origin, around).items() if each in needed]
+    return sources, parsed_by_name
 
 
-def _origins(reading: Reading, place: Path, around: Surroundings) -> dict[str, Path | str]:
+def _origins(parsed: ParsedManifest, place: Path, around: Neighbours) -> dict[str, Path | str]:
     """By name: a place, or an address. A member inherits the sources of its workspace."""
     workspace = around.workspace(place)
     tables = {name: (root, entry) for root in (workspace.root, place) for name, entry in _uv_sources(root, around)}
     named = {name: _uv_origin(entry, root, around) for name, (root, entry) in tables.items()}
     named |= poetry_indexes(around.declarations(place))
-    paths = {name: around.place(place, path) for name, path in reading.paths.items()}
+    paths = {name: around.place(place, path) for name, path in parsed.paths.items()}
     return {name: origin for name, origin in named.items() if origin} | workspace.members | paths
 
 
-def _uv_sources(root: Path, around: Surroundings) -> Iterator[tuple[str, Mapping[str, Any]]]:
+def _uv_sources(root: Path, around: Neighbours) -> Iterator[tuple[str, Mapping[str, Any]]]:
     """Of several for one name: the one for this machine, or else one that is no index."""
     for name, value in around.declarations(root).get("tool.uv.sources", {}).items():
         entries = value if isinstance(value, list) else [value]
@@ -91,7 +90,7 @@ def _applies(entry: Mapping[str, Any]) -> bool:
     return "marker" not in entry or Marker(entry["marker"]).evaluate()
 
 
-def _uv_origin(entry: Mapping[str, Any], root: Path, around: Surroundings) -> Path | str:
+def _uv_origin(entry: Mapping[str, Any], root: Path, around: Neighbours) -> Path | str:
     if "path" in entry:
         return around.place(root, entry["path"])
     if "index" in entry:
@@ -99,13 +98,13 @@ def _uv_origin(entry: Mapping[str, Any], root: Path, around: Surroundings) -> Pa
     return "workspace:" if entry.get("workspace") else entry.get("git") or entry.get("url", "")
 
 
-def _workspace_paths(around: Surroundings) -> dict[str, Path]:
+def _workspace_paths(around: Neighbours) -> dict[str, Path]:
     root = around.workspace(around.folder).root
     paths = {} if root == around.folder else _read(root, around).paths
     return {name: around.place(root, path) for name, path in paths.items()}
 
 
-def _out_of_reach(origin: Path | str, around: Surroundings) -> DirectSource:
+def _out_of_reach(origin: Path | str, around: Neighbours) -> DirectSource:
     if origin == "workspace:":
         return DirectSource(
             address="workspace:", problem="is to come from the workspace, which has no member of that name"
@@ -118,26 +117,22 @@ def _out_of_reach(origin: Path | str, around: Surroundings) -> DirectSource:
     return DirectSource(address=f"file:{quote(path)}", problem=f"comes from `{path}`, which {why}")
 
 
-def _folder(location: Location, reading: Reading, itself: str) -> DirectSource:
+def _folder(location: Location, parsed: ParsedManifest, itself: str) -> DirectSource:
     def others(lines: Iterable[str]) -> tuple[str, ...]:
-        return tuple(line for line in lines if canonicalize_name(Requirement(line).name) != itself)
+        return tuple(line for line in lines if name_of(line) != itself)
 
-    manifest = reading.manifest
+    manifest = parsed.manifest
     return DirectSource(
         location=location,
         version=manifest.version,
         entry_points=manifest.entry_points,
         runtime=others(manifest.runtime),
-        extras={canonicalize_name(extra): others(lines) for extra, lines in reading.extras.items()},
+        extras={canonicalize_name(extra): others(lines) for extra, lines in parsed.extras.items()},
         unread=tuple(finding.message for finding in manifest.unread),
     )
 
 
-def _names(lines: Iterable[str]) -> set[str]:
-    return {canonicalize_name(Requirement(line).name) for line in lines}
-
-
-def _members(manifest: Manifest, sources: Mapping[str, DirectSource], around: Surroundings) -> list[str]:
+def _members(manifest: Manifest, sources: Mapping[str, DirectSource], around: Neighbours) -> list[str]:
     """The folders within the project that are in its workspace, or that its users need."""
     workspace = around.workspace(around.folder)
     start = [*(workspace.members if workspace.root == around.folder else ()), *manifest.for_users]
@@ -145,8 +140,8 @@ def _members(manifest: Manifest, sources: Mapping[str, DirectSource], around: Su
     return [name for name in reached if (where := sources[name].location) and where.under is None]
 
 
-def _with_members(manifest: Manifest, members: Mapping[str, Reading]) -> Manifest:
-    """Their dependencies become the project's own."""
+def _with_members(manifest: Manifest, members: Mapping[str, ParsedManifest]) -> Manifest:
+    """The manifest with its members' dependencies as its own."""
     if not members:
         return manifest
     inside = {name: manifest.sources[name] for name in members}
@@ -172,26 +167,26 @@ def _all_extras(manifest: Manifest, members: Mapping[str, Manifest]) -> Iterator
         yield from ((f"{name}[{extra}]", lines) for extra, lines in member.extras.items())
 
 
-def _unread_within(members: Mapping[str, Reading], inside: Mapping[str, DirectSource]) -> Iterator[Finding]:
-    for name, reading in members.items():
+def _unread_within(members: Mapping[str, ParsedManifest], inside: Mapping[str, DirectSource]) -> Iterator[Finding]:
+    for name, parsed in members.items():
         folder = where.path if (where := inside[name].location) else ""
-        yield from (replace(each, path=posixpath.join(folder, each.path)) for each in reading.manifest.unread)
+        yield from (replace(each, path=posixpath.join(folder, each.path)) for each in parsed.manifest.unread)
 
 
-def _with_workspace(manifest: Manifest, around: Surroundings) -> Manifest:
+def _with_workspace(manifest: Manifest, around: Neighbours) -> Manifest:
     """The tools for development are usually declared once, at the root."""
     if (root := around.workspace(around.folder).root) == around.folder:
         return manifest
     shared = _read(root, around).manifest.development
-    others = (line for line in shared if _names([line]) != {canonicalize_name(manifest.name)})
+    others = (line for line in shared if name_of(line) != canonicalize_name(manifest.name))
     return replace(manifest, development=tuple(dict.fromkeys((*manifest.development, *others))))
 
 
-def _with_versions(manifest: Manifest, around: Surroundings) -> Manifest:
+def _with_versions(manifest: Manifest, around: Neighbours) -> Manifest:
     """A workspace has one lock file, at its root."""
     wanted = expand(manifest.for_users, manifest.sources).requirements
     for place in dict.fromkeys((around.workspace(around.folder).root, around.folder)):
-        if pins := locked(around.declarations(place).root, wanted):
+        if pins := locked_versions(around.declarations(place).root, wanted):
             return replace(manifest, locked=pins)
-    narrowed = deployed(around.snapshot, expand(manifest.runtime, manifest.sources).requirements)
+    narrowed = deployed_pins(around.snapshot, expand(manifest.runtime, manifest.sources).requirements)
     return replace(manifest, runtime=tuple(dict.fromkeys((*manifest.runtime, *narrowed))))

@@ -22,7 +22,7 @@ def is_about_errors(sentence: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Refusals:
+class ErrorChecks:
     brief: Brief
     signature: Signature
     before: Contents | None = None
@@ -38,7 +38,7 @@ class Refusals:
 
     @cached_property
     def signed_inputs(self) -> set[str]:
-        """Those whose negative values the words speak of."""
+        """The inputs whose negative values the words speak of."""
         names = [each.name for each in self.signature.parameters]
         sentences = filter(_speaks_of_signs, self.brief.sentences)
         named = ([name for name in names if stems(name) & stems(each)] or names for each in sentences)
@@ -48,7 +48,7 @@ class Refusals:
     def may_refuse_signs(self) -> bool:
         """False if every error that the words speak of is for some other bound."""
         errors = list(filter(is_about_errors, self.brief.sentences))
-        are_bounded = errors and all(any(q.is_telling for q in quantities(each)) for each in errors)
+        are_bounded = errors and all(any(q.is_significant for q in quantities(each)) for each in errors)
         return self.may_raise and bool(self.signed_inputs or self.brief.examples or not are_bounded)
 
     def left_out(self, sentence: str, held: Contents) -> Iterator[str]:

@@ -15,7 +15,7 @@ from .server import ServerModel
 
 
 @dataclass(frozen=True)
-class Trial:
+class SpeedReport:
     model: str
     seconds_to_first_token: float
     """With any download, and the loading of the model."""
@@ -34,7 +34,7 @@ def running_servers(urls: Iterable[str]) -> dict[str, list[str]]:
     return found
 
 
-def try_model(settings: ModelSettings, listener: Listener) -> Trial:
+def try_model(settings: ModelSettings, listener: Listener) -> SpeedReport:
     """Has the coder's model write a few lines."""
     moments: list[float] = []
 
@@ -52,4 +52,4 @@ def try_model(settings: ModelSettings, listener: Listener) -> Trial:
         raise ServiceError(f"{reply.model} answered with no text.", "Pick another --model.")
     is_timed = reply.output_tokens > 1 and len(moments) > 1 and moments[-1] > moments[0]
     speed = round((reply.output_tokens - 1) / (moments[-1] - moments[0]), 1) if is_timed else None
-    return Trial(reply.model, round(moments[0] - start, 1), reply.output_tokens, speed)
+    return SpeedReport(reply.model, round(moments[0] - start, 1), reply.output_tokens, speed)

@@ -15,18 +15,10 @@ _PYTEST_SECTION = re.compile(r"(?ms)^\[[^\]\n]*pytest[^\]\n]*\].*?(?=^\[|\Z)")
 
 
 def files_for_tests(project: Project, run: SuiteRun) -> set[str]:
-    """The files that are there for the tests."""
     settings = {path for path in project.files if PurePosixPath(path).name in PYTEST_SETTINGS}
     collected = {test.path for test in run.tests if not (test.doctest and test.path in project.sources)}
-    found = {
-        *project.tests,
-        *collected,
-        *settings,
-        *_beside_tests(project),
-        *_helpers(project),
-        *_read_by_tests(project, run),
-    }
-    return found.intersection(project.files)
+    support = _beside_tests(project) | _helpers(project) | _read_by_tests(project, run)
+    return {*project.tests, *collected, *settings, *support}.intersection(project.files)
 
 
 def _beside_tests(project: Project) -> set[str]:
@@ -37,13 +29,12 @@ def _beside_tests(project: Project) -> set[str]:
 
 def _read_by_tests(project: Project, run: SuiteRun) -> set[str]:
     shipped = tuple(f"{source}/" for source in project.installs)
-    return {
-        path for paths in run.opened.values() for path in paths if not path.startswith(shipped)
-    } - run.opened_by_code
+    opened = {path for paths in run.opened.values() for path in paths if not path.startswith(shipped)}
+    return opened - run.opened_by_code
 
 
 def _helpers(project: Project) -> set[str]:
-    """Those outside the tests' folders and outside the packages, which no other code imports."""
+    """The test helpers outside the tests' folders and outside the packages, which no other code imports."""
     helpers = {path for path in project.sources if _looks_like_helper(project, path)}
     code = "\n".join(_text(project, path) for path in project.sources if path not in helpers) if helpers else ""
     return {path for path in helpers if not _is_the_product(project, PurePosixPath(path).stem, code)}

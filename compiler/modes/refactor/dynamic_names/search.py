@@ -7,12 +7,12 @@ from functools import cached_property
 from itertools import pairwise
 
 from .....project.index.names import ANYTHING, UNKNOWN, Scope, Symbol, Use
-from .....project.index.reflection import HARMLESS, string_pattern
+from .....project.index.reflection import INERT_DECORATORS, string_pattern
 from .....project.index.sites import Site
 from .....project.index.survey import Survey
-from .....sandbox.guest.source import last_name
+from .....sandbox.guest.source import decorators, last_name
 from ..proposal import doubt
-from ..referents import Meanings
+from ..referents import Referents
 
 UNSETTLED = frozenset({UNKNOWN, ANYTHING})
 _ONLY_NAMING = (ast.Attribute, ast.MatchClass, ast.ClassDef, ast.ExceptHandler, ast.Expr)
@@ -26,26 +26,26 @@ def may_spell(node: ast.expr, *texts: str) -> bool:
     return any(re.fullmatch(string_pattern(node), text) for text in texts)
 
 
-class Subject:
+class NameSearch:
     def __init__(self, survey: Survey, symbol: Symbol, sites: Sequence[Site]) -> None:
         self.survey, self.resolver, self.index = survey, survey.resolver, survey.index
         self.symbol, self.name, self.kind = symbol, symbol.last, survey.index.kind(symbol)
         self.is_member = self.kind in ("method", "attribute")
-        self.meanings = Meanings(survey.resolver)
+        self.referents = Referents(survey.resolver)
         self.uses = [site.use for site in sites if site.use and not site.why]
-        self.definitions = self.meanings.own_bindings(symbol)
+        self.definitions = self.referents.own_bindings(symbol)
 
     def named(self, *names: str, roles: Sequence[str] = ("load", "attribute")) -> Iterator[Use]:
         return (use for name in names for use in self.index.uses.get(name, ()) if use.role in roles)
 
     def calls(self, *names: str) -> Iterator[tuple[Use, ast.Call]]:
         for use in self.named(*names):
-            if isinstance(call := self.index.parents.get(use.node), ast.Call) and call.func is use.node:
+            if call := self.index.call_of(use.node):
                 yield use, call
 
     @cached_property
     def all_calls(self) -> list[tuple[Use, ast.Call]]:
-        """Each with the first name in it, which knows the scope."""
+        """Every call, with the first name in it, which knows the scope."""
         calls = (node for node in self.index.parents if isinstance(node, ast.Call))
         pairs = ((next(filter(None, map(self.index.use_at.get, ast.walk(call.func))), None), call) for call in calls)
         return [(use, call) for use, call in pairs if use]
@@ -67,15 +67,15 @@ class Subject:
         return any(self.decorated(symbol)) or not all(map(self._is_only_named, reads))
 
     def decorated(self, symbol: Symbol) -> Iterator[Site]:
-        for use in self.meanings.own_bindings(symbol):
-            for decorator in getattr(use.node, "decorator_list", ()):
-                if last_name(decorator) not in HARMLESS:
+        for use in self.referents.own_bindings(symbol):
+            for decorator in decorators(use.node):
+                if last_name(decorator) not in INERT_DECORATORS:
                     yield doubt(use.source, decorator, f"`@{last_name(decorator)}` may read the names in what it gets")
 
     def _is_only_named(self, use: Use) -> bool:
         """Whether it is called, or stands in an annotation, a pattern or a check of types, or before a dot."""
         parent = self.index.parents.get(use.node)
-        if isinstance(parent, _ONLY_NAMING) or getattr(parent, "func", None) is use.node:
+        if isinstance(parent, _ONLY_NAMING) or self.index.call_of(use.node):
             return True
         steps = pairwise([use.node, *self.index.ancestors(use.node)])
         annotates = any(

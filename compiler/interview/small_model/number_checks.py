@@ -18,14 +18,14 @@ _MOST_INPUTS_OF_AN_EXAMPLE = 5
 
 
 @dataclass(frozen=True)
-class Numbers:
+class NumberChecks:
     brief: Brief
     signature: Signature
     settled: frozenset[Fraction] = frozenset()
-    """Those that the rules held before a change."""
+    """The numbers that the rules held before a change."""
 
     def is_used(self, quantity: Quantity, held: Contents) -> bool:
-        """As it is, as a share, in another unit, as a bound one further on, or in a sum or product with another."""
+        """Whether the rules hold it: as it is, as a share, converted, as the next bound, or in a sum or product."""
         value = abs(quantity.value)
         if self._forms(quantity) & held.numbers or value in self.settled:
             return True
@@ -33,7 +33,7 @@ class Numbers:
         return bool({quantity.value - HALF, quantity.value + HALF} & held.cuts or derived & held.numbers - self._plain)
 
     def left_out(self, sentence: str, candidate: Candidate) -> list[Quantity]:
-        telling = [each for each in quantities(sentence) if each.is_telling]
+        telling = [each for each in quantities(sentence) if each.is_significant]
         unused = [each for each in telling if not self.is_used(each, candidate.contents)]
         shown = self.shown(sentence, candidate) if unused else set()
         return [each for each in unused if each.value not in shown]
@@ -113,7 +113,7 @@ class Numbers:
         return all(each.denominator == 1 and each > 1 for each in self._factors(quantity))
 
     def _ratios(self, quantity: Quantity) -> set[Fraction]:
-        """To each unit that it has to be converted to: those of the inputs, or else those of the other numbers."""
+        """The ratio of its unit to each of the inputs' units, or else to each of the other numbers' units."""
         own = quantity.unit
         if own is None or own in self._declared_units:
             return set()

@@ -9,8 +9,8 @@ _BOUNDS = ("<", ">")
 _CATCH_ALL = 100
 
 
-class Verdict(NamedTuple):
-    """On a test of the base that fails against the change."""
+class Replacement(NamedTuple):
+    """What became of a test of the base that fails against the change."""
 
     kept: bool
     """Whether the change's tests ask as much."""
@@ -18,7 +18,7 @@ class Verdict(NamedTuple):
     successor: Test | None = None
 
 
-class Broken(NamedTuple):
+class Breakage(NamedTuple):
     """An assertion that holds in the base, and fails on the change's code."""
 
     old: Assertion
@@ -34,8 +34,8 @@ def is_same(one: Assertion, other: Assertion) -> bool:
 def restates(new: Assertion, old: Assertion, *, is_related: bool) -> bool:
     """Whether `new` asserts the old values through another interface. Many a test asserts that something is true."""
     same_input = [call.arguments for call in new.calls[-1:]] == [call.arguments for call in old.calls[-1:]]
-    is_telling = is_related or same_input or not {*old.operands} <= {*_BOOLEANS, "None", "0", "1"}
-    return is_telling and is_as_strong(new, old) and {*new.operands} == {*old.operands}
+    is_significant = is_related or same_input or not {*old.operands} <= {*_BOOLEANS, "None", "0", "1"}
+    return is_significant and is_as_strong(new, old) and {*new.operands} == {*old.operands}
 
 
 def is_as_strong(new: Assertion, old: Assertion) -> bool:
@@ -49,7 +49,7 @@ def is_as_strong(new: Assertion, old: Assertion) -> bool:
     return new.kind == "==" and (not new.slack or old.kind != "truth")
 
 
-def replaces(new: Assertion, trace: Trace, broken: Broken) -> bool:
+def replaces(new: Assertion, trace: Trace, broken: Breakage) -> bool:
     """Whether `new`, of the test that left `trace`, states the new result in the place of the old."""
     old = broken.old
     is_unchanged = (new.terms, new.operands) == (old.terms, old.operands)
@@ -62,16 +62,16 @@ def replaces(new: Assertion, trace: Trace, broken: Broken) -> bool:
     return {*broken.calls} <= {*trace.calls} and _implies_result(new, broken)
 
 
-def _implies_result(new: Assertion, broken: Broken) -> bool:
+def _implies_result(new: Assertion, broken: Breakage) -> bool:
     """For an assertion that does not hold the result itself, such as `label.startswith("15")`."""
     return not broken.results or new.kind == "raises" or new.shape == broken.old.shape or _unwraps(new, broken)
 
 
-def _compares_code_with_itself(new: Assertion, broken: Broken) -> bool:
+def _compares_code_with_itself(new: Assertion, broken: Breakage) -> bool:
     return any(new.calls.count(call) > broken.calls.count(call) for call in broken.calls[-1:])
 
 
-def _unwraps(new: Assertion, broken: Broken) -> bool:
+def _unwraps(new: Assertion, broken: Breakage) -> bool:
     """The result has become an object or a collection, and the old value is now asserted of a part of it."""
     old = broken.old.operands
     became = all(each[-1] in "]})" and all(each[0] != other[0] for other in old) for each in broken.results)
