@@ -143,6 +143,8 @@ class Session:
 
     def ask_user(self, question: Question) -> Answer:
         key = self._ticket(question.text)
+        while _is_withdrawn(self.journal, key):
+            key = self._ticket(question.text)
         if entry := self.journal.find("answer", key):
             return Answer.model_validate(entry.value)
         used = sum(entry.value["source"] == "flag" for entry in self.journal.entries("answer"))
@@ -157,15 +159,18 @@ class Session:
     def earlier_answers(self) -> list[Exchange]:
         """What the user had answered in this stage before it first asked for that.
 
-        That is nothing, unless a Forge that asked other questions began the stage.
+        That is nothing, unless a Forge that asked other questions began the stage. What that one only assumed
+        is withdrawn, since the stage starts again without it.
         """
 
         def given() -> list[object]:
-            return [
-                {"question": each.value["question"], "answer": {"text": each.value["text"]}}
-                for each in self.journal.entries("answer")
-                if not each.value["assumed"] and str(each.key).startswith(digest([scope, each.value["question"]]))
-            ]
+            answers = self.journal.entries("answer")
+            own = [each for each in answers if str(each.key).startswith(digest([scope, each.value["question"]]))]
+            for each in own:
+                if each.value["assumed"]:
+                    self.journal.append("result", True, f"withdrawn:{each.key}")
+            said = (each.value for each in own if not each.value["assumed"])
+            return [{"question": each["question"], "answer": {"text": each["text"]}} for each in said]
 
         scope = self._scope
         return list(map(Exchange.model_validate, self.remember("earlier answers", scope, given)))
@@ -275,6 +280,10 @@ def record_answer(
     return answer
 
 
+def _is_withdrawn(journal: Journal, ticket: str | None) -> bool:
+    return bool(journal.find("result", f"withdrawn:{ticket}"))
+
+
 def _replies(journal: Journal) -> list[Reply]:
     return [Reply.model_validate(entry.value["reply"]) for entry in journal.entries("model")]
 
@@ -289,6 +298,7 @@ def tally(journal: Journal, report: RunReport) -> RunReport:
     report.output_tokens = sum(reply.output_tokens for reply in replies)
     report.graph = list(map(Node.model_validate, getattr(journal.latest("graph"), "value", ())))
     report.timeline = [Step.model_validate(entry.value) for entry in journal.entries("stage")]
-    assumed = journal.shown([entry.value for entry in journal.entries("answer") if entry.value["assumed"]])
+    standing = (entry.value for entry in journal.entries("answer") if not _is_withdrawn(journal, entry.key))
+    assumed = journal.shown([answer for answer in standing if answer["assumed"]])
     report.assumptions = [Assumption(question=answer["question"], answer=answer["text"]) for answer in assumed]
     return report

@@ -15,6 +15,7 @@ from forge.compiler import report as reports
 from forge.compiler.dialogue import Question
 from forge.compiler.runs import memory
 from forge.compiler.runs.journal import Journal
+from forge.compiler.runs.session import Session
 from forge.gates import check
 from forge.gates.formats.json import document
 from forge.models.protocol import Reply
@@ -182,6 +183,25 @@ def test_an_open_interview_starts_again_with_its_answers(moved, heard, label, is
     run.answer("4")
     run.advance()
     assert (heard, run.audit().broken_at) == ([given, given], None)
+
+
+@pytest.mark.parametrize("asked", ["price(2, False)?", "price(1, True)?"])
+def test_an_interview_that_starts_again_shows_only_its_own_assumptions(monkeypatch, tmp_path, asked):
+    def asking(text, suggested):
+        def ask(_intent, dialogue, _earlier):
+            assert dialogue.ask_user(Question(text=text, suggested=suggested)).text == suggested
+            dialogue.ask_user(Question(text="And for a child?"))
+
+        return ask
+
+    run = Run.start("A price.", workdir=tmp_path / "project", auto_approve=True)
+    with monkeypatch.context() as released:
+        released.setattr(Session, "earlier_answers", lambda _: [])
+        released.setattr(interview, "interview", asking("price(1, True)?", "4"))
+        assert [each.answer for each in run.advance().assumptions] == ["4"]
+    monkeypatch.setattr(interview, "interview", asking(asked, "5"))
+    for report in (run.advance(), run.advance(), run.report()):
+        assert [(each.question, each.answer) for each in report.assumptions] == [(asked, "5")]
 
 
 def test_a_new_run_has_no_earlier_answers(heard, tmp_path):

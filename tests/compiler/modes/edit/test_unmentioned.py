@@ -223,3 +223,19 @@ def test_a_projects_own_rules_are_held_to_the_request_too():
     assert "changes too" in doubt_of_rules(old, rules(right.replace("return 5", "return 17")), "postage", REQUEST)
     assert "`seniors`" in doubt_of_rules(old, rules(right), "postage", f"for seniors, {REQUEST}")
     assert doubt_of_rules(old, rules(right), "postage", "heavy parcels cost 17") == UNSAID
+
+
+@pytest.mark.parametrize(
+    ("words", "condition"),
+    [
+        ("no fewer than 500 grams", "grams >= 500"),
+        ("not lighter than 500 grams", "grams >= 500"),
+        ("no heavier than 500 grams", "grams <= 500"),
+        ("greater than or equal to 500 grams", "grams >= 500"),
+        ("500+ grams", "grams >= 500"),
+        ("in excess of 500 grams", "grams > 500"),
+    ],
+)
+def test_a_bound_is_read_as_the_interview_reads_it(words, condition):
+    vocabulary = Vocabulary("postage", ["grams"], [ast.parse(LADDER)])
+    assert vocabulary.mentions(f"postage for {words} goes from 14 to 17").conditions == (condition,)
