@@ -16,12 +16,12 @@ from libraries import download
 from forge.core.events import ignore
 from forge.gates import check
 from forge.gates.mutmut import TOOL
-from forge.gates.mutmut.inside.records import CAUGHT
+from forge.gates.mutmut.guest.records import CAUGHT
 from forge.project.discovery import discover
-from forge.project.guest.records import TIMEOUT
 from forge.project.layout import lay_out
 from forge.project.toolchain import Toolchain
 from forge.sandbox.environments import build_environment, join
+from forge.sandbox.guest.protocol import TIMEOUT
 
 STOCK = {0: "survived", 1: "killed", 3: "killed", 5: "no tests", 33: "no tests", 36: TIMEOUT, -24: TIMEOUT}
 STOCK |= {-9: "crashed", -11: "crashed"}

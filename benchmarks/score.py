@@ -18,7 +18,7 @@ from statistics import NormalDist
 from forge.core.hashing import digest
 from forge.gates.engine.local_executor import LocalExecutor
 from forge.gates.engine.workspace import CheckRequest, Workspace, open_workspace
-from forge.gates.mutmut.inside.records import CAUGHT, Mutant
+from forge.gates.mutmut.guest.records import CAUGHT, Mutant
 from forge.gates.mutmut.selection import modules_to_mutate
 from forge.gates.mutmut.subject import Subject
 from forge.gates.protocol import Context

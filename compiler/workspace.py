@@ -3,13 +3,14 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
 from ..core.errors import BlockedError, UsageError
 from ..core.hashing import digest, sha256
+from ..project.differential import OLD, Function, Probe, Question, Suite, probe, run_tests
 from ..project.discovery import discover
 from ..project.encoding import decode, encode
 from ..project.index.survey import Survey
@@ -17,6 +18,7 @@ from ..project.model import Project
 from ..project.outline import Outline
 from ..project.secrets import learn_project
 from ..project.toolchain import Toolchain
+from ..sandbox.launch import Launcher
 from .report.model import EditReport
 from .runs.session import Session
 
@@ -87,6 +89,20 @@ class Workspace:
             return
         with self.staged(changes) as root:
             yield discover(root, root.with_name("project"), origin=self.folder)
+
+    def run_tests(self, changes: Changes, watch: Sequence[Function] = (), tests: Sequence[str] = ()) -> Suite:
+        with self.changed(changes) as project:
+            return run_tests(self._launcher(), project, watch, tests)
+
+    def probe(self, versions: Mapping[str, Changes], questions: Sequence[Question], suite: Suite) -> list[Probe]:
+        """Call the functions as they are, under the name "old", and as each of `versions` has them."""
+        with ExitStack() as stack:
+            projects = {key: stack.enter_context(self.changed(each)) for key, each in {OLD: {}, **versions}.items()}
+            return probe(self._launcher(), projects, questions, suite, self.session.settings.proof_seconds)
+
+    def _launcher(self) -> Launcher:
+        session, timeout = self.session, self.session.settings.gate_timeout
+        return Launcher(session.sandbox, self.toolchain.environment(), session.scratch, timeout, session.listener)
 
     def key(self, changes: Changes) -> str:
         return digest([self._began, changes])

@@ -1,23 +1,17 @@
 """The one run of a tree's tests that all of a check shares, and whose fault each failure is."""
 
-import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from ..project.flakiness import Revision, find_causes
-from ..project.guest.records import Test
-from ..project.install import install
-from ..project.launch import launch
-from ..project.layout import lay_out
+from ..project.guest.records import SuiteRecord, Test
 from ..project.model import Project
 from ..project.results import SuiteRun, holds
 from ..project.runner import SuiteRunner, time_limits
-from ..sandbox.environments import Environment
+from ..sandbox.launch import Launcher, decode
 from .engine.cache.keys import day_stamp, environment_stamp
-from .protocol import Context, Watch
+from .protocol import Context
 
 Kind = Literal["regression", "new", "old", "flaky"]
 
@@ -31,36 +25,6 @@ class Failure(NamedTuple):
     @property
     def is_new(self) -> bool:
         return self.kind in ("regression", "new")
-
-
-def run_in_sandbox(
-    context: Context,
-    project: Project,
-    environment: Environment,
-    step: str,
-    job: Mapping[str, Any],
-    watch: Watch = lambda _: None,
-    *,
-    installed: bool = True,
-) -> list[Any]:
-    """A step's records. It runs in an `installed` copy of the project of its own, or else only reads the project."""
-    with tempfile.TemporaryDirectory(dir=context.scratch, ignore_cleanup_errors=True) as name:
-        folder, cwd, job = Path(name).resolve(), None, {**job, "root": str(project.root)}
-        if installed:
-            layout = lay_out(project, folder / "project")
-            cwd, environment = layout.root, install(project, layout, environment, folder / "venv")
-            job["places"] = {path: place for place, path in layout.paths.items()}
-        return launch(
-            step,
-            job,
-            sandbox=context.sandbox,
-            environment=environment,
-            folder=folder,
-            cwd=cwd,
-            readable=[project.root],
-            timeout=context.settings.gate_timeout,
-            watch=watch,
-        )
 
 
 @dataclass(frozen=True)
@@ -85,15 +49,9 @@ class Suites:
         return self._once("failures", self.context.project, self._classify)
 
     def runner(self, project: Project) -> SuiteRunner:
-        return SuiteRunner(
-            launch=partial(run_in_sandbox, self.context, project, self.context.environment_of(project)),
-            code=[path for path in project.sources if path.endswith(".py")],
-            tests=project.tests,
-            packages=sorted({module.partition(".")[0] for module in project.modules.values()}),
-            digests=project.digests,
-            arguments=self.arguments,
-            timeout=self.context.settings.gate_timeout,
-        )
+        context = self.context
+        environment, timeout = context.environment_of(project), context.settings.gate_timeout
+        return SuiteRunner(Launcher(context.sandbox, environment, context.scratch, timeout), project, self.arguments)
 
     def _run(self, project: Project, runner: SuiteRunner) -> SuiteRun:
         def run() -> SuiteRun:
@@ -101,8 +59,8 @@ class Suites:
             environment = environment_stamp(self.context.environment_of(project))
             key = ["run", project.digest, environment, self.arguments, day_stamp()]
             if record := self.context.shared.cache.get(key):
-                return SuiteRun(record)
-            found = runner.run() if project.files else SuiteRun({})
+                return SuiteRun(decode(SuiteRecord, record))
+            found = runner.run() if project.files else SuiteRun()
             # A failure may be the machine's doing.
             if not (found.failures or found.aborted):
                 self.context.shared.cache.put(key, found.record)
@@ -115,8 +73,8 @@ class Suites:
 
     def _classify(self) -> list[Failure]:
         head, base = self.head(), self.base()
-        before = base.run if base else SuiteRun({})
-        failures = [self._at_first_sight(test, head.run, before) for test in head.run.failures]
+        before = base.run if base else SuiteRun()
+        failures = [self._compare_with_base(test, head.run, before) for test in head.run.failures]
         suspects = {
             each.test.id: each.earlier[0].id if each.earlier else None
             for each in failures
@@ -127,7 +85,7 @@ class Suites:
         kinds: dict[str | None, Kind] = {"old": "old", "chance": "flaky"}
         return [each._replace(kind=kinds.get(causes.get(each.test.id), each.kind)) for each in failures]
 
-    def _at_first_sight(self, test: Test, now: SuiteRun, before: SuiteRun) -> Failure:
+    def _compare_with_base(self, test: Test, now: SuiteRun, before: SuiteRun) -> Failure:
         earlier = self._held(test, before) if test in now.uncollected else _predecessors(test, now, before)
         if passed := tuple(each for each in earlier if each.passed):
             return Failure(test, "regression", passed)

@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from .guest.records import PASSED, Test
+from ..sandbox.guest.pytest_plugin import PASSED
+from .guest.records import Test
 from .results import SuiteRun
 from .runner import SuiteRunner
 
@@ -36,7 +37,7 @@ class Revision:
     runner: SuiteRunner
     run: SuiteRun
 
-    def rates(self, tests: Collection[str], rounds: int, *, in_order: bool) -> dict[str, Rate]:
+    def measure_rates(self, tests: Collection[str], rounds: int, *, in_order: bool) -> dict[str, Rate]:
         """`in_order` runs the tests before them too, for those that depend on what others leave behind."""
         if not tests:
             return {}
@@ -52,15 +53,15 @@ class Revision:
 
 def find_causes(tests: Mapping[str, str | None], after: Revision, before: Revision | None) -> dict[str, Cause]:
     """`tests` failed in `after`. Each comes with its id in `before`, if it passed there."""
-    now = after.rates(tests, _ROUNDS, in_order=False)
-    now |= after.rates([test for test in tests if now[test].never], _IN_ORDER_ROUNDS, in_order=True)
-    steady = {test: tests[test] for test, rate in now.items() if rate.always}
+    now = after.measure_rates(tests, _ROUNDS, in_order=False)
+    now |= after.measure_rates([test for test in tests if now[test].never], _IN_ORDER_ROUNDS, in_order=True)
+    constant = {test: tests[test] for test, rate in now.items() if rate.always}
     frequent = {test: tests[test] for test, rate in now.items() if _is_frequent(rate) and tests[test]}
     causes: dict[str, Cause] = dict.fromkeys(tests, "chance")
-    causes.update(dict.fromkeys(steady, "change"))
+    causes.update(dict.fromkeys(constant, "change"))
     if before:
-        causes |= _controlled(steady, _CONTROL_ROUNDS, before)
-        causes |= dict.fromkeys(_steady_before(frequent, before), "change")
+        causes |= _run_control(constant, _CONTROL_ROUNDS, before)
+        causes |= dict.fromkeys(_clean_before(frequent, before), "change")
     return causes
 
 
@@ -68,11 +69,11 @@ def _is_frequent(rate: Rate) -> bool:
     return not rate.always and rate.runs == _ROUNDS and 2 * rate.failures >= rate.runs
 
 
-def _controlled(tests: Mapping[str, str | None], rounds: int, before: Revision) -> dict[str, Cause]:
+def _run_control(tests: Mapping[str, str | None], rounds: int, before: Revision) -> dict[str, Cause]:
     """The base's run may come from the cache, from before a date went by or the machine changed."""
     earlier = {test: old for test, old in tests.items() if old}
-    then = before.rates(set(earlier.values()), rounds, in_order=False)
-    then |= before.rates([test for test, rate in then.items() if not rate.never], rounds, in_order=True)
+    then = before.measure_rates(set(earlier.values()), rounds, in_order=False)
+    then |= before.measure_rates([test for test, rate in then.items() if not rate.never], rounds, in_order=True)
     return {test: _cause(then[old]) for test, old in earlier.items()}
 
 
@@ -82,6 +83,6 @@ def _cause(before: Rate) -> Cause:
     return "old" if before.always else "chance"
 
 
-def _steady_before(tests: Mapping[str, str | None], before: Revision) -> list[str]:
-    then = before.rates({old for old in tests.values() if old}, _CLEAN_ROUNDS, in_order=False)
+def _clean_before(tests: Mapping[str, str | None], before: Revision) -> list[str]:
+    then = before.measure_rates({old for old in tests.values() if old}, _CLEAN_ROUNDS, in_order=False)
     return [test for test, old in tests.items() if old and then[old] == Rate(0, _CLEAN_ROUNDS)]

@@ -1,11 +1,9 @@
 """What one run of a project's tests showed."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
 
-from .guest.records import Test
+from .guest.records import SuiteRecord, Test
 
 Place = tuple[str, int]
 """A file and the first line of a statement in a function. A function's own line is its start; 0 is the import."""
@@ -14,26 +12,25 @@ Place = tuple[str, int]
 class SuiteRun:
     """A set of tests is a bit mask over `tests`."""
 
-    def __init__(self, record: Mapping[str, Any]) -> None:
-        self.record = record
-        """All of it, as JSON."""
-        self.aborted: str = record.get("aborted", "")
+    def __init__(self, record: SuiteRecord | None = None) -> None:
+        self.record = record = record or SuiteRecord()
+        self.aborted = record.aborted
         """Why pytest did not get to the end. Then nothing else is known."""
-        self.startup: float = record.get("startup", 0)
-        self.tests = [Test(*each) for each in record.get("tests", ())]
-        """Those that pytest started, in order."""
-        self.unrun = [Test(*each) for each in record.get("unrun", ())]
+        self.startup = record.startup
+        self.tests = list(record.tests)
+        """The tests that pytest started, in order."""
+        self.unrun = list(record.unrun)
         """Deselected tests, and files that failed or were skipped while they were collected."""
         self.reach: defaultdict[Place, int] = defaultdict(int)
-        for path, line, mask in record.get("reach", ()):
+        for path, line, mask in record.reach:
             self.reach[path, line] |= int(mask, 16)
-        self.on_import: set[Place] = {(path, line) for path, line in record.get("on_import", ())}
-        self.lasting = self.on_import | {(path, line) for path, line in record.get("lasting", ())}
+        self.on_import: set[Place] = set(record.on_import)
+        self.lasting = self.on_import.union(record.lasting)
         """What ran on import or in a shared fixture."""
-        self.opened: Mapping[str, list[str]] = record.get("opened", {})
+        self.opened = record.opened
         """The data files that each test read, and each file while it was collected, and under no name the session."""
-        self.opened_by_code = set(record.get("opened_by_code", ()))
-        """Those that the project's code read, and not only its tests."""
+        self.opened_by_code = set(record.opened_by_code)
+        """The data files that the project's code read, and not only its tests."""
 
     @cached_property
     def by_id(self) -> dict[str, Test]:
@@ -41,7 +38,7 @@ class SuiteRun:
 
     @cached_property
     def files(self) -> set[str]:
-        """Those from which a test was started."""
+        """The files from which a test was started."""
         return {test.path for test in self.tests}
 
     @cached_property
@@ -58,7 +55,7 @@ class SuiteRun:
 
     @cached_property
     def idle(self) -> list[Test]:
-        """Those that neither passed nor failed."""
+        """The tests that neither passed nor failed."""
         return [test for test in self.by_id.values() if not (test.passed or test.failed)]
 
     @cached_property

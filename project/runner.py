@@ -1,13 +1,14 @@
 """Running the tests of one tree: all of them once, some of them again, or some under a tracer."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-from . import guest
-from .guest.records import FAILED, Assertion, Call, Trace
-from .launch import EndedEarly
+from ..sandbox.guest.pytest_plugin import FAILED
+from ..sandbox.launch import EndedEarly, Launcher
+from .guest.records import BaselineJob, Rerun, RerunJob, SuitePlan, SuiteRecord, Trace
+from .launch import run_on_copy
+from .model import Project
 from .results import SuiteRun
 
 _RESTARTS = 3
@@ -20,32 +21,25 @@ def time_limits(earlier: SuiteRun) -> dict[str, float]:
     return {test.id: _SLACK + _SLOWDOWN * test.seconds for test in earlier.passed}
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class SuiteRunner:
-    launch: Callable[[str, Mapping[str, Any]], list[Any]]
-    """Runs a step on a new, installed copy of the tree, and adds to its job the `places` of the files there."""
-    code: Sequence[str]
-    tests: Sequence[str]
-    packages: Sequence[str]
-    digests: Mapping[str, str]
+    launcher: Launcher
+    project: Project
     arguments: Sequence[str]
     """For pytest."""
-    timeout: float
     limits: Mapping[str, float] = field(default_factory=dict)
-    """Seconds for single tests."""
     enabled: Sequence[str] = ()
-    """Tests that run even if they are marked to be skipped or to fail."""
 
     def run(self, files: Collection[str] | None = None) -> SuiteRun:
         """A test that hangs or ends the process has failed, and the suite is run again without it."""
         fatal: dict[str, tuple[str, float]] = {}
         while True:
-            job = {"files": files and sorted(files), "fatal": fatal, "digests": self.digests}
+            job = BaselineJob(self._plan(), self.project.digests, None if files is None else sorted(files), fatal)
             try:
-                return SuiteRun(self._step("baseline_run", job)[-1])
+                return SuiteRun(run_on_copy(self.launcher, self.project, job).records[-1])
             except EndedEarly as error:
                 if not error.running or error.running in fatal or len(fatal) == _RESTARTS:
-                    return SuiteRun({"aborted": error.message})
+                    return SuiteRun(SuiteRecord(aborted=error.message))
                 limit = self.limits.get(error.running, 0)
                 stalled = f"It did not end in {limit:.0f} s.", limit
                 fatal[error.running] = stalled if error.stalled else (f"It ended the process. {error.message}", 0)
@@ -53,37 +47,26 @@ class SuiteRunner:
     def repeat(self, tests: Collection[str], rounds: int) -> dict[str, list[str]]:
         """Each test's outcomes in so many new sessions, as far as it was started."""
         outcomes: dict[str, list[str]] = defaultdict(list)
-        for record in self._rerun(tests, rounds):
-            if "running" in record:
-                outcomes[record["running"]].append(FAILED)
+        for record in self._rerun(tests, rounds, trace=False, lenient=False):
+            if record.outcome:
+                outcomes[record.test][-1] = record.outcome
             else:
-                outcomes[record["test"]][-1] = record["outcome"]
+                outcomes[record.test].append(FAILED)
         return outcomes
 
     def trace(self, tests: Collection[str], rounds: int = 1, *, lenient: bool = False) -> dict[str, list[Trace]]:
         """If `lenient`, a test goes on past a failing assertion, and its file past a name that cannot be imported."""
         traces: dict[str, list[Trace]] = defaultdict(list)
         for record in self._rerun(tests, rounds, trace=True, lenient=lenient):
-            if "test" in record:
-                traces[record["test"]].append(_trace(record["trace"]))
+            if record.trace:
+                traces[record.test].append(record.trace)
         return traces
 
-    def _rerun(self, tests: Collection[str], rounds: int, **options: object) -> list[Any]:
-        job = {"names": sorted(tests), "rounds": rounds, "timeout": self.timeout, "packages": self.packages}
-        return self._step("rerun", {**job, "trace": False, **options})
+    def _rerun(self, tests: Collection[str], rounds: int, *, trace: bool, lenient: bool) -> list[Rerun]:
+        job = RerunJob(self._plan(), sorted(tests), rounds, self.launcher.timeout, trace, lenient)
+        return run_on_copy(self.launcher, self.project, job).records
 
-    def _step(self, name: str, job: Mapping[str, Any]) -> list[Any]:
-        common = {"watch": self.code, "tests": self.tests, "arguments": self.arguments}
-        return self.launch(
-            f"{guest.__name__}.{name}", {**common, "limits": self.limits, "enabled": self.enabled, **job}
-        )
-
-
-def _trace(record: Sequence[Any]) -> Trace:
-    trace = Trace(*record)
-    assertions = [each._replace(calls=_calls(each.calls)) for each in map(Assertion._make, trace.assertions)]
-    return trace._replace(assertions=assertions, calls=_calls(trace.calls), last_calls=_calls(trace.last_calls))
-
-
-def _calls(records: Sequence[Any]) -> list[Call]:
-    return list(map(Call._make, records))
+    def _plan(self) -> SuitePlan:
+        code = [path for path in self.project.sources if path.endswith(".py")]
+        packages = sorted({module.partition(".")[0] for module in self.project.modules.values()})
+        return SuitePlan(code, self.project.tests, packages, self.arguments, self.limits, self.enabled)

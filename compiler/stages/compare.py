@@ -8,11 +8,11 @@ from typing import Any
 from ...core.errors import BlockedError
 from ...core.findings import Finding
 from ...core.text import count
+from ...project.differential import Function, Probe, Question, Suite, Trial
 from ...project.index.names import Symbol
 from ...project.index.results import Impact
 from ...project.index.sites import Site
 from ...sandbox.guest.source import FUNCTIONS, word_pattern
-from ..modes.edit.differential import Function, Probe, Question, Suite, Trial, probe, run_tests
 from ..results import Difference, Evidence
 from ..runs.session import Progress
 from ..workspace import Changes, Workspace
@@ -48,7 +48,7 @@ def tested(
     work: Workspace, name: str, changes: Changes, watch: Sequence[Function] = (), tests: Sequence[str] = ()
 ) -> Suite:
     def compute(progress: Progress) -> object:
-        suite = run_tests(work, changes, watch, tests)
+        suite = work.run_tests(changes, watch, tests)
         progress.summary = f"{len(suite.passed):,} passed, {len(suite.failed):,} failed"
         return suite.model_dump()
 
@@ -59,7 +59,7 @@ def probed(
     work: Workspace, name: str, versions: dict[str, Changes], questions: Sequence[Question], suite: Suite
 ) -> list[Probe]:
     def compute(progress: Progress) -> list[Any]:
-        probes = probe(work, versions, questions, suite)
+        probes = work.probe(versions, questions, suite)
         progress.summary = count(sum(len(each.trials) for each in probes), "input")
         return [each.model_dump() for each in probes]
 

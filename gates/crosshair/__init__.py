@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 
+from ...sandbox.pins import CROSSHAIR
 from ..protocol import Context, NotApplicable, Outcome
 from .explanations import EXPLANATIONS
-from .pin import CROSSHAIR
+from .guest.scan import may_have_contracts
 from .tally import Tally
-from .worker.scan import may_have_contracts
 
 __all__ = ["COMPARES_BASE", "EXPLANATIONS", "TOOL", "run"]
 

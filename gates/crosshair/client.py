@@ -12,11 +12,11 @@ from typing import Any
 from ...core.text import count, tail
 from ...project.layout import Layout, lay_out
 from ...project.state import Entry, Program, Reach, reach_of
+from ...sandbox.pins import CROSSHAIR
 from ...sandbox.tools import tool_command
 from ..engine.cache.keys import environment_stamp
 from ..protocol import Context, GateError, Watch
 from .footprint import Footprints
-from .pin import CROSSHAIR
 
 Facts = dict[str, Any]
 
@@ -96,7 +96,7 @@ def _perform(context: Context, job: _Job, _watch: Watch) -> Any:
     if environment.version < _OLDEST_PYTHON:
         raise GateError("CrossHair needs Python 3.9 or later.", "Let the project run on a newer Python.")
     layout = lay_out(context.project, folder / "project")
-    worker = Path(__file__).with_name("worker")
+    worker = Path(__file__).with_name("guest")
     shutil.copytree(worker, folder / "worker" / _WORKER, ignore=shutil.ignore_patterns("__pycache__"))
     for path, text in job.files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)

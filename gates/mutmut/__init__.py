@@ -1,6 +1,6 @@
 """The mutation gate: do the tests notice when the code is made wrong?
 
-mutmut's operators make the mutants, and `inside` tries them. See docs/mutation.md.
+mutmut's operators make the mutants, and `guest` tries them. See docs/mutation.md.
 """
 
 from ...core.text import count
@@ -9,7 +9,7 @@ from ..protocol import Context, NotApplicable, Outcome
 from ..specifications import load_specifications
 from . import report, triage
 from .equivalence import set_aside_equivalents
-from .inside.records import UNSTABLE
+from .guest.records import UNSTABLE
 from .selection import select
 from .steps import TOOL
 from .subject import Subject

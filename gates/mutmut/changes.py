@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from ...project.changed_lines import changed_lines
 from ...project.model import Project
-from .inside.records import Function, Mutant
+from .guest.records import Function, Mutant
 from .subject import Subject
 from .suite import Suite
 

@@ -1,14 +1,13 @@
 """Set aside the survivors that no test could catch."""
 
 from collections.abc import Sequence
-from typing import Any
 
+from ...sandbox.pins import CROSSHAIR_NEEDS
 from ..protocol import Context
-from .inside.records import UNSTABLE, Case, Mutant
+from .guest.records import UNSTABLE, Case, CompareJob, Comparison, Difference, Mutant
 from .subject import Subject
 from .tally import Group, Tally
 
-_CROSSHAIR_NEEDS = (3, 9)
 _SHARE = 0.4
 """Of `proof_seconds`, for one survivor. What CrossHair confirms at all, it confirms early."""
 _BUDGET = 60
@@ -38,10 +37,10 @@ def _set_aside(group: Group, tally: Tally, head: Subject, context: Context, *, s
     cases = [Case(each.name, each.function) for each in mutants]
     for case, result in compare(cases, mutants, head, context, needed=group.excess, share=share).items():
         tally.compared.add(case.mutant)
-        if result["same"]:
+        if result.same:
             tally.aside[case.mutant] = "equivalent"
-        elif result["differences"]:
-            tally.remarks[case.mutant] = describe(head.functions[case.target].symbol, result["differences"][0])
+        elif result.differences:
+            tally.remarks[case.mutant] = describe(head.functions[case.target].symbol, result.differences[0])
 
 
 def compare(
@@ -53,24 +52,18 @@ def compare(
     needed: int | None = None,
     effort: float = 1,
     share: float = 1,
-) -> dict[Case, Any]:
+) -> dict[Case, Comparison]:
     """What CrossHair found, for the cases that it could try."""
-    if len(cases) < (needed or 1) or context.environment().version < _CROSSHAIR_NEEDS:
+    if len(cases) < (needed or 1) or context.environment().version < CROSSHAIR_NEEDS:
         return {}
     keys = {each.function for each in mutants} | {case.target for case in cases}
     seconds = _SHARE * context.settings.proof_seconds
-    job = {
-        "cases": cases,
-        "mutants": mutants,
-        "functions": [head.functions[key] for key in sorted(keys)],
-        "needed": needed,
-        "seconds": seconds * effort,
-        "budget": seconds * _BUDGET * share,
-    }
-    return {Case(*record["case"]): record for record in head.spread("compare", [job])}
+    functions = [head.functions[key] for key in sorted(keys)]
+    job = CompareJob(cases, mutants, functions, needed, seconds=seconds * effort, budget=seconds * _BUDGET * share)
+    return {record.case: record for record in head.spread([job])}
 
 
-def describe(function: str, difference: Any) -> str:
-    original, mutant = (outcome["shown"] for outcome in difference["outcomes"])
+def describe(function: str, difference: Difference) -> str:
+    original, mutant = difference.original.shown, difference.mutant.shown
     change = "leaves its arguments changed" if original == mutant else mutant
-    return f"`{function}({difference['shown'][:200]})` {original[:200]}; the mutant {change[:200]}."
+    return f"`{function}({difference.shown[:200]})` {original[:200]}; the mutant {change[:200]}."

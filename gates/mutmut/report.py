@@ -5,9 +5,10 @@ from typing import Any
 
 from ...core.findings import Finding
 from ...core.text import count, tail
-from ...project.guest.records import CRASHED, TIMEOUT, Test
+from ...project.guest.records import Test
+from ...sandbox.guest.protocol import CRASHED, TIMEOUT
 from ..protocol import Context
-from .inside.records import CAUGHT, SURVIVED, UNREACHED, UNSTABLE, UNTESTED, UNTRIED, Function, Mutant
+from .guest.records import CAUGHT, SURVIVED, UNREACHED, UNSTABLE, UNTESTED, UNTRIED, Function, Mutant
 from .selection import Selection
 from .subject import Subject
 from .tally import Tally

@@ -14,12 +14,11 @@ from ...rules.values import to_json
 from ..protocol import Context
 from .assumptions import assumption
 from .equivalence import comparable, compare, describe
-from .inside.records import Case, Function, Mutant
+from .guest.records import Case, Comparison, Function, Mutant
 from .rulings import Ruling, rule_on
 from .selection import Selection
 from .tally import Tally
 
-_NOT_RUN = {"same": False, "paths": 0, "differences": ()}
 _PASSING_EFFORT = 0.25
 """Where the score is already enough, the search only serves to strengthen the tests."""
 
@@ -52,28 +51,30 @@ class RuledModule:
         found = compare(cases, mutants, head, self.context, effort=1 if self.tally.blocks else _PASSING_EFFORT)
         return [each for each in mutants if self._is_undecided(each, found)]
 
-    def _is_undecided(self, mutant: Mutant, found: dict[Case, Any]) -> bool:
+    def _is_undecided(self, mutant: Mutant, found: dict[Case, Comparison]) -> bool:
         self.tally.compared.add(mutant.name)
-        results = {case: found.get(case, _NOT_RUN) for case in self._cases(mutant)}
+        results = {case: found.get(case, Comparison(case)) for case in self._cases(mutant)}
         if rulings := self._rulings(results):
             self._note(mutant, max(rulings, key=lambda ruling: bool(ruling.broken)))
             return False
-        if all(result["same"] for result in results.values()):
+        if all(result.same for result in results.values()):
             self.tally.aside[mutant.name] = "equivalent"
             return False
-        return all(result["paths"] for result in results.values())
+        return all(result.paths for result in results.values())
 
-    def _rulings(self, results: dict[Case, Any]) -> list[Ruling]:
+    def _rulings(self, results: dict[Case, Comparison]) -> list[Ruling]:
         rulings = (
             rule_on(self._evaluator, self._operations[case.target], difference)
             for case, result in results.items()
-            for difference in result["differences"]
+            for difference in result.differences
         )
         return [ruling for ruling in rulings if ruling]
 
     def _note(self, mutant: Mutant, ruling: Ruling) -> None:
         remark = describe(ruling.operation, ruling.difference)
-        self.tally.remarks[mutant.name] = remark + f" Rule {ruling.broken} tells them apart." * bool(ruling.broken)
+        self.tally.remarks[mutant.name] = (
+            f"{remark} Rule {ruling.broken} tells them apart." if ruling.broken else remark
+        )
         if not ruling.broken:
             self.tally.aside[mutant.name] = "open-rules"
             return

@@ -11,7 +11,7 @@ from ...core.errors import ServiceError
 from ...project.model import Project
 from ..protocol import Context, GateError, NotApplicable
 from .changes import Change, may_change_tests
-from .inside.records import Function, Mutant
+from .guest.records import Function, Mutant
 from .subject import Subject
 
 

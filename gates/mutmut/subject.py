@@ -6,19 +6,34 @@ What is kept in the cache about running code is keyed on the whole tree, since a
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 from ...core.cache import Cache
 from ...core.events import Advanced
 from ...core.findings import Finding
 from ...project.model import Project
+from ...sandbox.guest.protocol import Job
+from ...sandbox.launch import decode
 from ..engine.cache.keys import environment_stamp
 from ..protocol import Context, GateError, Watch
 from ..suites import Suites
-from .inside.records import UNSTABLE, Function, Mutant, Trial
+from .guest.records import (
+    UNSTABLE,
+    FileFunctions,
+    Function,
+    FunctionMutants,
+    GenerateJob,
+    InventoryJob,
+    Mutant,
+    MutantTrial,
+    TrialJob,
+    TrialResult,
+)
 from .shards import shards
 from .steps import Step, run_step
 from .suite import UNKNOWN, Suite
+
+R = TypeVar("R")
 
 # Rough seconds. They only decide how work is shared out.
 _START, _FORK, _GENERATE_LINE = 0.7, 0.02, 0.003
@@ -32,14 +47,14 @@ class Subject:
         self.suites = Suites(context, context.settings.mutation_tests or context.settings.tests)
         self.unreadable: list[Finding] = []
         self.functions = {function.key: function for function in self._inventory()}
-        self._mutants: dict[str, list[Mutant]] = {}
+        self._mutants: dict[str, Sequence[Mutant]] = {}
         self.suite = UNKNOWN
         self.killers: dict[str, str] = {}
         """For each mutant that was tried, the test that caught it, if one did."""
 
-    def spread(self, name: str, jobs: Iterable[Mapping[str, Any]], watch: Watch | None = None) -> list[Any]:
-        """The records of a step that is run once for each job."""
-        steps = [self._step(name, job) for job in jobs]
+    def spread(self, jobs: Iterable[Job[R]], watch: Watch | None = None) -> list[R]:
+        """Run `jobs` side by side, and return all their records."""
+        steps = [self._step(job) for job in jobs]
         return [record for records in self._context.map(run_step, steps, watch) for record in records]
 
     def survey(self) -> None:
@@ -52,37 +67,39 @@ class Subject:
     def mutants(self, functions: Iterable[Function]) -> list[Mutant]:
         keys = [function.key for function in functions]
         missing = [key for key in keys if key not in self._mutants]
-        for key, record in self._reusing("mutants", missing, self._generate).items():
-            self._mutants[key] = [Mutant(*each) for each in record.get("mutants", ())]
-            if "error" in record:
-                self._note_unreadable(self.functions[key].path, self.functions[key].line, record["error"])
+        for key, record in self._reuse("mutants", FunctionMutants, missing, self._generate).items():
+            self._mutants[key] = record.mutants
+            if record.error:
+                self._note_unreadable(self.functions[key].path, self.functions[key].line, record.error)
         return [mutant for key in keys for mutant in self._mutants[key]]
 
     def verdicts(self, mutants: Sequence[Mutant]) -> dict[str, str]:
         """Each mutant against the tests that call its function, as stock mutmut has it."""
         known = {each.name: self.suite.foregone(self.functions[each.function], each) for each in mutants}
-        return known | self._tried([each for each in mutants if not known[each.name]], fresh=False)
+        return known | self._run_trials([each for each in mutants if not known[each.name]], fresh=False)
 
     def second_look(self, mutants: Sequence[Mutant]) -> dict[str, str]:
         """Each mutant against the whole suite, in place from before the first import."""
-        return self._tried(mutants, fresh=True) if self.suite.green else {}
+        return self._run_trials(mutants, fresh=True) if self.suite.green else {}
 
     @cached_property
     def _cache(self) -> Cache:
         environment = environment_stamp(self._context.environment_of(self.project))
         return self._context.cache.within(self.project.digest, self._modules, environment, self.suites.arguments)
 
-    def _reusing(
-        self, entry: object, keys: list[str], compute: Callable[[list[str]], dict[str, Any]]
-    ) -> dict[str, Any]:
+    def _reuse(
+        self, entry: object, kind: type[R], keys: list[str], compute: Callable[[list[str]], dict[str, R]]
+    ) -> dict[str, R]:
         """A record for each key, in their order. Only those that the cache's `entry` lacks are computed."""
-        known = self._cache.get(entry) or {}
+        known = {key: decode(kind, record) for key, record in (self._cache.get(entry) or {}).items()}
         if missing := [key for key in keys if key not in known]:
             known |= compute(missing)
-            self._cache.put(entry, {key: value for key, value in known.items() if value.get("verdict") != UNSTABLE})
+            self._cache.put(
+                entry, {key: each for key, each in known.items() if getattr(each, "verdict", "") != UNSTABLE}
+            )
         return {key: known[key] for key in keys}
 
-    def _generate(self, keys: list[str]) -> dict[str, Any]:
+    def _generate(self, keys: list[str]) -> dict[str, FunctionMutants]:
         functions = [self.functions[key] for key in keys]
         parts = shards(
             functions,
@@ -90,18 +107,18 @@ class Subject:
             start=_START,
             workers=self._context.workers,
         )
-        return {
-            record["function"]: record for record in self.spread("generate", [{"functions": each} for each in parts])
-        }
+        return {record.function: record for record in self.spread(map(GenerateJob, parts))}
 
-    def _tried(self, mutants: Sequence[Mutant], *, fresh: bool) -> dict[str, str]:
+    def _run_trials(self, mutants: Sequence[Mutant], *, fresh: bool) -> dict[str, str]:
         named = {each.name: each for each in mutants}
         entry = ["verdicts", fresh, f"{self.suite.green:x}"]
-        records = self._reusing(entry, list(named), lambda names: self._try([named[name] for name in names], fresh))
-        self.killers |= {name: record["test"] for name, record in records.items()}
-        return {name: record["verdict"] for name, record in records.items()}
+        records = self._reuse(
+            entry, TrialResult, list(named), lambda names: self._try([named[name] for name in names], fresh)
+        )
+        self.killers |= {name: record.killer for name, record in records.items()}
+        return {name: record.verdict for name, record in records.items()}
 
-    def _try(self, mutants: Sequence[Mutant], fresh: bool) -> dict[str, Any]:
+    def _try(self, mutants: Sequence[Mutant], fresh: bool) -> dict[str, TrialResult]:
         suite, done = self.suite, count(1)
         trials = {each.name: suite.trial(self.functions[each.function], each, whole=fresh) for each in mutants}
         seconds = {mask: suite.seconds(int(mask, 16)) for mask in {trial.to_run for trial in trials.values()}}
@@ -115,31 +132,24 @@ class Subject:
 
         parts = shards(mutants, cost, start=start, workers=self._context.workers)
         jobs = [self._shard(part, [trials[each.name] for each in part], fresh) for part in parts]
-        return {record["mutant"]: record for record in self.spread("trial", jobs, advance)}
+        return {record.mutant: record for record in self.spread(jobs, advance)}
 
-    def _shard(self, mutants: Sequence[Mutant], trials: Sequence[Trial], fresh: bool) -> dict[str, Any]:
-        return {
-            "fresh": fresh,
-            "arguments": self.suites.arguments,
-            "startup": self.suite.startup,
-            "tests": self.suite.tests,
-            "functions": [self.functions[key] for key in sorted({each.function for each in mutants})],
-            "mutants": mutants,
-            "trials": trials,
-        }
+    def _shard(self, mutants: Sequence[Mutant], trials: Sequence[MutantTrial], fresh: bool) -> TrialJob:
+        functions = [self.functions[key] for key in sorted({each.function for each in mutants})]
+        return TrialJob(trials, mutants, functions, self.suite.tests, self.suites.arguments, self.suite.startup, fresh)
 
-    def _step(self, name: str, job: Mapping[str, Any]) -> Step:
-        return Step(name, job, of_base=self.project is not self._context.project)
+    def _step(self, job: Job[Any]) -> Step:
+        return Step(job, of_base=self.project is not self._context.project)
 
     def _inventory(self) -> Iterable[Function]:
-        def read(paths: list[str]) -> dict[str, Any]:
-            step = self._step("inventory", {"modules": {path: self._modules[path] for path in paths}})
-            return {record["path"]: record for record in run_step(self._context, step)}
+        def read(paths: list[str]) -> dict[str, FileFunctions]:
+            step = self._step(InventoryJob({path: self._modules[path] for path in paths}))
+            return {record.path: record for record in run_step(self._context, step)}
 
-        for path, record in self._reusing("functions", list(self._modules), read).items():
-            if "error" in record:
-                self._note_unreadable(path, record["line"], record["error"])
-            yield from map(Function._make, record.get("functions", ()))
+        for path, record in self._reuse("functions", FileFunctions, list(self._modules), read).items():
+            if record.error:
+                self._note_unreadable(path, record.line, record.error)
+            yield from record.functions
 
     def _note_unreadable(self, path: str, line: int, error: str) -> None:
         message = f"This cannot be mutated: {error}"

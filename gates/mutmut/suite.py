@@ -2,7 +2,7 @@
 
 from ...project.guest.records import members
 from ...project.results import SuiteRun
-from .inside.records import UNREACHED, UNTESTED, UNTRIED, Function, Mutant, Trial
+from .guest.records import UNREACHED, UNTESTED, UNTRIED, Function, Mutant, MutantTrial
 
 
 class Suite:
@@ -39,10 +39,10 @@ class Suite:
             return UNTRIED
         return UNREACHED if self.calling(function) & self.green else UNTESTED
 
-    def trial(self, function: Function, mutant: Mutant, *, whole: bool) -> Trial:
+    def trial(self, function: Function, mutant: Mutant, *, whole: bool) -> MutantTrial:
         tests = self.green if whole else self.green & self.calling(function)
-        return Trial(mutant.name, f"{self._reach[function.path, mutant.statement]:x}", f"{tests:x}")
+        return MutantTrial(mutant.name, f"{self._reach[function.path, mutant.statement]:x}", f"{tests:x}")
 
 
-UNKNOWN = Suite(SuiteRun({}))
+UNKNOWN = Suite(SuiteRun())
 """Before the tests have run, or where they cannot."""

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any, Literal
 
 from ...core.findings import Finding
-from .inside.records import CAUGHT, Mutant
+from .guest.records import CAUGHT, Mutant
 
 Excuse = Literal["error-text", "equivalent", "open-rules", "indistinguishable"]
 

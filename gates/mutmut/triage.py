@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from .changes import Change
-from .inside.records import CAUGHT, SURVIVED, UNSTABLE, Mutant
+from .guest.records import CAUGHT, SURVIVED, UNSTABLE, Mutant
 from .selection import survey_base
 from .subject import Subject
 from .suite import UNKNOWN

@@ -11,9 +11,9 @@ from ...core.text import count
 from ...project import providers
 from ...sandbox.interpreters import describe
 from .. import analysis
+from ..guest.imports import prefixes
+from ..guest.reply import Reply
 from ..protocol import Context, GateError, Outcome
-from ..workers.imports import prefixes
-from ..workers.reply import Reply
 from . import settings, tool
 from .outline import Outline, outlines, worth_reading
 from .tool import Diagnostic

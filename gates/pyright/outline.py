@@ -1,11 +1,10 @@
 """What a file's comments and structure mean for pyright's errors in it."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 
 from ..analysis import analyse
 from ..protocol import Context
+from .guest import OutlineJob, Structure
 from .tool import Diagnostic
 
 _WORTH_READING = re.compile(r"type:\s*ignore|pyright:|no_type_check|sys\.(platform|version_info)|os\.name")
@@ -14,17 +13,7 @@ _PYRIGHT_IGNORE = re.compile(r"#\s*pyright:\s*ignore(?![\w-])(?:\s*\[([^\]]*)\])
 _LOOSENING = re.compile(r"#\s*pyright:(?!\s*(ignore|strict\s*$))")
 
 
-@dataclass(frozen=True)
-class Outline:
-    """The fields are those of `workers/outline.py`."""
-
-    comments: Sequence[tuple[int, str]] = ()
-    first_code: int = 0
-    no_type_check: Sequence[int] = ()
-    optional: Sequence[int] = ()
-    platforms: Mapping[str, Sequence[int]] = field(default_factory=dict)
-    versions: Sequence[tuple[int, int, int]] = ()
-
+class Outline(Structure):
     def lines_for(self, minor: int, own: int) -> set[int]:
         """Those of each `if` that turns between Python 3.`own` and 3.`minor`, right beside the latter."""
         turning = [(first, last) for turn, first, last in self.versions if minor == turn - (own >= turn)]
@@ -50,8 +39,8 @@ def worth_reading(text: str) -> bool:
 
 def outlines(context: Context, files: list[str]) -> dict[str, Outline]:
     """A file that does not parse has an empty outline, and pyright reports its syntax."""
-    found = analyse(context, "outline", "", files).data if files else {}
-    return {path: Outline(**found.get(path, {})) for path in files}
+    found = analyse(context, OutlineJob(), files).data if files else {}
+    return {path: Outline(**vars(found.get(path, Structure()))) for path in files}
 
 
 def _names_rule(comment: str, rule: str) -> bool:

@@ -46,7 +46,7 @@ def run(context: Context) -> Outcome:
     if not (_may_have_tests(context.project) or _may_have_tests(context.base)):
         raise NotApplicable("no tests")
     head, base = suites.head().run, suites.base()
-    before = base.run if base else SuiteRun({})
+    before = base.run if base else SuiteRun()
     return _aborted_outcome(head, before) if head.aborted else _judge(suites, head, before)
 
 

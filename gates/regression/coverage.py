@@ -44,7 +44,7 @@ class _Coverage:
     def __init__(self, head: Project, base: Project, run: SuiteRun, idle: list[Test]) -> None:
         self._head, self._base, self._run, self._idle = head, base, run, idle
         differing = head.differing_files(base)
-        self._differing = sorted(differing - files_for_tests(head, run) - files_for_tests(base, SuiteRun({})))
+        self._differing = sorted(differing - files_for_tests(head, run) - files_for_tests(base, SuiteRun()))
         self._tests = set(head.tests)
 
     def gaps(self) -> Iterator[Gap]:

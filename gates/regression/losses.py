@@ -7,10 +7,11 @@ from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
 from ...project.flakiness import Revision, find_causes
-from ...project.guest.records import FAILED, PYTEST_SETTINGS, Test
+from ...project.guest.records import PYTEST_SETTINGS, Test
 from ...project.model import Project
 from ...project.results import SuiteRun
 from ...project.runner import time_limits
+from ...sandbox.guest.pytest_plugin import FAILED
 from ..suites import Suites
 from .assertion_strength import Replacement
 from .successors import SuccessorSearch

@@ -16,8 +16,8 @@ from ...core.text import count
 from ...sandbox.command import Command
 from ...sandbox.environments import build_environment
 from .. import analysis
+from ..guest.reply import Reply, unanalysed
 from ..protocol import Context, GateError, NotApplicable, Outcome
-from ..workers.reply import Reply, unanalysed
 
 COMPARES_BASE = False
 TOOL = "semgrep==1.190.0"

@@ -7,45 +7,40 @@ import os
 import sys
 import time
 from collections import defaultdict
-from pathlib import Path
 from typing import Any, Iterator
 
+from ...sandbox.guest.protocol import STALL_FILE, Guest
+from ...sandbox.guest.pytest_plugin import FAILED, FINISHED, Collector, hook
 from .coverage import Probes
-from .outcomes import Outcome, cause, skip_reason
-from .records import DESELECTED, FAILED, SKIPPED, Emit, Test
+from .records import DESELECTED, BaselineJob, SuiteRecord, Test
 from .selection import Selection
-from .session import hook, run_pytest
+from .session import run_session
 from .signatures import Signatures
 
-_FINISHED = (0, 1, 5)
-"""pytest's exit codes for a suite that passed, failed or is empty."""
 
-
-def run(job: dict[str, Any], emit: Emit) -> None:
-    places = job["places"]
-    survey = _Survey(job, emit)
-    signatures = Signatures(job["tests"], places, job["digests"])
+def run(job: BaselineJob, guest: Guest[SuiteRecord]) -> None:
+    survey = _Survey(job, guest)
+    signatures = Signatures(job.suite.tests, guest.tree.places, job.digests)
     sys.addaudithook(lambda event, details: survey.note_opened(details[0]) if event == "open" else None)
-    code = run_pytest(job["arguments"], survey, Selection(job["files"], enabled=job["enabled"]))
-    if code not in _FINISHED:
+    code = run_session(job.suite.arguments, survey, Selection(job.files, enabled=job.suite.enabled))
+    if code not in FINISHED:
         raise SystemExit(code)
     survey.sign(signatures)
-    emit(survey.results())
+    guest.emit(survey.summary())
 
 
-class _Survey:
-    def __init__(self, job: dict[str, Any], emit: Emit) -> None:
-        places = job["places"]
-        self._job, self._emit = job, emit
-        self._paths = {place: path for path, place in places.items()}
-        self._data = {str(Path(place).absolute()): path for path, place in places.items() if not path.endswith(".py")}
-        self._code = {str(Path(places[path]).absolute()) for path in job["watch"]}
-        self._probes = Probes(Path(job["private"], "probes"), {path: places[path] for path in job["watch"]})
-        self._stalls = os.open(Path(job["private"], "stall"), os.O_WRONLY | os.O_CREAT)
+class _Survey(Collector):
+    def __init__(self, job: BaselineJob, guest: Guest[SuiteRecord]) -> None:
+        super().__init__()
+        self._job, self._guest, tree = job, guest, guest.tree
+        self._paths = {place: path for path, place in tree.places.items()}
+        self._data = {str(tree.file(path)): path for path in tree.places if not path.endswith(".py")}
+        self._code = {str(tree.file(path)) for path in job.suite.code}
+        self._probes = Probes(guest.private / "probes", {path: tree.places[path] for path in job.suite.code})
+        self._stalls = os.open(guest.private / STALL_FILE, os.O_WRONLY | os.O_CREAT)
         self._items: list[Any] = []
         self._tests: list[Test] = []
         self._unrun: dict[str, Test] = {}
-        self._outcome = Outcome()
         self._reach: dict[int, int] = defaultdict(int)
         self._lasting: set[int] = set()
         self._on_import: set[int] = set()
@@ -72,30 +67,27 @@ class _Survey:
             for index, test in enumerate(self._tests)
         ]
 
-    def results(self) -> dict[str, Any]:
+    def summary(self) -> SuiteRecord:
         sites = self._probes.sites
-        return {
-            "startup": self._startup,
-            "tests": self._tests,
-            "unrun": list(self._unrun.values()),
-            "reach": [[*sites[probe], f"{mask:x}"] for probe, mask in self._reach.items()],
-            "on_import": [sites[probe] for probe in self._on_import],
-            "lasting": [sites[probe] for probe in self._lasting],
-            "opened": {opener: sorted(paths) for opener, paths in self._opened.items() if paths},
-            "opened_by_code": sorted(self._opened_by_code),
-        }
+        files = (each for each in self.results.values() if each.phase == "collect")
+        uncollected = {each.id: Test(each.id, self._path(each.id), 0, each.outcome, each.reason) for each in files}
+        return SuiteRecord(
+            startup=self._startup,
+            tests=self._tests,
+            unrun=list({**uncollected, **self._unrun}.values()),
+            reach=[(*sites[probe], f"{mask:x}") for probe, mask in self._reach.items()],
+            on_import=[sites[probe] for probe in self._on_import],
+            lasting=[sites[probe] for probe in self._lasting],
+            opened={opener: sorted(paths) for opener, paths in self._opened.items() if paths},
+            opened_by_code=sorted(self._opened_by_code),
+        )
 
     def pytest_collectstart(self, collector: Any) -> None:
         file = collector.nodeid.partition("::")[0]
         self._running = file if file.endswith(".py") else ""
 
-    def pytest_collectreport(self, report: Any) -> None:
-        if not report.passed:
-            outcome, reason = (FAILED, cause(report)) if report.failed else (SKIPPED, skip_reason(report))
-            self._unrun[report.nodeid] = Test(report.nodeid, self._path(report.nodeid), 0, outcome, reason)
-
     def pytest_itemcollected(self, item: Any) -> None:
-        """Until it runs. A hook can drop a test without telling pytest."""
+        """A test counts as deselected until it runs, since a hook can drop a test without telling pytest."""
         self._unrun[item.nodeid] = self._record(item)._replace(outcome=DESELECTED)
 
     def pytest_collection_finish(self) -> None:
@@ -104,9 +96,9 @@ class _Survey:
 
     @hook(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
-        self._running, self._outcome = item.nodeid, Outcome()
-        self._emit({"running": item.nodeid})
-        limit = self._job["limits"].get(item.nodeid)
+        self._running = item.nodeid
+        self._guest.announce(item.nodeid)
+        limit = self._job.suite.limits.get(item.nodeid)
         if limit:
             faulthandler.dump_traceback_later(limit, exit=True, file=self._stalls)
         wall, cpu = time.perf_counter(), _cpu()
@@ -114,20 +106,19 @@ class _Survey:
         wall, cpu = time.perf_counter() - wall, _cpu() - cpu
         faulthandler.cancel_dump_traceback_later()
         self._credit()
-        test = self._record(item)._replace(
-            outcome=self._outcome.outcome, reason=self._outcome.reason, seconds=wall, cpu=cpu
-        )
-        if item.nodeid in self._job["fatal"]:
-            reason, seconds = self._job["fatal"][item.nodeid]
+        result = self.take(item.nodeid)
+        test = self._record(item)._replace(outcome=result.outcome, reason=result.reason, seconds=wall, cpu=cpu)
+        if item.nodeid in self._job.fatal:
+            reason, seconds = self._job.fatal[item.nodeid]
             test = test._replace(outcome=FAILED, reason=reason, seconds=seconds)
         self._items.append(item)
         self._tests.append(test)
         self._unrun.pop(item.nodeid, None)
-        self._emit({"running": ""})
+        self._guest.announce("")
 
     @hook(tryfirst=True)
     def pytest_runtest_setup(self, item: Any) -> None:
-        if item.nodeid in self._job["fatal"]:
+        if item.nodeid in self._job.fatal:
             sys.modules["pytest"].skip()
 
     @hook(hookwrapper=True)
@@ -139,9 +130,6 @@ class _Survey:
         yield
         if shared:
             self._lasting.update(self._credit())
-
-    def pytest_runtest_logreport(self, report: Any) -> None:
-        self._outcome.note(report)
 
     def _path(self, nodeid: str) -> str:
         file = nodeid.partition("::")[0]

@@ -3,18 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-from typing import Any, Callable, NamedTuple
+from dataclasses import dataclass
+from typing import Mapping, NamedTuple, Sequence
 
-Emit = Callable[[Any], None]
+from ...sandbox.guest.protocol import Job
+from ...sandbox.guest.pytest_plugin import FAILED, PASSED, SKIPPED
 
-TIMEOUT = "timeout"
-CRASHED = "crashed"
-
-PASSED = "passed"
-FAILED = "failed"
-SKIPPED = "skipped"
-XFAILED = "expected to fail"
-"""Whether or not it does fail: it cannot fail the suite."""
 DESELECTED = "deselected"
 
 PYTEST_SETTINGS = (
@@ -92,7 +86,7 @@ class Assertion(NamedTuple):
     terms: str
     """A digest of its code and of the values of the names in it."""
     calls: list[Call]
-    """Those that led up to it."""
+    """The calls that led up to it."""
     held: bool
 
 
@@ -108,6 +102,64 @@ class Trace(NamedTuple):
     error_in_code: bool
     """It was raised under the project's code, and not by the test's failing to call that."""
     last_calls: list[Call]
+
+
+class SuitePlan(NamedTuple):
+    """How to run a tree's tests."""
+
+    code: Sequence[str]
+    tests: Sequence[str]
+    packages: Sequence[str]
+    arguments: Sequence[str]
+    """For pytest."""
+    limits: Mapping[str, float]
+    """Seconds for single tests."""
+    enabled: Sequence[str]
+    """Tests that run even if they are marked to be skipped or to fail."""
+
+
+class SuiteRecord(NamedTuple):
+    """What `SuiteRun` is made from. A set of tests is a hexadecimal bit mask over `tests`."""
+
+    aborted: str = ""
+    startup: float = 0
+    tests: Sequence[Test] = ()
+    unrun: Sequence[Test] = ()
+    reach: Sequence[tuple[str, int, str]] = ()
+    on_import: Sequence[tuple[str, int]] = ()
+    lasting: Sequence[tuple[str, int]] = ()
+    opened: Mapping[str, list[str]] = {}
+    opened_by_code: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class BaselineJob(Job[SuiteRecord]):
+    step = ".baseline_run"
+    suite: SuitePlan
+    digests: Mapping[str, str]
+    files: Sequence[str] | None
+    """The test files to run, or None for all."""
+    fatal: Mapping[str, tuple[str, float]]
+    """Tests that hung or ended an earlier process, with the reason and their seconds. They fail without being run."""
+
+
+class Rerun(NamedTuple):
+    """A test has one with no outcome when it starts, so one that ends the process has only that."""
+
+    test: str
+    outcome: str = ""
+    trace: Trace | None = None
+
+
+@dataclass(frozen=True)
+class RerunJob(Job[Rerun]):
+    step = ".rerun"
+    suite: SuitePlan
+    names: Sequence[str]
+    rounds: int
+    timeout: float
+    trace: bool
+    lenient: bool
 
 
 def digest(*parts: object) -> str:

@@ -4,53 +4,47 @@ from __future__ import annotations
 
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 from typing import Any, Iterator
 
-from .forks import Child, in_child
-from .outcomes import Outcome
-from .records import Emit
+from ...sandbox.guest.fork import Child, run_fork
+from ...sandbox.guest.protocol import Guest
+from ...sandbox.guest.pytest_plugin import Collector, hook
+from .checkpoint import Checkpoint
+from .records import Rerun, RerunJob
 from .selection import Selection
-from .session import hook, run_pytest
-from .tidy import Checkpoint
+from .session import run_session
 from .tracer import Tracer
 
 
-def run(job: dict[str, Any], emit: Emit) -> None:
-    """A test has a record when it starts and one when it ends, so one that ends the process has only the first."""
-    # What is there before the project runs is the sandbox's: the folders that lead to its mounts.
-    mounts = [str(entry) for folder in job["temporary"] for entry in Path(folder).iterdir()]
-    folders = [str(Path.cwd()), str(Path.home()), *job["temporary"]]
-    checkpoint = Checkpoint(folders, mounts, Path(job["private"], "backup"))
-    import_module("pytest")
-    for seed in range(job["rounds"]):
-        in_child(partial(_run_round, job, emit, seed), wall=job["timeout"])
+def run(job: RerunJob, guest: Guest[Rerun]) -> None:
+    checkpoint = Checkpoint(guest)
+    import_module("pytest")  # Once, for every fork.
+    for seed in range(job.rounds):
+        run_fork(partial(_run_round, job, guest, seed), wall=job.timeout)
         checkpoint.restore()
 
 
-def _run_round(job: dict[str, Any], emit: Emit, seed: int, child: Child) -> None:
-    tracer = Tracer(job) if job["trace"] else None
-    plugins = _Round(job, emit, child, tracer), Selection(job["names"], enabled=job["enabled"])
+def _run_round(job: RerunJob, guest: Guest[Rerun], seed: int, child: Child[None]) -> None:
+    tracer = Tracer(job.suite, guest.tree, lenient=job.lenient) if job.trace else None
+    plugins = _Round(job, guest, child, tracer), Selection(job.names, enabled=job.suite.enabled)
     if tracer:
         # Traces are compared with each other, so chance must fall the same way in all.
-        run_pytest([*job["arguments"], "--assert=plain"], tracer, *plugins)
+        run_session([*job.suite.arguments, "--assert=plain"], tracer, *plugins)
     else:
-        run_pytest(job["arguments"], *plugins, seed=seed + 1)
+        run_session(job.suite.arguments, *plugins, seed=seed + 1)
 
 
-class _Round:
-    def __init__(self, job: dict[str, Any], emit: Emit, child: Child, tracer: Tracer | None) -> None:
-        self._job, self._emit, self._child, self._tracer = job, emit, child, tracer
-        self._outcome = Outcome()
+class _Round(Collector):
+    def __init__(self, job: RerunJob, guest: Guest[Rerun], child: Child[None], tracer: Tracer | None) -> None:
+        super().__init__()
+        self._job, self._guest, self._child, self._tracer = job, guest, child, tracer
 
     @hook(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
-        self._outcome = Outcome()
-        self._child.step(cpu=0, wall=self._job["limits"].get(item.nodeid, self._job["timeout"]))
-        self._emit({"running": item.nodeid})
+        self._child.step(cpu=0, wall=self._job.suite.limits.get(item.nodeid, self._job.timeout))
+        self._guest.announce(item.nodeid)
+        self._guest.emit(Rerun(item.nodeid))
         yield
-        trace = self._tracer and self._tracer.take()
-        self._emit({"test": item.nodeid, "outcome": self._outcome.outcome, "trace": trace})
-
-    def pytest_runtest_logreport(self, report: Any) -> None:
-        self._outcome.note(report)
+        trace = self._tracer.take() if self._tracer else None
+        self._guest.emit(Rerun(item.nodeid, self.take(item.nodeid).outcome, trace))
+        self._guest.announce("")

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Sequence
 
-from .session import hook
+from ...sandbox.guest.pytest_plugin import hook
 
 _DISABLING = ("skip", "skipif", "xfail")
 
 
 class Selection:
-    def __init__(self, names: list[str] | None, *, enabled: list[str]) -> None:
+    def __init__(self, names: Sequence[str] | None, *, enabled: Sequence[str]) -> None:
         """`names` are files or tests, or None for all. The tests in `enabled` run in spite of their marks."""
         self._names = None if names is None else set(names)
         self._enabled = set(enabled)

@@ -8,7 +8,10 @@ import sys
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, Sequence
+
+from ...sandbox.guest.pytest_plugin import hook, run_pytest
+from .hypothesis_adapter import make_deterministic
 
 # For each plugin: the option that switches it off, and its options, which pytest refuses if it is not installed.
 _SWITCHED_OFF = {
@@ -21,26 +24,16 @@ _ARGUMENTS = [
 ]
 
 
-def run_pytest(arguments: list[str], *plugins: object, seed: int = 0) -> int:
-    pytest = import_module("pytest")
+def run_session(arguments: Sequence[str], *plugins: object, seed: int = 0) -> int:
+    import_module("pytest")  # Before the project is on the path, since it may have a pytest.py.
     # As `python -m pytest` would, so that tests can import `src.shop` or `tests.helpers`.
     sys.path.insert(0, str(Path.cwd()))
     random.seed(seed)
     switches = [switch for name, (switch, _) in _SWITCHED_OFF.items() if find_spec(name)]
-    return int(pytest.main([*_ARGUMENTS, *switches, *arguments], plugins=[_Steady(), *plugins]))
+    return run_pytest([*_ARGUMENTS, *switches, *arguments], _Determinism(), *plugins)
 
 
-def hook(**options: bool) -> Any:
-    """`pytest.hookimpl`, without importing pytest before the project's files are ready: it may import them."""
-
-    def mark(method: Any) -> Any:
-        method.pytest_impl = options
-        return method
-
-    return mark
-
-
-class _Steady:
+class _Determinism:
     @hook(tryfirst=True)
     def pytest_load_initial_conftests(self, args: list[str]) -> None:
         for name, (_, pattern) in _SWITCHED_OFF.items():
@@ -55,9 +48,7 @@ class _Steady:
 
     def pytest_collection_finish(self, session: Any) -> None:
         for item in session.items:
-            function = getattr(item, "function", None)
-            if hasattr(function, "_hypothesis_internal_use_settings"):
-                _settle_hypothesis(function)
+            make_deterministic(getattr(item, "function", None))
 
 
 def _without(pattern: str, arguments: list[str]) -> list[str]:
@@ -68,18 +59,3 @@ def _without(pattern: str, arguments: list[str]) -> list[str]:
             kept.append(argument)
         takes_value = bool(dropped) and not re.search(r"=|^-n.|-branch$|-append$|^--no-cov", argument)
     return kept
-
-
-def _settle_hypothesis(test: Any) -> None:
-    """The same examples every time, no failure for a busy machine, and no time spent on shrinking."""
-    hypothesis = import_module("hypothesis")
-    own = test._hypothesis_internal_use_settings
-    test._hypothesis_internal_use_settings = hypothesis.settings(
-        own,
-        derandomize=True,
-        database=None,
-        deadline=None,
-        report_multiple_bugs=False,
-        suppress_health_check=[*own.suppress_health_check, hypothesis.HealthCheck.too_slow],
-        phases=[phase for phase in own.phases if phase.name in ("explicit", "generate")],
-    )

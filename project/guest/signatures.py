@@ -9,7 +9,7 @@ import ast
 import re
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
-from typing import Any, Iterator, NamedTuple
+from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
 from .records import PYTEST_SETTINGS, digest
 from .syntax import DEFS, fingerprint, is_prose, names_in
@@ -27,7 +27,7 @@ class _Definition(NamedTuple):
 
 
 class Signatures:
-    def __init__(self, tests: list[str], places: dict[str, str], digests: dict[str, str]) -> None:
+    def __init__(self, tests: Sequence[str], places: Mapping[str, str], digests: Mapping[str, str]) -> None:
         """Everything is read at once, before a test can change it."""
         self._named: dict[str, list[_Definition]] = defaultdict(list)
         self._unnamed: dict[str, list[_Definition]] = defaultdict(list)
@@ -110,7 +110,7 @@ class Signatures:
                 (self._unnamed[path] if implicit else self._named[name]).append(definition)
 
 
-def _data_beside(tests: list[str], places: dict[str, str]) -> set[str]:
+def _data_beside(tests: Sequence[str], places: Mapping[str, str]) -> set[str]:
     folders = {PurePosixPath(path).parent for path in tests} - {PurePosixPath()}
     return {path for path in places if not path.endswith(".py") and folders.intersection(PurePosixPath(path).parents)}
 

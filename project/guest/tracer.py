@@ -12,10 +12,12 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, Iterator
 
+from ...sandbox.guest.protocol import Tree
+from ...sandbox.guest.pytest_plugin import hook
 from .assertions import Evaluation, Recorder
+from .hypothesis_adapter import is_property_test
 from .instrumentation import RECORDER, Site, instrument
-from .records import Assertion, Call, Trace, digest
-from .session import hook
+from .records import Assertion, Call, SuitePlan, Trace, digest
 from .values import Describer, is_plain
 
 _MOST = 5000
@@ -26,15 +28,13 @@ _CONTROL_FLOW = (StopIteration, StopAsyncIteration, GeneratorExit)
 
 
 class Tracer:
-    def __init__(self, job: dict[str, Any]) -> None:
-        self._tests, self._code = (
-            {str(Path(job["places"][path]).absolute()): path for path in job[role]} for role in ("tests", "watch")
-        )
-        self._values = Describer(set(job["packages"]))
+    def __init__(self, suite: SuitePlan, tree: Tree, *, lenient: bool) -> None:
+        self._tests, self._code = ({str(tree.file(path)): path for path in role} for role in (suite.tests, suite.code))
+        self._values = Describer(set(suite.packages))
         self._muted = 0
         self._is_property = False
         self._reset()
-        self._rewrite_tests(lenient=job["lenient"])
+        self._rewrite_tests(lenient=lenient)
 
     def take(self) -> Trace:
         caught = [type(each).__name__ for each in self._caught]
@@ -45,7 +45,7 @@ class Tracer:
     @hook(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
         # Hypothesis draws other values once a test's code changes, so those say nothing.
-        self._is_property = getattr(getattr(item, "function", None), "is_hypothesis_test", False)
+        self._is_property = is_property_test(item)
         threading.settrace(self._on_call)
         sys.settrace(self._on_call)
         yield
@@ -59,10 +59,10 @@ class Tracer:
         yield
         self._muted -= shared
 
-    @hook(tryfirst=True)
-    def pytest_runtest_makereport(self, item: Any, call: Any) -> None:
-        failure = next(filter(None, [call.excinfo, *(getattr(item, "_excinfo", None) or ())]), None)
-        if failure and not self._error:
+    @hook(hookwrapper=True)
+    def pytest_runtest_makereport(self, call: Any) -> Iterator[None]:
+        yield  # Only now does `call` hold the failure of a unittest case.
+        if (failure := call.excinfo) and not self._error:
             self._error = failure.typename
             files = {frame.f_code.co_filename for frame, _ in traceback.walk_tb(failure.tb)}
             self._error_in_code = not files.isdisjoint(self._code)

@@ -1,11 +1,13 @@
 """What the gates that parse Python have in common."""
 
+import json
 from pathlib import Path
 
 import pytest
 
 from forge.gates import analysis, check
 from forge.gates.registry import load
+from forge.sandbox import launch
 from support.gates import commit, run_gate
 from support.static import project, require_newer_python
 
@@ -39,19 +41,22 @@ def test_the_project_is_never_imported(tmp_path):
     assert statuses(tmp_path) == dict.fromkeys(PARSING, "passed")
 
 
+def answering(line: object) -> str:
+    text = "".join(f"{json.dumps(each)}\n" for each in (line, ["end", None]))
+    return f"import sys; open(sys.argv[2], 'w').write({text!r})"
+
+
 @pytest.mark.parametrize(
-    ("worker", "cause"),
+    ("step", "cause"),
     [
         ("raise SystemExit('out of luck')", "out of luck"),
         ("", "printed no report"),
-        ('print(\'{"findings": [], "suppressed": [], "unchecked": []}\')', "could not check all of"),
+        (answering(["record", {"findings": "none"}]), "printed no report"),
+        (answering(["record", {}]), "could not check all of"),
     ],
 )
-def test_a_tool_that_fails_or_skips_files_is_an_error(tmp_path, monkeypatch, worker, cause):
-    launcher = tmp_path / "gates" / "workers" / "launch.py"
-    launcher.parent.mkdir(parents=True)
-    launcher.write_text(worker)
-    monkeypatch.setattr(analysis, "_LAUNCHER", launcher)
+def test_a_tool_that_fails_or_skips_files_is_an_error(tmp_path, monkeypatch, step, cause):
+    monkeypatch.setattr(launch, "_START", step)
     result = run_gate("vulture", project(tmp_path / "project", {}))
     assert result.status == "error"
     assert cause in result.reason
@@ -70,7 +75,7 @@ def test_a_file_is_analysed_again_only_when_it_changes(tmp_path, monkeypatch):
     check(project(tmp_path, {"src/shop/old.py": faulty}), only=alone)
     project(tmp_path, {"src/shop/__init__.py": faulty.replace("# nosec", "")})
     given, ask = [], analysis._ask
-    monkeypatch.setattr(analysis, "_ask", lambda *args: given.append(args[-1]["files"]) or ask(*args))
+    monkeypatch.setattr(analysis, "_ask", lambda *args: given.append(args[1].files) or ask(*args))
     reused = check(tmp_path, only=alone).gates
     assert given == [["src/shop/__init__.py"]] * 3
     fresh = check(tmp_path, only=alone, cache=False).gates

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from ....project.differential import Function, Question, Trial
 from ...workspace import Changes
-from .differential import Function, Question, Trial
 
 if TYPE_CHECKING:
     from ...stages.own_rules import OwnRules

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TypeVar
 
+from ....project.differential import Claim
 from ....sandbox.guest.source import last_name
-from .differential import Claim
 
 _MOST = 24
 _DEEPEST = 10

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from ....project.differential import Claim, Function
 from ....project.state import Entry, Program, reach_of
 from ....rules import solver
 from ....rules.diagnostics import RulesError
@@ -16,7 +17,6 @@ from ....rules.outcomes import fixed_value
 from ....rules.values import describe
 from ....sandbox.guest.source import names_in
 from ...workspace import Changes, Workspace
-from .differential import Claim, Function
 from .infer_rules import LONGEST, Path, cases, claims, inlined
 
 PROVED, UNKNOWN = "proved", "unknown"

@@ -9,6 +9,7 @@ from ....core.errors import BlockedError
 from ....core.findings import Finding
 from ....core.hashing import digest, sha256
 from ....models.protocol import Reply, Request
+from ....project.differential import Function, Probe, Question, Suite
 from ...coder.attempt import Attempt
 from ...coder.extract import Unusable
 from ...coder.loop import keep_trying
@@ -21,7 +22,6 @@ from ...stages.request.target import Target, find_target
 from ...workspace import Changes, Workspace
 from . import gating, lift, reach, update_expectations
 from .delta import Delta
-from .differential import Function, Probe, Question, Suite
 from .observed_delta import Observed
 from .prompt import request_for
 from .ruled_delta import Ruled

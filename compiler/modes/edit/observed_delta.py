@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from ....core.errors import BlockedError
 from ....core.text import count
+from ....project.differential import Claim, Function, Probe, Question, Suite, Trial
 from ....project.index.names import Symbol
 from ....sandbox.guest.source import Function as Definition
 from ....sandbox.guest.source import names_in
@@ -17,7 +18,6 @@ from ...stages.request.target import Target
 from ...workspace import Changes, Workspace
 from . import propose_rules
 from .delta import Delta
-from .differential import Claim, Function, Probe, Question, Suite, Trial
 from .infer_rules import candidates
 from .lift import lifted_claims
 from .reach import UNSAID, Reach, Verdict
@@ -70,9 +70,7 @@ class Observed:
         """The rules are read off the old code and off the draft, and what differs between them is the delta."""
         first = len(self.cases) + 1
         new = self._candidates(function, self.target.draft, first)
-        old = {
-            each.id: each.model_copy(update={"id": f"old {each.id}"}) for each in self._candidates(function, {}, first)
-        }
+        old = {each.id: replace(each, id=f"old {each.id}") for each in self._candidates(function, {}, first)}
         seen = self._probe(Question(function=function, rules=[*new, *old.values()]), {"draft": self.target.draft})
         believed = [claim for claim in new if seen.holds(claim.id, "draft")]
         for claim in believed:
@@ -279,4 +277,4 @@ def _keeping_errors(claim: Claim, believed: Sequence[Claim], seen: Probe) -> Cla
 
 
 def _yielding(claim: Claim, to: Sequence[Claim]) -> Claim:
-    return claim.model_copy(update={"when": " and ".join([f"({claim.when})", *(f"not ({each.when})" for each in to)])})
+    return replace(claim, when=" and ".join([f"({claim.when})", *(f"not ({each.when})" for each in to)]))

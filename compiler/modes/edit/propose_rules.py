@@ -4,17 +4,17 @@ import ast
 import builtins
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from ....models.protocol import Request
+from ....project.differential import Claim
 from ....sandbox.guest.source import Function as Definition
 from ....sandbox.guest.source import names_in
 from ....skills import load_skill
 from ...coder.extract import Unusable
 from ...coder.purity import impurities
 from ...stages.request.matching import numbers
-from .differential import Claim
 from .infer_rules import Names, conjunction, inlined, negated
 
 _RULE = re.compile(r"(?:\bIF (?P<when>.+?) THEN |\bALWAYS )(?:RAISES (?P<raises>\w+)|(?P<then>[^;\n]+))")
@@ -162,4 +162,4 @@ def _guarded(when: ast.expr, errors: Sequence[Claim]) -> str:
 def sparing(claim: Claim, errors: Sequence[Claim]) -> Claim:
     """The rule, where none of the errors is raised."""
     conditions = [ast.parse(each.when, mode="eval").body for each in (*errors, claim)]
-    return claim.model_copy(update={"when": conjunction([*map(negated, conditions[:-1]), conditions[-1]])})
+    return replace(claim, when=conjunction([*map(negated, conditions[:-1]), conditions[-1]]))

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ....core.errors import BlockedError
+from ....project.differential import Claim, Function, Probe, Question, Trial
 from ....rules.model import Module
 from ...stages import compare
 from ...stages.request.matching import ValueChange, numbers
 from ...stages.request.parse import choose
 from ...workspace import Changes, Workspace
 from . import lift
-from .differential import Claim, Function, Probe, Question, Trial
 from .infer_rules import inlined
 from .mentions import Mentions, Vocabulary, unknown_limit
 from .propose_rules import Proposal, added_parameters, parameters

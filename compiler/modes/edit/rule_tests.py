@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from itertools import chain, count, islice
 from pathlib import PurePosixPath
 
+from ....project.differential import Claim, Function, Trial
 from ....project.index.names import Symbol
 from ....sandbox.guest.source import names_in
 from ...formatters import formatted
 from ...results import MarkedRule
 from ...stages.request.target import Target
 from ...workspace import Changes, Workspace
-from .differential import Claim, Function, Trial
 from .infer_rules import inlined
 from .secret_values import ANY, Spelling
 

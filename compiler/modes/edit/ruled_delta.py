@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from ....core.errors import BlockedError, ForgeError
+from ....project.differential import Function, Question, Trial
 from ....project.index.names import Symbol
 from ....project.outline import Outline
 from ....rules import emit, solver
@@ -25,7 +26,6 @@ from ...stages.request.matching import ValueChange, pick
 from ...workspace import Changes, Workspace
 from . import reach
 from .delta import Delta
-from .differential import Function, Question, Trial
 from .observed_delta import editable
 from .propose_rules import has_rules
 

@@ -2,10 +2,10 @@
 
 import ast
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ....core.masking import Mask
-from .differential import Trial
+from ....project.differential import Trial
 
 ANY = "mock.ANY"
 
@@ -35,10 +35,10 @@ class Spelling:
             if not (self._tells(value) and value == trial.defaults.get(name))
         }
         outcomes = {
-            version: outcome.model_copy(update={"source": self._expected(outcome.source)})
+            version: replace(outcome, source=self._expected(outcome.source))
             for version, outcome in trial.outcomes.items()
         }
-        return trial.model_copy(update={"arguments": given, "outcomes": outcomes})
+        return replace(trial, arguments=given, outcomes=outcomes)
 
     def check(self, lines: Sequence[str]) -> tuple[str, ...]:
         """Nothing, if it cannot do without a secret."""

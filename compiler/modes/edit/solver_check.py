@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ....core.errors import ForgeError
+from ....project.differential import Claim, Probe
 from ....rules import solver
 from ....rules.load import load
 from ....sandbox.guest.source import Function as Definition
-from .differential import Claim, Probe
 
 _GRADES = {"proved": "proved", "proved_bounded": "proved for small collections", "searched": "searched, not proved"}
 

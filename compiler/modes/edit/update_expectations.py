@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ....core.errors import BlockedError
+from ....project.differential import Pin, Suite
 from ....project.index.names import File
 from ....project.outline import defined_name
 from ....sandbox.guest.source import FUNCTIONS, last_name
 from ...results import Difference
 from ...stages import compare
 from ...workspace import Changes, Workspace
-from .differential import Pin, Suite, run_tests
 
 _ROUNDS = 12
 """A test stops at its first failed assertion, so each further one takes another run."""
@@ -30,7 +30,7 @@ def updated(work: Workspace, changes: Changes, failed: list[str], suite: Suite) 
             text = work.text(path, tests)
             updates.append(Difference(call=test, old=text[start:end], new=new))
             tests |= work.written({path: text[:start] + new + text[end:]})
-        suite = run_tests(work, changes | tests, tests=files)
+        suite = work.run_tests(changes | tests, tests=files)
         if not (failed := sorted(set(suite.failed) - earlier)):
             return tests, sorted(updates, key=lambda update: update.call)
     work.session.report.findings = compare.failures({test: suite.failed[test] for test in failed})

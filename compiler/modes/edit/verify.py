@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ....core.findings import Finding
+from ....project.differential import Probe, Suite, Trial
 from ...coder.attempt import Attempt
 from ...stages import compare, scope
 from ...workspace import Changes, Workspace
 from . import lift
 from .delta import Delta
-from .differential import Probe, Suite, Trial
 from .propose_rules import signature
 
 _FAULTS = 3

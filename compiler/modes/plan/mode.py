@@ -6,12 +6,12 @@ from functools import partial
 from ....core.errors import BlockedError
 from ....core.findings import Finding
 from ....core.text import count
+from ....project.differential import Question, Suite
 from ...runs.session import Progress
 from ...shell import run_line
 from ...stages import compare, scope
 from ...workspace import Changes, Workspace
 from ..edit import gating
-from ..edit.differential import Question, Suite
 from .document import read_plan
 from .plan import Phase
 from .proposed import laid_over

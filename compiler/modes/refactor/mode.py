@@ -7,6 +7,7 @@ from typing import Any
 
 from ....core.errors import BlockedError
 from ....core.text import count
+from ....project.differential import Probe, Question, Suite
 from ....project.index.names import Symbol
 from ....project.index.results import Uncertain
 from ....project.index.sites import Site
@@ -19,7 +20,6 @@ from ...stages.request.name_clashes import new_name
 from ...stages.request.parse import Refactoring, which_symbol
 from ...workspace import Changes, Workspace
 from ..edit import gating
-from ..edit.differential import Probe, Question, Suite
 from .plan import definition, destination, extracted_from, plan
 from .rename import moved_files
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ....core.errors import BlockedError, ForgeError
+from ....project.differential import Suite
 from ....rules import emit, solver
 from ....rules.evaluate import Evaluator, Undefined
 from ....rules.format import format_rules, rule_text
@@ -18,7 +19,6 @@ from ...stages import compare
 from ...stages.own_rules import OwnRules
 from ...workspace import Changes, Workspace
 from ..compile.design import design_of
-from ..edit.differential import Suite
 from .upgrade import is_outdated
 
 _SHOWN = 3

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from ....core.errors import BlockedError
 from ....core.hashing import digest, sha256
+from ....project.differential import Suite
 from ...build import Build
 from ...results import Approvable
 from ...stages import check_rules, code, derive_tests, scope
@@ -11,7 +12,6 @@ from ...stages import compare as stages
 from ...stages.own_rules import OwnRules
 from ...workspace import Changes, Workspace
 from ..edit import gating
-from ..edit.differential import Suite
 from . import compare, derive, migrate, upgrade
 
 

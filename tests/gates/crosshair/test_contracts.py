@@ -4,7 +4,7 @@ from textwrap import dedent, indent
 
 import pytest
 
-from forge.gates.crosshair.worker.scan import may_have_contracts
+from forge.gates.crosshair.guest.scan import may_have_contracts
 from support.command import write
 from support.gates import commit, run_gate
 

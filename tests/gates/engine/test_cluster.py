@@ -114,7 +114,7 @@ def test_a_cluster_gives_the_local_report_although_a_worker_is_killed(dask, tmp_
 
     argv = [*FORGE, *options, "--json", "--scheduler", dask.address]
     with subprocess.Popen(argv, cwd=project, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as spread:
-        until(lambda: dask.running("_forge.gates.mutmut.inside.trial"), spread).kill()
+        until(lambda: dask.running("TrialJob"), spread).kill()
         assert without_times(json.loads(spread.communicate(timeout=600)[0])) == without_times(local)
 
 

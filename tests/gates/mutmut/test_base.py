@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from forge.gates import suites
+from forge.project import launch
+from forge.sandbox.launch import Launcher
 from support.command import write
 from support.gates import commit
 from support.mutation import about, blamed, mutate, project
@@ -115,13 +116,15 @@ def test_a_change_cannot_excuse_itself(root, trusted, blocked):
 def test_after_a_whole_check_the_base_runs_nothing_again(root, monkeypatch, tmp_path_factory):
     monkeypatch.setenv("FORGE_RESULTS", str(tmp_path_factory.mktemp("results")))
     mutate(root)
-    ran, launch = [], suites.launch
+    ran, lay_out, run = [], launch.lay_out, Launcher.run
 
-    def noting(step, job, **rest):
-        ran.append(Path(job["root"]).name)
-        return launch(step, job, **rest)
+    def noting(self, job, tree, **rest):
+        if not tree.places:
+            ran.append(Path(tree.root).name)
+        return run(self, job, tree, **rest)
 
-    monkeypatch.setattr(suites, "launch", noting)
+    monkeypatch.setattr(Launcher, "run", noting)
+    monkeypatch.setattr(launch, "lay_out", lambda project, to: ran.append(project.root.name) or lay_out(project, to))
     result = mutate(write(root, {"shop/fees.py": GOOD + LEGACY.replace("- 7", "- 8")}), base="main")
     assert "already in the base" in {finding.note for finding in about(result, "legacy")}
     assert set(ran) == {"head"}

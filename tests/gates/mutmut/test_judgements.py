@@ -12,11 +12,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forge.gates.mutmut.inside.messages import error_texts, only_text_differs
-from forge.gates.mutmut.inside.purity import is_data, is_pure
-from forge.gates.mutmut.inside.records import Mutant
+from forge.gates.mutmut.guest.messages import error_texts, only_text_differs
+from forge.gates.mutmut.guest.records import Mutant
 from forge.gates.mutmut.shards import shards
 from forge.gates.mutmut.tally import Tally
+from forge.project.guest.purity import is_data, is_pure
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from forge.gates.engine.cache import outcomes
 from forge.gates.formats import gitlab, html, junit, markdown, sarif
 from forge.gates.formats import json as forge_json
 from forge.project import runner
+from forge.sandbox.launch import Launcher
 from support.mutation import PYPROJECT, project
 from support.regression import changed, codes, judge
 
@@ -107,20 +108,24 @@ def test_a_new_release_of_a_dependency_is_the_change_s_doing(tmp_path):
     assert codes(judge(root)) == {"test_release": "test-broken"}
 
 
+def noting_jobs(monkeypatch):
+    names, run = [], Launcher.run
+    monkeypatch.setattr(
+        Launcher,
+        "run",
+        lambda self, job, *rest, **more: names.append(type(job).__name__) or run(self, job, *rest, **more),
+    )
+    return names
+
+
 def test_the_tests_run_once_and_an_old_failure_stops_neither_check(tmp_path, monkeypatch):
-    steps, launch = [], suites.launch
-
-    def noting(step, job, **rest):
-        steps.append(step.rpartition(".")[2])
-        return launch(step, job, **rest)
-
-    monkeypatch.setattr(suites, "launch", noting)
+    steps = noting_jobs(monkeypatch)
     tests = TESTS.partition("def test_first")[0] + "def test_later():\n    __import__('pytest').skip('not yet')\n"
     root = changed(
         tmp_path, {"shop.py": CODE, "test_shop.py": tests}, {"shop.py": CODE.replace("days * 2", "2 * days")}
     )
     report = check(root, base="main", only=["tests", "mutmut"])
-    assert (report.verdict, steps.count("survey"), len(report.gates)) == ("passed", 2, 10)
+    assert (report.verdict, steps.count("BaselineJob"), len(report.gates)) == ("passed", 2, 10)
     assert "2 tests passed, 1 already failed in the base, 1 skipped" in report.reason
     assert json.loads(forge_json.render(report))["tests"]["facts"]["skipped"][0]["reason"] == "not yet"
     for format in (forge_json, gitlab, html, junit, markdown, sarif):
@@ -131,8 +136,7 @@ def test_the_tests_run_once_and_an_old_failure_stops_neither_check(tmp_path, mon
 
 def test_tests_run_again_on_another_day(tmp_path, monkeypatch):
     root = project(tmp_path, {"shop.py": CODE, "test_good.py": "def test_good(): ...\n"})
-    launches, launch = [], suites.launch
-    monkeypatch.setattr(suites, "launch", lambda *args, **options: launches.append(1) or launch(*args, **options))
+    launches = noting_jobs(monkeypatch)
     counts = []
     for day in ("Monday", "Monday", "Tuesday"):
         for module in (outcomes, suites):

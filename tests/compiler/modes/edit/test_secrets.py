@@ -13,7 +13,6 @@ from forge.apps.chat import Chat
 from forge.compiler import Run, report
 from forge.compiler.coder.extract import Unusable
 from forge.compiler.coder.secrets import require_secrets_kept
-from forge.compiler.modes.edit.differential import Outcome, Trial
 from forge.compiler.modes.edit.secret_values import Spelling
 from forge.compiler.runs import memory
 from forge.compiler.runs.jobs import Job
@@ -23,7 +22,9 @@ from forge.core.findings import Finding
 from forge.core.masking import PLACEHOLDER, Mask
 from forge.gates import GateResult
 from forge.gates.engine.redaction import mask_source, redact
+from forge.project.differential import Trial
 from forge.project.discovery import discover
+from forge.project.guest.differential.records import Observation
 from forge.project.index import impact
 from forge.project.outline import Outline
 from support.command import write
@@ -197,7 +198,9 @@ def test_a_secret_goes_only_if_the_user_asked(tmp_path, request_text, line, is_a
 def test_a_derived_test_copies_no_secret():
     (mask := Mask()).learn(code := f"API_KEY = {SECRET!r}\ndef a(password={WEAK!r}): ...", "a.py")
     spelling = Spelling(mask, Outline(code).constants())
-    result = Outcome(key="", shown="", error="", kind="", source=repr({"a": [SECRET, 1], "b": f"x {WEAK}"}), broken=[])
+    result = Observation(
+        key="", shown="", error="", kind="", source=repr({"a": [SECRET, 1], "b": f"x {WEAK}"}), broken=[]
+    )
     given = {"key": repr(SECRET), "password": repr(WEAK), "other": repr(WEAK), "count": "2"}
     seen = {"call": "", "origin": "test", "tests": [], "rules": [], "outcomes": {"old": result}, "steady": True}
     trial = spelling.trial(Trial(arguments=given, defaults={"password": repr(WEAK)}, **seen))

@@ -1,0 +1,332 @@
+"""The project's modules, parsed when first needed: what binds each name, and who calls each function."""
+
+import ast
+import builtins
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.util import resolve_name
+from itertools import filterfalse
+from pathlib import Path
+from typing import get_args
+
+from .....core.findings import Finding
+from ....guest.source import Function, Source, last_name, read
+
+Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+Scope = Function | ast.Lambda | ast.ClassDef | ast.Module | Comprehension
+_SCOPING = (*get_args(Scope), ast.arguments, ast.comprehension, ast.NamedExpr)
+_DEEPEST = 8
+"""Names may be defined by each other."""
+
+
+class Program:
+    def __init__(self, root: str, modules: Mapping[str, str], unchecked: list[Finding]) -> None:
+        """`modules` has the dotted name of each Python file."""
+        self.root, self.modules, self.unchecked = root, modules, unchecked
+        self.parents: dict[ast.AST, ast.AST] = {}
+        self._paths = {name: path for path, name in modules.items() if not path.endswith(".pyi")}
+        self._sources: dict[str, Source | None] = {}
+        self._by_tree: dict[ast.AST, Source] = {}
+        self._contents: dict[str, bytes] = {}
+        self._locals: dict[ast.AST, set[str]] = defaultdict(set)
+        self._variables: dict[tuple[ast.AST, str], list[ast.AST]] = defaultdict(list)
+        self._scopes: dict[ast.AST, ast.AST] = {}
+        self._families: dict[ast.ClassDef, list[str | ast.AST]] = {}
+        self._owners: dict[ast.AST, ast.AST] = {}
+        self._mentions: dict[str, list[ast.AST]] = defaultdict(list)
+
+    def load(self, path: str) -> Source | None:
+        if path not in self._sources:
+            source = self._sources[path] = next(read(self.root, [path], self.unchecked), None)
+            if source:
+                self._index(source)
+        return self._sources[path]
+
+    def _index(self, source: Source) -> None:
+        self._by_tree[source.tree] = source
+        for node in source.nodes:  # Parents come before their children.
+            for child in ast.iter_child_nodes(node):
+                self.parents[child] = node
+                self._scopes[child] = self._scope_of(child, node)
+        named = [(node, name) for node in source.nodes if (name := name_of(node))]
+        self._declare(source, named)
+        for node, name in named:
+            self._mentions[name].append(node)
+            if not isinstance(node, ast.Attribute):
+                self._owners[node] = self._owner(node, name)
+                self._variables[self._owners[node], name].append(node)
+
+    def _scope_of(self, child: ast.AST, parent: ast.AST) -> ast.AST:
+        if not isinstance(parent, _SCOPING):
+            return self._scopes[parent]
+        match parent:
+            case ast.arguments() if isinstance(child, ast.arg):
+                return self.parents[parent]
+            case ast.comprehension() if child is parent.iter:
+                holder = self.parents[parent]
+                return (
+                    self._scopes[holder]
+                    if isinstance(holder, Comprehension) and holder.generators[0] is parent
+                    else holder
+                )
+            case ast.NamedExpr() if child is parent.target:
+                return self._scopes[next(each for each in self.ancestors(parent) if isinstance(each, ast.stmt))]
+        return parent if _is_inside(parent, child) else self._scopes[parent]
+
+    def _declare(self, source: Source, named: list[tuple[ast.AST, str]]) -> None:
+        for node, name in named:
+            if is_binder(node):
+                self._locals[self.scope(node)].add(name)
+        for node in source.nodes:
+            if isinstance(node, ast.Global | ast.Nonlocal):
+                self._locals[self.scope(node)] -= set(node.names)
+
+    def _owner(self, node: ast.AST, name: str) -> ast.AST:
+        first = scope = self.scope(node)
+        while not isinstance(scope, ast.Module):
+            if name in self._locals[scope] and (scope is first or not isinstance(scope, ast.ClassDef)):
+                break
+            scope = self.scope(scope)
+        return scope
+
+    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        while node in self.parents:
+            node = self.parents[node]
+            yield node
+
+    def scope(self, node: ast.AST) -> ast.AST:
+        """Where `node` is evaluated or bound."""
+        return self._scopes[node]
+
+    def source(self, node: ast.AST) -> Source:
+        return self._by_tree[[node, *self.ancestors(node)][-1]]
+
+    def owner(self, node: ast.AST) -> ast.AST:
+        """The scope of the variable that `node` names."""
+        return self._owners[node]
+
+    def variable(self, scope: ast.AST, name: str) -> list[ast.AST]:
+        """Every node that binds or uses it."""
+        return self._variables.get((scope, name), [])
+
+    def namesakes(self, node: ast.AST) -> list[ast.AST]:
+        return self.variable(self.owner(node), name_of(node))
+
+    def mentions(self, name: str, before: str = "", after: str = "") -> list[ast.AST]:
+        """The nodes of that name. Only files in which it stands between `before` and `after` need to be parsed."""
+        for path in self._paths_with(name, before, after):
+            self.load(path)
+        return list(self._mentions[name])
+
+    def uses_elsewhere(self, node: ast.AST) -> list[ast.AST]:
+        """The other modules' uses of the module's variable that `node` names."""
+        if isinstance(node, ast.Attribute) or not isinstance(self.owner(node), ast.Module):
+            return []
+        module, name = self.modules[self.source(node).path], name_of(node)
+        uses: list[ast.AST] = []
+        for each in self.mentions(name):
+            if isinstance(each, ast.alias) and self.imported(each) == f"{module}.{name}":
+                uses += filterfalse(is_binder, self.namesakes(each))
+            elif isinstance(each, ast.Attribute) and module in self.meanings(each.value):
+                uses.append(each)
+        return uses
+
+    def defines(self, name: str) -> bool:
+        """Whether any file has a function of that name."""
+        return bool(self._paths_with(name, r"def\s+", ""))
+
+    def _paths_with(self, name: str, before: str, after: str) -> list[str]:
+        if not self._contents:
+            self._contents = {path: Path(self.root, path).read_bytes() for path in self.modules}
+        if not name.isascii():
+            return list(self._contents)
+        word, pattern = name.encode(), re.compile(rf"{before}{name}\b(?<!\w{name}){after}".encode())
+        return [path for path, data in self._contents.items() if word in data and pattern.search(data)]
+
+    def imported(self, alias: ast.alias) -> str:
+        """The dotted name of what an import binds."""
+        statement = self.parents[alias]
+        if not isinstance(statement, ast.ImportFrom):
+            return alias.name if alias.asname else alias.name.partition(".")[0]
+        path = self.source(alias).path
+        module = self.modules[path]
+        package = module if path.endswith("__init__.py") else module.rpartition(".")[0]
+        try:
+            return f"{resolve_name('.' * statement.level + (statement.module or ''), package)}.{alias.name}"
+        except ImportError:
+            return f".{alias.name}"
+
+    def member(self, dotted: str) -> tuple[list[ast.AST], list[str]] | None:
+        """For a name in one of the project's modules: its variable's nodes, and the attributes that follow it."""
+        parts = dotted.split(".")
+        for length in range(len(parts) - 1, 0, -1):
+            if path := self._paths.get(".".join(parts[:length])):
+                return self._global(path, parts[length], {path}), parts[length + 1 :]
+        return None
+
+    def _global(self, path: str, name: str, seen: set[str]) -> list[ast.AST]:
+        if not (source := self.load(path)):
+            return []
+        nodes = list(self.variable(source.tree, name))
+        for module in self._starred(source):
+            if (other := self._paths.get(module)) and other not in seen:
+                nodes += self._global(other, name, seen | {other})
+        return nodes
+
+    def _starred(self, source: Source) -> list[str]:
+        aliases = self.variable(source.tree, "*")
+        return [self.imported(alias).removesuffix(".*") for alias in aliases if isinstance(alias, ast.alias)]
+
+    def meanings(self, node: ast.AST, depth: int = 0) -> list[str | ast.AST]:
+        """What an expression may stand for: dotted names from outside the project, and the project's definitions."""
+        match node:
+            case _ if depth > _DEEPEST:
+                return []
+            case ast.Name():
+                return self._variable_meanings(node, depth)
+            case ast.Attribute(value=owner, attr=name) | ast.Call(
+                ast.Name("getattr"), [owner, ast.Constant(str(name)), *_]
+            ):
+                return [found for each in self.meanings(owner, depth + 1) for found in self._within(each, name, depth)]
+            case ast.IfExp():
+                return self.meanings(node.body, depth + 1) + self.meanings(node.orelse, depth + 1)
+            case ast.Call(args=[ast.Constant(str(name))]) if last_name(node) in ("__import__", "import_module"):
+                return [name]
+        return []
+
+    def _variable_meanings(self, node: ast.Name, depth: int) -> list[str | ast.AST]:
+        if any(map(is_binder, self.namesakes(node))):
+            return self._bound_to(self.namesakes(node), depth)
+        starred = [found for name in self.star_imported(node) for found in self._named(name, depth + 1)]
+        return [f"builtins.{node.id}", *starred] if hasattr(builtins, node.id) else starred
+
+    def star_imported(self, node: ast.Name) -> list[str]:
+        """What a name that its file does not bind may be."""
+        return [f"{module}.{node.id}" for module in self._starred(self.source(node))]
+
+    def _bound_to(self, nodes: Sequence[ast.AST], depth: int) -> list[str | ast.AST]:
+        found: list[str | ast.AST] = []
+        for node in filter(is_binder, nodes):
+            match node, self.parents[node]:
+                case ast.alias() as alias, _:
+                    found += self._named(self.imported(alias), depth + 1)
+                case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef(), _:
+                    found.append(node)
+                case _, ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
+                    found += self.meanings(value, depth + 2)
+        return found
+
+    def _named(self, dotted: str, depth: int) -> list[str | ast.AST]:
+        member = None if depth > _DEEPEST else self.member(dotted)
+        is_variable = member and not member[1] and any(map(is_binder, member[0])) and dotted not in self._paths
+        return self._bound_to(member[0], depth) if member and is_variable else [dotted]
+
+    def _within(self, owner: str | ast.AST, name: str, depth: int) -> list[str | ast.AST]:
+        if isinstance(owner, str):
+            return self._named(f"{owner}.{name}", depth + 1)
+        return self._bound_to(self.class_members(owner, name), depth + 1) if isinstance(owner, ast.ClassDef) else []
+
+    def lineage(self, definition: ast.ClassDef) -> list[str | ast.AST]:
+        """The class and its ancestors."""
+        found: list[str | ast.AST] = [definition]
+        for each in found:
+            if isinstance(each, ast.ClassDef):
+                bases = [base.value if isinstance(base, ast.Subscript) else base for base in each.bases]
+                found += [meaning for base in bases for meaning in self.meanings(base) if meaning not in found]
+        return found
+
+    def class_members(self, definition: ast.ClassDef, name: str) -> list[ast.AST]:
+        """What the class, its ancestors and its descendants bind under `name`, and their uses of `self.name`."""
+        if definition not in self._families:
+            self._families[definition] = []  # A base may be looked up in the class itself.
+            self._families[definition] = self.lineage(definition) + self._descendants(definition)
+        return [node for node in self._mentions[name] if self._holder(node) in self._families[definition]]
+
+    def _descendants(self, definition: ast.ClassDef) -> list[ast.ClassDef]:
+        found = [definition]
+        for each in found:
+            heirs = {self._heir(node) for node in self.mentions(each.name, r"class\s[^:]*")}.difference(found)
+            found += sorted((heir for heir in heirs if heir and each in self.lineage(heir)), key=lambda heir: heir.name)
+        return found
+
+    def _heir(self, base: ast.AST) -> ast.ClassDef | None:
+        statement = next((each for each in self.ancestors(base) if isinstance(each, ast.stmt)), None)
+        return statement if isinstance(statement, ast.ClassDef) else None
+
+    def _holder(self, node: ast.AST) -> ast.ClassDef | None:
+        if isinstance(node, ast.Attribute):
+            return self.class_of(node.value)
+        owner = self.owner(node)
+        return owner if isinstance(owner, ast.ClassDef) else None
+
+    def class_of(self, node: ast.AST) -> ast.ClassDef | None:
+        """The class of a method's `self` or `cls`."""
+        if not isinstance(node, ast.Name | ast.arg) or not isinstance(method := self.owner(node), Function):
+            return None
+        first = [*method.args.posonlyargs, *method.args.args][:1]
+        holder = self.parents[method]
+        is_bound = self.is_method(method) and [parameter.arg for parameter in first] == [name_of(node)]
+        return holder if is_bound and isinstance(holder, ast.ClassDef) else None
+
+    def is_method(self, function: Function) -> bool:
+        is_static = "staticmethod" in map(last_name, function.decorator_list)
+        return isinstance(self.parents[function], ast.ClassDef) and not is_static
+
+    def callees(self, call: ast.Call) -> list[str | ast.AST]:
+        if isinstance(call.func, ast.Attribute) and (holder := self.class_of(call.func.value)):
+            return [node for node in self.class_members(holder, call.func.attr) if isinstance(node, Function)]
+        return self.meanings(call.func)
+
+    def callers(self, function: Function) -> tuple[list[ast.Call], bool]:
+        """The calls that may be of `function`, and whether there can be no others."""
+        named = self._called_as(function)
+        is_private = self._is_private(named)
+        mentions = self.mentions(named.name, after="" if is_private else r"\(")
+        uses = [node for node in mentions if self._may_mean(node, named)]
+        calls = [call for node in uses if isinstance(call := self.parents[node], ast.Call) and call.func is node]
+        return calls, bool(calls) and len(calls) == len(uses) and is_private
+
+    def _called_as(self, function: Function) -> Function | ast.ClassDef:
+        holder = self.parents[function]
+        return holder if isinstance(holder, ast.ClassDef) and function.name == "__init__" else function
+
+    def _may_mean(self, node: ast.AST, definition: Function | ast.ClassDef) -> bool:
+        if isinstance(node, ast.Attribute) and isinstance(self.parents[definition], ast.ClassDef):
+            return True
+        return isinstance(node, ast.Name | ast.Attribute) and definition in self.meanings(node)
+
+    def _is_private(self, definition: Function | ast.ClassDef) -> bool:
+        """A decorator may hand it to anyone."""
+        plain = {"staticmethod", "classmethod", "cache", "lru_cache", "contextmanager"}
+        is_hidden = definition.name.startswith("_") and not definition.name.endswith("__")
+        is_local = isinstance(self.owner(definition), Function)
+        return (is_hidden or is_local) and plain.issuperset(map(last_name, definition.decorator_list))
+
+
+def _is_inside(scope: ast.AST, child: ast.AST) -> bool:
+    """Decorators, bases and defaults are not."""
+    if isinstance(scope, ast.Lambda):
+        return child is scope.body
+    return isinstance(scope, Comprehension | ast.Module) or isinstance(child, ast.stmt)
+
+
+def name_of(node: ast.AST) -> str:
+    match node:
+        case ast.Name(id=name) | ast.Attribute(attr=name) | ast.arg(arg=name):
+            return name
+        case ast.alias():
+            return node.asname or node.name.partition(".")[0]
+        case ast.MatchMapping():
+            return node.rest or ""
+    name = getattr(node, "name", None)
+    return name if isinstance(name, str) else ""
+
+
+def is_binder(node: ast.AST) -> bool:
+    """Whether a node that has a name gives that variable a value."""
+    return not isinstance(node, ast.Attribute) and not (isinstance(node, ast.Name) and not is_stored(node))
+
+
+def is_stored(node: ast.AST) -> bool:
+    return isinstance(getattr(node, "ctx", None), ast.Store)

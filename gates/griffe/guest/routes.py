@@ -1,0 +1,88 @@
+"""Where a service's `app.py` departs from the routes that its rules declare."""
+
+import ast
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ....core.findings import Finding
+from ...guest.source import Function, Source, last_name
+from . import DeclaredRoute, RulesFile
+
+_METHODS = {"get", "post", "put", "patch", "delete", "head", "options", "trace", "websocket"}
+_UNREADABLE = {"api_route", "route", "add_api_route", "add_route", "add_api_websocket_route", "include_router", "mount"}
+_ALWAYS_SERVED = {"GET /health"}
+_SUPPLIED = {"Page", "Bearer", "Depends", "Request", "Response"}
+"""Annotations of parameters that are no input of the operation. Rules may take a name, which then gains a `_`."""
+_HELP = "Restore the declared route, or change the rules first and have them approved."
+
+
+@dataclass(frozen=True)
+class _Served:
+    address: str
+    """The method and the path."""
+    status: str
+    handler: Function
+
+
+def route_drift(source: Source | None, rules: RulesFile) -> Iterator[Finding]:
+    served = list(_served(source)) if source else []
+    declared = {route.address: route for route in rules.routes}
+    for address in sorted(declared.keys() - {each.address for each in served}):
+        message = f"The rules declare `{address}`, and `{rules.module}.app` does not serve it."
+        yield Finding(**_drift(message), path=rules.path, line=declared[address].line)
+    if source:
+        for node, fault in (*_unreadable(source), *_faults(source, served, declared)):
+            yield source.finding_at(node, **_drift(f"{fault}, unlike {rules.path}."))
+
+
+def _drift(message: str) -> dict[str, Any]:
+    return {"code": "rules-drift", "message": message, "help": _HELP, "identity": message}
+
+
+def _served(source: Source) -> Iterator[_Served]:
+    for handler in (node for _, node in source.definitions if isinstance(node, Function)):
+        for decorator in handler.decorator_list:
+            match decorator:
+                case ast.Call(ast.Attribute(ast.Name("app"), method), arguments, keywords) if method in _METHODS:
+                    given = {each.arg: each.value for each in keywords} | dict(zip(["path"], arguments, strict=False))
+                    path, status = (_text(given.get(name)) for name in ("path", "status_code"))
+                    yield _Served(f"{method.upper()} {path}", status or "200", handler)
+
+
+def _text(node: ast.expr | None) -> str:
+    return "" if node is None else str(node.value) if isinstance(node, ast.Constant) else ast.unparse(node)
+
+
+def _unreadable(source: Source) -> Iterator[tuple[ast.expr, str]]:
+    for node in source.nodes:
+        match node:
+            case ast.Attribute(ast.Name("app"), name) if name in _UNREADABLE:
+                yield node, f"The application adds routes by `{name}`"
+
+
+def _faults(
+    source: Source, served: list[_Served], declared: Mapping[str, DeclaredRoute]
+) -> Iterator[tuple[Function, str]]:
+    for each in served:
+        if (route := declared.get(each.address)) is None:
+            if each.address not in _ALWAYS_SERVED:
+                yield each.handler, f"The application has the route `{each.address}`"
+            continue
+        if each.status != str(route.status):
+            yield each.handler, f"`{each.address}` answers with status {each.status}"
+        taken = set(_inputs(source, each.handler, route.parameters))
+        if taken != set(route.parameters):
+            yield each.handler, f"`{each.address}` takes ({', '.join(sorted(taken))})"
+
+
+def _inputs(source: Source, handler: Function, declared: list[str]) -> Iterator[str]:
+    """What a client sends: the handler's own parameters, and the fields of its body. FastAPI supplies the others."""
+    bodies = {name: node for name, node in source.definitions if name.rstrip("_").endswith("Body")}
+    for parameter in (*handler.args.args, *handler.args.kwonlyargs):
+        names = set(map(last_name, ast.walk(parameter)))
+        if named := names & bodies.keys():
+            fields = bodies[min(named)].body
+            yield from (last_name(field.target) for field in fields if isinstance(field, ast.AnnAssign))
+        elif parameter.arg in declared or _SUPPLIED.isdisjoint(name.rstrip("_") for name in names):
+            yield parameter.arg

@@ -1,0 +1,69 @@
+"""Named tuples, whose constructor and order of fields griffe does not see."""
+
+import ast
+from contextlib import suppress
+
+from griffe import Attribute, Class, Function, Object, Parameter, ParameterKind, Parameters
+
+from ...guest.source import last_name
+
+
+def tuple_constructor(target: Object) -> Function | None:
+    """With a parameter for each field, if `target` is a named tuple in any of its spellings."""
+    for holder in _lineage(target):
+        if (fields := _fields(holder)) is not None:
+            scope = holder if isinstance(holder, Class) else holder.parent
+            constructor = Function("__new__", parameters=Parameters(*fields), parent=scope)
+            constructor.labels.add("staticmethod")
+            return constructor
+    return None
+
+
+def _lineage(target: Object) -> list[Object]:
+    with suppress(ValueError):
+        return [target, *target.mro()] if isinstance(target, Class) else [target]
+    return [target]
+
+
+def _fields(holder: Object) -> list[Parameter] | None:
+    origins = holder.bases if isinstance(holder, Class) else [holder.value] if isinstance(holder, Attribute) else []
+    for origin in origins:
+        maker = getattr(origin, "canonical_path", "").rpartition(".")[2]
+        if maker in ("NamedTuple", "namedtuple"):
+            call = ast.parse(str(origin), mode="eval").body
+            return _listed(call) if isinstance(call, ast.Call) else _declared(holder)
+    return None
+
+
+def _declared(holder: Object) -> list[Parameter] | None:
+    if not isinstance(holder, Class):
+        return None
+    attributes = [each for each in holder.members.values() if isinstance(each, Attribute) and each.annotation]
+    fields = [each for each in attributes if "property" not in each.labels]
+    return [_field(each.name, each.annotation, each.value) for each in fields]
+
+
+def _listed(call: ast.Call) -> list[Parameter] | None:
+    keywords = {keyword.arg: keyword.value for keyword in call.keywords}
+    match call.args[1] if len(call.args) > 1 else keywords.get("field_names"):
+        case ast.Constant(str(text)):
+            fields = [_field(name) for name in text.replace(",", " ").split()]
+        case ast.List(items) | ast.Tuple(items):
+            fields = list(map(_item, items))
+        case _:
+            return None
+    for field, default in zip(reversed(fields), reversed(getattr(keywords.get("defaults"), "elts", [])), strict=False):
+        field.default = ast.unparse(default)
+    return fields
+
+
+def _item(item: ast.expr) -> Parameter:
+    match item:
+        case ast.Tuple([ast.Constant(name), annotation]):
+            return _field(str(name), ast.unparse(annotation))
+    return _field(str(item.value) if isinstance(item, ast.Constant) else last_name(item))
+
+
+def _field(name: str, annotation: object = None, default: object = None) -> Parameter:
+    kind, text = ParameterKind.positional_or_keyword, None if default is None else str(default)
+    return Parameter(name, kind=kind, annotation=str(annotation) if annotation else None, default=text)

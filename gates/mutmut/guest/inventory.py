@@ -1,0 +1,70 @@
+"""Step: list the functions of `modules`."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Iterator
+
+from ....project.guest.syntax import fingerprint, is_prose, names_in, outermost, statements
+from ....sandbox.guest.protocol import Guest
+from .records import FileFunctions, Function, InventoryJob
+
+
+def run(job: InventoryJob, guest: Guest[FileFunctions]) -> None:
+    for path, module in job.modules.items():
+        try:
+            guest.emit(FileFunctions(path, list(_functions(Path(guest.tree.root), path, module))))
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            cause = getattr(error, "msg", str(error)) or type(error).__name__
+            guest.emit(FileFunctions(path, error=cause, line=getattr(error, "lineno", 0) or 0))
+
+
+def _functions(root: Path, path: str, module: str) -> Iterator[Function]:
+    seen: Counter[str] = Counter()
+    for node, around in outermost(ast.parse((root / path).read_bytes())):
+        if _only_declares(node, around):
+            continue
+        names = [*(outer.name for outer in around if isinstance(outer, ast.ClassDef)), node.name]
+        mangled = "\u01c1".join(["x", *names]) if names[1:] else f"x_{node.name}"
+        seen[mangled] += 1
+        yield Function(
+            # A property's setter, or the `def` under `else`, shares its name with an earlier function.
+            key=f"{module}.{mangled}" + (f"__{seen[mangled]}" if seen[mangled] > 1 else ""),
+            module=module,
+            path=path,
+            symbol=".".join(names),
+            start=min(each.lineno for each in [node, *node.decorator_list]),
+            line=node.lineno,
+            end=node.end_lineno,
+            fingerprint=fingerprint(node),
+            memoised=_is_memoised(node),
+            typed=_is_typed(node),
+            uses=sorted(names_in(node)),
+            statements=list(statements(node)),
+            raises=[_raised(each) for each in ast.walk(node) if isinstance(each, ast.Raise)],
+        )
+
+
+def _raised(node: ast.Raise) -> str:
+    error = getattr(node.exc, "func", node.exc)
+    return getattr(error, "attr", None) or getattr(error, "id", "")
+
+
+def _only_declares(node: ast.FunctionDef, around: tuple[ast.AST, ...]) -> bool:
+    """An overload, an abstract or protocol method, or a stub for type checkers: its defaults are never used."""
+    if not all(is_prose(statement) or isinstance(statement, ast.Pass) for statement in node.body):
+        return False
+    bases = [base for outer in around for base in getattr(outer, "bases", ())]
+    marks = {name for mark in [*node.decorator_list, *bases] for name in names_in(mark)}
+    return bool(marks & {"overload", "abstractmethod", "Protocol"}) or ast.If in map(type, around)
+
+
+def _is_memoised(node: ast.FunctionDef) -> bool:
+    return any(re.search("cache|memo", name) for mark in node.decorator_list for name in names_in(mark))
+
+
+def _is_typed(node: ast.FunctionDef) -> bool:
+    return all(each.annotation or each.arg == "self" for each in ast.walk(node.args) if isinstance(each, ast.arg))

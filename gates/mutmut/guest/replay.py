@@ -1,0 +1,79 @@
+"""In a child process: run chosen tests in a chosen order, and end at the first that fails."""
+
+from __future__ import annotations
+
+import random
+from typing import Any, NoReturn, Sequence
+
+from ....project.guest.records import Test
+from ....project.guest.session import run_session
+from ....sandbox.guest.fork import Child
+from ....sandbox.guest.pytest_plugin import hook
+from .records import KILLED, SURVIVED
+
+_SLOWDOWN = 10
+"""A step that takes this many times its usual time, and the slack below, is taken never to end."""
+_CPU_SLACK, _WALL_SLACK = 0.4, 2.0
+
+
+class Replay:
+    """The first step is getting ready, and each later one is a test."""
+
+    def __init__(self, child: Child[str], tests: Sequence[Test], order: list[int], patience: float) -> None:
+        self._child, self._tests, self._order, self._patience = child, tests, order, patience
+
+    def in_new_session(self, arguments: Sequence[str], startup: float) -> NoReturn:
+        self._begin(startup, startup)
+        run_session(arguments, self)
+        # pytest gave up before the first test.
+        self._child.finish(KILLED)
+
+    def in_session(self, session: Any, items: dict[int, Any]) -> NoReturn:
+        self._begin(0, 0)
+        session.config.pluginmanager.register(self)
+        self._run(items)
+
+    @hook(tryfirst=True)
+    def pytest_runtestloop(self, session: Any) -> None:
+        self._run(items_of(session, self._tests))
+
+    def pytest_collectreport(self, report: Any) -> None:
+        self.pytest_runtest_logreport(report)
+
+    @hook(tryfirst=True)
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.failed:
+            self._child.finish(KILLED)
+
+    @hook(tryfirst=True)
+    def pytest_report_teststatus(self) -> tuple[str, str, str]:
+        """Nobody reads the progress dots, and writing one takes as long as a quick test."""
+        return "", "", ""
+
+    @hook(tryfirst=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> None:
+        """Hypothesis would go on to write a patch for its failing example, which takes longer than the test."""
+        falsified = call.excinfo and call.excinfo.errisinstance(AssertionError)
+        if falsified and item.get_closest_marker("hypothesis") and not item.get_closest_marker("xfail"):
+            self._child.finish(KILLED)
+
+    def _run(self, items: dict[int, Any]) -> NoReturn:
+        random.seed(0)
+        following = [*map(items.get, self._order[1:]), None]
+        for position, index in enumerate(self._order):
+            self._begin(self._tests[index].cpu, self._tests[index].seconds)
+            if index in items:
+                items[index].config.hook.pytest_runtest_protocol(item=items[index], nextitem=following[position])
+        self._child.finish(SURVIVED)
+
+    def _begin(self, cpu: float, wall: float) -> None:
+        self._child.step(
+            self._patience * (_CPU_SLACK + _SLOWDOWN * cpu), self._patience * (_WALL_SLACK + _SLOWDOWN * wall)
+        )
+
+
+def items_of(session: Any, tests: Sequence[Test]) -> dict[int, Any]:
+    """This session's item for each surveyed test: by name, or by position where a name holds a path or an address."""
+    named = {item.nodeid: item for item in session.items}
+    placed = dict(enumerate(session.items)) if len(session.items) == len(tests) else {}
+    return {**placed, **{index: named[test.id] for index, test in enumerate(tests) if test.id in named}}

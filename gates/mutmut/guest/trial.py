@@ -1,0 +1,137 @@
+"""Step: try a shard of mutants, each in a process of its own and on folders as the first one found them.
+
+The tests are collected once, and each mutant is forked from there. In a `fresh` job each gets a whole new pytest
+session instead, so that it is in place while the project is imported.
+
+A failure counts only if the same tests, in the same order, pass without the mutant.
+"""
+
+from __future__ import annotations
+
+import gc
+from collections import Counter, defaultdict
+from typing import Any, Iterator
+
+from ....project.guest.checkpoint import Checkpoint
+from ....project.guest.hypothesis_adapter import warm_up
+from ....project.guest.records import members
+from ....project.guest.session import run_session
+from ....sandbox.guest.fork import Child, run_fork
+from ....sandbox.guest.protocol import TIMEOUT, Guest
+from ....sandbox.guest.pytest_plugin import hook
+from .records import KILLED, SURVIVED, UNSTABLE, Mutant, MutantTrial, TrialJob, TrialResult
+from .replay import Replay, items_of
+from .swap import LiveFunctions, Source
+
+_PATIENCE = (1, 4, 16)
+"""Multiples of the time limits, for when unmutated code comes near them too."""
+_SLOW = 0.05
+"""Tests that take more seconds than this are left for last."""
+
+
+def run(job: TrialJob, guest: Guest[TrialResult]) -> None:
+    shard = _Shard(job, guest)
+    if job.fresh:
+        shard.try_all()
+    else:
+        run_session(job.arguments, shard)
+
+
+class _Shard:
+    def __init__(self, job: TrialJob, guest: Guest[TrialResult]) -> None:
+        self._job, self._guest, self._tests = job, guest, job.tests
+        self._green = [index for index, test in enumerate(job.tests) if not test.failed]
+        self._mutants = {mutant.name: mutant for mutant in job.mutants}
+        self._sources = {each.key: Source(each, guest.tree.file(each.path)) for each in job.functions}
+        self._kills: dict[str, Counter[int]] = defaultdict(Counter)
+        self._controls: dict[object, tuple[str, int]] = {}
+        self._flaky: set[int] = set()
+        self._culprit: int | None = None
+        """The test that failed in the last control run, if one did."""
+        self._session: Any = None
+
+    @hook(tryfirst=True)
+    def pytest_runtestloop(self, session: Any) -> bool:
+        warm_up()
+        self._session, self._items, self._live = session, items_of(session, self._tests), LiveFunctions()
+        if len(self._items) < len(self._tests):
+            raise RuntimeError("pytest collects different tests from one run to the next")
+        self.try_all()
+        return True
+
+    def try_all(self) -> None:
+        self._folders = Checkpoint(self._guest)
+        # Otherwise each child's first garbage collection would copy the whole heap.
+        gc.freeze()
+        for trial in self._job.trials:
+            self._killer = ""
+            self._guest.emit(TrialResult(trial.mutant, self._try(trial), self._killer))
+
+    def _try(self, trial: MutantTrial) -> str:
+        """A test that fails without the mutant, even in the suite's own order, is flaky. The others judge alone."""
+        mutant = self._mutants[trial.mutant]
+        near = set(members(int(trial.at_statement, 16))).intersection(self._green)
+        while not (near and near <= self._flaky):
+            tests = [test for test in members(int(trial.to_run, 16)) if test not in self._flaky]
+            self._culprit = None
+            for order in self._orders(near, tests, self._kills[mutant.function]) if tests else ():
+                verdict = self._judge(mutant, order)
+                if verdict != UNSTABLE:
+                    return verdict
+            if self._culprit is None:
+                break
+            self._flaky.add(self._culprit)
+        return UNSTABLE
+
+    def _orders(self, near: set[int], tests: list[int], kills: Counter[int]) -> Iterator[list[int]]:
+        """The likeliest killer first. Then, for tests that rely on the ones before them, the suite's own order."""
+        yield sorted(tests, key=lambda test: (test not in near, self._tests[test].seconds > _SLOW, -kills[test]))
+        self._culprit = None
+        yield [test for test in self._green if test <= tests[-1] and test not in self._flaky]
+
+    def _judge(self, mutant: Mutant, order: list[int]) -> str:
+        for patience in _PATIENCE:
+            verdict, steps = self._run(mutant, order, patience)
+            if verdict == SURVIVED or not steps:
+                return verdict if steps else UNSTABLE
+            ran = order[: steps - 1]
+            control = self._control(ran, patience)
+            if control not in (SURVIVED, TIMEOUT):
+                break
+            # A stall or a crash can be the machine's doing, so it must happen twice.
+            if control == SURVIVED and (verdict == KILLED or self._run(mutant, ran, patience)[0] != SURVIVED):
+                self._kills[mutant.function].update(ran[-1:])
+                self._killer = self._tests[ran[-1]].id if ran else ""
+                return verdict
+        return UNSTABLE
+
+    def _control(self, order: list[int], patience: int) -> object:
+        """It has half the time, so that a test that is merely near its limit is not taken to hang."""
+        key = (patience, *order)
+        if key not in self._controls:
+            self._controls[key] = self._run(None, order, patience / 2)
+        result, steps = self._controls[key]
+        if result == KILLED and steps > 1:
+            self._culprit = order[steps - 2]
+        return result
+
+    def _run(self, mutant: Mutant | None, order: list[int], patience: float) -> tuple[str, int]:
+        """Returns the verdict, and how many steps were begun."""
+
+        def work(child: Child[str]) -> str:
+            if mutant:
+                self._place(mutant)
+            replay = Replay(child, self._tests, order, patience)
+            if self._session is None:
+                replay.in_new_session(self._job.arguments, self._job.startup)
+            replay.in_session(self._session, self._items)
+
+        ending = run_fork(work, wall=60)
+        self._folders.restore()
+        return ending.result or ending.failure, ending.steps
+
+    def _place(self, mutant: Mutant) -> None:
+        source = self._sources[mutant.function]
+        source.write(mutant)
+        for live in self._live.of(source.function, source.file) if self._session else ():
+            source.swap(live, mutant)

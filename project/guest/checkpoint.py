@@ -1,0 +1,66 @@
+"""Undo what a run did to the folders that it could write, so that the next run cannot fail because of it."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import stat
+from pathlib import Path
+from typing import Any, Iterator
+
+from ...sandbox.guest.protocol import Guest
+
+
+class Checkpoint:
+    def __init__(self, guest: Guest[Any]) -> None:
+        self._folders = [str(Path.cwd()), str(Path.home()), *guest.temporary]
+        self._keep_out, backup = {*guest.mounts, *self._folders}, guest.private / "backup"
+        self._states = dict(self._scan())
+        self._copies: dict[str, Path] = {}
+        backup.mkdir()
+        for path, state in self._states.items():
+            if stat.S_ISREG(state[0]) or stat.S_ISLNK(state[0]):
+                self._copies[path] = backup / str(len(self._copies))
+                shutil.copy2(path, self._copies[path], follow_symlinks=False)
+
+    def restore(self) -> None:
+        now = dict(self._scan())
+        if now == self._states:
+            return
+        for path in reversed(list(now)):
+            if self._is_foreign(path, now[path]):
+                (os.rmdir if stat.S_ISDIR(now[path][0]) else os.unlink)(path)
+        for path, state in self._states.items():
+            if now.get(path) != state:
+                self._put_back(path, state[0])
+
+    def _is_foreign(self, path: str, state: tuple[int, ...]) -> bool:
+        known = self._states.get(path)
+        return known is None or known[0] != state[0] or (stat.S_ISLNK(state[0]) and known != state)
+
+    def _put_back(self, path: str, mode: int) -> None:
+        if stat.S_ISDIR(mode):
+            Path(path).mkdir(exist_ok=True)
+        elif path in self._copies:
+            shutil.copy2(self._copies[path], path, follow_symlinks=False)
+            self._states[path] = _state(os.lstat(path))
+
+    def _scan(self) -> Iterator[tuple[str, tuple[int, ...]]]:
+        """Parents come before what they hold."""
+        waiting = list(self._folders)
+        while waiting:
+            for entry in list(os.scandir(waiting.pop())):
+                if entry.path in self._keep_out:
+                    continue
+                status = entry.stat(follow_symlinks=False)
+                yield entry.path, _state(status)
+                if stat.S_ISDIR(status.st_mode):
+                    if ~status.st_mode & stat.S_IRWXU:
+                        Path(entry.path).chmod(status.st_mode | stat.S_IRWXU)
+                    waiting.append(entry.path)
+
+
+def _state(status: os.stat_result) -> tuple[int, ...]:
+    if stat.S_ISDIR(status.st_mode):
+        return (stat.S_IFDIR,)
+    return status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -1,0 +1,161 @@
+"""One function in all its versions, with the rules that are claimed of it."""
+
+from __future__ import annotations
+
+import copy
+import hashlib
+import inspect
+import io
+import pickle  # nosec B403: only what this sandbox pickled is loaded
+import re
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from typing import Any
+
+from .effects import record_effects
+from .records import OLD, Claim, Observation, Target, Trial
+from .versions import CallResult, Version, plain
+
+_SECONDS_A_CALL = 1
+_SHOWN = 400
+_PRINTS = "prints"
+_TABLES = (list, dict, set)
+
+
+class Endless(BaseException):
+    """A call used up its time."""
+
+
+class VersionedFunction:
+    def __init__(self, target: Target, roots: dict[str, list[str]]) -> None:
+        self.name, self.rules = target.function.name, target.rules
+        self.versions = {key: Version(each, target.function.module, self.name) for key, each in roots.items()}
+        self.old = self.versions[OLD]
+        self.model = self.old.function
+        """Has the signature that the function is to have."""
+        if target.header:
+            self.model = _define(target.header, self.old)
+        self.signature = inspect.signature(self.model)
+        self._defaults = {
+            name: each.default for name, each in self.signature.parameters.items() if each.default is not each.empty
+        }
+
+    def load(self, blob: bytes, version: Version) -> dict[str, Any]:
+        with version:
+            return pickle.loads(blob)  # nosec B301
+
+    def dump(self, arguments: dict[str, Any]) -> bytes:
+        with self.old:
+            return pickle.dumps({name: arguments[name] for name in self.signature.parameters if name in arguments})
+
+    def applying(self, arguments: dict[str, Any], old: CallResult) -> list[Claim]:
+        """A rule in terms of the old result says nothing where there was none."""
+        rules = [rule for rule in self.rules if not (old.error and re.search(r"\bbefore\b", rule.then))]
+        return [rule for rule in rules if self._holds(rule.when, self.old, arguments)]
+
+    def breaks(
+        self, rule: Claim, version: Version, arguments: dict[str, Any], outcome: CallResult, before: Any
+    ) -> bool:
+        if rule.raises or outcome.error:
+            return type(outcome.error).__name__ != rule.raises
+        return not self._holds(rule.then, version, {**arguments, "result": outcome.result, "before": before})
+
+    def _holds(self, expression: str, version: Version, arguments: dict[str, Any]) -> bool:
+        try:
+            return bool(eval(expression, {**vars(version.module), **self._defaults, **arguments}))  # nosec B307: confined
+        except Exception:
+            return False
+
+    def observe(self, blob: bytes, origin: str) -> Trial:
+        """What each version does with one input."""
+        arguments = self.load(blob, self.old)
+        runs = {key: self._run(blob, version) for key, version in self.versions.items()}
+        first, again = runs[OLD], self._run(blob, self.old)
+        erratic = {kind for kind, _ in first[1].items() ^ again[1].items()} - {_PRINTS}
+        rules, before = self.applying(arguments, first[0]), first[0].result
+        outcomes = {}
+        for key, (outcome, effects) in runs.items():
+            version = self.versions[key]
+            fresh = self.load(blob, version)
+            broken = [rule.id for rule in rules if self.breaks(rule, version, fresh, outcome, before)]
+            outcomes[key] = self._describe(outcome, _describe_effects(effects, erratic), fresh, version, broken)
+        shown = ", ".join(f"{name}={_shown(value)}" for name, value in arguments.items())
+        return Trial(
+            call=f"{self.name}({shown})"[:_SHOWN],
+            arguments={name: self._source(value, self.old) for name, value in arguments.items()},
+            defaults={name: self._source(value, self.old) for name, value in self._defaults.items()},
+            origin=origin,
+            tests=[],
+            rules=[rule.id for rule in rules],
+            outcomes=outcomes,
+            steady=_key(again[0], _describe_effects(again[1], erratic)) == outcomes[OLD].key,
+        )
+
+    def _run(self, blob: bytes, version: Version) -> tuple[CallResult, dict[str, str]]:
+        """The result of a call, and its effects by their kind."""
+        arguments, printed = self.load(blob, version), io.StringIO()
+        try:
+            with version, record_effects(version) as effects, redirect_stdout(printed), _time_limit():
+                outcome = version.call(arguments)
+                # The result may be a global, which is about to be put back.
+                outcome = outcome._replace(
+                    result=copy.copy(outcome.result) if type(outcome.result) in _TABLES else outcome.result
+                )
+        except Endless as error:
+            return CallResult(None, error, arguments), {}
+        return outcome, {**effects, _PRINTS: repr(printed.getvalue())} if printed.getvalue() else effects
+
+    def _describe(
+        self, outcome: CallResult, effects: str, given: dict[str, Any], version: Version, broken: list[str]
+    ) -> Observation:
+        error = type(outcome.error).__name__ if outcome.error else ""
+        shown = f"raises {outcome.error!r}" if error else f"returns {_shown(outcome.result)}"
+        if repr(plain(given)) != repr(plain(outcome.arguments)):
+            shown += ", and leaves " + ", ".join(f"{name}={_shown(value)}" for name, value in outcome.arguments.items())
+        shown = "does not finish" if error == "Endless" else (shown + effects)[:_SHOWN]
+        source = "" if error else self._source(outcome.result, version)
+        return Observation(_key(outcome, effects), shown, error, type(outcome.result).__name__, source, broken)
+
+    def _source(self, value: object, version: Version) -> str:
+        """An expression for `value` in the function's module, if its repr is one."""
+        with suppress(Exception):
+            text = repr(value)
+            if len(text) <= _SHOWN and plain(eval(text, dict(vars(version.module)))) == plain(value):  # nosec B307
+                return text
+        return ""
+
+
+def _define(header: str, version: Version) -> Any:
+    defined: dict[str, Any] = {}
+    exec(f"{header}: ...", vars(version.module), defined)  # nosec B102: confined
+    return defined.popitem()[1]
+
+
+def _shown(value: object) -> str:
+    if type(value).__repr__ is object.__repr__:
+        state = ", ".join(f"{name}={each!r}" for name, each in getattr(value, "__dict__", {}).items())
+        return f"<{type(value).__name__} {state}>"
+    return repr(value)
+
+
+def _describe_effects(effects: dict[str, str], erratic: set[str]) -> str:
+    """An effect that the old code does not repeat, such as a time in the log, cannot be compared."""
+    return "".join(f", and {kind} {text}" for kind, text in sorted(effects.items()) if kind not in erratic)
+
+
+def _key(outcome: CallResult, effects: str) -> str:
+    return hashlib.sha256(ascii([outcome.plain(), str(outcome.error), effects]).encode()).hexdigest()[:16]
+
+
+@contextmanager
+def _time_limit() -> Iterator[None]:
+    def stop(*_frame: object) -> None:
+        raise Endless
+
+    signal.signal(signal.SIGVTALRM, stop)
+    signal.setitimer(signal.ITIMER_VIRTUAL, _SECONDS_A_CALL)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)

@@ -1,0 +1,40 @@
+"""The adapter to Hypothesis, in whichever release the project has, if it has one."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+SETTINGS = "_hypothesis_internal_use_settings"
+"""The attribute in which a test keeps its settings. Nothing public can change those that `@settings` gave."""
+
+
+def is_property_test(item: Any) -> bool:
+    return getattr(getattr(item, "function", None), "is_hypothesis_test", False)
+
+
+def make_deterministic(test: object) -> None:
+    """The same examples every time, no failure for a busy machine, and no time spent on shrinking."""
+    if own := getattr(test, SETTINGS, None):
+        from hypothesis import HealthCheck, settings
+
+        fixed = settings(
+            own,
+            derandomize=True,
+            database=None,
+            deadline=None,
+            report_multiple_bugs=False,
+            suppress_health_check=[*own.suppress_health_check, HealthCheck.too_slow],
+            phases=[phase for phase in own.phases if phase.name in ("explicit", "generate")],
+        )
+        setattr(test, SETTINGS, fixed)
+
+
+def warm_up() -> None:
+    """Hypothesis loads much on its first run. Better once here than in every fork."""
+    if "hypothesis" in sys.modules:
+        from hypothesis import HealthCheck, given, settings, strategies
+
+        checks: Any = list(HealthCheck)
+        quick = settings(database=None, deadline=None, suppress_health_check=checks, max_examples=5)
+        quick(given(strategies.integers())(lambda _: None))()
