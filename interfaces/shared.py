@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.errors import UsageError
+from ..core.events import Finished, Started
 from ..core.text import printable
 
 if TYPE_CHECKING:
@@ -15,6 +16,11 @@ if TYPE_CHECKING:
 LISTED = {"run", "started", "status", "waiting_for", "module", "workdir", "intent", "rules_path", "source_path"}
 """The fields of a report that a list of runs gives."""
 _TURN_STYLES = {"user": "bold", "answer": "", "facts": "yellow", "consent": "cyan"}
+
+
+def label(event: Started | Finished) -> str:
+    """The name of a stage, or indented, that of something within one."""
+    return printable(event.name if event.kind == "stage" else f"  {event.name}")
 
 
 def show_turns(screen: "Console", turns: Sequence["Turn"]) -> None:

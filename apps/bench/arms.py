@@ -33,7 +33,7 @@ class Arms:
     flags: dict[str, Any] = field(default_factory=dict)
 
     def bare(self, task: Task) -> Result:
-        """It stops only by writing no such function. What the task supplies, such as imports, comes first."""
+        """The model stops only by writing no such function. What the task supplies, such as imports, comes first."""
         skill = load_skill("bench")
         request = Request(
             role="coder",
@@ -57,11 +57,11 @@ class Arms:
         with tempfile.TemporaryDirectory(prefix="forge-bench-") as folder:
             run = Run.start(task.text, workdir=Path(folder, "project"), auto_approve=True, profile=False, **self.flags)
             report, answers = run.advance(model=self.model), 0
-            unattended = final = self._judged(task, report)
+            unattended = final = self._grade(task, report)
             while answers < self.max_answers and (answer := self._answer(task, report)) is not None:
                 run.answer(answer, source="reference")
                 report, answers = run.advance(model=self.model), answers + 1
-                final = self._judged(task, report)
+                final = self._grade(task, report)
         memory.forget(note.id for note in memory.notes() if note.run == run.name)  # Its project is gone.
         used = report.model_dump(include={"run", "prompt_tokens", "output_tokens", "models"})
         used["interview_seconds"] = round(sum(step.seconds for step in report.timeline if step.name == "interview"), 3)
@@ -72,7 +72,7 @@ class Arms:
         answer = reference_result(report.question.call, task, self.sandbox) if report.question else None
         return answer if answer and len(answer) <= MAX_TEXT else None
 
-    def _judged(self, task: Task, report: RunReport) -> tuple[Outcome, str]:
+    def _grade(self, task: Task, report: RunReport) -> tuple[Outcome, str]:
         """A tool or a service that fails ends the bench: it says nothing about the model."""
         if report.status == "error" and not report.message.startswith(NO_USABLE_REPLY):
             error = UsageError if report.exit == Exit.USAGE else ServiceError

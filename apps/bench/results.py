@@ -68,7 +68,7 @@ class Results(BaseModel):
     results: list[Result]
 
 
-def summed(suite: str, results: list[Result], max_answers: int) -> Results:
+def summarise(suite: str, results: list[Result], max_answers: int) -> Results:
     groups: defaultdict[tuple[str, Arm], list[Result]] = defaultdict(list)
     for result in results:
         groups[result.group, result.arm].append(result)

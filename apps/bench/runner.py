@@ -22,8 +22,8 @@ from ...sandbox.choose import open_sandbox
 from ...skills import load_skill
 from .arms import Arms
 from .grader import require_sound
-from .results import Arm, Result, Results, summed
-from .suites import SUITES, tasks_of
+from .results import Arm, Result, Results, summarise
+from .suites import SUITES, load_tasks
 from .tasks import Task
 
 _DECISIVE = {"provider", "model", "base_url", "model_routing", "preset", "coder", "attempts"}
@@ -44,7 +44,7 @@ def run_bench(
 
     A task's reference gives up to `answers` answers. `fresh` discards what was measured before.
     """
-    settings, tasks = load_settings(None, **flags), tasks_of(str(suite))[:limit]
+    settings, tasks = load_settings(None, **flags), load_tasks(str(suite))[:limit]
     _refuse_client(settings)
     sandbox = open_sandbox(settings, listener)
     for task in tasks:
@@ -58,7 +58,7 @@ def run_bench(
             for key, (arm, task) in missing.items():
                 journal.append("result", _measure(ways, arm, task, listener).model_dump(), key)
     kept = {entry.key: entry.value for entry in journal.entries("result")}
-    return summed(str(suite), [Result.model_validate(kept[key]) for key in work], answers)
+    return summarise(str(suite), [Result.model_validate(kept[key]) for key in work], answers)
 
 
 def _refuse_client(settings: Settings) -> None:

@@ -50,7 +50,7 @@ SUITES: dict[str, Callable[[], list[Task]]] = {
 }
 
 
-def tasks_of(suite: str) -> list[Task]:
+def load_tasks(suite: str) -> list[Task]:
     """`suite` is the name of one, or else a file."""
     if suite in SUITES:
         return SUITES[suite]()

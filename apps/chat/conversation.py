@@ -60,7 +60,7 @@ class Chat:
 
     @classmethod
     def all(cls) -> list[Self]:
-        """The one last spoken in comes first."""
+        """Every chat, the one last spoken in first."""
         return [cls(path.stem) for path in cls._paths()]
 
     def __enter__(self) -> Self:
@@ -86,28 +86,30 @@ class Chat:
 
     def send(self, message: str) -> None:
         """A write that was still waiting is thereby refused."""
-        with self._exclusive():
+        with self._lock_chat():
             text = checked("message", message).strip()
-            self._learn().learn(text)
-            self._add(*[result("The user did not consent.")] * bool(self.pending), Turn(kind="user", text=text))
+            self._learn_secrets().learn(text)
+            if self.pending:
+                self._add(result("The user did not consent."))
+            self._add(Turn(kind="user", text=text))
             self._work()
 
     def consent(self, *, given: bool) -> None:
-        with self._exclusive():
+        with self._lock_chat():
             if not (asked := self.pending):
                 raise UsageError(f"Nothing in chat {self.name} waits for consent.", "Send a message.")
-            self._learn()
+            self._learn_secrets()
             action = Action.model_validate_json(self.turns[-2].text).root
             assert isinstance(action, Patch | Start), "only these ask"
-            self._add(self._guarded(self._write, action, asked) if given else result("The user did not consent."))
+            self._add(self._call_tool(self._write, action, asked) if given else result("The user did not consent."))
             self._work()
 
-    def _learn(self) -> Mask:
+    def _learn_secrets(self) -> Mask:
         self._journal.require_key()
         return learn_folder(self._journal.mask, self.folder)
 
     def _work(self) -> None:
-        while not self._is_stopped():
+        while not self._stop_if_stuck():
             self._compact()
             reply = self._ask(self._request())
             try:
@@ -120,11 +122,11 @@ class Chat:
                 self._add(taken, Turn(kind="answer", text=action.text), self._facts(action))
                 return
             self._listener(Notice(f"{action.tool} {' '.join(str(list(dict(action).values())[1]).split())[:100]}"))
-            self._add(taken, outcome := self._guarded(self._use, action))
+            self._add(taken, outcome := self._call_tool(self._use, action))
             if outcome.kind == "consent":
                 return
 
-    def _is_stopped(self) -> bool:
+    def _stop_if_stuck(self) -> bool:
         actions = [turn.text for turn in transcript.since_message(self.turns) if turn.kind == "action"]
         loops = len(actions) >= _REPEATS and len(set(actions[-_REPEATS:])) == 1
         if is_stopped := loops or len(actions) >= _STEPS:
@@ -145,24 +147,24 @@ class Chat:
 
     def _write(self, action: Patch | Start, asked: Turn) -> Turn:
         if isinstance(action, Start):
-            return self._started(action)
+            return self._start_run(action)
         if self._tools.diff(action) != self._journal.mask.hide(asked.text):
             raise UsageError(f"{action.path} changed after the patch was shown, so it was not written.")
         done = self._tools.patch(action)
         self._journal.record_write("patched", str(self.folder / action.path))
         return done
 
-    def _started(self, action: Start) -> Turn:
+    def _start_run(self, action: Start) -> Turn:
         options: dict[str, Any] = self._flags | ({"workdir": self.folder} if action.kind in ("edit", "plan") else {})
         starts = {"compile": Run.start, "new": Run.start_new, "plan": Run.start_plan}
         request = self._journal.mask.reveal(action.request)
         run = starts[action.kind](request, **options) if action.kind in starts else Run.start(edit=request, **options)
-        report = run.advance(self._listener, model=self._opened())
+        report = run.advance(self._listener, model=self._open_model())
         account = f"Run {run.name} is {report.status}. {report.message} {report.help}"
         self._listener(Notice(account))
         return result(f"{account}\n{report.plan}")
 
-    def _guarded(self, tool: Any, *arguments: object) -> Turn:
+    def _call_tool(self, tool: Any, *arguments: object) -> Turn:
         try:
             return tool(*arguments)
         except ForgeError as error:
@@ -174,10 +176,8 @@ class Chat:
     def _compact(self) -> None:
         """The journal keeps every turn; only what the model is shown gets shorter."""
         if covers := transcript.to_summarise(turns := self.turns):
-            skill, older = (
-                load_skill("chat"),
-                transcript.in_view([*turns[:covers], *(t for t in turns if t.kind == "summary")])[1],
-            )
+            skill = load_skill("chat")
+            older = transcript.in_view([*turns[:covers], *(turn for turn in turns if turn.kind == "summary")])[1]
             prompt = skill.render("summary", turns=older)
             reply = self._ask(
                 Request(role="coder", system=skill.render("summary system"), prompt=prompt, max_tokens=500)
@@ -205,11 +205,11 @@ class Chat:
         earlier = [Reply.model_validate(entry.value["reply"]) for entry in self._journal.entries("model")]
         require_budget(self._tools.settings, earlier)
         request = self._journal.mask.hide(request)
-        reply = self._opened().complete(request)
+        reply = self._open_model().complete(request)
         record_reply(self._journal, None, request, reply)
         return reply
 
-    def _opened(self) -> Model:
+    def _open_model(self) -> Model:
         self._model = self._model or open_model(self._tools.settings, self._listener)
         return self._model
 
@@ -222,7 +222,7 @@ class Chat:
             self._journal.append("turn", turn.model_dump())
 
     @contextmanager
-    def _exclusive(self) -> Iterator[None]:
+    def _lock_chat(self) -> Iterator[None]:
         try:
             with self._lock.acquire(timeout=0):
                 yield

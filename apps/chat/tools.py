@@ -42,7 +42,7 @@ def result(text: str, **facts: Any) -> Turn:
 
 @dataclass
 class Tools:
-    """Each raises ForgeError, whose message the model is given."""
+    """Each tool raises ForgeError, whose message the model is given."""
 
     folder: Path
     settings: Settings
@@ -50,7 +50,8 @@ class Tools:
     mask: Mask
 
     def read(self, action: actions.Read) -> Turn:
-        lines = self._hidden(self._text(action.path), action.path).splitlines()
+        self.mask.learn(text := self._read_listed(action.path), action.path)
+        lines = self.mask.hide(text).splitlines()
         shown = list(enumerate(lines, 1))[action.line - 1 :][:_LINES]
         return result("\n".join([f"{action.path}, {len(lines)} lines", *(f"{at}: {line}" for at, line in shown)]))
 
@@ -59,21 +60,21 @@ class Tools:
         learn_folder(self.mask, self.folder)
         for path in self.files():
             with suppress(UsageError):
-                lines = enumerate([path, *self.mask.hide(self._decoded(path)).splitlines()])
+                lines = enumerate([path, *self.mask.hide(self._read_text(path)).splitlines()])
                 hits += [
                     f"{path}:{at}: {line.strip()[:160]}" for at, line in lines if action.text.lower() in line.lower()
                 ]
-        return result("\n".join(hits[:_HITS]) + f"\n{len(hits) - _HITS} more" * (len(hits) > _HITS))
+        return result("\n".join(hits if len(hits) <= _HITS else [*hits[:_HITS], f"{len(hits) - _HITS} more"]))
 
     def run(self, action: actions.Shell) -> Turn:
-        with self._copy() as project:
+        with self._copy_project() as project:
             environment, sandbox = Toolchain(project, self.listener).environment(), open_sandbox(self.settings)
             passed, output = run_line(action.command, project, environment, sandbox, self.settings.gate_timeout)
             output = learn_project(self.mask, project).hide(output)
         return result(f"`{' '.join(action.command.split())[:200]}`\n{output[-_LONGEST // 2 :]}", passed=passed)
 
     def gate(self, action: actions.Gate) -> Turn:
-        report = check(self.folder, settings=self.settings, only=[action.name] * (action.name != "all"))
+        report = check(self.folder, settings=self.settings, only=[] if action.name == "all" else [action.name])
         gates = [gate for gate in report.results if gate.status != "skipped"]
         lines = [f"{gate.name} {gate.status}: {gate.reason}" for gate in gates]
         lines += [f"{each.place}: {each.message} {each.help}" for gate in gates for each in gate.blocking[:10]]
@@ -87,12 +88,12 @@ class Tools:
         return result("\n".join([*lines, f"Tests: {', '.join(found.tests[:20]) or 'none'}"]))
 
     def diff(self, action: actions.Patch) -> str:
-        old, new = self._patched(action)
+        old, new = self._preview_patch(action)
         lines = difflib.unified_diff(old.splitlines(), new.splitlines(), action.path, action.path, lineterm="")
         return self.mask.hide("\n".join(lines))
 
     def patch(self, action: actions.Patch) -> Turn:
-        file, (old, new) = self.folder / action.path, self._patched(action)
+        file, (old, new) = self.folder / action.path, self._preview_patch(action)
         try:
             data = encode(new, file.read_bytes() if old else b"")
             file.parent.mkdir(parents=True, exist_ok=True)
@@ -104,25 +105,21 @@ class Tools:
     def files(self) -> list[str]:
         return sorted(filter(self._is_inside, snapshot.list_files(self.folder)))
 
-    def _patched(self, action: actions.Patch) -> tuple[str, str]:
+    def _preview_patch(self, action: actions.Patch) -> tuple[str, str]:
         if not self._is_inside(action.path):
             raise UsageError(f"`{action.path[:200]}` is not a plain path inside the project.")
         if not (action.old or os.path.lexists(self.folder / action.path)):
-            return "", self._revealed(action.new, "")
-        text = self._text(action.path)
+            return "", self._unmask(action.new, "")
+        text = self._read_listed(action.path)
         self.mask.learn(text, action.path)
-        old, new = self.mask.reveal(action.old), self._revealed(action.new, text)
+        old, new = self.mask.reveal(action.old), self._unmask(action.new, text)
         if (found := text.count(old) if old else 0) != 1 or old == new:
             raise UsageError(
                 f"`old` must occur exactly once in {action.path}, and differ from `new`. It occurs {found} times."
             )
         return text, text.replace(old, new)
 
-    def _hidden(self, text: str, path: str) -> str:
-        self.mask.learn(text, path)
-        return self.mask.hide(text)
-
-    def _revealed(self, new: str, text: str) -> str:
+    def _unmask(self, new: str, text: str) -> str:
         try:
             require_no_placeholder(text, revealed := self.mask.reveal(new))
         except Unusable as error:
@@ -136,12 +133,12 @@ class Tools:
         )
         return is_plain and len(path) < 250 and (self.folder / path).resolve() == self.folder / path
 
-    def _text(self, path: str) -> str:
+    def _read_listed(self, path: str) -> str:
         if path not in self.files():
             raise UsageError(f"`{path[:200]}` is not among the project's files.")
-        return self._decoded(path)
+        return self._read_text(path)
 
-    def _decoded(self, path: str) -> str:
+    def _read_text(self, path: str) -> str:
         file = self.folder / path
         if not file.is_file() or file.stat().st_size > _LARGEST:
             raise UsageError(f"{path} is not a file of at most {_LARGEST:,} bytes.")
@@ -151,6 +148,6 @@ class Tools:
             raise UsageError(f"{path} cannot be read as text.") from error
 
     @contextmanager
-    def _copy(self) -> Iterator[Project]:
+    def _copy_project(self) -> Iterator[Project]:
         with tempfile.TemporaryDirectory(prefix="forge-chat-") as name:
             yield discover(self.folder, Path(name).resolve())

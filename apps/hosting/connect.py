@@ -64,7 +64,7 @@ def _is_private_channel(root: str) -> bool:
 
 
 @contextmanager
-def connected(name: str, repository: str, listener: Listener) -> Iterator[Host]:
+def connect(name: str, repository: str, listener: Listener) -> Iterator[Host]:
     kind = _KINDS[name]
     token = next(filter(None, (os.environ.get(variable, "").strip() for variable in kind.tokens)), "")
     if not re.fullmatch(r"[!-~]+", token):

@@ -11,7 +11,7 @@ from ...core.hashing import sha256
 from ...core.secrets import redacted
 from .clone import Clone
 from .host import LONGEST_BODY, Host
-from .writes import Write, Writes
+from .writes import Write, WriteLog
 
 _CUT = "\n\nSome of this is left out for length. `forge report` gives all of it.\n"
 
@@ -30,7 +30,7 @@ def evidence(report: RunReport, room: int = LONGEST_BODY - 1000) -> str:
     return reports.markdown(shown, folded=False)[: max(room, 0)].rpartition("\n")[0] + _CUT
 
 
-def _approved_files(report: RunReport) -> dict[str, bytes]:
+def _read_approved_files(report: RunReport) -> dict[str, bytes]:
     """Read once and then checked, so that what is pushed is what was approved."""
     root = Path(str(report.workdir))
     verification = verify(root)
@@ -45,10 +45,10 @@ def _approved_files(report: RunReport) -> dict[str, bytes]:
 
 
 @dataclass(frozen=True)
-class Pulls:
+class PullRequests:
     host: Host
     clone: Clone
-    writes: Writes
+    writes: WriteLog
     base: str | None = None
     folder: str | None = None
 
@@ -80,7 +80,7 @@ class Pulls:
 
     def _push(self, run: Run, branch: str, base: str, message: str) -> None:
         clone, report = self.clone, run.report()
-        files, folder = _approved_files(report), self._folder(report)
+        files, folder = _read_approved_files(report), self._folder(report)
         parent = clone.tip(base)
         if parent is None:
             raise UsageError(f"The remote has no branch `{base}`.", "Push it, or name another with --base.")

@@ -12,7 +12,7 @@ _MARK = re.compile(r"<!-- forge:1 (rules|question|status)((?: \w+)*) -->\n")
 _BLOCK = re.compile(r"^(`{3,})rules[ \t]*\n(.*?)^\1`*[ \t]*$", re.MULTILINE | re.DOTALL)
 
 
-def marked(kind: str, keys: tuple[str, ...], text: str) -> str:
+def with_marker(kind: str, keys: tuple[str, ...], text: str) -> str:
     """The first line, which readers do not see, is how Forge finds its comment again."""
     return f"<!-- {' '.join(('forge:1', kind, *keys))} -->\n{text}"
 
@@ -40,7 +40,7 @@ class PostedRules:
     comment: Comment
 
 
-class Thread:
+class IssueThread:
     def __init__(self, host: Host, number: int) -> None:
         self._host = host
         self._number = number
@@ -93,7 +93,7 @@ class Thread:
 
     @property
     def rules(self) -> PostedRules | None:
-        """Those that Forge posted last, if they are still as it posted them."""
+        """The rules that Forge posted last, if they are still as it posted them."""
         post = next((post for post in reversed(self._posts) if post.kind == "rules"), None)
         block = post and _BLOCK.search(post.text)
         if not post or not block or len(post.keys) != 2 or sha256(block[2]) != post.keys[0]:

@@ -17,7 +17,7 @@ class Write:
 
 
 @dataclass
-class Writes:
+class WriteLog:
     allowed: bool
     """False for a dry run."""
     listed: list[Write] = field(default_factory=list)

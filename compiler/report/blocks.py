@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, TypeAlias
 
 from ...core.findings import Finding
@@ -24,16 +25,9 @@ def spans(line: Line) -> list[Span]:
     return [span for span in (Span(each) if isinstance(each, str) else each for each in parts) if span.text]
 
 
-def code(text: str) -> Span:
-    return Span(text, "code")
-
-
-def bold(text: str) -> Span:
-    return Span(text, "bold")
-
-
-def dim(text: str) -> Span:
-    return Span(text, "dim")
+code = partial(Span, style="code")
+bold = partial(Span, style="bold")
+dim = partial(Span, style="dim")
 
 
 def status(word: str) -> Span:
@@ -71,13 +65,7 @@ class Alert:
 class Code:
     text: str
     language: Literal["python", "diff", "markdown", "text"] = "python"
-
-
-@dataclass(frozen=True)
-class Document:
-    """Markdown that Forge wrote. The terminal typesets it, and a page shows its source."""
-
-    text: str
+    """The terminal typesets Markdown, and leaves text exactly as it is."""
 
 
 @dataclass(frozen=True)
@@ -146,21 +134,7 @@ class Section:
     """It bears on what happens next, so the terminal shows it unasked."""
 
 
-Block: TypeAlias = (
-    Title
-    | Paragraph
-    | Quote
-    | Alert
-    | Code
-    | Document
-    | Diagnostic
-    | Tree
-    | Table
-    | Boxes
-    | Trace
-    | FlameGraph
-    | Section
-)
+Block = Title | Paragraph | Quote | Alert | Code | Diagnostic | Tree | Table | Boxes | Trace | FlameGraph | Section
 
 
 def pruned(blocks: Iterable[Block], *, brief: bool = False) -> list[Block]:
@@ -183,7 +157,7 @@ def _has_content(block: Block) -> bool:
     match block:
         case Paragraph(line):
             return bool(spans(line))
-        case Quote(text) | Code(text) | Document(text):
+        case Quote(text) | Code(text):
             return bool(text.strip())
         case Tree(_, parts) | Table(_, parts) | Trace(_, parts) | Section(_, parts) | FlameGraph(parts):
             return bool(parts)

@@ -19,8 +19,9 @@ def describe(report: RunReport) -> list[Block]:
     message = report.message
     if report.workdir:  # A document may leave this machine.
         message = message.replace(report.workdir, PurePath(report.workdir).name)
-    about = Paragraph((dim(f"Run {report.run}, started {report.started}."), message, _hash(report), dim(report.help)))
-    return pruned([title, about, *_origin(report), *request(report), *warnings(report), *_body(report)])
+    about = Paragraph((dim(f"Run {report.run}, started {report.started}."), message, _hash(report)))
+    header = [title, about, *outcome(report)[1:]]
+    return pruned([*header, *_origin(report), *request(report), *warnings(report), *_body(report)])
 
 
 def brief(report: RunReport) -> list[Block]:
@@ -74,7 +75,7 @@ def _body(report: RunReport) -> list[Block]:
     is_drafted = bool(report.intent or report.source_path or report.edit)
     is_unread = report.waiting_for == "rules" or (is_drafted and any(each.automatic for each in report.approvals))
     return [
-        Code(report.plan, "markdown"),
+        Code(report.plan, "text"),
         *stories.sections(report, is_unread=is_unread),
         *rules.sections(report, is_unread=is_unread),
         *edit.sections(report, is_unread=is_unread),

@@ -40,11 +40,11 @@ def _findings(report: Report) -> Iterator[tuple[str, Finding]]:
             yield gate.name, Finding(code=GATE_ERROR, message=f"{gate.name} could not judge. {gate.reason}")
         yield from ((gate.name, finding) for finding in gate.findings)
     yield from (("forge", finding) for finding in report.warnings)
-    if unexplained(report):
+    if has_own_error(report):
         yield "forge", Finding(code=GATE_ERROR, message=report.reason)
 
 
-def unexplained(report: Report) -> bool:
+def has_own_error(report: Report) -> bool:
     """Whether the check is in error although no gate is."""
     return report.verdict == "error" and all(gate.status != "error" for gate in report.results)
 

@@ -27,10 +27,10 @@ def pages(*folders: Path) -> jinja2.Environment:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.filters |= {"coloured": _coloured, "counted": count, "colour": status_colour}
+    environment.filters |= {"coloured": _highlight, "counted": count, "colour": status_colour}
     return environment
 
 
-def _coloured(code: str, language: str = "python") -> Markup:
+def _highlight(code: str, language: str = "python") -> Markup:
     spans = highlight(printable(code), get_lexer_by_name(language), HtmlFormatter(nowrap=True))
     return Markup("<pre>{}</pre>").format(Markup(spans))  # nosec B704 - Pygments has escaped the code.

@@ -6,14 +6,14 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from ...core.text import printable
 from ..registry import CHECKS
 from ..results import GateResult, Report
-from .entries import full_text, unexplained
+from .entries import full_text, has_own_error
 
 _TOTALS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
 _WITHOUT_FINDINGS = {"error": "error", "not_applicable": "skipped", "skipped": "skipped"}
 
 
 def render(report: Report) -> str:
-    overall = [GateResult(name="forge", status="error", reason=report.reason)] if unexplained(report) else []
+    overall = [GateResult(name="forge", status="error", reason=report.reason)] if has_own_error(report) else []
     overall += [GateResult(name=each.code, status="skipped", reason=full_text(each)) for each in report.warnings]
     root = Element("testsuites", name="forge check")
     root.extend([_suite(gate) for gate in (*report.results, *overall)])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from textwrap import indent
 
 from ...core.findings import Finding
-from ...core.text import count, markdown_code, markdown_text, printable
+from ...core.text import count, markdown_block, markdown_code, markdown_text
 from ..results import GateResult, Report
 
 _HEADINGS = {"passed": "passed", "blocked": "blocked", "error": "could not judge"}
@@ -48,15 +48,9 @@ def finding_item(finding: Finding) -> str:
     place = f" {markdown_code(finding.place)}" if finding.place else ""
     lines = [f"- **{markdown_text(finding.code)}**{place}: {_prose(finding.message)}"]
     lines += [f"  {_prose(words)}" for words in (finding.note, finding.help) if words]
-    return "\\\n".join(lines) + (
-        f"\n\n{indent(_fenced(finding.detail), '  ', lambda _: True)}" if finding.detail else ""
-    )
-
-
-def _fenced(detail: str) -> str:
-    text = printable(_clipped(detail.rstrip()))
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{'diff' if re.search(r'(?m)^[-+]', text) else 'text'}\n{text}\n{fence}"
+    item, detail = "\\\n".join(lines), _clipped(finding.detail.rstrip())
+    block = markdown_block(detail, "diff" if re.search("(?m)^[-+]", detail) else "text")
+    return f"{item}\n\n{indent(block, '  ', lambda _: True)}" if detail else item
 
 
 def _prose(text: str, *, cell: bool = False) -> str:
@@ -66,8 +60,7 @@ def _prose(text: str, *, cell: bool = False) -> str:
 
 
 def _spaced(text: str) -> str:
-    before, after = " " * text.startswith(" "), " " * text.endswith(" ")
-    return before + markdown_text(text) + after if text.strip() else text
+    return text.replace(text.strip(), markdown_text(text), 1)
 
 
 def _clipped(text: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from importlib.util import decode_source
+from io import StringIO
 from pathlib import Path
 
 from rich.console import Console
@@ -17,6 +18,12 @@ from ..results import GateResult, Report
 _IN_FULL = 5
 _AS_LINES = 20
 """Of one gate's blocking findings, how many are shown in full, and how many more get a line each."""
+
+
+def render(report: Report, folder: Path) -> str:
+    text = StringIO()
+    print_report(Console(file=text, width=120, color_system=None, soft_wrap=True), report, folder, everything=True)
+    return text.getvalue()
 
 
 def print_report(console: Console, report: Report, folder: Path, *, everything: bool = False) -> None:

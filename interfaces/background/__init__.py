@@ -14,7 +14,7 @@ AsyncListener = Callable[[events.Event], Awaitable[None]]
 _LONGEST_MESSAGE = 2**28
 
 
-class Task:
+class BackgroundTask:
     """One call to a function in `child.JOBS`. Its arguments and its result are JSON values."""
 
     def __init__(self, job: str, **arguments: Any) -> None:

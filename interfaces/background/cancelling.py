@@ -12,7 +12,7 @@ _SECONDS = 0.5
 
 
 @contextmanager
-def interrupted_by_cancel(run: Run, number: signal.Signals) -> Iterator[None]:
+def watch_for_cancel(run: Run, number: signal.Signals) -> Iterator[None]:
     """`number` is a signal that this process turns into KeyboardInterrupt."""
     ended = threading.Event()
 

@@ -20,9 +20,9 @@ _GRACE = 15
 
 def _advance(listener: Listener, run: str) -> None:
     from ...compiler import Run
-    from .cancelling import interrupted_by_cancel
+    from .cancelling import watch_for_cancel
 
-    with Run(run) as opened, interrupted_by_cancel(opened, signal.SIGINT):
+    with Run(run) as opened, watch_for_cancel(opened, signal.SIGINT):
         opened.advance(listener)
 
 

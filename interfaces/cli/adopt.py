@@ -9,10 +9,10 @@ import typer
 from ...core.errors import Exit
 from ...core.text import count, printable
 from .gate_options import Advisories, Folder, Only, Skip, Strict, gate_names
-from .output import Json, console, print_json
+from .output import Json, console, print_json, print_result
 
 if TYPE_CHECKING:
-    from ...gates.engine.record_baseline import Recording
+    from ...gates.engine.record_baseline import BaselineUpdate
 
 app = typer.Typer()
 
@@ -31,13 +31,12 @@ def init(folder: Folder = Path(), ci: Host = None, source: Source = None, as_jso
     rows = [
         {"path": os.path.relpath(step.path, folder), "written": step.written, "advice": step.advice} for step in steps
     ]
-    if as_json:
-        print_json({"files": rows})
-        return
-    for row in rows:
-        done = f"Wrote {row['path']}." if row["written"] else f"Left {row['path']} as it is."
-        console().print(printable(f"{done} {row['advice']}".strip()))
-    console().print("Next: `forge check --base main` for a change, or `forge baseline` to accept today's findings.")
+    lines = (
+        (f"Wrote {row['path']}. {row['advice']}" if row["written"] else f"Left {row['path']} as it is. {row['advice']}")
+        for row in rows
+    )
+    way_on = "Next: `forge check --base main` for a change, or `forge baseline` to accept today's findings."
+    print_result(as_json, {"files": rows}, *map(str.strip, lines), way_on)
 
 
 @app.command()
@@ -67,11 +66,11 @@ def baseline(
     if as_json:
         print_json({"file": FILE, **vars(done)})
     else:
-        _print_recording(FILE, done)
+        _print_update(FILE, done)
     raise typer.Exit(Exit.UNJUDGED if done.incomplete else Exit.DONE)
 
 
-def _print_recording(file: str, done: "Recording") -> None:
+def _print_update(file: str, done: "BaselineUpdate") -> None:
     screen = console()
     screen.print(
         f"{file} holds {count(done.kept + done.added, 'finding')}: {done.added} added, {done.removed} removed."

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .output import Json, console, print_json
+from .output import Json, print_result
 
 app = typer.Typer(no_args_is_help=True, help="Keep security advisories for use offline.")
 
@@ -16,7 +16,7 @@ def update(
         Path | None,
         typer.Option(help="The zip to write. By default the `advisories` setting, else ~/.forge/advisories.zip."),
     ] = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Fetch OSV's advisories for Python packages. A failed download leaves the old export as it was."""
     from ...core.folders import home
@@ -28,9 +28,7 @@ def update(
     destination = (output or settings.advisories or home() / "advisories.zip").expanduser().absolute()
     with show_progress() as listener:
         description = fetch(settings.advisories_url, destination, listener)
-    if json:
-        print_json({"status": "done", "path": str(destination), "description": description})
-        return
-    console().print(f"Saved {description} to {destination}")
+    lines = [f"Saved {description} to {destination}"]
     if settings.advisories is None:
-        console().print("Checks use it if you name it with --advisories, FORGE_ADVISORIES or the `advisories` setting.")
+        lines.append("Checks use it if you name it with --advisories, FORGE_ADVISORIES or the `advisories` setting.")
+    print_result(as_json, {"status": "done", "path": str(destination), "description": description}, *lines)

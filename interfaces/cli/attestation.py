@@ -35,7 +35,7 @@ def verify(
         approvals = [approval.model_dump() for approval in result.approvals]
         print_json({"verdict": "passed" if result.verified else "blocked"} | asdict(result) | {"approvals": approvals})
     elif result.verified:
-        screen.print(printable("\n".join(_account(result))))
+        screen.print(printable("\n".join(_verification_lines(result))))
     else:
         for finding in result.findings:
             screen.print(diagnostic(finding), end="\n\n")
@@ -59,7 +59,7 @@ def sign(
     verify(folder, None, as_json)
 
 
-def _account(result: "Verification") -> list[str]:
+def _verification_lines(result: "Verification") -> list[str]:
     lines = [f"The {count(result.files, 'file')} are those of the attestation."]
     for approval in result.approvals:
         how = ", automatically" if approval.automatic else ""

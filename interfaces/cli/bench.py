@@ -1,7 +1,6 @@
 """`forge bench`."""
 
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -15,9 +14,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-class Only(StrEnum):
-    BARE = "bare"
-    FORGE = "forge"
+Only = Literal["bare", "forge"]
 
 
 @app.command()
@@ -37,7 +34,7 @@ def bench(
     from ...apps.bench import run_bench
     from .progress import show_progress
 
-    arms: Any = [only.value] if only else ["bare", "forge"]
+    arms: Any = [only] if only else ["bare", "forge"]
     with show_progress() as listener:
         found = run_bench(suite, arms=arms, limit=limit, answers=answers, fresh=fresh, listener=listener, **settings)
     if as_json:

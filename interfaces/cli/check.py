@@ -1,11 +1,8 @@
 """`forge check`, and the commands around it."""
 
 import sys
-from enum import StrEnum
-from importlib import import_module
-from io import StringIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -28,16 +25,7 @@ app.add_typer(advisories_app, name="advisories", help="Keep a copy of the OSV da
 EXITS = {"passed": Exit.DONE, "blocked": Exit.BLOCKED, "error": Exit.UNJUDGED}
 
 
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-    SARIF = "sarif"
-    JUNIT = "junit"
-    GITLAB = "gitlab"
-    MARKDOWN = "markdown"
-    HTML = "html"
-
-
+Format = Literal["text", "json", "sarif", "junit", "gitlab", "markdown", "html"]
 Base = Annotated[str | None, typer.Option(metavar="REF", help="Block only what is new since this git ref.")]
 Trust = Annotated[
     bool, typer.Option("--trust-change", help="Accept the change's settings, suppressions and lost tests.")
@@ -58,7 +46,7 @@ def check(
     advisories: Advisories = None,
     strict: Strict = False,
     trust_change: Trust = False,
-    format: Annotated[Format, typer.Option(help="How to write the report.")] = Format.TEXT,
+    format: Annotated[Format, typer.Option(help="How to write the report.")] = "text",
     output: Output = None,
     everything: Everything = False,
     no_cache: NoCache = False,
@@ -68,6 +56,7 @@ def check(
 ) -> None:
     """Run a Python project's tests and the ten gates."""
     from ...gates.engine import runner
+    from ...gates.formats import render
     from .progress import show_progress
 
     shown = _for_stdout(format, output, as_json)
@@ -88,11 +77,11 @@ def check(
     except ForgeError as error:
         report, code = runner.error_report(error), error.exit
         print(printable(f"error: {error.message}\nhelp: {error.help}"), file=sys.stderr)
-        shown = None if shown is Format.TEXT else shown
+        shown = None if shown == "text" else shown
     else:
         code = EXITS[report.verdict]
     if output:
-        save_report(output, _rendered(report, format, folder))
+        save_report(output, render(report, format, folder))
     _show(report, shown, folder, everything)
     raise typer.Exit(code)
 
@@ -101,28 +90,17 @@ def _for_stdout(format: Format, output: Path | None, as_json: bool) -> Format:
     """A report that could not be delivered is refused before the gates have run."""
     if output and (output.is_dir() or not output.parent.is_dir()):
         raise UsageError(f"The report cannot be written to {output}.", "Name a file in a folder that exists.")
-    shown = Format.TEXT if output else format
-    if as_json and shown not in (Format.TEXT, Format.JSON):
+    shown = "text" if output else format
+    if as_json and shown not in ("text", "json"):
         raise UsageError(f"--json and --format {format} both want stdout.", "Add --output FILE.")
-    return Format.JSON if as_json else shown
+    return "json" if as_json else shown
 
 
 def _show(report: "Report", format: Format | None, folder: Path, everything: bool) -> None:
+    from ...gates.formats import render
     from ...gates.formats.terminal import print_report
 
-    if format is Format.TEXT:
+    if format == "text":
         print_report(console(), report, folder, everything=everything)
     elif format:
-        sys.stdout.buffer.write(_rendered(report, format, folder).encode())
-
-
-def _rendered(report: "Report", format: Format, folder: Path) -> str:
-    from rich.console import Console
-
-    from ...gates.formats.terminal import print_report
-
-    if format is not Format.TEXT:
-        return import_module(f"...gates.formats.{format}", __package__).render(report)
-    text = StringIO()
-    print_report(Console(file=text, width=120, color_system=None, soft_wrap=True), report, folder, everything=True)
-    return text.getvalue()
+        sys.stdout.buffer.write(render(report, format, folder).encode())

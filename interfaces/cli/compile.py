@@ -67,7 +67,7 @@ def compile_(
         accept_failing=accept_failing,
         **settings,
     )
-    carry_on(run, as_json, detach)
+    advance_run(run, as_json, detach)
 
 
 @app.command("continue")
@@ -93,7 +93,7 @@ def continue_(
         accept_failing=accept_failing,
         **settings,
     )
-    carry_on(chosen, as_json, detach)
+    advance_run(chosen, as_json, detach)
 
 
 # An answer may be a negative number.
@@ -105,13 +105,11 @@ def answer(
     as_json: Json = False,
 ) -> None:
     """Answer a run's question, or its request for a model's reply."""
-    from ...compiler import Run
-
     if text.startswith("--") and " " not in text:
         raise UsageError(f"No such option: {text}", "Give such an answer on stdin, with `-`.")
-    chosen = Run(run)
+    chosen = open_run(run)
     chosen.answer(sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape") if text == "-" else text)
-    carry_on(chosen, as_json, detach)
+    advance_run(chosen, as_json, detach)
 
 
 @app.command()
@@ -122,11 +120,9 @@ def approve(
     as_json: Json = False,
 ) -> None:
     """Approve the rules or the code that a run waits with."""
-    from ...compiler import Run
-
-    chosen = Run(run)
+    chosen = open_run(run)
     chosen.approve(sha256)
-    carry_on(chosen, as_json, detach)
+    advance_run(chosen, as_json, detach)
 
 
 @app.command()
@@ -137,16 +133,20 @@ def reject(
     as_json: Json = False,
 ) -> None:
     """Send the rules or the code back."""
+    chosen = open_run(run)
+    chosen.reject(feedback)
+    advance_run(chosen, as_json, detach)
+
+
+def open_run(name: str) -> "Run":
     from ...compiler import Run
 
-    chosen = Run(run)
-    chosen.reject(feedback)
-    carry_on(chosen, as_json, detach)
+    return Run(name)
 
 
-def carry_on(run: "Run", as_json: bool, detach: bool) -> None:
-    from . import conversation
+def advance_run(run: "Run", as_json: bool, detach: bool) -> None:
+    from . import interactive
 
     if not detach:
-        raise typer.Exit(conversation.converse(run, as_json))
-    conversation.detach(run, as_json)
+        raise typer.Exit(interactive.converse(run, as_json))
+    interactive.detach(run, as_json)

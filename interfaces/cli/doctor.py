@@ -8,9 +8,8 @@ import typer
 
 from ...core.errors import Exit, ForgeError
 from ...core.events import Event, Finished, Listener, ignore
-from ...core.text import printable
 from .gate_options import Advisories, Only, gate_names
-from .output import Json, console, print_json
+from .output import Json, console, print_blocks, print_json
 
 if TYPE_CHECKING:
     from ...core.settings import Settings
@@ -29,15 +28,15 @@ def doctor(only: Only = None, advisories: Advisories = None, as_json: Json = Fal
     settings = load_settings(advisories=advisories)
     with show_progress() as listener:
         diagnoses = diagnose(settings, gate_names(only), _without_statuses(listener))
-    unwell = [diagnosis.gate for diagnosis in diagnoses if diagnosis.result != "caught"]
+    failing = [diagnosis.gate for diagnosis in diagnoses if diagnosis.result != "caught"]
     machine = _machine(settings)
     if as_json:
-        print_json({"healthy": not unwell, "machine": machine, "gates": [vars(each) for each in diagnoses]})
+        print_json({"healthy": not failing, "machine": machine, "gates": [vars(each) for each in diagnoses]})
     else:
         _print(machine, diagnoses)
-        summary = f"Not working: {', '.join(unwell)}." if unwell else "Every gate that ran caught its defect."
-        console().print(summary, style="bold red" if unwell else "bold green")
-    raise typer.Exit(Exit.UNJUDGED if unwell else Exit.DONE)
+        summary = f"Not working: {', '.join(failing)}." if failing else "Every gate that ran caught its defect."
+        console().print(f"\n{summary}", style="bold red" if failing else "bold green")
+    raise typer.Exit(Exit.UNJUDGED if failing else Exit.DONE)
 
 
 def _without_statuses(listener: Listener) -> Listener:
@@ -77,18 +76,9 @@ def _sandbox(settings: "Settings") -> str:
 
 
 def _print(machine: dict[str, str], diagnoses: Sequence["Diagnosis"]) -> None:
-    from rich.table import Table
-    from rich.text import Text
+    from ...compiler.report.blocks import Paragraph, Span, Table, dim
 
-    screen = console()
-    for name, value in machine.items():
-        screen.print(Text.assemble((f"{name:12}", "dim"), printable(value)))
-    table = Table("gate", "tool", "planted defect", "result", box=None, pad_edge=False, header_style="dim")
-    for each in diagnoses:
-        table.add_row(
-            each.gate, each.tool, each.defect, Text(each.result, "red" if each.result != "caught" else "green")
-        )
-    screen.print("", table, "", sep="\n")
-    for each in diagnoses:
-        if each.result != "caught":
-            screen.print(printable(f"{each.gate}: {each.reason}"), end="\n\n")
+    rows = [(d.gate, d.tool, d.defect, Span(d.result, "green" if d.result == "caught" else "red")) for d in diagnoses]
+    facts = Table(("", ""), [(dim(name), value) for name, value in machine.items()])
+    reasons = (Paragraph(f"{each.gate}: {each.reason}") for each in diagnoses if each.result != "caught")
+    print_blocks([facts, Table(("gate", "tool", "planted defect", "result"), rows), *reasons])

@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ...core.text import printable
-from .compile import RunName
-from .output import Json, console, print_blocks, print_json
+from .compile import RunName, open_run
+from .output import Json, print_blocks, print_json, print_result
 
 app = typer.Typer()
 
@@ -36,10 +35,5 @@ def impact(
 @app.command()
 def undo(run: RunName, as_json: Json = False) -> None:
     """Take back an edit that was applied."""
-    from ...compiler import Run
-
-    report = Run(run).undo()
-    if as_json:
-        print_json(report.model_dump(mode="json"))
-    else:
-        console().print(printable(report.message))
+    report = open_run(run).undo()
+    print_result(as_json, report.model_dump(mode="json"), report.message)

@@ -2,9 +2,8 @@
 
 import os
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -15,21 +14,14 @@ from .run_options import with_run_options
 app = typer.Typer()
 
 
-class FirstScreen(StrEnum):
-    HOME = "home"
-    COMPILE = "compile"
-    EDIT = "edit"
-    NEW = "new"
-    PLAN = "plan"
-    CHAT = "chat"
-    CI = "ci"
+FirstScreen = Literal["home", "compile", "edit", "new", "plan", "chat", "ci"]
 
 
 @app.command()
 @with_run_options
 def tui(
     run: Annotated[str | None, typer.Argument(help="A run to open.", show_default=False)] = None,
-    screen: Annotated[FirstScreen, typer.Option(help="Where to start. `ci` is the gates.")] = FirstScreen.HOME,
+    screen: Annotated[FirstScreen, typer.Option(help="Where to start. `ci` is the gates.")] = "home",
     **settings: Any,
 ) -> None:
     """Compile, edit, approve and run the gates in a terminal UI."""
@@ -39,7 +31,7 @@ def tui(
     from ...compiler import Run
     from ..tui.app import ForgeApp
 
-    forge = ForgeApp(_valid(settings), first=Run(run) if run else screen.value)
+    forge = ForgeApp(_validate_flags(settings), first=Run(run) if run else screen)
     forge.run()
     raise typer.Exit(forge.return_code or 0)
 
@@ -59,13 +51,13 @@ def mcp(
         raise UsageError(f"{root} is not a folder.", "Name the project's folder with --root.")
     from ..mcp.server import create_server
 
-    server = create_server(root.resolve(), auto_approve=auto_approve, settings=_valid(settings))
+    server = create_server(root.resolve(), auto_approve=auto_approve, settings=_validate_flags(settings))
     os.chdir(root)
     server.run()
 
 
-def _valid(flags: dict[str, Any]) -> dict[str, Any]:
-    """Those that were given, with paths that mean the same from any folder."""
+def _validate_flags(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags that were given, with paths that mean the same from any folder."""
     from ...core.settings import load_settings
 
     load_settings(None, **flags)

@@ -2,31 +2,26 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
 
 import typer
 
 from ...core.errors import Exit
 from ...core.text import printable
-from .compile import RunName
+from .compile import RunName, open_run
 from .output import Json, console, print_json
 from .run_options import with_run_options
 
 if TYPE_CHECKING:
-    from ...apps.hosting.issues import Outcome
-    from ...apps.hosting.pulls import Pulls
-    from ...apps.hosting.writes import Writes
+    from ...apps.hosting.issues import StepResult
+    from ...apps.hosting.pulls import PullRequests
+    from ...apps.hosting.writes import WriteLog
     from ...core.events import Listener
 
 app = typer.Typer()
 
 
-class Kind(StrEnum):
-    GITHUB = "github"
-    GITLAB = "gitlab"
-
-
+Kind = Literal["github", "gitlab"]
 Write = Annotated[bool, typer.Option("--write", help="Really comment, push and open. Without it, only show what.")]
 Folder = Annotated[str | None, typer.Option(help="Where in the repository the project goes.")]
 Base = Annotated[str | None, typer.Option(metavar="BRANCH", help="The target. Default: the default branch.")]
@@ -54,7 +49,7 @@ def issue(
     """Post rules on a GitHub or GitLab issue, and once they are approved there, open a pull request."""
     from ...apps.hosting.issues import IssueFlow
 
-    with _connected(write, folder, base, remote, host, repo) as (pulls, listener):
+    with _connect(write, folder, base, remote, host, repo) as (pulls, listener):
         outcome = IssueFlow(pulls, number, label, settings, listener).step()
     _finish(outcome, pulls.writes, as_json)
 
@@ -71,34 +66,33 @@ def pr(
     as_json: Json = False,
 ) -> None:
     """Push a finished run's project to a new branch, and open a pull or merge request with its evidence."""
-    from ...apps.hosting.issues import Outcome
-    from ...compiler import Run
+    from ...apps.hosting.issues import StepResult
 
-    chosen = Run(run)
-    with _connected(write, folder, base, remote, host, repo) as (pulls, _):
+    chosen = open_run(run)
+    with _connect(write, folder, base, remote, host, repo) as (pulls, _):
         pull = pulls.for_run(chosen)
     message = f"The request is {pull}" if pull else "The project is as it was approved."
-    _finish(Outcome(Exit.DONE, message, run=chosen.name, pull=pull), pulls.writes, as_json)
+    _finish(StepResult(Exit.DONE, message, run=chosen.name, pull=pull), pulls.writes, as_json)
 
 
 @contextmanager
-def _connected(
+def _connect(
     write: bool, folder: str | None, base: str | None, remote: str, kind: str | None, repo: str | None
-) -> Iterator[tuple["Pulls", "Listener"]]:
+) -> Iterator[tuple["PullRequests", "Listener"]]:
     from pathlib import Path
 
     from ...apps.hosting.clone import Clone
-    from ...apps.hosting.connect import connected, locate
-    from ...apps.hosting.pulls import Pulls
-    from ...apps.hosting.writes import Writes
+    from ...apps.hosting.connect import connect, locate
+    from ...apps.hosting.pulls import PullRequests
+    from ...apps.hosting.writes import WriteLog
     from .progress import show_progress
 
     clone = Clone(Path.cwd(), remote)
-    with show_progress() as listener, connected(*locate(clone.url, kind, repo), listener) as host:
-        yield Pulls(host, clone, Writes(write), base, folder), listener
+    with show_progress() as listener, connect(*locate(clone.url, kind, repo), listener) as host:
+        yield PullRequests(host, clone, WriteLog(write), base, folder), listener
 
 
-def _finish(outcome: "Outcome", writes: "Writes", as_json: bool) -> NoReturn:
+def _finish(outcome: "StepResult", writes: "WriteLog", as_json: bool) -> NoReturn:
     status, screen = _STATUS.get(outcome.exit, "error"), console(stderr=as_json)
     if as_json:
         listed = [vars(each) for each in writes.listed]

@@ -26,22 +26,12 @@ from . import (
     runs,
     settings,
 )
-from .output import Json, console, print_json
+from .output import Json, print_json, print_result
 
 # Plain help: drawing it with Rich would double the start-up time.
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.add_typer(compile.app)
-app.add_typer(edit.app)
-app.add_typer(new.app)
-app.add_typer(chat.app)
-app.add_typer(queue.app)
-app.add_typer(runs.app)
-app.add_typer(attestation.app)
-app.add_typer(check.app)
-app.add_typer(frontends.app)
-app.add_typer(hosting.app)
-app.add_typer(models.app)
-app.add_typer(bench.app)
+for group in (compile, edit, new, chat, queue, runs, attestation, check, frontends, hosting, models, bench):
+    app.add_typer(group.app)
 app.add_typer(memory.app, name="memory", help="List, forget and share what runs have remembered.")
 app.add_typer(settings.app, name="settings", help="Show the settings in force.")
 app.add_typer(rules.app, name="rules", help="Check and format rules files.")
@@ -114,17 +104,11 @@ def _list_skills(as_json: bool) -> None:
     from ...skills import BUILT_IN, list_skills
 
     skills = list_skills()
-    if as_json:
-        rows = [
-            {"name": s.name, "description": s.description, "path": str(s.path), "built_in": s.built_in} for s in skills
-        ]
-        print_json({"skills": rows})
-        return
+    rows = [{"name": s.name, "description": s.description, "path": str(s.path), "built_in": s.built_in} for s in skills]
     width = max(len(skill.name) for skill in skills)
-    for skill in skills:
-        origin = "" if skill.built_in else f" (from {skill.path})"
-        console().print(printable(f"{skill.name:{width}}  {skill.description}{origin}"))
-    console().print(f"\nTo change one, copy its folder from {BUILT_IN} to {home() / 'skills'}.")
+    lines = (f"{s.name:{width}}  {s.description}" + ("" if s.built_in else f" (from {s.path})") for s in skills)
+    way_on = f"\nTo change one, copy its folder from {BUILT_IN} to {home() / 'skills'}."
+    print_result(as_json, {"skills": rows}, *lines, way_on)
 
 
 def _version(as_json: bool) -> None:

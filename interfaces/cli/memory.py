@@ -7,7 +7,7 @@ import typer
 
 from ...core.errors import UsageError
 from ...core.text import count
-from .output import Json, console, print_json, print_table
+from .output import Json, print_json, print_result, print_table
 
 app = typer.Typer()
 
@@ -58,7 +58,4 @@ def share(ids: Annotated[list[int], typer.Argument(help="From `forge memory list
 
 
 def _say(verb: str, number: int, as_json: bool) -> None:
-    if as_json:
-        print_json({verb: number})
-    else:
-        console().print(f"{verb.capitalize()} {count(number, 'note')}.")
+    print_result(as_json, {verb: number}, f"{verb.capitalize()} {count(number, 'note')}.")

@@ -2,12 +2,13 @@
 
 import shlex
 import sys
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ...core.text import printable, suggest
-from .output import Json, console, print_json
+from .output import Json, console, print_json, print_result, print_table
 
 if TYPE_CHECKING:
     from ...models.hardware import Gpu
@@ -48,13 +49,13 @@ def list_(as_json: Json = False) -> None:
         print_json({"roles": roles, "embedded": embedded, "providers": providers})
         return
     yes = {True: "yes", False: "no"}
-    _table(("role", "model"), [*roles.items()])
-    _table(
-        ("\nembedded model", "\nmemory", "\nsuits this machine", "\ndownloaded"),
+    print_table(("role", "model"), [*roles.items()])
+    print_table(
+        ("embedded model", "memory", "suits this machine", "downloaded"),
         [(each["name"], _size(each["memory"]), yes[each["fits"]], yes[each["downloaded"]]) for each in embedded],
     )
-    _table(
-        ("\nprovider", "\nkey", "\naddress"),
+    print_table(
+        ("provider", "key", "address"),
         [(each["name"], f"{each['key']} (set)" if each["key_set"] else each["key"], each["url"]) for each in providers],
     )
 
@@ -76,30 +77,21 @@ def pull(
         raise UsageError(f"There is no embedded model `{name}`.", suggest(name, (each.name for each in CATALOGUE)))
     with show_progress() as listener:
         entry, path = fetch_first([named] if named else suitable(this_machine()), listener)
-    if as_json:
-        print_json({"model": entry.name, "path": str(path)})
-    else:
-        console().print(printable(f"{entry.name} is in {path}"))
+    print_result(as_json, {"model": entry.name, "path": str(path)}, f"{entry.name} is in {path}")
 
 
 @models.command()
 def bench(provider: Provider = None, model: ModelName = None, base_url: BaseUrl = None, as_json: Json = False) -> None:
     """Time one short reply of the coder's model."""
-    trial = _try(provider=provider, model=model, base_url=base_url)
-    if as_json:
-        print_json(vars(trial))
-    else:
-        _print_trial(trial)
+    trial = _try_model(provider=provider, model=model, base_url=base_url)
+    print_result(as_json, vars(trial), _trial_line(trial))
 
 
 @app.command()
 def hw(as_json: Json = False) -> None:
     """Show what this machine offers the embedded model."""
-    report, _ = _hardware()
-    if as_json:
-        print_json(report)
-    else:
-        _print_hardware(report)
+    report, _ = _survey_hardware()
+    print_result(as_json, report, *_hardware_lines(report))
 
 
 @app.command()
@@ -117,19 +109,15 @@ def setup(
     from ...models.probe import running_servers
     from ...models.providers import LOCAL
 
-    report, idle = _hardware()
+    report, idle = _survey_hardware()
     if idle and _fit_runtime(idle[0], asked_for=install):
-        report, _ = _hardware()
+        report, _ = _survey_hardware()
     servers = running_servers(server or [each.url for each in LOCAL.values()])
     if not as_json:
-        _print_hardware(report)
-        for url, names in servers.items():
-            console().print(printable(f"Use the server with --base-url {url} --model {' | '.join(names[:8])}"))
-    trial = _try(provider=provider, model=model, base_url=base_url)
-    if as_json:
-        print_json(report | {"servers": servers, "trial": vars(trial)})
-    else:
-        _print_trial(trial)
+        uses = (f"Use the server with --base-url {url} --model {' | '.join(servers[url][:8])}" for url in servers)
+        console().print(printable("\n".join([*_hardware_lines(report), *uses])))
+    trial = _try_model(provider=provider, model=model, base_url=base_url)
+    print_result(as_json, report | {"servers": servers, "trial": vars(trial)}, _trial_line(trial))
 
 
 def _fit_runtime(gpu: "Gpu", *, asked_for: bool) -> bool:
@@ -142,7 +130,7 @@ def _fit_runtime(gpu: "Gpu", *, asked_for: bool) -> bool:
     return is_wanted
 
 
-def _hardware() -> tuple[dict[str, object], list["Gpu"]]:
+def _survey_hardware() -> tuple[dict[str, object], list["Gpu"]]:
     from ...models.catalogue import suitable
     from ...models.hardware import find_gpus, idle_gpu_advice
     from ...models.runtime import this_machine
@@ -160,14 +148,14 @@ def _hardware() -> tuple[dict[str, object], list["Gpu"]]:
     return report, idle
 
 
-def _print_hardware(report: dict[str, object]) -> None:
+def _hardware_lines(report: dict[str, object]) -> Iterator[str]:
     for key, value in report.items():
         text = (", ".join(value) or "none found") if isinstance(value, list) else value
         if text:
-            console().print(printable(f"{key.replace('_', ' '):13}{_size(text) if key == 'free_memory' else text}"))
+            yield f"{key.replace('_', ' '):13}{_size(text) if key == 'free_memory' else text}"
 
 
-def _try(**flags: object) -> "SpeedReport":
+def _try_model(**flags: object) -> "SpeedReport":
     from ...core.settings import load_settings
     from ...models.probe import try_model
     from .progress import show_progress
@@ -177,19 +165,10 @@ def _try(**flags: object) -> "SpeedReport":
         return try_model(settings, listener)
 
 
-def _print_trial(trial: "SpeedReport") -> None:
+def _trial_line(trial: "SpeedReport") -> str:
     speed = f", then {trial.tokens_per_second} tokens a second" if trial.tokens_per_second else ""
-    console().print(printable(f"{trial.model} answers: first token after {trial.seconds_to_first_token} s{speed}."))
+    return f"{trial.model} answers: first token after {trial.seconds_to_first_token} s{speed}."
 
 
 def _size(size: object) -> str:
     return f"{float(str(size)) / 10**9:.0f} GB"
-
-
-def _table(headers: tuple[str, ...], rows: list[tuple[str, ...]]) -> None:
-    from rich.table import Column, Table
-
-    table = Table(*(Column(each, overflow="fold") for each in headers), box=None, pad_edge=False, header_style="dim")
-    for row in rows:
-        table.add_row(*map(printable, row))
-    console().print(table)

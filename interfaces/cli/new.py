@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .compile import Answers, AutoApprove, Detach, carry_on
+from .compile import Answers, AutoApprove, Detach, advance_run
 from .output import Json
 from .run_options import with_run_options
 
@@ -34,7 +34,7 @@ def new(
 
     context = [*(path or ()), *(repo or ())]
     options = {"workdir": workdir, "auto_approve": auto_approve, "answers": test_prompt or ()}
-    carry_on(Run.start_new(idea, context=context, **options, **settings), as_json, detach)
+    advance_run(Run.start_new(idea, context=context, **options, **settings), as_json, detach)
 
 
 @app.command()
@@ -53,4 +53,4 @@ def plan(
     from ...compiler import Run
 
     options = {"workdir": workdir, "auto_approve": auto_approve, "answers": test_prompt or ()}
-    carry_on(Run.start_plan(change, output=output, **options, **settings), as_json, detach)
+    advance_run(Run.start_plan(change, output=output, **options, **settings), as_json, detach)

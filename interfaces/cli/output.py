@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ...core.text import printable
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -35,6 +37,14 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], empty: s
 
     table = Table(headings, list(rows))
     print_blocks([table if table.rows else Paragraph(empty)])
+
+
+def print_result(as_json: bool, document: object, *lines: str) -> None:
+    """A command's result: `document` for a program, or else `lines` for a person."""
+    if as_json:
+        print_json(document)
+    else:
+        console().print(printable("\n".join(lines)))
 
 
 def print_json(document: object) -> None:

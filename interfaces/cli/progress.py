@@ -14,6 +14,7 @@ from rich.text import Text
 from ...core.events import Advanced, Event, Finished, Listener, Notice, Started, Streamed
 from ...core.terminal import status_colour
 from ...core.text import printable
+from ..shared import label
 from .output import console
 
 _PLAIN_STEPS = 10
@@ -46,13 +47,13 @@ class _Lines:
 
     def started(self, event: Started) -> None:
         if event.kind != "gate":
-            self._screen.print(f"{_label(event)} ...")
+            self._screen.print(f"{label(event)} ...")
 
     def finished(self, event: Finished) -> None:
         status = Text(event.status.replace("_", " "), status_colour(event.status))
         # A gate's reason is in the table that follows.
         summary = f": {printable(event.summary)}" if event.summary and event.kind != "gate" else ""
-        self._screen.print(Text.assemble(f"{_label(event)} ", status, (f" ({event.seconds:.1f} s)", "dim"), summary))
+        self._screen.print(Text.assemble(f"{label(event)} ", status, (f" ({event.seconds:.1f} s)", "dim"), summary))
 
     def advanced(self, event: Advanced) -> None:
         step = _PLAIN_STEPS * event.done // max(event.total, 1)
@@ -88,7 +89,7 @@ class _Live(_Lines):
         self._tokens, self._reply = 0, ""
 
     def started(self, event: Started) -> None:
-        self._tasks[event.name] = self.progress.add_task(_label(event), total=None, note="")
+        self._tasks[event.name] = self.progress.add_task(label(event), total=None, note="")
         self._tokens, self._reply = 0, ""
         self.progress.start()
 
@@ -122,10 +123,6 @@ def show_progress() -> Iterator[Listener]:
         yield live
     finally:
         live.progress.stop()
-
-
-def _label(event: Started | Finished) -> str:
-    return ("" if event.kind == "stage" else "  ") + printable(event.name)
 
 
 def _amount(event: Advanced) -> str:

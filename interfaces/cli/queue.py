@@ -9,8 +9,8 @@ import typer
 from ...core.errors import Exit, ForgeError
 from ...core.events import Event, Listener, Notice
 from ...core.text import printable
-from .compile import Detach, RunName, Workdir, carry_on
-from .output import Json, console, print_json
+from .compile import Detach, RunName, Workdir, advance_run, open_run
+from .output import Json, console, print_json, print_result
 from .run_options import with_run_options
 
 if TYPE_CHECKING:
@@ -51,14 +51,9 @@ def worker(
 @app.command()
 def cancel(run: RunName, as_json: Json = False) -> None:
     """Stop a run that is queued, working or waiting. `forge retry` takes it up again."""
-    from ...compiler import Run
-
-    chosen = Run(run)
+    chosen = open_run(run)
     chosen.cancel()
-    if as_json:
-        print_json({"run": chosen.name, "cancelled": True})
-    else:
-        console().print(f"Cancelled run {chosen.name}.")
+    print_result(as_json, {"run": chosen.name, "cancelled": True}, f"Cancelled run {chosen.name}.")
 
 
 @app.command()
@@ -67,23 +62,21 @@ def retry(
     run: RunName, workdir: Workdir = None, detach: Detach = False, as_json: Json = False, **settings: Any
 ) -> None:
     """Take up a cancelled or failed run, or start a blocked one anew."""
-    from ...compiler import Run
-
-    carry_on(Run(run).retry(workdir=workdir, **settings), as_json, detach)
+    advance_run(open_run(run).retry(workdir=workdir, **settings), as_json, detach)
 
 
 def _work(run: "Run", listener: Listener) -> bool:
     """In a child process, so that a run which crashes does not take the worker along. False if it did crash."""
     import asyncio
 
-    from ..background import Task
+    from ..background import BackgroundTask
 
     async def relay(event: Event) -> None:
         listener(event)
 
     listener(Notice(f"run {run.name}"))
     try:
-        asyncio.run(Task("advance", run=run.name).run(relay))
+        asyncio.run(BackgroundTask("advance", run=run.name).run(relay))
     except ForgeError as error:
         listener(Notice("Cancelled." if run.is_cancelled else error.message))
         return run.is_cancelled

@@ -1,4 +1,4 @@
-"""`forge rules check` and `forge rules fmt`."""
+"""`forge rules`."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,8 +8,7 @@ import typer
 
 from ...core.errors import Exit
 from ...core.text import count, printable
-from . import rule_tests
-from .output import Json, console, print_json
+from .output import Json, console, print_json, print_result
 
 if TYPE_CHECKING:
     from ..rules_check import RulesCheck
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 RulesFile = Annotated[Path, typer.Argument(metavar="FILE", help="A .rules file.")]
+Folder = Annotated[Path, typer.Argument(metavar="[DIR]", help="The project, with its rules in rules/*.rules.")]
 _GRADES = {
     "proved": "proved",
     "proved_bounded": "proved within bounds",
@@ -58,17 +58,24 @@ def fmt(
     blocked = changed and only_check
     if changed and not only_check:
         rewrite(file, formatted)
-    if as_json:
-        print_json(
-            RulesCheck(file, source, ()).document() | {"status": "blocked" if blocked else "passed", "changed": changed}
-        )
-    else:
-        outcome = "would be reformatted" if blocked else "reformatted" if changed else "already formatted"
-        console().print(printable(f"{file}: {outcome}."))
+    document = RulesCheck(file, source, ()).document() | {"status": "blocked" if blocked else "passed"}
+    outcome = "would be reformatted" if blocked else "reformatted" if changed else "already formatted"
+    print_result(as_json, document | {"changed": changed}, f"{file}: {outcome}.")
     raise typer.Exit(Exit.BLOCKED if blocked else Exit.DONE)
 
 
-app.command()(rule_tests.tests)
+@app.command()
+def tests(folder: Folder = Path(), as_json: Json = False) -> None:
+    """Write one test for each rule of a project with hand-written code."""
+    from ...compiler.rule_tests import write_tests
+
+    # The other commands here take a rules file, so people will name one.
+    is_file = folder.suffix == ".rules" and folder.is_file()
+    files = write_tests(folder.absolute().parents[1] if is_file else folder)
+    rows = [{"path": file.path, "rules": file.rules, "written": file.text is not None} for file in files]
+    lines = (f"{f.path}: {count(f.rules, 'test')}, {'up to date' if f.text is None else 'written'}." for f in files)
+    way_on = "Add pytest and hypothesis to the development dependencies. `forge check` also tries proofs."
+    print_result(as_json, {"status": "done", "files": rows}, *lines, way_on)
 
 
 def _report(found: "RulesCheck", as_json: bool) -> typer.Exit:

@@ -1,31 +1,29 @@
 """Commands that look at runs."""
 
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from ...core.errors import Exit, UsageError
 from ...core.text import count, printable
 from ..shared import LISTED, save_report
-from .compile import RunName
-from .output import Json, console, print_blocks, print_json
+from .compile import RunName, open_run
+from .output import Json, console, print_blocks, print_json, print_table
 
 if TYPE_CHECKING:
     from ...compiler.runs.audit import Audit
 
 app = typer.Typer()
 
+Format = Literal["text", "json", "markdown", "html"]
 _NO_RUNS = "No runs yet. `forge compile` starts one."
 
 
 @app.command()
 def runs(as_json: Json = False) -> None:
     """List runs, the one last worked on first."""
-    from rich.table import Column, Table
-
     from ...compiler import Run
     from ...compiler.report.description import state
 
@@ -33,19 +31,15 @@ def runs(as_json: Json = False) -> None:
     if as_json:
         print_json({"runs": [report.model_dump(mode="json", include=LISTED) for report in reports]})
         return
-    table = Table(*(Column(name, no_wrap=True) for name in ("Run", "Status")), "From", box=None, pad_edge=False)
-    for report in reports:
-        table.add_row(report.run, state(report), printable(report.origin[:80]))
-    console().print(table if reports else _NO_RUNS)
+    print_table(("Run", "Status", "From"), ((each.run, state(each), each.origin[:80]) for each in reports), _NO_RUNS)
 
 
 @app.command()
 def status(run: RunName, as_json: Json = False) -> None:
     """Show where a run stands. The exit code is the run's."""
-    from ...compiler import Run
     from ...compiler.report.description import brief, outcome
 
-    report = Run(run).report()
+    report = open_run(run).report()
     if as_json:
         print_json(report.model_dump(mode="json"))
     else:
@@ -54,37 +48,25 @@ def status(run: RunName, as_json: Json = False) -> None:
     raise typer.Exit(report.exit)
 
 
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-    MARKDOWN = "markdown"
-    HTML = "html"
-
-
 @app.command()
 def report(
     run: RunName,
-    format: Annotated[Format, typer.Option(help="How to write it.")] = Format.TEXT,
+    format: Annotated[Format, typer.Option(help="How to write it.")] = "text",
     output: Annotated[Path | None, typer.Option(metavar="FILE", help="Write it here.")] = None,
     as_json: Json = False,
 ) -> None:
     """Write a run's report: each rule, its test and its evidence."""
-    from ...compiler import Run
     from ...compiler import report as reports
 
-    if as_json and not output and format not in (Format.TEXT, Format.JSON):
+    if as_json and not output and format not in ("text", "json"):
         raise UsageError(f"--json and --format {format} both want stdout.", "Add --output FILE.")
-    renderers = {
-        Format.TEXT: reports.text,
-        Format.JSON: lambda report: report.model_dump_json(indent=2) + "\n",
-        Format.MARKDOWN: reports.markdown,
-        Format.HTML: reports.html,
-    }
-    found = Run(run).report()
+    found = open_run(run).report()
+    document = found.model_dump_json(indent=2) + "\n"
+    writers = {"text": reports.text, "markdown": reports.markdown, "html": reports.html, "json": lambda _: document}
     if output:
-        save_report(output, renderers[format](found))
+        save_report(output, writers[format](found))
     if as_json or not output:
-        sys.stdout.buffer.write(renderers[Format.JSON if as_json else format](found).encode())
+        sys.stdout.buffer.write((document if as_json else writers[format](found)).encode())
 
 
 @app.command()

@@ -9,35 +9,35 @@ from pydantic import BaseModel, Field
 from ...compiler import Run, RunReport
 from ...compiler import report as reports
 from ...core.errors import UsageError
-from .results import run_document, told
+from .results import run_document, with_tool_errors
 from .root import Root
 
 
-class Verdict(BaseModel):
+class ApprovalForm(BaseModel):
     decision: Literal["approve", "reject"] = Field(title="Decision")
     feedback: str = Field("", title="What should change?", description="Rejecting without this ends the run.")
 
 
 def approval_tool(root: Root, advance: Callable[[Run, Context], Awaitable[dict[str, Any]]]) -> Callable[..., Any]:
-    @told
+    @with_tool_errors
     async def waiting(run: str) -> RunReport:
         report = root.run(run).report()
         if report.waiting_for not in ("rules", "scope", "release"):
             raise UsageError(f"Run {report.run} is not waiting for an approval.", "Call `status`.")
         return report
 
-    @told
-    async def ask(shown: Annotated[RunReport, Resolve(waiting)], context: Context) -> Elicit[Verdict]:
+    @with_tool_errors
+    async def ask(shown: Annotated[RunReport, Resolve(waiting)], context: Context) -> Elicit[ApprovalForm]:
         if not _shows_forms(context):
             command = f"forge approve {shown.run} --sha256 {str(shown.sha256)[:12]}"
             help = f"Ask the user to read `forge status {shown.run}` and to run `{command}` themselves."
             raise UsageError("This client cannot put a form to its user.", help)
-        return Elicit(f"Forge: {shown.message} Approve?\n\n{reports.text(shown)}", Verdict)
+        return Elicit(f"Forge: {shown.message} Approve?\n\n{reports.text(shown)}", ApprovalForm)
 
     async def request_approval(
         run: str,
         shown: Annotated[RunReport, Resolve(waiting)],
-        verdict: Annotated[ElicitationResult[Verdict], Resolve(ask)],
+        verdict: Annotated[ElicitationResult[ApprovalForm], Resolve(ask)],
         context: Context,
     ) -> dict[str, Any]:
         """Show the user the rules, scope or code that a run waits with, and go on as they decide."""

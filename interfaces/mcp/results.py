@@ -11,7 +11,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from ...compiler import RunReport
 from ...core.errors import ForgeError
 from ...core.events import Event, Finished, Notice, Started
-from ..background import Task
+from ..background import BackgroundTask
 
 Tool = Callable[..., Awaitable[Any]]
 
@@ -24,20 +24,20 @@ _NEXT = {
 _BULKY = {"tests", "profiles", "timeline", "checked_text", "ticket"}
 
 
-def told(tool: Tool) -> Tool:
+def with_tool_errors(tool: Tool) -> Tool:
     """The SDK hides the text of any exception but its own."""
 
     @wraps(tool)
-    async def telling(*arguments: Any, **named: Any) -> Any:
+    async def wrapper(*arguments: Any, **named: Any) -> Any:
         try:
             return await tool(*arguments, **named)
         except ForgeError as error:
             raise ToolError(f"{error.message} {error.help}".strip()) from error
 
-    return telling
+    return wrapper
 
 
-async def with_progress(task: Task, context: Context) -> Any:
+async def with_progress(task: BackgroundTask, context: Context) -> Any:
     steps = count(1)
 
     async def listener(event: Event) -> None:
@@ -54,4 +54,4 @@ async def with_progress(task: Task, context: Context) -> Any:
 
 def run_document(report: RunReport) -> dict[str, Any]:
     document = report.model_dump(mode="json", exclude=_BULKY)
-    return document | {"next": _NEXT.get(str(report.waiting_for), "Call `resume`." * (report.status == "error"))}
+    return document | {"next": _NEXT.get(str(report.waiting_for), "Call `resume`." if report.status == "error" else "")}

@@ -33,7 +33,7 @@ class Root:
         return (self.folder / path).resolve().is_relative_to(self.folder)
 
     def _owns(self, run: Run) -> bool:
-        """Where it was started, and every folder that it was told to write to."""
+        """Whether the root holds where the run was started, and every folder that it was told to write to."""
         journal = Journal(store.find_folder(run.name) / store.JOURNAL)
         places = [entry.value["folder"] for entry in journal.entries("job")]
         places += [entry.value.get("workdir") for entry in journal.entries("options")]

@@ -16,10 +16,10 @@ from ...gates import Report
 from ...gates.formats.json import document
 from ...models.protocol import CLIENT
 from ...models.routing import ROLES
-from ..background import Task
+from ..background import BackgroundTask
 from ..shared import LISTED
 from .approval import approval_tool
-from .results import run_document, told, with_progress
+from .results import run_document, with_progress, with_tool_errors
 from .root import Root
 
 _INSTRUCTIONS = """Forge turns an intent into IF/THEN rules, one test per rule, and code that passes ten gates.
@@ -35,14 +35,14 @@ def create_server(root: Path, *, auto_approve: bool, settings: Mapping[str, Any]
     server = MCPServer("forge", instructions=_INSTRUCTIONS.format(root=root), version=version("forge-compiler"))
     tools = _Tools(Root(root), auto_approve, settings)
     for tool in (tools.compile, tools.edit, tools.answer, approval_tool(tools.root, _advance), tools.resume):
-        server.add_tool(told(tool))
+        server.add_tool(with_tool_errors(tool))
     for tool in (tools.check, tools.check_rules, tools.impact, tools.runs, tools.status, tools.report):
-        server.add_tool(told(tool), annotations=ToolAnnotations(read_only_hint=True))
+        server.add_tool(with_tool_errors(tool), annotations=ToolAnnotations(read_only_hint=True))
     return server
 
 
 async def _advance(run: Run, context: Context) -> Result:
-    await with_progress(Task("advance", run=run.name), context)
+    await with_progress(BackgroundTask("advance", run=run.name), context)
     return run_document(run.report())
 
 
@@ -103,7 +103,7 @@ class _Tools:
     ) -> Result:
         """Run the ten gates on a project, or `only` those named. With `base`, a git ref, only what is new blocks."""
         settings = {"advisories": self.settings.get("advisories"), "strict": strict or None}
-        task = Task("check", folder=self.root.path(folder), base=base, only=only or [], settings=settings)
+        task = BackgroundTask("check", folder=self.root.path(folder), base=base, only=only or [], settings=settings)
         return document(TypeAdapter(Report).validate_python(await with_progress(task, context)))
 
     async def check_rules(self, context: Context, path: str | None = None, text: str | None = None) -> Result:
@@ -111,11 +111,11 @@ class _Tools:
         if (path is None) == (text is None):
             raise UsageError("Give either `path` or `text`.")
         file = "text" if path is None else self.root.path(path).relative_to(self.root.folder)
-        return await with_progress(Task("check_rules", path=file, text=text), context)
+        return await with_progress(BackgroundTask("check_rules", path=file, text=text), context)
 
     async def impact(self, symbol: str, context: Context, workdir: str = ".") -> Result:
         """The references, callers and tests that a change to a symbol, such as `app.users.get_user`, can reach."""
-        return await with_progress(Task("impact", symbol=symbol, folder=self.root.path(workdir)), context)
+        return await with_progress(BackgroundTask("impact", symbol=symbol, folder=self.root.path(workdir)), context)
 
     async def runs(self) -> Result:
         """List the runs, the one last worked on first."""

@@ -19,7 +19,7 @@ from ...core.text import count
 from ...models.catalogue import GB
 from ...models.routing import ROLES, routes
 from ...models.runtime import this_machine
-from .base import Desk, ForgeScreen
+from .base import AppState, ForgeScreen
 from .chat import ChatScreen
 from .gates import Gates
 from .home import Home, Start
@@ -58,16 +58,16 @@ class ForgeApp(App[None]):
 
     def __init__(self, settings: dict[str, Any], *, first: Run | str = "home") -> None:
         super().__init__()
-        self.desk = Desk(settings)
+        self.app_state = AppState(settings)
         self._first = first
 
     async def on_mount(self) -> None:
-        await self.push_screen(Home(self.desk))
+        await self.push_screen(Home(self.app_state))
         if isinstance(self._first, Run):
-            self.push_screen(RunScreen(self.desk, self._first))
+            self.push_screen(RunScreen(self.app_state, self._first))
         elif self._first in _SCREENS:
             self.action_open(self._first)
-        self.run_worker(self._look_at_hardware())
+        self.run_worker(self._survey_hardware())
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for name, (title, help) in _SCREENS.items():
@@ -78,9 +78,9 @@ class ForgeApp(App[None]):
     def action_open(self, name: str) -> None:
         if name == "chat":
             here = (each for each in Chat.all() if each.folder == Path.cwd())
-            self.push_screen(ChatScreen(self.desk, next(here, None) or Chat.start()))
+            self.push_screen(ChatScreen(self.app_state, next(here, None) or Chat.start()))
         else:
-            self.push_screen(Gates(self.desk) if name == "ci" else Start(self.desk, name))
+            self.push_screen(Gates(self.app_state) if name == "ci" else Start(self.app_state, name))
 
     def action_pick_model(self) -> None:
         if isinstance(screen := self.screen, ForgeScreen):
@@ -102,18 +102,18 @@ class ForgeApp(App[None]):
         if not choice:
             return
         chosen = {"model_routing": [f"{role}={choice}" for role in ROLES]}
-        with screen.telling():
-            routes(load_settings(None, **self.desk.settings | chosen))
-            self.desk.settings |= chosen
+        with screen.notify_errors():
+            routes(load_settings(None, **self.app_state.settings | chosen))
+            self.app_state.settings |= chosen
             if isinstance(screen, RunScreen):
                 screen.run.configure(model_routing=chosen["model_routing"])
             screen.show_status()
 
-    async def _look_at_hardware(self) -> None:
+    async def _survey_hardware(self) -> None:
         with suppress(ForgeError):
             machine = await asyncio.to_thread(this_machine)
             where = "GPU" if machine.gpu else count(machine.cores, "core")
-            self.desk.hardware = f"{where}, {machine.memory / GB:.0f} GB free"
+            self.app_state.hardware = f"{where}, {machine.memory / GB:.0f} GB free"
         for screen in self.screen_stack:
             if isinstance(screen, ForgeScreen):
                 screen.show_status()

@@ -19,11 +19,11 @@ from ...core.errors import ForgeError
 from ...core.settings import load_settings
 from ...core.text import printable
 from ...models.routing import routes
-from ..background import AsyncListener, Task
+from ..background import AsyncListener, BackgroundTask
 
 
 @dataclass
-class Desk:
+class AppState:
     settings: dict[str, Any]
     """The flags, and the model that was picked."""
     hardware: str = ""
@@ -41,7 +41,7 @@ def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
-class Line(Input):
+class LineInput(Input):
     """Input keeps only the first line of what is pasted."""
 
     def on_paste(self, event: events.Paste) -> None:
@@ -84,7 +84,7 @@ class Prompt(ModalScreen[str]):
         self._question, self._value = question, value
 
     def compose(self) -> ComposeResult:
-        yield Vertical(Label(plain(self._question)), Line(self._value), classes="dialog")
+        yield Vertical(Label(plain(self._question)), LineInput(self._value), classes="dialog")
         yield Footer()
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
@@ -94,10 +94,10 @@ class Prompt(ModalScreen[str]):
 class ForgeScreen(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "leave", "Back"), Binding("escape", "cancel", "Cancel")]
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, app_state: AppState) -> None:
         super().__init__()
-        self.desk = desk
-        self.work: Task | None = None
+        self.app_state = app_state
+        self.work: BackgroundTask | None = None
         self._status = Static(classes="status")
 
     def compose(self) -> ComposeResult:
@@ -115,7 +115,9 @@ class ForgeScreen(Screen[None]):
         self.show_status()
 
     def show_status(self) -> None:
-        self._status.update(plain(" | ".join(filter(None, (self.usage(), self.desk.model, self.desk.hardware)))))
+        self._status.update(
+            plain(" | ".join(filter(None, (self.usage(), self.app_state.model, self.app_state.hardware))))
+        )
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         return {"leave": not self.work, "cancel": bool(self.work)}.get(action, True)
@@ -127,24 +129,24 @@ class ForgeScreen(Screen[None]):
         if self.work:
             self.work.cancel()
 
-    def begin(self, task: Task, listener: AsyncListener, then: Callable[[Any], None]) -> None:
+    def start_task(self, task: BackgroundTask, listener: AsyncListener, then: Callable[[Any], None]) -> None:
         """`then` gets the result, or None once the user has been told of a failure."""
 
-        async def working() -> None:
+        async def run_task() -> None:
             result = None
-            with self.telling():
+            with self.notify_errors():
                 result = await task.run(listener)
             self.work = None
             self.refresh_bindings()
-            with self.telling():
+            with self.notify_errors():
                 then(result)
 
         self.work = task
         self.refresh_bindings()
-        self.run_worker(working())
+        self.run_worker(run_task())
 
     @contextmanager
-    def telling(self) -> Iterator[None]:
+    def notify_errors(self) -> Iterator[None]:
         try:
             yield
         except (ForgeError, OSError) as error:

@@ -10,9 +10,9 @@ from textual.widgets import Input, Static
 from ...apps.chat import Chat
 from ...core.errors import UsageError
 from ...core.events import Event, Notice
-from ..background import Task
+from ..background import BackgroundTask
 from ..shared import show_turns
-from .base import Desk, ForgeScreen, Line, Page, plain
+from .base import AppState, ForgeScreen, LineInput, Page, plain
 
 
 class ChatScreen(ForgeScreen):
@@ -21,10 +21,10 @@ class ChatScreen(ForgeScreen):
         Binding("ctrl+r", "decide(False)", "Refuse", priority=True),
     ]
 
-    def __init__(self, desk: Desk, chat: Chat) -> None:
-        super().__init__(desk)
+    def __init__(self, app_state: AppState, chat: Chat) -> None:
+        super().__init__(app_state)
         self._chat, self._turns, self._doing = chat, chat.turns, ""
-        self._page, self._message = Page(), Line(placeholder="Ask about this project, or ask for a change")
+        self._page, self._message = Page(), LineInput(placeholder="Ask about this project, or ask for a change")
 
     def body(self) -> ComposeResult:
         yield Static(plain(f"Chat {self._chat.name}  {self._chat.folder}"), classes="title")
@@ -45,19 +45,21 @@ class ChatScreen(ForgeScreen):
             self._step(message=event.value)
 
     def action_decide(self, given: bool) -> None:
-        with self.telling():
+        with self.notify_errors():
             if self._chat.turns != self._turns:
                 self._reload()
                 raise UsageError("This chat went on elsewhere, so nothing was decided.")
             self._step(consent=given)
 
     def _step(self, **step: Any) -> None:
-        self.begin(
-            Task("chat", chat=self._chat.name, flags=self.desk.settings, **step), self._hear, lambda _: self._reload()
+        self.start_task(
+            BackgroundTask("chat", chat=self._chat.name, flags=self.app_state.settings, **step),
+            self._show_event,
+            lambda _: self._reload(),
         )
         self._reload("Thinking ...")
 
-    async def _hear(self, event: Event) -> None:
+    async def _show_event(self, event: Event) -> None:
         if isinstance(event, Notice):
             self._reload(event.text)
 

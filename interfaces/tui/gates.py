@@ -1,6 +1,5 @@
 """Running the gates on a folder, and reading what they found."""
 
-from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -15,11 +14,12 @@ from ...core.events import Event, Finished, Started
 from ...core.terminal import diagnostic, status_colour
 from ...gates import GateResult, Report
 from ...gates.engine.redaction import SCANNER
+from ...gates.formats import render
 from ...gates.formats.terminal import quotable
 from ...gates.registry import CHECKS, GATES
-from ..background import Task
+from ..background import BackgroundTask
 from ..shared import save_report
-from .base import Desk, ForgeScreen, Page, Prompt, plain
+from .base import AppState, ForgeScreen, Page, Prompt, plain
 
 _FORMATS = {".html": "html", ".md": "markdown", ".json": "json", ".sarif": "sarif", ".xml": "junit"}
 
@@ -28,8 +28,8 @@ class Gates(ForgeScreen):
     AUTO_FOCUS = "DataTable"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("f5", "check", "Run all"), Binding("ctrl+s", "export", "Export")]
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, app_state: AppState) -> None:
+        super().__init__(app_state)
         self.report: Report | None = None
         self._checked = Path()
         self._title = Static("Gates  Enter runs one gate, F5 runs all.", classes="title")
@@ -65,13 +65,15 @@ class Gates(ForgeScreen):
         if self.work:
             return
         self._checked = Path(self._folder.value.strip()).expanduser()
-        settings = {"advisories": self.desk.settings.get("advisories")}
-        task = Task("check", folder=self._checked, base=self._base.value.strip() or None, only=only, settings=settings)
+        settings = {"advisories": self.app_state.settings.get("advisories")}
+        task = BackgroundTask(
+            "check", folder=self._checked, base=self._base.value.strip() or None, only=only, settings=settings
+        )
         self._show(None)
         self._title.update("Gates  working")
-        self.begin(task, self._hear, self._show)
+        self.start_task(task, self._show_event, self._show)
 
-    async def _hear(self, event: Event) -> None:
+    async def _show_event(self, event: Event) -> None:
         if isinstance(event, Started | Finished) and event.kind == "gate":
             self._mark(event.name, event.status if isinstance(event, Finished) else "running")
 
@@ -115,12 +117,10 @@ class Gates(ForgeScreen):
         if name is None or self.report is None:
             return
         path = Path(name.strip()).expanduser()
-        with self.telling():
+        with self.notify_errors():
             if path.suffix not in _FORMATS:
                 raise UsageError(f"No format is known for {path}.", f"End the name in {', '.join(_FORMATS)}.")
             if path.exists():
                 raise UsageError(f"{path} exists.", "Choose another name.")
-            save_report(
-                path, import_module(f"...gates.formats.{_FORMATS[path.suffix]}", __package__).render(self.report)
-            )
+            save_report(path, render(self.report, _FORMATS[path.suffix], self._checked))
             self.notify(plain(f"Saved {path}.").plain, markup=False)

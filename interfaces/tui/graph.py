@@ -6,12 +6,12 @@ from textual.widgets import Static
 from ...compiler import Run
 from ...compiler.report.sections.stories import graph
 from ...compiler.report.writers.terminal import draw
-from .base import Desk, ForgeScreen, Page, plain
+from .base import AppState, ForgeScreen, Page, plain
 
 
 class GraphScreen(ForgeScreen):
-    def __init__(self, desk: Desk, run: Run) -> None:
-        super().__init__(desk)
+    def __init__(self, app_state: AppState, run: Run) -> None:
+        super().__init__(app_state)
         self._run, self._page = run, Page()
 
     def body(self) -> ComposeResult:
@@ -23,6 +23,6 @@ class GraphScreen(ForgeScreen):
         self.set_interval(1, self._reload)
 
     def _reload(self) -> None:
-        with self.telling():
+        with self.notify_errors():
             nodes = graph(self._run.report())
             self._page.show(lambda screen: draw(screen, [nodes]))

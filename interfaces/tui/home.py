@@ -10,7 +10,7 @@ from textual.widgets import DataTable, Input, Label, Static
 from ...compiler import Run
 from ...compiler.report.description import state
 from ...core.terminal import status_colour
-from .base import Desk, ForgeScreen, Line, plain
+from .base import AppState, ForgeScreen, LineInput, plain
 from .run import RunScreen
 
 _MOST_RUNS = 100
@@ -46,33 +46,33 @@ class Home(ForgeScreen):
         self.query_one(".title", Static).update(f"Forge  {hint}")
 
     def on_data_table_row_selected(self, event: DataTable.RowSelected) -> None:
-        with self.telling():
-            self.app.push_screen(RunScreen(self.desk, Run(str(event.row_key.value))))
+        with self.notify_errors():
+            self.app.push_screen(RunScreen(self.app_state, Run(str(event.row_key.value))))
 
 
 class Start(ForgeScreen):
-    def __init__(self, desk: Desk, kind: str) -> None:
-        super().__init__(desk)
+    def __init__(self, app_state: AppState, kind: str) -> None:
+        super().__init__(app_state)
         self._kind, self._builds = kind, kind in ("compile", "new")
-        self._wish = Line(placeholder="rename get_user to fetch_user" * (kind == "edit"))
+        self._request = LineInput(placeholder="rename get_user to fetch_user" if kind == "edit" else "")
         self._folder = Input(placeholder="one named for the module" if self._builds else "this one")
 
     def body(self) -> ComposeResult:
         yield Static(self._kind.capitalize(), classes="title")
         with Vertical(classes="form"):
             yield Label(_ASKS.get(self._kind, "What should change?"))
-            yield self._wish
+            yield self._request
             yield Label("A new or empty folder" if self._builds else "The project's folder")
             yield self._folder
             yield Label("Enter starts. Nothing is written before you approve it.")
 
     def on_input_submitted(self) -> None:
-        with self.telling():
-            self.app.switch_screen(RunScreen(self.desk, self._started(self._wish.value.strip()), is_new=True))
+        with self.notify_errors():
+            self.app.switch_screen(RunScreen(self.app_state, self._start_run(self._request.value.strip()), is_new=True))
 
-    def _started(self, wish: str) -> Run:
-        options: dict[str, Any] = {"workdir": self._folder.value.strip() or None, **self.desk.settings}
+    def _start_run(self, request: str) -> Run:
+        options: dict[str, Any] = {"workdir": self._folder.value.strip() or None, **self.app_state.settings}
         if self._kind in ("new", "plan"):
-            return (Run.start_new if self._kind == "new" else Run.start_plan)(wish, **options)
-        kind = "edit" if self._kind == "edit" else "rules" if wish.endswith(".rules") else "intent"
-        return Run.start(**{**options, kind: wish})
+            return (Run.start_new if self._kind == "new" else Run.start_plan)(request, **options)
+        kind = "edit" if self._kind == "edit" else "rules" if request.endswith(".rules") else "intent"
+        return Run.start(**{**options, kind: request})

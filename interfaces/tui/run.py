@@ -16,8 +16,9 @@ from ...core.errors import UsageError
 from ...core.events import Advanced, Event, Finished, Notice, Started, Streamed
 from ...core.terminal import status_colour
 from ...core.text import count
-from ..background import Task
-from .base import Desk, ForgeScreen, Line, Page, Prompt, plain
+from ..background import BackgroundTask
+from ..shared import label
+from .base import AppState, ForgeScreen, LineInput, Page, Prompt, plain
 from .graph import GraphScreen
 
 _APPROVALS = ("rules", "scope", "release")
@@ -37,10 +38,10 @@ class Activity:
         match event:
             case Started("model") | Finished("model"):
                 self._reply = self._reply if isinstance(event, Finished) else ""
-            case Started(kind, name):
-                self._lines[name] = plain(f"{'  ' * (kind != 'stage')}{name} ...", "yellow")
-            case Finished(kind, name, status, seconds, summary):
-                line = plain(f"{'  ' * (kind != 'stage')}{name} ").append(status, status_colour(status))
+            case Started(_, name):
+                self._lines[name] = plain(f"{label(event)} ...", "yellow")
+            case Finished(_, name, status, seconds, summary):
+                line = plain(f"{label(event)} ").append(status, status_colour(status))
                 self._lines[name] = line.append_text(plain(f" {seconds:.1f} s  {summary}", "dim"))
             case Advanced(name, done, total):
                 self._lines[name] = plain(f"  {name} {done / max(total, 1):.0%}", "yellow")
@@ -60,17 +61,17 @@ class RunScreen(ForgeScreen):
         Binding("ctrl+g", "approve", "Approve", priority=True),
         Binding("ctrl+r", "reject", "Reject", priority=True),
         Binding("ctrl+t", "graph", "Graph", priority=True),
-        Binding("f5", "go_on", "Continue"),
+        Binding("f5", "continue_run", "Continue"),
     ]
 
-    def __init__(self, desk: Desk, run: Run, *, is_new: bool = False) -> None:
-        super().__init__(desk)
+    def __init__(self, app_state: AppState, run: Run, *, is_new: bool = False) -> None:
+        super().__init__(app_state)
         self.run = run
         self.report = run.report()
         """What is on show, and so what a decision is about."""
         self._is_new = is_new
         self._activity = Activity()
-        self._title, self._page, self._answer = Static(classes="title"), Page(), Line()
+        self._title, self._page, self._answer = Static(classes="title"), Page(), LineInput()
 
     def body(self) -> ComposeResult:
         yield from (self._title, self._page, self._answer)
@@ -78,13 +79,13 @@ class RunScreen(ForgeScreen):
     def on_mount(self) -> None:
         self.set_interval(1, self._follow)
         if self._is_new:
-            self.action_go_on()
+            self.action_continue_run()
         else:
             self._reload()
 
     def usage(self) -> str:
         if self.work:
-            return f"{count(self._activity.tokens, 'token')} streamed" * bool(self._activity.tokens)
+            return f"{count(self._activity.tokens, 'token')} streamed" if self._activity.tokens else ""
         return self.report.usage.rstrip(".")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
@@ -92,44 +93,44 @@ class RunScreen(ForgeScreen):
             return not self.work and self.report.waiting_for in _APPROVALS
         if action == "graph":
             return self.run.kind == "new"
-        if action == "go_on":
+        if action == "continue_run":
             return not self.work and (self.report.status in ("error", "blocked") or self.report.waiting_for == "model")
         return super().check_action(action, parameters)
 
     def action_graph(self) -> None:
-        self.app.push_screen(GraphScreen(self.desk, self.run))
+        self.app.push_screen(GraphScreen(self.app_state, self.run))
 
     def action_approve(self) -> None:
-        with self.telling():
+        with self.notify_errors():
             self._require_unchanged()
             self.run.approve(self.report.sha256)
-            self.action_go_on()
+            self.action_continue_run()
 
     def action_reject(self) -> None:
         def reject(feedback: str | None) -> None:
             if feedback is not None:
-                with self.telling():
+                with self.notify_errors():
                     self._require_unchanged()
                     self.run.reject(feedback)
-                    self.action_go_on()
+                    self.action_continue_run()
 
         self.app.push_screen(Prompt("What should change? Leave it empty to end the run."), reject)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
-        with self.telling():
+        with self.notify_errors():
             self._require_unchanged()
             self.run.answer(event.value)
-            self.action_go_on()
+            self.action_continue_run()
 
-    def action_go_on(self) -> None:
+    def action_continue_run(self) -> None:
         self._activity = Activity()
-        self.begin(Task("advance", run=self.run.name), self._hear, lambda _: self._reload())
+        self.start_task(BackgroundTask("advance", run=self.run.name), self._show_event, lambda _: self._reload())
         self._answer.display = False
         self._page.focus()
         self._show_title("working", "yellow")
         self._page.show(self._activity.draw)
 
-    async def _hear(self, event: Event) -> None:
+    async def _show_event(self, event: Event) -> None:
         self._activity.add(event)
         self._page.show(self._activity.draw)
         self._page.scroll_end(animate=False)
@@ -143,7 +144,7 @@ class RunScreen(ForgeScreen):
     def _follow(self) -> None:
         """Another process may be at work. What waits for the user's word never changes under their eyes."""
         if not self.work and (self.report.status in ("running", "queued") or self.report.waiting_for == "model"):
-            with self.telling():
+            with self.notify_errors():
                 if self.run.report() != self.report:
                     self._reload()
 

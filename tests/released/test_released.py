@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from forge.apps.bench.results import Result, summed
+from forge.apps.bench.results import Result, summarise
 from forge.apps.chat import Chat
 from forge.compiler import Run, interview, verify
 from forge.compiler import report as reports
@@ -289,5 +289,5 @@ def test_settings_keep_their_names_and_values(kept, home):
 def test_a_benchs_results_open_and_sum_to_the_same(kept, home):
     (journal,) = map(Journal, (home / "bench").iterdir())
     results = [Result.model_validate(entry.value) for entry in journal.entries("result")]
-    assert_same(summed("intents", results, 0).model_dump(), kept / "bench.json")
+    assert_same(summarise("intents", results, 0).model_dump(), kept / "bench.json")
     assert ([each.outcome_with_answers for each in results], journal.broken_at()) == (["right", "wrong"], None)

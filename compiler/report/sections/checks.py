@@ -24,7 +24,7 @@ def sections(report: RunReport) -> Iterator[Block]:
     yield Section(title, list(_gates(report)), brief=is_checked(report) or is_stopped)
     yield Section("Profiles", list(_profiles(report)))
     yield Section("Provenance", list(_provenance(report)), brief=is_checked(report) and not report.plan)
-    yield Section("Timeline", [_timeline(report)], brief=False)
+    yield Section("Timeline", list(_timeline(report)), brief=False)
 
 
 def _faults(report: RunReport) -> Iterator[Block]:
@@ -98,6 +98,7 @@ def _author(report: RunReport, operation: OperationReport) -> str:
     return f"{verb} by {', '.join(report.models)} in {count(operation.attempts, 'attempt')}"
 
 
-def _timeline(report: RunReport) -> Table:
+def _timeline(report: RunReport) -> Iterator[Block]:
     rows = [(each.name, status(each.status), f"{each.seconds:.1f}", dim(each.summary)) for each in report.timeline]
-    return Table(("Stage", "Status", "Seconds", "Summary"), rows, [each.seconds for each in report.timeline])
+    yield Table(("Stage", "Status", "Seconds", "Summary"), rows, [each.seconds for each in report.timeline])
+    yield Paragraph(dim(", ".join(f"{gate.name} {gate.seconds:.1f} s" for gate in report.gates if gate.seconds)))

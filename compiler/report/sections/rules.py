@@ -1,14 +1,16 @@
 """The rules: a service's design, each operation, and the trace from a sentence to its rule, test and evidence."""
 
+import ast
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
 
 from ....core.text import count
 from ...design import Design, Step
 from ...results import Example, OperationReport, RuleReport
 from ..blocks import Block, Boxes, Code, Paragraph, Section, Table, Trace, Tree, bold, bullets, code, dim, status
 from ..model import CHECKED, RunReport
-from .trace import definition, kills
 
 _LONGEST = 400
 """Characters of an example. A rule is never cut."""
@@ -18,7 +20,7 @@ def sections(report: RunReport, *, is_unread: bool) -> Iterator[Block]:
     is_brief = not (report.edit and (report.edit.delta or report.waiting_for != "rules"))  # An edit has its delta.
     if report.design:
         yield Section("", list(_design(report.design)), brief=is_brief and is_unread)
-    killed = kills(report)
+    killed = _kills(report)
     operations = [
         Section(code(each.signature), list(_operation(report, each, killed, is_unread)))
         for each in report.operations
@@ -43,16 +45,43 @@ def _operation(
     yield from _methods(rules)
     if operation.checked != "described":  # Its rules are its examples.
         yield _examples(operation.examples, is_unread)
-    yield Section("", [Code(definition(operation.name, report.code.values()))], brief=False)
+    yield Section("", [Code(_definition(operation.name, report.code.values()))], brief=False)
 
 
 def _backing(report: RunReport, rule: RuleReport, mutants: list[str]) -> Iterator[Block]:
     path, _, name = rule.test.partition("::")
+    yield Paragraph(rule.detail)
     if path in report.tests:
-        yield from (Paragraph(code(rule.test)), Code(definition(name, [report.tests[path]])))
+        yield from (Paragraph(code(rule.test)), Code(_definition(name, [report.tests[path]])))
     if mutants:
         yield Paragraph(dim(f"This test was the first to catch {count(len(mutants), 'mutant')} of the code."))
         yield Code("\n\n".join(mutants), "diff")
+
+
+def _definition(name: str, sources: Iterable[str]) -> str:
+    """The first function called `name`, with its decorators. Empty if there is none."""
+    found = (_definitions(source).get(name) for source in sources if f"def {name}(" in source)
+    return next(filter(None, found), "")
+
+
+@lru_cache(maxsize=8)
+def _definitions(source: str) -> dict[str, str]:
+    lines, found = source.split("\n"), {}
+    with suppress(SyntaxError, ValueError):  # A placeholder for a secret need not be Python.
+        for node in reversed(ast.parse(source).body):
+            if isinstance(node, ast.FunctionDef):
+                start = min(each.lineno for each in (node, *node.decorator_list))
+                found[node.name] = "\n".join(lines[start - 1 : node.end_lineno])
+    return found
+
+
+def _kills(report: RunReport) -> dict[str, list[str]]:
+    """By test, a diff of each mutant on which it was the first to fail."""
+    diffs: dict[str, list[str]] = defaultdict(list)
+    for kill in (kill for gate in report.gates for kill in gate.facts.get("kills", ())):
+        lines = [sign + line for sign, key in (("-", "before"), ("+", "after")) for line in kill[key].split("\n")]
+        diffs[kill["test"]].append("\n".join(lines))
+    return dict(diffs)
 
 
 def _methods(rules: Sequence[RuleReport]) -> list[Block]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ....core.text import count
-from ..blocks import Block, Code, Document, Line, Paragraph, Section, Table, Trace, bold, bullets, code, dim, status
+from ..blocks import Block, Code, Line, Paragraph, Section, Table, Trace, bold, bullets, code, dim, status
 from ..model import RunReport
 from . import is_checked
 
@@ -14,7 +14,7 @@ def sections(report: RunReport, *, is_unread: bool) -> Iterator[Block]:
     if (built := report.free_form) is None:
         return
     yield Section(
-        f"SPEC.md, version {built.spec_version}", [Document(built.spec)], folded=not is_unread, brief=is_unread
+        f"SPEC.md, version {built.spec_version}", [Code(built.spec, "markdown")], folded=not is_unread, brief=is_unread
     )
     rows: list[tuple[Line, ...]] = [
         (bold(each.id), each.title, f"{count(len(each.tests), 'test')}, seen to fail first", status("tested"))

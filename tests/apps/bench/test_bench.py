@@ -5,7 +5,7 @@ from human_eval.data import read_problems
 
 from forge.apps.bench import run_bench
 from forge.apps.bench.grader import fault_in
-from forge.apps.bench.suites import tasks_of
+from forge.apps.bench.suites import load_tasks
 from forge.core.errors import ServiceError
 from forge.core.settings import load_settings
 from forge.sandbox.choose import open_sandbox
@@ -31,7 +31,7 @@ def test_the_hidden_tests_decide_and_a_bench_resumes(tmp_path):
 
 
 def test_wrong_rules_that_pass_every_gate_count_as_shipped_wrong():
-    text = tasks_of("intents")[0].text
+    text = load_tasks("intents")[0].text
     rules = (
         f'MODULE fees\nOPERATION baggage_fee(weight: int, business: bool) -> int "{text}"\n'
         'R1: IF weight > 23 or business THEN result == 60 BECAUSE "a bag of more than 23 kg costs 60"\n'
@@ -49,7 +49,7 @@ def test_a_model_that_cannot_be_reached_is_no_result(arm):
 
 
 def test_humanevals_own_solutions_pass_and_their_stubs_fail():
-    sandbox, problems, tasks = open_sandbox(load_settings()), read_problems(), tasks_of("humaneval")
+    sandbox, problems, tasks = open_sandbox(load_settings()), read_problems(), load_tasks("humaneval")
     assert len(tasks) == 41
     for task in tasks[::4]:
         solved = task.given + problems[task.id]["canonical_solution"]

@@ -10,7 +10,7 @@ from ...compiler.report.description import brief, outcome
 from ...core.errors import Exit
 from ...core.events import Listener, Notice
 from ...core.text import printable
-from ..background.cancelling import interrupted_by_cancel
+from ..background.cancelling import watch_for_cancel
 from .output import console, print_blocks, print_json
 from .progress import show_progress
 
@@ -18,7 +18,7 @@ from .progress import show_progress
 def converse(run: Run, as_json: bool) -> int:
     """The exit code."""
     try:
-        with run, show_progress() as listener, interrupted_by_cancel(run, signal.SIGTERM):
+        with run, show_progress() as listener, watch_for_cancel(run, signal.SIGTERM):
             listener(Notice(f"run {run.name}"))
             report = run.advance(listener)
             if not as_json:

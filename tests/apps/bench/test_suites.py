@@ -7,8 +7,8 @@ import pytest
 
 from forge.apps.bench import run_bench
 from forge.apps.bench.grader import fault_in, reference_result, require_sound
-from forge.apps.bench.results import Result, summed
-from forge.apps.bench.suites import MAX_BYTES, tasks_of
+from forge.apps.bench.results import Result, summarise
+from forge.apps.bench.suites import MAX_BYTES, load_tasks
 from forge.apps.bench.tasks import Task
 from forge.compiler import Run, interview
 from forge.compiler.dialogue import Question
@@ -61,9 +61,9 @@ def asking(monkeypatch):
 
 def test_a_file_as_people_save_it_gives_the_same_tasks(tmp_path):
     text = toml() + toml("other", calls=["fee(total=1)"])
-    clean = tasks_of(str(saved(tmp_path, text)))
+    clean = load_tasks(str(saved(tmp_path, text)))
     assert clean == [FEE, replace(FEE, id="fee (2)", group="other", calls=("fee(total=1)",))]
-    assert tasks_of(str(saved(tmp_path, "\ufeff" + text.replace("\n", "\r\n")))) == clean
+    assert load_tasks(str(saved(tmp_path, "\ufeff" + text.replace("\n", "\r\n")))) == clean
 
 
 @pytest.mark.parametrize(
@@ -85,13 +85,13 @@ def test_a_file_as_people_save_it_gives_the_same_tasks(tmp_path):
 )
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, content, said):
     with pytest.raises(UsageError, match=said):
-        tasks_of(str(saved(tmp_path, content)))
+        load_tasks(str(saved(tmp_path, content)))
 
 
 @pytest.mark.parametrize(("name", "said"), [("intent", "no suite or file"), ("nowhere.toml", "does not exist")])
 def test_a_wrong_name_is_refused(name, said):
     with pytest.raises(UsageError, match=said):
-        tasks_of(name)
+        load_tasks(name)
 
 
 @pytest.mark.parametrize(
@@ -134,9 +134,9 @@ def test_errors_are_alike_and_floats_are_close(sandbox, wanted, got, is_same):
 def test_only_a_call_of_the_tasks_function_is_answered(sandbox):
     calls = ["fee(50)", "fee(-3)", "", "tax(1)", "fee(1, 2)", "fee(len('a'))"]
     assert [reference_result(call, FEE, sandbox) for call in calls] == ["0", "error", None, None, None, None]
-    assert reference_result("library_fine(-1)", tasks_of("intents")[2], sandbox) == "error"
-    assert reference_result("wind_warning(90)", tasks_of("intents")[1], sandbox) == "'storm'"
-    assert reference_result("has_close_elements([1.0], 1.0)", tasks_of("humaneval")[0], sandbox) is None
+    assert reference_result("library_fine(-1)", load_tasks("intents")[2], sandbox) == "error"
+    assert reference_result("wind_warning(90)", load_tasks("intents")[1], sandbox) == "'storm'"
+    assert reference_result("has_close_elements([1.0], 1.0)", load_tasks("humaneval")[0], sandbox) is None
 
 
 def test_one_run_gives_both_figures_and_limits_are_not_mixed(tmp_path, asking):
@@ -186,4 +186,4 @@ def test_the_ratio_is_of_the_two_medians():
     times = [("bare", "request_seconds", each) for each in (1, 2, 90)]
     times += [("forge", "interview_seconds", each) for each in (5, 7, 8)]
     results = [Result(task="t", group="g", arm=arm, outcome="right", **{name: each}) for arm, name, each in times]
-    assert (summed("s", results, 3).medians.ratio, summed("s", results[:3], 3).medians.ratio) == (3.5, None)
+    assert (summarise("s", results, 3).medians.ratio, summarise("s", results[:3], 3).medians.ratio) == (3.5, None)
