@@ -20,7 +20,7 @@ from forge.gates.engine.local_executor import LocalExecutor
 from forge.gates.engine.workspace import CheckRequest, Workspace, open_workspace
 from forge.gates.mutmut.guest.records import CAUGHT, Mutant
 from forge.gates.mutmut.selection import modules_to_mutate
-from forge.gates.mutmut.subject import Subject
+from forge.gates.mutmut.tree import MutatedTree
 from forge.gates.protocol import Context
 from forge.sandbox.choose import open_sandbox
 
@@ -57,7 +57,7 @@ def most_mutants(node: ast.AST) -> int:
     return int(isinstance(node, ast.expr | ast.stmt | ast.keyword))
 
 
-def mutant_bounds(subject: Subject) -> dict[str, int]:
+def mutant_bounds(subject: MutatedTree) -> dict[str, int]:
     """For each function's key, a number that its mutants do not exceed."""
     paths = {function.path for function in subject.functions.values()}
     nodes = {
@@ -69,7 +69,7 @@ def mutant_bounds(subject: Subject) -> dict[str, int]:
     return {key: sum(map(most_mutants, ast.walk(nodes[f.path, f.line]))) for key, f in subject.functions.items()}
 
 
-def draw(subject: Subject, size: int, seed: int) -> list[Mutant]:
+def draw(subject: MutatedTree, size: int, seed: int) -> list[Mutant]:
     """A simple random sample of the mutants, for which only the functions that are drawn are mutated.
 
     Each function has a numbered ticket for every mutant that it could have. Tickets are drawn in a random order, and
@@ -90,9 +90,9 @@ def draw(subject: Subject, size: int, seed: int) -> list[Mutant]:
     return sorted(drawn[:size])
 
 
-def choose_tests(subject: Subject, slowest: float) -> None:
-    subject.survey()
-    suite = subject.suite
+def choose_tests(subject: MutatedTree, slowest: float) -> None:
+    subject.run_tests()
+    suite = subject.coverage
     failing = len(suite.run.failures)
     print(f"{suite.green.bit_count():,} tests pass, in {suite.seconds(suite.green):.0f} s; {failing:,} fail")
     for test in suite.run.failures:
@@ -103,7 +103,7 @@ def choose_tests(subject: Subject, slowest: float) -> None:
 
 def measure(context: Context, sample: int | None, seed: int, slowest: float) -> float:
     """The percentage of mutants that the tests catch. Those that they miss are printed."""
-    subject = Subject(context, context.project, modules_to_mutate(context, context.project))
+    subject = MutatedTree(context, context.project, modules_to_mutate(context, context.project))
     mutants = draw(subject, sample, seed) if sample else subject.mutants(subject.functions.values())
     if subject.unreadable or not mutants:
         sys.exit(" ".join(f"{each.place}: {each.message}" for each in subject.unreadable) or "There are no mutants.")

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from ..sandbox.guest.source import DEFINITIONS, FUNCTIONS, Function, Source, first_line, last_name
+from ..sandbox.guest.source import DEFINITIONS, FUNCTIONS, Function, Source, first_line, last_name, line_range
 
 IMPORTS = "<imports>"
 BODY = "<module body>"
@@ -32,7 +32,7 @@ class Outline:
                 self._collect(filter(defined_name, _nested(statement)), prefix)
 
     def meaning(self, name: str) -> list[str]:
-        """Without layout and comments, and without the parts inside it."""
+        """A part's syntax, without layout, comments and the parts inside it."""
         return [ast.dump(_hollow(statement)) for statement in self.parts.get(name, ())]
 
     def changed_from(self, other: "Outline") -> list[str]:
@@ -46,12 +46,7 @@ class Outline:
 
     def owner(self, line: int) -> str:
         """The innermost part that holds a line."""
-        holding = [
-            name
-            for name, nodes in self.parts.items()
-            for node in nodes
-            if self.lines(node).start < line <= self.lines(node).stop
-        ]
+        holding = [name for name, nodes in self.parts.items() for node in nodes if line in line_range(node)]
         return holding[-1] if holding else BODY
 
     def function(self, name: str) -> Function | None:

@@ -20,9 +20,9 @@ _WITHOUT_MEANING = frozenset({"line", "column", "doc", "because"})
 
 def rules_in_force(context: Context, tally: Tally) -> dict[str, Module]:
     """Sound modules by path: the policy's, and any that the change adds, which can only ask more of the code."""
-    own = dict(_loaded(context.project, tally.findings))
+    own = dict(_load_rules(context.project, tally.findings))
     # The base is judged by its own rules: else a fault against a new rule would count as old.
-    held = _held(context.policy, own, tally) if context.base and context.policy is not context.project else {}
+    held = _held_rules(context.policy, own, tally) if context.base and context.policy is not context.project else {}
     sound = {path: module for path, module in (own | held).items() if _is_sound(context, path, module, tally)}
     for path, module in sound.items():
         if path not in held:
@@ -31,7 +31,7 @@ def rules_in_force(context: Context, tally: Tally) -> dict[str, Module]:
 
 
 def meanings(project: Project) -> list[object]:
-    return [meaning(module) for _, module in _loaded(project, [])]
+    return [meaning(module) for _, module in _load_rules(project, [])]
 
 
 def about(module: Module, operation: str) -> tuple[set[str], object]:
@@ -59,14 +59,14 @@ def _test_drift(context: Context, path: str, module: Module) -> list[Finding]:
     ]
 
 
-def _held(policy: Project, own: Mapping[str, Module], tally: Tally) -> dict[str, Module]:
+def _held_rules(policy: Project, own: Mapping[str, Module], tally: Tally) -> dict[str, Module]:
     """The policy's modules that the change alters, by the path that each has now."""
     held = {}
-    for path, module in _loaded(policy, []):
+    for path, module in _load_rules(policy, []):
         now = next((at for at, other in own.items() if other.name == module.name), path)
         if meaning(own.get(now)) != meaning(module):
             held[now] = module
-            tally.findings.append(_changed(now, module, own.get(now)))
+            tally.findings.append(_changed_finding(now, module, own.get(now)))
     return held
 
 
@@ -82,7 +82,7 @@ def meaning(value: object) -> object:
     return list(map(meaning, value)) if isinstance(value, (tuple, list)) else repr(value)
 
 
-def _loaded(project: Project, findings: list[Finding]) -> Iterator[tuple[str, Module]]:
+def _load_rules(project: Project, findings: list[Finding]) -> Iterator[tuple[str, Module]]:
     for path in project.rules:
         try:
             yield path, load(read(project.root / path))
@@ -111,7 +111,7 @@ def _is_sound(context: Context, path: str, module: Module, tally: Tally) -> bool
     return not problems
 
 
-def _changed(path: str, before: Module, after: Module | None) -> Finding:
+def _changed_finding(path: str, before: Module, after: Module | None) -> Finding:
     what = "removes or breaks the rules"
     if after:
         old, new = (

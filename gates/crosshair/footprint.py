@@ -21,7 +21,7 @@ class _Unbounded(Exception):
 
 
 @dataclass(frozen=True)
-class _Part:
+class _Unit:
     """One plain function's body, or the rest of a module."""
 
     name: str
@@ -36,7 +36,7 @@ class Footprints:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._paths = {name: path for path, name in project.modules.items() if path.endswith(".py")}
-        self._parts: dict[str, list[_Part]] = {}
+        self._parts: dict[str, list[_Unit]] = {}
         self._has_binaries = any(path.endswith((".so", ".pyd", ".pyc")) for path in project.files)
 
     def of(self, module: str, names: Iterable[str]) -> str:
@@ -44,13 +44,13 @@ class Footprints:
         if self._has_binaries or module not in self._paths:
             return self._project.digest
         try:
-            reached = self._reached(module, set(names))
+            reached = self._reach(module, set(names))
         except (_Unbounded, ImportError, *PARSE_ERRORS):
             return self._project.digest
         manifest = self._project.manifest
         return digest([sorted(reached), manifest.requires_python, manifest.runtime, manifest.locked])
 
-    def _reached(self, start: str, mentioned: set[str]) -> set[tuple[str, str, str]]:
+    def _reach(self, start: str, mentioned: set[str]) -> set[tuple[str, str, str]]:
         loaded, reached = set(self._with_parents(start)), set()
         while due := [
             (module, part)
@@ -66,7 +66,7 @@ class Footprints:
                 loaded.update(name for node in part.imports for name in self._imported(node, module))
         return reached
 
-    def _split(self, module: str) -> list[_Part]:
+    def _split(self, module: str) -> list[_Unit]:
         if module not in self._parts:
             self._parts[module] = list(_parts(self._project.source(self._paths[module])))
         return self._parts[module]
@@ -94,11 +94,11 @@ class Footprints:
         return [name for end in range(len(parts)) if (name := ".".join(parts[: end + 1])) in self._paths]
 
 
-def _may_run(part: _Part, mentioned: set[str]) -> bool:
+def _may_run(part: _Unit, mentioned: set[str]) -> bool:
     return not part.name or part.name in mentioned or not REFLECTION.isdisjoint(mentioned)
 
 
-def _parts(source: str) -> Iterator[_Part]:
+def _parts(source: str) -> Iterator[_Unit]:
     tree = parse(source)
     # Some faults show only now, and keep the whole module from importing.
     compile(tree, "", "exec", dont_inherit=True)
@@ -110,9 +110,9 @@ def _parts(source: str) -> Iterator[_Part]:
     yield _part("", tree.body)
 
 
-def _part(name: str, body: list[ast.stmt]) -> _Part:
+def _part(name: str, body: list[ast.stmt]) -> _Unit:
     nodes = [node for statement in body if not _lists_exports(statement) for node in ast.walk(statement)]
-    return _Part(
+    return _Unit(
         name=name,
         digest=sha256("\n".join(map(ast.dump, body))),
         mentions=frozenset(word for node in nodes for word in _words(node)),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
-from .source import Function, last_name
+from ...sandbox.guest.source import Function, base_name
 
 _MISSING = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
 
@@ -46,7 +46,7 @@ def _names(node: ast.AST) -> list[str]:
             return [alias.name for alias in names]
         case ast.ImportFrom(module=module, names=names, level=level):
             return ["." * level + ".".join(filter(None, (module, alias.name))) for alias in names]
-        case ast.Call(args=[ast.Constant(str(name)), *_]) if last_name(node) in {"__import__", "import_module"}:
+        case ast.Call(args=[ast.Constant(str(name)), *_]) if base_name(node) in {"__import__", "import_module"}:
             return [name]
     return []
 
@@ -60,7 +60,7 @@ def _circumstances(parent: ast.AST, child: ast.AST) -> dict[str, bool]:
 
 
 def _branch(parent: ast.If, child: ast.AST) -> dict[str, bool]:
-    if last_name(parent.test) == "TYPE_CHECKING" and child in parent.body:
+    if base_name(parent.test) == "TYPE_CHECKING" and child in parent.body:
         return {"typing_only": True}
     return {"by_version": True} if "version_info" in ast.unparse(parent.test) else {}
 
@@ -71,9 +71,9 @@ def _tolerates(parent: ast.AST, child: ast.AST) -> bool:
             handler = next((handler for handler in handlers if _catches(handler.type)), None)
             return handler is not None and not isinstance(handler.body[-1], ast.Raise)
         case ast.With(items=[ast.withitem(context_expr=ast.Call(args=kinds) as call), *_]):
-            return last_name(call) == "suppress" and _catches(ast.Tuple(kinds))
+            return base_name(call) == "suppress" and _catches(ast.Tuple(kinds))
     return False
 
 
 def _catches(kinds: ast.expr | None) -> bool:
-    return kinds is None or any(last_name(kind) in _MISSING for kind in ast.walk(kinds))
+    return kinds is None or any(base_name(kind) in _MISSING for kind in ast.walk(kinds))

@@ -1,54 +1,24 @@
-"""A Python file, decoded and parsed as the interpreter itself would."""
+"""The files that a static gate reads, and findings at places in them."""
 
 import ast
-import io
 import sys
-import tokenize
-import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
 from ...core.findings import Finding
+from ...sandbox.guest.source import PARSE_ERRORS, Source, parse
 from .reply import UNREADABLE
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-Definition = Function | ast.ClassDef
 
-
-@dataclass
-class Source:
-    path: str
-    text: str
-    tree: ast.Module
-
-    @cached_property
-    def lines(self) -> list[str]:
-        return self.text.split("\n")
-
-    @cached_property
-    def nodes(self) -> list[ast.AST]:
-        return list(ast.walk(self.tree))
-
-    @cached_property
-    def comments(self) -> dict[int, str]:
-        """By line. A `#` inside a string starts no comment, so it silences nothing."""
-        tokens = tokenize.generate_tokens(io.StringIO(self.text).readline)
-        return {token.start[0]: token.string for token in tokens if token.type == tokenize.COMMENT}
-
-    @cached_property
-    def definitions(self) -> list[tuple[str, Definition]]:
-        """Every function and class with its dotted name, outer ones first."""
-        return list(_definitions(self.tree, ""))
-
+class CheckedFile(Source):
     def comments_on(self, lines: Iterable[int]) -> str:
         return "\n".join(self.comments.get(line, "") for line in lines)
 
     def symbol(self, line: int) -> str:
-        return next((name for name, node in reversed(self.definitions) if line in span(node)), "")
+        return next((name for name, node in reversed(self.definitions) if line in own_lines(node)), "")
 
     def finding(self, line: int, start: int = 0, end: int = 0, **fields: Any) -> Finding:
         """`start` and `end` are offsets in the line's UTF-8 bytes, as in a syntax tree."""
@@ -62,37 +32,21 @@ class Source:
         return self.finding(node.lineno, node.col_offset, end or 0, **fields)
 
 
-def read(root: str, paths: Iterable[str], unchecked: list[Finding]) -> Iterator[Source]:
+def read(root: str, paths: Iterable[str], unchecked: list[Finding]) -> Iterator[CheckedFile]:
     """The files that parse. The others are added to `unchecked`."""
     for path in paths:
         try:
-            text = decode_source(Path(root, path).read_bytes())
-            with warnings.catch_warnings(action="ignore"):
-                tree = ast.parse(text)
-        except (SyntaxError, ValueError, LookupError, RecursionError, MemoryError, OSError) as error:
+            file = CheckedFile(path, decode_source(Path(root, path).read_bytes()))
+            file.tree = parse(file.text)
+        except (OSError, *PARSE_ERRORS) as error:
             unchecked.append(_unreadable(path, error))
         else:
-            yield Source(path, text, tree)
+            yield file
 
 
-def span(node: ast.stmt | ast.expr) -> range:
+def own_lines(node: ast.stmt | ast.expr) -> range:
+    """The lines of a node, without its decorators."""
     return range(node.lineno, (node.end_lineno or node.lineno) + 1)
-
-
-def last_name(node: ast.AST | None) -> str:
-    """`c` for `a.b.c`, `c(…)` and `c[…]`."""
-    while isinstance(node, ast.Call | ast.Subscript):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return getattr(node, "attr", None) or getattr(node, "id", "")
-
-
-def _definitions(parent: ast.AST, prefix: str) -> Iterator[tuple[str, Definition]]:
-    for node in ast.iter_child_nodes(parent):
-        if isinstance(node, Definition):
-            yield prefix + node.name, node
-            yield from _definitions(node, f"{prefix}{node.name}.")
-        elif not isinstance(node, ast.expr):
-            yield from _definitions(node, prefix)
 
 
 def _unreadable(path: str, error: Exception) -> Finding:

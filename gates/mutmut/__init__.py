@@ -12,8 +12,8 @@ from .equivalence import set_aside_equivalents
 from .guest.records import UNSTABLE
 from .selection import select
 from .steps import TOOL
-from .subject import Subject
 from .tally import Tally
+from .tree import MutatedTree
 
 __all__ = ["COMPARES_BASE", "EXPLANATIONS", "TOOL", "run"]
 
@@ -50,7 +50,7 @@ EXPLANATIONS = {
 def run(context: Context) -> Outcome:
     selection = select(context)
     head = selection.head
-    if failures := _disqualifying(head):
+    if failures := _blocking_failures(head):
         summary = f"{count(len(failures), 'test')} failed without any mutant, first {failures[0].id}"
         return Outcome(summary=summary, unchecked=(*head.unreadable, *report.red_tests(failures)))
     written = selection.change.written(selection.mutants) if selection.change else None
@@ -60,12 +60,12 @@ def run(context: Context) -> Outcome:
     triage.set_aside_error_texts(tally, head, selection.change)
     if selection.change and tally.blocks:
         triage.find_old(tally, selection.change)
-    triage.look_again(tally, head)
+    triage.retry_doubtful(tally, head)
     unchecked = list(head.unreadable)
     for path, module in load_specifications(context, unchecked):
-        from .rule_oracle import RuledModule
+        from .rule_oracle import RuleOracle
 
-        RuledModule(path, module, selection, tally, context).judge()
+        RuleOracle(path, module, selection, tally, context).judge()
     set_aside_equivalents(tally, head, context)
     if not any([tally.mutants, tally.rule_scores, tally.by_rules, selection.change, selection.suppressed, unchecked]):
         raise NotApplicable("mutmut finds nothing to mutate")
@@ -75,14 +75,14 @@ def run(context: Context) -> Outcome:
         suppressed=tuple(report.suppressions(selection)),
         unchecked=tuple(unchecked),
         facts=report.facts(tally, head, context),
-        reusable=_is_steady(tally, head),
+        reusable=_is_repeatable(tally, head),
     )
 
 
-def _disqualifying(head: Subject) -> list[Test]:
+def _blocking_failures(head: MutatedTree) -> list[Test]:
     """A test that is flaky, or fails in the base too, is only left out, as long as another passes."""
-    return [each.test for each in head.suites.failures() if each.is_new or not head.suite.run.passed]
+    return [each.test for each in head.suites.failures() if each.is_new or not head.coverage.run.passed]
 
 
-def _is_steady(tally: Tally, head: Subject) -> bool:
+def _is_repeatable(tally: Tally, head: MutatedTree) -> bool:
     return not (tally.counts[UNSTABLE] or tally.caveat or any(each.kind == "flaky" for each in head.suites.failures()))

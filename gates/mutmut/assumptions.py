@@ -19,7 +19,7 @@ def assumption(module: Module, operation: Operation) -> str:
 
 
 def _needed_lets(module: Module, operation: Operation, nodes: list[ast.expr]) -> dict[Let, ast.expr]:
-    """Each after those that it uses."""
+    """The LETs that `nodes` need, each after those that it uses."""
     declared = {let.name: (owner, let) for owner in (None, operation) for let in (owner or module).lets}
     needed: dict[Let, ast.expr] = {}
 

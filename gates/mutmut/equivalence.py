@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from ...sandbox.pins import CROSSHAIR_NEEDS
 from ..protocol import Context
 from .guest.records import UNSTABLE, Case, CompareJob, Comparison, Difference, Mutant
-from .subject import Subject
 from .tally import Group, Tally
+from .tree import MutatedTree
 
 _SHARE = 0.4
 """Of `proof_seconds`, for one survivor. What CrossHair confirms at all, it confirms early."""
@@ -14,23 +14,23 @@ _BUDGET = 60
 """All comparisons together get the time of this many."""
 
 
-def comparable(tally: Tally, head: Subject) -> list[Mutant]:
-    """Not in a function that no test runs: untested counts as survived."""
+def comparable(tally: Tally, head: MutatedTree) -> list[Mutant]:
+    """The survivors that may be set aside. One in a function that no test runs may not."""
     return [
         each
         for each in tally.survivors
-        if head.suite.runs(head.functions[each.function]) and tally.verdicts[each.name] != UNSTABLE
+        if head.coverage.runs(head.functions[each.function]) and tally.verdicts[each.name] != UNSTABLE
     ]
 
 
-def set_aside_equivalents(tally: Tally, head: Subject, context: Context) -> None:
-    """Only as far as it can change the verdict: until each score is reached, or no longer can be."""
+def set_aside_equivalents(tally: Tally, head: MutatedTree, context: Context) -> None:
+    """Compare survivors with their originals until each score is reached, or no longer can be."""
     short = [group for group in tally.groups if group.excess]
     for group in short:
         _set_aside(group, tally, head, context, share=1 / len(short))
 
 
-def _set_aside(group: Group, tally: Tally, head: Subject, context: Context, *, share: float) -> None:
+def _set_aside(group: Group, tally: Tally, head: MutatedTree, context: Context, *, share: float) -> None:
     # CrossHair is not shown the texts of errors, so it would find no difference in one that no test reaches.
     wanted = {each.name for each in group.survivors if not each.error_text} - tally.compared
     mutants = [each for each in comparable(tally, head) if head.functions[each.function].typed and each.name in wanted]
@@ -46,7 +46,7 @@ def _set_aside(group: Group, tally: Tally, head: Subject, context: Context, *, s
 def compare(
     cases: Sequence[Case],
     mutants: Sequence[Mutant],
-    head: Subject,
+    head: MutatedTree,
     context: Context,
     *,
     needed: int | None = None,
@@ -60,7 +60,7 @@ def compare(
     seconds = _SHARE * context.settings.proof_seconds
     functions = [head.functions[key] for key in sorted(keys)]
     job = CompareJob(cases, mutants, functions, needed, seconds=seconds * effort, budget=seconds * _BUDGET * share)
-    return {record.case: record for record in head.spread([job])}
+    return {record.case: record for record in head.run_jobs([job])}
 
 
 def describe(function: str, difference: Difference) -> str:

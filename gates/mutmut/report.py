@@ -10,8 +10,8 @@ from ...sandbox.guest.protocol import CRASHED, TIMEOUT
 from ..protocol import Context
 from .guest.records import CAUGHT, SURVIVED, UNREACHED, UNSTABLE, UNTESTED, UNTRIED, Function, Mutant
 from .selection import Selection
-from .subject import Subject
 from .tally import Tally
+from .tree import MutatedTree
 
 _SURVIVORS = {
     SURVIVED: ("survived", "The tests still pass with this change to `{}`.", "Add a test that fails with it."),
@@ -62,8 +62,8 @@ def findings(selection: Selection, tally: Tally, context: Context) -> Iterator[F
         function, excuse = selection.head.functions[mutant.function], tally.aside.get(mutant.name)
         code, message, help = _SURVIVORS[verdict]
         if excuse:
-            code, message, help = excuse, _ASIDE[excuse], _OPEN_HELP * (excuse == "open-rules")
-        sentences = [message.format(function.symbol), tally.remarks.get(mutant.name), refusal * mutant.pragma]
+            code, message, help = excuse, _ASIDE[excuse], _OPEN_HELP if excuse == "open-rules" else ""
+        sentences = [message.format(function.symbol), tally.remarks.get(mutant.name), refusal if mutant.pragma else ""]
         finding = _finding(
             function,
             mutant,
@@ -76,7 +76,7 @@ def findings(selection: Selection, tally: Tally, context: Context) -> Iterator[F
 
 
 def suppressions(selection: Selection) -> Iterator[Finding]:
-    """One for each line."""
+    """One finding for each line that a pragma keeps out of the score."""
     for mutant in {(each.function, each.line): each for each in selection.suppressed}.values():
         function = selection.head.functions[mutant.function]
         message = f"`# pragma: no mutate` keeps this line of `{function.symbol}` out of the score."
@@ -98,13 +98,13 @@ def _finding(function: Function, mutant: Mutant, **fields: Any) -> Finding:
 def summary(selection: Selection, tally: Tally, context: Context) -> str:
     scope = count(len(selection.functions), "changed or retested function" if selection.change else "function")
     bare = len(selection.functions) - len({each.function for each in [*selection.mutants, *selection.suppressed]})
-    run = selection.head.suite.run
+    run = selection.head.coverage.run
     parts = [
         *_scores_of_change(tally, selection.head),
         _score(tally, scope) if tally.mutants else f"no mutants in {scope}; {count(len(run.passed), 'test')} passed",
-        f"{count(bare, 'function')} without mutants" * bool(bare and tally.mutants),
+        f"{count(bare, 'function')} without mutants" if bare and tally.mutants else "",
         *(f"`{name}` by its rules' mutants: {score:g}%" for name, score in tally.rule_scores.items()),
-        "no tests were found" * bool(tally.mutants and not run.by_id),
+        "no tests were found" if tally.mutants and not run.by_id else "",
         f"{count(len(run.idle) + len(run.failures), 'test')} judged nothing" if run.idle or run.failures else "",
         tally.caveat,
         *_limits(context),
@@ -112,7 +112,7 @@ def summary(selection: Selection, tally: Tally, context: Context) -> str:
     return "; ".join(filter(None, parts))
 
 
-def _scores_of_change(tally: Tally, head: Subject) -> Iterator[str]:
+def _scores_of_change(tally: Tally, head: MutatedTree) -> Iterator[str]:
     """The scores that decide, where there is a base."""
     if tally.written is None:
         return
@@ -148,7 +148,7 @@ def _limits(context: Context) -> Iterator[str]:
         yield f"only the tests {' '.join(arguments)}"
 
 
-def facts(tally: Tally, head: Subject, context: Context) -> dict[str, Any]:
+def facts(tally: Tally, head: MutatedTree, context: Context) -> dict[str, Any]:
     return {
         **({"kills": list(_kills(tally, head))} if context.model_written else {}),
         "score": tally.score if tally.mutants else min(tally.rule_scores.values(), default=None),
@@ -163,7 +163,7 @@ def facts(tally: Tally, head: Subject, context: Context) -> dict[str, Any]:
     }
 
 
-def _kills(tally: Tally, head: Subject) -> Iterator[dict[str, Any]]:
+def _kills(tally: Tally, head: MutatedTree) -> Iterator[dict[str, Any]]:
     for each in tally.mutants:
         if tally.verdicts[each.name] in CAUGHT:
             test, symbol = head.killers[each.name], head.functions[each.function].symbol

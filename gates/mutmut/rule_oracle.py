@@ -24,7 +24,7 @@ _PASSING_EFFORT = 0.25
 
 
 @dataclass
-class RuledModule:
+class RuleOracle:
     """One rules file, and the functions that it speaks of."""
 
     path: str
@@ -44,7 +44,7 @@ class RuledModule:
                 self._judge_by_rules(function, self._operations[function.key])
 
     def _compare_survivors(self) -> list[Mutant]:
-        """Returns those that CrossHair neither told from the original nor found the same."""
+        """Returns the survivors that CrossHair neither told from the original nor found the same."""
         head = self.selection.head
         mutants = [each for each in comparable(self.tally, head) if each.function in self._targets]
         cases = [case for each in mutants for case in self._cases(each)]
@@ -83,7 +83,7 @@ class RuledModule:
             self.tally.inputs.append(entry)
 
     def _judge_by_rules(self, function: Function, operation: Operation) -> None:
-        if not self.selection.head.suite.runs(function):
+        if not self.selection.head.coverage.runs(function):
             code, message = "untested", f"No test calls `{function.symbol}`."
         elif not self._has_strong_tests(operation):
             code, score = "weak-rule-tests", self.tally.rule_scores[operation.name]
@@ -123,7 +123,7 @@ class RuledModule:
 
     @cached_property
     def _operations(self) -> dict[str, Operation]:
-        """By the key of the function. Examples alone excuse no survivor, so a described one is left to the tests."""
+        """Each function's operation. Examples alone excuse no survivor, so a described one is left to the tests."""
         named = {operation.name: operation for operation in self.module.operations if not operation.described}
         return {each.key: named[each.symbol] for each in self._package if each.symbol in named}
 

@@ -18,7 +18,7 @@ class Ruling:
 
 
 def rule_on(evaluator: Evaluator, operation: Operation, difference: Difference) -> Ruling | None:
-    """None for an input that the rules do not speak of, such as NaN."""
+    """What the rules say of a difference. None for an input that the rules do not speak of, such as NaN."""
     given = difference.arguments
     try:
         arguments = {each.name: from_json(evaluator, each.type, given[each.name]) for each in operation.parameters}

@@ -10,57 +10,57 @@ from pathspec import GitIgnoreSpec
 from ...core.errors import ServiceError
 from ...project.model import Project
 from ..protocol import Context, GateError, NotApplicable
-from .changes import Change, may_change_tests
+from .diff import Diff, may_change_tests
 from .guest.records import Function, Mutant
-from .subject import Subject
+from .tree import MutatedTree
 
 
 @dataclass
 class Selection:
-    head: Subject
-    change: Change | None
+    head: MutatedTree
+    change: Diff | None
     functions: list[Function]
     mutants: list[Mutant] = field(default_factory=list)
     suppressed: list[Mutant] = field(default_factory=list)
 
 
 def select(context: Context) -> Selection:
-    head = Subject(context, context.project, _required_modules(context))
-    change = context.base and Change(head, Subject(context, context.base, modules_to_mutate(context, context.base)))
+    head = MutatedTree(context, context.project, _required_modules(context))
+    change = context.base and Diff(head, MutatedTree(context, context.base, modules_to_mutate(context, context.base)))
     asked = [each for each in head.functions.values() if _is_asked_for(each, context.functions)]
     edited = list(filter(change.edits, asked)) if change else asked
-    chosen = {each.key for each in edited} | _survey(head, change, edited, context.workers)
+    chosen = {each.key for each in edited} | _run_tests(head, change, edited, context.workers)
     chosen |= change.abandoned() if change else set()
     return _with_mutants(Selection(head, change, [each for each in asked if each.key in chosen]), context)
 
 
-def _survey(head: Subject, change: Change | None, edited: list[Function], workers: int) -> set[str]:
+def _run_tests(head: MutatedTree, change: Diff | None, edited: list[Function], workers: int) -> set[str]:
     """Run the tests, and meanwhile mutate what is known to be needed. Returns the functions whose tests changed."""
     compared = change if change and may_change_tests(head.project, change.base.project) else None
     with ThreadPoolExecutor(workers) as pool:
-        surveys = [pool.submit(head.survey)]
-        surveys += [pool.submit(survey_base, compared)] if compared else []
+        runs = [pool.submit(head.run_tests)]
+        runs += [pool.submit(run_base_tests, compared)] if compared else []
         head.mutants(edited)
-        for survey in surveys:
-            survey.result()
+        for run in runs:
+            run.result()
     return compared.retested() if compared else set()
 
 
-def survey_base(change: Change) -> None:
+def run_base_tests(change: Diff) -> None:
     """A base whose tests cannot run has, for the comparison, none."""
     with suppress(ServiceError):
-        change.base.survey()
+        change.base.run_tests()
 
 
 def _with_mutants(selection: Selection, context: Context) -> Selection:
     mutants = selection.head.mutants(selection.functions)
-    honoured = _honoured([each for each in mutants if each.pragma], selection.change, context)
+    honoured = _honoured_pragmas([each for each in mutants if each.pragma], selection.change, context)
     selection.mutants = [each for each in mutants if each.name not in honoured]
     selection.suppressed = [each for each in mutants if each.name in honoured]
     return selection
 
 
-def _honoured(marked: list[Mutant], change: Change | None, context: Context) -> set[str]:
+def _honoured_pragmas(marked: list[Mutant], change: Diff | None, context: Context) -> set[str]:
     if context.model_written or not marked:
         return set()
     if not change or context.policy is context.project:

@@ -14,7 +14,7 @@ _MOST_PER_WORKER = 8
 
 
 def shards(items: Sequence[T], cost: Callable[[T], float], *, start: float, workers: int) -> list[list[T]]:
-    """The longest first. `start` is what a shard costs before its first item."""
+    """The shards, longest first. `start` is what a shard costs before its first item."""
     size = min(_RUN, math.ceil(len(items) / workers) or 1)
     runs = [items[at : at + size] for at in range(0, len(items), size)]
     costs = [sum(map(cost, run)) for run in runs]

@@ -14,7 +14,7 @@ Excuse = Literal["error-text", "equivalent", "open-rules", "indistinguishable"]
 
 @dataclass
 class Tally:
-    """Keys are mutants' names."""
+    """The mutants and what became of each, by its name."""
 
     mutants: list[Mutant]
     verdicts: dict[str, str]
@@ -33,7 +33,7 @@ class Tally:
     """The faults of operations that have no mutants."""
     caveat: str = ""
     written: set[str] | None = None
-    """With a base, those in the statements that the change adds or alters."""
+    """With a base, the mutants in the statements that the change adds or alters."""
 
     @property
     def counts(self) -> Counter[str]:
@@ -65,7 +65,7 @@ class Tally:
 
     @property
     def groups(self) -> list["Group"]:
-        """Each must reach the threshold by itself: the changed code, and what else is chosen of each function."""
+        """The groups that must each reach the threshold: the changed code, and the rest of each function."""
         if self.written is None:
             return [self._group(self.mutants)]
         others = defaultdict(list)

@@ -17,7 +17,7 @@ from ..protocol import Context, GateError, Outcome
 from . import settings, tool
 from .outline import Outline, outlines, worth_reading
 from .tool import Diagnostic
-from .workspace import Workspace
+from .workspace import ProjectCopy
 
 TOOL = "pyright"
 COMPARES_BASE = False
@@ -54,16 +54,16 @@ _UNRESOLVED = {"reportMissingImports", "reportMissingModuleSource"}
 
 
 def run(context: Context) -> Outcome:
-    judged, own = list(analysis.judged(context).sources), settings.load(context.policy)
-    if not (files := own.checked(judged)):
+    sources, own = list(analysis.judged(context).sources), settings.load(context.policy)
+    if not (files := own.checked(sources)):
         raise GateError(
             f"The pyright settings in {own.source} switch checking off for every file.",
             "Switch it on, or pass `--skip pyright` to go without this gate.",
         )
-    check = _Check(context, Workspace(context.project, own, files, context.scratch / "project"))
+    check = _Check(context, ProjectCopy(context.project, own, files, context.scratch / "project"))
     reply = check.reply()
     summary = count(len(files), "file")
-    if left_out := sorted({*judged} - {*files}):
+    if left_out := sorted({*sources} - {*files}):
         summary += f"; {own.source} leaves {len(left_out)} more unchecked"
         reply.findings.append(_left_out(own.source, left_out))
     if own.relaxed:
@@ -73,22 +73,22 @@ def run(context: Context) -> Outcome:
 
 
 class _Check:
-    def __init__(self, context: Context, workspace: Workspace) -> None:
+    def __init__(self, context: Context, workspace: ProjectCopy) -> None:
         self.context, self.workspace = context, workspace
         self.outlines = outlines(context, [path for path, text in workspace.texts.items() if worth_reading(text)])
 
     def reply(self) -> Reply:
         reply = Reply(examined=list(self.workspace.copies))
-        errors = [*self.errors("all", reply.examined), *self.on_other_platforms(), *self.on_other_versions()]
+        errors = [*self.run_pyright("all", reply.examined), *self.on_other_platforms(), *self.on_other_versions()]
         unresolved = {self.path(error) for error in errors if error.rule in _UNRESOLVED}
         self.outlines |= outlines(self.context, sorted(unresolved - self.outlines.keys()))
         type_comments = self.workspace.settings.values.get("enableTypeIgnoreComments", True)
         for error in dict.fromkeys(errors):
             reply.report(self.finding(error), silenced=self.outline(error).ignores(error, type_comments=type_comments))
-        reply.suppressed += [self.finding(error) for error in self.with_files_disarmed() if error not in errors]
+        reply.suppressed += [self.finding(error) for error in self.without_file_directives() if error not in errors]
         return reply
 
-    def errors(self, name: str, files: list[str], *options: str) -> list[Diagnostic]:
+    def run_pyright(self, name: str, files: list[str], *options: str) -> list[Diagnostic]:
         if not files:
             return []
         copies = [self.workspace.copies[path] for path in files]
@@ -100,30 +100,28 @@ class _Check:
             return
         for platform in sorted({name for outline in self.outlines.values() for name in outline.platforms} - {_HOST}):
             files = [path for path, outline in self.outlines.items() if platform in outline.platforms]
-            for error in self.errors(platform, files, "--pythonplatform", platform):
+            for error in self.run_pyright(platform, files, "--pythonplatform", platform):
                 if error.line in self.outline(error).platforms[platform] and error.rule not in _UNRESOLVED:
                     yield error
 
     def on_other_versions(self) -> Iterator[Diagnostic]:
-        """It also skips branches for other versions of Python."""
+        """pyright also skips branches for other versions of Python."""
         if "pythonVersion" in self.workspace.settings.values:
             return
-        own, allowed = (
-            describe(self.context.environment().python).version[1],
-            providers.supported_minors(self.context.project.manifest),
-        )
+        own = describe(self.context.environment().python).version[1]
+        allowed = providers.supported_minors(self.context.project.manifest)
         for minor in sorted(allowed.intersection(_KNOWN_MINORS)):
             files = [path for path, outline in self.outlines.items() if outline.lines_for(minor, own)]
-            for error in self.errors(f"3.{minor}", files, "--pythonversion", f"3.{minor}"):
+            for error in self.run_pyright(f"3.{minor}", files, "--pythonversion", f"3.{minor}"):
                 if error.line in self.outline(error).lines_for(minor, own) and error.rule not in _UNRESOLVED:
                     yield error
 
-    def with_files_disarmed(self) -> list[Diagnostic]:
+    def without_file_directives(self) -> list[Diagnostic]:
         """Only pyright knows what `# pyright: basic` or `@no_type_check` hides, so it is asked again without them."""
         files = [path for path, outline in self.outlines.items() if outline.loosens_file]
         for path in files:
             self.workspace.disarm_whole_file(path, self.outlines[path].no_type_check)
-        return self.errors("disarmed", files)
+        return self.run_pyright("disarmed", files)
 
     def path(self, error: Diagnostic) -> str:
         return self.workspace.originals[error.file]
@@ -170,7 +168,7 @@ def _left_out(source: str, paths: list[str]) -> Finding:
         message=f"The pyright settings leave {count(len(paths), 'file')} unchecked.",
         help="Narrow `exclude` and `ignore`, or widen `include`, to have them checked.",
         path=source,
-        detail="\n".join(paths[:10] + ["…"] * (len(paths) > 10)),
+        detail="\n".join([*paths[:10], "…"] if len(paths) > 10 else paths),
         blocking=False,
         identity=source,
     )

@@ -15,7 +15,7 @@ _LOOSENING = re.compile(r"#\s*pyright:(?!\s*(ignore|strict\s*$))")
 
 class Outline(Structure):
     def lines_for(self, minor: int, own: int) -> set[int]:
-        """Those of each `if` that turns between Python 3.`own` and 3.`minor`, right beside the latter."""
+        """The lines of each `if` that turns between Python 3.`own` and 3.`minor`, right beside the latter."""
         turning = [(first, last) for turn, first, last in self.versions if minor == turn - (own >= turn)]
         return {line for first, last in turning for line in range(first, last + 1)}
 

@@ -50,7 +50,7 @@ class Settings:
 
 
 def load(project: Project) -> Settings:
-    """As pyright does, but never from a folder above the project."""
+    """Read the settings as pyright does, but never from a folder above the project."""
     source = "pyrightconfig.json" if "pyrightconfig.json" in project.files else "pyproject.toml"
     try:
         return Settings(source, _read(project, source, 0) if source in project.files else {})
@@ -67,14 +67,14 @@ def _read(project: Project, path: str, depth: int) -> dict[str, Any]:
     else:
         values = json.loads(_TRAILING_COMMA.sub(r"\1", _JSON_EXTRAS.sub(r"\1", text)))
     folder = posixpath.dirname(path)
-    values |= {key: _rebased(folder, values[key]) for key in (*_FILES, *_FOLDERS, "extends") if key in values}
+    values |= {key: _rebase(folder, values[key]) for key in (*_FILES, *_FOLDERS, "extends") if key in values}
     if wrong := [key for key in _FILES if not isinstance(values.get(key, []), list)]:
         raise ValueError(f"`{wrong[0]}` must be a list")
     inherited = _read(project, values.pop("extends"), depth + 1) if "extends" in values else {}
     return inherited | values
 
 
-def _rebased(folder: str, paths: str | list[str]) -> Any:
+def _rebase(folder: str, paths: str | list[str]) -> Any:
     if isinstance(paths, list):
-        return [_rebased(folder, path) for path in paths]
+        return [_rebase(folder, path) for path in paths]
     return posixpath.normpath(posixpath.join(folder, paths))

@@ -19,7 +19,7 @@ _SKIPPED_NAME = re.compile(r"(^|(?<=/))(?=\.|(node_modules|__pycache__)/)|[*?]")
 _NOT_PASSED_ON = {"include", "exclude", "ignore", "strict", "venv", "venvPath", "verboseOutput"}
 
 
-class Workspace:
+class ProjectCopy:
     def __init__(self, project: Project, settings: Settings, files: Iterable[str], folder: Path) -> None:
         self.project, self.settings = project, settings
         self.layout = lay_out(project, folder)
@@ -30,19 +30,19 @@ class Workspace:
         self.texts = {path: _text(project, path) for path in self.copies}
         for path, copy in self.copies.items():
             copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.write_text(_disarmed(self.texts[path]), encoding="utf-8")
+            copy.write_text(_disarm(self.texts[path]), encoding="utf-8")
         self._add_neighbours()
 
     def disarm_whole_file(self, path: str, decorators: Iterable[int]) -> None:
         """Also drop what loosens more than a line. Every position stays as it was."""
-        lines = _FILE_DIRECTIVE.sub(r"#\1PYRIGHT ", _disarmed(self.texts[path])).split("\n")
+        lines = _FILE_DIRECTIVE.sub(r"#\1PYRIGHT ", _disarm(self.texts[path])).split("\n")
         for line in decorators:
             lines[line - 1] = lines[line - 1].replace("@", "#", 1)
         self.copies[path].write_text("\n".join(lines), encoding="utf-8")
 
     def config(self, name: str, files: list[str]) -> Path:
         values = self.settings.values
-        config = {key: value for key, value in self._moved(values).items() if key not in _NOT_PASSED_ON}
+        config = {key: value for key, value in self._relocate(values).items() if key not in _NOT_PASSED_ON}
         config |= {
             "include": self._relative(files),
             "strict": self._relative(self.settings.selected("strict", files)),
@@ -50,7 +50,7 @@ class Workspace:
         }
         if "executionEnvironments" in values:
             config["executionEnvironments"] = [
-                self._moved(table) | {"extraPaths": self._extra_paths(values | table)}
+                self._relocate(table) | {"extraPaths": self._extra_paths(values | table)}
                 for table in values["executionEnvironments"]
             ]
         path = self.root / f"pyright-{name}.json"
@@ -71,7 +71,7 @@ class Workspace:
     def _extra_paths(self, table: dict[str, Any]) -> list[str]:
         return [*map(str, self.layout.import_roots), *map(self._folder, table.get("extraPaths", ()))]
 
-    def _moved(self, table: dict[str, Any]) -> dict[str, Any]:
+    def _relocate(self, table: dict[str, Any]) -> dict[str, Any]:
         return table | {key: self._folder(table[key]) for key in ("root", "stubPath", "typeshedPath") if key in table}
 
     def _folder(self, folder: str) -> str:
@@ -87,7 +87,7 @@ def _visible(path: str, suffix: str = ".py") -> str:
     return _SKIPPED_NAME.sub("_", path) + ("" if path.endswith((".py", ".pyi")) else suffix)
 
 
-def _disarmed(text: str) -> str:
+def _disarm(text: str) -> str:
     return _IGNORE.sub(lambda match: f"{match[1].upper()} {match[2]}ignore", text)
 
 

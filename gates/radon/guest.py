@@ -5,8 +5,9 @@ import hashlib
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ...sandbox.guest.source import Function
 from ..guest.reply import Reply, StaticJob
-from ..guest.source import Function, Source, read
+from ..guest.source import CheckedFile, read
 
 
 class ComplexFunction(NamedTuple):
@@ -45,7 +46,7 @@ def analyse(job: RadonJob) -> Reply[Measures]:
     return reply
 
 
-def _count_except_star(source: Source) -> None:
+def _count_except_star(source: CheckedFile) -> None:
     """radon knows handlers only on a `Try`, which has the same fields."""
     if "except" in source.text:
         for node in source.nodes:

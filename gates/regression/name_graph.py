@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from ...project.guest.records import digest
-from ...project.guest.syntax import BLOCKS, DEFS, is_prose, statements
+from ...project.guest.syntax import statements
 from ...project.model import Project
-from ...sandbox.guest.source import PARSE_ERRORS, Function, parse
+from ...sandbox.guest.source import BLOCKS, FUNCTIONS, PARSE_ERRORS, Function, is_prose, parse
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +31,11 @@ class Part:
 
     @property
     def is_function(self) -> bool:
-        return isinstance(self.node, DEFS)
+        return isinstance(self.node, FUNCTIONS)
 
     @property
     def symbol(self) -> str:
-        return ".".join([*self.classes, *([self.node.name] if isinstance(self.node, DEFS) else [])])
+        return ".".join([*self.classes, *([self.node.name] if isinstance(self.node, FUNCTIONS) else [])])
 
 
 def parts_of(project: Project, path: str) -> list[Part] | None:
@@ -129,7 +129,7 @@ def _is_exported(part: Part) -> bool:
 
 def _parts(path: str, holder: ast.AST, classes: tuple[str, ...], is_test: bool) -> Iterator[Part]:
     for node in (each for block in BLOCKS for each in getattr(holder, block, ())):
-        if isinstance(node, DEFS):
+        if isinstance(node, FUNCTIONS):
             yield _function(path, node, classes, is_test)
         elif isinstance(node, (ast.Import, ast.ImportFrom)):
             yield from _imports(path, node)
@@ -165,7 +165,7 @@ def _statement(path: str, node: ast.stmt, classes: tuple[str, ...]) -> Part:
         names = {node.name}
     else:
         changed = [*getattr(node, "targets", ()), *([node.value] if isinstance(node, ast.Expr) else [])]
-        defined = {each.name for each in ast.walk(node) if isinstance(each, DEFS)}
+        defined = {each.name for each in ast.walk(node) if isinstance(each, FUNCTIONS)}
         names = {*_stored(ast.walk(node)), *defined, *classes[-1:]}
         names |= {_root(each) for each in changed if not isinstance(getattr(each, "func", None), ast.Name)}
     file = PurePosixPath(path)

@@ -18,7 +18,8 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from .syntax import is_prose, outermost
+from ...sandbox.guest.source import is_prose
+from .syntax import outermost
 
 _OPEN = """\
 if not hasattr(__import__("sys"), "_forge_reached"):

@@ -15,18 +15,10 @@ import typing
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, Iterator
 
-_PURE_MODULES = {
-    *("bisect", "calendar", "collections", "copy", "dataclasses", "datetime", "decimal", "fractions", "functools"),
-    *("heapq", "itertools", "math", "operator", "re", "statistics", "string", "types", "typing", "unicodedata"),
-}
-_EFFECTS = {
-    *("print", "open", "input", "exec", "eval", "setattr", "delattr", "globals", "vars", "breakpoint", "__import__"),
-    *("getcontext", "setcontext", "now", "today", "utcnow"),
-}
-_WRITES = {
-    *("append", "appendleft", "extend", "insert", "add", "update", "setdefault", "sort", "reverse", "heappush"),
-    *("pop", "popleft", "popitem", "remove", "discard", "clear", "heappop", "insort", "STORE_SUBSCR", "DELETE_SUBSCR"),
-}
+from ...sandbox.guest.effects import AMBIENT, IMPURE_BUILTINS, MUTATORS, PURE_MODULES, REFLECTION
+
+_EFFECTS = IMPURE_BUILTINS | AMBIENT | REFLECTION
+_WRITES = MUTATORS | {"STORE_SUBSCR", "DELETE_SUBSCR", "STORE_SLICE"}
 _STORES = {"STORE_GLOBAL", "DELETE_GLOBAL", "DELETE_ATTR", "STORE_ATTR"}
 _SCALARS = {"int", "float", "complex", "bool", "str", "bytes", "NoneType", "range", "Pattern"}
 _SCALARS |= {"Decimal", "Fraction", "date", "datetime", "time", "timedelta", "timezone"}
@@ -61,11 +53,11 @@ def _is_scalar(kind: object) -> bool:
 
 def _is_library(value: object) -> bool:
     name = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None) or ""
-    return name.lstrip("_").partition(".")[0] in {"builtins", *_PURE_MODULES}
+    return name.lstrip("_").partition(".")[0] in {"builtins", *PURE_MODULES}
 
 
 class _Search:
-    """Through all that a function can name."""
+    """A search for effects, through all that a function can name."""
 
     def __init__(self) -> None:
         self.shares_state = False
@@ -80,6 +72,7 @@ class _Search:
             self.shares_state |= not isinstance(value, (tuple, frozenset))
             return all(map(self.allows, [*value, *(value.values() if isinstance(value, dict) else ())]))
         if isinstance(value, ModuleType) or (callable(value) and _is_library(value)):
+            self.names.add(getattr(value, "__name__", ""))  # The function may know it by another name.
             return _is_library(value)
         return self._allows_own(value)
 
@@ -101,7 +94,7 @@ class _Search:
         self.names |= operations.union(*(code.co_names for code in _codes(function.__code__)))
         scope = {**vars(builtins), **function.__globals__}
         values = [*map(scope.get, _operands(steps, "LOAD_GLOBAL")), *_held(function)]
-        imports_purely = _PURE_MODULES.issuperset(_operands(steps, "IMPORT_NAME"))
+        imports_purely = PURE_MODULES.issuperset(_operands(steps, "IMPORT_NAME"))
         return not operations & _STORES and imports_purely and all(map(self.allows, values))
 
 
@@ -128,7 +121,7 @@ def _fields(value: Any) -> list[object]:
 
 
 def _methods(kind: type) -> Iterator[FunctionType]:
-    """Those that somebody wrote, and not a dataclass or a library."""
+    """The methods that somebody wrote, and not a dataclass or a library."""
     for owner in kind.__mro__:
         for member in vars(owner).values():
             method = getattr(member, "fget", None) or getattr(member, "__func__", member)

@@ -11,8 +11,9 @@ from collections import defaultdict
 from pathlib import Path, PurePosixPath
 from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
+from ...sandbox.guest.source import FUNCTIONS, is_prose
 from .records import PYTEST_SETTINGS, digest
-from .syntax import DEFS, fingerprint, is_prose, names_in
+from .syntax import fingerprint, identifiers_in
 
 _IMPLICIT = re.compile(r"pytest_|pytestmark|collect_ignore|__test__|(?i:set_?up|tear_?down)")
 """Names that pytest and unittest use without any test mentioning them."""
@@ -128,7 +129,7 @@ def _definitions(path: str, node: ast.stmt) -> Iterator[tuple[str, _Definition]]
 
 def _class_parts(path: str, node: ast.ClassDef) -> Iterator[tuple[str, _Definition]]:
     """Each test method stands alone, so that changing one does not change its siblings."""
-    tests = [each for each in node.body if isinstance(each, DEFS) and each.name.startswith("test")]
+    tests = [each for each in node.body if isinstance(each, FUNCTIONS) and each.name.startswith("test")]
     node.body = [each for each in node.body if each not in tests]
     yield node.name, _definition(path, node)
     for test in tests:
@@ -136,7 +137,7 @@ def _class_parts(path: str, node: ast.ClassDef) -> Iterator[tuple[str, _Definiti
 
 
 def _bound(node: ast.stmt) -> list[str]:
-    if isinstance(node, DEFS):
+    if isinstance(node, FUNCTIONS):
         renamed = any(each.arg == "name" for mark in node.decorator_list for each in getattr(mark, "keywords", ()))
         return ["" if renamed else node.name]
     targets = node.targets if isinstance(node, ast.Assign) else [getattr(node, "target", None)]
@@ -144,4 +145,4 @@ def _bound(node: ast.stmt) -> list[str]:
 
 
 def _definition(path: str, node: ast.stmt) -> _Definition:
-    return _Definition(path, fingerprint(node), frozenset(names_in(node)))
+    return _Definition(path, fingerprint(node), frozenset(identifiers_in(node)))

@@ -1,4 +1,4 @@
-"""Reading source files, and the questions about syntax trees that several steps ask."""
+"""Fingerprints of functions and statements, and a function as a module of its own."""
 
 from __future__ import annotations
 
@@ -7,10 +7,8 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import Any, Iterator
 
+from ...sandbox.guest.source import BLOCKS, FUNCTIONS, is_prose
 from .records import digest
-
-DEFS = (ast.FunctionDef, ast.AsyncFunctionDef)
-BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 
 
 def read_lines(path: str | Path) -> list[str]:
@@ -20,7 +18,7 @@ def read_lines(path: str | Path) -> list[str]:
 def outermost(node: ast.AST, around: tuple[ast.AST, ...] = ()) -> Iterator[tuple[Any, tuple[ast.AST, ...]]]:
     """Each function that is not inside another, with the classes and blocks around it."""
     for child in ast.iter_child_nodes(node):
-        if isinstance(child, DEFS):
+        if isinstance(child, FUNCTIONS):
             yield child, around
         elif not isinstance(child, ast.expr):
             yield from outermost(child, (*around, child))
@@ -34,11 +32,6 @@ def parse_function(lines: list[str]) -> Any:
 def standalone(lines: list[str]) -> str:
     """A module of one function. Dedenting a method instead would change its multi-line strings."""
     return "\n".join(["if 1:" if lines[0][:1] in " \t" else "pass", *lines, ""])
-
-
-def is_prose(node: object) -> bool:
-    """A docstring, `...` or the like."""
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
 def fingerprint(node: ast.AST, without: tuple[str, ...] = ("name",)) -> str:
@@ -62,12 +55,14 @@ def _header(node: object) -> object:
         return repr(node.value)
     if isinstance(node, ast.AST):
         is_block = not isinstance(node, ast.expr)
-        dropped = (*BLOCKS, "annotation", "returns", *(("name",) if isinstance(node, DEFS) else ())) if is_block else ()
+        dropped = (
+            (*BLOCKS, "annotation", "returns", *(("name",) if isinstance(node, FUNCTIONS) else ())) if is_block else ()
+        )
         return [type(node).__name__, *(_header(each) for name, each in ast.iter_fields(node) if name not in dropped)]
     return list(map(_header, node)) if isinstance(node, list) else node
 
 
-def names_in(node: ast.AST) -> set[str]:
+def identifiers_in(node: ast.AST) -> set[str]:
     fields = {ast.Name: "id", ast.Attribute: "attr", ast.arg: "arg", ast.alias: "name"}
     return {getattr(each, fields[type(each)]) for each in ast.walk(node) if type(each) in fields}
 

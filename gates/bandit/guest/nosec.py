@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable
 
-from ...guest.source import Source
+from ...guest.source import CheckedFile
 
 _NOSEC = re.compile(r"#\s*nosec\b([^#\n]*)")
 
 
-def is_silenced(source: Source, code: str, lines: Iterable[int]) -> bool:
+def is_silenced(source: CheckedFile, code: str, lines: Iterable[int]) -> bool:
     """Unlike bandit, this takes `# nosec` with a mistyped code to silence nothing."""
     for words in _NOSEC.findall(source.comments_on(lines)) if "nosec" in source.text else ():
         from bandit.core.extension_loader import MANAGER

@@ -10,7 +10,7 @@ from bandit.core.manager import BanditManager
 
 from ....core.findings import Finding
 from ...guest.reply import Reply, unanalysed
-from ...guest.source import Source, read
+from ...guest.source import CheckedFile, read
 from . import BanditJob
 from .injection.sinks import may_hold_sinks
 from .nosec import is_silenced
@@ -52,7 +52,7 @@ def analyse(job: BanditJob) -> Reply[bool]:
     return reply
 
 
-def _finding(source: Source, issue: Issue, job: BanditJob) -> Finding:
+def _finding(source: CheckedFile, issue: Issue, job: BanditJob) -> Finding:
     line = issue.lineno or 1
     on_one_line = list(issue.linerange) == [line]
     indent = len(source.lines[line - 1]) - len(source.lines[line - 1].lstrip())

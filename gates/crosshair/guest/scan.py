@@ -12,11 +12,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Union
 
+from ....sandbox.guest.source import PARSE_ERRORS, Definition, definitions, first_line, parse, try_expression
 from .spelling import SPECIAL, meant
-
-Definition = Union[ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef]  # noqa: UP007
 
 _HINT = re.compile(r"(?i)\b(pre|post|inv)(\[[\w\s,.]*\])?:|__return__")
 _LIBRARY = re.compile(r"^\s*(?:import|from)\s+(?:icontract|deal)\b", re.MULTILINE)
@@ -50,7 +48,7 @@ def may_have_contracts(source: str) -> bool:
     """False is certain. A file that only a newer Python parses gets the benefit of the doubt."""
     try:
         return uses_library(source) or bool(contracts(source))
-    except (SyntaxError, ValueError, RecursionError):
+    except PARSE_ERRORS:
         return True
 
 
@@ -61,30 +59,20 @@ def uses_library(source: str) -> bool:
 def contracts(source: str) -> list[Contract]:
     if not _HINT.search(source):
         return []
-    tree = ast.parse(source)
+    tree = parse(source)
     module_names = _module_names(tree)
     found = []
-    for symbol, node in _definitions(tree, ""):
+    for symbol, node in definitions(tree):
         subjects = _subjects(node)
         kinds = ("inv",) if isinstance(node, ast.ClassDef) else ("pre", "post")
         stated = (item for item in _stated(_docstring(source, node)) if item.kind in kinds)
         if conditions := tuple(item for item in stated if _is_code(item, subjects, module_names)):
-            first = min(part.lineno for part in (node, *node.decorator_list))
-            found.append(Contract(symbol, first, isinstance(node, ast.AsyncFunctionDef), conditions))
+            found.append(Contract(symbol, first_line(node), isinstance(node, ast.AsyncFunctionDef), conditions))
     return found
 
 
-def _definitions(parent: ast.AST, prefix: str) -> Iterator[tuple[str, Definition]]:
-    for node in ast.iter_child_nodes(parent):
-        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
-            yield prefix + node.name, node
-            yield from _definitions(node, f"{prefix}{node.name}.")
-        elif not isinstance(node, ast.expr):
-            yield from _definitions(node, prefix)
-
-
 def _module_names(tree: ast.Module) -> set[str]:
-    names = {node.name for _, node in _definitions(tree, "")}
+    names = {node.name for _, node in definitions(tree)}
     names |= {(node.asname or node.name).partition(".")[0] for node in ast.walk(tree) if isinstance(node, ast.alias)}
     assignments = (node for node in tree.body if isinstance(node, (ast.Assign, ast.AnnAssign)))
     return names | {node.id for statement in assignments for node in ast.walk(statement) if isinstance(node, ast.Name)}
@@ -133,16 +121,9 @@ def _expressions(lines: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
     """One a line, unless it takes the following lines to complete it."""
     while lines:
         joined = [" ".join(text for _, text in lines[:end]) for end in range(1, min(len(lines), 20) + 1)]
-        length = next((end for end, text in enumerate(joined) if _parse(text)), 0)
+        length = next((end for end, text in enumerate(joined) if try_expression(text)), 0)
         yield lines[0][0], joined[length]
         lines = lines[length + 1 :]
-
-
-def _parse(text: str) -> ast.expr | None:
-    try:
-        return ast.parse(text, mode="eval").body
-    except (SyntaxError, ValueError):
-        return None
 
 
 def _is_code(condition: Condition, subjects: set[str], module_names: set[str]) -> bool:
@@ -160,7 +141,7 @@ def _is_code(condition: Condition, subjects: set[str], module_names: set[str]) -
 
 
 def _reads_as_code(text: str, has_subject: bool, is_all_known: bool) -> bool:
-    expression = _parse(text)
+    expression = try_expression(text)
     if expression is None:
         return (has_subject or text.startswith("return ")) and _looks_mistyped(text)
     if _WORDS.fullmatch(text):

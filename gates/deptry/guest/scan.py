@@ -19,7 +19,7 @@ from packaging.utils import canonicalize_name
 
 from ...guest.imports import Import, imports, prefixes
 from ...guest.reply import Reply
-from ...guest.source import Source, read, span
+from ...guest.source import CheckedFile, own_lines, read
 from . import DeptryJob
 
 _IGNORE = re.compile(r"#\s*deptry:\s*ignore\b(?:\s*\[([^\]]*)\])?")
@@ -66,7 +66,7 @@ class _Judge:
         self.beside: dict[PurePosixPath, _Local] = {}
         self.providers = _Providers(job.provides, [*job.runtime, *job.development])
 
-    def check(self, source: Source, reply: Reply[None]) -> None:
+    def check(self, source: CheckedFile, reply: Reply[None]) -> None:
         located = {
             (found.node, self.providers.module(found.name, self.shipped.folders)): found
             for found in self.foreign(source)
@@ -75,7 +75,7 @@ class _Judge:
             for code, package in self.violations(source, found, module):
                 self.report(source, found, code, {"module": module, "package": package}, reply)
 
-    def foreign(self, source: Source) -> Iterator[Import]:
+    def foreign(self, source: CheckedFile) -> Iterator[Import]:
         for found in imports(source.tree):
             for_other_python = found.by_version and found.top in self.job.ever_standard
             for_checkers = found.typing_only and found.top in {"_typeshed", "typing_extensions"}
@@ -83,7 +83,7 @@ class _Judge:
             if found.top and not known and not self.is_local(source, found):
                 yield found
 
-    def is_local(self, source: Source, found: Import) -> bool:
+    def is_local(self, source: CheckedFile, found: Import) -> bool:
         if self.shipped.has(found.name):
             return True
         if source.path in self.job.modules:
@@ -99,7 +99,7 @@ class _Judge:
             self.beside[folder] = _Local(names)
         return self.beside[folder]
 
-    def violations(self, source: Source, found: Import, name: str) -> Iterator[tuple[str, str]]:
+    def violations(self, source: CheckedFile, found: Import, name: str) -> Iterator[tuple[str, str]]:
         owners, development = self.providers.owners(name), self.job.development
         allowed = self.job.runtime
         if source.path not in self.job.modules:
@@ -116,7 +116,7 @@ class _Judge:
         for violation in find_violations([ModuleLocations(module, [location])], [], (), {}, self.standard):
             yield violation.error_code, (module.dev_top_levels or [module.package or name])[0]
 
-    def report(self, source: Source, found: Import, code: str, names: dict[str, str], reply: Reply[None]) -> None:
+    def report(self, source: CheckedFile, found: Import, code: str, names: dict[str, str], reply: Reply[None]) -> None:
         words = names | {"source": self.job.source}
         message, help = (text.format(**words) for text in _WORDING[code])
         finding = source.finding_at(
@@ -128,7 +128,7 @@ class _Judge:
             blocking=not found.optional,
             note="optional: the code carries on without it" if found.optional else "",
         )
-        ignored = _IGNORE.findall(source.comments_on(span(found.node)))
+        ignored = _IGNORE.findall(source.comments_on(own_lines(found.node)))
         reply.report(finding, silenced=any(not codes or code in codes for codes in ignored))
 
 
@@ -181,7 +181,7 @@ class _Local:
         return not self.modules.isdisjoint(prefixes(name)) or ("." in name and name in self.folders)
 
 
-def _inline(source: Source) -> list[str]:
+def _inline(source: CheckedFile) -> list[str]:
     """What a script declares for itself, as in PEP 723."""
     block = _SCRIPT_METADATA.search(source.text)
     try:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from griffe import Attribute, Class, GriffeError, Object, TypeAlias
 
-from ...guest.source import last_name
+from ....sandbox.guest.source import base_name
 from .tree import Tree
 
 
@@ -124,10 +124,10 @@ class Reader:
         inner = Reader(self.tree, target.parent, depth=self.depth + 1, bounds=self.bounds)
         if not isinstance(value, ast.Call):
             return inner._union(value)
-        if self.bounds and last_name(value) == "TypeVar":
+        if self.bounds and base_name(value) == "TypeVar":
             limits = [*value.args[1:], *(keyword.value for keyword in value.keywords if keyword.arg == "bound")]
             return frozenset().union(*map(inner._union, limits)) or OBJECT
-        return frozenset({Option("TypeVar" if last_name(value) == "TypeVar" else target.name)})
+        return frozenset({Option("TypeVar" if base_name(value) == "TypeVar" else target.name)})
 
     def _path(self, dotted: str) -> str:
         first, dot, rest = dotted.partition(".")
@@ -167,7 +167,7 @@ def _arguments_fit(value: Option, place: Option) -> bool:
 
 
 def _literal(node: ast.expr) -> Option:
-    kind = type(node.value).__name__ if isinstance(node, ast.Constant) else last_name(getattr(node, "value", None))
+    kind = type(node.value).__name__ if isinstance(node, ast.Constant) else base_name(getattr(node, "value", None))
     return Option(ast.unparse(node), parents=frozenset({kind}))
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ....core.findings import Finding
-from ...guest.source import Function, Source, last_name
+from ....sandbox.guest.source import Function, base_name
+from ...guest.source import CheckedFile
 from . import DeclaredRoute, RulesFile
 
 _METHODS = {"get", "post", "put", "patch", "delete", "head", "options", "trace", "websocket"}
@@ -25,7 +26,7 @@ class _Served:
     handler: Function
 
 
-def route_drift(source: Source | None, rules: RulesFile) -> Iterator[Finding]:
+def route_drift(source: CheckedFile | None, rules: RulesFile) -> Iterator[Finding]:
     served = list(_served(source)) if source else []
     declared = {route.address: route for route in rules.routes}
     for address in sorted(declared.keys() - {each.address for each in served}):
@@ -40,7 +41,7 @@ def _drift(message: str) -> dict[str, Any]:
     return {"code": "rules-drift", "message": message, "help": _HELP, "identity": message}
 
 
-def _served(source: Source) -> Iterator[_Served]:
+def _served(source: CheckedFile) -> Iterator[_Served]:
     for handler in (node for _, node in source.definitions if isinstance(node, Function)):
         for decorator in handler.decorator_list:
             match decorator:
@@ -54,7 +55,7 @@ def _text(node: ast.expr | None) -> str:
     return "" if node is None else str(node.value) if isinstance(node, ast.Constant) else ast.unparse(node)
 
 
-def _unreadable(source: Source) -> Iterator[tuple[ast.expr, str]]:
+def _unreadable(source: CheckedFile) -> Iterator[tuple[ast.expr, str]]:
     for node in source.nodes:
         match node:
             case ast.Attribute(ast.Name("app"), name) if name in _UNREADABLE:
@@ -62,7 +63,7 @@ def _unreadable(source: Source) -> Iterator[tuple[ast.expr, str]]:
 
 
 def _faults(
-    source: Source, served: list[_Served], declared: Mapping[str, DeclaredRoute]
+    source: CheckedFile, served: list[_Served], declared: Mapping[str, DeclaredRoute]
 ) -> Iterator[tuple[Function, str]]:
     for each in served:
         if (route := declared.get(each.address)) is None:
@@ -76,13 +77,13 @@ def _faults(
             yield each.handler, f"`{each.address}` takes ({', '.join(sorted(taken))})"
 
 
-def _inputs(source: Source, handler: Function, declared: list[str]) -> Iterator[str]:
+def _inputs(source: CheckedFile, handler: Function, declared: list[str]) -> Iterator[str]:
     """What a client sends: the handler's own parameters, and the fields of its body. FastAPI supplies the others."""
     bodies = {name: node for name, node in source.definitions if name.rstrip("_").endswith("Body")}
     for parameter in (*handler.args.args, *handler.args.kwonlyargs):
-        names = set(map(last_name, ast.walk(parameter)))
+        names = set(map(base_name, ast.walk(parameter)))
         if named := names & bodies.keys():
             fields = bodies[min(named)].body
-            yield from (last_name(field.target) for field in fields if isinstance(field, ast.AnnAssign))
+            yield from (base_name(field.target) for field in fields if isinstance(field, ast.AnnAssign))
         elif parameter.arg in declared or _SUPPLIED.isdisjoint(name.rstrip("_") for name in names):
             yield parameter.arg

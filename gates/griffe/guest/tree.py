@@ -21,7 +21,7 @@ from griffe import (
 )
 
 from ....core.findings import Finding
-from ...guest.source import Source
+from ...guest.source import CheckedFile
 
 Member = Object | Alias
 
@@ -32,7 +32,7 @@ _HOUSEKEEPING_CALLS = ("TypeVar(", "ParamSpec(", "TypeVarTuple(", "getLogger(")
 class Tree:
     """griffe drops what is not UTF-8 or lacks an `__init__.py`, so it reads a copy with neither fault."""
 
-    def __init__(self, sources: list[Source], names: Mapping[str, str], folder: Path) -> None:
+    def __init__(self, sources: list[CheckedFile], names: Mapping[str, str], folder: Path) -> None:
         self.sources = {_copy(source, names[source.path], folder): source for source in sources}
         loader = GriffeLoader(search_paths=[folder], allow_inspection=False, store_source=False)
         self.modules = loader.modules_collection
@@ -76,10 +76,10 @@ class Tree:
         stores = [node for node in names if isinstance(node.ctx, ast.Store) and source.symbol(node.lineno) == symbol]
         return len(stores) == 1 and not re.search(rf"(?m)^\s*global .*\b{attribute.name}\b", source.text)
 
-    def source_of(self, name: str) -> Source | None:
+    def source_of(self, name: str) -> CheckedFile | None:
         return self._source(module) if isinstance(module := self.find(name), Module) else None
 
-    def _source(self, module: Module) -> Source | None:
+    def _source(self, module: Module) -> CheckedFile | None:
         return self.sources.get(module.filepath) if isinstance(module.filepath, Path) else None
 
     def _mark_public(self, module: Module) -> None:
@@ -125,13 +125,13 @@ def _stub(overloads: list[Function]) -> Function:
     return stub
 
 
-def _below_decorators(source: Source, line: int) -> int:
+def _below_decorators(source: CheckedFile, line: int) -> int:
     """griffe starts a definition at its first decorator."""
     decorated = (node for _, node in source.definitions for each in node.decorator_list if each.lineno == line)
     return next((node.lineno for node in decorated), line)
 
 
-def _explicit_reexports(source: Source | None) -> set[str]:
+def _explicit_reexports(source: CheckedFile | None) -> set[str]:
     nodes = source.nodes if source else ()
     return {node.name for node in nodes if isinstance(node, ast.alias) and node.asname == node.name}
 
@@ -149,7 +149,7 @@ def _modules(module: Member) -> Iterator[Module]:
             yield from _modules(member)
 
 
-def _copy(source: Source, name: str, folder: Path) -> Path:
+def _copy(source: CheckedFile, name: str, folder: Path) -> Path:
     parts = name.split(".") + ["__init__"] * source.path.endswith("__init__.py")
     copy = folder.joinpath(*parts[:-1], f"{parts[-1]}.py")
     copy.parent.mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from griffe import Attribute, Class, Function, Object, Parameter, ParameterKind, Parameters
 
-from ...guest.source import last_name
+from ....sandbox.guest.source import base_name
 
 
 def tuple_constructor(target: Object) -> Function | None:
@@ -61,7 +61,7 @@ def _item(item: ast.expr) -> Parameter:
     match item:
         case ast.Tuple([ast.Constant(name), annotation]):
             return _field(str(name), ast.unparse(annotation))
-    return _field(str(item.value) if isinstance(item, ast.Constant) else last_name(item))
+    return _field(str(item.value) if isinstance(item, ast.Constant) else base_name(item))
 
 
 def _field(name: str, annotation: object = None, default: object = None) -> Parameter:

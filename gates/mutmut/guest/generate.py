@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any, Iterator
 
 from ....project.guest.records import digest
-from ....project.guest.syntax import BLOCKS, DEFS, fingerprint, is_prose, parse_function, read_lines, standalone
+from ....project.guest.syntax import fingerprint, parse_function, read_lines, standalone
 from ....sandbox.guest.protocol import Guest
+from ....sandbox.guest.source import BLOCKS, FUNCTIONS, is_prose
 from .messages import error_texts, only_text_differs
 from .records import Function, FunctionMutants, GenerateJob, Mutant
 
@@ -103,7 +104,9 @@ def _changes(wrapper: Any, function: ast.FunctionDef, ignored: set[int]) -> Iter
 
 
 def _is_skipped(node: ast.AST) -> bool:
-    return isinstance(node, DEFS) and (bool(node.decorator_list) or node.name in mutation.NEVER_MUTATE_FUNCTION_NAMES)
+    return isinstance(node, FUNCTIONS) and (
+        bool(node.decorator_list) or node.name in mutation.NEVER_MUTATE_FUNCTION_NAMES
+    )
 
 
 def _is_carrier(change: Any) -> bool:

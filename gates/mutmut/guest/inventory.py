@@ -8,8 +8,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Iterator
 
-from ....project.guest.syntax import fingerprint, is_prose, names_in, outermost, statements
+from ....project.guest.syntax import fingerprint, identifiers_in, outermost, statements
 from ....sandbox.guest.protocol import Guest
+from ....sandbox.guest.source import PARSE_ERRORS, first_line, is_prose, last_name
 from .records import FileFunctions, Function, InventoryJob
 
 
@@ -17,7 +18,7 @@ def run(job: InventoryJob, guest: Guest[FileFunctions]) -> None:
     for path, module in job.modules.items():
         try:
             guest.emit(FileFunctions(path, list(_functions(Path(guest.tree.root), path, module))))
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        except PARSE_ERRORS as error:
             cause = getattr(error, "msg", str(error)) or type(error).__name__
             guest.emit(FileFunctions(path, error=cause, line=getattr(error, "lineno", 0) or 0))
 
@@ -36,21 +37,16 @@ def _functions(root: Path, path: str, module: str) -> Iterator[Function]:
             module=module,
             path=path,
             symbol=".".join(names),
-            start=min(each.lineno for each in [node, *node.decorator_list]),
+            start=first_line(node),
             line=node.lineno,
             end=node.end_lineno,
             fingerprint=fingerprint(node),
             memoised=_is_memoised(node),
             typed=_is_typed(node),
-            uses=sorted(names_in(node)),
+            uses=sorted(identifiers_in(node)),
             statements=list(statements(node)),
-            raises=[_raised(each) for each in ast.walk(node) if isinstance(each, ast.Raise)],
+            raises=[last_name(each.exc) for each in ast.walk(node) if isinstance(each, ast.Raise)],
         )
-
-
-def _raised(node: ast.Raise) -> str:
-    error = getattr(node.exc, "func", node.exc)
-    return getattr(error, "attr", None) or getattr(error, "id", "")
 
 
 def _only_declares(node: ast.FunctionDef, around: tuple[ast.AST, ...]) -> bool:
@@ -58,12 +54,12 @@ def _only_declares(node: ast.FunctionDef, around: tuple[ast.AST, ...]) -> bool:
     if not all(is_prose(statement) or isinstance(statement, ast.Pass) for statement in node.body):
         return False
     bases = [base for outer in around for base in getattr(outer, "bases", ())]
-    marks = {name for mark in [*node.decorator_list, *bases] for name in names_in(mark)}
+    marks = {name for mark in [*node.decorator_list, *bases] for name in identifiers_in(mark)}
     return bool(marks & {"overload", "abstractmethod", "Protocol"}) or ast.If in map(type, around)
 
 
 def _is_memoised(node: ast.FunctionDef) -> bool:
-    return any(re.search("cache|memo", name) for mark in node.decorator_list for name in names_in(mark))
+    return any(re.search("cache|memo", name) for mark in node.decorator_list for name in identifiers_in(mark))
 
 
 def _is_typed(node: ast.FunctionDef) -> bool:

@@ -11,9 +11,10 @@ from pathlib import Path, PurePosixPath
 from vulture.core import Item, Vulture
 
 from ....core.findings import Finding
+from ....sandbox.guest.source import Function, base_name
 from ...guest.imports import imports
 from ...guest.reply import Reply
-from ...guest.source import Function, Source, last_name, read, span
+from ...guest.source import CheckedFile, own_lines, read
 from . import VultureJob
 from .reachability import Reachability
 from .uses import Uses, named_in_text
@@ -44,7 +45,7 @@ def analyse(job: VultureJob) -> Reply[None]:
     return reply
 
 
-def _is_silenced(source: Source, code: str, lines: set[int]) -> bool:
+def _is_silenced(source: CheckedFile, code: str, lines: set[int]) -> bool:
     comments = source.comments_on(lines)
     if {code, *_NOQA_CODES[code]}.intersection(re.findall(r"[\w-]+", " ".join(_BY_NAME.findall(comments)))):
         return True
@@ -53,7 +54,7 @@ def _is_silenced(source: Source, code: str, lines: set[int]) -> bool:
 
 
 class _Project:
-    def __init__(self, job: VultureJob, sources: list[Source]) -> None:
+    def __init__(self, job: VultureJob, sources: list[CheckedFile]) -> None:
         self.job, self.sources = job, sources
 
     @cached_property
@@ -66,7 +67,7 @@ class _Project:
 
 
 class _File:
-    def __init__(self, source: Source, project: _Project) -> None:
+    def __init__(self, source: CheckedFile, project: _Project) -> None:
         self.source, self.project = source, project
         path = PurePosixPath(source.path)
         self.is_package = path.stem == "__init__"
@@ -100,7 +101,7 @@ class _File:
                             help="Remove the import. If it is there for others, list it in `__all__`.",
                             identity=f"{alias.name} as {item.name}",
                         )
-                        yield finding, {node.lineno, alias.lineno, span(node)[-1]}
+                        yield finding, {node.lineno, alias.lineno, own_lines(node)[-1]}
 
     def import_serves(self, node: ast.Import | ast.ImportFrom, alias: ast.alias) -> bool:
         name, taken = _bound(alias), self.project.uses.taken
@@ -121,7 +122,7 @@ class _File:
 
     def unused_argument(self, item: Item) -> Iterator[tuple[Finding, set[int]]]:
         for symbol, function in self.source.definitions:
-            if isinstance(function, Function) and item.first_lineno in span(function):
+            if isinstance(function, Function) and item.first_lineno in own_lines(function):
                 # `*args` and `**kwargs` are there to accept what is not wanted.
                 for arg in (*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs):
                     if (arg.arg, arg.lineno) == (item.name, item.first_lineno) and not self.must_take(function, arg):
@@ -138,15 +139,15 @@ class _File:
         """Whether something other than the function's body decides its parameters."""
         if arg.arg in _GIVEN or _is_stub(function) or self.is_called_from_outside(function):
             return True
-        if any(last_name(node) in {"locals", "vars"} for node in ast.walk(function)):
+        if any(base_name(node) in {"locals", "vars"} for node in ast.walk(function)):
             return True
         uses = self.project.uses
         return function.name in uses.passed or uses.signatures[function.name, arg.arg] > 1
 
     def is_called_from_outside(self, function: Function) -> bool:
-        decorators = {last_name(decorator) for decorator in function.decorator_list}
+        decorators = {base_name(decorator) for decorator in function.decorator_list}
         classes = (node for _, node in self.source.definitions if isinstance(node, ast.ClassDef))
-        bases = {last_name(base) for owner in classes if function in owner.body for base in owner.bases}
+        bases = {base_name(base) for owner in classes if function in owner.body for base in owner.bases}
         return bool(decorators - _PLAIN_DECORATORS or bases - {"object", "Generic"} or _HOOK.match(function.name))
 
     def unreachable(self, item: Item) -> Iterator[tuple[Finding, set[int]]]:

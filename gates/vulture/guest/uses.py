@@ -7,14 +7,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from ...guest.source import Function, Source, last_name
+from ....sandbox.guest.source import Function, base_name
+from ...guest.source import CheckedFile
 
 _WORD = re.compile(r"[^\W\d]\w*")
 _TYPE_COMMENT = re.compile(r"#\s*type:\s*(?!\s|ignore\b)(.*)")
 _TAKES_TYPES = {"cast", "TypeVar", "NewType", "TypeAliasType", "assert_type", "ForwardRef", "NamedTuple", "TypedDict"}
 
 
-def named_in_text(source: Source) -> set[str]:
+def named_in_text(source: CheckedFile) -> set[str]:
     """Names in `__all__`, quoted annotations and type comments."""
     holders = [holder for node in source.nodes for holder in _holders(node) if holder]
     texts = [text for holder in holders for text in _strings(holder)]
@@ -27,15 +28,15 @@ def _holders(node: ast.AST) -> list[ast.AST | None]:
     """The parts of `node` in which a string stands for a name."""
     match node:
         case ast.AnnAssign(target=target, annotation=annotation, value=value):
-            is_names = last_name(target) == "__all__" or last_name(annotation) == "TypeAlias"
+            is_names = base_name(target) == "__all__" or base_name(annotation) == "TypeAlias"
             return [annotation, value if is_names else None]
         case ast.Assign(targets=[ast.Name("__all__"), *_]) | ast.AugAssign(target=ast.Name("__all__")):
             return [node]
         case ast.Call(func=ast.Attribute(value=ast.Name("__all__"))):
             return [node]
-        case ast.Call(args=[first, *rest], keywords=keywords) if last_name(node) in _TAKES_TYPES:
-            return [first] if last_name(node) == "cast" else [*rest, *keywords]
-        case ast.Subscript(slice=index) if re.match(r"[A-Z][a-z]|(list|dict|set|tuple|type)$", last_name(node)):
+        case ast.Call(args=[first, *rest], keywords=keywords) if base_name(node) in _TAKES_TYPES:
+            return [first] if base_name(node) == "cast" else [*rest, *keywords]
+        case ast.Subscript(slice=index) if re.match(r"[A-Z][a-z]|(list|dict|set|tuple|type)$", base_name(node)):
             return [index]
     return [getattr(node, field, None) for field in ("annotation", "returns", "bound")]
 
@@ -58,7 +59,7 @@ class Uses:
     signatures: Counter[tuple[str, str]] = field(default_factory=Counter)
     """How many functions of one name have a parameter of one name."""
 
-    def add(self, source: Source, modules: Mapping[str, str]) -> None:
+    def add(self, source: CheckedFile, modules: Mapping[str, str]) -> None:
         called = {node.func for node in source.nodes if isinstance(node, ast.Call)}
         renamed = {node.asname: node.name for node in source.nodes if isinstance(node, ast.alias)}
         package = modules.get(source.path, "").split(".")[: None if source.path.endswith("__init__.py") else -1]
@@ -75,7 +76,7 @@ class Uses:
                 self.taken.update((origin.rpartition(".")[2], alias.name) for alias in names)
                 self.mentioned.update(alias.name for alias in names)
             case ast.Attribute(value=owner, attr=name):
-                self.taken.add((renamed.get(last_name(owner), last_name(owner)).rpartition(".")[2], name))
+                self.taken.add((renamed.get(base_name(owner), base_name(owner)).rpartition(".")[2], name))
             case ast.Constant(str(text)) if re.fullmatch(r"[\w.:]+", text):
                 # As in `patch("shop.fees.os")`, `getattr(self, "_visit_" + kind)` and entry points.
                 parts = re.split(r"[.:]", text)
@@ -84,6 +85,6 @@ class Uses:
 
     def _add_mention(self, node: ast.AST, is_called: bool) -> None:
         if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
-            self.mentioned.add(last_name(node))
+            self.mentioned.add(base_name(node))
             if not is_called:
-                self.passed.add(last_name(node))
+                self.passed.add(base_name(node))

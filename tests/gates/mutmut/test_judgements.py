@@ -3,6 +3,7 @@
 import ast
 import dataclasses
 import enum
+import heapq
 import math
 import os
 import typing
@@ -73,10 +74,16 @@ class Account:
         ("os.remove(x)", False),
         ("import os; return os.getpid()", False),
         ("return Account()", False),
+        ("say(x)", False),
+        ("heapq.heapreplace(QUEUE, x)", False),
+        ("import operator; operator.setitem(RATES, x, 1)", False),
+        ("return x.astimezone()", False),
+        ("return heapq.nsmallest(x, QUEUE)", True),
     ],
 )
 def test_a_function_is_pure_only_if_all_that_it_names_is(body, expected):
     scope = {"math": math, "os": os, "Decimal": Decimal, "Point": Point, "Colour": Colour, "Account": Account}
+    scope |= {"say": print, "heapq": heapq, "QUEUE": [1, 2]}
     exec(f"RATES = {{1: 2}}\ndef quiet(x): return x\ndef loud(x): print(x)\ndef f(x): {body}", scope)
     assert bool(is_pure(scope["f"])) is expected
 

@@ -6,8 +6,9 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from .....sandbox.guest.source import base_name
 from ....guest.reply import Reply
-from ....guest.source import last_name, span
+from ....guest.source import own_lines
 from .. import InjectionJob, TracedFault
 from ..nosec import is_silenced
 from .expressions import Outside, Value
@@ -87,7 +88,7 @@ def _is_sql(sink: Sink, texts: list[str]) -> bool:
 def _innermost(program: Program, splices: _Splices) -> ast.AST:
     """Where the data meets text of the statement, which is the place to mend."""
     source = program.source(splices[0])
-    worded = [node for node in splices if last_name(node) != "join" and any(map(literal, parts(node) or ()))]
+    worded = [node for node in splices if base_name(node) != "join" and any(map(literal, parts(node) or ()))]
     return next((node for node in reversed(worded) if program.source(node) is source), splices[0])
 
 
@@ -97,7 +98,7 @@ def _statement(program: Program, node: ast.AST) -> ast.stmt:
 
 def _lines(program: Program, node: ast.AST) -> range:
     statement = _statement(program, node)
-    return span(node if hasattr(statement, "body") and isinstance(node, ast.expr) else statement)
+    return own_lines(node if hasattr(statement, "body") and isinstance(node, ast.expr) else statement)
 
 
 def _report(program: Program, code: str, fault: _Fault, reply: Reply[list[TracedFault]]) -> None:

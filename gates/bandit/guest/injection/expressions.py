@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from ....guest.source import Function, last_name
+from .....sandbox.guest.source import Function, base_name
 from .strings import literal, parts
 
 ITEM, VALUE = "*", "[]"
@@ -92,7 +92,7 @@ def from_splice(value: Value) -> list[Value] | None:
         return []
     # A sum may be of two lists, so that the path still applies.
     path = () if isinstance(value.node, ast.JoinedStr | ast.Call) else value.path
-    is_join = isinstance(value.node, ast.Call) and last_name(value.node) == "join"
+    is_join = isinstance(value.node, ast.Call) and base_name(value.node) == "join"
     return [replace(value.to(each, *((ITEM,) if is_join else path)), spliced=True) for each in operands]
 
 

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from posixpath import normpath
 
-from ....guest.source import Function, last_name
+from .....sandbox.guest.source import Function, base_name, defaults, positional
 from .expressions import (
     ITEM,
     VALUE,
@@ -162,11 +162,11 @@ class Flow:
         holder = self.program.parents.get(statement)
         if not isinstance(statement, ast.AnnAssign) or not isinstance(holder, ast.ClassDef):
             return False
-        makers = " ".join(map(last_name, (*holder.decorator_list, *holder.bases)))
+        makers = " ".join(map(base_name, (*holder.decorator_list, *holder.bases)))
         is_record = re.search(r"dataclass|define|frozen|\bs\b|Model|Settings|NamedTuple|Struct|Schema", makers)
         is_made_here = any(holder in self.program.meanings(call.func) for call in value.calls[-1:])
         is_made_here &= "Settings" not in makers  # pydantic fills those from the environment.
-        return bool(is_record) and last_name(statement.annotation) != "ClassVar" and not is_made_here
+        return bool(is_record) and base_name(statement.annotation) != "ClassVar" and not is_made_here
 
     def _parameter(self, value: Value, parameter: ast.arg) -> Iterator[Value | Outside]:
         function = self.program.owner(parameter)
@@ -193,7 +193,7 @@ class Flow:
         if not parameter.annotation:
             return False
         is_enum = any(map(self._is_enum, self.program.meanings(parameter.annotation)))
-        is_literal = value.spliced and last_name(parameter.annotation) == "LiteralString"
+        is_literal = value.spliced and base_name(parameter.annotation) == "LiteralString"
         return is_literal or (is_enum and wanted_attribute(value) in ("value", "name"))
 
     def _is_enum(self, meaning: str | ast.AST) -> bool:
@@ -208,7 +208,8 @@ class Flow:
             yield from (value.to(node, *value.path) for node in unpacked)
             return
         path = value.path[parameter in (signature.vararg, signature.kwarg) :]
-        yield from (value.to(node, *path) for node in self._passed(call, parameter) or _default(signature, parameter))
+        given = self._passed(call, parameter) or filter(None, [defaults(signature).get(parameter)])
+        yield from (value.to(node, *path) for node in given)
         yield from (value.to(node, VALUE) for node in unpacked)
 
     def _passed(self, call: ast.Call, parameter: ast.arg) -> list[ast.expr]:
@@ -278,13 +279,13 @@ class Flow:
             return paired
         if _OPENERS.fullmatch(name):
             return self.file(value, call.args[0]) if call.args else [Outside("a file")]
-        return from_arguments(value, call) if _PURE.fullmatch(name) else [Outside(f"the result of `{last_name(call)}`")]
+        return from_arguments(value, call) if _PURE.fullmatch(name) else [Outside(f"the result of `{base_name(call)}`")]
 
     def _method_call(self, value: Value, call: ast.Call) -> Steps:
         if not isinstance(call.func, ast.Attribute) or self.program.class_of(call.func.value):
-            return [Outside(f"the result of `{last_name(call)}`")]
+            return [Outside(f"the result of `{base_name(call)}`")]
         receiver, method = call.func.value, call.func.attr
-        if _is_harmless(value, call) or (method == "quote" and "preparer" in last_name(receiver)):
+        if _is_harmless(value, call) or (method == "quote" and "preparer" in base_name(receiver)):
             return []
         if method in _READERS:
             return self.file(value, receiver) if value.spliced else []
@@ -330,14 +331,14 @@ def _lambda_arguments(value: Value, parameter: ast.arg, around: ast.AST) -> Step
 
 def _is_harmless(value: Value, call: ast.Call) -> bool:
     """A number, a quoted name, or the names of a record's fields."""
-    match last_name(call), call.args:
+    match base_name(call), call.args:
         case "map", [function, _]:
-            return bool(_HARMLESS.fullmatch(last_name(function)))
+            return bool(_HARMLESS.fullmatch(base_name(function)))
         case "min" | "max", operands:
             return any(isinstance(getattr(each, "value", None), int | float) for each in operands)
         case "asdict" | "_asdict" | "model_dump", _:
             return value.path[:1] == (ITEM,)
-    return bool(_HARMLESS.fullmatch(last_name(call)))
+    return bool(_HARMLESS.fullmatch(base_name(call)))
 
 
 def _place(node: ast.AST) -> tuple[int, int]:
@@ -345,10 +346,4 @@ def _place(node: ast.AST) -> tuple[int, int]:
 
 
 def _parameters(function: str | ast.AST) -> list[ast.arg]:
-    return [*function.args.posonlyargs, *function.args.args] if isinstance(function, Function) else []
-
-
-def _default(signature: ast.arguments, parameter: ast.arg) -> list[ast.expr]:
-    positional = zip(reversed([*signature.posonlyargs, *signature.args]), reversed(signature.defaults), strict=False)
-    pairs = [*positional, *zip(signature.kwonlyargs, signature.kw_defaults, strict=True)]
-    return [default for each, default in pairs if each is parameter and default]
+    return positional(function.args) if isinstance(function, Function) else []

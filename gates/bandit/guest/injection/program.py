@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import get_args
 
 from .....core.findings import Finding
-from ....guest.source import Function, Source, last_name, read
+from .....sandbox.guest.source import Function, base_name, positional
+from ....guest.source import CheckedFile, read
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 Scope = Function | ast.Lambda | ast.ClassDef | ast.Module | Comprehension
@@ -26,8 +27,8 @@ class Program:
         self.root, self.modules, self.unchecked = root, modules, unchecked
         self.parents: dict[ast.AST, ast.AST] = {}
         self._paths = {name: path for path, name in modules.items() if not path.endswith(".pyi")}
-        self._sources: dict[str, Source | None] = {}
-        self._by_tree: dict[ast.AST, Source] = {}
+        self._sources: dict[str, CheckedFile | None] = {}
+        self._by_tree: dict[ast.AST, CheckedFile] = {}
         self._contents: dict[str, bytes] = {}
         self._locals: dict[ast.AST, set[str]] = defaultdict(set)
         self._variables: dict[tuple[ast.AST, str], list[ast.AST]] = defaultdict(list)
@@ -36,14 +37,14 @@ class Program:
         self._owners: dict[ast.AST, ast.AST] = {}
         self._mentions: dict[str, list[ast.AST]] = defaultdict(list)
 
-    def load(self, path: str) -> Source | None:
+    def load(self, path: str) -> CheckedFile | None:
         if path not in self._sources:
             source = self._sources[path] = next(read(self.root, [path], self.unchecked), None)
             if source:
                 self._index(source)
         return self._sources[path]
 
-    def _index(self, source: Source) -> None:
+    def _index(self, source: CheckedFile) -> None:
         self._by_tree[source.tree] = source
         for node in source.nodes:  # Parents come before their children.
             for child in ast.iter_child_nodes(node):
@@ -74,7 +75,7 @@ class Program:
                 return self._scopes[next(each for each in self.ancestors(parent) if isinstance(each, ast.stmt))]
         return parent if _is_inside(parent, child) else self._scopes[parent]
 
-    def _declare(self, source: Source, named: list[tuple[ast.AST, str]]) -> None:
+    def _declare(self, source: CheckedFile, named: list[tuple[ast.AST, str]]) -> None:
         for node, name in named:
             if is_binder(node):
                 self._locals[self.scope(node)].add(name)
@@ -99,7 +100,7 @@ class Program:
         """Where `node` is evaluated or bound."""
         return self._scopes[node]
 
-    def source(self, node: ast.AST) -> Source:
+    def source(self, node: ast.AST) -> CheckedFile:
         return self._by_tree[[node, *self.ancestors(node)][-1]]
 
     def owner(self, node: ast.AST) -> ast.AST:
@@ -174,7 +175,7 @@ class Program:
                 nodes += self._global(other, name, seen | {other})
         return nodes
 
-    def _starred(self, source: Source) -> list[str]:
+    def _starred(self, source: CheckedFile) -> list[str]:
         aliases = self.variable(source.tree, "*")
         return [self.imported(alias).removesuffix(".*") for alias in aliases if isinstance(alias, ast.alias)]
 
@@ -191,7 +192,7 @@ class Program:
                 return [found for each in self.meanings(owner, depth + 1) for found in self._within(each, name, depth)]
             case ast.IfExp():
                 return self.meanings(node.body, depth + 1) + self.meanings(node.orelse, depth + 1)
-            case ast.Call(args=[ast.Constant(str(name))]) if last_name(node) in ("__import__", "import_module"):
+            case ast.Call(args=[ast.Constant(str(name))]) if base_name(node) in ("__import__", "import_module"):
                 return [name]
         return []
 
@@ -264,13 +265,13 @@ class Program:
         """The class of a method's `self` or `cls`."""
         if not isinstance(node, ast.Name | ast.arg) or not isinstance(method := self.owner(node), Function):
             return None
-        first = [*method.args.posonlyargs, *method.args.args][:1]
+        first = positional(method.args)[:1]
         holder = self.parents[method]
         is_bound = self.is_method(method) and [parameter.arg for parameter in first] == [name_of(node)]
         return holder if is_bound and isinstance(holder, ast.ClassDef) else None
 
     def is_method(self, function: Function) -> bool:
-        is_static = "staticmethod" in map(last_name, function.decorator_list)
+        is_static = "staticmethod" in map(base_name, function.decorator_list)
         return isinstance(self.parents[function], ast.ClassDef) and not is_static
 
     def callees(self, call: ast.Call) -> list[str | ast.AST]:
@@ -301,7 +302,7 @@ class Program:
         plain = {"staticmethod", "classmethod", "cache", "lru_cache", "contextmanager"}
         is_hidden = definition.name.startswith("_") and not definition.name.endswith("__")
         is_local = isinstance(self.owner(definition), Function)
-        return (is_hidden or is_local) and plain.issuperset(map(last_name, definition.decorator_list))
+        return (is_hidden or is_local) and plain.issuperset(map(base_name, definition.decorator_list))
 
 
 def _is_inside(scope: ast.AST, child: ast.AST) -> bool:

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Sequence
 
-from ....guest.source import Function, last_name
+from .....sandbox.guest.source import Function, base_name, positional
 from .program import Comprehension, Program, is_binder, name_of
 
 _Loop = ast.For | ast.AsyncFor | ast.While
@@ -93,7 +93,7 @@ class Reaching:
             case ast.Assert():
                 return self._checks(statement.test, True)
             case ast.Expr(ast.Call() as call):
-                return last_name(call) in ("exit", "abort") or self._is_validated_by(call)
+                return base_name(call) in ("exit", "abort") or self._is_validated_by(call)
             case ast.Try(finalbody=[]):
                 return self._is_settled_by_try(statement)
             case ast.For() if item := self._item(statement):
@@ -116,7 +116,7 @@ class Reaching:
             return False
         match self.program.callees(call):
             case [ast.FunctionDef() as function]:
-                parameters = [*function.args.posonlyargs, *function.args.args][self.program.is_method(function) :]
+                parameters = positional(function.args)[self.program.is_method(function) :]
                 return bool(parameters) and self._is_checked_in(function.body, parameters[0], items=self.items)
         return False
 
@@ -132,8 +132,8 @@ class Reaching:
     def _is_subject(self, node: ast.expr) -> bool:
         """The variable, or a copy that passes the same checks."""
         match node:
-            case ast.Call(ast.Attribute(value=inner), []) | ast.Call(ast.Name(), [inner]) if last_name(node) in _COPIES:
-                return (self.items or last_name(node) not in _KEYS) and self._is_subject(inner)
+            case ast.Call(ast.Attribute(value=inner), []) | ast.Call(ast.Name(), [inner]) if base_name(node) in _COPIES:
+                return (self.items or base_name(node) not in _KEYS) and self._is_subject(inner)
         return isinstance(node, ast.Name) and node.id == self.name
 
     def _item(self, loop: ast.For | ast.comprehension) -> ast.Name | None:
@@ -223,7 +223,7 @@ class Reaching:
             case ast.Constant(str(text)):
                 is_anchored = method == "fullmatch" or (text.endswith(("$", r"\Z")) and "|" not in text)
                 return is_anchored and bool(_WORD_PATTERN.fullmatch(text))
-            case ast.Call(args=[ast.Constant() as text, *_]) if last_name(pattern) == "compile":
+            case ast.Call(args=[ast.Constant() as text, *_]) if base_name(pattern) == "compile":
                 return self._admits_only_words(text, method)
             case ast.Name() if value := self._only_value(pattern):
                 return self._admits_only_words(value, method)

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ....guest.source import Source, last_name
+from .....sandbox.guest.source import base_name
+from ....guest.source import CheckedFile
 from .program import Program
 from .strings import literal, outline, parts
 
@@ -72,7 +73,7 @@ class Sink:
     """False if the call may have nothing to do with SQL."""
 
 
-def may_hold_sinks(source: Source) -> bool:
+def may_hold_sinks(source: CheckedFile) -> bool:
     """Errs towards yes, and needs no other file."""
     return any(_is_telling(node) for node in source.nodes) or bool(_statements(source))
 
@@ -83,14 +84,14 @@ def _is_telling(node: ast.AST) -> bool:
             return True
         case ast.alias("load" | "loads" | "text") | ast.Attribute(attr="eval" | "exec" | "pickle" | "yaml"):
             return True
-        case ast.Call() if _QUERYING.fullmatch(last_name(node)) or _is_sql_maker(node):
+        case ast.Call() if _QUERYING.fullmatch(base_name(node)) or _is_sql_maker(node):
             return True
     return parts(node) is not None and bool(_STATEMENT.match(outline(node, {})))
 
 
 def _is_sql_maker(call: ast.Call) -> bool:
     """Flask-SQLAlchemy offers `text` on an object."""
-    return last_name(call) == "RawSQL" or (last_name(call), last_name(getattr(call.func, "value", None))) == (
+    return base_name(call) == "RawSQL" or (base_name(call), base_name(getattr(call.func, "value", None))) == (
         "text",
         "db",
     )
@@ -100,7 +101,7 @@ def looks_like_sql(text: str) -> bool:
     return bool(_LIKE_SQL.search(text))
 
 
-def find_sinks(program: Program, source: Source) -> Iterator[Sink]:
+def find_sinks(program: Program, source: CheckedFile) -> Iterator[Sink]:
     constants = _statements(source)
     for node in source.nodes:
         if isinstance(node, ast.Call):
@@ -111,11 +112,11 @@ def find_sinks(program: Program, source: Source) -> Iterator[Sink]:
             yield Sink(SQL, node, node, is_statement=True)
 
 
-def _statements(source: Source) -> dict[str, str]:
+def _statements(source: CheckedFile) -> dict[str, str]:
     """The module's constants that hold SQL."""
     assignments = [node for node in source.tree.body if isinstance(node, ast.Assign | ast.AnnAssign) and node.value]
     texts = {
-        last_name(getattr(node, "targets", [getattr(node, "target", None)])[0]): literal(node.value)
+        base_name(getattr(node, "targets", [getattr(node, "target", None)])[0]): literal(node.value)
         for node in assignments
     }
     return {name: text for name, text in texts.items() if _STATEMENT.match(text)}
@@ -126,7 +127,7 @@ def _builds_statement(program: Program, node: ast.expr, constants: dict[str, str
     if parts(node) is None or (isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Add)):
         return False
     is_message = isinstance(parent, ast.Call) and (
-        last_name(parent) in _PROSE or isinstance(program.parents[parent], ast.Raise)
+        base_name(parent) in _PROSE or isinstance(program.parents[parent], ast.Raise)
     )
     return not is_message and bool(_STATEMENT.match(outline(node, constants)))
 
@@ -172,7 +173,7 @@ def _has_safe_loader(program: Program, call: ast.Call) -> bool:
 
 def _handed_on(program: Program, call: ast.Call) -> Iterator[Sink]:
     """As in `map(eval, lines)`."""
-    takes_function = last_name(call) in ("map", "apply", "applymap", "submit", "to_thread", "run_in_executor")
+    takes_function = base_name(call) in ("map", "apply", "applymap", "submit", "to_thread", "run_in_executor")
     converters = [
         each.value for each in call.keywords if each.arg in ("type", "key", "loads") or "deserial" in (each.arg or "")
     ]
@@ -183,7 +184,7 @@ def _handed_on(program: Program, call: ast.Call) -> Iterator[Sink]:
 
 
 def _querying(program: Program, call: ast.Call) -> Iterator[Sink]:
-    name = last_name(call)
+    name = base_name(call)
     if name == "extra":
         yield from (
             Sink(SQL, call, each.value, is_statement=True) for each in call.keywords if "params" not in (each.arg or "")
@@ -197,9 +198,9 @@ def _querying(program: Program, call: ast.Call) -> Iterator[Sink]:
 
 
 def _statement_sink(program: Program, call: ast.Call, data: ast.expr) -> Iterator[Sink]:
-    name, parent = last_name(call), program.parents[call]
+    name, parent = base_name(call), program.parents[call]
     if _is_sql_maker(call) or any(map(_MAKES_SQL.fullmatch, _names(program, call.func))):
-        is_clause = isinstance(parent, ast.Call) and last_name(parent) in _CLAUSES
+        is_clause = isinstance(parent, ast.Call) and base_name(parent) in _CLAUSES
         yield Sink(SQL, call, data, is_statement=not is_clause)
     elif _TAKES_SQL.fullmatch(name) or _MAY_TAKE_SQL.fullmatch(name):
         yield Sink(SQL, call, data, is_statement=True, is_certain=bool(_TAKES_SQL.fullmatch(name)))

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Mapping
 
-from ....guest.source import last_name
+from .....sandbox.guest.source import base_name
 
 _METHODS = {"format", "format_map", "join", "replace", "substitute", "safe_substitute"}
 _NUMBER_FORMAT = re.compile(r"[\d.,_+ <>-]*[bdeEfFgGnoxX%]")
@@ -54,7 +54,7 @@ def _formatted(template: ast.expr, values: ast.expr) -> list[ast.expr]:
 
 
 def _arguments(call: ast.Call, template: ast.expr, method: str) -> list[ast.expr]:
-    if method == "format" and last_name(template) == "SQL":
+    if method == "format" and base_name(template) == "SQL":
         return [template]  # psycopg quotes whatever is not itself SQL.
     return [template, *call.args[method == "replace" :], *(keyword.value for keyword in call.keywords)]
 
@@ -75,11 +75,11 @@ def outline(node: ast.AST, constants: Mapping[str, str]) -> str:
             return literal(separator).join(outline(item, constants) for item in items)
         case ast.Call(ast.Attribute(template, method)) if method in _METHODS - {"join"}:
             return outline(template, constants)
-        case ast.Call(args=[template]) if last_name(node) in ("Template", "dedent"):
+        case ast.Call(args=[template]) if base_name(node) in ("Template", "dedent"):
             return outline(template, constants)
         case ast.BinOp(template, ast.Mod()) | ast.FormattedValue(template):
             return outline(template, constants)
         case ast.JoinedStr() | ast.BinOp(op=ast.Add()):
             pieces = node.values if isinstance(node, ast.JoinedStr) else _terms(node)
             return "".join(outline(piece, constants) for piece in pieces)
-    return literal(node) or constants.get(last_name(node), "{}")
+    return literal(node) or constants.get(base_name(node), "{}")

@@ -17,6 +17,7 @@ from ...sandbox.launch import decode
 from ..engine.cache.keys import environment_stamp
 from ..protocol import Context, GateError, Watch
 from ..suites import Suites
+from .coverage import UNKNOWN, Coverage
 from .guest.records import (
     UNSTABLE,
     FileFunctions,
@@ -31,7 +32,6 @@ from .guest.records import (
 )
 from .shards import shards
 from .steps import Step, run_step
-from .suite import UNKNOWN, Suite
 
 R = TypeVar("R")
 
@@ -41,28 +41,28 @@ _SHARE_RUN = 0.3
 """How much of its tests the average mutant runs."""
 
 
-class Subject:
+class MutatedTree:
     def __init__(self, context: Context, project: Project, modules: Mapping[str, str]) -> None:
         self.project, self._context, self._modules = project, context, modules
         self.suites = Suites(context, context.settings.mutation_tests or context.settings.tests)
         self.unreadable: list[Finding] = []
         self.functions = {function.key: function for function in self._inventory()}
         self._mutants: dict[str, Sequence[Mutant]] = {}
-        self.suite = UNKNOWN
+        self.coverage = UNKNOWN
         self.killers: dict[str, str] = {}
         """For each mutant that was tried, the test that caught it, if one did."""
 
-    def spread(self, jobs: Iterable[Job[R]], watch: Watch | None = None) -> list[R]:
+    def run_jobs(self, jobs: Iterable[Job[R]], watch: Watch | None = None) -> list[R]:
         """Run `jobs` side by side, and return all their records."""
         steps = [self._step(job) for job in jobs]
         return [record for records in self._context.map(run_step, steps, watch) for record in records]
 
-    def survey(self) -> None:
-        """Take the run of the tests that the check shares, for `suite`."""
+    def run_tests(self) -> None:
+        """Take the run of the tests that the check shares, for `coverage`."""
         revision = self.suites.base() if self.project is self._context.base else self.suites.head()
         if revision and revision.run.aborted:
             raise GateError(revision.run.aborted)
-        self.suite = Suite(revision.run) if revision else UNKNOWN
+        self.coverage = Coverage(revision.run) if revision else UNKNOWN
 
     def mutants(self, functions: Iterable[Function]) -> list[Mutant]:
         keys = [function.key for function in functions]
@@ -74,13 +74,13 @@ class Subject:
         return [mutant for key in keys for mutant in self._mutants[key]]
 
     def verdicts(self, mutants: Sequence[Mutant]) -> dict[str, str]:
-        """Each mutant against the tests that call its function, as stock mutmut has it."""
-        known = {each.name: self.suite.foregone(self.functions[each.function], each) for each in mutants}
+        """Try each mutant against the tests that call its function, as stock mutmut has it."""
+        known = {each.name: self.coverage.foregone_verdict(self.functions[each.function], each) for each in mutants}
         return known | self._run_trials([each for each in mutants if not known[each.name]], fresh=False)
 
-    def second_look(self, mutants: Sequence[Mutant]) -> dict[str, str]:
-        """Each mutant against the whole suite, in place from before the first import."""
-        return self._run_trials(mutants, fresh=True) if self.suite.green else {}
+    def retry_in_full(self, mutants: Sequence[Mutant]) -> dict[str, str]:
+        """Try each mutant against the whole suite, in place from before the first import."""
+        return self._run_trials(mutants, fresh=True) if self.coverage.green else {}
 
     @cached_property
     def _cache(self) -> Cache:
@@ -107,11 +107,11 @@ class Subject:
             start=_START,
             workers=self._context.workers,
         )
-        return {record.function: record for record in self.spread(map(GenerateJob, parts))}
+        return {record.function: record for record in self.run_jobs(map(GenerateJob, parts))}
 
     def _run_trials(self, mutants: Sequence[Mutant], *, fresh: bool) -> dict[str, str]:
         named = {each.name: each for each in mutants}
-        entry = ["verdicts", fresh, f"{self.suite.green:x}"]
+        entry = ["verdicts", fresh, f"{self.coverage.green:x}"]
         records = self._reuse(
             entry, TrialResult, list(named), lambda names: self._try([named[name] for name in names], fresh)
         )
@@ -119,10 +119,10 @@ class Subject:
         return {name: record.verdict for name, record in records.items()}
 
     def _try(self, mutants: Sequence[Mutant], fresh: bool) -> dict[str, TrialResult]:
-        suite, done = self.suite, count(1)
-        trials = {each.name: suite.trial(self.functions[each.function], each, whole=fresh) for each in mutants}
-        seconds = {mask: suite.seconds(int(mask, 16)) for mask in {trial.to_run for trial in trials.values()}}
-        start = _START + suite.startup
+        coverage, done = self.coverage, count(1)
+        trials = {each.name: coverage.trial(self.functions[each.function], each, whole=fresh) for each in mutants}
+        seconds = {mask: coverage.seconds(int(mask, 16)) for mask in {trial.to_run for trial in trials.values()}}
+        start = _START + coverage.startup
 
         def advance(_record: object) -> None:
             self._context.listener(Advanced("mutmut", next(done), len(mutants)))
@@ -132,11 +132,13 @@ class Subject:
 
         parts = shards(mutants, cost, start=start, workers=self._context.workers)
         jobs = [self._shard(part, [trials[each.name] for each in part], fresh) for part in parts]
-        return {record.mutant: record for record in self.spread(jobs, advance)}
+        return {record.mutant: record for record in self.run_jobs(jobs, advance)}
 
     def _shard(self, mutants: Sequence[Mutant], trials: Sequence[MutantTrial], fresh: bool) -> TrialJob:
         functions = [self.functions[key] for key in sorted({each.function for each in mutants})]
-        return TrialJob(trials, mutants, functions, self.suite.tests, self.suites.arguments, self.suite.startup, fresh)
+        return TrialJob(
+            trials, mutants, functions, self.coverage.tests, self.suites.arguments, self.coverage.startup, fresh
+        )
 
     def _step(self, job: Job[Any]) -> Step:
         return Step(job, of_base=self.project is not self._context.project)

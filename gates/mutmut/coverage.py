@@ -5,7 +5,7 @@ from ...project.results import SuiteRun
 from .guest.records import UNREACHED, UNTESTED, UNTRIED, Function, Mutant, MutantTrial
 
 
-class Suite:
+class Coverage:
     """A set of tests is a bit mask over `tests`."""
 
     def __init__(self, run: SuiteRun) -> None:
@@ -31,7 +31,7 @@ class Suite:
         place = function.path, mutant.statement
         return self.outlives_its_call(function) and (bool(self._reach[place]) or place in self._on_import)
 
-    def foregone(self, function: Function, mutant: Mutant) -> str:
+    def foregone_verdict(self, function: Function, mutant: Mutant) -> str:
         """The verdict on a mutant that no test could notice, or else nothing."""
         if self.calling(function) & self.green & self._reach[function.path, mutant.statement]:
             return ""
@@ -44,5 +44,5 @@ class Suite:
         return MutantTrial(mutant.name, f"{self._reach[function.path, mutant.statement]:x}", f"{tests:x}")
 
 
-UNKNOWN = Suite(SuiteRun())
+UNKNOWN = Coverage(SuiteRun())
 """Before the tests have run, or where they cannot."""

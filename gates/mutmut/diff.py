@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from ...project.changed_lines import changed_lines
 from ...project.model import Project
+from .coverage import Coverage
 from .guest.records import Function, Mutant
-from .subject import Subject
-from .suite import Suite
+from .tree import MutatedTree
 
 T = TypeVar("T")
 
@@ -24,8 +24,8 @@ def may_change_tests(head: Project, base: Project) -> bool:
     )
 
 
-class Change:
-    def __init__(self, head: Subject, base: Subject) -> None:
+class Diff:
+    def __init__(self, head: MutatedTree, base: MutatedTree) -> None:
         self.head, self.base = head, base
         self._earlier = _pair(
             head.functions.values(),
@@ -50,7 +50,7 @@ class Change:
         return {each.name for each in mutants if each.statement in self._written.get(each.function, ())}
 
     def adds_raise(self, function: Function) -> bool:
-        """Not if it only rewords an error, or moves one from another function."""
+        """Whether the change gives it a new `raise`. Rewording one, or moving one from elsewhere, does not."""
         return not self._new_raises.isdisjoint(function.raises)
 
     @cached_property
@@ -62,14 +62,14 @@ class Change:
     @cached_property
     def _new_raises(self) -> set[str]:
         now, then = (
-            Counter(name for function in subject.functions.values() for name in function.raises)
-            for subject in (self.head, self.base)
+            Counter(name for function in tree.functions.values() for name in function.raises)
+            for tree in (self.head, self.base)
         )
         return set(now - then)
 
     def retested(self) -> set[str]:
-        """The keys of the functions that a new, changed or deleted test reaches. Both trees must be surveyed."""
-        now, then = self.head.suite, self.base.suite
+        """The keys of the functions that a new, changed or deleted test reaches. Both trees' tests must have run."""
+        now, then = self.head.coverage, self.base.coverage
         gained, lost = _changed_tests(now, then), _changed_tests(then, now)
         return {
             key
@@ -84,7 +84,7 @@ class Change:
         later = {before.key: self.head.functions[key].uses for key, before in self._earlier.items()}
         dropped = {name for each in self.base.functions.values() for name in {*each.uses} - {*later.get(each.key, ())}}
         functions = self.head.functions.values()
-        return {each.key for each in functions if each.name in dropped and not self.head.suite.runs(each)}
+        return {each.key for each in functions if each.name in dropped and not self.head.coverage.runs(each)}
 
     def sources(self, survivors: Sequence[Mutant]) -> list[Function]:
         """The base's functions that `survivors` may come from: their own, and any that code was moved out of."""
@@ -127,7 +127,7 @@ def _pair(new: Iterable[T], old: Iterable[T], *keys: Callable[[T], Hashable], na
     return pairs
 
 
-def _changed_tests(suite: Suite, other: Suite) -> int:
+def _changed_tests(coverage: Coverage, other: Coverage) -> int:
     """The tests that `other` does not have as they are, or has fewer of."""
-    extra = Counter(test.signature for test in suite.tests) - Counter(test.signature for test in other.tests)
-    return sum(1 << index for index, test in enumerate(suite.tests) if test.signature in extra)
+    extra = Counter(test.signature for test in coverage.tests) - Counter(test.signature for test in other.tests)
+    return sum(1 << index for index, test in enumerate(coverage.tests) if test.signature in extra)
