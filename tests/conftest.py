@@ -1,8 +1,11 @@
 import os
 import signal
+import sys
 
 import pytest
 from hypothesis import settings
+
+from support.tools import require
 
 settings.register_profile("forge", derandomize=True, deadline=None, database=None)
 settings.load_profile("forge")
@@ -10,6 +13,18 @@ settings.load_profile("forge")
 # A background job or nohup ignores these, and so would every process that a test starts and then interrupts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
+def pytest_configure(config):
+    """Any test may open a sandbox, so bubblewrap is put on the PATH first. xdist's workers inherit that."""
+    # Forge's own sandbox, where `forge check` runs these tests with no network, gives one folder as both.
+    is_confined = os.environ.get("HOME", "") == os.environ.get("TMPDIR")
+    if sys.platform == "linux" and not is_confined and not hasattr(config, "workerinput"):
+        try:
+            require("bwrap")
+        except pytest.fail.Exception as error:
+            text = f"{error}\nThe tests use Landlock instead, and skip those that only bubblewrap can run."
+            config.issue_config_time_warning(pytest.PytestWarning(text), stacklevel=2)
 
 
 @pytest.fixture(scope="session", autouse=True)

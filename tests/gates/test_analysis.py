@@ -9,7 +9,8 @@ from forge.gates import analysis, check
 from forge.gates.registry import load
 from forge.sandbox import launch
 from support.gates import commit, run_gate
-from support.static import project, require_newer_python
+from support.static import project
+from support.tools import require_python
 
 PARSING = ["bandit", "radon", "vulture", "griffe", "deptry"]
 
@@ -28,7 +29,7 @@ def test_a_file_that_does_not_parse_is_an_error_in_every_gate(tmp_path):
 
 
 def test_syntax_newer_than_forge_is_read_by_a_newer_python(tmp_path):
-    require_newer_python()
+    require_python("3.13")
     commit(project(tmp_path, {"src/shop/cart.py": "def first[T](items: list[T]) -> T: ...\n"}))
     faults = f"import os, wave, undeclared\ndef last[T](x: T):\n    return {' or '.join(['os.system(x)'] * 11)}\n"
     project(tmp_path, {"src/shop/cart.py": faults})

@@ -2,7 +2,8 @@ import pytest
 
 from support.command import write
 from support.gates import commit, run_gate
-from support.static import as_people_save_it, blocking, planted, project, require_newer_python, suppressed
+from support.static import as_people_save_it, blocking, planted, project, suppressed
+from support.tools import require_python
 
 WRONG = 'count: int = "three"  # <- reportAssignmentType\n'
 HIDDEN = WRONG.replace("<-", "<~")
@@ -144,7 +145,7 @@ def test_a_mapped_layout_is_checked_as_it_installs(tmp_path):
 
 
 def test_the_language_is_that_of_the_projects_python(tmp_path):
-    require_newer_python()
+    require_python("3.13")
     files = {"pyproject.toml": '[project]\nname = "shop"\nrequires-python = ">=3.12"\n'}
     write(tmp_path, files | {"shop.py": f"def first[T](items: list[T]) -> T:\n    return items[0]\n{WRONG}"})
     assert blocking(run_gate("pyright", tmp_path)) == planted(tmp_path)

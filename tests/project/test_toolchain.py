@@ -1,12 +1,10 @@
 import sys
 
-import pytest
-
-from forge.core.errors import ServiceError
 from forge.project.discovery import discover
 from forge.project.toolchain import Toolchain
-from forge.sandbox.interpreters import describe, find_python
+from forge.sandbox.interpreters import describe
 from support.command import write
+from support.tools import require_python
 
 SITE = f".venv/lib/python3.{sys.version_info.minor}/site-packages"
 
@@ -49,9 +47,6 @@ def test_an_outdated_environment_gives_way_to_the_locked_one(tmp_path):
 
 
 def test_syntax_newer_than_forge_s_python_finds_a_newer_one(tmp_path):
-    try:
-        find_python(">=3.12")
-    except ServiceError:
-        pytest.skip("needs Python 3.12 or newer")
+    require_python("3.13")
     tools, _ = toolchain(tmp_path, {"a.py": "type Money = int"})
     assert describe(tools.interpreter()).version >= (3, 12)

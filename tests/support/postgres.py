@@ -1,7 +1,7 @@
 """A PostgreSQL server of its own, on loopback."""
 
 import os
-import shutil
+import pwd
 import socket
 import subprocess
 import tempfile
@@ -11,31 +11,33 @@ from pathlib import Path
 
 import psycopg
 
+from forge.core.folders import cache
+from forge.sandbox.programs import clone_prefix
+from support.tools import require
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
 
 
-def programs():
-    """Debian keeps them off the PATH."""
-    found = [*filter(None, [shutil.which("initdb")]), *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))]
-    if not found:
-        raise FileNotFoundError("These tests need PostgreSQL's server. On Debian: apt-get install postgresql")
-    return Path(found[-1]).parent
-
-
 @contextmanager
 def postgres(*settings):
     """Gives a function that makes an empty database, and returns its URL."""
-    user, port, numbers = "postgres" if os.geteuid() == 0 else None, free_port(), count()
+    programs, identity, port, numbers = require("initdb").resolve().parent, {}, free_port(), count()
     with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
+        # The server refuses to run as root, and no other user can enter root's cache.
+        if os.geteuid() == 0:
+            nobody = pwd.getpwnam("nobody")
+            identity = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            if programs.is_relative_to(cache().resolve()):
+                clone_prefix(programs.parent, Path(folder, "server"))
+                programs = Path(folder, "server/bin")
+            os.chown(folder, nobody.pw_uid, nobody.pw_gid)
 
         def run(program, *arguments):
-            argv = [programs() / program, "-D", f"{folder}/data", *arguments]
-            subprocess.run(argv, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+            argv = [programs / program, "-D", f"{folder}/data", *arguments]
+            subprocess.run(argv, cwd=folder, check=True, stdout=subprocess.DEVNULL, **identity)
 
         def create():
             name = f"db{next(numbers)}"

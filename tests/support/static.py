@@ -4,11 +4,7 @@ import re
 from pathlib import Path
 from textwrap import dedent
 
-import pytest
-
-from forge.core.errors import ServiceError
 from forge.gates import GateResult
-from forge.sandbox.interpreters import find_python
 from support.command import write
 
 PYPROJECT = '[project]\nname = "shop"\nversion = "1"\nrequires-python = ">=3.11"\n'
@@ -50,10 +46,3 @@ def as_people_save_it(code: str) -> Files:
         "src/shop/crème.py": code,
         "src/shop/CVSS/tests_support.py": code,
     }
-
-
-def require_newer_python() -> None:
-    try:
-        find_python(">=3.12")
-    except ServiceError:
-        pytest.skip("needs Python 3.12 or later")

@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-import os
-import shutil
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -17,6 +15,7 @@ from forge.core.errors import UsageError
 from forge.core.events import Notice, Started
 from support.command import write
 from support.scripted import scripted_model
+from support.tools import require
 
 RULES = "MODULE doubling\nOPERATION twice(x: int) -> int\n  R1: ALWAYS result == 2 * x\n"
 
@@ -28,9 +27,7 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def broker():
-    program = shutil.which("nats-server", path=f"{os.environ['PATH']}:/usr/sbin")
-    if program is None:
-        pytest.skip("nats-server is not installed")
+    program = require("nats-server")
     with subprocess.Popen([program, "-a", "127.0.0.1", "-p", "-1"], stderr=subprocess.PIPE, text=True) as server:
         address = next(line.split()[-1] for line in server.stderr if "Listening for client" in line)
         yield server, f"nats://{address}"

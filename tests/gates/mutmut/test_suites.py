@@ -2,9 +2,8 @@
 
 import pytest
 
-from forge.core.errors import ServiceError
-from forge.sandbox.interpreters import find_python
 from support.mutation import PYPROJECT, blamed, mutate, project, verdicts
+from support.tools import require_python
 
 ADD = "def {}(a):\n    return a + 1\n"
 TEST = "from shop import add\ndef test_add():\n    assert add(2) == 3\n"
@@ -82,10 +81,7 @@ def test_hypothesis_methods_doctests_and_imports_through_src(tmp_path):
 
 @pytest.mark.parametrize(("python", "header"), [("3.8", "def add(a):"), ("3.13", "def add[T](a: T):")])
 def test_the_project_runs_on_its_own_python(tmp_path, python, header):
-    try:
-        find_python(f"=={python}.*")
-    except ServiceError:
-        pytest.skip(f"no Python {python}")
+    require_python(python)
     files = {
         "pyproject.toml": f'{PYPROJECT}requires-python = "=={python}.*"\n',
         "shop.py": f"{header}\n    return a + 1\n",

@@ -16,6 +16,7 @@ from forge.core.errors import BlockedError, UsageError
 from forge.gates.registry import GATES
 from forge.sandbox.environments import resolve
 from support.command import forge, forge_json, write
+from support.tools import require, skip_unless_bubblewrap
 
 SHIPPING = Path(__file__).parents[4] / "examples/shipping.rules"
 
@@ -64,6 +65,7 @@ def test_the_run_ends_with_two_approvals_by_a_person(built):
 
 
 def test_both_profilers_ran_and_the_samples_are_in_the_function(built):
+    skip_unless_bubblewrap("py-spy needs ptrace")
     time, memory = built["done"][1]["profiles"]
     assert (time["ran"], memory["ran"]) == (True, True), (time, memory)
     assert time["stacks"] and all(stack.startswith("fee (operations.py:") for stack in time["stacks"])
@@ -144,7 +146,7 @@ def test_only_a_signature_by_an_allowed_key_over_these_files_passes(project, tmp
         return [finding.code for finding in verify(project, signers=tmp_path / "allowed").findings]
 
     for name in ("mine", "other"):
-        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / name], check=True)
+        subprocess.run([require("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / name], check=True)
     write(tmp_path, {"allowed": f"me@example.com {(tmp_path / 'mine.pub').read_text()}"})
     assert codes() == ["not-signed"]
     sign_project(project, tmp_path / "other")
