@@ -1,6 +1,6 @@
 """The mutation gate: do the tests notice when the code is made wrong?
 
-mutmut's operators make the mutants, and `guest` tries them. See docs/mutation.md.
+mutmut's operators make the mutants, and `guest` tries them. See docs/reference/mutation.md.
 """
 
 from ...core.text import count

@@ -1,4 +1,7 @@
-"""The `tests` check: does the change break a test, or switch off one that it breaks? See docs/tests.md."""
+"""The `tests` check: does the change break a test, or switch off one that it breaks?
+
+See docs/reference/tests.md.
+"""
 
 from ...core.findings import Finding
 from ...project.guest.records import PYTEST_SETTINGS

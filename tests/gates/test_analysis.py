@@ -65,7 +65,7 @@ def test_a_tool_that_fails_or_skips_files_is_an_error(tmp_path, monkeypatch, ste
 
 @pytest.mark.parametrize("name", [*PARSING, "semgrep", "pyright", "pip-audit"])
 def test_the_manual_lists_every_code_that_is_not_the_tools_own(name):
-    manual = (Path(__file__).parents[2] / "docs" / "gates.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/gates.md").read_text(encoding="utf-8")
     codes = [code for code in load(name).EXPLANATIONS if not code.startswith(("B", "report"))]
     assert [code for code in codes if f"`{code}`" not in manual] == []
 

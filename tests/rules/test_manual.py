@@ -1,4 +1,4 @@
-"""docs/rules.md says what the checker does."""
+"""docs/reference/rules.md says what the checker does."""
 
 import re
 from pathlib import Path
@@ -12,7 +12,7 @@ from forge.rules.typecheck.functions import FUNCTIONS
 from forge.rules.typecheck.members import ATTRIBUTES, CLASS_METHODS, METHODS, methods_of
 from forge.rules.types import INT, DictOf, ListOf, SetOf
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "rules.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/reference/rules.md").read_text()
 
 
 @pytest.mark.parametrize("text", re.findall(r"```rules\n(.*?)```", MANUAL, re.DOTALL), ids=["functions", "service"])
