@@ -14,14 +14,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from importlib.metadata import version
-from importlib.resources import files
 from pathlib import Path
 from threading import Thread
 
 import tomlkit
 from usage import Usage, measure
 
-from forge.gates.registry import load
+from forge.core.credentials.patterns import RULES_FILE
+from forge.gates import crosshair, mutmut, semgrep
 from forge.project.discovery import discover
 from forge.project.model import Project
 from forge.sandbox.environments import build_environment, resolve
@@ -30,7 +30,7 @@ Commands = dict[str, list[str | Path]]
 
 _OWN = Path(sys.executable).parent
 _EXITS = {"mutmut": {0}, "vulture": {0, 3}}
-"""Those that mean the tool looked. The others exit 0 or 1."""
+"""The exit codes which mean that a tool ran to its end. For any other tool they are 0 and 1."""
 _QUIET = {"PYRIGHT_PYTHON_IGNORE_WARNINGS": "1", "SEMGREP_SEND_METRICS": "off", "SEMGREP_ENABLE_VERSION_CHECK": "0"}
 
 
@@ -45,14 +45,14 @@ class Baseline:
         return Usage.in_sequence(list(self.tools.values()))
 
 
-def baseline(folder: Path, for_tests: Iterable[str] = ()) -> Baseline:
+def run_stock_tools(folder: Path, for_tests: Iterable[str] = ()) -> Baseline:
     """`folder` holds a project in the src or flat layout, and is left as it is.
 
     `for_tests` is what its tests need besides pytest, its plug-ins and Hypothesis.
     """
-    with tempfile.TemporaryDirectory(prefix="forge-baseline-") as scratch, _no_advisories() as osv:
+    with tempfile.TemporaryDirectory(prefix="forge-baseline-") as scratch, _serve_empty_osv() as osv:
         project = discover(folder.resolve(), Path(scratch, "project"))
-        commands = _commands(project, Path(scratch, "pins.txt"), osv, for_tests)
+        commands = _install_tools(project, Path(scratch, "pins.txt"), osv, for_tests)
         _configure(project)
         tools = {name: _run(name, argv, project.root) for name, argv in commands.items()}
         records = (json.loads(file.read_bytes()) for file in project.root.glob("mutants/**/*.meta"))
@@ -69,19 +69,18 @@ def _run(name: str, argv: list[str | Path], root: Path) -> Usage:
     return usage
 
 
-def _commands(project: Project, pins: Path, osv: str, for_tests: Iterable[str]) -> Commands:
+def _install_tools(project: Project, pins: Path, osv: str, for_tests: Iterable[str]) -> Commands:
     manifest, code = project.manifest, list(project.installs)
     for_tests = [*for_tests, *(line for line in manifest.development if line.startswith(("pytest", "hypothesis")))]
-    tools = [load("mutmut").TOOL, load("crosshair").TOOL, f"deptry=={version('deptry')}", "pytest"]
+    tools = [mutmut.TOOL, crosshair.TOOL, f"deptry=={version('deptry')}", "pytest"]
     python = build_environment(Path(sys.executable), [*manifest.runtime, *for_tests, *tools]).python
-    semgrep = build_environment(Path(sys.executable), [load("semgrep").TOOL]).python.with_name("semgrep")
-    rules = str(files("forge.core.credentials") / "patterns.yaml")
+    scanner = build_environment(Path(sys.executable), [semgrep.TOOL]).python.with_name("semgrep")
     pins.write_text("\n".join(resolve(manifest.runtime, manifest.requires_python)))
     root = "src" if code[0].startswith("src/") else "."
     packages = [name.removesuffix(".py") for name in project.installs.values()]
     return {
         "bandit": [_OWN / "bandit", "-q", "-r", *code],
-        "semgrep": [semgrep, "scan", "--metrics", "off", "--disable-version-check", "--config", rules],
+        "semgrep": [scanner, "scan", "--metrics", "off", "--disable-version-check", "--config", RULES_FILE],
         "radon": [_OWN / "radon", "cc", "--min", "C", *code],
         "vulture": [_OWN / "vulture", "--min-confidence", "80", *code],
         "griffe": [_OWN / "griffe", "check", "--search", root, "--against", "HEAD", packages[0]],
@@ -106,7 +105,7 @@ def _configure(project: Project) -> None:
         subprocess.run([*git, *step], cwd=project.root, check=True)
 
 
-class _Nothing(BaseHTTPRequestHandler):
+class _EmptyOsv(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         self.rfile.read(int(self.headers["Content-Length"]))
         self.send_response_only(200)
@@ -115,8 +114,8 @@ class _Nothing(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def _no_advisories() -> Iterator[str]:
-    with HTTPServer(("127.0.0.1", 0), _Nothing) as server:
+def _serve_empty_osv() -> Iterator[str]:
+    with HTTPServer(("127.0.0.1", 0), _EmptyOsv) as server:
         Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}/v1/query"
@@ -125,7 +124,7 @@ def _no_advisories() -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    result = baseline(Path(sys.argv[1]))
+    result = run_stock_tools(Path(sys.argv[1]))
     for tool, used in (result.tools | {"all ten": result.total}).items():
         print(f"{tool:10} {used}")
     print(f"{result.mutants} mutants, {result.killed} killed")

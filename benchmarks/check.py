@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from baseline import baseline
+from baseline import run_stock_tools
 from libraries import download, edit
 from usage import Usage, measure
 
@@ -49,7 +49,7 @@ LIBRARIES = {
 
 
 @dataclass(frozen=True)
-class Run:
+class TimedCheck:
     usage: Usage
     gates: dict[str, dict[str, Any]]
 
@@ -58,20 +58,20 @@ class Run:
         return [[gate[field] for field in ("status", "reason", "findings")] for gate in self.gates.values()]
 
 
-def check(root: Path, results: Path, *options: str) -> Run:
+def check(root: Path, results: Path, *options: str) -> TimedCheck:
     argv = [Path(sys.executable).with_name("forge"), "check", "--json", *options]
     usage, done = measure(argv, root, {"FORGE_RESULTS": str(results)})
     gates = {gate["name"]: gate for gate in json.loads(done.stdout)["gates"]}
     if broken := [f"{name}: {gate['reason']}" for name, gate in gates.items() if gate["status"] == "error"]:
         raise SystemExit(f"A check of {root.name} that could not judge is not worth timing. {broken[0]}")
-    return Run(usage, gates)
+    return TimedCheck(usage, gates)
 
 
-def median(runs: list[Run]) -> Run:
+def median(runs: list[TimedCheck]) -> TimedCheck:
     return sorted(runs, key=lambda run: run.usage.wall)[len(runs) // 2]
 
 
-def changed(root: Path, library: Library, results: Path) -> Run:
+def check_change(root: Path, library: Library, results: Path) -> TimedCheck:
     """As in CI, with the cache that a check of the main branch left."""
     file, old, new = library.change
     before = (root / file).read_bytes()
@@ -86,40 +86,40 @@ def compare(name: str, folder: Path) -> bool:
     library, results = LIBRARIES[name], folder / "results"
     root = download(name, library.version, folder)
     results.mkdir()
-    changed(root, library, results)  # Installs what the gates need.
-    stock, cold = baseline(root, library.for_tests), check(root, results)
+    check_change(root, library, results)  # Installs what the gates need.
+    stock, cold = run_stock_tools(root, library.for_tests), check(root, results)
     unchanged = median([check(root, results) for _ in range(REPEATS)])
     if unchanged.answers != cold.answers:
         raise SystemExit(f"The cache changed an answer on {name}.")
-    one = median([changed(root, library, results) for _ in range(REPEATS)])
+    one = median([check_change(root, library, results) for _ in range(REPEATS)])
     print(f"{name}, stock mutmut: {stock.killed} of {stock.mutants} killed in {stock.tools['mutmut']}", file=sys.stderr)
     for run in (cold, one):
         print(f"{name}, Forge: {run.gates['mutmut']['reason']}", file=sys.stderr)
-    row(f"{name} {library.version}", "ten stock tools", *figures(stock.total), "1", "")
+    print_row(f"{name} {library.version}", "ten stock tools", *figures(stock.total), "1", "")
     ratios = {kind: run.usage.wall / stock.total.wall for kind, run in zip(LIMITS, (cold, one, unchanged), strict=True)}
     for (kind, ratio), run in zip(ratios.items(), (cold, one, unchanged), strict=True):
-        row("", kind, *figures(run.usage), f"{ratio:.3f}", str(LIMITS[kind]))
+        print_row("", kind, *figures(run.usage), f"{ratio:.3f}", str(LIMITS[kind]))
     return all(ratios[kind] <= limit for kind, limit in LIMITS.items())
 
 
-def scale(folder: Path) -> bool:
+def measure_scaling(folder: Path) -> bool:
     """The static gates, uncached, on 1, 10 and 100 renamed copies of cachetools and its tests."""
     original = download("cachetools", LIBRARIES["cachetools"].version, folder)
-    header("Copies", "Lines of Python", "Wall s", "CPU s", "Peak MB", "Forge's own MB", "Times the row above")
+    print_header("Copies", "Lines of Python", "Wall s", "CPU s", "Peak MB", "Forge's own MB", "Times the row above")
     used: list[Usage] = []
     for copies in (1, 10, 100):
-        root = multiplied(original, copies, folder / f"times-{copies}")
+        root = write_copies(original, copies, folder / f"times-{copies}")
         lines = sum(len(file.read_bytes().splitlines()) for file in root.rglob("*.py"))
         options = ["--no-cache", "--skip", "mutmut,crosshair"]
         runs = [check(root, folder / "results", *options) for _ in range(REPEATS if copies < 100 else 1)]
         used.append(usage := median(runs).usage)
         growth = f"{usage.wall / used[-2].wall:.1f}" if used[1:] else ""
-        row(str(copies), f"{lines:,}", *figures(usage), f"{usage.own_memory:.0f}", growth)
+        print_row(str(copies), f"{lines:,}", *figures(usage), f"{usage.own_memory:.0f}", growth)
     linear = all(larger.wall <= TENFOLD_LIMIT * smaller.wall for smaller, larger in itertools.pairwise(used))
     return linear and used[-1].own_memory < MEMORY_LIMIT
 
 
-def multiplied(original: Path, copies: int, root: Path) -> Path:
+def write_copies(original: Path, copies: int, root: Path) -> Path:
     for number in range(copies):
         for source, target in (("src/cachetools", f"src/copy{number}"), ("tests", f"tests/copy{number}")):
             (root / target).mkdir(parents=True)
@@ -132,14 +132,14 @@ def figures(usage: Usage) -> tuple[str, str, str]:
     return f"{usage.wall:.2f}", f"{usage.cpu:.2f}", f"{usage.memory:.0f}"
 
 
-def row(*cells: str) -> None:
+def print_row(*cells: str) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def header(*cells: str) -> None:
+def print_header(*cells: str) -> None:
     print()
-    row(*cells)
-    row(*["---"] * len(cells))
+    print_row(*cells)
+    print_row(*["---"] * len(cells))
 
 
 def main() -> int:
@@ -152,10 +152,10 @@ def main() -> int:
     os.environ["FORGE_ADVISORIES"] = str(arguments.advisories.absolute())
     names, held = sorted(arguments.names, key=lambda name: name == "scaling"), []
     if names[0] != "scaling":
-        header("Library", "Run", "Wall s", "CPU s", "Peak MB", "Ratio", "Limit")
+        print_header("Library", "Run", "Wall s", "CPU s", "Peak MB", "Ratio", "Limit")
     for name in names:
         with tempfile.TemporaryDirectory(prefix="forge-benchmark-") as folder:
-            held.append(scale(Path(folder)) if name == "scaling" else compare(name, Path(folder)))
+            held.append(measure_scaling(Path(folder)) if name == "scaling" else compare(name, Path(folder)))
     return int(not all(held))
 
 

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from baseline import baseline
+from baseline import run_stock_tools
 from usage import Usage, measure
 
 TARGET = 1.5
@@ -13,19 +13,19 @@ ROUNDS = 3
 RULES = Path(__file__).resolve().parents[1] / "examples/shipping.rules"
 
 
-def one_round() -> tuple[Usage, Usage]:
+def measure_round() -> tuple[Usage, Usage]:
     """The journal and the cache of results start empty."""
     with tempfile.TemporaryDirectory() as folder:
         forge = [Path(sys.executable).with_name("forge"), "compile", "--rules", RULES, "--auto-approve"]
         used, done = measure(forge, Path(folder), {"FORGE_HOME": f"{folder}/home", "FORGE_RESULTS": f"{folder}/cache"})
         if done.returncode:
             raise SystemExit(done.stdout + done.stderr)
-        return used, baseline(Path(folder, "shipping")).total
+        return used, run_stock_tools(Path(folder, "shipping")).total
 
 
 def main() -> int:
-    one_round()  # Installs the tools.
-    rounds = [one_round() for _ in range(ROUNDS)]
+    measure_round()  # Installs the tools.
+    rounds = [measure_round() for _ in range(ROUNDS)]
     for forge, tools in rounds:
         print(f"forge: {forge}; the ten tools: {tools}")
     ratio = statistics.median(forge.wall / tools.wall for forge, tools in rounds)

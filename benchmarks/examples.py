@@ -36,23 +36,24 @@ ROWS = {
 KEYS = ("path.id", "path.article", "path.number")
 
 
-def holds(name: str, advisories: str, folder: Path, url: str) -> bool:
+def build_and_fuzz(name: str, advisories: str, folder: Path, url: str) -> bool:
     rules = ROOT / "examples" / f"{name}.rules"
     report = Run.start(rules=rules, workdir=folder / name, auto_approve=True, advisories=advisories).advance()
     print(f"{name}: {report.status}, {sum(step.seconds for step in report.timeline):.0f} s. {report.message}")
     print("\n".join(f"  {gate.name} {gate.status}: {gate.reason}" for gate in report.gates), flush=True)
-    return report.status == "done" and fuzzed(name, folder / name, url)
+    return report.status == "done" and fuzz(name, folder / name, url)
 
 
-def fuzzed(name: str, project: Path, url: str) -> bool:
-    """First signed in and with the key of a row that exists, and then as a stranger."""
+def fuzz(name: str, project: Path, url: str) -> bool:
+    """Whether schemathesis finds no fault: signed in and with the key of a row that exists, and as a stranger."""
     services.python(project, "-m", "alembic", "upgrade", "head", DATABASE_URL=url)
     with services.serving(project, f"{name}.app:app", url) as client:
         run = ["run", str(client.base_url.join("/openapi.json")), *OPTIONS]
         answers = []
         for path, body in ROWS[name]:
             answers.append(client.post(path, json=body).raise_for_status().json())
-            client.headers.update({"Authorization": f"Bearer {answers[0]}"} if name == "blog" else {})
+            if name == "blog":
+                client.headers["Authorization"] = f"Bearer {answers[0]}"
         known = {"path.code": answers[0]} if name == "shortener" else dict.fromkeys(KEYS, 1)
         settings = {"parameters": known, "headers": {"Authorization": client.headers.get("Authorization", "")}}
         (project / "known.toml").write_text(tomlkit.dumps(settings), encoding="utf-8")
@@ -63,7 +64,7 @@ def fuzzed(name: str, project: Path, url: str) -> bool:
 
 def main(advisories: str, *names: str) -> int:
     with tempfile.TemporaryDirectory() as folder, postgres("fsync=off") as new_database:
-        held = [holds(name, advisories, Path(folder), new_database()) for name in names or ROWS]
+        held = [build_and_fuzz(name, advisories, Path(folder), new_database()) for name in names or ROWS]
     return int(not all(held))
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 import jedi
 from libraries import download
 from renames import LIBRARIES as RENAMED
-from renames import own_symbols, pytest
+from renames import own_symbols, run_pytest
 
 from forge.project.discovery import discover
 from forge.project.index.names import Symbol
@@ -55,7 +55,7 @@ class Library:
         self.sources = {path: each for path, each in self.survey.index.sources.items() if path.endswith(".py")}
         self.outline = cache(lambda path: Outline(self.sources[path].text))
         (folder / "tracer.py").write_text(TRACER)
-        if (tests := pytest(root, self.survey, "-p", "tracer", path=folder)).returncode:
+        if (tests := run_pytest(root, self.survey, "-p", "tracer", path=folder)).returncode:
             raise SystemExit(tests.stdout)
         self.ran: set[Place] = set()
         self.traced: defaultdict[Symbol, set[Place]] = defaultdict(set)
@@ -111,8 +111,9 @@ def measure(name: str, folder: Path) -> tuple[dict[str, Counter[str]], int]:
             totals[tool].update(
                 traced=len(traced), both=len(traced & found), reported=len(found & (library.ran | traced))
             )
-            for path, owner in sorted(traced - found) if tool == TOOLS[0] else ():
-                print(f"missed: {path}: {owner} calls {symbol}", file=sys.stderr)
+            if tool == TOOLS[0]:
+                for path, owner in sorted(traced - found):
+                    print(f"missed: {path}: {owner} calls {symbol}", file=sys.stderr)
     return totals, special
 
 

@@ -139,12 +139,12 @@ def check(root: Path, advisories: Path, *options: str) -> tuple[str, Gates]:
     argv = [forge, "check", root, "--json", "--advisories", advisories, *options]
     report = json.loads(subprocess.run(argv, capture_output=True, check=False).stdout)
     gates = {gate["name"]: gate for gate in report["gates"]}
-    for name in having("error", gates):
+    for name in gates_with("error", gates):
         print(f"{root.name}: {name}: {gates[name]['reason']}", file=sys.stderr)
     return report["verdict"], gates
 
 
-def having(status: str, gates: Gates) -> list[str]:
+def gates_with(status: str, gates: Gates) -> list[str]:
     return [name for name, gate in gates.items() if gate["status"] == status]
 
 
@@ -168,7 +168,7 @@ def is_caught(name: str, gate: dict[str, Any]) -> bool:
     return gate["status"] == "failed" and SIGNS[name] in json.dumps(blocking)
 
 
-def trial(library: Library, advisories: Path, folder: Path) -> bool:
+def check_library(library: Library, advisories: Path, folder: Path) -> bool:
     """Print the library's row, and say whether all went as it should."""
     root = download(library.name, library.version, folder)
     _, whole = check(root, advisories)
@@ -179,8 +179,10 @@ def trial(library: Library, advisories: Path, folder: Path) -> bool:
     plant(root, library)
     _, planted = check(root, advisories, "--base", "main")
     missed = [name for name in SIGNS if not is_caught(name, planted[name])]
-    caught = f"{len(SIGNS) - len(missed)} of {len(SIGNS)}" + f" (not {', '.join(missed)})" * bool(missed)
-    errors, failed = (", ".join(having(status, whole)) or "none" for status in ("error", "failed"))
+    caught = f"{len(SIGNS) - len(missed)} of {len(SIGNS)}"
+    if missed:
+        caught += f" (not {', '.join(missed)})"
+    errors, failed = (", ".join(gates_with(status, whole)) or "none" for status in ("error", "failed"))
     cells = [f"{library.name} {library.version}", library.layout, errors, failed, commented, caught]
     print(f"| {' | '.join(cells)} |", flush=True)
     return errors == "none" and commented == "passed" and not missed
@@ -197,7 +199,7 @@ def main() -> int:
     print("| Library | Layout | Whole: `error` | Whole: `failed` | Comment only | Defects that block |")
     print("| --- " * 6 + "|", flush=True)
     with tempfile.TemporaryDirectory(prefix="forge-libraries-") as folder:
-        results = [trial(library, arguments.advisories.absolute(), Path(folder)) for library in chosen]
+        results = [check_library(library, arguments.advisories.absolute(), Path(folder)) for library in chosen]
     return int(not all(results))
 
 

@@ -27,7 +27,7 @@ STOCK = {0: "survived", 1: "killed", 3: "killed", 5: "no tests", 33: "no tests",
 STOCK |= {-9: "crashed", -11: "crashed"}
 
 
-def stock_verdicts(library: Path, scratch: Path) -> dict[str, str]:
+def run_stock_mutmut(library: Path, scratch: Path) -> dict[str, str]:
     project = discover(library, scratch / "snapshot")
     layout, own = lay_out(project, scratch / "stock"), Toolchain(project, ignore).environment()
     python = join(build_environment(own.python, [TOOL]), own).python
@@ -48,8 +48,8 @@ def read_stock(folder: Path) -> dict[str, str]:
     return {name: STOCK.get(code, "suspicious") for some in codes for name, code in some.items()}
 
 
-def forge_verdicts(library: Path) -> dict[str, str]:
-    """With no threshold, since a score under it earns survivors a second look that stock mutmut does not take."""
+def run_forge(library: Path) -> dict[str, str]:
+    """Forge's verdicts. There is no threshold, since under it survivors get a second look that stock mutmut omits."""
     report = check(library, only=["mutmut"], settings={"min_mutation_score": 0}, cache=False)
     gate = next(gate for gate in report.gates if gate.name == "mutmut")
     return gate.facts.get("mutants") or sys.exit(f"Forge could not judge: {gate.reason}")
@@ -74,7 +74,7 @@ def compare(stock: dict[str, str], forge: dict[str, str]) -> int:
 def main(name: str = "cachetools", version: str = "6.2.1") -> int:
     with tempfile.TemporaryDirectory() as scratch:
         library = download(name, version, Path(scratch))
-        return compare(stock_verdicts(library, Path(scratch)), forge_verdicts(library))
+        return compare(run_stock_mutmut(library, Path(scratch)), run_forge(library))
 
 
 if __name__ == "__main__":

@@ -19,21 +19,22 @@ from libraries import download
 from forge.core.events import ignore
 from forge.project.discovery import discover
 from forge.project.index.lookup import definitions, is_local
+from forge.project.index.names import Symbol
 from forge.project.index.survey import Survey
 from forge.project.toolchain import Toolchain
 
 LIBRARIES = {"cachetools": "6.2.1", "itsdangerous": "2.1.2", "inflection": "0.5.1"}
-"""Not one that pytest itself imports: renaming its public names stops every test."""
+"""No library here is one that pytest itself imports: renaming its public names stops every test."""
 FORGE = Path(sys.executable).with_name("forge")
 
 
-def own_symbols(survey: Survey, *kinds: str) -> list:
+def own_symbols(survey: Survey, *kinds: str) -> list[Symbol]:
     index, shipped = survey.index, set(survey.index.project.modules.values())
     found = (each for each in definitions(index) if each.module in shipped and not is_local(index, each))
     return sorted(each for each in found if index.kind(each) in kinds)
 
 
-def pytest(root: Path, survey: Survey, *options: str, path: Path | None = None) -> subprocess.CompletedProcess[str]:
+def run_pytest(root: Path, survey: Survey, *options: str, path: Path | None = None) -> subprocess.CompletedProcess[str]:
     python = Toolchain(survey.index.project, ignore).environment().python
     env = {"PYTHONPATH": os.pathsep.join(map(str, [root / "src", root, path or root])), "PYTHONDONTWRITEBYTECODE": "1"}
     env["HYPOTHESIS_STORAGE_DIRECTORY"] = str(root.parent / "hypothesis")
@@ -41,17 +42,17 @@ def pytest(root: Path, survey: Survey, *options: str, path: Path | None = None) 
     return subprocess.run(argv, cwd=root, env=os.environ | env, capture_output=True, text=True, check=False)
 
 
-def forge(*args: object) -> dict:
+def run_forge(*args: object) -> dict:
     return json.loads(subprocess.run([FORGE, *map(str, args), "--json"], capture_output=True, check=False).stdout)
 
 
 def rename(root: Path, survey: Survey, symbol: str, name: str, advisories: Path) -> str:
     options = ["--workdir", root, "--auto-approve", "--accept-uncertain", "--advisories", advisories]
-    report = forge("compile", "--edit", f"rename {symbol} to {name}", *options)
+    report = run_forge("compile", "--edit", f"rename {symbol} to {name}", *options)
     if report["status"] != "done":
         return f"refused: {report['message']}"
-    tests = pytest(root, survey)
-    forge("undo", report["run"])
+    tests = run_pytest(root, survey)
+    run_forge("undo", report["run"])
     left = subprocess.run(["git", "status", "--porcelain"], cwd=root, capture_output=True, check=True).stdout
     edit = report["edit"]
     account = f"{len(edit['files'])} files, {len(edit['impact']['uncertain'])} uncertain, {edit['tests_after']} tests"

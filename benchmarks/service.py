@@ -1,6 +1,6 @@
 """A built service beside a plain FastAPI one, on PostgreSQL: python benchmarks/service.py
 
-It starts a server of its own on loopback, and needs `wrk` (Debian: apt-get install postgresql wrk).
+It starts a server of its own on loopback, and needs `wrk` (Debian: apt-get install wrk).
 """
 
 import re
@@ -82,7 +82,7 @@ def follow(code: str, referrer: str = "direct") -> RedirectResponse:
 """
 
 
-def throughput(address: object, script: Path) -> float:
+def measure_throughput(address: object, script: Path) -> float:
     argv = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{SECONDS}s", f"-s{script}", str(address)]
     report = subprocess.run(argv, check=True, capture_output=True, text=True).stdout
     if "Non-2xx" in report or not (found := re.search(r"Requests/sec:\s*([\d.]+)", report)):
@@ -90,7 +90,7 @@ def throughput(address: object, script: Path) -> float:
     return float(found[1])
 
 
-def measured(project: Path, url: str, size: int) -> dict[str, tuple[float, float]]:
+def measure_routes(project: Path, url: str, size: int) -> dict[str, tuple[float, float]]:
     """By route: the built service's requests a second, and the plain one's. They take turns."""
     services.python(project, "-m", "alembic", "upgrade", "head", DATABASE_URL=url)
     with psycopg.connect(url, autocommit=True) as connection:
@@ -102,7 +102,7 @@ def measured(project: Path, url: str, size: int) -> dict[str, tuple[float, float
     ):
         for name, path in ROUTES.items():
             script.write_text(REQUESTS.format(path=path, size=size), encoding="utf-8")
-            rounds = [[throughput(each.base_url, script) for each in (built, plain)] for _ in range(ROUNDS)]
+            rounds = [[measure_throughput(each.base_url, script) for each in (built, plain)] for _ in range(ROUNDS)]
             found[name] = tuple(map(statistics.median, zip(*rounds, strict=True)))
     return found
 
@@ -111,7 +111,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder, postgres("synchronous_commit=off") as new_database:
         project = services.build(Path(folder), load((ROOT / "examples/shortener.rules").read_text(encoding="utf-8")))
         (project / "src/plain.py").write_text(PLAIN, encoding="utf-8")
-        small, large = (measured(project, new_database(), size) for size in SIZES)
+        small, large = (measure_routes(project, new_database(), size) for size in SIZES)
     missed = False
     for name in ROUTES:
         share, slowdown = min(each[name][0] / each[name][1] for each in (small, large)), small[name][0] / large[name][0]

@@ -19,7 +19,7 @@ app()
 """
 
 
-def seconds(argv: list[str]) -> float:
+def time_help(argv: list[str]) -> float:
     started = time.perf_counter()
     subprocess.run([*argv, "--help"], check=True, stdout=subprocess.DEVNULL)
     return time.perf_counter() - started
@@ -31,7 +31,7 @@ def main() -> int:
         "bare Typer": [sys.executable, "-c", BARE.format(options="")],
         "bare Typer, plain help": [sys.executable, "-c", BARE.format(options="rich_markup_mode=None")],
     }
-    rounds = [{name: seconds(argv) for name, argv in commands.items()} for _ in range(ROUNDS)]
+    rounds = [{name: time_help(argv) for name, argv in commands.items()} for _ in range(ROUNDS)]
     medians = {name: statistics.median(each[name] for each in rounds) for name in commands}
     for name, median in medians.items():
         print(f"{name:24} {median * 1000:5.0f} ms   forge takes {medians['forge'] / median:.2f} times this")

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 from threading import Event, Thread
 
 import psutil
@@ -39,33 +40,32 @@ def measure(
 ) -> tuple[Usage, subprocess.CompletedProcess[str]]:
     """`env` is added to this process's environment. Python may keep bytecode, as it does by default."""
     env = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **(env or {})}
-    cpu, began, over, samples = _cpu(), time.perf_counter(), Event(), [(0.0, 0.0)]
+    cpu, began, over, samples = _children_cpu(), time.perf_counter(), Event(), [(0.0, 0.0)]
 
     def sample(pid: int) -> None:
         while not over.wait(_SAMPLE_SECONDS):
-            samples.append((_together(), _high_water(pid)))
+            samples.append((_children_memory(), _peak_memory(pid)))
 
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(argv, cwd=cwd, env=env, text=True, **pipes) as process:
+    with subprocess.Popen(argv, cwd=cwd, env=env, text=True, stdin=DEVNULL, stdout=PIPE, stderr=PIPE) as process:
         Thread(target=sample, args=(process.pid,), daemon=True).start()
         stdout, stderr = process.communicate()
     wall = time.perf_counter() - began
     over.set()
     together, own = map(max, zip(*samples, strict=True))
-    usage = Usage(wall, _cpu() - cpu, max(together, own), own)
+    usage = Usage(wall, _children_cpu() - cpu, max(together, own), own)
     return usage, subprocess.CompletedProcess(argv, process.returncode, stdout, stderr)
 
 
-def _cpu() -> float:
+def _children_cpu() -> float:
     used = resource.getrusage(resource.RUSAGE_CHILDREN)
     return used.ru_utime + used.ru_stime
 
 
-def _together() -> float:
+def _children_memory() -> float:
     return sum(_megabytes(child.pid, "smaps_rollup", "Pss:") for child in psutil.Process().children(recursive=True))
 
 
-def _high_water(pid: int) -> float:
+def _peak_memory(pid: int) -> float:
     return _megabytes(pid, "status", "VmHWM:")
 
 

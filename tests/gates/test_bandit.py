@@ -1,7 +1,7 @@
 import pytest
 
 from support.gates import commit, run_gate
-from support.static import as_people_save_it, blocking, planted, project, suppressed
+from support.static import awkward_files, blocking, planted, project, suppressed
 
 SHELL = """
     import os
@@ -9,7 +9,7 @@ SHELL = """
     def launch(command):
         os.system(command)  # <- B605
 """
-FILES = as_people_save_it(SHELL) | {
+FILES = awkward_files(SHELL) | {
     ".github/release notes.py": SHELL,
     ".bandit": "[bandit]\nskips: B605\n",
     "src/shop/.bandit": "[bandit]\nskips: B605\n",

@@ -4,7 +4,7 @@ import pytest
 
 from support.command import write
 from support.gates import run_gate
-from support.static import as_people_save_it, blocking, planted, project, suppressed
+from support.static import awkward_files, blocking, planted, project, suppressed
 
 SETTINGS = """
     dependencies = ["Soup.Kitchen", "pywin32; sys_platform == 'win32'"]
@@ -19,7 +19,7 @@ SETTINGS = """
     ignore = ["DEP001", "DEP003", "DEP004"]
     exclude = [".*"]
 """
-FILES = as_people_save_it("import undeclared  # <- DEP001\n") | {
+FILES = awkward_files("import undeclared  # <- DEP001\n") | {
     "src/shop/wrong.py": """
         from importlib import import_module
         from typing import TYPE_CHECKING

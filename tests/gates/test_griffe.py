@@ -4,7 +4,7 @@ from forge.rules import emit
 from forge.rules.load import load
 from support.command import write
 from support.gates import commit, git, run_gate
-from support.static import as_people_save_it, project
+from support.static import awkward_files, project
 
 PRELUDE = """
 import enum, logging, typing
@@ -141,10 +141,10 @@ def root(tmp_path_factory):
     root = tmp_path_factory.mktemp("griffe")
     others = {"src/shop/__init__.py": "from .added import f\n", "src/shop/gone.py": "A = 1\n"}
     others |= {"src/shop/twin/__init__.py": "from .fee import fee\n", "src/shop/twin/fee.py": "def fee(): ...\n"}
-    commit(project(root, modules(0) | as_people_save_it("def f(): ...\n") | others))
+    commit(project(root, modules(0) | awkward_files("def f(): ...\n") | others))
     (root / "src/shop/gone.py").unlink()
     others = {"src/shop/_home.py": "def target(a: int): ...\nN = 3\n", "src/shop/twin/__init__.py": ""}
-    return project(root, modules(1) | as_people_save_it("\n") | others)
+    return project(root, modules(1) | awkward_files("\n") | others)
 
 
 @pytest.fixture(scope="module")
@@ -161,7 +161,7 @@ def test_a_change_blocks_only_if_it_breaks_users(codes, name):
     assert codes.get(f"{name}.py", set()) == {CHANGES[name][2]} - {None}
 
 
-@pytest.mark.parametrize("path", [*as_people_save_it(""), "__init__.py", "twin/__init__.py", "gone.py"])
+@pytest.mark.parametrize("path", [*awkward_files(""), "__init__.py", "twin/__init__.py", "gone.py"])
 def test_no_removal_is_missed(codes, path):
     assert codes.get(path.removeprefix("src/shop/")) == {"object-removed"}
 

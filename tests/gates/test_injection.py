@@ -1,9 +1,9 @@
 import pytest
 
 from support.gates import commit, run_gate
-from support.static import as_people_save_it, blocking, planted, project, suppressed
+from support.static import awkward_files, blocking, planted, project, suppressed
 
-FILES = as_people_save_it("def run(text):\n    return eval(text)  # <- B307\n") | {
+FILES = awkward_files("def run(text):\n    return eval(text)  # <- B307\n") | {
     "src/shop/names.py": """
         import enum
         import os

@@ -2,13 +2,13 @@ import pytest
 
 from support.command import write
 from support.gates import commit, run_gate
-from support.static import as_people_save_it, blocking, planted, project, suppressed
+from support.static import awkward_files, blocking, planted, project, suppressed
 from support.tools import require_python
 
 WRONG = 'count: int = "three"  # <- reportAssignmentType\n'
 HIDDEN = WRONG.replace("<-", "<~")
 UNMARKED = 'count: int = "three"\n'
-FILES = as_people_save_it(WRONG) | {
+FILES = awkward_files(WRONG) | {
     ".github/job.py": f"import sibling\n{WRONG}",
     ".github/sibling.py": "",
     "bin/run it": f"#!/usr/bin/env python\n{WRONG}",

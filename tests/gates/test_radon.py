@@ -1,7 +1,7 @@
 from textwrap import indent
 
 from support.gates import commit, run_gate
-from support.static import as_people_save_it, blocking, planted, project
+from support.static import awkward_files, blocking, planted, project
 
 
 def function(complexity: int, name: str = "route", depth: int = 0) -> str:
@@ -12,7 +12,7 @@ def function(complexity: int, name: str = "route", depth: int = 0) -> str:
 
 def test_every_function_above_the_limit_blocks_and_nothing_else(tmp_path):
     handlers = "".join(f"    except* E{n}:\n        pass\n" for n in range(10))
-    files = as_people_save_it(function(11)) | {
+    files = awkward_files(function(11)) | {
         ".tools/run.py": function(11),
         "radon.cfg": "[radon]\ncc_min = F\n",
         "tests/test_route.py": function(10).replace("if n ==", "if n or n =="),

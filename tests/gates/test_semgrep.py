@@ -7,7 +7,7 @@ import pytest
 
 from forge.core.credentials.values import is_secret
 from support.gates import commit, run_gate
-from support.static import as_people_save_it, blocking, planted, project, suppressed
+from support.static import awkward_files, blocking, planted, project, suppressed
 
 generator = random.Random(4)
 
@@ -106,7 +106,7 @@ def filled(text: str) -> str:
 
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
-    files = {path: filled(text) for path, text in (SECRETS | INNOCENT).items()} | as_people_save_it(filled(ASSIGNED))
+    files = {path: filled(text) for path, text in (SECRETS | INNOCENT).items()} | awkward_files(filled(ASSIGNED))
     wide = {f"{name}.ini": f"é\r\n{filled(ASSIGNED)}".encode(name) for name in ("utf-16", "utf-16-be", "utf-32")}
     root = project(tmp_path_factory.mktemp("semgrep") / "build", files | wide | {"logo.png": generator.randbytes(4000)})
     (root / "dangling").symlink_to("nowhere")

@@ -1,9 +1,9 @@
 import pytest
 
 from support.gates import run_gate
-from support.static import as_people_save_it, blocking, planted, project, suppressed
+from support.static import awkward_files, blocking, planted, project, suppressed
 
-FILES = as_people_save_it("import wave  # <- unused-import\n") | {
+FILES = awkward_files("import wave  # <- unused-import\n") | {
     "src/shop/__init__.py": "import wave  # <- unused-import\nfrom .dead import price\n",
     "src/shop/dead.py": """
         import os  # <- unused-import

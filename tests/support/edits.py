@@ -1,4 +1,4 @@
-"""A small hand-written shop, and editing it in this process."""
+"""A small shop that Forge did not build, and editing it in this process."""
 
 from pathlib import Path
 

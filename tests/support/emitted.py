@@ -25,7 +25,7 @@ def imported(folder, module, files):
             del sys.modules[name]
 
 
-def failures(files):
+def run_tests(files):
     """What each test raises, by its pytest id; None where it passes."""
     found = {}
     for path, text in files.items():
@@ -33,11 +33,11 @@ def failures(files):
         exec(compile(text, path, "exec"), names)
         for node in ast.parse(text).body:
             if isinstance(node, ast.FunctionDef) and node.name.startswith("test_"):
-                found[f"{path}::{node.name}"] = _raised(names[node.name])
+                found[f"{path}::{node.name}"] = _catch(names[node.name])
     return found
 
 
-def _raised(test):
+def _catch(test):
     try:
         test()
     except KeyboardInterrupt:

@@ -164,11 +164,11 @@ def respond(world, method, target, body):
             return fault[1], fault[2], [] if fault[1] == 200 else {"message": "refused"}
     for pattern, route in (github(world, query, body) | gitlab(world, query, body)).items():
         if (match := re.fullmatch(pattern, line)) and (data := route(*map(unquote, match.groups()))) is not None:
-            return paged(world.url + path, query, data) if isinstance(data, list) else (200, {}, data)
+            return paginate(world.url + path, query, data) if isinstance(data, list) else (200, {}, data)
     return 404, {}, {"message": "Not Found"}
 
 
-def paged(url, query, items):
+def paginate(url, query, items):
     page = int(query.get("page", 1))
     link = f'<{url}?{urlencode(query | {"page": page + 1})}>; rel="next"'
     return 200, {"Link": link} if len(items) > page * PAGE else {}, items[(page - 1) * PAGE : page * PAGE]

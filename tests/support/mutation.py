@@ -22,19 +22,19 @@ def mutate(root: Path, *, base: str | None = None, model_written=False, trust_ch
 
 
 def verdicts(result: GateResult, symbol: str) -> set[str]:
-    """Of the mutants of every function called `symbol`, such as `Box.area`."""
+    """The verdicts on the mutants of every function called `symbol`, such as `Box.area`."""
     *classes, name = symbol.split(".")
     key = "\u01c1".join([".x", *classes, name]) if classes else f".x_{name}"
     return {verdict for mutant, verdict in result.facts["mutants"].items() if f"{key}__" in mutant}
 
 
-def about(result: GateResult, symbol: str) -> list[Finding]:
+def findings_about(result: GateResult, symbol: str) -> list[Finding]:
     return [finding for finding in result.findings if finding.symbol == symbol]
 
 
 def codes(result: GateResult, symbol: str) -> set[str]:
-    return {finding.code for finding in about(result, symbol)}
+    return {finding.code for finding in findings_about(result, symbol)}
 
 
-def blamed(result: GateResult) -> set[str]:
+def blocking_symbols(result: GateResult) -> set[str]:
     return {finding.symbol for finding in result.findings if finding.blocking}

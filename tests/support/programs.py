@@ -167,7 +167,7 @@ def indented(lines):
     return [f"    {line}" for line in lines]
 
 
-def by_python(source, name="f"):
+def python_oracle(source, name="f"):
     """A function that gives ("returns", value), ("raises", error, message) or ("undefined",)."""
     names = {"__name__": __name__}
     exec(compile(source, "<program>", "exec"), names)
@@ -186,7 +186,7 @@ def by_python(source, name="f"):
 
 def disagreement(source, lifted, inputs, name="f"):
     """The first input on which the rules and Python differ, with what each says."""
-    python, evaluator, operation = by_python(source, name), Evaluator(lifted.module), lifted.module.operation(name)
+    python, evaluator, operation = python_oracle(source, name), Evaluator(lifted.module), lifted.module.operation(name)
     for arguments in inputs:
         expected, found = python(arguments), _by_rules(evaluator, operation, arguments)
         if found != expected and found != (*expected[:2], ""):

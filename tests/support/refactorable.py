@@ -104,7 +104,7 @@ class Writer:
 
     def statement(self, known: list[str], depth: int) -> list[str]:
         kind = self.random.choice(
-            ["assign"] * 4 + ["update", "tick", "leave"] + ["if", "for", "for", "try"] * bool(depth)
+            ["assign"] * 4 + ["update", "tick", "leave"] + (["if", "for", "for", "try"] if depth else [])
         )
         value, name = self.expression(known, 1), self.random.choice(VARIABLES)
         if kind == "assign":

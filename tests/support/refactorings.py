@@ -28,7 +28,7 @@ class Attempt:
     """`applied`, `waits` or `refused`."""
     why: str
     files: dict[str, str]
-    """As they are afterwards, or would be if the doubts were accepted."""
+    """The files as they are afterwards, or would be if the doubts were accepted."""
 
 
 class Program:

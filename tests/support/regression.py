@@ -9,7 +9,7 @@ from support.gates import commit
 from support.mutation import project
 
 
-def changed(root: Path, base: dict[str, str], change: dict[str, str | None]) -> Path:
+def commit_and_change(root: Path, base: dict[str, str], change: dict[str, str | None]) -> Path:
     """None in `change` deletes the file."""
     commit(project(root, dict(base)))
     for name in [name for name, text in change.items() if text is None]:
@@ -17,14 +17,14 @@ def changed(root: Path, base: dict[str, str], change: dict[str, str | None]) -> 
     return write(root, {name: dedent(text) for name, text in change.items() if text is not None})
 
 
-def judge(root: Path, *, base: str | None = "main", **options) -> GateResult:
+def check_tests(root: Path, *, base: str | None = "main", **options) -> GateResult:
     result = check(root, base=base, only=["tests"], **options).tests
     assert result
     return result
 
 
 def codes(result: GateResult) -> dict[str, str]:
-    """By the name of the test or the changed symbol, or else by file. A summary of skipped tests is left out."""
+    """The findings' codes by test, changed symbol or else file. A summary of skipped tests is left out."""
     return {
         each.identity.partition("::")[2] or each.symbol or each.path: each.code
         for each in result.findings

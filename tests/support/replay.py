@@ -15,7 +15,7 @@ def transcript(name: str) -> list[str]:
 
 
 def replay(run: Run, *replies: str | dict) -> RunReport:
-    """Each reply must be asked for."""
+    """Advance `run`, giving it `replies` as the model's. Each must be asked for."""
     report = run.advance()
     for reply in replies:
         assert report.waiting_for == "model", (report.status, report.message)

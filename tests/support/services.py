@@ -16,7 +16,7 @@ from support.postgres import free_port
 
 
 def build(folder, module, *earlier):
-    """With a migration from each of the `earlier` modules to the next."""
+    """Write the service, with a migration from each of the `earlier` modules to the next."""
     files, history = lowered_package(module), [*earlier, module]
     for number, (old, new) in enumerate(zip([None, *history], history, strict=False), 1):
         if migration := emit.migration(old, new, number):

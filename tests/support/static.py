@@ -32,11 +32,11 @@ def blocking(result: GateResult) -> set[tuple[str, int, str]]:
 
 
 def suppressed(result: GateResult) -> set[tuple[str, int, str]]:
-    """To compare with the lines marked `# <~ CODE`."""
+    """The suppressed findings, to compare with the lines marked `# <~ CODE`."""
     return {(found.path, found.line, found.code) for found in result.findings if "suppressed" in found.note}
 
 
-def as_people_save_it(code: str) -> Files:
+def awkward_files(code: str) -> Files:
     """`code` under the names and in the encodings that make tools skip a file."""
     code = dedent(code).lstrip("\n")
     return {

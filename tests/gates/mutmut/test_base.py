@@ -8,7 +8,7 @@ from forge.project import launch
 from forge.sandbox.launch import Launcher
 from support.command import write
 from support.gates import commit
-from support.mutation import about, blamed, mutate, project
+from support.mutation import blocking_symbols, findings_about, mutate, project
 
 GOOD = "def fee(total):\n    return total * 2 + 1\n"
 LEGACY = "def legacy(a):\n    b = a * 5\n    return b - 7\n"
@@ -66,14 +66,14 @@ def test_old_survivors_of_an_edited_function_are_shown_and_do_not_block(root):
     edited = LEGACY.replace("b =", "product =").replace("b -", "product -")
     result = mutate(write(root, {"shop/fees.py": GOOD + edited}), base="main")
     assert (result.status, result.facts["score"]) == ("passed", 0)
-    assert {finding.note for finding in about(result, "legacy")} == {"already in the base"}
+    assert {finding.note for finding in findings_about(result, "legacy")} == {"already in the base"}
 
 
 def test_a_new_line_and_a_second_copy_block_and_the_old_lines_do_not(root):
     longer = LEGACY.replace("    return", "    b //= 3\n    return")
     result = mutate(write(root, {"shop/fees.py": GOOD + longer + LEGACY.replace("legacy", "copy")}), base="main")
-    assert blamed(result) == {"legacy", "copy"}
-    assert {finding.line for finding in about(result, "legacy") if finding.blocking} == {5}
+    assert blocking_symbols(result) == {"legacy", "copy"}
+    assert {finding.line for finding in findings_about(result, "legacy") if finding.blocking} == {5}
 
 
 def test_tests_weakened_in_any_way_block_in_code_that_did_not_change(root):
@@ -88,13 +88,13 @@ def test_tests_weakened_in_any_way_block_in_code_that_did_not_change(root):
         "tests/cases.txt": "0",
     }
     result = mutate(write(root, files), base="main")
-    assert blamed(result) == {"direct", "helped", "fed", "dropped", "skipped"}
+    assert blocking_symbols(result) == {"direct", "helped", "fed", "dropped", "skipped"}
     assert "in 5 changed or retested functions" in result.reason
 
 
 def test_a_conftest_that_hides_failures_blocks(root):
     hider = "def pytest_collection_modifyitems(items):\n    for item in items:\n        item.add_marker('xfail')\n"
-    assert blamed(mutate(write(root, {"tests/conftest.py": hider}), base="main")) == {"fee", *NAMES}
+    assert blocking_symbols(mutate(write(root, {"tests/conftest.py": hider}), base="main")) == {"fee", *NAMES}
 
 
 def test_a_change_that_stops_calling_a_function_leaves_it_untested(root):
@@ -104,13 +104,13 @@ def test_a_change_that_stops_calling_a_function_leaves_it_untested(root):
     result = mutate(
         write(root, {"shop/fees.py": GOOD + "def twice(a):\n    return a * 2\n"}), base="main", min_mutation_score=100
     )
-    assert blamed(result) == {"twice"}
+    assert blocking_symbols(result) == {"twice"}
 
 
 @pytest.mark.parametrize(("trusted", "blocked"), [(False, {"extra"}), (True, set())])
 def test_a_change_cannot_excuse_itself(root, trusted, blocked):
     extra = "def extra(a):\n    return a + 9  # pragma: no mutate\n"
-    assert blamed(mutate(write(root, {"shop/extra.py": extra}), base="main", trust_change=trusted)) == blocked
+    assert blocking_symbols(mutate(write(root, {"shop/extra.py": extra}), base="main", trust_change=trusted)) == blocked
 
 
 def test_after_a_whole_check_the_base_runs_nothing_again(root, monkeypatch, tmp_path_factory):
@@ -126,7 +126,7 @@ def test_after_a_whole_check_the_base_runs_nothing_again(root, monkeypatch, tmp_
     monkeypatch.setattr(Launcher, "run", noting)
     monkeypatch.setattr(launch, "lay_out", lambda project, to: ran.append(project.root.name) or lay_out(project, to))
     result = mutate(write(root, {"shop/fees.py": GOOD + LEGACY.replace("- 7", "- 8")}), base="main")
-    assert "already in the base" in {finding.note for finding in about(result, "legacy")}
+    assert "already in the base" in {finding.note for finding in findings_about(result, "legacy")}
     assert set(ran) == {"head"}
 
 
@@ -163,5 +163,8 @@ def test_a_new_raise_that_no_test_reaches_counts_and_a_reworded_one_does_not(tmp
     commit(project(tmp_path, {"shop.py": code, "test_shop.py": tests}))
     code = guard.format("old", "KeyError('It is under zero')") + guard.format("new", "ValueError('It is negative')")
     result = mutate(write(tmp_path, {"shop.py": code}), base="main")
-    assert ({each.code for each in about(result, "old")}, blamed(result)) == ({"error-text"}, {"new"})
-    assert {each.code for each in about(result, "new")} == {"untested"}
+    assert ({each.code for each in findings_about(result, "old")}, blocking_symbols(result)) == (
+        {"error-text"},
+        {"new"},
+    )
+    assert {each.code for each in findings_about(result, "new")} == {"untested"}

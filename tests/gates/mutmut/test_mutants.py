@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.mutation import about, blamed, mutate, project, verdicts
+from support.mutation import blocking_symbols, findings_about, mutate, project, verdicts
 
 KINDS = """\
 import functools
@@ -136,7 +136,7 @@ def result(tmp_path_factory):
 
 @pytest.mark.parametrize("symbol", SYMBOLS)
 def test_every_kind_of_function_is_mutated_and_its_tests_decide(result, symbol):
-    assert {(finding.path, finding.code, finding.blocking) for finding in about(result, symbol)} == {
+    assert {(finding.path, finding.code, finding.blocking) for finding in findings_about(result, symbol)} == {
         ("src/shop/loose.py", "survived", True)
     }
 
@@ -145,27 +145,29 @@ def test_every_kind_of_function_is_mutated_and_its_tests_decide(result, symbol):
 def test_a_file_is_mutated_however_it_was_saved(result, name):
     assert "killed" in verdicts(result, name)
     assert not [
-        finding for finding in about(result, name) if "XX" not in finding.detail and "\xc9" not in finding.detail
+        finding
+        for finding in findings_about(result, name)
+        if "XX" not in finding.detail and "\xc9" not in finding.detail
     ]
 
 
 def test_untested_code_counts_against_the_score(result):
     assert verdicts(result, "never_called") == {"untested"}
     assert verdicts(result, "half_reached") == {"killed", "unreached"}
-    assert {"never_called", "half_reached"} <= blamed(result)
+    assert {"never_called", "half_reached"} <= blocking_symbols(result)
     assert result.facts["total"] == len(result.facts["mutants"])
     assert result.facts["raw_score"] == 1000 * result.facts["killed"] // result.facts["total"] / 10
     assert result.status == "failed"
 
 
 def test_a_survivor_shows_where_it_is_and_its_diff(result):
-    finding = about(result, "never_called")[0]
+    finding = findings_about(result, "never_called")[0]
     assert (finding.path, finding.line) == ("src/shop/others.py", 2)
     assert finding.detail == "@@ shop.others.x_never_called__mutmut_1 @@\n-    return a + 1\n+    return a - 1"
 
 
 def test_what_has_no_mutants_is_counted(result):
-    assert [(finding.code, finding.blocking) for finding in about(result, "excused")] == [("no-mutate", False)]
+    assert [(finding.code, finding.blocking) for finding in findings_about(result, "excused")] == [("no-mutate", False)]
     assert not verdicts(result, "Sized.declared")
     assert "1 function without mutants" in result.reason
 
@@ -174,14 +176,14 @@ def test_a_model_cannot_use_the_pragma_and_its_kills_are_listed(tmp_path):
     code = "def excused(a):\n    return a + 1  # pragma: no mutate\ndef negative(a):\n    return -a\n"
     tests = "import shop\ndef test_sign():\n    assert shop.negative(1) == -1\n"
     result = mutate(project(tmp_path, {"shop.py": code, "test_shop.py": tests}), model_written=True)
-    assert blamed(result) == {"excused"}
+    assert blocking_symbols(result) == {"excused"}
     change = {"symbol": "negative", "line": 4, "before": "    return -a", "after": "    return +a"}
     assert result.facts["kills"] == [{"test": "test_shop.py::test_sign", **change}]
 
 
 def test_a_project_without_tests_blocks(tmp_path):
     result = mutate(project(tmp_path, {"shop.py": "def add(a):\n    return a + 1\n"}))
-    assert blamed(result) == {"add"}
+    assert blocking_symbols(result) == {"add"}
     assert "no tests were found" in result.reason
 
 

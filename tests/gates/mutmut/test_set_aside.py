@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.mutation import about, blamed, codes, mutate, project
+from support.mutation import blocking_symbols, codes, findings_about, mutate, project
 
 CLAMP = """\
 def clamp(x: int, low: int, high: int) -> int:
@@ -82,7 +82,7 @@ def test_a_mutant_with_any_effect_is_not_set_aside(tmp_path):
     tests = "import shop\ndef test_all():\n" + "".join(f"    shop.{name}(1)\n" for name in names[2:])
     tests += "    shop.fills([]), list(shop.lazy(1))\n"
     result = mutate(project(tmp_path, {"shop.py": code, "test_shop.py": tests}), min_mutation_score=1, proof_seconds=1)
-    assert blamed(result) == set(names)
+    assert blocking_symbols(result) == set(names)
     assert {finding.code for finding in result.findings} == {"survived"}
     assert not any("generator" in finding.message for finding in result.findings)
 
@@ -141,12 +141,14 @@ def ruled(tmp_path_factory):
 
 def test_a_survivor_that_breaks_a_rule_gives_an_input_for_that_rules_test(ruled):
     assert ruled.facts["inputs"] == [{"operation": "fee", "rule": "FREE", "arguments": {"total": 50}}]
-    assert "_free" in blamed(ruled)
-    assert all("`fee(total=50)` returns 0; the mutant returns 5" in each.message for each in about(ruled, "_free"))
+    assert "_free" in blocking_symbols(ruled)
+    assert all(
+        "`fee(total=50)` returns 0; the mutant returns 5" in each.message for each in findings_about(ruled, "_free")
+    )
 
 
 def test_where_the_rules_accept_both_the_reviewer_is_told(ruled):
-    assert [(each.code, each.blocking) for each in about(ruled, "bonus")] == [("open-rules", False)]
+    assert [(each.code, each.blocking) for each in findings_about(ruled, "bonus")] == [("open-rules", False)]
 
 
 def test_differences_outside_what_is_assumed_do_not_count(ruled):
@@ -155,4 +157,4 @@ def test_differences_outside_what_is_assumed_do_not_count(ruled):
 
 def test_a_function_without_mutants_is_judged_by_the_mutants_of_its_rules(ruled):
     assert ruled.facts["rule_scores"] == {"echo": 100}
-    assert [(each.code, each.blocking) for each in about(ruled, "forgotten")] == [("untested", True)]
+    assert [(each.code, each.blocking) for each in findings_about(ruled, "forgotten")] == [("untested", True)]

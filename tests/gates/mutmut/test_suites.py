@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.mutation import PYPROJECT, blamed, mutate, project, verdicts
+from support.mutation import PYPROJECT, blocking_symbols, mutate, project, verdicts
 from support.tools import require_python
 
 ADD = "def {}(a):\n    return a + 1\n"
@@ -158,4 +158,4 @@ def test_skipped_and_expected_failures_kill_nothing(tmp_path):
             if shop.add(2) != 3:
                 pytest.skip()
         """
-    assert blamed(mutate(project(tmp_path, {"shop.py": ADD.format("add"), "test_shop.py": tests}))) == {"add"}
+    assert blocking_symbols(mutate(project(tmp_path, {"shop.py": ADD.format("add"), "test_shop.py": tests}))) == {"add"}

@@ -1,6 +1,6 @@
 """Changed code that only a skipped test would reach, beside changes that need no such test."""
 
-from support.regression import changed, codes, judge
+from support.regression import check_tests, codes, commit_and_change
 
 CODE = '''\
 import pathlib
@@ -69,7 +69,7 @@ def test_each_change_is_held_against_the_tests_that_would_reach_it(tmp_path):
     change = {name: base[name].replace("1", "2") for name in (*data, "shop/__init__.py", "shop/extra.py")}
     change["shop/_same.c"] = C.replace("One.", "The first.").replace("{ ", "{\n  ")
     change["shop/__init__.py"] = change["shop/__init__.py"].replace("Old", "New").replace("(a):", "(a: int):")
-    result = judge(changed(tmp_path, base, change))
+    result = check_tests(commit_and_change(tmp_path, base, change))
     unjudged = ("QUERY", "_helper", "both", "plot", "Store.timeout", "shop/schema.sql", "shop/seed.csv", "shop/_fast.c")
     assert codes(result) == dict.fromkeys(unjudged, "only-skipped-tests") | {"shop/logo.svg": "not-exercised"}
     assert result.status == "error"

@@ -3,7 +3,7 @@
 import pytest
 
 from support.mutation import PYPROJECT
-from support.regression import changed, codes, judge
+from support.regression import check_tests, codes, commit_and_change
 
 CODE = """\
 RATE = 2
@@ -138,7 +138,7 @@ def found(tmp_path_factory):
         "tests/helpers.py": "def same(one, other):\n    pass\n",
         "tests/test_shop.py": suite(1),
     }
-    return judge(changed(tmp_path_factory.mktemp("losses"), base, change))
+    return check_tests(commit_and_change(tmp_path_factory.mktemp("losses"), base, change))
 
 
 @pytest.mark.parametrize(
@@ -161,8 +161,8 @@ def test_only_a_test_that_the_change_breaks_is_a_loss(found):
 
 def test_a_maintainer_accepts_a_loss_and_it_is_still_listed(tmp_path):
     base = {"shop.py": CODE, "test_shop.py": "from shop import *\n" + body(pins(1), name="test_fee")}
-    root = changed(tmp_path, base, {"shop.py": CODE.replace("= 2", "= 4"), "test_shop.py": None})
-    result = judge(root, trust_change=True)
+    root = commit_and_change(tmp_path, base, {"shop.py": CODE.replace("= 2", "= 4"), "test_shop.py": None})
+    result = check_tests(root, trust_change=True)
     assert (result.status, codes(result)) == ("passed", {"test_fee": "test-disabled"})
 
 
@@ -177,7 +177,7 @@ def test_a_removed_function_costs_only_its_own_tests_and_a_doctest_counts(tmp_pa
     }
     code = shown.format("lost", "lost(0)\n    0") + shown.format("kept", "kept(1)\n    4")
     change = {"shop.py": CODE.replace("= 2", "= 4").partition("def old_name")[0] + code, "tests/test_shop.py": None}
-    assert codes(judge(changed(tmp_path, base, change))) == {
+    assert codes(check_tests(commit_and_change(tmp_path, base, change))) == {
         "test_old": "test-disabled",
         "test_free": "test-removed",
         "shop.lost": "test-weakened",

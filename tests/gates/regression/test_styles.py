@@ -2,7 +2,7 @@
 
 import re
 
-from support.regression import changed, judge
+from support.regression import check_tests, commit_and_change
 
 CODE = """\
 import asyncio, dataclasses, time
@@ -137,7 +137,7 @@ def test_an_update_is_listed_and_a_weakening_blocks_also_when_the_file_moves(tmp
     change = {"shop/__init__.py": NEW_CODE, "tests/test_shop.py": None, "tests/unit/test_fees.py": version(2)}
     change |= {"tests/golden.txt": "6", "helpers.py": "def check(one, other):\n    assert one >= other\n"}
     found = {}
-    for finding in judge(changed(tmp_path, base, change)).findings:
+    for finding in check_tests(commit_and_change(tmp_path, base, change)).findings:
         found.setdefault(finding.blocking, set()).update(re.findall(r"^`\S*::test_(\w+)`", finding.message))
     assert found[True] == {
         *("mock_loosened", "message_dropped", "helper_at_the_root", "removed"),

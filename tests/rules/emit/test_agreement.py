@@ -18,7 +18,7 @@ from forge.rules.load import load
 from forge.rules.solver import analyse
 from forge.rules.values import source
 from support.command import write
-from support.emitted import failures, imported, lowered_package
+from support.emitted import imported, lowered_package, run_tests
 from support.grammar import fill
 
 ROUNDS = int(os.environ.get("EMIT_ROUNDS", "1"))
@@ -147,4 +147,4 @@ def test_compiled_tests_pass_on_lowered_code(built, tmp_path):
     for _ in range(2 * ROUNDS):
         module, text, files = next(sound)
         with imported(tmp_path / module.name, module, files):
-            assert {test: error for test, error in failures(emit.tests(module)).items() if error} == {}, text
+            assert {test: error for test, error in run_tests(emit.tests(module)).items() if error} == {}, text

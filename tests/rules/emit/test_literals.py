@@ -9,7 +9,7 @@ from radon.complexity import cc_visit
 from forge.rules import emit
 from forge.rules.load import load
 from forge.rules.solver import analyse
-from support.emitted import failures, imported, lowered_package
+from support.emitted import imported, lowered_package, run_tests
 
 POST = """MODULE post
 TYPE Zone = Literal["home", "abroad"]
@@ -86,7 +86,7 @@ def test_the_compiled_tests_notice_the_loss_of_any_check(tmp_path):
     module, tests = sample()
     files, path = lowered_package(module), "src/post/_literals.py"
     with imported(tmp_path / "whole", module, files):
-        assert not any(failures(tests).values())
+        assert not any(run_tests(tests).values())
     only = {
         name: text.replace("def test_", "def check_").replace("def check_literals_(", "def test_(")
         for name, text in tests.items()
@@ -96,7 +96,7 @@ def test_the_compiled_tests_notice_the_loss_of_any_check(tmp_path):
     for number in range(2, len(pieces)):
         weaker = "raise ".join(pieces[:number]) + "raise ".join(pieces[number:])
         with imported(tmp_path / str(number), module, files | {path: weaker}):
-            assert failures(only)["tests/test_size.py::test_"]
+            assert run_tests(only)["tests/test_size.py::test_"]
 
 
 def test_the_test_may_be_absent_but_not_hollow():

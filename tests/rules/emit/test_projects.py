@@ -8,7 +8,7 @@ import pytest
 
 from forge.rules import emit
 from forge.rules.load import load
-from support.emitted import failures, imported, lowered_package
+from support.emitted import imported, lowered_package, run_tests
 
 FOLDER = Path(__file__).parent / "rules"
 FEE = """MODULE fees
@@ -29,7 +29,7 @@ def sample(name):
 
 def failing(folder, module, tests, functions):
     with imported(folder, module, emit.package(module, functions)):
-        return {test.partition("::")[2] for test, error in failures(tests).items() if error}
+        return {test.partition("::")[2] for test, error in run_tests(tests).items() if error}
 
 
 @pytest.mark.parametrize("name", [path.stem for path in sorted(FOLDER.glob("*.rules"))])
@@ -37,11 +37,11 @@ def test_each_rule_has_a_test_that_fails_on_a_stub_and_passes_on_lowered_code(na
     module, tests = sample(name)
     wanted = [emit.test_id(module, operation, rule) for operation in module.operations for rule in operation.rules]
     with imported(tmp_path / "stub", module, emit.package(module, {})):
-        red = failures(tests)
+        red = run_tests(tests)
     assert list(red) == wanted
     assert all(isinstance(error, NotImplementedError | AssertionError) for error in red.values()), red
     with imported(tmp_path / "built", module, lowered_package(module)):
-        assert failures(tests) == dict.fromkeys(wanted)
+        assert run_tests(tests) == dict.fromkeys(wanted)
     assert emit.test_drift(module, tests) == []
 
 

@@ -4,7 +4,7 @@ from forge.rules import emit, solver
 from forge.rules.emit import mutation
 from forge.rules.emit.mutants import mutants
 from forge.rules.load import load
-from support.emitted import failures, imported
+from support.emitted import imported, run_tests
 
 CLAMP = """MODULE limits
 LET top = 100
@@ -23,7 +23,7 @@ def test_each_mutant_counted_as_killed_fails_a_real_test(tmp_path):
         # A mutant that says `result != top` has no code, and a stub stands in for it.
         code = emit.lower(mutant, mutant.operations[0])
         with imported(tmp_path / str(number), mutant, emit.package(mutant, {"clamp": code} if code else {})):
-            caught.append(any(failures(tests).values()))
+            caught.append(any(run_tests(tests).values()))
     assert check.killed == check.total == sum(caught) > 8
     assert not all(caught), "`value >= top` means the same, and is not counted"
 
