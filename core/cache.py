@@ -5,13 +5,13 @@ An entry is written whole or not at all, and carries a checksum, so concurrent c
 
 import json
 import os
-import secrets
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Event
 from typing import Any
 
+from .files import replace_file
 from .folders import cache
 from .hashing import digest, sha256
 
@@ -48,13 +48,11 @@ class Cache:
     def put(self, key: object, value: object) -> None:
         if self.folder:
             path, text = self.folder / digest([self.scope, key]), json.dumps(value)
-            draft = path.with_suffix(f".{secrets.token_hex(8)}")
             self._grown.set()
-            with suppress(OSError):
+            with suppress(OSError), replace_file(path) as draft:
                 # Findings quote source code.
                 self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 draft.write_text(f"{sha256(path.name + text)}\n{text}", "ascii")
-                draft.replace(path)
 
     def trim(self, limit: int = LIMIT) -> None:
         if not (self.folder and self._grown.is_set()):

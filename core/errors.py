@@ -37,5 +37,3 @@ class UsageError(ForgeError):
 
 class ServiceError(ForgeError):
     """A tool, a model or a service failed, so Forge could not judge."""
-
-    exit = Exit.UNJUDGED

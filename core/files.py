@@ -1,6 +1,8 @@
-"""Reading a text file that a user named."""
+"""Reading a text file that a user named, and writing a file whole or not at all."""
 
-from contextlib import suppress
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .errors import UsageError
@@ -21,3 +23,14 @@ def read_text(path: Path, max_bytes: int) -> str:
         if b"\0" not in data:
             return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     raise UsageError(f"{path} is not UTF-8 text.", "Save it as plain text in UTF-8.")
+
+
+@contextmanager
+def replace_file(path: Path) -> Iterator[Path]:
+    """A draft to write, which takes the place of `path` if the block ends well. A link at `path` is not followed."""
+    draft = path.with_name(f"{path.name}.{secrets.token_hex(8)}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

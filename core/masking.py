@@ -95,11 +95,11 @@ class Mask:
     def hide(self, value: T) -> T:
         """For showing and sending. `value` is text, or JSON, models and dataclasses that hold text."""
         hidden = self._replace(value, lambda _text, label: self._hand_out(label))
-        return _mapped(hidden, lambda text: PLACEHOLDER.sub(r"[secret:\1]", text))
+        return _map_strings(hidden, lambda text: PLACEHOLDER.sub(r"[secret:\1]", text))
 
     def erase(self, value: T) -> T:
         """For text that goes on to where nothing is put back."""
-        return _mapped(self.hide(value), lambda text: PLACEHOLDER.sub(MASK, text))
+        return _map_strings(self.hide(value), lambda text: PLACEHOLDER.sub(MASK, text))
 
     def seal(self, value: T) -> T:
         """For storing. `unseal` gives `value` again."""
@@ -109,7 +109,7 @@ class Mask:
         def restore(match: re.Match[str]) -> str:
             return self.used.get(match[0], match[0]) if match[2] else match[0]
 
-        return _mapped(value, lambda text: PLACEHOLDER.sub(restore, text))
+        return _map_strings(value, lambda text: PLACEHOLDER.sub(restore, text))
 
     def reveal(self, text: str) -> str:
         """What was written about hidden text, with the secrets in it. A placeholder that is not known stays."""
@@ -144,12 +144,12 @@ class Mask:
             labels = (digest([place, attempt])[:6] for attempt in count())
             label = next(each for each in labels if self._texts.get(each, spellings[0]) == spellings[0])
             self._name(spellings[0], label)
-            for spelling in (each for other in spellings[1:] for each in _escaped(other)):
+            for spelling in (each for other in spellings[1:] for each in _escapes(other)):
                 self._labels.setdefault(spelling, label)
 
     def _name(self, secret: str, label: str) -> None:
         self._texts[label] = secret
-        for spelling in _escaped(secret):
+        for spelling in _escapes(secret):
             self._labels[spelling] = self._labels.get(spelling) or label
         # Code, and mutants of it, may change the case. That is another value, so it is revealed as itself.
         for other in (secret.lower(), secret.upper()):
@@ -175,7 +175,7 @@ class Mask:
 
         with self._lock:
             candidates = self._candidates("\0".join(_strings(value))) if self._labels else []
-            return _mapped(value, replaced) if candidates else value
+            return _map_strings(value, replaced) if candidates else value
 
     def _label_part(self, text: str) -> str:
         """For what is only derived from a secret."""
@@ -191,12 +191,12 @@ class Mask:
         """In order and apart, each with its label if it is a whole secret."""
         found = {span for each in candidates for span in _occurrences(each, text)}
         found |= {match.span() for match in PLACEHOLDER.finditer(text)} if found else set()
-        for start, end in _merged(found):
+        for start, end in _merge(found):
             if not PLACEHOLDER.fullmatch(text, start, end):
                 yield start, end, self._labels.get(text[start:end], "")
 
 
-def _merged(spans: set[tuple[int, int]]) -> list[tuple[int, int]]:
+def _merge(spans: set[tuple[int, int]]) -> list[tuple[int, int]]:
     merged: list[tuple[int, int]] = []
     for start, end in sorted(spans):
         if merged and start < merged[-1][1]:
@@ -217,7 +217,7 @@ def _pieces(written: str, value: str) -> list[tuple[str, ...]]:
     return [(line,) for line in (*lines, *meant) if not re.fullmatch(r"-----[A-Z0-9 ]+-----", line)]
 
 
-def _escaped(secret: str) -> list[str]:
+def _escapes(secret: str) -> list[str]:
     """As Python, JSON and URLs write it, and as its UTF-8 looks when it is read as Latin-1."""
     once = [secret, repr(secret)[1:-1], secret.replace("\\", "\\\\").replace("'", "\\'"), json.dumps(secret)[1:-1]]
     once.append(json.dumps(secret, ensure_ascii=False)[1:-1])
@@ -228,18 +228,18 @@ def _escaped(secret: str) -> list[str]:
 def _occurrences(secret: str, text: str) -> Iterator[tuple[int, int]]:
     """Also of its start or its end alone, as tools cut long values short."""
     for start in _starts(secret[:_SHORTEST], text):
-        end = start + _shared(secret, text[start : start + len(secret)])
+        end = start + _common_prefix(secret, text[start : start + len(secret)])
         if end - start < len(secret):
             yield from _if_part(text, start, end)
         elif len(secret) >= _UNMISTAKABLE or _stands_alone(text, start, end):
             yield start, end
     for end in (start + _SHORTEST for start in _starts(secret[-_SHORTEST:], text)):
-        start = end - _shared(secret[::-1], text[max(end - len(secret), 0) : end][::-1])
+        start = end - _common_prefix(secret[::-1], text[max(end - len(secret), 0) : end][::-1])
         if end - start < len(secret):
             yield from _if_part(text, start, end)
 
 
-def _shared(one: str, other: str) -> int:
+def _common_prefix(one: str, other: str) -> int:
     """The length of their common start."""
     differing = (at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1])
     return next(differing, min(len(one), len(other)))
@@ -267,26 +267,26 @@ def _if_part(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
 
 def _strings(value: object) -> list[str]:
     found: list[str] = []
-    _mapped(value, lambda text: found.append(text) or text)
+    _map_strings(value, lambda text: found.append(text) or text)
     return found
 
 
-def _mapped(value: Any, change: Callable[[str], str]) -> Any:
+def _map_strings(value: Any, change: Callable[[str], str]) -> Any:
     match value:
         case str():
             return change(value)
         case dict():
-            return {_mapped(key, change): _mapped(item, change) for key, item in value.items()}
+            return {_map_strings(key, change): _map_strings(item, change) for key, item in value.items()}
         case list() | tuple():
-            items = [_mapped(item, change) for item in value]
+            items = [_map_strings(item, change) for item in value]
             return items if isinstance(value, list) else tuple(items)
-    return _mapped_fields(value, change)
+    return _map_fields(value, change)
 
 
-def _mapped_fields(value: Any, change: Callable[[str], str]) -> Any:
+def _map_fields(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, BaseModel):
-        return value.model_copy(update={name: _mapped(item, change) for name, item in value})
+        return value.model_copy(update={name: _map_strings(item, change) for name, item in value})
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         names = (field.name for field in dataclasses.fields(value))
-        return dataclasses.replace(value, **{name: _mapped(getattr(value, name), change) for name in names})
+        return dataclasses.replace(value, **{name: _map_strings(getattr(value, name), change) for name in names})
     return value

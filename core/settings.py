@@ -69,7 +69,7 @@ def _user_values(path: Path) -> dict[str, Any]:
     if not path.exists():
         return {}
     try:
-        return _keyed(str(path), yaml.safe_load(path.read_bytes()) or {})
+        return _as_table(str(path), yaml.safe_load(path.read_bytes()) or {})
     except (OSError, yaml.YAMLError, RecursionError) as error:
         raise UsageError(f"{path} cannot be read: {error}", "Correct or remove the file.") from error
 
@@ -82,7 +82,7 @@ def _project_values(project: Path) -> dict[str, Any]:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError, RecursionError) as error:
         raise UsageError(f"pyproject.toml cannot be read: {error}", "Make it valid UTF-8 TOML.") from error
-    values = _keyed("[tool.forge]", _keyed("[tool]", document.get("tool", {})).get("forge", {}))
+    values = _as_table("[tool.forge]", _as_table("[tool]", document.get("tool", {})).get("forge", {}))
     for key in values:
         if key in Settings.model_fields and key not in PROJECT_KEYS:
             raise UsageError(
@@ -102,7 +102,7 @@ def _environment_values() -> dict[str, Any]:
     return values
 
 
-def _keyed(source: str, table: object) -> dict[str, Any]:
+def _as_table(source: str, table: object) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise UsageError(f"{source} must be a table of settings.", "Write one name and value a line.")
     return {str(key).replace("-", "_"): value for key, value in table.items()}

@@ -25,7 +25,7 @@ def sign(content: bytes, key: Path) -> str:
     """`key` is a private key, or a public one whose other half is in the SSH agent."""
     done = _keygen(["sign", "-n", NAMESPACE, "-f", key.expanduser()], content)
     if done.returncode:
-        raise UsageError(f"Cannot sign with {key}: {_said(done)}", "Name an SSH key, or add it to the SSH agent.")
+        raise UsageError(f"Cannot sign with {key}: {_last_error(done)}", "Name an SSH key, or add it to the SSH agent.")
     return done.stdout.decode()
 
 
@@ -37,7 +37,7 @@ def signer_of(content: bytes, signature: Path, allowed: Path | None) -> Signer:
     intact = _keygen(["check-novalidate", *common], content)
     key = re.search(r"SHA256:\S+", intact.stdout.decode(errors="replace"))
     if intact.returncode or not key:
-        raise BlockedError(f"the signature does not fit the attestation ({_said(intact)})")
+        raise BlockedError(f"the signature does not fit the attestation ({_last_error(intact)})")
     if allowed is None:
         return Signer(key[0], None)
     listed = _keygen(["find-principals", "-s", signature, "-f", allowed], b"")
@@ -53,5 +53,5 @@ def _keygen(arguments: list[str | Path], content: bytes) -> subprocess.Completed
     return subprocess.run([program, "-Y", *arguments], input=content, capture_output=True, check=False)
 
 
-def _said(done: subprocess.CompletedProcess[bytes]) -> str:
+def _last_error(done: subprocess.CompletedProcess[bytes]) -> str:
     return tail(done.stderr.decode(errors="replace"), lines=1)

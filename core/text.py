@@ -31,7 +31,8 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 def markdown_text(text: str) -> str:
     """`text` on one line that Markdown shows as it is, in a table cell too. It links to and mentions nothing."""
-    escaped = re.sub(r"[\\`*_\[\]<>|&~#$!]|^[-+=]|(?<=\d)[.)](?= )|:(?=//)", r"\\\g<0>", _one_line(text))
+    line = printable(" ".join(text.split()))
+    escaped = re.sub(r"[\\`*_\[\]<>|&~#$!]|^[-+=]|(?<=\d)[.)](?= )|:(?=//)", r"\\\g<0>", line)
     return escaped.replace("@", "@\u200b")
 
 
@@ -45,16 +46,14 @@ def markdown_code(text: str, *, cell: bool = False) -> str:
 
 def markdown_prose(text: str) -> str:
     """As `markdown_text`, but what the writer put in backticks stays a code span."""
-    parts = re.split(r"(?<![\S])`([^`]+)`(?!`)", " ".join(text.split()))
-    spaced = (" " * part[:1].isspace() + markdown_text(part) + " " * part[1:].endswith(" ") for part in parts[::2])
-    return "".join(prose + code for prose, code in zip(spaced, [*map(markdown_code, parts[1::2]), ""], strict=True))
+    parts = re.split(r"(?<!\S)`([^`]+)`(?!`)", " ".join(text.split()))
+    return "".join(
+        markdown_code(part) if at % 2 else re.sub(r"\S(.*\S)?", lambda words: markdown_text(words[0]), part)
+        for at, part in enumerate(parts)
+    )
 
 
 def markdown_block(text: str, language: str = "") -> str:
     """`text` as a fenced block that nothing in it can close."""
     fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence}{language}\n{printable(text).strip(chr(10))}\n{fence}"
-
-
-def _one_line(text: str) -> str:
-    return printable(" ".join(text.split()))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from ..core.errors import UsageError
+from ..core.findings import Finding
 from ..core.text import suggest
 from ..project.discovery.requirements import UNREAD
 from .formats.entries import GATE_ERROR
@@ -28,7 +29,7 @@ class Explanation:
     text: str
 
 
-def explanations(query: str) -> list[Explanation]:
+def find_explanations(query: str) -> list[Explanation]:
     """`query` is a code, `GATE/CODE` as the reports for code hosts have it, or the name of a gate."""
     gate, _, code = query.strip().rpartition("/")
     if code.lower() in REGISTRY:
@@ -41,6 +42,10 @@ def explanations(query: str) -> list[Explanation]:
     nearest = suggest(code, {key for _, key, _ in rows})
     hint = nearest if nearest.startswith("Did") else "`forge explain GATE` lists a gate's codes."
     raise UsageError(f"No gate has the code `{query}`.", hint)
+
+
+def explain_finding(finding: Finding) -> list[Explanation]:
+    return _matching(finding.code, [(finding.gate, *row) for row in load(finding.gate).EXPLANATIONS.items()])
 
 
 def _matching(code: str, rows: list[tuple[str, str, str]]) -> list[Explanation]:

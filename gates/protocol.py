@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 J = TypeVar("J")
 R = TypeVar("R")
+PATIENT = '[project]\nname = "patient"\nversion = "1"\n'
+"""The pyproject.toml of the project in which `forge doctor` plants each gate's `Defect`."""
 Watch = Callable[[Any], None]
 Work = Callable[["Context", Any, Watch], Any]
 
@@ -35,14 +37,14 @@ class GateError(ServiceError):
 class Executor(Protocol):
     """Where jobs run: this machine, or a cluster."""
 
-    @property
-    def size(self) -> int: ...
+    size: int
 
     def map(self, work: Work, context: "Context", jobs: Sequence[Any], watch: Watch) -> list[Any]: ...
 
 
 @dataclass(frozen=True, kw_only=True)
 class Context:
+    gate: str = ""
     project: Project
     base: Project | None
     """The merge base. Only a gate with COMPARES_BASE reads it."""
@@ -106,6 +108,17 @@ class Outcome:
     """False if chance or the machine's load decided it, so that the next check looks again."""
 
 
+@dataclass(frozen=True)
+class Defect:
+    """A file that `forge doctor` adds to a small project, the package `src/patient`, and that the gate must block."""
+
+    what: str
+    path: str
+    text: str
+    before: str = ""
+    """The file's text in the base, if it has one."""
+
+
 class Gate(Protocol):
     TOOL: str
     """The pin that the gate installs, or the name of a distribution that is installed beside Forge."""
@@ -113,5 +126,6 @@ class Gate(Protocol):
     """True if `run` itself tells new from old. Otherwise the runner runs it on both trees and subtracts."""
     EXPLANATIONS: Mapping[str, str]
     """For `forge explain`: what each of the gate's codes means, why it matters and what to do. Keys are globs."""
+    DEFECT: Defect
 
     def run(self, context: Context) -> Outcome: ...

@@ -15,6 +15,7 @@ from .protocol import Gate
 class Registration:
     module: str
     guards: str
+    """What it blocks, as `forge explain` says it."""
     effort: int = 0
     """How long it usually takes, as a rank. The longest start first."""
     judges_dependencies: bool = False

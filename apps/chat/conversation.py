@@ -22,6 +22,7 @@ from ...core.events import Listener, Notice, ignore
 from ...core.folders import home
 from ...core.masking import Mask
 from ...core.settings import load_settings
+from ...gates.registry import GATES
 from ...models import open_model
 from ...models.budget import require_budget
 from ...models.protocol import Model, Reply, Request
@@ -191,7 +192,7 @@ class Chat:
         turns = self.turns
         shots, prompt = transcript.exchanges(transcript.in_view(turns)[1])
         notes = memory.recall([self.folder], transcript.since_message(turns)[0].text)
-        system = load_skill("chat").render("system", files=self._tools.files()[:60], notes=notes)
+        system = load_skill("chat").render("system", files=self._tools.files()[:60], notes=notes, gates=GATES)
         return Request(
             role="coder",
             system=system,

@@ -42,7 +42,9 @@ def confirm_secrets(text: str, path: str, matches: Iterable[Secret], *, wary: bo
     """The secrets among the patterns' `matches`, and those that parsing adds. If `wary`, only random values count."""
     fields = _fields(text, path)
     ciphertext = [field.scalar.span for field in filter(_is_ciphertext, fields)]
-    matched = [_whole(match, text) for match in matches if _holds(match, text, wary=wary, in_code=path.endswith(CODE))]
+    matched = [
+        _extend(match, text) for match in matches if _is_confirmed(match, text, wary=wary, in_code=path.endswith(CODE))
+    ]
     parsed = filter(None, (_secret_in(field, wary=wary) for field in fields if _may_count(field, wary=wary)))
     secrets: list[Secret] = []
     for secret in [*sorted(matched, key=lambda match: list(RULES).index(match.rule)), *parsed]:
@@ -71,7 +73,7 @@ def _add(secret: Secret, secrets: list[Secret]) -> None:
         secrets[last] = replace(secrets[last], end=max(secrets[last].end, secret.end))
 
 
-def _holds(match: Secret, text: str, *, wary: bool, in_code: bool) -> bool:
+def _is_confirmed(match: Secret, text: str, *, wary: bool, in_code: bool) -> bool:
     rule = RULES[match.rule]
     may_be_variable = rule.bare and in_code
     if may_be_variable and re.fullmatch(r"[\w.]*[_.][\w.]*\W*", match.value):
@@ -81,7 +83,7 @@ def _holds(match: Secret, text: str, *, wary: bool, in_code: bool) -> bool:
     return is_secret(match.value.removesuffix("\\"), rule.evidence, wary=wary or may_be_variable)
 
 
-def _whole(match: Secret, text: str) -> Secret:
+def _extend(match: Secret, text: str) -> Secret:
     if match.rule == "private-key":
         body = _KEY_BODY.match(text, match.end, match.end + 20_000) or _KEY_LINES.match(text, match.end)
         return replace(match, end=body.end()) if body else match
@@ -107,10 +109,10 @@ def _may_count(field: Field, *, wary: bool) -> bool:
 def _secret_in(field: Field, *, wary: bool) -> Secret | None:
     scalar = field.scalar
     rule, certain = _rule(field)
-    for value in (scalar.value, *_decoded(field)):
+    for value in (scalar.value, *_decode_base64(field)):
         if rule and is_secret(value, rule.evidence, wary=wary or not certain):
             return Secret(rule.id, scalar.start, scalar.end, scalar.value)
-    hidden = [secret for value in _decoded(field) for secret in find_secrets(value, field.name)]
+    hidden = [secret for value in _decode_base64(field) for secret in find_secrets(value, field.name)]
     return Secret(hidden[0].rule, scalar.start, scalar.end, scalar.value) if hidden else None
 
 
@@ -127,7 +129,7 @@ def _rule(field: Field) -> tuple[Rule | None, bool]:
     return RULES["likely-secret"] if is_grouped and not is_label else None, False
 
 
-def _decoded(field: Field) -> list[str]:
+def _decode_base64(field: Field) -> list[str]:
     """Kubernetes keeps the data of a Secret, and the keys in a kubeconfig, in base64."""
     if field.within[-2:] != ("Secret", "data") and not field.name.endswith("-key-data"):
         return []

@@ -61,7 +61,7 @@ def _yaml_scalar(event: Any, text: str) -> Scalar:
     # A tag such as `!Ref` or `!vault` makes the text an instruction.
     is_instruction = (event.tag or "").startswith("!")
     value = "" if is_instruction else event.value.strip()
-    return Scalar(value, start, start + len(text[start : end - quoted].rstrip()), quoted)
+    return Scalar(value, start, start + len(text[start : end - 1 if quoted else end].rstrip()), quoted)
 
 
 def read_json(text: str) -> Node:

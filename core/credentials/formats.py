@@ -36,7 +36,7 @@ def read_fields(text: str, path: str) -> Iterator[Field]:
         yield field
         yield from inner_fields(field.scalar, text)
         if "\n" in field.scalar.value and not field.scalar.quoted:
-            yield from _embedded(field, text)
+            yield from _embedded_fields(field, text)
 
 
 def _parse(text: str, path: str) -> Iterable[Field]:
@@ -52,7 +52,7 @@ def _parse(text: str, path: str) -> Iterable[Field]:
     return read_lines(text, dialects[0] if dialects else "unknown")
 
 
-def _embedded(block: Field, text: str) -> Iterator[Field]:
+def _embedded_fields(block: Field, text: str) -> Iterator[Field]:
     """A block may be a whole file, as in a ConfigMap, and its key that file's name."""
     start = text.rfind("\n", 0, block.scalar.start) + 1
     if text[start : block.scalar.start].strip():

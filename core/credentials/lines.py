@@ -24,7 +24,7 @@ _BLOCK = re.compile(r"[|>][-+\d]*")
 
 
 def read_lines(text: str, dialect: Dialect) -> Iterator[Field]:
-    yield from _assigned(text, dialect)
+    yield from _assignments(text, dialect)
     if dialect in ("settings", "shell"):
         for line in _SPACED.finditer(text):
             value = line["value"].strip("\"'")
@@ -32,7 +32,7 @@ def read_lines(text: str, dialect: Dialect) -> Iterator[Field]:
             yield Field(line["name"], Scalar(value, start, start + len(value), quoted=False))
 
 
-def _assigned(text: str, dialect: Dialect) -> Iterator[Field]:
+def _assignments(text: str, dialect: Dialect) -> Iterator[Field]:
     subject = ""
     for line in _SETTING.finditer(text):
         name, scalar = line["name"], _value(line, dialect)

@@ -29,7 +29,7 @@ def read_python(text: str) -> list[Field]:
     found = [
         Field(name, scalar, doubtful=isinstance(node, ast.Tuple))
         for node in nodes
-        for name, value in _named(node)
+        for name, value in _named_values(node)
         for scalar in file.strings(value)
     ]
     return found + [Field("", scalar) for node in filter(_may_hold_settings, nodes) for scalar in file.strings(node)]
@@ -78,13 +78,13 @@ def _text(node: ast.expr | None) -> str | None:
         case ast.Constant(value=bytes(value)):
             return value.decode("latin-1")
         case ast.BinOp(op=ast.Add()):
-            return _joined([node.left, node.right])
+            return _join([node.left, node.right])
         case ast.JoinedStr():
-            return _joined(node.values)
+            return _join(node.values)
     return None
 
 
-def _joined(parts: Sequence[ast.expr]) -> str | None:
+def _join(parts: Sequence[ast.expr]) -> str | None:
     texts = list(map(_text, parts))
     return None if None in texts else "".join(filter(None, texts))
 
@@ -115,27 +115,27 @@ def _name(node: ast.expr | None) -> str:
     return getattr(node, "attr", None) or getattr(node, "id", None) or _text(node) or ""
 
 
-def _named(node: ast.AST) -> Sequence[_Named]:
+def _named_values(node: ast.AST) -> Sequence[_Named]:
     match node:
         case ast.Assign():
-            return [pair for target in node.targets for pair in _assigned(target, node.value)]
+            return [pair for target in node.targets for pair in _from_assignment(target, node.value)]
         case ast.AnnAssign():
-            return _declared(node)
+            return _from_annotation(node)
         case ast.arguments():
             return _parameters(node)
         case ast.Dict():
             return _entries(node)
         case ast.Call():
             return _arguments(node)
-    return _related(node)
+    return _from_other_node(node)
 
 
-def _related(node: ast.AST) -> list[_Named]:
+def _from_other_node(node: ast.AST) -> list[_Named]:
     match node:
         case ast.Compare(ops=[ast.Eq() | ast.NotEq()], left=left, comparators=[right]):
-            return _compared(left, right)
+            return _from_comparison(left, right)
         case ast.NamedExpr():
-            return _assigned(node.target, node.value)
+            return _from_assignment(node.target, node.value)
         case ast.Tuple(elts=[ast.Constant(value=str(name)), value]):
             return [(name, value)]
         case ast.List():
@@ -145,26 +145,27 @@ def _related(node: ast.AST) -> list[_Named]:
     return []
 
 
-def _compared(left: ast.expr, right: ast.expr) -> list[_Named]:
+def _from_comparison(left: ast.expr, right: ast.expr) -> list[_Named]:
     return [(_name(one), other) for one, other in ((left, right), (right, left)) if not isinstance(one, ast.Constant)]
 
 
-def _declared(node: ast.AnnAssign) -> list[_Named]:
+def _from_annotation(node: ast.AnnAssign) -> list[_Named]:
     """`Annotated` may hold the field's default, and its type may tell what its name does not."""
     values = [each for each in (node.value, *ast.walk(node.annotation)) if each is node.value or type(each) is ast.Call]
-    names = [_name(node.target), *["secret"] * (_name(node.annotation) in ("SecretStr", "SecretBytes"))]
+    is_secret = _name(node.annotation) in ("SecretStr", "SecretBytes")
+    names = [_name(node.target), "secret"] if is_secret else [_name(node.target)]
     return [
-        pair for name, value in product(names, values) if isinstance(value, ast.expr) for pair in _given(name, value)
+        pair for name, value in product(names, values) if isinstance(value, ast.expr) for pair in _bind(name, value)
     ]
 
 
-def _assigned(target: ast.expr, value: ast.expr) -> list[_Named]:
+def _from_assignment(target: ast.expr, value: ast.expr) -> list[_Named]:
     if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple):
-        return [pair for each in zip(target.elts, value.elts, strict=False) for pair in _assigned(*each)]
-    return _given(_name(target), value)
+        return [pair for each in zip(target.elts, value.elts, strict=False) for pair in _from_assignment(*each)]
+    return _bind(_name(target), value)
 
 
-def _given(name: str, value: ast.expr) -> list[_Named]:
+def _bind(name: str, value: ast.expr) -> list[_Named]:
     match value:
         case ast.Tuple(elts=[_, password]) if re.search(r"(?i)(^|_)(auth|credentials)$", name):
             return [("password", password)]
@@ -183,11 +184,11 @@ def _entries(node: ast.Dict) -> list[_Named]:
     entries = [(_text(key) or "", value) for key, value in zip(node.keys, node.values, strict=True)]
     names = _words(value for key, value in entries if key.lower() in _ALIASES)
     paired = product(names, [value for key, value in entries if key.lower() in _DEFAULTS])
-    return [*(pair for entry in entries for pair in _given(*entry)), *paired]
+    return [*(pair for entry in entries for pair in _bind(*entry)), *paired]
 
 
 def _arguments(call: ast.Call) -> list[_Named]:
-    named = [pair for keyword in call.keywords for pair in _given(keyword.arg or "", keyword.value)]
+    named = [pair for keyword in call.keywords for pair in _bind(keyword.arg or "", keyword.value)]
     names = _words([*call.args[:2], *(keyword.value for keyword in call.keywords if keyword.arg in _ALIASES)])
     defaults = [(name, value) for name, value in product(names, _defaults(call)) if _text(value) != name]
     return named + defaults + _by_position(_name(call.func), call.args)
@@ -200,7 +201,7 @@ def _words(nodes: Iterable[ast.expr]) -> list[str]:
 def _by_position(function: str, arguments: list[ast.expr]) -> list[_Named]:
     match function, arguments:
         case "compare_digest", [left, right]:
-            return _compared(left, right)
+            return _from_comparison(left, right)
         case "SecretStr" | "SecretBytes" | "Fernet", [value]:
             return [("secret", value)]
         case "set_password", [value]:

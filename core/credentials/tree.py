@@ -65,7 +65,7 @@ def _table_fields(table: Table, name: str, within: tuple[str, ...]) -> Iterator[
     names = _words(table, _NAME_KEYS)
     within = (*within, name, *_words(table, {"kind"}))
     for key, item in table.items:
-        if _plain(key) in _VALUE_KEYS:
+        if _normalise(key) in _VALUE_KEYS:
             # The value of a pair, or of a setting that has attributes.
             for each in (name, *names) if isinstance(item, Scalar) else names[:1] or [name]:
                 yield from fields(item, each, within)
@@ -74,11 +74,11 @@ def _table_fields(table: Table, name: str, within: tuple[str, ...]) -> Iterator[
 
 
 def _words(table: Table, keys: set[str]) -> list[str]:
-    values = [item.value for key, item in table.items if isinstance(item, Scalar) and _plain(key) in keys]
+    values = [item.value for key, item in table.items if isinstance(item, Scalar) and _normalise(key) in keys]
     return [value for value in values if " " not in value]
 
 
-def _plain(key: str) -> str:
+def _normalise(key: str) -> str:
     return key.lower().replace("_", "").replace("-", "")
 
 

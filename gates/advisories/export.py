@@ -1,18 +1,18 @@
 """An OSV export on disk: a zip or a folder of JSON records."""
 
-import hashlib
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 from packaging.version import Version
 from pydantic import BaseModel, ValidationError
 
 from ...core.errors import ServiceError
+from ...core.files import replace_file
 from ...core.folders import cache
+from ...core.hashing import sha256
 from ...core.text import count
 from .records import Record
 
@@ -31,7 +31,7 @@ class _Index(BaseModel):
 class Export:
     def __init__(self, path: Path, archive: zipfile.ZipFile | None) -> None:
         self.path, self.archive = path, archive
-        self.index = self._index()
+        self.index = self._load_index()
         if not self.index.by_package:
             raise ServiceError(f"{path} holds no advisories for Python packages.", _HELP)
 
@@ -40,13 +40,13 @@ class Export:
         return f"{count(len(self.index.by_id), 'advisory', 'advisories')} as of {self.index.newest[:10] or 'no date'}"
 
     def affecting(self, name: str, version: Version) -> list[Record]:
-        records = map(self._record, self.index.by_package.get(name, ()))
+        records = map(self._read_record, self.index.by_package.get(name, ()))
         return [record for record in records if record.affects(name, version)]
 
     def named(self, id: str) -> Record | None:
-        return self._record(self.index.by_id[id]) if id in self.index.by_id else None
+        return self._read_record(self.index.by_id[id]) if id in self.index.by_id else None
 
-    def _record(self, member: str) -> Record:
+    def _read_record(self, member: str) -> Record:
         try:
             data = self.archive.read(member) if self.archive else (self.path / member).read_bytes()
             return Record.model_validate_json(data.decode("utf-8-sig"))
@@ -64,22 +64,20 @@ class Export:
         # macOS leaves a `._` twin beside each file that it archives.
         return {name: mark for name, mark in found.items() if name.endswith(".json") and "/." not in f"/{name}"}
 
-    def _index(self) -> _Index:
+    def _load_index(self) -> _Index:
         members = self._members()
-        saved = cache() / "advisories" / f"{hashlib.sha256(repr([FORMAT, members]).encode()).hexdigest()[:24]}.json"
+        saved = cache() / "advisories" / f"{sha256(repr([FORMAT, members]))[:24]}.json"
         with suppress(OSError, ValueError):
             return _Index.model_validate_json(saved.read_bytes())
         index = _Index()
         for member in members:
-            record = self._record(member)
+            record = self._read_record(member)
             index.newest, index.by_id[record.id] = max(index.newest, record.modified), member
             for name in record.packages:
                 index.by_package.setdefault(name, []).append(member)
-        with suppress(OSError):
+        with suppress(OSError), replace_file(saved) as draft:
             saved.parent.mkdir(parents=True, exist_ok=True)
-            with NamedTemporaryFile(dir=saved.parent, delete=False) as new:
-                new.write(index.model_dump_json().encode())
-            Path(new.name).replace(saved)
+            draft.write_text(index.model_dump_json(), "utf-8")
         return index
 
 

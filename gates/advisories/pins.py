@@ -27,7 +27,7 @@ def declared(manifest: Manifest) -> list[Requirement]:
     return [each for each in map(Requirement, texts) if _name(each) != canonicalize_name(manifest.name)]
 
 
-def pins(manifest: Manifest) -> tuple[list[Pin], list[str]]:
+def resolve_pins(manifest: Manifest) -> tuple[list[Pin], list[str]]:
     """The pins, and for whatever could not be pinned, why not."""
     wanted = declared(manifest)
     indexed = [each for each in wanted if not each.url]

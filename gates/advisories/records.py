@@ -95,7 +95,7 @@ class Record(BaseModel):
                 yield entry
 
 
-class Source(Protocol):
+class AdvisorySource(Protocol):
     @property
     def description(self) -> str: ...
 

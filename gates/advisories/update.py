@@ -2,12 +2,12 @@
 
 import time
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import requests
 
 from ...core.errors import ServiceError, UsageError
 from ...core.events import Advanced, Finished, Listener, Started
+from ...core.files import replace_file
 from .export import open_export
 from .service import TIMEOUT, describe
 
@@ -22,11 +22,9 @@ def update(url: str, destination: Path, listener: Listener) -> str:
     listener(Started("task", _TASK))
     try:
         destination.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=destination.parent, prefix=".advisories-") as folder:
-            fetched = Path(folder, "download.zip")
+        with replace_file(destination) as fetched:
             _download(url, fetched, listener)
             description = _describe(url, fetched)
-            fetched.replace(destination)
         status = "done"
     except OSError as error:
         raise UsageError(f"{destination} cannot be written: {error.strerror}.", "Choose another --output.") from error

@@ -7,11 +7,12 @@ from ...core.findings import Finding
 from ...core.text import count
 from .. import analysis
 from ..guest.reply import Reply
-from ..protocol import Context, Outcome
+from ..protocol import Context, Defect, Outcome
 from .guest import BanditJob, InjectionJob, TracedFault
 
 TOOL = "bandit"
 COMPARES_BASE = False
+DEFECT = Defect("a shell command", "src/patient/shell.py", "import os\n\nos.system(input())\n")
 
 _ADVICE = {
     "B102 B307": (

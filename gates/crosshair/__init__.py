@@ -3,14 +3,16 @@
 from contextlib import suppress
 
 from ...sandbox.pins import CROSSHAIR
-from ..protocol import Context, NotApplicable, Outcome
+from ..protocol import Context, Defect, NotApplicable, Outcome
 from .explanations import EXPLANATIONS
 from .guest.scan import may_have_contracts
 from .tally import Tally
 
-__all__ = ["COMPARES_BASE", "EXPLANATIONS", "TOOL", "run"]
+__all__ = ["COMPARES_BASE", "DEFECT", "EXPLANATIONS", "TOOL", "run"]
 
 COMPARES_BASE = False
+_BROKEN = 'def same(n: int) -> int:\n    """post: __return__ == n"""\n    return 0 if n == 7321 else n\n'
+DEFECT = Defect("a broken contract", "src/patient/contract.py", _BROKEN)
 TOOL = CROSSHAIR
 
 

@@ -13,11 +13,12 @@ from ...project.model import Project
 from ...project.providers import package_folder
 from ...project.requirements import names_of
 from .. import analysis
-from ..protocol import Context, Outcome
+from ..protocol import Context, Defect, Outcome
 from .guest import DeptryJob
 
 TOOL = "deptry"
 COMPARES_BASE = False
+DEFECT = Defect("an undeclared import", "src/patient/undeclared.py", "import tabulate\n\nRENDER = tabulate\n")
 
 EXPLANATIONS = analysis.EXPLANATIONS | {
     "DEP001": "The code imports a module that no declared dependency provides, so a fresh install fails at that line. "

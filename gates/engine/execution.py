@@ -56,7 +56,7 @@ class Execution:
     """Whether the checked tree's outcome came from the cache."""
 
     def run_on(self, tree: Tree) -> Outcome:
-        seen, cached = run_cached(self.name, self._context(tree), self._run)
+        seen, cached = run_cached(self._context(tree), self._run)
         self.cached |= cached and tree is self.workspace.head
         unread = tree.project.manifest.unread if REGISTRY[self.name].judges_dependencies else ()
         if isinstance(seen, str):
@@ -67,13 +67,14 @@ class Execution:
 
     def _run(self, context: Context) -> Observation:
         if self.workspace.request.scheduler and REGISTRY[self.name].distributable:
-            return context.map(run_gate, [self.name])[0]
-        return run_gate(context, self.name, None)
+            return context.map(run_gate, [None])[0]
+        return run_gate(context)
 
     def _context(self, tree: Tree) -> Context:
         workspace = self.workspace
         base = workspace.base if tree is workspace.head else None
         return Context(
+            gate=self.name,
             project=tree.project,
             base=base and base.project,
             policy=workspace.policy,
@@ -92,8 +93,8 @@ class Execution:
         )
 
 
-def run_gate(context: Context, name: str, _watch: Watch | None) -> Observation:
+def run_gate(context: Context, _job: None = None, _watch: Watch | None = None) -> Observation:
     try:
-        return load(name).run(context)
+        return load(context.gate).run(context)
     except NotApplicable as reason:
         return str(reason) or "nothing to check"

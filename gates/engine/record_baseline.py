@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ...core.errors import UsageError
+from ...core.files import replace_file
 from ..results import GateResult
 from .baseline import FILE, baseline_text, read_baseline
 from .fingerprints import Fingerprint, Fingerprinter
@@ -36,7 +37,11 @@ def record_baseline(request: CheckRequest, *, accept_new: bool = False) -> Basel
             kept, new = kept + len(staying) - len(old.get(name, ())), new + len(fresh)
             baseline[name] = [*staying, *fresh] if accept_new else staying
         report = make_report(workspace, results)
-    _write(request, baseline_text(baseline))
+    try:
+        with replace_file(request.folder / FILE) as draft:
+            draft.write_text(baseline_text(baseline), encoding="utf-8")
+    except OSError as error:
+        raise UsageError(f"{FILE} cannot be written: {error.strerror}.", "Make the folder writable.") from error
     return BaselineUpdate(
         kept=kept,
         added=new if accept_new else 0,
@@ -59,16 +64,3 @@ def _partition(
 
 def _saw_too_little(gate: GateResult) -> bool:
     return gate.status == "error" or any(finding.blocking for finding in gate.unchecked)
-
-
-def _write(request: CheckRequest, text: str) -> None:
-    # Replaced and not rewritten: an interruption loses nothing, and a link of that name is not followed.
-    draft = request.folder / f".{FILE}.new"
-    try:
-        draft.unlink(missing_ok=True)
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(request.folder / FILE)
-    except OSError as error:
-        raise UsageError(f"{FILE} cannot be written: {error.strerror}.", "Make the folder writable.") from error
-    finally:
-        draft.unlink(missing_ok=True)

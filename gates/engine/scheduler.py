@@ -1,7 +1,7 @@
 """Running the gates side by side, longest first, so that none can take the others down or outlast its time."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -29,27 +29,27 @@ _GRACE = 3
 def run_gates(names: Sequence[str], workspace: Workspace, baseline: Baseline) -> dict[str, GateResult]:
     schedule, results = _Schedule(workspace, baseline), {}
     try:
-        with _executors(workspace, names) as (executor_for, slots):
+        with _open_executor(workspace, names) as (executor, slots):
             for name in sorted(names, key=lambda name: -REGISTRY[name].effort):
                 slots.acquire()
-                results[name] = schedule.start(name, executor_for(name), slots)
+                results[name] = schedule.start(name, executor, slots)
             return {name: results[name].result() for name in names}
     finally:
         schedule.stop()
 
 
 @contextmanager
-def _executors(workspace: Workspace, names: Sequence[str]) -> Iterator[tuple[Callable[[str], Executor], Semaphore]]:
-    """Who runs each gate's jobs, and a slot for each gate that may run at one time."""
+def _open_executor(workspace: Workspace, names: Sequence[str]) -> Iterator[tuple[Executor, Semaphore]]:
+    """What runs the gates' jobs, and a slot for each gate that may run at one time."""
     if address := workspace.request.scheduler:
         require_extra("cluster", "distributed", "--scheduler")
         from .cluster.client import connect
 
         with connect(address) as cluster:
-            yield cluster.executor_for, Semaphore(len(names))
+            yield cluster, Semaphore(len(names))
     else:
-        machine = LocalExecutor(isolated=workspace.settings.isolation != "none")
-        yield lambda _name: machine, machine.slots
+        local = LocalExecutor(isolated=workspace.settings.isolation != "none")
+        yield local, local.slots
 
 
 class _Schedule:
@@ -72,7 +72,8 @@ class _Schedule:
         self._running.append(attempt)
 
         def supervise() -> GateResult:
-            result = _result(name, attempt) if wait([attempt], allowed).done else _error(name, OutOfTime(allowed))
+            error = attempt.exception() if wait([attempt], allowed).done else OutOfTime(allowed)
+            result = _result_of_error(name, error) if error else attempt.result()
             result = replace(result, seconds=time.monotonic() - began, cached=execution.cached)
             try:
                 if not self._stopped:
@@ -97,17 +98,9 @@ class _Schedule:
         return open_sandbox(self._workspace.settings, self._listener)
 
 
-def _result(name: str, attempt: "Future[GateResult]") -> GateResult:
-    match attempt.exception():
-        case None:
-            return attempt.result()
-        case NotApplicable() as reason:
-            return GateResult(name=name, status="not_applicable", reason=str(reason))
-        case ForgeError() as error:
-            return _error(name, error)
-        case error:
-            return GateResult(name=name, status="error", reason=f"The gate crashed: {type(error).__name__}: {error}")
-
-
-def _error(name: str, error: ForgeError) -> GateResult:
-    return GateResult(name=name, status="error", reason=f"{error.message}\n{error.help}".strip())
+def _result_of_error(name: str, error: BaseException) -> GateResult:
+    if isinstance(error, NotApplicable):
+        return GateResult(name=name, status="not_applicable", reason=str(error))
+    if isinstance(error, ForgeError):
+        return GateResult(name=name, status="error", reason=f"{error.message}\n{error.help}".strip())
+    return GateResult(name=name, status="error", reason=f"The gate crashed: {type(error).__name__}: {error}")

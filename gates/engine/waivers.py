@@ -1,6 +1,5 @@
 """Findings that the project's settings let pass, with a reason and perhaps only until a date."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
@@ -9,6 +8,7 @@ from pathspec import GitIgnoreSpec
 
 from ...core.check_settings import Waiver
 from ...core.findings import Finding
+from ...sandbox.guest.source import word_pattern
 
 
 def waive(gate: str, finding: Finding, waivers: Sequence[Waiver]) -> Finding:
@@ -27,11 +27,7 @@ def _covers(waiver: Waiver, gate: str, finding: Finding) -> bool:
         waiver.gate in ("", gate)
         and waiver.code in ("", finding.code)
         and waiver.symbol in ("", finding.symbol)
-        and _mentions(finding, waiver.mentions)
+        # As whole words, or a waiver of CVE-2024-1 would cover CVE-2024-12.
+        and (not waiver.mentions or bool(word_pattern(waiver.mentions).search(f"{finding.message}\n{finding.detail}")))
         and (not waiver.path or GitIgnoreSpec.from_lines([waiver.path]).match_file(finding.path))
     )
-
-
-def _mentions(finding: Finding, text: str) -> bool:
-    """As whole words, or a waiver of CVE-2024-1 would cover CVE-2024-12."""
-    return not text or bool(re.search(rf"(?<!\w){re.escape(text)}(?!\w)", f"{finding.message}\n{finding.detail}"))

@@ -70,21 +70,21 @@ class Workspace:
 def open_workspace(request: CheckRequest) -> Iterator[Workspace]:
     if not request.folder.is_dir():
         raise UsageError(f"{request.folder} is not a folder.", "Name the project's folder.")
-    require_caches_outside(request.folder.resolve())
+    _require_caches_outside(request.folder.resolve())
     with tempfile.TemporaryDirectory(prefix="forge-check-", ignore_cleanup_errors=True) as scratch:
         yield _prepare(request, request.folder.resolve(), Path(scratch).resolve())
 
 
 def _prepare(request: CheckRequest, folder: Path, scratch: Path) -> Workspace:
     commit = git.merge_base(folder, request.base) if isinstance(request.base, str) else ""
-    base = _base(request.origin or folder, commit or request.base, scratch / "base")
+    base = _discover_base(request.origin or folder, commit or request.base, scratch / "base")
     authority = None if request.trust_change else base
     head = discover(folder, scratch / "head", ignores_from=authority, output=request.output, origin=request.origin)
     if not (head.sources or head.tests):
         raise UsageError(f"There is no Python in {folder}.", "Name the project's folder, and look at its .gitignore.")
     # Settings that a change misspells are refused now, and not by the next change's check.
-    wished = _settings(request, head)
-    settings = _base_settings(request, authority) if authority else wished
+    proposed = _load_settings(request, head)
+    settings = _load_base_settings(request, authority) if authority else proposed
     cache = _cache(request, settings)
     return Workspace(
         request=request,
@@ -95,7 +95,7 @@ def _prepare(request: CheckRequest, folder: Path, scratch: Path) -> Workspace:
         settings=settings,
         scratch=scratch,
         cache=cache,
-        ignored_settings=_differences(wished, settings),
+        ignored_settings=tuple(name for name, value in proposed if value != getattr(settings, name)),
     )
 
 
@@ -106,11 +106,7 @@ def _cache(request: CheckRequest, settings: Settings) -> Cache:
     return Cache(results_folder()).within(installation_stamp(), settings.isolation, bool(request.scheduler))
 
 
-def _differences(first: Settings, second: Settings) -> tuple[str, ...]:
-    return tuple(name for name, value in first if value != getattr(second, name))
-
-
-def _base(folder: Path, base: str | Path | None, destination: Path) -> Project | None:
+def _discover_base(folder: Path, base: str | Path | None, destination: Path) -> Project | None:
     if base is None:
         return None
     try:
@@ -121,14 +117,14 @@ def _base(folder: Path, base: str | Path | None, destination: Path) -> Project |
         raise UsageError(f"In the base commit: {error.message}", f"{error.help} Or check without --base.") from error
 
 
-def _base_settings(request: CheckRequest, base: Project) -> Settings:
+def _load_base_settings(request: CheckRequest, base: Project) -> Settings:
     try:
-        return _settings(request, base)
+        return _load_settings(request, base)
     except UsageError as error:
         raise UsageError(f"In the base commit: {error.message}", "Use the change's with --trust-change.") from error
 
 
-def _settings(request: CheckRequest, project: Project) -> Settings:
+def _load_settings(request: CheckRequest, project: Project) -> Settings:
     given = request.settings
     settings = given if isinstance(given, Settings) else load_settings(project.root, **(given or {}))
     require_known(settings.skip, "in the setting `skip`")
@@ -140,17 +136,17 @@ def _settings(request: CheckRequest, project: Project) -> Settings:
     return settings.model_copy(update={"strict": True, **excuses})
 
 
-def require_caches_outside(folder: Path) -> None:
+def _require_caches_outside(folder: Path) -> None:
     """A project that held them could bring its own results, and its own tools."""
     for variable, place in (("FORGE_CACHE", folders.cache()), ("FORGE_RESULTS", results_folder())):
-        if any(_is_the_project_s(spelling, folder) for spelling in {place, place.resolve()}):
+        if any(_is_in_project(spelling, folder) for spelling in {place, place.resolve()}):
             raise UsageError(
                 f"Forge's cache, {place}, is among the project's files, so the project could supply what is in it.",
                 f"Set {variable} to a folder outside the repository.",
             )
 
 
-def _is_the_project_s(place: Path, folder: Path) -> bool:
+def _is_in_project(place: Path, folder: Path) -> bool:
     if place.is_relative_to(folder):
         return True
     top = git.top_level(folder)

@@ -10,7 +10,7 @@ from ...core.text import count
 from ...project.model import Project
 from .. import analysis
 from ..guest.reply import Reply
-from ..protocol import Context, NotApplicable, Outcome
+from ..protocol import Context, Defect, NotApplicable, Outcome
 from ..specifications import load_specifications
 from .guest import Declared, DeclaredField, DeclaredRoute, GriffeJob, RulesFile
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 TOOL = "griffe"
 COMPARES_BASE = True
+DEFECT = Defect("a removed function", "src/patient/api.py", "NEW = 1\n", before="def old() -> None: ...\n")
 
 _BREAKS = {
     "object-removed": "A public module, class, function, attribute or re-export is gone, so code that uses it fails.",

@@ -5,7 +5,7 @@ mutmut's operators make the mutants, and `guest` tries them. See docs/reference/
 
 from ...core.text import count
 from ...project.guest.records import Test
-from ..protocol import Context, NotApplicable, Outcome
+from ..protocol import Context, Defect, NotApplicable, Outcome
 from ..specifications import load_specifications
 from . import report, triage
 from .equivalence import set_aside_equivalents
@@ -15,9 +15,10 @@ from .steps import TOOL
 from .tally import Tally
 from .tree import MutatedTree
 
-__all__ = ["COMPARES_BASE", "EXPLANATIONS", "TOOL", "run"]
+__all__ = ["COMPARES_BASE", "DEFECT", "EXPLANATIONS", "TOOL", "run"]
 
 COMPARES_BASE = True
+DEFECT = Defect("a test that asserts nothing", "src/patient/weak.py", "def double(n: int) -> int:\n    return n * 2\n")
 EXPLANATIONS = {
     "survived": "Forge made a small change to the code, and every test still passed, so the same slip made by a person "
     "would go unnoticed. Add a test, or an assertion, that fails with the change shown. Survivors block when the "

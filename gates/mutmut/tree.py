@@ -125,7 +125,7 @@ class MutatedTree:
         start = _START + coverage.startup
 
         def advance(_record: object) -> None:
-            self._context.listener(Advanced("mutmut", next(done), len(mutants)))
+            self._context.listener(Advanced(self._context.gate, next(done), len(mutants)))
 
         def cost(mutant: Mutant) -> float:
             return (start if fresh else _FORK) + _SHARE_RUN * seconds[trials[mutant.name].to_run]

@@ -16,13 +16,15 @@ from ...project.model import Project
 from ...sandbox.launch import decode
 from .. import analysis
 from ..advisories.export import open_export
-from ..advisories.pins import Pin, declared, pins, unauditable
-from ..advisories.records import SEVERITIES, Record, Source
-from ..protocol import Context, NotApplicable, Outcome
+from ..advisories.pins import Pin, declared, resolve_pins, unauditable
+from ..advisories.records import SEVERITIES, AdvisorySource, Record
+from ..protocol import PATIENT, Context, Defect, NotApplicable, Outcome
 from .guest import Advisory, AuditJob
 
 TOOL = "pip-audit"
 COMPARES_BASE = False
+# The marker keeps the vulnerable release from being installed, and must not keep it from being audited.
+DEFECT = Defect("jinja2 2.10", "pyproject.toml", f"""{PATIENT}dependencies = ["jinja2==2.10; os_name == 'nt'"]\n""")
 
 EXPLANATIONS = {
     "vulnerable-dependency": "A release that the project's users may get has a published vulnerability. Its severity "
@@ -62,7 +64,7 @@ def run(context: Context) -> Outcome:
     )
 
 
-def _open_source(context: Context) -> AbstractContextManager[Source]:
+def _open_source(context: Context) -> AbstractContextManager[AdvisorySource]:
     if context.settings.advisories:
         return open_export(context.settings.advisories.expanduser())
     from ..advisories.service import Service
@@ -77,13 +79,13 @@ def _pins(context: Context) -> tuple[list[Pin], list[str]]:
     key = [wanted, manifest.locked, manifest.requires_python, str(datetime.now(UTC).date())]
     if known := context.cache.get(key):
         return [Pin(name, Version(version)) for name, version in known], []
-    releases, gaps = pins(manifest)
+    releases, gaps = resolve_pins(manifest)
     if not gaps:
         context.cache.put(key, [[pin.name, str(pin.version)] for pin in releases])
     return releases, gaps
 
 
-def _current(source: Source, pin: Pin) -> list[Record]:
+def _current(source: AdvisorySource, pin: Pin) -> list[Record]:
     return [record for record in source.affecting(*pin) if not record.withdrawn]
 
 
@@ -113,7 +115,7 @@ def _merged(reported: Iterable[Advisory]) -> list[Advisory]:
     return merged
 
 
-def _severity(source: Source, pin: Pin, advisory: Advisory, records: list[Record]) -> str:
+def _severity(source: AdvisorySource, pin: Pin, advisory: Advisory, records: list[Record]) -> str:
     known = {record.id: record for record in records}
     named = (known.get(id) or source.named(id) for id in advisory.ids)
     ratings = [rating for record in named if record and not record.withdrawn for rating in record.ratings(pin.name)]

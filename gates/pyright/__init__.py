@@ -13,7 +13,7 @@ from ...sandbox.interpreters import describe
 from .. import analysis
 from ..guest.imports import prefixes
 from ..guest.reply import Reply
-from ..protocol import Context, GateError, Outcome
+from ..protocol import Context, Defect, GateError, Outcome
 from . import settings, tool
 from .outline import Outline, outlines, worth_reading
 from .tool import Diagnostic
@@ -21,6 +21,7 @@ from .workspace import ProjectCopy
 
 TOOL = "pyright"
 COMPARES_BASE = False
+DEFECT = Defect("a wrong type", "src/patient/typed.py", 'COUNT: int = "three"\n')
 
 _ADVICE = {
     "invalid-code": "Correct the code, so that every Python that the project supports accepts it.",

@@ -7,12 +7,13 @@ from ...core.text import count
 from ...project.model import Project
 from .. import analysis
 from ..guest.reply import Reply
-from ..protocol import Context, Outcome
+from ..protocol import Context, Defect, Outcome
 from .guest import ComplexFunction, Measures, RadonJob
 
 TOOL = "radon"
 COMPARES_BASE = True
 """An old function that grows more complex is the change's fault, and one that shrinks is not."""
+DEFECT = Defect("complexity 12", "src/patient/branches.py", f"def f(n: int) -> int:\n    return n{' or n' * 11}\n")
 
 _HELP = "Move some branches into functions of their own, or replace a chain of conditions by a table."
 EXPLANATIONS = analysis.EXPLANATIONS | {

@@ -7,6 +7,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from secrets import token_urlsafe
 from typing import Any
 
 from ...core.credentials import Secret, confirm_secrets, is_illustration
@@ -17,9 +18,10 @@ from ...sandbox.command import Command
 from ...sandbox.environments import build_environment
 from .. import analysis
 from ..guest.reply import Reply, unanalysed
-from ..protocol import Context, GateError, NotApplicable, Outcome
+from ..protocol import Context, Defect, GateError, NotApplicable, Outcome
 
 COMPARES_BASE = False
+DEFECT = Defect("a password", "src/patient/login.py", "DB_PASSWORD" + f' = "Zq7-{token_urlsafe(18)}"\n')
 TOOL = "semgrep==1.190.0"
 
 _HELP = "Read it from the environment or a secret store, and revoke it: the history keeps it."

@@ -2,12 +2,13 @@
 
 from ...core.text import count
 from .. import analysis
-from ..protocol import Context, NotApplicable, Outcome
+from ..protocol import Context, Defect, NotApplicable, Outcome
 from ..specifications import load_specifications
 from .guest import VultureJob
 
 TOOL = "vulture"
 COMPARES_BASE = False
+DEFECT = Defect("an unused import", "src/patient/unused.py", "import colorsys\n")
 
 EXPLANATIONS = analysis.EXPLANATIONS | {
     "unused-import": "Nothing uses the imported name, in this file or through it. It costs time and suggests a "

@@ -91,9 +91,9 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Say what a finding means, and what to do about it."""
-    from ...gates.explanations import explanations
+    from ...gates.explanations import find_explanations
 
-    found = explanations(code)
+    found = find_explanations(code)
     if as_json:
         print_json({"explanations": [vars(each) for each in found]})
         return

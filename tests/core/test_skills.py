@@ -2,12 +2,14 @@ import pytest
 
 from forge.core.errors import UsageError
 from forge.gates.registry import GATES
-from forge.skills import load_skill
+from forge.skills import list_skills, load_skill
 from support.command import forge_json, write
 
 
-def test_every_gate_has_advice_for_the_coder():
-    assert all(load_skill(f"gate-{name}").render("advice") for name in GATES)
+def test_every_skill_for_a_gate_names_a_gate_and_has_advice():
+    skills = [skill for skill in list_skills() if skill.name.startswith("gate-")]
+    assert len(skills) >= 10
+    assert all(skill.name.removeprefix("gate-") in GATES and skill.render("advice") for skill in skills)
 
 
 def test_a_users_skill_replaces_the_built_in_one_and_values_stay_text(forge_home):

@@ -8,7 +8,7 @@ import pytest
 
 from forge.core.errors import ServiceError
 from forge.core.events import ignore
-from forge.gates.advisories.pins import declared, pins
+from forge.gates.advisories.pins import declared, resolve_pins
 from forge.gates.engine.cache.keys import environment_stamp
 from forge.project.discovery import discover, discover_commit
 from forge.project.toolchain import Toolchain
@@ -111,7 +111,7 @@ DECLARATIONS = {
 def test_a_folder_is_installed_and_its_namesake_is_not(tmp_path, files):
     project = found(tmp_path, files)
     assert whose(project, "rates") == ["folder"]
-    assert "rates" not in {pin.name for pin in pins(project.manifest)[0]}
+    assert "rates" not in {pin.name for pin in resolve_pins(project.manifest)[0]}
 
 
 def test_a_folder_that_is_no_member_and_no_source_is_not_taken(tmp_path):
@@ -143,7 +143,7 @@ def test_a_source_that_cannot_be_had_is_an_error_and_no_reason_to_ask_the_index(
     project = found(tmp_path, app("units", more=f"[tool.uv.sources]\nunits = {{{source}}}"))
     with pytest.raises(ServiceError, match=cause):
         Toolchain(project, ignore).environment()
-    releases, (gap,) = pins(project.manifest)
+    releases, (gap,) = resolve_pins(project.manifest)
     assert releases == [] and cause in gap
 
 

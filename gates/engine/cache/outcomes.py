@@ -1,8 +1,8 @@
 """Not running a gate again on what it has already seen."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from ....core.errors import ForgeError
 from ....core.findings import Finding
@@ -11,41 +11,38 @@ from ...protocol import Context, Outcome
 from ...registry import REGISTRY
 from .keys import day_stamp, environment_stamp, export_stamp, interpreter_stamp
 
-T = TypeVar("T")
 Observation = Outcome | str
 """What a gate saw, or why there was nothing to see."""
 
 _FINDINGS = ("findings", "suppressed", "unchecked")
 _UNREAD_SETTINGS = {*ModelSettings.model_fields, "waivers", "skip", "coder", "attempts", "advisories"}
 """No gate's outcome depends on these. The advisories count by their content."""
+_TOOL_STAMPS: dict[str, Callable[[Context], str]] = {
+    "interpreter": lambda context: interpreter_stamp(context.interpreter()),
+    "environment": lambda context: environment_stamp(context.environment()),
+    "base_environment": lambda context: environment_stamp(context.environment_of(context.base)),
+}
+"""By the field of the context through which a gate gets the tool."""
 
 
-def run_cached(name: str, context: Context, run: Callable[[Context], Observation]) -> tuple[Observation, bool]:
+def run_cached(context: Context, run: Callable[[Context], Observation]) -> tuple[Observation, bool]:
     """What `run` gives, and whether it came from the cache."""
-    key = _key(name, context) if context.cache.folder else None
+    key = _key(context) if context.cache.folder else None
     if key is None:
         return run(context), False
-    if (entry := context.cache.get(key)) and _still_holds(entry["tools"], context):
+    if (entry := context.cache.get(key)) and _tool_stamps(entry["tools"], context) == entry["tools"]:
         return _restore(entry["seen"]), True
     # Whether a gate needs the project's Python or its packages shows only when it runs, and building them is slow.
-    asked: set[str] = set()
-    interpreter, environment = (
-        _record_use(context.interpreter, "python", asked),
-        _record_use(context.environment, "all", asked),
-    )
-    earlier = context.base_environment and _record_use(context.base_environment, "base", asked)
-    seen = run(replace(context, interpreter=interpreter, environment=environment, base_environment=earlier))
-    tools = _tool_stamps(asked, context)
-    if tools is not None and _is_reusable(seen):
+    used: set[str] = set()
+    spies = {name: _record_use(get, name, used) for name in _TOOL_STAMPS if (get := getattr(context, name))}
+    seen = run(replace(context, **spies))
+    is_reusable = isinstance(seen, str) or (seen.reusable and not seen.unchecked)
+    if is_reusable and (tools := _tool_stamps(used, context)) is not None:
         context.cache.put(key, {"tools": tools, "seen": seen if isinstance(seen, str) else asdict(seen)})
     return seen, False
 
 
-def _is_reusable(seen: Observation) -> bool:
-    return isinstance(seen, str) or (seen.reusable and not seen.unchecked)
-
-
-def _key(name: str, context: Context) -> list[object] | None:
+def _key(context: Context) -> list[object] | None:
     key: list[object] = [
         "outcome",
         [project and project.digest for project in (context.project, context.base, context.policy)],
@@ -53,9 +50,9 @@ def _key(name: str, context: Context) -> list[object] | None:
         context.settings.model_dump(mode="json", exclude=_UNREAD_SETTINGS),
         None if context.functions is None else sorted(context.functions),
         context.model_written,
-        day_stamp() if REGISTRY[name].expires else None,
+        day_stamp() if REGISTRY[context.gate].expires else None,
     ]
-    if not REGISTRY[name].reads_advisories:
+    if not REGISTRY[context.gate].reads_advisories:
         return key
     if not context.settings.advisories:
         return None  # The service may know more at any moment.
@@ -65,28 +62,19 @@ def _key(name: str, context: Context) -> list[object] | None:
         return None
 
 
-def _record_use(get: Callable[[], T], name: str, asked: set[str]) -> Callable[[], T]:
-    def ask() -> T:
-        asked.add(name)
+def _record_use(get: Callable[[], object], name: str, used: set[str]) -> Callable[[], object]:
+    def ask() -> object:
+        used.add(name)
         return get()
 
     return ask
 
 
-def _tool_stamps(asked: set[str], context: Context) -> dict[str, str] | None:
-    stamps = {
-        "python": lambda: interpreter_stamp(context.interpreter()),
-        "all": lambda: environment_stamp(context.environment()),
-        "base": lambda: environment_stamp(context.environment_of(context.base)),
-    }
+def _tool_stamps(names: Iterable[str], context: Context) -> dict[str, str] | None:
     try:
-        return {name: stamps[name]() for name in asked}
+        return {name: _TOOL_STAMPS[name](context) for name in names}
     except (ForgeError, OSError):
         return None
-
-
-def _still_holds(tools: dict[str, str], context: Context) -> bool:
-    return _tool_stamps(set(tools), context) == tools
 
 
 def _restore(stored: str | dict[str, Any]) -> Observation:

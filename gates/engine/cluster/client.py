@@ -7,8 +7,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import wait
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from queue import Empty, SimpleQueue
 from threading import Lock
 from typing import Any
@@ -44,6 +43,7 @@ def connect(address: str) -> Iterator["Cluster"]:
             client.wait_for_workers(1, timeout=_CONNECTING)
         except OSError as error:
             raise ServiceError(f"The scheduler at {address} has no workers.", _START) from error
+        cluster.size = max(cluster.threads(), 1)
         yield cluster
     finally:
         # Bounded, as the cluster may be what failed.
@@ -73,20 +73,23 @@ class Cluster:
         self._archives: dict[str, distributed.Future] = {}
         self._pending: set[distributed.Future] = set()
         self._lock = Lock()
+        self.size = 1
 
-    def executor_for(self, gate: str) -> "_ClusterExecutor":
-        return _ClusterExecutor(self, gate, self._size)
+    def map(self, work: Work, context: Context, jobs: Sequence[Any], watch: Watch) -> list[Any]:
+        # Without a sandbox, two jobs that met on one machine would share ports and /tmp.
+        batches = [[job] for job in jobs] if context.settings.isolation == "none" else [jobs]
+        return [result for batch in batches for result in self._run_batch(work, context, batch, watch)]
 
-    def map(self, gate: str, work: Work, context: Context, jobs: Sequence[Any], watch: Watch) -> list[Any]:
-        spec = self._job_spec(gate, context)
+    def _run_batch(self, work: Work, context: Context, jobs: Sequence[Any], watch: Watch) -> list[Any]:
+        spec = self._job_spec(context)
         archives = [self._archive(tree) for tree in spec.trees]
         futures = [
             self._client.submit(
                 # Bound, or Dask would search the job for tasks of its own.
                 partial(worker.run_job, work, job, spec),
                 *archives,
-                key=f"{gate}-{secrets.token_hex(16)}",
-                priority=REGISTRY[gate].effort * 1_000_000 - number,
+                key=f"{context.gate}-{secrets.token_hex(16)}",
+                priority=REGISTRY[context.gate].effort * 1_000_000 - number,
             )
             for number, job in enumerate(jobs)
         ]
@@ -101,11 +104,7 @@ class Cluster:
                 self._client.cancel(list(self._pending))
                 self._client.run(worker.cancel_jobs, self._check, on_error="ignore")
 
-    @cached_property
-    def _size(self) -> int:
-        return max(self._threads(), 1)
-
-    def _threads(self) -> int:
+    def threads(self) -> int:
         try:
             threads: Any = self._client.nthreads(callback_timeout=_DESERTED)
         except (OSError, RuntimeError, AttributeError) as error:
@@ -125,7 +124,7 @@ class Cluster:
         while time.monotonic() - last_seen < _DESERTED:
             with suppress(Empty):
                 return done.get(timeout=1)
-            if self._threads():
+            if self.threads():
                 last_seen = time.monotonic()
         raise GateError("The cluster has no workers left.", "Start one with `dask worker ADDRESS`.")
 
@@ -137,36 +136,25 @@ class Cluster:
                 self._archives[tree.digest] = self._client.submit(bytes, worker.pack(tree), key=key)
             return self._archives[tree.digest]
 
-    def _job_spec(self, gate: str, context: Context) -> worker.JobSpec:
+    def _job_spec(self, context: Context) -> worker.JobSpec:
         roles = {"project": context.project, "base": context.base, "policy": context.policy}
         trees = {id(tree): tree for tree in roles.values() if tree}
         return worker.JobSpec(
             check=self._check,
+            gate=context.gate,
             forge=source_stamp(),
             trees=tuple(trees.values()),
             roles={role: tree and list(trees).index(id(tree)) for role, tree in roles.items()},
             settings=context.settings.model_dump(exclude=set(ModelSettings.model_fields)),
             functions=context.functions,
             model_written=context.model_written,
-            packages=_packages(gate, context),
+            packages=_packages(context),
         )
 
 
-@dataclass(frozen=True)
-class _ClusterExecutor:
-    cluster: Cluster
-    gate: str
-    size: int
-
-    def map(self, work: Work, context: Context, jobs: Sequence[Any], watch: Watch) -> list[Any]:
-        # Without a sandbox, two jobs that met on one machine would share ports and /tmp.
-        batches = [[job] for job in jobs] if context.settings.isolation == "none" else [jobs]
-        return [result for batch in batches for result in self.cluster.map(self.gate, work, context, batch, watch)]
-
-
-def _packages(gate: str, context: Context) -> worker.Packages | tuple[str, str]:
-    if not REGISTRY[gate].needs_environment:
-        return f"{gate} asked for the project's packages, which its entry in the table of gates does not send.", ""
+def _packages(context: Context) -> worker.Packages | tuple[str, str]:
+    if not REGISTRY[context.gate].needs_environment:
+        return f"{context.gate} asked for the project's packages.", "Register it with `needs_environment`."
     try:
         return worker.Packages.of(context.environment())
     except ForgeError as error:

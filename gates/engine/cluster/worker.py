@@ -50,14 +50,17 @@ class Packages:
                 pins.setdefault(each.name.lower(), f"{each.name}=={each.version}")
         return Packages(environment.version, tuple(sorted(pins.values())), environment.overlaid, environment.excludes)
 
+    def interpreter(self) -> Path:
+        return find_python("=={}.{}.*".format(*self.python))
+
     def build(self) -> Environment:
-        python = find_python("=={}.{}.*".format(*self.python))
-        return overlay(build_environment(python, self.pins, excludes=self.excludes), self.overlaid)
+        return overlay(build_environment(self.interpreter(), self.pins, excludes=self.excludes), self.overlaid)
 
 
 @dataclass(frozen=True, kw_only=True)
 class JobSpec:
     check: str
+    gate: str
     forge: str
     trees: tuple[Project, ...]
     roles: Mapping[str, int | None]
@@ -125,23 +128,20 @@ def _context(spec: JobSpec, archives: tuple[bytes, ...], settings: Settings, san
     roles: dict[str, Any] = {role: None if at is None else trees[at] for role, at in spec.roles.items()}
     (folder / "scratch").mkdir()
     packages = spec.packages
+    python = packages if isinstance(packages, Packages) else Toolchain(roles["project"], ignore)
 
     def environment() -> Environment:
         if isinstance(packages, Packages):
             return packages.build()
         raise ServiceError(*packages)
 
-    def interpreter() -> Path:
-        if isinstance(packages, Packages):
-            return find_python("=={}.{}.*".format(*packages.python))
-        return Toolchain(roles["project"], ignore).interpreter()
-
     return Context(
         **roles,
+        gate=spec.gate,
         settings=settings,
         sandbox=TimedSandbox(lambda: sandbox, time.monotonic() + settings.gate_timeout, settings.gate_timeout),
         scratch=folder / "scratch",
-        interpreter=once(interpreter),
+        interpreter=once(python.interpreter),
         environment=once(environment),
         listener=ignore,
         executor=LocalExecutor(isolated=False),

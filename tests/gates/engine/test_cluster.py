@@ -1,179 +1,229 @@
-"""--scheduler, with a real Dask scheduler and worker processes on loopback. Each worker has folders of its own."""
+"""--scheduler, with a real Dask scheduler and worker on loopback, in threads of this process."""
 
-import json
 import os
-import signal
-import socket
-import subprocess
 import sys
-import time
-from contextlib import ExitStack, suppress
+import threading
+from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
-import psutil
 import pytest
-from distributed import Client
+from distributed import LocalCluster
 
-from forge.core.errors import ServiceError, UsageError
+from forge.core.errors import ServiceError
+from forge.core.events import Notice
 from forge.gates import check
-from forge.gates.engine.cluster import client
-from forge.gates.engine.local_executor import in_background
-from support import osv
-from support.command import FORGE, forge_json, write
-from support.gates import commit, run_gate
+from forge.gates.engine.cluster import client, worker
+from forge.gates.protocol import GateError, Outcome
+from forge.project.toolchain import Toolchain
+from forge.sandbox.command import Command
+from support.command import write
+from support.engine import FAULT, ScriptedSandbox, environment_of, raising, refusal, result_of, seeing
 
-CODE = '''
-import os
-
-import idna
-
-
-def fee(total: int) -> int:
-    """post: __return__ >= 0"""
-    return 0 if total >= 50 else 5 - (total == -7321) * 9
-
-
-def host(name: str) -> str:
-    os.system(name) if not name else None
-    return idna.encode(name)
-'''
-TEST = "import time\nfrom shop import fee\n\n\ndef test_fee():\n    time.sleep(0.2)\n    assert fee(10) == 5\n"
-HANGING = {
-    "a.py": 'import time\n\ntime.sleep(9999)\n\n\ndef f() -> int:\n    """post: True"""\n    return 1\n',
-    "pyproject.toml": "[tool.forge]\nproof-seconds = 999",
+START = "Start it with `dask scheduler` and `dask worker ADDRESS`, or check without --scheduler."
+INSTALLED = {
+    "Idna-3.7.dist-info/METADATA": "Name: Idna\nVersion: 3.7\n",
+    "attrs-25.dist-info/METADATA": "Name: attrs\nVersion: 25\n",
+    "my_sibling-1.dist-info/METADATA": "Name: my_sibling\nVersion: 1\n",
+    "local-1.dist-info/METADATA": "Name: local\nVersion: 1\n",
+    "local-1.dist-info/direct_url.json": "{}",
 }
 
 
-class Dask:
-    def __init__(self, folder, stack):
-        self.folder, self.stack = folder, stack
-        record = folder / "scheduler.json"
-        self.scheduler = self.start(
-            "dask_scheduler", "--port", "0", "--scheduler-file", record, "--dashboard-address", "127.0.0.1:0"
-        )
-        self.address = until(lambda: json.loads(record.read_text())["address"])
-        self.client = stack.enter_context(Client(self.address, set_as_default=False))
-        self.workers = {}
-
-    def start(self, program, *options):
-        argv = [sys.executable, "-m", f"distributed.cli.{program}", "--host", "127.0.0.1", "--no-dashboard", *options]
-        env = os.environ | {"TMPDIR": str(self.folder)}
-        process = self.stack.enter_context(psutil.Popen(argv, cwd=self.folder, env=env, stderr=subprocess.DEVNULL))
-        self.stack.callback(lambda: process.poll() is None and process.kill())
-        return process
-
-    def add_workers(self, number):
-        for name in map(str, range(len(self.workers), len(self.workers) + number)):
-            options = ["--no-nanny", "--nthreads", "1", "--dashboard-address", "127.0.0.1:0", "--name", name]
-            self.workers[name] = self.start("dask_worker", self.address, *options)
-        self.client.wait_for_workers(sum(each.poll() is None for each in self.workers.values()), timeout=120)
-
-    def running(self, word):
-        """A worker that runs a command with `word` among its arguments."""
-        alive = (worker for worker in self.workers.values() if worker.poll() is None)
-        return next((each for each in alive if any(word in child.cmdline() for child in each.children(True))), None)
-
-
-def until(get, process=None):
-    for _ in range(400):
-        assert not process or process.poll() is None, process.communicate()
-        with suppress(OSError, ValueError, psutil.Error):
-            if value := get():
-                return value
-        time.sleep(0.3)
-    raise AssertionError("it never happened")
+@contextmanager
+def started(workers):
+    options = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    quiet = {"scheduler_kwargs": {"dashboard": False}, "worker_dashboard_address": None}
+    with LocalCluster(n_workers=workers, threads_per_worker=2, processes=False, **options, **quiet) as cluster:
+        yield cluster
 
 
 @pytest.fixture(scope="module")
-def dask(tmp_path_factory):
-    with ExitStack() as stack:
-        started = Dask(tmp_path_factory.mktemp("dask"), stack)
-        with pytest.raises(ServiceError, match="has no workers"), client.connect(started.address):
-            pass
-        started.add_workers(2)
-        yield started
+def cluster():
+    with started(1) as cluster:
+        yield cluster
 
 
-def without_times(report):
-    return report | {
-        "gates": [gate | {"seconds": 0} for gate in report["gates"]],
-        "tests": report["tests"] | {"seconds": 0},
-    }
+@pytest.fixture
+def sandbox(monkeypatch):
+    """The worker's."""
+    sandbox = ScriptedSandbox()
+    monkeypatch.setattr(worker, "open_sandbox", lambda settings: settings.isolation and sandbox)
+    return sandbox
 
 
-def test_a_cluster_gives_the_local_report_although_a_worker_is_killed(dask, tmp_path):
-    manifest = '[project]\nname = "shop"\nversion = "1"\ndependencies = ["idna==3.7"]\n'
-    files = {"pyproject.toml": manifest, "src/shop/__init__.py": "def gone() -> None: ...\n"}
-    project = commit(write(tmp_path / "my projéct", files))
-    write(project, {"src/shop/__init__.py": CODE, "tests/test_shop.py": TEST})
-    advisories = osv.export(tmp_path / "osv.zip", osv.record("A-1", "other"))
-    options = ["check", "--base", "main", "--no-cache", "--advisories", advisories]
-    code, local = forge_json(*options, cwd=project)
-    failed = {gate["name"] for gate in local["gates"] if gate["status"] == "failed"}
-    assert (code, failed) == (1, {"bandit", "griffe", "pyright", "mutmut", "crosshair"})
+@pytest.fixture
+def remotely(check_with, cluster, sandbox):
+    def run(name, gate, **options):
+        return result_of(check_with({name: gate}, scheduler=cluster.scheduler_address, **options), name)
 
-    argv = [*FORGE, *options, "--json", "--scheduler", dask.address]
-    with subprocess.Popen(argv, cwd=project, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as spread:
-        until(lambda: dask.running("TrialJob"), spread).kill()
-        assert without_times(json.loads(spread.communicate(timeout=600)[0])) == without_times(local)
+    return run
 
 
-def test_ctrl_c_ends_the_work_on_the_workers(dask, tmp_path):
-    write(tmp_path, HANGING)
-    argv = [*FORGE, "check", "--only", "crosshair", "--scheduler", dask.address]
-    restore = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
-    with subprocess.Popen(argv, cwd=tmp_path, stderr=subprocess.PIPE, preexec_fn=restore) as process:
-        try:
-            until(lambda: dask.running("_forge_crosshair"), process)
-        finally:
-            process.send_signal(signal.SIGINT)
-        assert (b"Traceback" in process.communicate(timeout=120)[1], process.returncode) == (False, 130)
-    until(lambda: not dask.running("_forge_crosshair"))
+def is_on_a_worker():
+    return "Dask" in threading.current_thread().name
 
 
-def test_a_worker_with_another_forge_is_refused(dask, tmp_path, monkeypatch):
-    monkeypatch.setattr(client, "source_stamp", lambda: "older")
-    result = run_gate("radon", write(tmp_path, {"a.py": ""}), scheduler=dask.address)
-    assert (result.status, "another version of Forge" in result.reason) == ("error", True)
+def test_a_worker_gets_the_trees_and_the_policy_but_nothing_about_models(remotely, project, base, sandbox):
+    write(project, {"deep/run.sh": "new"}).joinpath("deep/run.sh").chmod(0o755)
+    write(project, {".venv/pyvenv.cfg": "", ".venv/bin/python": ""})
+    handed = []
+
+    def gate(context):
+        assert is_on_a_worker() and not any(context.scratch.iterdir())
+        assert os.access(context.project.root / "deep/run.sh", os.X_OK)
+        context.listener(Notice("Not heard."))
+        context.sandbox.run(Command(argv=["tool"], cwd=context.scratch, timeout=9999))
+        handed.append(context)
+        return Outcome(summary=context.project.source("deep/run.sh") + context.base.source("a.py"))
+
+    settings = {"model": "private", "gate_timeout": 600}
+    result = remotely("bandit", gate, base=base, settings=settings, functions=["f"], model_written=True)
+    assert (result.status, result.reason) == ("passed", "newA = 1\n")
+    (context,) = handed
+    assert (context.gate, context.functions, context.model_written, context.workers) == ("bandit", {"f"}, True, 1)
+    assert (context.settings.model, context.settings.strict, context.project.venv) == (None, True, None)
+    assert context.policy.files == context.base.files == ("a.py",)
+    assert not context.project.root.exists()
+    assert 0 < sandbox.commands[0].timeout <= 600 == context.sandbox.allowed
 
 
-def test_a_worker_confines_as_the_caller_asks(dask, tmp_path):
-    settings = {"isolation": "seatbelt" if sys.platform == "linux" else "landlock"}
-    (result, *_) = check(
-        write(tmp_path, {"a.py": ""}), only=["bandit"], settings=settings, scheduler=dask.address
-    ).gates
-    assert replace(result, seconds=0) == replace(run_gate("bandit", tmp_path, settings=settings), seconds=0)
-    assert "No sandbox works here" in result.reason
+def doubled(context, job, watch):
+    watch(job)
+    return job * 2, is_on_a_worker(), context.base
 
 
-@pytest.mark.parametrize("address", ["nonsense", "smtp://127.0.0.1:9", "tls://127.0.0.1:9"])
-def test_an_address_that_cannot_work_is_refused(tmp_path, address):
-    with pytest.raises(UsageError, match=address):
-        check(write(tmp_path, {"a.py": ""}), scheduler=address)
+@pytest.mark.parametrize("isolation", ["auto", "none"])
+def test_a_gate_that_stays_here_sends_its_jobs_and_gets_them_back_in_order(remotely, monkeypatch, isolation):
+    monkeypatch.setattr(Toolchain, "_find_environment", raising(ServiceError("No index.")))
+    monkeypatch.setattr(worker, "open_sandbox", lambda _settings: ScriptedSandbox())
+    watched, results = [], []
+
+    def gate(context):
+        results.extend(context.map(doubled, [1, 2, 3], watched.append))
+        return Outcome(summary=f"{is_on_a_worker()} {context.workers}")
+
+    assert remotely("mutmut", gate, settings={"isolation": isolation}).reason == "False 2"
+    assert (results, sorted(watched)) == ([(2, True, None), (4, True, None), (6, True, None)], [1, 2, 3])
 
 
-@pytest.mark.parametrize("listens", [False, True])
-def test_a_scheduler_that_does_not_answer_is_exit_3(tmp_path, listens):
-    with socket.socket() as silent:
-        silent.bind(("127.0.0.1", 0))
-        if listens:
-            silent.listen()
-        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
-        code, report = forge_json("check", "--scheduler", address, cwd=write(tmp_path, {"a.py": ""}))
-    assert (code, report["verdict"], "cannot be reached" in report["reason"]) == (3, "error", True)
+def test_a_gate_s_error_and_findings_come_back(remotely):
+    assert remotely("bandit", raising(GateError("No tool.", "Install it."))).reason == "No tool.\nInstall it."
+    assert remotely("bandit", seeing(findings=(FAULT,))).findings == (replace(FAULT, gate="bandit"),)
 
 
-@pytest.mark.parametrize(("lost", "reason"), [("workers", "no workers left"), ("scheduler", "")])
-def test_losing_the_whole_cluster_is_an_error(dask, tmp_path, monkeypatch, lost, reason):
-    """Last, because no cluster is left after it."""
-    monkeypatch.setattr(client, "_DESERTED", 2)
-    if lost == "scheduler":
-        dask.add_workers(1)
-    result = in_background(lambda: run_gate("crosshair", write(tmp_path, HANGING), scheduler=dask.address))
-    until(lambda: dask.running("_forge_crosshair"))
-    for process in [dask.scheduler] if lost == "scheduler" else dask.workers.values():
-        if process.poll() is None:
-            process.kill()
-            process.wait()
-    assert (result.result(120).status, reason in result.result().reason) == ("error", True)
-    assert "crashed" not in result.result().reason
+def test_a_job_that_cannot_run_there_is_an_error(remotely):
+    assert remotely("bandit", raising(ImportError("no forge"))).reason == (
+        "The cluster lost a job: no forge\nLook at its logs. Every machine in it needs this version of Forge."
+    )
+
+
+def test_a_worker_with_another_forge_is_refused(remotely, monkeypatch):
+    monkeypatch.setattr(worker, "source_stamp", lambda: "older")
+    reason = "A worker has another version of Forge.\nInstall the same one on every machine."
+    assert remotely("bandit", seeing()).reason == reason
+
+
+def test_a_worker_builds_the_same_releases_and_asks_no_index_for_local_ones(remotely, monkeypatch, tmp_path):
+    here = environment_of(tmp_path / "site", INSTALLED, overlaid={"my_sibling.py": b""}, excludes=("my-sibling",))
+    shadowed = write(tmp_path / "beneath", {"idna-2.dist-info/METADATA": "Name: idna\nVersion: 2\n"})
+    monkeypatch.setattr(
+        Toolchain, "_find_environment", lambda _: replace(here, site_packages=(*here.site_packages, shadowed))
+    )
+    monkeypatch.setattr(worker, "find_python", lambda wanted: f"python{wanted}")
+    monkeypatch.setattr(worker, "build_environment", lambda python, pins, excludes: [python, *pins, *excludes])
+    monkeypatch.setattr(worker, "overlay", lambda built, files: [*built, *files])
+    result = remotely(
+        "pyright", lambda context: Outcome(summary=" ".join([context.interpreter(), *context.environment()]))
+    )
+    python = f"python==3.{sys.version_info.minor}.*"
+    assert result.reason == f"{python} {python} Idna==3.7 attrs==25 my-sibling my_sibling.py"
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("pyright", "No index.\nGo online."),
+        ("bandit", "bandit asked for the project's packages.\nRegister it with `needs_environment`."),
+    ],
+)
+def test_a_worker_that_was_sent_no_packages_has_a_python_and_says_why(remotely, monkeypatch, name, reason):
+    monkeypatch.setattr(Toolchain, "_find_environment", raising(ServiceError("No index.", "Go online.")))
+
+    def gate(context):
+        assert context.interpreter().resolve() == Path(sys.executable).resolve()
+        return context.environment()
+
+    assert remotely(name, gate).reason == reason
+
+
+def test_the_end_of_a_check_ends_its_commands_on_the_workers(cluster, sandbox, script, project, monkeypatch):
+    running, released, bystander = threading.Event(), threading.Event(), ScriptedSandbox()
+    sandbox.cancel = released.set
+    monkeypatch.setitem(worker._sandboxes, bystander, "another check")
+    monkeypatch.setattr("forge.sandbox.choose.open_sandbox", lambda *_: ScriptedSandbox())
+    monkeypatch.setattr("forge.gates.engine.scheduler._GRACE", 0)
+    script("bandit", lambda _context: running.set() or released.wait(60))
+
+    def interrupt(event):
+        if event.name == "radon":
+            assert running.wait(60)
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        check(project, only=["bandit", "radon"], scheduler=cluster.scheduler_address, listener=interrupt, cache=False)
+    assert (released.wait(60), bystander.cancelled) == (True, False)
+
+
+def connect(address):
+    with client.connect(address):
+        pass
+
+
+@pytest.mark.parametrize("address", ["nonsense", "smtp://127.0.0.1:9"])
+def test_what_is_no_address_is_refused(address):
+    assert refusal(connect, address) == (f"`{address}` is not a scheduler's address.", "Write it as tcp://HOST:PORT.")
+
+
+@pytest.mark.parametrize("address", ["tls://127.0.0.1:9", "wss://127.0.0.1:9"])
+def test_tls_needs_a_certificate(address):
+    way_out = "Set `distributed.comm.tls` in Dask's configuration."
+    assert refusal(connect, address) == (f"{address} needs a certificate.", way_out)
+
+
+@pytest.mark.parametrize(("error", "cause"), [(OSError("refused"), "refused"), (TimeoutError(), "it does not answer")])
+def test_a_scheduler_that_cannot_be_reached_is_an_error(monkeypatch, error, cause):
+    def fail(*_arguments, **_options):
+        raise error
+
+    monkeypatch.setattr(client.distributed, "Client", fail)
+    message = f"The scheduler at tcp://127.0.0.1:9 cannot be reached: {cause}."
+    assert refusal(connect, "tcp://127.0.0.1:9", kind=ServiceError) == (message, START)
+
+
+def test_a_scheduler_without_workers_is_an_error(cluster, monkeypatch):
+    def time_out(*_arguments, **_options):
+        raise TimeoutError
+
+    monkeypatch.setattr(client.distributed.Client, "wait_for_workers", time_out)
+    address = cluster.scheduler_address
+    assert refusal(connect, address, kind=ServiceError) == (f"The scheduler at {address} has no workers.", START)
+
+
+def test_a_scheduler_that_goes_away_is_an_error(cluster, monkeypatch):
+    def fail(*_arguments, **_options):
+        raise OSError
+
+    with client.connect(cluster.scheduler_address) as connected:
+        monkeypatch.setattr(client.distributed.Client, "nthreads", fail)
+        assert refusal(connected.threads, kind=GateError) == (
+            "The scheduler is no longer there.",
+            "Start it again, and check again.",
+        )
+
+
+def test_a_check_does_not_wait_for_ever_for_a_worker(remotely, monkeypatch):
+    monkeypatch.setattr(client.Cluster, "threads", lambda _cluster: 0)
+    monkeypatch.setattr(client, "_DESERTED", 0)
+    reason = "The cluster has no workers left.\nStart one with `dask worker ADDRESS`."
+    assert remotely("bandit", seeing()).reason == reason

@@ -1,34 +1,32 @@
 """The order in which gates and their jobs get the cores."""
 
+import os
 import threading
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from forge.core.events import Finished, Started
 from forge.gates import check
 from forge.gates.engine import local_executor
 from forge.gates.protocol import GateError, Outcome
-from forge.gates.registry import REGISTRY, load
+from forge.gates.registry import REGISTRY
 from support.command import write
 from support.gates import run_gate
 
 
-@pytest.fixture
-def project(tmp_path):
-    return write(tmp_path, {"a.py": ""})
-
-
-def test_the_longest_gates_start_first_and_no_more_than_fit(project, monkeypatch):
+def test_the_longest_gates_start_first_and_no_more_than_fit(project, script, monkeypatch):
     monkeypatch.setattr(local_executor, "capacity", lambda: 1)
     for name in REGISTRY:
-        monkeypatch.setattr(load(name), "run", lambda _context: Outcome(summary=""))
+        script(name, lambda _context: Outcome(summary=""))
     events = []
     assert check(project, listener=events.append).verdict == "passed"
     assert [type(event) for event in events] == [Started, Finished] * len(REGISTRY)
     assert [event.name for event in events[:6:2]] == ["mutmut", "crosshair", "pyright"]
 
 
-def test_jobs_take_the_free_cores_and_share_no_folder(project, monkeypatch):
+def test_jobs_take_the_free_cores_and_share_no_folder(project, script, monkeypatch):
     monkeypatch.setattr(local_executor, "capacity", lambda: 3)
     together, watched = threading.Barrier(3, timeout=60), []
 
@@ -42,12 +40,12 @@ def test_jobs_take_the_free_cores_and_share_no_folder(project, monkeypatch):
     def gate(context):
         return Outcome(summary=str(context.map(work, range(6), watched.append)))
 
-    monkeypatch.setattr(load("bandit"), "run", gate)
+    script("bandit", gate)
     assert run_gate("bandit", project).reason == "[0, 2, 4, 6, 8, 10]"
     assert sorted(watched) == list(range(6))
 
 
-def test_a_job_s_failure_is_its_gate_s_and_ends_the_rest(project, monkeypatch):
+def test_a_job_s_failure_is_its_gate_s_and_ends_the_rest(project, script):
     started = []
 
     def work(_context, job, _watch):
@@ -55,7 +53,7 @@ def test_a_job_s_failure_is_its_gate_s_and_ends_the_rest(project, monkeypatch):
         if job == 1:
             raise GateError("The shard broke.")
 
-    monkeypatch.setattr(load("bandit"), "run", lambda context: context.map(work, range(9)))
+    script("bandit", lambda context: context.map(work, range(9)))
     result = run_gate("bandit", project, settings={"isolation": "none"})
     assert (result.status, result.reason, started) == ("error", "The shard broke.", [0, 1])
 
@@ -66,3 +64,24 @@ def test_a_container_s_quota_limits_the_work(tmp_path, monkeypatch):
     for name, limit in (("cpu.max", "50000 100000"), ("memory.max", "500000000")):
         write(tmp_path, {"cpu.max": "max 100000", name: limit})
         assert local_executor.capacity() == 1
+
+
+@pytest.mark.parametrize(
+    ("cores", "gibibytes", "limits", "fit"),
+    [
+        (4, 9, {}, 4),
+        (4, 3.5, {}, 3),
+        (4, 0.5, {}, 1),
+        (4, 9, {"cpu.max": "250000 100000"}, 3),
+        (4, 9, {"cpu.max": "max 100000", "memory.max": str(5 << 29)}, 2),
+    ],
+)
+def test_each_command_gets_a_core_and_a_gibibyte(tmp_path, monkeypatch, cores, gibibytes, limits, fit):
+    monkeypatch.setattr(os, "sched_getaffinity", {0: range(cores)}.get, raising=False)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=int(gibibytes * (1 << 30))))
+    monkeypatch.setattr(local_executor, "_CGROUP", write(tmp_path, limits))
+    assert local_executor.capacity() == fit
+
+
+def test_a_task_in_the_background_does_not_keep_forge_alive():
+    assert local_executor.in_background(lambda: threading.current_thread().daemon).result(60) is True

@@ -15,7 +15,7 @@ from forge.core.errors import UsageError
 from forge.core.settings import Settings, load_settings
 from forge.gates.adoption import initialise
 from forge.gates.doctor import diagnose
-from forge.gates.explanations import explanations
+from forge.gates.explanations import find_explanations
 from forge.gates.protocol import Outcome
 from forge.gates.registry import GATES, REGISTRY, load
 from support.command import FORGE, forge, forge_json, write
@@ -120,10 +120,10 @@ def test_init_refuses_an_unsafe_source(tmp_path, source):
 def test_every_code_can_be_explained():
     for gate in REGISTRY:
         for code, text in load(gate).EXPLANATIONS.items():
-            assert text in [each.text for each in explanations(f"{gate}/{code.replace('*', 'x').upper()}")]
-    assert "DEP001" in explanations("deptry")[0].text
+            assert text in [each.text for each in find_explanations(f"{gate}/{code.replace('*', 'x').upper()}")]
+    assert "DEP001" in find_explanations("deptry")[0].text
     with pytest.raises(UsageError) as refusal:
-        explanations("too-complx")
+        find_explanations("too-complx")
     assert "too-complex" in refusal.value.help
 
 

@@ -1,9 +1,8 @@
-"""The store, and when a gate's outcome is reused. A scripted gate reports all that it is shown."""
+"""When a gate's outcome is reused, with git and real tools. A scripted gate reports all that it is shown."""
 
 import os
 import shutil
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import count
 
@@ -11,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from forge.core.cache import Cache, results_folder
+from forge.core.cache import results_folder
 from forge.core.errors import UsageError
 from forge.core.findings import Finding
 from forge.gates import check
@@ -29,53 +28,6 @@ FAULT = Finding(code="X1", message="Wrong.", path="a.py", line=1)
 @pytest.fixture
 def project(tmp_path):
     return write(tmp_path / "project", {"a.py": "A = 1\n"})
-
-
-def test_a_damaged_or_misplaced_entry_is_a_miss(tmp_path):
-    cache = Cache(tmp_path)
-    cache.put("first", {"findings": [1]})
-    (first,) = tmp_path.iterdir()
-    whole = first.read_bytes()
-    cache.put("second", {"findings": []})
-    (second,) = set(tmp_path.iterdir()) - {first}
-    assert (cache.get("first"), cache.within("another gate").get("first")) == ({"findings": [1]}, None)
-    for damaged in (b"", whole[:-1], whole.replace(b"[1]", b"[2]"), b"\xff" * 99, second.read_bytes()):
-        first.write_bytes(damaged)
-        assert cache.get("first") is None
-    cache.put("first", 3)
-    assert cache.get("first") == 3
-
-
-def test_a_cache_that_cannot_be_written_is_empty(tmp_path):
-    cache = Cache(write(tmp_path, {"file": ""}) / "file/results")
-    cache.put("key", 1)
-    cache.trim()
-    assert cache.get("key") is None
-
-
-def test_what_was_used_last_stays_and_other_files_are_not_touched(tmp_path):
-    cache = Cache(write(tmp_path, {"notes.txt": "mine"}))
-    for number in range(5):
-        cache.put(number, "x" * 10_000)
-    for path in tmp_path.iterdir():
-        os.utime(path, (0, 0))
-    assert cache.get(1) and cache.get(3)
-    cache.trim(25_000)
-    assert [number for number in range(5) if cache.get(number)] == [1, 3]
-    assert (tmp_path / "notes.txt").exists()
-
-
-def test_concurrent_checks_see_whole_entries_or_none(tmp_path):
-    def churn(number):
-        cache = Cache(tmp_path)
-        cache.put("key", [number] * 20_000)
-        cache.trim(0 if number % 7 == 0 else 1 << 20)
-        return cache.get("key")
-
-    with ThreadPoolExecutor(8) as pool:
-        seen = [value for value in pool.map(churn, range(60)) if value]
-    assert seen
-    assert all(value == value[:1] * 20_000 for value in seen)
 
 
 def contents(tree):

@@ -10,6 +10,7 @@ from forge.gates import check
 from forge.gates.engine.baseline import FILE
 from forge.gates.engine.record_baseline import record_baseline
 from forge.gates.engine.workspace import CheckRequest
+from forge.gates.registry import GATES
 from support.command import write
 from support.gates import commit, run_gate
 
@@ -155,3 +156,12 @@ def test_a_change_cannot_bring_its_own_baseline(tmp_path):
 def test_an_unreadable_baseline_is_refused(tmp_path, text, complaint):
     with pytest.raises(UsageError, match=complaint):
         check(write(tmp_path, {"a.py": "", FILE: text}))
+
+
+def test_thresholds_and_skips_come_from_the_base(tmp_path):
+    project = write(tmp_path, {"a.py": "A = 1\n"})
+    commit(write(project, {"pyproject.toml": "[tool.forge]\nmax-complexity = 1"}))
+    loosened = "[tool.forge]\nmax-complexity = 9\nskip = ['radon']"
+    write(project, {"a.py": "def f(a, b):\n    return a or b\n", "pyproject.toml": loosened})
+    assert check(project, base="main", skip=set(GATES) - {"radon"}).verdict == "blocked"
+    assert run_gate("radon", project, base="main", trust_change=True).status == "passed"
