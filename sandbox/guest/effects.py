@@ -52,7 +52,9 @@ WRITING_METHODS = (ADDING_METHODS | MERGING_METHODS) | _words(
     "pop popleft popitem remove discard clear sort reverse rotate move_to_end subtract difference_update "
     "intersection_update __delitem__ __next__ send close read readline readlines write seek truncate"
 )
-WRITING_FUNCTIONS = _words("heapify heappop heappush heappushpop heapreplace insort insort_left insort_right")
+WRITING_FUNCTIONS = _words("insort insort_left insort_right") | {
+    f"heap{verb}{order}" for verb in ("ify", "pop", "push", "pushpop", "replace") for order in ("", "_max")
+}
 MUTATORS = WRITING_METHODS | WRITING_FUNCTIONS
 """The names that change their receiver or their first argument."""
 
@@ -100,7 +102,7 @@ ITERATOR_FUNCTIONS = _within("builtins", "enumerate zip reversed")
 PURE_FUNCTIONS = SCALAR_FUNCTIONS | SELECTING_FUNCTIONS | COLLECTION_FUNCTIONS | ITERATOR_FUNCTIONS
 
 
-@lru_cache(maxsize=None)  # noqa: UP033
+@lru_cache(maxsize=None)
 def dependence_of(name: str) -> str:
     """What a use of a dotted name brings in, as a phrase. Empty if it only computes."""
     shown = re.sub(r"^builtins\.", "", name)
