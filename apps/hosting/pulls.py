@@ -18,7 +18,7 @@ _CUT = "\n\nSome of this is left out for length. `forge report` gives all of it.
 
 def public(report: RunReport) -> RunReport:
     """`report` without what concerns only this machine, and without credentials, whose shape escapes would hide."""
-    return RunReport.model_validate(redacted(report.model_dump(mode="json", exclude={"help", "timeline"})))
+    return RunReport.model_validate(redacted(report.model_dump(mode="json", exclude={"help", "profiles", "timeline"})))
 
 
 def evidence(report: RunReport, room: int = LONGEST_BODY - 1000) -> str:
