@@ -1,7 +1,6 @@
 """Replaces the installed runtime with a build for the GPU, once that build has been seen to find the GPU."""
 
 import os
-import subprocess
 import sys
 import tempfile
 from importlib.metadata import version
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from ..core.errors import ServiceError
 from ..core.text import tail
-from .hardware import Gpu
+from .hardware import Gpu, run_captured
 from .runtime import usable_gpus
 
 _BUILDS = "https://xorbitsai.github.io/xllamacpp/whl"
@@ -60,14 +59,6 @@ def _run_uv(build: str, *options: str) -> None:
         for name, value in os.environ.items()
         if build == "metal" or not name.startswith("UV_") or name in _HARMLESS
     }
-    done = subprocess.run(
-        [*install_command(build), *options],
-        cwd="/",
-        env=environment,
-        capture_output=True,
-        text=True,
-        errors="replace",
-        check=False,
-    )
+    done = run_captured([*install_command(build), *options], cwd="/", env=environment)
     if done.returncode:
         raise ServiceError(f"It could not be installed:\n{tail(done.stderr, lines=6)}", "Check the network.")

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 _ROCM_VERSION = Path("/opt/rocm/.info/version")
 
@@ -92,9 +93,10 @@ def _output(program: str, *arguments: str) -> str:
     if path is None:
         return ""
     try:
-        done = subprocess.run(
-            [path, *arguments], capture_output=True, text=True, errors="replace", timeout=20, check=True
-        )
+        return run_captured([path, *arguments], timeout=20, check=True).stdout
     except (OSError, subprocess.SubprocessError):
         return ""
-    return done.stdout
+
+
+def run_captured(command: list[str], **options: Any) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command, capture_output=True, text=True, errors="replace", **options)

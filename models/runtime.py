@@ -13,6 +13,7 @@ import psutil
 from ..core.errors import ServiceError
 from ..core.text import tail
 from .catalogue import Machine
+from .hardware import run_captured
 
 _CHILD = Path(__file__).with_name("runtime_child.py")
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
@@ -76,14 +77,8 @@ def usable_gpus(build: Path | None = None) -> list[tuple[str, int]]:
 
     Asked of a child, which sees a build that was just installed, and whose hold on a GPU ends with it.
     """
-    done = subprocess.run(
-        [sys.executable, "-P", str(_CHILD), "gpus"],
-        env=os.environ | {"PYTHONPATH": str(build)} if build else None,
-        capture_output=True,
-        text=True,
-        errors="replace",
-        check=False,
-    )
+    environment = os.environ | {"PYTHONPATH": str(build)} if build else None
+    done = run_captured([sys.executable, "-P", str(_CHILD), "gpus"], env=environment)
     if done.returncode:
         raise ServiceError(
             f"llama.cpp does not start on this machine:\n{tail(done.stderr, lines=4)}",

@@ -27,7 +27,7 @@ def lay_out(project: Project, destination: Path) -> Layout:
     moves = {source: f"src/{target}" for source, target in project.installs.items()} | in_place
     paths = {installed_path(path, moves) or path: path for path in project.files}
     copy_files(project.root, destination, paths)
-    for settings in (destination / name for name in _PYTEST_SETTINGS if name in paths):
+    for settings in map(destination.joinpath, paths.keys() & _PYTEST_SETTINGS):
         # pytest cannot read past the mark that Windows editors add.
         settings.write_bytes(settings.read_bytes().removeprefix(codecs.BOM_UTF8))
     roots = [destination / "src"] if len(moves) > len(in_place) else []

@@ -105,7 +105,7 @@ def summary(selection: Selection, tally: Tally, context: Context) -> str:
         f"{count(bare, 'function')} without mutants" if bare and tally.mutants else "",
         *(f"`{name}` by its rules' mutants: {score:g}%" for name, score in tally.rule_scores.items()),
         "no tests were found" if tally.mutants and not run.by_id else "",
-        f"{count(len(run.idle) + len(run.failures), 'test')} judged nothing" if run.idle or run.failures else "",
+        f"{count(idle, 'test')} judged nothing" if (idle := len(run.idle) + len(run.failures)) else "",
         tally.caveat,
         *_limits(context),
     ]

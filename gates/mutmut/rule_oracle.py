@@ -1,7 +1,6 @@
 """Functions with rules: the rules say whether a survivor is wrong, and judge the tests where mutmut cannot."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +10,7 @@ from ...rules.evaluate import Evaluator
 from ...rules.model import Module, Operation
 from ...rules.state import is_stateful
 from ...rules.values import to_json
+from ...sandbox.guest.graphs import closure
 from ..protocol import Context
 from .assumptions import assumption
 from .equivalence import comparable, compare, describe
@@ -133,17 +133,15 @@ class RuleOracle:
         keys = [key for key, operation in self._operations.items() if not is_stateful(self.module, operation)]
         helpers = [each for each in self._package if each.key not in self._operations and _is_private(each)]
         targets = defaultdict(list, {key: [key] for key in keys})
+
+        def used_by(key: str) -> list[str]:
+            return [each.key for each in helpers if each.symbol in self.selection.head.functions[key].uses]
+
         for key in keys:
-            for helper in _used(self.selection.head.functions[key], helpers):
-                targets[helper.key].append(key)
+            for helper in closure(used_by(key), used_by):
+                targets[helper].append(key)
         return dict(targets)
 
 
 def _is_private(function: Function) -> bool:
     return any(part.startswith("_") for part in f"{function.module}.{function.symbol}".split("."))
-
-
-def _used(function: Function, helpers: Sequence[Function]) -> list[Function]:
-    direct = [each for each in helpers if each.symbol in function.uses]
-    rest = [each for each in helpers if each not in direct]
-    return list({each.key: each for helper in direct for each in [helper, *_used(helper, rest)]}.values())

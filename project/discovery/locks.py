@@ -11,6 +11,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from ...core.errors import UsageError
+from ...sandbox.guest.graphs import closure
 from .declarations import read_toml
 from .requirements import RequirementReader
 
@@ -68,11 +69,7 @@ def _pins(packages: Sequence[_Package], start: list[_Need]) -> tuple[str, ...]:
     for package in packages:
         for extra, needs in package.needs.items():
             graph[package.name, extra] += needs
-    reached: set[_Need] = set()
-    while start:
-        if (need := start.pop()) not in reached:
-            reached.add(need)
-            start += graph[need]
+    reached = closure(start, graph.__getitem__)
     used = (package for package in packages if package.always or (package.name, "") in reached)
     return tuple(sorted({f"{package.name}=={package.version}" for package in used if package.version}))
 

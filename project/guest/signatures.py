@@ -11,6 +11,7 @@ from collections import defaultdict
 from pathlib import Path, PurePosixPath
 from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
+from ...sandbox.guest.graphs import closure
 from ...sandbox.guest.source import FUNCTIONS, is_prose
 from .records import PYTEST_SETTINGS, digest
 from .syntax import fingerprint, identifiers_in
@@ -91,12 +92,7 @@ class Signatures:
         return {each for root in roots for each in self._closures[root]}
 
     def _closure(self, root: _Definition) -> frozenset[str]:
-        seen, waiting = {root}, [root]
-        while waiting:
-            current = waiting.pop()
-            found = {each for name in current.uses for each in self._find(name, current.path)} - seen
-            seen |= found
-            waiting += found
+        seen = closure([root], lambda user: (each for name in user.uses for each in self._find(name, user.path)))
         return frozenset(each.fingerprint for each in seen if not each.imported)
 
     def _index(self, path: str, file: Path) -> None:

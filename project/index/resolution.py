@@ -105,10 +105,8 @@ class Resolver:
             return self._bound_members(self.family(symbol.parent), symbol.last) | {symbol}
         found, size = frozenset({symbol}), 0
         while size != len(found) and symbol.name and self.index.is_class(symbol.parent):
-            size, found = (
-                len(found),
-                self._bound_members(union(self.relatives(each.parent) for each in found), symbol.last),
-            )
+            size = len(found)
+            found = self._bound_members(union(self.relatives(each.parent) for each in found), symbol.last)
         return found
 
     def forwarded_to(self, call: ast.AST, scope: Scope) -> ast.expr | None:

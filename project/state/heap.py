@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import Any, Literal, NamedTuple
 
+from ...sandbox.guest.graphs import closure
 from .program import Code, Program, Variable
 
 Kind = Literal[
@@ -207,10 +208,8 @@ class Heap:
 
     def within(self, values: Iterable[Value]) -> set[Value]:
         """These values, and all that they hold at any depth."""
-        found, pending = set[Value](), list(values)
-        while pending:
-            if (value := pending.pop()) not in found:
-                found.add(value)
-                pending += [value.of] if value.kind == "bound" or is_container_method(value) else self.slot(value)
-                pending += self.slot(value, KEYS)
-        return found
+        return closure(values, self._held_by)
+
+    def _held_by(self, value: Value) -> list[Value]:
+        held = [value.of] if value.kind == "bound" or is_container_method(value) else self.slot(value)
+        return [*held, *self.slot(value, KEYS)]

@@ -1,9 +1,10 @@
 """All that one call can run and read, and whether any of that may differ from one call to the next."""
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ...sandbox.guest.graphs import closure
 from ...sandbox.guest.source import Function
 from . import classes
 from .constants import constants_in
@@ -58,7 +59,7 @@ class _Search:
         try:
             state = self._state()
         except (TooMuchWork, RecursionError):
-            self._reached = _closure({self._start}, self._heap.needs)
+            self._reached = closure({self._start}, self._heap.needs.__getitem__)
             unknown = State(self._entry.path, 0, "reaches more code than can be followed")
             state = min(self._doubts(), default=None) or min(self._writes(), default=unknown)
         units = sorted(self._reached - {self._start}, key=self._place)
@@ -94,9 +95,10 @@ class _Search:
     def _spread(self) -> None:
         """Extend the reach to all that the call needs, and to the top-level statements that fill what it reads."""
         heap, starts = self._heap, {self._start}
-        statements = {unit: _closure({unit}, heap.calls) for unit in heap.active if isinstance(unit, TopLevel)}
+        calls = heap.calls.__getitem__
+        statements = {unit: closure({unit}, calls) for unit in heap.active if isinstance(unit, TopLevel)}
         while starts:
-            self._reached = _closure(starts | self._reached, heap.needs)
+            self._reached = closure(starts | self._reached, heap.needs.__getitem__)
             self._read = {each: objects_of(heap, each) for unit in self._reached for each in heap.reads[unit]}
             writers = self._writers()
             starts = {unit for unit, called in statements.items() if called & writers} - self._reached
@@ -148,15 +150,6 @@ class _Search:
             for name in ("getcontext", "setcontext", "DefaultContext"):
                 uses = (use for use in self._program.mentions(name) if isinstance(use, ast.Name | ast.Attribute))
                 yield from (State(*self._place(use), "uses the decimal context, which can change") for use in uses)
-
-
-def _closure(starts: set[ast.AST], edges: Mapping[ast.AST, set[ast.AST]]) -> set[ast.AST]:
-    found, pending = set(starts), list(starts)
-    while pending:
-        new = edges.get(pending.pop(), set()) - found
-        found |= new
-        pending += new
-    return found
 
 
 def _describe(variable: Variable) -> str:

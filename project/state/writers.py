@@ -4,6 +4,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ...sandbox.guest.graphs import closure
 from ...sandbox.guest.source import Function, positional
 from . import classes
 from .heap import CACHED, OBJECTS, RESULT, Heap, Value, object_of
@@ -51,10 +52,7 @@ def _holders(heap: Heap, objects: set[Value]) -> set[Value]:
             owner = Value("function", owner)
         for value in values if isinstance(owner, Value) else ():
             held_by[object_of(value)].add(owner)
-    found = set(objects)
-    while new := {owner for each in found for owner in held_by[each]} - found:
-        found |= new
-    return found
+    return closure(objects, held_by.__getitem__)
 
 
 def _shares_result(heap: Heap, function: ast.AST) -> bool:

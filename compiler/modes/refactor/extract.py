@@ -9,6 +9,7 @@ from typing import Any
 from ....project.index.names import Scope, Use
 from ....project.index.sites import Site
 from ....project.index.survey import Survey
+from ....sandbox.guest.graphs import closure
 from ....sandbox.guest.source import FUNCTIONS, decorator_names
 from ...stages.request.name_clashes import clash
 from .dataflow import Dataflow, falls_through
@@ -116,6 +117,7 @@ class _ExtractionCheck:
         self._parameters = [each.arg for each in self._function.args.args]
         self._body = [each for each in self._function.body if not isinstance(each, ast.Global | ast.Nonlocal)]
         self._inside = [each for part in self._body for each in uses_within(self._index, use.source, part)]
+        self._own_nodes = closure(self._body, evaluated_children)
 
     def check(self, old: ast.AST) -> None:
         self._require_plain_call()
@@ -138,19 +140,13 @@ class _ExtractionCheck:
             raise _unsafe("the arguments are not the variables of the same names")
 
     def _require_no_frame(self) -> None:
-        for node in self._own_nodes():
+        for node in self._own_nodes:
             if isinstance(node, ast.Yield | ast.YieldFrom) or is_deletion(node):
                 raise _unsafe("it yields or deletes a variable, which only its own function can do")
         is_method = self._use.role == "attribute" and bool(self._parameters)
         for use in self._inside:
             if use.name in OWN_FRAME and use.role == "load" and not (use.name == "super" and is_method):
                 raise _unsafe(f"`{use.name}` depends on the function that it is in")
-
-    def _own_nodes(self) -> Iterator[ast.AST]:
-        waiting: list[ast.AST] = list(self._body)
-        while waiting:
-            yield (node := waiting.pop())
-            waiting += evaluated_children(node)
 
     def _returned(self) -> list[str]:
         """The variables that the function hands back, and the call assigns."""
@@ -164,7 +160,7 @@ class _ExtractionCheck:
         return names[0] if len(self._body) > 1 and names == [names[0]] * 2 and all(names[0]) else []
 
     def _require_same_code(self, old: ast.AST, returned: Sequence[str]) -> None:
-        returns = [node for node in self._own_nodes() if isinstance(node, ast.Return)]
+        returns = [node for node in self._own_nodes if isinstance(node, ast.Return)]
         if returns == self._body[-1:] and returned:
             back: dict[Any, Any] = {self._statement: self._body[:-1]}
         elif len(returns) == 1 and returns == self._body and returns[0].value:

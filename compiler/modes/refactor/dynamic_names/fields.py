@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from .....project.index.names import Symbol, Use
 from .....project.index.sites import Site
+from .....sandbox.guest.graphs import closure
 from .....sandbox.guest.source import decorators, last_name
 from ..import_effects import has_metaclass
 from ..members import outside_bases
@@ -81,11 +82,10 @@ def _handed_on(search: NameSearch) -> Iterator[Site]:
 
 def _holders(search: NameSearch, owner: Symbol) -> set[Symbol]:
     """The class, its relatives, and the classes that declare a field of one of those."""
-    found, size = set(search.relatives(owner)), 0
-    while size != len(found):
-        size, uses = len(found), [use for each in found for use in search.references(each)]
-        found |= {use.scope.symbol for use in uses if _declares_field(search, use)}
-    return found
+    return closure(
+        search.relatives(owner),
+        lambda held: (use.scope.symbol for use in search.references(held) if _declares_field(search, use)),
+    )
 
 
 def _declares_field(search: NameSearch, use: Use) -> bool:
