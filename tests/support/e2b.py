@@ -15,6 +15,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
+from support.tools import require
+
 KEY = "e2b_" + "0" * 40
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
 
@@ -29,7 +31,8 @@ class Machine:
         (root / "etc/group").write_text("root:x:0:\nuser:x:0:\n")
 
     def run(self, user, argv):
-        prefix = ["bwrap", "--unshare-all", "--die-with-parent", "--uid", "0", "--gid", "0", "--bind", self.root, "/"]
+        prefix = [require("bwrap"), "--unshare-all", "--die-with-parent", "--uid", "0", "--gid", "0"]
+        prefix += ["--bind", self.root, "/"]
         prefix += [word for path in _SYSTEM for word in ("--ro-bind-try", path, path)]
         prefix += ["--ro-bind", sys.base_prefix, "/opt/python", "--proc", "/proc", "--dev", "/dev", "--chdir", "/"]
         prefix += ["--cap-add" if user == "root" else "--cap-drop", "ALL", "--"]
