@@ -1,13 +1,10 @@
 """A command line, run in the sandbox on a throw-away copy of a project, with the project's packages."""
 
 import os
-import tempfile
 from dataclasses import replace
-from pathlib import Path
 
 from ..core.text import tail
-from ..project.install import install
-from ..project.layout import lay_out
+from ..project.launch import installed_copy
 from ..project.model import Project
 from ..sandbox.command import Sandbox
 from ..sandbox.environments import Environment
@@ -20,13 +17,9 @@ def run_line(
     line: str, project: Project, environment: Environment, sandbox: Sandbox, seconds: float
 ) -> tuple[bool, str]:
     """Whether it succeeded, and how it ended."""
-    with tempfile.TemporaryDirectory(prefix="forge-shell-", ignore_cleanup_errors=True) as name:
-        folder = Path(name).resolve()
-        layout = lay_out(project, folder / "project")
-        installed = install(project, layout, environment, folder / "venv")
-        command = tool_command(
-            installed, [], ["-c", ""], cwd=layout.root, path=layout.import_roots, writable=[folder], timeout=seconds
-        )
+    with installed_copy(project, environment, None) as (layout, installed):
+        root, roots = layout.root, layout.import_roots
+        command = tool_command(installed, [], ["-c", ""], cwd=root, path=roots, writable=[root.parent], timeout=seconds)
         done = sandbox.run(replace(command, argv=["/bin/sh", "-c", _PYTEST + line]))
     output = tail(done.stdout + done.stderr, 60).replace(f"{layout.root}{os.sep}", "")
     ending = f"It did not end in {seconds:g} seconds." if done.timed_out else f"Exit code {done.code}."

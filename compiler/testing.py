@@ -1,17 +1,15 @@
 """Running a built project's tests in the sandbox, with one verdict for each test."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from defusedxml import ElementTree
-
 from ..core.text import tail
 from ..sandbox.environments import build_environment
+from ..sandbox.guest.pytest_plugin import FAILED, PASSED, PytestJob, TestResult
 from ..sandbox.interpreters import find_python
-from ..sandbox.tools import tool_command
+from ..sandbox.launch import EndedEarly, Launcher
 from .runs.session import Session
 
 REQUIRES_PYTHON = ">=3.11"
@@ -30,6 +28,7 @@ REQUIREMENTS = (
 _SECONDS = 20
 _SECONDS_EACH = 3
 """Tests from rules take a fraction of a second each; what outlasts this is taken for an endless loop."""
+_UNRECORDED = TestResult("")
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,8 @@ class Verdict:
     text: str = ""
     message: str = ""
     """The error that ended the test."""
+    result: TestResult = _UNRECORDED
+    """What pytest recorded of it, or of the file that kept it from running."""
 
 
 def run_tests(
@@ -62,35 +63,23 @@ def run_pytest(
     code: Path | None = None,
 ) -> tuple[dict[str, Verdict], Verdict]:
     """The verdict of each test that pytest recorded, and that of any other."""
-    with tempfile.TemporaryDirectory(dir=session.scratch) as folder:
-        record = Path(folder, "junit.xml")
-        options = ["-q", "--tb=short", "-pno:cacheprovider", "-opythonpath=", f"--junitxml={record}"]
-        command = tool_command(
-            build_environment(find_python(REQUIRES_PYTHON), requirements, session.listener),
-            [],
-            ["-m", "pytest", *options, *paths],
-            cwd=root,
-            path=[code or root / "src"],
-            writable=[Path(folder)],
-            timeout=seconds,
-            env={"HYPOTHESIS_STORAGE_DIRECTORY": folder},
-        )
-        done = session.sandbox.run(command)
-        if done.timed_out:
+    environment = build_environment(find_python(REQUIRES_PYTHON), requirements, session.listener)
+    launcher = Launcher(session.sandbox, environment, session.scratch, seconds)
+    job = PytestJob(["-q", "--tb=short", "-pno:cacheprovider", "-opythonpath=", *paths])
+    try:
+        done = launcher.run(job, cwd=root, path=[code or root / "src"])
+    except EndedEarly as error:
+        if error.done.timed_out:
             return {}, Verdict("timed_out", f"the tests did not finish in {seconds} seconds")
-        return _read(record), Verdict("not_run", tail(done.stdout + done.stderr))
+        return {}, Verdict("not_run", tail(error.done.stdout + error.done.stderr))
+    decided = [each for each in done.records if each.outcome in (PASSED, FAILED)]
+    uncollected = next((each for each in decided if each.phase == "collect"), _UNRECORDED)
+    return {each.id: _verdict(each) for each in decided}, Verdict("not_run", tail(done.output), result=uncollected)
 
 
-def _read(record: Path) -> dict[str, Verdict]:
-    if record.is_symlink() or not record.is_file():
-        return {}
-    verdicts = {}
-    for case in ElementTree.parse(record).iter("testcase"):
-        test = f"{case.attrib['classname'].replace('.', '/')}.py::{case.attrib['name']}"
-        if (failure := case.find("failure")) is not None:
-            verdicts[test] = Verdict("failed", failure.text or "", failure.get("message", ""))
-        elif (error := case.find("error")) is not None:
-            verdicts[test] = Verdict("not_run", error.text or "")
-        elif case.find("skipped") is None:
-            verdicts[test] = Verdict("passed")
-    return verdicts
+def _verdict(result: TestResult) -> Verdict:
+    if result.outcome == PASSED:
+        return Verdict("passed")
+    if result.phase == "call":
+        return Verdict("failed", result.text, result.reason, result)
+    return Verdict("not_run", result.text, result=result)

@@ -1,9 +1,8 @@
 """What runs in the sandbox: a task's hidden test on the code that was shipped, and its reference on a call."""
 
-import json
 import secrets
 import tempfile
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ...compiler.runs import tree
@@ -13,11 +12,12 @@ from ...core.text import tail
 from ...sandbox.command import Sandbox
 from ...sandbox.environments import build_environment
 from ...sandbox.interpreters import find_python
-from ...sandbox.tools import tool_command
+from ...sandbox.launch import EndedEarly, Launcher
+from .guest import GradeJob
 from .tasks import Task, function_in
 
 _SECONDS = 20
-_INSIDE = Path(__file__).with_name("inside.py")
+_CUT_SHORT = "the code ended the test"
 
 
 class _Failed(Exception):
@@ -57,16 +57,15 @@ def reference_result(call: str, task: Task, sandbox: Sandbox) -> str | None:
 
 
 def _run(task: Task, sandbox: Sandbox, files: tree.Files, module: str = "") -> list[str]:
-    word, environment = secrets.token_hex(8), build_environment(find_python(REQUIRES_PYTHON), [])
+    job = GradeJob(task.function, task.reference, task.calls, task.test, task.given, module, secrets.token_hex(8))
+    launcher = Launcher(sandbox, build_environment(find_python(REQUIRES_PYTHON), []), None, _SECONDS)
     with tempfile.TemporaryDirectory(prefix="forge-bench-") as name:
-        folder = Path(name).resolve()
-        tree.write(folder, files)
-        command = tool_command(environment, [], [_INSIDE], cwd=folder, path=[folder / "src"], timeout=_SECONDS)
-        order = json.dumps({"task": asdict(task), "module": module, "word": word})
-        done = sandbox.run(replace(command, stdin=order.encode()))
-    if done.timed_out:
-        raise _Failed(f"the hidden test did not end in {_SECONDS} seconds")
-    *_, results, last = ["", "", *done.stdout.splitlines()]
-    if last != word:
-        raise _Failed(tail(done.stderr, lines=1) or "the code ended the test")
-    return json.loads(results)
+        tree.write(folder := Path(name).resolve(), files)
+        try:
+            grades = launcher.run(job, cwd=folder, path=[folder / "src"]).records
+        except EndedEarly as error:
+            late = f"the hidden test did not end in {_SECONDS} seconds"
+            raise _Failed(late if error.done.timed_out else tail(error.done.stderr, lines=1) or _CUT_SHORT) from error
+    if [grade.word for grade in grades] != [job.word]:
+        raise _Failed(_CUT_SHORT)
+    return grades[0].results

@@ -1,22 +1,40 @@
-"""Runs in the sandbox, with the standard library alone.
-
-Given a module, it holds that module's function to the task. Without one, it prints the reference's results.
-"""
+"""Step: hold a module's function to a task, or with no module give the reference's results."""
 
 import ast
 import importlib
 import inspect
-import json
 import math
 import runpy
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from numbers import Number
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+from ...sandbox.guest.protocol import Guest, Job
 
 _ERROR = object()
+
+
+class Grade(NamedTuple):
+    word: str
+    results: list[str]
+
+
+@dataclass(frozen=True)
+class GradeJob(Job[Grade]):
+    """The fields of a `Task` that say what is right, and what to judge."""
+
+    function: str
+    reference: str
+    calls: Sequence[str]
+    test: str
+    given: str
+    module: str
+    word: str
+    """A secret to give back at the end, so that code which writes a record of its own has not passed."""
 
 
 def _load(source: str, **names: object) -> dict[str, Any]:
@@ -56,37 +74,30 @@ def _same_items(got: dict[Any, Any], wanted: dict[Any, Any]) -> bool:
     return got.keys() == wanted.keys() and all(_same(got[key], wanted[key]) for key in got)
 
 
-def _reference_results(task: dict[str, Any]) -> list[object]:
-    reference = _load(task["reference"]).get(task["function"])
+def _reference_results(job: GradeJob) -> list[object]:
+    reference = _load(job.reference).get(job.function)
     if not callable(reference):
-        sys.exit(f"it defines no function `{task['function']}`")
-    for call in task["calls"]:
+        sys.exit(f"it defines no function `{job.function}`")
+    for call in job.calls:
         arguments, keywords = _arguments(call)
         try:
             inspect.signature(reference).bind(*arguments, **keywords)
         except TypeError as error:
             sys.exit(f"{call} does not fit it: {error}")
-    return [_result(reference, call) for call in task["calls"]]
+    return [_result(reference, call) for call in job.calls]
 
 
-def _judge(task: dict[str, Any], module: str) -> None:
-    results = _reference_results(task) if task["reference"] else []
-    candidate = getattr(importlib.import_module(module), task["function"])
-    for call, wanted in zip(task["calls"], results, strict=True):
+def _judge(job: GradeJob, results: list[object]) -> None:
+    candidate = getattr(importlib.import_module(job.module), job.function)
+    for call, wanted in zip(job.calls, results, strict=True):
         if not _same(got := _result(candidate, call), wanted):
             sys.exit(f"{call} gives {_shown(got)}, not {_shown(wanted)}")
-    if task["test"]:
-        _load(task["test"], **_load(task["given"]) | {task["function"]: candidate})["check"](candidate)
+    if job.test:
+        _load(job.test, **_load(job.given) | {job.function: candidate})["check"](candidate)
 
 
-def main() -> None:
-    order, results = json.load(sys.stdin), []
-    if order["module"]:
-        _judge(order["task"], order["module"])
-    else:
-        results = list(map(_shown, _reference_results(order["task"])))
-    print(f"\n{json.dumps(results)}\n{order['word']}")
-
-
-if __name__ == "__main__":
-    main()
+def run(job: GradeJob, guest: Guest[Grade]) -> None:
+    results = _reference_results(job) if job.reference else []
+    if job.module:
+        _judge(job, results)
+    guest.emit(Grade(job.word, list(map(_shown, results))))

@@ -1,6 +1,5 @@
 """The checks on one attempt: the function's tests first, then types, complexity and proofs."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -78,9 +77,6 @@ def _fault(label: str, verdict: Verdict) -> Finding:
         return Finding(code="timed-out", message=f"{verdict.text}, so the code is far too slow or never ends")
     if verdict.status == "not_run":
         return Finding(code="crashed", message="the code crashed the test run", detail=verdict.text)
-    # What pytest marks with `E`, or draws inside an exception group, less the traceback's frames.
-    lines = re.findall(
-        r"^(?:E| +\|) {1,3}(?! *(?:File |Traceback|Exception ?Group|\^))( *\S.*)$", verdict.text, re.MULTILINE
-    )
+    lines = [line for line in verdict.result.explanation.splitlines() if line.strip()]
     detail = "\n".join(line[:200] for line in lines[:8])
     return Finding(code="test-failed", message=f"the code breaks {label}", detail=detail)

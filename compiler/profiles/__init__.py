@@ -1,7 +1,5 @@
 """The last stage: where a built project spends time and memory. It never blocks, and says so when it could not run."""
 
-import json
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -11,15 +9,15 @@ from ...core.text import tail
 from ...rules.model import Module
 from ...sandbox.environments import build_environment
 from ...sandbox.interpreters import find_python
-from ...sandbox.tools import tool_command
+from ...sandbox.launch import EndedEarly, Launcher
 from ..results import Profile
 from ..runs import tree
 from ..runs.session import Progress, Session
 from ..testing import REQUIRES_PYTHON
+from .guest import ProfileJob, Workload
 from .stacks import advice, own_stacks
 
 _TOOLS = {"py-spy": "py-spy==0.4.4", "memray": "memray==1.21.0"}
-_DRIVER = Path(__file__).with_name("driver.py")
 _SECONDS = 90
 
 
@@ -39,10 +37,10 @@ def profile(session: Session, module: Module, files: tree.Files) -> None:
 def _profile(session: Session, module: Module, root: Path, tool: str) -> Profile:
     report = session.report
     if module.is_service:
-        name, workload = "the rules' tests", {"tests": [rule.test for rule in report.rules]}
+        name, workload = "the rules' tests", Workload(tests=[rule.test for rule in report.rules])
     else:
         calls = [example.call for operation in report.operations for example in operation.examples]
-        name, workload = "the worked examples", {"module": module.name, "calls": calls}
+        name, workload = "the worked examples", Workload(module=module.name, calls=calls)
     try:
         stacks = own_stacks(_record(session, root, tool, workload), root / "src")
     except (ForgeError, OSError, ValueError) as error:
@@ -50,24 +48,13 @@ def _profile(session: Session, module: Module, root: Path, tool: str) -> Profile
     return Profile(tool=tool, ran=True, workload=name, stacks=stacks, advice=advice(tool, stacks, name))
 
 
-def _record(session: Session, root: Path, tool: str, workload: object) -> str:
-    """Folded stacks: a line each, of frames joined by `;` and then a weight."""
+def _record(session: Session, root: Path, tool: str, workload: Workload) -> str:
     lines = [line for path in sorted(root.glob("requirements*.txt")) for line in path.read_text("utf-8").splitlines()]
     environment = build_environment(find_python(REQUIRES_PYTHON), [line for line in lines if line[:1].isalnum()])
-    with tempfile.TemporaryDirectory(dir=session.scratch) as folder:
-        Path(folder, "workload.json").write_text(json.dumps(workload), encoding="utf-8")
-        program = build_environment(environment.python, [_TOOLS[tool]]).python.with_name(tool)
-        command = tool_command(
-            environment,
-            [_TOOLS[tool]],
-            [_DRIVER, tool, folder, program],
-            cwd=root,
-            path=[root / "src"],
-            writable=[Path(folder)],
-            timeout=_SECONDS,
-            env={"HYPOTHESIS_STORAGE_DIRECTORY": folder},
-        )
-        done, stacks = session.sandbox.run(command), Path(folder, "stacks.txt")
-        if done.timed_out or done.code or stacks.is_symlink():
-            raise ServiceError(f"it took over {_SECONDS} seconds" if done.timed_out else tail(done.stderr, lines=2))
-        return stacks.read_text(encoding="utf-8")
+    job = ProfileJob(str(build_environment(environment.python, [_TOOLS[tool]]).python.with_name(tool)), workload)
+    launcher = Launcher(session.sandbox, environment, session.scratch, _SECONDS)
+    try:
+        return launcher.run(job, tools=[_TOOLS[tool]], cwd=root, path=[root / "src"]).records[-1]
+    except EndedEarly as error:
+        cause = f"it took over {_SECONDS} seconds" if error.done.timed_out else tail(error.done.stderr, lines=2)
+        raise ServiceError(cause) from error

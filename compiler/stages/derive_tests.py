@@ -71,7 +71,7 @@ def _require_red(session: Session, test: str, verdict: Verdict) -> None:
             f"No input was found where {label} applies, so nothing can test it.",
             "Add an EXAMPLE that it applies to, or remove the rule if it never applies.",
         )
-    if verdict.status != "failed" or "NotImplementedError" not in verdict.text:
+    if verdict.status != "failed" or "NotImplementedError" not in verdict.result.explanation:
         raise ServiceError(f"{test} did not fail for want of code:\n{tail(verdict.text)}")
 
 

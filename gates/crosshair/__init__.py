@@ -22,17 +22,17 @@ def run(context: Context) -> Outcome:
     if not has_contracts and not has_rules:
         raise NotApplicable("the code states no contracts, and there is no rules/*.rules")
     # Imported here, so that a project with neither does not wait for them.
-    from .client import Bench
+    from .client import Client
     from .contracts import judge_contracts
 
-    bench, tally = Bench(context), Tally()
+    client, tally = Client(context), Tally()
     if has_rules:
         # Imported here, as it brings in the solver.
         from .evidence import judge_rules
 
-        judge_rules(bench, tally)
+        judge_rules(client, tally)
     if has_contracts:
-        judge_contracts(bench, tally)
+        judge_contracts(client, tally)
     if tally.is_empty:
         raise NotApplicable("no contract or rule covers the functions in question")
     return Outcome(

@@ -1,28 +1,26 @@
-"""The worker's tasks, each run on a copy of the project in the sandbox, here or on a cluster."""
+"""The gate's jobs, each run on a copy of the project in the sandbox, here or on a cluster."""
 
-import json
-import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ...core.text import count, tail
+from ...project.launch import tree_of
 from ...project.layout import Layout, lay_out
 from ...project.state import Entry, Program, Reach, reach_of
-from ...sandbox.pins import CROSSHAIR
-from ...sandbox.tools import tool_command
+from ...sandbox.launch import EndedEarly, Launcher, decode
+from ...sandbox.pins import CROSSHAIR, CROSSHAIR_NEEDS
 from ..engine.cache.keys import environment_stamp
 from ..protocol import Context, GateError, Watch
 from .footprint import Footprints
+from .guest.records import BatchJob, Facts, Request, RuleTestsJob, SurveyedFile, SurveyJob
 
-Facts = dict[str, Any]
+R = TypeVar("R")
+Item = TypeVar("Item")
 
 _FOR_TESTS = ["pytest>=8", "hypothesis>=6.100"]
-_OLDEST_PYTHON = (3, 9)
-_WORKER = "_forge_crosshair"
 _STEPS = 400_000
 """Z3's work on one query for each second of the budget, so that no one query uses it all up."""
 _SHARE = 6
@@ -30,15 +28,15 @@ _SHARE = 6
 
 
 @dataclass(frozen=True)
-class _Job:
-    task: str
-    items: Sequence[object] = ()
-    files: Mapping[str, str] = field(default_factory=dict)
+class _Shard:
+    kind: type[BatchJob[Any, Any]]
+    items: Sequence[object]
+    files: Mapping[str, str]
     """To write beside the copy."""
-    width: int = 1
+    width: int
 
 
-class Bench:
+class Client:
     def __init__(self, context: Context) -> None:
         self.context = context
         self._head = Footprints(context.project)
@@ -47,14 +45,16 @@ class Bench:
         self._program = Program({path: project.modules.get(path, "") for path in project.sources}, project.source)
         self._reaches: dict[Entry, Reach] = {}
 
-    def survey(self) -> dict[str, Facts]:
-        return self.context.map(_perform, [_Job("survey", width=self.context.workers)])[0]
+    def survey(self) -> Sequence[SurveyedFile]:
+        return self.context.map(_perform, [_Shard(SurveyJob, [None], {}, self.context.workers)])[0][0]
 
-    def ask(self, task: str, items: Sequence[object], files: Mapping[str, str] | None = None) -> list[Any]:
-        """One result for each of `items`. Files in them go by the project's names."""
+    def ask(
+        self, kind: type[BatchJob[R, Item]], items: Sequence[Item], files: Mapping[str, str] | None = None
+    ) -> list[R]:
+        """One record for each of `items`. Files in them go by the project's names."""
         workers = self.context.workers
         shards = min(ceil(len(items) / _SHARE), 2 * workers)
-        jobs = [_Job(task, items[at::shards], files or {}, max(workers // shards, 1)) for at in range(shards)]
+        jobs = [_Shard(kind, items[at::shards], files or {}, max(workers // shards, 1)) for at in range(shards)]
         results = self.context.map(_perform, jobs) if jobs else []
         return [results[at % shards][at // shards] for at in range(len(items))]
 
@@ -83,7 +83,7 @@ class Bench:
 
     def stopped_at(self, facts: Facts) -> tuple[str, int] | None:
         """The innermost line of the project that a stopped job was on."""
-        return next(((file, int(line)) for file, line in facts.get("stack", ()) if self.original(file)), None)
+        return next(((file, line) for file, line in facts.stack if self.original(file)), None)
 
 
 def _start(module: str, reach: Reach) -> str:
@@ -91,69 +91,50 @@ def _start(module: str, reach: Reach) -> str:
     return "" if reach.state else module
 
 
-def _perform(context: Context, job: _Job, _watch: Watch) -> Any:
-    environment, folder = context.environment(), context.scratch.resolve()
-    if environment.version < _OLDEST_PYTHON:
+def _perform(context: Context, shard: _Shard, _watch: Watch) -> list[Any]:
+    environment, folder, project, settings = (
+        context.environment(),
+        context.scratch.resolve(),
+        context.project,
+        context.settings,
+    )
+    if environment.version < CROSSHAIR_NEEDS:
         raise GateError("CrossHair needs Python 3.9 or later.", "Let the project run on a newer Python.")
-    layout = lay_out(context.project, folder / "project")
-    worker = Path(__file__).with_name("guest")
-    shutil.copytree(worker, folder / "worker" / _WORKER, ignore=shutil.ignore_patterns("__pycache__"))
-    for path, text in job.files.items():
+    layout = lay_out(project, folder / "project")
+    for path, text in shard.files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(text, encoding="utf-8")
-    steps = ceil(context.settings.proof_seconds * _STEPS)
-    command = tool_command(
-        environment,
-        _FOR_TESTS if job.task == "tests" else [CROSSHAIR],
-        ["-m", _WORKER, job.task],
-        cwd=folder,
-        path=[folder / "worker"],
-        writable=[layout.root],
-        timeout=context.settings.gate_timeout,
-        env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "CROSSHAIR_SMT_RLIMIT": str(steps)},
-        listener=context.listener,
-    )
-    done = context.sandbox.run(replace(command, stdin=json.dumps(_request(context, job, layout)).encode()))
+    tree, confined = tree_of(layout), context.sandbox.name != "none"
+    modules = {str(tree.file(path)): project.modules.get(path, "") for path in project.sources}
+    request = Request(tree, modules, context.functions, confined, shard.width, settings.proof_seconds)
     try:
-        return _translated(json.loads(done.stdout), layout)
-    except ValueError as error:
-        cause = "it ran out of time" if done.timed_out else tail(done.stderr, 3) or f"status {done.code}"
+        done = Launcher(context.sandbox, environment, folder, settings.gate_timeout, context.listener).run(
+            shard.kind(shard.items, request),
+            tools=_FOR_TESTS if shard.kind is RuleTestsJob else [CROSSHAIR],
+            cwd=folder,
+            writable=[layout.root],
+            env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "CROSSHAIR_SMT_RLIMIT": str(ceil(request.seconds * _STEPS))},
+        )
+    except EndedEarly as error:
+        ended = error.done
+        cause = "it ran out of time" if ended.timed_out else tail(ended.stderr, 3) or f"status {ended.code}"
         raise GateError(f"CrossHair gave no result: {cause}", "Run `forge doctor` to test the tools.") from error
+    return [decode(shard.kind.record_type(), _relocate(record, layout)) for record in done.records]
 
 
-def _request(context: Context, job: _Job, layout: Layout) -> Facts:
-    project, seconds = context.project, context.settings.proof_seconds
-    copies = {path: str(layout.root / copy) for copy, path in layout.paths.items()}
-    return {
-        "items": job.items,
-        "width": job.width,
-        "folder": str(layout.root.parent),
-        "root": str(layout.root),
-        "import_roots": list(map(str, layout.import_roots)),
-        "copies": {path: copies[path] for path in project.sources},
-        "files": {copies[path]: project.modules.get(path, "") for path in project.sources},
-        "functions": None if context.functions is None else sorted(context.functions),
-        "confined": context.sandbox.name != "none",
-        "seconds": seconds,
-        # CrossHair looks at its clock only between steps, so a sound run may overshoot its budget.
-        "limit": 2 * seconds + 3,
-        "patience": max(5, 2 * seconds),
-    }
-
-
-def _translated(value: Any, layout: Layout) -> Any:
-    """`value` without the copy's location."""
+def _relocate(value: Any, layout: Layout) -> Any:
+    """A record as JSON, with the project's own paths in place of the copy's."""
     if isinstance(value, dict):
-        return {_translated(key, layout): _translated(item, layout) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_translated(item, layout) for item in value]
+        return {key: _relocate(item, layout) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_relocate(item, layout) for item in value]
     if not isinstance(value, str):
         return value
     text = value.replace(f"{layout.root}/", "").replace(f"{layout.root.parent}/", "")
     return layout.paths.get(text, text) if text != value else text
 
 
-def plain(text: str) -> str:
+def abridge(text: str) -> str:
     """`text` of a readable length."""
     return tail(text, 20, 600)
 
@@ -162,19 +143,19 @@ def unprovable(reach: Reach) -> str:
     return f"it cannot be proved, since the code {reach.state}" if reach.state else ""
 
 
-def tried(trial: Facts, claim: str) -> str:
+def describe_trial(trial: Facts, claim: str) -> str:
     """What a trial showed of one claim that it did not break. Empty if it made no call for it."""
-    if not (calls := trial.get("calls", {}).get(claim)):
-        return "a trial on plain calls did not finish" if "died" in trial else ""
-    rest = f", leaving out {trial['too_large']:,} as too large" if trial["too_large"] else ""
+    if not (calls := trial.calls.get(claim)):
+        return "a trial on plain calls did not finish" if trial.died else ""
+    rest = f", leaving out {trial.too_large:,} as too large" if trial.too_large else ""
     return f"it held on {count(calls, 'plain call')} in one process{rest}"
 
 
 def verdict(facts: Facts) -> str:
     """`refuted`, `died`, `unexercised`, `unknown` or `confirmed`."""
-    if facts.get("verdict") == "refuted":
+    if facts.verdict == "refuted":
         return "refuted"
     # A query that overruns its limit is the solver giving up, and says nothing against the code.
-    if "died" in facts and not any("/z3/" in file for file, _ in facts.get("stack", ())[:1]):
+    if facts.died and not any("/z3/" in file for file, _ in facts.stack[:1]):
         return "died"
-    return facts.get("verdict", "unknown") if "exercised" in facts else "unexercised"
+    return facts.verdict if facts.exercised else "unexercised"

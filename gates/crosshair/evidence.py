@@ -1,7 +1,7 @@
 """Grade each rule by what the code was shown to do. Contracts and tests are made afresh, never read from disk."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import product
 
@@ -13,9 +13,10 @@ from ...rules.format import rule_text
 from ...rules.model import Module, Operation, Rule
 from ...rules.state import is_stateful
 from ..results import RuleEvidence
-from .client import Bench, Facts, plain, tried, unprovable, verdict
+from .client import Client, abridge, describe_trial, unprovable, verdict
 from .contracts import unfinished
 from .drift import about, meaning, meanings, rules_in_force
+from .guest.records import Facts, ProofsJob, RuleItem, RuleTestsJob, TrialsJob
 from .tally import Tally
 from .trials import trial_of
 
@@ -38,27 +39,27 @@ class _Case:
     """The file and function of the unbounded contract, and then of the bounded one."""
     limit: str = ""
     """For a rule about tables, which has only a bounded contract: the inputs that it is confined to."""
-    proofs: list[Facts] = field(default_factory=list)
-    test: Facts = field(default_factory=dict)
-    trial: Facts = field(default_factory=dict)
-    """Of the whole operation."""
+    proofs: Sequence[Facts] = ()
+    test: Facts | None = None
+    trial: Facts = field(default_factory=Facts)
+    """The trial of the whole operation."""
 
     @property
-    def request(self) -> Facts:
-        return {
-            "module": self.module.name,
-            "operation": self.operation.name,
-            "names": [operation.name for operation in self.module.operations],
-            "attempts": self.contracts,
-            "replay": not self.limit,
-            "stateful": bool(self.reach.state),
-            "folder": self.folder,
-            "test": emit.test_id(self.module, self.operation, self.rule),
-        }
+    def item(self) -> RuleItem:
+        return RuleItem(
+            module=self.module.name,
+            operation=self.operation.name,
+            names=[operation.name for operation in self.module.operations],
+            attempts=self.contracts,
+            replay=not self.limit,
+            stateful=bool(self.reach.state),
+            folder=self.folder,
+            test=emit.test_id(self.module, self.operation, self.rule),
+        )
 
     @property
     def needs_test(self) -> bool:
-        is_sound = all("definition" in proof and verdict(proof) != "refuted" for proof in self.proofs)
+        is_sound = all(proof.definition and verdict(proof) != "refuted" for proof in self.proofs)
         return is_sound and not self.is_proved
 
     @property
@@ -72,27 +73,27 @@ class _Case:
         return self.needs_test and has_more_inputs and not is_stateful(self.module, self.operation)
 
 
-def judge_rules(bench: Bench, tally: Tally) -> None:
-    cases = list(_cases(bench, tally))
-    known = {case.name: bench.context.cache.get(case.key) for case in cases}
+def judge_rules(client: Client, tally: Tally) -> None:
+    cases = list(_cases(client, tally))
+    known = {case.name: client.context.cache.get(case.key) for case in cases}
     due = [case for case in cases if not known[case.name]]
-    _examine(bench, due)
+    _examine(client, due)
     for case in cases:
         stored = known[case.name]
-        if evidence := RuleEvidence(**stored) if stored else _judged(bench, tally, case):
+        if evidence := RuleEvidence(**stored) if stored else _grade(client, tally, case):
             tally.evidence[case.name] = evidence
         tally.grades["rule"][evidence.grade if evidence else ""] += 1
 
 
-def _examine(bench: Bench, cases: list[_Case]) -> None:
-    _prove(bench, cases)
-    _try(bench, [case for case in cases if case.needs_trial])
-    _test(bench, [case for case in cases if case.needs_test])
+def _examine(client: Client, cases: list[_Case]) -> None:
+    _prove(client, cases)
+    _try(client, [case for case in cases if case.needs_trial])
+    _test(client, [case for case in cases if case.needs_test])
 
 
-def _cases(bench: Bench, tally: Tally) -> Iterator[_Case]:
+def _cases(client: Client, tally: Tally) -> Iterator[_Case]:
     """The rules that are asked for, and that the change can affect."""
-    context, modules = bench.context, rules_in_force(bench.context, tally)
+    context, modules = client.context, rules_in_force(client.context, tally)
     before = meanings(context.base) if context.base else []
     for number, (path, module) in enumerate(modules.items()):
         is_old = meaning(module) in before
@@ -100,20 +101,20 @@ def _cases(bench: Bench, tally: Tally) -> Iterator[_Case]:
         start = "" if module.is_service else module.name
         for operation in _wanted(module, context.functions):
             names, said = about(module, operation.name)
-            reach = _reach(bench, module, operation)
-            if is_old and bench.is_unaffected(start, names, reach):
+            reach = _reach(client, module, operation)
+            if is_old and client.is_unaffected(start, names, reach):
                 tally.grades["rule"]["unaffected"] += len(operation.rules)
                 continue
-            key, prefix = bench.key(start, names, said, reach), f"{module.name}." * (len(modules) > 1)
+            key, prefix = client.key(start, names, said, reach), f"{module.name}." if len(modules) > 1 else ""
             for rule in operation.rules:
                 name = prefix + rule.label
                 yield _Case(path, module, operation, rule, f"rules{number}", name, [key, rule.label], reach)
 
 
-def _reach(bench: Bench, module: Module, operation: Operation) -> Reach:
-    paths = (path for path, name in bench.context.project.modules.items() if name == module.name)
+def _reach(client: Client, module: Module, operation: Operation) -> Reach:
+    paths = (path for path, name in client.context.project.modules.items() if name == module.name)
     if path := next((each for each in paths if each.endswith(".py")), None):
-        return bench.reach(Entry(path, operation.name, tuple(record.name for record in module.records)))
+        return client.reach(Entry(path, operation.name, tuple(record.name for record in module.records)))
     return Reach(State(module.name, 0, "has no source in the project"))
 
 
@@ -125,7 +126,7 @@ def _modules(cases: list[_Case]) -> dict[str, Module]:
     return {case.folder: case.module for case in cases}
 
 
-def _prove(bench: Bench, cases: list[_Case]) -> None:
+def _prove(client: Client, cases: list[_Case]) -> None:
     files: dict[str, str] = {}
     limits: dict[tuple[str, str], str] = {}
     contracts: dict[tuple[str, str], dict[str, tuple[str, str]]] = {}
@@ -139,7 +140,7 @@ def _prove(bench: Bench, cases: list[_Case]) -> None:
     for case in cases:
         case.contracts = list(contracts.get((case.folder, case.rule.label), {}).values())
         case.limit = limits.get((case.folder, case.rule.label), "")
-    for case, proofs in zip(cases, bench.ask("proofs", [case.request for case in cases], files), strict=True):
+    for case, proofs in zip(cases, client.ask(ProofsJob, [case.item for case in cases], files), strict=True):
         case.proofs = proofs
 
 
@@ -147,69 +148,68 @@ def _function_sources(source: str) -> dict[str, str]:
     return {node.name: ast.dump(node) for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)}
 
 
-def _try(bench: Bench, cases: list[_Case]) -> None:
+def _try(client: Client, cases: list[_Case]) -> None:
     """One trial for each operation, since a call under one rule may spoil the next under another."""
     operations = {(case.folder, case.operation.name): case for case in cases}
     made = {folder: emit.contracts(module) for folder, module in _modules(cases).items()}
     items = []
     for (folder, name), case in operations.items():
         contracts = {label: function for function, (owner, label) in made[folder].functions.items() if owner == name}
-        where = {"file": f"{folder}/contracts.py", "contracts": contracts}
-        items.append(case.request | where | trial_of(case.module, case.operation, case.reach))
+        items.append(trial_of(case.item, contracts, case.module, case.reach))
     files = {f"{folder}/contracts.py": each.source for folder, each in made.items()}
-    trials = dict(zip(operations, bench.ask("trials", items, files), strict=True))
+    trials = dict(zip(operations, client.ask(TrialsJob, items, files), strict=True))
     for case in cases:
         case.trial = trials[case.folder, case.operation.name]
 
 
-def _test(bench: Bench, cases: list[_Case]) -> None:
+def _test(client: Client, cases: list[_Case]) -> None:
     modules = _modules(cases).items()
     files = {f"{folder}/{path}": text for folder, module in modules for path, text in emit.tests(module).items()}
-    for case, facts in zip(cases, bench.ask("tests", [case.request for case in cases], files), strict=True):
+    for case, facts in zip(cases, client.ask(RuleTestsJob, [case.item for case in cases], files), strict=True):
         case.test = facts
 
 
-def _judged(bench: Bench, tally: Tally, case: _Case) -> RuleEvidence | None:
+def _grade(client: Client, tally: Tally, case: _Case) -> RuleEvidence | None:
     """The rule's evidence, if it has no fault to record."""
-    if fault := _fault(bench, case):
+    if fault := _fault(client, case):
         findings = tally.unchecked if fault.code in ("import-failed", "proof-unfinished") else tally.findings
         if fault not in findings:
             findings.append(fault)
         return None
-    evidence = _evidence(case, bench.context.settings.proof_seconds)
-    bench.context.cache.put(case.key, asdict(evidence))
+    evidence = _evidence(case, client.context.settings.proof_seconds)
+    client.context.cache.put(case.key, asdict(evidence))
     return evidence
 
 
-def _fault(bench: Bench, case: _Case) -> Finding | None:
+def _fault(client: Client, case: _Case) -> Finding | None:
     """What keeps the rule from a grade, if anything does."""
     runs = [*case.proofs, *filter(None, [case.test])]
-    if "definition" not in runs[-1]:
+    if not (definition := runs[-1].definition):
         return _not_found(case, runs[-1])
-    file, line = runs[-1]["definition"]
-    path, line = (file, line) if bench.original(file) else (case.path, case.rule.line)
+    file, line = definition
+    path, line = (file, line) if client.original(file) else (case.path, case.rule.line)
     here = Finding(code="", message="", path=path, line=line, symbol=case.operation.name)
-    if fault := case.trial.get("faults", {}).get(case.rule.label):
-        return _broken(here, case, {"message": fault})
-    if verdict(runs[-1]) == "refuted" or "failure" in runs[-1]:
+    if fault := case.trial.faults.get(case.rule.label):
+        return _broken(here, case, Facts(message=fault))
+    if verdict(runs[-1]) == "refuted" or runs[-1].failure:
         return _broken(here, case, runs[-1])
-    return next((unfinished(bench, here, run) for run in runs if verdict(run) == "died"), None)
+    return next((unfinished(client, here, run) for run in runs if verdict(run) == "died"), None)
 
 
 def _not_found(case: _Case, facts: Facts) -> Finding:
     name = case.module.name
-    if missing := facts.get("missing"):
+    if missing := facts.missing:
         return Finding(
             code="operation-missing",
             message=f"The rules describe {', '.join(f'`{name}.{each}`' for each in missing)}, which the project lacks.",
             help=f"Every operation must be importable from `{name}`, which the MODULE line names.",
             path=case.path,
             line=case.module.operation(missing[0]).line,
-            identity=f"{name} {missing}",
+            identity=f"{name} {list(missing)}",
         )
     return Finding(
         code="import-failed",
-        message=f"The rules were not checked: importing `{name}` {plain(facts['died'])}.",
+        message=f"The rules were not checked: importing `{name}` {abridge(facts.died)}.",
         help="Make it import without effects, and declare what it needs.",
         path=case.path,
     )
@@ -217,14 +217,14 @@ def _not_found(case: _Case, facts: Facts) -> Finding:
 
 def _broken(here: Finding, case: _Case, facts: Facts) -> Finding:
     rule, detail = case.rule, f"{case.rule.label}: {rule_text(case.rule)}"
-    if "failure" in facts:
-        how, detail = "its test fails", f"{detail}\n{plain(facts['failure'])}"
+    if facts.failure:
+        how, detail = "its test fails", f"{detail}\n{abridge(facts.failure)}"
     else:
-        how = f"{facts['call']} {facts['outcome']}" if "outcome" in facts else facts["message"]
+        how = f"{facts.call} {facts.outcome}" if facts.outcome else facts.message
     return replace(
         here,
         code="rule-broken",
-        message=f"`{here.symbol}` breaks rule {rule.label}: {plain(how)}.",
+        message=f"`{here.symbol}` breaks rule {rule.label}: {abridge(how)}.",
         help=f"Correct the code, or change the rule at {case.path}:{rule.line}.",
         detail=detail,
         identity=f"{case.module.name}.{here.symbol} {rule_text(rule)}",
@@ -237,7 +237,7 @@ def _evidence(case: _Case, seconds: float) -> RuleEvidence:
     if case.is_proved:
         return RuleEvidence("proved", "CrossHair confirmed it on all paths")
     evidence = _short_of_proof(case, seconds)
-    parts = [unprovable(case.reach), evidence.detail, tried(case.trial, case.rule.label)]
+    parts = [unprovable(case.reach), evidence.detail, describe_trial(case.trial, case.rule.label)]
     return replace(evidence, detail="; ".join(filter(None, parts)))
 
 
@@ -248,7 +248,7 @@ def _short_of_proof(case: _Case, seconds: float) -> RuleEvidence:
         return RuleEvidence("proved_bounded", f"CrossHair confirmed it for {limit}; its test passed")
     budget = f"{seconds * len(verdicts):g} s of CPU time"
     if {"unknown", "confirmed"}.intersection(verdicts):
-        paths = count(sum(proof.get("paths", 1) for proof in case.proofs), "path")
+        paths = count(sum(proof.paths for proof in case.proofs), "path")
         return RuleEvidence("tested", f"its test passed; CrossHair found no counterexample on {paths} in {budget}")
     reach = f"; CrossHair reached no input for it within {budget}" if verdicts else ""
     return RuleEvidence("tested", f"its test passed{reach}")

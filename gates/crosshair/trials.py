@@ -1,6 +1,7 @@
-"""What the worker needs to try an operation on plain calls: its types, some inputs to start from, and its constants."""
+"""What the step needs to try an operation on plain calls: its types, some inputs to start from, and its constants."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import zip_longest
 
 from ...project.state import Reach
@@ -9,7 +10,7 @@ from ...rules.model import Arguments, Module, Operation
 from ...rules.state import is_stateful
 from ...rules.types import BOOL, NONE, Choice, DictOf, ListOf, Maybe, Record, SetOf, TupleOf, Type
 from ...rules.values import source
-from .client import Facts
+from .guest.records import RuleItem, TrialItem
 
 _BASES = 8
 """How many inputs are varied, one value at a time."""
@@ -18,25 +19,27 @@ _LARGEST_BESIDE_FLOATS = 10**10
 """Where the rules themselves use a float, exact code would differ from them on larger numbers, and be no worse."""
 
 
-def trial_of(module: Module, operation: Operation, reach: Reach) -> Facts:
+def trial_of(item: RuleItem, contracts: Mapping[str, str], module: Module, reach: Reach) -> TrialItem:
+    operation = module.operation(item.operation)
     inputs = boundary_inputs(module, operation)
     examples = {rule.label: _source(each) for rule in operation.rules if rule.call for each in inputs[rule.label]}
-    return {
-        "shapes": {each.name: _shape(module, each.type) for each in operation.parameters},
-        "records": [record.name for record in module.records],
-        "seeds": list(dict.fromkeys(_in_turn(inputs.values()))),
-        "bases": _bases(operation, inputs),
-        "examples": examples,
-        "others": list(_others(module, operation))[:_OTHERS] if reach.state else [],
-        "constants": reach.constants,
-        "stateful": bool(reach.state),
-        "largest": _LARGEST_BESIDE_FLOATS if uses_float(module, operation) else None,
-        "described": operation.described,
-    }
+    return TrialItem(
+        rule=item,
+        contracts=contracts,
+        shapes={each.name: _shape(module, each.type) for each in operation.parameters},
+        records=[record.name for record in module.records],
+        seeds=list(dict.fromkeys(_in_turn(inputs.values()))),
+        bases=_bases(operation, inputs),
+        examples=examples,
+        others=list(_others(module, operation))[:_OTHERS] if reach.state else [],
+        constants=reach.constants,
+        largest=_LARGEST_BESIDE_FLOATS if uses_float(module, operation) else math.inf,
+        described=operation.described,
+    )
 
 
 def _bases(operation: Operation, inputs: Inputs) -> list[str]:
-    """Those of the rules that give a result come first, and of each the second before the plainest."""
+    """The inputs of the rules that give a result come first, and of each the second before the plainest."""
     general = sorted((rule for rule in operation.rules if not rule.call), key=lambda rule: bool(rule.raises))
     found = _in_turn([*inputs[rule.label][1::-1], *inputs[rule.label][2:]] for rule in general)
     return list(dict.fromkeys(found))[:_BASES]
@@ -59,7 +62,7 @@ def _others(module: Module, operation: Operation) -> Iterator[tuple[str, str]]:
 
 
 def _shape(module: Module, type: Type) -> list[object]:
-    """As `worker.shapes` has them."""
+    """A type in the form of `guest.shapes`."""
     match type:
         case Choice(values):
             return ["choice", list(values)]

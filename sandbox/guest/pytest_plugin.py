@@ -7,8 +7,11 @@ from __future__ import annotations
 
 import os
 import traceback
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Iterator, NamedTuple, Sequence
+
+from .protocol import Guest, Job
 
 PASSED = "passed"
 FAILED = "failed"
@@ -39,6 +42,20 @@ class TestResult(NamedTuple):
     """Those exceptions with their messages and notes, and no traceback."""
     files: Sequence[str] = ()
     """The files under the working folder that their tracebacks pass through."""
+
+
+@dataclass(frozen=True)
+class PytestJob(Job[TestResult]):
+    """Run pytest as it is."""
+
+    arguments: Sequence[str]
+
+
+def run(job: PytestJob, guest: Guest[TestResult]) -> None:
+    collector = Collector()
+    run_pytest(job.arguments, collector)
+    for result in collector.results.values():
+        guest.emit(result)
 
 
 def run_pytest(arguments: Sequence[str], *plugins: object, isolated: bool = False) -> int:
@@ -124,5 +141,8 @@ def _explanation(error: BaseException) -> str:
 
 
 def _files(error: BaseException) -> list[str]:
+    """The files of its traceback, and the one that could not be parsed or lacks a name that is imported."""
     files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
-    return [*files, error.filename or ""] if isinstance(error, SyntaxError) else files
+    if isinstance(error, (SyntaxError, ImportError)):
+        files.append(str(error.filename if isinstance(error, SyntaxError) else error.path))
+    return [str(file.resolve()) for file in map(Path, files) if file.is_absolute()]

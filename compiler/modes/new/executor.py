@@ -1,6 +1,5 @@
 """The executor: code that makes the locked tests pass. After a failure, only the files at fault are redone."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -84,8 +83,8 @@ def judged(
 def _blamed(verdict: Verdict, own: Iterable[str], suspects: Sequence[str]) -> list[str]:
     """The files in the traceback. A wrong result leaves none there, and then any of the suspects may have caused it."""
     sources = dict.fromkeys(path for path in own if path.startswith("src/"))
-    traced = [path for path in sources if re.search(rf"{re.escape(path)}(?::\d+: in|\", line|\))", verdict.text)]
-    is_missing = re.search(r"ModuleNotFoundError|did not finish", verdict.text)
+    traced = [path for path in sources if path in verdict.result.files]
+    is_missing = "ModuleNotFoundError" in verdict.result.errors
     return traced if traced and not is_missing else list(dict.fromkeys([*traced, *suspects]))
 
 

@@ -100,7 +100,7 @@ def _wrong_failures(work: Work, story: Story, files: Mapping[str, str], names: S
 
 def _is_right_failure(verdict: Verdict, extends: bool) -> bool:
     if verdict.status == "not_run":  # In a fixture.
-        return "E   NotImplementedError" in verdict.text and "ERROR collecting" not in verdict.text
+        return "NotImplementedError" in verdict.result.errors and verdict.result.phase != "collect"
     patterns = [_FOR_WANT_OF_CODE, *[_OLD_INTERFACE] * extends]
     return verdict.status == "failed" and any(each.match(verdict.message) for each in patterns)
 

@@ -1,1 +1,1 @@
-"""What runs in the sandbox, in the project's Python: so 3.9 must read it, and it imports nothing else of Forge."""
+"""The gate's steps in the sandbox, on the project's own Python: any from 3.9."""

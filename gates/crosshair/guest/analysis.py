@@ -7,17 +7,21 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from inspect import BoundArguments
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Any
 
-from crosshair import dynamic_typing, smt
 from crosshair.condition_parser import PRECONDITION, ConditionExpr, Conditions, default_counterexample
 from crosshair.core import ConditionCheckable
-from crosshair.core_and_libs import MessageType
 from crosshair.options import AnalysisOptions
+from crosshair.statespace import MessageType
 from crosshair.tracers import NoTracing
 from crosshair.util import CrossHairInternal
 
-from .forks import Report, allow
+from ....sandbox.guest.crosshair_adapter import limit_queries_by_steps
+from ....sandbox.guest.fork import limit_cpu
+from .forks import Report
+from .records import (
+    Request,
+)
 from .trial import fails_anew
 
 _VERDICTS = {
@@ -25,20 +29,12 @@ _VERDICTS = {
     MessageType.CANNOT_CONFIRM: "unknown",
     MessageType.PRE_UNSAT: "unknown",
 }
-_UNIFY = dynamic_typing.unify
-
-
-def _unify(value_type: Any, recv_type: Any, bindings: Any = None) -> bool:
-    """CrossHair's own raises on a Literal, which it meets at the second item of a list of them."""
-    if Literal in (get_origin(value_type), get_origin(recv_type)):
-        return value_type == recv_type or (get_origin(recv_type) is Union and value_type in get_args(recv_type))
-    return _UNIFY(value_type, recv_type, bindings)
 
 
 def analyse(
     checkable: ConditionCheckable,
     name: str,
-    request: dict[str, Any],
+    request: Request,
     report: Report,
     fresh: Callable[[], Conditions] | None = None,
     *,
@@ -48,13 +44,10 @@ def analyse(
 
     `fresh` gives the conditions on a new import of the code. With it, a counterexample must hold on a plain call.
     """
-    allow(request["limit"])
-    # CrossHair's own limit on a query is in wall time, and would give up sooner on a busy machine.
-    # CROSSHAIR_SMT_RLIMIT, a count of steps, takes its place.
-    smt.Solver.set_timeout = lambda self, milliseconds: None
-    dynamic_typing.unify = _unify
+    limit_cpu(request.limit)
+    limit_queries_by_steps()
     paths: Counter[str] = Counter()
-    options: AnalysisOptions = replace(checkable.options, per_condition_timeout=request["seconds"], stats=paths)
+    options: AnalysisOptions = replace(checkable.options, per_condition_timeout=request.seconds, stats=paths)
     calls: list[tuple[str, BoundArguments]] = []
 
     def describe(arguments: BoundArguments, result: object, reprs: Any) -> tuple[str, str]:
@@ -62,7 +55,7 @@ def analyse(
         calls.append((call, arguments))
         return call, returned
 
-    conditions = replace(_observed(checkable.conditions, report), counterexample_description_maker=describe)
+    conditions = replace(_observe(checkable.conditions, report), counterexample_description_maker=describe)
     verdict, message = _decide(ConditionCheckable(checkable.ctxfn, options, conditions), is_stateful=is_stateful)
     # A counterexample may also set the clock or chance, which a plain call cannot.
     if verdict == "refuted" and fresh and calls and "patch_to_return" not in message:
@@ -84,7 +77,7 @@ def _decide(checkable: ConditionCheckable, *, is_stateful: bool) -> tuple[str, s
     return "unknown" if "NotDeterministic" in found.message else _VERDICTS.get(found.state, "refuted"), found.message
 
 
-def _observed(conditions: Conditions, report: Report) -> Conditions:
+def _observe(conditions: Conditions, report: Report) -> Conditions:
     (post,) = conditions.post
     evaluate, seen = post.evaluate, []
     assert evaluate

@@ -23,7 +23,7 @@ class _Refused(Exception):
     """The call did not return, and that is no fault of the code. The postcondition says nothing about it."""
 
 
-def tolerant(conditions: Conditions, root: str, report: Report) -> Conditions:
+def tolerate_refusals(conditions: Conditions, root: str, report: Report) -> Conditions:
     """Reports `refusal`, the name of an exception that was let pass, and `confined` if the sandbox caused one."""
     function = conditions.fn
     is_async = inspect.iscoroutinefunction(function)
@@ -42,7 +42,9 @@ def tolerant(conditions: Conditions, root: str, report: Report) -> Conditions:
                     raise
                 if (refusal := (type(error).__name__, confined)) not in seen:
                     seen.add(refusal)
-                    report(refusal=refusal[0], **({"confined": True} if confined else {}))
+                    if confined:
+                        report(confined=True)
+                    report(refusal=refusal[0])
             raise _Refused from None
 
     return replace(conditions, fn=call, raises=conditions.raises | {_Refused})

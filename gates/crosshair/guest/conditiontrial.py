@@ -6,12 +6,15 @@ import ast
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from crosshair.condition_parser import Conditions
 
 from .forks import Report
 from .inputs import Arguments, Inputs, constants_of
+from .records import (
+    ConditionItem,
+    Request,
+)
 from .shapes import Unsupported, build, magnitude, shapes_of
 from .trial import MOST_CALLS, Call, TooLarge, breach, confine, in_sequence, limited, run_trial
 
@@ -20,22 +23,20 @@ _SEEDS = 12
 _BASES = 4
 
 
-def try_condition(
-    fresh: Callable[[], Conditions], item: dict[str, Any], request: dict[str, Any], report: Report
-) -> None:
+def try_condition(fresh: Callable[[], Conditions], item: ConditionItem, request: Request, report: Report) -> None:
     """Reports nothing if the annotations do not say how to make the arguments."""
     conditions = fresh()
     try:
-        shapes = shapes_of(conditions.sig, {}, request["root"])
+        shapes = shapes_of(conditions.sig, {}, request.tree.root)
     except Unsupported:
         return
-    confine(request["seconds"])
-    with limited(request["limit"]):
-        inputs = Inputs(shapes, [*_stated(conditions), *constants_of(item["constants"], request["copies"])])
-    seeds = _seeds(conditions, inputs, request["seconds"])
+    confine(request.seconds)
+    with limited(request.limit):
+        inputs = Inputs(shapes, [*_stated(conditions), *constants_of(item.constants, request.tree)])
+    seeds = _seeds(conditions, inputs, request.seconds)
     more = inputs.around(seeds[:: max(len(seeds) // _BASES, 1)], MOST_CALLS)
-    first, rest = ([Call(item["symbol"], each, by_name=True) for each in some] for some in (seeds, more))
-    run_trial(lambda: partial(_judge, fresh()), in_sequence(first, [], rest, item["stateful"]), request, report)
+    first, rest = ([Call(item.symbol, each, by_name=True) for each in some] for some in (seeds, more))
+    run_trial(lambda: partial(_judge, fresh()), in_sequence(first, [], rest, item.stateful), request, report)
 
 
 def _seeds(conditions: Conditions, inputs: Inputs, seconds: float) -> list[Arguments]:
@@ -44,7 +45,8 @@ def _seeds(conditions: Conditions, inputs: Inputs, seconds: float) -> list[Argum
     allowed = []
     with suppress(TooLarge), limited(seconds):
         for each in {repr(each): each for each in drawn}.values():
-            allowed += [each] * _is_allowed(conditions, each)
+            if _is_allowed(conditions, each):
+                allowed.append(each)
     return allowed[:: max(len(allowed) // _SEEDS, 1)] or drawn[:1]
 
 

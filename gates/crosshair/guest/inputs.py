@@ -8,6 +8,7 @@ from decimal import Decimal
 from random import Random
 from typing import Any
 
+from ....sandbox.guest.protocol import Tree
 from .loading import names_of
 from .scalars import Scalars
 from .shapes import COLLECTIONS, SCALARS, Made, Shape, magnitude
@@ -17,9 +18,9 @@ Arguments = dict[str, Any]
 _MOST_CONSTANTS = 300
 
 
-def constants_of(sources: Sequence[Sequence[str]], copies: Mapping[str, str]) -> list[Any]:
+def constants_of(sources: Sequence[Sequence[str]], tree: Tree) -> list[Any]:
     """Each is a path and an expression, which is evaluated in that file's module."""
-    scopes = {path: {**SCALARS, **names_of(copies[path])} for path in {path for path, _ in sources}}
+    scopes = {path: {**SCALARS, **names_of(str(tree.file(path)))} for path in {path for path, _ in sources}}
     found: list[Any] = []
     for path, source in sources:
         with suppress(Exception):
@@ -136,7 +137,7 @@ def _nth(shape: Shape, first: Any, index: int) -> Any:
     if shape[0] == "str":
         return f"{first}{index}"
     if shape[0] == "row":
-        return tuple(_nth(each, part, index) for each, part in zip(shape[1], first))  # noqa: B905
+        return tuple(_nth(each, part, index) for each, part in zip(shape[1], first))
     if shape[0] == "record":
         return Made(
             first.module, first.name, {key: _nth(shape[3][key], each, index) for key, each in first.fields.items()}

@@ -6,29 +6,35 @@ import importlib
 import inspect
 import os
 import sys
+from collections.abc import Sequence
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .forks import Report, allow
+from ....sandbox.guest.fork import limit_cpu
+from .forks import Report
+from .records import (
+    Request,
+    RuleItem,
+)
 
 _IMPORT_SECONDS = 30
 
 
-def enter(request: dict[str, Any]) -> None:
+def enter(request: Request) -> None:
     """Only now, in the fork, does the project come onto the path: its `json.py` must not be the tools' `json`."""
-    allow(max(_IMPORT_SECONDS, request["limit"]))
-    os.chdir(request["root"])
+    limit_cpu(max(_IMPORT_SECONDS, request.limit))
+    os.chdir(request.tree.root)
     sys.argv[:] = ["forge"]
-    sys.path[:0] = request["import_roots"]
+    sys.path[:0] = request.tree.import_roots
 
 
-def forget(request: dict[str, Any]) -> None:
+def forget(request: Request) -> None:
     """Make the next import of the project start from nothing."""
     for name, module in list(sys.modules.items()):
-        if _file_of(module).startswith(request["root"]):
+        if _file_of(module).startswith(request.tree.root):
             del sys.modules[name]
 
 
@@ -42,7 +48,7 @@ def _file_of(module: object) -> str:
     return str(inspect.getattr_static(module, "__file__", ""))
 
 
-def import_shipped(name: str, roots: list[str]) -> ModuleType | None:
+def import_shipped(name: str, roots: Sequence[str]) -> ModuleType | None:
     """None if the project has no such module, whatever else is installed under that name."""
     if not _is_shipped(name, roots):
         return None
@@ -53,12 +59,12 @@ def import_shipped(name: str, roots: list[str]) -> ModuleType | None:
     return module if any(Path(getattr(module, "__file__", "") or "/").is_relative_to(root) for root in roots) else None
 
 
-def _is_shipped(name: str, roots: list[str]) -> bool:
+def _is_shipped(name: str, roots: Sequence[str]) -> bool:
     places = [Path(root, *name.split(".")) for root in roots]
     return any((place / "__init__.py").is_file() or place.with_suffix(".py").is_file() for place in places)
 
 
-def load(path: str, name: str, roots: list[str]) -> ModuleType:
+def load(path: str, name: str, roots: Sequence[str]) -> ModuleType:
     """`name` is empty for a script, whose neighbours are importable as when it is run."""
     module = import_shipped(name, roots) if name else None
     if module and module.__file__ == path:
@@ -72,14 +78,14 @@ def load(path: str, name: str, roots: list[str]) -> ModuleType:
     return module
 
 
-def locate(request: dict[str, Any], rule: dict[str, Any], report: Report) -> Any:
+def locate(request: Request, rule: RuleItem, report: Report) -> Any:
     """The rule's function, if there is one. Reports its `definition`, or what is `missing`."""
     enter(request)
-    module = import_shipped(rule["module"], request["import_roots"])
-    if missing := [name for name in rule["names"] if not hasattr(module, name)]:
+    module = import_shipped(rule.module, request.tree.import_roots)
+    if missing := [name for name in rule.names if not hasattr(module, name)]:
         report(missing=missing)
         return None
-    operation = getattr(module, rule["operation"])
+    operation = getattr(module, rule.operation)
     code = getattr(inspect.unwrap(operation), "__code__", None)
-    report(definition=[code.co_filename, code.co_firstlineno] if code else ["", 0])
+    report(definition=(code.co_filename, code.co_firstlineno) if code else ("", 0))
     return operation

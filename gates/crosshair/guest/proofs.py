@@ -1,51 +1,54 @@
-"""Prove a project's rules from their regenerated contracts."""
+"""Step: prove a project's rules from their regenerated contracts."""
 
 from __future__ import annotations
 
 import copy
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 from crosshair.condition_parser import Conditions
 from crosshair.core import ConditionCheckable
 from crosshair.fnutil import FunctionInfo
-from crosshair.options import DEFAULT_OPTIONS
 
+from ....sandbox.guest.crosshair_adapter import OPTIONS
+from ....sandbox.guest.protocol import Guest
 from .analysis import analyse
-from .forks import Facts, Report, run_all
+from .forks import Report, gather_facts
 from .loading import forget, load, locate
+from .records import (
+    Facts,
+    ProofsJob,
+    Request,
+    RuleItem,
+)
 from .ruletrial import conditions_of, outcome
 
 
-def prove_all(request: dict[str, Any]) -> list[list[Facts]]:
-    """For each of `request["items"]`, the facts of its `attempts`, which are tried in turn until one decides."""
-    rules = request["items"]
+def run(job: ProofsJob, guest: Guest[Sequence[Facts]]) -> None:
+    rules, turn = job.items, 0
     results: list[list[Facts]] = [[] for _ in rules]
-    turn = 0
-    while due := [at for at, rule in enumerate(rules) if turn < len(rule["attempts"]) and _is_open(results[at])]:
-        jobs = [partial(_prove, request, rules[at], *rules[at]["attempts"][turn]) for at in due]
-        for index, facts in enumerate(run_all(jobs, request)):
+    while due := [at for at, rule in enumerate(rules) if turn < len(rule.attempts) and _is_open(results[at])]:
+        works = [partial(_prove, job.request, rules[at], *rules[at].attempts[turn]) for at in due]
+        for index, facts in enumerate(gather_facts(works, job.request)):
             results[due[index]].append(facts)
         turn += 1
-    return results
+    for attempts in results:
+        guest.emit(attempts)
 
 
 def _is_open(tried: list[Facts]) -> bool:
     if not tried:
         return True
     last = tried[-1]
-    return "definition" in last and last.get("verdict") != "refuted" and not _is_proved(last)
+    is_proved = last.verdict == "confirmed" and last.exercised
+    return bool(last.definition) and last.verdict != "refuted" and not is_proved
 
 
-def _is_proved(facts: Facts) -> bool:
-    return facts.get("verdict") == "confirmed" and "exercised" in facts
-
-
-def _prove(request: dict[str, Any], rule: dict[str, Any], path: str, name: str, report: Report) -> None:
+def _prove(request: Request, rule: RuleItem, path: str, name: str, report: Report) -> None:
     if (operation := locate(request, rule, report)) is None:
         return
-    contracts = partial(load, f"{request['folder']}/{path}", "", [])
+    contracts = partial(load, request.beside(path), "", [])
 
     def fresh() -> Conditions:
         forget(request)
@@ -53,11 +56,9 @@ def _prove(request: dict[str, Any], rule: dict[str, Any], path: str, name: str, 
         return conditions_of(contracts(), name)
 
     module = contracts()
-    # With no kinds, CrossHair ignores the code's own contracts. It would drop every path that breaks one of them.
-    options = replace(DEFAULT_OPTIONS, analysis_kind=())
-    checkable = ConditionCheckable(FunctionInfo.from_module(module, name), options, conditions_of(module, name))
-    arguments = analyse(checkable, rule["operation"], request, report, fresh, is_stateful=rule["stateful"])
-    if arguments and rule["replay"] and not rule["stateful"]:
+    checkable = ConditionCheckable(FunctionInfo.from_module(module, name), OPTIONS, conditions_of(module, name))
+    arguments = analyse(checkable, rule.operation, request, report, fresh, is_stateful=rule.stateful)
+    if arguments and rule.replay and not rule.stateful:
         report(outcome=_outcome(operation, dict(arguments.arguments)))
 
 

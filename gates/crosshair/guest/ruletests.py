@@ -1,4 +1,4 @@
-"""Run regenerated rule tests, each in a fork of its own."""
+"""Step: run regenerated rule tests, each in a fork of its own."""
 
 from __future__ import annotations
 
@@ -6,52 +6,37 @@ import os
 import sys
 from functools import partial
 from importlib import import_module
-from typing import Any
 
-import pytest
-
-from .forks import Facts, Report, allow, run_all
+from ....sandbox.guest.fork import limit_cpu
+from ....sandbox.guest.protocol import Guest
+from ....sandbox.guest.pytest_plugin import FAILED, PASSED, Collector, run_pytest
+from .forks import Report, gather_facts
 from .loading import locate
+from .records import Facts, Request, RuleItem, RuleTestsJob
 
 _TEST_SECONDS = 60
 
 
-def run_tests(request: dict[str, Any]) -> list[Facts]:
-    """For each of `request["items"]`: `passed` and the `failure`'s text, or why it `died`."""
-    import_module("hypothesis")  # Once, for every fork.
-    return run_all([partial(_run, request, rule) for rule in request["items"]], request)
+def run(job: RuleTestsJob, guest: Guest[Facts]) -> None:
+    for tool in ("pytest", "hypothesis"):  # Once for every fork, and before the project is on the path.
+        import_module(tool)
+    for facts in gather_facts([partial(_run, job.request, rule) for rule in job.items], job.request):
+        guest.emit(facts)
 
 
-def _run(request: dict[str, Any], rule: dict[str, Any], report: Report) -> None:
+def _run(request: Request, rule: RuleItem, report: Report) -> None:
+    """Reports a `failure`, and returns without one only if the test passed."""
     if locate(request, rule, report) is None:
         return
-    allow(max(_TEST_SECONDS, request["limit"]))
-    os.chdir(folder := f"{request['folder']}/{rule['folder']}")
+    limit_cpu(max(_TEST_SECONDS, request.limit))
+    os.chdir(folder := request.beside(rule.folder))
     sys.path.insert(0, folder)
-    watcher = _Watcher()
-    # The project's own settings, plugins and conftest.py have no say.
-    options = ["-c", os.devnull, "--rootdir=.", "--confcutdir=.", "-p", "no:cacheprovider", "--tb=short", "-x"]
-    code = pytest.main([*options, rule["test"]], [watcher])
-    if watcher.failures:
-        report(passed=False, failure=watcher.failures[0])
-    elif code == pytest.ExitCode.OK and watcher.passed:
-        report(passed=True)
-    else:
-        raise RuntimeError(watcher.cause or "pytest skipped the test or did not find it")
-
-
-class _Watcher:
-    def __init__(self) -> None:
-        self.passed = False
-        self.failures: list[str] = []
-        self.cause = ""
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self.passed |= report.when == "call" and report.passed
-        if report.failed:
-            lines = report.longreprtext.splitlines()
-            self.failures.append("\n".join(line[4:] for line in lines if line.startswith("E  ")))
-
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if report.failed:
-            self.cause = report.longreprtext.splitlines()[-1]
+    collector = Collector()
+    code = run_pytest(["--tb=short", "-x", rule.test], collector, isolated=True)
+    failed = next((each for each in collector.results.values() if each.outcome == FAILED), None)
+    if failed and failed.phase == "collect":
+        raise RuntimeError(failed.text.splitlines()[-1])
+    if failed:
+        report(failure=failed.explanation or failed.reason)
+    elif code or not any(each.outcome == PASSED for each in collector.results.values()):
+        raise RuntimeError("pytest skipped the test or did not find it")

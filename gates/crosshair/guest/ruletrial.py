@@ -1,9 +1,8 @@
-"""Try an operation on plain calls, against the contracts of all its rules."""
+"""Step: try an operation on plain calls, against the contracts of all its rules."""
 
 from __future__ import annotations
 
 import copy
-import math
 from collections.abc import Callable
 from functools import partial
 from types import ModuleType
@@ -12,15 +11,23 @@ from typing import Any
 from crosshair.condition_parser import Conditions, Pep316Parser
 from crosshair.fnutil import FunctionInfo
 
-from .forks import Facts, Report, run_all
+from ....sandbox.guest.protocol import Guest
+from .forks import Report, gather_facts
 from .inputs import Arguments, Inputs, constants_of
 from .loading import forget, load, locate
+from .records import (
+    Facts,
+    Request,
+    TrialItem,
+    TrialsJob,
+)
 from .shapes import SCALARS, Made, build, magnitude
 from .trial import MOST_CALLS, Call, breach, confine, in_sequence, limited, run_trial, shortened
 
 
-def try_all(request: dict[str, Any]) -> list[Facts]:
-    return run_all([partial(_try, request, item) for item in request["items"]], request)
+def run(job: TrialsJob, guest: Guest[Facts]) -> None:
+    for facts in gather_facts([partial(_try, job.request, item) for item in job.items], job.request):
+        guest.emit(facts)
 
 
 def conditions_of(contracts: ModuleType, name: str) -> Conditions:
@@ -37,48 +44,48 @@ def outcome(arguments: Arguments, given: Arguments, result: object, error: Excep
     return f"changes its argument {', '.join(changed)} and {text}" if changed else text
 
 
-def _try(request: dict[str, Any], item: dict[str, Any], report: Report) -> None:
+def _try(request: Request, item: TrialItem, report: Report) -> None:
     fresh = partial(_Judge, request, item)
     fresh()
-    confine(request["seconds"])
+    confine(request.seconds)
     read = partial(_recipe, item)
-    seeds = [Call(item["operation"], read(each)) for each in item["seeds"]]
-    with limited(request["limit"]):
-        inputs = Inputs(item["shapes"], constants_of(item["constants"], request["copies"]))
+    seeds = [Call(item.rule.operation, read(each)) for each in item.seeds]
+    with limited(request.limit):
+        inputs = Inputs(item.shapes, constants_of(item.constants, request.tree))
         # Each call is put to every rule.
-        most = 0 if item["described"] else MOST_CALLS // max(len(item["contracts"]) // 5, 1)
-        found = inputs.around([read(each) for each in item["bases"]] or inputs.drawn(1), most)
-    more = [Call(item["operation"], each) for each in found if magnitude(each) <= (item["largest"] or math.inf)]
-    others = [Call(name, read(each)) for name, each in item["others"]]
-    run_trial(fresh, in_sequence(seeds, others, more, item["stateful"]), request, report)
+        most = 0 if item.described else MOST_CALLS // max(len(item.contracts) // 5, 1)
+        found = inputs.around([read(each) for each in item.bases] or inputs.drawn(1), most)
+    more = [Call(item.rule.operation, each) for each in found if magnitude(each) <= item.largest]
+    others = [Call(name, read(each)) for name, each in item.others]
+    run_trial(fresh, in_sequence(seeds, others, more, item.rule.stateful), request, report)
 
 
-def _recipe(item: dict[str, Any], source: str) -> Arguments:
+def _recipe(item: TrialItem, source: str) -> Arguments:
     def maker(name: str) -> Callable[..., Made]:
-        return lambda **fields: Made(item["module"], name, fields)
+        return lambda **fields: Made(item.rule.module, name, fields)
 
-    names = {**SCALARS, **{name: maker(name) for name in item["records"]}}
+    names = {**SCALARS, **{name: maker(name) for name in item.records}}
     return eval(source, names)  # nosec B307: Forge wrote it
 
 
 class _Judge:
-    """On a new import of the code. The operation is called once for each input, however many rules apply to it."""
+    """Judges calls on a new import of the code. It makes each once, however many rules apply to it."""
 
-    def __init__(self, request: dict[str, Any], item: dict[str, Any]) -> None:
+    def __init__(self, request: Request, item: TrialItem) -> None:
         forget(request)
         self._item = item
-        self._operation = locate(request, item, lambda **_: None)
-        contracts = load(f"{request['folder']}/{item['file']}", "", [])
-        self._conditions = {label: conditions_of(contracts, name) for label, name in item["contracts"].items()}
-        self._examples = {label: _recipe(item, source) for label, source in item["examples"].items()}
+        self._operation = locate(request, item.rule, lambda **_: None)
+        contracts = load(request.beside(f"{item.rule.folder}/contracts.py"), "", [])
+        self._conditions = {label: conditions_of(contracts, name) for label, name in item.contracts.items()}
+        self._examples = {label: _recipe(item, source) for label, source in item.examples.items()}
         self._seen: list[Any] = []
         vars(contracts).update({name: self._once for name, each in vars(contracts).items() if each is self._operation})
 
     def __call__(self, call: Call) -> dict[str, str]:
         try:
             arguments = build(call.arguments)
-            if call.function != self._item["operation"]:
-                build(Made(self._item["module"], call.function, None))(*arguments.values())
+            if call.function != self._item.rule.operation:
+                build(Made(self._item.rule.module, call.function, None))(*arguments.values())
                 return {}
         except Exception:
             return {}
@@ -94,7 +101,7 @@ class _Judge:
         if not self._seen:
             return otherwise
         given, result, error = self._seen
-        return outcome(arguments, dict(zip(arguments, given)), result, error)  # noqa: B905
+        return outcome(arguments, dict(zip(arguments, given)), result, error)
 
     def _once(self, *given: object) -> object:
         if not self._seen:

@@ -9,13 +9,13 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from types import ModuleType
-from typing import Any, Literal
+from typing import Any
 
 from crosshair import codeconfig, condition_parser, core
 from crosshair.core import Checkable, ConditionCheckable, SyntaxErrorCheckable
 from crosshair.fnutil import FunctionInfo
-from crosshair.options import AnalysisOptionSet
 
+from ....sandbox.guest.crosshair_adapter import read_contracts_with
 from .scan import Contract
 
 
@@ -31,14 +31,7 @@ def teach(contracts: Mapping[str, Sequence[Contract]], *, with_async: bool) -> N
             return []
         return [(item.line, f"{item.kind}{item.changes}: {item.source}") for item in contract.conditions]
 
-    condition_parser.get_doc_lines = doc_lines
-    core.__dict__["collect_options"] = lambda _thing: AnalysisOptionSet()
-    core.__dict__["_SIMPLE_PROXIES"][Literal] = _one_of
-
-
-def _one_of(factory: Any, *values: object) -> object:
-    """CrossHair cannot make a value of a Literal type by itself."""
-    return next((value for value in values[:-1] if factory.space.smt_fork()), values[-1])
+    read_contracts_with(doc_lines)
 
 
 def _contract_of(thing: Any, contracts: Mapping[str, Sequence[Contract]]) -> Contract | None:
@@ -60,7 +53,7 @@ def is_switched_off(target: FunctionInfo) -> bool:
 
 
 def checkables(module: ModuleType) -> list[tuple[str, ConditionCheckable | SyntaxErrorCheckable]]:
-    """With each its function's dotted name, in an order that every fork agrees on."""
+    """A module's conditions, each with its function's dotted name, in an order that every fork agrees on."""
     found = []
     for prefix, checkable in _members(module, module.__name__, ""):
         inner = getattr(checkable, "checkable", checkable)

@@ -18,12 +18,16 @@ from contextlib import contextmanager, suppress
 from itertools import cycle, islice, takewhile
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from crosshair.condition_parser import Conditions
 
-from .forks import Report, allow
+from ....sandbox.guest.fork import limit_cpu
+from .forks import Report
 from .inputs import Arguments
+from .records import (
+    Request,
+)
 from .shapes import magnitude
 
 _CALL_SECONDS = 0.25
@@ -43,7 +47,9 @@ class Call(NamedTuple):
     by_name: bool = False
 
     def __str__(self) -> str:
-        given = (f"{name}=" * self.by_name + shortened(value) for name, value in self.arguments.items())
+        given = (
+            f"{name}={shortened(value)}" if self.by_name else shortened(value) for name, value in self.arguments.items()
+        )
         return f"{self.function}({', '.join(given)})"
 
 
@@ -139,18 +145,18 @@ def confine(seconds: float) -> None:
 
 @contextmanager
 def limited(seconds: float = _CALL_SECONDS) -> Iterator[None]:
-    allow(seconds)
+    limit_cpu(seconds)
     try:
         yield
     finally:
-        allow(0)
+        limit_cpu(0)
 
 
-def run_trial(fresh: Callable[[], Judge], calls: Sequence[Call], request: dict[str, Any], report: Report) -> None:
+def run_trial(fresh: Callable[[], Judge], calls: Sequence[Call], request: Request, report: Report) -> None:
     """Reports `calls` and `faults`, each by claim, and how many were `too_large`. `fresh` imports the code anew."""
     caller, made, held = _Caller(fresh()), [], Counter()
     faults: dict[str, tuple[int, str]] = {}
-    budget, deadline = time.process_time() + request["limit"], time.monotonic() + 10 * request["limit"]
+    budget, deadline = time.process_time() + request.limit, time.monotonic() + 10 * request.limit
     for call in takewhile(lambda _: time.process_time() < budget and time.monotonic() < deadline, calls):
         verdicts = caller.judge(call)
         if verdicts or call.function != calls[0].function:
@@ -161,7 +167,7 @@ def run_trial(fresh: Callable[[], Judge], calls: Sequence[Call], request: dict[s
     # Said at once, in case looking for a shorter way to the fault ends the job.
     report(faults={claim: f"{made[at]} {how}" for claim, (at, how) in faults.items()})
     report(calls=dict(held), too_large=caller.too_large)
-    report(faults={claim: _explained(fresh, made[: at + 1], claim, how) for claim, (at, how) in faults.items()})
+    report(faults={claim: _explain(fresh, made[: at + 1], claim, how) for claim, (at, how) in faults.items()})
 
 
 class _Caller:
@@ -183,7 +189,7 @@ class _Caller:
         return {}
 
 
-def _explained(fresh: Callable[[], Judge], calls: Sequence[Call], claim: str, how: str) -> str:
+def _explain(fresh: Callable[[], Judge], calls: Sequence[Call], claim: str, how: str) -> str:
     """The last call, and as few of those before it as the fault needs."""
 
     def fault(some: Sequence[Call]) -> str:

@@ -205,12 +205,12 @@ def test_with_a_base_only_what_the_change_can_reach_is_proved(tmp_path):
 
 def test_a_proof_is_kept_until_code_that_it_reaches_changes(tmp_path, monkeypatch):
     monkeypatch.setenv("FORGE_RESULTS", str(tmp_path / "results"))
-    root, asked, ask = tmp_path / "shop", [], client.Bench.ask
-    monkeypatch.setattr(client.Bench, "ask", lambda *args: asked.extend(args[2]) or ask(*args))
+    root, asked, ask = tmp_path / "shop", [], client.Client.ask
+    monkeypatch.setattr(client.Client, "ask", lambda *args: asked.extend(args[2]) or ask(*args))
     first = run_gate("crosshair", project(root, PAIR, HELPED), cache=True)
     asked.clear()
     second = run_gate("crosshair", project(root, PAIR, HELPED.replace("return 2", "return 1 + 1")), cache=True)
-    assert [item["operation"] for item in asked] == ["double"]
+    assert [item.operation for item in asked] == ["double"]
     assert (second.reason, second.facts) == ("4 rules: 4 proved", first.facts)
 
 
