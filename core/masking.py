@@ -7,6 +7,7 @@ stores: it stands for one exact spelling, so that text comes back byte for byte.
 
 import dataclasses
 import json
+import os
 import re
 import secrets
 from collections import Counter
@@ -228,21 +229,19 @@ def _escapes(secret: str) -> list[str]:
 def _occurrences(secret: str, text: str) -> Iterator[tuple[int, int]]:
     """Also of its start or its end alone, as tools cut long values short."""
     for start in _starts(secret[:_SHORTEST], text):
-        end = start + _common_prefix(secret, text[start : start + len(secret)])
+        end = start + _common_length(secret, text[start : start + len(secret)])
         if end - start < len(secret):
             yield from _if_part(text, start, end)
         elif len(secret) >= _UNMISTAKABLE or _stands_alone(text, start, end):
             yield start, end
     for end in (start + _SHORTEST for start in _starts(secret[-_SHORTEST:], text)):
-        start = end - _common_prefix(secret[::-1], text[max(end - len(secret), 0) : end][::-1])
+        start = end - _common_length(secret[::-1], text[max(end - len(secret), 0) : end][::-1])
         if end - start < len(secret):
             yield from _if_part(text, start, end)
 
 
-def _common_prefix(one: str, other: str) -> int:
-    """The length of their common start."""
-    differing = (at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1])
-    return next(differing, min(len(one), len(other)))
+def _common_length(one: str, other: str) -> int:
+    return len(os.path.commonprefix([one, other]))  # noqa: RUF071 - These are not paths.
 
 
 def _starts(part: str, text: str) -> Iterator[int]:

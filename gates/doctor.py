@@ -1,7 +1,6 @@
 """`forge doctor`: one small project with a defect for every gate, to see that each gate finds its own."""
 
 import tempfile
-from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -9,10 +8,7 @@ from typing import Literal
 
 from ..core.events import Listener
 from ..core.settings import Settings
-from ..project.discovery import discover
-from .engine.runner import select_gates
-from .engine.scheduler import run_gates
-from .engine.workspace import CheckRequest, Tree, Workspace
+from .engine.runner import check
 from .protocol import PATIENT, Defect
 from .registry import CHECKS, GATES, load
 from .results import GateResult
@@ -39,26 +35,19 @@ def diagnose(configured: Settings, only: tuple[str, ...], listener: Listener) ->
     kept = configured.model_dump(include={"advisories", "osv_url", "isolation", "gate_timeout"})
     defects = {name: load(name).DEFECT for name in GATES}
     settings = Settings(**kept, mutate=(defects["mutmut"].path,))
-    with tempfile.TemporaryDirectory(prefix="forge-doctor-", ignore_cleanup_errors=True) as temporary:
-        scratch = Path(temporary).resolve()
-        before = _PROJECT | {defect.path: defect.before for defect in defects.values() if defect.before}
-        base = _write_tree(scratch / "base", before, listener)
-        head = _write_tree(
-            scratch / "head", _PROJECT | {defect.path: defect.text for defect in defects.values()}, listener
-        )
-        request = CheckRequest(folder=scratch, only=only, skip=tuple(CHECKS), listener=listener)
-        workspace = Workspace(
-            request=request, head=head, base=base, commit="", policy=base.project, settings=settings, scratch=scratch
-        )
-        results = run_gates(names := select_gates(workspace), workspace, {})
-    return [_diagnosis(results[name], defects[name]) for name in names]
+    before = {defect.path: defect.before for defect in defects.values() if defect.before}
+    with tempfile.TemporaryDirectory(prefix="forge-doctor-", ignore_cleanup_errors=True) as scratch:
+        base = _write_project(Path(scratch, "base"), before)
+        head = _write_project(Path(scratch, "head"), {defect.path: defect.text for defect in defects.values()})
+        report = check(head, base=base, settings=settings, only=only, skip=CHECKS, listener=listener, cache=False)
+    return [_diagnosis(gate, defects[gate.name]) for gate in report.gates if gate.status != "skipped"]
 
 
-def _write_tree(place: Path, files: Mapping[str, str], listener: Listener) -> Tree:
-    for path, text in files.items():
-        (place / "files" / path).parent.mkdir(parents=True, exist_ok=True)
-        (place / "files" / path).write_text(text, encoding="utf-8")
-    return Tree.of(discover(place / "files", place / "snapshot"), listener)
+def _write_project(folder: Path, files: dict[str, str]) -> Path:
+    for path, text in (_PROJECT | files).items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(text, encoding="utf-8")
+    return folder
 
 
 def _diagnosis(gate: GateResult, defect: Defect) -> Diagnosis:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from ..core.cache import Cache
 from ..core.errors import ServiceError
@@ -13,10 +13,8 @@ from ..core.findings import Finding
 from ..core.settings import Settings
 from ..project.model import Project
 from ..sandbox.command import Sandbox
+from ..sandbox.environments import Environment
 from .shared_work import SharedWork
-
-if TYPE_CHECKING:
-    from ..sandbox.environments import Environment
 
 J = TypeVar("J")
 R = TypeVar("R")
@@ -56,9 +54,9 @@ class Context:
     """An empty folder of this gate's own, removed afterwards."""
     interpreter: Callable[[], Path]
     """A Python that the project supports, found without installing its dependencies."""
-    environment: Callable[[], "Environment"]
+    environment: Callable[[], Environment]
     """That Python with the project's dependencies and pytest, but not the project. Built on first use."""
-    base_environment: Callable[[], "Environment"] | None = None
+    base_environment: Callable[[], Environment] | None = None
     """The same for `base`."""
     listener: Listener
     executor: Executor
@@ -76,7 +74,7 @@ class Context:
         """How many jobs can run at once."""
         return self.executor.size
 
-    def environment_of(self, project: Project | None) -> "Environment":
+    def environment_of(self, project: Project | None) -> Environment:
         """The base gets its own packages if it can, or a new release that breaks a test would break it there too."""
         if project is self.base and self.base_environment:
             with suppress(ServiceError):
@@ -94,13 +92,13 @@ class Context:
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """What a gate saw. The runner derives the status from it."""
+    """What a gate saw. The engine derives the status from it."""
 
     summary: str
     """What was looked at, in a line."""
     findings: tuple[Finding, ...] = ()
     suppressed: tuple[Finding, ...] = ()
-    """Findings that a comment in the source asks to silence. The runner decides whether it may."""
+    """Findings that a comment in the source asks to silence. The engine decides whether it may."""
     unchecked: tuple[Finding, ...] = ()
     """What the gate should have looked at and could not. With any of these it cannot pass."""
     facts: Mapping[str, Any] = field(default_factory=dict)
@@ -123,7 +121,7 @@ class Gate(Protocol):
     TOOL: str
     """The pin that the gate installs, or the name of a distribution that is installed beside Forge."""
     COMPARES_BASE: bool
-    """True if `run` itself tells new from old. Otherwise the runner runs it on both trees and subtracts."""
+    """True if `run` itself tells new from old. Otherwise the engine runs it on both trees and subtracts."""
     EXPLANATIONS: Mapping[str, str]
     """For `forge explain`: what each of the gate's codes means, why it matters and what to do. Keys are globs."""
     DEFECT: Defect

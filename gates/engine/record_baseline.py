@@ -52,9 +52,7 @@ def record_baseline(request: CheckRequest, *, accept_new: bool = False) -> Basel
     )
 
 
-def _partition(
-    gate: GateResult, old: list[Fingerprint], index: Fingerprinter
-) -> tuple[list[Fingerprint], list[Fingerprint]]:
+def _partition(gate: GateResult, old: list[Fingerprint], index: Fingerprinter) -> tuple[list[Fingerprint], ...]:
     """The entries that stay, and the findings that have none."""
     findings = [finding for finding in gate.blocking if finding not in gate.unchecked]
     pairs, marks = index.match(findings, old), list(map(index.fingerprint, findings))

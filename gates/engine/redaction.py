@@ -26,26 +26,23 @@ _URL_PASSWORD = re.compile(r"(?<=://)[^\s/@:]+:[^\s/@]+(?=@)")
 def redact(results: Mapping[str, GateResult], projects: Sequence[Project]) -> dict[str, GateResult]:
     """`projects` are the checked tree and then, if there is one, its base."""
     holders = {each.path for each in results[SCANNER].findings if each.line} if SCANNER in results else set()
-    mask = _mask(results, projects)
+    mask = _learn_secrets(results, projects)
     mask.notice(dict(results))
     return {name: _redact_result(result, mask, holders) for name, result in results.items()}
 
 
-def _mask(results: Mapping[str, GateResult], projects: Sequence[Project]) -> Mask:
+def _learn_secrets(results: Mapping[str, GateResult], projects: Sequence[Project]) -> Mask:
     """The scanner names the files that hold a secret. If it has not read them all, they are read here."""
     mask, quoted = Mask(), {each.path for result in results.values() for each in (*result.findings, *result.unchecked)}
+    is_scanned = SCANNER in results and results[SCANNER].status in ("passed", "failed")
     for project in projects:
-        if _may_quote_any_file(results) and (project.manifest.sources or not _is_scanned(results)):
+        if _may_quote_any_file(results) and (project.manifest.sources or not is_scanned):
             learn_project(mask, project)
         learn_files(mask, project.root, quoted.intersection(project.files), cached=False)
         for path in quoted.intersection(project.sources):
             for value in _suspects((project.root / path).read_text("utf-8-sig", "replace")):
                 mask.suspect(value)
     return mask
-
-
-def _is_scanned(results: Mapping[str, GateResult]) -> bool:
-    return SCANNER in results and results[SCANNER].status in ("passed", "failed")
 
 
 def _may_quote_any_file(results: Mapping[str, GateResult]) -> bool:

@@ -110,8 +110,7 @@ def make_report(workspace: Workspace, results: Mapping[str, GateResult]) -> Repo
 
 
 def _notes(workspace: Workspace, results: Mapping[str, GateResult]) -> Iterator[str]:
-    if workspace.ignored_settings:
-        names = ", ".join(f"`{name}`" for name in workspace.ignored_settings)
+    if names := ", ".join(f"`{key}`" for key, value in workspace.proposed if value != getattr(workspace.settings, key)):
         yield f"The change alters {names}. The base's settings hold, unless a maintainer passes --trust-change."
     if workspace.base and workspace.request.trust_change:
         yield "The change is trusted: its own settings, suppressions and rules were used."

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...core import folders
@@ -41,10 +41,6 @@ class Tree:
     project: Project
     toolchain: Toolchain
 
-    @staticmethod
-    def of(project: Project, listener: Listener, cache: Cache | None = None) -> "Tree":
-        return Tree(project, Toolchain(project, listener, cache))
-
 
 @dataclass(frozen=True, kw_only=True)
 class Workspace:
@@ -56,9 +52,9 @@ class Workspace:
     policy: Project
     settings: Settings
     scratch: Path
-    cache: Cache = field(default_factory=Cache)
-    ignored_settings: tuple[str, ...] = ()
-    """Those that the change alters, to no effect."""
+    cache: Cache
+    proposed: Settings
+    """The checked tree's own settings, which hold only if it is trusted."""
 
     @property
     def trusts_head(self) -> bool:
@@ -77,7 +73,7 @@ def open_workspace(request: CheckRequest) -> Iterator[Workspace]:
 
 def _prepare(request: CheckRequest, folder: Path, scratch: Path) -> Workspace:
     commit = git.merge_base(folder, request.base) if isinstance(request.base, str) else ""
-    base = _discover_base(request.origin or folder, commit or request.base, scratch / "base")
+    base = _discover_base(request, commit, scratch / "base")
     authority = None if request.trust_change else base
     head = discover(folder, scratch / "head", ignores_from=authority, output=request.output, origin=request.origin)
     if not (head.sources or head.tests):
@@ -86,16 +82,17 @@ def _prepare(request: CheckRequest, folder: Path, scratch: Path) -> Workspace:
     proposed = _load_settings(request, head)
     settings = _load_base_settings(request, authority) if authority else proposed
     cache = _cache(request, settings)
+    earlier = base and replace(base, venv=head.venv)
     return Workspace(
         request=request,
-        head=Tree.of(head, request.listener, cache),
-        base=base and Tree.of(replace(base, venv=head.venv), request.listener, cache),
+        head=Tree(head, Toolchain(head, request.listener, cache)),
+        base=earlier and Tree(earlier, Toolchain(earlier, request.listener, cache)),
         commit=commit,
         policy=authority or head,
         settings=settings,
         scratch=scratch,
         cache=cache,
-        ignored_settings=tuple(name for name, value in proposed if value != getattr(settings, name)),
+        proposed=proposed,
     )
 
 
@@ -106,13 +103,12 @@ def _cache(request: CheckRequest, settings: Settings) -> Cache:
     return Cache(results_folder()).within(installation_stamp(), settings.isolation, bool(request.scheduler))
 
 
-def _discover_base(folder: Path, base: str | Path | None, destination: Path) -> Project | None:
-    if base is None:
-        return None
+def _discover_base(request: CheckRequest, commit: str, destination: Path) -> Project | None:
+    origin = request.origin or request.folder.resolve()
     try:
-        if isinstance(base, Path):
-            return discover(base.resolve(), destination, origin=folder)
-        return discover_commit(folder, base, destination)
+        if isinstance(request.base, Path):
+            return discover(request.base.resolve(), destination, origin=origin)
+        return None if request.base is None else discover_commit(origin, commit, destination)
     except UsageError as error:
         raise UsageError(f"In the base commit: {error.message}", f"{error.help} Or check without --base.") from error
 

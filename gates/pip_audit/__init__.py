@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from datetime import UTC, datetime
 from textwrap import shorten
 
 from packaging.requirements import Requirement
@@ -18,6 +17,7 @@ from .. import analysis
 from ..advisories.export import open_export
 from ..advisories.pins import Pin, declared, resolve_pins, unauditable
 from ..advisories.records import SEVERITIES, AdvisorySource, Record
+from ..engine.cache.keys import day_stamp
 from ..protocol import PATIENT, Context, Defect, NotApplicable, Outcome
 from .guest import Advisory, AuditJob
 
@@ -76,7 +76,7 @@ def _pins(context: Context) -> tuple[list[Pin], list[str]]:
     """Kept for the day, because resolving asks the package index."""
     manifest = context.project.manifest
     wanted = [list(map(str, declared(manifest))), sorted(manifest.sources), unauditable(manifest)]
-    key = [wanted, manifest.locked, manifest.requires_python, str(datetime.now(UTC).date())]
+    key = [wanted, manifest.locked, manifest.requires_python, day_stamp()]
     if known := context.cache.get(key):
         return [Pin(name, Version(version)) for name, version in known], []
     releases, gaps = resolve_pins(manifest)

@@ -6,12 +6,10 @@ import sys
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ....core.hashing import digest, file_stamp, sha256, source_stamp
-
-if TYPE_CHECKING:
-    from ....sandbox.environments import Environment
+from ....sandbox.environments import Environment
+from ....sandbox.interpreters import describe
 
 
 @cache
@@ -23,12 +21,10 @@ def installation_stamp() -> str:
 
 
 def interpreter_stamp(python: Path) -> str:
-    from ....sandbox.interpreters import describe
-
     return digest(describe(python).release)
 
 
-def environment_stamp(environment: "Environment") -> str:
+def environment_stamp(environment: Environment) -> str:
     """By what is installed and not by what was asked for: a range gives other releases on another day."""
     contents = [[(name, _record(site / name)) for name in _names(site)] for site in environment.site_packages]
     return digest([interpreter_stamp(environment.python), contents])

@@ -36,10 +36,15 @@ def run_cached(context: Context, run: Callable[[Context], Observation]) -> tuple
     used: set[str] = set()
     spies = {name: _record_use(get, name, used) for name in _TOOL_STAMPS if (get := getattr(context, name))}
     seen = run(replace(context, **spies))
-    is_reusable = isinstance(seen, str) or (seen.reusable and not seen.unchecked)
-    if is_reusable and (tools := _tool_stamps(used, context)) is not None:
-        context.cache.put(key, {"tools": tools, "seen": seen if isinstance(seen, str) else asdict(seen)})
+    if (stored := _storable(seen)) and (tools := _tool_stamps(used, context)) is not None:
+        context.cache.put(key, {"tools": tools, "seen": stored})
     return seen, False
+
+
+def _storable(seen: Observation) -> str | dict[str, Any] | None:
+    if isinstance(seen, str):
+        return seen
+    return asdict(seen) if seen.reusable and not seen.unchecked else None
 
 
 def _key(context: Context) -> list[object] | None:

@@ -36,7 +36,7 @@ def connect(address: str) -> Iterator["Cluster"]:
     # Whatever Dask would log about a lost connection is in Forge's own error.
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", module=r"distributed\.")
-    client = _client(address)
+    client = _open_client(address)
     cluster = Cluster(client)
     try:
         try:
@@ -50,7 +50,7 @@ def connect(address: str) -> Iterator["Cluster"]:
         wait([in_background(cluster.close)], _CONNECTING)
 
 
-def _client(address: str) -> distributed.Client:
+def _open_client(address: str) -> distributed.Client:
     try:
         get_address_host_port(address)
     except (ValueError, NotImplementedError) as error:
@@ -94,7 +94,10 @@ class Cluster:
             for number, job in enumerate(jobs)
         ]
         self._pending.update(futures)
-        results = {future: _result(future, watch) for future in self._as_completed(futures)}
+        done: SimpleQueue[distributed.Future] = SimpleQueue()
+        for future in futures:
+            future.add_done_callback(done.put)
+        results = {future: _result(future, watch) for future in (self._wait_for_next(done) for _ in futures)}
         self._pending.difference_update(futures)
         return [results[future] for future in futures]
 
@@ -111,14 +114,7 @@ class Cluster:
             raise GateError("The scheduler is no longer there.", "Start it again, and check again.") from error
         return sum(threads.values())
 
-    def _as_completed(self, futures: Sequence[distributed.Future]) -> Iterator[distributed.Future]:
-        done: SimpleQueue[distributed.Future] = SimpleQueue()
-        for future in futures:
-            future.add_done_callback(done.put)
-        for _ in futures:
-            yield self._next(done)
-
-    def _next(self, done: SimpleQueue[distributed.Future]) -> distributed.Future:
+    def _wait_for_next(self, done: SimpleQueue[distributed.Future]) -> distributed.Future:
         """Dask itself would wait for ever for a worker."""
         last_seen = time.monotonic()
         while time.monotonic() - last_seen < _DESERTED:

@@ -38,7 +38,7 @@ def test_an_environment_is_known_by_what_is_installed_and_not_by_where(tmp_path,
 def test_another_release_of_python_is_another_environment(tmp_path, monkeypatch):
     environment = environment_of(tmp_path, {})
     before = keys.environment_stamp(environment)
-    monkeypatch.setattr(interpreters, "describe", lambda python: interpreters.Interpreter(python, (3, 99, 0), python))
+    monkeypatch.setattr(keys, "describe", lambda python: interpreters.Interpreter(python, (3, 99, 0), python))
     assert keys.environment_stamp(environment) != before
 
 

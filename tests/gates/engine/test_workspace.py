@@ -3,10 +3,13 @@
 import pytest
 
 from forge.core.cache import results_folder
+from forge.core.errors import ServiceError
+from forge.core.events import Notice
 from forge.core.settings import Settings
 from forge.gates.engine.workspace import CheckRequest, open_workspace
+from forge.project import toolchain
 from support.command import write
-from support.engine import refusal
+from support.engine import environment_of, raising, refusal
 from support.gates import commit, git
 
 
@@ -33,20 +36,20 @@ def test_a_git_base_is_the_commit_where_the_branches_parted(project):
 
 
 @pytest.mark.parametrize(
-    ("options", "limit", "ignored", "trusts_head"),
+    ("options", "limit", "proposed", "trusts_head"),
     [
-        ({}, 3, ("max_complexity",), False),
-        ({"trust_change": True}, 9, (), True),
-        ({"trust_change": True, "model_written": True}, 9, (), False),
-        ({"settings": {"max_complexity": 5}}, 5, (), False),
-        ({"settings": Settings(max_complexity=7)}, 7, (), False),
+        ({}, 3, 9, False),
+        ({"trust_change": True}, 9, 9, True),
+        ({"trust_change": True, "model_written": True}, 9, 9, False),
+        ({"settings": {"max_complexity": 5}}, 5, 5, False),
+        ({"settings": Settings(max_complexity=7)}, 7, 7, False),
     ],
 )
-def test_the_base_s_policy_holds_unless_the_change_is_trusted(project, base, options, limit, ignored, trusts_head):
+def test_the_base_s_policy_holds_unless_the_change_is_trusted(project, base, options, limit, proposed, trusts_head):
     write(base, {"pyproject.toml": "[tool.forge]\nmax-complexity = 3"})
     write(project, {"pyproject.toml": "[tool.forge]\nmax-complexity = 9"})
     workspace = opened(project, base=base, **options)
-    assert (workspace.settings.max_complexity, workspace.ignored_settings) == (limit, ignored)
+    assert (workspace.settings.max_complexity, workspace.proposed.max_complexity) == (limit, proposed)
     assert workspace.trusts_head == trusts_head
     assert workspace.policy.root == (workspace.head if "trust_change" in options else workspace.base).project.root
 
@@ -75,6 +78,27 @@ def test_an_earlier_report_is_not_a_file_of_the_project(project):
 def test_the_base_shares_the_project_s_virtual_environment(project, base):
     write(project, {".venv/pyvenv.cfg": "", ".venv/bin/python": ""})
     assert opened(project, base=base).base.project.venv == project / ".venv"
+
+
+def test_a_copy_and_its_base_find_their_path_dependencies_from_the_original(project, base, tmp_path):
+    manifest = '[project]\nname = "a"\ndependencies = ["lib"]\n[tool.uv.sources]\nlib = { path = "../lib" }\n'
+    library = {"lib/pyproject.toml": '[project]\nname = "lib"\nversion = "7"\n', "lib/lib.py": ""}
+    home = commit(write(tmp_path / "home", library | {"app/pyproject.toml": manifest}))
+    for folder in (project, base):
+        write(folder, {"pyproject.toml": manifest})
+    workspace = opened(project, base=base, origin=home / "app")
+    assert [tree.project.manifest.sources["lib"].version for tree in (workspace.head, workspace.base)] == ["7", "7"]
+
+
+def test_the_caller_hears_why_a_virtual_environment_is_not_used(project, base, monkeypatch):
+    monkeypatch.setattr(toolchain, "existing_environment", raising(ServiceError("it is broken")))
+    monkeypatch.setattr(toolchain, "build_environment", lambda *_arguments, **_options: environment_of(base, {}))
+    heard = []
+    write(project, {".venv/pyvenv.cfg": "", ".venv/bin/python": ""})
+    with open_workspace(CheckRequest(folder=project, base=base, listener=heard.append)) as workspace:
+        for tree in (workspace.head, workspace.base):
+            tree.toolchain.environment()
+    assert heard == [Notice(".venv is not used: it is broken")] * 2
 
 
 def test_a_folder_without_python_is_refused(tmp_path):
