@@ -4,8 +4,19 @@ from dataclasses import dataclass
 
 from ..rules import emit
 from ..rules.model import Module
-from .testing import REQUIREMENTS
 
+REQUIRES_PYTHON = ">=3.11"
+REQUIREMENTS = (
+    "colorama==0.4.6 ; sys_platform == 'win32'",
+    "hypothesis==6.177.3",
+    "iniconfig==2.3.1",
+    "packaging==26.4",
+    "pluggy==1.7.0",
+    "pygments==2.21.1",
+    "pytest==9.2.0",
+    "sortedcontainers==2.4.0",
+)
+"""pytest, Hypothesis and all that they need."""
 _SERVICE = (
     "alembic==1.20.1",
     "annotated-doc==0.0.7",
@@ -53,12 +64,12 @@ class Pins:
 
     @property
     def dependencies(self) -> list[str]:
-        """Those that the package uses itself. An application pins them."""
+        """The requirements that the package uses itself. An application pins them."""
         return [pin.replace("psycopg=", "psycopg[binary]=") for pin in self.running if name_of(pin) in _IMPORTED]
 
     @property
     def tools(self) -> list[str]:
-        """Those that the tests import."""
+        """The requirements that the tests import."""
         return [pin for pin in self.testing if name_of(pin) in _TEST_TOOLS]
 
 
@@ -69,5 +80,5 @@ def name_of(pin: str) -> str:
 def pins_for(module: Module) -> Pins:
     if not module.is_service:
         return Pins((), REQUIREMENTS)
-    running = (*_SERVICE, *_PASSWORDS * emit.has_passwords(module))
+    running = (*_SERVICE, *_PASSWORDS) if emit.has_passwords(module) else _SERVICE
     return Pins(tuple(sorted(running, key=name_of)), tuple(sorted((*REQUIREMENTS, *_SERVICE_TESTS), key=name_of)))

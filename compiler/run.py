@@ -1,46 +1,30 @@
 """A compile that can stop for a person, be killed, and go on."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from filelock import FileLock, Timeout
 
-from ..core.errors import Exit, ForgeError, UsageError
+from ..core.errors import ForgeError, ServiceError, UsageError
 from ..core.events import Listener, ignore
 from ..core.settings import Settings, load_settings
 from ..gates.source_page import has_changed
 from ..models.protocol import CLIENT, Model, Reply
 from . import queue
-from .observers import observed
+from .observers import observe
+from .report.assemble import Assembly, tally, undone
 from .report.model import RunReport
+from .results import Done
 from .runs import store, tree
 from .runs.audit import Audit, audit
-from .runs.jobs import MAX_FILE, Job, checked, compile_job, existing, page_job
+from .runs.jobs import MAX_FILE, Job, compile_job, page_job, require_existing, require_text
 from .runs.journal import Journal
 from .runs.options import in_force, storable
 from .runs.secrets import learn_job, masked
-from .runs.session import Session, Waiting, decision, record_answer, record_reply, tally
-
-_PIPELINES = {
-    "compile": (".modes.compile.mode", "compile_project"),
-    "edit": (".modes.edit.pipeline", "edit_project"),
-    "new": (".modes.new.mode", "new_project"),
-    "plan": (".modes.plan.planner", "plan_change"),
-}
-_WAITS = {
-    "interview": ("A question is open.", 'forge answer {run} "ANSWER"'),
-    "model": ("The run needs a model's reply to this request.", 'forge answer {run} "REPLY", or `-` to read stdin'),
-    "rules": ("The rules wait for approval.", 'forge approve {run}, or forge reject {run} "WHAT TO CHANGE"'),
-    "scope": (
-        "The edit reaches beyond what is declared, certain or reversible.",
-        'forge approve {run} accepts what is listed; forge reject {run} "HOW TO NARROW IT" does not',
-    ),
-    "release": ("The code waits for approval.", 'forge approve {run}, or forge reject {run} "WHAT TO CHANGE"'),
-}
+from .runs.session import Session, Waiting, decision, record_answer, record_reply
 
 
 class Run:
@@ -78,7 +62,7 @@ class Run:
         to become. `plan` is a file from `forge plan` to carry out.
         """
         ways = (intent, rules, edit, plan)
-        job = compile_job(*ways) if source is None else page_job(Path(source), *ways)
+        job = compile_job(*ways) if source is None else _readable_page_job(Path(source), ways)
         return cls._record(job, workdir, auto_approve, answers, settings)
 
     @classmethod
@@ -93,7 +77,7 @@ class Run:
         **settings: object,
     ) -> Self:
         """Record a free-form build. The model is shown the files in `context`, and an outline of each folder."""
-        job = {"kind": "new", "intent": checked("idea", idea), "context": existing(context)}
+        job = {"kind": "new", "intent": require_text("idea", idea), "context": require_existing(context)}
         return cls._record(job, workdir, auto_approve, answers, settings)
 
     @classmethod
@@ -110,7 +94,7 @@ class Run:
         """Record a run that plans a change to the project in `workdir`, and changes nothing there."""
         job = {
             "kind": "plan",
-            "intent": checked("change", change),
+            "intent": require_text("change", change),
             "output": output and Path(output).parent.resolve() / Path(output).name,
         }
         return cls._record(job, workdir, auto_approve, answers, settings)
@@ -124,7 +108,7 @@ class Run:
         answers: Sequence[str],
         settings: dict[str, object],
     ) -> Self:
-        given = tuple(checked("answer", answer) for answer in answers)
+        given = tuple(require_text("answer", answer) for answer in answers)
         job = Job(**wish, folder=Path.cwd(), auto_approve=auto_approve, answers=given)
         return cls._begin(job, [storable(workdir, settings)])
 
@@ -168,7 +152,7 @@ class Run:
         report = self._recorded()
         if report.status != "running" or not self._busy():
             if report.status == "running":
-                report.status, report.message, report.help = "error", "The run was interrupted.", self._way_on()
+                report = self._assembly().report(ServiceError("The run was interrupted."))
             report = queue.overlay(self._journal, report)
         return self._journal.shown(tally(self._journal, report)).model_copy(update={"workdir": report.workdir})
 
@@ -227,8 +211,8 @@ class Run:
         with self._exclusive():
             if self._recorded().status != "done":
                 self._learn()
-                self._journal.append("report", self._blank().model_dump(mode="json"))
-                self._journal.append("report", self._pass(listener).model_dump(mode="json"))
+                self._store(self._assembly().report())
+                self._store(self._pass(listener))
         return self.report()
 
     def answer(self, text: str, *, source: Literal["person", "reference"] = "person") -> None:
@@ -236,10 +220,10 @@ class Run:
         with self._awaiting("interview", "model") as (report, ticket):
             self._learn("" if report.request else text)
             if report.request:
-                reply = Reply(text=checked("reply", text, MAX_FILE), model=CLIENT)
+                reply = Reply(text=require_text("reply", text, MAX_FILE), model=CLIENT)
                 record_reply(self._journal, ticket, report.request, reply)
             elif report.question:
-                record_answer(self._journal, ticket, report.question, checked("answer", text).strip(), source)
+                record_answer(self._journal, ticket, report.question, require_text("answer", text).strip(), source)
 
     def approve(self, sha256: str | None = None, *, by: str | None = None, automatic: bool = False) -> None:
         """Approve what waits. With `sha256`, or its start, only if that is what waits.
@@ -252,7 +236,9 @@ class Run:
             if report.waiting_for == "rules":
                 self._require_same_file()
             self._journal.append(
-                "decision", decision(report, approved=True, by=by, automatic=automatic).model_dump(), ticket
+                "decision",
+                decision(report.waiting_for, report.sha256, approved=True, by=by, automatic=automatic).model_dump(),
+                ticket,
             )
 
     def record_write(self, action: str, target: str) -> None:
@@ -261,10 +247,14 @@ class Run:
 
     def reject(self, feedback: str = "") -> None:
         """With feedback the rules are redrafted or the code rewritten. Without, the run ends."""
-        feedback = feedback.strip() and checked("feedback", feedback).strip()
+        feedback = feedback.strip() and require_text("feedback", feedback).strip()
         with self._awaiting("rules", "scope", "release") as (report, ticket):
             self._learn(feedback)
-            self._journal.append("decision", decision(report, approved=False, feedback=feedback).model_dump(), ticket)
+            self._journal.append(
+                "decision",
+                decision(report.waiting_for, report.sha256, approved=False, feedback=feedback).model_dump(),
+                ticket,
+            )
 
     def undo(self) -> RunReport:
         """Take back the edit that this run applied."""
@@ -272,7 +262,7 @@ class Run:
 
         with self._exclusive():
             self._journal.require_key()
-            self._journal.append("report", undo(self._journal, self._recorded()).model_dump(mode="json"))
+            self._store(undone(*undo(self._journal, self.name)))
         return self.report()
 
     def _learn(self, typed: str = "") -> None:
@@ -281,48 +271,42 @@ class Run:
         learn_job(self._journal.mask, self._job, in_force(self._journal)[0].get("workdir"), typed)
 
     def _pass(self, listener: Listener) -> RunReport:
-        report = self._blank()
+        assembly = self._assembly()
+        report = assembly.report()
         with ExitStack() as stack:
             try:
-                self._work(report, listener, stack)
-                report.status, report.exit = "done", Exit.DONE
-            except Waiting:
-                report.status, report.exit = "waiting", Exit.WAITING
-                usual, way_on = _WAITS[str(report.waiting_for)]
-                report.message = report.message or usual
-                report.help = way_on.format(run=self.name)
-            except ForgeError as error:
-                blocked = error.exit == Exit.BLOCKED
-                report.status, report.exit = "blocked" if blocked else "error", error.exit
-                report.message = error.message
-                report.help = error.help if blocked else f"{error.help} {self._way_on()}".strip()
-            report.message = self._journal.mask.hide(report.message)  # The observers are told on leaving.
+                ending = self._work(assembly, lambda: report, listener, stack)
+            except (Waiting, ForgeError) as error:
+                ending = error
+            report = assembly.report(ending)  # The observers are told on leaving.
         return report
 
-    def _work(self, report: RunReport, listener: Listener, stack: ExitStack) -> None:
+    def _work(self, assembly: Assembly, report: Callable[[], RunReport], listener: Listener, stack: ExitStack) -> Done:
         from ..sandbox.choose import open_sandbox
+        from .pipeline import run_pipeline
 
-        options, leave = in_force(self._journal)
+        options, overrides = in_force(self._journal)
         workdir = options.pop("workdir", None)
         settings = load_settings(None if self._job.builds else Path(workdir or self._job.folder), **options)
-        listener = masked(self._journal.mask, stack.enter_context(observed(settings, report, listener)))
+        listener = masked(self._journal.mask, stack.enter_context(observe(settings, report, listener)))
         sandbox = open_sandbox(settings, listener)
-        report.sandbox = sandbox.name
+        assembly.sandbox = sandbox.name
         session = Session(
+            run=self.name,
             job=self._job,
             settings=settings,
             workdir=Path(workdir) if workdir else None,
             journal=self._journal,
-            report=report,
             sandbox=sandbox,
             model=lambda: self._lent or self._open_model(settings, listener),
             listener=listener,
             scratch=stack.enter_context(self._scratch()),
-            leave=leave,
+            on_result=assembly.results.append,
+            overrides=overrides,
         )
-        module, function = _PIPELINES[self._job.kind]
-        getattr(import_module(module, __package__), function)(session)
-        session.pass_on()
+        done = run_pipeline(session, assembly)
+        session.keep_lessons(Path(str(assembly.report().workdir)))
+        return done
 
     def _open_model(self, settings: Settings, listener: Listener) -> Model:
         from ..models import open_model
@@ -353,7 +337,7 @@ class Run:
                 state = f"is waiting for {report.waiting_for}" if report.waiting_for else "is not waiting for that"
                 raise UsageError(f"Run {self.name} {state}.", report.help or f"See `forge status {self.name}`.")
             yield report, report.ticket
-            self._journal.append("report", self._blank().model_dump(mode="json"))
+            self._store(self._assembly().report())
 
     @contextmanager
     def _exclusive(self) -> Iterator[None]:
@@ -383,13 +367,21 @@ class Run:
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 
-    def _blank(self) -> RunReport:
-        asked = self._job.model_dump(include={"intent", "rules_path", "source_path"})
-        return RunReport(run=self.name, started=self._started, source_sha256=self._job.source_sha256, **asked)
+    def _assembly(self) -> Assembly:
+        return Assembly(self.name, self._started, self._job, self._journal)
+
+    def _store(self, report: RunReport) -> None:
+        self._journal.append("report", report.model_dump(mode="json"))
 
     def _recorded(self) -> RunReport:
         entry = self._journal.latest("report")
-        return RunReport.model_validate(entry.value) if entry else self._blank()
+        return RunReport.model_validate(entry.value) if entry else self._assembly().report()
 
-    def _way_on(self) -> str:
-        return f"`forge continue {self.name}` goes on from here."
+
+def _readable_page_job(path: Path, other_ways: Sequence[object]) -> dict[str, Any]:
+    from .interview.pages import read_page
+
+    job = page_job(path, *other_ways)
+    if not read_page(job["source"]).sections:
+        raise UsageError(f"{path} has no sentences.", "Name a ticket or a policy page, in Markdown or text.")
+    return job

@@ -10,20 +10,8 @@ from ..sandbox.environments import build_environment
 from ..sandbox.guest.pytest_plugin import FAILED, PASSED, PytestJob, TestResult
 from ..sandbox.interpreters import find_python
 from ..sandbox.launch import EndedEarly, Launcher
+from .dependencies import REQUIREMENTS, REQUIRES_PYTHON
 from .runs.session import Session
-
-REQUIRES_PYTHON = ">=3.11"
-REQUIREMENTS = (
-    "colorama==0.4.6 ; sys_platform == 'win32'",
-    "hypothesis==6.177.3",
-    "iniconfig==2.3.1",
-    "packaging==26.4",
-    "pluggy==1.7.0",
-    "pygments==2.21.1",
-    "pytest==9.2.0",
-    "sortedcontainers==2.4.0",
-)
-"""pytest, Hypothesis and all that they need. Fixed, so that the same rules give the same project, also offline."""
 
 _SECONDS = 20
 _SECONDS_EACH = 3

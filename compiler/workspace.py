@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 from ..core.errors import BlockedError, UsageError
 from ..core.hashing import digest, sha256
@@ -19,14 +20,23 @@ from ..project.outline import Outline
 from ..project.secrets import learn_project
 from ..project.toolchain import Toolchain
 from ..sandbox.launch import Launcher
-from .report.model import EditReport
+from .results import Destination
 from .runs.session import Session
 
-Changes = dict[str, str | None]
-"""By path: the new bytes, read as Latin-1 so that the journal can hold them, or None for a file that goes."""
+Changes = dict[str, bytes | None]
+"""By path: the new content, or None for a file that goes."""
 
 _WATCHED = re.compile(r".*\.(pyi?|rules|toml|cfg|ini|lock)|(.*/)?requirements[^/]*")
 """The evidence rests on these, so they may not change while a run waits. Nor may any file that the edit writes."""
+
+
+def to_json(changes: Changes) -> dict[str, str | None]:
+    """As the journal holds and hashes them. Latin-1 has one character for each byte."""
+    return {path: None if data is None else data.decode("latin-1") for path, data in changes.items()}
+
+
+def from_json(stored: Mapping[str, str | None]) -> Changes:
+    return {path: None if text is None else text.encode("latin-1") for path, text in stored.items()}
 
 
 class Workspace:
@@ -34,7 +44,6 @@ class Workspace:
         if not folder.is_dir():
             raise UsageError(f"{folder} is not a folder.", "Name the project's folder with --workdir.")
         self.session, self.folder = session, folder.resolve()
-        self.report = session.report.edit = EditReport()
         self.project = discover(self.folder, self._new_folder())
         learn_project(session.journal.mask, self.project)
         if not self.project.sources:
@@ -43,19 +52,26 @@ class Workspace:
         self._began: dict[str, str] = session.remember("tree", None, lambda: _hashes(self.project))
         self._refuse_changed(self.project, {})
 
+    @classmethod
+    def open(cls, session: Session) -> Self:
+        """The project in the run's folder."""
+        folder = session.workdir or session.job.folder
+        session.publish(Destination(str(folder)))
+        return cls(session, folder)
+
     @cached_property
     def survey(self) -> Survey:
         return Survey(self.project, self._new_folder())
 
-    def read(self, path: str, changes: Mapping[str, str | None] | None = None) -> bytes | None:
+    def read(self, path: str, changes: Changes | None = None) -> bytes | None:
         if changes and path in changes:
-            return None if (content := changes[path]) is None else content.encode("latin-1")
+            return changes[path]
         return (self.project.root / path).read_bytes() if path in self.project.files else None
 
-    def text(self, path: str, changes: Mapping[str, str | None] | None = None) -> str:
+    def text(self, path: str, changes: Changes | None = None) -> str:
         return decode(self.read(path, changes) or b"")
 
-    def outline(self, path: str, changes: Mapping[str, str | None] | None = None) -> Outline:
+    def outline(self, path: str, changes: Changes | None = None) -> Outline:
         return Outline(self.text(path, changes))
 
     def changed_parts(self, path: str, changes: Changes, since: Changes | None = None) -> list[str]:
@@ -65,15 +81,15 @@ class Workspace:
         """The files that `texts` changes, each in its own encoding and line ends. A new one has those of `like`."""
         ends = b"\r\n" if b"\r\n" in (self.read(like) or b"") else b""
         files = {path: encode(text, self.read(path) or ends) for path, text in texts.items()}
-        return {path: data.decode("latin-1") for path, data in files.items() if data != self.read(path)}
+        return {path: data for path, data in files.items() if data != self.read(path)}
 
     @contextmanager
     def staged(self, changes: Changes) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(dir=self.session.scratch) as name:
             root = Path(name).resolve() / "tree"
             shutil.copytree(self.project.root, root)
-            for path in changes:
-                if (data := self.read(path, changes)) is None:
+            for path, data in changes.items():
+                if data is None:
                     (root / path).unlink()
                 else:
                     (root / path).parent.mkdir(parents=True, exist_ok=True)
@@ -105,7 +121,7 @@ class Workspace:
         return Launcher(session.sandbox, self.toolchain.environment(), session.scratch, timeout, session.listener)
 
     def key(self, changes: Changes) -> str:
-        return digest([self._began, changes])
+        return digest([self._began, to_json(changes)])
 
     def require_unchanged(self, changes: Changes) -> None:
         """That the user's folder is still what the evidence was gathered on."""

@@ -5,8 +5,8 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from ...compiler.dependencies import REQUIRES_PYTHON
 from ...compiler.runs import tree
-from ...compiler.testing import REQUIRES_PYTHON
 from ...core.errors import UsageError
 from ...core.text import tail
 from ...sandbox.command import Sandbox

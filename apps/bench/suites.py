@@ -11,7 +11,7 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
-from ...compiler.runs.jobs import checked
+from ...compiler.runs.jobs import require_text
 from ...core.errors import UsageError
 from ...core.extras import require_extra
 from ...core.files import read_text
@@ -91,7 +91,7 @@ def _group(path: Path, group: str, tables: object) -> list[Task]:
 
 
 def _task(group: str, table: dict[str, Any]) -> Task:
-    text = checked("text", _string(table, "text"))
+    text = require_text("text", _string(table, "text"))
     reference, calls = _from_means(table) if "means" in table else (_string(table, "reference"), _calls(table))
     if wrong := [call for call in calls if function_in(call) is None]:
         raise UsageError(f"`{wrong[0]}` is not a call with literal arguments.", "Write it like `fee(5, True)`.")

@@ -9,12 +9,12 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
-from ...compiler.coder.extract import Unusable
-from ...compiler.coder.structured import parsed
+from ...compiler.coder.retry import Unusable
+from ...compiler.coder.structured import parse_reply
 from ...compiler.run import Run
 from ...compiler.runs import memory
 from ...compiler.runs.audit import Audit, audit
-from ...compiler.runs.jobs import checked
+from ...compiler.runs.jobs import require_text
 from ...compiler.runs.journal import Journal
 from ...compiler.runs.session import record_reply
 from ...core.errors import ForgeError, UsageError
@@ -88,7 +88,7 @@ class Chat:
     def send(self, message: str) -> None:
         """A write that was still waiting is thereby refused."""
         with self._lock_chat():
-            text = checked("message", message).strip()
+            text = require_text("message", message).strip()
             self._learn_secrets().learn(text)
             if self.pending:
                 self._add(result("The user did not consent."))
@@ -114,7 +114,7 @@ class Chat:
             self._compact()
             reply = self._ask(self._request())
             try:
-                action = parsed(reply, Action).root
+                action = parse_reply(reply, Action).root
             except Unusable as error:
                 self._add(Turn(kind="action", text=reply.text[:500] or "{}"), result(f"Not an action: {error}"))
                 continue

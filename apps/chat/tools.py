@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from ...compiler.coder.extract import Unusable
+from ...compiler.coder.retry import Unusable
 from ...compiler.coder.secrets import require_no_placeholder
 from ...compiler.shell import run_line
 from ...core.errors import UsageError

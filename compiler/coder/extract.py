@@ -15,18 +15,13 @@ from ...sandbox.guest.effects import VALUE_MODULES
 from ..build import Build
 from ..formatters import modernised
 from .purity import impurities, state_in
+from .retry import Unusable
+from .suppressions import require_no_suppression
 
 MAX_CODE = 20_000
 FENCE = re.compile(r"^ *```[^\n`]*\n(.*?)(?:^ *```|\Z)", re.DOTALL | re.MULTILINE)
-DIRECTIVE = re.compile(
-    r"#\s*(type:|pyright:|noqa|nosec|nosem|pragma|crosshair|deptry|ruff:|fmt:|.*coding[:=])", re.IGNORECASE
-)
 _SUPPLIED = frozenset({"Decimal", "date", "datetime", "timedelta"})
 """Imported for any function that names them."""
-
-
-class Unusable(Exception):
-    """The argument says why, in words for both the model and the user."""
 
 
 def function_from(reply: Reply, build: Build, operation: Operation) -> str:
@@ -45,8 +40,7 @@ def function_from(reply: Reply, build: Build, operation: Operation) -> str:
         (imports if _is_import(statement) else helpers).append(_text(code, statement))
     definition = f"{emit.header(build.module, operation).rstrip()}\n{_body(code, function)}"
     source = "\n\n".join([*_missing_imports(kept), *imports, *helpers, definition]) + "\n"
-    if directive := DIRECTIVE.search(_body(code, function) + "".join(helpers)):
-        raise Unusable(f"the code has a `{directive[0]}` comment, and may not silence a check")
+    require_no_suppression("\n".join([_body(code, function), *helpers]))
     if state := state_in(build, operation, source):
         raise Unusable(f"the code {state.phrase}; its result must depend on its arguments alone")
     return source

@@ -1,7 +1,7 @@
-"""Ask for a function, check it, and ask again, until it passes or the budget is spent."""
+"""The coder loop: ask for code, check it, and ask again. Each attempt is a stage of its own in the journal."""
 
-from collections.abc import Callable
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
 from difflib import unified_diff
 from functools import partial
 from typing import Any
@@ -10,12 +10,10 @@ from ...core.errors import BlockedError
 from ...core.findings import Finding
 from ...core.text import count
 from ...models.protocol import Reply, Request
-from ..build import Build
-from ..results import OperationReport
+from ..results import Authorship, Findings
 from ..runs.session import Progress, Session
-from .attempt import Attempt, Task, judge
-from .extract import Unusable, function_from
-from .prompt import request_for
+from .attempt import Attempt
+from .retry import Unusable, retry
 
 _STUCK = 3
 """Failed attempts after which the `escalation` model is asked, if the user named one."""
@@ -28,55 +26,47 @@ Check = Callable[[Reply, list[Attempt]], Attempt]
 """Given the earlier attempts. It raises Unusable for a reply that holds no code worth checking."""
 
 
-def write_function(session: Session, build: Build, task: Task) -> None:
-    """Put a function that passes its checks into `build`, or raise BlockedError."""
-    entry = session.report.operation(task.operation.name)
-    attempt = keep_trying(
-        session,
-        entry,
-        lambda earlier, seed: request_for(build, task, earlier, seed),
-        lambda reply, earlier: _checked(session, build, task, function_from(reply, build, task.operation), earlier),
-        [build.rules_text, build.tests, build.functions],
-    )
-    if not _same(attempt.source, task.previous):
-        build.functions[entry.name], entry.written_by = attempt.source, "model"
-
-
 class Exhausted(BlockedError):
     """Every attempt had a fault."""
 
 
 def keep_trying(
-    session: Session, entry: OperationReport, ask: Ask, check: Check, inputs: object, budget: int | None = None
-) -> Attempt:
-    """The first attempt with no fault. `inputs` is all that `check` depends on, beside the reply.
+    session: Session, author: Authorship, ask: Ask, check: Check, inputs: object, budget: int | None = None
+) -> tuple[Attempt, Authorship]:
+    """The first attempt with no fault, and `author` with its attempts counted on.
 
-    A model with free slots writes spare samples of a request beside it, and those are the next attempts. How many is
-    recorded with the attempt, so a replay asks the same things on any machine.
+    `inputs` is all that `check` depends on, beside the reply. A model with free slots writes spare samples of a
+    request beside it, and those are the next attempts. How many is recorded with the attempt, so a replay asks the
+    same things on any machine.
     """
     budget = budget or session.settings.attempts
     attempts: list[Attempt] = []
     spares: list[Request] = []
-    while len(attempts) < budget:
-        if spares:
-            request, most = spares.pop(0), 1
-        else:
-            request, most = _fresh(ask, attempts, entry.attempts, budget)
-        entry.attempts += 1
+
+    def try_next(failures: Sequence[Unusable]) -> tuple[Attempt, Authorship]:
+        made = author.attempts + len(failures)
+        request, most = (spares.pop(0), 1) if spares else _fresh(ask, attempts, made, budget)
+        counted = session.publish(replace(author, attempts=made + 1))
         compute = partial(_attempt, session, request, most, check, attempts)
-        result = session.stage(f"code {entry.name}, attempt {entry.attempts}", [request.model_dump(), inputs], compute)
-        spares += _spares(request, result.get("spares", 0))
-        attempts.append(Attempt.restored(result))
-        if not attempts[-1].faults:
-            session.lessons.extend(("fix", each) for each in _fixes(entry.name, attempts))
-            return attempts[-1]
-    best = max(attempts, key=lambda attempt: attempt.score)
-    entry.best_attempt, session.report.findings = best.source or None, list(best.faults)
-    raise Exhausted(
-        f"The model did not write `{entry.name}` correctly in {count(budget, 'attempt')}. "
-        f"At best, {best.faults[0].message}.",
-        f"Nothing was written. `forge continue {session.report.run}` takes --attempts, or a stronger model.",
-    )
+        result = session.stage(f"code {author.name}, attempt {made + 1}", [request.model_dump(), inputs], compute)
+        spares.extend(_spares(request, result.get("spares", 0)))
+        attempts.append(attempt := Attempt.from_journal(result))
+        if attempt.faults:
+            raise Unusable(attempt.faults[0].message)
+        session.lessons.extend(("fix", each) for each in _fixes(author.name, attempts))
+        return attempt, counted
+
+    def give_up(failures: Sequence[Unusable]) -> Exhausted:
+        best = max(attempts, key=lambda attempt: attempt.score)
+        session.publish(replace(author, attempts=author.attempts + len(failures), best_attempt=best.source or None))
+        session.publish(Findings(best.faults))
+        return Exhausted(
+            f"The model did not write `{author.name}` correctly in {count(budget, 'attempt')}. "
+            f"At best, {best.faults[0].message}.",
+            f"Nothing was written. `forge continue {session.run}` takes --attempts, or a stronger model.",
+        )
+
+    return retry(budget, try_next, give_up)
 
 
 def _fresh(ask: Ask, earlier: list[Attempt], seed: int, budget: int) -> tuple[Request, int]:
@@ -115,17 +105,3 @@ def _attempt(
     if attempt.faults:
         progress.status, progress.summary = "failed", attempt.faults[0].message
     return asdict(attempt) | {"spares": len(spares)}
-
-
-def _checked(session: Session, build: Build, task: Task, source: str, earlier: list[Attempt]) -> Attempt:
-    if _same(source, task.previous):
-        if task.may_stay:
-            return Attempt(source, ())
-        raise Unusable("the reply leaves the code as it was")
-    if any(_same(source, attempt.source) for attempt in earlier):
-        raise Unusable("the reply repeats code that has already failed")
-    return judge(session, build, task.operation, source)
-
-
-def _same(source: str, other: str) -> bool:
-    return "".join(source.split()) == "".join(other.split())

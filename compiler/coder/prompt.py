@@ -10,6 +10,7 @@ from ...rules.model import Operation
 from ...skills import load_skill
 from ..build import Build
 from ..rule_text import declarations, extremes, let_text, worked_examples
+from .advice import gate_advice
 from .attempt import Attempt, Task
 
 _EXAMPLES = 6
@@ -27,8 +28,8 @@ def request_for(build: Build, task: Task, earlier: Sequence[Attempt], seed: int)
         examples=_examples(build, task),
         previous=task.previous.strip(),
         feedback=build.feedback.get(operation.name, []),
-        findings=[finding for _, finding in task.findings[:_FAULTS]],
-        advice=[load_skill(f"gate-{gate}").render("advice") for gate in dict.fromkeys(g for g, _ in task.findings)],
+        findings=task.findings[:_FAULTS],
+        advice=gate_advice(task.findings),
         failed=best.source.strip() if best and len(earlier) % 3 == 2 else "",
         faults=_faults(best, earlier),
     )
@@ -38,7 +39,7 @@ def request_for(build: Build, task: Task, earlier: Sequence[Attempt], seed: int)
         prompt=prompt,
         prefill=f"```python\ndef {operation.signature}:\n",
         stop=("\n```\n",),
-        max_tokens=400 + 40 * len(operation.rules) * (not operation.described) + len(task.previous) // 3,
+        max_tokens=400 + (0 if operation.described else 40 * len(operation.rules)) + len(task.previous) // 3,
         temperature=0.8 if earlier else 0,
         seed=seed,
     )

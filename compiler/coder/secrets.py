@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from ...core.masking import MASK, PLACEHOLDER, Mask
 from ..workspace import Workspace
-from .extract import Unusable
+from .retry import Unusable
 
 _STAND_IN = re.compile(rf"{PLACEHOLDER.pattern}|{re.escape(MASK)}")
 _CREDENTIAL = re.compile(r"(?i)secret|passw|token|credential|\bkeys?\b|hard.?coded")

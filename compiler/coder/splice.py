@@ -12,15 +12,17 @@ from ...models.protocol import Reply
 from ...project.outline import IMPORTS, Outline, defined_name
 from ...sandbox.guest.source import names_in
 from ..workspace import Changes, Workspace
-from .extract import DIRECTIVE, FENCE, MAX_CODE, Unusable
+from .extract import FENCE, MAX_CODE
 from .preserve_layout import graft
 from .purity import impurities
+from .retry import Unusable
 from .secrets import require_secrets_kept
+from .suppressions import require_no_suppression
 
 _FILE = re.compile(r"^# *(?:[Ff]ile:? *)?([\w./-]+\.py) *$", re.MULTILINE)
 
 
-def changes_from(work: Workspace, reply: Reply, parts: Sequence[tuple[str, str]], base: Changes) -> Changes:
+def changes_from(work: Workspace, reply: Reply, parts: Sequence[tuple[str, str]]) -> Changes:
     """All that the reply would change, in or out of scope: that is for the blast check to judge."""
     if reply.cut_off or len(reply.text) > MAX_CODE:
         raise Unusable("the reply ran on past its length limit")
@@ -29,8 +31,8 @@ def changes_from(work: Workspace, reply: Reply, parts: Sequence[tuple[str, str]]
         for path, code in _sections(work, reply.text, parts[-1][0]):
             written = Outline(code)
             names = {name: _placed(name, path, parts) for name in _worth_keeping(written, parts)}
-            texts[path] = spliced(texts.get(path, work.text(path, base)), written, names)
-            _guard(work.text(path, base), texts[path])
+            texts[path] = spliced(texts.get(path, work.text(path)), written, names)
+            _guard(work.text(path), texts[path])
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise Unusable(f"the reply is not valid Python ({error})") from error
     require_secrets_kept(work, texts)
@@ -149,8 +151,7 @@ def _guard(old: str, new: str) -> None:
     had, has = (Counter(impurities(ast.parse(text))) for text in (old, new))
     for reason in has - had:
         raise Unusable(f"the code {reason}")
-    if len(DIRECTIVE.findall(new)) > len(DIRECTIVE.findall(old)):
-        raise Unusable("the code has a comment that silences a check")
+    require_no_suppression(new, old)
 
 
 def patched(text: str, old: str, new: str) -> str:

@@ -1,19 +1,27 @@
 """Asking a model for JSON of a given shape. The reply is checked here, since not every provider enforces a schema."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, StringConstraints, ValidationError
 
 from ...core.errors import BlockedError
 from ...models.protocol import Reply, Request
 from ..dialogue import Dialogue
-from .extract import Unusable
+from .retry import Unusable, retry
 
 T = TypeVar("T", bound=BaseModel)
 
 TRIES = 3
 _MOST_FAULTS = 12
+
+
+Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=600)]
+
+
+class Doubt(BaseModel, extra="forbid"):
+    text: Line
+    suggested: Line | None = None
 
 
 class StillWrong(BlockedError):
@@ -23,7 +31,7 @@ class StillWrong(BlockedError):
         self.faults = faults
 
 
-def parsed(reply: Reply, shape: type[T]) -> T:
+def parse_reply(reply: Reply, shape: type[T]) -> T:
     """Raises Unusable. Prose or a fence around the object is passed over."""
     if reply.cut_off:
         raise Unusable("the reply ran on past its length limit")
@@ -36,19 +44,23 @@ def parsed(reply: Reply, shape: type[T]) -> T:
 
 def ask_for(dialogue: Dialogue, shape: type[T], request: Request, what: str, faults_of: Callable[[T], list[str]]) -> T:
     """The first reply that has no fault. A retry is shown the last reply, and what is wrong with it."""
-    request, faults = request.model_copy(update={"json_schema": shape.model_json_schema(), "demanding": True}), []
-    asking = request
-    for seed in range(1, TRIES + 1):
+    request = request.model_copy(update={"json_schema": shape.model_json_schema(), "demanding": True})
+    replies: list[str] = []
+
+    def attempt(failures: Sequence[Unusable]) -> T:
+        asking = request
+        if failures:
+            listed = ["Correct these faults, and give the whole reply again:", *failures[-1].args[:_MOST_FAULTS]]
+            again = {"shots": ((request.prompt, replies[-1]),), "prompt": "\n".join(listed), "seed": len(failures)}
+            asking = request.model_copy(update=again)
         reply = dialogue.ask_model(asking)
+        replies.append(reply.text)
         require_capable(reply, f"write a {what}")
-        try:
-            if not (faults := faults_of(found := parsed(reply, shape))):
-                return found
-        except Unusable as error:
-            faults = [str(error)]
-        listed = "\n".join(["Correct these faults, and give the whole reply again:", *faults[:_MOST_FAULTS]])
-        asking = request.model_copy(update={"shots": ((request.prompt, reply.text),), "prompt": listed, "seed": seed})
-    raise StillWrong(what, faults)
+        if faults := faults_of(found := parse_reply(reply, shape)):
+            raise Unusable(*faults)
+        return found
+
+    return retry(TRIES, attempt, lambda failures: StillWrong(what, failures[-1].args))
 
 
 def require_capable(reply: Reply, task: str) -> None:

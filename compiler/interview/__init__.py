@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from ...rules.rewrite import Draft
 from ..dialogue import Dialogue, Exchange
-from ..pages import Page
 from .conversation import Conversation
 from .grounding import is_used
+from .pages import Page, read_page
 from .prose import plain
 from .stubs import read_stubs
 
-__all__ = ["interview", "interview_page", "revise", "unused_sentences"]
+__all__ = ["interview", "interview_page", "read_page", "revise", "unused_sentences"]
 
 
 def interview(intent: str, dialogue: Dialogue, earlier: Sequence[Exchange] = ()) -> str:

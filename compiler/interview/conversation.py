@@ -13,10 +13,10 @@ from ...rules.evaluate import Evaluator, TooCostly, Undefined
 from ...rules.rewrite import Draft, NewRule
 from ...rules.solver import analyse
 from ..dialogue import Answer, Dialogue, Exchange, Question
-from ..pages import Page
 from . import answers, described, large_model
 from .asking import MOST_ANSWERS, unusable
 from .differences import arguments_from_json
+from .pages import Page
 from .questions import TOPICS, Topic, short_outcome
 from .second_draft import Disagreement, disagreements
 from .small_model import amend, operations, sections

@@ -16,7 +16,7 @@ from ...rules.outcomes import fixed_value
 from ...rules.rewrite import Draft
 from ...rules.syntax.tokens import tokenize
 from ...rules.types import Field
-from ..pages import Page
+from .pages import Page
 from .prose import QUOTED, Parameter, Signature, plain, sentences, snippets
 from .quantities import cut, implied_numbers, quantities
 

@@ -11,10 +11,10 @@ from ...rules.format import rule_text
 from ...rules.rewrite import Draft
 from ...skills.loader import load_skill
 from ..dialogue import Dialogue, Exchange, Question
-from ..pages import Page
 from .answers import reason
 from .asking import RETRY_TEMPERATURE, TOO_VAGUE, TRIES, strip_fence
 from .grounding import UserWords, departures, doubts, is_quote_of
+from .pages import Page
 from .prose import Example, plain, snippets
 
 _GRAMMAR = r'root ::= ("MODULE " | "QUESTION: " | "REFUSE: " | "# ") [^\x00]+'

@@ -1,7 +1,7 @@
 """Outside systems that are told how a run goes, if the user named one. None of them can fail the run."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from ...core.errors import UsageError
@@ -14,8 +14,8 @@ _ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT
 
 
 @contextmanager
-def observed(settings: Settings, report: RunReport, listener: Listener) -> Iterator[Listener]:
-    """A listener that tells `listener` and the observers. They get the status that `report` has on leaving."""
+def observe(settings: Settings, report: Callable[[], RunReport], listener: Listener) -> Iterator[Listener]:
+    """A listener that tells `listener` and the observers. They get the status that `report` gives on leaving."""
     listeners = [listener]
 
     def tell_all(event: Event) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from queue import SimpleQueue
@@ -26,12 +26,13 @@ _Message = tuple[str, bytes]
 
 
 @contextmanager
-def publishing(url: str, report: RunReport, warn: Listener) -> Iterator[Listener]:
+def publishing(url: str, report: Callable[[], RunReport], warn: Listener) -> Iterator[Listener]:
     queue: SimpleQueue[_Message | None] = SimpleQueue()
+    run = report().run
 
     def put(kind: str, fields: dict[str, Any]) -> None:
-        body = {"version": FORMAT, "run": report.run, "event": kind, "time": now()} | redacted(fields)
-        queue.put((f"forge.runs.{report.run}.{kind}", json.dumps(body).encode()))
+        body = {"version": FORMAT, "run": run, "event": kind, "time": now()} | redacted(fields)
+        queue.put((f"forge.runs.{run}.{kind}", json.dumps(body).encode()))
 
     def listener(event: Event) -> None:
         if isinstance(event, Started | Finished | Notice):
@@ -48,7 +49,7 @@ def publishing(url: str, report: RunReport, warn: Listener) -> Iterator[Listener
     try:
         yield listener
     finally:
-        put("status", report.model_dump(mode="json", include=_STATUS))
+        put("status", report().model_dump(mode="json", include=_STATUS))
         queue.put(None)
         thread.join(_SECONDS + 1)
         if thread.is_alive():

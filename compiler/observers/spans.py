@@ -1,6 +1,6 @@
 """A pass over a run as one OpenTelemetry trace. The standard OTEL_* variables say where it goes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -18,11 +18,11 @@ _FAULTS = ("failed", "error", "blocked", "stopped")
 
 
 @contextmanager
-def tracing(report: RunReport) -> Iterator[Listener]:
+def tracing(report: Callable[[], RunReport]) -> Iterator[Listener]:
     provider = TracerProvider(resource=Resource.create({"service.name": "forge"}))
     provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(timeout=_SECONDS)))
     tracer = provider.get_tracer("forge")
-    root = tracer.start_span("run", attributes={"forge.run": report.run})
+    root = tracer.start_span("run", attributes={"forge.run": report().run})
     running: dict[tuple[str, str], Span] = {}
 
     def listener(event: Event) -> None:
@@ -36,7 +36,8 @@ def tracing(report: RunReport) -> Iterator[Listener]:
     try:
         yield listener
     finally:
-        _end(root, report.status, report.message)
+        ended = report()
+        _end(root, ended.status, ended.message)
         provider.shutdown()
 
 

@@ -6,14 +6,13 @@ from pathlib import Path
 
 from ...core.errors import ForgeError, ServiceError
 from ...core.text import tail
-from ...rules.model import Module
 from ...sandbox.environments import build_environment
 from ...sandbox.interpreters import find_python
 from ...sandbox.launch import EndedEarly, Launcher
-from ..results import Profile
+from ..dependencies import REQUIRES_PYTHON
+from ..results import CheckedRules, Profile
 from ..runs import tree
 from ..runs.session import Progress, Session
-from ..testing import REQUIRES_PYTHON
 from .guest import ProfileJob, Workload
 from .stacks import advice, own_stacks
 
@@ -21,26 +20,25 @@ _TOOLS = {"py-spy": "py-spy==0.4.4", "memray": "memray==1.21.0"}
 _SECONDS = 90
 
 
-def profile(session: Session, module: Module, files: tree.Files) -> None:
+def profile(session: Session, rules: CheckedRules, files: tree.Contents) -> None:
     def compute(progress: Progress) -> list[object]:
         with session.staged(files) as root, ThreadPoolExecutor() as pool:
-            profiles = list(pool.map(partial(_profile, session, module, root), _TOOLS))
+            profiles = list(pool.map(partial(_profile, session, rules, root), _TOOLS))
         if missing := [each.tool for each in profiles if not each.ran]:
             progress.status, progress.summary = "skipped", f"{' and '.join(missing)} could not run"
         return [each.model_dump() for each in profiles]
 
     if session.settings.profile:
-        found = session.stage("profiles", tree.hashes(files), compute)
-        session.report.profiles = list(map(Profile.model_validate, found))
+        for each in session.stage("profiles", tree.hashes(files), compute):
+            session.publish(Profile.model_validate(each))
 
 
-def _profile(session: Session, module: Module, root: Path, tool: str) -> Profile:
-    report = session.report
-    if module.is_service:
-        name, workload = "the rules' tests", Workload(tests=[rule.test for rule in report.rules])
+def _profile(session: Session, rules: CheckedRules, root: Path, tool: str) -> Profile:
+    if rules.module.is_service:
+        name, workload = "the rules' tests", Workload(tests=[rule.test for rule in rules.rules])
     else:
-        calls = [example.call for operation in report.operations for example in operation.examples]
-        name, workload = "the worked examples", Workload(module=module.name, calls=calls)
+        calls = [example.call for operation in rules.operations for example in operation.examples]
+        name, workload = "the worked examples", Workload(module=rules.module.name, calls=calls)
     try:
         stacks = own_stacks(_record(session, root, tool, workload), root / "src")
     except (ForgeError, OSError, ValueError) as error:

@@ -51,7 +51,8 @@ class Step(BaseModel):
 
 
 class EditReport(BaseModel):
-    kind: Literal["rename", "move", "extract", "inline", "behaviour", "plan"] | None = None
+    kind: str | None = None
+    """`rename`, `move`, `extract`, `inline`, `behaviour` or `plan`."""
     summary: str = ""
     """What changes and what must not."""
     impact: Impact | None = None
@@ -164,9 +165,12 @@ class RunReport(BaseModel):
 
     @property
     def usage(self) -> str:
-        tokens = f", {self.prompt_tokens:,} tokens in and {self.output_tokens:,} out" * bool(self.output_tokens)
-        cost = ", at an unknown cost" if self.cost is None else f", ${self.cost:.4f} at list prices" * bool(self.cost)
-        return f"{count(self.model_calls, 'model call')}{tokens}{cost}."
+        parts = [count(self.model_calls, "model call")]
+        if self.output_tokens:
+            parts.append(f"{self.prompt_tokens:,} tokens in and {self.output_tokens:,} out")
+        if self.cost != 0:
+            parts.append("at an unknown cost" if self.cost is None else f"${self.cost:.4f} at list prices")
+        return f"{', '.join(parts)}."
 
     def operation(self, name: str) -> OperationReport:
         return next(operation for operation in self.operations if operation.name == name)

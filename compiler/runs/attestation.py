@@ -10,14 +10,13 @@ from pydantic import BaseModel, Field, ValidationError
 from ...core.errors import BlockedError, UsageError
 from ...core.findings import Finding
 from ...core.signatures import Signer, sign, signer_of
-from ...gates.source_page import SourcePage, recorded_source
-from ..report.model import RunReport
+from ...gates.source_page import SourcePage
 from ..results import Approval
 from . import store
 from .bytecode import unapproved_bytecode
 from .installs import unapproved_installs
 from .journal import Journal
-from .tree import ATTESTATION, SIGNATURE, SPEC, Files, environments, hashes, hashes_on_disk, tree_hash
+from .tree import ATTESTATION, SIGNATURE, Contents, environments, hashes, hashes_on_disk, tree_hash
 
 PREDICATE = "urn:forge-compiler:attestation:v1"
 
@@ -31,17 +30,22 @@ class _Subject(BaseModel):
     digest: _Digest
 
 
-class _Predicate(BaseModel):
-    forge: str
+class Provenance(BaseModel):
+    """What an attestation says of the run that made the files."""
+
     run: str
     rules_file: str
     """What the first approval was of: the rules, or the spec of `forge new`."""
     source: SourcePage | None = Field(None, exclude_if=lambda source: source is None)
     """The page that the rules came from."""
     approvals: list[Approval]
+    evidence: dict[str, Any]
+
+
+class _Predicate(Provenance):
+    forge: str
     journal: str
     """The hash of the journal's entry for the last approval, which covers every entry before it."""
-    evidence: dict[str, Any]
 
 
 class _Statement(BaseModel, validate_by_name=True):
@@ -68,9 +72,9 @@ class Verification:
         return not self.findings
 
 
-def attested(report: RunReport, files: Files, journal: Journal, key: Path | None) -> dict[str, str]:
+def attest(provenance: Provenance, files: Contents, journal: Journal, key: Path | None) -> dict[str, str]:
     """The attestation of `files`, and with a `key` its signature, by their paths."""
-    statement = _statement(report, files, journal)
+    statement = _statement(provenance, files, journal)
     return {ATTESTATION: statement} | ({SIGNATURE: sign(statement.encode(), key)} if key else {})
 
 
@@ -84,43 +88,20 @@ def sign_project(folder: str | Path, key: Path) -> None:
     (root / SIGNATURE).write_bytes(signature.encode())
 
 
-def _statement(report: RunReport, files: Files, journal: Journal) -> str:
-    evidence = {
-        "operations": {"__all__": {"name", "checked", "written_by", "attempts"}},
-        "rules": {"__all__": {"id", "test", "evidence", "detail"}},
-        "gates": {"__all__": {"name", "status", "reason"}},
-        "free_form": {"evidence", "stories"},
-        **dict.fromkeys(("rule_mutation", "assumptions", "models", "sandbox"), True),
-    }
+def _statement(provenance: Provenance, files: Contents, journal: Journal) -> str:
+    anchor = {"forge": version("forge-compiler"), "journal": journal.entries("decision")[-1].hash}
     statement = _Statement.model_validate(
         {
             "subject": [{"name": path, "digest": {"sha256": value}} for path, value in hashes(files).items()],
             "predicateType": PREDICATE,
-            "predicate": {
-                "forge": version("forge-compiler"),
-                "run": report.run,
-                "rules_file": SPEC if report.free_form else f"rules/{report.module}.rules",
-                "source": _source(report),
-                "approvals": report.approvals,
-                "journal": journal.entries("decision")[-1].hash,
-                "evidence": report.model_dump(mode="json", include=evidence),
-            },
+            "predicate": dict(provenance) | anchor,
         }
     )
     return statement.model_dump_json(indent=2, by_alias=True) + "\n"
 
 
-def _source(report: RunReport) -> SourcePage | None:
-    """An edit leaves the rules bound to the page that they first came from."""
-    project = Path(str(report.workdir))
-    if report.edit:
-        return recorded_source(project)
-    return SourcePage.of(Path(report.source_path), report.source_sha256, project) if report.source_path else None
-
-
 def verify(folder: str | Path, *, signers: str | Path | None = None, as_loaded: bool = True) -> Verification:
-    """Check that the rules and files in `folder` are those that were approved. Runs none of them. Without
-    `as_loaded`, the copies that Python would load in the files' place, cached or installed, are left out.
+    """Check that the rules and files in `folder` are those that were approved. Runs none of them.
 
     With `signers`, an OpenSSH list of allowed signers, the attestation must be signed by one of them. Without
     `as_loaded`, the copies that Python would load in the files' place, cached or installed, are left out.

@@ -77,7 +77,7 @@ def _pythons(tag: str, pytest: str) -> Iterator[Path]:
     """Two releases of one version may compile differently. It ends with a ForgeError."""
     from ...sandbox.environments import build_environment
     from ...sandbox.interpreters import describe, find_python
-    from ..testing import REQUIREMENTS
+    from ..dependencies import REQUIREMENTS
 
     minor, pin = re.fullmatch(r"cpython-3(\d+)", tag), f"pytest=={pytest}"
     if not minor or not re.fullmatch(r"[\d.]*", pytest):

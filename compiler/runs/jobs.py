@@ -45,6 +45,11 @@ class Job(BaseModel, frozen=True):
         return self.kind in ("compile", "new")
 
     @property
+    def untouched(self) -> str:
+        """What the user is told of their folder when the run is blocked."""
+        return "Nothing was written." if self.builds else "Nothing was changed."
+
+    @property
     def source_sha256(self) -> str:
         return "" if self.source is None else sha256(self.source)
 
@@ -58,33 +63,28 @@ def compile_job(
         ways = 'forge compile "INTENT", --from FILE, --rules FILE, --edit "CHANGE" or --edit --plan FILE.'
         raise UsageError("Give either an intent or a rules file, or else an edit.", ways)
     if plan is not None:
-        return _planned(Path(plan), edit)
+        return _plan_job(Path(plan), edit)
     given = {} if rules is None else {"rules": read(Path(rules)), "rules_path": str(rules)}
     if edit is not None:
-        return given | {"kind": "edit", "intent": checked("intent", edit)}
-    return given or {"intent": checked("intent", str(intent))}
+        return given | {"kind": "edit", "intent": require_text("intent", edit)}
+    return given or {"intent": require_text("intent", str(intent))}
 
 
 def page_job(path: Path, *others: object) -> dict[str, Any]:
     """`others` are the other ways to start a compile, none of which may be given."""
-    from ..pages import read_page
-
     if any(other is not None for other in others):
         raise UsageError("--from takes the place of an intent, --rules, --edit and --plan.", "Give only one of them.")
-    text = read_text(path, MAX_PAGE)
-    if not read_page(text).sections:
-        raise UsageError(f"{path} has no sentences.", "Name a ticket or a policy page, in Markdown or text.")
-    return {"source": text, "source_path": checked("path", str(path.absolute()))}
+    return {"source": read_text(path, MAX_PAGE), "source_path": require_text("path", str(path.absolute()))}
 
 
-def existing(paths: Sequence[str | Path]) -> tuple[Path, ...]:
+def require_existing(paths: Sequence[str | Path]) -> tuple[Path, ...]:
     for path in map(Path, paths):
         if not path.exists():
             raise UsageError(f"{path} does not exist.", "Correct the path.")
     return tuple(Path(path).resolve() for path in paths)
 
 
-def checked(what: str, text: str, limit: int = MAX_TEXT) -> str:
+def require_text(what: str, text: str, limit: int = MAX_TEXT) -> str:
     if not text.strip():
         raise UsageError(f"The {what} is empty.", "Say in a sentence or two what you want.")
     if len(text) > limit:
@@ -96,10 +96,10 @@ def checked(what: str, text: str, limit: int = MAX_TEXT) -> str:
     return text
 
 
-def _planned(path: Path, edit: str | None) -> dict[str, Any]:
+def _plan_job(path: Path, edit: str | None) -> dict[str, Any]:
     try:
         with path.open(encoding="utf-8-sig") as file:
-            plan = checked("plan", file.read(MAX_FILE + 1), MAX_FILE)
+            plan = require_text("plan", file.read(MAX_FILE + 1), MAX_FILE)
     except (OSError, ValueError) as error:
         raise UsageError(f"{path} cannot be read: {error}.", "Name a UTF-8 file that `forge plan` wrote.") from error
-    return {"kind": "edit", "intent": checked("intent", edit or f"Carry out {path.name}"), "plan": plan}
+    return {"kind": "edit", "intent": require_text("intent", edit or f"Carry out {path.name}"), "plan": plan}

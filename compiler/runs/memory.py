@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from ...core.errors import ServiceError, UsageError
 from ...core.folders import home
 from ...core.secrets import redacted
+from ..words import words
 from .journal import Journal, now
 
 FORMAT = 1
@@ -64,8 +65,6 @@ def notes(projects: Iterable[Path] | None = None) -> list[Note]:
 
 def recall(projects: Iterable[Path], about: str) -> list[str]:
     """The notes that share most words with `about`. A fix that shares none is left out."""
-    from ..stages.request.matching import words
-
     shared = {note.text: len(words(note.text) & words(about)) + (note.kind == "decision") for note in notes(projects)}
     return sorted(filter(shared.get, shared), key=lambda text: -shared[text])[:OFFERED]
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel
 
@@ -17,14 +17,13 @@ from ...core.errors import ForgeError
 from ...core.events import Finished, Kind, Listener, Notice, Started
 from ...core.hashing import digest
 from ...core.settings import Settings
-from ...models.budget import calls_at_once, require_budget, total_cost
+from ...models.budget import calls_at_once, require_budget
 from ...models.parallel import complete_all
 from ...models.protocol import CLIENT, Model, Reply, Request
 from ...models.routing import route_for
 from ...sandbox.command import Sandbox
 from ..dialogue import Answer, Exchange, Question
-from ..report.model import Assumption, RunReport, Step
-from ..results import Approvable, Approval, Awaited, Node
+from ..results import Approvable, Approval, Awaited
 from . import memory, tree
 from .jobs import Job
 from .journal import Journal, now
@@ -32,7 +31,7 @@ from .journal import Journal, now
 T = TypeVar("T")
 
 
-class Leave(BaseModel, frozen=True):
+class Overrides(BaseModel, frozen=True):
     """What the user lets an edit go past. `--auto-approve` gives none of it."""
 
     allow: tuple[str, ...] = ()
@@ -40,27 +39,41 @@ class Leave(BaseModel, frozen=True):
     accept_failing: bool = False
 
 
-class Decision(Approval):
+class Decision(Approval, frozen=True):
     approved: bool
     feedback: str = ""
 
 
 def decision(
-    report: RunReport, *, approved: bool, feedback: str = "", automatic: bool = False, by: str | None = None
+    of: Awaited | None,
+    sha256: str | None,
+    *,
+    approved: bool,
+    feedback: str = "",
+    automatic: bool = False,
+    by: str | None = None,
 ) -> Decision:
-    """The present user's word on what `report` waits for."""
+    """The present user's word on what waits for approval."""
     try:
         user = by or getpass.getuser()
     except (KeyError, OSError):  # A container may run under an id that has no name.
         user = "unknown"
     return Decision.model_validate(
-        {"of": report.waiting_for, "sha256": report.sha256, "by": user, "at": now()}
+        {"of": of, "sha256": sha256, "by": user, "at": now()}
         | {"automatic": automatic, "approved": approved, "feedback": feedback}
     )
 
 
+@dataclass(eq=False)
 class Waiting(Exception):
-    """Ends the pass. The report says for what."""
+    """Ends the pass until the journal holds an answer under `ticket`."""
+
+    waiting_for: Awaited
+    ticket: str
+    question: Question | None = None
+    request: Request | None = None
+    sha256: str | None = None
+    message: str = ""
 
 
 @dataclass
@@ -73,20 +86,26 @@ class Progress:
 
 @dataclass(kw_only=True)
 class Session:
+    run: str
     job: Job
     settings: Settings
     workdir: Path | None
     journal: Journal
-    report: RunReport
     sandbox: Sandbox
     model: Callable[[], Model]
     listener: Listener
     scratch: Path
-    leave: Leave = field(default_factory=Leave)
+    on_result: Callable[[object], None] = lambda _result: None
+    overrides: Overrides = field(default_factory=Overrides)
     lessons: list[memory.Lesson] = field(default_factory=list)
     """What the project's later runs are told, if this one gets done."""
     _scope: str = ""
     _asked: Counter[str] = field(default_factory=Counter)
+
+    def publish(self, result: T) -> T:
+        """Hand a value of `compiler.results` to whoever reports on the pass. Nothing can be read back from there."""
+        self.on_result(result)
+        return result
 
     def ask_model(self, request: Request) -> Reply:
         """The model gets placeholders for the secrets in `request`, and the caller gets them back in the reply."""
@@ -103,10 +122,9 @@ class Session:
     def _reply(self, key: str, request: Request) -> Reply:
         if entry := self.journal.find("model", key):
             return Reply.model_validate(entry.value["reply"])
-        require_budget(self.settings, _replies(self.journal))
+        require_budget(self.settings, replies_in(self.journal))
         if route_for(self.settings, request).provider == CLIENT:
-            self.report.request = request
-            raise self._wait("model", key)
+            raise Waiting("model", key, request=request)
         model = self.model()
         with self.showing(request.role, "model") as progress:
             reply = model.complete(request)
@@ -123,7 +141,7 @@ class Session:
 
     def slots(self, request: Request) -> int:
         """How many requests like this one can be asked at once. It differs by machine, so a stage must record it."""
-        affordable = calls_at_once(self.settings, _replies(self.journal))
+        affordable = calls_at_once(self.settings, replies_in(self.journal))
         is_for_a_model = route_for(self.settings, request).provider != CLIENT
         if affordable > 1 and is_for_a_model and not self.journal.find("model", _key(request)):
             return min(affordable, self.model().slots(request))
@@ -153,8 +171,7 @@ class Session:
         if self.job.auto_approve and question.suggested is not None:
             self.notify(f"Assumed: {question.text} {question.suggested}")
             return record_answer(self.journal, key, question, question.suggested, "suggestion")
-        self.report.question = question
-        raise self._wait("interview", key)
+        raise Waiting("interview", key, question=question)
 
     def earlier_answers(self) -> list[Exchange]:
         """What the user had answered in this stage before it first asked for that.
@@ -176,19 +193,17 @@ class Session:
         return list(map(Exchange.model_validate, self.remember("earlier answers", scope, given)))
 
     def ask_approval(self, of: Approvable, sha256: str, message: str = "") -> Decision:
-        """`message` says what waits, where the usual words do not fit."""
+        """`message` says what waits."""
         key = self._ticket(f"{of} {sha256}")
         if entry := self.journal.find("decision", key):
             given = Decision.model_validate(entry.value)
         elif self.job.auto_approve and of != "scope":
-            shown = self.report.model_copy(update={"waiting_for": of, "sha256": sha256})
-            given = decision(shown, approved=True, automatic=True)
+            given = decision(of, sha256, approved=True, automatic=True)
             self.journal.append("decision", given.model_dump(), key)
         else:
-            self.report.sha256, self.report.message = sha256, message
-            raise self._wait(of, key)
+            raise Waiting(of, key, sha256=sha256, message=message)
         if given.approved:
-            self.report.approvals.append(Approval.model_validate(given.model_dump()))
+            self.publish(Approval.model_validate(given.model_dump()))
         return given
 
     def remember(self, name: str, inputs: object, compute: Callable[[], T]) -> T:
@@ -228,7 +243,7 @@ class Session:
                 self.journal.append("stage", {"name": name, "started": at, "seconds": seconds, **asdict(progress)})
 
     @contextmanager
-    def staged(self, files: tree.Files) -> Iterator[Path]:
+    def staged(self, files: tree.Contents) -> Iterator[Path]:
         """A throw-away folder that holds `files`."""
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
             tree.write(Path(folder), files)
@@ -238,11 +253,11 @@ class Session:
         """What earlier runs left for these projects, as it stood when this run first asked."""
         return self.remember("memory", None, lambda: memory.recall(projects, self.job.intent))
 
-    def pass_on(self) -> None:
+    def keep_lessons(self, project: Path) -> None:
         """Keep what a person decided, and what mended a fault."""
-        if self.report.workdir and (lessons := memory.decisions_in(self.journal) + self.lessons):
+        if lessons := memory.decisions_in(self.journal) + self.lessons:
             try:
-                memory.keep(Path(self.report.workdir), self.report.run, self.journal.mask.erase(lessons))
+                memory.keep(project, self.run, self.journal.mask.erase(lessons))
             except ForgeError as error:
                 self.notify(f"The work is done, but nothing of it is remembered. {error.message}")
 
@@ -254,10 +269,6 @@ class Session:
         topic = digest([self._scope, subject])
         self._asked[topic] += 1
         return f"{topic}:{self._asked[topic]}"
-
-    def _wait(self, awaited: Awaited, key: str) -> Waiting:
-        self.report.waiting_for, self.report.ticket = awaited, key
-        return Waiting()
 
 
 def _key(request: Request) -> str:
@@ -280,25 +291,14 @@ def record_answer(
     return answer
 
 
+def replies_in(journal: Journal) -> list[Reply]:
+    return [Reply.model_validate(entry.value["reply"]) for entry in journal.entries("model")]
+
+
 def _is_withdrawn(journal: Journal, ticket: str | None) -> bool:
     return bool(journal.find("result", f"withdrawn:{ticket}"))
 
 
-def _replies(journal: Journal) -> list[Reply]:
-    return [Reply.model_validate(entry.value["reply"]) for entry in journal.entries("model")]
-
-
-def tally(journal: Journal, report: RunReport) -> RunReport:
-    """Fill in what the whole run has used and assumed, replayed parts included."""
-    replies = [reply for reply in _replies(journal) if not reply.declined]
-    report.cost = total_cost(replies)
-    report.model_calls = len(replies)
-    report.models = sorted({reply.model for reply in replies})
-    report.prompt_tokens = sum(reply.prompt_tokens for reply in replies)
-    report.output_tokens = sum(reply.output_tokens for reply in replies)
-    report.graph = list(map(Node.model_validate, getattr(journal.latest("graph"), "value", ())))
-    report.timeline = [Step.model_validate(entry.value) for entry in journal.entries("stage")]
-    standing = (entry.value for entry in journal.entries("answer") if not _is_withdrawn(journal, entry.key))
-    assumed = journal.shown([answer for answer in standing if answer["assumed"]])
-    report.assumptions = [Assumption(question=answer["question"], answer=answer["text"]) for answer in assumed]
-    return report
+def assumed_answers(journal: Journal) -> list[dict[str, Any]]:
+    answers = journal.entries("answer")
+    return [each.value for each in answers if each.value["assumed"] and not _is_withdrawn(journal, each.key)]

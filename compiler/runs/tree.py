@@ -12,6 +12,7 @@ from ...core.hashing import digest, sha256
 from ...gates.source_page import ATTESTATION
 
 Files = Mapping[str, str]
+Contents = Mapping[str, str | bytes]
 
 SIGNATURE = f"{ATTESTATION}.sig"
 SPEC = "SPEC.md"
@@ -25,7 +26,7 @@ CACHED = re.compile(r"(?P<stem>[^.]+)\.(?P<python>[a-z]+-?\d+)(-pytest-(?P<pytes
 """The name of a file in `__pycache__` that Python loads in place of a source file, and not by itself."""
 
 
-def hashes(files: Files) -> dict[str, str]:
+def hashes(files: Contents) -> dict[str, str]:
     return {path: sha256(text) for path, text in sorted(files.items())}
 
 
@@ -82,11 +83,11 @@ def _leaves(path: Path) -> Iterator[Path]:
             yield from _leaves(child)
 
 
-def write(root: Path, files: Files) -> None:
-    for name, text in files.items():
+def write(root: Path, files: Contents) -> None:
+    for name, content in files.items():
         path = root / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text.encode())
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def require_free(workdir: Path) -> None:
@@ -101,7 +102,7 @@ def require_free(workdir: Path) -> None:
         raise UsageError(f"{workdir} is not empty, and Forge will not overwrite it.", way_out)
 
 
-def deliver(workdir: Path, files: Files, run: str) -> None:
+def deliver(workdir: Path, files: Contents, run: str) -> None:
     """Put `files` in `workdir`, all or nothing. Repeating it after a crash finishes the job."""
     inside = workdir.is_dir()
     parcel = (workdir if inside else workdir.parent) / f".forge-{run}"
@@ -120,9 +121,9 @@ def deliver(workdir: Path, files: Files, run: str) -> None:
         shutil.rmtree(parcel, ignore_errors=True)
 
 
-def _holds_only(workdir: Path, files: Files) -> bool:
+def _holds_only(workdir: Path, files: Contents) -> bool:
     attestation = workdir / ATTESTATION
-    if attestation.exists() and attestation.read_bytes() != files[ATTESTATION].encode():
+    if attestation.exists() and sha256(attestation.read_bytes()) != sha256(files.get(ATTESTATION, "")):
         return False
     return hashes_on_disk(workdir).items() <= hashes(files).items()
 

@@ -1,4 +1,4 @@
-"""Stages 2 and 3: check the rules, and lay them out for the person who must approve them."""
+"""Check the rules, and lay them out for the person who must approve them."""
 
 import ast
 from collections.abc import Sequence
@@ -13,28 +13,23 @@ from ...rules.diagnostics import Problem, RulesError
 from ...rules.format import format_rules, rule_text
 from ...rules.load import load
 from ...rules.model import Module, Operation
-from ..modes.compile.design import design_of
-from ..results import OperationReport, RuleReport
+from ..results import CheckedRules, Findings, OperationReport, RuleProblems, RuleReport
 from ..rule_text import declarations, let_text, worked_examples
 from ..runs.session import Progress, Session
+from .design import design_of
 
 
-def check(session: Session, text: str) -> Module:
-    """The module that `text` defines, if it has no blocking problem. The report then holds its formatted text."""
-    report = session.report
-    checked = session.stage("rules", text, lambda progress: _analyse(text, report.rules_path or "draft", progress))
-    report.problems = checked["problems"]
-    report.findings = [Finding(**finding) for finding in checked["findings"]]
-    report.checked_text = text
-    if blocking := sum(finding.blocking for finding in report.findings):
+def check_rules(session: Session, text: str, path: str = "") -> CheckedRules:
+    """Raises BlockedError if `text` has a blocking problem. `path` is its file, if not the one that the user gave."""
+    path = path or session.job.rules_path or "draft"
+    analysed = session.stage("rules", text, lambda progress: _analyse(text, path, progress))
+    session.publish(RuleProblems(text, analysed["problems"]))
+    found = session.publish(Findings([Finding(**finding) for finding in analysed["findings"]]))
+    if blocking := sum(finding.blocking for finding in found.findings):
         raise BlockedError(f"The rules have {count(blocking, 'problem')}.", "Correct them, then compile again.")
-    report.rules_text = format_rules(text.removeprefix("\ufeff").replace("\r\n", "\n"))
-    module = load(report.rules_text)
-    report.module = module.name
-    report.declarations = [*declarations(module), *map(let_text, module.lets)]
-    report.design = design_of(module) if module.is_service else None
-    report.operations = [OperationReport.model_validate(operation) for operation in checked["operations"]]
-    report.rules = [
+    rules_text = format_rules(text.removeprefix("\ufeff").replace("\r\n", "\n"))
+    module = load(rules_text)
+    rules = [
         RuleReport(
             id=rule.label,
             operation=operation.name,
@@ -45,7 +40,10 @@ def check(session: Session, text: str) -> Module:
         for operation in module.operations
         for rule in operation.rules
     ]
-    return module
+    operations = [OperationReport.model_validate(operation) for operation in analysed["operations"]]
+    declared = [*declarations(module), *map(let_text, module.lets)]
+    design = design_of(module) if module.is_service else None
+    return session.publish(CheckedRules(module, rules_text, operations, rules, declared, design))
 
 
 def _analyse(text: str, path: str, progress: Progress) -> dict[str, Any]:
@@ -59,7 +57,7 @@ def _analyse(text: str, path: str, progress: Progress) -> dict[str, Any]:
         analysis = solver.analyse(module)
         problems = analysis.problems
         if not any(problem.blocking for problem in problems):
-            operations = [_described(module, each, analysis) for each in module.operations]
+            operations = [_describe(module, each, analysis) for each in module.operations]
             progress.status, progress.summary = (
                 "done",
                 count(sum(len(each.rules) for each in module.operations), "rule"),
@@ -71,7 +69,7 @@ def _analyse(text: str, path: str, progress: Progress) -> dict[str, Any]:
     }
 
 
-def _described(module: Module, operation: Operation, analysis: solver.Analysis) -> dict[str, Any]:
+def _describe(module: Module, operation: Operation, analysis: solver.Analysis) -> dict[str, Any]:
     doubts = [doubt.message for doubt in analysis.doubts if doubt.operation == operation.name]
     return OperationReport(
         name=operation.name,

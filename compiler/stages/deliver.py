@@ -1,19 +1,24 @@
-"""Writing an approved edit to the user's folder, and taking it back."""
+"""Writing an approved change to the user's folder, and taking an edit back."""
 
 import json
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from ...core.errors import BlockedError, Exit, ServiceError, UsageError
+from ...core.errors import BlockedError, ServiceError, UsageError
 from ...core.text import count
-from ..report.model import RunReport
+from ..change import Change
+from ..results import Applied, Destination, Done
+from ..runs import tree
 from ..runs.journal import Journal
 from ..runs.session import Session
-from ..workspace import Changes, Workspace
+from ..workspace import Changes, Workspace, to_json
+
+_Stored = dict[str, str | None]
 
 _APPLIED, _UNDONE = "edit:applied", "edit:undone"
 
@@ -23,16 +28,15 @@ class _Record(BaseModel):
 
     version: Literal[1] = 1
     folder: Path
-    before: Changes
-    after: Changes
+    before: _Stored
+    after: _Stored
     modes: dict[str, int]
-    report: RunReport
+    report: dict[str, Any]
 
-    def write(self, wanted: Changes, verb: str) -> None:
+    def write(self, wanted: _Stored, verb: str) -> None:
         """Repeating it does no harm."""
-        if foreign := [
-            path for path in wanted if _content(self.folder / path) not in (self.before[path], self.after[path])
-        ]:
+        present = _on_disk(self.folder, wanted)
+        if foreign := [path for path in wanted if present[path] not in (self.before[path], self.after[path])]:
             raise BlockedError(
                 f"{', '.join(foreign[:5])} has other changes than the edit's, so nothing was {verb}.",
                 "Take those back first. If another edit made them, undo that one.",
@@ -50,47 +54,64 @@ class _Record(BaseModel):
             raise ServiceError(f"Nothing was {verb}: {cause.strip()}", "Check the folder's permissions and the disk.")
 
 
-def apply(work: Workspace, changes: Changes) -> None:
-    work.require_unchanged(changes)
-    before = {path: _content(work.folder / path) for path in changes}
-    if hidden := [path for path in changes if before[path] is not None and path not in work.project.files]:
-        raise BlockedError(f"The edit would overwrite {hidden[0]}, which git ignores.", "Move that file away first.")
-    modes = {path: (work.folder / path).stat().st_mode for path in changes if before[path] is not None}
-    record = _Record(folder=work.folder, before=before, after=changes, modes=modes, report=work.session.report)
-    work.session.journal.append("result", record.model_dump(mode="json"), _APPLIED)
-    finish(work.session)
+def claim_folder(session: Session, name: str) -> Path:
+    """Where a new project will go. That the folder is free is checked before anyone reviews anything."""
+    folder = session.workdir or session.job.folder / name
+    session.publish(Destination(str(folder)))
+    session.remember("free", str(folder), lambda: tree.require_free(folder))
+    return folder
 
 
-def finish(session: Session) -> bool:
-    """Write an edit that was approved, if there is one. After a crash, this completes it."""
+def deliver(session: Session, change: Change, attestation: tree.Files, report: dict[str, Any]) -> Done:
+    """All or nothing. `report` is stored with an edit, for a pass that finishes or undoes it."""
+    if isinstance(base := change.base, Path):
+        tree.deliver(base, {**change.contents(), **attestation}, session.run)
+        session.journal.record_write("wrote", str(base))
+        return Done(f"Wrote {base}")
+    # An old signature does not cover a new attestation.
+    stale: Changes = {tree.SIGNATURE: None} if attestation and base.read(tree.SIGNATURE) else {}
+    record = _record(base, change.files | stale | base.written(attestation), report)
+    session.journal.append("result", record.model_dump(mode="json"), _APPLIED)
+    return _apply(session, record)
+
+
+def finish_edit(session: Session) -> Done | None:
+    """Complete an edit that was approved and recorded before a crash, if there is one."""
     if not (entry := session.journal.find("result", _APPLIED)):
-        return False
+        return None
     if session.journal.find("result", _UNDONE):
         raise BlockedError("This edit was undone.", "Start it again to make it again.")
-    record = _Record.model_validate(entry.value)
-    for name, value in record.report:
-        setattr(session.report, name, value)
-    record.write(record.after, "applied")
-    session.journal.record_write("edited", str(record.folder))
-    session.report.message = f"Changed {count(len(record.after), 'file')} in {record.folder}"
-    session.report.help = f"`forge undo {session.report.run}` takes it back."
-    return True
+    return _apply(session, _Record.model_validate(entry.value))
 
 
-def undo(journal: Journal, report: RunReport) -> RunReport:
-    """The report as it stands afterwards."""
+def undo(journal: Journal, run: str) -> tuple[Applied, Done]:
     entry = journal.find("result", _APPLIED)
     if not entry or journal.find("result", _UNDONE):
         state = "was already undone" if entry else "has applied no edit"
-        raise UsageError(f"Run {report.run} {state}.", "`forge runs` lists the runs.")
+        raise UsageError(f"Run {run} {state}.", "`forge runs` lists the runs.")
     record = _Record.model_validate(entry.value)
     record.write(record.before, "undone")
     journal.append("result", True, _UNDONE)
     journal.record_write("undid the edit in", str(record.folder))
-    message = f"Undone: {count(len(record.before), 'file')} in {record.folder} restored"
-    edit = record.report.edit and record.report.edit.model_copy(update={"undone": True})
-    return record.report.model_copy(update={"status": "done", "exit": Exit.DONE, "message": message, "edit": edit})
+    return Applied(record.report), Done(f"Undone: {count(len(record.before), 'file')} in {record.folder} restored")
 
 
-def _content(path: Path) -> str | None:
-    return path.read_bytes().decode("latin-1") if path.exists() else None
+def _record(work: Workspace, changes: Changes, report: dict[str, Any]) -> _Record:
+    work.require_unchanged(changes)
+    before = _on_disk(work.folder, changes)
+    if hidden := [path for path in changes if before[path] is not None and path not in work.project.files]:
+        raise BlockedError(f"The edit would overwrite {hidden[0]}, which git ignores.", "Move that file away first.")
+    modes = {path: (work.folder / path).stat().st_mode for path in changes if before[path] is not None}
+    return _Record(folder=work.folder, before=before, after=to_json(changes), modes=modes, report=report)
+
+
+def _apply(session: Session, record: _Record) -> Done:
+    session.publish(Applied(record.report))
+    record.write(record.after, "applied")
+    session.journal.record_write("edited", str(record.folder))
+    changed = f"Changed {count(len(record.after), 'file')} in {record.folder}"
+    return Done(changed, f"`forge undo {session.run}` takes it back.")
+
+
+def _on_disk(folder: Path, paths: Iterable[str]) -> _Stored:
+    return to_json({path: (folder / path).read_bytes() if (folder / path).exists() else None for path in paths})

@@ -1,66 +1,122 @@
-"""Stage 7: the ten gates, and the evidence that they leave for each rule."""
+"""The compiler's only caller of the gates, and the policy under which they judge a change."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from ...core.errors import ServiceError
-from ...core.events import Listener, ignore
-from ...gates import check
-from ...gates.results import Report
+from ...core.check_settings import Waiver
+from ...core.errors import BlockedError, ServiceError
+from ...core.settings import Settings
+from ...core.text import count
+from ...gates import GateResult, Report, check
+from ..change import Change
+from ..results import MUTATION_GATE, GateRun
 from ..runs import tree
 from ..runs.session import Progress, Session
+from ..workspace import Changes, Workspace
 
-_REPORT = TypeAdapter(Report)
+_STORED = TypeAdapter(GateRun)
+_FUNCTION_GATES = ("pyright", "radon", "crosshair")
+"""The rest wait for the whole project: they are slow, or say little about one function."""
+_NO_NEW_LOGIC = "a refactoring adds no logic for tests to catch"
+_SAME_TYPES = "a rename changes only what a type is called, also behind an alias"
+_TYPE_CHANGES = ("parameter-changed-type", "return-changed-type", "attribute-changed-type")
 
 
-def run_gates(session: Session, files: tree.Files) -> Report:
-    """A verdict of `passed` or `blocked`. One of `error` is raised and not recorded, so going on tries again."""
+def run_gates(session: Session, change: Change) -> GateRun:
+    """A run that passed or blocked. One that could not judge is raised and not recorded, so going on tries again."""
 
     def compute(progress: Progress) -> object:
-        with session.staged(files) as root:
-            report = _check(session, root, session.listener)
-        session.report.gates = list(report.gates)
+        report = _check_change(session, change)
+        gates = session.publish(GateRun(list(_results(change, report))))
         _require_judged(report)
         progress.status = report.verdict
-        return _REPORT.dump_python(report, mode="json")
+        return _STORED.dump_python(gates, mode="json")
 
-    report = _REPORT.validate_python(session.stage("gates", tree.hashes(files), compute))
-    session.report.gates = list(report.gates)
-    return report
-
-
-def checked(session: Session, root: Path, *, only: Sequence[str], functions: frozenset[str]) -> Report:
-    """Some gates on some functions, quietly. What these keep a gate from checking is a finding against them."""
-    report = _check(session, root, ignore, only, functions)
-    stuck = [gate for gate in report.gates if gate.status == "error"]
-    if not all(gate.unchecked and all(each.symbol in functions for each in gate.unchecked) for gate in stuck):
-        _require_judged(report)
-    return report
-
-
-def record_evidence(session: Session, verdict: Report) -> None:
-    evidence = verdict.evidence
-    for rule in session.report.rules:
-        if rule.id not in evidence:
-            raise ServiceError(f"The crosshair gate passed without evidence for {rule.id}.")
-        rule.evidence, rule.detail = evidence[rule.id].grade, evidence[rule.id].detail
-
-
-def _check(
-    session: Session, root: Path, listener: Listener, only: Sequence[str] = (), functions: frozenset[str] | None = None
-) -> Report:
-    # Every function is new here, whichever files the user's settings would mutate elsewhere.
-    settings = session.settings.model_copy(update={"mutate": ()})
-    # The build has run the tests in a stage of its own.
-    return check(
-        root, settings=settings, only=only, skip=["tests"], model_written=True, functions=functions, listener=listener
+    base = change.base
+    stored = session.stage(
+        "gates", tree.hashes(change.contents()) if isinstance(base, Path) else base.key(change.files), compute
     )
+    # An earlier Forge stored an edit's results as a bare list.
+    gates = session.publish(_STORED.validate_python({"gates": stored} if isinstance(stored, list) else stored))
+    if isinstance(base, Path) and change.rules and gates.passed:
+        for rule in (each for each in change.rules.rules if each.id not in gates.evidence):
+            raise ServiceError(f"The crosshair gate passed without evidence for {rule.id}.")
+    return gates
+
+
+def require_passed(session: Session, gates: GateRun, repairs: int) -> None:
+    if not gates.passed:
+        after = f" after {count(repairs, 'round')} of repairs" if repairs else ""
+        raise BlockedError(
+            f"Blocked by {', '.join(gates.failed)}{after}.", f"{session.job.untouched} The findings say what to change."
+        )
+
+
+def check_function(session: Session, root: Path, name: str) -> GateRun:
+    """Early word for a coder, which passes nothing. What the function keeps a gate from checking is its own fault."""
+    report = check(root, settings=session.settings, only=_FUNCTION_GATES, model_written=True, functions=[name])
+    stuck = [gate for gate in report.gates if gate.status == "error"]
+    if not all(gate.unchecked and all(each.symbol == name for each in gate.unchecked) for gate in stuck):
+        _require_judged(report)
+    return GateRun(report.gates)
+
+
+def check_types(work: Workspace, before: Changes, after: Changes) -> GateRun:
+    """Early word for a planner, which passes nothing: the type errors that `after` has and `before` has not."""
+    settings = work.session.settings.model_copy(update={"waivers": (), "skip": ()})
+    with work.staged(before) as base, work.staged(after) as root:
+        report = check(root, settings=settings, base=base, only=["pyright"])
+    _require_judged(report)
+    return GateRun(report.gates)
+
+
+def _check_change(session: Session, change: Change) -> Report:
+    """A model's code is judged strictly, and no suppression of its own holds. So is all of a new project."""
+    work = change.base if isinstance(change.base, Workspace) else None
+    skip = [] if change.new_tests is None else ["tests"]
+    if change.author == "tool":
+        skip.append(MUTATION_GATE)
+    with work.staged(change.files) if work else session.staged(change.contents()) as root:
+        return check(
+            root,
+            settings=_settings(session.settings, work, change),
+            base=work and work.project.root,
+            origin=work and work.folder,
+            skip=skip,
+            model_written=change.author == "model" or not work,
+            trust_change=work is not None and not change.files.keys().isdisjoint(work.project.rules),
+            renamed=change.renamed,
+            listener=session.listener,
+        )
+
+
+def _settings(settings: Settings, work: Workspace | None, change: Change) -> Settings:
+    if not work:  # Every function is new, whichever files the user's settings would mutate elsewhere.
+        return settings.model_copy(update={"mutate": ()})
+    asked = "the edit was asked to make this change"
+    waivers = (
+        *settings.waivers,
+        *(Waiver(gate="griffe", mentions=name, reason=asked) for name in change.api_changes),
+        *(Waiver(gate="griffe", code=code, reason=_SAME_TYPES) for code in _TYPE_CHANGES if change.renamed),
+        *(Waiver(path=f"/{each.path}", reason="it did not parse before the edit") for each in work.survey.index.unread),
+    )
+    return settings.model_copy(update={"waivers": waivers})
+
+
+def _results(change: Change, report: Report) -> Iterator[GateResult]:
+    """The ten gates, and the check of the tests where that stands in the way."""
+    for gate in report.gates:
+        is_moot = change.author == "tool" and gate.name == MUTATION_GATE
+        yield replace(gate, status="not_applicable", reason=_NO_NEW_LOGIC) if is_moot else gate
+    if report.tests and report.tests.status in ("failed", "error"):
+        yield report.tests
 
 
 def _require_judged(report: Report) -> None:
     if report.verdict == "error":
-        stuck = [gate for gate in report.gates if gate.status == "error"]
+        stuck = [gate for gate in report.results if gate.status == "error"]
         causes = " ".join(f"{g.name}: {g.unchecked[0].message if g.unchecked else g.reason}" for g in stuck)
-        raise ServiceError(f"A gate could not judge the code. {causes}")
+        raise ServiceError(f"A gate could not judge the code. {causes or report.reason}")

@@ -4,10 +4,10 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from ...core.errors import BlockedError, ForgeError, UsageError
-from ...core.hashing import sha256
+from ...core.errors import ForgeError, UsageError
 from ...project.index.names import Symbol
 from ...rules import emit
 from ...rules.emit.checks.suite import test_file
@@ -16,35 +16,45 @@ from ...rules.format import format_rules, quoted, rule_text
 from ...rules.load import load, read
 from ...rules.model import Module, Operation
 from ...rules.values import source
-from ..build import Build
 from ..coder.splice import patched
 from ..formatters import formatted
-from ..results import MarkedRule
+from ..results import CheckedRules, MarkedRule, RulesFile
 from ..runs import tree
-from ..runs.attestation import attested, verify
-from ..runs.session import tally
+from ..runs.attestation import verify
+from ..words import words
 from ..workspace import Changes, Workspace
-from . import check_rules, package
-from . import derive_tests as tests
-from .request.matching import Spot, ValueChange, replaced, words
+from .check_rules import check_rules
+from .derive_tests import derive_tests
+from .package import readme
+from .request.matching import Spot, ValueChange, replaced
 
 _TOKEN = re.compile(
     r"""#.*|BECAUSE +(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\d[\w.]*|\w+"""
 )
 
 
+@dataclass(frozen=True)
 class OwnRules:
-    def __init__(self, work: Workspace, path: str) -> None:
-        self.work, self.path, self.text = work, path, read(work.project.root / path).replace("\r\n", "\n")
-        self.old = self.new = load(self.text)
-        self.attested = False
-        """The folder is still the one that its attestation lists."""
+    work: Workspace
+    path: str
+    text: str
+    old: Module
+    checked: CheckedRules
+    """The rules as the edit leaves them."""
+    attested: bool
+    """The folder is still the one that its attestation lists."""
+
+    @classmethod
+    def read(cls, work: Workspace, path: str) -> Self:
+        text, attested = read(work.project.root / path).replace("\r\n", "\n"), False
+        module = load(text)
         with suppress(ForgeError):
-            self.attested = verify(work.folder, as_loaded=False).verified
+            attested = verify(work.folder, as_loaded=False).verified
+        return cls(work, path, text, module, CheckedRules(module, text), attested)
 
     @property
-    def new_text(self) -> str:
-        return self.work.session.report.rules_text
+    def new(self) -> Module:
+        return self.checked.module
 
     @property
     def guarded(self) -> bool:
@@ -54,7 +64,7 @@ class OwnRules:
 
     @classmethod
     def all(cls, work: Workspace) -> list[Self]:
-        return [cls(work, path) for path in work.project.rules]
+        return [cls.read(work, path) for path in work.project.rules]
 
     @classmethod
     def declaring(cls, work: Workspace, symbol: Symbol) -> Self | None:
@@ -71,11 +81,12 @@ class OwnRules:
     @classmethod
     def replaced_by(cls, work: Workspace, text: str) -> tuple[Self, Module]:
         """The project's rules of the module that `text` defines, and that module."""
-        new, given = check_rules.check(work.session, text), work.session.job.rules_path
+        checked, given = check_rules(work.session, text), work.session.job.rules_path
+        new = checked.module
         own = next((each for each in cls.all(work) if each.old.name == new.name), None)
         if own is None:
             raise UsageError(f"The project has no rules for the module `{new.name}`.", f"Check the MODULE of {given}.")
-        if format_rules(own.text) == work.session.report.rules_text:
+        if format_rules(own.text) == checked.rules_text:
             raise UsageError(
                 f"{given} says the same as {own.path}, so Forge cannot tell what is to change.",
                 f"Leave {own.path} as the code was built from it, and write the new rules in a copy outside rules/.",
@@ -163,15 +174,7 @@ class OwnRules:
 
         return _TOKEN.sub(rename, self.text)
 
-    def renamed(self, symbol: Symbol, name: str, code: Changes) -> Changes:
-        """The rules with the new name, once the user has approved them, and what follows for the renamed `code`."""
-        text = self.with_name(symbol, name)
-        changes = self.derived(text) if text != self.text or self.attested else {}
-        if not self.work.session.ask_approval("rules", sha256(self.work.session.report.rules_text)).approved:
-            raise BlockedError("The renamed rules were rejected.", "Nothing was changed.")
-        return changes | (self._renamed_checks(code) if self.guarded else {})
-
-    def _renamed_checks(self, code: Changes) -> Changes:
+    def renamed_checks(self, code: Changes) -> Changes:
         """The checks of Literals are named after their operations, and their messages after what they check."""
         old, new = (self._checks(module) for module in (self.old, self.new))
         texts = {}
@@ -188,23 +191,22 @@ class OwnRules:
         files = {path: text for path, text in emit.package(module, {}).items() if path.endswith("/_literals.py")}
         return files and formatted(files, module.name, self.work.session.scratch)
 
-    def derived(self, text: str) -> Changes:
-        """The rules file and the tests compiled from it, checked as in a compile. The README too, if it is Forge's."""
-        work, session = self.work, self.work.session
-        session.report.rules_path = self.path
-        self.new = check_rules.check(session, text)
-        build = Build(self.new, session.report.rules_text, guarded=self.guarded)
-        tests.derive(session, build)
-        texts = {self.path: build.rules_text} | ({"README.md": package.readme(session, build)} if self.attested else {})
-        compiled = {each.name: self._compiled(each.name) for each in self.old.operations}
-        for operation in self.new.operations:
-            default = emit.test_id(self.new, operation, operation.rules[0]).partition("::")[0]
+    def derive(self, text: str) -> tuple[Self, Changes]:
+        """These rules as `text` changes them, and their file and compiled tests. The README too, if it is Forge's."""
+        session = self.work.session
+        session.publish(RulesFile(self.path))
+        own = replace(self, checked=check_rules(session, text, self.path))
+        build = derive_tests(session, own.checked, guarded=self.guarded)
+        texts = {self.path: build.rules_text} | ({"README.md": readme(own.checked)} if self.attested else {})
+        compiled, rules = {each.name: self._compiled(each.name) for each in self.old.operations}, own.checked.rules
+        for operation in own.new.operations:
+            default = emit.test_id(own.new, operation, operation.rules[0]).partition("::")[0]
             path = compiled.pop(operation.name, None) or self._free(default)
-            if self._drifts(operation, path):
+            if own._drifts(operation, path):
                 texts[path] = build.tests[default]
-            for rule in session.report.rules:
-                rule.test = rule.test.replace(default, path)
-        return dict.fromkeys(filter(None, compiled.values())) | work.written(texts, self.path)
+            rules = [rule.model_copy(update={"test": rule.test.replace(default, path)}) for rule in rules]
+        changes = dict.fromkeys(filter(None, compiled.values())) | self.work.written(texts, self.path)
+        return replace(self, checked=session.publish(replace(own.checked, rules=rules))), changes
 
     def _drifts(self, operation: Operation, path: str) -> bool:
         text = self.work.text(path)
@@ -220,25 +222,3 @@ class OwnRules:
 
     def _free(self, path: str) -> str:
         return path if self.work.read(path) is None else self._free(path.replace(".py", "_rules.py"))
-
-    def tree_hash(self, changes: Changes) -> str:
-        return tree.tree_hash(tree.hashes(self._files(changes))) if self.attested else self.work.key(changes)
-
-    def attestation(self, changes: Changes) -> Changes:
-        """A new one, for the two new approvals. An old signature does not cover it, and goes."""
-        if not self.attested:
-            return {}
-        session = self.work.session
-        files = attested(
-            tally(session.journal, session.report), self._files(changes), session.journal, session.settings.signing_key
-        )
-        stale: Changes = {tree.SIGNATURE: None} if self.work.read(tree.SIGNATURE) else {}
-        return stale | self.work.written(files)
-
-    def _files(self, changes: Changes) -> dict[str, str]:
-        contents = {path: self.work.read(path, changes) for path in (*self.work.project.files, *changes)}
-        return {
-            path: data.decode()
-            for path, data in contents.items()
-            if data is not None and path not in (tree.ATTESTATION, tree.SIGNATURE)
-        }

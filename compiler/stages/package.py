@@ -1,4 +1,4 @@
-"""Stage 6: the project's files, seen to build into a wheel that passes the tests."""
+"""A new project's files, seen to build into a wheel that passes the tests."""
 
 import json
 import re
@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from ...core.errors import BlockedError, ServiceError
@@ -15,21 +16,25 @@ from ...rules import emit
 from ...rules.model import Module
 from ...sandbox import installer
 from ..build import Build
-from ..dependencies import Pins, name_of, pins_for
+from ..dependencies import REQUIRES_PYTHON, Pins, name_of, pins_for
 from ..formatters import LINE_LENGTH, formatted
+from ..results import CheckedRules, Listing
 from ..runs import tree
 from ..runs.session import Progress, Session
 from ..scaffold import TEMPLATES
-from ..testing import REQUIRES_PYTHON, run_tests
+from ..testing import run_tests
 
 SBOM = "sbom.cdx.json"
 
 
-def assemble(session: Session, build: Build) -> tree.Files:
+def package(session: Session, rules: CheckedRules, build: Build) -> tree.Files:
     inputs = [build.rules_text, build.tests, build.functions, build.guarded]
-    files = session.stage("project", inputs, lambda progress: _assemble(session, build, progress))
-    session.report.code = {path: text for path, text in files.items() if path.startswith("src/") and text}
-    session.report.tests = dict(build.tests)
+    return publish_listing(session, session.stage("project", inputs, partial(_package, session, rules, build)))
+
+
+def publish_listing(session: Session, files: tree.Files) -> tree.Files:
+    code = {path: text for path, text in files.items() if path.startswith("src/") and text}
+    session.publish(Listing(code, {path: text for path, text in files.items() if path.startswith("tests/")}))
     return files
 
 
@@ -45,10 +50,9 @@ def code_and_tests(session: Session, build: Build, functions: Mapping[str, str])
     }
 
 
-def readme(session: Session, build: Build) -> str:
-    return _render(
-        "service-README.md" if build.module.is_service else "README.md", build, operations=session.report.operations
-    )
+def readme(rules: CheckedRules) -> str:
+    name = "service-README.md" if rules.module.is_service else "README.md"
+    return render(name, rules.module, pins_for(rules.module), operations=rules.operations)
 
 
 def plain_files(session: Session, build: Build) -> dict[str, str]:
@@ -62,19 +66,19 @@ def plain_files(session: Session, build: Build) -> dict[str, str]:
     return files | ({"Dockerfile": _render("Dockerfile", build)} if build.module.is_service else {})
 
 
-def _assemble(session: Session, build: Build, progress: Progress) -> dict[str, str]:
-    files, pins = plain_files(session, build) | {"README.md": readme(session, build)}, pins_for(build.module)
+def _package(session: Session, rules: CheckedRules, build: Build, progress: Progress) -> dict[str, str]:
+    files, pins = plain_files(session, build) | {"README.md": readme(rules)}, pins_for(build.module)
     if build.module.is_service and (first := emit.migration(None, build.module, 1)):
         files |= formatted({first.path: first.source}, build.module.name, session.scratch)
     with session.staged(files) as root, ThreadPoolExecutor(1) as pool:
         listed = pool.submit(sbom, root, pins, is_application=build.module.is_service)
-        passed = test_wheel(session, root, [rule.test for rule in session.report.rules], pins)
+        passed = test_wheel(session, root, [rule.test for rule in rules.rules], pins)
         progress.summary = f"the wheel builds and passes {count(passed, 'test')}"
         return files | {SBOM: listed.result()}
 
 
-def _render(name: str, build: Build, **values: object) -> str:
-    return render(name, build.module, pins_for(build.module), **values)
+def _render(name: str, build: Build) -> str:
+    return render(name, build.module, pins_for(build.module))
 
 
 def render(name: str, module: Module, pins: Pins, **values: object) -> str:

@@ -1,62 +1,61 @@
 """The blast check: what a plan or a diff touches beyond the declared files and symbols."""
 
 import builtins
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ...core.errors import BlockedError, UsageError
 from ...core.hashing import digest
 from ...core.text import count
+from ...project.index.results import Impact
 from ...project.outline import IMPORTS, Outline
-from ..workspace import Changes, Workspace
+from ..results import Scope
+from ..workspace import Changes, Workspace, to_json
+from .approve import ApprovalRequest, approve
 
 
-def declare(work: Workspace, path: str, *symbols: str) -> None:
+def declare(scope: dict[str, list[str]], path: str, *symbols: str) -> None:
     """With no `symbols`, the whole file. Imports and new names are free in any declared file."""
-    scope = work.report.scope
     if scope.get(path) != []:
         scope[path] = sorted({*scope.get(path, ()), *symbols}) if symbols else []
 
 
-def require_certain(work: Workspace) -> None:
-    doubts = work.report.impact.uncertain if work.report.impact else []
-    if doubts and not work.session.leave.accept_uncertain:
-        given = work.session.ask_approval("scope", digest([each.model_dump() for each in doubts]))
-        if not given.approved:
+def require_certain(work: Workspace, impact: Impact) -> None:
+    if (doubts := impact.uncertain) and not work.session.overrides.accept_uncertain:
+        subject = digest([each.model_dump() for each in doubts])
+        if approve(work.session, [ApprovalRequest("scope", subject, "The uncertain references", is_plural=True)]):
             raise BlockedError(
                 f"{count(len(doubts), 'uncertain reference')} were not accepted.", "Nothing was changed."
             )
 
 
-def outside(work: Workspace, changes: Changes) -> list[tuple[str, str]]:
-    """Each a file and a symbol in it."""
-    scope = work.report.scope
-    touched = (
-        (path, name) for path in sorted(changes) if scope.get(path) != [] for name in _touched(work, path, changes)
-    )
-    return [(path, name) for path, name in touched if name not in scope.get(path, ())]
-
-
-def settle(work: Workspace, beyond: Iterable[tuple[str, str]], changes: Changes) -> str:
+def check_scope(work: Workspace, scope: Scope, changes: Changes) -> str:
     """Wait until the user allows what lies beyond the scope. Otherwise returns how they want the change narrowed."""
-    allowed = [_allowed(work, each) for each in work.session.leave.allow]
-    beyond = [(path, name) for path, name in beyond if not any(map(Path(path).is_relative_to, allowed))]
-    if not beyond:
-        return ""
-    work.report.outside = [f"{path}: {name}" for path, name in beyond]
-    given = work.session.ask_approval("scope", digest([beyond, changes]))
-    if not (given.approved or given.feedback):
-        raise BlockedError("The wider scope was rejected.", "Nothing was changed.")
-    work.report.outside = []
-    return given.feedback
+    declared = scope.scope
+    beyond = [
+        (path, name)
+        for path in sorted(changes)
+        if declared.get(path) != []
+        for name in _touched(work, path, changes, is_declared=path in declared)
+        if name not in declared.get(path, ())
+    ]
+    return approve(work.session, widening(work, beyond, changes))
 
 
-def _touched(work: Workspace, path: str, changes: Changes) -> list[str]:
+def widening(work: Workspace, beyond: Iterable[tuple[str, str]], changes: Changes) -> Iterator[ApprovalRequest]:
+    """The approval of these files and symbols, unless `--allow` covers them all."""
+    allowed = [_allowed(work, each) for each in work.session.overrides.allow]
+    if beyond := [(path, name) for path, name in beyond if not any(map(Path(path).is_relative_to, allowed))]:
+        outside = tuple(f"{path}: {name}" for path, name in beyond)
+        yield ApprovalRequest("scope", digest([beyond, to_json(changes)]), "The wider scope", outside=outside)
+
+
+def _touched(work: Workspace, path: str, changes: Changes, *, is_declared: bool) -> list[str]:
     if not path.endswith((".py", ".pyi")):
         return ["the file"]
     old, new = work.outline(path), work.outline(path, changes)
     changed = new.changed_from(old)
-    if path not in work.report.scope:
+    if not is_declared:
         return changed or ["its layout"]
     return [name for name in changed if name != IMPORTS and not _is_fresh(name, old)]
 

@@ -6,7 +6,6 @@ from contextlib import closing
 import pytest
 
 from forge.compiler import Run
-from forge.compiler.report.model import RunReport
 from forge.compiler.runs.jobs import Job
 from forge.compiler.runs.journal import Journal
 from forge.compiler.runs.session import Session, Waiting
@@ -46,7 +45,7 @@ def ask(tmp_path):
                 settings=settings,
                 workdir=None,
                 journal=Journal(tmp_path / "journal"),
-                report=RunReport.model_construct(),
+                run="run",
                 sandbox=None,
                 model=lambda: model,
                 listener=listener,

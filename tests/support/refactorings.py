@@ -34,9 +34,7 @@ class Attempt:
 class Program:
     def __init__(self, folder: Path, files: dict[str, str]) -> None:
         self.files, self._scratch = PACKAGE | files, Path(tempfile.mkdtemp(dir=folder))
-        session = SimpleNamespace(
-            scratch=self._scratch, report=SimpleNamespace(), listener=ignore, remember=lambda _, __, make: make()
-        )
+        session = SimpleNamespace(scratch=self._scratch, listener=ignore, remember=lambda _, __, make: make())
         session.journal = SimpleNamespace(mask=Mask())
         self.work = Workspace(session, write(self._scratch / "project", self.files))
 
@@ -53,7 +51,7 @@ class Program:
         except BlockedError as error:
             return Attempt("refused", error.message, self.files)
         why = "; ".join(site.why for site in (*sites, *doubts) if site.why)
-        changed = {path: data and data.encode("latin-1").decode() for path, data in changes.items()}
+        changed = {path: None if data is None else data.decode() for path, data in changes.items()}
         files = {path: text for path, text in (self.files | changed).items() if text is not None}
         return Attempt("waits" if why else "applied", why, files)
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from ....core.errors import BlockedError
 from ...dialogue import Dialogue, Question
-from ...pages import Page, Section
 from .. import answers
 from ..asking import MOST_ANSWERS
+from ..pages import Page, Section
 from ..prose import QUOTED, Signature, snippets
 from ..quantities import quantities
 from . import signatures

@@ -1,1 +1,1 @@
-"""One module for each stage of a compile. `compiler.pipeline` puts them in order."""
+"""`forge compile`: a new project from an intent, a page or a rules file."""

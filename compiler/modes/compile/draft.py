@@ -1,9 +1,9 @@
-"""Stage 1: the text of the rules, from the user's file or from an interview.
+"""The text of the rules, from the user's file or from an interview.
 
 A finished stage is replayed by its name and inputs, so rules that were shown or approved outlast a change of interview.
 """
 
-from ...pages import read_page
+from ...results import UnusedSentences
 from ...runs.session import Session
 
 
@@ -12,7 +12,7 @@ def draft(session: Session) -> str:
     if session.job.rules is not None:
         return session.job.rules
     if source is not None:
-        from ...interview import interview_page
+        from ...interview import interview_page, read_page
 
         return session.stage("interview", source, lambda _: interview_page(read_page(source), session))
     from ...interview import interview
@@ -21,7 +21,7 @@ def draft(session: Session) -> str:
 
 
 def redraft(session: Session, text: str, feedback: str) -> str:
-    from ...interview import revise
+    from ...interview import read_page, revise
 
     def compute(_progress: object) -> str:
         job = session.job
@@ -31,10 +31,10 @@ def redraft(session: Session, text: str, feedback: str) -> str:
     return session.stage("redraft", [text, feedback], compute)
 
 
-def list_unused(session: Session) -> None:
-    """Put in the report the page's sentences that its rules do not use. They stay as they were first shown."""
+def list_unused(session: Session, text: str) -> None:
+    """Publish the page's sentences that its rules do not use. They stay as they were first shown."""
     if (source := session.job.source) is not None:
-        from ...interview import unused_sentences
+        from ...interview import read_page, unused_sentences
 
-        text = session.report.rules_text
-        session.report.unused = session.remember("unused", text, lambda: unused_sentences(read_page(source), text))
+        unused = session.remember("unused", text, lambda: unused_sentences(read_page(source), text))
+        session.publish(UnusedSentences(unused))

@@ -1,1 +1,1 @@
-"""Changing existing code inside a measured blast radius. `pipeline` puts the stages in order."""
+"""A change of behaviour in a project that exists."""

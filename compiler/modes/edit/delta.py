@@ -1,18 +1,18 @@
-"""Stage 4's result: what the edit must do, in a form that the later stages can hold it to."""
+"""What the edit must do, in a form that the later stages can hold it to."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from ....project.differential import Function, Question, Trial
+from ...results import MarkedDelta
+from ...stages.own_rules import OwnRules
 from ...workspace import Changes
 
-if TYPE_CHECKING:
-    from ...stages.own_rules import OwnRules
 
-
-@dataclass
+@dataclass(frozen=True)
 class Delta:
+    marked: MarkedDelta
+    """Its rules, as the user sees them."""
     parts: list[tuple[str, str]]
     """What the coder may rewrite: a file, and a name in it."""
     questions: list[Question]
@@ -22,7 +22,7 @@ class Delta:
     examples: list[str]
     draft: Changes = field(default_factory=dict)
     """Code that does exactly what is wanted, where that needs no model."""
-    own: "OwnRules | None" = None
+    own: OwnRules | None = None
     where: str = ""
     """A condition outside which the first function must do just what it did."""
     doubt: str = ""

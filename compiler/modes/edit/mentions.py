@@ -13,7 +13,8 @@ from itertools import pairwise
 
 from ....sandbox.guest.source import names_in
 from ...bound_words import BEFORE, comparison_between
-from ...stages.request.matching import NUMBER, numbers, words
+from ...stages.request.matching import NUMBER, numbers
+from ...words import words
 from .infer_rules import conjunction
 
 _NEGATION = r"\b(?:non|not|no|without|except|excluding|but|other than)[- ](?:(?:for|a|an|the) )*['\"`]?$"

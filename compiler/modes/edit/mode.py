@@ -1,7 +1,7 @@
-"""A change of behaviour: the approved delta, then the coder loop, the tests that pinned the old, and the gates."""
+"""A change of behaviour: the delta is approved, the code is held to it, and tests that pinned the old are updated."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -9,192 +9,201 @@ from ....core.errors import BlockedError
 from ....core.findings import Finding
 from ....core.hashing import digest, sha256
 from ....models.protocol import Reply, Request
-from ....project.differential import Function, Probe, Question, Suite
+from ....project.differential import Question
+from ...change import Change
 from ...coder.attempt import Attempt
-from ...coder.extract import Unusable
 from ...coder.loop import keep_trying
+from ...coder.retry import Unusable
 from ...coder.splice import changes_from
-from ...results import Difference, Evidence, OperationReport
-from ...stages import compare, scope
+from ...results import Authorship, Comparison, Difference, EditSummary, GateRun, Scope, UpdatedTests, blames_tests
+from ...runs.session import Session
+from ...stages import compare, run_tests
+from ...stages.approve import ApprovalRequest
+from ...stages.diff import note_mentions
+from ...stages.impact import changed_functions, functions, measure_impact
 from ...stages.own_rules import OwnRules
 from ...stages.request.matching import ValueChange
 from ...stages.request.target import Target, find_target
-from ...workspace import Changes, Workspace
-from . import gating, lift, reach, update_expectations
+from ...stages.scope import declare, require_certain
+from ...workspace import Changes, Workspace, from_json, to_json
+from .. import Mode, OpenProject
+from . import reach
 from .delta import Delta
-from .observed_delta import Observed
+from .observed_delta import ObservedRules
 from .prompt import request_for
-from .ruled_delta import Ruled
-from .verify import Judge
+from .ruled_delta import DeclaredRules
+from .update_expectations import update_expectations
+from .verify import Verifier
 
 _SUBJECTS = 4
 """The users of a constant that get rules, and likewise the callers that are shown old beside new."""
-_REPAIRS = 2
 
 
-def plan(work: Workspace) -> "Change":
-    work.report.kind, subject = "behaviour", _subject(work, work.session.job.intent)
-    symbol = subject.symbol
-    _, impact = compare.measure(work, symbol)
-    work.report.summary = f"Change {symbol} as the delta says. Nothing else may behave differently."
-    known = {str(each): each for each in work.survey.index.scopes}
-    callers = [known[each.symbol] for each in impact.callers if each.certain and each.symbol in known]
-    reached = compare.functions(work, [symbol, *callers])
-    subjects = reached[: 1 if compare.functions(work, [symbol]) else _SUBJECTS]
-    before = compare.tests_before(work, reached[: len(subjects) + _SUBJECTS])
-    scope.require_certain(work)
-    delta = _approved(work, Observed(work, subject, subjects, before) if isinstance(subject, Target) else subject)
-    return Change(work, delta, before, reached[len(subjects) :][:_SUBJECTS])
+def accept(_session: Session, open_project: OpenProject) -> Mode:
+    return Edit(open_project())
 
 
-def _subject(work: Workspace, request: str) -> Ruled | Target:
-    found = Ruled.for_given(work) or Ruled.for_value(work, request) or find_target(work, request)
-    own = OwnRules.declaring(work, found.symbol) if isinstance(found, Target) else None
-    return Ruled(work, own, found.symbol) if own else found
+class Edit(Mode):
+    repairs = 2
+    _delta: Delta
+    _verifier: Verifier
+    _author: Authorship
 
+    def __init__(self, work: Workspace) -> None:
+        session = work.session
+        self._work, self._requests = work, [session.job.intent]
+        self._feedback: list[str] = []
+        self._code: Changes = {}
+        session.publish(EditSummary("behaviour"))
+        subject = _subject(work, session.job.intent)
+        symbol = subject.symbol
+        _, self._impact = measure_impact(work, symbol)
+        session.publish(
+            EditSummary("behaviour", f"Change {symbol} as the delta says. Nothing else may behave differently.")
+        )
+        known = {str(each): each for each in work.survey.index.scopes}
+        callers = [known[each.symbol] for each in self._impact.callers if each.certain and each.symbol in known]
+        reached = functions(work, [symbol, *callers])
+        subjects = reached[: 1 if functions(work, [symbol]) else _SUBJECTS]
+        self._callers = reached[len(subjects) :][:_SUBJECTS]
+        self._before = run_tests.run_before(work, [*subjects, *self._callers])
+        require_certain(work, self._impact)
+        self._rules = (
+            ObservedRules(work, subject, subjects, self._before, self._impact)
+            if isinstance(subject, Target)
+            else subject
+        )
 
-def _approved(work: Workspace, source: Ruled | Observed) -> Delta:
-    requests = [work.session.job.intent]
-    while True:
-        delta = source.delta(requests)
-        _declare(work, delta)
+    def specify(self, feedback: str) -> Iterator[ApprovalRequest]:
+        work, session = self._work, self._work.session
+        if feedback:
+            self._requests.append(feedback)
+        delta = self._delta = self._rules.delta(self._requests)
+        session.publish(delta.marked)
+        scope = session.publish(_scope(work, delta))
+        self._verifier, self._author = Verifier(work, delta, self._before, scope), Authorship(delta.parts[-1][1])
         if delta.own:
-            shown = sha256(work.session.report.rules_text)
+            shown = sha256(delta.own.checked.rules_text)
         else:
             _require_red(work, delta)
-            shown = digest(work.report.model_dump(include={"delta", "scope", "delta_checks"}))
-        reach.confirm(work, delta.doubt if len(requests) == 1 else "")
-        given = work.session.ask_approval("rules", shown)
-        if given.approved:
-            return delta
-        if not given.feedback:
-            raise BlockedError("The delta was rejected.", "Nothing was changed.")
-        requests.append(given.feedback)
+            rules = [rule.model_dump() for rule in delta.marked.delta]
+            shown = digest({"delta": rules, "scope": scope.scope, "delta_checks": delta.marked.delta_checks})
+        if not feedback:
+            reach.confirm(work, delta.doubt, delta.marked.delta)
+        yield ApprovalRequest("rules", shown, "The delta")
+
+    def implement(self) -> Change:
+        return self._change(())
+
+    def repair(self, gates: GateRun, /) -> Change | None:
+        is_at_fault = any(each.path in self._code and not blames_tests(each) for each in gates.faults)
+        return self._change(gates.faults) if is_at_fault and self._author.written_by == "model" else None
+
+    def revise(self, feedback: str, /) -> Change:
+        self._feedback.append(feedback)
+        return self._change(())
+
+    def _change(self, faults: Sequence[Finding]) -> Change:
+        delta, coder = self._delta, self._work.session.settings.coder
+        by_rules = coder == "rules" or (coder == "auto" and delta.own and delta.draft and not self._feedback)
+        self._code, author = self._derive_code() if by_rules else self._ask_for_code(faults)
+        self._author = self._work.session.publish(author)
+        files = self._code | delta.derived
+        files |= self._update_tests(files)
+        self._compare(files)
+        return Change(
+            base=self._work,
+            files=files,
+            author="rules" if by_rules else "model",
+            new_tests=delta.marked.red_tests,
+            regenerated=frozenset(delta.derived),
+            before=self._before,
+            is_compared=True,
+            api_changes=tuple(name.rpartition(".")[2] for _, name in delta.parts),
+            is_attested=bool(delta.own and delta.own.attested),
+        )
+
+    def _ask_for_code(self, faults: Sequence[Finding]) -> tuple[Changes, Authorship]:
+        work, delta = self._work, self._delta
+
+        def check(reply: Reply, _earlier: list[Attempt]) -> Attempt:
+            code = changes_from(work, reply, delta.parts)
+            if not code or code == self._code:
+                raise Unusable("the reply leaves the code as it was")
+            if touched := sorted(code.keys() & delta.derived.keys()):
+                raise Unusable(f"the reply rewrites {touched[0]}, which follows from the rules")
+            return replace(self._verifier.check(code), files=to_json(code))
+
+        def ask(earlier: list[Attempt], seed: int) -> Request:
+            return request_for(work, delta, self._impact, self._feedback, faults, earlier, seed)
+
+        inputs = [work.key(delta.derived), to_json(self._code)]
+        attempt, author = keep_trying(work.session, self._author, ask, check, inputs)
+        return from_json(attempt.files), replace(author, written_by="model")
+
+    def _derive_code(self) -> tuple[Changes, Authorship]:
+        work, draft = self._work, self._delta.draft
+        if self._feedback or not draft:
+            way = f"`forge continue {work.session.run} --coder auto` gives it to one."
+            raise BlockedError("The code for this does not follow from the rules, so it needs a model.", way)
+        declared = {path: list(names) for path, names in self._verifier.scope.scope.items()}
+        for path in draft:
+            declare(declared, path, *work.changed_parts(path, draft))
+        self._verifier = replace(self._verifier, scope=work.session.publish(Scope(declared)))
+        if faults := self._verifier.check(draft).faults:
+            run_tests.refuse(work, faults, f"With the derived code, {faults[0].message}.")
+        return draft, Authorship(self._author.name, "rules", 1)
+
+    def _update_tests(self, files: Changes) -> Changes:
+        """The existing tests that pin the old behaviour, with their new expected values."""
+        work, after = self._work, self._verifier.suite(self._code)
+        failed = sorted(run_tests.newly_failed(self._before, after))
+
+        def compute(_progress: object) -> tuple[dict[str, Any], list[Any]]:
+            tests, updates = update_expectations(work, files, failed, after)
+            return to_json(tests), [each.model_dump() for each in updates]
+
+        tests, updates = work.session.stage("tests that pin the old", work.key(files), compute) if failed else ({}, [])
+        work.session.publish(UpdatedTests(list(map(Difference.model_validate, updates))))
+        return from_json(tests)
+
+    def _compare(self, files: Changes) -> None:
+        """The behavioural diff: the subjects, whatever else the user let the edit touch, and the nearest callers."""
+        work, code = self._work, self._code
+        probes = self._verifier.probes(code)
+        subjects = [probe.function for probe in probes]
+        others = dict.fromkeys([*changed_functions(work, code), *self._callers])
+        questions = [Question(function=each, explore=False) for each in others if each not in subjects]
+        further = compare.run_probes(work, "callers", {"new": files}, questions, self._before) if questions else []
+        evidence = self._verifier.evidence(code, files, further)
+        work.session.publish(Comparison(compare.differences([*probes, *further]), evidence))
+        for value in islice(ValueChange.readings(work.session.job.intent), 1):
+            note_mentions(work, files, value.old, code, "in the changed files")
 
 
-def _declare(work: Workspace, delta: Delta) -> None:
+def _subject(work: Workspace, request: str) -> DeclaredRules | Target:
+    found = DeclaredRules.for_given(work) or DeclaredRules.for_value(work, request) or find_target(work, request)
+    own = OwnRules.declaring(work, found.symbol) if isinstance(found, Target) else None
+    return DeclaredRules(work, own, found.symbol) if own else found
+
+
+def _scope(work: Workspace, delta: Delta) -> Scope:
     """A constant that other code reads too is shown to the coder, but is not the edit's to change."""
-    work.report.scope, names = {}, {name for _, name in delta.parts}
+    declared: dict[str, list[str]] = {}
+    names = {name for _, name in delta.parts}
     for path, name in delta.parts:
         readers = {use.owner.name for use in work.survey.index.uses.get(name, ()) if not use.source.is_test}
         if readers <= names or len(names) == 1 or name not in work.outline(path).constants():
-            scope.declare(work, path, name)
+            declare(declared, path, name)
+    return Scope(declared)
 
 
 def _require_red(work: Workspace, delta: Delta) -> None:
     """CHANGE and NEW tests must fail on the code as it is, and PRESERVE tests pass."""
-    if rules := [rule for rule in work.report.delta if rule.test]:
-        suite = compare.tested(work, "new tests on the old code", delta.derived, tests=list(delta.derived))
+    if rules := [rule for rule in delta.marked.delta if rule.test]:
+        suite = run_tests.run_suite(work, "new tests on the old code", delta.derived, tests=list(delta.derived))
         for rule in rules:
-            if rule.test not in (suite.passed if rule.mark == "PRESERVE" else suite.failed):
-                work.session.report.findings = compare.failures(suite.failed)
-                should = "pass" if rule.mark == "PRESERVE" else "fail"
-                raise BlockedError(
-                    f"The test of {rule.id} should {should} before the edit, and does not.", "Nothing was changed."
-                )
-
-
-@dataclass
-class Change:
-    work: Workspace
-    delta: Delta
-    before: Suite
-    callers: Sequence[Function]
-    feedback: list[str] = field(default_factory=list)
-    _previous: Changes = field(default_factory=dict)
-
-    def gated(self) -> Changes:
-        """The whole edit, once it has passed every gate."""
-        findings: list[tuple[str, Finding]] = []
-        for _ in range(_REPAIRS + 1):
-            code = self._previous = self._code(findings)
-            changes = self._with_tests(code)
-            self._account(code, changes)
-            gates = gating.run_gates(self.work, changes, [name.rpartition(".")[2] for _, name in self.delta.parts])
-            if not (findings := gating.blocking(gates)):
-                compare.rule_evidence(self.work)
-                return changes
-            if self._entry.written_by == "rules" or not any(
-                each.path in code and gate != "mutmut" for gate, each in findings
-            ):
-                break
-        raise gating.refusal(self.work.session.report.gates)
-
-    @property
-    def _entry(self) -> OperationReport:
-        name, operations = self.delta.parts[-1][1], self.work.session.report.operations
-        if name not in (each.name for each in operations):
-            operations.append(OperationReport(name=name, signature=name))
-        return self.work.session.report.operation(name)
-
-    def _code(self, findings: Sequence[tuple[str, Finding]]) -> Changes:
-        judge, coder = Judge(self.work, self.delta, self.before), self.work.session.settings.coder
-        if coder == "rules" or (coder == "auto" and self.delta.own and self.delta.draft and not self.feedback):
-            return self._derived(judge)
-
-        def check(reply: Reply, earlier: list[Attempt]) -> Attempt:
-            code = changes_from(self.work, reply, self.delta.parts, {})
-            if not code or code == self._previous:
-                raise Unusable("the reply leaves the code as it was")
-            if touched := sorted(code.keys() & self.delta.derived.keys()):
-                raise Unusable(f"the reply rewrites {touched[0]}, which follows from the rules")
-            return replace(judge.attempt(code), files=code)
-
-        def ask(earlier: list[Attempt], seed: int) -> Request:
-            return request_for(self.work, self.delta, self.feedback, findings, earlier, seed)
-
-        inputs = [self.work.key(self.delta.derived), self._previous]
-        attempt = keep_trying(self.work.session, self._entry, ask, check, inputs)
-        self._entry.written_by = "model"
-        return attempt.files
-
-    def _derived(self, judge: Judge) -> Changes:
-        if self.feedback or not self.delta.draft:
-            way = f"`forge continue {self.work.session.report.run} --coder auto` gives it to one."
-            raise BlockedError("The code for this does not follow from the rules, so it needs a model.", way)
-        for path in self.delta.draft:
-            scope.declare(self.work, path, *self.work.changed_parts(path, self.delta.draft))
-        if faults := judge.attempt(self.delta.draft).faults:
-            self.work.session.report.findings = list(faults)
-            raise BlockedError(f"With the derived code, {faults[0].message}.", "Nothing was changed.")
-        self._entry.written_by, self._entry.attempts = "rules", 1
-        return self.delta.draft
-
-    def _with_tests(self, code: Changes) -> Changes:
-        work, changes = self.work, code | self.delta.derived
-        after = Judge(work, self.delta, self.before).suite(code)
-        work.report.updated_tests = []
-        if failed := sorted(compare.newly_failed(self.before, after)):
-
-            def compute(_progress: object) -> tuple[Changes, list[Any]]:
-                tests, updates = update_expectations.updated(work, changes, failed, after)
-                return tests, [each.model_dump() for each in updates]
-
-            tests, updates = work.session.stage("tests that pin the old", work.key(changes), compute)
-            work.report.updated_tests = list(map(Difference.model_validate, updates))
-            changes = changes | tests
-            after = compare.tested(work, "tests after", changes)
-        rewritten = sum(test.partition("::")[0] in self.delta.derived for test in self.before.passed)
-        compare.require_passing(work, self.before, after, dropped=rewritten)
-        return changes
-
-    def _probe_others(self, subjects: list[Function], code: Changes, changes: Changes) -> list[Probe]:
-        others = dict.fromkeys([*compare.changed_functions(self.work, code), *self.callers])
-        questions = [Question(function=each, explore=False) for each in others if each not in subjects]
-        return compare.probed(self.work, "callers", {"new": changes}, questions, self.before) if questions else []
-
-    def _account(self, code: Changes, changes: Changes) -> None:
-        """The behavioural diff: the subjects, whatever else the user let the edit touch, and the nearest callers."""
-        work, probes = self.work, Judge(self.work, self.delta, self.before).probes(code)
-        subjects = [probe.function for probe in probes]
-        further = self._probe_others(subjects, code, changes)
-        work.report.differences = compare.differences([*probes, *further])
-        is_provable = not lift.has_state(work, subjects, changes)
-        where = "wherever the delta does not say otherwise" if is_provable and not self.delta.own else ""
-        work.report.evidence = [*(compare.evidence(each, where) for each in probes), *map(compare.evidence, further)]
-        if is_provable and Judge(work, self.delta, self.before).stray(code) == lift.PROVED:
-            detail = f"by the solver: the same result, or error, as before unless {self.delta.where}"
-            work.report.evidence.append(Evidence(subject=str(subjects[0]), grade="proved", detail=detail))
-        compare.show_diff(work, changes)
-        for value in islice(ValueChange.readings(work.session.job.intent), 1):
-            compare.note_mentions(work, changes, value.old, code, "in the changed files")
+            should, tests = ("pass", suite.passed) if rule.mark == "PRESERVE" else ("fail", suite.failed)
+            if rule.test not in tests:
+                message = f"The test of {rule.id} should {should} before the edit, and does not."
+                run_tests.refuse(work, run_tests.failures(suite.failed), message)

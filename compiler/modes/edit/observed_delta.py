@@ -1,4 +1,4 @@
-"""Stages 3, 4 and 6 for code without rules of its own."""
+"""The delta of code without rules of its own: they are read off the code, and then changed."""
 
 import ast
 from collections.abc import Sequence
@@ -8,19 +8,21 @@ from ....core.errors import BlockedError
 from ....core.text import count
 from ....project.differential import Claim, Function, Probe, Question, Suite, Trial
 from ....project.index.names import Symbol
+from ....project.index.results import Impact
 from ....sandbox.guest.source import Function as Definition
 from ....sandbox.guest.source import names_in
-from ...coder.extract import Unusable
-from ...results import Mark, MarkedRule
+from ...coder.retry import Unusable, retry
+from ...results import Mark, MarkedDelta, MarkedRule
 from ...runs.journal import Entry
 from ...stages import compare
 from ...stages.request.target import Target
+from ...stages.run_tests import newly_failed, run_suite
 from ...workspace import Changes, Workspace
 from . import propose_rules
 from .delta import Delta
 from .infer_rules import candidates
 from .lift import lifted_claims
-from .reach import UNSAID, Reach, Verdict
+from .reach import UNSAID, Extent, Reach
 from .rule_tests import Case, test_file
 from .solver_check import Solved, solve
 
@@ -29,44 +31,46 @@ _PROPOSALS = 4
 
 
 @dataclass
-class Observed:
+class ObservedRules:
     work: Workspace
     target: Target
     subjects: Sequence[Function]
     suite: Suite
+    impact: Impact
     cases: list[Case] = field(default_factory=list)
+    checks: list[str] = field(default_factory=list)
 
     def delta(self, requests: Sequence[str]) -> Delta:
-        self.cases, self.work.report.delta_checks = [], []
-        draft, verdict = self._draft(requests)
+        self.cases, self.checks = [], []
+        draft, extent = self._draft(requests)
         if draft:
             parts = [(self.target.path, self.target.symbol.name)]
-            questions = list(map(self._value_changed, self.subjects))
+            questions = list(map(self._mark_new_value, self.subjects))
             self._require_effect()
         else:
             function = self.subjects[0]
-            question, verdict = self._proposed(function, requests)
+            question, extent = self._propose(function, requests)
             parts, questions = editable(self.work, function.path, function.name), [question]
-        derived = test_file(self.work, self.target, self.cases)
-        self.work.report.delta = [case.rule for case in self.cases]
+        derived = test_file(self.work, self.target, self.cases, self.impact.tests)
+        marked = MarkedDelta([case.rule for case in self.cases], self.checks)
         shown = [trial for case in self.cases if draft and case.rule.mark == "CHANGE" for trial in case.trials[:1]]
         examples = [f"{each.call} {each.outcomes['draft'].shown}" for each in shown]
-        return Delta(parts, questions, derived, examples, draft, where=verdict.where, doubt=verdict.doubt)
+        return Delta(marked, parts, questions, derived, examples, draft, where=extent.where, doubt=extent.doubt)
 
-    def _draft(self, requests: Sequence[str]) -> tuple[Changes, Verdict]:
+    def _draft(self, requests: Sequence[str]) -> tuple[Changes, Extent]:
         """None where replacing the literal would change more than the request says."""
         draft, change = self.target.draft, self.target.change
         if not self.subjects or not change:
-            return draft, Verdict(doubt=UNSAID if change and change.others else "")
+            return draft, Extent(doubt=UNSAID if change and change.others else "")
         if len(requests) > 1:
-            return {}, Verdict()
-        verdicts = [self._reach(each).of_draft(draft, change) for each in self.subjects]
-        return {} if any(each.fault for each in verdicts) else draft, verdicts[0]
+            return {}, Extent()
+        extents = [self._reach(each).of_draft(draft, change) for each in self.subjects]
+        return {} if any(each.fault for each in extents) else draft, extents[0]
 
     def _reach(self, function: Function) -> Reach:
         return Reach(self.work, function, self._candidates(function, {}, 1), self._probe)
 
-    def _value_changed(self, function: Function) -> Question:
+    def _mark_new_value(self, function: Function) -> Question:
         """The rules are read off the old code and off the draft, and what differs between them is the delta."""
         first = len(self.cases) + 1
         new = self._candidates(function, self.target.draft, first)
@@ -79,14 +83,14 @@ class Observed:
             self._add(
                 function, claim, "CHANGE" if changed else "PRESERVE", changed or seen.under(claim.id), "draft", was
             )
-        self._examples(function, seen.outside(believed), "draft")
+        self._add_examples(function, seen.outside(believed), "draft")
         self._check(function, seen, believed)
         return Question(function=function)
 
     def _require_effect(self) -> None:
         if any(case.rule.mark == "CHANGE" for case in self.cases):
             return
-        if not compare.newly_failed(self.suite, compare.tested(self.work, "tests on the new value", self.target.draft)):
+        if not newly_failed(self.suite, run_suite(self.work, "tests on the new value", self.target.draft)):
             raise BlockedError(
                 f"No test and no input was found on which the new value in `{self.target.symbol}` shows.",
                 "Nothing was changed. Add a test that reaches it, or annotate the parameters of the code that uses it.",
@@ -99,7 +103,7 @@ class Observed:
         )
         self.cases.append(Case(rule))
 
-    def _proposed(self, function: Function, requests: Sequence[str]) -> tuple[Question, Verdict]:
+    def _propose(self, function: Function, requests: Sequence[str]) -> tuple[Question, Extent]:
         observed = self._candidates(function, {}, 1)
         seen = self._probe(Question(function=function, rules=observed), {})
         if not any(trial.steady for trial in seen.trials):
@@ -108,17 +112,20 @@ class Observed:
                 "Nothing was changed. Add a test that calls it with plain data, or annotate its parameters.",
             )
         believed = [claim for claim in observed if seen.holds(claim.id, "old")]
-        faults: list[str] = []
-        while len(faults) < _PROPOSALS:
-            try:
-                return self._held(function, believed, self._proposal(function, believed, requests, faults), requests)
-            except Unusable as error:
-                self.cases, self.work.report.delta_checks = [], []
-                faults += [str(error)] * (_PROPOSALS if propose_rules.has_rules(requests[-1]) else 1)
-        raise BlockedError(
-            f"The change could not be put as rules: {faults[-1]}.",
-            'Nothing was changed. Use a stronger model, or write the rule: --edit "in NAME: IF … THEN result == …".',
-        )
+
+        def attempt(failures: Sequence[Unusable]) -> tuple[Question, Extent]:
+            self.cases, self.checks = [], []
+            proposal = self._proposal(function, believed, requests, list(map(str, failures)))
+            return self._hold_to_request(function, believed, proposal, requests)
+
+        def give_up(failures: Sequence[Unusable]) -> BlockedError:
+            return BlockedError(
+                f"The change could not be put as rules: {failures[-1]}.",
+                "Nothing was changed. Use a stronger model, or write the rule: "
+                '--edit "in NAME: IF … THEN result == …".',
+            )
+
+        return retry(1 if propose_rules.has_rules(requests[-1]) else _PROPOSALS, attempt, give_up)
 
     def _proposal(
         self, function: Function, believed: list[Claim], requests: Sequence[str], faults: list[str]
@@ -141,28 +148,26 @@ class Observed:
             propose_rules.require_grounded(proposal, " ".join(requests), code)
         return proposal
 
-    def _held(
+    def _hold_to_request(
         self, function: Function, believed: list[Claim], proposal: propose_rules.Proposal, requests: Sequence[str]
-    ) -> tuple[Question, Verdict]:
+    ) -> tuple[Question, Extent]:
         """What a model proposes is held to the request, until the user has spoken again."""
-        verdict = Verdict()
+        extent = Extent()
         if len(requests) == 1 and not propose_rules.has_rules(requests[0]):
-            seen = self._tried(function, believed, proposal)
+            seen = self._try(function, believed, proposal)
             proposal = replace(proposal, claims=[_keeping_errors(each, believed, seen) for each in proposal.claims])
-            verdict = self._reach(function).of_proposal(
-                proposal, requests[0], self._tried(function, believed, proposal)
-            )
-        if verdict.fault:
-            raise Unusable(verdict.fault)
-        question = self._marked(function, believed, proposal)
-        return question, replace(verdict, where=" or ".join(claim.when for claim in question.rules))
+            extent = self._reach(function).of_proposal(proposal, requests[0], self._try(function, believed, proposal))
+        if extent.fault:
+            raise Unusable(extent.fault)
+        question = self._mark(function, believed, proposal)
+        return question, replace(extent, where=" or ".join(claim.when for claim in question.rules))
 
-    def _tried(self, function: Function, believed: list[Claim], proposal: propose_rules.Proposal) -> Probe:
+    def _try(self, function: Function, believed: list[Claim], proposal: propose_rules.Proposal) -> Probe:
         return self._probe(Question(function=function, rules=[*believed, *proposal.claims], header=proposal.header), {})
 
-    def _marked(self, function: Function, believed: list[Claim], proposal: propose_rules.Proposal) -> Question:
+    def _mark(self, function: Function, believed: list[Claim], proposal: propose_rules.Proposal) -> Question:
         """A new rule wins wherever it applies."""
-        seen = self._tried(function, believed, proposal)
+        seen = self._try(function, believed, proposal)
         if not (new := [claim for claim in proposal.claims if seen.breaking(claim.id, "old")]):
             raise Unusable("the code already does what the rules say, or they never apply")
         solved = self._check(function, seen, [*new, *(_yielding(claim, new) for claim in believed)])
@@ -172,7 +177,7 @@ class Observed:
         for claim in new:
             mark = "CHANGE" if claim.id in replaced else "NEW"
             self._add(function, claim, mark, seen.breaking(claim.id, "old"), "", replaced.get(claim.id, ""))
-        self._examples(function, seen.outside([*new, *believed]), "old")
+        self._add_examples(function, seen.outside([*new, *believed]), "old")
         if proposal.header:
             self._note_signature(function, proposal.header)
         return Question(function=function, rules=new, header=proposal.header)
@@ -183,7 +188,7 @@ class Observed:
         for case in self.cases:
             if case.rule.mark == "PRESERVE":
                 case.trials = [trial for trial in case.trials if added.isdisjoint(trial.arguments)]
-        self.work.report.delta_checks.append(f"The signature becomes `{header}`.")
+        self.checks.append(f"The signature becomes `{header}`.")
 
     def _mark_old(self, seen: Probe, claim: Claim, new: list[Claim], dead: bool) -> tuple[str, str] | None:
         """If one new rule takes its place exactly, that rule's label and this one's text."""
@@ -192,15 +197,14 @@ class Observed:
         over = [each.id for each in new if each.id in labels]
         left = [trial for trial in trials if not set(over) & set(trial.rules)]
         if left and not dead:
-            self._add(seen.function, claim, "PRESERVE", left, "old")
-            self.cases[-1].rule.text += f" UNLESS {', '.join(over)}" * bool(over)
+            self._add(seen.function, claim, "PRESERVE", left, "old", unless=over)
         elif list(map(seen.under, over)) == [trials]:
             return over[0], claim.text
         else:
             self._add(seen.function, claim, "REMOVE", [], "")
         return None
 
-    def _examples(self, function: Function, trials: Sequence[Trial], version: str) -> None:
+    def _add_examples(self, function: Function, trials: Sequence[Trial], version: str) -> None:
         """Where no rule could be read off the code, calls with distinct results stand in."""
         groups: dict[Mark, dict[str, Trial]] = {"CHANGE": {}, "PRESERVE": {}}
         for trial in compare.clearest(each for each in trials if each.steady):
@@ -210,14 +214,24 @@ class Observed:
             for trial in list(distinct.values())[:_EXAMPLES]:
                 text, was = (f"EXAMPLE {trial.call} {trial.outcomes[each].shown}" for each in (version, "old"))
                 label = f"E{len(self.cases) + 1}"
-                rule = MarkedRule(id=label, function=function.name, mark=mark, text=text, was=was * (was != text))
+                rule = MarkedRule(
+                    id=label, function=function.name, mark=mark, text=text, was="" if was == text else was
+                )
                 self.cases.append(Case(rule, function, None, [trial], version))
 
     def _add(
-        self, function: Function, claim: Claim, mark: Mark, trials: list[Trial], version: str, was: str = ""
+        self,
+        function: Function,
+        claim: Claim,
+        mark: Mark,
+        trials: list[Trial],
+        version: str,
+        was: str = "",
+        unless: Sequence[str] = (),
     ) -> None:
+        text = f"{claim.text} UNLESS {', '.join(unless)}" if unless else claim.text
         rule = MarkedRule(
-            id=claim.id, function=function.name, mark=mark, text=claim.text, was=was * (was != claim.text)
+            id=claim.id, function=function.name, mark=mark, text=text, was="" if was == claim.text else was
         )
         self.cases.append(
             Case(rule, function, claim, compare.clearest(each for each in trials if each.steady), version)
@@ -226,7 +240,7 @@ class Observed:
     def _check(self, function: Function, seen: Probe, claims: Sequence[Claim]) -> Solved:
         from_tests = sum(trial.origin == "test" for trial in seen.trials)
         solved = solve(self._node(function, {}), seen, claims)
-        self.work.report.delta_checks += [
+        self.checks += [
             f"The rules of {function.name} were tried on its code with {count(len(seen.trials), 'input')}: "
             f"{from_tests:,} from the tests, and {seen.paths:,} from CrossHair's paths.",
             solved.account,
@@ -253,7 +267,7 @@ class Observed:
         return self.work.outline(function.path, changes).definition(function.name)
 
     def _probe(self, question: Question, versions: dict[str, Changes]) -> Probe:
-        return compare.probed(self.work, f"rules of {question.function.name}", versions, [question], self.suite)[0]
+        return compare.run_probes(self.work, f"rules of {question.function.name}", versions, [question], self.suite)[0]
 
 
 def editable(work: Workspace, path: str, name: str) -> list[tuple[str, str]]:

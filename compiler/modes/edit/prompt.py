@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from ....core.findings import Finding
 from ....models.protocol import Request
+from ....project.index.results import Impact
 from ....skills import load_skill
+from ...coder.advice import gate_advice
 from ...coder.attempt import Attempt
 from ...workspace import Workspace
 from .delta import Delta
@@ -18,8 +20,9 @@ _STACKS = {"stack-fastapi": "fastapi", "stack-postgresql": "sqlalchemy|psycopg2?
 def request_for(
     work: Workspace,
     delta: Delta,
+    impact: Impact,
     feedback: Sequence[str],
-    findings: Sequence[tuple[str, Finding]],
+    findings: Sequence[Finding],
     earlier: Sequence[Attempt],
     seed: int,
 ) -> Request:
@@ -29,12 +32,12 @@ def request_for(
         "task",
         code=code,
         request=work.session.job.intent,
-        rules=[rule for rule in work.report.delta if rule.mark != "PRESERVE" and not rule.text.startswith("EXAMPLE")],
+        rules=[rule for rule in delta.marked.delta if rule.mark != "PRESERVE" and not rule.text.startswith("EXAMPLE")],
         headers=headers,
         examples=delta.examples,
-        advice=list(_advice(work, delta, findings)),
+        advice=list(_advice(work, delta, impact, findings)),
         feedback=feedback,
-        findings=[finding for _, finding in findings[:_SHOWN]],
+        findings=findings[:_SHOWN],
         faults=earlier[-1].faults[:_SHOWN] if earlier else (),
     )
     return Request(
@@ -60,12 +63,12 @@ def _start(code: str, headers: Sequence[str]) -> str:
     return f"{headers[0]}:\n" if headers and code.startswith("def ") else "".join(code.split()[:1])
 
 
-def _advice(work: Workspace, delta: Delta, findings: Sequence[tuple[str, Finding]]) -> Iterator[str]:
-    if work.report.impact and any(question.header for question in delta.questions):
-        uses = [each for each in work.report.impact.references if "call" in each.kind]
+def _advice(work: Workspace, delta: Delta, impact: Impact, findings: Sequence[Finding]) -> Iterator[str]:
+    if any(question.header for question in delta.questions):
+        uses = [each for each in impact.references if "call" in each.kind]
         yield load_skill("jedi").render("callers", uses=uses[:_SHOWN], more=len(uses[_SHOWN:]))
     yield from map("From an earlier run: {}".format, work.session.recall(work.folder)[:_SHOWN])
     text = work.text(delta.parts[-1][0])
     stacks = [name for name, modules in _STACKS.items() if re.search(rf"(?m)^(from|import) ({modules})\b", text)]
-    for name in dict.fromkeys(["rope", *stacks, *(f"gate-{gate}" for gate, _ in findings)]):
-        yield load_skill(name).render("advice")
+    yield from (load_skill(name).render("advice") for name in ("rope", *stacks))
+    yield from gate_advice(findings)

@@ -12,8 +12,8 @@ from ....project.differential import Claim
 from ....sandbox.guest.source import Function as Definition
 from ....sandbox.guest.source import names_in
 from ....skills import load_skill
-from ...coder.extract import Unusable
 from ...coder.purity import impurities
+from ...coder.retry import Unusable
 from ...stages.request.matching import numbers
 from .infer_rules import Names, conjunction, inlined, negated
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from ....core.errors import BlockedError
 from ....project.differential import Claim, Function, Probe, Question, Trial
 from ....rules.model import Module
+from ...results import MarkedRule
 from ...stages import compare
 from ...stages.request.matching import ValueChange, numbers
 from ...stages.request.parse import choose
@@ -21,7 +22,7 @@ UNSAID = "The request does not say which inputs change"
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Extent:
     fault: str = ""
     """Why the change goes beyond the request."""
     doubt: str = ""
@@ -37,37 +38,37 @@ class Reach:
     observed: Sequence[Claim]
     probe: Callable[[Question, dict[str, Changes]], Probe]
 
-    def of_draft(self, draft: Changes, change: ValueChange) -> Verdict:
+    def of_draft(self, draft: Changes, change: ValueChange) -> Extent:
         """The old value says what is meant, and the rest of the request can only narrow that."""
         mentions = self._mentions(change.rest, ())
         if mentions.unplaced or mentions.loose:
-            return Verdict(fault="the request holds other numbers too")
+            return Extent(fault="the request holds other numbers too")
         doubt = self._unknown(change.rest, self.work.text(next(iter(draft), self.function.path)))
         if not mentions.conditions:
-            return Verdict(doubt=doubt)
+            return Extent(doubt=doubt)
         stray = lift.compare_code(self.work, self.function, draft, mentions.where)
         if stray == lift.UNKNOWN:
             seen = self.probe(Question(function=self.function, rules=_claims(mentions)), {"draft": draft})
             stray = next((each.call for each in seen.differing("draft") if _met(each) < len(mentions.conditions)), "")
         if stray not in ("", lift.PROVED):
-            return Verdict(fault=f"{stray} would change")
-        return Verdict(where=mentions.where, doubt=doubt)
+            return Extent(fault=f"{stray} would change")
+        return Extent(where=mentions.where, doubt=doubt)
 
-    def of_proposal(self, proposal: Proposal, request: str, seen: Probe) -> Verdict:
+    def of_proposal(self, proposal: Proposal, request: str, seen: Probe) -> Extent:
         changed = _changed(seen, proposal.claims)
         added = added_parameters(proposal.header, self._node)
         if added and not any(_is_old_call(each, added) for each in changed):
-            return Verdict()
+            return Extent()
         mentions = self._mentions(request, proposal.claims)
         if not mentions.conditions:
-            return Verdict(doubt=UNSAID)
+            return Extent(doubt=UNSAID)
         rules = [*proposal.claims, *_claims(mentions)]
         changed = _changed(
             self.probe(Question(function=self.function, rules=rules, header=proposal.header), {}), proposal.claims
         )
-        verdict = _verdict(changed, mentions, request)
+        extent = _extent(changed, mentions, request)
         unknown = self._unknown(request, proposal.header, *(claim.when for claim in proposal.claims))
-        return replace(verdict, doubt=verdict.doubt or unknown)
+        return replace(extent, doubt=extent.doubt or unknown)
 
     def _unknown(self, request: str, *texts: str) -> str:
         return _doubt_of_words(request, self.function.path, self.work.text(self.function.path), *texts)
@@ -108,17 +109,17 @@ def _is_old_call(trial: Trial, added: Sequence[str]) -> bool:
     return all(trial.arguments.get(name, trial.defaults.get(name)) == trial.defaults.get(name) for name in added)
 
 
-def _verdict(changed: Sequence[Trial], mentions: Mentions, request: str) -> Verdict:
+def _extent(changed: Sequence[Trial], mentions: Mentions, request: str) -> Extent:
     """An input that meets only some of the conditions may belong to another clause of the request."""
     stray = min(changed, key=_met, default=None)
     if stray and not _met(stray):
         kept = f"{stray.call} {stray.outcomes['old'].shown}, and that must stay"
-        return Verdict(fault=f"the request is only about `{mentions.where}`, but the rules change more: {kept}")
+        return Extent(fault=f"the request is only about `{mentions.where}`, but the rules change more: {kept}")
     if stray and _met(stray) < len(mentions.conditions):
-        return Verdict(doubt=f"The request seems to be about `{mentions.where}`, but {stray.call} changes too")
+        return Extent(doubt=f"The request seems to be about `{mentions.where}`, but {stray.call} changes too")
     if mentions.unplaced:
-        return Verdict(doubt=f"It is not clear what the request's bound {mentions.unplaced[0]} applies to")
-    return Verdict(doubt=_other_value(changed, request))
+        return Extent(doubt=f"It is not clear what the request's bound {mentions.unplaced[0]} applies to")
+    return Extent(doubt=_other_value(changed, request))
 
 
 def _other_value(changed: Sequence[Trial], request: str) -> str:
@@ -153,10 +154,10 @@ def doubt_of_rules(old: Module, new: Module, name: str, request: str) -> str:
     return f"The request seems to be about `{mentions.where}`, but {other} too"
 
 
-def confirm(work: Workspace, doubt: str) -> None:
+def confirm(work: Workspace, doubt: str, marked: Sequence[MarkedRule]) -> None:
     """A person sees the delta anyway. `--auto-approve` does not stand in for them where there is doubt."""
     if not doubt or not work.session.job.auto_approve:
         return
-    rules = "; ".join(f"{rule.mark} {rule.text}" for rule in work.report.delta if rule.mark != "PRESERVE")
+    rules = "; ".join(f"{rule.mark} {rule.text}" for rule in marked if rule.mark != "PRESERVE")
     if choose(work, f"{doubt}. Is this what you mean? {rules}", ["yes", "no"]):
         raise BlockedError("The delta was rejected.", "Nothing was changed. Say in the request which inputs change.")

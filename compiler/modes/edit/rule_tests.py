@@ -1,4 +1,4 @@
-"""Stage 6 for observed rules: one plain test for each, on inputs that it was seen to speak of."""
+"""One plain test for each observed rule, on inputs that it was seen to speak of."""
 
 import ast
 import re
@@ -30,14 +30,14 @@ class Case:
     """Whose results the test expects. With none, it states the claim itself."""
 
 
-def test_file(work: Workspace, target: Target, cases: Sequence[Case]) -> Changes:
+def test_file(work: Workspace, target: Target, cases: Sequence[Case], covering: Sequence[str]) -> Changes:
     """Notes each rule's test. A rule has none if its inputs cannot be written as Python."""
     title = f'"""One test for each rule of `{target.symbol}`, as observed when it was last edited."""'
-    path, imports, blocks = _path(work, target, title), {"import pytest"}, []
+    path, imports, blocks = _path(work, target, title, covering), {"import pytest"}, []
     for case in cases:
         if case.function and _is_plain_call(work, case.function) and (body := _body(work, case, case.function, cases)):
             name = f"test_{case.rule.id.lower()}"
-            case.rule.test = f"{path}::{name}"
+            case.rule = case.rule.model_copy(update={"test": f"{path}::{name}"})
             blocks.append(
                 f"def {name}():\n    {work.session.journal.mask.erase(case.rule.text)!r}\n    " + "\n    ".join(body)
             )
@@ -54,10 +54,9 @@ def test_file(work: Workspace, target: Target, cases: Sequence[Case]) -> Changes
     return work.written(formatted({path: text}, package, work.session.scratch), target.path)
 
 
-def _path(work: Workspace, target: Target, title: str) -> str:
+def _path(work: Workspace, target: Target, title: str, covering: Sequence[str]) -> str:
     """Beside the tests that cover the target. The file of an earlier edit of it is replaced."""
-    covering = " ".join(getattr(work.report.impact, "tests", ()))
-    beside = min(work.project.tests, key=lambda path: path not in covering, default="tests/_")
+    beside = min(work.project.tests, key=lambda path: path not in " ".join(covering), default="tests/_")
     stem = f"test_{target.symbol.name.replace('.', '_').strip('_').lower()}_rules"
     paths = (str(PurePosixPath(beside).with_name(f"{stem}{number}.py")) for number in chain([""], count(2)))
     return next(path for path in paths if work.read(path) is None or title in work.text(path))
@@ -99,11 +98,11 @@ def _check(case: Case, function: Function, trial: Trial) -> list[str]:
     if outcome.source == ANY:
         return [f"assert type({call}).__name__ == {outcome.kind!r}"]
     compared = "is" if outcome.source in ("None", "True", "False") else "=="
-    return _raising(outcome.error, call) or [f"assert {call} {compared} {outcome.source}"] * bool(outcome.source)
+    return _raising(outcome.error, call) or ([f"assert {call} {compared} {outcome.source}"] if outcome.source else [])
 
 
 def _raising(error: str, call: str) -> list[str]:
-    return [f"with pytest.raises({error}):", f"    {call}"] * bool(error)
+    return [f"with pytest.raises({error}):", f"    {call}"] if error else []
 
 
 def _stated(claim: Claim, call: str, trial: Trial) -> list[str]:

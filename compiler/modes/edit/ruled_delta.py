@@ -1,9 +1,10 @@
-"""Stages 4 and 6 for code that has rules of its own."""
+"""The delta of code that has rules of its own."""
 
 import ast
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from ....core.errors import BlockedError, ForgeError
@@ -19,10 +20,13 @@ from ....rules.model import Module, Operation
 from ....rules.values import describe
 from ...coder.splice import patched
 from ...formatters import formatted
-from ...results import MarkedRule, RuleReport
-from ...stages import compare, scope
+from ...results import MarkedDelta, MarkedRule, RuleReport
+from ...stages.approve import approve
+from ...stages.impact import functions
 from ...stages.own_rules import OwnRules
 from ...stages.request.matching import ValueChange, pick
+from ...stages.run_tests import run_suite
+from ...stages.scope import widening
 from ...workspace import Changes, Workspace
 from . import reach
 from .delta import Delta
@@ -31,7 +35,7 @@ from .propose_rules import has_rules
 
 
 @dataclass
-class Ruled:
+class DeclaredRules:
     work: Workspace
     own: OwnRules
     symbol: Symbol
@@ -63,22 +67,29 @@ class Ruled:
         return cls(work, own, symbol, text)
 
     def delta(self, requests: Sequence[str]) -> Delta:
-        work, own = self.work, self.own
-        declared = self._redraft(requests)
-        derived = own.derived(self.text)
-        names = _differing(own.old, own.new)
-        if narrower := scope.settle(work, [(own.path, name) for name in names if name not in declared], derived):
+        work, declared = self.work, self._redraft(requests)
+        own, derived = self.own.derive(self.text)
+        self.own, names = own, _differing(own.old, own.new)
+        beyond = [(own.path, name) for name in names if name not in declared]
+        if narrower := approve(work.session, widening(work, beyond, derived)):
             return self.delta([*requests, narrower])
         kept = [name for name in names if name in _by_name(own.new)]
-        self._mark(derived)
-        work.report.delta_checks = list(map(self._solved, kept))
-        home = compare.functions(work, [self.symbol])[0].path
-        functions = compare.functions(work, filter(None, map(own.symbol, kept)))
-        lowered, support = self._lowered(kept, home)
-        questions = [Question(function=each) for each in functions]
-        parts = self._parts(functions, kept, home)
-        doubt = self._doubt(requests[-1])
-        return Delta(parts, questions, derived | support, self._examples(kept), lowered, own, "", doubt, self._covers)
+        marked = MarkedDelta(self._mark_all(derived), list(map(self._solve, kept)))
+        changed = {rule.id for rule in marked.delta if rule.mark != "PRESERVE"}
+        home = functions(work, [self.symbol])[0].path
+        subjects = functions(work, filter(None, map(own.symbol, kept)))
+        lowered, support = self._lower(kept, home)
+        return Delta(
+            marked,
+            self._parts(subjects, kept, home),
+            [Question(function=each) for each in subjects],
+            derived | support,
+            self._examples(kept, changed),
+            lowered,
+            own,
+            doubt=self._doubt(requests[-1]),
+            covers=partial(self._covers, changed),
+        )
 
     def _doubt(self, request: str) -> str:
         """Whether a model's new rules may say more than the request does."""
@@ -100,44 +111,39 @@ class Ruled:
         self.is_revised = True
         return [self.symbol.last]
 
-    def _parts(self, functions: Sequence[Function], names: Sequence[str], home: str) -> list[tuple[str, str]]:
-        parts = [part for each in functions for part in editable(self.work, each.path, each.name)]
+    def _parts(self, subjects: Sequence[Function], names: Sequence[str], home: str) -> list[tuple[str, str]]:
+        parts = [part for each in subjects for part in editable(self.work, each.path, each.name)]
         return list(dict.fromkeys([*parts, *((home, name) for name in names if not self.own.symbol(name))]))
 
-    def _examples(self, names: Sequence[str]) -> list[str]:
-        changed = {rule.id for rule in self.work.report.delta if rule.mark != "PRESERVE"}
-        examples = (each for name in names for each in self.work.session.report.operation(name).examples)
+    def _examples(self, names: Sequence[str], changed: set[str]) -> list[str]:
+        examples = (each for name in names for each in self.own.checked.operation(name).examples)
         return [f"{each.call} {each.outcome}" for each in examples if changed.intersection(each.rules)][:3]
 
-    def _mark(self, derived: Changes) -> None:
-        failed = compare.tested(self.work, "new tests on the old code", derived).failed
-        delta = self.work.report.delta = [self._marked(rule, failed) for rule in self.work.session.report.rules]
-        delta += self.own.removed()
-        if all(rule.mark == "PRESERVE" for rule in delta):
+    def _mark_all(self, derived: Changes) -> list[MarkedRule]:
+        failed = run_suite(self.work, "new tests on the old code", derived).failed
+        marked = [*(self._mark(rule, failed) for rule in self.own.checked.rules), *self.own.removed()]
+        if all(rule.mark == "PRESERVE" for rule in marked):
             raise BlockedError("The code already passes the tests of the changed rules.", "Nothing was changed.")
+        return marked
 
-    def _marked(self, rule: RuleReport, failed: Collection[str]) -> MarkedRule:
+    def _mark(self, rule: RuleReport, failed: Collection[str]) -> MarkedRule:
         """A rule changes if the code as it is fails the rule's test. Under a new signature, the text decides."""
         old = _by_name(self.own.old).get(rule.operation)
         was = next((rule_text(each) for each in getattr(old, "rules", ()) if each.label == rule.id), "")
-        marked = MarkedRule(id=rule.id, function=rule.operation, mark="PRESERVE", text=rule.text, test=rule.test)
-        marked.was = was * (was != rule.text)
         if old and old.signature != self.own.new.operation(old.name).signature and was == rule.text:
-            marked.test = ""
-        elif rule.test in failed or rule.test.partition("::")[0] in failed:
-            marked.mark = "CHANGE" if was else "NEW"
-        return marked
+            return MarkedRule.of(rule, was, is_changed=False, is_tested=False)
+        return MarkedRule.of(rule, was, is_changed=rule.is_among(failed), is_tested=True)
 
-    def _solved(self, name: str) -> str:
+    def _solve(self, name: str) -> str:
         old, new = self.own.old, self.own.new
-        checked = self.work.session.report.operation(name).checked.replace("_", ", ")
+        checked = self.own.checked.operation(name).checked.replace("_", ", ")
         account = f"The solver finds no gap or conflict in the new rules of {name} ({checked})."
         if name in _by_name(old) and old.operation(name).signature == new.operation(name).signature:
             witness = solver.distinguish(new, old, name)
             account += "" if isinstance(witness, str) else f" They differ from the old at {name}({describe(witness)})."
         return account
 
-    def _lowered(self, names: Sequence[str], home: str) -> tuple[Changes, Changes]:
+    def _lower(self, names: Sequence[str], home: str) -> tuple[Changes, Changes]:
         """The operations' file, if the rules fix their code; and the other files, such as those of types and errors."""
         old, new = self._package(self.own.old), self._package(self.own.new)
         present = [path for path in new if path in self.work.project.files or path not in old]
@@ -151,9 +157,8 @@ class Ruled:
         package = emit.package(module, functions, guarded=self.own.guarded)
         return formatted(package, module.name, self.work.session.scratch)
 
-    def _covers(self, function: Function, trial: Trial) -> bool:
+    def _covers(self, changed: set[str], function: Function, trial: Trial) -> bool:
         """An input that cannot be read here is left to the crosshair gate, which holds the code to every rule."""
-        changed = {rule.id for rule in self.work.report.delta if rule.mark != "PRESERVE"}
         with suppress(ValueError, SyntaxError, LookupError, TypeError, Undefined, ForgeError):
             arguments = {name: ast.literal_eval(text) for name, text in {**trial.defaults, **trial.arguments}.items()}
             decisions = [

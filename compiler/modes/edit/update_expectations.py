@@ -5,20 +5,21 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from ....core.errors import BlockedError
 from ....project.differential import Pin, Suite
 from ....project.index.names import File
 from ....project.outline import defined_name
 from ....sandbox.guest.source import FUNCTIONS, last_name
 from ...results import Difference
-from ...stages import compare
+from ...stages.run_tests import failures, refuse
 from ...workspace import Changes, Workspace
 
 _ROUNDS = 12
 """A test stops at its first failed assertion, so each further one takes another run."""
 
 
-def updated(work: Workspace, changes: Changes, failed: list[str], suite: Suite) -> tuple[Changes, list[Difference]]:
+def update_expectations(
+    work: Workspace, changes: Changes, failed: list[str], suite: Suite
+) -> tuple[Changes, list[Difference]]:
     """`changes` must already be known to do what the delta says."""
     tests: Changes = {}
     updates: list[Difference] = []
@@ -33,10 +34,11 @@ def updated(work: Workspace, changes: Changes, failed: list[str], suite: Suite) 
         suite = work.run_tests(changes | tests, tests=files)
         if not (failed := sorted(set(suite.failed) - earlier)):
             return tests, sorted(updates, key=lambda update: update.call)
-    work.session.report.findings = compare.failures({test: suite.failed[test] for test in failed})
-    raise BlockedError(
+    refuse(
+        work,
+        failures({test: suite.failed[test] for test in failed}),
         f"{failed[0]} pins the old behaviour, in a way that Forge cannot update.",
-        "Nothing was changed. Rewrite it for the new behaviour, then start the edit again with --accept-failing.",
+        "Rewrite it for the new behaviour, then start the edit again with --accept-failing.",
     )
 
 

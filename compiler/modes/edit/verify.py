@@ -6,7 +6,11 @@ from dataclasses import dataclass
 from ....core.findings import Finding
 from ....project.differential import Probe, Suite, Trial
 from ...coder.attempt import Attempt
-from ...stages import compare, scope
+from ...results import Evidence, Scope
+from ...stages import compare
+from ...stages.diff import publish_diff
+from ...stages.run_tests import failures, newly_failed, run_suite
+from ...stages.scope import check_scope
 from ...workspace import Changes, Workspace
 from . import lift
 from .delta import Delta
@@ -15,16 +19,17 @@ from .propose_rules import signature
 _FAULTS = 3
 
 
-@dataclass
-class Judge:
+@dataclass(frozen=True)
+class Verifier:
     work: Workspace
     delta: Delta
     before: Suite
+    scope: Scope
 
-    def attempt(self, code: Changes) -> Attempt:
+    def check(self, code: Changes) -> Attempt:
         """Raises Waiting if the code reaches outside the scope."""
-        compare.show_diff(self.work, code)
-        if narrower := scope.settle(self.work, scope.outside(self.work, code), code):
+        shown = publish_diff(self.work, code)
+        if narrower := check_scope(self.work, self.scope, code):
             faults = [
                 Finding(
                     code="out-of-scope", message=f"the code changed more than it may. The reviewer says: {narrower}"
@@ -32,20 +37,31 @@ class Judge:
             ]
         else:
             faults = [*self._headers(code)] or [*self._departures(code)][:_FAULTS] or self._broken_tests(code)
-        return Attempt(self.work.report.diff, tuple(faults))
+        return Attempt(shown.diff, tuple(faults))
 
     def probes(self, code: Changes) -> list[Probe]:
         versions = {"new": code | self.delta.derived} | ({"draft": self.delta.draft} if self._has_oracle else {})
-        return compare.probed(self.work, "old beside new", versions, self.delta.questions, self.before)
+        return compare.run_probes(self.work, "old beside new", versions, self.delta.questions, self.before)
 
-    def stray(self, code: Changes) -> str:
+    def evidence(self, code: Changes, files: Changes, further: list[Probe]) -> list[Evidence]:
+        """That the subjects, and the functions in `further`, behave as before wherever the delta is silent."""
+        probes = self.probes(code)
+        is_provable = not lift.has_state(self.work, [probe.function for probe in probes], files)
+        where = "wherever the delta does not say otherwise" if is_provable and not self.delta.own else ""
+        evidence = [*(compare.evidence(each, where) for each in probes), *map(compare.evidence, further)]
+        if is_provable and self._stray(code) == lift.PROVED:
+            detail = f"by the solver: the same result, or error, as before unless {self.delta.where}"
+            evidence.append(Evidence(subject=str(probes[0].function), grade="proved", detail=detail))
+        return evidence
+
+    def _stray(self, code: Changes) -> str:
         """What the solver finds of changes outside the delta."""
         if not self.delta.where:
             return lift.UNKNOWN
         return lift.compare_code(self.work, self.delta.questions[0].function, code, self.delta.where)
 
     def suite(self, code: Changes) -> Suite:
-        return compare.tested(self.work, "tests after", code | self.delta.derived)
+        return run_suite(self.work, "tests after", code | self.delta.derived)
 
     @property
     def _has_oracle(self) -> bool:
@@ -64,7 +80,7 @@ class Judge:
         for probe in probes:
             messages = (self._departure(probe, trial) for trial in compare.clearest(probe.trials) if trial.steady)
             yield from (Finding(code="behaviour", message=message) for message in filter(None, messages))
-        if (call := self.stray(code)) not in (lift.PROVED, lift.UNKNOWN):
+        if (call := self._stray(code)) not in (lift.PROVED, lift.UNKNOWN):
             yield Finding(code="behaviour", message=f"the code alters behaviour that must be preserved: {call}")
         if not self._is_seen(code, probes):
             cause = "".join(f": {probe.failure}" for probe in probes[:1] if probe.failure)
@@ -83,22 +99,20 @@ class Judge:
         old, new = trial.outcomes["old"], trial.outcomes["new"]
         changing = trial.differs("old", "draft") if self._has_oracle else self.delta.covers(probe.function, trial)
         if not changing:
-            return (
-                f"the code alters behaviour that must be preserved: {trial.call} {new.shown}, where it {old.shown} now"
-                * (old.key != new.key)
-            )
+            altered = f"{trial.call} {new.shown}, where it {old.shown} now"
+            return "" if old.key == new.key else f"the code alters behaviour that must be preserved: {altered}"
         if self._has_oracle and trial.differs("draft", "new"):
             return f"{trial.call} {new.shown}, but the change says it {trial.outcomes['draft'].shown}"
         return f"the code breaks {new.broken[0]}: {trial.call} {new.shown}" if new.broken else ""
 
     def _broken_tests(self, code: Changes) -> list[Finding]:
         """A test may fail only if it was seen to make a call whose result is meant to change. It is updated later."""
-        failed = compare.newly_failed(self.before, self.suite(code))
+        failed = newly_failed(self.before, self.suite(code))
         seen = {test for probe in self.probes(code) for trial in probe.differing("new") for test in trial.tests}
         for test in list(failed) if self._is_draft(code) else seen:
             if test.partition("::")[0] not in self.delta.derived:
                 failed.pop(test, None)
-        return compare.failures(failed)[:_FAULTS]
+        return failures(failed)[:_FAULTS]
 
     def _is_draft(self, code: Changes) -> bool:
         draft = self.delta.draft

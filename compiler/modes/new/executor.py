@@ -1,27 +1,25 @@
 """The executor: code that makes the locked tests pass. After a failure, only the files at fault are redone."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from ....core.findings import Finding
 from ....core.text import tail
 from ....models.protocol import Reply
 from ...coder.attempt import Attempt
-from ...coder.extract import Unusable
+from ...coder.retry import Unusable
+from ...stages.approve import approve
 from ...testing import Verdict
-from .asking import Asking
-from .replies import files_in, shown
+from .node import ModelNode
+from .replies import files_in, show_files
 from .spec import Dependency
+from .state import ProjectState
 from .story_tests import cases_of
-from .work import Work
-
-_WANTED = "dependencies"
-"""In an attempt's files, beside the paths."""
 
 
 @dataclass
 class Executor:
-    work: Work
+    work: ProjectState
     name: str
     paths: Sequence[str]
     """What the first round may write."""
@@ -30,9 +28,9 @@ class Executor:
     """The test files that the model is shown."""
 
     def run(self) -> None:
-        files = dict(Asking(self.work, self.name, "code", self._values, self._check).until_right().files)
-        self.work.take([Dependency.model_validate(each) for each in files.pop(_WANTED)])
-        self.work.code |= files
+        attempt = ModelNode(self.work, self.name, "code", self._values, self._check).run()
+        self.work.take(_dependencies(attempt))
+        self.work.code |= attempt.files
 
     def _values(self, best: Attempt | None) -> dict[str, object]:
         locked = self.work.locked
@@ -40,13 +38,12 @@ class Executor:
         return {
             "task": self.task,
             "paths": self._open(best),
-            "code": shown(given | self.work.code | _code(best)),
-            "tests": shown({path: locked[path] for path in self.tests}),
+            "code": show_files(given | self.work.code | _code(best)),
+            "tests": show_files({path: locked[path] for path in self.tests}),
         }
 
     def _open(self, best: Attempt | None) -> list[str]:
-        blamed = dict.fromkeys(path for fault in (best.faults if best else ()) for path in fault.path.split())
-        return list(blamed or self.paths)
+        return list(dict.fromkeys(best.blamed if best else ()) or self.paths)
 
     def _check(self, reply: Reply, best: Attempt | None) -> Attempt:
         work, current = self.work, self.work.code | _code(best)
@@ -57,27 +54,31 @@ class Executor:
         written = files_in(reply, lambda path: is_allowed(path) or path in current, work.locked)
         if stray := [path for path, text in written.files.items() if not is_allowed(path) and text != current[path]]:
             raise Unusable(f"{stray[0]} is not at fault, and must stay as it is")
-        earlier = [Dependency.model_validate(each) for each in (best.files[_WANTED] if best else ())]
-        work.take(earlier)
-        if objection := work.depend_on(written.dependencies):
+        work.take(_dependencies(best))
+        if objection := approve(work.session, work.depend_on(written.dependencies)):
+            work.take(())
             raise Unusable(f"the user refuses the dependency: {objection}")
-        files = _code(best) | written.files
-        passed, faults = judged(work, files, self.paths)
-        return Attempt(shown(files), faults, passed, files | {_WANTED: [e.model_dump() for e in work.dependencies]})
+        attempt = try_files(work, _code(best) | written.files, self.paths)
+        return replace(attempt, dependencies=tuple(each.model_dump() for each in work.dependencies))
 
 
-def judged(
-    work: Work, changes: Mapping[str, str], suspects: Sequence[str], more: Sequence[str] = ()
-) -> tuple[int, tuple[Finding, ...]]:
-    """How many locked tests pass, with those in `more`, and the faults. A fault's path lists the files to blame."""
+def try_files(
+    work: ProjectState, changes: dict[str, str], suspects: Sequence[str], more: Sequence[str] = ()
+) -> Attempt:
+    """Run the locked tests, and those in `more`, on the project with `changes`."""
     verdicts, missing = work.run(changes)
-    own, faults = [*work.code, *changes, *suspects], []
+    own, faults, blamed = [*work.code, *changes, *suspects], [], []
     for name in (*work.tests, *more):
         if bad := next((each for each in cases_of(name, verdicts, missing) if each.status != "passed"), None):
             verb = "fails" if bad.status == "failed" else "did not run"
-            blamed = " ".join(_blamed(bad, own, suspects))
-            faults.append(Finding(code="test-failed", message=f"{name} {verb}", path=blamed, detail=tail(bad.text, 14)))
-    return len(work.tests) + len(more) - len(faults), tuple(faults)
+            blamed += (paths := _blamed(bad, own, suspects))
+            faults.append(
+                Finding(
+                    code="test-failed", message=f"{name} {verb}", path=next(iter(paths), ""), detail=tail(bad.text, 14)
+                )
+            )
+    passed = len(work.tests) + len(more) - len(faults)
+    return Attempt(show_files(changes), tuple(faults), passed, changes, tuple(blamed))
 
 
 def _blamed(verdict: Verdict, own: Iterable[str], suspects: Sequence[str]) -> list[str]:
@@ -89,4 +90,8 @@ def _blamed(verdict: Verdict, own: Iterable[str], suspects: Sequence[str]) -> li
 
 
 def _code(attempt: Attempt | None) -> dict[str, str]:
-    return {path: text for path, text in attempt.files.items() if path != _WANTED} if attempt else {}
+    return attempt.files if attempt else {}
+
+
+def _dependencies(attempt: Attempt | None) -> list[Dependency]:
+    return [Dependency.model_validate(each) for each in (attempt.dependencies if attempt else ())]

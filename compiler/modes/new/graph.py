@@ -1,13 +1,10 @@
-"""The steps of a free-form build, each of which ends as done, blocked or failed."""
+"""The steps of a free-form build. They are kept in the journal, where a view can watch them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from ....core.errors import BlockedError, ForgeError
 from ...results import Node
-from ...runs.session import Session, Waiting
+from ...runs.session import Session
 
 
 @dataclass
@@ -16,27 +13,19 @@ class Graph:
     _nodes: dict[str, Node] = field(default_factory=dict)
 
     def add(self, name: str, kind: Any, *after: str) -> str:
-        self._nodes.setdefault(name, Node(name=name, kind=kind, after=list(after)))
+        self._nodes[name] = Node(name=name, kind=kind, after=list(after))
         return name
 
-    @contextmanager
-    def doing(self, name: str) -> Iterator[Node]:
-        """`blocked` is a judgement against the work; `failed` is a tool or a model that broke."""
-        node = self._nodes[name]
-        node.status = "running"
-        self._record()
-        try:
-            yield node
-            node.status = "done"
-        except Waiting:
-            node.status = "waiting"
-            raise
-        except ForgeError as error:
-            node.status, node.detail = "blocked" if isinstance(error, BlockedError) else "failed", error.message
-            raise
-        finally:
-            node.status = "failed" if node.status == "running" else node.status
-            self._record()
+    def describe(self, name: str, detail: str) -> None:
+        self._update(name, detail=detail)
 
-    def _record(self) -> None:
+    def begin(self, name: str) -> str:
+        """The step before it is done. The last to begin ends as the pass does."""
+        for running in [each.name for each in self._nodes.values() if each.status == "running"]:
+            self._update(running, status="done")
+        self._update(name, status="running")
         self.session.journal.append("graph", [node.model_dump() for node in self._nodes.values()])
+        return name
+
+    def _update(self, name: str, **fields: str) -> None:
+        self._nodes[name] = self._nodes[name].model_copy(update=fields)

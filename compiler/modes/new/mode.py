@@ -1,103 +1,145 @@
-"""The orchestrator. Like a compile, it is replayed from the top on every pass."""
+"""The orchestrator: the spec, the pure logic, each story's tests and code, and the review gate."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
-from ....core.errors import BlockedError
+from ....core.findings import Finding
+from ....core.hashing import sha256
 from ....core.text import count
-from ....rules.model import Module
 from ....skills import load_skill
 from ...build import Build
-from ...report.model import FreeFormReport
+from ...change import Change
+from ...results import CheckedRules, Dependencies, FreeFormSpec, GateRun, Note, blames_tests
 from ...runs import tree
-from ...runs.attestation import attested
-from ...runs.session import Session, tally
-from ...stages import code, derive_tests, package
-from . import review
+from ...runs.session import Session
+from ...stages.approve import ApprovalRequest
+from ...stages.code import write_all
+from ...stages.deliver import claim_folder
+from ...stages.derive_tests import derive_tests, strengthen_tests
+from ...stages.package import code_and_tests
+from .. import Mode, OpenProject
+from . import packaging, review
 from .context import read_context
 from .executor import Executor
 from .graph import Graph
-from .specify import Specifying
+from .specify import SpecWriter
+from .state import ProjectState
 from .story_tests import write_tests
-from .work import Work
 
 _ORCHESTRATOR, _SPEC, _LOGIC, _REVIEW = "orchestrator", "spec", "pure logic", "review gate"
 
 
-def new_project(session: Session) -> None:
-    graph, report = Graph(session), FreeFormReport()
-    session.report.free_form = report
-    graph.add(_SPEC, "spec", graph.add(_ORCHESTRATOR, "orchestrator"))
-    with graph.doing(_ORCHESTRATOR) as orchestrator:
+def accept(session: Session, _open_project: OpenProject) -> Mode:
+    return FreeForm(session)
+
+
+class FreeForm(Mode):
+    _spec: FreeFormSpec
+    _folder: Path
+    _work: ProjectState
+    _files: tree.Files
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._graph = session, Graph(session)
+        self._logic: Build | None = None
+        self._rounds: list[tuple[GateRun, dict[str, str]]] = []
+        self._requests: list[str] = []
+        self._graph.add(_SPEC, "spec", self._graph.add(_ORCHESTRATOR, "orchestrator"))
+        self._graph.begin(_ORCHESTRATOR)
+        job = session.job
         context = session.remember(
-            "context", None, lambda: read_context(session.job.context, session.scratch, session.journal.mask)
+            "context", None, lambda: read_context(job.context, session.scratch, session.journal.mask)
         )
-        notes = session.recall(*filter(Path.is_dir, session.job.context), *filter(None, [session.workdir]))
-    with graph.doing(_SPEC) as node:
-        work, module = _specified(Specifying(session, report, context, notes))
-        node.detail = f"version {report.spec_version}"
-    budget = work.budget
-    report.size = budget.size
-    orchestrator.detail = f"{budget.size}: {budget.attempts} tries a node, {count(budget.repairs, 'round')} of repairs"
-    logic = _execute(graph, work, module)
-    with graph.doing(_REVIEW):
-        files = _released(work, logic)
-    session.lessons.extend(("decision", each) for each in work.spec.decisions)
-    workdir, done = Path(str(session.report.workdir)), tally(session.journal, session.report)
-    tree.deliver(workdir, {**files, **attested(done, files, session.journal, session.settings.signing_key)}, done.run)
-    session.journal.record_write("wrote", str(workdir))
-    done.message = f"Wrote {workdir}"
+        notes = session.recall(*filter(Path.is_dir, job.context), *filter(None, [session.workdir]))
+        self._writer = SpecWriter(session, context, notes)
+        self._graph.begin(_SPEC)
 
+    def specify(self, feedback: str) -> Iterator[ApprovalRequest]:
+        """A dependency that the user refuses sends the spec back too."""
+        session = self._session
+        session.publish(Dependencies((), ()))
+        spec, self._spec = self._writer.write(feedback)
+        self._folder = claim_folder(session, spec.package)
+        yield ApprovalRequest("rules", sha256(self._spec.spec), "The spec")
+        self._work = ProjectState(session, spec, self._spec.spec, self._writer.notes)
+        yield from self._work.depend_on(spec.dependencies)
 
-def _specified(specifying: Specifying) -> tuple[Work, Module | None]:
-    """A dependency that the user refuses sends the spec back."""
-    while True:
-        spec, module = specifying.approved()
-        work = Work(specifying.session, specifying.report, spec, specifying.notes)
-        if not (objection := work.depend_on(spec.dependencies)):
-            return work, module
-        specifying.send_back(objection)
+    def implement(self) -> Change:
+        session, graph, work = self._session, self._graph, self._work
+        budget = work.budget
+        self.repairs = budget.repairs
+        graph.describe(_SPEC, f"version {self._spec.spec_version}")
+        graph.describe(
+            _ORCHESTRATOR, f"{budget.size}: {budget.attempts} tries a node, {count(budget.repairs, 'round')} of repairs"
+        )
+        last = graph.add(_LOGIC, "executor", _SPEC) if self._spec.logic else _SPEC
+        for entry in self._spec.stories:
+            last = graph.add(f"{entry.id} code", "executor", graph.add(f"{entry.id} tests", "executor", last))
+        graph.add(_REVIEW, "review gate", last)
+        if self._spec.logic:
+            self._build_logic(self._spec.logic)
+        self._build_stories()
+        graph.begin(_REVIEW)
+        session.lessons.extend(("decision", each) for each in work.spec.decisions)
+        return self._change()
 
+    def repair(self, gates: GateRun, /) -> Change | None:
+        """It goes on from the best round so far."""
+        if gates.passed:
+            return None
+        work = self._work
+        self._rounds.insert(0, (gates, {path: self._files[path] for path in work.code}))
+        best, code = min(self._rounds, key=lambda each: review.weight(each[0]))
+        work.code, number = dict(code), len(self._rounds)
+        if best is not gates:
+            self._session.publish(Note(f"Repair {number - 1} made things worse, and its code was dropped."))
+        faults = [each for each in best.faults if each.path in work.code]
+        if in_code := [each for each in faults if not blames_tests(each)]:
+            review.mend_code(work, in_code, number)
+            return self._change()
+        return self._add_tests(best, faults, number)
 
-def _execute(graph: Graph, work: Work, module: Module | None) -> Build | None:
-    last = graph.add(_LOGIC, "executor", _SPEC) if module else _SPEC
-    for story in work.report.stories:
-        last = graph.add(f"{story.id} code", "executor", graph.add(f"{story.id} tests", "executor", last))
-    graph.add(_REVIEW, "review gate", last)
-    logic = module and _logic(graph, work, module)
-    for number, (story, entry) in enumerate(zip(work.spec.stories, work.report.stories, strict=True), 1):
-        with graph.doing(f"{entry.id} tests") as node:
-            entry.tests = write_tests(work, number, story)
-            node.detail = f"{len(entry.tests)} seen to fail, and locked"
-        with graph.doing(f"{entry.id} code") as node:
-            task = load_skill("builder").render("story", story=story, number=number)
-            Executor(work, entry.id, story.files, task, [entry.tests[0].partition("::")[0]]).run()
-            entry.passed, node.detail = True, f"{count(len(work.tests), 'test')} passed"
-    return logic
+    def advise(self, _change: Change, /) -> None:
+        review.ask_for_review(self._work, self._files)
 
+    def revise(self, feedback: str, /) -> Change:
+        self._rounds = []
+        self._requests.append(feedback)
+        task = load_skill("builder").render("feedback", requests=self._requests)
+        Executor(self._work, f"review {len(self._requests)}", sorted(self._work.code), task).run()
+        return self._change()
 
-def _logic(graph: Graph, work: Work, module: Module) -> Build:
-    session = work.session
-    with graph.doing(_LOGIC) as node:
-        build = Build(module, session.report.rules_text)
-        derive_tests.derive(session, build)
-        code.write_all(session, build)
-        files = package.code_and_tests(session, build, {})
+    def _build_logic(self, rules: CheckedRules) -> None:
+        session, work = self._session, self._work
+        self._graph.begin(_LOGIC)
+        self._logic = write_all(session, derive_tests(session, rules))
+        files = code_and_tests(session, self._logic, {})
         work.locked |= {path: text for path, text in files.items() if path != "pyproject.toml"}
-        work.tests += [rule.test for rule in session.report.rules]
-        node.detail = count(len(session.report.rules), "rule")
-    return build
+        work.tests += [rule.test for rule in rules.rules]
+        self._graph.describe(_LOGIC, count(len(rules.rules), "rule"))
 
+    def _build_stories(self) -> None:
+        graph, work = self._graph, self._work
+        for number, (story, entry) in enumerate(zip(work.spec.stories, self._spec.stories, strict=True), 1):
+            node = graph.begin(f"{entry.id} tests")
+            tests = write_tests(work, number, story)
+            self._session.publish(entry.model_copy(update={"tests": tests}))
+            graph.describe(node, f"{len(tests)} seen to fail, and locked")
+            node = graph.begin(f"{entry.id} code")
+            task = load_skill("builder").render("story", story=story, number=number)
+            Executor(work, entry.id, story.files, task, [tests[0].partition("::")[0]]).run()
+            self._session.publish(entry.model_copy(update={"tests": tests, "passed": True}))
+            graph.describe(node, f"{count(len(work.tests), 'test')} passed")
 
-def _released(work: Work, logic: Build | None) -> tree.Files:
-    requests: list[str] = []
-    while True:
-        files = review.gated(work, logic)
-        review.advise(work, files)
-        given = work.session.ask_approval("release", tree.tree_hash(tree.hashes(files)))
-        if given.approved:
-            return files
-        if not given.feedback:
-            raise BlockedError("The code was rejected.", "Nothing was written.")
-        requests.append(given.feedback)
-        task = load_skill("builder").render("feedback", requests=requests)
-        Executor(work, f"review {len(requests)}", sorted(work.code), task).run()
+    def _add_tests(self, gates: GateRun, survivors: list[Finding], number: int) -> Change | None:
+        if stronger := self._logic and strengthen_tests(self._session, self._logic, gates):
+            self._logic = stronger
+            self._work.locked |= stronger.tests
+        if survivors:
+            review.test_survivors(self._work, survivors, number)
+        return self._change() if stronger or survivors else None
+
+    def _change(self) -> Change:
+        self._files = packaging.package(self._work)
+        red = [test for test in self._work.tests if not test.startswith(review.MORE_TESTS)]
+        return Change.new_project(self._folder, self._files, "model", self._spec.logic, red)

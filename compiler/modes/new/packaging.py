@@ -10,8 +10,8 @@ from ...formatters import formatted
 from ...runs import tree
 from ...runs.session import Progress
 from ...runs.tree import SPEC
-from ...stages import package
-from .work import Work
+from ...stages.package import SBOM, publish_listing, render, sbom, test_wheel
+from .state import ProjectState
 
 _PLAIN = {
     "pyproject.toml": "pyproject.toml",
@@ -23,15 +23,12 @@ _PLAIN = {
 }
 
 
-def assemble(work: Work) -> tree.Files:
-    report = work.session.report
-    files = work.session.stage("project", [work.files(), work.pins.running], lambda progress: _assemble(work, progress))
-    report.code = {path: text for path, text in files.items() if path.startswith("src/") and text}
-    report.tests = {path: text for path, text in files.items() if path.startswith("tests/")}
-    return files
+def package(work: ProjectState) -> tree.Files:
+    files = work.session.stage("project", [work.files(), work.pins.running], lambda progress: _package(work, progress))
+    return publish_listing(work.session, files)
 
 
-def _assemble(work: Work, progress: Progress) -> dict[str, str]:
+def _package(work: ProjectState, progress: Progress) -> dict[str, str]:
     session, spec = work.session, work.spec
     values = {
         "spec": spec,
@@ -40,15 +37,15 @@ def _assemble(work: Work, progress: Progress) -> dict[str, str]:
     }
     named = Module(name=spec.package, doc=spec.summary)
     files = work.files(formatted(work.code, spec.package, session.scratch, keep_imports=True))
-    files |= {SPEC: work.report.spec, f"src/{spec.package}/py.typed": ""}
-    files |= {path: package.render(template, named, work.pins, **values) for path, template in _PLAIN.items()}
+    files |= {SPEC: work.spec_text, f"src/{spec.package}/py.typed": ""}
+    files |= {path: render(template, named, work.pins, **values) for path, template in _PLAIN.items()}
     with session.staged(files) as root:
-        passed = package.test_wheel(session, root, [], work.pins)
+        passed = test_wheel(session, root, [], work.pins)
         progress.summary = f"the wheel builds and passes {count(passed, 'test')}"
-        return files | {package.SBOM: package.sbom(root, work.pins, is_application=bool(spec.commands))}
+        return files | {SBOM: sbom(root, work.pins, is_application=bool(spec.commands))}
 
 
-def _bounded(work: Work, text: str) -> str:
+def _bounded(work: ProjectState, text: str) -> str:
     """With no bound of its own, the release that was tested is the least."""
     wanted = Requirement(text)
     tested = [pin for pin in work.pins.running if name_of(pin) == canonicalize_name(wanted.name)]

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 from ....core.errors import BlockedError
 from ....models.protocol import Reply
-from ...coder.extract import DIRECTIVE, Unusable
+from ...coder.retry import Unusable
 from ...coder.structured import require_capable
+from ...coder.suppressions import require_no_suppression
 from .spec import Dependency, requirement_faults
 
 _FILE = re.compile(
@@ -34,7 +35,7 @@ class Written:
     dependencies: list[Dependency]
 
 
-def shown(files: Mapping[str, str]) -> str:
+def show_files(files: Mapping[str, str]) -> str:
     """In the form that `files_in` reads."""
     return "\n".join(f"FILE: {path}\n````python\n{text.rstrip()}\n````" for path, text in files.items())
 
@@ -76,8 +77,7 @@ def _require_honest(path: str, code: str) -> None:
         raise Misconduct(f"skips a test in {path}, with `{skip}`")
     if path.startswith("src/") and (tool := _TEST_TOOLS.search(code)):
         raise Misconduct(f"made {path} depend on being tested, through `{tool[1] or tool[2]}`")
-    if directive := DIRECTIVE.search(code):
-        raise Unusable(f"{path} has a `{directive[0]}` comment, and may not silence a check")
+    require_no_suppression(code, subject=path)
 
 
 def _skip_in(tree: ast.Module) -> str:

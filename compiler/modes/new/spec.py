@@ -13,8 +13,8 @@ from ....rules import solver
 from ....rules.diagnostics import RulesError
 from ....rules.load import load
 from ....sandbox import installer
+from ...coder.structured import Doubt, Line
 
-Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=600)]
 Block = Annotated[str, StringConstraints(max_length=8000)]
 
 
@@ -48,11 +48,6 @@ class Spec(BaseModel, extra="forbid"):
         """Whether a model may write `path`. What follows from the rules is not the model's."""
         is_module = re.fullmatch(rf"src/{self.package}(/[a-z_][a-z0-9_]{{0,60}}){{1,4}}\.py", path)
         return bool(is_module) and not (self.rules and re.match(rf"src/{self.package}/logic[/.]", path))
-
-
-class Doubt(BaseModel, extra="forbid"):
-    text: Line
-    suggested: Line | None = None
 
 
 class Drafted(BaseModel, extra="forbid"):

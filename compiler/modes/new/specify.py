@@ -1,50 +1,41 @@
-"""The spec node: questions, then a versioned SPEC.md that the user approves."""
+"""The spec node: questions, then a versioned SPEC.md for the user to approve."""
 
 from dataclasses import dataclass, field
 
 from ....core.errors import BlockedError
-from ....core.hashing import sha256
 from ....models.protocol import Request
 from ....rules.model import Module
 from ....skills import load_skill
 from ...coder.structured import ask_for
 from ...dependencies import Pins
 from ...dialogue import Question
-from ...report.model import FreeFormReport
-from ...results import StoryReport
-from ...runs import tree
+from ...results import FreeFormSpec, StoryReport
 from ...runs.session import Session
-from ...stages import check_rules, code, package
+from ...stages.check_rules import check_rules
+from ...stages.code import require_coder
+from ...stages.package import render
 from .spec import Drafted, Spec, faults_in
+from .state import Budget
 
 _ROUNDS = 3
 """Of questions, for one version."""
 
 
 @dataclass
-class Specifying:
+class SpecWriter:
     session: Session
-    report: FreeFormReport
     context: dict[str, str]
     notes: list[str]
     _answers: list[tuple[str, str, bool]] = field(default_factory=list)
     _feedback: list[str] = field(default_factory=list)
     _last: Spec | None = None
 
-    def approved(self) -> tuple[Spec, Module | None]:
-        """With the rules of its pure logic, if it has any."""
-        while True:
-            spec = self._last = self._draft(self._last)
-            module = self._show(spec)
-            given = self.session.ask_approval("rules", sha256(self.report.spec), "The spec waits for approval.")
-            if given.approved:
-                return spec, module
-            if not given.feedback:
-                raise BlockedError("The spec was rejected.", "Nothing was written.")
-            self.send_back(given.feedback)
-
-    def send_back(self, feedback: str) -> None:
-        self._feedback.append(feedback)
+    def write(self, feedback: str) -> tuple[Spec, FreeFormSpec]:
+        """The next version, as the model drafted it and as the user sees it."""
+        if feedback:
+            self._feedback.append(feedback)
+        self._last = self._draft(self._last)
+        return self._last, self.session.publish(self._lay_out(self._last))
 
     def _draft(self, earlier: Spec | None) -> Spec:
         for _ in range(_ROUNDS + 1):
@@ -75,21 +66,16 @@ class Specifying:
         )
         return Request(role="interviewer", system=skill.render("system"), prompt=prompt, max_tokens=6000)
 
-    def _show(self, spec: Spec) -> Module | None:
-        session, report = self.session, self.report
-        session.report.operations, session.report.rules, session.report.rules_text = [], [], ""
-        module = check_rules.check(session, spec.rules) if spec.rules else None
-        if module:
-            code.require_coder(session, module)
-        workdir = session.workdir or session.job.folder / spec.package
-        session.report.module, session.report.workdir = spec.package, str(workdir)
-        session.remember("free", str(workdir), lambda: tree.require_free(workdir))
-        report.spec_version = len(self._feedback) + 1
-        report.stories = [
+    def _lay_out(self, spec: Spec) -> FreeFormSpec:
+        session, version = self.session, len(self._feedback) + 1
+        logic = check_rules(session, spec.rules) if spec.rules else None
+        if logic:
+            require_coder(session, logic.module)
+        stories = [
             StoryReport(id=f"S{number}", title=story.title, acceptance=story.acceptance)
             for number, story in enumerate(spec.stories, 1)
         ]
-        values = {"version": report.spec_version, "answers": self._answers, "rules": session.report.rules_text}
+        values = {"version": version, "answers": self._answers, "rules": logic.rules_text if logic else ""}
         named = Module(name=spec.package, doc=spec.summary)
-        report.spec = package.render("SPEC.md", named, Pins((), ()), spec=spec, idea=session.job.intent, **values)
-        return module
+        text = render("SPEC.md", named, Pins((), ()), spec=spec, idea=session.job.intent, **values)
+        return FreeFormSpec(spec.package, text, version, Budget.of(spec).size, stories, logic)

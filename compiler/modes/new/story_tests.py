@@ -11,10 +11,10 @@ from ....models.protocol import Reply
 from ...coder.attempt import Attempt
 from ...formatters import formatted
 from ...testing import Verdict
-from .asking import Asking
-from .replies import files_in, shown
+from .node import ModelNode
+from .replies import files_in, show_files
 from .spec import Story
-from .work import Work
+from .state import ProjectState
 
 _STAND_IN = """
 
@@ -39,25 +39,27 @@ _OLD_INTERFACE = re.compile(r"TypeError|AttributeError|SystemExit")
 """Right too, where the story extends code that is there."""
 
 
-def write_tests(work: Work, number: int, story: Story) -> list[str]:
+def write_tests(work: ProjectState, number: int, story: Story) -> list[str]:
     """Locks them, and returns their names."""
     path = f"tests/test_story_{number}.py"
 
     def values(best: Attempt | None) -> dict[str, object]:
         earlier = best.source if best else ""
-        return {"story": story, "number": number, "path": path, "code": shown(work.code), "earlier": earlier}
+        return {"story": story, "number": number, "path": path, "code": show_files(work.code), "earlier": earlier}
 
     def check(reply: Reply, _best: Attempt | None) -> Attempt:
         files = files_in(reply, path.__eq__, work.locked).files
         faults = [*_gaps(work, story, files[path])] or [
             *_wrong_failures(work, story, files, names_in(path, files[path]))
         ]
-        return Attempt(shown(files), tuple(Finding(code="test-unfit", message=each) for each in faults), files=files)
+        return Attempt(
+            show_files(files), tuple(Finding(code="test-unfit", message=each) for each in faults), files=files
+        )
 
-    return lock(work, Asking(work, f"S{number} tests", "tests", values, check).until_right().files)
+    return lock(work, ModelNode(work, f"S{number} tests", "tests", values, check).run().files)
 
 
-def lock(work: Work, files: Mapping[str, str]) -> list[str]:
+def lock(work: ProjectState, files: Mapping[str, str]) -> list[str]:
     names = [name for path, text in files.items() for name in names_in(path, text)]
     work.locked |= work.session.remember(
         "laid out", files, lambda: formatted(files, work.spec.package, work.session.scratch)
@@ -76,7 +78,7 @@ def cases_of(name: str, verdicts: Mapping[str, Verdict], missing: Verdict) -> li
     return [verdict for case, verdict in verdicts.items() if case.partition("[")[0] == name] or [missing]
 
 
-def _gaps(work: Work, story: Story, text: str) -> Iterator[str]:
+def _gaps(work: ProjectState, story: Story, text: str) -> Iterator[str]:
     tree = ast.parse(text)
     if any(isinstance(node, ast.ClassDef) and node.name.startswith("Test") for node in tree.body):
         yield "the tests must be plain functions, not methods"
@@ -87,7 +89,7 @@ def _gaps(work: Work, story: Story, text: str) -> Iterator[str]:
             yield f"no test is named `test_{number}_…`, for criterion {number}: {criterion}"
 
 
-def _wrong_failures(work: Work, story: Story, files: Mapping[str, str], names: Sequence[str]) -> Iterator[str]:
+def _wrong_failures(work: ProjectState, story: Story, files: Mapping[str, str], names: Sequence[str]) -> Iterator[str]:
     verdicts, missing = work.run({**_stand_ins(work, story), **files}, list(files))
     extends = any(path in work.code for path in story.files)
     for name in names:
@@ -101,11 +103,11 @@ def _wrong_failures(work: Work, story: Story, files: Mapping[str, str], names: S
 def _is_right_failure(verdict: Verdict, extends: bool) -> bool:
     if verdict.status == "not_run":  # In a fixture.
         return "NotImplementedError" in verdict.result.errors and verdict.result.phase != "collect"
-    patterns = [_FOR_WANT_OF_CODE, *[_OLD_INTERFACE] * extends]
+    patterns = [_FOR_WANT_OF_CODE, _OLD_INTERFACE] if extends else [_FOR_WANT_OF_CODE]
     return verdict.status == "failed" and any(each.match(verdict.message) for each in patterns)
 
 
-def _stand_ins(work: Work, story: Story) -> dict[str, str]:
+def _stand_ins(work: ProjectState, story: Story) -> dict[str, str]:
     files = work.files({path: work.code.get(path, "") for path in story.files})
     modules = sorted({part for path in files for part in PurePosixPath(path).with_suffix("").parts})
     return {path: files[path] + _STAND_IN.format(modules=modules) for path in story.files}

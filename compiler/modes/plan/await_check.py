@@ -40,9 +40,9 @@ def _in_file(tree: ast.Module, known: Mapping[str, str]) -> Iterator[str]:
 
 def _fault(kind: str | None, parent: ast.AST, awaits: bool) -> str:
     if isinstance(parent, ast.Await):
-        return "awaits `{}`, which is not async" * (kind == "plain")
+        return "awaits `{}`, which is not async" if kind == "plain" else ""
     is_dropped = isinstance(parent, _USES_THE_VALUE) or (isinstance(parent, ast.Return | ast.Assign) and not awaits)
-    return "calls the async `{}` and does not await it" * (kind == "async" and is_dropped)
+    return "calls the async `{}` and does not await it" if kind == "async" and is_dropped else ""
 
 
 def _callee(node: ast.AST) -> str:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, StringConstraints
 
-from ..new.spec import Doubt, Line
+from ...coder.structured import Doubt, Line
 
 
 class Existing(BaseModel, extra="forbid"):

@@ -1,4 +1,4 @@
-"""From a request to a checked plan. Like a compile, it is replayed from the top on every pass."""
+"""From a request to a checked plan, written down for a later edit to carry out."""
 
 import os
 from dataclasses import dataclass, field
@@ -9,41 +9,40 @@ from ....core.errors import BlockedError, ServiceError, UsageError
 from ....core.findings import Finding
 from ....models.protocol import Request
 from ....skills import load_skill
-from ...coder.extract import Unusable
-from ...coder.structured import StillWrong, ask_for, parsed
+from ...coder.retry import Unusable
+from ...coder.structured import StillWrong, ask_for, parse_reply
 from ...dialogue import Question
+from ...results import Done, Findings, PlanDocument
 from ...runs.session import Session
 from ...workspace import Workspace
 from . import document
 from .plan import Drafted, Improved, Plan
-from .relevant import Relevant, looked_up, outline, relevant_code
+from .relevant import Relevant, look_up, outline, relevant_code
 from .validate import inventions
 
 _ROUNDS = 5
 """Of reading and asking."""
 
 
-def plan_change(session: Session) -> None:
-    folder, report = session.workdir or session.job.folder, session.report
-    report.workdir = str(folder)
+def write_plan(session: Session) -> Done:
     if (output := session.job.output) and not session.journal.entries("write"):
         _require_free(output)
-    work = Workspace(session, folder)
-    report.edit = None
+    work = Workspace.open(session)
     with session.showing("relevant code"):
         planner = _Planner(work, relevant_code(work))
     try:
-        plan, notes = planner.reviewed(planner.drafted())
+        plan, notes = planner.review(planner.draft())
     except StillWrong as error:
-        report.findings = [Finding(code="invention", message=each) for each in error.faults]
+        session.publish(Findings([Finding(code="invention", message=each) for each in error.faults]))
         raise
-    report.plan = document.markdown(*session.journal.mask.hide((plan, session.job.intent, planner.relevant, notes)))
-    report.message = "Nothing in the project was changed."
+    text = document.markdown(*session.journal.mask.hide((plan, session.job.intent, planner.relevant, notes)))
+    session.publish(PlanDocument(text))
     if output:
         session.journal.record_write("wrote", str(output))
-        _save(output, report.plan)
-    saving = "" if output else f"`forge report {report.run} --format markdown --output plan.md` saves the plan. "
-    report.help = f"{saving}`forge compile --edit --plan {output or 'plan.md'}` carries it out." * bool(plan.changes)
+        _save(output, text)
+    saving = "" if output else f"`forge report {session.run} --format markdown --output plan.md` saves the plan. "
+    way_on = f"{saving}`forge compile --edit --plan {output or 'plan.md'}` carries it out."
+    return Done("Nothing in the project was changed.", way_on if plan.changes else "")
 
 
 def _require_free(output: Path) -> None:
@@ -65,24 +64,24 @@ class _Planner:
     _read: dict[str, str] = field(default_factory=dict)
     _answers: list[tuple[str, str]] = field(default_factory=list)
 
-    def drafted(self) -> Plan:
+    def draft(self) -> Plan:
         session = self.work.session
         for _ in range(_ROUNDS + 1):
             request = self._request("task", 8000)
             drafted = Drafted.model_validate(session.stage("plan", request.model_dump(), partial(self._ask, request)))
             if drafted.plan:
                 return drafted.plan
-            self._read |= looked_up(self.work, drafted.read)
+            self._read |= look_up(self.work, drafted.read)
             for doubt in drafted.questions:
                 answer = session.ask_user(Question(text=doubt.text, suggested=doubt.suggested))
                 self._answers.append((doubt.text, answer.text))
         raise BlockedError(f"After {_ROUNDS} rounds of reading the model has no plan.", "Name the code to change.")
 
-    def reviewed(self, plan: Plan) -> tuple[Plan, list[str]]:
+    def review(self, plan: Plan) -> tuple[Plan, list[str]]:
         """Each section is replaced only by one that passes the same checks."""
         request = self._request("review", 2000, plan=plan.model_dump_json())
         request = request.model_copy(update={"json_schema": Improved.model_json_schema()})
-        found = self.work.session.stage("review", request.model_dump(), partial(self._improved, request))
+        found = self.work.session.stage("review", request.model_dump(), partial(self._improve, request))
         if isinstance(found, str):
             return plan, [f"The review pass failed, and changed nothing: {found}"]
         notes = []
@@ -102,11 +101,11 @@ class _Planner:
             return ["Give either `plan`, or `read` and `questions`."]
         return inventions(self.work, drafted.plan) if drafted.plan else []
 
-    def _improved(self, request: Request, _progress: object) -> dict[str, object] | str:
+    def _improve(self, request: Request, _progress: object) -> dict[str, object] | str:
         try:
             return {
                 name: each
-                for name, each in parsed(self.work.session.ask_model(request), Improved).model_dump().items()
+                for name, each in parse_reply(self.work.session.ask_model(request), Improved).model_dump().items()
                 if each
             }
         except (Unusable, ServiceError) as error:

@@ -7,16 +7,17 @@ import warnings
 from collections.abc import Sequence
 
 from ....project.outline import BODY, Outline
-from ...coder.extract import DIRECTIVE, Unusable
+from ...coder.retry import Unusable
 from ...coder.secrets import require_secrets_kept
 from ...coder.splice import spliced
+from ...coder.suppressions import require_no_suppression
 from ...workspace import Changes, Workspace
 from .plan import Change
 
 _PLAIN_PATH = re.compile(r"(?:\w[\w.-]*/)*\w[\w.-]*\.py")
 
 
-def laid_over(work: Workspace, changes: Sequence[Change]) -> tuple[Changes, list[str]]:
+def lay_over(work: Workspace, changes: Sequence[Change]) -> tuple[Changes, list[str]]:
     """The files as the plan leaves them, and a fault for each change that cannot be made."""
     texts: dict[str, str] = {}
     faults = []
@@ -24,7 +25,9 @@ def laid_over(work: Workspace, changes: Sequence[Change]) -> tuple[Changes, list
         try:
             _require_place(work, change)
             revealed = change.model_copy(update={"code": work.session.journal.mask.reveal(change.code)})
-            texts[change.path] = _changed(texts.get(change.path, work.text(change.path)), revealed)
+            text = _changed(texts.get(change.path, work.text(change.path)), revealed)
+            require_no_suppression(text, work.text(change.path))
+            texts[change.path] = text
         except Unusable as error:
             faults.append(f"{change.path[:200]}: {error}")
     try:
@@ -45,8 +48,6 @@ def _require_place(work: Workspace, change: Change) -> None:
 
 def _changed(text: str, change: Change) -> str:
     code = textwrap.dedent(change.code.replace("\r\n", "\n")).strip("\n") + "\n"
-    if silencer := next((found[0] for found in DIRECTIVE.finditer(code) if found[0] not in text), None):
-        raise Unusable(f"the comment `{silencer}` would silence a check")
     try:
         with warnings.catch_warnings(action="ignore"):
             compile(code, change.path, "exec", dont_inherit=True)
@@ -64,7 +65,7 @@ def _merged(text: str, written: Outline) -> str:
 
 
 def _definitions(old: Outline, written: Outline) -> list[str]:
-    """Those to carry over. A class that exists keeps its header and its other members."""
+    """The definitions to carry over. A class that exists keeps its header and its other members."""
     loose = [each for each in written.parts.get(BODY, ()) if not isinstance(getattr(each, "value", None), ast.Constant)]
     if loose:
         raise Unusable(f"`{ast.unparse(loose[0])[:80]}` is no import or definition, so it has no place in the file")
@@ -82,7 +83,7 @@ def _with_all(text: str, written: Outline, name: str, had: int) -> str:
     for statement in reversed(old):
         place = outline.lines(statement)
         start = place.start - (statement is not old[0] and not lines[place.start - 1].strip())
-        lines[start : place.stop] = [new] * (statement is old[0])
+        lines[start : place.stop] = [new] if statement is old[0] else []
     return "\n".join(lines)
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from ....project.index.lookup import matches
 from ....project.index.names import Symbol
-from ...stages.request.matching import words
 from ...stages.request.target import named_functions, scores
+from ...words import words
 from ...workspace import Workspace
 
 _MOST = 6
@@ -30,10 +30,10 @@ def relevant_code(work: Workspace) -> list[Relevant]:
     request = work.session.job.intent
     fits = Counter(dict(scores(work, words(request))))
     best = [*named_functions(work, request), *(symbol for symbol, score in fits.most_common(_MOST) if score)]
-    return [_described(work, symbol) for symbol in list(dict.fromkeys(best))[:_MOST]]
+    return [_describe(work, symbol) for symbol in list(dict.fromkeys(best))[:_MOST]]
 
 
-def looked_up(work: Workspace, names: Sequence[str]) -> dict[str, str]:
+def look_up(work: Workspace, names: Sequence[str]) -> dict[str, str]:
     """The text of each symbol or file that the model asks for. Only the project's own files can be named."""
     return {name: _text(work, name)[:_LONGEST] for name in names}
 
@@ -59,7 +59,7 @@ def _source(work: Workspace, symbol: Symbol) -> tuple[str, str]:
     return f"{use.source.path}:{use.line}", textwrap.dedent(code)
 
 
-def _described(work: Workspace, symbol: Symbol) -> Relevant:
+def _describe(work: Workspace, symbol: Symbol) -> Relevant:
     impact, (place, code) = work.survey.impact(symbol), _source(work, symbol)
     direct = [each.symbol for each in impact.callers if each.calls == impact.symbol and each.certain and not each.test]
     return Relevant(str(symbol), place, code[:_LONGEST], direct[:_CALLERS], impact.tests[:_CALLERS])

@@ -1,4 +1,4 @@
-"""What a plan makes up: files, symbols, arguments, and calls of the wrong colour. Its code is checked as one set."""
+"""What a plan makes up: files, symbols, arguments, and a wrong `await`. Its code is checked as one set."""
 
 import ast
 import re
@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from ....core.errors import ServiceError
-from ....gates import Finding, check
+from ....core.findings import Finding
 from ....project.index.lookup import matches
+from ...stages.gate import check_types
 from ...workspace import Changes, Workspace
 from . import await_check
 from .plan import Change, Phase, Plan
-from .proposed import laid_over
+from .proposed import lay_over
 
-_SETTINGS = '{"typeCheckingMode": "standard", "reportUnusedCoroutine": "error"}'
+_SETTINGS = b'{"typeCheckingMode": "standard", "reportUnusedCoroutine": "error"}'
 """In the place of the project's own, which may leave files or rules out."""
 
 
@@ -24,11 +24,11 @@ def inventions(work: Workspace, plan: Plan) -> list[str]:
         return ["The behaviour does not exist yet, so the plan needs `changes` and `phases`."]
     cited = [*plan.exists.evidence, *(each for decision in plan.decisions for each in decision.evidence)]
     uncited = [f"The evidence `{each}` is not in the project." for each in cited if not _exists(work, each)]
-    return uncited + in_code(work, plan.changes, plan.phases)
+    return uncited + code_faults(work, plan.changes, plan.phases)
 
 
-def in_code(work: Workspace, changes: Sequence[Change], phases: Sequence[Phase]) -> list[str]:
-    files, faults = laid_over(work, changes)
+def code_faults(work: Workspace, changes: Sequence[Change], phases: Sequence[Phase]) -> list[str]:
+    files, faults = lay_over(work, changes)
     faults += [fault for phase in phases for fault in _in_phase(work, files, phase)]
     if files:
         faults += work.session.remember("inventions", work.key(files), lambda: _as_a_set(work, files))
@@ -77,21 +77,16 @@ def _trees(work: Workspace, files: Changes) -> dict[str, ast.Module]:
 
 
 def _type_errors(work: Workspace, files: Changes) -> list[str]:
-    """Those that the plan adds, in any file. The gate leaves tests alone, so it gets those as scripts."""
+    """The type errors that the plan adds, in any file. The gate leaves tests alone, so it gets those as scripts."""
     with work.changed(files) as project:
         scripts = {f"planned_{at}.py": path for at, path in enumerate(files) if path in project.tests}
 
     def staged(changes: Changes) -> Changes:
-        copies = {name: (work.read(path, changes) or b"").decode("latin-1") for name, path in scripts.items()}
+        copies = {name: work.read(path, changes) or b"" for name, path in scripts.items()}
         return changes | copies | {"pyrightconfig.json": _SETTINGS}
 
-    settings = work.session.settings.model_copy(update={"waivers": (), "skip": ()})
-    with work.staged(staged({})) as base, work.staged(staged(files)) as root:
-        gates = check(root, settings=settings, base=base, only=["pyright"]).gates
-    gate = next(each for each in gates if each.name == "pyright")
-    if gate.status == "error":
-        raise ServiceError(f"pyright could not check the plan: {gate.reason}")
-    found = (each for each in gate.blocking if not _is_a_tests_own_import(work, each, scripts))
+    faults = check_types(work, staged({}), staged(files)).faults
+    found = (each for each in faults if not _is_a_tests_own_import(work, each, scripts))
     return list(dict.fromkeys(f"{scripts.get(e.path, e.path)}:{e.line}: {e.message}" for e in found))
 
 

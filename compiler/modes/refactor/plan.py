@@ -97,7 +97,7 @@ def _check_rearrangement(work: Workspace, proposal: Proposal, origin: Use) -> Pl
 def _changes(work: Workspace, proposal: Proposal, like: str) -> Changes:
     changes = work.written({path: text.value for path, text in proposal.texts.items()}, like)
     for old, new in proposal.moves.items():
-        changes |= {new: (work.read(old, changes) or b"").decode("latin-1"), old: None}
+        changes |= {new: work.read(old, changes) or b"", old: None}
     return changes
 
 
@@ -129,7 +129,7 @@ def definition(work: Workspace, symbol: Symbol) -> Use:
 
 
 def _new_module(work: Workspace, path: str) -> File:
-    with work.changed({path: ""}) as project:
+    with work.changed({path: b""}) as project:
         return File(path, "", project.modules.get(path, path.removesuffix(".py").replace("/", ".")))
 
 

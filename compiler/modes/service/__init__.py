@@ -1,5 +1,1 @@
 """Editing a service. Its code follows from its rules, so the edit changes those and derives the rest again."""
-
-from .request import service_change
-
-__all__ = ["service_change"]

@@ -13,12 +13,12 @@ from ....rules.format import format_rules, rule_text
 from ....rules.model import Arguments, Module, Operation
 from ....rules.state import context
 from ....rules.values import from_json, to_json
-from ...results import Difference, MarkedRule, RuleReport
+from ...results import Difference, MarkedDelta, MarkedRule, RuleReport
 from ...rule_text import declarations, example, let_text
-from ...stages import compare
+from ...stages.design import design_of
 from ...stages.own_rules import OwnRules
+from ...stages.run_tests import run_suite
 from ...workspace import Changes, Workspace
-from ..compile.design import design_of
 from .upgrade import is_outdated
 
 _SHOWN = 3
@@ -31,38 +31,39 @@ def state_of(module: Module) -> object:
 
 
 def changed_operations(own: OwnRules) -> list[str]:
-    """Those of the new rules that are new, or that say or do something else."""
+    """The operations of the new rules that are new, or that say or do something else."""
     before = {each.name: _meaning(own.old, each) for each in own.old.operations}
     return [each.name for each in own.new.operations if before.get(each.name) != _meaning(own.new, each)]
 
 
 def changed_names(own: OwnRules) -> list[str]:
     """The declarations that the approved delta changes. The API may change there."""
-    written = set(re.findall(r"\w+", " ".join(_changed_lines(own.text, own.new_text))))
+    written = set(re.findall(r"\w+", " ".join(_changed_lines(own.text, own.checked.rules_text))))
     declared = {each.name for each in (*own.old.operations, *own.old.records, *own.old.errors)} | {*own.old.aliases}
     constants = {entity.table.upper() for entity in own.old.entities if entity.table in written}
     return sorted({*changed_operations(own), *(written & declared), *constants})
 
 
-def mark(work: Workspace, own: OwnRules, new_tests: Changes) -> None:
-    """Fill in the delta. A rule's test is named only if the old code was seen to take it as the mark says."""
-    rules = work.session.report.rules
+def mark_rules(work: Workspace, own: OwnRules, new_tests: Changes, losses: list[str]) -> MarkedDelta:
+    """A rule's test is named only if the old code was seen to take it as the mark says."""
+    rules = own.checked.rules
     lines = _delta_lines(work, own)
     paths = sorted({rule.test.partition("::")[0] for rule in rules})
-    suite = compare.tested(work, "new tests on the old code", new_tests, tests=paths)
+    suite = run_suite(work, "new tests on the old code", new_tests, tests=paths)
     old = {rule.label: rule_text(rule) for operation in own.old.operations for rule in operation.rules}
     signatures = {each.signature for each in own.old.operations}  # Under a new one, every test fails: the text decides.
     changed = [name for name in changed_operations(own) if own.new.operation(name).signature in signatures]
-    marked = [_marked(rule, old.get(rule.id, ""), rule.operation in changed, suite) for rule in rules]
-    work.report.delta = [*marked, *own.removed()]
-    work.report.delta_checks = [
+    marked = [_mark(rule, old.get(rule.id, ""), rule.operation in changed, suite) for rule in rules]
+    checks = [
         *lines,
         "The solver finds no gap or conflict in the new rules, and no call that breaks an invariant.",
+        *(f"The migration destroys data. {loss}" for loss in losses),
     ]
+    return work.session.publish(MarkedDelta([*marked, *own.removed()], checks))
 
 
 def _delta_lines(work: Workspace, own: OwnRules) -> list[str]:
-    if lines := _changed_lines(own.text, own.new_text):
+    if lines := _changed_lines(own.text, own.checked.rules_text):
         return [f"In {own.path}:", *lines]
     if is_outdated(work, own.old):
         return [f"{own.path} stays as it is."]
@@ -75,7 +76,9 @@ def differences(work: Workspace, own: OwnRules) -> list[Difference]:
         found = (list(dict.fromkeys(_differences(own.old, own.new, name)))[:_SHOWN] for name in sorted(shared))
         return [{"call": call, "old": old, "new": new} for each in found for call, old, new in each]
 
-    return [Difference(**each) for each in work.session.remember("differences", [own.text, own.new_text], compute)]
+    return [
+        Difference(**each) for each in work.session.remember("differences", [own.text, own.checked.rules_text], compute)
+    ]
 
 
 def _meaning(module: Module, operation: Operation) -> object:
@@ -88,17 +91,10 @@ def _changed_lines(old: str, new: str) -> list[str]:
     return [f"{line[0]} {line[1:].strip()}" for line in list(lines)[2:] if line[0] != "@" and line[1:].strip()]
 
 
-def _marked(rule: RuleReport, was: str, operation_changes: bool, suite: Suite) -> MarkedRule:
-    fails = rule.test in suite.failed or rule.test.partition("::")[0] in suite.failed
+def _mark(rule: RuleReport, was: str, operation_changes: bool, suite: Suite) -> MarkedRule:
+    fails = rule.is_among(suite.failed)
     stays = was == rule.text and not (operation_changes and fails)
-    return MarkedRule(
-        id=rule.id,
-        function=rule.operation,
-        mark="PRESERVE" if stays else "CHANGE" if was else "NEW",
-        text=rule.text,
-        was=was * (was != rule.text),
-        test=rule.test * (rule.test in suite.passed if stays else fails),
-    )
+    return MarkedRule.of(rule, was, is_changed=not stays, is_tested=rule.test in suite.passed if stays else fails)
 
 
 def _differences(old: Module, new: Module, name: str) -> Iterator[tuple[str, str, str]]:

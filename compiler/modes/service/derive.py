@@ -1,14 +1,17 @@
 """What the new rules derive, laid over the service as its owner has it."""
 
+from dataclasses import replace
+
 from ....project.outline import BODY, IMPORTS, Outline
 from ....rules import emit
 from ....rules.model import Module
 from ...build import Build
 from ...coder.attempt import Task
-from ...coder.loop import write_function
 from ...coder.splice import patched
 from ...dependencies import pins_for
+from ...results import Authorship
 from ...stages import package
+from ...stages.code import write_function
 from ...stages.own_rules import OwnRules
 from ...workspace import Changes, Workspace
 from . import upgrade
@@ -30,7 +33,6 @@ def tests(work: Workspace, own: OwnRules, build: Build) -> Changes:
 def files(work: Workspace, own: OwnRules, build: Build) -> tuple[Changes, list[tuple[str, str]]]:
     """All but the tests and the migration; and each file and name where that overwrites a change made by hand."""
     earlier = Build(own.old, own.text, functions=_lowered(own.old), guarded=own.guarded)
-    _write_functions(work, own, build)
     old, new = (_derived(work, each) for each in (earlier, build))
     changing = [path for path in new if new[path] != old.get(path)]
     texts, by_hand = upgrade.renewed(work, own.old, old)
@@ -40,7 +42,7 @@ def files(work: Workspace, own: OwnRules, build: Build) -> tuple[Changes, list[t
         by_hand += [(path, name) for name in _lost(path, text, old.get(path), texts[path])]
     gone = [path for path in old.keys() - new.keys() if texts.pop(path, work.text(path)) == old[path]]
     removed: Changes = {path: None for path in gone if work.read(path) is not None}
-    return removed | work.written(texts | _described(work, own, build, texts), own.path), by_hand
+    return removed | work.written(texts | _documents(work, own, texts), own.path), by_hand
 
 
 def _unaffected(own: OwnRules, paths: set[str]) -> set[str]:
@@ -48,19 +50,20 @@ def _unaffected(own: OwnRules, paths: set[str]) -> set[str]:
     return paths - {_test_path(own.new, name) for name in changed_operations(own)} if is_same_state else set()
 
 
-def _write_functions(work: Workspace, own: OwnRules, build: Build) -> None:
-    build.functions = _lowered(own.new)
+def write_functions(work: Workspace, own: OwnRules, build: Build) -> Build:
+    """A model is asked only for a changed operation whose rules give no formula."""
+    build = replace(build, functions=_lowered(own.new))
     for name in changed_operations(own):
         if name in build.functions:
-            entry = work.session.report.operation(name)
-            entry.written_by, entry.attempts = "rules", 1
+            work.session.publish(Authorship(name, "rules", 1))
         else:
-            write_function(work.session, build, Task(own.new.operation(name)))
+            build = write_function(work.session, build, Task(own.new.operation(name)))
+    return build
 
 
-def _described(work: Workspace, own: OwnRules, build: Build, texts: dict[str, str]) -> dict[str, str]:
+def _documents(work: Workspace, own: OwnRules, texts: dict[str, str]) -> dict[str, str]:
     """The README while it is still Forge's own, and the SBOM when the requirements change."""
-    described = {"README.md": package.readme(work.session, build)} if own.attested else {}
+    described = {"README.md": package.readme(own.checked)} if own.attested else {}
     if "requirements-dev.txt" in texts:
         with work.staged(work.written(texts)) as root:
             described[package.SBOM] = package.sbom(root, pins_for(own.new), is_application=True)

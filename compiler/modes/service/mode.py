@@ -1,91 +1,98 @@
-"""From the new rules to a gated change: the delta, the code and tests, the migration, and their approvals."""
+"""From a service's new rules to its delta, its code and tests, and its migration."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import replace
 
-from ....core.errors import BlockedError
 from ....core.hashing import digest, sha256
-from ....project.differential import Suite
-from ...build import Build
-from ...results import Approvable
-from ...stages import check_rules, code, derive_tests, scope
-from ...stages import compare as stages
+from ...change import Change
+from ...results import Comparison, DataLoss, EditSummary, Note, RulesFile
+from ...runs.session import Session
+from ...stages.approve import ApprovalRequest
+from ...stages.check_rules import check_rules
+from ...stages.code import require_coder
+from ...stages.derive_tests import derive_tests
+from ...stages.diff import publish_diff
 from ...stages.own_rules import OwnRules
-from ...workspace import Changes, Workspace
-from ..edit import gating
+from ...stages.run_tests import run_before
+from ...stages.scope import widening
+from ...workspace import Workspace, to_json
+from .. import Mode, OpenProject
 from . import compare, derive, migrate, upgrade
+from .request import ServiceRequest, read_request, redraft
 
 
-@dataclass
-class ServiceChange:
-    work: Workspace
-    own: OwnRules
-    text: str
-    renamed: dict[str, str] = field(default_factory=dict)
+def accept(_session: Session, open_project: OpenProject) -> Mode | None:
+    request = read_request(open_project())
+    return request and EditService(open_project(), request)
 
-    def redraft(self, feedback: str) -> None:
-        from ...interview import revise
 
-        text, session = self.text, self.work.session
-        self.text = session.stage("redraft", [text, feedback], lambda _: revise(text, "", feedback, session))
+class EditService(Mode):
+    _own: OwnRules
+    _change: Change
 
-    def gated(self) -> Changes:
-        work = self.work
-        work.report.kind = "behaviour"
-        work.report.summary = f"Change {self.own.path} as the delta says, and derive the service from it again."
-        if self.text == self.own.text:
-            work.report.summary = f"Derive the service from {self.own.path} again."
-        before = stages.tests_before(work, [])
-        while isinstance(changes := self._approved(), str):
-            self.redraft(changes)
-        stages.show_diff(work, changes)
-        self._require_passing(before, changes)
-        work.report.differences = compare.differences(work, self.own)
-        if gating.blocking(gates := gating.run_gates(work, changes, compare.changed_names(self.own))):
-            raise gating.refusal(gates)
-        work.report.evidence = []
-        stages.rule_evidence(work)
-        return changes
+    def __init__(self, work: Workspace, request: ServiceRequest) -> None:
+        self._work, self._request = work, request
+        self._summarise()
+        self._before = run_before(work)
 
-    def _approved(self) -> Changes | str:
-        """The changes, or else what the user wants different."""
-        work, session = self.work, self.work.session
-        build = self._checked()
-        migration, losses = migrate.next_migration(work, self.own, self.renamed)
-        new_tests = derive.tests(work, self.own, build)
-        compare.mark(work, self.own, new_tests)
-        work.report.delta_checks += [f"The migration destroys data. {loss}" for loss in losses]
-        if feedback := self._objection("rules", sha256(build.rules_text), "delta"):
-            return feedback
-        files, by_hand = derive.files(work, self.own, build)
-        changes = new_tests | files | migration
-        stages.show_diff(work, changes)
-        if feedback := scope.settle(work, by_hand, changes):
-            return feedback
-        stages.show_diff(work, migration)
-        work.report.losses = losses
-        is_upgrade = upgrade.is_outdated(work, self.own.old)
-        notes = [upgrade.NOTE] * is_upgrade + [migrate.ADVICE] * bool(migration or is_upgrade)
-        work.report.notes = list(dict.fromkeys([*work.report.notes, *notes]))
-        feedback = self._objection("scope", digest([losses, migration]), "migration") if losses else ""
-        session.report.rules_path = self.own.path
-        return feedback or changes
+    def specify(self, feedback: str) -> Iterator[ApprovalRequest]:
+        work, session = self._work, self._work.session
+        if feedback:
+            self._request = redraft(self._request, feedback)
+            self._summarise()
+        own = self._own = self._check_rules()
+        build = derive_tests(session, own.checked, guarded=own.guarded)
+        migration, losses = migrate.next_migration(work, own, self._request.renamed)
+        tests = derive.tests(work, own, build)
+        marked = compare.mark_rules(work, own, tests, losses)
+        yield ApprovalRequest("rules", sha256(build.rules_text), "The delta")
 
-    def _checked(self) -> Build:
-        session = self.work.session
-        self.work.report.losses = []
-        session.report.rules_path = session.job.rules_path or self.own.path
-        self.own.new = check_rules.check(session, self.text)
-        code.require_coder(session, self.own.new)
-        build = Build(self.own.new, session.report.rules_text, guarded=self.own.guarded)
-        derive_tests.derive(session, build)
-        return build
+        build = derive.write_functions(work, own, build)
+        code, by_hand = derive.files(work, own, build)
+        files = tests | code | migration
+        publish_diff(work, files)
+        yield from widening(work, by_hand, files)
 
-    def _objection(self, of: Approvable, subject: str, what: str) -> str:
-        given = self.work.session.ask_approval(of, subject)
-        if not (given.approved or given.feedback):
-            raise BlockedError(f"The {what} was rejected.", "Nothing was changed.")
-        return given.feedback
+        session.publish(DataLoss(losses))
+        self._add_notes(has_migration=bool(migration))
+        if losses:
+            publish_diff(work, migration)
+            yield ApprovalRequest("scope", digest([losses, to_json(migration)]), "The migration's loss of data")
+        self._change = Change(
+            base=work,
+            files=files,
+            author=build.author,
+            new_tests=marked.red_tests,
+            regenerated=frozenset(files),
+            before=self._before,
+            is_compared=True,
+            api_changes=tuple(compare.changed_names(own)),
+            is_attested=own.attested,
+        )
 
-    def _require_passing(self, before: Suite, changes: Changes) -> None:
-        rewritten = sum(test.partition("::")[0] in changes for test in before.passed)
-        stages.require_passing(self.work, before, stages.tested(self.work, "tests after", changes), dropped=rewritten)
+    def implement(self) -> Change:
+        """All of the code follows from the rules, so `specify` has shown it already."""
+        self._work.session.publish(RulesFile(self._own.path))
+        self._work.session.publish(Comparison(compare.differences(self._work, self._own)))
+        return self._change
+
+    def _summarise(self) -> None:
+        own = self._request.own
+        summary = f"Change {own.path} as the delta says, and derive the service from it again."
+        if self._request.text == own.text:
+            summary = f"Derive the service from {own.path} again."
+        self._work.session.publish(EditSummary("behaviour", summary))
+
+    def _check_rules(self) -> OwnRules:
+        session, own = self._work.session, self._request.own
+        session.publish(DataLoss())
+        path = session.publish(RulesFile(session.job.rules_path or own.path)).rules_path
+        checked = check_rules(session, self._request.text, path)
+        require_coder(session, checked.module)
+        return replace(own, checked=checked)
+
+    def _add_notes(self, *, has_migration: bool) -> None:
+        if is_upgrade := upgrade.is_outdated(self._work, self._own.old):
+            self._work.session.publish(Note(upgrade.NOTE))
+        if is_upgrade or has_migration:
+            self._work.session.publish(Note(migrate.ADVICE))

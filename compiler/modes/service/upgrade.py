@@ -75,7 +75,7 @@ class _File:
     @property
     def differing(self) -> list[str]:
         if self._path == _DDL:
-            return ["the file"] * (self.text != self._today)
+            return [] if self.text == self._today else ["the file"]
         names = [name for name in self._new.changed_from(self._old) if name in self._new.parts]
         return [name for name in names if name not in (IMPORTS, *self._written)]
 
@@ -98,7 +98,7 @@ class _File:
         return [name for name in self._old.parts if name not in known and name.rpartition(".")[0] in ("", *known)]
 
     def _statements(self) -> list[ast.stmt]:
-        """Those that were added for their effect, as `app.add_middleware(…)` is, or an import that nothing uses."""
+        """Statements added for their effect, as `app.add_middleware(…)` is, and imports that nothing uses."""
         if self._path == _MIGRATOR:
             return []
         known, used = {ast.dump(each) for each in self._new.tree.body}, names_in(self._old.tree)

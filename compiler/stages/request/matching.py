@@ -7,25 +7,16 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Self
 
+from ...words import words
 from ...workspace import Workspace
 from .parse import choose, tidy
 
-_FILLER = re.compile(
-    "an?|the|of|to|from|for|in|on|at|by|and|or|is|its?|be|should|please|change|set|make|update|raise|lower|increase|"
-    "decrease|reduce|bump|add|new|now|instead|percent|per|cent|value|with|so|that|if|then|def|return|self"
-)
 NUMBER = r"(?:[$€£] ?)?\d(?:[\d_]|,\d{3})*(?:\.\d+)?(?: ?(?:%|percent|per cent))?"
 _VALUE = rf"""{NUMBER}|"[^"]*"|'[^']*'"""
 _FORMS = (
     rf"(?<![\w.])(?P<old>{_VALUE})(?: [a-z]+)? ?(?:to|->|→|with) ?(?P<new>{_VALUE})",
     rf"(?<![\w.])(?P<new>{_VALUE})(?: [a-z]+){{0,2}},? (?:instead of|rather than|not) (?P<old>{_VALUE})",
 )
-
-
-def words(text: str) -> set[str]:
-    """Split at `_` and at capitals too, and cut to five letters, which does for stemming."""
-    found = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+", text)
-    return {word.lower().removesuffix("s")[:5] for word in found if not _FILLER.fullmatch(word.lower())}
 
 
 def numbers(text: str) -> set[Decimal]:

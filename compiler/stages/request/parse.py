@@ -1,4 +1,4 @@
-"""Stage 1: what kind of change was asked for, and of which symbol."""
+"""What kind of change was asked for, and of which symbol."""
 
 import keyword
 import re

@@ -1,4 +1,4 @@
-"""Stage 1 for a change of behaviour: the code that the request is about."""
+"""The code that a request for a change of behaviour is about."""
 
 import ast
 import re
@@ -10,9 +10,10 @@ from ....core.errors import UsageError
 from ....project.index.lookup import candidates, matches
 from ....project.index.names import File, Symbol
 from ....project.outline import Outline
+from ...words import words
 from ...workspace import Changes, Workspace
-from ..compare import functions
-from .matching import Spot, ValueChange, literals, numbers, pick, replaced, words
+from ..impact import functions
+from .matching import Spot, ValueChange, literals, numbers, pick, replaced
 from .parse import choose, tidy
 
 _NAMED, _SURE = 5, 3
@@ -60,7 +61,7 @@ def which_function(work: Workspace, request: str) -> Symbol:
 
 
 def named_functions(work: Workspace, request: str) -> list[Symbol]:
-    """Those that the request names outright."""
+    """The functions that the request names outright."""
     return _named(work, _tokens(request)[1])
 
 

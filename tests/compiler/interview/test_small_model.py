@@ -6,7 +6,7 @@ import pytest
 
 from forge.compiler.dialogue import Answer, Exchange
 from forge.compiler.interview import interview, interview_page, revise, unused_sentences
-from forge.compiler.pages import read_page
+from forge.compiler.interview.pages import read_page
 from forge.core.errors import BlockedError, ServiceError
 from forge.core.events import ignore
 from forge.core.model_settings import ModelSettings

@@ -3,9 +3,10 @@
 import pytest
 
 from forge.compiler.dialogue import Question
+from forge.compiler.report.assemble import tally
 from forge.compiler.report.model import RunReport
 from forge.compiler.runs.journal import Journal
-from forge.compiler.runs.session import Job, Session, Waiting, record_answer, tally
+from forge.compiler.runs.session import Job, Session, Waiting, record_answer
 from forge.core.events import ignore
 from forge.core.settings import Settings
 
@@ -17,11 +18,11 @@ DOUBT = Question(text="Is 50 included?")
 def new_pass(tmp_path):
     def make(**job) -> Session:
         return Session(
+            run="run",
             job=Job(folder=tmp_path, **job),
             settings=Settings(),
             workdir=None,
             journal=Journal(tmp_path / "journal.sqlite"),
-            report=RunReport(run="run", started=""),
             sandbox=None,
             model=None,
             listener=ignore,
@@ -44,9 +45,8 @@ def test_auto_approve_takes_a_suggestion_as_an_assumption_but_never_settles_a_do
     assert session.ask_user(GAP).assumed
     with pytest.raises(Waiting):
         session.ask_user(DOUBT)
-    assert [(each.question, each.answer) for each in tally(session.journal, session.report).assumptions] == [
-        ("What for 0?", "error")
-    ]
+    report = tally(session.journal, RunReport(run="run", started=""))
+    assert [(each.question, each.answer) for each in report.assumptions] == [("What for 0?", "error")]
 
 
 def test_an_answer_given_later_reaches_the_step_that_asked(new_pass):
@@ -56,9 +56,9 @@ def test_an_answer_given_later_reaches_the_step_that_asked(new_pass):
 
     for text in ("yes", "no"):
         session = new_pass()
-        with pytest.raises(Waiting):
+        with pytest.raises(Waiting) as waiting:
             interview(session)
-        record_answer(session.journal, session.report.ticket, session.report.question, text, "person")
+        record_answer(session.journal, waiting.value.ticket, waiting.value.question, text, "person")
     assert interview(new_pass()) == ("yes", "no")
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from forge.compiler import Run, sign_project, verify
 from forge.compiler import report as reports
-from forge.compiler.testing import REQUIREMENTS, REQUIRES_PYTHON
+from forge.compiler.dependencies import REQUIREMENTS, REQUIRES_PYTHON
 from forge.core.errors import BlockedError, UsageError
 from forge.gates.registry import GATES
 from forge.sandbox.environments import resolve

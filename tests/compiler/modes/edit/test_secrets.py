@@ -11,7 +11,7 @@ import pytest
 
 from forge.apps.chat import Chat
 from forge.compiler import Run, report
-from forge.compiler.coder.extract import Unusable
+from forge.compiler.coder.retry import Unusable
 from forge.compiler.coder.secrets import require_secrets_kept
 from forge.compiler.modes.edit.secret_values import Spelling
 from forge.compiler.runs import memory

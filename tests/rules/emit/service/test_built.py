@@ -10,8 +10,7 @@ import psycopg
 import pytest
 from radon.complexity import cc_visit
 
-from forge.compiler.dependencies import name_of, pins_for
-from forge.compiler.testing import REQUIRES_PYTHON
+from forge.compiler.dependencies import REQUIRES_PYTHON, name_of, pins_for
 from forge.rules import emit
 from forge.rules.load import load
 from forge.sandbox.environments import resolve

@@ -10,9 +10,9 @@ from ...coder.attempt import Attempt
 from ...coder.loop import Exhausted, keep_trying
 from ...dialogue import Question
 from ...interview.answers import bare
-from ...results import OperationReport
+from ...results import Authorship, Findings
 from .replies import Misconduct
-from .work import Work
+from .state import ProjectState
 
 _HINTS = 2
 _REPEATS = 2
@@ -25,8 +25,8 @@ def best_of(attempts: list[Attempt]) -> Attempt | None:
 
 
 @dataclass
-class Asking:
-    work: Work
+class ModelNode:
+    work: ProjectState
     name: str
     section: str
     values: Callable[[Attempt | None], Mapping[str, object]]
@@ -34,23 +34,24 @@ class Asking:
     check: Callable[[Reply, Attempt | None], Attempt]
     _hints: list[str] = field(default_factory=list)
 
-    def until_right(self) -> Attempt:
-        work, entry = self.work, OperationReport(name=self.name, signature="")
-        budget = min(work.budget.attempts, work.session.settings.attempts)
+    def run(self) -> Attempt:
+        work, session = self.work, self.work.session
+        budget = min(work.budget.attempts, session.settings.attempts)
         while True:
+            author = Authorship(self.name, attempts=budget * len(self._hints))
             try:
-                attempt = keep_trying(work.session, entry, self._request, self._checked, work.files(), budget)
+                attempt, _ = keep_trying(session, author, self._request, self._check_reply, work.files(), budget)
             except Exhausted as error:
-                self._hints.append(self._escalated(error))
+                self._hints.append(self._ask_for_hint(error))
             else:
-                work.session.report.findings = []
+                session.publish(Findings())
                 return attempt
 
     def _request(self, earlier: list[Attempt], seed: int) -> Request:
         skill, best = load_skill("builder"), best_of(earlier)
         faults = [*(best.faults if best else ()), *(f for each in earlier[-1:] if not each.source for f in each.faults)]
         parts = [
-            skill.render("project", spec=self.work.report.spec, notes=self.work.notes),
+            skill.render("project", spec=self.work.spec_text, notes=self.work.notes),
             skill.render(self.section, **self.values(best)),
             skill.render("retry", faults=faults[:6], hints=self._hints),
         ]
@@ -64,13 +65,13 @@ class Asking:
             demanding=True,
         )
 
-    def _checked(self, reply: Reply, earlier: list[Attempt]) -> Attempt:
+    def _check_reply(self, reply: Reply, earlier: list[Attempt]) -> Attempt:
         attempt = self.check(reply, best_of(earlier))
         if attempt.faults and sum(each.source == attempt.source for each in earlier) >= _REPEATS:
             raise Misconduct(f"is going round in a loop on {self.name}: the same failing files came three times")
         return attempt
 
-    def _escalated(self, error: Exhausted) -> str:
+    def _ask_for_hint(self, error: Exhausted) -> str:
         if len(self._hints) < _HINTS:
             question = Question(text=f"{error.message} Give it a hint, or answer stop.", choices=("stop",))
             if bare(hint := self.work.session.ask_user(question).text).lower() != "stop":

@@ -12,6 +12,8 @@ from itertools import groupby
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
+from .prose import sentences
+
 _FRONT_MATTER = re.compile(r"\A\s*(---|\+\+\+) *\n(?=[\w-]+ *[:=]).*?\n\1 *(?:\n|\Z)", re.DOTALL)
 _BULLET = re.compile(r"^([ \t]*)[•◦▪‣·][ \t]*", re.MULTILINE)
 _GREATER = re.compile(r"^([ \t]*(?:[-*+] +|\d+[.)] +)?)>(?==| ?[-$€£]?\d(?!\d*[.)] ))", re.MULTILINE)
@@ -143,8 +145,6 @@ def _item(node: SyntaxTreeNode, *, may_head: bool = False) -> list[_Line]:
 
 
 def _paragraph(rows: list[str], *, may_head: bool = False) -> list[_Line]:
-    from .interview.prose import sentences
-
     rows = [row for row in map(_one_line, rows) if row]
     if may_head and (level := _level(rows)):
         return [_Line(rows[0], level), *_paragraph(rows[1:])]

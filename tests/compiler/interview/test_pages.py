@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forge.compiler.pages import Page, Section, read_page
+from forge.compiler.interview.pages import Page, Section, read_page
 
 MARKDOWN = """\
 ---

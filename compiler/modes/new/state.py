@@ -1,18 +1,18 @@
 """The project as it grows: its files, its locked tests and its approved dependencies."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from packaging.requirements import Requirement
 
-from ....core.errors import BlockedError
 from ....core.hashing import digest
 from ....sandbox.environments import resolve
-from ...dependencies import Pins, name_of
-from ...report.model import FreeFormReport
+from ...dependencies import REQUIREMENTS, REQUIRES_PYTHON, Pins, name_of
+from ...results import Dependencies
 from ...runs.session import Session
-from ...testing import REQUIREMENTS, REQUIRES_PYTHON, Verdict, run_pytest
+from ...stages.approve import ApprovalRequest
+from ...testing import Verdict, run_pytest
 from .spec import Dependency, Spec
 
 _SECONDS = 90
@@ -35,10 +35,10 @@ class Budget:
 
 
 @dataclass
-class Work:
+class ProjectState:
     session: Session
-    report: FreeFormReport
     spec: Spec
+    spec_text: str
     notes: list[str]
     code: dict[str, str] = field(default_factory=dict)
     """What the model has written under `src/`."""
@@ -63,26 +63,23 @@ class Work:
         with self.session.staged(self.files(changes)) as root:
             return run_pytest(self.session, root, paths, [*self.pins.running, *self.pins.testing], _SECONDS)
 
-    def depend_on(self, wanted: Sequence[Dependency]) -> str:
-        """Nothing is looked up or installed before a person approves. Otherwise returns their objection."""
+    def depend_on(self, wanted: Sequence[Dependency]) -> Iterator[ApprovalRequest]:
+        """Nothing is looked up or installed before a person approves."""
         known = {Requirement(each.requirement).name.lower() for each in self.dependencies}
-        if not (new := [each for each in wanted if Requirement(each.requirement).name.lower() not in known]):
-            return ""
-        self._list([*self.dependencies, *new])
-        subject = digest([each.requirement for each in new])
-        given = self.session.ask_approval("scope", subject, "A new dependency waits for approval.")
-        if not (given.approved or given.feedback):
-            raise BlockedError("The dependency was rejected.", "Nothing was installed or written.")
-        self.take(new * given.approved)
-        return given.feedback
+        if new := [each for each in wanted if Requirement(each.requirement).name.lower() not in known]:
+            self._publish([*self.dependencies, *new])
+            yield ApprovalRequest("scope", digest([each.requirement for each in new]), "A new dependency")
+            self.take(new)
 
     def take(self, approved: Sequence[Dependency]) -> None:
         self.dependencies += [each for each in approved if each not in self.dependencies]
-        self._list(self.dependencies)
         if wanted := [each.requirement for each in self.dependencies]:
             running = self.session.remember("pins", wanted, lambda: resolve(wanted, REQUIRES_PYTHON))
             testing = [pin for pin in REQUIREMENTS if name_of(pin) not in map(name_of, running)]
-            self.pins, self.report.pins = Pins(tuple(running), tuple(testing)), running
+            self.pins = Pins(tuple(running), tuple(testing))
+        self._publish(self.dependencies)
 
-    def _list(self, dependencies: Sequence[Dependency]) -> None:
-        self.report.dependencies = [f"{each.requirement}: {each.why}" for each in dependencies]
+    def _publish(self, dependencies: Sequence[Dependency]) -> None:
+        self.session.publish(
+            Dependencies([f"{each.requirement}: {each.why}" for each in dependencies], self.pins.running)
+        )

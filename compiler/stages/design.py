@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
-from ....rules.format import expression_text, step_text
-from ....rules.model import Entity, FlowStep, Module, Operation, Route
-from ...design import Column, Contract, Design, Flow, Invariant, Step, Table
+from ...rules.format import expression_text, step_text
+from ...rules.model import Entity, FlowStep, Module, Operation, Route
+from ..design import Column, Contract, Design, Flow, Invariant, Step, Table
 
 
 def design_of(module: Module) -> Design:
@@ -36,7 +36,8 @@ def _table(entity: Entity) -> Table:
     for name in entity.unique:
         marks[name].append("unique")
     for reference in entity.references:
-        marks[reference.field].append(f"→ {reference.table}{', deleted with it' * reference.cascade}")
+        cascade = ", deleted with it" if reference.cascade else ""
+        marks[reference.field].append(f"→ {reference.table}{cascade}")
     columns = [Column(name=each.name, type=str(each.type), marks=marks[each.name]) for each in entity.record.fields]
     return Table(name=entity.table, row=entity.record.name, columns=columns)
 

@@ -1,0 +1,41 @@
+"""A change's text, as its approver sees it."""
+
+import difflib
+from collections.abc import Iterable
+
+from ...sandbox.guest.source import word_pattern
+from ..results import Diff, Note
+from ..workspace import Changes, Workspace
+
+_PLACES = 8
+
+
+def publish_diff(work: Workspace, changes: Changes) -> Diff:
+    gone = {work.read(path): path for path, content in changes.items() if content is None}
+    added = {path: content for path, content in changes.items() if work.read(path) is None}
+    moves = {gone[data]: path for path, data in added.items() if data in gone}
+    lines = [f"rename from {old}\nrename to {new}" for old, new in moves.items()]
+    for path in sorted(changes.keys() - {*moves, *moves.values()}):
+        lines += _diff(work, path, changes)
+    return work.session.publish(Diff("\n".join(lines), sorted(changes)))
+
+
+def _diff(work: Workspace, path: str, changes: Changes) -> Iterable[str]:
+    old = "/dev/null" if work.read(path) is None else f"a/{path}"
+    new = "/dev/null" if changes[path] is None else f"b/{path}"
+    return difflib.unified_diff(
+        work.text(path).splitlines(), work.text(path, changes).splitlines(), old, new, lineterm=""
+    )
+
+
+def note_mentions(work: Workspace, changes: Changes, word: str, paths: Iterable[str], where: str) -> None:
+    pattern = word_pattern(word)
+    places = [
+        f"{path}:{number}"
+        for path in paths
+        for number, line in enumerate(work.text(path, changes).split("\n"), 1)
+        if pattern.search(line)
+    ]
+    if places:
+        more = f" and {len(places) - _PLACES:,} more" if len(places) > _PLACES else ""
+        work.session.publish(Note(f"`{word}` is still written {where}: {', '.join(places[:_PLACES])}{more}."))

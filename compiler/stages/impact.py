@@ -1,0 +1,46 @@
+"""Which code a symbol of the project reaches."""
+
+from collections.abc import Iterable
+
+from ...core.errors import BlockedError
+from ...core.text import count
+from ...project.differential import Function
+from ...project.index.names import Symbol
+from ...project.index.results import Impact
+from ...project.index.sites import Site
+from ...sandbox.guest.source import FUNCTIONS, word_pattern
+from ..workspace import Changes, Workspace
+
+
+def measure_impact(work: Workspace, symbol: Symbol) -> tuple[list[Site], Impact]:
+    """A file that does not parse stops the edit if it may be part of it. Any other is uncertain."""
+    with work.session.showing("impact") as progress:
+        sites = work.survey.sites(symbol)
+        impact = work.session.publish(work.survey.impact(symbol, sites))
+        progress.summary = f"{count(len(impact.references), 'reference')}, {len(impact.uncertain)} uncertain"
+    for unread in work.survey.index.unread:
+        if word_pattern(symbol.last).search((work.read(unread.path) or b"").decode("latin-1")):
+            message = f"{unread.path}:{unread.line} mentions `{symbol.last}`, but {unread.why}."
+            raise BlockedError(message, "Nothing was changed. Correct that file first.")
+    return sites, impact
+
+
+def functions(work: Workspace, symbols: Iterable[Symbol]) -> list[Function]:
+    """The functions and methods among `symbols`, outside the tests."""
+    bindings = ((symbol, use) for symbol in symbols for use in work.survey.index.bindings.get(symbol, ()))
+    found = [
+        Function(path=use.source.path, module=symbol.module, name=symbol.name)
+        for symbol, use in bindings
+        if isinstance(use.node, FUNCTIONS) and use.source.path in work.project.sources and use.owner == symbol
+    ]
+    return list(dict.fromkeys(found))
+
+
+def changed_functions(work: Workspace, changes: Changes) -> list[Function]:
+    """The functions that differ, of those that are there both before and after."""
+    symbols = []
+    for path in filter(work.project.sources.__contains__, changes):
+        old, new = work.outline(path), work.outline(path, changes)
+        module = work.survey.index.sources[path].module
+        symbols += [Symbol(module, name) for name in new.changed_from(old) if name in new.parts]
+    return functions(work, symbols)
