@@ -29,7 +29,7 @@ EXPLANATIONS = {
 D = TypeVar("D")
 
 
-def judged(context: Context) -> Project:
+def require_sources(context: Context) -> Project:
     if not context.project.sources:
         raise NotApplicable("the project has no Python but its tests")
     return context.project

@@ -86,7 +86,7 @@ EXPLANATIONS = analysis.EXPLANATIONS | {
 
 def run(context: Context) -> Outcome:
     strict = context.settings.strict
-    reply = analysis.analyse_each(context, analysis.judged(context), BanditJob(strict=strict))
+    reply = analysis.analyse_each(context, analysis.require_sources(context), BanditJob(strict=strict))
     if suspects := [path for path in reply.examined if reply.data[path]]:
         _merge(reply, _trace_injection(context, suspects))
     for findings in (reply.findings, reply.suppressed):

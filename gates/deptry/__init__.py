@@ -31,7 +31,7 @@ EXPLANATIONS = analysis.EXPLANATIONS | {
 
 
 def run(context: Context) -> Outcome:
-    project = analysis.judged(context)
+    project = analysis.require_sources(context)
     manifest = project.manifest
     runtime = names_of(manifest.for_users)
     development, build = names_of(manifest.development), names_of(_build_requirements(project))

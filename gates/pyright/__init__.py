@@ -55,7 +55,7 @@ _UNRESOLVED = {"reportMissingImports", "reportMissingModuleSource"}
 
 
 def run(context: Context) -> Outcome:
-    sources, own = list(analysis.judged(context).sources), settings.load(context.policy)
+    sources, own = list(analysis.require_sources(context).sources), settings.load(context.policy)
     if not (files := own.checked(sources)):
         raise GateError(
             f"The pyright settings in {own.source} switch checking off for every file.",

@@ -33,7 +33,7 @@ _SAME: tuple[Callable[[ComplexFunction], object], ...] = (
 
 def run(context: Context) -> Outcome:
     limit = context.settings.max_complexity
-    reply, functions = _measure(context, analysis.judged(context))
+    reply, functions = _measure(context, analysis.require_sources(context))
     before = _pair(functions, _measure(context, context.base)[1]) if context.base and functions else {}
     reply.findings = [_finding(function, before.get(function), limit) for function in functions]
     total = sum(data.functions for data in reply.data.values())
