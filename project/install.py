@@ -1,14 +1,12 @@
 """A virtual environment in which a copy of the project is installed, as by `pip install -e`, without building it."""
 
-import os
 import re
-import shlex
 import shutil
 from dataclasses import replace
 from importlib.metadata import distributions
 from pathlib import Path
 
-from ..sandbox.environments import Environment
+from ..sandbox.environments import Environment, link_commands, write_command
 from .distributions import dist_info
 from .layout import Layout
 from .model import Project
@@ -31,10 +29,8 @@ def install(project: Project, layout: Layout, environment: Environment, folder: 
     )
     _write_metadata(project, environment, site)
     for name, target in project.manifest.entry_points.get("console_scripts", {}).items():
-        _write_command(python, name, target)
-    for command in environment.python.parent.iterdir():
-        if not os.path.lexists(link := python.with_name(command.name)):
-            link.symlink_to(command)
+        write_command(python, name, target)
+    link_commands(environment.python, python)
     return replace(environment, python=python, readable=(*environment.readable, folder))
 
 
@@ -53,14 +49,3 @@ def _version(project: Project) -> str:
     nearest = sorted(project.modules, key=lambda path: project.modules[path].count("."))
     matches = (_VERSION.search((project.root / path).read_bytes()) for path in nearest)
     return next((match[1].decode() for match in matches if match), "0")
-
-
-def _write_command(python: Path, name: str, target: str) -> None:
-    code = (
-        "import sys; del sys.path[0], sys.argv[0]; from importlib.metadata import EntryPoint; "
-        f"sys.exit(EntryPoint('', {target!a}, '').load()())"
-    )
-    if re.fullmatch(r"\w[\w.-]*", name) and not (command := python.with_name(name)).exists():
-        # A shell script, since a `#!` line cannot hold a path with spaces.
-        command.write_text(f'#!/bin/sh\nexec {shlex.join([str(python), "-c", code])} "$0" "$@"\n', encoding="utf-8")
-        command.chmod(0o755)

@@ -27,7 +27,7 @@ from .access import SYSTEM, Access
 from .command import Command, Completed, Sandbox
 from .interpreters import Interpreter, describe
 from .limits import limited
-from .local import _VARIABLES as VARIABLES
+from .local import VARIABLES
 from .parcels import MAX_RETURNED, Parcel, member_name
 
 _USER = "user"

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import shlex
 import shutil
@@ -95,18 +96,29 @@ def overlay(base: Environment, files: Mapping[str, bytes]) -> Environment:
 
 
 def _write_commands(new: Environment, base: Environment) -> None:
-    """Those of `base` would start its own Python, which sees nothing of `new`."""
+    """The commands of `base` would start its own Python, which sees nothing of `new`."""
     found = distributions(path=[str(site) for site in (*new.site_packages, *base.site_packages)])
     for point in (point for each in found for point in each.entry_points.select(group="console_scripts")):
-        if re.fullmatch(r"\w[\w.-]*", point.name) and not (command := new.python.with_name(point.name)).exists():
-            code = (
-                "import sys; del sys.path[0], sys.argv[0]; from importlib.metadata import EntryPoint; "
-                f"sys.exit(EntryPoint('', {point.value!a}, '').load()())"
-            )
-            command.write_text(f'#!/bin/sh\nexec {shlex.join([str(new.python), "-c", code])} "$0" "$@"\n', "utf-8")
-            command.chmod(0o755)
-    for command in base.python.parent.iterdir():
-        if not (link := new.python.with_name(command.name)).exists():
+        write_command(new.python, point.name, point.value)
+    link_commands(base.python, new.python)
+
+
+def write_command(python: Path, name: str, target: str) -> None:
+    """Put a console script beside `python`, unless one of that name is there."""
+    code = (
+        "import sys; del sys.path[0], sys.argv[0]; from importlib.metadata import EntryPoint; "
+        f"sys.exit(EntryPoint('', {target!a}, '').load()())"
+    )
+    if re.fullmatch(r"\w[\w.-]*", name) and not (command := python.with_name(name)).exists():
+        # A shell script, since a `#!` line cannot hold a path with spaces.
+        command.write_text(f'#!/bin/sh\nexec {shlex.join([str(python), "-c", code])} "$0" "$@"\n', encoding="utf-8")
+        command.chmod(0o755)
+
+
+def link_commands(original: Path, python: Path) -> None:
+    """Link beside `python` whatever stands beside `original` and not yet there."""
+    for command in original.parent.iterdir():
+        if not os.path.lexists(link := python.with_name(command.name)):
             link.symlink_to(command)
 
 
@@ -159,7 +171,7 @@ def resolve(requirements: Iterable[str], requires_python: str, *, excludes: Iter
 
 @contextmanager
 def _excluding(names: Sequence[str]) -> Iterator[list[str]]:
-    """uv's options for it."""
+    """uv's options that keep it from fetching `names`."""
     with tempfile.NamedTemporaryFile("w", suffix=".txt", encoding="utf-8") as file:
         file.write("\n".join(names))
         file.flush()

@@ -15,7 +15,7 @@ Confine = Callable[[Access, Path], list[str | Path]]
 """A backend: from what may be used and the working folder, to what goes before the command line."""
 
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
-_VARIABLES = {
+VARIABLES = {
     "PATH": SYSTEM_PATH,
     "LANG": "C.UTF-8",
     "USER": "forge",
@@ -41,7 +41,7 @@ class LocalSandbox:
                 *limited(command.memory),
                 *command.argv,
             ]
-            env = _VARIABLES | {"HOME": os.fspath(home), "TMPDIR": os.fspath(home), **command.env}
+            env = VARIABLES | {"HOME": os.fspath(home), "TMPDIR": os.fspath(home), **command.env}
             with (
                 self._jobs.start(argv, cwd=command.cwd, env=env, stdin=command.stdin, litter=private) as job,
                 memory_watched(job, command.memory),

@@ -139,7 +139,7 @@ def _called(site: Site, arguments: Sequence[Any], keywords: dict[str, Any], held
 def _expected(
     site: Site, arguments: Sequence[Any], keywords: dict[str, Any], raised: list[BaseException], held: bool
 ) -> Evaluation:
-    """Of a block that should raise, warn or log."""
+    """The evaluation of a block that should raise, warn or log."""
     first = arguments[0] if arguments else keywords.get("expected_exception", ())
     classes = first if isinstance(first, tuple) else (first,)
     match = arguments[1] if len(arguments) > 1 else keywords.get("match", "")

@@ -7,7 +7,7 @@ import sys
 import threading
 import traceback
 from importlib.machinery import SourceFileLoader
-from inspect import CO_OPTIMIZED, CO_VARARGS, CO_VARKEYWORDS
+from inspect import CO_OPTIMIZED
 from pathlib import Path
 from types import FrameType
 from typing import Any, Iterator
@@ -18,7 +18,7 @@ from .assertions import Evaluation, Recorder
 from .hypothesis_adapter import is_property_test
 from .instrumentation import RECORDER, Site, instrument
 from .records import Assertion, Call, SuitePlan, Trace, digest
-from .values import Describer, is_plain
+from .values import Describer, arguments_of, is_plain
 
 _MOST = 5000
 """Calls, and likewise assertions, that are kept of one test."""
@@ -114,13 +114,10 @@ class Tracer:
         return frame.f_code.co_name not in ("__repr__", "__eq__", "__hash__", "__del__")
 
     def _call(self, frame: FrameType) -> Call:
-        code = frame.f_code
-        number = code.co_argcount + code.co_kwonlyargcount
-        number += bool(code.co_flags & CO_VARARGS) + bool(code.co_flags & CO_VARKEYWORDS)
-        values = {name: frame.f_locals.get(name) for name in code.co_varnames[:number]}
+        values = arguments_of(frame)
         shown = ", ".join(self._values.describe(value, foreign=False) for value in values.values())
         given = [value for name, value in values.items() if name not in ("self", "cls")]
-        return Call(code.co_name, shown, bool(given) and is_plain(given))
+        return Call(frame.f_code.co_name, shown, bool(given) and is_plain(given))
 
     def _record(self, site: Site, evaluation: Evaluation) -> None:
         if evaluation.kind == "raises" and evaluation.held:

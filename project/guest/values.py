@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 import tempfile
 from enum import Enum
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 from .records import digest
@@ -67,3 +69,9 @@ def is_plain(value: object, depth: int = _DEPTH) -> bool:
     if isinstance(value, _SEQUENCES):
         return bool(depth) and all(is_plain(each, depth - 1) for each in list(value)[:_WIDTH])
     return type(value) in _SCALARS or type(value).__module__ in ("decimal", "datetime")
+
+
+def arguments_of(frame: FrameType) -> dict[str, Any]:
+    """The parameters of a function that has just been entered, with their values."""
+    found = inspect.getargvalues(frame)
+    return {name: found.locals.get(name) for name in (*found.args, found.varargs, found.keywords) if name}

@@ -60,7 +60,7 @@ class Facts(NamedTuple):
     """Why it did not return, as a phrase."""
     stack: Sequence[tuple[str, int]] = ()
     checks: Sequence[Check] = ()
-    """Those of a file that was surveyed."""
+    """The checks of a file that was surveyed."""
     definition: tuple[str, int] | None = None
     """Where a rule's function is, once that is found."""
     missing: Sequence[str] = ()

@@ -33,10 +33,11 @@ def _run(request: Request, rule: RuleItem, report: Report) -> None:
     sys.path.insert(0, folder)
     collector = Collector()
     code = run_pytest(["--tb=short", "-x", rule.test], collector, isolated=True)
-    failed = next((each for each in collector.results.values() if each.outcome == FAILED), None)
+    by_outcome = {each.outcome: each for each in reversed(collector.results.values())}
+    failed = by_outcome.get(FAILED)
     if failed and failed.phase == "collect":
         raise RuntimeError(failed.text.splitlines()[-1])
     if failed:
         report(failure=failed.explanation or failed.reason)
-    elif code or not any(each.outcome == PASSED for each in collector.results.values()):
+    elif code or PASSED not in by_outcome:
         raise RuntimeError("pytest skipped the test or did not find it")

@@ -66,7 +66,7 @@ def magnitude(recipe: Any) -> float:
 
 
 def shape_of(hint: Any, root: str, depth: int = 0) -> Shape:
-    """Of an annotation. Only classes that are defined under `root` are constructed."""
+    """The shape of an annotation. Only classes that are defined under `root` are constructed."""
     if depth > _DEEPEST:
         raise Unsupported
     if hint in (None, type(None), bool):
@@ -112,13 +112,13 @@ def _of_class(hint: Any, root: str, depth: int) -> Shape:
 
 
 def _hints_of_init(kind: type) -> dict[str, Any]:
-    """Those of a dataclass are its own."""
+    """The annotations of a class's `__init__`. A dataclass has them on itself."""
     init = inspect.getattr_static(kind, "__init__")
     return {} if hasattr(kind, "__dataclass_fields__") or not inspect.isfunction(init) else typing.get_type_hints(init)
 
 
 def shapes_of(signature: inspect.Signature, hints: dict[str, Any], root: str, depth: int = 0) -> dict[str, Shape]:
-    """Of the parameters, less those that need no argument and can be given none."""
+    """The shapes of the parameters, less those that need no argument and can be given none."""
     found = {}
     for name, parameter in signature.parameters.items():
         if not parameter.kind.name.startswith("VAR"):

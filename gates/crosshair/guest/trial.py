@@ -38,7 +38,7 @@ _MOST_COSTLY = 5
 _OUT_OF_RANGE = re.compile("out of range|not in range|Exceeds the limit|must be in")
 MOST_CALLS = 10_000
 _LEAST_CALLS = 1100
-"""Of code with state, which may go wrong once a counter or a cache is full."""
+"""Calls that are made of code with state, which may go wrong once a counter or a cache is full."""
 
 
 class Call(NamedTuple):
@@ -62,7 +62,7 @@ class TooLarge(BaseException):
 
 
 class _TooCostly(TooLarge):
-    """Or out of time or memory, as any larger one would."""
+    """The call ran out of time or memory, as any larger one would."""
 
 
 def shortened(value: object) -> str:

@@ -3,13 +3,12 @@
 import ast
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 
-from griffe import Attribute, Class, GriffeError, Object, TypeAlias
+from griffe import Attribute, Class, Object, TypeAlias
 
 from ....sandbox.guest.source import base_name
-from .tree import Tree
+from .tree import Tree, lineage, resolve
 
 
 @dataclass(frozen=True)
@@ -102,7 +101,7 @@ class Reader:
             return self._union(items[0])
         arguments = tuple(map(self._union, items))
         if name in {"Union", "Optional"}:
-            return frozenset().union(*arguments, [Option("None")] * (name == "Optional"))
+            return frozenset().union(*arguments, [Option("None")] if name == "Optional" else [])
         return frozenset(Option(option.name, arguments, option.parents) for option in named)
 
     def _named(self, node: ast.expr) -> Union:
@@ -130,14 +129,9 @@ class Reader:
         return frozenset({Option("TypeVar" if base_name(value) == "TypeVar" else target.name)})
 
     def _path(self, dotted: str) -> str:
-        first, dot, rest = dotted.partition(".")
-        with suppress(GriffeError):
-            # In a class, a method called `list` is not what the annotation `list` means.
-            scope = (
-                self.scope.module if self.scope and not isinstance(self.scope.members.get(first), Class) else self.scope
-            )
-            return scope.resolve(first) + dot + rest if scope else dotted
-        return dotted
+        # In a class, a method called `list` is not what the annotation `list` means.
+        is_outer = self.scope and not isinstance(self.scope.members.get(dotted.partition(".")[0]), Class)
+        return resolve(self.scope.module if self.scope and is_outer else self.scope, dotted)
 
 
 def fits(value: Union, place: Union) -> bool:
@@ -172,10 +166,9 @@ def _literal(node: ast.expr) -> Option:
 
 
 def ancestors(target: Class) -> frozenset[str]:
-    lineage = [target]
-    with suppress(ValueError):
-        lineage += target.mro()
     bases = (
-        re.sub(r"(?is)^[\w.]*\bnamedtuple\(.*", "NamedTuple", str(base)) for each in lineage for base in each.bases
+        re.sub(r"(?is)^[\w.]*\bnamedtuple\(.*", "NamedTuple", str(base))
+        for each in lineage(target)
+        for base in each.bases
     )
     return frozenset(base.partition("[")[0].rpartition(".")[2] for base in bases)

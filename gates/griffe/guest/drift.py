@@ -8,7 +8,7 @@ from griffe import Attribute, Class, Function, Object, Parameter, ParameterKind
 from ....core.findings import Finding
 from . import Declared, RulesFile
 from .annotations import Reader
-from .tree import Tree
+from .tree import Tree, stored_fields
 
 
 class Drift:
@@ -45,8 +45,7 @@ class Drift:
         elif "__init__" in found.all_members:
             yield from self.fields(found, list(found.parameters)[1:], declared, "field")
         else:
-            attributes = (each for each in found.members.values() if isinstance(each, Attribute) and each.annotation)
-            stored = [each for each in attributes if "property" not in each.labels]
+            stored = stored_fields(found)
             fields = [Parameter(each.name, annotation=each.annotation, default=each.value) for each in stored]
             yield from self.fields(found, fields, declared, "field")
 

@@ -58,7 +58,8 @@ class Signatures:
             if self._covers(each, signature):
                 # What an earlier overload takes from this one, it may have taken before.
                 return [each] if self.old.overloads else [*met, each]
-            met += [each] * self._overlaps(each, signature)
+            if self._overlaps(each, signature):
+                met.append(each)
         return met
 
     def _covers(self, successor: Function, signature: Function) -> bool:

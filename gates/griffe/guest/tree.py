@@ -10,9 +10,11 @@ from typing import Any
 from griffe import (
     Alias,
     AliasResolutionError,
+    Attribute,
     Class,
     CyclicAliasError,
     Function,
+    GriffeError,
     GriffeLoader,
     Module,
     Object,
@@ -100,6 +102,25 @@ def final(member: Member) -> Object | None:
     return None
 
 
+def resolve(scope: Object | None, dotted: str) -> str:
+    """The full path of a name that is written in `scope`."""
+    first, dot, rest = dotted.partition(".")
+    with suppress(GriffeError):
+        return scope.resolve(first) + dot + rest if scope else dotted
+    return dotted
+
+
+def lineage(target: Class) -> list[Class]:
+    with suppress(ValueError):
+        return [target, *target.mro()]
+    return [target]
+
+
+def stored_fields(holder: Class) -> list[Attribute]:
+    attributes = (each for each in holder.members.values() if isinstance(each, Attribute) and each.annotation)
+    return [each for each in attributes if "property" not in each.labels]
+
+
 def is_promised(member: Member) -> bool:
     return member.is_public and member.name not in _HOUSEKEEPING
 
@@ -150,7 +171,7 @@ def _modules(module: Member) -> Iterator[Module]:
 
 
 def _copy(source: CheckedFile, name: str, folder: Path) -> Path:
-    parts = name.split(".") + ["__init__"] * source.path.endswith("__init__.py")
+    parts = [*name.split("."), "__init__"] if source.path.endswith("__init__.py") else name.split(".")
     copy = folder.joinpath(*parts[:-1], f"{parts[-1]}.py")
     copy.parent.mkdir(parents=True, exist_ok=True)
     for depth in range(1, len(parts)):

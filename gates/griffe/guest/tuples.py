@@ -1,28 +1,22 @@
 """Named tuples, whose constructor and order of fields griffe does not see."""
 
 import ast
-from contextlib import suppress
 
 from griffe import Attribute, Class, Function, Object, Parameter, ParameterKind, Parameters
 
 from ....sandbox.guest.source import base_name
+from .tree import lineage, stored_fields
 
 
 def tuple_constructor(target: Object) -> Function | None:
-    """With a parameter for each field, if `target` is a named tuple in any of its spellings."""
-    for holder in _lineage(target):
+    """A constructor with a parameter for each field, if `target` is a named tuple in any of its spellings."""
+    for holder in lineage(target) if isinstance(target, Class) else [target]:
         if (fields := _fields(holder)) is not None:
             scope = holder if isinstance(holder, Class) else holder.parent
             constructor = Function("__new__", parameters=Parameters(*fields), parent=scope)
             constructor.labels.add("staticmethod")
             return constructor
     return None
-
-
-def _lineage(target: Object) -> list[Object]:
-    with suppress(ValueError):
-        return [target, *target.mro()] if isinstance(target, Class) else [target]
-    return [target]
 
 
 def _fields(holder: Object) -> list[Parameter] | None:
@@ -38,9 +32,7 @@ def _fields(holder: Object) -> list[Parameter] | None:
 def _declared(holder: Object) -> list[Parameter] | None:
     if not isinstance(holder, Class):
         return None
-    attributes = [each for each in holder.members.values() if isinstance(each, Attribute) and each.annotation]
-    fields = [each for each in attributes if "property" not in each.labels]
-    return [_field(each.name, each.annotation, each.value) for each in fields]
+    return [_field(each.name, each.annotation, each.value) for each in stored_fields(holder)]
 
 
 def _listed(call: ast.Call) -> list[Parameter] | None:

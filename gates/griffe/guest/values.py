@@ -6,10 +6,10 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from griffe import Attribute, Class, GriffeError, Object
+from griffe import Attribute, Class, Object
 
 from .annotations import ancestors
-from .tree import Tree
+from .tree import Tree, resolve
 
 RELEASE = re.compile(r"(?i)version|^__\w+__$")
 """Constants that are meant to change."""
@@ -48,7 +48,7 @@ class _Folder(ast.NodeTransformer):
         dotted = ast.unparse(node)
         if not all(map(str.isidentifier, dotted.split("."))):
             return self.generic_visit(node)
-        path = self._path(dotted)
+        path = resolve(self.scope, dotted)
         target = self.tree.find(path)
         if isinstance(target, Attribute) and self.depth < _DEEPEST and self._is_constant(target):
             return replace(self, scope=target.parent, depth=self.depth + 1).fold(target.value)
@@ -57,12 +57,6 @@ class _Folder(ast.NodeTransformer):
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         return self.visit_Name(node)
-
-    def _path(self, dotted: str) -> str:
-        first, dot, rest = dotted.partition(".")
-        with suppress(GriffeError):
-            return self.scope.resolve(first) + dot + rest if self.scope else dotted
-        return dotted
 
     def _is_constant(self, target: Attribute) -> bool:
         holder = target.parent

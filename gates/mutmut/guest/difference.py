@@ -32,7 +32,7 @@ class MutantPair:
     signature: inspect.Signature
     mutated: Any
     codes: tuple[CodeType, CodeType]
-    """Of `mutated`: the original and the mutant."""
+    """The original code of `mutated`, and the mutant's."""
     assumed: Callable[..., object]
     paths: int = 0
 
@@ -59,7 +59,7 @@ class MutantPair:
         return _Call(*call_on_path(self.target, call), dict(call.arguments))
 
     def _replay(self, call: inspect.BoundArguments) -> Difference | None:
-        """With plain values, since CrossHair's model of a type can differ from the type."""
+        """Call both with plain values, since CrossHair's model of a type can differ from the type."""
         original, mutant, again = (self._run(code, call) for code in (*self.codes, self.codes[0]))
         # A result that does not even equal its twin, such as a generator, tells nothing apart.
         if _alike(original, mutant) or not _alike(original, again):

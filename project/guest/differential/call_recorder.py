@@ -8,13 +8,13 @@ import sys
 import threading
 import traceback
 from contextlib import suppress
-from inspect import CO_VARARGS, CO_VARKEYWORDS
 from types import FrameType
 from typing import Any, Iterator
 
 from ....sandbox.guest.protocol import Guest
 from ....sandbox.guest.pytest_plugin import Collector, hook
 from ..session import run_session
+from ..values import arguments_of
 from .records import CallLog, Pin, RecordCallsJob
 
 _CALLS = 300
@@ -59,11 +59,8 @@ class _Recorder(Collector):
         if len(self.calls[key]) >= _CALLS and (key, self._test) in self._called:
             return
         self._called.add((key, self._test))
-        code = frame.f_code
-        number = code.co_argcount + code.co_kwonlyargcount
-        number += bool(code.co_flags & CO_VARARGS) + bool(code.co_flags & CO_VARKEYWORDS)
         with suppress(Exception):  # Not every argument can be kept.
-            blob = pickle.dumps({name: frame.f_locals[name] for name in code.co_varnames[:number]})
+            blob = pickle.dumps(arguments_of(frame))
             if len(blob) <= _LARGEST_CALL:
                 self.calls[key].setdefault(blob.hex(), set()).add(self._test)
 

@@ -40,7 +40,7 @@ class Claim:
     id: str
     when: str = "True"
     then: str = ""
-    """Of `result`, and of `before`: what the old code returns."""
+    """A condition on `result`, and on `before`: what the old code returns."""
     raises: str = ""
 
     @property

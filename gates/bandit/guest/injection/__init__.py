@@ -65,10 +65,12 @@ def _trace(flow: Flow, sink: Sink, data: ast.expr) -> _Trace:
         elif (key := (step, splices[:1], splices[-1:])) not in seen:
             seen.add(key)
             trace.texts[splices[:1]].append(literal(step.node))
-            if not step.bound and parts(step.node) is not None:
-                splices += (step.node,)
-            due += ((each, splices) for each in flow.sources(step))
+            due += ((each, _through(step, splices)) for each in flow.sources(step))
     return trace
+
+
+def _through(step: Value, splices: _Splices) -> _Splices:
+    return splices if step.bound or parts(step.node) is None else (*splices, step.node)
 
 
 def _faults(flow: Flow, sink: Sink) -> Iterator[_Fault]:

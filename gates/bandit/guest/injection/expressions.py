@@ -193,7 +193,7 @@ def from_mutation(value: Value, method: str, call: ast.Call) -> list[Value]:
 
 
 def _keywords(value: Value, call: ast.Call) -> list[Value]:
-    """Of a call that makes them entries of a dict."""
+    """The keyword arguments of a call that makes them entries of a dict."""
     named = [each for each in call.keywords if each.arg]
     stored = [
         step

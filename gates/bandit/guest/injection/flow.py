@@ -94,7 +94,7 @@ class Flow:
         yield from self._set_elsewhere(value, node)
 
     def _members(self, value: Value, nodes: Sequence[ast.AST]) -> Iterator[Value | Outside]:
-        """For a variable of a module or a class, whose statements may run in any order."""
+        """The sources of a variable of a module or a class, whose statements may run in any order."""
         yield from (value.to(node, *value.path, bound=True) for node in nodes if is_binder(node) or is_stored(node))
         yield from self._changes(value, nodes)
         for node in nodes[:1]:
@@ -117,13 +117,13 @@ class Flow:
                     yield value.to(parent, *value.path[1:], bound=True)
                 case ast.Attribute(attr=method), ast.Call() as call if call.func is parent:
                     yield from from_mutation(value, method, call)
-                    items = [call] * (method in ("get", "setdefault"))
-                    yield from self._changes(value.to(call, *value.path[1:]), items)
+                    if method in ("get", "setdefault"):
+                        yield from self._changes(value.to(call, *value.path[1:]), [call])
                 case _ if follow:
                     yield from self._changes_through(value, use, parent)
 
     def _changes_through(self, value: Value, use: ast.AST, parent: ast.AST) -> Iterator[Value | Outside]:
-        """By way of an item of it, a second name for it, or a function that it is passed to."""
+        """The changes made through an item of a value, a second name for it, or a function that it is passed to."""
         match parent:
             case ast.Subscript(holder) if holder is use:
                 yield from self._changes(value.to(parent, *value.path[1:]), [parent])
@@ -157,7 +157,7 @@ class Flow:
         )
 
     def _is_open_field(self, value: Value) -> bool:
-        """Of a dataclass or a model, so that whoever makes an instance sets it."""
+        """Whether it is a field of a dataclass or a model, so that whoever makes an instance sets it."""
         statement = self.program.parents[value.node]
         holder = self.program.parents.get(statement)
         if not isinstance(statement, ast.AnnAssign) or not isinstance(holder, ast.ClassDef):

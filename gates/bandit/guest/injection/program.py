@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import get_args
 
 from .....core.findings import Finding
-from .....sandbox.guest.source import Function, base_name, positional
+from .....sandbox.guest.source import Function, base_name, package_of, positional
 from ....guest.source import CheckedFile, read
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -151,8 +151,7 @@ class Program:
         if not isinstance(statement, ast.ImportFrom):
             return alias.name if alias.asname else alias.name.partition(".")[0]
         path = self.source(alias).path
-        module = self.modules[path]
-        package = module if path.endswith("__init__.py") else module.rpartition(".")[0]
+        package = package_of(self.modules[path], path)
         try:
             return f"{resolve_name('.' * statement.level + (statement.module or ''), package)}.{alias.name}"
         except ImportError:

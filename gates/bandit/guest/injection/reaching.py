@@ -111,7 +111,7 @@ class Reaching:
         return all(map(self._settles, blocks))
 
     def _is_validated_by(self, call: ast.Call) -> bool:
-        """By a function that raises unless its first argument is allowed."""
+        """Whether `call` is of a function that raises unless its first argument is allowed."""
         if self.nested or not call.args or not self._is_subject(call.args[0]):
             return False
         match self.program.callees(call):

@@ -91,10 +91,8 @@ def _is_telling(node: ast.AST) -> bool:
 
 def _is_sql_maker(call: ast.Call) -> bool:
     """Flask-SQLAlchemy offers `text` on an object."""
-    return base_name(call) == "RawSQL" or (base_name(call), base_name(getattr(call.func, "value", None))) == (
-        "text",
-        "db",
-    )
+    name, owner = base_name(call), base_name(getattr(call.func, "value", None))
+    return name == "RawSQL" or (owner, name) == ("db", "text")
 
 
 def looks_like_sql(text: str) -> bool:
@@ -172,12 +170,11 @@ def _has_safe_loader(program: Program, call: ast.Call) -> bool:
 
 
 def _handed_on(program: Program, call: ast.Call) -> Iterator[Sink]:
-    """As in `map(eval, lines)`."""
-    takes_function = base_name(call) in ("map", "apply", "applymap", "submit", "to_thread", "run_in_executor")
-    converters = [
-        each.value for each in call.keywords if each.arg in ("type", "key", "loads") or "deserial" in (each.arg or "")
-    ]
-    for argument in [*call.args * takes_function, *converters]:
+    """The loaders that a call is given as functions, as in `map(eval, lines)`."""
+    given = [each.value for each in call.keywords if re.search(r"^(type|key|loads)$|deserial", each.arg or "")]
+    if base_name(call) in ("map", "apply", "applymap", "submit", "to_thread", "run_in_executor"):
+        given = [*call.args, *given]
+    for argument in given:
         for code, name in _loaders(program, argument):
             is_mapped = len(call.args) == 2 and argument is call.args[0]
             yield Sink(code, call, call.args[1] if is_mapped else None, name)
