@@ -20,8 +20,8 @@ from renames import LIBRARIES as RENAMED
 from renames import own_symbols, run_pytest
 
 from forge.project.discovery import discover
+from forge.project.index.codebase import Codebase
 from forge.project.index.names import Symbol
-from forge.project.index.survey import Survey
 from forge.project.outline import IMPORTS, Outline
 
 LIBRARIES = RENAMED | {"iniconfig": "2.3.0"}
@@ -51,11 +51,11 @@ Place = tuple[str, str]
 class Library:
     def __init__(self, name: str, folder: Path) -> None:
         root = download(name, LIBRARIES[name], folder)
-        self.survey = Survey(discover(root, folder / "copy"), folder)
-        self.sources = {path: each for path, each in self.survey.index.sources.items() if path.endswith(".py")}
+        self.codebase = Codebase(discover(root, folder / "copy"), folder)
+        self.sources = {path: each for path, each in self.codebase.index.sources.items() if path.endswith(".py")}
         self.outline = cache(lambda path: Outline(self.sources[path].text))
         (folder / "tracer.py").write_text(TRACER)
-        if (tests := run_pytest(root, self.survey, "-p", "tracer", path=folder)).returncode:
+        if (tests := run_pytest(root, self.codebase, "-p", "tracer", path=folder)).returncode:
             raise SystemExit(tests.stdout)
         self.ran: set[Place] = set()
         self.traced: defaultdict[Symbol, set[Place]] = defaultdict(set)
@@ -74,14 +74,14 @@ class Library:
         return list(map(self.places, [certain + possible, certain, self.by_jedi(symbol), self.by_grep(symbol)]))
 
     def by_forge(self, symbol: Symbol) -> tuple[list[Line], list[Line]]:
-        impact = self.survey.impact(symbol)
+        impact = self.codebase.impact(symbol)
         direct = [each for each in impact.callers if each.calls == impact.symbol]
         used = [each for each in impact.references if each.kind not in ("definition", "override")]
         certain = [(each.path, each.line) for each in (*used, *(each for each in direct if each.certain))]
         return certain, [(each.path, each.line) for each in (*direct, *impact.uncertain)]
 
     def by_jedi(self, symbol: Symbol) -> list[Line]:
-        root, use = self.survey.index.project.root, self.survey.index.bindings[symbol][-1]
+        root, use = self.codebase.index.project.root, self.codebase.index.bindings[symbol][-1]
         script = jedi.Script(path=root / use.source.path, project=jedi.Project(root, added_sys_path=[root / "src"]))
         jedi.settings.dynamic_params = True  # Its default, which Forge turns off.
         names = script.get_references(*use.source.position(use.offset or 0))
@@ -102,7 +102,7 @@ class Library:
 
 def measure(name: str, folder: Path) -> tuple[dict[str, Counter[str]], int]:
     library, totals, special = Library(name, folder), {tool: Counter[str]() for tool in TOOLS}, 0
-    for symbol in own_symbols(library.survey, "function", "method"):
+    for symbol in own_symbols(library.codebase, "function", "method"):
         traced = library.traced[symbol]
         if symbol.last.endswith("__") and symbol.last not in ("__init__", "__new__"):
             special += len(traced)

@@ -18,9 +18,9 @@ from libraries import download
 
 from forge.core.events import ignore
 from forge.project.discovery import discover
+from forge.project.index.codebase import Codebase
 from forge.project.index.lookup import definitions, is_local
 from forge.project.index.names import Symbol
-from forge.project.index.survey import Survey
 from forge.project.toolchain import Toolchain
 
 LIBRARIES = {"cachetools": "6.2.1", "itsdangerous": "2.1.2", "inflection": "0.5.1"}
@@ -28,14 +28,16 @@ LIBRARIES = {"cachetools": "6.2.1", "itsdangerous": "2.1.2", "inflection": "0.5.
 FORGE = Path(sys.executable).with_name("forge")
 
 
-def own_symbols(survey: Survey, *kinds: str) -> list[Symbol]:
-    index, shipped = survey.index, set(survey.index.project.modules.values())
+def own_symbols(codebase: Codebase, *kinds: str) -> list[Symbol]:
+    index, shipped = codebase.index, set(codebase.index.project.modules.values())
     found = (each for each in definitions(index) if each.module in shipped and not is_local(index, each))
     return sorted(each for each in found if index.kind(each) in kinds)
 
 
-def run_pytest(root: Path, survey: Survey, *options: str, path: Path | None = None) -> subprocess.CompletedProcess[str]:
-    python = Toolchain(survey.index.project, ignore).environment().python
+def run_pytest(
+    root: Path, codebase: Codebase, *options: str, path: Path | None = None
+) -> subprocess.CompletedProcess[str]:
+    python = Toolchain(codebase.index.project, ignore).environment().python
     env = {"PYTHONPATH": os.pathsep.join(map(str, [root / "src", root, path or root])), "PYTHONDONTWRITEBYTECODE": "1"}
     env["HYPOTHESIS_STORAGE_DIRECTORY"] = str(root.parent / "hypothesis")
     argv = [python, "-m", "pytest", "-q", "-p", "no:cacheprovider", *options]
@@ -46,12 +48,12 @@ def run_forge(*args: object) -> dict:
     return json.loads(subprocess.run([FORGE, *map(str, args), "--json"], capture_output=True, check=False).stdout)
 
 
-def rename(root: Path, survey: Survey, symbol: str, name: str, advisories: Path) -> str:
+def rename(root: Path, codebase: Codebase, symbol: str, name: str, advisories: Path) -> str:
     options = ["--workdir", root, "--auto-approve", "--accept-uncertain", "--advisories", advisories]
     report = run_forge("compile", "--edit", f"rename {symbol} to {name}", *options)
     if report["status"] != "done":
         return f"refused: {report['message']}"
-    tests = run_pytest(root, survey)
+    tests = run_pytest(root, codebase)
     run_forge("undo", report["run"])
     left = subprocess.run(["git", "status", "--porcelain"], cwd=root, capture_output=True, check=True).stdout
     edit = report["edit"]
@@ -71,14 +73,14 @@ def main() -> int:
             folder = Path(name).resolve()
             os.environ["FORGE_HOME"] = str(folder / "home")
             root = download(library, LIBRARIES[library], folder)
-            survey = Survey(discover(root, folder / "copy"), folder)
+            codebase = Codebase(discover(root, folder / "copy"), folder)
             symbols = [
-                each for each in own_symbols(survey, "class", "function", "method") if not each.last.endswith("__")
+                each for each in own_symbols(codebase, "class", "function", "method") if not each.last.endswith("__")
             ]
             outcomes = []
             for symbol in random.Random(0).sample(symbols, 10)[args.start : args.stop]:  # nosec B311: a sample
-                new = f"{symbol.last}Renamed" if survey.index.kind(symbol) == "class" else f"{symbol.last}_renamed"
-                outcomes.append(rename(root, survey, str(symbol), new, args.advisories.absolute()))
+                new = f"{symbol.last}Renamed" if codebase.index.kind(symbol) == "class" else f"{symbol.last}_renamed"
+                outcomes.append(rename(root, codebase, str(symbol), new, args.advisories.absolute()))
                 print(f"  {symbol}: {outcomes[-1]}", flush=True)
         done = sum(outcome.startswith("renamed") for outcome in outcomes)
         print(f"{library} {LIBRARIES[library]}: {done} of {len(outcomes)} renamed")

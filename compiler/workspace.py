@@ -14,7 +14,7 @@ from ..core.hashing import digest, sha256
 from ..project.differential import OLD, Function, Probe, Question, Suite, probe, run_tests
 from ..project.discovery import discover
 from ..project.encoding import decode, encode
-from ..project.index.survey import Survey
+from ..project.index.codebase import Codebase
 from ..project.model import Project
 from ..project.outline import Outline
 from ..project.secrets import learn_project
@@ -60,8 +60,8 @@ class Workspace:
         return cls(session, folder)
 
     @cached_property
-    def survey(self) -> Survey:
-        return Survey(self.project, self._new_folder())
+    def codebase(self) -> Codebase:
+        return Codebase(self.project, self._new_folder())
 
     def read(self, path: str, changes: Changes | None = None) -> bytes | None:
         if changes and path in changes:

@@ -41,7 +41,7 @@ class EmbeddedModel:
 
     def complete(self, request: Request) -> Reply:
         choice = self._choose_once()
-        if request.demanding and is_small(choice.name):
+        if request.needs_large_model and is_small(choice.name):
             return Reply(text="", model=choice.name, declined=True)
         return self._start(choice).complete(request)
 

@@ -2,13 +2,13 @@
 
 from typing import Any, Literal, Protocol
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 CLIENT = "client"
 """The provider that is whoever calls `forge answer`, and the model's name in its replies."""
 
 
-class Request(BaseModel, frozen=True):
+class Request(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=True):
     role: Literal["interviewer", "coder"]
     system: str
     prompt: str
@@ -23,8 +23,8 @@ class Request(BaseModel, frozen=True):
     max_tokens: int = 512
     temperature: float = 0
     seed: int = 0
-    demanding: bool = False
-    """Beyond a small model. One that is known to be small declines, at no cost."""
+    needs_large_model: bool = Field(default=False, validation_alias="demanding", serialization_alias="demanding")
+    """A model that is known to be small declines, at no cost. Journals and JSON hold it under the alias."""
     stuck: bool = False
     """Earlier attempts have failed, so a stronger model is asked if the user named one."""
 

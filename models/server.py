@@ -42,7 +42,7 @@ class ServerModel:
     def complete(self, request: Request) -> Reply:
         try:
             self._name = name = self._name or self._only_model()
-            if request.demanding and is_small(name):
+            if request.needs_large_model and is_small(name):
                 return Reply(text="", model=name, declined=True)
             wire, received = self._answer(WireRequest(self._endpoint, name, request, self._thinks, self._refused))
             if received.is_from_ollama:

@@ -12,7 +12,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from ..core.errors import ServiceError
-from ..sandbox.guest.source import PARSE_ERRORS, parse
+from ..sandbox.guest.source import PARSE_ERRORS, module_name, parse
 from .model import Manifest
 from .requirements import names_of
 
@@ -68,7 +68,7 @@ def installed_modules(site_packages: Iterable[Path]) -> dict[str, list[str]]:
 def _roots(distribution: Distribution) -> list[str]:
     """A distribution's outermost modules. Of a namespace package, only what it puts there is its own."""
     files = re.findall(r"(?m)^([\w/]+)\.(?:py|pyc|(?:[\w.-]*\.)?(?:so|pyd)),", distribution.read_text("RECORD") or "")
-    modules = {file.removesuffix("/__init__").replace("/", ".") for file in files if "__pycache__" not in file}
+    modules = {module_name(f"{file}.py") for file in files if "__pycache__" not in file}
     roots = _outermost(modules)
     while shared := {name for name in roots if _is_shared(distribution, name)}:
         modules -= shared

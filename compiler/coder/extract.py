@@ -12,6 +12,7 @@ from ...models.protocol import Reply
 from ...rules import emit
 from ...rules.model import Operation
 from ...sandbox.guest.effects import VALUE_MODULES
+from ...sandbox.guest.source import first_line
 from ..build import Build
 from ..formatters import modernised
 from .purity import impurities, state_in
@@ -144,18 +145,14 @@ def _body(code: str, function: ast.FunctionDef) -> str:
     if ast.get_docstring(function) is not None:
         start = first.end_lineno or first.lineno
     else:
-        start = _first_line(first) - 1
+        start = first_line(first) - 1
         while lines[start - 1].lstrip().startswith("#"):
             start -= 1
     return "\n".join(lines[start : function.end_lineno])
 
 
 def _text(code: str, statement: ast.stmt) -> str:
-    return "\n".join(code.split("\n")[_first_line(statement) - 1 : statement.end_lineno])
-
-
-def _first_line(statement: ast.stmt) -> int:
-    return min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
+    return "\n".join(code.split("\n")[first_line(statement) - 1 : statement.end_lineno])
 
 
 def _is_import(statement: ast.AST) -> bool:

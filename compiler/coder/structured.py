@@ -44,7 +44,7 @@ def parse_reply(reply: Reply, shape: type[T]) -> T:
 
 def ask_for(dialogue: Dialogue, shape: type[T], request: Request, what: str, faults_of: Callable[[T], list[str]]) -> T:
     """The first reply that has no fault. A retry is shown the last reply, and what is wrong with it."""
-    request = request.model_copy(update={"json_schema": shape.model_json_schema(), "demanding": True})
+    request = request.model_copy(update={"json_schema": shape.model_json_schema(), "needs_large_model": True})
     replies: list[str] = []
 
     def attempt(failures: Sequence[Unusable]) -> T:

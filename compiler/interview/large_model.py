@@ -104,7 +104,7 @@ def _request(task: DraftRequest, rejected: str, faults: list[str]) -> Request:
         prompt=f"{skill.render('language')}\n\n{prompt}",
         grammar=_GRAMMAR,
         max_tokens=4096,
-        demanding=True,
+        needs_large_model=True,
     )
 
 

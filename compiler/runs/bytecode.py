@@ -55,7 +55,7 @@ def _is_stale(cached: Path, source: Path) -> bool:
 
 
 def _named(maker: _Maker) -> str:
-    return maker[0] + f" and pytest {maker[1]}" * bool(maker[1])
+    return f"{maker[0]} and pytest {maker[1]}" if maker[1] else maker[0]
 
 
 def _unmatched(maker: _Maker, jobs: list[_Job]) -> tuple[list[_Job], bool]:

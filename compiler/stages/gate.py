@@ -101,7 +101,10 @@ def _settings(settings: Settings, work: Workspace | None, change: Change) -> Set
         *settings.waivers,
         *(Waiver(gate="griffe", mentions=name, reason=asked) for name in change.api_changes),
         *(Waiver(gate="griffe", code=code, reason=_SAME_TYPES) for code in _TYPE_CHANGES if change.renamed),
-        *(Waiver(path=f"/{each.path}", reason="it did not parse before the edit") for each in work.survey.index.unread),
+        *(
+            Waiver(path=f"/{each.path}", reason="it did not parse before the edit")
+            for each in work.codebase.index.unread
+        ),
     )
     return settings.model_copy(update={"waivers": waivers})
 

@@ -15,10 +15,10 @@ from ..workspace import Changes, Workspace
 def measure_impact(work: Workspace, symbol: Symbol) -> tuple[list[Site], Impact]:
     """A file that does not parse stops the edit if it may be part of it. Any other is uncertain."""
     with work.session.showing("impact") as progress:
-        sites = work.survey.sites(symbol)
-        impact = work.session.publish(work.survey.impact(symbol, sites))
+        sites = work.codebase.sites(symbol)
+        impact = work.session.publish(work.codebase.impact(symbol, sites))
         progress.summary = f"{count(len(impact.references), 'reference')}, {len(impact.uncertain)} uncertain"
-    for unread in work.survey.index.unread:
+    for unread in work.codebase.index.unread:
         if word_pattern(symbol.last).search((work.read(unread.path) or b"").decode("latin-1")):
             message = f"{unread.path}:{unread.line} mentions `{symbol.last}`, but {unread.why}."
             raise BlockedError(message, "Nothing was changed. Correct that file first.")
@@ -27,7 +27,7 @@ def measure_impact(work: Workspace, symbol: Symbol) -> tuple[list[Site], Impact]
 
 def functions(work: Workspace, symbols: Iterable[Symbol]) -> list[Function]:
     """The functions and methods among `symbols`, outside the tests."""
-    bindings = ((symbol, use) for symbol in symbols for use in work.survey.index.bindings.get(symbol, ()))
+    bindings = ((symbol, use) for symbol in symbols for use in work.codebase.index.bindings.get(symbol, ()))
     found = [
         Function(path=use.source.path, module=symbol.module, name=symbol.name)
         for symbol, use in bindings
@@ -41,6 +41,6 @@ def changed_functions(work: Workspace, changes: Changes) -> list[Function]:
     symbols = []
     for path in filter(work.project.sources.__contains__, changes):
         old, new = work.outline(path), work.outline(path, changes)
-        module = work.survey.index.sources[path].module
+        module = work.codebase.index.sources[path].module
         symbols += [Symbol(module, name) for name in new.changed_from(old) if name in new.parts]
     return functions(work, symbols)

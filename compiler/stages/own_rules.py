@@ -104,7 +104,7 @@ class OwnRules:
 
     def symbol(self, operation: str) -> Symbol | None:
         """Where an operation is defined."""
-        found = self.work.survey.resolver.members([Symbol(self.old.name)], operation)
+        found = self.work.codebase.resolver.members([Symbol(self.old.name)], operation)
         return next((each for each in found if each.name), None)
 
     def spots(self, change: ValueChange) -> Iterator[Spot]:

@@ -1,7 +1,7 @@
 """The griffe gate: a public interface that breaks its users, or departs from the rules."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -61,8 +61,12 @@ def run(context: Context) -> Outcome:
     reply = analysis.analyse(context, job, modules)
     _excuse_broken_base(reply)
     reply.unchecked += unloaded
-    against = ["the base"] * bool(before) + [count(len(rules), "rules file")] * bool(rules)
-    return analysis.outcome(f"{count(len(reply.examined), 'module')} against {' and '.join(against)}", reply)
+    against = _against(before, rules)
+    return analysis.outcome(f"{count(len(reply.examined), 'module')} against {against}", reply)
+
+
+def _against(before: Sized, rules: Sized) -> str:
+    return " and ".join(name for name, some in (("the base", before), (count(len(rules), "rules file"), rules)) if some)
 
 
 def _importable(project: Project) -> dict[str, str]:

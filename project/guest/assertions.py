@@ -144,7 +144,7 @@ def _expected(
     classes = first if isinstance(first, tuple) else (first,)
     match = arguments[1] if len(arguments) > 1 else keywords.get("match", "")
     pattern = _pattern(str(getattr(match, "pattern", match) or ""), str(raised[0]) if raised else None)
-    slack = len(classes) + _ANYTHING * any(each in _CATCH_ALL for each in classes)
+    slack = len(classes) + (_ANYTHING if any(map(_CATCH_ALL.__contains__, classes)) else 0)
     if raised and type(raised[0]) not in classes:
         slack += 1
     return Evaluation(_kind(site), [type(each).__name__ for each in raised], held, slack, pattern)

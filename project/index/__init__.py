@@ -7,9 +7,9 @@ from ...core.errors import UsageError
 from ...core.masking import Mask
 from ..discovery import discover
 from ..secrets import learn_project
+from .codebase import Codebase
 from .lookup import find_symbol
 from .results import Impact
-from .survey import Survey
 
 
 def impact(symbol: str, folder: str | Path = ".") -> Impact:
@@ -19,5 +19,5 @@ def impact(symbol: str, folder: str | Path = ".") -> Impact:
     with tempfile.TemporaryDirectory(prefix="forge-impact-") as name:
         scratch = Path(name).resolve()
         project = discover(Path(folder).resolve(), scratch / "project")
-        survey = Survey(project, scratch)
-        return learn_project(Mask(), project).hide(survey.impact(find_symbol(survey.index, symbol)))
+        codebase = Codebase(project, scratch)
+        return learn_project(Mask(), project).hide(codebase.impact(find_symbol(codebase.index, symbol)))

@@ -62,7 +62,9 @@ def test_a_tiny_model_on_disk_is_only_the_last_resort(preset, is_served, chosen,
     monkeypatch.setattr(embedded, "this_machine", lambda: TWO_CORES)
     monkeypatch.setattr(embedded, "cached", lambda entry: entry.name == "smollm2-1.7b")
     monkeypatch.setattr(embedded, "fetch", fetch)
-    reply = open_model(ModelSettings(preset=preset), ignore).complete(HELLO.model_copy(update={"demanding": True}))
+    reply = open_model(ModelSettings(preset=preset), ignore).complete(
+        HELLO.model_copy(update={"needs_large_model": True})
+    )
     assert (reply.model, reply.declined) == (chosen, True)
 
 

@@ -122,3 +122,9 @@ def test_a_budget_that_cannot_be_counted_is_not_passed_as_kept(budget):
     with pytest.raises(UsageError, match="cannot be kept"):
         require_budget(load_settings(**budget), [uncounted])
     assert (total_cost([PAID, uncounted]), total_cost([PAID, DECLINED])) == (None, 0.25)
+
+
+def test_a_request_for_a_large_model_is_stored_as_released():
+    stored = Request(role="coder", system="", prompt="", needs_large_model=True).model_dump()
+    assert stored["demanding"] and "needs_large_model" not in stored
+    assert Request.model_validate(stored).needs_large_model

@@ -152,5 +152,5 @@ def test_the_only_model_is_taken_and_several_are_listed():
 )
 def test_a_small_model_declines_a_demanding_request(name, declines):
     with chat_server(says("Hi")) as server:
-        assert ask(server, REQUEST.model_copy(update={"demanding": True}), model=name).declined == declines
+        assert ask(server, REQUEST.model_copy(update={"needs_large_model": True}), model=name).declined == declines
     assert len(server.bodies) == (not declines)

@@ -63,7 +63,7 @@ def roughened(text, seed):
             note = "" if before and before.kind == "comment" else f" # note {number}: it's (open"
             pieces.append(random.choice(["\n", "  \n\n\n", f"{note}\n", f"\n\t#alone {number}\n"]))
         elif token in file.paths:
-            pieces.append(" " * (before not in file.paths) + token.text)
+            pieces.append(token.text if before in file.paths else f" {token.text}")
         else:
             breaks = ["\n", f" # inside {number}\n"] if depth and before.kind != "newline" else []
             pieces.append(random.choice([" ", " ", "\t", "   ", "\u00a0", *breaks]))
@@ -92,7 +92,7 @@ def test_a_printed_rule_reads_back_the_same(seed):
     text = generated(seed)
     rules = load(text).operation("f").rules
     printed = "".join(
-        f"{rule.label}: {rule_text(rule)}" + f" BECAUSE {quoted(rule.because)}" * bool(rule.because) + "\n"
+        f"{rule.label}: {rule_text(rule)}" + (f" BECAUSE {quoted(rule.because)}" if rule.because else "") + "\n"
         for rule in rules
     )
     assert meaning(load(text[: text.index("  R1")] + printed).operation("f").rules) == meaning(rules)

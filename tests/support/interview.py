@@ -84,7 +84,7 @@ def small(*bodies: str, signatures: Collection[str] = (), remarks: Collection[st
         return f"Here:\n```python\n{request.prefill.splitlines()[1]}\n{indent(body, '    ')}\n```"
 
     return lambda request: Reply(
-        text="" if request.demanding else reply(request), model=name, declined=request.demanding
+        text="" if request.needs_large_model else reply(request), model=name, declined=request.needs_large_model
     )
 
 

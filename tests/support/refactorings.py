@@ -43,7 +43,7 @@ class Program:
         if request.kind == "extract":
             symbol, sites = extracted_from(work, request)[0], []
         else:
-            sites = work.survey.sites(symbol := find_symbol(work.survey.index, request.symbol))
+            sites = work.codebase.sites(symbol := find_symbol(work.codebase.index, request.symbol))
         try:
             if request.kind == "rename":
                 request = replace(request, to=new_name(work, symbol, request.to))

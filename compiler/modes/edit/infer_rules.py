@@ -10,7 +10,7 @@ from itertools import islice
 from typing import TypeVar
 
 from ....project.differential import Claim
-from ....sandbox.guest.source import last_name
+from ....sandbox.guest.source import Function, last_name
 
 _MOST = 24
 _DEEPEST = 10
@@ -25,7 +25,7 @@ Path = tuple[Conditions, ast.expr | str]
 """What holds on it, and what it returns or the name of what it raises."""
 
 
-def candidates(function: ast.FunctionDef | ast.AsyncFunctionDef, constants: Names, first: int = 1) -> list[Claim]:
+def candidates(function: Function, constants: Names, first: int = 1) -> list[Claim]:
     """A path through a loop, a `try` or a statement with an effect gives no rule."""
     own = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
     paths = _paths(function.body, {name: value for name, value in constants.items() if name not in own}, ())

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import pairwise
 
-from ....sandbox.guest.source import names_in
+from ....sandbox.guest.source import names_in, parse_expression
 from ...bound_words import BEFORE, comparison_between
 from ...stages.request.matching import NUMBER, numbers
 from ...words import words
@@ -38,7 +38,7 @@ class Mentions:
 
     @property
     def where(self) -> str:
-        return conjunction([ast.parse(each, mode="eval").body for each in self.conditions])
+        return conjunction([parse_expression(each) for each in self.conditions])
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ class Edit(Mode):
         session.publish(
             EditSummary("behaviour", f"Change {symbol} as the delta says. Nothing else may behave differently.")
         )
-        known = {str(each): each for each in work.survey.index.scopes}
+        known = {str(each): each for each in work.codebase.index.scopes}
         callers = [known[each.symbol] for each in self._impact.callers if each.certain and each.symbol in known]
         reached = functions(work, [symbol, *callers])
         subjects = reached[: 1 if functions(work, [symbol]) else _SUBJECTS]
@@ -192,7 +192,7 @@ def _scope(work: Workspace, delta: Delta) -> Scope:
     declared: dict[str, list[str]] = {}
     names = {name for _, name in delta.parts}
     for path, name in delta.parts:
-        readers = {use.owner.name for use in work.survey.index.uses.get(name, ()) if not use.source.is_test}
+        readers = {use.owner.name for use in work.codebase.index.uses.get(name, ()) if not use.source.is_test}
         if readers <= names or len(names) == 1 or name not in work.outline(path).constants():
             declare(declared, path, name)
     return Scope(declared)

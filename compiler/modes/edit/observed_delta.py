@@ -140,7 +140,7 @@ class ObservedRules:
             if written
             else self.work.session.ask_model(propose_rules.request_for(code, node, requests, faults)).text
         )
-        names = list(self.work.survey.index.scopes[Symbol(function.module)][0].names)
+        names = list(self.work.codebase.index.scopes[Symbol(function.module)][0].names)
         proposal = propose_rules.read(
             text, node, names, outline.constants(), [claim for claim in believed if claim.raises]
         )

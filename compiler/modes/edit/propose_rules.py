@@ -10,7 +10,7 @@ from decimal import Decimal
 from ....models.protocol import Request
 from ....project.differential import Claim
 from ....sandbox.guest.source import Function as Definition
-from ....sandbox.guest.source import names_in
+from ....sandbox.guest.source import defaults, names_in, parse_expression, positional, try_expression
 from ....skills import load_skill
 from ...coder.purity import impurities
 from ...coder.retry import Unusable
@@ -123,27 +123,18 @@ def parameters(function: Definition) -> list[str]:
 
 
 def _positional(function: Definition) -> list[str]:
-    return [node.arg for node in (*function.args.posonlyargs, *function.args.args)]
+    return [node.arg for node in positional(function.args)]
 
 
 def _described(function: Definition) -> dict[str, str]:
-    given = function.args
-    defaults = dict(zip(_positional(function)[::-1], given.defaults[::-1], strict=False))
-    defaults |= {
-        each.arg: default for each, default in zip(given.kwonlyargs, given.kw_defaults, strict=True) if default
-    }
-    nodes = (node for node in ast.iter_child_nodes(given) if isinstance(node, ast.arg))
-    return {
-        node.arg: ast.unparse(node) + (f"={ast.unparse(defaults[node.arg])}" if node.arg in defaults else "")
-        for node in nodes
-    }
+    given = {parameter: f"={ast.unparse(value)}" for parameter, value in defaults(function.args).items()}
+    nodes = (node for node in ast.iter_child_nodes(function.args) if isinstance(node, ast.arg))
+    return {node.arg: ast.unparse(node) + given.get(node, "") for node in nodes}
 
 
 def _expression(text: str, known: set[str]) -> ast.expr:
-    try:
-        node = ast.parse(text.strip().strip("`").removesuffix("."), mode="eval").body
-    except (SyntaxError, ValueError, RecursionError) as error:
-        raise Unusable(f"`{text[:120]}` is not a Python expression") from error
+    if not (node := try_expression(text.strip().strip("`").removesuffix("."))):
+        raise Unusable(f"`{text[:120]}` is not a Python expression")
     own = {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
     if unknown := names_in(node) - known - own:
         raise Unusable(f"`{min(unknown)}` is not defined")
@@ -154,12 +145,12 @@ def _expression(text: str, known: set[str]) -> ast.expr:
 
 def _guarded(when: ast.expr, errors: Sequence[Claim]) -> str:
     """Errors come first, as in any rules file, unless they are about what the new condition is about."""
-    conditions = [ast.parse(error.when, mode="eval").body for error in errors]
+    conditions = [parse_expression(error.when) for error in errors]
     parts = [negated(each) for each in conditions if not names_in(each) & names_in(when) - set(vars(builtins))]
     return conjunction([each for each in (*parts, when) if ast.unparse(each) != "True"])
 
 
 def sparing(claim: Claim, errors: Sequence[Claim]) -> Claim:
     """The rule, where none of the errors is raised."""
-    conditions = [ast.parse(each.when, mode="eval").body for each in (*errors, claim)]
+    conditions = [parse_expression(each.when) for each in (*errors, claim)]
     return replace(claim, when=conjunction([*map(negated, conditions[:-1]), conditions[-1]]))

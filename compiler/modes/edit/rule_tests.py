@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from ....project.differential import Claim, Function, Trial
 from ....project.index.names import Symbol
-from ....sandbox.guest.source import names_in
+from ....sandbox.guest.source import names_in, parse_expression
 from ...formatters import formatted
 from ...results import MarkedRule
 from ...stages.request.target import Target
@@ -41,7 +41,7 @@ def test_file(work: Workspace, target: Target, cases: Sequence[Case], covering: 
             blocks.append(
                 f"def {name}():\n    {work.session.journal.mask.erase(case.rule.text)!r}\n    " + "\n    ".join(body)
             )
-            own = work.survey.index.scopes[Symbol(case.function.module)][0].names
+            own = work.codebase.index.scopes[Symbol(case.function.module)][0].names
             imports |= {
                 f"from {case.function.module} import {each}" for each in names_in(ast.parse(blocks[-1])) & {*own}
             }
@@ -106,7 +106,7 @@ def _raising(error: str, call: str) -> list[str]:
 
 
 def _stated(claim: Claim, call: str, trial: Trial) -> list[str]:
-    then = ast.parse(claim.then, mode="eval").body
+    then = parse_expression(claim.then)
     values = {**trial.defaults, **trial.arguments, "before": trial.outcomes["old"].source, "result": call}
     used = names_in(then) & {*values}
     if not all(map(values.get, used)):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from ....core.masking import Mask
 from ....project.differential import Trial
+from ....sandbox.guest.source import parse_expression
 
 ANY = "mock.ANY"
 
@@ -58,7 +59,7 @@ class Spelling:
     def _expected(self, source: str) -> str:
         if not self._tells(source := self._named(source)):
             return source
-        return ast.unparse(self._loosened(ast.parse(source, mode="eval").body))
+        return ast.unparse(self._loosened(parse_expression(source)))
 
     def _loosened(self, node: ast.expr) -> ast.expr:
         """The smallest parts that hold a secret equal anything."""
@@ -69,4 +70,4 @@ class Spelling:
                 return type(node)(list(map(self._loosened, node.elts)), ast.Load())
             case ast.Dict() if not any(self._tells(ast.unparse(key)) for key in node.keys if key):
                 return ast.Dict(node.keys, list(map(self._loosened, node.values)))
-        return ast.parse(ANY, mode="eval").body
+        return parse_expression(ANY)

@@ -8,7 +8,7 @@ from itertools import islice
 from ....project.differential import Pin, Suite
 from ....project.index.names import File
 from ....project.outline import defined_name
-from ....sandbox.guest.source import FUNCTIONS, last_name
+from ....sandbox.guest.source import FUNCTIONS, last_name, try_expression
 from ...results import Difference
 from ...stages.run_tests import failures, refuse
 from ...workspace import Changes, Workspace
@@ -113,7 +113,4 @@ def _is_value(node: ast.AST) -> bool:
 
 
 def _is_value_text(text: str) -> bool:
-    try:
-        return _is_value(ast.parse(text, mode="eval").body)
-    except (SyntaxError, ValueError):
-        return False
+    return bool((node := try_expression(text)) and _is_value(node))

@@ -12,6 +12,7 @@ from ....core.secrets import redacted
 from ....project.discovery import discover
 from ....project.model import Project
 from ....project.secrets import learn_project
+from ....sandbox.guest.source import FUNCTIONS
 
 MOST = 40_000
 """Characters in all."""
@@ -52,7 +53,7 @@ def _outline(folder: Path, scratch: Path, mask: Mask) -> str:
 def _definitions(project: Project, path: str) -> Iterator[str]:
     with suppress(SyntaxError, ValueError, RecursionError):
         for node in ast.parse(project.source(path)).body if path in project.modules else ():
-            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            if isinstance(node, FUNCTIONS):
                 yield f"  def {node.name}({ast.unparse(node.args)})"
             elif isinstance(node, ast.ClassDef):
                 yield f"  class {node.name}"

@@ -62,7 +62,7 @@ class ModelNode:
             max_tokens=8000,
             temperature=0.6 if earlier else 0,
             seed=seed,
-            demanding=True,
+            needs_large_model=True,
         )
 
     def _check_reply(self, reply: Reply, earlier: list[Attempt]) -> Attempt:

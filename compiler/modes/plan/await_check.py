@@ -4,6 +4,8 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from ....sandbox.guest.source import FUNCTIONS, Function
+
 _USES_THE_VALUE = (ast.Expr, ast.Attribute, ast.Subscript, ast.BinOp, ast.Compare, ast.BoolOp, ast.UnaryOp, ast.If)
 _USES_THE_VALUE += (ast.For, ast.While, ast.Assert, ast.FormattedValue, ast.comprehension)
 
@@ -13,13 +15,13 @@ def mistakes(trees: Mapping[str, ast.Module]) -> set[str]:
     versions can be compared."""
     kinds: defaultdict[str, set[str]] = defaultdict(set)
     for node in (node for tree in trees.values() for node in ast.walk(tree)):
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+        if isinstance(node, FUNCTIONS):
             kinds[node.name].add(_kind(node))
     known = {name: found.pop() for name, found in kinds.items() if len(found) == 1}
     return {f"{path}: {fault}" for path, tree in trees.items() for fault in _in_file(tree, known)}
 
 
-def _kind(function: ast.FunctionDef | ast.AsyncFunctionDef) -> str:
+def _kind(function: Function) -> str:
     nodes = list(ast.walk(function))
     if function.decorator_list or any(isinstance(node, ast.Yield | ast.YieldFrom) for node in nodes):
         return "unknown"
@@ -30,7 +32,7 @@ def _kind(function: ast.FunctionDef | ast.AsyncFunctionDef) -> str:
 
 
 def _in_file(tree: ast.Module, known: Mapping[str, str]) -> Iterator[str]:
-    for function in (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)):
+    for function in (node for node in ast.walk(tree) if isinstance(node, FUNCTIONS)):
         awaits = any(isinstance(node, ast.Await) for node in ast.walk(function))
         for parent in ast.walk(function):
             for name in filter(None, map(_callee, ast.iter_child_nodes(parent))):

@@ -40,26 +40,26 @@ def look_up(work: Workspace, names: Sequence[str]) -> dict[str, str]:
 
 def outline(work: Workspace) -> str:
     """Each Python file with its top-level names."""
-    paths = [path for path in (*work.project.sources, *work.project.tests) if path in work.survey.index.sources]
+    paths = [path for path in (*work.project.sources, *work.project.tests) if path in work.codebase.index.sources]
     names = {path: [name for name in work.outline(path).parts if name.isidentifier()][:25] for path in paths[:150]}
     return "\n".join(f"{path}: {', '.join(found)}" for path, found in names.items())[: 2 * _LONGEST]
 
 
 def _text(work: Workspace, name: str) -> str:
-    if name in work.survey.index.sources:
-        return work.survey.index.sources[name].text
-    found = [_source(work, symbol) for symbol in matches(work.survey.index, name)[:3] if symbol.name]
+    if name in work.codebase.index.sources:
+        return work.codebase.index.sources[name].text
+    found = [_source(work, symbol) for symbol in matches(work.codebase.index, name)[:3] if symbol.name]
     return "\n\n".join(f"# {place}\n{code}" for place, code in found) or "The project has no such symbol or file."
 
 
 def _source(work: Workspace, symbol: Symbol) -> tuple[str, str]:
-    use = work.survey.index.bindings[symbol][-1]
+    use = work.codebase.index.bindings[symbol][-1]
     parts = work.outline(use.source.path)
     code = "\n".join(map(parts.text, parts.parts.get(symbol.name, ()))) or use.source.lines[use.line - 1]
     return f"{use.source.path}:{use.line}", textwrap.dedent(code)
 
 
 def _describe(work: Workspace, symbol: Symbol) -> Relevant:
-    impact, (place, code) = work.survey.impact(symbol), _source(work, symbol)
+    impact, (place, code) = work.codebase.impact(symbol), _source(work, symbol)
     direct = [each.symbol for each in impact.callers if each.calls == impact.symbol and each.certain and not each.test]
     return Relevant(str(symbol), place, code[:_LONGEST], direct[:_CALLERS], impact.tests[:_CALLERS])

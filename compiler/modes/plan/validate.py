@@ -40,7 +40,7 @@ def _exists(work: Workspace, cited: str) -> bool:
     path, lines, *_ = *re.split(r":(\d{1,9}(?:-\d{1,9})?)$", cited.strip("`")), ""
     if path in work.project.files:
         return all(1 <= int(each) <= len((work.read(path) or b"").splitlines()) for each in re.findall(r"\d+", lines))
-    return not lines and bool(matches(work.survey.index, path))
+    return not lines and bool(matches(work.codebase.index, path))
 
 
 def _in_phase(work: Workspace, files: Changes, phase: Phase) -> Iterator[str]:
@@ -59,7 +59,7 @@ def _will_exist(work: Workspace, files: Changes, named: str) -> bool:
     path, _, test = named.removeprefix("./").partition("::")
     if not any(PurePosixPath(file).is_relative_to(path) for file in (*work.project.files, *files)):
         return False
-    is_read = path.endswith(".py") and (path in files or path in work.survey.index.sources)
+    is_read = path.endswith(".py") and (path in files or path in work.codebase.index.sources)
     return not (test and is_read) or test.replace("::", ".") in work.outline(path, files).parts
 
 

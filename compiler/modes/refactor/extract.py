@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from ....project.index.codebase import Codebase
 from ....project.index.names import Scope, Use
 from ....project.index.sites import Site
-from ....project.index.survey import Survey
 from ....sandbox.guest.graphs import closure
 from ....sandbox.guest.source import FUNCTIONS, decorator_names
 from ...stages.request.name_clashes import clash
@@ -34,7 +34,7 @@ def with_own_class(text: str, name: str) -> str:
     return re.sub(rf"\b\w+\.{name}\(([\w, ]*)\)", call, text)
 
 
-def check_extraction(before: Survey, after: Survey, path: str, name: str) -> list[Site]:
+def check_extraction(before: Codebase, after: Codebase, path: str, name: str) -> list[Site]:
     """Refuse an extraction that may change what the code does, and return the doubts that are left."""
     made, read = _ends(after, path, name)
     effects, old = Effects(Referents(after.resolver)), before.index.sources[path].tree
@@ -48,7 +48,7 @@ def check_extraction(before: Survey, after: Survey, path: str, name: str) -> lis
     return []
 
 
-def _ends(after: Survey, path: str, name: str) -> tuple[Use, Use]:
+def _ends(after: Codebase, path: str, name: str) -> tuple[Use, Use]:
     uses = sorted(
         (use for use in after.index.uses[name] if use.source.path == path), key=lambda use: use.role != "bind"
     )

@@ -9,10 +9,10 @@ from ....core.errors import BlockedError
 from ....core.hashing import sha256
 from ....core.text import count
 from ....project.differential import Suite
+from ....project.index.codebase import uncertain
 from ....project.index.names import Symbol
 from ....project.index.results import Impact, Uncertain
 from ....project.index.sites import Site
-from ....project.index.survey import uncertain
 from ....project.outline import BODY
 from ...change import Change
 from ...results import EditSummary, Evidence, Scope
@@ -53,9 +53,9 @@ class Refactor(Mode):
         if request.kind == "rename":
             request = replace(request, to=new_name(work, symbol, request.to))
             self._own = OwnRules.declaring(work, symbol)
-            self._before = run_before(work, functions(work, sorted(work.survey.resolver.family(symbol))))
+            self._before = run_before(work, functions(work, sorted(work.codebase.resolver.family(symbol))))
             if (confirmed := _confirm(sites, self._before)) != sites:
-                sites, impact = confirmed, work.survey.impact(symbol, confirmed)
+                sites, impact = confirmed, work.codebase.impact(symbol, confirmed)
         else:
             owners = [site.use.owner for site in sites if site.use and not site.why]
             self._before = run_before(work, functions(work, [symbol, *owners]))
@@ -83,7 +83,7 @@ class Refactor(Mode):
         work, request, symbol, files = self._work, self._request, self._symbol, self._files
         work.session.publish(_resolution(symbol, self._impact))
         if is_rename := request.kind == "rename":
-            paths = [path for path in work.survey.index.sources if path in files or path.endswith((".md", ".rst"))]
+            paths = [path for path in work.codebase.index.sources if path in files or path.endswith((".md", ".rst"))]
             note_mentions(work, files, symbol.last, paths, "in prose, or as another thing's name")
         names = (symbol.last, request.to)
         return Change(
@@ -147,7 +147,7 @@ def _declare_surroundings(work: Workspace, scope: _Declared, symbol: Symbol) -> 
     """Imports come and go under `if TYPE_CHECKING` too, and a class that loses its last member gets a `pass`."""
     for path in list(scope):
         declare(scope, path, BODY)
-    if work.survey.index.is_class(symbol.parent):
+    if work.codebase.index.is_class(symbol.parent):
         declare(scope, definition(work, symbol).source.path, symbol.parent.name)
 
 
@@ -155,15 +155,15 @@ def _declare_renamed(work: Workspace, scope: _Declared, symbol: Symbol, name: st
     for path, symbols in list(scope.items()):
         for each in symbols:
             declare(scope, path, ".".join(name if part == symbol.last else part for part in each.split(".")))
-    for old, new in {}.items() if symbol.name else moved_files(work.survey, symbol, name).items():
+    for old, new in {}.items() if symbol.name else moved_files(work.codebase, symbol, name).items():
         declare(scope, old)
         declare(scope, new)
 
 
 def _declare_members(work: Workspace, scope: _Declared, symbol: Symbol) -> None:
     """A class that is renamed or moved takes its members along."""
-    members = [each.name.removeprefix(symbol.name) for each in work.survey.index.bindings if each.parent == symbol]
-    if work.survey.index.is_class(symbol):
+    members = [each.name.removeprefix(symbol.name) for each in work.codebase.index.bindings if each.parent == symbol]
+    if work.codebase.index.is_class(symbol):
         for path, symbols in list(scope.items()):
             classes = [each for each in symbols if each == symbol.name or each not in work.outline(path).parts]
             for each in classes:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ....core.errors import UsageError
+from ....project.index.codebase import Codebase
 from ....project.index.names import File, Symbol, Use
 from ....project.index.resolution import CONSTRUCTORS
 from ....project.index.sites import Site
-from ....project.index.survey import Survey
 from ....project.outline import Outline
 from ...stages.request.name_clashes import clash, require_ordinary
 from ...stages.request.parse import Refactoring, require_name, which_symbol
@@ -42,52 +42,52 @@ def plan(work: Workspace, request: Refactoring, symbol: Symbol, sites: Sequence[
 
 
 def _rename(work: Workspace, request: Refactoring, symbol: Symbol, sites: Sequence[Site]) -> Plan:
-    def check(after: Survey) -> list[Site]:
-        doubts = check_references(work.survey, after, symbol, request.to, proposal, sites)
-        require_same_bindings(Referents(work.survey.resolver), Referents(after.resolver), proposal)
+    def check(after: Codebase) -> list[Site]:
+        doubts = check_references(work.codebase, after, symbol, request.to, proposal, sites)
+        require_same_bindings(Referents(work.codebase.resolver), Referents(after.resolver), proposal)
         return proposal.doubts + doubts
 
-    proposal = rename(work.survey, symbol, request.to, sites)
+    proposal = rename(work.codebase, symbol, request.to, sites)
     return _check_changes(work, _changes(work, proposal, ""), check)
 
 
 def _inline(work: Workspace, _request: Refactoring, symbol: Symbol, sites: Sequence[Site]) -> Plan:
-    effects, origin = Effects(Referents(work.survey.resolver)), definition(work, symbol)
+    effects, origin = Effects(Referents(work.codebase.resolver)), definition(work, symbol)
     proposal = inline(effects, symbol, origin, sites)
-    proposal.doubts += dynamic_names.on_removal(work.survey, symbol, sites)
+    proposal.doubts += dynamic_names.on_removal(work.codebase, symbol, sites)
     return _check_rearrangement(work, proposal, origin)
 
 
 def _move(work: Workspace, request: Refactoring, symbol: Symbol, sites: Sequence[Site]) -> Plan:
     if "." in symbol.name:
         raise refusal(f"`{symbol}` is not at the top of its module, so it cannot be moved.")
-    effects, origin = Effects(Referents(work.survey.resolver)), definition(work, symbol)
+    effects, origin = Effects(Referents(work.codebase.resolver)), definition(work, symbol)
     path = destination(work, symbol, request.to)
     if symbol.name in work.outline(path).parts:
         raise refusal(f"The name `{symbol.name}` clashes: {path} already defines it.")
-    proposal = Mover(effects, symbol, origin, work.survey.index.sources.get(path) or _new_module(work, path)).propose(
+    proposal = Mover(effects, symbol, origin, work.codebase.index.sources.get(path) or _new_module(work, path)).propose(
         sites
     )
-    proposal.doubts += dynamic_names.on_move(work.survey, symbol, sites)
+    proposal.doubts += dynamic_names.on_move(work.codebase, symbol, sites)
     return _check_rearrangement(work, proposal, origin)
 
 
 def _extract(work: Workspace, request: Refactoring, _symbol: Symbol, _sites: Sequence[Site]) -> Plan:
     require_ordinary(request.to)
     _, source, span = extracted_from(work, request)
-    if taken := [use for use in work.survey.index.uses.get(request.to, ()) if use.source is source]:
+    if taken := [use for use in work.codebase.index.uses.get(request.to, ()) if use.source is source]:
         raise clash(request.to, f"{where(taken[0])} already uses it")
     text = rope_adapter.extract(source.text, span, request.to, work.session.scratch, as_variable=request.as_variable)
     changes = work.written({source.path: with_own_class(text, request.to)})
-    return _check_changes(work, changes, lambda after: check_extraction(work.survey, after, source.path, request.to))
+    return _check_changes(work, changes, lambda after: check_extraction(work.codebase, after, source.path, request.to))
 
 
 _PLANNERS = {"rename": _rename, "inline": _inline, "move": _move, "extract": _extract}
 
 
 def _check_rearrangement(work: Workspace, proposal: Proposal, origin: Use) -> Plan:
-    def check(after: Survey) -> list[Site]:
-        old, new = Referents(work.survey.resolver), Referents(after.resolver)
+    def check(after: Codebase) -> list[Site]:
+        old, new = Referents(work.codebase.resolver), Referents(after.resolver)
         require_same_bindings(old, new, proposal)
         return proposal.doubts + check_imports(old, new, proposal.texts)
 
@@ -101,14 +101,14 @@ def _changes(work: Workspace, proposal: Proposal, like: str) -> Changes:
     return changes
 
 
-def _check_changes(work: Workspace, changes: Changes, check: Callable[[Survey], list[Site]]) -> Plan:
+def _check_changes(work: Workspace, changes: Changes, check: Callable[[Codebase], list[Site]]) -> Plan:
     if not changes:
         raise refusal("There is nothing that this would change.")
     for path in (path for path in changes if path.endswith(".py") and _compile_error(work.read(path)) == ""):
         if cause := _compile_error(work.read(path, changes)):
             raise refusal(f"{path} would no longer be valid Python: {cause}.")
     with work.changed(changes) as project:
-        return Plan(changes, check(Survey(project, project.root.parent)))
+        return Plan(changes, check(Codebase(project, project.root.parent)))
 
 
 def _compile_error(code: bytes | None) -> str:
@@ -121,7 +121,7 @@ def _compile_error(code: bytes | None) -> str:
 
 
 def definition(work: Workspace, symbol: Symbol) -> Use:
-    uses = work.survey.index.bindings.get(symbol, [])
+    uses = work.codebase.index.bindings.get(symbol, [])
     if len(uses) != 1 or uses[0].offset is None:
         what = f"is bound {len(uses)} times" if symbol.name else "is a module"
         raise refusal(f"`{symbol}` {what}, and this takes a single definition.")
@@ -135,7 +135,7 @@ def _new_module(work: Workspace, path: str) -> File:
 
 def destination(work: Workspace, symbol: Symbol, given: str) -> str:
     """A module's path. One that does not exist is made in the package that its name starts with."""
-    index, dotted = work.survey.index, given.removesuffix(".py").replace("/", ".")
+    index, dotted = work.codebase.index, given.removesuffix(".py").replace("/", ".")
     modules = {source.module: source.path for source in index.sources.values() if source.path.endswith(".py")}
     package, _, name = dotted.rpartition(".")
     beside = definition(work, symbol).source.path.rpartition("/")[0]
@@ -151,7 +151,7 @@ def destination(work: Workspace, symbol: Symbol, given: str) -> str:
 
 def extracted_from(work: Workspace, request: Refactoring) -> tuple[Symbol, File, Span]:
     """The function that holds the code, its file, and the code's offsets."""
-    index, named = work.survey.index, which_symbol(work, request.symbol)
+    index, named = work.codebase.index, which_symbol(work, request.symbol)
     holder = next((each for each in index.scopes.get(named, ()) if each.source.path.endswith(".py")), None)
     if holder is None:
         raise UsageError(f"`{named}` holds no code to extract.", "Name a file or a function.")

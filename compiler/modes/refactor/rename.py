@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from ....project.index.codebase import Codebase
 from ....project.index.names import OUTSIDE, File, Symbol
 from ....project.index.references import BUILT_IN
 from ....project.index.sites import Site
-from ....project.index.survey import Survey
 from ...stages.request.name_clashes import clash, renamed
 from . import dynamic_names
 from .members import require_free_member
@@ -19,14 +19,14 @@ from .proposal import Proposal, Rewrite, Text, refusal, where
 _PRIVATE = re.compile(r"__(?!\w*__$)\w+")
 
 
-def rename(survey: Survey, symbol: Symbol, name: str, sites: Sequence[Site]) -> Proposal:
+def rename(codebase: Codebase, symbol: Symbol, name: str, sites: Sequence[Site]) -> Proposal:
     chosen = [site for site in sites if site.likely or not site.why]
     _require_one_class(symbol, name, chosen)
     doubts = [each for site in chosen for each in _shared(symbol, site)]
-    doubts += dynamic_names.on_rename(survey, symbol, sites, name)
-    if survey.index.is_class(symbol.parent):
-        doubts += require_free_member(survey, symbol.parent, name)
-    moves = {} if symbol.name else moved_files(survey, symbol, name)
+    doubts += dynamic_names.on_rename(codebase, symbol, sites, name)
+    if codebase.index.is_class(symbol.parent):
+        doubts += require_free_member(codebase, symbol.parent, name)
+    moves = {} if symbol.name else moved_files(codebase, symbol, name)
     return Proposal(_rewrite(chosen, symbol.last, name), moves, doubts)
 
 
@@ -39,17 +39,17 @@ def _rewrite(sites: Iterable[Site], old: str, new: str) -> dict[str, Text]:
     return {source.path: rewrite.text() for source, rewrite in rewrites.items()}
 
 
-def moved_files(survey: Survey, module: Symbol, name: str) -> dict[str, str]:
-    files = [PurePosixPath(each.path) for each in survey.index.sources.values() if each.module == module.module]
+def moved_files(codebase: Codebase, module: Symbol, name: str) -> dict[str, str]:
+    files = [PurePosixPath(each.path) for each in codebase.index.sources.values() if each.module == module.module]
     if files[0].stem != "__init__":
         return {str(file): str(file.with_stem(name)) for file in files}
     folder = files[0].parent
-    inside = (PurePosixPath(path) for path in survey.index.project.files if path.startswith(f"{folder}/"))
+    inside = (PurePosixPath(path) for path in codebase.index.project.files if path.startswith(f"{folder}/"))
     return {str(file): str(folder.with_name(name) / file.relative_to(folder)) for file in inside}
 
 
 def check_references(
-    before: Survey, after: Survey, symbol: Symbol, name: str, proposal: Proposal, sites: Sequence[Site]
+    before: Codebase, after: Codebase, symbol: Symbol, name: str, proposal: Proposal, sites: Sequence[Site]
 ) -> list[Site]:
     """Attributes and keywords must lead to the symbol just where they did. Returns what the new name may attract."""
     old_paths = {new: old for old, new in proposal.moves.items()}

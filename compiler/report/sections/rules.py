@@ -1,12 +1,12 @@
 """The rules: a service's design, each operation, and the trace from a sentence to its rule, test and evidence."""
 
-import ast
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
 from ....core.text import count
+from ....sandbox.guest.source import FUNCTIONS, Source
 from ...design import Design, Step
 from ...results import Example, OperationReport, RuleReport
 from ..blocks import Block, Boxes, Code, Paragraph, Section, Table, Trace, Tree, bold, bullets, code, dim, status
@@ -66,13 +66,10 @@ def _definition(name: str, sources: Iterable[str]) -> str:
 
 @lru_cache(maxsize=8)
 def _definitions(source: str) -> dict[str, str]:
-    lines, found = source.split("\n"), {}
+    file = Source("", source)
     with suppress(SyntaxError, ValueError):  # A placeholder for a secret need not be Python.
-        for node in reversed(ast.parse(source).body):
-            if isinstance(node, ast.FunctionDef):
-                start = min(each.lineno for each in (node, *node.decorator_list))
-                found[node.name] = "\n".join(lines[start - 1 : node.end_lineno])
-    return found
+        return {node.name: file.lines_of(node) for node in reversed(file.tree.body) if isinstance(node, FUNCTIONS)}
+    return {}
 
 
 def _kills(report: RunReport) -> dict[str, list[str]]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Self
 
+from ....sandbox.guest.source import defaults
 from ...words import words
 from ...workspace import Workspace
 from .parse import choose, tidy
@@ -133,14 +134,19 @@ def literals(node: ast.AST, near: frozenset[str] = frozenset()) -> Iterator[tupl
         yield from literals(child, near.union(*(words(ast.unparse(label)) for label in _labels(node, child) if label)))
 
 
+def _default_labels(signature: ast.arguments, child: ast.AST) -> list[ast.AST]:
+    names = [parameter.arg for parameter, default in defaults(signature).items() if default is child]
+    return [ast.Name(names[0]), ast.Name("default")] if names else []
+
+
 def _labels(parent: ast.AST, child: ast.AST) -> Sequence[ast.AST | None]:
     match parent:
         case ast.Dict(keys, values):
             return [key for key, value in zip(keys, values, strict=True) if value is child]
         case ast.If(test, _, orelse) | ast.IfExp(test, _, orelse):
-            return [test] * (child not in _listed(orelse))
+            return [] if child in _listed(orelse) else [test]
         case ast.arguments():
-            return _defaults(parent).get(child, [])
+            return _default_labels(parent, child)
         case ast.keyword(str(name)):
             return [ast.Name(name)]
         case ast.Tuple(items) | ast.Call(args=items):
@@ -154,9 +160,3 @@ def _listed(branch: object) -> list[object]:
 
 def _constants(items: Sequence[ast.expr]) -> list[ast.expr]:
     return [each for each in items if isinstance(each, ast.Constant)]
-
-
-def _defaults(node: ast.arguments) -> dict[ast.AST | None, list[ast.AST]]:
-    named = [*node.posonlyargs, *node.args][::-1]
-    pairs = [*zip(node.defaults[::-1], named, strict=False), *zip(node.kw_defaults, node.kwonlyargs, strict=True)]
-    return {default: [ast.Name(parameter.arg), ast.Name("default")] for default, parameter in pairs}

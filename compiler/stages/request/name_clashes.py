@@ -29,13 +29,13 @@ def require_ordinary(name: str) -> None:
 
 def _require_free(work: Workspace, symbol: Symbol, name: str) -> None:
     """A package's own names and those of its modules are one set."""
-    index, new = work.survey.index, renamed(symbol, name)
+    index, new = work.codebase.index, renamed(symbol, name)
     if not symbol.parent.name and str(new) in index.modules:
         raise clash(name, "a module of that name exists")
     if not symbol.name and new.module in sys.stdlib_module_names:
         raise clash(name, "the standard library has a module of that name")
     package = Symbol(symbol.module.rpartition(".")[0])
-    for owner in sorted(work.survey.resolver.relatives(symbol.parent)) if symbol.name else [package]:
+    for owner in sorted(work.codebase.resolver.relatives(symbol.parent)) if symbol.name else [package]:
         for use in index.bindings.get(owner.child(name), ()):
             raise clash(name, f"it is already bound at {use.source.path}:{use.line}")
 

@@ -84,7 +84,7 @@ def require_name(name: str) -> None:
 
 
 def which_symbol(work: Workspace, text: str) -> Symbol:
-    found = candidates(work.survey.index, text)
+    found = candidates(work.codebase.index, text)
     return found[choose(work, f"Which `{text}` do you mean?", list(map(str, found)))]
 
 

@@ -36,7 +36,7 @@ def find_target(work: Workspace, request: str) -> Target:
         ]:
             # A bound says which value is meant better than a word does, and the draft is then held to it.
             chosen = spots if change.others and len(spots) == 1 else pick(work, change, spots)
-            source = work.survey.index.sources[chosen[0].path]
+            source = work.codebase.index.sources[chosen[0].path]
             draft = work.written({source.path: replaced(source.text, change, chosen)})
             return Target(Symbol(source.module, chosen[0].owner), source.path, draft, change)
     function = functions(work, [which_function(work, request)])[0]
@@ -55,7 +55,7 @@ def which_function(work: Workspace, request: str) -> Symbol:
         found, sure = _best_fit(work, request, tokens)
     if not found:
         for token in [*code_like, *tokens[-1:]]:
-            candidates(work.survey.index, token)
+            candidates(work.codebase.index, token)
         raise UsageError("The request names no function of the project.", "Say which function should change.")
     return found[choose(work, "Which function should change?", list(map(str, found[:20])), always=not sure)]
 
@@ -72,7 +72,7 @@ def _tokens(request: str) -> tuple[list[str], list[str]]:
 
 
 def _named(work: Workspace, tokens: list[str]) -> list[Symbol]:
-    found = (each for token in tokens if words(token) for each in matches(work.survey.index, token))
+    found = (each for token in tokens if words(token) for each in matches(work.codebase.index, token))
     return [each for each in dict.fromkeys(found) if functions(work, [each])]
 
 
@@ -92,7 +92,7 @@ def scores(work: Workspace, about: set[str]) -> Iterator[tuple[Symbol, int]]:
 
 
 def _code(work: Workspace) -> list[File]:
-    return [source for path, source in work.survey.index.sources.items() if path in work.project.sources]
+    return [source for path, source in work.codebase.index.sources.items() if path in work.project.sources]
 
 
 def _spots(source: File, change: ValueChange) -> Iterator[Spot]:

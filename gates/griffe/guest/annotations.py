@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from griffe import Attribute, Class, Object, TypeAlias
 
-from ....sandbox.guest.source import base_name
+from ....sandbox.guest.source import base_name, parse_expression
 from .tree import Tree, lineage, resolve
 
 
@@ -74,7 +74,7 @@ class Reader:
 
     def read(self, annotation: object) -> Union:
         try:
-            return self._union(ast.parse(str(annotation).strip(), mode="eval").body)
+            return self._union(parse_expression(str(annotation)))
         except SyntaxError:
             return frozenset({Option(str(annotation))})
 
@@ -119,7 +119,7 @@ class Reader:
         return frozenset({Option(_SYNONYMS.get(name, name))})
 
     def _alias(self, target: Attribute | TypeAlias) -> Union:
-        value = ast.parse(str(target.value), mode="eval").body
+        value = parse_expression(str(target.value))
         inner = Reader(self.tree, target.parent, depth=self.depth + 1, bounds=self.bounds)
         if not isinstance(value, ast.Call):
             return inner._union(value)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from griffe import Attribute, Class, Function, Object, Parameter, ParameterKind
 
 from ....core.findings import Finding
+from ....sandbox.guest.source import parse_expression
 from . import Declared, RulesFile
 from .annotations import Reader
 from .tree import Tree, stored_fields
@@ -101,7 +102,7 @@ class Drift:
 
 def _spelling(default: object) -> str:
     """One spelling for a default, however it is quoted, qualified or deferred."""
-    node = ast.parse(str(default), mode="eval").body
+    node = parse_expression(str(default))
     match node:
         case ast.Call(func=ast.Lambda(body=body)):
             return _spelling(ast.unparse(body))

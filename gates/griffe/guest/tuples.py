@@ -4,7 +4,7 @@ import ast
 
 from griffe import Attribute, Class, Function, Object, Parameter, ParameterKind, Parameters
 
-from ....sandbox.guest.source import base_name
+from ....sandbox.guest.source import base_name, parse_expression
 from .tree import lineage, stored_fields
 
 
@@ -24,7 +24,7 @@ def _fields(holder: Object) -> list[Parameter] | None:
     for origin in origins:
         maker = getattr(origin, "canonical_path", "").rpartition(".")[2]
         if maker in ("NamedTuple", "namedtuple"):
-            call = ast.parse(str(origin), mode="eval").body
+            call = parse_expression(str(origin))
             return _listed(call) if isinstance(call, ast.Call) else _declared(holder)
     return None
 

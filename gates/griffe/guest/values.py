@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from griffe import Attribute, Class, Object
 
+from ....sandbox.guest.source import parse_expression
 from .annotations import ancestors
 from .tree import Tree, resolve
 
@@ -42,7 +43,7 @@ class _Folder(ast.NodeTransformer):
     depth: int = 0
 
     def fold(self, expression: object) -> ast.expr:
-        return self.visit(ast.parse(str(expression).strip(), mode="eval").body)
+        return self.visit(parse_expression(str(expression)))
 
     def visit_Name(self, node: ast.Name | ast.Attribute) -> ast.AST:
         dotted = ast.unparse(node)

@@ -315,7 +315,7 @@ def test_an_intent_that_cannot_be_read_is_refused_before_the_model_works(intent,
     dialogue = Scripted(small())
     with pytest.raises(BlockedError, match=message):
         interview(intent, dialogue)
-    assert all(request.demanding for request in dialogue.requests)
+    assert all(request.needs_large_model for request in dialogue.requests)
 
 
 def test_garbage_from_a_small_model_is_its_fault():

@@ -6,8 +6,8 @@ import pytest
 
 from forge.core.errors import UsageError
 from forge.project.discovery import discover
+from forge.project.index.codebase import Codebase
 from forge.project.index.lookup import find_symbol
-from forge.project.index.survey import Survey
 from support.command import forge, forge_json, write
 
 FILES = {
@@ -182,8 +182,8 @@ def project(tmp_path_factory):
 @pytest.fixture(scope="module")
 def impact(project, tmp_path_factory):
     scratch = tmp_path_factory.mktemp("scratch")
-    survey = Survey(discover(project, scratch / "copy"), scratch)
-    return lambda name: survey.impact(find_symbol(survey.index, name))
+    codebase = Codebase(discover(project, scratch / "copy"), scratch)
+    return lambda name: codebase.impact(find_symbol(codebase.index, name))
 
 
 def marked(mark):

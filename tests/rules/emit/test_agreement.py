@@ -64,11 +64,11 @@ OPERATION f(a: int, b: int, kind: Kind, m: int | None, xs: list[int], flag: bool
 
 def rule_lines(random, kind):
     """Each case yields to those before it, so there is no conflict, and the OTHERWISE leaves no gap."""
-    outcomes = [f"result == <{kind}>", *["result.size == <int> and result.lid == <maybe>"] * (kind == "Box")]
+    outcomes = [f"result == <{kind}>", *(["result.size == <int> and result.lid == <maybe>"] if kind == "Box" else [])]
     errors = [f"IF <bool> THEN RAISES {random.choice(['ValueError', 'Refused'])}" for _ in range(random.randrange(3))]
     forms = [f"E{number}: {rule}" for number, rule in enumerate(errors)]
     for number in range(random.choice([1, 2, 3, 7])):
-        forms.append(f"C{number}: IF <bool>{f' UNLESS C{number - 1}' * bool(number)} THEN {random.choice(outcomes)}")
+        forms.append(f"C{number}: IF <bool>{f' UNLESS C{number - 1}' if number else ''} THEN {random.choice(outcomes)}")
     forms.append(f"LAST: OTHERWISE {random.choice([*outcomes, *outcomes, 'RAISES KeyError'])}")
     return [fill(GRAMMAR, form, random, random.choice([0, 0, 1, 2, 3])) for form in forms]
 

@@ -52,7 +52,8 @@ def rule_lines(random):
         unless = f"UNLESS R{random.randrange(len(forms))}" if forms and random.random() < 0.6 else ""
         forms.append(f"IF <bool> {unless} THEN <outcome>")
     forms += random.choice([[], ["OTHERWISE <outcome>"], ["OTHERWISE <outcome>"], ["OTHERWISE RAISES TypeError"]])
-    forms += ["ALWAYS <outcome>"] * (random.random() < 0.3)
+    if random.random() < 0.3:
+        forms.append("ALWAYS <outcome>")
     return [f"R{index}: {fill(GRAMMAR, form, random, random.randint(1, 2))}" for index, form in enumerate(forms)]
 
 

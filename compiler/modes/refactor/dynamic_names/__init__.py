@@ -5,16 +5,16 @@ They are no references, and a change of behaviour need not care about them. For 
 
 from collections.abc import Sequence
 
+from .....project.index.codebase import Codebase
 from .....project.index.names import Symbol
 from .....project.index.sites import Site
-from .....project.index.survey import Survey
 from . import definitions, duck_typing, fields, keywords, modules
 from .search import NameSearch
 
 
-def on_rename(survey: Survey, symbol: Symbol, sites: Sequence[Site], name: str) -> list[Site]:
-    search = NameSearch(survey, symbol, sites)
-    found = [*definitions.echoed_name(search), *on_removal(survey, symbol, sites)]
+def on_rename(codebase: Codebase, symbol: Symbol, sites: Sequence[Site], name: str) -> list[Site]:
+    search = NameSearch(codebase, symbol, sites)
+    found = [*definitions.echoed_name(search), *on_removal(codebase, symbol, sites)]
     found += definitions.protocol_method(search, name)
     match search.kind:
         case "module":
@@ -31,8 +31,8 @@ def on_rename(survey: Survey, symbol: Symbol, sites: Sequence[Site], name: str) 
     return found
 
 
-def on_removal(survey: Survey, symbol: Symbol, sites: Sequence[Site]) -> list[Site]:
-    search = NameSearch(survey, symbol, sites)
+def on_removal(codebase: Codebase, symbol: Symbol, sites: Sequence[Site]) -> list[Site]:
+    search = NameSearch(codebase, symbol, sites)
     return [
         *definitions.dunder_name(search),
         *definitions.frame_reads(search),
@@ -43,7 +43,7 @@ def on_removal(survey: Survey, symbol: Symbol, sites: Sequence[Site]) -> list[Si
     ]
 
 
-def on_move(survey: Survey, symbol: Symbol, sites: Sequence[Site]) -> list[Site]:
-    search = NameSearch(survey, symbol, sites)
+def on_move(codebase: Codebase, symbol: Symbol, sites: Sequence[Site]) -> list[Site]:
+    search = NameSearch(codebase, symbol, sites)
     stored = [*fields.pickle_loads(search), *fields.printed_class(search)] if search.kind == "class" else []
     return [*definitions.dunder_name(search), *definitions.module_reads(search), *stored]

@@ -75,8 +75,8 @@ def module_reads(search: NameSearch) -> Iterator[Site]:
 
 def inherited_name(search: NameSearch) -> Iterator[Site]:
     """A subclass can bring in a base from outside too."""
-    for base, scope in outside_bases(search.survey, search.symbol.parent) if search.is_member else ():
-        if search.name in search.survey.inference.members(base, scope.source):
+    for base, scope in outside_bases(search.codebase, search.symbol.parent) if search.is_member else ():
+        if search.name in search.codebase.inference.members(base, scope.source):
             yield doubt(scope.source, base, f"`{ast.unparse(base)}` has an attribute of this name, and may use it")
 
 

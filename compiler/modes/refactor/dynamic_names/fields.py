@@ -95,7 +95,7 @@ def _declares_field(search: NameSearch, use: Use) -> bool:
 
 def _of_bases(search: NameSearch, owner: Symbol) -> Iterator[Site]:
     """A base from outside can make anything of what a class body declares."""
-    for base, scope in outside_bases(search.survey, owner):
+    for base, scope in outside_bases(search.codebase, owner):
         name = search.referents.outside_name(base)
         if name.startswith("enum."):
             yield from _of_enum(search, owner)

@@ -20,8 +20,8 @@ def of_parameter(search: NameSearch) -> Iterator[Site]:
     for use, call in search.calls(*_INSPECTORS):
         if call.args and search.may_be(call.args[0], use.scope, [function], sure=not search.escapes(function)):
             yield at(use, f"`{use.name}` gives the names of the parameters")
-    for base, scope in () if is_dunder(function.last) else outside_bases(search.survey, function.parent):
-        if function.last in search.survey.inference.members(base, scope.source):
+    for base, scope in () if is_dunder(function.last) else outside_bases(search.codebase, function.parent):
+        if function.last in search.codebase.inference.members(base, scope.source):
             yield doubt(scope.source, base, f"`{ast.unparse(base)}` may call `{function.last}` with this keyword")
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 
+from .....project.index.codebase import Codebase
 from .....project.index.names import ANYTHING, UNKNOWN, Scope, Symbol, Use
 from .....project.index.reflection import INERT_DECORATORS, string_pattern
 from .....project.index.sites import Site
-from .....project.index.survey import Survey
 from .....sandbox.guest.source import decorators, last_name
 from ..proposal import doubt
 from ..referents import Referents
@@ -27,11 +27,11 @@ def may_spell(node: ast.expr, *texts: str) -> bool:
 
 
 class NameSearch:
-    def __init__(self, survey: Survey, symbol: Symbol, sites: Sequence[Site]) -> None:
-        self.survey, self.resolver, self.index = survey, survey.resolver, survey.index
-        self.symbol, self.name, self.kind = symbol, symbol.last, survey.index.kind(symbol)
+    def __init__(self, codebase: Codebase, symbol: Symbol, sites: Sequence[Site]) -> None:
+        self.codebase, self.resolver, self.index = codebase, codebase.resolver, codebase.index
+        self.symbol, self.name, self.kind = symbol, symbol.last, codebase.index.kind(symbol)
         self.is_member = self.kind in ("method", "attribute")
-        self.referents = Referents(survey.resolver)
+        self.referents = Referents(codebase.resolver)
         self.uses = [site.use for site in sites if site.use and not site.why]
         self.definitions = self.referents.own_bindings(symbol)
 
@@ -56,7 +56,7 @@ class NameSearch:
         return not found.isdisjoint(symbols) or (not sure and not found.isdisjoint(UNSETTLED))
 
     def references(self, symbol: Symbol) -> list[Use]:
-        return [site.use for site in self.survey.search(symbol).sites() if site.use]
+        return [site.use for site in self.codebase.search(symbol).sites() if site.use]
 
     def relatives(self, owner: Symbol) -> list[Symbol]:
         return sorted(each for each in self.resolver.relatives(owner) if each.name)

@@ -15,7 +15,7 @@ SEEDS = range(int(os.environ.get("FORGE_TEST_PROGRAMS", "12")))
 
 
 def symbols(program, *kinds):
-    index = program.work.survey.index
+    index = program.work.codebase.index
     own = (each for each in definitions(index) if each.module.removeprefix("app.") in MODULES and "<" not in each.name)
     return sorted(each for each in own if index.kind(each) in kinds and "_entr" not in each.name)
 

@@ -82,7 +82,8 @@ def test_the_cache_changes_no_answer(tmp_path):
         assert answers(check(folder, **options)) == fresh, path
         assert answers(again := check(folder, **options)) == fresh, path
         assert any(gate.cached for gate in again.gates)
-        distinct += [fresh] * (fresh not in distinct)
+        if fresh not in distinct:
+            distinct.append(fresh)
         if chance.random() < 0.2:
             commit(folder)
     assert len(distinct) > 2

@@ -17,7 +17,7 @@ from .results import Impact, Reference, Uncertain
 from .sites import Site
 
 
-class Survey:
+class Codebase:
     def __init__(self, project: Project, scratch: Path) -> None:
         gc.disable()  # Nothing of an index is garbage, and looking for some would double the time to build it.
         try:
