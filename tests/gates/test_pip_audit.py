@@ -110,8 +110,8 @@ def test_a_source_that_is_missing_empty_or_unreadable_is_an_error(tmp_path, cont
 
 def test_a_known_export_is_not_read_again_and_a_changed_one_is(tmp_path, monkeypatch):
     monkeypatch.setenv("FORGE_CACHE", str(tmp_path))
-    opened, read = [], Export._record
-    monkeypatch.setattr(Export, "_record", lambda self, member: opened.append(member) or read(self, member))
+    opened, read = [], Export._read_record
+    monkeypatch.setattr(Export, "_read_record", lambda self, member: opened.append(member) or read(self, member))
     for records, reads in [(RECORDS, len(RECORDS) + 1), (RECORDS, 1), (RECORDS[-2:], 3)]:
         opened.clear()
         with open_export(export(tmp_path / "all.zip", *records)) as source:

@@ -62,7 +62,7 @@ def test_checks(made):
 def test_flaky(request):
     shop.flaky(2)
     # Stands for chance: it holds only in the one process that collected the tests.
-    assert os.getpid() == COLLECTED_BY and "survey" in " ".join(__import__("sys").argv)
+    assert os.getpid() == COLLECTED_BY and "BaselineJob" in " ".join(__import__("sys").argv)
 
 COLLECTED_BY = os.getpid()
 
