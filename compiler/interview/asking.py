@@ -18,7 +18,7 @@ def strip_fence(reply: str) -> str:
     return (fenced[1] if fenced else reply).strip()
 
 
-def unusable(detail: str, tries: int = TRIES) -> ServiceError:
+def no_usable_reply(detail: str, tries: int = TRIES) -> ServiceError:
     return ServiceError(
         f"{NO_USABLE_REPLY} in {tries} tries. {detail}",
         "Try another model with --model or --base-url, or write the rules yourself and pass --rules FILE.",

@@ -14,7 +14,7 @@ from ...rules.rewrite import Draft, NewRule
 from ...rules.solver import analyse
 from ..dialogue import Answer, Dialogue, Exchange, Question
 from . import answers, described, large_model
-from .asking import MOST_ANSWERS, unusable
+from .asking import MOST_ANSWERS, no_usable_reply
 from .differences import arguments_from_json
 from .pages import Page
 from .questions import TOPICS, Topic, short_outcome
@@ -40,7 +40,7 @@ class Conversation:
             return self._compare_drafts(large_model.write(task, self.dialogue), are_stubs=bool(stubs))
         except large_model.MalformedReply as error:
             if not (self.page or operations.within_reach(self.intent)):
-                raise unusable(str(error)) from error
+                raise no_usable_reply(str(error)) from error
             self.dialogue.notify("The model could not write a whole rules file. Asking it for Python.")
         except large_model.Declined:
             pass
@@ -152,7 +152,7 @@ class Conversation:
                 result = large_model.write(task, self.dialogue)
                 return self._confirm(result.draft, result.doubts)
             except large_model.MalformedReply as error:
-                raise unusable(str(error)) from error
+                raise no_usable_reply(str(error)) from error
             except large_model.Declined:
                 self._is_small = True
         return self._confirm(*amend.amend(draft, words, self.dialogue, operation))

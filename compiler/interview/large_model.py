@@ -1,6 +1,7 @@
 """Drafting with a capable model, which writes the whole file in one call and may use all of the language."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...core.errors import BlockedError
@@ -10,6 +11,7 @@ from ...rules.diagnostics import RulesError
 from ...rules.format import rule_text
 from ...rules.rewrite import Draft
 from ...skills.loader import load_skill
+from ..coder.retry import Unusable, retry
 from ..dialogue import Dialogue, Exchange, Question
 from .answers import reason
 from .asking import RETRY_TEMPERATURE, TOO_VAGUE, TRIES, strip_fence
@@ -66,28 +68,38 @@ class Drafted:
 
 
 def write(task: DraftRequest, dialogue: Dialogue) -> Drafted:
-    doubted: Drafted | None = None
-    rejected, faults = "", []
-    for attempt in range(TRIES):
-        task, reply = _reply(task, dialogue, attempt, rejected, faults)
+    """A draft with doubts is sent back once, and stands if nothing better comes."""
+    doubted: list[Drafted] = []
+    rejected = ""
+
+    def attempt(failures: Sequence[Unusable]) -> Drafted:
+        nonlocal task, rejected
+        task, reply = _reply(task, dialogue, len(failures), rejected, list(failures[-1].args) if failures else [])
         rejected = reply.text
-        draft, faults = _check_reply(rejected, task)
-        if draft:
-            faults = doubts(draft, task.evidence)
-            if not faults or doubted:
-                return Drafted(_attribute_answers(draft, task), faults, task, reply.model)
-            doubted = Drafted(_attribute_answers(draft, task), faults, task, reply.model)
-    if doubted:
-        return doubted
-    raise MalformedReply(printable(faults[0][:200]))
+        draft = _read_draft(rejected, task)
+        found = Drafted(_attribute_answers(draft, task), doubts(draft, task.evidence), task, reply.model)
+        if found.doubts and not doubted:
+            doubted.append(found)
+            raise Unusable(*found.doubts)
+        return found
+
+    try:
+        return retry(TRIES, attempt, lambda failures: MalformedReply(printable(failures[-1].args[0][:200])))
+    except MalformedReply:
+        if not doubted:
+            raise
+        return doubted[0]
 
 
 def write_again(task: DraftRequest, first: Draft, dialogue: Dialogue) -> Draft | None:
     """A draft that has seen the signatures of `first` and none of its rules. None if it is ungrounded or invalid."""
     request = _request(replace(task, outline=first.outline()), "", [])
     reply = dialogue.ask_model(request.model_copy(update={"temperature": RETRY_TEMPERATURE, "seed": TRIES}))
-    draft, _ = _check_reply(_text(reply), task)
-    return draft if draft and _interface(draft) == _interface(first) and not doubts(draft, task.evidence) else None
+    try:
+        draft = _read_draft(_text(reply), task)
+    except Unusable:
+        return None
+    return draft if _interface(draft) == _interface(first) and not doubts(draft, task.evidence) else None
 
 
 def _interface(draft: Draft) -> set[object]:
@@ -153,17 +165,19 @@ def _attribute_answers(draft: Draft, task: DraftRequest) -> Draft:
     return draft
 
 
-def _check_reply(text: str, task: DraftRequest) -> tuple[Draft | None, list[str]]:
+def _read_draft(text: str, task: DraftRequest) -> Draft:
     if not text:
-        return None, ["The reply was empty or cut off."]
+        raise Unusable("The reply was empty or cut off.")
     try:
         draft = Draft(text)
         if task.earlier:
-            return draft, []
-        faults = list(departures(draft, task.intent))
-        return (None, faults) if faults else (_with_examples(draft, task.intent), [])
+            return draft
+        if faults := list(departures(draft, task.intent)):
+            raise Unusable(*faults)
+        return _with_examples(draft, task.intent)
     except RulesError as error:
-        return None, [f"Line {each.line}: {each.message} {each.help}" for each in error.problems[:_MOST_PROBLEMS_SHOWN]]
+        shown = error.problems[:_MOST_PROBLEMS_SHOWN]
+        raise Unusable(*(f"Line {each.line}: {each.message} {each.help}" for each in shown)) from error
 
 
 def _with_examples(draft: Draft, intent: str) -> Draft:

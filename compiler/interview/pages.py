@@ -64,12 +64,12 @@ def read_page(text: str) -> Page:
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"]).disable("code")
     blocks = SyntaxTreeNode(parser.parse(text)).children
     lines = [line for block in blocks for line in _block(block, may_head=True) if re.search(r"\w", line.text)]
-    lines = _without_empty_sections(_settled(lines))
+    lines = _without_empty_sections(_settle_headings(lines))
     title = lines.pop(0).text.rstrip(":") if _has_title(lines) else ""
     return Page(title, tuple(_sections(lines, title)))
 
 
-def _settled(lines: list[_Line]) -> list[_Line]:
+def _settle_headings(lines: list[_Line]) -> list[_Line]:
     """A page marks its headings in one way, so a line that only looks like one counts where there is no surer kind."""
     surest = max(min((line.level for line in lines[1:] if line.level), default=_LABEL), _BARE - 1)
     return lines[:1] + [replace(line, level=0) if line.level > surest else line for line in lines[1:]]
@@ -148,17 +148,17 @@ def _paragraph(rows: list[str], *, may_head: bool = False) -> list[_Line]:
     rows = [row for row in map(_one_line, rows) if row]
     if may_head and (level := _level(rows)):
         return [_Line(rows[0], level), *_paragraph(rows[1:])]
-    return [_Line(sentence) for sentence in sentences(_unwrapped(rows))]
+    return [_Line(sentence) for sentence in sentences(_unwrap(rows))]
 
 
-def _unwrapped(rows: Sequence[str]) -> str:
+def _unwrap(rows: Sequence[str]) -> str:
     """Prose ends in a stop, and its line breaks are wraps. Notes do not, and have one short statement a line."""
     is_prose = rows and _ENDED.search(rows[-1])
     return "".join(row + (" " if is_prose or len(row) >= _FULL_ROW else "\n") for row in rows)
 
 
 def _level(rows: Sequence[str]) -> int:
-    """Of the first row, if it looks like a heading."""
+    """The level of the first row, if it looks like a heading."""
     found = _TITLE.fullmatch(rows[0]) if rows else None
     if not found or found[1][0].islower() or len(found[1].split()) > _TITLE_WORDS:
         return 0
@@ -176,10 +176,10 @@ def _rows(table: SyntaxTreeNode) -> Iterator[_Line]:
 
 def _html(text: str) -> Iterator[_Line]:
     for part in _LINE_TAG.split(_COMMENT.sub("", text)):
-        yield from _paragraph(unescape(_untagged(part)).split("\n"))
+        yield from _paragraph(unescape(_strip_tags(part)).split("\n"))
 
 
-def _untagged(text: str) -> str:
+def _strip_tags(text: str) -> str:
     """Only the tags that pages use: `a<b and c>d` is not one."""
     return _WORD_TAG.sub("", _GAP_TAG.sub(" ", _LINE_TAG.sub(" ", _COMMENT.sub("", text))))
 
@@ -192,7 +192,7 @@ def _words(node: SyntaxTreeNode) -> str:
         case "softbreak" | "hardbreak":
             return "\n"
         case "html_inline":
-            return _untagged(node.content)
+            return _strip_tags(node.content)
         case "s":
             return ""
     text = ""

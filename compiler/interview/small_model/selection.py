@@ -12,7 +12,7 @@ from ....rules.diagnostics import RulesError
 from ....rules.rewrite import Draft
 from ...dialogue import Answer, Dialogue, Exchange, Question
 from .. import answers
-from ..asking import TOO_VAGUE, unusable
+from ..asking import TOO_VAGUE, no_usable_reply
 from .attribution import attribute_rules, sentences_of
 from .brief import short_sentences
 from .candidates import Candidate
@@ -174,7 +174,7 @@ class Selection:
 def _no_draft(pool: Pool) -> ForgeError:
     reasons = [printable(str(each)[:200]) for each in pool.refusals if not isinstance(each, NoFunction)]
     if not reasons:
-        return unusable(str(pool.refusals[0]), pool.written)
+        return no_usable_reply(str(pool.refusals[0]), pool.written)
     return NoDraft(
         f"None of the model's {pool.written} drafts of {pool.signature.name} could be made into rules. {reasons[0]}",
         f"{TOO_VAGUE} A larger model can use more of the rule language: see --provider.",

@@ -1,12 +1,14 @@
 """The signature: what the user wrote stands, and the model fills in the rest from their words."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
 
 from ....core.text import printable
+from ...coder.retry import Unusable, retry
 from ...dialogue import Dialogue
-from ..asking import TRIES, strip_fence, unusable
+from ..asking import TRIES, no_usable_reply, strip_fence
 from ..example_types import modernise
 from ..prose import QUOTED, Parameter, Signature, parse_signature
 from ..quantities import Unit, quantities, units_in
@@ -40,16 +42,20 @@ def complete(written: Signature | None, text: str, dialogue: Dialogue) -> Signat
 
 def _ask_for_signature(written: Signature | None, name: str | None, text: str, dialogue: Dialogue) -> Signature:
     options = {"prefill": _opening(written, name), "stop": ("\n",), "max_tokens": 80}
-    prompt, reply = f"Write {written}. {text}" if written else text, ""
-    for seed in range(TRIES):
-        request = make_request("signature", seed, text=prompt)
+    prompt = f"Write {written}. {text}" if written else text
+
+    def attempt(failures: Sequence[Unusable]) -> Signature:
+        nonlocal prompt
+        request = make_request("signature", len(failures), text=prompt)
         reply = strip_fence(dialogue.ask_model(request.model_copy(update=options)).text)
         drafted = parse_signature(reply.partition("def ")[2])
         if drafted and _is_whole(found := _merge(written, replace(drafted, name=name or drafted.name), text)):
-            if written or seed == TRIES - 1 or not (unit := _missed_unit(found, text)):
+            if written or len(failures) == TRIES - 1 or not (unit := _missed_unit(found, text)):
                 return found
             prompt = f"{text} The function takes the {unit}."
-    raise unusable(f"The last was: {printable(reply[:120])!r}")
+        raise Unusable(f"The last was: {printable(reply[:120])!r}")
+
+    return retry(TRIES, attempt, lambda failures: no_usable_reply(str(failures[-1])))
 
 
 def _is_whole(signature: Signature) -> bool:

@@ -120,7 +120,7 @@ def test_a_flaky_test_is_left_out_and_the_others_still_judge(tmp_path):
 
         def test_flaky():
             shop.add(2)
-            assert "survey" in " ".join(sys.argv)
+            assert "BaselineJob" in " ".join(sys.argv)
 
         def test_add():
             assert shop.add(2) == 3
