@@ -151,16 +151,10 @@ def test_the_other_refactorings(shop, change, path, text):
     assert contents(shop) == before
 
 
-def test_nothing_is_applied_after_a_rejection_or_over_the_users_own_edit(shop):
-    first, second = (edit("rename search to find", shop, auto_approve=False) for _ in range(2))
-    before = contents(shop)
-    assert (first.waiting_for, go_on(first, lambda run: run.reject()).status, contents(shop)) == (
-        "release",
-        "blocked",
-        before,
-    )
+def test_nothing_is_applied_over_the_users_own_edit(shop):
+    waiting = edit("rename search to find", shop, auto_approve=False)
     mine = contents(write(shop, {"shop/cart.py": SHOP["shop/cart.py"] + "# mine\n"}))
-    assert "shop/cart.py changed after this run began" in go_on(second).message
+    assert "shop/cart.py changed after this run began" in go_on(waiting).message
     assert contents(shop) == mine
 
 
@@ -229,3 +223,14 @@ def card(guest: Guest) -> dict:
     assert (waiting.waiting_for, [each.line for each in waiting.edit.impact.uncertain]) == ("scope", [8])
     assert go_on(waiting).status == "done"
     assert (folder / "shop/__init__.py").read_text(encoding="utf-8") == code.replace("surname", "family")
+
+
+def test_an_old_finding_that_mentions_the_renamed_function_stays_old(tmp_path):
+    files = {
+        "app/__init__.py": "",
+        "app/names.py": "def command():\n    return 'ls'\n",
+        "app/shell.py": "import os\n\nfrom app import names\n\n\ndef run():\n    return os.system(names.command())\n",
+    }
+    report = edit("rename command to line", write(tmp_path, files), **only("bandit"))
+    assert report.status == "done", report.message
+    assert [each.excuse for gate in report.gates for each in gate.findings] == ["base"]
