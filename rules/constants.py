@@ -130,7 +130,7 @@ def _check_regex(node: ast.expr, pattern: str) -> None:
     try:
         check_pattern(pattern)
     except BadPattern as fault:
-        help = "Write a Python regular expression with no repeat directly inside another: `a+`, not `(a+)+`."
+        help = "Write a short Python regular expression with no back-reference or nested repeat: `a+`, not `(a+)+`."
         raise Mistake(node, f"Rules cannot use this regular expression: {fault}.", help) from None
 
 

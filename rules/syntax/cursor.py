@@ -49,7 +49,7 @@ class Cursor:
 
     def name(self, what: str, help: str) -> Token:
         if self.peek().kind != "name" or not self.peek().text.isidentifier():
-            raise unexpected(self.peek(), what, help)
+            raise unexpected(self.peek(), what, help, translate=False)
         return self.take()
 
     def text(self) -> str:

@@ -38,8 +38,9 @@ def syntax_error(at: Span | ast.AST, message: str, help: str = "") -> Mistake:
     return Mistake(at, message, help, "syntax")
 
 
-def unexpected(token: Token, expected: str, help: str = "") -> Mistake:
+def unexpected(token: Token, expected: str, help: str = "", *, translate: bool = True) -> Mistake:
+    """With `translate`, a symbol or a word of another language gets its own advice."""
     found = "the line ends" if token.kind == "end" else f"found {quote(token.text)}"
-    typed = token.text.lower()
+    typed = token.text.lower() if translate else ""
     fix = FIXES.get(typed) or help or _AFTER_AN_EXPRESSION.get(typed, "")
     return syntax_error(token, f"Expected {expected}, but {found}.", fix)

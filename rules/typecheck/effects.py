@@ -21,7 +21,8 @@ def check_effects(before: Scope, operation: Operation, rule: Rule) -> None:
                 before.type_of(effect.loop)
                 scope = within(before, effect.loop)
                 changed |= changed_by(module, effect)
-            _check_key(scope, operation, entity, effect)
+            with before.mistakes.collect():
+                _check_key(scope, operation, entity, effect)
             _check_helpers(module, operation, effect, changed)
             # A new binding forgets what the conditions said of a table's optional fields.
             stale = changed - set(effect.variables)

@@ -106,9 +106,9 @@ def unary(scope: Scope, node: ast.UnaryOp) -> Type:
         return BOOL
     found = counted(scope.value(node.operand))
     if found not in ((INT, UNKNOWN) if isinstance(node.op, ast.Invert) else (*NUMBERS, TIMEDELTA, UNKNOWN)):
-        raise Mistake(
-            node, f"{quote(node.operand)} is {found}, which has no sign.", "To negate a condition, write `not`."
-        )
+        lacks = "bits to invert" if isinstance(node.op, ast.Invert) else "sign"
+        message = f"{quote(node.operand)} is {found}, which has no {lacks}."
+        raise Mistake(node, message, "To negate a condition, write `not`.")
     return found
 
 

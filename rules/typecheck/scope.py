@@ -269,7 +269,8 @@ def advice(found: Type, wanted: Type) -> str:
 def _conversion(found: Type, wanted: Type) -> str:
     if wanted == INT:
         return _TO_INTEGER.get(found, "")
-    return _CONVERSIONS.get(wanted.spelt_out().split("[")[0], "")
+    have, need = (each.spelt_out().partition("[")[0] for each in (found, wanted))
+    return "" if have == need else _CONVERSIONS.get(need, "")
 
 
 _ROUND_IT = "Say how it is rounded: `floor(...)`, `ceil(...)` or `round_half_up(...)`."
