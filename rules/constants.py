@@ -9,7 +9,7 @@ from .diagnostics import Mistake, Mistakes, quote
 from .effects import violated
 from .evaluate import Evaluator, TooCostly, Undefined
 from .infer import notes_on, type_of
-from .model import Fresh, Let, Module, Operation
+from .model import Let, Module, Operation
 from .names import Comprehension, depending_on, free_names
 from .patterns import BadPattern, check_pattern
 from .state import ambient
@@ -27,7 +27,8 @@ def check_constants(module: Module, mistakes: Mistakes) -> None:
     outside.check_declarations([field for record in module.records for field in record.fields], module.lets, calls)
     outside.check((invariant.condition for invariant in module.invariants), calls)
     for operation in module.operations:
-        varying = depending_on({"result", *calls, *_names((*operation.parameters, *operation.fresh))}, operation.lets)
+        given = (each.name for each in (*operation.parameters, *operation.fresh))
+        varying = depending_on({"result", *calls, *given}, operation.lets)
         inside = _Constants(evaluator, operation, mistakes)
         with mistakes.within(operation.name):
             outside.check_declarations(operation.parameters, (), calls)
@@ -47,10 +48,6 @@ def check_first_state(module: Module, mistakes: Mistakes) -> None:
             raise Mistake(invariant.condition, message, "Allow for that: `not table or ...`.", "invariant")
 
 
-def _names(fields: Iterable[Field | Fresh] | None) -> set[str]:
-    return {field.name for field in fields or ()}
-
-
 class _Constants:
     def __init__(self, evaluator: Evaluator, operation: Operation | None, mistakes: Mistakes) -> None:
         self._evaluator = evaluator
@@ -61,7 +58,7 @@ class _Constants:
         self.check((field.default for field in fields if field.default), set())
         for let in lets:
             self.check_declarations(let.parameters or (), (), varying)
-            self.check([let.value], varying | _names(let.parameters))
+            self.check([let.value], varying | {each.name for each in let.parameters or ()})
 
     def check(self, roots: Iterable[ast.expr], varying: set[str]) -> None:
         for root in roots:

@@ -5,7 +5,6 @@ import inspect
 from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass
-from functools import cache
 from typing import TypeVar
 
 from . import runtime
@@ -45,7 +44,7 @@ class Support:
 def support(nodes: Iterable[ast.AST]) -> Support:
     """What a file needs in order to hold these results of `to_python`."""
     called = {name for node in nodes for name in _called(node)}
-    functions = [_source(name) for name in RUNTIME if name in called]
+    functions = [inspect.getsource(RUNTIME[name]) for name in RUNTIME if name in called]
     names = called & {"Decimal", "date", "datetime", "timedelta", "ceil", "floor"}
     names = names.union(*(free_names(ast.parse(source)) for source in functions))
     return Support(tuple(sorted(_IMPORTS[name] for name in names & _IMPORTS.keys())), tuple(functions))
@@ -56,11 +55,6 @@ def _called(node: ast.AST) -> Iterable[str]:
         match part:
             case ast.Call(ast.Name(name)) | ast.Attribute(ast.Name(name), "fromisoformat" | "fromordinal"):
                 yield name
-
-
-@cache
-def _source(name: str) -> str:
-    return inspect.getsource(RUNTIME[name])
 
 
 def call(name: str, *arguments: ast.expr) -> ast.Call:

@@ -21,11 +21,6 @@ def type_of(module: Module, operation: Operation | None, node: ast.expr) -> Type
     return settled(notes_on(module, operation, node).types[node])
 
 
-def is_narrowed(module: Module, operation: Operation | None, node: ast.expr) -> bool:
-    """Whether `node` is declared optional, but cannot be None where it stands."""
-    return node in notes_on(module, operation, node).narrowed
-
-
 def whole_quotient(notes: Notes, call: ast.Call) -> ast.BinOp | None:
     """The division in `ceil(a / b)` or `floor(a / b)` of two ints. It is exact, where `a / b` alone is a float."""
     match call:

@@ -130,6 +130,10 @@ class Operation:
     line: int = 0
 
     @property
+    def own_names(self) -> set[str]:
+        return {each.name for each in (*self.parameters, *self.lets, *self.fresh)}
+
+    @property
     def signature(self) -> str:
         return f"{self.name}({', '.join(map(str, self.parameters))}) -> {self.returns}"
 

@@ -19,8 +19,7 @@ def fixed_value(outcome: ast.expr | None) -> ast.expr | None:
             return None if "result" in free_names(value) else value
         case ast.BoolOp(ast.And(), parts):
             return next(filter(None, map(fixed_value, parts)), None)
-        case _:
-            return None
+    return None
 
 
 def fixes_result(operation: Operation) -> bool:

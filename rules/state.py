@@ -43,8 +43,8 @@ def uses(module: Module, operation: Operation) -> set[str]:
     clauses = (node for rule in operation.rules for node in (rule.condition, rule.outcome) if node)
     names = set().union(*map(free_names, (*operation.assumptions, *clauses)))
     names = names.union(*(names_in(effect) for rule in operation.rules for effect in rule.effects))
-    own = {each.name for each in (*operation.parameters, *operation.lets, *operation.fresh)}
-    names = reached(reached(names, operation.lets) - own, module.lets) | {each.table for each in operation.fresh}
+    names = reached(reached(names, operation.lets) - operation.own_names, module.lets)
+    names |= {each.table for each in operation.fresh}
     return names & ({each.name for each in ambient(module)} | ({"token"} if module.caller else set()))
 
 

@@ -43,5 +43,4 @@ def whole_number(node: ast.expr | None) -> int | None:
             return number
         case ast.UnaryOp(ast.USub(), ast.Constant(int(number))):
             return -number
-        case _:
-            return None
+    return None

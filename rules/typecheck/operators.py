@@ -74,22 +74,15 @@ def _arithmetic(node: ast.BinOp, left: Type, right: Type) -> Type | None:
 
 def _on_collections(op: ast.operator, left: Type, right: Type) -> Type | None:
     match left, op, right:
-        case (ListOf(), ast.Add(), ListOf()) | (
-            SetOf(),
-            ast.Sub() | ast.BitAnd() | ast.BitOr() | ast.BitXor(),
-            SetOf(),
-        ):
-            return join(left, right)
         case TupleOf(first, False), ast.Add(), TupleOf(second, False):
             return TupleOf(first + second)
-        case TupleOf(), ast.Add(), TupleOf():
+        case (ListOf(), ast.Add(), ListOf()) | (TupleOf(), ast.Add(), TupleOf()) | (DictOf(), ast.BitOr(), DictOf()):
+            return join(left, right)
+        case SetOf(), ast.Sub() | ast.BitAnd() | ast.BitOr() | ast.BitXor(), SetOf():
             return join(left, right)
         case (ListOf() as items, ast.Mult(), times) | (times, ast.Mult(), ListOf() as items) if times == INT:
             return items
-        case DictOf(), ast.BitOr(), DictOf():
-            return join(left, right)
-        case _:
-            return None
+    return None
 
 
 def _binary_advice(op: ast.operator, left: Type, right: Type) -> str:

@@ -8,10 +8,7 @@ from ..diagnostics import Mistake, Span
 
 
 def dependency_order(
-    uses: Mapping[str, Collection[str]],
-    place: Callable[[str], Span],
-    cycle_help: str,
-    longest: int = limits.CHAIN,
+    uses: Mapping[str, Collection[str]], place: Callable[[str], Span], cycle_help: str, longest: int = limits.CHAIN
 ) -> list[str]:
     """The keys of `uses`, in the order written except where one has to move ahead of its user."""
     graph = {name: sorted(other for other in used if other in uses) for name, used in uses.items()}

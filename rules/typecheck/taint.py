@@ -23,7 +23,7 @@ def check_invariant_names(module: Module, condition: ast.expr, mistakes: Mistake
 
 def check_exposure(scope: Scope, operation: Operation) -> None:
     module = scope.module
-    own = {each.name for each in (*operation.parameters, *operation.lets, *operation.fresh)}
+    own = operation.own_names
     tokens = depending_on(depending_on({"token"}, module.lets) - own if module.caller else set(), operation.lets)
     made = tokens | depending_on({each.name for each in operation.fresh}, operation.lets)
     secrets = set(operation.secrets)

@@ -4,6 +4,7 @@ A file has a head that all its cases share, and then cases: `=== title`, the inp
 `UPDATE_CASES=1 pytest FILE` writes what the code gives now. Read the diff before you commit it.
 """
 
+import difflib
 import os
 import re
 from dataclasses import dataclass
@@ -30,8 +31,9 @@ class Case:
         found = "\n".join(line.rstrip() for line in "\n".join(lines).strip().split("\n"))
         if os.environ.get("UPDATE_CASES"):
             self._update(found)
-        else:
-            assert found == self.expected
+        elif found != self.expected:
+            changes = difflib.unified_diff(self.expected.split("\n"), found.split("\n"), self.path.name, lineterm="")
+            pytest.fail("\n".join(changes), pytrace=False)
 
     def _update(self, found):
         def replace(case):

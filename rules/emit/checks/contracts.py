@@ -52,10 +52,7 @@ class ContractFile:
 
     def __init__(self, file: CheckFile, bound: int | None) -> None:
         self.file = file
-        names = {
-            "deepcopy": file.imported("deepcopy", "copy"),
-            "isfinite": file.imported("isfinite", "math"),
-        }
+        names = {"deepcopy": file.imported("deepcopy", "copy"), "isfinite": file.imported("isfinite", "math")}
         file.definitions["_keeps"] = _KEEPS.format(**names)
         # Hand-written code need not export its aliases.
         file.definitions |= {name: type_source(file.module, name) or "" for name in file.module.aliases}

@@ -16,9 +16,9 @@ def present_if(condition: ast.expr) -> Present:
         found = [present_if(part) for part in operands(condition, type(condition.op))]
         return Present().union(*found) if isinstance(condition.op, ast.And) else found[0].intersection(*found)
     match condition:
-        case ast.Compare(subject, [ast.IsNot()], [ast.Constant(None)]) | ast.Compare(
-            subject, [ast.Eq()], [ast.Constant()]
-        ):
+        case ast.Compare(subject, [ast.IsNot()], [ast.Constant(None)]):
+            return _narrowable(subject)
+        case ast.Compare(subject, [ast.Eq()], [ast.Constant()]):
             return _narrowable(subject)
         case ast.UnaryOp(ast.Not(), ast.UnaryOp(ast.Not()) | ast.BoolOp() as operand):
             return present_if(negate(operand))

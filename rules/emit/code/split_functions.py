@@ -26,7 +26,7 @@ class Unsplittable(Exception):
 def split_to_fit(function: Function, library: Library) -> Function:
     """The helpers join the library, and are split in turn when they are written."""
     with suppress(Unsplittable):
-        while _cost(function) > DECISIONS:
+        while sum(step.cost for step in function.steps) > DECISIONS:
             function = _Splitter(function, library).split()
     return function
 
@@ -34,10 +34,6 @@ def split_to_fit(function: Function, library: Library) -> Function:
 def _require_no_assignment(steps: Sequence[Step]) -> None:
     if not all(isinstance(step.action, ast.Return | ast.Raise | ast.Expr) for step in steps):
         raise Unsplittable
-
-
-def _cost(function: Function) -> int:
-    return sum(step.cost for step in function.steps)
 
 
 class _Splitter:

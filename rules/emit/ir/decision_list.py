@@ -5,7 +5,6 @@ Assumes that the rules have no gap and no conflict. Then any rule that applies a
 
 import ast
 from dataclasses import replace
-from functools import partial
 
 from ...format import expression_text
 from ...model import Module, Rule
@@ -179,15 +178,11 @@ def _own_value(outcome: ast.expr, path: Path, wanted: Type) -> ast.expr | None:
     if value := fixed_at(outcome, path):
         return value
     found = {(*path, key): (_own_value(outcome, (*path, key), part), part) for key, part in parts(wanted).items()}
-    known = {where: as_declared(value, part) for where, (value, part) in found.items() if value}
+    known: dict[Path, ast.expr] = {at: as_declared(value, part) for at, (value, part) in found.items() if value}
     if not found or len(known) < len(found):
         return None
-    values = [rewrite(value, partial(_plain_part, known)) for value in known.values()]
+    values = [rewrite(value, lambda node: known.get(path_of(node) or ())) for value in known.values()]
     return None if "result" in free_names(ast.Tuple(values)) else built(wanted, values)
-
-
-def _plain_part(known: dict[Path, ast.expr], node: ast.AST) -> ast.expr | None:
-    return known.get(path_of(node) or ())
 
 
 def _reachable(steps: list[Step]) -> list[Step]:

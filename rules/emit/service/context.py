@@ -92,7 +92,7 @@ class ServiceLibrary(Library):
 
     def _definition(self, operation: Operation | None, name: str) -> Definition | None:
         """Nothing for a LET of the module that would read differently among the operation's own names."""
-        own = {each.name for each in (*operation.parameters, *operation.lets, *operation.fresh)} if operation else set()
+        own = operation.own_names if operation else set()
         for owner, let in self._lets(operation):
             parameters = tuple(each.name for each in let.parameters or ())
             if let.name == name and (owner or not own & ({name, *free_names(let.value)} - set(parameters))):

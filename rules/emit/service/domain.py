@@ -184,10 +184,8 @@ class _Lowering:
         pairs = combinations(guarded, 2)
         exclusive = all(self._logic.implies([*self._facts(), a.condition], negate(b.condition)) for a, b in pairs)
         early: list[ast.stmt] = []
-        chain: list[ast.stmt] = []
         changed: set[str] = set()
-        for block in guarded:
-            chain.append(self._guarded(block, None if exclusive else early, changed, effort))
+        chain: list[ast.stmt] = [self._guarded(each, None if exclusive else early, changed, effort) for each in guarded]
         rest = [each for block in blocks[len(guarded) :] for each in self._body(block, early, changed, effort)]
         return early, [*(self._chained(chain) if exclusive else chain), *rest]
 

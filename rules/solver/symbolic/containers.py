@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
 import z3
 
@@ -213,8 +213,10 @@ def concatenate(theory: Theory, left: Collection, right: Collection) -> Collecti
 
 
 def zipped(theory: Theory, *values: Value) -> Value:
+    if not values:
+        raise Inexpressible
     sources = [sequence(theory, value) for value in values]
-    shortest = min_of([source.length for source in sources])
+    shortest = reduce(lambda least, each: pick(each < least, each, least), (source.length for source in sources))
 
     def row(index: Term) -> Value:
         return listing("tuple", (at(theory, source, index) for source in sources))
@@ -223,15 +225,6 @@ def zipped(theory: Theory, *values: Value) -> Value:
     if not sizes:
         return Stream("list", shortest, row)
     return Many("list", [(shortest > index, row(index)) for index in range(min(sizes))], dense=True)
-
-
-def min_of(terms: list[Term]) -> Term:
-    if not terms:
-        raise Inexpressible
-    least = terms[0]
-    for term in terms[1:]:
-        least = pick(term < least, term, least)
-    return least
 
 
 def enumerated(theory: Theory, value: Value, start: Value = NULL) -> Value:

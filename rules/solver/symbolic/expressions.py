@@ -197,15 +197,11 @@ class Translator:
     def _call(self, node: ast.Call, scope: Scope) -> Value:
         builtins = notes_on(self.module, scope.operation, node).builtins
         match node:
-            case ast.Call(func=ast.Name(id="any" | "all" as name), args=[ast.GeneratorExp() as generator]) if (
-                node in builtins
-            ):
+            case ast.Call(ast.Name("any" | "all" as name), [ast.GeneratorExp() as generator]) if node in builtins:
                 return boolean(loops.quantify(self, generator, scope, universal=name == "all"))
             case ast.Call(func=ast.Attribute(attr="fromisoformat" | "fromordinal"), args=[operand]):
                 return self.apply(node, scope, ast.unparse(node.func), None, self.value(operand, scope))
-            case ast.Call(
-                func=ast.Attribute(value=amount, attr="quantize"), args=[ast.Call(args=[ast.Constant(str(unit))])]
-            ):
+            case ast.Call(ast.Attribute(amount, "quantize"), [ast.Call(_, [ast.Constant(str(unit))])]):
                 places = integer(-int(Decimal(unit).as_tuple().exponent))
                 return self.apply(node, scope, "round", numbers.round_half_even, self.value(amount, scope), places)
             case ast.Call(func=ast.Attribute(value=owner_node, attr=method)):

@@ -41,7 +41,8 @@ def test_the_inputs_of_each_rule(case):
 def test_exact_halves_and_long_numbers(case):
     def shown(kind, calls):
         for call in calls:
-            yield f"{kind} {' '.join(rule.label for rule in call.rules)}: {describe(call.arguments)} -> {source(call.result)}"
+            labels = " ".join(rule.label for rule in call.rules)
+            yield f"{kind} {labels}: {describe(call.arguments)} -> {source(call.result)}"
 
     module = load(case.text)
     operation = module.operation("f")
