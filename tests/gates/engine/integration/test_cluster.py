@@ -124,11 +124,11 @@ def test_ctrl_c_ends_the_work_on_the_workers(dask, tmp_path):
     restore = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
     with subprocess.Popen(argv, cwd=tmp_path, stderr=subprocess.PIPE, preexec_fn=restore) as process:
         try:
-            until(lambda: dask.running("_forge_crosshair"), process)
+            until(lambda: dask.running("SurveyJob"), process)
         finally:
             process.send_signal(signal.SIGINT)
         assert (b"Traceback" in process.communicate(timeout=120)[1], process.returncode) == (False, 130)
-    until(lambda: not dask.running("_forge_crosshair"))
+    until(lambda: not dask.running("SurveyJob"))
 
 
 def test_a_worker_with_another_forge_is_refused(dask, tmp_path, monkeypatch):
@@ -170,7 +170,7 @@ def test_losing_the_whole_cluster_is_an_error(dask, tmp_path, monkeypatch, lost,
     if lost == "scheduler":
         dask.add_workers(1)
     result = in_background(lambda: run_gate("crosshair", write(tmp_path, HANGING), scheduler=dask.address))
-    until(lambda: dask.running("_forge_crosshair"))
+    until(lambda: dask.running("SurveyJob"))
     for process in [dask.scheduler] if lost == "scheduler" else dask.workers.values():
         if process.poll() is None:
             process.kill()
