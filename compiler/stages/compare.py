@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from ...core.errors import BlockedError
 from ...core.text import count
 from ...project.differential import Probe, Question, Suite, Trial
+from ...sandbox.launch import decode
 from ..change import Change
 from ..results import Comparison, Difference, Evidence
 from ..runs.session import Progress
@@ -37,11 +39,11 @@ def run_probes(
     def compute(progress: Progress) -> list[Any]:
         probes = work.probe(versions, questions, suite)
         progress.summary = count(sum(len(each.trials) for each in probes), "input")
-        return [each.model_dump() for each in probes]
+        return list(map(asdict, probes))
 
     stored = {version: to_json(changes) for version, changes in versions.items()}
-    inputs = [work.key({}), stored, [question.model_dump() for question in questions]]
-    return list(map(Probe.model_validate, work.session.stage(name, inputs, compute)))
+    inputs = [work.key({}), stored, list(map(asdict, questions))]
+    return decode(list[Probe], work.session.stage(name, inputs, compute))
 
 
 def differences(probes: Iterable[Probe]) -> list[Difference]:

@@ -1,12 +1,14 @@
 """The tests of a project that exists: before a change, with only its new tests, and after it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import NoReturn
 
 from ...core.errors import BlockedError
 from ...core.findings import Finding
 from ...core.text import count
 from ...project.differential import Function, Suite
+from ...sandbox.launch import decode
 from ..change import Change
 from ..results import Findings, Note, PassedAfter, PassedBefore
 from ..runs.session import Progress
@@ -24,9 +26,9 @@ def run_suite(
     def compute(progress: Progress) -> object:
         suite = work.run_tests(changes, watch, tests)
         progress.summary = f"{len(suite.passed):,} passed, {len(suite.failed):,} failed"
-        return suite.model_dump()
+        return asdict(suite)
 
-    return Suite.model_validate(work.session.stage(name, [work.key(changes), list(map(str, watch)), tests], compute))
+    return decode(Suite, work.session.stage(name, [work.key(changes), list(map(str, watch)), tests], compute))
 
 
 def run_before(work: Workspace, watch: Sequence[Function] = ()) -> Suite:

@@ -46,7 +46,7 @@ class Client:
         self._reaches: dict[Entry, Reach] = {}
 
     def survey(self) -> Sequence[SurveyedFile]:
-        return self.context.map(_perform, [_Shard(SurveyJob, [None], {}, self.context.workers)])[0][0]
+        return self.context.map(_perform, [_Shard(SurveyJob, (), {}, self.context.workers)])[0]
 
     def ask(
         self, kind: type[BatchJob[R, Item]], items: Sequence[Item], files: Mapping[str, str] | None = None
@@ -92,13 +92,8 @@ def _start(module: str, reach: Reach) -> str:
 
 
 def _perform(context: Context, shard: _Shard, _watch: Watch) -> list[Any]:
-    environment, folder, project, settings = (
-        context.environment(),
-        context.scratch.resolve(),
-        context.project,
-        context.settings,
-    )
-    if environment.version < CROSSHAIR_NEEDS:
+    project, folder, timeout = context.project, context.scratch.resolve(), context.settings.gate_timeout
+    if context.environment().version < CROSSHAIR_NEEDS:
         raise GateError("CrossHair needs Python 3.9 or later.", "Let the project run on a newer Python.")
     layout = lay_out(project, folder / "project")
     for path, text in shard.files.items():
@@ -106,9 +101,9 @@ def _perform(context: Context, shard: _Shard, _watch: Watch) -> list[Any]:
         (folder / path).write_text(text, encoding="utf-8")
     tree, confined = tree_of(layout), context.sandbox.name != "none"
     modules = {str(tree.file(path)): project.modules.get(path, "") for path in project.sources}
-    request = Request(tree, modules, context.functions, confined, shard.width, settings.proof_seconds)
+    request = Request(tree, modules, context.functions, confined, shard.width, context.settings.proof_seconds)
     try:
-        done = Launcher(context.sandbox, environment, folder, settings.gate_timeout, context.listener).run(
+        done = Launcher(context.sandbox, context.environment(), folder, timeout, context.listener).run(
             shard.kind(shard.items, request),
             tools=_FOR_TESTS if shard.kind is RuleTestsJob else [CROSSHAIR],
             cwd=folder,

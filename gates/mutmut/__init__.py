@@ -11,9 +11,8 @@ from . import report, triage
 from .equivalence import set_aside_equivalents
 from .guest.records import UNSTABLE
 from .selection import select
-from .steps import TOOL
 from .tally import Tally
-from .tree import MutatedTree
+from .tree import TOOL, MutatedTree
 
 __all__ = ["COMPARES_BASE", "DEFECT", "EXPLANATIONS", "TOOL", "run"]
 

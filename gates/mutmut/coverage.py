@@ -41,7 +41,7 @@ class Coverage:
 
     def trial(self, function: Function, mutant: Mutant, *, whole: bool) -> MutantTrial:
         tests = self.green if whole else self.green & self.calling(function)
-        return MutantTrial(mutant.name, f"{self._reach[function.path, mutant.statement]:x}", f"{tests:x}")
+        return MutantTrial(mutant, function, self._reach[function.path, mutant.statement], tests)
 
 
 UNKNOWN = Coverage(SuiteRun())

@@ -6,21 +6,61 @@ from functools import cached_property
 from typing import Any
 
 from ...core.findings import Finding
-from ...rules.evaluate import Evaluator
-from ...rules.model import Module, Operation
+from ...rules.evaluate import Evaluator, TooCostly, Undefined
+from ...rules.model import Arguments, Module, Operation
 from ...rules.state import is_stateful
-from ...rules.values import to_json
+from ...rules.values import from_json, to_json
 from ...sandbox.guest.graphs import closure
 from ..protocol import Context
 from .assumptions import assumption
 from .equivalence import comparable, compare, describe
-from .guest.records import Case, Comparison, Function, Mutant
-from .rulings import Ruling, rule_on
+from .guest.records import Behaviour, Case, Comparison, Difference, Function, Mutant
 from .selection import Selection
 from .tally import Tally
 
 _PASSING_EFFORT = 0.25
 """Where the score is already enough, the search only serves to strengthen the tests."""
+
+
+@dataclass(frozen=True)
+class Ruling:
+    operation: str
+    arguments: Arguments
+    difference: Difference
+    broken: str
+    """The label of a rule that one of the two outcomes breaks. Empty if the rules accept both."""
+
+
+def rule_on(evaluator: Evaluator, operation: Operation, difference: Difference) -> Ruling | None:
+    """What the rules say of a difference. None for an input that the rules do not speak of, such as NaN."""
+    given = difference.arguments
+    try:
+        arguments = {each.name: from_json(evaluator, each.type, given[each.name]) for each in operation.parameters}
+        if not evaluator.decide(operation, arguments).rules:
+            return None
+        outcomes = difference.original, difference.mutant
+        original, mutant = (_broken(evaluator, operation, arguments, each) for each in outcomes)
+    except (ValueError, KeyError, Undefined, TooCostly):
+        return None
+    return Ruling(operation.name, arguments, difference, mutant or original)
+
+
+def _broken(evaluator: Evaluator, operation: Operation, arguments: Arguments, outcome: Behaviour) -> str:
+    decision = evaluator.decide(operation, arguments)
+    first = decision.rules[0].label
+    if outcome.changes_arguments:
+        return first
+    if decision.raises:
+        return "" if decision.raises.error in outcome.errors else first
+    if outcome.errors:
+        return first
+    try:
+        result = from_json(evaluator, operation.returns, outcome.result)
+        return next((rule.label for rule in evaluator.broken(operation, arguments, result)), "")
+    except ValueError:
+        return first
+    except Undefined as error:
+        return error.rule.label if error.rule else first
 
 
 @dataclass

@@ -11,15 +11,20 @@ from typing import Any, TypeVar
 from ...core.cache import Cache
 from ...core.events import Advanced
 from ...core.findings import Finding
+from ...project.launch import run_on_copy
 from ...project.model import Project
-from ...sandbox.guest.protocol import Job
-from ...sandbox.launch import decode
+from ...sandbox.environments import Environment, build_environment, join
+from ...sandbox.guest.protocol import Job, Tree
+from ...sandbox.interpreters import find_python
+from ...sandbox.launch import Launcher, decode
+from ...sandbox.pins import CROSSHAIR
 from ..engine.cache.keys import environment_stamp
 from ..protocol import Context, GateError, Watch
 from ..suites import Suites
 from .coverage import UNKNOWN, Coverage
 from .guest.records import (
     UNSTABLE,
+    CompareJob,
     FileFunctions,
     Function,
     FunctionMutants,
@@ -31,19 +36,22 @@ from .guest.records import (
     TrialResult,
 )
 from .shards import shards
-from .steps import Step, run_step
 
 R = TypeVar("R")
+T = TypeVar("T", bound=tuple[Any, ...])
 
 # Rough seconds. They only decide how work is shared out.
 _START, _FORK, _GENERATE_LINE = 0.7, 0.02, 0.003
 _SHARE_RUN = 0.3
 """How much of its tests the average mutant runs."""
+TOOL = "mutmut==3.10.0"
+_MUTMUT_NEEDS = (3, 10)
 
 
 class MutatedTree:
     def __init__(self, context: Context, project: Project, modules: Mapping[str, str]) -> None:
         self.project, self._context, self._modules = project, context, modules
+        self._is_base = project is not context.project
         self.suites = Suites(context, context.settings.mutation_tests or context.settings.tests)
         self.unreadable: list[Finding] = []
         self.functions = {function.key: function for function in self._inventory()}
@@ -54,8 +62,8 @@ class MutatedTree:
 
     def run_jobs(self, jobs: Iterable[Job[R]], watch: Watch | None = None) -> list[R]:
         """Run `jobs` side by side, and return all their records."""
-        steps = [self._step(job) for job in jobs]
-        return [record for records in self._context.map(run_step, steps, watch) for record in records]
+        orders = [(job, self._is_base) for job in jobs]
+        return [record for records in self._context.map(_run_job, orders, watch) for record in records]
 
     def run_tests(self) -> None:
         """Take the run of the tests that the check shares, for `coverage`."""
@@ -67,10 +75,10 @@ class MutatedTree:
     def mutants(self, functions: Iterable[Function]) -> list[Mutant]:
         keys = [function.key for function in functions]
         missing = [key for key in keys if key not in self._mutants]
-        for key, record in self._reuse("mutants", FunctionMutants, missing, self._generate).items():
-            self._mutants[key] = record.mutants
-            if record.error:
-                self._note_unreadable(self.functions[key].path, self.functions[key].line, record.error)
+        for key, mutants, error in self._reuse("mutants", FunctionMutants, missing, self._generate):
+            self._mutants[key] = mutants
+            if error:
+                self._note_unreadable(self.functions[key].path, self.functions[key].line, error)
         return [mutant for key in keys for mutant in self._mutants[key]]
 
     def verdicts(self, mutants: Sequence[Mutant]) -> dict[str, str]:
@@ -87,73 +95,78 @@ class MutatedTree:
         environment = environment_stamp(self._context.environment_of(self.project))
         return self._context.cache.within(self.project.digest, self._modules, environment, self.suites.arguments)
 
-    def _reuse(
-        self, entry: object, kind: type[R], keys: list[str], compute: Callable[[list[str]], dict[str, R]]
-    ) -> dict[str, R]:
-        """A record for each key, in their order. Only those that the cache's `entry` lacks are computed."""
-        known = {key: decode(kind, record) for key, record in (self._cache.get(entry) or {}).items()}
+    def _reuse(self, entry: object, kind: type[T], keys: list[str], compute: Callable[[list[str]], list[T]]) -> list[T]:
+        """The records whose first fields are `keys`. Only those that the cache's `entry` lacks are computed."""
+        known = {record[0]: decode(kind, record) for record in self._cache.get(entry) or ()}
         if missing := [key for key in keys if key not in known]:
-            known |= compute(missing)
-            self._cache.put(
-                entry, {key: each for key, each in known.items() if getattr(each, "verdict", "") != UNSTABLE}
-            )
-        return {key: known[key] for key in keys}
+            known |= {record[0]: record for record in compute(missing)}
+            self._cache.put(entry, [each for each in known.values() if getattr(each, "verdict", "") != UNSTABLE])
+        return [known[key] for key in keys]
 
-    def _generate(self, keys: list[str]) -> dict[str, FunctionMutants]:
+    def _generate(self, keys: list[str]) -> list[FunctionMutants]:
         functions = [self.functions[key] for key in keys]
-        parts = shards(
-            functions,
-            lambda each: (each.end - each.line + 1) * _GENERATE_LINE,
-            start=_START,
-            workers=self._context.workers,
-        )
-        return {record.function: record for record in self.run_jobs(map(GenerateJob, parts))}
+        parts = shards(functions, _generation_cost, start=_START, workers=self._context.workers)
+        return self.run_jobs(map(GenerateJob, parts))
 
     def _run_trials(self, mutants: Sequence[Mutant], *, fresh: bool) -> dict[str, str]:
         named = {each.name: each for each in mutants}
         entry = ["verdicts", fresh, f"{self.coverage.green:x}"]
-        records = self._reuse(
-            entry, TrialResult, list(named), lambda names: self._try([named[name] for name in names], fresh)
-        )
-        self.killers |= {name: record.killer for name, record in records.items()}
-        return {name: record.verdict for name, record in records.items()}
+        records = self._reuse(entry, TrialResult, [*named], lambda due: self._try([named[at] for at in due], fresh))
+        self.killers |= {record.mutant: record.killer for record in records}
+        return {record.mutant: record.verdict for record in records}
 
-    def _try(self, mutants: Sequence[Mutant], fresh: bool) -> dict[str, TrialResult]:
+    def _try(self, mutants: Iterable[Mutant], fresh: bool) -> list[TrialResult]:
         coverage, done = self.coverage, count(1)
-        trials = {each.name: coverage.trial(self.functions[each.function], each, whole=fresh) for each in mutants}
-        seconds = {mask: coverage.seconds(int(mask, 16)) for mask in {trial.to_run for trial in trials.values()}}
+        trials = [coverage.trial(self.functions[each.function], each, whole=fresh) for each in mutants]
+        seconds = {tests: coverage.seconds(tests) for tests in {trial.to_run for trial in trials}}
         start = _START + coverage.startup
 
         def advance(_record: object) -> None:
-            self._context.listener(Advanced(self._context.gate, next(done), len(mutants)))
+            self._context.listener(Advanced(self._context.gate, next(done), len(trials)))
 
-        def cost(mutant: Mutant) -> float:
-            return (start if fresh else _FORK) + _SHARE_RUN * seconds[trials[mutant.name].to_run]
+        def cost(trial: MutantTrial) -> float:
+            return (start if fresh else _FORK) + _SHARE_RUN * seconds[trial.to_run]
 
-        parts = shards(mutants, cost, start=start, workers=self._context.workers)
-        jobs = [self._shard(part, [trials[each.name] for each in part], fresh) for part in parts]
-        return {record.mutant: record for record in self.run_jobs(jobs, advance)}
-
-    def _shard(self, mutants: Sequence[Mutant], trials: Sequence[MutantTrial], fresh: bool) -> TrialJob:
-        functions = [self.functions[key] for key in sorted({each.function for each in mutants})]
-        return TrialJob(
-            trials, mutants, functions, self.coverage.tests, self.suites.arguments, self.coverage.startup, fresh
-        )
-
-    def _step(self, job: Job[Any]) -> Step:
-        return Step(job, of_base=self.project is not self._context.project)
+        parts = shards(trials, cost, start=start, workers=self._context.workers)
+        jobs = [TrialJob(part, coverage.tests, self.suites.arguments, coverage.startup, fresh) for part in parts]
+        return self.run_jobs(jobs, advance)
 
     def _inventory(self) -> Iterable[Function]:
-        def read(paths: list[str]) -> dict[str, FileFunctions]:
-            step = self._step(InventoryJob({path: self._modules[path] for path in paths}))
-            return {record.path: record for record in run_step(self._context, step)}
+        def read(paths: list[str]) -> list[FileFunctions]:
+            return _run_job(self._context, (InventoryJob({path: self._modules[path] for path in paths}), self._is_base))
 
-        for path, record in self._reuse("functions", FileFunctions, list(self._modules), read).items():
+        for record in self._reuse("functions", FileFunctions, list(self._modules), read):
             if record.error:
-                self._note_unreadable(path, record.line, record.error)
+                self._note_unreadable(record.path, record.line, record.error)
             yield from record.functions
 
     def _note_unreadable(self, path: str, line: int, error: str) -> None:
         message = f"This cannot be mutated: {error}"
         help = "Fix it, or leave the file out of `mutate`."
         self.unreadable.append(Finding(code="unanalysed", message=message, help=help, path=path, line=line))
+
+
+def _generation_cost(function: Function) -> float:
+    return (function.end - function.line + 1) * _GENERATE_LINE
+
+
+def _run_job(context: Context, order: tuple[Job[Any], bool], watch: Watch | None = None) -> list[Any]:
+    """`order` is a job, and whether it is for the base."""
+    job, of_base = order
+    project = context.base if of_base and context.base else context.project
+    environment = _environment(context, project, job)
+    launcher = Launcher(context.sandbox, environment, context.scratch, context.settings.gate_timeout)
+    if type(job) in (InventoryJob, GenerateJob):  # They only read the project, so they need no copy.
+        return launcher.run(job, Tree(str(project.root))).records
+    return run_on_copy(launcher, project, job, watch).records
+
+
+def _environment(context: Context, project: Project, job: Job[Any]) -> Environment:
+    if isinstance(job, GenerateJob):
+        # mutmut alone, so that no package of the project's replaces one of its own.
+        python = context.interpreter() if context.environment().version >= _MUTMUT_NEEDS else find_python("")
+        return build_environment(python, [TOOL], context.listener)
+    own = context.environment() if isinstance(job, InventoryJob) else context.environment_of(project)
+    if isinstance(job, CompareJob):
+        return join(own, build_environment(own.python, [CROSSHAIR], context.listener))
+    return own

@@ -13,8 +13,7 @@ from ...sandbox.guest.protocol import STALL_FILE, Guest
 from ...sandbox.guest.pytest_plugin import FAILED, FINISHED, Collector, hook
 from .coverage import Probes
 from .records import DESELECTED, BaselineJob, SuiteRecord, Test
-from .selection import Selection
-from .session import run_session
+from .session import Selection, run_session
 from .signatures import Signatures
 
 

@@ -11,8 +11,7 @@ from ...sandbox.guest.protocol import Guest
 from ...sandbox.guest.pytest_plugin import Collector, hook
 from .checkpoint import Checkpoint
 from .records import Rerun, RerunJob
-from .selection import Selection
-from .session import run_session
+from .session import Selection, run_session
 from .tracer import Tracer
 
 

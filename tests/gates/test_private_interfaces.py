@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 import pytest
 
-from forge.gates.mutmut.steps import TOOL
+from forge.gates.mutmut import TOOL
 
 OVERRIDDEN = [
     ("deptry.module", "ModuleBuilder", "_get_package_name_from_metadata"),

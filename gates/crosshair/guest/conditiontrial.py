@@ -11,10 +11,7 @@ from crosshair.condition_parser import Conditions
 
 from .forks import Report
 from .inputs import Arguments, Inputs, constants_of
-from .records import (
-    ConditionItem,
-    Request,
-)
+from .records import ConditionItem, Request
 from .shapes import Unsupported, build, magnitude, shapes_of
 from .trial import MOST_CALLS, Call, TooLarge, breach, confine, in_sequence, limited, run_trial
 

@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial
 from importlib.util import decode_source
 from pathlib import Path
-from typing import Any
 
 from crosshair.auditwall import engage_auditwall
 from crosshair.condition_parser import ConditionExpr, Conditions
@@ -16,34 +15,21 @@ from crosshair.core import ConditionCheckable, SyntaxErrorCheckable
 from crosshair.fnutil import fn_globals
 from crosshair.pure_importer import prefer_pure_python_imports
 
-from ....sandbox.guest.protocol import Guest
+from ....sandbox.guest.graphs import closure
 from . import scan, targets
-from .analysis import analyse, is_finite, only_finite
-from .calling import tolerate_refusals
+from .analysis import analyse, is_finite, only_finite, tolerate_refusals
 from .conditiontrial import try_condition
 from .forks import Report, gather_facts
 from .loading import enter, forget, load, names_of
-from .records import (
-    Check,
-    ConditionFacts,
-    ConditionItem,
-    ConditionsJob,
-    Facts,
-    Request,
-    SourceLine,
-    SurveyedFile,
-    SurveyJob,
-)
+from .records import Check, ConditionFacts, ConditionItem, Facts, Request, SourceLine, SurveyedFile
 from .spelling import unknown_names
 
 _CLASS = re.compile(r"^\s*class\s+(\w+)(?:\[.*?\])?\s*\(([^)]*)", re.MULTILINE)
 
 
-def run(job: SurveyJob | ConditionsJob, guest: Guest[Any]) -> None:
+def run(request: Request, items: Sequence[ConditionItem]) -> list[ConditionFacts] | list[SurveyedFile]:
     with prefer_pure_python_imports():
-        contracts = _Contracts(job.request)
-        for record in contracts.check(job.items) if isinstance(job, ConditionsJob) else [contracts.survey()]:
-            guest.emit(record)
+        return _Contracts(request).check(items) if items else _Contracts(request).survey()
 
 
 class _Contracts:
@@ -59,9 +45,8 @@ class _Contracts:
         """For each file that matters: its contracts, and the checks that CrossHair can make or why it died."""
         paths = self._candidates()
         found = gather_facts([partial(self._list, path) for path in paths], self._request)
-        return self._unreadable + [
-            SurveyedFile(path, self._contracts[path], found[at]) for at, path in enumerate(paths)
-        ]
+        contracts = [self._contracts[path] for path in paths]
+        return [*self._unreadable, *map(SurveyedFile, paths, contracts, found)]
 
     def check(self, items: Sequence[ConditionItem]) -> list[ConditionFacts]:
         proofs = gather_facts([partial(self._check, item) for item in items], self._request)
@@ -100,9 +85,8 @@ class _Contracts:
 
     def _describe(self, check: Check, checkable: ConditionCheckable | SyntaxErrorCheckable) -> Check:
         if isinstance(checkable, SyntaxErrorCheckable):
-            return check._replace(
-                mistakes=[SourceLine(each.filename, each.line, each.message) for each in checkable.messages]
-            )
+            mistakes = [SourceLine(each.filename, each.line, each.message) for each in checkable.messages]
+            return check._replace(mistakes=mistakes)
         if mistakes := self._misspelt(checkable.conditions):
             return check._replace(mistakes=mistakes, misspelt=True)
         stated = (*checkable.conditions.post, *checkable.conditions.pre)
@@ -122,31 +106,29 @@ class _Contracts:
         stated = (item for contract in self._contracts.get(condition.filename, ()) for item in contract.conditions)
         return any((item.line, item.source) == (condition.line, condition.expr_source) for item in stated)
 
-    def _target(self, item: ConditionItem, report: Report) -> tuple[str, ConditionCheckable]:
-        """The symbol and the condition of `item`, on a new import."""
+    def _target(self, item: ConditionItem, report: Report) -> ConditionCheckable:
+        """The condition of `item`, on a new import."""
         forget(self._request)
-        symbol, checkable = self._checkables(str(self._request.tree.file(item.file)))[item.number]
+        _, checkable = self._checkables(str(self._request.tree.file(item.file)))[item.number]
         assert isinstance(checkable, ConditionCheckable)
         targets.teach(self._contracts, with_async=False)
         if not self._request.confined:
             # Arguments are made up, file names among them.
             engage_auditwall()
-        return symbol, replace(
-            checkable, conditions=tolerate_refusals(checkable.conditions, self._request.tree.root, report)
-        )
+        return replace(checkable, conditions=tolerate_refusals(checkable.conditions, self._request.tree.root, report))
 
     def _fresh(self, item: ConditionItem) -> Conditions:
-        return self._target(item, lambda **_: None)[1].conditions
+        return self._target(item, lambda **_: None).conditions
 
     def _check(self, item: ConditionItem, report: Report) -> None:
-        symbol, checkable = self._target(item, report)
+        checkable = self._target(item, report)
         fresh = partial(self._fresh, item) if item.stateful else None
-        arguments = analyse(checkable, symbol, self._request, report, fresh, is_stateful=item.stateful)
+        arguments = analyse(checkable, item.symbol, self._request, report, fresh, is_stateful=item.stateful)
         if arguments and not is_finite(list(arguments.arguments.values())):
             report(not_finite=True, verdict="unknown")
-            checkable = self._target(item, report)[1] if fresh else checkable
+            checkable = self._target(item, report) if fresh else checkable
             finite = replace(checkable, conditions=only_finite(checkable.conditions))
-            analyse(finite, symbol, self._request, report, fresh, is_stateful=item.stateful)
+            analyse(finite, item.symbol, self._request, report, fresh, is_stateful=item.stateful)
 
     def _try(self, item: ConditionItem, report: Report) -> None:
         try_condition(partial(self._fresh, item), item, self._request, report)
@@ -160,9 +142,6 @@ def _needs_trial(item: ConditionItem, facts: Facts) -> bool:
 def _heirs(sources: dict[str, str], ancestors: set[str]) -> set[str]:
     """The files with a class that descends from one of these names."""
     classes = [(path, *match) for path, source in sources.items() for match in _CLASS.findall(source)]
-    known = set(ancestors)
-    while True:
-        heirs = [(path, name) for path, name, bases in classes if known.intersection(re.findall(r"\w+", bases))]
-        if not (new := {name for _, name in heirs} - known):
-            return {path for path, _ in heirs}
-        known |= new
+    parents = [(path, name, set(re.findall(r"\w+", bases))) for path, name, bases in classes]
+    known = set(closure(ancestors, lambda parent: [name for _, name, bases in parents if parent in bases]))
+    return {path for path, _, bases in parents if bases & known}

@@ -15,10 +15,7 @@ from typing import Any
 
 from ....sandbox.guest.fork import limit_cpu
 from .forks import Report
-from .records import (
-    Request,
-    RuleItem,
-)
+from .records import Request, RuleItem
 
 _IMPORT_SECONDS = 30
 

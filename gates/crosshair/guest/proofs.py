@@ -12,29 +12,22 @@ from crosshair.core import ConditionCheckable
 from crosshair.fnutil import FunctionInfo
 
 from ....sandbox.guest.crosshair_adapter import OPTIONS
-from ....sandbox.guest.protocol import Guest
 from .analysis import analyse
 from .forks import Report, gather_facts
 from .loading import forget, load, locate
-from .records import (
-    Facts,
-    ProofsJob,
-    Request,
-    RuleItem,
-)
+from .records import Facts, Request, RuleItem
 from .ruletrial import conditions_of, outcome
 
 
-def run(job: ProofsJob, guest: Guest[Sequence[Facts]]) -> None:
-    rules, turn = job.items, 0
+def run(request: Request, rules: Sequence[RuleItem]) -> list[list[Facts]]:
+    turn = 0
     results: list[list[Facts]] = [[] for _ in rules]
     while due := [at for at, rule in enumerate(rules) if turn < len(rule.attempts) and _is_open(results[at])]:
-        works = [partial(_prove, job.request, rules[at], *rules[at].attempts[turn]) for at in due]
-        for index, facts in enumerate(gather_facts(works, job.request)):
+        works = [partial(_prove, request, rules[at], *rules[at].attempts[turn]) for at in due]
+        for index, facts in enumerate(gather_facts(works, request)):
             results[due[index]].append(facts)
         turn += 1
-    for attempts in results:
-        guest.emit(attempts)
+    return results
 
 
 def _is_open(tried: list[Facts]) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from ....sandbox.guest.protocol import Job, Tree
+from ....sandbox.guest.protocol import Guest, Job, Tree
 from .scan import Contract
 
 R = TypeVar("R")
@@ -140,13 +140,19 @@ class TrialItem(NamedTuple):
 
 @dataclass(frozen=True)
 class BatchJob(Job[R], Generic[R, Item]):
-    """It gives one record for each item."""
+    """Its step has a function `run(request, items)`, which returns one record for each item."""
 
     items: Sequence[Item]
     request: Request
 
+    def perform(self, guest: Guest[R]) -> None:
+        for record in self.import_step().run(self.request, self.items):
+            guest.emit(record)
 
-class SurveyJob(BatchJob[Sequence[SurveyedFile], None]):
+
+class SurveyJob(BatchJob[SurveyedFile, None]):
+    """It has no items, and gives a record for each file that may have contracts."""
+
     step = ".docstrings"
 
 

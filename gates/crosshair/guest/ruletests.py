@@ -4,24 +4,23 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
 
 from ....sandbox.guest.fork import limit_cpu
-from ....sandbox.guest.protocol import Guest
 from ....sandbox.guest.pytest_plugin import FAILED, PASSED, Collector, run_pytest
 from .forks import Report, gather_facts
 from .loading import locate
-from .records import Facts, Request, RuleItem, RuleTestsJob
+from .records import Facts, Request, RuleItem
 
 _TEST_SECONDS = 60
 
 
-def run(job: RuleTestsJob, guest: Guest[Facts]) -> None:
+def run(request: Request, rules: Sequence[RuleItem]) -> list[Facts]:
     for tool in ("pytest", "hypothesis"):  # Once for every fork, and before the project is on the path.
         import_module(tool)
-    for facts in gather_facts([partial(_run, job.request, rule) for rule in job.items], job.request):
-        guest.emit(facts)
+    return gather_facts([partial(_run, request, rule) for rule in rules], request)
 
 
 def _run(request: Request, rule: RuleItem, report: Report) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -11,23 +11,16 @@ from typing import Any
 from crosshair.condition_parser import Conditions, Pep316Parser
 from crosshair.fnutil import FunctionInfo
 
-from ....sandbox.guest.protocol import Guest
 from .forks import Report, gather_facts
 from .inputs import Arguments, Inputs, constants_of
 from .loading import forget, load, locate
-from .records import (
-    Facts,
-    Request,
-    TrialItem,
-    TrialsJob,
-)
+from .records import Facts, Request, TrialItem
 from .shapes import SCALARS, Made, build, magnitude
 from .trial import MOST_CALLS, Call, breach, confine, in_sequence, limited, run_trial, shortened
 
 
-def run(job: TrialsJob, guest: Guest[Facts]) -> None:
-    for facts in gather_facts([partial(_try, job.request, item) for item in job.items], job.request):
-        guest.emit(facts)
+def run(request: Request, items: Sequence[TrialItem]) -> list[Facts]:
+    return gather_facts([partial(_try, request, item) for item in items], request)
 
 
 def conditions_of(contracts: ModuleType, name: str) -> Conditions:

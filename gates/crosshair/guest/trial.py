@@ -25,9 +25,7 @@ from crosshair.condition_parser import Conditions
 from ....sandbox.guest.fork import limit_cpu
 from .forks import Report
 from .inputs import Arguments
-from .records import (
-    Request,
-)
+from .records import Request
 from .shapes import magnitude
 
 _CALL_SECONDS = 0.25

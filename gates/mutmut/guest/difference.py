@@ -13,17 +13,11 @@ import json
 from datetime import date, timedelta
 from decimal import Decimal
 from types import CodeType, FunctionType
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable
 
+from ....project.guest.differential.versions import CallResult
 from ....sandbox.guest.crosshair_adapter import NoTracing, call_on_path, explore
 from .records import Behaviour, Case, Comparison, Difference
-
-
-class _Call(NamedTuple):
-    result: object
-    error: BaseException | None
-    arguments: dict[str, object]
-    """The arguments as the call left them."""
 
 
 @dataclasses.dataclass
@@ -52,11 +46,11 @@ class MutantPair:
         self.paths += differs is not None
         return bool(differs)
 
-    def _run(self, code: CodeType, call: inspect.BoundArguments) -> _Call:
+    def _run(self, code: CodeType, call: inspect.BoundArguments) -> CallResult:
         call = copy.deepcopy(call)
         with NoTracing():
             self.mutated.__code__ = code
-        return _Call(*call_on_path(self.target, call), dict(call.arguments))
+        return CallResult(*call_on_path(self.target, call), dict(call.arguments))
 
     def _replay(self, call: inspect.BoundArguments) -> Difference | None:
         """Call both with plain values, since CrossHair's model of a type can differ from the type."""
@@ -68,7 +62,7 @@ class MutantPair:
         return Difference(_to_json(dict(call.arguments)), shown, _describe(original, call), _describe(mutant, call))
 
 
-def _alike(one: _Call, other: _Call) -> bool:
+def _alike(one: CallResult, other: CallResult) -> bool:
     errors = [(type(each.error), each.error and (each.error.args, vars(each.error))) for each in (one, other)]
     return _same(one.result, other.result) and errors[0] == errors[1] and _same(one.arguments, other.arguments)
 
@@ -89,7 +83,7 @@ def _same_value(one: object, other: object) -> bool:
     return bool(one == other or (one != one and other != other))
 
 
-def _describe(outcome: _Call, call: inspect.BoundArguments) -> Behaviour:
+def _describe(outcome: CallResult, call: inspect.BoundArguments) -> Behaviour:
     error = outcome.error
     return Behaviour(
         result=_to_json(outcome.result),

@@ -69,11 +69,12 @@ class Mutant(NamedTuple):
 
 
 class MutantTrial(NamedTuple):
-    """One mutant to try. A set of tests is a hexadecimal bit mask over the suite."""
+    """One mutant to try. A set of tests is a bit mask over the suite."""
 
-    mutant: str
-    at_statement: str
-    to_run: str
+    mutant: Mutant
+    function: Function
+    at_statement: int
+    to_run: int
 
 
 class Case(NamedTuple):
@@ -122,8 +123,6 @@ class TrialResult(NamedTuple):
 class TrialJob(Job[TrialResult]):
     step = ".trial"
     trials: Sequence[MutantTrial]
-    mutants: Sequence[Mutant]
-    functions: Sequence[Function]
     tests: Sequence[Test]
     arguments: Sequence[str]
     startup: float

@@ -41,8 +41,8 @@ class _Shard:
     def __init__(self, job: TrialJob, guest: Guest[TrialResult]) -> None:
         self._job, self._guest, self._tests = job, guest, job.tests
         self._green = [index for index, test in enumerate(job.tests) if not test.failed]
-        self._mutants = {mutant.name: mutant for mutant in job.mutants}
-        self._sources = {each.key: Source(each, guest.tree.file(each.path)) for each in job.functions}
+        functions = {trial.function.key: trial.function for trial in job.trials}
+        self._sources = {key: Source(each, guest.tree.file(each.path)) for key, each in functions.items()}
         self._kills: dict[str, Counter[int]] = defaultdict(Counter)
         self._controls: dict[object, tuple[str, int]] = {}
         self._flaky: set[int] = set()
@@ -65,14 +65,13 @@ class _Shard:
         gc.freeze()
         for trial in self._job.trials:
             self._killer = ""
-            self._guest.emit(TrialResult(trial.mutant, self._try(trial), self._killer))
+            self._guest.emit(TrialResult(trial.mutant.name, self._try(trial), self._killer))
 
     def _try(self, trial: MutantTrial) -> str:
         """A test that fails without the mutant, even in the suite's own order, is flaky. The others judge alone."""
-        mutant = self._mutants[trial.mutant]
-        near = set(members(int(trial.at_statement, 16))).intersection(self._green)
+        mutant, near = trial.mutant, set(members(trial.at_statement)).intersection(self._green)
         while not (near and near <= self._flaky):
-            tests = [test for test in members(int(trial.to_run, 16)) if test not in self._flaky]
+            tests = [test for test in members(trial.to_run) if test not in self._flaky]
             self._culprit = None
             for order in self._orders(near, tests, self._kills[mutant.function]) if tests else ():
                 verdict = self._judge(mutant, order)

@@ -12,17 +12,17 @@ from types import FrameType
 from typing import Any, Iterator
 
 from ....sandbox.guest.protocol import Guest
-from ....sandbox.guest.pytest_plugin import Collector, hook
+from ....sandbox.guest.pytest_plugin import FAILED, FINISHED, PASSED, Collector, hook
 from ..session import run_session
 from ..values import arguments_of
-from .records import CallLog, Pin, RecordCallsJob
+from .records import ABORTED, Pin, RecordCallsJob, Suite
 
 _CALLS = 300
 """Distinct calls that are kept of one function, and beyond that one for each test."""
 _LARGEST_CALL = 20_000
 
 
-def run(job: RecordCallsJob, guest: Guest[CallLog]) -> None:
+def run(job: RecordCallsJob, guest: Guest[Suite]) -> None:
     tree = guest.tree
     recorder = _Recorder({(str(tree.file(each.path)), each.name.rpartition(".")[2]): str(each) for each in job.watch})
     if job.watch:
@@ -30,10 +30,8 @@ def run(job: RecordCallsJob, guest: Guest[CallLog]) -> None:
         sys.setprofile(recorder.trace)
     code = run_session(job.tests, recorder)
     sys.setprofile(None)
-    calls = {key: {blob: sorted(tests) for blob, tests in each.items()} for key, each in recorder.calls.items()}
     paths = {str(tree.file(path)): path for path in tree.places}
-    callers = sorted((paths[file], line) for file, line in recorder.callers if file in paths)
-    guest.emit(CallLog(code, list(recorder.results.values()), calls, callers, recorder.pins))
+    guest.emit(recorder.summary(paths, {} if code in FINISHED else {ABORTED: ""}))
 
 
 class _Recorder(Collector):
@@ -46,6 +44,13 @@ class _Recorder(Collector):
         self.calls: dict[str, dict[str, set[str]]] = {key: {} for key in watched.values()}
         self.callers: set[tuple[str, int]] = set()
         self.pins: dict[str, Pin] = {}
+
+    def summary(self, paths: dict[str, str], more_failed: dict[str, str]) -> Suite:
+        passed = sorted(test for test, result in self.results.items() if result.outcome == PASSED)
+        failed = {test: result.reason[-1000:] for test, result in self.results.items() if result.outcome == FAILED}
+        calls = {key: {blob: sorted(tests) for blob, tests in each.items()} for key, each in self.calls.items()}
+        callers = sorted((paths[file], line) for file, line in self.callers if file in paths)
+        return Suite(passed, {**failed, **more_failed}, calls, callers, self.pins)
 
     def trace(self, frame: FrameType, event: str, _argument: object) -> None:
         code = frame.f_code

@@ -11,11 +11,11 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
-from ....sandbox.guest.fork import Child, run_fork, run_forks
+from ....sandbox.guest.fork import Child, run_fork
 from ....sandbox.guest.protocol import Guest
 from ..purity import is_data, is_pure
 from .inputs import Grid, Row, hints_of
-from .records import OLD, ProbeJob, ProbeResult, Target, Trial
+from .records import OLD, Probe, ProbeJob, Question, Trial
 from .versioned_function import VersionedFunction
 
 _MISFITS = ("TypeError", "AttributeError", "Endless")
@@ -23,28 +23,29 @@ _MISFITS = ("TypeError", "AttributeError", "Endless")
 _CPU_SECONDS = 30
 
 
-def run(job: ProbeJob, guest: Guest[ProbeResult]) -> None:
-    for ending in run_forks([partial(_probe, job, target) for target in job.targets], wall=120):
-        guest.emit(ending.result or ProbeResult(failure=ending.failure))
+def run(job: ProbeJob, guest: Guest[Probe]) -> None:
+    for question, literals in job.questions:
+        ending = run_fork(partial(_probe, job, question, list(literals)), wall=120)
+        guest.emit(ending.result or Probe(question.function, failure=ending.failure))
 
 
-def _probe(job: ProbeJob, target: Target, child: Child[ProbeResult]) -> ProbeResult:
+def _probe(job: ProbeJob, question: Question, literals: list[object], child: Child[Probe]) -> Probe:
     child.step(cpu=_CPU_SECONDS, wall=20 * _CPU_SECONDS)
     sys.dont_write_bytecode = True
     try:
-        subject = VersionedFunction(target, job.roots)
+        subject = VersionedFunction(question, job.roots)
     except (Exception, SystemExit) as error:
-        return ProbeResult(failure=f"it cannot be imported: {error!r}"[:300])
+        return Probe(question.function, failure=f"it cannot be imported: {error!r}"[:300])
     trials = _Trials(subject)
-    for blob, tests in target.calls:
+    for blob, tests in job.suite.calls.get(str(question.function), {}).items():
         with suppress(Exception):
             trials.add(trials.without_defaults(subject.load(bytes.fromhex(blob), subject.old)), "test", tests)
-    trials.add_all(Grid(subject, list(target.literals), trials.rows).rows())
-    signature = trials.typed_signature() if target.explore and find_spec("crosshair") else None
+    trials.add_all(Grid(subject, literals, trials.rows).rows())
+    signature = trials.typed_signature() if question.explore and find_spec("crosshair") else None
     paths, exhausted = _explore(trials, signature, job.seconds, child) if signature else (0, False)
     pure = all(is_pure(version.function) for version in subject.versions.values())
     types = str(signature or "").replace("(*, ", "(").replace("List[", "list[")
-    return ProbeResult(list(trials.seen.values()), paths, exhausted and pure, types)
+    return Probe(question.function, list(trials.seen.values()), paths, exhausted and pure, types)
 
 
 def _explore(trials: _Trials, signature: inspect.Signature, seconds: float, child: Child[Any]) -> tuple[int, bool]:

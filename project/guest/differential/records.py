@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple, Sequence
+from typing import Iterable, Sequence
 
 from ....sandbox.guest.protocol import Job
-from ....sandbox.guest.pytest_plugin import TestResult
 
 OLD = "old"
 """The name of the version that the others are compared with."""
+ABORTED = "pytest"
+"""The name under which a suite has failed if pytest did not get to its end."""
 
 
 @dataclass(frozen=True)
@@ -87,45 +88,67 @@ class Trial:
         return self.steady and self.outcomes[one].key != self.outcomes[other].key
 
 
-class CallLog(NamedTuple):
-    exit_code: int
-    results: list[TestResult]
+@dataclass(frozen=True)
+class Suite:
+    passed: list[str]
+    failed: dict[str, str]
     calls: dict[str, dict[str, list[str]]]
+    """By watched function: its pickled arguments, which only the sandbox opens, and the tests that passed them."""
     callers: list[tuple[str, int]]
+    """The lines that called a watched function."""
     pins: dict[str, Pin]
 
 
 @dataclass(frozen=True)
-class RecordCallsJob(Job[CallLog]):
+class Probe:
+    function: Function
+    trials: Sequence[Trial] = ()
+    paths: int = 0
+    proved: bool = False
+    """The trials stand for all inputs of these `types`."""
+    types: str = ""
+    failure: str = ""
+
+    def under(self, label: str) -> list[Trial]:
+        return [trial for trial in self.trials if label in trial.rules]
+
+    def outside(self, claims: Iterable[Claim]) -> list[Trial]:
+        labels = {claim.id for claim in claims}
+        return [trial for trial in self.trials if labels.isdisjoint(trial.rules)]
+
+    def breaking(self, label: str, version: str) -> list[Trial]:
+        return [trial for trial in self.trials if label in trial.outcomes[version].broken]
+
+    def holds(self, label: str, version: str) -> bool:
+        """A rule that no input reached is not believed."""
+        return bool(self.under(label)) and not self.breaking(label, version)
+
+    def differing(self, version: str) -> list[Trial]:
+        return [trial for trial in self.trials if trial.differs(OLD, version)]
+
+
+@dataclass(frozen=True)
+class Question:
+    function: Function
+    rules: Sequence[Claim] = ()
+    header: str = ""
+    """The `def` line, if it is to change."""
+    explore: bool = True
+
+
+@dataclass(frozen=True)
+class RecordCallsJob(Job[Suite]):
     step = ".call_recorder"
     watch: Sequence[Function]
     tests: Sequence[str]
 
 
-class Target(NamedTuple):
-    """A function to probe."""
-
-    function: Function
-    rules: Sequence[Claim] = ()
-    header: str = ""
-    explore: bool = True
-    calls: Sequence[tuple[str, list[str]]] = ()
-    """Pickled arguments, and the tests that passed them."""
-    literals: Sequence[object] = ()
-
-
-class ProbeResult(NamedTuple):
-    trials: Sequence[Trial] = ()
-    paths: int = 0
-    proved: bool = False
-    types: str = ""
-    failure: str = ""
-
-
 @dataclass(frozen=True)
-class ProbeJob(Job[ProbeResult]):
+class ProbeJob(Job[Probe]):
     step = ".probe"
-    targets: Sequence[Target]
+    questions: Sequence[tuple[Question, Sequence[object]]]
+    """Each with the literals that are worth trying."""
+    suite: Suite
     roots: dict[str, list[str]]
     """The folders from which each version is imported."""
     seconds: float

@@ -14,7 +14,7 @@ from contextlib import contextmanager, redirect_stdout, suppress
 from typing import Any
 
 from .effects import record_effects
-from .records import OLD, Claim, Observation, Target, Trial
+from .records import OLD, Claim, Observation, Question, Trial
 from .versions import CallResult, Version, plain
 
 _SECONDS_A_CALL = 1
@@ -28,14 +28,14 @@ class Endless(BaseException):
 
 
 class VersionedFunction:
-    def __init__(self, target: Target, roots: dict[str, list[str]]) -> None:
-        self.name, self.rules = target.function.name, target.rules
-        self.versions = {key: Version(each, target.function.module, self.name) for key, each in roots.items()}
+    def __init__(self, question: Question, roots: dict[str, list[str]]) -> None:
+        self.name, self.rules = question.function.name, question.rules
+        self.versions = {key: Version(each, question.function.module, self.name) for key, each in roots.items()}
         self.old = self.versions[OLD]
         self.model = self.old.function
         """Has the signature that the function is to have."""
-        if target.header:
-            self.model = _define(target.header, self.old)
+        if question.header:
+            self.model = _define(question.header, self.old)
         self.signature = inspect.signature(self.model)
         self._defaults = {
             name: each.default for name, each in self.signature.parameters.items() if each.default is not each.empty

@@ -2,7 +2,7 @@
 
 import pytest
 
-from forge.project.guest.differential.records import Function, Target
+from forge.project.guest.differential.records import Function, Question
 from forge.project.guest.differential.versioned_function import VersionedFunction
 from support.command import write
 
@@ -35,7 +35,7 @@ EFFECTS = {
 def observed(tmp_path, old, new):
     codes = {"old": old, "new": new}
     roots = {key: [str(write(tmp_path / key, {"till.py": CODE.format(code)}))] for key, code in codes.items()}
-    subject = VersionedFunction(Target(Function("till.py", "till", "pay")), roots)
+    subject = VersionedFunction(Question(Function("till.py", "till", "pay")), roots)
     subject.observe(subject.dump({"n": 1}), "test")
     trial = subject.observe(subject.dump({"n": 3}), "test")
     assert trial.steady
