@@ -35,7 +35,7 @@ class Mode(Protocol):
     repairs: int = 0
     """How many rounds of the gates' findings `repair` is given."""
 
-    def specify(self, feedback: str) -> Iterable[ApprovalRequest]:
+    def specify(self, feedback: str, /) -> Iterable[ApprovalRequest]:
         """Work out what is wanted, and yield each approval of that. A rejection's feedback comes back here."""
         ...
 
