@@ -1,6 +1,6 @@
-"""What holds for every mode in the table. Each scenario is run once, and a test goes on from a copy of one moment of it.
+"""What holds for every mode in the table.
 
-The replies are model-written.
+Each scenario is run once, and a test goes on from a copy of one moment of it. The replies are model-written.
 """
 
 import json
@@ -36,7 +36,12 @@ from support.reports import assert_every_format_warns
 
 FEE = "def fee(total: int) -> int:\n    return 0 if total >= 50 else 7\n"
 SILENCED = FEE.replace("    return", '    host = "0.0.0.0"  # nosec B104\n    return')
-RULES = "MODULE shop\nOPERATION fee(total: int) -> int\n  R1: IF total >= 50 THEN result == 0\n  R2: OTHERWISE result == 7\n"
+RULES = """\
+MODULE shop
+OPERATION fee(total: int) -> int
+  R1: IF total >= 50 THEN result == 0
+  R2: OTHERWISE result == 7
+"""
 SERVICE = """\
 MODULE shop
 ENTITY items: Item(id: int AUTO)
