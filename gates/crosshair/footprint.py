@@ -8,12 +8,11 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from importlib.util import resolve_name
 
 from ...core.hashing import digest, sha256
 from ...project.model import Project
 from ...sandbox.guest.effects import LOADERS, REFLECTION, REPORTING_MODULES, SELF_CONTAINED_MODULES
-from ...sandbox.guest.source import PARSE_ERRORS, package_of, parse
+from ...sandbox.guest.source import PARSE_ERRORS, imported_from, package_of, parse
 
 
 class _Unbounded(Exception):
@@ -45,7 +44,7 @@ class Footprints:
             return self._project.digest
         try:
             reached = self._reach(module, set(names))
-        except (_Unbounded, ImportError, *PARSE_ERRORS):
+        except (_Unbounded, *PARSE_ERRORS):
             return self._project.digest
         manifest = self._project.manifest
         return digest([sorted(reached), manifest.requires_python, manifest.runtime, manifest.locked])
@@ -75,8 +74,7 @@ class Footprints:
         if isinstance(node, ast.Import):
             yield from (name for alias in node.names for name in self._with_parents(alias.name))
             return
-        package = package_of(importer, self._paths[importer])
-        origin = resolve_name("." * node.level + (node.module or ""), package)
+        origin = imported_from(node, package_of(importer, self._paths[importer]))
         for alias in node.names:
             for module in self._submodules(origin, alias.name) or [origin]:
                 yield from self._with_parents(module)

@@ -14,7 +14,7 @@ from pathlib import PurePosixPath
 from ...project.guest.records import digest
 from ...project.guest.syntax import statements
 from ...project.model import Project
-from ...sandbox.guest.source import BLOCKS, FUNCTIONS, PARSE_ERRORS, Function, is_prose, parse
+from ...sandbox.guest.source import BLOCKS, FUNCTIONS, PARSE_ERRORS, Function, bound_name, is_prose, parse
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,8 +156,7 @@ def _imports(path: str, node: ast.Import | ast.ImportFrom) -> Iterator[Part]:
     for alias in node.names:
         single = copy.copy(node)
         single.names = [alias]
-        name = alias.asname or alias.name.partition(".")[0]
-        yield Part(path, single, (), frozenset([name]), frozenset(_words(alias)), digest(ast.dump(single)))
+        yield Part(path, single, (), frozenset([bound_name(alias)]), frozenset(_words(alias)), digest(ast.dump(single)))
 
 
 def _statement(path: str, node: ast.stmt, classes: tuple[str, ...]) -> Part:

@@ -2,8 +2,9 @@
 
 import ast
 from collections.abc import Iterable, Iterator
+from typing import Any
 
-from ...sandbox.guest.source import DISPLAYS, FUNCTIONS, decorators, defaults, last_name, positional
+from ...sandbox.guest.source import DISPLAYS, FUNCTIONS, argument_keys, decorators, defaults, last_name, receivers
 from .fixtures import fixture_uses
 from .names import ANYTHING, UNKNOWN, Symbol, Use
 from .resolution import Resolver, union
@@ -107,18 +108,16 @@ class ValueFlow:
                 if each.module == callee.module and each.name.startswith(f"{callee.name}.")
             ]
             for function in [callee, *inner] if isinstance(decorator, ast.Call) else [callee]:
-                self._receive(function, 0, None)
+                self._receive(function, 0)
 
-    def _pass(self, call: ast.Call, argument: ast.AST, use: Use) -> bool:
+    def _pass(self, call: ast.Call, argument: Any, use: Use) -> bool:
         """True if code outside the project gets it, and may call it on the spot."""
         if last_name(call) in _INSPECTORS:
             return False
         self._waiting.append((call, use))
-        starred = any(isinstance(each, ast.Starred) for each in call.args)
-        position = call.args.index(argument) if isinstance(argument, ast.expr) and not starred else None
         callees = self._callees(call.func, use)
         for callee in callees:
-            self._receive(callee, position, getattr(argument, "arg", None))
+            self._receive(callee, argument_keys(call)[argument])
         if not callees and isinstance(call.func, ast.Attribute):
             self._store([call.func.value])
         return not callees
@@ -131,19 +130,8 @@ class ValueFlow:
         found |= union(self._resolver.members(classes, name) for name in ("__init__", "__new__"))
         return [each for each in found - classes if each.name]
 
-    def _receive(self, function: Symbol, position: int | None, keyword: str | None) -> None:
+    def _receive(self, function: Symbol, key: int | str) -> None:
         for scope in self._index.scopes.get(function, ()):
             if isinstance(scope.node, FUNCTIONS):
-                self._store(_parameters(scope.node.args, position, keyword, self._index.is_class(function.parent)))
-
-
-def _parameters(
-    given: ast.arguments, position: int | None, keyword: str | None, is_method: bool
-) -> list[ast.arg | None]:
-    named = positional(given)
-    if keyword:
-        return [each for each in (*named, *given.kwonlyargs) if each.arg == keyword] or [given.kwarg]
-    if position is None:
-        return [*named, *given.kwonlyargs, given.vararg, given.kwarg]
-    bound = is_method and bool(named) and named[0].arg in ("self", "cls")
-    return [*named[position + bound : position + bound + 1]] or [given.vararg]
+                is_bound = any(map(scope.class_of, ("self", "cls"))) and scope.is_method
+                self._store(receivers(scope.node.args, key, is_bound=is_bound))

@@ -4,14 +4,13 @@ import ast
 import sys
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from ...sandbox.guest.source import FUNCTIONS, PARSE_ERRORS, decorator_names, module_name, positional
+from ...sandbox.guest.source import FUNCTIONS, PARSE_ERRORS, module_name
 from ..encoding import decode
 from ..model import Project
-from .names import File, Scope, Symbol, Use
+from .names import File, Symbol, Use
 from .results import Uncertain
 from .walker import Tables, Walker
 
@@ -62,19 +61,6 @@ class Index(Tables):
     def is_class(self, symbol: Symbol) -> bool:
         return any(scope.kind == "class" for scope in self.scopes.get(symbol, ()))
 
-    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
-        """The nodes around `node`, from the inside out."""
-        while (parent := self.parents.get(node)) is not None:
-            yield (node := parent)
-
-    def call_of(self, node: ast.AST) -> ast.Call | None:
-        """The call whose callee is `node`."""
-        parent = self.parents.get(node)
-        return parent if isinstance(parent, ast.Call) and parent.func is node else None
-
-    def statement(self, node: ast.AST) -> ast.stmt:
-        return next(each for each in (node, *self.ancestors(node)) if isinstance(each, ast.stmt))
-
     def _read_python(self, path: str) -> None:
         names = self._names(path)
         try:
@@ -111,15 +97,5 @@ class Index(Tables):
             self.bindings[use.scope.home(use.name).symbol.child(use.name)].append(use)
         elif use.role == "attribute" and isinstance(use.node.ctx, ast.Store):
             receiver = getattr(use.node.value, "id", "")
-            if owner := receiving_class(use.scope.home(receiver), receiver):
-                self.bindings[owner.child(use.name)].append(use)
-
-
-def receiving_class(scope: Scope, parameter: str) -> Symbol | None:
-    """The class, if `parameter` is the `self` or `cls` of a method whose scope this is."""
-    node = scope.node
-    if not (isinstance(node, FUNCTIONS) and scope.parent and scope.parent.kind == "class"):
-        return None
-    first = [each.arg for each in positional(node.args)[:1]]
-    static = "staticmethod" in decorator_names(node)
-    return scope.parent.symbol if first == [parameter] and not static else None
+            if owner := use.scope.class_of(receiver):
+                self.bindings[owner.symbol.child(use.name)].append(use)

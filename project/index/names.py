@@ -1,10 +1,11 @@
 """The things that an index is made of."""
 
 import ast
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from ...sandbox.guest.source import Source
+from ...sandbox.guest import scopes
+from ...sandbox.guest.source import COMPREHENSIONS, Source
 
 
 class Symbol(NamedTuple):
@@ -45,29 +46,19 @@ class File(Source):
     is_test: bool = False
 
 
-@dataclass(eq=False)
-class Scope:
+@dataclass(eq=False, kw_only=True)
+class Scope(scopes.Scope):
+    """The line in `names` is the last of the statement that first binds the name."""
+
     kind: Literal["module", "class", "function", "comprehension", "doctest"]
     symbol: Symbol
     source: File
-    node: ast.AST
-    parent: "Scope | None" = None
-    names: dict[str, int] = field(default_factory=dict)
-    """Each name that is bound here, and the last line of the statement that first binds it."""
-    globals: set[str] = field(default_factory=set)
-    nonlocals: set[str] = field(default_factory=set)
 
-    @property
-    def top(self) -> "Scope":
-        return self.parent.top if self.parent else self
-
-    def home(self, name: str, *, enclosing: bool = False) -> "Scope":
-        """Where Python looks `name` up from here. The module is the last resort."""
-        if self.parent is None or name in self.globals:
-            return self.top
-        if name in self.names and not (enclosing and self.kind == "class"):
-            return self
-        return self.parent.home(name, enclosing=True)
+    def inner(self, node: Any) -> "Scope":
+        is_loop = isinstance(node, COMPREHENSIONS)
+        kind = "comprehension" if is_loop else "class" if isinstance(node, ast.ClassDef) else "function"
+        name = getattr(node, "name", f"<{'for' if is_loop else 'lambda'} {node.lineno}:{node.col_offset}>")
+        return Scope(node, self, kind=kind, symbol=self.symbol.child(name), source=self.source)
 
     def home_at(self, name: str, line: int | None) -> "Scope":
         """As `home`, for a read on `line`. A class body reads the enclosing name until it has bound its own."""

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from ...sandbox.guest.source import DEFINITIONS, DISPLAYS, decorator_names, last_name, try_expression
-from .index import Index, receiving_class
+from .index import Index
 from .names import ANYTHING, OUTSIDE, UNKNOWN, File, Scope, Symbol, Use
 
 Symbols = frozenset[Symbol]
@@ -233,8 +233,8 @@ class Resolver:
         return _UNKNOWN
 
     def _argument(self, use: Use) -> Symbols:
-        if owner := receiving_class(use.scope, use.name):
-            return frozenset({owner})
+        if owner := use.scope.class_of(use.name):
+            return frozenset({owner.symbol})
         if use.node.annotation:
             return self._annotated_values(use.node.annotation, use.scope.parent or use.scope)
         # jedi knows pytest's fixtures.

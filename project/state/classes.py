@@ -1,21 +1,22 @@
 """What the text of a class and of its bases says."""
 
 import ast
+from typing import Any
 
+from ...sandbox.guest.graphs import breadth_first
 from ...sandbox.guest.source import Function, decorator_names
-from .heap import BASES, Heap, Value, Values
+from .heap import BASES, Heap, Kind, Value, Values
 
 _IMMUTABLE = ("Enum", "Flag", "NamedTuple", ".tuple", ".frozenset", ".str", ".int")
 
 
 def lineage(heap: Heap, node: ast.ClassDef) -> list[ast.ClassDef]:
     """The class, and those of the project that it descends from."""
-    found = [node]
-    for each in found:
-        for at in range(len(each.bases)):
-            bases = heap.get(each, (BASES, at))
-            found += [base.site for base in bases if base.kind == "class" and base.site not in found]
-    return found
+    return breadth_first([node], lambda each: _bases(heap, each, "class"))
+
+
+def _bases(heap: Heap, node: ast.ClassDef, kind: Kind) -> list[Any]:
+    return [base.site for at in range(len(node.bases)) for base in heap.get(node, (BASES, at)) if base.kind == kind]
 
 
 def is_resolved(heap: Heap, node: ast.ClassDef) -> bool:
@@ -23,8 +24,7 @@ def is_resolved(heap: Heap, node: ast.ClassDef) -> bool:
 
 
 def foreign_bases(heap: Heap, node: ast.ClassDef) -> set[str]:
-    bases = (heap.get(each, (BASES, at)) for each in lineage(heap, node) for at in range(len(each.bases)))
-    return {base.site for some in bases for base in some if base.kind == "foreign"}
+    return {name for each in lineage(heap, node) for name in _bases(heap, each, "foreign")}
 
 
 def is_enum(heap: Heap, node: ast.ClassDef) -> bool:

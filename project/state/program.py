@@ -7,15 +7,22 @@ import ast
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from importlib.util import resolve_name
 
-from ...rules.lift.namespace import bound_names, imports
-from ...rules.names import Comprehension
-from ...sandbox.guest.source import PARSE_ERRORS, Function, decorators, last_name, package_of, parse
+from ...sandbox.guest.scopes import ScopeTable
+from ...sandbox.guest.source import (
+    PARSE_ERRORS,
+    Function,
+    bound_name,
+    decorators,
+    imported_from,
+    last_name,
+    package_of,
+    parse,
+)
 
 Code = Function | ast.Lambda
 Variable = tuple[ast.AST, str]
@@ -46,18 +53,17 @@ class Place:
     unit: ast.AST
 
 
-class Program:
+class Program(ScopeTable):
     """`modules` has each file's dotted name, which is empty for a script."""
 
     def __init__(self, modules: Mapping[str, str], read: Callable[[str], str]) -> None:
+        super().__init__()
         self._read = read
         self._scripts = {path for path, name in modules.items() if not name}
         self._names = {path: name or path.removesuffix(".py").replace("/", ".") for path, name in modules.items()}
         self._paths = {name: path for path, name in self._names.items() if self._is_importable(path)}
         self._packages = {name.rsplit(".", up)[0] for name in self._paths for up in range(name.count(".") + 1)}
         self._files: dict[str, ParsedFile] = {}
-        self._bound: dict[ast.AST, set[str]] = defaultdict(set)
-        self._declared: dict[Variable, type] = {}
         self.places: dict[ast.AST, Place] = {}
 
     def _is_importable(self, path: str) -> bool:
@@ -82,20 +88,17 @@ class Program:
         """Whether it is a module or a package of the project."""
         return name in self._packages
 
-    def absolute(self, name: str, level: int, importer: ParsedFile) -> str:
+    def absolute(self, imported: ast.ImportFrom | str, importer: ParsedFile) -> str:
+        """The module that an import names. A script can also import what lies beside it."""
         package = package_of(importer.name, importer.path)
-        if level:
-            with suppress(ImportError):
-                return resolve_name("." * level + name, package)
-        neighbour = f"{package}.{name}"
-        return neighbour if importer.path in self._scripts and self.has(neighbour) else name
+        name = imported if isinstance(imported, str) else imported_from(imported, package)
+        is_plain = importer.path in self._scripts and not getattr(imported, "level", 0)
+        return f"{package}.{name}" if is_plain and self.has(f"{package}.{name}") else name
 
     def starred(self, file: ParsedFile) -> list[str]:
         """The modules from which it imports `*`."""
         found = (self.places[node].parent for node in file.mentions.get("*", ()) if isinstance(node, ast.alias))
-        return [
-            self.absolute(each.module or "", each.level, file) for each in found if isinstance(each, ast.ImportFrom)
-        ]
+        return [self.absolute(each, file) for each in found if isinstance(each, ast.ImportFrom)]
 
     def mentions(self, name: str, pattern: str = "") -> Iterator[ast.AST]:
         """The nodes that use a name, in the files whose text also matches `pattern`."""
@@ -124,22 +127,16 @@ class Program:
                 found[word].append(path)
         return found
 
-    def binds(self, scope: ast.AST, name: str) -> bool:
-        return name in self._bound[scope] and (scope, name) not in self._declared
+    def binds(self, owner: ast.ClassDef, name: str) -> bool:
+        return name in self.inside(owner).names
 
     def scope_of(self, name: str, at: ast.AST, *, outer: bool = False) -> ast.AST:
         """Where the name lives, seen from a node. With `outer`, a class body is passed over as a method would."""
-        place = self.places[at]
-        for depth, scope in enumerate(self.scopes(at)):
-            if self._declared.get((scope, name)) is ast.Global:
-                break
-            is_hidden = isinstance(scope, ast.ClassDef) and (outer or depth > 0)
-            if self.binds(scope, name) and not is_hidden:
-                return scope
-        return place.file.tree
+        return self.scope_at[at].home(name, enclosing=outer).node
 
     def is_built_in(self, node: ast.Name) -> bool:
-        return not self.binds(self.scope_of(node.id, node), node.id)
+        file = self.places[node].file
+        return self.scope_of(node.id, node) is file.tree and node.id not in file.binders
 
     def scopes(self, node: ast.AST) -> Iterator[ast.AST]:
         """The scopes around a node, from the inside out, without the module."""
@@ -160,42 +157,27 @@ class Program:
         return is_called and place.file is file and isinstance(place.unit, TopLevel)
 
     def _index(self, file: ParsedFile) -> None:
-        self.places[file.tree] = Place(file, file.tree, file.tree, file.tree)
-        pending: list[tuple[ast.AST, Place]] = []
-        for node in (part for statement in file.tree.body for part in _split_import(statement)):
-            unit = TopLevel(node)
-            self.places[unit] = place = Place(file, file.tree, file.tree, unit)
-            pending.append((node, place))
-        while pending:
-            node, place = pending.pop()
-            self.places[node] = place = self._outside_if_first(node, place)
-            self._note(node, place)
-            pending += _children(node, place)
+        file.tree.body = [part for statement in file.tree.body for part in _split_import(statement)]
+        for node in self.add(file.tree):
+            parent = self.parents.get(node, node)
+            place = self.places[node] = Place(file, parent, self.scope_at[node].node, self._unit(node, parent))
+            self.places.setdefault(place.unit, place)
+            for name in _mentioned(node):
+                file.mentions[name].append(node)
+            if isinstance(node, Function) and isinstance(place.scope, ast.ClassDef):
+                file.methods[node.name].append(node)
+            if place.scope is file.tree and (name := bound_name(node)):
+                file.binders[name].append(place.unit)
 
-    def _outside_if_first(self, node: ast.AST, place: Place) -> Place:
-        """What a comprehension loops over first is evaluated in the scope around it."""
-        is_first = isinstance(place.scope, Comprehension) and node is place.scope.generators[0].iter
-        return replace(place, scope=self.places[place.scope].scope) if is_first else place
-
-    def _note(self, node: ast.AST, place: Place) -> None:
-        for name in _mentioned(node):
-            place.file.mentions[name].append(node)
-        if isinstance(node, Function) and isinstance(place.scope, ast.ClassDef):
-            place.file.methods[node.name].append(node)
-        if isinstance(node, ast.Global | ast.Nonlocal):
-            self._declared |= {(place.scope, name): type(node) for name in node.names}
-        self._note_bindings(node, place)
-
-    def _note_bindings(self, node: ast.AST, place: Place) -> None:
-        scope = place.scope
-        while isinstance(place.parent, ast.NamedExpr) and isinstance(scope, Comprehension):
-            scope = self.places[scope].scope
-        if isinstance(node, ast.arg):
-            self._bound[place.unit].add(node.arg)
-        for name in _bound_here(node):
-            self._bound[scope].add(name)
-            if scope is place.file.tree:
-                place.file.binders[name].append(place.unit)
+    def _unit(self, node: ast.AST, parent: ast.AST) -> ast.AST:
+        """A function's defaults are followed with it, though they are evaluated outside it."""
+        if isinstance(parent, ast.Module):
+            return TopLevel(node) if isinstance(node, ast.stmt) else parent
+        around = self.places[parent]
+        if isinstance(parent, Code):
+            is_own = self.scope_at[node].node is parent or node in (*parent.args.defaults, *parent.args.kw_defaults)
+            return parent if is_own else around.unit
+        return parent if is_field(parent, around.parent, around.scope) else around.unit
 
 
 class TopLevel(ast.AST):
@@ -219,30 +201,6 @@ def _split_import(statement: ast.stmt) -> list[ast.stmt]:
         return [statement]
     single = (ast.ImportFrom(statement.module, [alias], statement.level) for alias in statement.names)
     return [ast.copy_location(each, statement) for each in single]
-
-
-def _children(node: ast.AST, place: Place) -> Iterator[tuple[ast.AST, Place]]:
-    inside = _inside(node)
-    for child in ast.iter_child_nodes(node):
-        is_own = isinstance(node, Code) and (child in inside or child is node.args)
-        unit = node if is_own or is_field(node, place.parent, place.scope) else place.unit
-        yield child, Place(place.file, node, node if child in inside else place.scope, unit)
-
-
-def _inside(node: ast.AST) -> set[ast.AST]:
-    """The children that are in the node's own scope."""
-    if isinstance(node, Function | ast.ClassDef):
-        return set(node.body)
-    if isinstance(node, ast.Lambda):
-        return {node.body}
-    return set(ast.iter_child_nodes(node)) if isinstance(node, Comprehension) else set()
-
-
-def _bound_here(node: ast.AST) -> Iterable[str]:
-    if isinstance(node, ast.Import | ast.ImportFrom):
-        return imports(node)
-    is_binding = isinstance(node, ast.Name | Function | ast.ClassDef | ast.ExceptHandler | ast.pattern)
-    return bound_names(node) if is_binding else ()
 
 
 def _mentioned(node: ast.AST) -> list[str]:

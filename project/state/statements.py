@@ -4,8 +4,7 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from ...rules.lift.namespace import bound_names, imports
-from ...sandbox.guest.source import DEFINITIONS, Function, defaults
+from ...sandbox.guest.source import DEFINITIONS, Function, bound_name, defaults
 from . import classes
 from .calls import call
 from .expressions import assign, combine, define, evaluate
@@ -130,21 +129,21 @@ def _match(heap: Heap, node: ast.Match) -> None:
                 _parts(heap, part)
             for name in getattr(part, "kwd_attrs", ()):
                 subject |= attribute(heap, [each for each in subject if each.kind == "instance"], name)
-        for name in bound_names(case.pattern):
+        for name in filter(None, map(bound_name, ast.walk(case.pattern))):
             _bind(heap, case, name, subject)
         _run(heap, case)
 
 
 def _import(heap: Heap, node: ast.Import | ast.ImportFrom) -> None:
     file = heap.program.places[node].file
-    if isinstance(node, ast.Import):
-        for name, module in imports(node).items():
-            _bind(heap, node, name, Values({module_named(heap, heap.program.absolute(module, 0, file))}))
-        return
-    origin = module_named(heap, heap.program.absolute(node.module or "", node.level, file))
     for alias in node.names:
-        if alias.name != "*":
-            _bind(heap, node, alias.asname or alias.name, attribute(heap, [origin], alias.name))
+        name = bound_name(alias)
+        if isinstance(node, ast.Import):
+            module = heap.program.absolute(alias.name if alias.asname else name, file)
+            _bind(heap, node, name, Values({module_named(heap, module)}))
+        elif name != "*":
+            origin = module_named(heap, heap.program.absolute(node, file))
+            _bind(heap, node, name, attribute(heap, [origin], alias.name))
 
 
 def _definition(heap: Heap, node: Function | ast.ClassDef) -> None:

@@ -8,12 +8,16 @@ from typing import TypeVar
 T = TypeVar("T", bound=Hashable)
 
 
-def closure(starts: Iterable[T], successors: Callable[[T], Iterable[T]]) -> set[T]:
-    """`starts`, and all that they lead to. `successors` is asked once about each."""
-    found: set[T] = set()
+def breadth_first(starts: Iterable[T], successors: Callable[[T], Iterable[T]]) -> list[T]:
+    """`starts`, and all that they lead to, nearest first. `successors` is asked once about each."""
+    found: dict[T, None] = {}
     pending = list(starts)
-    while pending:
-        if (node := pending.pop()) not in found:
-            found.add(node)
+    for node in pending:
+        if node not in found:
+            found[node] = None
             pending += successors(node)
-    return found
+    return list(found)
+
+
+def closure(starts: Iterable[T], successors: Callable[[T], Iterable[T]]) -> set[T]:
+    return set(breadth_first(starts, successors))

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Union
 
-Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]  # noqa: UP007
-Definition = Union[ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef]  # noqa: UP007
+Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
+Definition = Union[ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef]
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
@@ -143,6 +143,38 @@ def defaults(signature: ast.arguments) -> dict[ast.arg, ast.expr]:
     return {names[at]: value for at, value in enumerate(values) if value}
 
 
+def argument_keys(call: ast.Call) -> dict[ast.expr | ast.keyword, int | str]:
+    """How each argument is passed: by a position, by a name, by `**`, or by `*` if no position is known."""
+    is_shifted = any(isinstance(each, ast.Starred) for each in call.args)
+    by_position = {each: "*" if is_shifted else at for at, each in enumerate(call.args)}
+    return {**by_position, **{each: each.arg or "**" for each in call.keywords}}
+
+
+def receivers(signature: ast.arguments, key: int | str, *, is_bound: bool) -> list[ast.arg]:
+    """The parameters that may get an argument that is passed by `key`. A bound method's first is taken."""
+    placed, named = positional(signature)[is_bound:], [*signature.args, *signature.kwonlyargs]
+    if isinstance(key, int):
+        found = placed[key : key + 1] or [signature.vararg]
+    elif key in ("*", "**"):
+        found = [*placed, signature.vararg] if key == "*" else [*named, signature.kwarg]
+    else:
+        found = [each for each in named if each.arg == key] or [signature.kwarg]
+    return list(filter(None, found))
+
+
+def bound_name(node: ast.AST) -> str:
+    """The name that a node itself binds or deletes, if any. For `from … import *` that is `*`."""
+    if isinstance(node, ast.expr):
+        return node.id if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load) else ""
+    if isinstance(node, ast.alias):
+        return node.asname or node.name.partition(".")[0]
+    if isinstance(node, ast.arg):
+        return node.arg
+    # Patterns go by their classes' names, since an older Python has none.
+    is_named = isinstance(node, (*DEFINITIONS, ast.ExceptHandler)) or type(node).__name__.startswith("Match")
+    return (getattr(node, "name", None) or getattr(node, "rest", None) or "") if is_named else ""
+
+
 def last_name(node: ast.AST | None) -> str:
     """`c` for `a.b.c` and for `a.b.c(…)`."""
     while isinstance(node, ast.Call):
@@ -182,4 +214,12 @@ def module_name(path: str) -> str:
 
 def package_of(module: str, path: str) -> str:
     """The package from which the relative imports in a module's file start."""
-    return module if path.endswith("__init__.py") else module.rpartition(".")[0]
+    return module if path.endswith(("__init__.py", "__init__.pyi")) else module.rpartition(".")[0]
+
+
+def imported_from(statement: ast.ImportFrom, package: str = "") -> str:
+    """The module that a `from … import` in `package` names. It keeps its dots if it leads out of the package."""
+    parts = package.split(".") if package else []
+    if not 0 < statement.level <= len(parts):
+        return "." * statement.level + (statement.module or "")
+    return ".".join(filter(None, [*parts[: len(parts) - statement.level + 1], statement.module]))

@@ -341,3 +341,9 @@ def test_an_old_fault_excuses_no_new_one_in_the_same_statement(tmp_path):
     new = old.replace("db.execute", "clauses.append(f'kind = {kind}')\n            db.execute")
     project(tmp_path, {"src/shop/query.py": new})
     assert blocking(run_gate("bandit", tmp_path, base="main")) == {("src/shop/query.py", 3, "B608")}
+
+
+def test_a_keyword_is_followed_in_a_call_that_unpacks_a_list(tmp_path):
+    code = 'def _run(label, code="1"):\n    return eval(code)\ndef go(text):\n    return _run(*["x"], code=text)\n'
+    project(tmp_path, {"src/shop/run.py": code})
+    assert blocking(run_gate("bandit", tmp_path)) == {("src/shop/run.py", 2, "B307")}

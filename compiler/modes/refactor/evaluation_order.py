@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ....project.index.index import Index
-from ....sandbox.guest.source import COMPREHENSIONS, FUNCTIONS, last_name
+from ....sandbox.guest.source import COMPREHENSIONS, FUNCTIONS, bound_name, last_name
 from .effects import ITERATING, Effect, Effects, combine, commute, evaluated_children
 from .values import VIEWS
 
@@ -228,9 +228,5 @@ def _may_leave(node: ast.AST) -> bool:
 
 
 def stored_names(node: ast.AST) -> list[str]:
-    match node:
-        case ast.Name(name, ast.Store() | ast.Del()):
-            return [name]
-        case ast.alias(name, alias):
-            return [alias or name.partition(".")[0]]
-    return [name for field in ("name", "rest") if isinstance(name := getattr(node, field, None), str)]
+    """What a node binds in the scope that it is evaluated in."""
+    return [name] if (name := bound_name(node)) and not isinstance(node, ast.arg) else []

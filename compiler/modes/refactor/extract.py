@@ -111,9 +111,7 @@ class _ExtractionCheck:
         self._scope = self._index.scopes[definition.scope.symbol.child(use.name)][0]
         self._call: Any = self._index.parents[use.node]
         self._statement = self._index.statement(self._call)
-        self._host = use.scope
-        while self._host.kind == "comprehension" and self._host.parent:
-            self._host = self._host.parent
+        self._host = use.scope.host
         self._parameters = [each.arg for each in self._function.args.args]
         self._body = [each for each in self._function.body if not isinstance(each, ast.Global | ast.Nonlocal)]
         self._inside = [each for part in self._body for each in uses_within(self._index, use.source, part)]

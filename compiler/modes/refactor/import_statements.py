@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from ....project.index.names import File
-from ....sandbox.guest.source import last_name, names_in, parse, word_pattern
+from ....sandbox.guest.source import imported_from, last_name, names_in, parse, word_pattern
 from .proposal import Span, Text, indentation, refusal, removal
 
 _Statement = ast.Import | ast.ImportFrom
@@ -119,9 +119,7 @@ def _merge(source: File, text: Text, statement: _Statement, wanted: Import) -> T
 def _items(statement: _Statement) -> list[Import]:
     if isinstance(statement, ast.Import):
         return [Import(each.name, "", each.asname) for each in statement.names]
-    return [
-        Import("." * statement.level + (statement.module or ""), each.name, each.asname) for each in statement.names
-    ]
+    return [Import(imported_from(statement), each.name, each.asname) for each in statement.names]
 
 
 def _put(text: Text, at: int, new: str) -> Text:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ....project.index.names import OUTSIDE, Symbol, Use
 from ....project.index.sites import Site
-from ....sandbox.guest.source import FUNCTIONS, decorator_names, decorators, defaults, positional
+from ....sandbox.guest.source import FUNCTIONS, argument_keys, decorators, defaults, receivers
 from .effects import Effect, Effects
 from .evaluation_order import Timeline, is_caught, is_only_read
 from .expansion import Expander
@@ -172,9 +172,5 @@ def _calls(effects: Effects, function: Symbol) -> Iterator[tuple[Use, ast.Call]]
 
 
 def _omits(call: ast.Call, function: ast.FunctionDef, parameter: Use) -> bool:
-    named = positional(function.args)
-    is_method = bool(parameter.scope.parent and parameter.scope.parent.kind == "class")
-    given = len(call.args) + (is_method and "staticmethod" not in decorator_names(function))
-    unpacks = any(isinstance(each, ast.Starred) for each in call.args)
-    by_name = any(each.arg in (None, parameter.name) for each in call.keywords)
-    return not (unpacks or by_name or parameter.node in named[:given])
+    keys, is_bound = argument_keys(call).values(), parameter.scope.is_method
+    return not any(key == "*" or parameter.node in receivers(function.args, key, is_bound=is_bound) for key in keys)

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from vulture.core import Item, Vulture
 
 from ....core.findings import Finding
-from ....sandbox.guest.source import Function, base_name
+from ....sandbox.guest.source import Function, base_name, bound_name, imported_from
 from ...guest.imports import imports
 from ...guest.reply import Reply
 from ...guest.source import CheckedFile, own_lines, read
@@ -93,7 +93,7 @@ class _File:
         for node in self.source.nodes:
             if isinstance(node, ast.Import | ast.ImportFrom) and node.lineno == item.first_lineno:
                 for alias in node.names:
-                    if _bound(alias) == item.name and not self.import_serves(node, alias):
+                    if bound_name(alias) == item.name and not self.import_serves(node, alias):
                         finding = self.source.finding_at(
                             alias,
                             code="unused-import",
@@ -104,7 +104,7 @@ class _File:
                         yield finding, {node.lineno, alias.lineno, own_lines(node)[-1]}
 
     def import_serves(self, node: ast.Import | ast.ImportFrom, alias: ast.alias) -> bool:
-        name, taken = _bound(alias), self.project.uses.taken
+        name, taken = bound_name(alias), self.project.uses.taken
         if alias.asname == alias.name or name in self.quoted or node in self.probes:
             return True
         if (self.name, name) in taken or (self.name, "*") in taken:
@@ -182,13 +182,9 @@ class _File:
         return any(prefix in self.project.uses.mentioned for prefix in prefixes)
 
 
-def _bound(alias: ast.alias) -> str:
-    return alias.asname or alias.name.partition(".")[0]
-
-
 def _is_standard(node: ast.Import | ast.ImportFrom, alias: ast.alias) -> bool:
     """A package re-exports its own names and its dependencies', but hardly the standard library's."""
-    origin = alias.name if isinstance(node, ast.Import) else "." * node.level + (node.module or "")
+    origin = alias.name if isinstance(node, ast.Import) else imported_from(node)
     return origin.partition(".")[0] in sys.stdlib_module_names
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from ....sandbox.guest.source import Function, base_name
+from ....sandbox.guest.source import Function, base_name, imported_from, package_of
 from ...guest.source import CheckedFile
 
 _WORD = re.compile(r"[^\W\d]\w*")
@@ -62,18 +62,17 @@ class Uses:
     def add(self, source: CheckedFile, modules: Mapping[str, str]) -> None:
         called = {node.func for node in source.nodes if isinstance(node, ast.Call)}
         renamed = {node.asname: node.name for node in source.nodes if isinstance(node, ast.alias)}
-        package = modules.get(source.path, "").split(".")[: None if source.path.endswith("__init__.py") else -1]
+        package = package_of(modules.get(source.path, ""), source.path)
         for node in source.nodes:
             self._add_taken(node, renamed, package)
             self._add_mention(node, node in called)
             if isinstance(node, Function):
                 self.signatures.update((node.name, arg.arg) for arg in ast.walk(node.args) if isinstance(arg, ast.arg))
 
-    def _add_taken(self, node: ast.AST, renamed: Mapping[str | None, str], package: list[str]) -> None:
+    def _add_taken(self, node: ast.AST, renamed: Mapping[str | None, str], package: str) -> None:
         match node:
-            case ast.ImportFrom(module=module, names=names, level=level):
-                origin = module or ".".join(package[: len(package) - level + 1])
-                self.taken.update((origin.rpartition(".")[2], alias.name) for alias in names)
+            case ast.ImportFrom(names=names):
+                self.taken.update((imported_from(node, package).rpartition(".")[2], alias.name) for alias in names)
                 self.mentioned.update(alias.name for alias in names)
             case ast.Attribute(value=owner, attr=name):
                 self.taken.add((renamed.get(base_name(owner), base_name(owner)).rpartition(".")[2], name))

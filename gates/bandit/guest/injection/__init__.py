@@ -30,7 +30,7 @@ def analyse(job: InjectionJob) -> Reply[list[TracedFault]]:
     for source in filter(None, map(program.load, job.files)):
         for sink in find_sinks(program, source):
             for fault in _faults(flow, sink):
-                faults.setdefault((_statement(program, fault.node), sink.code), fault)
+                faults.setdefault((program.statement(fault.node), sink.code), fault)
         reply.examined.append(source.path)
     for (_, code), fault in faults.items():
         _report(program, code, fault, reply)
@@ -94,12 +94,8 @@ def _innermost(program: Program, splices: _Splices) -> ast.AST:
     return next((node for node in reversed(worded) if program.source(node) is source), splices[0])
 
 
-def _statement(program: Program, node: ast.AST) -> ast.stmt:
-    return next(each for each in (node, *program.ancestors(node)) if isinstance(each, ast.stmt))
-
-
 def _lines(program: Program, node: ast.AST) -> range:
-    statement = _statement(program, node)
+    statement = program.statement(node)
     return own_lines(node if hasattr(statement, "body") and isinstance(node, ast.expr) else statement)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from posixpath import normpath
 
-from .....sandbox.guest.source import Function, base_name, defaults, positional
+from .....sandbox.guest.source import DISPLAYS, Function, argument_keys, base_name, defaults, positional, receivers
 from .expressions import (
     ITEM,
     VALUE,
@@ -29,7 +29,7 @@ from .expressions import (
     from_view,
     wanted_attribute,
 )
-from .program import Comprehension, Program, is_binder, is_stored, name_of
+from .program import Program, is_binder, is_stored, name_of
 from .reaching import Reaching
 from .strings import literal
 
@@ -75,11 +75,8 @@ class Flow:
                 return self._attribute(value, node)
             case ast.Call():
                 return self._call(value, node)
-        return (
-            from_contents(value)
-            if isinstance(node, Comprehension | ast.Dict | ast.List | ast.Tuple | ast.Set)
-            else from_operands(value)
-        )
+        is_collection = isinstance(node, (*DISPLAYS, ast.Tuple, ast.GeneratorExp))
+        return from_contents(value) if is_collection else from_operands(value)
 
     def _variable(self, value: Value, node: ast.Name) -> Iterator[Value | Outside]:
         namesakes = self.program.namesakes(node)
@@ -134,8 +131,10 @@ class Flow:
 
     def _changes_by(self, value: Value, call: ast.Call, argument: ast.AST) -> Iterator[Value | Outside]:
         for function in self.program.callees(call):
-            for parameter in _parameters(function):
-                if argument in self._passed(call, parameter):
+            if not isinstance(function, Function):
+                continue
+            for parameter in positional(function.args):
+                if argument in self._passed(call, function, parameter):
                     yield from self._changes(entering(value, call), self.program.namesakes(parameter), follow=False)
 
     def _given(self, value: Value) -> Steps:
@@ -175,14 +174,14 @@ class Flow:
         elif not isinstance(function, Function):
             yield from _lambda_arguments(value, parameter, self.program.parents[function])
         elif value.calls and self._enters(value.calls[-1], function):
-            yield from self._arguments(replace(value, calls=value.calls[:-1]), value.calls[-1], parameter)
+            yield from self._arguments(replace(value, calls=value.calls[:-1]), value.calls[-1], function, parameter)
         elif not self._is_vouched_for(value, parameter):
             calls, are_all = self.program.callers(function)
             if value.spliced and not are_all:
                 yield Outside(f"the argument `{parameter.arg}` of `{function.name}`")
                 return
             for call in calls:
-                yield from self._arguments(replace(value, calls=()), call, parameter)
+                yield from self._arguments(replace(value, calls=()), call, function, parameter)
 
     def _enters(self, call: ast.Call, function: Function) -> bool:
         callees = self.program.callees(call)
@@ -200,29 +199,26 @@ class Flow:
         lineage = self.program.lineage(meaning) if isinstance(meaning, ast.ClassDef) else []
         return any(isinstance(each, str) and each.startswith("enum.") for each in lineage)
 
-    def _arguments(self, value: Value, call: ast.Call, parameter: ast.arg) -> Iterator[Value]:
-        signature = self.program.parents[parameter]
-        assert isinstance(signature, ast.arguments)
+    def _arguments(self, value: Value, call: ast.Call, function: Function, parameter: ast.arg) -> Iterator[Value]:
+        signature = function.args
         unpacked = [keyword.value for keyword in call.keywords if not keyword.arg]
         if parameter is signature.kwarg and value.path[:1] == (ITEM,):
             yield from (value.to(node, *value.path) for node in unpacked)
             return
         path = value.path[parameter in (signature.vararg, signature.kwarg) :]
-        given = self._passed(call, parameter) or filter(None, [defaults(signature).get(parameter)])
+        given = self._passed(call, function, parameter) or filter(None, [defaults(signature).get(parameter)])
         yield from (value.to(node, *path) for node in given)
         yield from (value.to(node, VALUE) for node in unpacked)
 
-    def _passed(self, call: ast.Call, parameter: ast.arg) -> list[ast.expr]:
-        function = self.program.owner(parameter)
-        assert isinstance(function, Function)
-        positional = _parameters(function)[self.program.is_method(function) :]
-        if parameter is function.args.kwarg:
-            return [keyword.value for keyword in call.keywords]
-        if parameter is function.args.vararg or ast.Starred in map(type, call.args):
-            return call.args
-        given = dict(zip((each.arg for each in positional), call.args, strict=False))
-        found = given.get(parameter.arg) or {each.arg: each.value for each in call.keywords}.get(parameter.arg)
-        return [found] if found else []
+    def _passed(self, call: ast.Call, function: Function, parameter: ast.arg) -> list[ast.expr]:
+        """The arguments that a parameter may get. Only `**kwargs` gets a whole dict that is unpacked."""
+        is_bound = self.program.inside(function).is_method
+        return [
+            each.value if isinstance(each, ast.keyword) else each
+            for each, key in argument_keys(call).items()
+            if parameter in receivers(function.args, key, is_bound=is_bound)
+            and (key != "**" or parameter is function.args.kwarg)
+        ]
 
     def _imported(self, value: Value, dotted: str) -> Steps:
         path = value.path
@@ -343,7 +339,3 @@ def _is_harmless(value: Value, call: ast.Call) -> bool:
 
 def _place(node: ast.AST) -> tuple[int, int]:
     return getattr(node, "lineno", 0), getattr(node, "col_offset", 0)
-
-
-def _parameters(function: str | ast.AST) -> list[ast.arg]:
-    return positional(function.args) if isinstance(function, Function) else []

@@ -4,37 +4,31 @@ import ast
 import builtins
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from importlib.util import resolve_name
+from collections.abc import Mapping, Sequence
 from itertools import filterfalse
 from pathlib import Path
-from typing import get_args
 
 from .....core.findings import Finding
-from .....sandbox.guest.source import Function, base_name, package_of, positional
+from .....sandbox.guest.graphs import breadth_first
+from .....sandbox.guest.scopes import ScopeTable
+from .....sandbox.guest.source import Function, base_name, bound_name, imported_from, package_of
 from ....guest.source import CheckedFile, read
 
-Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-Scope = Function | ast.Lambda | ast.ClassDef | ast.Module | Comprehension
-_SCOPING = (*get_args(Scope), ast.arguments, ast.comprehension, ast.NamedExpr)
 _DEEPEST = 8
 """Names may be defined by each other."""
 
 
-class Program:
+class Program(ScopeTable):
     def __init__(self, root: str, modules: Mapping[str, str], unchecked: list[Finding]) -> None:
         """`modules` has the dotted name of each Python file."""
+        super().__init__()
         self.root, self.modules, self.unchecked = root, modules, unchecked
-        self.parents: dict[ast.AST, ast.AST] = {}
         self._paths = {name: path for path, name in modules.items() if not path.endswith(".pyi")}
         self._sources: dict[str, CheckedFile | None] = {}
         self._by_tree: dict[ast.AST, CheckedFile] = {}
         self._contents: dict[str, bytes] = {}
-        self._locals: dict[ast.AST, set[str]] = defaultdict(set)
         self._variables: dict[tuple[ast.AST, str], list[ast.AST]] = defaultdict(list)
-        self._scopes: dict[ast.AST, ast.AST] = {}
         self._families: dict[ast.ClassDef, list[str | ast.AST]] = {}
-        self._owners: dict[ast.AST, ast.AST] = {}
         self._mentions: dict[str, list[ast.AST]] = defaultdict(list)
 
     def load(self, path: str) -> CheckedFile | None:
@@ -46,66 +40,17 @@ class Program:
 
     def _index(self, source: CheckedFile) -> None:
         self._by_tree[source.tree] = source
-        for node in source.nodes:  # Parents come before their children.
-            for child in ast.iter_child_nodes(node):
-                self.parents[child] = node
-                self._scopes[child] = self._scope_of(child, node)
-        named = [(node, name) for node in source.nodes if (name := name_of(node))]
-        self._declare(source, named)
-        for node, name in named:
-            self._mentions[name].append(node)
+        for node in list(filter(name_of, self.add(source.tree))):
+            self._mentions[name_of(node)].append(node)
             if not isinstance(node, ast.Attribute):
-                self._owners[node] = self._owner(node, name)
-                self._variables[self._owners[node], name].append(node)
-
-    def _scope_of(self, child: ast.AST, parent: ast.AST) -> ast.AST:
-        if not isinstance(parent, _SCOPING):
-            return self._scopes[parent]
-        match parent:
-            case ast.arguments() if isinstance(child, ast.arg):
-                return self.parents[parent]
-            case ast.comprehension() if child is parent.iter:
-                holder = self.parents[parent]
-                return (
-                    self._scopes[holder]
-                    if isinstance(holder, Comprehension) and holder.generators[0] is parent
-                    else holder
-                )
-            case ast.NamedExpr() if child is parent.target:
-                return self._scopes[next(each for each in self.ancestors(parent) if isinstance(each, ast.stmt))]
-        return parent if _is_inside(parent, child) else self._scopes[parent]
-
-    def _declare(self, source: CheckedFile, named: list[tuple[ast.AST, str]]) -> None:
-        for node, name in named:
-            if is_binder(node):
-                self._locals[self.scope(node)].add(name)
-        for node in source.nodes:
-            if isinstance(node, ast.Global | ast.Nonlocal):
-                self._locals[self.scope(node)] -= set(node.names)
-
-    def _owner(self, node: ast.AST, name: str) -> ast.AST:
-        first = scope = self.scope(node)
-        while not isinstance(scope, ast.Module):
-            if name in self._locals[scope] and (scope is first or not isinstance(scope, ast.ClassDef)):
-                break
-            scope = self.scope(scope)
-        return scope
-
-    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
-        while node in self.parents:
-            node = self.parents[node]
-            yield node
-
-    def scope(self, node: ast.AST) -> ast.AST:
-        """Where `node` is evaluated or bound."""
-        return self._scopes[node]
+                self._variables[self.owner(node), name_of(node)].append(node)
 
     def source(self, node: ast.AST) -> CheckedFile:
-        return self._by_tree[[node, *self.ancestors(node)][-1]]
+        return self._by_tree[self.scope_at[node].top.node]
 
     def owner(self, node: ast.AST) -> ast.AST:
         """The scope of the variable that `node` names."""
-        return self._owners[node]
+        return self.scope_at[node].home(name_of(node)).node
 
     def variable(self, scope: ast.AST, name: str) -> list[ast.AST]:
         """Every node that binds or uses it."""
@@ -149,13 +94,9 @@ class Program:
         """The dotted name of what an import binds."""
         statement = self.parents[alias]
         if not isinstance(statement, ast.ImportFrom):
-            return alias.name if alias.asname else alias.name.partition(".")[0]
+            return alias.name if alias.asname else bound_name(alias)
         path = self.source(alias).path
-        package = package_of(self.modules[path], path)
-        try:
-            return f"{resolve_name('.' * statement.level + (statement.module or ''), package)}.{alias.name}"
-        except ImportError:
-            return f".{alias.name}"
+        return f"{imported_from(statement, package_of(self.modules[path], path))}.{alias.name}"
 
     def member(self, dotted: str) -> tuple[list[ast.AST], list[str]] | None:
         """For a name in one of the project's modules: its variable's nodes, and the attributes that follow it."""
@@ -229,30 +170,23 @@ class Program:
 
     def lineage(self, definition: ast.ClassDef) -> list[str | ast.AST]:
         """The class and its ancestors."""
-        found: list[str | ast.AST] = [definition]
-        for each in found:
-            if isinstance(each, ast.ClassDef):
-                bases = [base.value if isinstance(base, ast.Subscript) else base for base in each.bases]
-                found += [meaning for base in bases for meaning in self.meanings(base) if meaning not in found]
-        return found
+        return breadth_first([definition], self._bases)
+
+    def _bases(self, heir: str | ast.AST) -> list[str | ast.AST]:
+        bases = [base.value if isinstance(base, ast.Subscript) else base for base in getattr(heir, "bases", ())]
+        return [meaning for base in bases for meaning in self.meanings(base)]
 
     def class_members(self, definition: ast.ClassDef, name: str) -> list[ast.AST]:
         """What the class, its ancestors and its descendants bind under `name`, and their uses of `self.name`."""
         if definition not in self._families:
             self._families[definition] = []  # A base may be looked up in the class itself.
-            self._families[definition] = self.lineage(definition) + self._descendants(definition)
+            self._families[definition] = [*self.lineage(definition), *breadth_first([definition], self._heirs)]
         return [node for node in self._mentions[name] if self._holder(node) in self._families[definition]]
 
-    def _descendants(self, definition: ast.ClassDef) -> list[ast.ClassDef]:
-        found = [definition]
-        for each in found:
-            heirs = {self._heir(node) for node in self.mentions(each.name, r"class\s[^:]*")}.difference(found)
-            found += sorted((heir for heir in heirs if heir and each in self.lineage(heir)), key=lambda heir: heir.name)
-        return found
-
-    def _heir(self, base: ast.AST) -> ast.ClassDef | None:
-        statement = next((each for each in self.ancestors(base) if isinstance(each, ast.stmt)), None)
-        return statement if isinstance(statement, ast.ClassDef) else None
+    def _heirs(self, base: ast.ClassDef) -> list[ast.ClassDef]:
+        around = {self.statement(node) for node in self.mentions(base.name, r"class\s[^:]*")}
+        heirs = [each for each in around if isinstance(each, ast.ClassDef) and base in self.lineage(each)]
+        return sorted(heirs, key=lambda heir: heir.name)
 
     def _holder(self, node: ast.AST) -> ast.ClassDef | None:
         if isinstance(node, ast.Attribute):
@@ -262,16 +196,8 @@ class Program:
 
     def class_of(self, node: ast.AST) -> ast.ClassDef | None:
         """The class of a method's `self` or `cls`."""
-        if not isinstance(node, ast.Name | ast.arg) or not isinstance(method := self.owner(node), Function):
-            return None
-        first = positional(method.args)[:1]
-        holder = self.parents[method]
-        is_bound = self.is_method(method) and [parameter.arg for parameter in first] == [name_of(node)]
-        return holder if is_bound and isinstance(holder, ast.ClassDef) else None
-
-    def is_method(self, function: Function) -> bool:
-        is_static = "staticmethod" in map(base_name, function.decorator_list)
-        return isinstance(self.parents[function], ast.ClassDef) and not is_static
+        holder = self.scope_at[node].class_of(name_of(node)) if isinstance(node, ast.Name | ast.arg) else None
+        return holder.node if holder and isinstance(holder.node, ast.ClassDef) else None
 
     def callees(self, call: ast.Call) -> list[str | ast.AST]:
         if isinstance(call.func, ast.Attribute) and (holder := self.class_of(call.func.value)):
@@ -284,7 +210,7 @@ class Program:
         is_private = self._is_private(named)
         mentions = self.mentions(named.name, after="" if is_private else r"\(")
         uses = [node for node in mentions if self._may_mean(node, named)]
-        calls = [call for node in uses if isinstance(call := self.parents[node], ast.Call) and call.func is node]
+        calls = list(filter(None, map(self.call_of, uses)))
         return calls, bool(calls) and len(calls) == len(uses) and is_private
 
     def _called_as(self, function: Function) -> Function | ast.ClassDef:
@@ -304,23 +230,8 @@ class Program:
         return (is_hidden or is_local) and plain.issuperset(map(base_name, definition.decorator_list))
 
 
-def _is_inside(scope: ast.AST, child: ast.AST) -> bool:
-    """Decorators, bases and defaults are not."""
-    if isinstance(scope, ast.Lambda):
-        return child is scope.body
-    return isinstance(scope, Comprehension | ast.Module) or isinstance(child, ast.stmt)
-
-
 def name_of(node: ast.AST) -> str:
-    match node:
-        case ast.Name(id=name) | ast.Attribute(attr=name) | ast.arg(arg=name):
-            return name
-        case ast.alias():
-            return node.asname or node.name.partition(".")[0]
-        case ast.MatchMapping():
-            return node.rest or ""
-    name = getattr(node, "name", None)
-    return name if isinstance(name, str) else ""
+    return base_name(node) if isinstance(node, ast.Name | ast.Attribute) else bound_name(node)
 
 
 def is_binder(node: ast.AST) -> bool:

@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Sequence
 
-from .....sandbox.guest.source import Function, base_name, positional
-from .program import Comprehension, Program, is_binder, name_of
+from .....sandbox.guest.source import COMPREHENSIONS, Function, base_name, positional
+from .program import Program, is_binder, name_of
 
 _Loop = ast.For | ast.AsyncFor | ast.While
 _Exit = ast.Return | ast.Raise | ast.Continue | ast.Break
@@ -43,7 +43,8 @@ class Reaching:
         return self.binders
 
     def _may_run_any_time(self, binder: ast.AST, owner: ast.AST) -> bool:
-        return self.program.scope(binder) is not owner or isinstance(self.program.parents[binder], ast.NamedExpr)
+        is_elsewhere = self.program.scope_at[binder].node is not owner
+        return is_elsewhere or isinstance(self.program.parents[binder], ast.NamedExpr)
 
     def _is_settled_in(self, parent: ast.AST, child: ast.AST) -> bool:
         """Whether nothing before `parent` can reach `child`."""
@@ -116,7 +117,7 @@ class Reaching:
             return False
         match self.program.callees(call):
             case [ast.FunctionDef() as function]:
-                parameters = positional(function.args)[self.program.is_method(function) :]
+                parameters = positional(function.args)[self.program.inside(function).is_method :]
                 return bool(parameters) and self._is_checked_in(function.body, parameters[0], items=self.items)
         return False
 
@@ -237,6 +238,6 @@ def _conditions(parent: ast.AST, child: ast.AST) -> list[tuple[ast.expr, bool]]:
             return [(parent.test, child in parent.body)]
         case ast.IfExp() if child is not parent.test:
             return [(parent.test, child is parent.body)]
-    if isinstance(parent, Comprehension) and not isinstance(child, ast.comprehension):
+    if isinstance(parent, COMPREHENSIONS) and not isinstance(child, ast.comprehension):
         return [(test, True) for generator in parent.generators for test in generator.ifs]
     return []
