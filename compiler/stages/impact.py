@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from ...core.errors import BlockedError
 from ...core.text import count
 from ...project.differential import Function
-from ...project.index.names import Symbol
+from ...project.index.names import Site, Symbol
 from ...project.index.results import Impact
-from ...project.index.sites import Site
 from ...sandbox.guest.source import FUNCTIONS, word_pattern
 from ..workspace import Changes, Workspace
 

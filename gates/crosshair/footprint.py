@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from ...core.hashing import digest, sha256
 from ...project.model import Project
 from ...sandbox.guest.effects import LOADERS, REFLECTION, REPORTING_MODULES, SELF_CONTAINED_MODULES
-from ...sandbox.guest.source import PARSE_ERRORS, imported_from, package_of, parse
+from ...sandbox.guest.source import PARSE_ERRORS, imported_from, package_of, parse, prefixes
 
 
 class _Unbounded(Exception):
@@ -88,8 +88,7 @@ class Footprints:
         """The project's modules that importing `module` runs."""
         if module not in self._paths and module not in SELF_CONTAINED_MODULES | REPORTING_MODULES:
             raise _Unbounded
-        parts = module.split(".")
-        return [name for end in range(len(parts)) if (name := ".".join(parts[: end + 1])) in self._paths]
+        return [name for name in prefixes(module) if name in self._paths]
 
 
 def _may_run(part: _Unit, mentioned: set[str]) -> bool:

@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import accumulate
 
 from ...sandbox.guest.source import Function, base_name
 
@@ -24,11 +23,6 @@ class Import:
     @property
     def top(self) -> str:
         return self.name.partition(".")[0]
-
-
-def prefixes(name: str) -> list[str]:
-    """`a`, `a.b` and `a.b.c` for `a.b.c`."""
-    return list(accumulate(name.split("."), "{}.{}".format))
 
 
 def imports(node: ast.AST) -> Iterator[Import]:

@@ -9,9 +9,9 @@ from functools import cached_property
 from ...core.findings import Finding
 from ...core.text import count
 from ...project import providers
+from ...sandbox.guest.source import prefixes
 from ...sandbox.interpreters import describe
 from .. import analysis
-from ..guest.imports import prefixes
 from ..guest.reply import Reply
 from ..protocol import Context, Defect, GateError, Outcome
 from . import settings, tool

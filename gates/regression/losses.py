@@ -1,13 +1,14 @@
 """The base's tests that the change took away or altered, run against the change."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
 from ...project.flakiness import Revision, find_causes
 from ...project.guest.records import PYTEST_SETTINGS, Test
+from ...project.layout import copy_files
 from ...project.model import Project
 from ...project.results import SuiteRun
 from ...project.runner import time_limits
@@ -16,8 +17,8 @@ from ..suites import Suites
 from .assertion_strength import Replacement
 from .successors import SuccessorSearch
 from .support_files import files_for_tests, same_settings
-from .transplant import add_doctests, transplant
 
+_PLUGINS = "pytest11"
 _ABSENT = "absent"
 
 
@@ -87,8 +88,8 @@ class _Comparison:
     def _run_transplanted(self, tests: Sequence[Test]) -> tuple[Revision, dict[str, Test]]:
         """The run of the base's tests on the change's code, and what became of each of `tests` in it."""
         place = self._suites.context.scratch / "transplant"
-        tree = transplant(self._head_tree, self._base_tree, self._old, self._new, place)
-        endings = add_doctests(tree, tests)
+        tree = _transplant(self._head_tree, self._base_tree, self._old, self._new, place)
+        endings = _add_doctests(tree, tests)
         enabled, files = [test.id for test in tests], {test.file for test in tests}
         runner = replace(self._suites.runner(tree), enabled=enabled, limits=time_limits(self._base.run))
         run = runner.run(files)
@@ -136,3 +137,32 @@ def _result(test: Test, run: SuiteRun, endings: Mapping[str, str]) -> Test:
     else:
         found = run.by_id.get(test.id)
     return found or run.collection_of(test) or test._replace(outcome=_ABSENT, reason="pytest does not find it.")
+
+
+def _transplant(head: Project, base: Project, old: set[str], new: set[str], destination: Path) -> Project:
+    """The change's code with the base's tests, data and settings. `old` and `new` are the two test sides."""
+    own = {*head.files} - (new - {*base.files}) - old
+    for tree, paths in ((head, own), (base, old)):
+        copy_files(tree.root, destination, {path: path for path in paths})
+    entry_points = {**head.manifest.entry_points, _PLUGINS: base.manifest.entry_points.get(_PLUGINS, {})}
+    return replace(
+        head,
+        root=destination,
+        files=tuple(sorted(own | old)),
+        modules={path: head.modules[path] for path in own & head.modules.keys()},
+        scripts=tuple(sorted(own.intersection(head.scripts))),
+        tests=tuple(sorted(path for path in old if path.endswith(".py"))),
+        manifest=replace(head.manifest, entry_points=entry_points),
+    )
+
+
+def _add_doctests(tree: Project, tests: Iterable[Test]) -> dict[str, str]:
+    """Put the base's doctests beside those that their modules have now. Returns the id of each there."""
+    ids = {}
+    for test in tests:
+        if test.doctest and test.path in tree.sources:
+            name = f"base_{len(ids)}"
+            with (tree.root / test.path).open("a", encoding="ascii") as file:
+                file.write(f"\n__test__ = {{**globals().get('__test__', {{}}), {name!a}: {test.doctest!a}}}\n")
+            ids[test.id] = f".__test__.{name}"
+    return ids

@@ -4,6 +4,8 @@ All three versions are traced: the old test on the old code, the old test on the
 counts is what they were seen to assert, so it does not matter how an assertion came to be passed over.
 """
 
+import doctest
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
@@ -11,9 +13,10 @@ from typing import NamedTuple
 
 from ...project.flakiness import Revision
 from ...project.guest.records import Assertion, Call, Test, Trace
+from ...project.results import SuiteRun
 from .assertion_strength import Breakage, Replacement, is_as_strong, is_same, replaces, restates
-from .doctests import judge_doctest
 
+_INTERFACE_ERRORS = re.compile(r"\b(Name|Attribute|Type|Import|ModuleNotFound)Error\b")
 _NOT_RUN = Trace([], [], [], "ImportError", False, [])
 _FAILED_ASSERTION = ("AssertionError", "Failed")
 
@@ -38,7 +41,7 @@ class SuccessorSearch:
     def judge(self, tests: Sequence[Test], results: Mapping[str, Test]) -> dict[str, Replacement]:
         """Leaves out the tests that failed only with their file, for another test's import."""
         verdicts = {
-            test.id: judge_doctest(test, results[test.id], self._head.run, self._base.run)
+            test.id: _judge_doctest(test, results[test.id], self._head.run, self._base.run)
             for test in tests
             if test.doctest
         }
@@ -229,3 +232,24 @@ def _values(old: Assertion, new: Assertion) -> str:
     if old.operands and new.operands and old.operands != new.operands:
         return f"expected `{old.operands[-1]}`, and now expects `{new.operands[-1]}`"
     return "expects another value"
+
+
+def _judge_doctest(test: Test, result: Test, head: SuiteRun, base: SuiteRun) -> Replacement:
+    """Whether the examples of a base's doctest are still there."""
+    successors = [each for each in head.passed if each.doctest and (each.id == test.id or each.id not in base.by_id)]
+    new = {source: want for each in successors for source, want in _examples(each.doctest).items()}
+    if lost := _lost_examples(_examples(test.doctest), new, renamed=bool(_INTERFACE_ERRORS.search(result.reason))):
+        return Replacement(False, f"the example `{lost[0]}` is no longer checked as strictly")
+    return Replacement(bool(successors), "its examples show other results")
+
+
+def _lost_examples(old: dict[str, str], new: dict[str, str], *, renamed: bool) -> list[str]:
+    """If the old examples can no longer be run, an example is known by its result."""
+    kept = {source for source in old.keys() & new.keys() if new[source].count("...") <= old[source].count("...")}
+    return [source for source, want in old.items() if source not in kept and not (renamed and want in new.values())]
+
+
+def _examples(text: str) -> dict[str, str]:
+    """The examples that show a result, and are not skipped."""
+    examples = doctest.DocTestParser().get_examples(text)
+    return {each.source.strip(): each.want for each in examples if each.want and not each.options.get(doctest.SKIP)}

@@ -6,13 +6,11 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 
 from ...sandbox.guest.source import FUNCTIONS, is_dunder
-from .fixtures import fixture_uses
-from .flow import ValueFlow
-from .names import Symbol, Use
+from .flow import ValueFlow, fixture_uses
+from .names import Site, Symbol, Use
 from .references import ReferenceSearch
 from .resolution import CONSTRUCTORS
 from .results import Caller
-from .sites import Site
 
 _INFERENCES = 200
 """Direct references get all the questions for jedi that they need. Callers further up get what is left of these,

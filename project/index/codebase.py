@@ -9,12 +9,11 @@ from ..model import Project
 from .callers import Callers
 from .index import Index
 from .inference import Inference
-from .names import Symbol
+from .names import Site, Symbol
 from .references import ReferenceSearch
 from .reflection import Reflection
 from .resolution import Resolver
 from .results import Impact, Reference, Uncertain
-from .sites import Site
 
 
 class Codebase:

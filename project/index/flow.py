@@ -4,8 +4,17 @@ import ast
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ...sandbox.guest.source import DISPLAYS, FUNCTIONS, argument_keys, decorators, defaults, last_name, receivers
-from .fixtures import fixture_uses
+from ...sandbox.guest.source import (
+    DISPLAYS,
+    FUNCTIONS,
+    argument_keys,
+    decorator_names,
+    decorators,
+    defaults,
+    last_name,
+    receivers,
+)
+from .index import Index
 from .names import ANYTHING, UNKNOWN, Symbol, Use
 from .resolution import Resolver, union
 
@@ -135,3 +144,12 @@ class ValueFlow:
             if isinstance(scope.node, FUNCTIONS):
                 is_bound = any(map(scope.class_of, ("self", "cls"))) and scope.is_method
                 self._store(receivers(scope.node.args, key, is_bound=is_bound))
+
+
+def fixture_uses(index: Index, function: Symbol) -> Iterator[tuple[Use, bool]]:
+    """Where a parameter is read that pytest may hand this fixture's value to, and whether it surely does."""
+    for binding in index.bindings.get(function, ()):
+        if "fixture" in decorator_names(binding.node):
+            for use in index.uses[function.last]:
+                if use.role == "load" and use.source.is_test and use.scope.home(use.name).kind == "function":
+                    yield use, use.source is binding.source or binding.source.path.endswith("conftest.py")

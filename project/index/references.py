@@ -7,9 +7,8 @@ from functools import cached_property
 
 from ...sandbox.guest.source import last_name
 from .inference import Inference
-from .names import ANYTHING, OUTSIDE, UNKNOWN, Symbol, Use
+from .names import ANYTHING, OUTSIDE, UNKNOWN, Site, Symbol, Use
 from .resolution import Resolver, Symbols, union
-from .sites import Site
 
 BUILT_IN = frozenset(name for kind in (str, bytes, int, float, list, dict, set) for name in dir(kind))
 _LOADERS = ("import_module", "__import__", "spec_from_file_location", "importorskip")

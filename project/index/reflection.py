@@ -8,10 +8,9 @@ from pathlib import PurePosixPath
 
 from ...sandbox.guest.source import DEFINITIONS, is_dunder, last_name, word_pattern
 from .index import PROSE, TEMPLATES
-from .names import OUTSIDE, UNKNOWN, File, Scope, Use
+from .names import OUTSIDE, UNKNOWN, File, Scope, Site, Use
 from .references import ReferenceSearch
 from .resolution import CONSTRUCTORS
-from .sites import Site
 
 _BY_NAME = ("getattr", "hasattr", "setattr", "delattr", "getattr_static")
 _HOOKS = ("__getattribute__", "__getattr__", "__setattr__", "__delattr__")

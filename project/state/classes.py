@@ -4,8 +4,8 @@ import ast
 from typing import Any
 
 from ...sandbox.guest.graphs import breadth_first
-from ...sandbox.guest.source import Function, decorator_names
-from .heap import BASES, Heap, Kind, Value, Values
+from ...sandbox.guest.source import Function
+from .heap import BASES, Heap, Kind, Value
 
 _IMMUTABLE = ("Enum", "Flag", "NamedTuple", ".tuple", ".frozenset", ".str", ".int")
 
@@ -52,10 +52,3 @@ def methods(heap: Heap, node: ast.ClassDef) -> list[Function]:
 def any_instance(node: ast.ClassDef) -> Value:
     """One value for all instances of a class that were made out of sight."""
     return Value("instance", node, node)
-
-
-def receiver_of(method: ast.AST, node: ast.ClassDef) -> Values:
-    marks = decorator_names(method)
-    if "staticmethod" in marks:
-        return Values()
-    return Values({Value("class", node) if "classmethod" in marks else any_instance(node)})

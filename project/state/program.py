@@ -22,6 +22,7 @@ from ...sandbox.guest.source import (
     last_name,
     package_of,
     parse,
+    prefixes,
 )
 
 Code = Function | ast.Lambda
@@ -62,7 +63,7 @@ class Program(ScopeTable):
         self._scripts = {path for path, name in modules.items() if not name}
         self._names = {path: name or path.removesuffix(".py").replace("/", ".") for path, name in modules.items()}
         self._paths = {name: path for path, name in self._names.items() if self._is_importable(path)}
-        self._packages = {name.rsplit(".", up)[0] for name in self._paths for up in range(name.count(".") + 1)}
+        self._packages = {package for name in self._paths for package in prefixes(name)}
         self._files: dict[str, ParsedFile] = {}
         self.places: dict[ast.AST, Place] = {}
 

@@ -4,16 +4,18 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ...rules.names import free_names
 from ...sandbox.guest.graphs import closure
-from ...sandbox.guest.source import Function
+from ...sandbox.guest.source import Function, is_prose
 from . import classes
-from .constants import constants_in
 from .entry import Entry, enter
 from .heap import RESULT, Heap, TooMuchWork, Value
 from .program import Program, TopLevel, Unreadable, Variable
 from .statements import follow
 from .writers import objects_of, watch
 
+_MAKERS = frozenset({"Decimal", "date", "datetime", "timedelta"})
+_LONGEST_CONSTANT = 200
 _ENOUGH_WORK = 60_000
 """Code that is known to have state is followed this far, for its constants."""
 _MOST_CONSTANTS = 400
@@ -63,7 +65,7 @@ class _Search:
             unknown = State(self._entry.path, 0, "reaches more code than can be followed")
             state = min(self._doubts(), default=None) or min(self._writes(), default=unknown)
         units = sorted(self._reached - {self._start}, key=self._place)
-        constants = ((self._place(unit)[0], each) for unit in units for each in constants_in(self._program, unit))
+        constants = ((self._place(unit)[0], each) for unit in units for each in _constants_in(self._program, unit))
         functions = frozenset(
             (self._place(unit)[0], self._symbol(unit)) for unit in units if isinstance(unit, Function)
         )
@@ -161,3 +163,29 @@ def _describe(variable: Variable) -> str:
         return f"the default of `{name[1:]}`"
     is_attribute = name.startswith(".") or isinstance(scope, ast.ClassDef)
     return f"`{owner}.{name.removeprefix('.')}`" if is_attribute else f"`{name}`"
+
+
+def _constants_in(program: Program, unit: ast.AST) -> Iterator[str]:
+    """The values that a unit holds, as source that its module can evaluate. A fault is likeliest at or beside one."""
+    pending = [unit.node if isinstance(unit, TopLevel) else unit]
+    while pending:
+        node = pending.pop()
+        if _is_closed(program, node) and len(source := ast.unparse(node)) <= _LONGEST_CONSTANT:
+            yield source
+        pending += (child for child in reversed([*ast.iter_child_nodes(node)]) if _counts(program, child, unit))
+
+
+def _counts(program: Program, node: ast.AST, unit: ast.AST) -> bool:
+    """Whether a node may hold constants of the unit. A docstring and an error's text do not."""
+    place = program.places.get(node)
+    return not (is_prose(node) or isinstance(node, ast.Raise | Function)) and (place is None or place.unit is unit)
+
+
+def _is_closed(program: Program, node: ast.AST) -> bool:
+    if not isinstance(node, ast.Constant | ast.Name | ast.BinOp | ast.UnaryOp | ast.Call):
+        return False
+    calls = (part.func for part in ast.walk(node) if isinstance(part, ast.Call))
+    if not all(ast.unparse(function).rpartition(".")[2] in _MAKERS for function in calls):
+        return False
+    file = program.places[node].file
+    return all(name in file.binders and program.scope_of(name, node) is file.tree for name in free_names(node))

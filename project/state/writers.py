@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ...sandbox.guest.graphs import closure
-from ...sandbox.guest.source import Function, positional
+from ...sandbox.guest.source import Function, decorator_names, positional
 from . import classes
 from .heap import CACHED, OBJECTS, RESULT, Heap, Value, object_of
 from .program import Program, TopLevel, Variable
@@ -87,8 +87,9 @@ def _supply(heap: Heap, function: Function) -> None:
     """Give a function what is known of its calls."""
     program = heap.program
     if isinstance(owner := program.places[function].scope, ast.ClassDef):
-        for parameter in positional(function.args)[:1]:
-            heap.add(function, parameter.arg, classes.receiver_of(function, owner))
+        receiver = Value("class", owner) if "classmethod" in decorator_names(function) else classes.any_instance(owner)
+        for parameter in positional(function.args)[:1] if program.inside(function).is_method else ():
+            heap.add(function, parameter.arg, [receiver])
     elif program.runs_on_import(function):
         for use in program.mentions(function.name):
             heap.activate(program.places[use].unit)

@@ -78,7 +78,11 @@ def children(node: Any, scope: S) -> list[tuple[ast.AST, S]]:
     if isinstance(node, SCOPES):
         (outside, inside), inner = _split(node, parts), scope.inner(node)
         return [*((each, scope) for each in outside), *((each, inner) for each in inside)]
-    return [(each, _scope_of(each, node, scope)) for each in parts]
+    if isinstance(node, ast.NamedExpr):  # It binds outside any comprehensions.
+        return [(node.value, scope), (node.target, scope.host)]
+    if isinstance(node, (ast.arg, ast.comprehension)):
+        return [(each, _scope_in_header(each, scope)) for each in parts]
+    return [(each, scope) for each in parts]
 
 
 def _split(node: Any, parts: list[ast.AST]) -> tuple[list[ast.AST], list[ast.AST]]:
@@ -92,12 +96,10 @@ def _split(node: Any, parts: list[ast.AST]) -> tuple[list[ast.AST], list[ast.AST
     return [each for each in parts if each not in own], inside
 
 
-def _scope_of(part: ast.AST, node: ast.AST, scope: S) -> S:
-    """`:=` binds outside any comprehensions. An annotation and what is looped over first are evaluated outside."""
-    if isinstance(node, ast.NamedExpr) and part is node.target:
-        return scope.host
-    is_first = isinstance(scope.node, COMPREHENSIONS) and part is scope.node.generators[0].iter
-    return scope.parent if scope.parent and (is_first or isinstance(node, ast.arg)) else scope
+def _scope_in_header(part: ast.AST, scope: S) -> S:
+    """A parameter's annotation, and what a comprehension loops over first, are evaluated in the scope around."""
+    is_own = isinstance(scope.node, COMPREHENSIONS) and part is not scope.node.generators[0].iter
+    return scope if is_own else scope.parent or scope
 
 
 @dataclass(eq=False)

@@ -11,6 +11,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, Union
 
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
@@ -25,6 +26,12 @@ BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 """The fields of a statement that hold other statements."""
 PARSE_ERRORS = (SyntaxError, ValueError, LookupError, RecursionError, MemoryError)
 """What decoding and parsing raise on a file that Python could not run either."""
+_NAME_FIELDS = {
+    **dict.fromkeys(("FunctionDef", "AsyncFunctionDef", "ClassDef", "ExceptHandler", "MatchAs", "MatchStar"), "name"),
+    "MatchMapping": "rest",
+    "arg": "arg",
+}
+"""Where a node has the name that it binds. The keys are text, since an older Python has no patterns."""
 
 
 @dataclass(eq=False)
@@ -164,15 +171,12 @@ def receivers(signature: ast.arguments, key: int | str, *, is_bound: bool) -> li
 
 def bound_name(node: ast.AST) -> str:
     """The name that a node itself binds or deletes, if any. For `from … import *` that is `*`."""
-    if isinstance(node, ast.expr):
-        return node.id if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load) else ""
+    if isinstance(node, ast.Name):
+        return "" if isinstance(node.ctx, ast.Load) else node.id
     if isinstance(node, ast.alias):
         return node.asname or node.name.partition(".")[0]
-    if isinstance(node, ast.arg):
-        return node.arg
-    # Patterns go by their classes' names, since an older Python has none.
-    is_named = isinstance(node, (*DEFINITIONS, ast.ExceptHandler)) or type(node).__name__.startswith("Match")
-    return (getattr(node, "name", None) or getattr(node, "rest", None) or "") if is_named else ""
+    field = _NAME_FIELDS.get(type(node).__name__)
+    return (getattr(node, field) or "") if field else ""
 
 
 def last_name(node: ast.AST | None) -> str:
@@ -210,6 +214,11 @@ def word_pattern(word: str) -> re.Pattern[str]:
 def module_name(path: str) -> str:
     """`shop.fees` for `shop/fees.py` and for `shop/fees/__init__.py`."""
     return re.sub(r"(/__init__)?\.py$", "", path).replace("/", ".")
+
+
+def prefixes(name: str) -> list[str]:
+    """`a`, `a.b` and `a.b.c` for `a.b.c`."""
+    return list(accumulate(name.split("."), "{}.{}".format))
 
 
 def package_of(module: str, path: str) -> str:

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ....project.index.codebase import Codebase
-from ....project.index.names import Scope, Use
-from ....project.index.sites import Site
+from ....project.index.names import Scope, Site, Use
 from ....sandbox.guest.graphs import closure
 from ....sandbox.guest.source import FUNCTIONS, decorator_names
 from ...stages.request.name_clashes import clash

@@ -4,11 +4,10 @@ import ast
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from ....project.index.names import File, Symbol
+from ....project.index.names import File, Site, Symbol
 from ....project.index.reflection import INERT_DECORATORS
 from ....project.index.resolution import union
-from ....project.index.sites import Site
-from ....sandbox.guest.source import FUNCTIONS, decorators, last_name
+from ....sandbox.guest.source import FUNCTIONS, decorators, last_name, prefixes
 from .import_statements import is_for_types
 from .proposal import refusal
 from .referents import Referents
@@ -80,8 +79,7 @@ class ImportGraph:
             name, member = inner.module, ""
         if not (target := self._index.module(name, importer)):
             return []
-        parts = target.module.split(".")
-        way = [(".".join(parts[:size]), "") for size in range(1, len(parts))] + [(target.module, member)]
+        way = [(package, "") for package in prefixes(target.module)[:-1]] + [(target.module, member)]
         return [each for each in way if each[1] or not f"{importer.module}.".startswith(f"{each[0]}.")]
 
     def _acts(self, module: str) -> bool:

@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
-from ....project.index.names import UNKNOWN, File, Symbol, Use
-from ....project.index.sites import Site
+from ....project.index.names import UNKNOWN, File, Site, Symbol, Use
 from .import_statements import Import, is_for_types, item_span, mentions, with_import, without_unused
 from .proposal import Proposal, Rewrite, Text, indentation, lines_of, refusal, removal, where
 from .referents import Referents

@@ -3,8 +3,7 @@
 import ast
 from collections.abc import Iterator, Sequence
 
-from ....project.index.names import OUTSIDE, Symbol, Use
-from ....project.index.sites import Site
+from ....project.index.names import OUTSIDE, Site, Symbol, Use
 from ....sandbox.guest.source import FUNCTIONS, argument_keys, decorators, defaults, receivers
 from .effects import Effect, Effects
 from .evaluation_order import Timeline, is_caught, is_only_read

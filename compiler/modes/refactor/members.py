@@ -4,9 +4,8 @@ import ast
 from collections.abc import Iterator
 
 from ....project.index.codebase import Codebase
-from ....project.index.names import OUTSIDE, Scope, Symbol
+from ....project.index.names import OUTSIDE, Scope, Site, Symbol
 from ....project.index.resolution import INERT_BASES
-from ....project.index.sites import Site
 from ....sandbox.guest.source import last_name
 from ...stages.request.name_clashes import clash
 from .proposal import doubt, where

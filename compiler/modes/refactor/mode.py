@@ -10,9 +10,8 @@ from ....core.hashing import sha256
 from ....core.text import count
 from ....project.differential import Suite
 from ....project.index.codebase import uncertain
-from ....project.index.names import Symbol
+from ....project.index.names import Site, Symbol
 from ....project.index.results import Impact, Uncertain
-from ....project.index.sites import Site
 from ....project.outline import BODY
 from ...change import Change
 from ...results import EditSummary, Evidence, Scope

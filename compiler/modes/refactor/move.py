@@ -4,8 +4,7 @@ import ast
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from ....project.index.names import File, Symbol, Use
-from ....project.index.sites import Site
+from ....project.index.names import File, Site, Symbol, Use
 from ....project.outline import defined_name
 from ....sandbox.guest.source import DEFINITIONS, FUNCTIONS, decorators, last_name, names_in
 from .effects import Effect, Effects, combine, evaluated_children

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from ....core.errors import UsageError
 from ....project.index.codebase import Codebase
-from ....project.index.names import File, Symbol, Use
+from ....project.index.names import File, Site, Symbol, Use
 from ....project.index.resolution import CONSTRUCTORS
-from ....project.index.sites import Site
 from ....project.outline import Outline
 from ...stages.request.name_clashes import clash, require_ordinary
 from ...stages.request.parse import Refactoring, require_name, which_symbol

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ....core.errors import BlockedError
-from ....project.index.names import File, Use
-from ....project.index.sites import Site
+from ....project.index.names import File, Site, Use
 from ....sandbox.guest.source import decorators
 
 Origin = tuple[str, int]

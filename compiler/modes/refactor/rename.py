@@ -8,9 +8,8 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from ....project.index.codebase import Codebase
-from ....project.index.names import OUTSIDE, File, Symbol
+from ....project.index.names import OUTSIDE, File, Site, Symbol
 from ....project.index.references import BUILT_IN
-from ....project.index.sites import Site
 from ...stages.request.name_clashes import clash, renamed
 from . import dynamic_names
 from .members import require_free_member

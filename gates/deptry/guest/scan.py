@@ -17,7 +17,8 @@ from deptry.violations.finder import find_violations
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from ...guest.imports import Import, imports, prefixes
+from ....sandbox.guest.source import prefixes
+from ...guest.imports import Import, imports
 from ...guest.reply import Reply
 from ...guest.source import CheckedFile, own_lines, read
 from . import DeptryJob

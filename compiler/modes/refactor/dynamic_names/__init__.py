@@ -6,8 +6,7 @@ They are no references, and a change of behaviour need not care about them. For 
 from collections.abc import Sequence
 
 from .....project.index.codebase import Codebase
-from .....project.index.names import Symbol
-from .....project.index.sites import Site
+from .....project.index.names import Site, Symbol
 from . import definitions, duck_typing, fields, keywords, modules
 from .search import NameSearch
 

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from .....project.index.sites import Site
+from .....project.index.names import Site
 from .....sandbox.guest.source import is_dunder, last_name
 from ..members import outside_bases
 from ..proposal import doubt

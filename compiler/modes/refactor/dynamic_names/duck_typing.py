@@ -3,9 +3,8 @@
 import ast
 from collections.abc import Iterator
 
-from .....project.index.names import ANYTHING, UNKNOWN, Symbol, Use
+from .....project.index.names import ANYTHING, UNKNOWN, Site, Symbol, Use
 from .....project.index.resolution import Symbols, union
-from .....project.index.sites import Site
 from .....sandbox.guest.source import FUNCTIONS, positional
 from .search import NameSearch, at
 

@@ -3,8 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from .....project.index.names import Symbol, Use
-from .....project.index.sites import Site
+from .....project.index.names import Site, Symbol, Use
 from .....sandbox.guest.graphs import closure
 from .....sandbox.guest.source import decorators, last_name
 from ..import_effects import has_metaclass

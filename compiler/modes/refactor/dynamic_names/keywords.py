@@ -3,8 +3,7 @@
 import ast
 from collections.abc import Collection, Iterator
 
-from .....project.index.names import Symbol
-from .....project.index.sites import Site
+from .....project.index.names import Site, Symbol
 from .....sandbox.guest.source import is_dunder, last_name
 from ..members import outside_bases
 from ..proposal import doubt

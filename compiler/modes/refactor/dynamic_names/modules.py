@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from .....project.index.index import PROSE
-from .....project.index.names import Use
-from .....project.index.sites import Site
+from .....project.index.names import Site, Use
 from .....sandbox.guest.source import last_name
 from .search import NameSearch, at, may_spell
 

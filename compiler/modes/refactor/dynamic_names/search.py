@@ -7,9 +7,8 @@ from functools import cached_property
 from itertools import pairwise
 
 from .....project.index.codebase import Codebase
-from .....project.index.names import ANYTHING, UNKNOWN, Scope, Symbol, Use
+from .....project.index.names import ANYTHING, UNKNOWN, Scope, Site, Symbol, Use
 from .....project.index.reflection import INERT_DECORATORS, string_pattern
-from .....project.index.sites import Site
 from .....sandbox.guest.source import decorators, last_name
 from ..proposal import doubt
 from ..referents import Referents
