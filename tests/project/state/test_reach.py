@@ -209,3 +209,7 @@ def test_built_code_has_no_state(path):
     lowered = {each: source for each in module.operations if (source := emit.lower(module, each))}
     build = Build(module, "", functions={each.name: source for each, source in lowered.items()})
     assert [state_in(build, each, source) for each, source in lowered.items()] == [None] * len(lowered)
+
+
+def test_a_default_is_among_the_constants():
+    assert "88" in {source for _, source in reach("def f(x, limit=88): return x > limit").constants}
