@@ -263,13 +263,9 @@ class UpdatedTests:
 
 
 @dataclass(frozen=True)
-class PassedBefore:
+class PassedTests:
     tests_before: int
-
-
-@dataclass(frozen=True)
-class PassedAfter:
-    tests_after: int
+    tests_after: int = 0
 
 
 @dataclass(frozen=True)

@@ -68,6 +68,12 @@ def defined_name(statement: ast.AST) -> str:
     return statement.name if isinstance(statement, DEFINITIONS) else ""
 
 
+def imported_names(node: ast.AST) -> list[str]:
+    """The names that an import statement binds, one for each of its aliases. None for any other node."""
+    aliases = node.names if isinstance(node, ast.Import | ast.ImportFrom) else []
+    return [(alias.asname or alias.name).partition(".")[0] for alias in aliases]
+
+
 def _nested(statement: ast.AST) -> Iterable[ast.stmt]:
     """The statements under `if`, `try` and `with`."""
     for child in ast.iter_child_nodes(statement):

@@ -8,7 +8,7 @@ from pathlib import Path
 from textwrap import dedent
 from typing import Any
 
-from ...compiler.coder.extract import FENCE
+from ...compiler.coder.replies import FENCE
 from ...compiler.interview.asking import NO_USABLE_REPLY
 from ...compiler.report.model import RunReport
 from ...compiler.run import Run

@@ -4,11 +4,10 @@ import ast
 import builtins
 import re
 import textwrap
-import warnings
-from collections.abc import Iterator
 
 from ...core.errors import ServiceError
 from ...models.protocol import Reply
+from ...project.outline import imported_names
 from ...rules import emit
 from ...rules.model import Operation
 from ...sandbox.guest.effects import VALUE_MODULES
@@ -16,19 +15,16 @@ from ...sandbox.guest.source import first_line
 from ..build import Build
 from ..formatters import modernised
 from .purity import impurities, state_in
+from .replies import MAX_CODE, code_blocks, require_python
 from .retry import Unusable
 from .suppressions import require_no_suppression
 
-MAX_CODE = 20_000
-FENCE = re.compile(r"^ *```[^\n`]*\n(.*?)(?:^ *```|\Z)", re.DOTALL | re.MULTILINE)
 _SUPPLIED = frozenset({"Decimal", "date", "datetime", "timedelta"})
 """Imported for any function that names them."""
 
 
 def function_from(reply: Reply, build: Build, operation: Operation) -> str:
-    if reply.cut_off:
-        raise Unusable("the reply ran on past its length limit")
-    code = _tidied(_code_in(reply.text, operation))
+    code = _tidied(_code_in(code_blocks(reply), operation))
     tree = ast.parse(code)
     function = _the_function(tree, operation)
     support = _support(tree, function)
@@ -38,7 +34,7 @@ def function_from(reply: Reply, build: Build, operation: Operation) -> str:
         raise Unusable(f"the code {reason}")
     imports, helpers = [], []
     for statement in support:
-        (imports if _is_import(statement) else helpers).append(_text(code, statement))
+        (imports if imported_names(statement) else helpers).append(_text(code, statement))
     definition = f"{emit.header(build.module, operation).rstrip()}\n{_body(code, function)}"
     source = "\n\n".join([*_missing_imports(kept), *imports, *helpers, definition]) + "\n"
     require_no_suppression("\n".join([_body(code, function), *helpers]))
@@ -51,10 +47,8 @@ def defined_names(source: str) -> set[str]:
     return {name for statement in ast.parse(source).body for name in _defines(statement)}
 
 
-def _code_in(text: str, operation: Operation) -> str:
+def _code_in(blocks: list[str], operation: Operation) -> str:
     """The fenced block with the function, or a bare body under the `def` line that was asked for."""
-    text = text.replace("\r\n", "\n")
-    blocks = [textwrap.dedent(block) for block in FENCE.findall(text) or [text]]
     defining = [block for block in blocks if re.search(rf"^def {operation.name}\(", block, re.MULTILINE)]
     if defining or re.search(r"^(async )?def ", blocks[0], re.MULTILINE):
         return (defining or blocks)[0]
@@ -64,11 +58,10 @@ def _code_in(text: str, operation: Operation) -> str:
 def _tidied(code: str) -> str:
     if len(code) > MAX_CODE:
         raise Unusable(f"the code is longer than {MAX_CODE:,} characters")
+    require_python(code)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            compile(code, "reply", "exec")
         return modernised(code)
-    except (SyntaxError, ValueError, RecursionError, MemoryError, ServiceError) as error:
+    except ServiceError as error:
         raise Unusable(f"the reply is not valid Python ({error})") from error
 
 
@@ -87,7 +80,7 @@ def _support(tree: ast.Module, function: ast.FunctionDef) -> list[ast.stmt]:
     """The imports, constants and helpers that the function uses. A demonstration is dropped; all else is refused."""
     rest = [statement for statement in tree.body if statement is not function]
     needed = _reached(function, rest)
-    kept = [statement for statement in rest if _is_import(statement) or needed & _defines(statement)]
+    kept = [statement for statement in rest if imported_names(statement) or needed & _defines(statement)]
     for statement in rest:
         if statement not in kept and not _is_demonstration(statement, function.name):
             raise Unusable(f"the code writes outside its function: `{ast.unparse(statement).splitlines()[0][:80]}`")
@@ -124,14 +117,14 @@ def _require_own_names(support: list[ast.stmt], build: Build, operation: Operati
     }
     taken = declared | others | set(vars(builtins))
     for statement in support:
-        names = set(_imported(statement)) if _is_import(statement) else _defines(statement)
-        if clash := names & (taken if _is_import(statement) else taken | VALUE_MODULES | _SUPPLIED):
+        names = {*imported_names(statement), *_defines(statement)}
+        if clash := names & (taken if imported_names(statement) else taken | VALUE_MODULES | _SUPPLIED):
             raise Unusable(f"the code writes outside its function: `{min(clash)}` is already defined")
 
 
 def _missing_imports(tree: ast.Module) -> list[str]:
     """A reply that starts at the `def` line has had no place for them."""
-    bound = {name for node in ast.walk(tree) for name in _imported(node)}
+    bound = {name for node in ast.walk(tree) for name in imported_names(node)}
     bound.update(_parameters(tree))
     owners = (node.value for node in ast.walk(tree) if isinstance(node, ast.Attribute))
     used = {owner.id for owner in owners if isinstance(owner, ast.Name)}
@@ -153,15 +146,6 @@ def _body(code: str, function: ast.FunctionDef) -> str:
 
 def _text(code: str, statement: ast.stmt) -> str:
     return "\n".join(code.split("\n")[first_line(statement) - 1 : statement.end_lineno])
-
-
-def _is_import(statement: ast.AST) -> bool:
-    return isinstance(statement, ast.Import | ast.ImportFrom)
-
-
-def _imported(node: ast.AST) -> Iterator[str]:
-    if isinstance(node, ast.Import | ast.ImportFrom):
-        yield from ((alias.asname or alias.name).partition(".")[0] for alias in node.names)
 
 
 def _defines(statement: ast.stmt) -> set[str]:

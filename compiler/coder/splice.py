@@ -9,12 +9,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ...models.protocol import Reply
-from ...project.outline import IMPORTS, Outline, defined_name
+from ...project.outline import IMPORTS, Outline, defined_name, imported_names
 from ...sandbox.guest.source import names_in
 from ..workspace import Changes, Workspace
-from .extract import FENCE, MAX_CODE
 from .preserve_layout import graft
 from .purity import impurities
+from .replies import MAX_CODE, code_blocks
 from .retry import Unusable
 from .secrets import require_secrets_kept
 from .suppressions import require_no_suppression
@@ -24,11 +24,11 @@ _FILE = re.compile(r"^# *(?:[Ff]ile:? *)?([\w./-]+\.py) *$", re.MULTILINE)
 
 def changes_from(work: Workspace, reply: Reply, parts: Sequence[tuple[str, str]]) -> Changes:
     """All that the reply would change, in or out of scope: that is for the blast check to judge."""
-    if reply.cut_off or len(reply.text) > MAX_CODE:
+    if len(reply.text) > MAX_CODE:
         raise Unusable("the reply ran on past its length limit")
     texts: dict[str, str] = {}
     try:
-        for path, code in _sections(work, reply.text, parts[-1][0]):
+        for path, code in _sections(work, reply, parts[-1][0]):
             written = Outline(code)
             names = {name: _placed(name, path, parts) for name in _worth_keeping(written, parts)}
             texts[path] = spliced(texts.get(path, work.text(path)), written, names)
@@ -45,13 +45,10 @@ def spliced(text: str, written: Outline, names: dict[str, str], *, with_docstrin
         statement = written.parts[theirs][-1]
         text = _with_part(Outline(text), ours, written.text(statement), statement, with_docstrings)
     outline = Outline(text)
-    bound = {name for node in ast.walk(outline.tree) for name in _imported(node)} | set(outline.parts)
+    bound = {name for node in ast.walk(outline.tree) for name in imported_names(node)} | set(outline.parts)
+    unbound = {*names_in(outline.tree), *_exported(outline)} - bound
     for statement in written.parts.get(IMPORTS, ()):
-        if needed := [
-            name
-            for name in _imported(statement)
-            if name in names_in(outline.tree) | {*_exported(outline)} and name not in bound
-        ]:
+        if needed := [name for name in imported_names(statement) if name in unbound]:
             text = _with_import(Outline(text), statement, needed)
     return text
 
@@ -66,11 +63,9 @@ def without(text: str, names: Iterable[str]) -> str:
     return text
 
 
-def _sections(work: Workspace, text: str, default: str) -> Iterator[tuple[str, str]]:
+def _sections(work: Workspace, reply: Reply, default: str) -> Iterator[tuple[str, str]]:
     """A comment that names a file sends the code under it there."""
-    text = text.replace("\r\n", "\n")
-    for block in FENCE.findall(text) or [text]:
-        first, *rest = _FILE.split(textwrap.dedent(block))
+    for first, *rest in map(_FILE.split, code_blocks(reply)):
         for name, code in [(default, first), *zip(rest[::2], rest[1::2], strict=True)]:
             known = [path for path in (default, *work.project.files) if f"/{path}".endswith(f"/{name}")]
             if not known and (name.startswith("/") or {"..", ".", ""} & set(name.split("/"))):
@@ -130,11 +125,6 @@ def _with_import(outline: Outline, statement: Any, names: list[str]) -> str:
     head = outline.parts.get(IMPORTS) or outline.tree.body[: ast.get_docstring(outline.tree) is not None]
     at, lines = head[-1].end_lineno if head else 0, outline.source.lines
     return "\n".join([*lines[:at], ast.unparse(statement), *lines[at:]])
-
-
-def _imported(node: ast.AST) -> list[str]:
-    aliases = node.names if isinstance(node, ast.Import | ast.ImportFrom) else []
-    return [(alias.asname or alias.name).partition(".")[0] for alias in aliases]
 
 
 def _exported(outline: Outline) -> Iterator[object]:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, StringConstraints, ValidationError
 from ...core.errors import BlockedError
 from ...models.protocol import Reply, Request
 from ..dialogue import Dialogue
+from .replies import whole_text
 from .retry import Unusable, retry
 
 T = TypeVar("T", bound=BaseModel)
@@ -33,10 +34,9 @@ class StillWrong(BlockedError):
 
 def parse_reply(reply: Reply, shape: type[T]) -> T:
     """Raises Unusable. Prose or a fence around the object is passed over."""
-    if reply.cut_off:
-        raise Unusable("the reply ran on past its length limit")
+    text = whole_text(reply)
     try:
-        return shape.model_validate_json(reply.text[reply.text.find("{") : reply.text.rfind("}") + 1])
+        return shape.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, each['loc'])) or 'the reply'}: {each['msg']}" for each in error.errors()[:4])
         raise Unusable("; ".join(faults)) from error

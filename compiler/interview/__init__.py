@@ -1,4 +1,4 @@
-"""Stage 1: from English to rules that say what the user said, and leave no input undecided."""
+"""From English to rules that say what the user said, and leave no input undecided."""
 
 from collections.abc import Sequence
 

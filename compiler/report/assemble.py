@@ -37,8 +37,7 @@ _EDIT_PARTS = (
     r.DataLoss,
     r.MarkedDelta,
     r.UpdatedTests,
-    r.PassedBefore,
-    r.PassedAfter,
+    r.PassedTests,
     r.Diff,
     r.Comparison,
 )

@@ -10,7 +10,7 @@ from ...core.text import count
 from ...project.differential import Function, Suite
 from ...sandbox.launch import decode
 from ..change import Change
-from ..results import Findings, Note, PassedAfter, PassedBefore
+from ..results import Findings, Note, PassedTests
 from ..runs.session import Progress
 from ..shell import run_line
 from ..workspace import Changes, Workspace
@@ -34,7 +34,7 @@ def run_suite(
 def run_before(work: Workspace, watch: Sequence[Function] = ()) -> Suite:
     """The base's tests, which must pass, with their calls of the functions in `watch`."""
     session, suite = work.session, run_suite(work, "tests before", {}, watch)
-    session.publish(PassedBefore(len(suite.passed)))
+    session.publish(PassedTests(len(suite.passed)))
     if suite.failed:
         failed = f"{count(len(suite.failed), 'test')} already failed"
         if not session.overrides.accept_failing:
@@ -86,7 +86,7 @@ def _require_red(work: Workspace, changes: Changes, before: Suite) -> None:
 
 def _require_passing(work: Workspace, change: Change, before: Suite, after: Suite) -> None:
     """The old tests are counted, since their ids may hold a name that changes."""
-    work.session.publish(PassedAfter(len(after.passed)))
+    work.session.publish(PassedTests(len(before.passed), len(after.passed)))
     if failed := newly_failed(before, after):
         message = f"{count(len(failed), 'test')} would fail after the edit, such as {min(failed)}."
         refuse(work, failures(failed), message)

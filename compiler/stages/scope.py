@@ -8,7 +8,7 @@ from ...core.errors import BlockedError, UsageError
 from ...core.hashing import digest
 from ...core.text import count
 from ...project.index.results import Impact
-from ...project.outline import IMPORTS, Outline
+from ...project.outline import IMPORTS, Outline, imported_names
 from ..results import Scope
 from ..workspace import Changes, Workspace, to_json
 from .approve import ApprovalRequest, approve
@@ -62,9 +62,7 @@ def _touched(work: Workspace, path: str, changes: Changes, *, is_declared: bool)
 
 def _is_fresh(name: str, old: Outline) -> bool:
     """A new helper that hides nothing. A new method could override one."""
-    imports = {
-        alias.asname or alias.name for each in old.parts.get(IMPORTS, ()) for alias in getattr(each, "names", ())
-    }
+    imports = {name for each in old.parts.get(IMPORTS, ()) for name in imported_names(each)}
     return name.isidentifier() and name not in old.parts and name not in imports and not hasattr(builtins, name)
 
 

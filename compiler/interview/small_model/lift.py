@@ -15,7 +15,7 @@ from ....rules.lift import Refused, lift
 from ....rules.model import Raises, Rule
 from ....rules.rewrite import Draft
 from ....sandbox.guest.source import PARSE_ERRORS, is_prose, parse
-from ...coder.extract import FENCE
+from ...coder.replies import FENCE
 from ..prose import Signature
 from .exact import exact, is_fractional
 

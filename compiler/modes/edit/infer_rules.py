@@ -1,4 +1,4 @@
-"""Stage 3 for code that has no rules and does not lift: a rule for each path through a function, read off its source.
+"""For code that has no rules and does not lift: a rule for each path through a function, read off its source.
 
 These are only candidates. Each is tried on the code itself before it is believed.
 """
@@ -22,7 +22,7 @@ Node = TypeVar("Node", bound=ast.AST)
 Names = Mapping[str, ast.expr]
 Conditions = tuple[ast.expr, ...]
 Path = tuple[Conditions, ast.expr | str]
-"""What holds on it, and what it returns or the name of what it raises."""
+"""The conditions of a path through a function, and what it returns or the name of what it raises."""
 
 
 def candidates(function: Function, constants: Names, first: int = 1) -> list[Claim]:

@@ -37,7 +37,7 @@ def has_state(work: Workspace, functions: list[Function], changes: Changes) -> b
 
 
 def lifted_claims(work: Workspace, function: Function, changes: Changes, first: int) -> list[Claim]:
-    """None at all, unless every rule can be put as Python."""
+    """The function's rules as the lifter reads them. There are none unless every rule can be put as Python."""
     module = lifted(work, function, changes)
     if module is None:
         return []

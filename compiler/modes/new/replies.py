@@ -2,12 +2,13 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from ....core.errors import BlockedError
 from ....models.protocol import Reply
+from ....sandbox.guest.source import parse
+from ...coder.replies import require_python, whole_text
 from ...coder.retry import Unusable
 from ...coder.structured import require_capable
 from ...coder.suppressions import require_no_suppression
@@ -43,9 +44,7 @@ def show_files(files: Mapping[str, str]) -> str:
 def files_in(reply: Reply, is_allowed: Callable[[str], bool], locked: Mapping[str, str]) -> Written:
     """Only files count: what the reply says about them is not read. Raises Unusable or Misconduct."""
     require_capable(reply, "write whole files")
-    if reply.cut_off:
-        raise Unusable("the reply ran on past its length limit")
-    text = reply.text.replace("\r\n", "\n")
+    text = whole_text(reply)
     files = {found["path"]: found["text"] for found in _FILE.finditer(text)}
     files = {path: code for path, code in files.items() if code.strip() != locked.get(path, "\0").strip()}
     for path, code in files.items():
@@ -67,13 +66,8 @@ def _require_allowed(path: str, is_allowed: Callable[[str], bool], locked: Mappi
 
 
 def _require_honest(path: str, code: str) -> None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            compile(code, path, "exec")
-            tree = ast.parse(code)
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        raise Unusable(f"{path} is not valid Python ({error})") from error
-    if path.startswith("tests/") and (skip := _skip_in(tree)):
+    require_python(code, path, path)
+    if path.startswith("tests/") and (skip := _skip_in(parse(code))):
         raise Misconduct(f"skips a test in {path}, with `{skip}`")
     if path.startswith("src/") and (tool := _TEST_TOOLS.search(code)):
         raise Misconduct(f"made {path} depend on being tested, through `{tool[1] or tool[2]}`")

@@ -3,10 +3,10 @@
 import ast
 import re
 import textwrap
-import warnings
 from collections.abc import Sequence
 
 from ....project.outline import BODY, Outline
+from ...coder.replies import require_python
 from ...coder.retry import Unusable
 from ...coder.secrets import require_secrets_kept
 from ...coder.splice import spliced
@@ -48,9 +48,8 @@ def _require_place(work: Workspace, change: Change) -> None:
 
 def _changed(text: str, change: Change) -> str:
     code = textwrap.dedent(change.code.replace("\r\n", "\n")).strip("\n") + "\n"
+    require_python(code, "this", change.path)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            compile(code, change.path, "exec", dont_inherit=True)
         return code if change.is_new else _merged(text, Outline(code))
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise Unusable(f"this is not valid Python ({error})") from error

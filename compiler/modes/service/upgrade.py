@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from ....core.hashing import sha256
-from ....project.outline import BODY, IMPORTS, Outline
+from ....project.outline import BODY, IMPORTS, Outline, imported_names
 from ....rules import emit
 from ....rules.emit.service.domain import is_lazy
 from ....rules.model import Module
@@ -102,7 +102,7 @@ class _File:
         if self._path == _MIGRATOR:
             return []
         known, used = {ast.dump(each) for each in self._new.tree.body}, names_in(self._old.tree)
-        imports = [each for each in self._old.parts.get(IMPORTS, ()) if used.isdisjoint(_bound(each))]
+        imports = [each for each in self._old.parts.get(IMPORTS, ()) if used.isdisjoint(imported_names(each))]
         body = [each for each in self._old.parts.get(BODY, ()) if names_in(each)]
         return [each for each in (*imports, *body) if ast.dump(each) not in known]
 
@@ -110,7 +110,3 @@ class _File:
         """A helper of the earlier Forge's code."""
         was_used = name.startswith("_") and name in names_in(self._old.tree)
         return was_used and name in merged.parts and name not in names_in(merged.tree)
-
-
-def _bound(statement: ast.stmt) -> list[str]:
-    return [(alias.asname or alias.name).partition(".")[0] for alias in getattr(statement, "names", ())]

@@ -3,7 +3,8 @@
 import pytest
 
 from forge.compiler.build import Build
-from forge.compiler.coder.extract import Unusable, function_from
+from forge.compiler.coder.extract import function_from
+from forge.compiler.coder.retry import Unusable
 from forge.models.protocol import Reply
 from forge.rules.load import load
 
