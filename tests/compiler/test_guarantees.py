@@ -261,7 +261,7 @@ def test_tests_that_pass_without_the_code_stop_the_change(job, monkeypatch):
 
     def none_fails(*given, **named):
         suite = run_tests(*given, **named)
-        return suite.model_copy(update={"passed": [*suite.passed, *suite.failed], "failed": {}})
+        return replace(suite, passed=[*suite.passed, *suite.failed], failed={})
 
     for home in (testing, state):
         monkeypatch.setattr(home, "run_pytest", all_pass)
