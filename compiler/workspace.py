@@ -48,7 +48,13 @@ class Workspace:
         learn_project(session.journal.mask, self.project)
         if not self.project.sources:
             raise UsageError(f"There is no Python to edit in {folder}.", "Name the project's folder with --workdir.")
-        self.toolchain = Toolchain(self.project, session.listener)
+        self.toolchain = Toolchain(
+            self.project,
+            session.listener,
+            settings=session.settings,
+            sandbox=lambda: session.sandbox,
+            scratch=session.scratch,
+        )
         self._began: dict[str, str] = session.remember("tree", None, lambda: _hashes(self.project))
         self._refuse_changed(self.project, {})
 

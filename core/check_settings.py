@@ -1,7 +1,7 @@
 """The gates' policy. A project may set all of it; with a base, the base's values hold."""
 
 from datetime import date
-from typing import Self
+from typing import Literal, Self
 
 from pathspec import GitIgnoreSpec
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -46,6 +46,8 @@ class CheckSettings(BaseModel):
     """Arguments for pytest that choose the tests which mutation runs. Empty means those of `tests`."""
     tests: tuple[str, ...] = ()
     """Arguments for pytest that choose the tests which a check runs. Empty means the whole suite."""
+    build: Literal["auto", "always", "never"] = "auto"
+    """When the project's build backend is run before its tests. `auto` is when it does more than copy files."""
     gate_timeout: float = Field(default=3600, gt=0, le=7 * 24 * 3600)
     """Seconds that one gate may take."""
     proof_seconds: float = Field(default=5, gt=0)

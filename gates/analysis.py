@@ -40,7 +40,7 @@ def analyse(context: Context, job: StaticJob[D], files: Iterable[str]) -> Reply[
     job = replace(job, root=job.root or str(context.project.root), files=list(files))
     python = describe(Path(sys.executable))
     reply = _ask(context, job, _own_environment(python))
-    if any(finding.code == UNREADABLE for finding in reply.unchecked) and (newest := _newest_after(python)):
+    if any(finding.code == UNREADABLE for finding in reply.unchecked) and (newest := _newest(context, python)):
         # If the tool cannot be had for that Python, the first reply still says which files were not read.
         with suppress(ServiceError):
             pins = [f"{job.tool}=={version(job.tool)}"] if job.tool else []
@@ -117,6 +117,13 @@ def _ask(context: Context, job: StaticJob[D], environment: Environment) -> Reply
         return launcher.run(job, readable=[each.root for each in (context.project, context.base) if each]).records[-1]
     except EndedEarly as error:
         raise _failure(job.tool or "Reading the code", error.done) from error
+
+
+def _newest(context: Context, own: Interpreter) -> Interpreter | None:
+    # The Python that the project requires may have to be fetched first.
+    with suppress(ServiceError):
+        context.interpreter()
+    return _newest_after(own)
 
 
 def _newest_after(python: Interpreter) -> Interpreter | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -14,6 +14,7 @@ from ..core.settings import Settings
 from ..project.model import Project
 from ..sandbox.command import Sandbox
 from ..sandbox.environments import Environment
+from ..sandbox.wheels import Builder
 from .shared_work import SharedWork
 
 J = TypeVar("J")
@@ -74,11 +75,20 @@ class Context:
         """How many jobs can run at once."""
         return self.executor.size
 
+    @property
+    def builder(self) -> Builder:
+        """For dependencies that come only as source."""
+        return Builder(lambda: self.sandbox, self.settings.gate_timeout, self.scratch, self.listener)
+
     def environment_of(self, project: Project | None) -> Environment:
-        """The base gets its own packages if it can, or a new release that breaks a test would break it there too."""
+        """The base gets its own packages if it can, or a new release that breaks a test would break it there too.
+
+        It never gets what the change's build made, for the same reason.
+        """
         if project is self.base and self.base_environment:
             with suppress(ServiceError):
                 return self.base_environment()
+            return replace(self.environment(), products={})
         return self.environment()
 
     def map(self, work: Callable[["Context", J, Watch], R], jobs: Sequence[J], watch: Watch | None = None) -> list[R]:

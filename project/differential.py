@@ -47,7 +47,9 @@ def probe(
     tools = [CROSSHAIR] if launcher.environment.version >= CROSSHAIR_NEEDS else []
     with tempfile.TemporaryDirectory(dir=launcher.scratch, ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
-        layouts = {key: lay_out(project, folder / key) for key, project in versions.items()}
+        layouts = {
+            key: lay_out(project, folder / key, launcher.environment.products) for key, project in versions.items()
+        }
         roots = {key: [*map(str, layout.import_roots), str(layout.root)] for key, layout in layouts.items()}
         job = ProbeJob(asked, suite, roots, seconds)
         return launcher.run(job, tools=tools, cwd=layouts[OLD].root, writable=[folder]).records

@@ -1,25 +1,42 @@
-"""The dependencies that come from folders, as the files that an installer would write. Nothing is built or run."""
+"""The dependencies that come from folders, as the files that an installer would write."""
 
 import base64
 import csv
 import hashlib
 import io
 import re
-from collections.abc import Iterable, Mapping
+import tempfile
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 
-from .discovery import shipped_files
-from .model import DirectSource, Manifest, Project
+from .discovery import discover_dependency
+from .discovery.packages import installed_path
+from .model import DirectSource, Location, Manifest, Project
+from .products import Products, is_importable, is_metadata
+
+Build = Callable[[Project], Products]
 
 
-def installed_files(project: Project, names: Iterable[str]) -> dict[str, bytes]:
+def installed_files(project: Project, names: Iterable[str], build: Build) -> dict[str, bytes]:
     """The files of these dependencies, by path in site-packages. A member of the project has only metadata there."""
     installed: dict[str, bytes] = {}
     for name in sorted(names):
         source = project.manifest.sources[name]
-        code = shipped_files(source.location, project) if source.location and not source.is_member else {}
+        files = shipped_files(source.location, project, build) if source.location and not source.is_member else {}
+        code = {path: content for path, content in files.items() if is_importable(path)}
         more = {"direct_url.json": ['{"url": "file:.", "dir_info": {}}'], "RECORD": [_record(code)]}
-        installed |= code | dist_info(name, source, more)
+        built = {path.partition("/")[2]: content for path, content in files.items() if is_metadata(path)}
+        declared = dist_info(name, source, more)
+        installed |= code | {path: built.get(path.partition("/")[2], content) for path, content in declared.items()}
     return installed
+
+
+def shipped_files(location: Location, project: Project, build: Build) -> dict[str, bytes]:
+    """What a dependency of `project` installs, by path in its wheel."""
+    with tempfile.TemporaryDirectory(prefix="forge-dependency-") as name:
+        tree = discover_dependency(location, project, Path(name).resolve())
+        targets = {path: installed_path(path, tree.installs) for path in tree.files}
+        return {target: (tree.root / path).read_bytes() for path, target in targets.items() if target} | build(tree)
 
 
 def dist_info(name: str, declared: Manifest | DirectSource, more: Mapping[str, Iterable[str]]) -> dict[str, bytes]:

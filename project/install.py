@@ -1,16 +1,21 @@
-"""A virtual environment in which a copy of the project is installed, as by `pip install -e`, without building it."""
+"""A virtual environment in which a copy of the project is installed, as by `pip install -e`."""
 
 import re
 import shutil
+from configparser import ConfigParser
 from dataclasses import replace
 from importlib.metadata import distributions
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from ..sandbox.environments import Environment, link_commands, write_command
 from .distributions import dist_info
-from .layout import Layout
+from .layout import Layout, write_product
 from .model import Project
+from .products import is_metadata
 
+_PLUGINS = "pytest11"
 _VERSION = re.compile(rb"""^(?:__version__|VERSION|version)\b[^=\n]*=\s*(?:\w+\s*=\s*)?["']([\w.+!-]+)["']""", re.M)
 
 
@@ -27,21 +32,57 @@ def install(project: Project, layout: Layout, environment: Environment, folder: 
     (site / "forge.pth").write_text(
         f"import site, sys; sys.path.extend({roots!a}); site.addsitedir({str(original / packages)!a})\n"
     )
+    _write_products(environment, site, python)
     _write_metadata(project, environment, site)
     for name, target in project.manifest.entry_points.get("console_scripts", {}).items():
         write_command(python, name, target)
+    for point in (point for each in distributions(path=[str(site)]) for point in each.entry_points):
+        if point.group in ("console_scripts", "gui_scripts"):
+            write_command(python, point.name, point.value)
     link_commands(environment.python, python)
     return replace(environment, python=python, readable=(*environment.readable, folder))
 
 
+def _write_products(environment: Environment, site: Path, python: Path) -> None:
+    """Those that lie outside the packages."""
+    for path, content in environment.products.items():
+        if is_metadata(path):
+            write_product(site / path, content)
+        elif match := re.fullmatch(r"[^/]+\.data/data/(.+)", path):
+            write_product(python.parents[1] / match[1], content)
+        elif match := re.fullmatch(r"[^/]+\.data/scripts/(.+)", path):
+            # The sandbox has this environment's Python first on its PATH.
+            write_product(python.parent / match[1], re.sub(rb"\A#!pythonw?\b.*", b"#!/usr/bin/env python", content))
+
+
+def _declare_plugins(project: Project, file: Path) -> None:
+    """The manifest has the last word on pytest's plug-ins, so that the base's tests can be run with the base's."""
+    if _PLUGINS in project.manifest.entry_points:
+        groups = ConfigParser(delimiters="=", interpolation=None, strict=False)
+        groups.optionxform = lambda optionstr: optionstr
+        groups.read(file, encoding="utf-8")
+        groups[_PLUGINS] = project.manifest.entry_points[_PLUGINS]
+        with file.open("w", encoding="utf-8") as text:
+            groups.write(text)
+
+
 def _write_metadata(project: Project, environment: Environment, site: Path) -> None:
     manifest = project.manifest
-    if manifest.name and not any(distributions(name=manifest.name, path=list(map(str, environment.site_packages)))):
+    if not manifest.name:
+        return
+    built = (each for each in site.glob("*.dist-info") if _name_of(each) == canonicalize_name(manifest.name))
+    if folder := next(built, None):
+        _declare_plugins(project, folder / "entry_points.txt")
+    elif not any(distributions(name=manifest.name, path=list(map(str, environment.site_packages)))):
         packages = sorted({module.partition(".")[0] for module in project.modules.values()})
         declared = replace(manifest, version=manifest.version or _version(project))
         for path, content in dist_info(manifest.name, declared, {"top_level.txt": packages}).items():
             (site / path).parent.mkdir(exist_ok=True)
             (site / path).write_bytes(content)
+
+
+def _name_of(metadata: Path) -> str:
+    return canonicalize_name(metadata.name.partition("-")[0])
 
 
 def _version(project: Project) -> str:

@@ -22,7 +22,7 @@ def installed_copy(
     project: Project, environment: Environment, scratch: Path | None
 ) -> Iterator[tuple[Layout, Environment]]:
     with tempfile.TemporaryDirectory(prefix="forge-copy-", dir=scratch, ignore_cleanup_errors=True) as name:
-        layout = lay_out(project, Path(name).resolve() / "project")
+        layout = lay_out(project, Path(name).resolve() / "project", environment.products)
         yield layout, install(project, layout, environment, layout.root.with_name("venv"))
 
 

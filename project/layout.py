@@ -5,9 +5,11 @@ import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 
 from .discovery.packages import installed_path
 from .model import Project
+from .products import is_importable
 
 _PYTEST_SETTINGS = ("pyproject.toml", "pytest.toml", "pytest.ini", "setup.cfg", "tox.ini")
 
@@ -21,8 +23,11 @@ class Layout:
     """For each file in the copy, its path in the project."""
 
 
-def lay_out(project: Project, destination: Path) -> Layout:
-    """Tests and data come along. Whatever is installed from neither src/ nor the root moves to src/."""
+def lay_out(project: Project, destination: Path, products: Mapping[str, bytes] = MappingProxyType({})) -> Layout:
+    """Tests and data come along. Whatever is installed from neither src/ nor the root moves to src/.
+
+    `products` are those of the project's build.
+    """
     in_place = {source: source for source, target in project.installs.items() if source == target}
     moves = {source: f"src/{target}" for source, target in project.installs.items()} | in_place
     paths = {installed_path(path, moves) or path: path for path in project.files}
@@ -33,7 +38,22 @@ def lay_out(project: Project, destination: Path) -> Layout:
     roots = [destination / "src"] if len(moves) > len(in_place) else []
     if in_place or not roots:
         roots.append(destination)
+    _add_products(products, roots)
     return Layout(destination, tuple(roots), paths)
+
+
+def _add_products(products: Mapping[str, bytes], roots: list[Path]) -> None:
+    for path in filter(is_importable, products):
+        root = next((each for each in roots if (each / path.partition("/")[0]).is_dir()), roots[0])
+        write_product(root / path, products[path])
+
+
+def write_product(file: Path, content: bytes) -> None:
+    """A file that is there already holds. A product may be a program."""
+    if not file.exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content)
+        file.chmod(0o755)
 
 
 def copy_files(root: Path, destination: Path, paths: Mapping[str, str]) -> None:

@@ -88,6 +88,8 @@ class Project:
     """The virtual environment in the user's folder, if there is one."""
     installs: Mapping[str, str] = field(default_factory=dict)
     """Each shipped folder or file, and its path once installed: `{"src/shop": "shop"}`."""
+    origin: Location | None = None
+    """What the snapshot was taken of. A build may ask its history for a version."""
 
     @property
     def sources(self) -> tuple[str, ...]:

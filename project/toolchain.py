@@ -5,8 +5,9 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from threading import Lock
 from typing import TypeVar
@@ -18,11 +19,17 @@ from packaging.utils import canonicalize_name
 from ..core.cache import Cache
 from ..core.errors import ForgeError, ServiceError
 from ..core.events import Listener, Notice
-from ..sandbox.environments import Environment, build_environment, existing_environment, join, overlay
+from ..core.settings import Settings, load_settings
+from ..sandbox import installer
+from ..sandbox.command import Sandbox
+from ..sandbox.environments import Environment, existing_environment, join, overlay
 from ..sandbox.guest.source import PARSE_ERRORS, parse
-from ..sandbox.interpreters import find_python
-from .distributions import installed_files
+from ..sandbox.interpreters import describe, find_python
+from ..sandbox.programs import provide_python
+from ..sandbox.wheels import Builder, BuildFailed
+from .distributions import installed_files, shipped_files
 from .model import Manifest, Project
+from .products import Products, build_products, folders_to_build
 from .providers import distributions_in, guess_modules
 from .requirements import expand, name_of
 
@@ -50,8 +57,32 @@ def once(make: Callable[[], T]) -> Callable[[], T]:
     return get
 
 
+def sandbox_on_demand(settings: Settings, listener: Listener) -> Callable[[], Sandbox]:
+    """It opens on first use, so work that runs nothing needs none."""
+
+    def open_now() -> Sandbox:
+        from ..sandbox.choose import open_sandbox
+
+        return open_sandbox(settings, listener)
+
+    return once(open_now)
+
+
 class Toolchain:
-    def __init__(self, project: Project, listener: Listener, results: Cache | None = None) -> None:
+    def __init__(
+        self,
+        project: Project,
+        listener: Listener,
+        results: Cache | None = None,
+        *,
+        settings: Settings | None = None,
+        sandbox: Callable[[], Sandbox] | None = None,
+        scratch: Path | None = None,
+    ) -> None:
+        """Builds run in `sandbox`. By default that is a new one, and `settings` are the project's own."""
+        self._settings = settings = settings or load_settings(project.root)
+        sandbox = sandbox or sandbox_on_demand(settings, listener)
+        self._builder = Builder(sandbox, settings.gate_timeout, scratch, listener)
         self._cache = results or Cache()
         self._project = project
         self._listener = listener
@@ -65,7 +96,7 @@ class Toolchain:
             for minor in range(sys.version_info.minor + 9, sys.version_info.minor, -1):
                 with suppress(ServiceError):
                     return find_python(f"==3.{minor}.*")
-        return find_python(project.manifest.requires_python, project.venv)
+        return provide_python(project.manifest.requires_python, project.venv, self._listener)
 
     def _parses(self, path: str) -> bool:
         try:
@@ -85,8 +116,28 @@ class Toolchain:
             folders = {*expand(wanted, manifest.sources).folders, *members}
             unmet = {name for name, source in manifest.sources.items() if source.location} - folders
             if not (more := _required_by_installed(environment, unmet)):
-                return overlay(environment, installed_files(self._project, folders))
+                break
             indirect |= more
+        build = partial(self._build, describe(environment.python).executable)
+        complete = overlay(environment, installed_files(self._project, folders, build))
+        return replace(complete, products=build(self._project))
+
+    def _build(self, python: Path, tree: Project) -> Products:
+        """`tree` is the project, or a folder that it depends on."""
+        products, install = Products(), partial(self._install_for_build, python)
+        for folder in folders_to_build(tree, self._settings.build):
+            products |= build_products(tree, folder, python, self._builder, install)
+        return products
+
+    def _install_for_build(self, python: Path, requires: Sequence[str]) -> Environment:
+        """A plug-in of the backend may itself be a folder of the repository."""
+        sources = self._project.manifest.sources
+        requirements, folders = expand(installer.checked(requires), sources)
+        _require_within_reach(requirements, self._project.manifest)
+        files = installed_files(self._project, folders, lambda _: {})
+        for location in filter(None, (sources[name].location for name in folders if sources[name].is_member)):
+            files |= shipped_files(location, self._project, lambda _: {})
+        return overlay(self._builder.install(python, requirements, excludes=folders), files)
 
     def _own_environment(self, runtime: Sequence[str]) -> Environment | None:
         """The user's virtual environment, unless it has fallen behind what the project declares."""
@@ -117,7 +168,8 @@ class Toolchain:
                 try:
                     return self._install(python, requirements)
                 except ServiceError as error:
-                    if "No solution" in (cause := error.message):
+                    cause = error.message
+                    if "No solution" in cause or isinstance(error, BuildFailed):
                         self._cache.put(key, cause)
             self._listener(Notice(f"Going on without {what}. {cause}"))
         return self._install(python, least)
@@ -127,8 +179,7 @@ class Toolchain:
         locked = self._project.manifest.locked
         versions = Counter(pin.partition("==")[0] for pin in locked)
         pins = [pin for pin in locked if versions[pin.partition("==")[0]] == 1]
-        excludes = self._project.manifest.sources
-        return build_environment(python, requirements, self._listener, constraints=pins, excludes=excludes)
+        return self._builder.install(python, requirements, pins, list(self._project.manifest.sources))
 
 
 def _require_within_reach(requirements: Sequence[str], manifest: Manifest) -> None:

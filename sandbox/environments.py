@@ -39,6 +39,8 @@ class Environment:
     """The files that come from no index, by path in site-packages."""
     excludes: tuple[str, ...] = ()
     """The names that no index was asked for."""
+    products: Mapping[str, bytes] = field(default_factory=dict, compare=False, repr=False)
+    """What the project's own build adds to its files, by path in a wheel. They go into each copy of the project."""
 
 
 def build_environment(
@@ -49,11 +51,13 @@ def build_environment(
     constraints: Iterable[str] = (),
     excludes: Iterable[str] = (),
     alone: bool = False,
+    supply: installer.Supply | None = None,
 ) -> Environment:
     """`constraints` fix the versions of whatever `requirements` bring in, and install nothing themselves.
 
     No package that `excludes` names is fetched, whichever other requires it.
     `alone` is for a wheel that is wanted for a native program: it gets no dependencies and no bytecode.
+    Without `supply`, a package that has no wheel is refused.
     """
     interpreter, wanted, pins = describe(python), installer.checked(requirements), installer.checked(constraints)
     names = tuple(installer.checked(excludes))
@@ -61,8 +65,8 @@ def build_environment(
     def fill(new: Environment) -> None:
         if not wanted:
             return
-        with _task(f"install {_named(wanted)}", listener), _excluding(names) as options:
-            _install(new, wanted, pins, [*options, "--no-deps"] if alone else options)
+        with task(f"install {_named(wanted)}", listener), _excluding(names) as options:
+            _install(new, wanted, pins, [*options, "--no-deps"] if alone else options, supply)
             if not alone:
                 _compile(interpreter, new)
 
@@ -155,17 +159,24 @@ def join(first: Environment, second: Environment) -> Environment:
         key=_digest([first.key, second.key]),
         overlaid={**second.overlaid, **first.overlaid},
         excludes=(*first.excludes, *second.excludes),
+        products={**second.products, **first.products},
     )
 
 
-def resolve(requirements: Iterable[str], requires_python: str, *, excludes: Iterable[str] = ()) -> list[str]:
+def resolve(
+    requirements: Iterable[str],
+    requires_python: str,
+    *,
+    excludes: Iterable[str] = (),
+    supply: installer.Supply | None = None,
+) -> list[str]:
     """Pins for `requirements` and all they need, on every platform and supported Python, with markers."""
     if not (wanted := installer.checked(requirements)):
         return []
     options = ["--universal", "--no-header", "--no-annotate", "--python-version", _oldest_supported(requires_python)]
     with _excluding(installer.checked(excludes)) as excluding:
         arguments = ["compile", "-", "--python", find_python(""), *options, *excluding]
-        pins = installer.pip(arguments, wanted, failure="The dependencies could not be resolved")
+        pins = installer.pip(arguments, wanted, failure="The dependencies could not be resolved", supply=supply)
     return [line for line in map(str.strip, pins.splitlines()) if line and not line.startswith(("#", "-"))]
 
 
@@ -210,7 +221,13 @@ def _cached(interpreter: Interpreter, recipe: object, fill: Callable[[Environmen
     return made
 
 
-def _install(new: Environment, wanted: Sequence[str], pins: Sequence[str], options: Sequence[str]) -> None:
+def _install(
+    new: Environment,
+    wanted: Sequence[str],
+    pins: Sequence[str],
+    options: Sequence[str],
+    supply: installer.Supply | None,
+) -> None:
     constraints = new.python.parents[1] / "constraints.txt"
     constraints.write_text("\n".join(pins), encoding="utf-8")
     installer.pip(
@@ -218,6 +235,7 @@ def _install(new: Environment, wanted: Sequence[str], pins: Sequence[str], optio
         ["install", "--python", new.python, "-r", "-", "-c", constraints.as_uri(), *options],
         wanted,
         failure=f"Could not install {_named(wanted)} for Python {new.version[0]}.{new.version[1]}",
+        supply=supply,
     )
 
 
@@ -231,7 +249,7 @@ def _named(wanted: Sequence[str]) -> str:
 
 
 @contextmanager
-def _task(name: str, listener: Listener) -> Iterator[None]:
+def task(name: str, listener: Listener) -> Iterator[None]:
     began, status = time.monotonic(), "error"
     listener(Started("task", name))
     try:

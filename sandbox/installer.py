@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from packaging.requirements import InvalidRequirement, Requirement
 from uv import find_uv_bin
@@ -15,7 +16,7 @@ from ..core.text import printable, tail
 from .command import Completed
 from .processes import Jobs
 
-_OWN_VENV = "Install the dependencies into a `.venv` in the project yourself, and Forge will use that."
+OWN_VENV = "Install the dependencies into a `.venv` in the project yourself, and Forge will use that."
 _TIMEOUT = 1800
 _NOT_INHERITED = (
     "PYTHON",
@@ -26,7 +27,19 @@ _NOT_INHERITED = (
     "UV_COMPILE_BYTECODE",
     "UV_PROJECT",
 )
+_CLAUSE = r"[<>=!~]=?=?[\w.*+!]*\w"
+_WITHOUT_WHEEL = re.compile(rf"(\w[\w.-]*)(?:\[[^]]*\]|{{[^}}]*}})?((?:{_CLAUSE},?)*) ha(?:s|ve) no usable wheels")
 _jobs = Jobs()
+
+Supply = Callable[[str], Path]
+"""From a requirement that no wheel of an index meets, to a folder with a wheel that does."""
+
+
+class _Failed(ServiceError):
+    def __init__(self, message: str, help: str, output: str) -> None:
+        super().__init__(message, help)
+        self.without_wheel = list(map("".join, _WITHOUT_WHEEL.findall(" ".join(output.split()))))
+        """The requirements for which uv would have had to build a source distribution."""
 
 
 def checked(requirements: Iterable[str]) -> list[str]:
@@ -39,30 +52,54 @@ def _checked(text: str) -> str:
     try:
         requirement = Requirement(text.strip())
     except (InvalidRequirement, RecursionError) as error:
-        raise ServiceError(f"`{shown}` is not a package name with a version range.", _OWN_VENV) from error
+        raise ServiceError(f"`{shown}` is not a package name with a version range.", OWN_VENV) from error
     if requirement.url or not str(requirement).isprintable():
-        raise ServiceError(f"Forge installs from package indexes only, and `{shown}` is not on one.", _OWN_VENV)
+        raise ServiceError(f"Forge installs from package indexes only, and `{shown}` is not on one.", OWN_VENV)
     return str(requirement)
 
 
 def has_index(url: str) -> bool:
     """Whether the user's own uv settings name it."""
+    place = re.sub(r"^\w+://([^/]*@)?", "", url).rstrip("/")
+    return bool(place) and any(place in text for text in _user_settings())
+
+
+def credentials(url: str) -> tuple[str, str] | None:
+    """The user and password that an address in the user's own uv settings has for the server of `url`."""
+    wanted = urlsplit(url)
+    for text in _user_settings():
+        for scheme, user, password, server in re.findall(r"(https?)://([^\s/:@]*):?([^\s/@]*)@([\w.:-]+)", text):
+            if (scheme, server) == (wanted.scheme, wanted.netloc):
+                return unquote(user), unquote(password)
+    return None
+
+
+def _user_settings() -> list[str]:
     folders = [Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config").expanduser(), Path("/etc")]
     given = os.environ.get("UV_CONFIG_FILE")
     files = [Path(given)] if given else [folder / "uv/uv.toml" for folder in folders]
     texts = [value for name, value in os.environ.items() if name.startswith("UV_")]
-    texts += [file.read_text("utf-8", "replace") for file in files if file.is_file()]
-    place = re.sub(r"^\w+://([^/]*@)?", "", url).rstrip("/")
-    return bool(place) and any(place in text for text in texts)
+    return texts + [file.read_text("utf-8", "replace") for file in files if file.is_file()]
 
 
-def pip(arguments: Sequence[str | Path], requirements: Sequence[str], *, failure: str) -> str:
-    """`uv pip`, with wheels only: building a source distribution runs its code outside the sandbox."""
+def pip(
+    arguments: Sequence[str | Path], requirements: Sequence[str], *, failure: str, supply: Supply | None = None
+) -> str:
+    """`uv pip`, with wheels only: uv would build a source distribution outside the sandbox."""
     trusted = [f"--no-binary={name}" for name in load_settings().build_from_source]
     help = (
         "Check the names and the network. If a package that you trust has no wheel, set FORGE_BUILD_FROM_SOURCE=NAME."
     )
-    return uv(["pip", *arguments, "--only-binary=:all:", *trusted], requirements, failure=failure, help=help)
+    options, asked = ["--only-binary=:all:", *trusted], set[str]()
+    while True:
+        try:
+            return uv(["pip", *arguments, *options], requirements, failure=failure, help=help)
+        except _Failed as error:
+            missing = next((each for each in error.without_wheel if each not in asked), None)
+            if not (supply and missing):
+                raise
+        asked.add(missing)
+        options += ["--find-links", supply(missing).as_uri()]
 
 
 def uv(arguments: Sequence[str | Path], requirements: Sequence[str] = (), *, failure: str, help: str = "") -> str:
@@ -72,7 +109,7 @@ def uv(arguments: Sequence[str | Path], requirements: Sequence[str] = (), *, fai
     if result.code:
         from_error = result.stderr[max(result.stderr.find("error:"), 0) :]
         cause = f"uv did not finish in {_TIMEOUT} seconds." if result.timed_out else tail(from_error)
-        raise ServiceError(f"{failure}:\n{cause}", help)
+        raise _Failed(f"{failure}:\n{cause}", help, from_error)
     return result.stdout
 
 

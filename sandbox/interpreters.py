@@ -12,6 +12,7 @@ from pathlib import Path
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+from ..core import folders
 from ..core.errors import ServiceError, UsageError
 from . import installer
 
@@ -119,3 +120,4 @@ def _folders() -> Iterator[Path]:
         "~/.asdf/installs/python",
     ):
         yield from sorted(Path(versions).expanduser().absolute().glob("*/bin"), reverse=True)
+    yield from sorted(ready.with_name("bin") for ready in folders.cache().glob("programs/python-3.*/ready"))

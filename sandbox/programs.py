@@ -3,17 +3,19 @@
 import os
 import re
 import shutil
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
 
 from ..core.errors import ServiceError
+from ..core.events import Listener, ignore
 from ..core.folders import cache
 from ..core.text import tail
 from . import installer
-from .environments import build_environment
-from .interpreters import find_python
+from .environments import build_environment, task
+from .interpreters import OLDEST, find_python, specifier
 
 CLIENT = "py-rattler==0.28.0"
 """conda's own client. It is large, so it is installed on first use."""
@@ -32,12 +34,37 @@ def fetch_package(package: str) -> Path:
     return fill_once(package, lambda prefix: install_package(package, prefix))
 
 
-def fill_once(name: str, fill: Callable[[Path], None]) -> Path:
+def provide_python(requires_python: str, venv: Path | None = None, listener: Listener = ignore) -> Path:
+    """An installed Python that fits, or else conda-forge's nearest to Forge's own, newer ones first."""
+    try:
+        return find_python(requires_python, venv)
+    except ServiceError as missing:
+        if not (package := _python_package(requires_python)):
+            raise
+        try:
+            with task(f"fetch {package}", listener):
+                fetch_package(package)
+        except ServiceError as error:
+            raise ServiceError(f"{missing.message} {error.message}", missing.help) from error
+    return find_python(requires_python, venv)
+
+
+def _python_package(requires_python: str) -> str:
+    wanted, own = specifier(requires_python), sys.version_info.minor
+    for minor in (*range(own, own + 10), *range(own - 1, OLDEST[1] - 1, -1)):
+        if wanted.contains(f"3.{minor}.99"):
+            return f"python=3.{minor}"
+        if releases := list(wanted.filter(f"3.{minor}.{patch}" for patch in range(30))):
+            return f"python={releases[-1]}"
+    return ""
+
+
+def fill_once(name: str, fill: Callable[[Path], None], *, under: str = "programs") -> Path:
     """The cache's folder for the package `name`. One without its `ready` file was interrupted, and is filled again.
 
     It is filled in place, since programs hold the path that they were installed at.
     """
-    prefix = cache() / "programs" / re.sub(r"[^\w.]+", "-", name)
+    prefix = cache() / under / re.sub(r"[^\w.]+", "-", name)
     if (prefix / "ready").exists():
         return prefix
     try:

@@ -68,7 +68,10 @@ class Tools:
 
     def run(self, action: actions.Shell) -> Turn:
         with self._copy_project() as project:
-            environment, sandbox = Toolchain(project, self.listener).environment(), open_sandbox(self.settings)
+            sandbox = open_sandbox(self.settings)
+            environment = Toolchain(
+                project, self.listener, settings=self.settings, sandbox=lambda: sandbox
+            ).environment()
             passed, output = run_line(action.command, project, environment, sandbox, self.settings.gate_timeout)
             output = learn_project(self.mask, project).hide(output)
         return result(f"`{' '.join(action.command.split())[:200]}`\n{output[-_LONGEST // 2 :]}", passed=passed)

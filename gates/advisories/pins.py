@@ -11,6 +11,7 @@ from ...core.errors import ServiceError
 from ...project.model import Manifest
 from ...project.requirements import expand
 from ...sandbox.environments import resolve
+from ...sandbox.installer import Supply
 
 
 class Pin(NamedTuple):
@@ -27,7 +28,7 @@ def declared(manifest: Manifest) -> list[Requirement]:
     return [each for each in map(Requirement, texts) if _name(each) != canonicalize_name(manifest.name)]
 
 
-def resolve_pins(manifest: Manifest) -> tuple[list[Pin], list[str]]:
+def resolve_pins(manifest: Manifest, supply: Supply | None = None) -> tuple[list[Pin], list[str]]:
     """The pins, and for whatever could not be pinned, why not."""
     wanted = declared(manifest)
     indexed = [each for each in wanted if not each.url]
@@ -35,7 +36,7 @@ def resolve_pins(manifest: Manifest) -> tuple[list[Pin], list[str]]:
     gaps = unauditable(manifest)
     # A lock file that is behind the manifest says nothing of what has been added or changed since.
     unlocked = [each for each in indexed if not _is_locked(each, locked)]
-    resolved = _resolve(unlocked, manifest, gaps) if unlocked else []
+    resolved = _resolve(unlocked, manifest, gaps, supply) if unlocked else []
     return sorted({*locked, *resolved, *_exact(indexed)}), gaps
 
 
@@ -56,17 +57,19 @@ def _is_locked(requirement: Requirement, locked: list[Pin]) -> bool:
     return any(requirement.specifier.contains(version, prereleases=True) for version in versions)
 
 
-def _resolve(requirements: list[Requirement], manifest: Manifest, gaps: list[str]) -> list[Pin]:
+def _resolve(requirements: list[Requirement], manifest: Manifest, gaps: list[str], supply: Supply | None) -> list[Pin]:
     """Extras may exclude each other, and one bad name must not hide the rest, so a set that fails is halved."""
     try:
-        resolved = resolve(map(str, requirements), manifest.requires_python, excludes=manifest.sources)
+        resolved = resolve(map(str, requirements), manifest.requires_python, excludes=manifest.sources, supply=supply)
         return list(_exact(map(Requirement, resolved)))
     except ServiceError as error:
         if len(requirements) == 1 or "No solution" not in error.message:
             gaps.append(error.message)
             return []
     half = len(requirements) // 2
-    return [pin for part in (requirements[:half], requirements[half:]) for pin in _resolve(part, manifest, gaps)]
+    return [
+        pin for part in (requirements[:half], requirements[half:]) for pin in _resolve(part, manifest, gaps, supply)
+    ]
 
 
 def _exact(requirements: Iterable[Requirement]) -> Iterator[Pin]:

@@ -95,7 +95,7 @@ def _perform(context: Context, shard: _Shard, _watch: Watch) -> list[Any]:
     project, folder, timeout = context.project, context.scratch.resolve(), context.settings.gate_timeout
     if context.environment().version < CROSSHAIR_NEEDS:
         raise GateError("CrossHair needs Python 3.9 or later.", "Let the project run on a newer Python.")
-    layout = lay_out(project, folder / "project")
+    layout = lay_out(project, folder / "project", context.environment().products)
     for path, text in shard.files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(text, encoding="utf-8")

@@ -3,13 +3,14 @@
 import re
 import sys
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
 from ...core.text import count
 from ...project import providers
 from ...project.model import Project
+from ...project.products import folders_to_build, is_importable
 from ...project.providers import package_folder
 from ...project.requirements import names_of
 from .. import analysis
@@ -36,6 +37,7 @@ def run(context: Context) -> Outcome:
     runtime = names_of(manifest.for_users)
     development, build = names_of(manifest.development), names_of(_build_requirements(project))
     installed = providers.installed_modules(context.environment().site_packages) if runtime or development else {}
+    is_built = folders_to_build(project, context.settings.build)
     job = DeptryJob(
         modules=dict(project.modules),
         runtime=runtime,
@@ -44,24 +46,30 @@ def run(context: Context) -> Outcome:
         installed=sorted(installed),
         provides={name: providers.guess_modules(name) for name in (*runtime, *development, *build)} | installed,
         source=manifest.source or "pyproject.toml",
-        **_without_declaration(project),
+        **_without_declaration(project, context.environment().products if is_built else ()),
     )
     reply = analysis.analyse_each(context, project, job)
     declared = count(len(runtime), "declared dependency", "declared dependencies")
     return analysis.outcome(f"the imports of {count(len(reply.examined), 'file')} against {declared}", reply)
 
 
-def _without_declaration(project: Project) -> dict[str, Any]:
+def _without_declaration(project: Project, products: Iterable[str]) -> dict[str, Any]:
     """What can be imported with no dependency."""
     lifetimes, supported = dict(_standard_library()), providers.supported_minors(project.manifest)
-    compiled = (path for path in project.files if path.endswith((".pyx", ".so", ".pyd")))
     return {
-        "compiled": [PurePosixPath(path).name.partition(".")[0] for path in compiled],
+        "compiled": _compiled(project, products),
         "namespaces": [name for path, name in project.modules.items() if _is_namespace(project, path)],
         "python": [path for path in project.files if path.endswith(".py")],
         "standard": sorted(name for name, minors in lifetimes.items() if supported.intersection(minors)),
         "ever_standard": sorted(lifetimes),
     }
+
+
+def _compiled(project: Project, products: Iterable[str]) -> list[str]:
+    """The names of the modules that have no Python source."""
+    files = [path for path in project.files if path.endswith((".pyx", ".so", ".pyd"))]
+    files += [path.partition("/")[0] for path in products if is_importable(path)]
+    return [PurePosixPath(path).name.partition(".")[0] for path in files]
 
 
 def _is_namespace(project: Project, path: str) -> bool:

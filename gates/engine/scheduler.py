@@ -10,8 +10,6 @@ from threading import Semaphore
 from ...core.errors import ForgeError
 from ...core.events import Finished, Started
 from ...core.extras import require_extra
-from ...project.toolchain import once
-from ...sandbox.command import Sandbox
 from ..protocol import Executor, NotApplicable
 from ..registry import REGISTRY
 from ..results import GateResult
@@ -56,7 +54,7 @@ class _Schedule:
     def __init__(self, workspace: Workspace, baseline: Baseline) -> None:
         self._workspace, self._baseline = workspace, baseline
         self._listener = workspace.request.listener
-        self._sandbox = once(self._open_sandbox)
+        self._sandbox = workspace.sandbox
         self._shared = SharedWork(workspace.cache.within("shared"))
         # Futures and not threads: after a Ctrl-C during `join`, a thread that is running claims to have ended.
         self._running: list[Future[GateResult]] = []
@@ -91,11 +89,6 @@ class _Schedule:
                 self._sandbox().cancel()
             wait(self._running, _GRACE)
         self._workspace.cache.trim()
-
-    def _open_sandbox(self) -> Sandbox:
-        from ...sandbox.choose import open_sandbox
-
-        return open_sandbox(self._workspace.settings, self._listener)
 
 
 def _result_of_error(name: str, error: BaseException) -> GateResult:

@@ -1,7 +1,7 @@
 """Everything that one check works on: the snapshots, whose policy holds, and a folder that is removed afterwards."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +13,8 @@ from ...core.events import Listener, ignore
 from ...core.settings import Settings, load_settings
 from ...project.discovery import discover, discover_commit, git
 from ...project.model import Project
-from ...project.toolchain import Toolchain
+from ...project.toolchain import Toolchain, sandbox_on_demand
+from ...sandbox.command import Sandbox
 from ..registry import require_known
 from .cache.keys import installation_stamp
 
@@ -53,6 +54,7 @@ class Workspace:
     settings: Settings
     scratch: Path
     cache: Cache
+    sandbox: Callable[[], Sandbox]
     proposed: Settings
     """The checked tree's own settings, which hold only if it is trusted."""
 
@@ -82,16 +84,23 @@ def _prepare(request: CheckRequest, folder: Path, scratch: Path) -> Workspace:
     proposed = _load_settings(request, head)
     settings = _load_base_settings(request, authority) if authority else proposed
     cache = _cache(request, settings)
-    earlier = base and replace(base, venv=head.venv)
+    sandbox = sandbox_on_demand(settings, request.listener)
+
+    def tree(project: Project) -> Tree:
+        return Tree(
+            project, Toolchain(project, request.listener, cache, settings=settings, sandbox=sandbox, scratch=scratch)
+        )
+
     return Workspace(
         request=request,
-        head=Tree(head, Toolchain(head, request.listener, cache)),
-        base=earlier and Tree(earlier, Toolchain(earlier, request.listener, cache)),
+        head=tree(head),
+        base=base and tree(replace(base, venv=head.venv)),
         commit=commit,
         policy=authority or head,
         settings=settings,
         scratch=scratch,
         cache=cache,
+        sandbox=sandbox,
         proposed=proposed,
     )
 

@@ -79,7 +79,7 @@ def _pins(context: Context) -> tuple[list[Pin], list[str]]:
     key = [wanted, manifest.locked, manifest.requires_python, day_stamp()]
     if known := context.cache.get(key):
         return [Pin(name, Version(version)) for name, version in known], []
-    releases, gaps = resolve_pins(manifest)
+    releases, gaps = resolve_pins(manifest, lambda wanted: context.builder.build_release(context.interpreter(), wanted))
     if not gaps:
         context.cache.put(key, [[pin.name, str(pin.version)] for pin in releases])
     return releases, gaps

@@ -61,7 +61,8 @@ def run(context: Context) -> Outcome:
             f"The pyright settings in {own.source} switch checking off for every file.",
             "Switch it on, or pass `--skip pyright` to go without this gate.",
         )
-    check = _Check(context, ProjectCopy(context.project, own, files, context.scratch / "project"))
+    copy = ProjectCopy(context.project, own, files, context.scratch / "project", context.environment().products)
+    check = _Check(context, copy)
     reply = check.reply()
     summary = count(len(files), "file")
     if left_out := sorted({*sources} - {*files}):

@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +20,11 @@ _NOT_PASSED_ON = {"include", "exclude", "ignore", "strict", "venv", "venvPath", 
 
 
 class ProjectCopy:
-    def __init__(self, project: Project, settings: Settings, files: Iterable[str], folder: Path) -> None:
+    def __init__(
+        self, project: Project, settings: Settings, files: Iterable[str], folder: Path, products: Mapping[str, bytes]
+    ) -> None:
         self.project, self.settings = project, settings
-        self.layout = lay_out(project, folder)
+        self.layout = lay_out(project, folder, products)
         self.root = self.layout.root
         self.places = {original: copy for copy, original in self.layout.paths.items()}
         self.copies = {path: self.root / _visible(self.places[path]) for path in files}

@@ -11,6 +11,7 @@ from ..protocol import Context, GateError, NotApplicable, Outcome
 from ..suites import Suites
 from . import report
 from .coverage import find_gaps
+from .extensions import compiler_errors
 from .losses import find_losses
 
 __all__ = ["COMPARES_BASE", "EXPLANATIONS", "TOOL", "run"]
@@ -37,8 +38,10 @@ EXPLANATIONS = {
     "test-skipped": "These tests are skipped, deselected or expected to fail, so they judged nothing.",
     "only-skipped-tests": "No test that passed gets to this changed code, and a test that was skipped or already "
     "failed would. Make that test run in the sandbox, or add one that does. A waiver can accept the gap.",
-    "not-exercised": "The file is shipped and has changed, and no test was seen to use it. Forge does not build "
-    "extensions. That does not block, unless a skipped test would have used it.",
+    "not-exercised": "The file is shipped and has changed, and no test was seen to use it. That does not block, "
+    "unless a skipped test would have used it.",
+    "extension-not-built": "An optional extension does not compile, so the tests ran without it. The check cannot pass "
+    "if it compiles in the base, or if the change is in an extension's source.",
     "no-test-ran": "Every test fails or cannot be collected, and the change is not the cause. The first failure "
     "usually names what the sandbox lacks.",
 }
@@ -58,6 +61,8 @@ def _judge(suites: Suites, head: SuiteRun, before: SuiteRun) -> Outcome:
     losses, gaps = find_losses(suites), find_gaps(context, head, failures)
     findings = [*report.failures(failures, context), *report.losses(losses, context), *report.unused(gaps)]
     unchecked = [*report.unjudged(failures, head, context), *report.gaps(gaps)]
+    for error in compiler_errors(context):
+        (unchecked if error.blocking else findings).insert(0, error)
     summary = report.summary(head, before, failures, losses, context)
     if not (head.passed or findings or unchecked):
         raise NotApplicable(summary if head.idle else "no tests")

@@ -17,7 +17,7 @@ from ...project.model import Project
 from ...project.results import SuiteRun
 from ..protocol import Context
 from ..suites import Failure
-from .extensions import is_built, is_same_code
+from .extensions import compiled_sources, exported_names, is_built, is_same_code
 from .name_graph import NameGraph, Part, parts_of, words_in
 from .support_files import files_for_tests
 
@@ -37,11 +37,17 @@ class Gap(NamedTuple):
 def find_gaps(context: Context, run: SuiteRun, failures: Sequence[Failure]) -> list[Gap]:
     """A flaky test has been seen to pass."""
     idle = [*run.idle, *(each.test for each in failures if each.kind != "flaky")]
-    return list(_Coverage(context.project, context.base, run, idle).gaps()) if context.base else []
+    if not context.base:
+        return []
+    compiled = compiled_sources(
+        context.project, context.environment().products, run.record.loaded if run.passed else ()
+    )
+    return list(_Coverage(context.project, context.base, run, idle, compiled).gaps())
 
 
 class _Coverage:
-    def __init__(self, head: Project, base: Project, run: SuiteRun, idle: list[Test]) -> None:
+    def __init__(self, head: Project, base: Project, run: SuiteRun, idle: list[Test], compiled: set[str]) -> None:
+        self._compiled = compiled
         self._head, self._base, self._run, self._idle = head, base, run, idle
         differing = head.differing_files(base)
         self._differing = sorted(differing - files_for_tests(head, run) - files_for_tests(base, SuiteRun()))
@@ -102,10 +108,24 @@ class _Coverage:
         readers = {reader for reader, paths in self._run.opened.items() if path in paths}
         if any(test.id in readers for test in self._run.passed) or is_same_code(path, self._head, self._base):
             return
-        if is_built(path, self._head):
-            yield Gap(path, 0, "", self._idle)
+        if path in self._compiled or is_built(path, self._head):
+            yield from self._in_extension(path)
         elif self._idle or self._is_shipped(path):
             yield from self._in_data(path, readers)
+
+    def _in_extension(self, path: str) -> Iterator[Gap]:
+        if path in self._compiled:
+            yield from self._in_exports(path) if self._idle else ()
+        # If it was deleted, what is left of the extension was built without it, and tested.
+        elif path in self._head.files or not self._compiled:
+            yield Gap(path, 0, "", self._idle)
+
+    def _in_exports(self, path: str) -> Iterator[Gap]:
+        """Which of its lines ran is not known, so each function that it gives to Python is taken to have changed."""
+        for name in exported_names(path, self._head):
+            users = [(part, word) for word in (name, f".{name}") for part in self._graph.having(word)]
+            if not self._is_used(users) and (tests := self._reaching(part for part, _ in users)):
+                yield Gap(path, 0, name, tests)
 
     def _is_shipped(self, path: str) -> bool:
         return path.startswith(tuple(f"{each}/" for each in self._head.installs)) and not path.endswith(_NEVER_RUN)

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from ...core.errors import UsageError
@@ -14,7 +15,7 @@ from . import git, snapshot
 from .declarations import Declarations, read_declarations
 from .direct_sources import Members, read_dependencies
 from .neighbours import Neighbours
-from .packages import combined_installs, find_installs, installed_path
+from .packages import combined_installs, find_installs
 from .roles import assign_roles
 
 _VENVS = (".venv", "venv", "env", ".env")
@@ -44,7 +45,8 @@ def discover(
         manifest, members = _dependencies(declared, files, origin or folder, "")
         ignored = snapshot.python_under(folder, _packages(declared, members, files)) - set(files)
         files += snapshot.copy(folder, ignored, destination)
-        return _describe(declared, manifest, members, files, _own_environment(folder, files))
+        project = _describe(declared, manifest, members, files, _own_environment(folder, files))
+        return replace(project, origin=Location(path=".", under=origin or folder))
 
 
 def discover_commit(folder: Path, commit: str, destination: Path) -> Project:
@@ -54,13 +56,14 @@ def discover_commit(folder: Path, commit: str, destination: Path) -> Project:
         declared = read_declarations(destination)
         manifest, members = _dependencies(declared, files, folder, commit)
         files += snapshot.copy(folder, _generated_modules(folder, declared, members, files), destination)
-        return _describe(declared, manifest, members, files, None)
+        project = _describe(declared, manifest, members, files, None)
+        return replace(project, origin=Location(path=".", under=folder, commit=commit))
 
 
-def shipped_files(location: Location, project: Project) -> dict[str, bytes]:
-    """What a dependency of `project` installs, by installed path."""
-    with _explain_read_errors(), tempfile.TemporaryDirectory(prefix="forge-dependency-") as name:
-        root, folder = Path(name).resolve(), (location.under or project.root) / location.path
+def discover_dependency(location: Location, project: Project, root: Path) -> Project:
+    """A folder that `project` depends on, copied to `root`. Only its files and what it installs are known."""
+    with _explain_read_errors():
+        folder = (location.under or project.root) / location.path
         if location.under and location.commit:
             files = git.export(location.under, location.commit, root, inner=location.path)
             more = _generated_modules(folder, read_declarations(root), {}, files) if folder.is_dir() else set()
@@ -69,7 +72,17 @@ def shipped_files(location: Location, project: Project) -> dict[str, bytes]:
             more = snapshot.python_under(folder, _packages(read_declarations(root), {}, files)) - set(files)
         files += snapshot.copy(folder, more, root) if more else []
         installs = find_installs(read_declarations(root), files)
-        return {target: (root / path).read_bytes() for path in files if (target := installed_path(path, installs))}
+    origin = replace(project.origin, path=location.path) if project.origin and not location.under else location
+    return Project(
+        root=root,
+        files=tuple(sorted(files)),
+        modules={},
+        scripts=(),
+        tests=(),
+        manifest=Manifest(),
+        installs=installs,
+        origin=origin,
+    )
 
 
 def _dependencies(declared: Declarations, files: Sequence[str], folder: Path, commit: str) -> tuple[Manifest, Members]:

@@ -83,6 +83,16 @@ def untracked(folder: Path) -> list[str]:
     return [path.rstrip("/") for path in _split(_output(folder, "ls-files", "-z", "--others", "--exclude-standard"))]
 
 
+def latest_tags(folder: Path, commit: str) -> list[str]:
+    """Of the tags in the history of `commit` that hold a number: the newest with each prefix, and the newest last."""
+    order = ("--sort=version:refname", "--sort=creatordate")
+    tags = _line(
+        folder, "for-each-ref", f"--merged={commit}", *order, "--format=%(refname:strip=2)", "refs/tags"
+    ).split()
+    latest = {match[1]: tag for tag in tags if (match := re.match(r"(\D*)\d", tag))}
+    return sorted(latest.values(), key=tags.index)
+
+
 def merge_base(folder: Path, ref: str) -> str:
     if not top_level(folder):
         raise UsageError(f"--base needs git and a repository, and {folder} is in none.", "Check without --base.")

@@ -160,7 +160,7 @@ def _outermost(installs: Installs) -> Installs:
     }
 
 
-def installed_path(path: str, installs: Installs) -> str:
+def installed_path(path: str, installs: Mapping[str, str]) -> str:
     """Where `path` goes, or nothing if it is not shipped."""
     place = PurePosixPath(path)
     for prefix in (place, *place.parents):

@@ -12,6 +12,7 @@ from typing import Any, Iterator
 from ...sandbox.guest.protocol import STALL_FILE, Guest
 from ...sandbox.guest.pytest_plugin import FAILED, FINISHED, Collector, hook
 from .coverage import Probes
+from .libraries import loaded_libraries
 from .records import DESELECTED, BaselineJob, SuiteRecord, Test
 from .session import Selection, run_session
 from .signatures import Signatures
@@ -79,6 +80,7 @@ class _Survey(Collector):
             lasting=[sites[probe] for probe in self._lasting],
             opened={opener: sorted(paths) for opener, paths in self._opened.items() if paths},
             opened_by_code=sorted(self._opened_by_code),
+            loaded=loaded_libraries(self._guest.tree.root),
         )
 
     def pytest_collectstart(self, collector: Any) -> None:

@@ -130,6 +130,8 @@ class SuiteRecord(NamedTuple):
     lasting: Sequence[tuple[str, int]] = ()
     opened: Mapping[str, list[str]] = {}
     opened_by_code: Sequence[str] = ()
+    loaded: Sequence[str] = ()
+    """The names of the native libraries that the tests' process loaded from the project."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from forge.core.errors import ServiceError
 from forge.core.settings import Settings
 from forge.sandbox.choose import open_sandbox
 from forge.sandbox.interpreters import find_python
+from forge.sandbox.local import SYSTEM_PATH
 from forge.sandbox.programs import fetch_package, fill_once, find_installed, install_package
 
 PACKAGES = {
@@ -46,6 +47,13 @@ def require_python(version: str) -> None:
     except ServiceError:
         # Not `require`, which would take a version manager's shim for the program.
         _add_to_path(fetch_package(PACKAGES[f"python{version}"]) / "bin")
+
+
+def c_compiler() -> tuple[list[str], list[str]]:
+    """A build's requirements, and the command. The sandbox shows only the system's compiler, or one from a wheel."""
+    if shutil.which("cc", path=SYSTEM_PATH):
+        return [], ["cc"]
+    return ["ziglang"], ["python", "-m", "ziglang", "cc", "-nostdlib", "-O2", "-isystem", "/usr/include"]
 
 
 def skip_unless_bubblewrap(why: str) -> None:

@@ -27,7 +27,8 @@ def interpreter_stamp(python: Path) -> str:
 def environment_stamp(environment: Environment) -> str:
     """By what is installed and not by what was asked for: a range gives other releases on another day."""
     contents = [[(name, _record(site / name)) for name in _names(site)] for site in environment.site_packages]
-    return digest([interpreter_stamp(environment.python), contents])
+    products = {path: sha256(content) for path, content in environment.products.items()}
+    return digest([interpreter_stamp(environment.python), contents, products])
 
 
 def export_stamp(path: Path) -> str:

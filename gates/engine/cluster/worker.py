@@ -20,8 +20,9 @@ from ....project.model import Project
 from ....project.toolchain import Toolchain, once
 from ....sandbox.choose import open_sandbox
 from ....sandbox.command import Sandbox
-from ....sandbox.environments import Environment, build_environment, overlay
-from ....sandbox.interpreters import find_python
+from ....sandbox.environments import Environment, overlay
+from ....sandbox.programs import provide_python
+from ....sandbox.wheels import Builder
 from ...protocol import Context, Work
 from ..execution import TimedSandbox
 from ..local_executor import LocalExecutor
@@ -39,6 +40,7 @@ class Packages:
     overlaid: Mapping[str, bytes]
     excludes: tuple[str, ...]
     """The project's siblings, which no index is asked for. Their files are `overlaid`."""
+    products: Mapping[str, bytes]
 
     @staticmethod
     def of(environment: Environment) -> "Packages":
@@ -48,13 +50,20 @@ class Packages:
             is_sibling = canonicalize_name(each.name or "") in environment.excludes
             if each.name and not is_sibling and not each.read_text("direct_url.json"):
                 pins.setdefault(each.name.lower(), f"{each.name}=={each.version}")
-        return Packages(environment.version, tuple(sorted(pins.values())), environment.overlaid, environment.excludes)
+        return Packages(
+            environment.version,
+            tuple(sorted(pins.values())),
+            environment.overlaid,
+            environment.excludes,
+            environment.products,
+        )
 
     def interpreter(self) -> Path:
-        return find_python("=={}.{}.*".format(*self.python))
+        return provide_python("=={}.{}.*".format(*self.python))
 
-    def build(self) -> Environment:
-        return overlay(build_environment(self.interpreter(), self.pins, excludes=self.excludes), self.overlaid)
+    def build(self, builder: Builder) -> Environment:
+        installed = builder.install(self.interpreter(), self.pins, excludes=self.excludes)
+        return replace(overlay(installed, self.overlaid), products=self.products)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,11 +137,11 @@ def _context(spec: JobSpec, archives: tuple[bytes, ...], settings: Settings, san
     roles: dict[str, Any] = {role: None if at is None else trees[at] for role, at in spec.roles.items()}
     (folder / "scratch").mkdir()
     packages = spec.packages
-    python = packages if isinstance(packages, Packages) else Toolchain(roles["project"], ignore)
+    python = packages if isinstance(packages, Packages) else Toolchain(roles["project"], ignore, settings=settings)
 
     def environment() -> Environment:
         if isinstance(packages, Packages):
-            return packages.build()
+            return packages.build(Builder(lambda: sandbox, settings.gate_timeout, folder))
         raise ServiceError(*packages)
 
     return Context(

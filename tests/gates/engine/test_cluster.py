@@ -126,18 +126,22 @@ def test_a_worker_with_another_forge_is_refused(remotely, monkeypatch):
 
 def test_a_worker_builds_the_same_releases_and_asks_no_index_for_local_ones(remotely, monkeypatch, tmp_path):
     here = environment_of(tmp_path / "site", INSTALLED, overlaid={"my_sibling.py": b""}, excludes=("my-sibling",))
+    here = replace(here, products={"_version.py": b""})
     shadowed = write(tmp_path / "beneath", {"idna-2.dist-info/METADATA": "Name: idna\nVersion: 2\n"})
     monkeypatch.setattr(
         Toolchain, "_find_environment", lambda _: replace(here, site_packages=(*here.site_packages, shadowed))
     )
-    monkeypatch.setattr(worker, "find_python", lambda wanted: f"python{wanted}")
-    monkeypatch.setattr(worker, "build_environment", lambda python, pins, excludes: [python, *pins, *excludes])
-    monkeypatch.setattr(worker, "overlay", lambda built, files: [*built, *files])
-    result = remotely(
-        "pyright", lambda context: Outcome(summary=" ".join([context.interpreter(), *context.environment()]))
-    )
+    monkeypatch.setattr(worker, "provide_python", lambda wanted: f"python{wanted}")
+    monkeypatch.setattr(worker.Builder, "install", lambda _, python, pins, excludes: [python, *pins, *excludes])
+    monkeypatch.setattr(worker, "overlay", lambda built, files: replace(here, products={}, readable=[*built, *files]))
+
+    def describe(context):
+        built = context.environment()
+        return Outcome(summary=" ".join([context.interpreter(), *built.readable, *built.products]))
+
+    result = remotely("pyright", describe)
     python = f"python==3.{sys.version_info.minor}.*"
-    assert result.reason == f"{python} {python} Idna==3.7 attrs==25 my-sibling my_sibling.py"
+    assert result.reason == f"{python} {python} Idna==3.7 attrs==25 my-sibling my_sibling.py _version.py"
 
 
 @pytest.mark.parametrize(

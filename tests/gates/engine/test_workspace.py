@@ -92,7 +92,7 @@ def test_a_copy_and_its_base_find_their_path_dependencies_from_the_original(proj
 
 def test_the_caller_hears_why_a_virtual_environment_is_not_used(project, base, monkeypatch):
     monkeypatch.setattr(toolchain, "existing_environment", raising(ServiceError("it is broken")))
-    monkeypatch.setattr(toolchain, "build_environment", lambda *_arguments, **_options: environment_of(base, {}))
+    monkeypatch.setattr(toolchain.Builder, "install", lambda *_arguments, **_options: environment_of(base, {}))
     heard = []
     write(project, {".venv/pyvenv.cfg": "", ".venv/bin/python": ""})
     with open_workspace(CheckRequest(folder=project, base=base, listener=heard.append)) as workspace:
