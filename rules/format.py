@@ -2,13 +2,15 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from itertools import zip_longest
 
 from .model import Effect, FlowStep, Raises, Rule
+from .syntax.cells import Spelling
 from .syntax.lines import depth_change, split_lines
 from .syntax.parser import parse
-from .syntax.statements import FileSyntax
+from .syntax.statements import FileSyntax, TableSyntax
 from .syntax.tokens import BRACKETS, CLOSERS, Token, tokenize
 
 _INDENT = "  "
@@ -66,8 +68,25 @@ def step_text(step: FlowStep) -> str:
 def expression_text(node: ast.expr | None) -> str:
     """The expression as the formatter would print it."""
     assert node, "a rule has the parts that its kind needs"
-    tokens = list(tokenize(ast.unparse(_Spelling().visit(deepcopy(node)))))
-    return "".join(_Printer(FileSyntax(tokens=tokens, code=set(tokens))).lines())
+    return _code_text(list(tokenize(ast.unparse(_Spelling().visit(deepcopy(node))))))
+
+
+def cell_text(spelling: Spelling) -> str:
+    """One cell of a decision table, as the formatter prints it."""
+    return "".join(part if isinstance(part, str) else _code_text(part) for part in spelling if part)
+
+
+def _code_text(tokens: Sequence[Token]) -> str:
+    return "".join(_Printer(FileSyntax(tokens=list(tokens), code=set(tokens))).lines())
+
+
+def _aligned(table: TableSyntax) -> dict[int, str]:
+    """The header and the rows by their lines, with the bars one below the other."""
+    rows = {line: [*map(cell_text, cells)] for line, cells in table.spellings.items() if cells}
+    widths = [max(map(len, column)) for column in zip_longest(*rows.values(), fillvalue="")]
+    padded = {line: zip_longest(cells, widths, fillvalue="") for line, cells in rows.items()}
+    printed = {line: "".join(f"| {cell:{width}} " for cell, width in cells) + "|" for line, cells in padded.items()}
+    return dict.fromkeys(table.spellings, "") | printed
 
 
 def quoted(text: str) -> str:
@@ -120,6 +139,8 @@ class _Printer:
         self._before: Token | None = None
         self._glued = False
         """Whether the last token takes no space after it."""
+        tables = (each.table for each in file.operations if each.table)
+        self._rows = {line: text for table in tables for line, text in _aligned(table).items()}
 
     def lines(self) -> list[str]:
         printed: list[str] = []
@@ -128,13 +149,22 @@ class _Printer:
             if not tokens or tokens[0].kind == "comment":
                 waiting.append(tokens[0] if tokens else None)
                 continue
-            level = self._level(tokens[0])
-            if self._opens_block(tokens[0]) and None not in waiting:
-                waiting.insert(0, None)
-            printed += _between(waiting, level + 1 if tokens[0].text in CLOSERS else level)
-            printed.append(_INDENT * level + "".join(self._line(tokens, level)))
+            printed += (self._row if tokens[0].line in self._rows else self._statement_line)(waiting, tokens)
             waiting = []
         return _without_spare_blanks([*printed, *_between(waiting, 0)])
+
+    def _statement_line(self, waiting: list[Token | None], tokens: list[Token]) -> list[str]:
+        level = self._level(tokens[0])
+        if self._opens_block(tokens[0]) and None not in waiting:
+            waiting.insert(0, None)
+        above = _between(waiting, level + 1 if tokens[0].text in CLOSERS else level)
+        return [*above, _INDENT * level + "".join(self._line(tokens, level))]
+
+    def _row(self, waiting: list[Token | None], tokens: list[Token]) -> list[str]:
+        """A table has no blank lines, and no `|---|` below its header."""
+        comment = tokens[-1].text.rstrip() if tokens[-1].kind == "comment" else ""
+        line = f"{self._rows[tokens[0].line]}  {comment}".strip()
+        return [*_between([each for each in waiting if each], 1), *([_INDENT + line] if line else [])]
 
     def _opens_block(self, first: Token) -> bool:
         return first.word in ("OPERATION", "FLOW") and self._file.starts.get(first) is False

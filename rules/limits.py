@@ -9,11 +9,20 @@ CHAIN = 20
 """Declarations that each use the next."""
 PRIORITIES = 100
 """Rules that each yield to the next."""
+TABLE_ROWS = 1_000
+ORDERED_TABLE_ROWS = 200
+"""In a table whose rows are ranked or collected, where the test of each row speaks of all the others."""
 FLOW_STEPS = 100
 TYPE_PARTS = 1_000
 """A type with its records and aliases written out, which can double with every line."""
 PROBLEMS = 100
 """Past this many, the file is not a rules file with mistakes but something else."""
+
+IMPORT_BYTES = 5_000_000
+"""A spreadsheet or a DMN model."""
+UNZIPPED_BYTES = 20_000_000
+SHEET_CELLS = 200_000
+SHEET_COLUMNS = 1_024
 
 STEPS = 1_000_000
 """The work of one evaluation: about one step for each item that it builds or visits."""

@@ -1,6 +1,7 @@
 """From text to a Module that is known to be well formed and well typed."""
 
 from .constants import check_constants, check_first_state
+from .decision_tables import expand_tables
 from .diagnostics import Mistakes
 from .files import read
 from .flows import check_errors_are_raised, walk_flows
@@ -15,7 +16,8 @@ __all__ = ["load", "read"]
 def load(text: str) -> Module:
     """Raises RulesError with all the problems of the first pass that finds any: syntax, types, constants or flows."""
     mistakes = Mistakes()
-    module = declare(parse(text), mistakes)
+    file = parse(text)
+    module = expand_tables(declare(file, mistakes), file, mistakes)
     scope = check_module(module, mistakes)
     for operation in module.operations:
         check_operation(scope, operation)

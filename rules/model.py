@@ -15,6 +15,19 @@ State = Mapping[str, Mapping[Any, Any]]
 """Each table's rows by their keys."""
 
 InvariantKind = Literal["written", "key", "unique", "references", "choices"]
+HitPolicy = Literal[
+    "UNIQUE",
+    "ANY",
+    "FIRST",
+    "PRIORITY",
+    "RULE ORDER",
+    "OUTPUT ORDER",
+    "COLLECT",
+    "COLLECT SUM",
+    "COLLECT MIN",
+    "COLLECT MAX",
+    "COLLECT COUNT",
+]
 
 
 @dataclass(frozen=True)
@@ -113,6 +126,16 @@ class Route:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class DecisionTable:
+    """Which of an operation's rules were written as rows. The rules and LETs alone say what the table gives."""
+
+    policy: HitPolicy
+    rows: Mapping[str, tuple[ast.expr, ...]]
+    """By label, the condition of each cell other than `-`. An OTHERWISE row is not among them."""
+    line: int = 0
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Operation:
     name: str
     parameters: tuple[Field, ...]
@@ -123,6 +146,7 @@ class Operation:
     assumptions: tuple[ast.expr, ...] = ()
     lets: tuple[Let, ...] = ()
     rules: tuple[Rule, ...] = ()
+    table: DecisionTable | None = None
     route: Route | None = None
     fresh: tuple[Fresh, ...] = ()
     secrets: tuple[str, ...] = ()

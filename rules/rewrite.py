@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from .format import format_rules, quoted, rule_text
+from .format import expression_text, format_rules, quoted, rule_text
 from .load import load
 from .model import Let, Operation, Rule
 from .syntax.lines import split_statements
+from .syntax.parser import parse
 from .syntax.tokens import tokenize
 
 _PLACES = ("error", "if", "otherwise", "always", "example")
@@ -60,11 +61,13 @@ class Draft:
         operation = self.module.operation(operation_name)
         later = [rule for rule in operation.rules if NewRule(rule_text(rule), "").place > statement.place]
         last = max(each.line for each in [operation, *operation.rules])
-        at = later[0].line - 1 if later else self._last_line(last)
+        at = self._start(operation, later[0]) - 1 if later else self._last_line(last)
         return self._splice(at, at, [statement.line(label or self.next_label())])
 
     def rewrite(self, rule: Rule, statement: NewRule) -> Self:
-        return self._splice(rule.line - 1, self._last_line(rule.line), [statement.line(rule.label)])
+        draft = self if rule.call else self._without_table(rule.label)
+        line = draft._rule(rule.label).line
+        return draft._splice(line - 1, draft._last_line(line), [statement.line(rule.label)])
 
     def describe(self, operation_name: str, doc: str) -> Self:
         operation = self.module.operation(operation_name)
@@ -87,7 +90,7 @@ class Draft:
 
     def drop(self, label: str) -> Self:
         """A rule that yielded to this one goes on yielding to those that this one yielded to."""
-        draft, above = self, self._rule(label).unless
+        draft, above = self if self._rule(label).call else self._without_table(label), self._rule(label).unless
         for _, rule in self.rules():
             if label in rule.unless:
                 unless = dict.fromkeys(other for other in (*above, *rule.unless) if other != label)
@@ -115,6 +118,22 @@ class Draft:
     def _rule(self, label: str) -> Rule:
         return next(rule for _, rule in self.rules() if rule.label == label)
 
+    def _start(self, operation: Operation, rule: Rule) -> int:
+        """The line of the rule, or of the table that it is a row of."""
+        is_row = self.text.split("\n")[rule.line - 1].lstrip().startswith("|")
+        return operation.table.line if operation.table and is_row else rule.line
+
+    def _without_table(self, label: str) -> Self:
+        """The table beside this rule as the LETs and rules that it stands for, since an edit may fit no cell."""
+        operation = next(operation for operation, rule in self.rules() if rule.label == label)
+        file = parse(self.text)
+        table = file.operations[self.module.operations.index(operation)].table
+        if not table:
+            return self
+        span = range(table.word.line, max(table.spellings) + 1)
+        comments = [token.text for token in file.tokens if token.kind == "comment" and token.line in span]
+        return self._splice(span.start - 1, span.stop - 1, [*comments, *_statements(operation, span)])
+
     def _last_line(self, first_line: int) -> int:
         last = next(each[-1] for each in split_statements(tokenize(self.text)) if each[0].line == first_line)
         return last.line + last.text.count("\n")
@@ -122,3 +141,9 @@ class Draft:
     def _splice(self, start: int, end: int, lines: list[str]) -> Self:
         old = self.text.split("\n")
         return type(self)("\n".join([*old[:start], *lines, *old[end:]]))
+
+
+def _statements(operation: Operation, lines: range) -> list[str]:
+    lets = [f"  LET {let.name} = {expression_text(let.value)}" for let in operation.lets if let.line in lines]
+    rules = (rule for rule in operation.rules if rule.line in lines)
+    return [*lets, *(NewRule(rule_text(rule), rule.because).line(rule.label) for rule in rules)]

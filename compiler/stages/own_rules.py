@@ -15,6 +15,7 @@ from ...rules.evaluate import Evaluator, NotFixed
 from ...rules.format import format_rules, quoted, rule_text
 from ...rules.load import load, read
 from ...rules.model import Module, Operation
+from ...rules.syntax.tokens import tokenize
 from ...rules.values import source
 from ..coder.splice import patched
 from ..formatters import formatted
@@ -29,7 +30,8 @@ from .package import readme
 from .request.matching import Spot, ValueChange, replaced
 
 _TOKEN = re.compile(
-    r"""#.*|BECAUSE +(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\d[\w.]*|\w+"""
+    r"""#.*|BECAUSE +(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|"""
+    r"\d(?:\w|\.(?!\.))*|\w+"
 )
 
 
@@ -150,8 +152,7 @@ class OwnRules:
         for operation in module.operations:
             for rule in operation.rules:
                 if lines[rule.line - 1] != old[rule.line - 1] and rule.because:
-                    at = next(at for at in range(rule.line - 1, len(lines)) if "BECAUSE" in lines[at].upper())
-                    lines[at] = re.sub(r"(?i)BECAUSE +(\".*\"|'.*')", lambda _: f"BECAUSE {quoted(request)}", lines[at])
+                    _replace_reason(lines, rule.line - 1, request)
                 if rule.call and rule.outcome:
                     with suppress(NotFixed):
                         result = evaluator.result(operation, evaluator.example(operation, rule))
@@ -222,3 +223,13 @@ class OwnRules:
 
     def _free(self, path: str) -> str:
         return path if self.work.read(path) is None else self._free(path.replace(".py", "_rules.py"))
+
+
+def _replace_reason(lines: list[str], first: int, reason: str) -> None:
+    """Of the rule that starts on this line. In a table's row, the reason is the last text."""
+    if lines[first].lstrip().startswith("|"):
+        old = [token for token in tokenize(lines[first]) if token.kind == "string"][-1]
+        lines[first] = lines[first][: old.column - 1] + quoted(reason) + lines[first][old.column - 1 + old.width :]
+        return
+    at = next(at for at in range(first, len(lines)) if "BECAUSE" in lines[at].upper())
+    lines[at] = re.sub(r"(?i)BECAUSE +(\".*\"|'.*')", lambda _: f"BECAUSE {quoted(reason)}", lines[at])

@@ -19,6 +19,7 @@ from .questions import Groups, Questions
 from .session import Session
 from .symbolic.logic import all_of
 from .symbolic.unknowns import SIZE
+from .table_checks import nearest_rows, overlapping, rows_among
 
 _MOST_CONFLICTS = 10
 _OPEN_TRIES = 8
@@ -64,8 +65,9 @@ class _OperationAnalysis:
         self._examples = session.examples(operation)
         self._unproved: dict[Grade, set[str]] = {}
         self.doubts: list[Doubt] = []
+        self._overlaps: list[Sequence[Rule]] = []
         # Conditions come first, while the formulas are still free of all that the outcomes bring in.
-        self.problems = [*self._undecidable(), *self._uncovered(), *self._dead()]
+        self.problems = [*self._undecidable(), *self._uncovered(), *self._dead(), *self._overlapping()]
         self.problems += [
             *self._stuck(self._ask.refused_pin),
             *self._stuck(partial(self._ask.unsatisfiable, self._spare_results())),
@@ -128,7 +130,17 @@ class _OperationAnalysis:
 
     def _uncovered(self) -> Iterator[Problem]:
         if not self._operation.described and (witness := self._witness(self._ask.uncovered(), "gaps")) is not None:
-            yield messages.gap(self._operation, witness)
+            nearest = nearest_rows(self._session.evaluator, self._operation, witness)
+            yield messages.gap(self._operation, witness, nearest)
+
+    def _overlapping(self) -> Iterator[Problem]:
+        table = self._operation.table
+        while table and table.policy == "UNIQUE" and len(self._overlaps) < _MOST_CONFLICTS:
+            witness = self._witness(overlapping(self._ask, self._overlaps), "overlaps")
+            if witness is None:
+                return
+            self._overlaps.append(rows_among(self._operation, self._ask.returning(witness)))
+            yield messages.overlap(self._operation, witness, self._overlaps[-1])
 
     def _dead(self) -> Iterator[Problem]:
         for rule in general_rules(self._operation):
@@ -140,7 +152,7 @@ class _OperationAnalysis:
                 self._doubt(rule, f"No input was found where {rule.label} applies, but it was not proved dead.{short}")
 
     def _stuck(self, question: Callable[[Groups], Question]) -> Iterator[Problem]:
-        reported: list[Sequence[Rule]] = []
+        reported = list(self._overlaps)
         while len(reported) < _MOST_CONFLICTS:
             witness = self._witness(question(reported), "conflicts")
             if witness is None:

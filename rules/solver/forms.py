@@ -75,10 +75,14 @@ def mentions(node: ast.AST, field: str) -> bool:
 
 def rivals(operation: Operation, rule: Rule) -> list[Rule]:
     """The rules to which this one yields, directly or through others."""
-    labels = list(rule.unless)
+    if not rule.unless:
+        return []
+    by_label = {each.label: each for each in operation.rules}
+    labels, seen = list(rule.unless), set(rule.unless)
     for label in labels:
-        labels += [further for further in operation.rule(label).unless if further not in labels]
-    return [operation.rule(label) for label in labels]
+        labels += [further for further in by_label[label].unless if further not in seen]
+        seen.update(by_label[label].unless)
+    return [by_label[label] for label in labels]
 
 
 def general_rules(operation: Operation) -> list[Rule]:

@@ -77,9 +77,19 @@ def _problem(
     )
 
 
-def gap(operation: Operation, witness: Arguments) -> Problem:
+def gap(operation: Operation, witness: Arguments, nearest_rows: Sequence[Rule]) -> Problem:
+    if nearest_rows:
+        rows = "rows are" if nearest_rows[1:] else "row is"
+        message = f"no row of {operation.name} applies; the nearest {rows} {labels(nearest_rows)}"
+        help = "Widen a row, add one, end with an OTHERWISE row, or exclude the input with ASSUME."
+        return _problem("gap", operation, nearest_rows, witness, message, help)
     help = "Add a rule for this input, end with OTHERWISE, or exclude it with ASSUME."
     return _problem("gap", operation, (), witness, f"no rule of {operation.name} applies", help)
+
+
+def overlap(operation: Operation, witness: Arguments, rows: Sequence[Rule]) -> Problem:
+    help = "Narrow a row. Or say what overlapping rows mean, with a hit policy such as FIRST, ANY or COLLECT SUM."
+    return _problem("conflict", operation, rows, witness, f"rows {labels(rows)} overlap in a UNIQUE table", help)
 
 
 def _could_be(results: Sequence[Any]) -> str:
@@ -129,13 +139,15 @@ def conflict(results: Results, rules: Sequence[Rule]) -> Problem:
     message = ", ".join(_claim(results, rule) for rule in rules)
     if len(rules) == 1:
         message += f", which no {operation.returns} satisfies"
-    return _problem("conflict", operation, rules, results.arguments, message, _way_out(rules))
+    return _problem("conflict", operation, rules, results.arguments, message, _way_out(operation, rules))
 
 
-def _way_out(rules: Sequence[Rule]) -> str:
+def _way_out(operation: Operation, rules: Sequence[Rule]) -> str:
     kinds = [rule.kind for rule in rules]
     if "example" in kinds:
         return "Correct the example or the rule."
+    if operation.table and "if" in kinds and any(rule.label in operation.table.rows for rule in rules):
+        return "Narrow one of them, or make both rows of a FIRST table."
     if kinds == ["if", "if"]:
         first, second = (rule.label for rule in rules)
         return (

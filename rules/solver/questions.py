@@ -82,7 +82,7 @@ class Questions:
 
         def formula(encoding: Encoding) -> Term:
             table = encoding.table
-            return both(table.pinned.present, _besides(table, reported), negate(table.pin_allowed))
+            return both(table.pinned.present, besides(table, reported), negate(table.pin_allowed))
 
         return Question(formula=formula, confirm=lambda arguments: self._stuck(arguments, reported, pinned=True))
 
@@ -92,7 +92,7 @@ class Questions:
         def formula(encoding: Encoding) -> Term:
             table = encoding.table
             return both(
-                table.unpinned, _besides(table, reported), table.unpinned is False or _nothing_allowed(encoding, spare)
+                table.unpinned, besides(table, reported), table.unpinned is False or _nothing_allowed(encoding, spare)
             )
 
         return Question(
@@ -142,7 +142,7 @@ class Questions:
         )
 
 
-def _besides(table: DecisionTable, reported: Groups) -> Term:
+def besides(table: DecisionTable, reported: Groups) -> Term:
     return all_of(negate(all_of(table.applies[rule] for rule in group)) for group in reported)
 
 

@@ -41,7 +41,8 @@ def _group(lines: Iterable[list[Token]], *, recovering: bool) -> tuple[list[list
         if not statements or not (depth or _continues(line)):
             statements.append([])
         statements[-1] += line
-        depth = max(depth + sum(map(depth_change, line)), 0)
+        if statements[-1][0].text != "|":  # The brackets of a table's `[1..5[` do not pair.
+            depth = max(depth + sum(map(depth_change, line)), 0)
     return statements, depth
 
 

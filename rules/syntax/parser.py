@@ -21,16 +21,18 @@ from .statements import (
     ModuleSyntax,
     OperationSyntax,
     RecordSyntax,
+    TableSyntax,
 )
+from .tables import is_separator, parse_header, parse_row, parse_table
 from .tokens import Token, tokenize
 
-FORMAT = 1
+FORMAT = 2
 """The newest version of the language that this release reads."""
 
 _START = Span(1, 1, 1)
 _MODULE = 'Start the file with `MODULE name "What it is for."`.'
 _FLOW = 'Write `FLOW "What someone does"`, and its steps below.'
-_INNER = ("ASSUME", "DESCRIBED", "ROUTE", "rule", "STEP", "step")
+_INNER = ("ASSUME", "DESCRIBED", "ROUTE", "TABLE", "rule", "STEP", "step")
 _OPERATION = "Write `OPERATION name(parameter: type) -> type`."
 
 
@@ -65,8 +67,21 @@ class _Parser:
         self._operation: OperationSyntax | None = None
         self._operation_is_broken = False
         """Its rules are still read, and are not blamed for having no operation."""
+        self._format = FORMAT
+        self._table: TableSyntax | None = None
+        """The table that a line of cells here belongs to."""
+        self._table_is_broken = False
+        """Its rows cannot be read without its header, and are not blamed for that."""
 
     def read(self, tokens: list[Token]) -> None:
+        if tokens[0].text == "|":
+            with self.mistakes.within(self._operation.name.text if self._operation else ""):
+                self._table_line(tokens)
+        else:
+            self._table, self._table_is_broken = None, tokens[0].word == "TABLE"
+            self._read_statement(tokens)
+
+    def _read_statement(self, tokens: list[Token]) -> None:
         cursor = Cursor(tokens)
         first = tokens[0]
         labelled = _labelled(cursor)
@@ -84,7 +99,7 @@ class _Parser:
     def _enter(self, word: str) -> None:
         self.has_header |= word == "MODULE"
         if word != "LET":
-            self._in_operation = word in ("OPERATION", "ASSUME", "DESCRIBED", "ROUTE", "rule")
+            self._in_operation = word in ("OPERATION", "ASSUME", "DESCRIBED", "ROUTE", "TABLE", "rule")
         if word == "OPERATION" or word not in (*_STATEMENTS, *_LABELLED):
             self._operation, self._operation_is_broken = None, True
 
@@ -97,6 +112,13 @@ class _Parser:
             raise RulesError([syntax_error(version, message, "Upgrade Forge.").problem])
         if self.file.starts:
             raise syntax_error(cursor.keywords[0], "FORMAT is the first statement of a file.", "Move it to the top.")
+        self._format = int(version.text.lstrip("0"))
+
+    def _require_format(self, version: int, word: Token) -> None:
+        """For a statement that came with this version. A file that names no version may use them all."""
+        if self._format < version:
+            message = f"{word.word} is not part of format {self._format}."
+            raise syntax_error(word, message, f"Start the file with `FORMAT {version}`.")
 
     def module(self, cursor: Cursor) -> None:
         if self.file.module:
@@ -201,6 +223,33 @@ class _Parser:
         if operation := self._owner(parsed.label):
             operation.rules.append(parsed)
 
+    def table(self, cursor: Cursor) -> None:
+        table = parse_table(cursor)
+        self._require_format(2, table.word)
+        if operation := self._owner(table.word):
+            if operation.table:
+                raise syntax_error(table.word, "An operation has one TABLE.", "Give this one an operation of its own.")
+            operation.table = table
+        self._table = table
+
+    def _table_line(self, tokens: list[Token]) -> None:
+        table, line = self._table, tokens[0].line
+        self.file.starts[tokens[0]] = True
+        if not table:
+            was_broken, self._table_is_broken = self._table_is_broken, True
+            if not was_broken:
+                help = "Put a line such as `TABLE UNIQUE` above its header, and no other statement between its rows."
+                raise syntax_error(tokens[0], "This belongs to a table, and none comes before it.", help)
+        elif is_separator(tokens):
+            table.spellings[line] = []
+        elif table.header:
+            row, table.spellings[line] = parse_row(tokens, table.header)
+            table.rows.append(row)
+        else:
+            self._table = None  # until the header has been read
+            table.header, table.spellings[line] = parse_header(tokens)
+            self._table = table
+
     def _owner(self, first: Token) -> OperationSyntax | None:
         if not self._operation and not self._operation_is_broken:
             raise syntax_error(first, "This belongs to an operation, and none comes before it.", _OPERATION)
@@ -217,6 +266,7 @@ _STATEMENTS: dict[str, Callable[[_Parser, Cursor], None]] = {
     "OPERATION": _Parser.operation,
     "ASSUME": _Parser.assume,
     "DESCRIBED": _Parser.described,
+    "TABLE": _Parser.table,
     "ENTITY": _Parser.entity,
     "CALLER": _Parser.caller,
     "ROUTE": _Parser.route,

@@ -3,7 +3,8 @@
 import ast
 from dataclasses import dataclass, field
 
-from ..model import FlowStep, Invariant, Rule
+from ..model import FlowStep, HitPolicy, Invariant, Rule
+from .cells import InputCell, Spelling
 from .tokens import Token
 
 
@@ -92,6 +93,44 @@ class RuleSyntax:
 
 
 @dataclass(frozen=True)
+class HeaderSyntax:
+    inputs: tuple[ast.expr, ...]
+    outputs: dict[str, ast.expr]
+    """By the field of the result that each column gives, which is empty for all of it."""
+    has_reasons: bool
+
+    @property
+    def width(self) -> int:
+        return 1 + len(self.inputs) + len(self.outputs) + int(self.has_reasons)
+
+
+@dataclass(frozen=True)
+class RowSyntax:
+    label: Token
+    cells: tuple[InputCell, ...]
+    values: tuple[ast.expr, ...]
+    because: str
+    is_default: bool
+    """Whether it says OTHERWISE."""
+
+
+@dataclass
+class TableSyntax:
+    word: Token
+    policy: HitPolicy
+    header: HeaderSyntax | None = None
+    rows: list[RowSyntax] = field(default_factory=list)
+    spellings: dict[int, list[Spelling]] = field(default_factory=dict)
+    """For the formatter: the cells of the header and of each row, by line. Markdown's `|---|` has none."""
+
+    @property
+    def expressions(self) -> list[ast.expr]:
+        tests = (value for row in self.rows for cell in row.cells for test in cell.tests for _, value in test)
+        values = (value for row in self.rows for value in row.values)
+        return [*(self.header.inputs if self.header else ()), *tests, *values]
+
+
+@dataclass(frozen=True)
 class StepSyntax:
     step: FlowStep
     label: Token | None
@@ -119,6 +158,11 @@ class OperationSyntax:
     fresh: list[FreshSyntax] = field(default_factory=list)
     route: RouteSyntax | None = None
     described: Token | None = None
+    table: TableSyntax | None = None
+
+    @property
+    def rows(self) -> list[RowSyntax]:
+        return self.table.rows if self.table else []
 
 
 @dataclass

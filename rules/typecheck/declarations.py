@@ -23,6 +23,7 @@ from ..syntax.statements import (
     LetSyntax,
     OperationSyntax,
     RecordSyntax,
+    TableSyntax,
 )
 from ..syntax.tokens import Token
 from ..type_relations import UNKNOWN, required, walk
@@ -113,7 +114,7 @@ class _Declarations:
             self._each([*shared, *own], partial(naming.check_unclaimed, claimed=_reserved(file)))
             naming.check_unique([*shared, *own], self._mistakes)
             naming.check_unique(own, self._mistakes, any_case=True)
-        labels = [rule.label for operation in file.operations for rule in operation.rules]
+        labels = [rule.label for operation in file.operations for rule in (*operation.rules, *operation.rows)]
         labels += [invariant.label for invariant in file.invariants]
         self._each(labels, naming.check_label)
         naming.check_unique(labels, self._mistakes, any_case=True)
@@ -251,6 +252,8 @@ class _Declarations:
 def _check_described(syntax: OperationSyntax, word: Token, *, is_service: bool) -> None:
     if is_service:
         raise Mistake(word, "A service's operation cannot be DESCRIBED.", "Write its rules.")
+    if syntax.table:
+        raise Mistake(word, "An operation with a TABLE is not only DESCRIBED.", "Remove DESCRIBED.")
     if not (syntax.doc.strip() and syntax.rules) or any(each.rule.kind != "example" for each in syntax.rules):
         help = "Put the description in quotes after its signature. If rules can say what it does, remove DESCRIBED."
         raise Mistake(word, "A DESCRIBED operation has a description, at least one EXAMPLE and no other rule.", help)
@@ -294,11 +297,15 @@ def _types_used(syntax: AliasSyntax | RecordSyntax) -> set[str]:
     return _free(node for field in syntax.fields for node in (field.annotation, field.default))
 
 
+def _names_in_table(table: TableSyntax | None) -> set[str]:
+    return _free(table.expressions if table else ())
+
+
 def _names_used(syntax: LetSyntax | OperationSyntax) -> set[str]:
     if isinstance(syntax, LetSyntax):
         return _free([syntax.value], syntax.parameters or ())
     rules = [each.rule for each in syntax.rules if each.rule.kind != "example"]
     nodes = [*syntax.assumptions, *(node for rule in rules for node in (rule.condition, rule.outcome))]
     effects = (names_in(effect) for rule in rules for effect in rule.effects)
-    used = _free(nodes).union(*map(_names_used, syntax.lets), *effects)
+    used = _free(nodes).union(_names_in_table(syntax.table), *map(_names_used, syntax.lets), *effects)
     return used - {each.name.text for each in (*syntax.parameters, *syntax.lets, *syntax.fresh)}

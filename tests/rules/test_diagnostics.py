@@ -128,5 +128,5 @@ def test_no_keyword_of_the_language_is_reserved():
 
 def test_a_newer_format_asks_for_an_upgrade_and_for_nothing_else():
     assert load("FORMAT 1\n" + HEAD).name == "shop"
-    (problem,) = problems("FORMAT 2\n" + HEAD + "SOMETHING new")
+    (problem,) = problems("FORMAT 3\n" + HEAD + "SOMETHING new")
     assert problem.help == "Upgrade Forge."

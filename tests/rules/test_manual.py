@@ -13,9 +13,11 @@ from forge.rules.typecheck.members import ATTRIBUTES, CLASS_METHODS, METHODS, me
 from forge.rules.types import INT, DictOf, ListOf, SetOf
 
 MANUAL = (Path(__file__).parents[2] / "docs/reference/rules.md").read_text()
+TABLES = (Path(__file__).parents[2] / "docs/reference/decision-tables.md").read_text()
+EXAMPLES = re.findall(r"```rules\n(.*?)```", MANUAL + TABLES, re.DOTALL)
 
 
-@pytest.mark.parametrize("text", re.findall(r"```rules\n(.*?)```", MANUAL, re.DOTALL), ids=["functions", "service"])
+@pytest.mark.parametrize("text", EXAMPLES, ids=range(len(EXAMPLES)))
 def test_its_examples_load_and_are_formatted(text):
     assert load(text).operations
     assert format_rules(text) == text

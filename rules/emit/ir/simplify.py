@@ -34,6 +34,8 @@ class Simplifier:
         self._context = z3.Context()
         self._solver = z3.Solver(ctx=self._context)
         self._codes: dict[str, int] = {}
+        self._formulas: dict[ast.expr, Any] = {}
+        """Each fact is asked about again for every later rule."""
 
     def implies(self, facts: Sequence[ast.expr], claim: ast.expr) -> bool:
         doubt = [*map(self._formula, facts), z3.Not(self._formula(claim))]
@@ -62,6 +64,11 @@ class Simplifier:
         return all_of(kept) if conjunction else any_of(kept)
 
     def _formula(self, node: ast.expr) -> Any:
+        if node not in self._formulas:
+            self._formulas[node] = self._translated(node)
+        return self._formulas[node]
+
+    def _translated(self, node: ast.expr) -> Any:
         match node:
             case ast.Constant(value):
                 return z3.BoolVal(bool(value), self._context)
