@@ -10,6 +10,10 @@ from .errors import UsageError
 
 def read_text(path: Path, max_bytes: int) -> str:
     """A UTF-8 file's text, without a BOM and with plain line ends. No more than `max_bytes` of it is read."""
+    return decode_text(read_bytes(path, max_bytes), path)
+
+
+def read_bytes(path: Path, max_bytes: int) -> bytes:
     try:
         if not path.is_file():
             raise UsageError(f"{path} {'is not a file' if path.exists() else 'does not exist'}.", "Correct the path.")
@@ -19,6 +23,10 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise UsageError(f"{path} cannot be read: {error.strerror}.", "Check its permissions.") from error
     if len(data) > max_bytes:
         raise UsageError(f"{path} is larger than the limit of {max_bytes:,} bytes.", "Shorten or split it.")
+    return data
+
+
+def decode_text(data: bytes, path: Path) -> str:
     with suppress(UnicodeDecodeError):
         if b"\0" not in data:
             return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")

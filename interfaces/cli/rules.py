@@ -9,6 +9,7 @@ import typer
 from ...core.errors import Exit
 from ...core.text import count, printable
 from .output import Json, console, print_json, print_result
+from .rules_exchange import export, import_
 
 if TYPE_CHECKING:
     from ..rules_check import RulesCheck
@@ -76,6 +77,10 @@ def tests(folder: Folder = Path(), as_json: Json = False) -> None:
     lines = (f"{f.path}: {count(f.rules, 'test')}, {'up to date' if f.text is None else 'written'}." for f in files)
     way_on = "Add pytest and hypothesis to the development dependencies. `forge check` also tries proofs."
     print_result(as_json, {"status": "done", "files": rows}, *lines, way_on)
+
+
+app.command("import")(import_)
+app.command()(export)
 
 
 def _report(found: "RulesCheck", as_json: bool) -> typer.Exit:

@@ -1,0 +1,185 @@
+"""Finding the table in a plain sheet: its header, its rows, and what each column is for."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ...core.errors import UsageError
+from ..diagnostics import did_you_mean, quote
+from ..model import HitPolicy
+from ..syntax.tables import POLICIES
+from .documents import Unreadable
+from .names import snake_case
+from .options import Options
+from .sheet_cells import kind_shown, tests_order
+from .sheets import Cell, Sheet
+
+_LETTERS: dict[str, HitPolicy] = dict(
+    zip(("U", "A", "F", "P", "R", "O", "C", "C+", "C<", "C>", "C#"), POLICIES, strict=True)
+)
+_LABELS = ("rule", "rules", "#", "no", "no.", "nr", "nr.", "row", "rule no", "rule no.", "rule #", "rule id")
+_REMARKS = ("because", "note", "notes", "comment", "comments", "remark", "remarks", "annotation", "annotations")
+_REASONS = ("reason", "reasons", "description")
+"""Headers that may as well be those of a result."""
+
+
+@dataclass(frozen=True)
+class SheetColumn:
+    header: Cell
+    cells: list[Cell]
+
+    @property
+    def title(self) -> str:
+        return " ".join(self.header.text.lower().split())
+
+
+@dataclass(frozen=True)
+class Layout:
+    policy: HitPolicy
+    labels: SheetColumn | None
+    inputs: list[SheetColumn]
+    outputs: list[SheetColumn]
+    reasons: SheetColumn | None
+    notes: list[str]
+
+
+def _policy_named(name: str) -> HitPolicy | None:
+    """In any case, with hyphens, or by DMN's letter."""
+    spelt = " ".join(re.sub(r"[-_()]", " ", name).upper().split())
+    for policy in POLICIES:
+        if spelt in (policy, policy.removeprefix("COLLECT ")):
+            return policy
+    return _LETTERS.get(spelt)
+
+
+def has_table(sheet: Sheet) -> bool:
+    return sum(len(_distinct(row)) > 1 for row in sheet.rows) > 1
+
+
+def find_layout(sheet: Sheet, options: Options) -> Layout:
+    if not has_table(sheet):
+        help = "A table has a header and at least one row, with a column for each input and one for the result."
+        raise Unreadable(sheet.place, "There is no table here.", help)
+    rows = [row for row in sheet.rows if _distinct(row)]
+    at = _header_at(rows)
+    body = [row for row in rows[at + 1 :] if _texts(row) != _texts(rows[at])]  # Each page may repeat the header.
+    notes = _drop_footnotes(body)
+    if not body:
+        raise rows[at][0].unreadable("The table has no row below its header.", "Add one.")
+    columns = _columns(rows[at], body)
+    labels = columns.pop(0) if _holds_labels(columns) else None
+    reasons = columns.pop() if _holds_reasons(columns, options) else None
+    _check_headers(columns)
+    inputs, outputs = _split(columns, options, sheet)
+    return Layout(_policy(options, rows[:at], labels), labels, inputs, outputs, reasons, notes)
+
+
+def _texts(row: Sequence[Cell]) -> list[str]:
+    return [cell.text for cell in row]
+
+
+def _distinct(row: Sequence[Cell]) -> list[Cell]:
+    """The filled cells. Merged ones count once."""
+    return list({(cell.row, cell.column): cell for cell in row if cell.text}.values())
+
+
+def _header_at(rows: list[list[Cell]]) -> int:
+    """The first row that is as wide as the table and holds only words. What stands above it is a title."""
+    wide = _wide_rows(rows)
+    for at, cells in wide.items():
+        if all(map(_is_word, cells)) and not cells[0].text.endswith(":"):
+            return at
+        if any(tests_order(cell.text) for cell in cells):
+            break
+    first = next(iter(wide.values()), _distinct(rows[0]))
+    cell = next((cell for cell in first if not _is_word(cell)), first[0])
+    raise cell.unreadable(f"The table needs a header, and {quote(cell.text)} is none.", "Give each column a name.")
+
+
+def _wide_rows(rows: list[list[Cell]]) -> dict[int, list[Cell]]:
+    """The filled cells of the rows that have as many as most rows do, or more."""
+    filled = {at: _distinct(row) for at, row in enumerate(rows) if not _stated_policy(row)}
+    widths = Counter(len(cells) for cells in filled.values() if cells[1:])
+    usual = max(widths, key=lambda width: (widths[width], width), default=2)
+    return {at: cells for at, cells in filled.items() if len(cells) >= usual}
+
+
+def _is_word(cell: Cell) -> bool:
+    return kind_shown(cell.text) == "text" and not re.match(r"[<>=\[\]\-]", cell.text)
+
+
+def _drop_footnotes(body: list[list[Cell]]) -> list[str]:
+    """A sentence on its own below the table, which could not be a row with its other cells missing."""
+    notes = []
+    while body and len(found := _distinct(body[-1])) == 1 and _is_footnote(found[0], body):
+        notes.insert(0, f"{found[0].place}: Left out as a footnote: {quote(found[0].text)}")
+        body.pop()
+    return notes
+
+
+def _is_footnote(cell: Cell, body: list[list[Cell]]) -> bool:
+    last = max((each.row for row in body if len(_distinct(row)) > 1 for each in row), default=cell.row)
+    return _is_word(cell) and (cell.row > last + 1 or len(cell.text.split()) > 3)
+
+
+def _columns(header: list[Cell], body: list[list[Cell]]) -> list[SheetColumn]:
+    pairs = zip(header, zip(*body, strict=True), strict=True)
+    columns = [SheetColumn(top, [replace(cell, header=top.text) for cell in cells]) for top, cells in pairs]
+    return [column for column in columns if column.header.text or any(cell.text for cell in column.cells)]
+
+
+def _holds_labels(columns: list[SheetColumn]) -> bool:
+    """A column headed `A` or `P` may as well be an input, so DMN's letter must stand over the rows' numbers."""
+    first, texts = columns[0], [cell.text for cell in columns[0].cells]
+    if len(columns) < 3 or len(set(filter(None, texts))) < len([*filter(None, texts)]):
+        return False
+    counted = [[str(number) for number in range(start, start + len(texts))] for start in (0, 1)]
+    lettered = first.title.upper() in _LETTERS and len(columns[1].title) > 1
+    return first.title in _LABELS or (texts in counted and (lettered or not first.title))
+
+
+def _holds_reasons(columns: list[SheetColumn], options: Options) -> bool:
+    titles = (*_REMARKS, *_REASONS) if options.results else _REMARKS
+    last = columns[-1].title
+    return len(columns) > 2 and last in titles and snake_case(last) not in map(snake_case, options.results)
+
+
+def _check_headers(columns: list[SheetColumn]) -> None:
+    named: dict[str, SheetColumn] = {}
+    for column in columns:
+        if not column.title:
+            cell = next(cell for cell in column.cells if cell.text)
+            raise cell.unreadable(f"{quote(cell.text)} stands in a column with no header.", "Add one, or clear it.")
+        if named.setdefault(column.title, column) is not column:
+            message = f"An earlier column is headed {quote(column.header.text)} too."
+            raise column.header.unreadable(message, "Rename one of them.")
+
+
+def _split(columns: list[SheetColumn], options: Options, sheet: Sheet) -> tuple[list[SheetColumn], list[SheetColumn]]:
+    known, wanted = [snake_case(each.header.text) for each in columns], [*map(snake_case, options.results)]
+    for name in set(wanted) - set(known):
+        help = did_you_mean(name, known, f"Its columns are {', '.join(known)}.")
+        raise Unreadable(sheet.place, f"No column is headed {quote(name)}.", help)
+    outputs = [column for column, name in zip(columns, known, strict=True) if name in wanted] or columns[-1:]
+    if len(outputs) == len(columns):
+        raise Unreadable(sheet.place, "No column is left for an input.", "Name fewer columns with --result.")
+    return [column for column in columns if column not in outputs], outputs
+
+
+def _stated_policy(row: Sequence[Cell]) -> str:
+    found = re.fullmatch(r"hit[ _-]?policy\s*:?\s*(.+)", " ".join(cell.text for cell in _distinct(row)), re.IGNORECASE)
+    return found[1] if found else ""
+
+
+def _policy(options: Options, above: list[list[Cell]], labels: SheetColumn | None) -> HitPolicy:
+    help = f"Choose from {', '.join(POLICIES).lower()}."
+    if options.policy:
+        if not (policy := _policy_named(options.policy)):
+            raise UsageError(f"{quote(options.policy)} is not a hit policy.", help)
+        return policy
+    for row in (row for row in above if _stated_policy(row)):
+        if not (policy := _policy_named(_stated_policy(row))):
+            raise _distinct(row)[-1].unreadable(f"{quote(_stated_policy(row))} is not a hit policy.", help)
+        return policy
+    return _LETTERS.get(labels.title.upper() if labels else "", "UNIQUE")
