@@ -10,6 +10,7 @@ from pathlib import Path
 from ...core.errors import UsageError
 from ...core.hashing import digest, sha256
 from ...gates.source_page import ATTESTATION
+from .swap import replace_files
 
 Files = Mapping[str, str]
 Contents = Mapping[str, str | bytes]
@@ -110,10 +111,11 @@ def deliver(workdir: Path, files: Contents, run: str) -> None:
         shutil.rmtree(parcel, ignore_errors=True)
         if not (inside and _holds_only(workdir, files)):
             require_free(workdir)
-        write(parcel, files)
-        if inside:
-            _unpack(parcel, workdir)
+        if inside:  # The folder itself stays, since a shell may be standing in it. The attestation goes last.
+            paths = sorted(files, key=lambda path: path == ATTESTATION)
+            replace_files(workdir, {path: _as_latin_1(files[path]) for path in paths}, {})
         else:
+            write(parcel, files)
             parcel.rename(workdir)
     except OSError as error:
         raise UsageError(f"{workdir} cannot be written: {error}.", "Name another folder with --workdir.") from error
@@ -128,9 +130,5 @@ def _holds_only(workdir: Path, files: Contents) -> bool:
     return hashes_on_disk(workdir).items() <= hashes(files).items()
 
 
-def _unpack(parcel: Path, workdir: Path) -> None:
-    """The folder itself stays, since a shell may be standing in it. The attestation goes last."""
-    for source in sorted(_leaves(parcel), key=lambda path: path.name == ATTESTATION):
-        target = workdir / source.relative_to(parcel)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        source.replace(target)
+def _as_latin_1(content: str | bytes) -> str:
+    return (content.encode() if isinstance(content, str) else content).decode("latin-1")

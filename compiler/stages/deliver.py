@@ -1,8 +1,5 @@
 """Writing an approved change to the user's folder, and taking an edit back."""
 
-import json
-import subprocess
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
@@ -16,6 +13,7 @@ from ..results import Applied, Destination, Done
 from ..runs import tree
 from ..runs.journal import Journal
 from ..runs.session import Session
+from ..runs.swap import replace_files
 from ..workspace import Changes, Workspace, to_json
 
 _Stored = dict[str, str | None]
@@ -41,17 +39,11 @@ class _Record(BaseModel):
                 f"{', '.join(foreign[:5])} has other changes than the edit's, so nothing was {verb}.",
                 "Take those back first. If another edit made them, undo that one.",
             )
-        files = [
-            (str((self.folder / path).resolve()), content, self.modes.get(path)) for path, content in wanted.items()
-        ]
-        files.sort(key=lambda file: file[1] is None)
-        argv = [sys.executable, "-I", Path(__file__).with_name("swap.py")]
-        with subprocess.Popen(
-            argv, start_new_session=True, text=True, stdin=subprocess.PIPE, stderr=subprocess.PIPE
-        ) as child:
-            _, cause = child.communicate(json.dumps(files))
-        if child.returncode:
-            raise ServiceError(f"Nothing was {verb}: {cause.strip()}", "Check the folder's permissions and the disk.")
+        try:
+            replace_files(self.folder, wanted, self.modes)
+        except OSError as error:
+            way_out = "Check the folder's permissions and the disk."
+            raise ServiceError(f"Nothing was {verb}: {error}", way_out) from error
 
 
 def claim_folder(session: Session, name: str) -> Path:
