@@ -38,6 +38,8 @@ class Waiver(BaseModel):
 
 class CheckSettings(BaseModel):
     strict: bool = False
+    application: bool = False
+    """No other code imports the project, so it has no public API for griffe to guard."""
     max_complexity: int = Field(default=10, ge=1)
     min_mutation_score: float = Field(default=70, ge=0, le=100)
     mutate: tuple[str, ...] = ()

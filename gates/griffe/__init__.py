@@ -51,18 +51,24 @@ EXPLANATIONS = {
 
 
 def run(context: Context) -> Outcome:
-    project, base = context.project, context.base
+    project, base = context.project, None if context.settings.application else context.base
     unloaded: list[Finding] = []
     rules = [_describe(path, module) for path, module in load_specifications(context, unloaded)]
     modules, before = _importable(project), _importable(base) if base else {}
     if not (rules or unloaded or before):
-        raise NotApplicable("the base ships no Python to compare" if base else "no base to compare, and no rules")
+        raise NotApplicable(_why_nothing(context))
     job = GriffeJob(modules=modules, rules=rules, base_root=str(base.root) if base else "", base_modules=before)
     reply = analysis.analyse(context, job, modules)
     _excuse_broken_base(reply)
     reply.unchecked += unloaded
     against = _against(before, rules)
     return analysis.outcome(f"{count(len(reply.examined), 'module')} against {against}", reply)
+
+
+def _why_nothing(context: Context) -> str:
+    if context.settings.application:
+        return "an application has no public API to guard"
+    return "the base ships no Python to compare" if context.base else "no base to compare, and no rules"
 
 
 def _against(before: Sized, rules: Sized) -> str:

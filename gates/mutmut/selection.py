@@ -8,9 +8,11 @@ from pathlib import PurePosixPath
 from pathspec import GitIgnoreSpec
 
 from ...core.errors import ServiceError
+from ...core.text import count
 from ...project.model import Project
 from ..protocol import Context, GateError, NotApplicable
 from .diff import Diff, may_change_tests
+from .exemptions import find_exempt
 from .guest.records import Function, Mutant
 from .tree import MutatedTree
 
@@ -20,18 +22,39 @@ class Selection:
     head: MutatedTree
     change: Diff | None
     functions: list[Function]
+    exempt: dict[str, str] = field(default_factory=dict)
+    """The files whose functions would have been mutated, and the kind of each."""
     mutants: list[Mutant] = field(default_factory=list)
     suppressed: list[Mutant] = field(default_factory=list)
+
+    @property
+    def exemptions(self) -> str:
+        """Words for the summary."""
+        if not self.exempt:
+            return ""
+        first, *others = sorted(self.exempt)
+        files = f"{first} and {count(len(others), 'other file')}" if others else first
+        return f"not mutated, as {' or '.join(sorted({*self.exempt.values()}))}: {files}"
 
 
 def select(context: Context) -> Selection:
     head = MutatedTree(context, context.project, _required_modules(context))
     change = context.base and Diff(head, MutatedTree(context, context.base, modules_to_mutate(context, context.base)))
     asked = [each for each in head.functions.values() if _is_asked_for(each, context.functions)]
+    asked, left_out = _without_exempt(context, asked, change)
     edited = list(filter(change.edits, asked)) if change else asked
     chosen = {each.key for each in edited} | _run_tests(head, change, edited, context.workers)
     chosen |= change.abandoned() if change else set()
-    return _with_mutants(Selection(head, change, [each for each in asked if each.key in chosen]), context)
+    return _with_mutants(Selection(head, change, [each for each in asked if each.key in chosen], left_out), context)
+
+
+def _without_exempt(
+    context: Context, functions: list[Function], change: Diff | None
+) -> tuple[list[Function], dict[str, str]]:
+    """The functions that may be mutated, and the exempt files that a reader would expect to be."""
+    exempt = find_exempt(context, {each.path for each in functions})
+    edited = {each.path for each in functions if not change or change.edits(each)}
+    return [each for each in functions if each.path not in exempt], {path: exempt[path] for path in edited & {*exempt}}
 
 
 def _run_tests(head: MutatedTree, change: Diff | None, edited: list[Function], workers: int) -> set[str]:

@@ -15,7 +15,9 @@ from .. import analysis
 from ..guest.reply import Reply
 from ..protocol import Context, Defect, GateError, Outcome
 from . import settings, tool
+from .frameworks import Error, Frameworks
 from .outline import Outline, outlines, worth_reading
+from .stubs import add_stubs
 from .tool import Diagnostic
 from .workspace import ProjectCopy
 
@@ -70,14 +72,23 @@ def run(context: Context) -> Outcome:
         reply.findings.append(_left_out(own.source, left_out))
     if own.relaxed:
         summary += f"; {own.source} relaxes {count(len(own.relaxed), 'rule')}"
+    summary = "; ".join(filter(None, [summary, *check.remarks()]))
     facts = {"files": len(files), "left_out": left_out, "relaxed_rules": own.relaxed}
-    return replace(analysis.outcome(summary, reply), facts=facts)
+    return replace(analysis.outcome(summary, reply), facts=facts, reusable=check.typed.is_complete)
 
 
 class _Check:
     def __init__(self, context: Context, workspace: ProjectCopy) -> None:
         self.context, self.workspace = context, workspace
         self.outlines = outlines(context, [path for path, text in workspace.texts.items() if worth_reading(text)])
+        self.typed, self.frameworks = add_stubs(context), Frameworks(context)
+        self.explained: set[Diagnostic] = set()
+        """The errors that are about what a framework makes at run time."""
+
+    def remarks(self) -> Iterator[str]:
+        yield self.typed.remark
+        if self.explained:
+            yield f"{count(len(self.explained), 'error')} left out, about what a framework makes at run time"
 
     def reply(self) -> Reply:
         reply = Reply(examined=list(self.workspace.copies))
@@ -94,7 +105,9 @@ class _Check:
         if not files:
             return []
         copies = [self.workspace.copies[path] for path in files]
-        return tool.errors(self.context, self.workspace.config(name, files), copies, *options)
+        errors = tool.errors(self.context, self.typed.environment, self.workspace.config(name, files), copies, *options)
+        self.explained.update(error for error in errors if self.frameworks.explain(self.quoted(error)))
+        return [error for error in errors if error not in self.explained]
 
     def on_other_platforms(self) -> Iterator[Diagnostic]:
         """pyright skips branches for other platforms. Their packages are not installed here, and may be missing."""
@@ -131,22 +144,26 @@ class _Check:
     def outline(self, error: Diagnostic) -> Outline:
         return self.outlines.get(self.path(error), Outline())
 
-    def finding(self, error: Diagnostic) -> Finding:
+    def quoted(self, error: Diagnostic) -> Error:
         path = self.path(error)
         units = [*self.workspace.texts[path].split("\n"), ""][error.line - 1].encode("utf-16-le", "surrogatepass")
         end = error.end_column * 2 if error.last_line == error.line else None
         before, marked = (part.decode("utf-16-le", "replace") for part in (units[: error.column * 2], units[:end]))
         message, _, detail = error.message.replace(f"{self.workspace.root}/", "").partition("\n")
+        return Error(path, error.line, message, detail, before, marked[len(before) :])
+
+    def finding(self, error: Diagnostic) -> Finding:
+        quoted = self.quoted(error)
         excuse = self.excuse(error) if error.rule in _UNRESOLVED else ""
         return Finding(
             code=error.rule,
-            message=message,
-            detail=detail,
+            message=quoted.message,
+            detail=quoted.detail,
             help=_ADVICE.get(error.rule, _ADVICE["reportGeneralTypeIssues"]),
-            path=path,
+            path=quoted.path,
             line=error.line,
-            column=len(before) + 1,
-            width=len(marked) - len(before),
+            column=len(quoted.before) + 1,
+            width=len(quoted.marked),
             blocking=not excuse,
             note=excuse,
         )

@@ -1,6 +1,9 @@
 """The vulture gate: code that is certainly dead."""
 
+from functools import partial
+
 from ...core.text import count
+from ...project import frameworks
 from .. import analysis
 from ..protocol import Context, Defect, NotApplicable, Outcome
 from ..specifications import load_specifications
@@ -26,7 +29,13 @@ def run(context: Context) -> Outcome:
     project = context.project
     if not project.modules:
         raise NotApplicable("the project ships no Python")
-    job = VultureJob(tests=[*project.scripts, *project.tests], modules=project.modules, strict=context.settings.strict)
+    job = VultureJob(
+        tests=[*project.scripts, *project.tests],
+        modules=project.modules,
+        strict=context.settings.strict,
+        migrations=sorted(frameworks.migrations(project)),
+        settings=list(filter(partial(frameworks.is_settings, project), project.modules)),
+    )
     reply = analysis.analyse(context, job, project.modules)
     if any(finding.code == "unused-argument" for finding in reply.findings):
         fixed = {operation.name for _, module in load_specifications(context, []) for operation in module.operations}

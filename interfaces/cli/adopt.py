@@ -20,14 +20,20 @@ Host = Annotated[
     Literal["github", "gitlab", "none"] | None, typer.Option(help="Where the job runs. By default, a guess.")
 ]
 Source = Annotated[str | None, typer.Option(metavar="URL", help="The git URL or wheel that CI installs Forge from.")]
+Kind = Annotated[
+    bool | None,
+    typer.Option("--application/--library", help="An application has no public API to guard. By default, a guess."),
+]
 
 
 @app.command()
-def init(folder: Folder = Path(), ci: Host = None, source: Source = None, as_json: Json = False) -> None:
+def init(
+    folder: Folder = Path(), ci: Host = None, source: Source = None, application: Kind = None, as_json: Json = False
+) -> None:
     """Add Forge's settings and a CI job to a project."""
     from ...gates.adoption import initialise
 
-    steps = initialise(folder, ci, source)
+    steps = initialise(folder, ci, source, is_application=application)
     rows = [
         {"path": os.path.relpath(step.path, folder), "written": step.written, "advice": step.advice} for step in steps
     ]

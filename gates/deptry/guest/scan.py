@@ -27,6 +27,17 @@ _IGNORE = re.compile(r"#\s*deptry:\s*ignore\b(?:\s*\[([^\]]*)\])?")
 _SCRIPT_METADATA = re.compile(r"(?m)^# /// script\n((?:#(?: .*)?\n)+?)# ///$")
 _RUNNERS = {"setup.py": {"setuptools", "distutils"}, "noxfile.py": {"nox"}, "tasks.py": {"invoke"}}
 """A tool that runs a script is there when the script imports it."""
+_BUILT_ON = {
+    "alembic": ("sqlalchemy",),
+    "django": ("asgiref",),
+    "fastapi": ("pydantic", "starlette"),
+    "flask": ("click", "itsdangerous", "jinja2", "markupsafe", "werkzeug"),
+    "flask-migrate": ("alembic", "sqlalchemy"),
+    "flask-sqlalchemy": ("sqlalchemy",),
+    "flask-wtf": ("wtforms",),
+    "sqlmodel": ("pydantic", "sqlalchemy"),
+}
+"""What a framework cannot be installed without, and has its users import. Declaring the framework declares these."""
 
 _WORDING = {
     "DEP001": ("`{module}` is imported but not declared.", "Add its package to the dependencies in {source}."),
@@ -65,6 +76,7 @@ class _Judge:
         shipped = {*job.modules.values()} - {*job.namespaces}
         self.shipped = _Local([*shipped, *job.compiled], job.compiled)
         self.beside: dict[PurePosixPath, _Local] = {}
+        self.runtime = [*job.runtime, *(part for name in job.runtime for part in _BUILT_ON.get(name, ()))]
         self.providers = _Providers(job.provides, [*job.runtime, *job.development])
 
     def check(self, source: CheckedFile, reply: Reply[None]) -> None:
@@ -102,7 +114,7 @@ class _Judge:
 
     def violations(self, source: CheckedFile, found: Import, name: str) -> Iterator[tuple[str, str]]:
         owners, development = self.providers.owners(name), self.job.development
-        allowed = self.job.runtime
+        allowed = self.runtime
         if source.path not in self.job.modules:
             inline = _inline(source)
             allowed = [*allowed, *development, *self.job.build, *inline]

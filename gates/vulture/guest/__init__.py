@@ -13,3 +13,5 @@ class VultureJob(StaticJob[None]):
     """Files that are not judged, but whose uses count."""
     modules: Mapping[str, str]
     strict: bool
+    migrations: Sequence[str]
+    settings: Sequence[str]

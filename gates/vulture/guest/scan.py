@@ -16,6 +16,7 @@ from ...guest.imports import imports
 from ...guest.reply import Reply
 from ...guest.source import CheckedFile, own_lines, read
 from . import VultureJob
+from .frameworks import FrameworkUses
 from .reachability import Reachability
 from .uses import Uses, named_in_text
 
@@ -56,6 +57,7 @@ def _is_silenced(source: CheckedFile, code: str, lines: set[int]) -> bool:
 class _Project:
     def __init__(self, job: VultureJob, sources: list[CheckedFile]) -> None:
         self.job, self.sources = job, sources
+        self.frameworks = FrameworkUses(job, sources)
 
     @cached_property
     def uses(self) -> Uses:
@@ -109,6 +111,8 @@ class _File:
             return True
         if (self.name, name) in taken or (self.name, "*") in taken:
             return True
+        if self.project.frameworks.needs(self.source, node, alias):
+            return True
         return self.is_package and not self.source.symbol(node.lineno) and not _is_standard(node, alias)
 
     @cached_property
@@ -138,6 +142,8 @@ class _File:
     def must_take(self, function: Function, arg: ast.arg) -> bool:
         """Whether something other than the function's body decides its parameters."""
         if arg.arg in _GIVEN or _is_stub(function) or self.is_called_from_outside(function):
+            return True
+        if self.source.path in self.project.job.migrations:
             return True
         if any(base_name(node) in {"locals", "vars"} for node in ast.walk(function)):
             return True
