@@ -23,6 +23,8 @@ IMPORT_BYTES = 5_000_000
 UNZIPPED_BYTES = 20_000_000
 SHEET_CELLS = 200_000
 SHEET_COLUMNS = 1_024
+DATA_LINE = 100_000
+"""Characters in one line of a file of inputs, which may have any number of lines."""
 
 STEPS = 1_000_000
 """The work of one evaluation: about one step for each item that it builds or visits."""

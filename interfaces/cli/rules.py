@@ -10,6 +10,7 @@ from ...core.errors import Exit
 from ...core.text import count, printable
 from .output import Json, console, print_json, print_result
 from .rules_exchange import export, import_
+from .rules_simulation import diff, eval_
 
 if TYPE_CHECKING:
     from ..rules_check import RulesCheck
@@ -81,6 +82,8 @@ def tests(folder: Folder = Path(), as_json: Json = False) -> None:
 
 app.command("import")(import_)
 app.command()(export)
+app.command("eval")(eval_)
+app.command()(diff)
 
 
 def _report(found: "RulesCheck", as_json: bool) -> typer.Exit:

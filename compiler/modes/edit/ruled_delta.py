@@ -1,23 +1,24 @@
 """The delta of code that has rules of its own."""
 
 import ast
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Self
 
 from ....core.errors import BlockedError, ForgeError
 from ....project.differential import Function, Question, Trial
 from ....project.index.names import Symbol
 from ....project.outline import Outline
-from ....rules import emit, solver
+from ....rules import emit
+from ....rules.diff import diff_operation
 from ....rules.emit.checks.suite import test_file
 from ....rules.evaluate import Evaluator, Undefined
 from ....rules.format import rule_text
 from ....rules.load import load
 from ....rules.model import Module, Operation
-from ....rules.values import describe
 from ...coder.splice import patched
 from ...formatters import formatted
 from ...results import MarkedDelta, MarkedRule, RuleReport
@@ -74,7 +75,7 @@ class DeclaredRules:
         if narrower := approve(work.session, widening(work, beyond, derived)):
             return self.delta([*requests, narrower])
         kept = [name for name in names if name in _by_name(own.new)]
-        marked = MarkedDelta(self._mark_all(derived), list(map(self._solve, kept)))
+        marked = MarkedDelta(self._mark_all(derived), list(chain.from_iterable(map(self._solve, kept))))
         changed = {rule.id for rule in marked.delta if rule.mark != "PRESERVE"}
         home = functions(work, [self.symbol])[0].path
         subjects = functions(work, filter(None, map(own.symbol, kept)))
@@ -134,14 +135,14 @@ class DeclaredRules:
             return MarkedRule.of(rule, was, is_changed=False, is_tested=False)
         return MarkedRule.of(rule, was, is_changed=rule.is_among(failed), is_tested=True)
 
-    def _solve(self, name: str) -> str:
-        old, new = self.own.old, self.own.new
+    def _solve(self, name: str) -> Iterator[str]:
         checked = self.own.checked.operation(name).checked.replace("_", ", ")
-        account = f"The solver finds no gap or conflict in the new rules of {name} ({checked})."
-        if name in _by_name(old) and old.operation(name).signature == new.operation(name).signature:
-            witness = solver.distinguish(new, old, name)
-            account += "" if isinstance(witness, str) else f" They differ from the old at {name}({describe(witness)})."
-        return account
+        yield f"The solver finds no gap or conflict in the new rules of {name} ({checked})."
+        found = diff_operation(self.own.old, self.own.new, name)
+        if found.status == "same":
+            yield f"The new rules of {name} are proved to give what the old ones do."
+        yield from (f"{each.extent}, the outcome changes: {each.change(name)}" for each in found.ranges)
+        yield from found.remarks()
 
     def _lower(self, names: Sequence[str], home: str) -> tuple[Changes, Changes]:
         """The operations' file, if the rules fix their code; and the other files, such as those of types and errors."""
