@@ -23,8 +23,8 @@ def test_only_what_the_base_vouches_for_is_spared(tmp_path):
     }
     root = commit(project(tmp_path, base))
     spared = {
-        "shop/client.py": untested("client", GENERATED, 3),
-        "shop/settings.py": untested("setting", SETTINGS, 4),
+        "shop/client.py": untested("client", GENERATED) + untested("call", factor=3),
+        "shop/settings.py": untested("setting", SETTINGS) + untested("flag", factor=4),
         "shop/migrations/0001_initial.py": untested("forwards", MIGRATION, 5),
     }
     disguised = {
@@ -36,7 +36,7 @@ def test_only_what_the_base_vouches_for_is_spared(tmp_path):
     result = mutate(write(root, spared | disguised), base="main")
     assert blocking_symbols(result) == {"tax", "new", "configured", "price"}
     named = mutate(root, base="main", mutate=["shop/client.py", "shop/migrations/"])
-    assert blocking_symbols(named) == {"client", "price"}
+    assert blocking_symbols(named) == {"call", "price"}
 
 
 def test_a_model_cannot_call_its_code_generated(tmp_path):
