@@ -34,6 +34,7 @@ class DirectSource:
     entry_points: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     runtime: tuple[str, ...] = ()
     extras: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    development: tuple[str, ...] = ()
     unread: tuple[str, ...] = ()
     """Why `runtime` is incomplete."""
 
@@ -54,6 +55,10 @@ class Manifest:
     development: tuple[str, ...] = ()
     locked: tuple[str, ...] = ()
     """`name==version` for the runtime and extra dependencies, transitive ones too, if a lock file says."""
+    constraints: tuple[str, ...] = ()
+    """All of that file's versions that an installer can be held to, those for development too."""
+    workspace: str = ""
+    """The path to the root of the workspace that the project is in, if it is in one."""
     source: str = ""
     """The file that declares the runtime dependencies."""
     unread: tuple[Finding, ...] = ()
@@ -107,7 +112,7 @@ class Project:
         """A hash of the files, and of what the workspace around them declares. Its code counts with the environment."""
         manifest = self.manifest
         around = {name: repr(replace(source, location=None)) for name, source in manifest.sources.items()}
-        return digest([self.digests, around, manifest.locked, manifest.development])
+        return digest([self.digests, around, manifest.locked, manifest.constraints, manifest.development])
 
     def differing_files(self, other: "Project") -> set[str]:
         """The files that only one of the two has, or that the two do not have alike."""

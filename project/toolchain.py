@@ -2,7 +2,6 @@
 
 import re
 import sys
-from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -107,7 +106,7 @@ class Toolchain:
 
     def _find_environment(self) -> Environment:
         """A package from an index may itself need a member of the workspace, and with that what the member needs."""
-        manifest, indirect = self._project.manifest, set[str]()
+        manifest, indirect = self._project.manifest, _imported_siblings(self._project)
         while True:
             runtime = (*manifest.runtime, *sorted(indirect))
             environment = self._own_environment(runtime) or self._build_environment(runtime)
@@ -151,6 +150,9 @@ class Toolchain:
         if missing := _unmet(environment, expand(runtime, self._project.manifest.sources).requirements):
             self._listener(Notice(f"{venv.name} is not used: it lacks {', '.join(missing)}."))
             return None
+        if self._project.manifest.workspace and (stale := _at_other_versions(environment, self._project.manifest)):
+            self._listener(Notice(f"{venv.name} is not used: it does not have the locked {', '.join(stale)}."))
+            return None
         if missing := _unmet(environment, _test_runners(self._project)):
             return join(environment, self._install(environment.python, missing))
         return environment
@@ -163,7 +165,7 @@ class Toolchain:
         today = str(date.today())
         for what, requirements in fuller:
             # Finding out takes the installer longer than a check of an unchanged project takes in all.
-            key = ["unsolvable", str(python), requirements, manifest.locked, sorted(manifest.sources), today]
+            key = ["unsolvable", str(python), requirements, manifest.constraints, sorted(manifest.sources), today]
             if not (cause := self._cache.get(key)):
                 try:
                     return self._install(python, requirements)
@@ -175,11 +177,8 @@ class Toolchain:
         return self._install(python, least)
 
     def _install(self, python: Path, requirements: Sequence[str]) -> Environment:
-        # A lock file may hold one version for each platform or Python, and then the installer has to choose.
-        locked = self._project.manifest.locked
-        versions = Counter(pin.partition("==")[0] for pin in locked)
-        pins = [pin for pin in locked if versions[pin.partition("==")[0]] == 1]
-        return self._builder.install(python, requirements, pins, list(self._project.manifest.sources))
+        manifest = self._project.manifest
+        return self._builder.install(python, requirements, manifest.constraints, list(manifest.sources))
 
 
 def _require_within_reach(requirements: Sequence[str], manifest: Manifest) -> None:
@@ -190,6 +189,13 @@ def _require_within_reach(requirements: Sequence[str], manifest: Manifest) -> No
                 "Install it into a `.venv` in the project yourself, and not as editable. "
                 "An index can also be added to your own uv settings.",
             )
+
+
+def _imported_siblings(project: Project) -> set[str]:
+    """In a workspace's one environment, a test can import a member that its own project does not declare."""
+    manifest = project.manifest
+    siblings = [name for name, source in manifest.sources.items() if source.location and not source.is_member]
+    return set() if manifest.workspace in ("", ".") else set(_for_tests(siblings, project))
 
 
 def _required_by_installed(environment: Environment, names: set[str]) -> set[str]:
@@ -233,6 +239,16 @@ def _for_tests(lines: Sequence[str], project: Project) -> list[str]:
     return [
         line for line, name in names.items() if name.startswith("pytest") or imported.intersection(guess_modules(name))
     ]
+
+
+def _at_other_versions(environment: Environment, manifest: Manifest) -> list[str]:
+    names = {name_of(pin) for pin in manifest.locked}
+    found = {
+        canonicalize_name(each.name): each.version for each in distributions_in(environment.site_packages) if each.name
+    }
+    return sorted(
+        name for name, version in found.items() if name in names and f"{name}=={version}" not in manifest.locked
+    )
 
 
 def _unmet(environment: Environment, requirements: Sequence[str]) -> list[str]:

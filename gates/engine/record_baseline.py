@@ -8,8 +8,7 @@ from ..results import GateResult
 from .baseline import FILE, baseline_text, read_baseline
 from .fingerprints import Fingerprint, Fingerprinter
 from .redaction import SCANNER
-from .runner import make_report, select_gates
-from .scheduler import run_gates
+from .runner import make_report, run_selected
 from .workspace import CheckRequest, open_workspace
 
 
@@ -30,13 +29,13 @@ def record_baseline(request: CheckRequest, *, accept_new: bool = False) -> Basel
     with open_workspace(request) as workspace:
         project = workspace.head.project
         old, accept_new = read_baseline(project.root), accept_new or FILE not in project.files
-        results = run_gates(select_gates(workspace), workspace, {})
+        judged = run_selected(workspace, {})
         baseline, kept, new = dict(old), sum(map(len, old.values())), 0
-        for name, gate in results.items():
+        for name, gate in judged.results.items():
             staying, fresh = _partition(gate, list(old.get(name, ())), Fingerprinter(project))
             kept, new = kept + len(staying) - len(old.get(name, ())), new + len(fresh)
             baseline[name] = [*staying, *fresh] if accept_new else staying
-        report = make_report(workspace, results)
+        report = make_report(workspace, judged)
     try:
         with replace_file(request.folder / FILE) as draft:
             draft.write_text(baseline_text(baseline), encoding="utf-8")

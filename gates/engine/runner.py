@@ -11,9 +11,9 @@ from ...project.discovery import git
 from ..registry import GATES, REGISTRY, require_known
 from ..results import GateResult, Report, Verdict
 from ..source_page import source_warnings
-from .baseline import read_baseline
+from .baseline import Baseline, read_baseline
+from .members import Judged, run_all
 from .redaction import redact
-from .scheduler import run_gates
 from .verdict import FIXED
 from .workspace import CheckRequest, Workspace, open_workspace
 
@@ -67,15 +67,19 @@ def check(
     )
     with open_workspace(request) as workspace:
         baseline = read_baseline(workspace.head.project.root) if workspace.trusts_head else {}
-        return make_report(workspace, run_gates(select_gates(workspace), workspace, baseline))
+        return make_report(workspace, run_selected(workspace, baseline))
 
 
-def select_gates(workspace: Workspace) -> list[str]:
+def run_selected(workspace: Workspace, baseline: Baseline) -> Judged:
     require_known(workspace.request.only, "in --only")
     require_known(workspace.request.skip, "in --skip")
-    if names := [name for name in REGISTRY if not _why_skipped(name, workspace)]:
-        return names
-    raise UsageError("Every gate is skipped, so nothing would be checked.", "Leave at least one gate in.")
+    if not _selected(workspace):
+        raise UsageError("Every gate is skipped, so nothing would be checked.", "Leave at least one gate in.")
+    return run_all(workspace, _selected, baseline)
+
+
+def _selected(workspace: Workspace) -> list[str]:
+    return [name for name in REGISTRY if not _why_skipped(name, workspace)]
 
 
 def _why_skipped(name: str, workspace: Workspace) -> str:
@@ -87,9 +91,9 @@ def _why_skipped(name: str, workspace: Workspace) -> str:
     return "left out by the setting `skip`" if name in workspace.settings.skip else ""
 
 
-def make_report(workspace: Workspace, results: Mapping[str, GateResult]) -> Report:
+def make_report(workspace: Workspace, judged: Judged) -> Report:
     head = workspace.head.project
-    results = redact(results, [head, workspace.base.project] if workspace.base else [head])
+    results = redact(judged.results, [head, workspace.base.project] if workspace.base else [head])
     tests, *gates = (
         results.get(name) or GateResult(name=name, status="skipped", reason=_why_skipped(name, workspace))
         for name in ("tests", *GATES)
@@ -102,19 +106,22 @@ def make_report(workspace: Workspace, results: Mapping[str, GateResult]) -> Repo
         tests=tests,
         reason=reason,
         base=workspace.commit,
-        notes=(*_notes(workspace, results), *_remarks(tests), *(f"{each.message} {each.help}" for each in warnings)),
+        notes=(*_notes(workspace, judged), *_remarks(tests), *(f"{each.message} {each.help}" for each in warnings)),
         warnings=warnings,
         prefix=git.prefix(workspace.request.folder),
         anchor=head.manifest.source or (*head.sources, *head.tests)[0],
     )
 
 
-def _notes(workspace: Workspace, results: Mapping[str, GateResult]) -> Iterator[str]:
-    if names := ", ".join(f"`{key}`" for key, value in workspace.proposed if value != getattr(workspace.settings, key)):
+def _notes(workspace: Workspace, judged: Judged) -> Iterator[str]:
+    yield from judged.notes
+    parts = [workspace, *judged.parts]
+    altered = (key for each in parts for key, value in each.proposed if value != getattr(each.settings, key))
+    if names := ", ".join(map("`{}`".format, dict.fromkeys(altered))):
         yield f"The change alters {names}. The base's settings hold, unless a maintainer passes --trust-change."
     if workspace.base and workspace.request.trust_change:
         yield "The change is trusted: its own settings, suppressions and rules were used."
-    if any(FIXED in result.reason for result in results.values()):
+    if any(FIXED in result.reason for result in judged.results.values()):
         yield "Some findings in the baseline are fixed. Run `forge baseline` so that they cannot come back."
 
 

@@ -1,5 +1,6 @@
 """Everything that one check works on: the snapshots, whose policy holds, and a folder that is removed afterwards."""
 
+import posixpath
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -17,6 +18,9 @@ from ...project.toolchain import Toolchain, sandbox_on_demand
 from ...sandbox.command import Sandbox
 from ..registry import require_known
 from .cache.keys import installation_stamp
+
+Adjust = Callable[[Settings, Project], Settings]
+"""From the settings that a tree gives, to those that it is checked with."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,9 +84,29 @@ def _prepare(request: CheckRequest, folder: Path, scratch: Path) -> Workspace:
     head = discover(folder, scratch / "head", ignores_from=authority, output=request.output, origin=request.origin)
     if not (head.sources or head.tests):
         raise UsageError(f"There is no Python in {folder}.", "Name the project's folder, and look at its .gitignore.")
+    return _assemble(request, head, base, commit, scratch, lambda settings, _project: settings)
+
+
+def open_part(whole: Workspace, folder: str, apart: frozenset[str], adjust: Adjust) -> Workspace:
+    """The project in a `folder` of `whole`, less the members in its subfolders `apart`. It lasts as long as `whole`."""
+    request = replace(whole.request, folder=whole.request.folder.resolve() / folder)
+    scratch, outer = Path(tempfile.mkdtemp(prefix="part-", dir=whole.scratch)), whole.head.project
+    base = _discover_base(request, whole.commit, scratch / "base", apart)
+    # Whatever the root's .gitignore says now, no file that the whole has may go unchecked.
+    known = [
+        posixpath.relpath(path, folder or ".") for path in outer.files if path.startswith(posixpath.join(folder, ""))
+    ]
+    head = discover(request.folder, scratch / "head", output=request.output, apart=apart, also=known)
+    return _assemble(request, replace(head, venv=head.venv or outer.venv), base, whole.commit, scratch, adjust)
+
+
+def _assemble(
+    request: CheckRequest, head: Project, base: Project | None, commit: str, scratch: Path, adjust: Adjust
+) -> Workspace:
+    authority = None if request.trust_change else base
     # Settings that a change misspells are refused now, and not by the next change's check.
-    proposed = _load_settings(request, head)
-    settings = _load_base_settings(request, authority) if authority else proposed
+    proposed = adjust(_load_settings(request, head), head)
+    settings = adjust(_load_base_settings(request, authority), authority) if authority else proposed
     cache = _cache(request, settings)
     sandbox = sandbox_on_demand(settings, request.listener)
 
@@ -112,12 +136,14 @@ def _cache(request: CheckRequest, settings: Settings) -> Cache:
     return Cache(results_folder()).within(installation_stamp(), settings.isolation, bool(request.scheduler))
 
 
-def _discover_base(request: CheckRequest, commit: str, destination: Path) -> Project | None:
+def _discover_base(
+    request: CheckRequest, commit: str, destination: Path, apart: frozenset[str] = frozenset()
+) -> Project | None:
     origin = request.origin or request.folder.resolve()
     try:
         if isinstance(request.base, Path):
             return discover(request.base.resolve(), destination, origin=origin)
-        return None if request.base is None else discover_commit(origin, commit, destination)
+        return None if request.base is None else discover_commit(origin, commit, destination, apart)
     except UsageError as error:
         raise UsageError(f"In the base commit: {error.message}", f"{error.help} Or check without --base.") from error
 

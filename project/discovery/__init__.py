@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -28,35 +28,39 @@ def discover(
     ignores_from: Project | None = None,
     output: Path | None = None,
     origin: Path | None = None,
+    apart: frozenset[str] = frozenset(),
+    also: Iterable[str] = (),
 ) -> Project:
     """The working tree. Files that `ignores_from` would not ignore are included, whatever the tree says now.
 
     If `folder` is a copy, `origin` is what it is a copy of: its workspace and path dependencies are found from there.
+    The members in the subfolders `apart` are only dependencies, and the files `also` count though they be ignored.
     """
     with _explain_read_errors():
         destination.mkdir(parents=True, exist_ok=True)
-        paths = snapshot.list_files(folder)
+        paths = snapshot.list_files(folder).union(also)
         if ignores_from:
             paths |= snapshot.newly_ignored(folder, ignores_from.root)
         if output:
             paths -= _own_report(folder, output)
         files = snapshot.copy(folder, paths, destination)
         declared = read_declarations(destination)
-        manifest, members = _dependencies(declared, files, origin or folder, "")
+        manifest, members = _dependencies(declared, files, origin or folder, "", apart)
         ignored = snapshot.python_under(folder, _packages(declared, members, files)) - set(files)
         files += snapshot.copy(folder, ignored, destination)
-        project = _describe(declared, manifest, members, files, _own_environment(folder, files))
+        venv = _own_environment(folder, files) or _workspace_environment(origin or folder, manifest)
+        project = _describe(declared, manifest, members, _outside(apart, files), venv)
         return replace(project, origin=Location(path=".", under=origin or folder))
 
 
-def discover_commit(folder: Path, commit: str, destination: Path) -> Project:
+def discover_commit(folder: Path, commit: str, destination: Path, apart: frozenset[str] = frozenset()) -> Project:
     with _explain_read_errors():
         destination.mkdir(parents=True, exist_ok=True)
         files = git.export(folder, commit, destination)
         declared = read_declarations(destination)
-        manifest, members = _dependencies(declared, files, folder, commit)
+        manifest, members = _dependencies(declared, files, folder, commit, apart)
         files += snapshot.copy(folder, _generated_modules(folder, declared, members, files), destination)
-        project = _describe(declared, manifest, members, files, None)
+        project = _describe(declared, manifest, members, _outside(apart, files), None)
         return replace(project, origin=Location(path=".", under=folder, commit=commit))
 
 
@@ -85,10 +89,17 @@ def discover_dependency(location: Location, project: Project, root: Path) -> Pro
     )
 
 
-def _dependencies(declared: Declarations, files: Sequence[str], folder: Path, commit: str) -> tuple[Manifest, Members]:
+def _dependencies(
+    declared: Declarations, files: Sequence[str], folder: Path, commit: str, apart: frozenset[str]
+) -> tuple[Manifest, Members]:
     with tempfile.TemporaryDirectory(prefix="forge-workspace-") as scratch:
         around = Neighbours(folder.resolve(), declared.root, commit, Path(scratch))
-        return read_dependencies(declared, sorted(files), around)
+        return read_dependencies(declared, sorted(files), around, apart)
+
+
+def _outside(folders: Iterable[str], files: Sequence[str]) -> list[str]:
+    prefixes = tuple(f"{folder}/" for folder in folders)
+    return [path for path in files if not path.startswith(prefixes)]
 
 
 def _own_report(folder: Path, output: Path) -> set[str]:
@@ -143,6 +154,14 @@ def _own_environment(folder: Path, files: Sequence[str]) -> Path | None:
     """A committed environment is part of the change, and its programs are not to be trusted."""
     usable = (name for name in _VENVS if not any(path.startswith(f"{name}/") for path in files))
     return next((folder / name for name in usable if snapshot.is_environment(folder / name)), None)
+
+
+def _workspace_environment(folder: Path, manifest: Manifest) -> Path | None:
+    """A workspace has one environment, at its root."""
+    if manifest.workspace in ("", "."):
+        return None
+    root = (folder / manifest.workspace).resolve()
+    return _own_environment(root, git.tracked(root) if git.top_level(root) else [])
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from ..model import DirectSource, Location, Manifest
 from ..requirements import expand, name_of, names_of
 from .declarations import Declarations
 from .indexes import foreign_index, poetry_indexes
+from .joined import joined_projects
 from .locks import deployed_pins, locked_versions
 from .manifest import ParsedManifest, read_manifest
 from .neighbours import Neighbours
@@ -26,15 +27,40 @@ Members = Mapping[str, Declarations]
 """By folder: the projects within the checked one, whose code is judged as part of it."""
 
 
-def read_dependencies(declared: Declarations, files: Sequence[str], around: Neighbours) -> tuple[Manifest, Members]:
+def read_dependencies(
+    declared: Declarations, files: Sequence[str], around: Neighbours, apart: frozenset[str]
+) -> tuple[Manifest, Members]:
+    """The members in the folders `apart` are judged elsewhere. Here they are installed for the project's tests."""
     own = read_manifest(declared, files, lambda path: _name_at(path, around.folder, around))
-    sources, parsed_by_name = _follow(own, around)
-    members = _members(own.manifest, sources, around)
+    joined = joined_projects(files, around, lambda place: _needed(place, around))
+    sources, parsed_by_name = _follow(own, joined, around)
+    inside = _members(own.manifest, joined, sources, around)
+    members = [name for name, folder in inside.items() if folder not in apart]
     sources |= {name: replace(sources[name], is_member=True) for name in members}
     manifest = _with_members(replace(own.manifest, sources=sources), {name: parsed_by_name[name] for name in members})
+    manifest = _with_installed(manifest, {name: parsed_by_name[name] for name in inside.keys() - members}, around)
     manifest = _with_versions(_with_workspace(manifest, around), around)
-    paths = {where.path for name in members if (where := sources[name].location)}
-    return manifest, {path: around.declarations(around.folder / path) for path in sorted(paths)}
+    return manifest, {
+        path: around.declarations(around.folder / path) for path in sorted(map(inside.__getitem__, members))
+    }
+
+
+def _needed(place: Path, around: Neighbours) -> list[Path | str]:
+    """Where those dependencies of the project at `place` come from that no index has."""
+    parsed = _read(place, around)
+    names = {*names_of([*parsed.manifest.for_users, *parsed.manifest.development]), *parsed.paths}
+    return [origin for name, origin in _origins(parsed, place, around).items() if name in names]
+
+
+def _with_installed(manifest: Manifest, members: Mapping[str, ParsedManifest], around: Neighbours) -> Manifest:
+    """The members of a workspace share one Python."""
+    shared = around.workspace(around.folder).members
+    pythons = {each.manifest.requires_python for name, each in members.items() if name in shared}
+    return replace(
+        manifest,
+        development=(*manifest.development, *sorted(members)),
+        requires_python=manifest.requires_python or ",".join(sorted(pythons - {""})),
+    )
 
 
 def _name_at(path: str, beside: Path, around: Neighbours) -> str:
@@ -49,12 +75,14 @@ def _read(place: Path, around: Neighbours) -> ParsedManifest:
     return read_manifest(declared, files, lambda path: _name_at(path, place, around))
 
 
-def _follow(own: ParsedManifest, around: Neighbours) -> tuple[dict[str, DirectSource], dict[str, ParsedManifest]]:
+def _follow(
+    own: ParsedManifest, joined: Mapping[str, Path], around: Neighbours
+) -> tuple[dict[str, DirectSource], dict[str, ParsedManifest]]:
     """The project's sources, then those of each folder that they lead to. The nearest word on a name holds."""
     sources: dict[str, DirectSource] = {}
     parsed_by_name: dict[str, ParsedManifest] = {}
     itself = canonicalize_name(own.manifest.name)
-    due = [*_origins(own, around.folder, around).items(), *_workspace_paths(around).items()]
+    due = [*_origins(own, around.folder, around).items(), *_workspace_paths(around).items(), *joined.items()]
     for name, origin in due:
         if name in sources or name == itself or origin == around.folder:
             continue
@@ -128,16 +156,19 @@ def _folder(location: Location, parsed: ParsedManifest, itself: str) -> DirectSo
         entry_points=manifest.entry_points,
         runtime=others(manifest.runtime),
         extras={canonicalize_name(extra): others(lines) for extra, lines in parsed.extras.items()},
+        development=others(manifest.development),
         unread=tuple(finding.message for finding in manifest.unread),
     )
 
 
-def _members(manifest: Manifest, sources: Mapping[str, DirectSource], around: Neighbours) -> list[str]:
-    """The folders within the project that are in its workspace, or that its users need."""
+def _members(
+    manifest: Manifest, joined: Iterable[str], sources: Mapping[str, DirectSource], around: Neighbours
+) -> dict[str, str]:
+    """By name: the folders within the project that are in its workspace, are `joined`, or that its users need."""
     workspace = around.workspace(around.folder)
-    start = [*(workspace.members if workspace.root == around.folder else ()), *manifest.for_users]
+    start = [*(workspace.members if workspace.root == around.folder else ()), *manifest.for_users, *joined]
     reached = expand(start, sources).folders
-    return [name for name in reached if (where := sources[name].location) and where.under is None]
+    return {name: where.path for name in reached if (where := sources[name].location) and where.under is None}
 
 
 def _with_members(manifest: Manifest, members: Mapping[str, ParsedManifest]) -> Manifest:
@@ -175,7 +206,10 @@ def _unread_within(members: Mapping[str, ParsedManifest], inside: Mapping[str, D
 
 def _with_workspace(manifest: Manifest, around: Neighbours) -> Manifest:
     """The tools for development are usually declared once, at the root."""
-    if (root := around.workspace(around.folder).root) == around.folder:
+    workspace = around.workspace(around.folder)
+    root = workspace.root
+    manifest = replace(manifest, workspace=os.path.relpath(root, around.folder) if workspace.members else "")
+    if root == around.folder:
         return manifest
     shared = _read(root, around).manifest.development
     others = (line for line in shared if name_of(line) != canonicalize_name(manifest.name))
@@ -185,8 +219,9 @@ def _with_workspace(manifest: Manifest, around: Neighbours) -> Manifest:
 def _with_versions(manifest: Manifest, around: Neighbours) -> Manifest:
     """A workspace has one lock file, at its root."""
     wanted = expand(manifest.for_users, manifest.sources).requirements
+    tools = expand(manifest.development, manifest.sources).requirements
     for place in dict.fromkeys((around.workspace(around.folder).root, around.folder)):
-        if pins := locked_versions(around.declarations(place).root, wanted):
-            return replace(manifest, locked=pins)
+        if lock := locked_versions(around.declarations(place).root, wanted, tools):
+            return replace(manifest, locked=lock.pins, constraints=lock.constraints)
     narrowed = deployed_pins(around.snapshot, expand(manifest.runtime, manifest.sources).requirements)
     return replace(manifest, runtime=tuple(dict.fromkeys((*manifest.runtime, *narrowed))))

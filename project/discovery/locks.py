@@ -1,11 +1,11 @@
-"""The versions that a lock file fixes for the runtime dependencies."""
+"""The versions that a lock file fixes."""
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -29,19 +29,53 @@ class _Package:
     """By extra; the package's own are under the empty name."""
     always: bool = False
     """The file records no graph, and nothing marks this package as one for development."""
+    markers: Sequence[str] = ()
+    """Where this version holds, if the file has several."""
 
 
-def locked_versions(root: Path, requirements: Sequence[str]) -> tuple[str, ...]:
-    """The pins of the first lock file that agrees with `requirements`. A stale one says nothing about them."""
+class Lock(NamedTuple):
+    pins: tuple[str, ...]
+    """Of the runtime dependencies and all that they need."""
+    constraints: tuple[str, ...]
+
+
+def locked_versions(root: Path, requirements: Sequence[str], development: Sequence[str]) -> Lock | None:
+    """Those of the first lock file that agrees with `requirements`. A stale one says nothing about them."""
     wanted = [Requirement(line) for line in requirements]
     for name, read in _READERS.items():
         try:
             packages = list(read(root))
         except (AttributeError, KeyError, TypeError) as error:
             raise UsageError(f"{name} is not a valid lock file: {error!r}", "Lock the project again.") from error
-        if wanted and all(_is_satisfied(requirement, packages) for requirement in wanted):
-            return _pins(packages, [need for each in wanted for need in _needs(each.name, each.extras)])
-    return ()
+        if packages and all(_is_satisfied(requirement, packages) for requirement in wanted):
+            pins = (
+                _pins(packages, [need for each in wanted for need in _needs(each.name, each.extras)]) if wanted else ()
+            )
+            return Lock(pins, _constraints(packages, pins, development))
+    return None
+
+
+def _constraints(packages: Sequence[_Package], pins: Sequence[str], development: Sequence[str]) -> tuple[str, ...]:
+    """A tool for development that is declared at another version than the lock file's is left to the installer."""
+    stale = {
+        canonicalize_name(each.name) for each in map(Requirement, development) if not _is_satisfied(each, packages)
+    }
+    stale -= {pin.partition("==")[0] for pin in pins}
+    releases: dict[str, dict[str, Sequence[str]]] = defaultdict(dict)
+    for package in packages:
+        if package.version and package.name not in stale:
+            releases[package.name][package.version] = package.markers
+    return tuple(sorted(line for name, versions in releases.items() for line in _by_marker(name, versions)))
+
+
+def _by_marker(name: str, versions: Mapping[str, Sequence[str]]) -> list[str]:
+    """Of several versions, the installer has to choose unless their markers tell them apart."""
+    if len(versions) == 1:
+        return [f"{name}=={version}" for version in versions]
+    markers = [marker for each in versions.values() for marker in each]
+    if not all(versions.values()) or len(set(markers)) < len(markers):
+        return []
+    return [f"{name}=={version}; {marker}" for version, each in versions.items() for marker in each]
 
 
 def deployed_pins(root: Path, requirements: Sequence[str]) -> list[str]:
@@ -86,7 +120,8 @@ def _uv(root: Path) -> Iterator[_Package]:
             for extra, rows in tables.items()
         }
         is_folder = {"editable", "virtual", "directory"} & entry.get("source", {}).keys()
-        yield _Package(canonicalize_name(entry["name"]), "" if is_folder else entry["version"], needs)
+        version, markers = "" if is_folder else entry["version"], entry.get("resolution-markers", ())
+        yield _Package(canonicalize_name(entry["name"]), version, needs, markers=markers)
 
 
 def _poetry(root: Path) -> Iterator[_Package]:

@@ -218,3 +218,38 @@ def test_the_workspace_s_lock_is_audited_for_whatever_needs_the_release(tmp_path
     assert [status(folder) for folder in (".", "app", "libs/units")] == ["failed", "failed", "passed"]
     subprocess.run([*lock, "plain"], cwd=root, check=True, capture_output=True)
     assert status("app") == "passed"
+
+
+def lock_file(**versions):
+    return "".join(f'[[package]]\nname = "{name}"\nversion = "{version}"\n' for name, version in versions.items())
+
+
+def releases(project):
+    sites = Toolchain(project, ignore).environment().site_packages
+    return {path.stem for site in sites for path in site.glob("*.dist-info")}
+
+
+def test_a_member_gets_the_root_s_locked_versions_also_for_development_and_for_its_python(tmp_path):
+    forks = (("1", "python_full_version >= '3.9'"), ("2", "python_full_version < '3.9'"))
+    lock = lock_file(pytest=1, fast=1, units=1)
+    lock += "".join(f"{lock_file(plain=version)}resolution-markers = [{marker!r}]\n" for version, marker in forks)
+    files = WORKSPACE | app("plain", more='[dependency-groups]\ndev = ["fast", "units>1"]') | {"uv.lock": lock}
+    assert releases(found(tmp_path, files)) == {"plain-1", "pytest-1", "fast-1", "units-2"}
+
+
+@pytest.mark.parametrize(("version", "is_used"), [("1", True), ("2", False)])
+def test_a_member_uses_the_root_s_environment_while_that_has_the_locked_versions(tmp_path, version, is_used):
+    site = f".venv/lib/python3.{sys.version_info.minor}/site-packages"
+    venv = {
+        f"{site}/{name}-{version}.dist-info/METADATA": f"Name: {name}\nVersion: {version}\n"
+        for name in ("plain", "pytest", "mine")
+    }
+    venv |= {".venv/pyvenv.cfg": "", ".venv/bin/python": "", ".gitignore": ".venv"}
+    installed = releases(found(tmp_path, WORKSPACE | app("plain") | venv | {"uv.lock": lock_file(plain=1)}))
+    assert "plain-1" in installed
+    assert (f"mine-{version}" in installed) == is_used
+
+
+def test_a_test_can_import_a_member_that_only_the_workspace_has(tmp_path):
+    project = found(tmp_path, WORKSPACE | app() | {"app/test_app.py": "import rates\ndef test_it(): ..."})
+    assert whose(project, "rates") == ["folder"]
