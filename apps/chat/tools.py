@@ -1,6 +1,5 @@
 """The model's tools. They see the files that a check would see, so not what git ignores, and no link."""
 
-import difflib
 import os
 import tempfile
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from typing import Any
 from ...compiler.coder.retry import Unusable
 from ...compiler.coder.secrets import require_no_placeholder
 from ...compiler.shell import run_line
+from ...compiler.stages.diff import diff_lines
 from ...core.errors import UsageError
 from ...core.events import Listener
 from ...core.masking import Mask
@@ -92,7 +92,7 @@ class Tools:
 
     def diff(self, action: actions.Patch) -> str:
         old, new = self._preview_patch(action)
-        lines = difflib.unified_diff(old.splitlines(), new.splitlines(), action.path, action.path, lineterm="")
+        lines = diff_lines(old, new, action.path, action.path)
         return self.mask.hide("\n".join(lines))
 
     def patch(self, action: actions.Patch) -> Turn:

@@ -1,6 +1,7 @@
 """A change's text, as its approver sees it."""
 
 import difflib
+import io
 from collections.abc import Iterable
 
 from ...sandbox.guest.source import word_pattern
@@ -23,9 +24,19 @@ def publish_diff(work: Workspace, changes: Changes) -> Diff:
 def _diff(work: Workspace, path: str, changes: Changes) -> Iterable[str]:
     old = "/dev/null" if work.read(path) is None else f"a/{path}"
     new = "/dev/null" if changes[path] is None else f"b/{path}"
-    return difflib.unified_diff(
-        work.text(path).splitlines(), work.text(path, changes).splitlines(), old, new, lineterm=""
-    )
+    lines = diff_lines(work.text(path), work.text(path, changes), old, new)
+    if lines or work.read(path) == changes[path]:
+        return lines
+    return [f"--- {old}", f"+++ {new}", "\\ The file is empty, or only its encoding or line ends differ"]
+
+
+def diff_lines(before: str, after: str, old_name: str, new_name: str) -> list[str]:
+    """A unified diff. As in git's, only a newline ends a line, and a last line without one says so."""
+    old, new = (io.StringIO(text, newline="\n").readlines() for text in (before, after))
+    return [
+        line.removesuffix("\n") if line.endswith("\n") else f"{line}\n\\ No newline at end of file"
+        for line in difflib.unified_diff(old, new, old_name, new_name)
+    ]
 
 
 def note_mentions(work: Workspace, changes: Changes, word: str, paths: Iterable[str], where: str) -> None:
