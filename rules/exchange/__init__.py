@@ -22,7 +22,7 @@ from .layout import has_table
 from .notation import Notation
 from .options import Options
 from .plain_sheets import PlainSheets, as_plain_sheet
-from .sheets import Rows, Sheet, csv_text, parse_csv
+from .sheets import Rows, Sheet, check_text, csv_text, parse_csv
 from .workbooks import parse_workbook, workbook_bytes
 
 __all__ = ["Imported", "Options", "export_rules", "import_rules"]
@@ -79,11 +79,13 @@ def _without_empty_reasons(part: Piece | Table) -> Piece | Table:
 
 def _from_sheets(sheets: list[Sheet], path: Path, options: Options) -> tuple[Document, list[str]]:
     if is_full(sheets):
+        check_text(sheets)
         _refuse_table_options(path, options)
         if options.only:
             raise UsageError(f"{path} holds one whole rules file.", "Leave out --only.")
         return read_full(sheets, options), []
     reader, (chosen, notes) = PlainSheets(options), _chosen(sheets, path, options.only)
+    check_text(chosen)
     for sheet in chosen:
         reader.add(sheet, sheet.name if chosen[1:] else path.stem)
     return reader.document(path.stem, path.name), [*notes, *reader.notes]

@@ -169,6 +169,8 @@ class _Parser:
 
     def _stuck(self) -> Unsupported:
         rest = self._text[self._at :].strip()
+        if rest == self._text.strip():
+            return Unsupported(f"{quote(rest)} starts with an unknown name, or with FEEL that is not read.")
         where = f"from {quote(rest)}" if rest else "as it ends too soon"
         return Unsupported(f"{quote(self._text.strip())} cannot be read {where}.")
 

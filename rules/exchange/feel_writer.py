@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
+from .. import limits
 from ..diagnostics import quote
 from ..syntax.cells import OPERATORS, Bound, InputCell
 from .feel import Unsupported
@@ -58,7 +59,7 @@ class FeelWriter:
             case ast.Constant(value):
                 return constant(value)
             case ast.Name(name):
-                return self._operand(self.lets[name]) if name in self.lets else name
+                return self._let(name) if name in self.lets else name
             case ast.Attribute(owner, name):
                 return f"{self._operand(owner)}.{name}"
             case ast.IfExp(test, first, second):
@@ -66,6 +67,13 @@ class FeelWriter:
             case ast.Call(_, _, []):
                 return self._call(node)
         return self._operation(node)
+
+    def _let(self, name: str) -> str:
+        """LETs that each use the next twice would double with every line."""
+        text = self._operand(self.lets[name])
+        if len(text) > limits.EXPRESSION_TOKENS:
+            raise Unsupported(f"Written out, `{name}` is longer than {limits.EXPRESSION_TOKENS:,} characters.")
+        return text
 
     def _operation(self, node: ast.expr) -> str:
         match node:

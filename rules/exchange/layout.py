@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...core.errors import UsageError
+from .. import limits
 from ..diagnostics import did_you_mean, quote
 from ..model import HitPolicy
 from ..syntax.tables import POLICIES
@@ -18,6 +19,7 @@ from .sheets import Cell, Sheet
 _LETTERS: dict[str, HitPolicy] = dict(
     zip(("U", "A", "F", "P", "R", "O", "C", "C+", "C<", "C>", "C#"), POLICIES, strict=True)
 )
+_MOST_FOOTNOTES = 20
 _LABELS = ("rule", "rules", "#", "no", "no.", "nr", "nr.", "row", "rule no", "rule no.", "rule #", "rule id")
 _REMARKS = ("because", "note", "notes", "comment", "comments", "remark", "remarks", "annotation", "annotations")
 _REASONS = ("reason", "reasons", "description")
@@ -64,6 +66,9 @@ def find_layout(sheet: Sheet, options: Options) -> Layout:
     rows = [row for row in sheet.rows if _distinct(row)]
     at = _header_at(rows)
     body = [row for row in rows[at + 1 :] if _texts(row) != _texts(rows[at])]  # Each page may repeat the header.
+    if len(body) > limits.TABLE_ROWS + _MOST_FOOTNOTES:
+        message = f"A table has at most {limits.TABLE_ROWS:,} rows."
+        raise body[limits.TABLE_ROWS][0].unreadable(message, "Split it into several sheets.")
     notes = _drop_footnotes(body)
     if not body:
         raise rows[at][0].unreadable("The table has no row below its header.", "Add one.")

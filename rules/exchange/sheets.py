@@ -20,6 +20,7 @@ _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r']")
 """What a spreadsheet would run, if a CSV file's cell started with it. An apostrophe before it prevents that."""
 WORKBOOK_DIGITS = 15
 """All that Excel keeps of a number."""
+_LONGEST_CELL = 10_000
 _DELIMITERS = ",;\t|"
 
 Rows = Sequence[Sequence[str]]
@@ -38,7 +39,7 @@ class Cell:
 
     @property
     def text(self) -> str:
-        return re.sub(r"\A[\s\ufeff\u200b]+|(?<![\s\ufeff\u200b])[\s\ufeff\u200b]+\Z", "", self.raw)
+        return self.raw.strip().strip("\ufeff\u200b").strip()
 
     @property
     def place(self) -> str:
@@ -77,6 +78,18 @@ def check_size(place: str, rows: int, columns: int) -> None:
         most = f"{limits.SHEET_CELLS:,} cells in {limits.SHEET_COLUMNS:,} columns"
         message = f"It has {rows:,} rows of {columns:,} columns, and the limit is {most}."
         raise Unreadable(place, message, "Copy the table alone to a new sheet.")
+
+
+def check_text(sheets: Sequence[Sheet]) -> None:
+    """Before any cell is interpreted: more text than a rules file holds cannot become one."""
+    size = 0
+    for cell in (cell for sheet in sheets for row in sheet.rows for cell in row):
+        size += len(cell.raw)
+        if len(cell.raw) > _LONGEST_CELL:
+            raise cell.unreadable(f"The cell is longer than {_LONGEST_CELL:,} characters.", "Shorten it.")
+        if size > limits.FILE_SIZE:
+            message = f"The cells up to here hold more than the {limits.FILE_SIZE:,} characters of a rules file."
+            raise cell.unreadable(message, "Split the table, or leave out the other sheets.")
 
 
 def parse_csv(data: bytes, path: Path) -> Sheet:

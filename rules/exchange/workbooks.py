@@ -12,7 +12,6 @@ from typing import Any
 
 from defusedxml.ElementTree import iterparse
 from openpyxl import Workbook, load_workbook
-from openpyxl.styles import Font, PatternFill
 from openpyxl.utils import get_column_letter
 from openpyxl.utils.exceptions import IllegalCharacterError
 from openpyxl.worksheet.cell_range import CellRange
@@ -122,8 +121,7 @@ def _fill(sheet: Worksheet, rows: Rows) -> None:
         return
     first, header = table[0]
     for at in range(1, len(header) + 1):
-        sheet.cell(first, at).font = Font(bold=True)
-        sheet.cell(first, at).fill = PatternFill("solid", fgColor="E7E6E6")
+        sheet.cell(first, at).style = "Headline 3"
         longest = max(len(text) for _, row in table for text in row[at - 1 : at])
         sheet.column_dimensions[get_column_letter(at)].width = min(longest + 4, _WIDEST)
 

@@ -151,6 +151,13 @@ def test_the_code_of_a_long_table_stays_simple(policy):
     assert max(each.complexity for each in cc_visit(code)) <= 10
 
 
+def test_a_ranked_rows_test_leaves_out_the_rows_that_its_own_cells_rule_out():
+    rows = ["1 | > 0 | 1", "2 | > 0 | 2", "3 | > 0 | 3", "3 | - | 4", "- | - | 5"]
+    module = load(table(*rows, policy="FIRST", signature="f(x: int, y: int) -> int", header="x | y | result"))
+    disjoint, _, hidden = compiled_tests(module, module.operations[0], {}).partition("def test_r4")
+    assert ("assume(" in disjoint, "assume(" in hidden) == (False, True)
+
+
 def test_the_formatter_aligns_a_table_and_keeps_its_comments():
     typed = table(
         "]1 .. 5[,7|'a'", "not( <=1 )|\"é\"|'why'  # last", signature="f(x: int) -> str", header="x|result|because"

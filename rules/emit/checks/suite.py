@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from ...model import Arguments, Module, Operation, Raises, Rule
 from ...values import describe, source
-from ..ast_utils import free_names, is_constant, operands
+from ..ast_utils import callee, free_names, is_constant, operands
 from ..code.lower import lower_function
 from ..docstrings import docstring, rule_line
-from ..ir.conditions import applies
+from ..ir.conditions import applies, tests_none
 from ..ir.simplify import Simplifier
 from .common import BROAD_ERRORS, CheckFile, argument_list, argument_tuple, outcome_of, parameter_list, takes_mutable
 from .inputs import Inputs
@@ -120,9 +120,20 @@ class _Writer:
 
     def _conditions(self, rule: Rule) -> list[ast.expr]:
         kept: list[ast.expr] = []
-        for condition in applies(self._translation, rule):
+        conditions = applies(self._translation, rule)
+        for condition in self._needed(conditions) if self._operation.table else conditions:
             kept += operands(self._logic.simplify(condition, kept), ast.And)
         return [condition for condition in kept if not is_constant(condition, True)]
+
+    def _needed(self, conditions: list[ast.expr]) -> list[ast.expr]:
+        """A row yields to all before it, and its own cells rule most of those out. What may be a guard stays."""
+        if any(_may_fail(node) for condition in conditions for node in ast.walk(condition)):
+            return conditions
+        needed: list[ast.expr] = []
+        for condition in reversed(conditions):
+            if tests_none(condition) or not self._logic.implies(needed, condition):
+                needed.insert(0, condition)
+        return needed
 
     def _definition(self, rule: Rule, parameters: str, body: list[str]) -> str:
         doc = docstring([rule_line(rule), rule.because], 4)
@@ -142,6 +153,10 @@ class _Writer:
             claims = operands(outcome_of(self.file, self._operation, rule), ast.And)
             return [f"result = {call}", *(f"assert {ast.unparse(claim)}" for claim in claims)]
         return raising(self.file, rule.raises, call)
+
+
+def _may_fail(node: ast.AST) -> bool:
+    return isinstance(node, ast.BinOp | ast.Subscript | ast.Call) and callee(node) not in ("Decimal", "date")
 
 
 def raising(file: CheckFile, raises: Raises, call: str) -> list[str]:

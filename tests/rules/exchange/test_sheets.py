@@ -183,6 +183,8 @@ def test_a_file_past_a_limit_is_refused(read):
     book = workbook(["X", "Y"], [1, 2])
     merged = b'</sheetData><mergeCells><mergeCell ref="A3:XFD1048576"/></mergeCells>'
     assert "5,000,000 bytes" in refusal(read, "X,Y\n" + "1,2\n" * 1_250_000)
+    assert "row 1002, column A" in refusal(read, "X,Y\n" + "1,2\n" * 2_000)
+    assert "10,000 characters" in refusal(read, "X,Y\n[" + "." * 10_000 + ",2\n")
     assert "unzipped" in refusal(read, repacked(book, b"</sheetData>", b" " * 20_000_000 + b"</sheetData>"), "f.xlsx")
     assert "merged" in refusal(read, repacked(book, b"</sheetData>", merged), "f.xlsx")
     book.active["ZZ900000"] = 1
