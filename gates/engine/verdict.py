@@ -12,6 +12,7 @@ from ..registry import load
 from ..results import GateResult, Status
 from .baseline import Baseline
 from .fingerprints import Fingerprint, Fingerprinter
+from .rewording import match_reworded
 from .waivers import waive
 from .workspace import Tree, Workspace
 
@@ -65,12 +66,30 @@ def _compare_with_base(
     except ForgeError as error:
         return {}, f"all findings count as new, because the base could not be checked: {error.message}"
     plain = _blocking(before.findings)
-    head, base = (Fingerprinter(tree.project, workspace.request.renamed) for tree in (workspace.head, workspace.base))
-    marks = list(map(base.fingerprint, [*plain, *_blocking(before.suppressed)]))
+    pairs = _pair_with_base(findings, [*plain, *_blocking(before.suppressed)], workspace, workspace.base)
     return {
         at: findings[at].excused("base") if old < len(plain) else findings[at].excused("suppression", " in the base")
-        for at, old in _match_blocking(findings, marks, head).items()
+        for at, old in pairs.items()
     }, ""
+
+
+def _pair_with_base(
+    findings: Sequence[Finding], earlier: Sequence[Finding], workspace: Workspace, base: Tree
+) -> dict[int, int]:
+    """For the position of each blocking finding that is among the base's `earlier`, its position there."""
+    now, then = (Fingerprinter(tree.project, workspace.request.renamed) for tree in (workspace.head, base))
+    marks = list(map(then.fingerprint, earlier))
+    pairs = _match_blocking(findings, marks, now)
+    if workspace.request.model_written:
+        return pairs
+    # A fault that still stands, if only as a suppressed one, was not reworded.
+    gone = _unpaired(earlier, [*pairs.values(), *now.match(findings, marks).values()])
+    return pairs | match_reworded(workspace.head.project, _unpaired(findings, pairs), base.project, gone)
+
+
+def _unpaired(findings: Sequence[Finding], paired: Iterable[int]) -> dict[int, Finding]:
+    taken = set(paired)
+    return {at: finding for at, finding in enumerate(findings) if finding.blocking and at not in taken}
 
 
 def _blocking(findings: Iterable[Finding]) -> list[Finding]:

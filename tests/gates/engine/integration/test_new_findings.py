@@ -22,6 +22,7 @@ def fault(tag, name="launch", argument="command", comment=""):
 
 
 NOSEC = "  # nosec B602"
+SPLIT = "line = command.strip()\n    return subprocess.call(line"
 FIXED = "def launch(command):\n    return 0\n"
 CHANGES = {
     # name: (before, after, blocking findings)
@@ -31,7 +32,8 @@ CHANGES = {
     "renamed": (fault("d"), fault("d", "start", "line"), 0),
     "copied": (fault("e"), fault("e") + fault("e", "again"), 1),
     "swapped": (fault("f"), FIXED + fault("f", "wipe", "path"), 1),
-    "edited": (fault("g"), fault("other"), 1),
+    "edited": (fault("g"), fault("g").replace("call(command", "call(command + input()"), 1),
+    "split": (fault("m"), fault("other").replace("return subprocess.call(command", SPLIT), 0),
     "new": ("", fault("h"), 1),
     "suppressed_before": (fault("i", comment=NOSEC), "\n" + fault("i", comment=NOSEC), 0),
     "old_and_now_suppressed": (fault("j"), fault("j", comment=NOSEC), 0),
@@ -73,7 +75,7 @@ def test_the_copy_is_blamed_and_not_the_original(report):
 
 
 def test_what_does_not_block_is_counted_and_ignored_settings_are_named(report):
-    assert "7 already in the base; 2 suppressed" in report.gates[0].reason
+    assert "8 already in the base; 2 suppressed" in report.gates[0].reason
     assert "`waivers`" in report.notes[0]
 
 
