@@ -41,7 +41,11 @@ class CheckSettings(BaseModel):
     application: bool = False
     """No other code imports the project, so it has no public API for griffe to guard."""
     max_complexity: int = Field(default=10, ge=1)
+    max_complexity_growth: int = Field(default=0, ge=0)
+    """How much one change may add to a function of the base, where that takes it past `max_complexity`."""
     min_mutation_score: float = Field(default=70, ge=0, le=100)
+    max_new_survivors: int = Field(default=0, ge=0)
+    """How many survivors an edit of tested functions may add, whatever its score."""
     mutate: tuple[str, ...] = ()
     """Gitignore-style patterns for the files to mutate. Empty means all shipped code."""
     mutation_tests: tuple[str, ...] = ()

@@ -10,7 +10,7 @@ from ..specifications import load_specifications
 from . import report, triage
 from .equivalence import set_aside_equivalents
 from .guest.records import UNSTABLE
-from .selection import select
+from .selection import Selection, select
 from .tally import Tally
 from .tree import TOOL, MutatedTree
 
@@ -53,10 +53,7 @@ def run(context: Context) -> Outcome:
     if failures := _blocking_failures(head):
         summary = f"{count(len(failures), 'test')} failed without any mutant, first {failures[0].id}"
         return Outcome(summary=summary, unchecked=(*head.unreadable, *report.red_tests(failures)))
-    written = selection.change.written(selection.mutants) if selection.change else None
-    tally = Tally(
-        selection.mutants, head.verdicts(selection.mutants), context.settings.min_mutation_score, written=written
-    )
+    tally = _try_mutants(selection, context)
     triage.set_aside_error_texts(tally, head, selection.change)
     if selection.change and tally.blocks:
         triage.find_old(tally, selection.change)
@@ -77,6 +74,15 @@ def run(context: Context) -> Outcome:
         facts=report.facts(tally, head, context),
         reusable=_is_repeatable(tally, head),
     )
+
+
+def _try_mutants(selection: Selection, context: Context) -> Tally:
+    tally = Tally(selection.mutants, selection.head.verdicts(selection.mutants), context.settings.min_mutation_score)
+    if change := selection.change:
+        tally.written = change.written(selection.mutants)
+        tally.allowance = 0 if context.model_written else context.settings.max_new_survivors
+        tally.edited = {each.key for each in selection.functions if change.earlier([each.key])}
+    return tally
 
 
 def _blocking_failures(head: MutatedTree) -> list[Test]:

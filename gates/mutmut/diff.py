@@ -67,16 +67,32 @@ class Diff:
         )
         return set(now - then)
 
-    def retested(self) -> set[str]:
-        """The keys of the functions that a new, changed or deleted test reaches. Both trees' tests must have run."""
+    def retested(self, *, by_new_tests: bool) -> set[str]:
+        """The keys of the functions that a changed or deleted test reaches. Both trees' tests must have run.
+
+        A new test adds no survivor, so what it reaches is only there `by_new_tests`.
+        """
         now, then = self.head.coverage, self.base.coverage
-        gained, lost = _changed_tests(now, then), _changed_tests(then, now)
+        gained, lost = _changed_tests(now, then) if by_new_tests else 0, _changed_tests(then, now)
         return {
             key
             for key, before in self._earlier.items()
             if now.calling(self.head.functions[key]) & gained
             or then.calling(before) & lost
             or (lost and then.outlives_its_call(before))
+        }
+
+    def lost_tests(self) -> int:
+        """The base's tests that the change alters, deletes or keeps from passing."""
+        now, then = self.head.coverage, self.base.coverage
+        passing = {test.id for test in now.tests if test.passed}
+        return _changed_tests(then, now) | sum(1 << at for at, test in enumerate(then.tests) if test.id not in passing)
+
+    def kept_shared(self) -> set[str]:
+        """The keys of the base's functions that are unedited, and still run on import, in a fixture or for a cache."""
+        functions = ((self.head.functions[key], before) for key, before in self._earlier.items())
+        return {
+            then.key for now, then in functions if not self.edits(now) and self.head.coverage.outlives_its_call(now)
         }
 
     def abandoned(self) -> set[str]:

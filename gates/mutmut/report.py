@@ -107,6 +107,7 @@ def summary(selection: Selection, tally: Tally, context: Context) -> str:
         "no tests were found" if tally.mutants and not run.by_id else "",
         f"{count(idle, 'test')} judged nothing" if (idle := len(run.idle) + len(run.failures)) else "",
         tally.caveat,
+        selection.exemptions,
         *_limits(context),
     ]
     return "; ".join(filter(None, parts))
@@ -121,6 +122,8 @@ def _scores_of_change(tally: Tally, head: MutatedTree) -> Iterator[str]:
         yield "the change adds no survivor"
     if changed.counted:
         yield f"changed code {changed.score:g}% ({changed.caught:,} of {changed.counted:,}, needs {tally.threshold:g}%)"
+    if changed.passes_by_allowance:
+        yield f"`max_new_survivors` allows its {count(len(changed.survivors), 'survivor')}"
     for group in [each for each in others if each.excess][:3]:
         yield f"other code of `{head.functions[group.survivors[0].function].symbol}` {group.score:g}%"
 

@@ -43,7 +43,7 @@ def select(context: Context) -> Selection:
     asked = [each for each in head.functions.values() if _is_asked_for(each, context.functions)]
     asked, left_out = _without_exempt(context, asked, change)
     edited = list(filter(change.edits, asked)) if change else asked
-    chosen = {each.key for each in edited} | _run_tests(head, change, edited, context.workers)
+    chosen = {each.key for each in edited} | _run_tests(head, change, edited, context)
     chosen |= change.abandoned() if change else set()
     return _with_mutants(Selection(head, change, [each for each in asked if each.key in chosen], left_out), context)
 
@@ -57,16 +57,17 @@ def _without_exempt(
     return [each for each in functions if each.path not in exempt], {path: exempt[path] for path in edited & {*exempt}}
 
 
-def _run_tests(head: MutatedTree, change: Diff | None, edited: list[Function], workers: int) -> set[str]:
+def _run_tests(head: MutatedTree, change: Diff | None, edited: list[Function], context: Context) -> set[str]:
     """Run the tests, and meanwhile mutate what is known to be needed. Returns the functions whose tests changed."""
     compared = change if change and may_change_tests(head.project, change.base.project) else None
-    with ThreadPoolExecutor(workers) as pool:
+    with ThreadPoolExecutor(context.workers) as pool:
         runs = [pool.submit(head.run_tests)]
         runs += [pool.submit(run_base_tests, compared)] if compared else []
         head.mutants(edited)
         for run in runs:
             run.result()
-    return compared.retested() if compared else set()
+    # The worth of new tests is measured where they are all that the change brings, or where a model wrote them.
+    return compared.retested(by_new_tests=context.model_written or not edited) if compared else set()
 
 
 def run_base_tests(change: Diff) -> None:

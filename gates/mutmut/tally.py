@@ -2,12 +2,12 @@
 
 import math
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any, Literal
 
 from ...core.findings import Finding
-from .guest.records import CAUGHT, Mutant
+from .guest.records import CAUGHT, SURVIVED, Mutant
 
 Excuse = Literal["error-text", "equivalent", "open-rules", "indistinguishable"]
 
@@ -34,6 +34,10 @@ class Tally:
     caveat: str = ""
     written: set[str] | None = None
     """With a base, the mutants in the statements that the change adds or alters."""
+    allowance: int = 0
+    """How many survivors the changed code may have, whatever its score, if tests run each and it is in `edited`."""
+    edited: set[str] = field(default_factory=set)
+    """The keys of the functions that the base has too."""
 
     @property
     def counts(self) -> Counter[str]:
@@ -61,7 +65,9 @@ class Tally:
 
     @property
     def changed_code(self) -> "Group":
-        return self._group([each for each in self.mutants if each.name in (self.written or ())])
+        group = self._group([each for each in self.mutants if each.name in (self.written or ())])
+        is_edit = all(self.verdicts[each.name] == SURVIVED and each.function in self.edited for each in group.survivors)
+        return replace(group, allowance=self.allowance) if is_edit else group
 
     @property
     def groups(self) -> list["Group"]:
@@ -96,6 +102,7 @@ class Group:
     caught: int
     survivors: list[Mutant]
     threshold: float
+    allowance: int = 0
 
     @property
     def counted(self) -> int:
@@ -107,10 +114,15 @@ class Group:
 
     @property
     def excess(self) -> int:
-        """How many more survivors would have to be set aside for the score to reach the threshold."""
+        """How many more survivors would have to be set aside for the group to pass."""
         if not self.threshold:
             return 0
-        return max(0, self.counted - math.floor(100 * self.caught / Fraction(str(self.threshold))))
+        by_score = self.counted - math.floor(100 * self.caught / Fraction(str(self.threshold)))
+        return max(0, min(by_score, len(self.survivors) - self.allowance))
+
+    @property
+    def passes_by_allowance(self) -> bool:
+        return self.score < self.threshold and not self.excess
 
 
 def _percent(part: int, whole: int) -> float:

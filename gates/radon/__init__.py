@@ -1,6 +1,7 @@
 """The radon gate: functions with too many branches to read or to test."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from ...core.findings import Finding
 from ...core.text import count
@@ -22,9 +23,13 @@ EXPLANATIONS = analysis.EXPLANATIONS | {
 }
 
 
+def _place(function: ComplexFunction) -> tuple[str, str]:
+    return function.path, function.symbol
+
+
 _SAME: tuple[Callable[[ComplexFunction], object], ...] = (
     lambda function: (function.path, function.symbol, function.complexity),
-    lambda function: (function.path, function.symbol),
+    _place,
     lambda function: function.shape,
     lambda function: function.symbol.rpartition(".")[2],
 )
@@ -33,32 +38,42 @@ _SAME: tuple[Callable[[ComplexFunction], object], ...] = (
 
 def run(context: Context) -> Outcome:
     limit = context.settings.max_complexity
-    reply, functions = _measure(context, analysis.require_sources(context))
-    before = _pair(functions, _measure(context, context.base)[1]) if context.base and functions else {}
-    reply.findings = [_finding(function, before.get(function), limit) for function in functions]
+    growth = 0 if context.model_written else context.settings.max_complexity_growth
+    reply, functions = _measure(context, analysis.require_sources(context), limit)
+    old = _measure(context, context.base, limit - growth)[1] if context.base and functions else []
+    before = _pair(functions, old, limit)
+    reply.findings = [_finding(function, before.get(function), limit, growth) for function in functions]
     total = sum(data.functions for data in reply.data.values())
     measured = f"{count(total, 'function')} in {count(len(reply.examined), 'file')}"
-    return analysis.outcome(f"{measured}; the limit is {limit}", reply)
+    grown = sum(not each.blocking and not each.excuse for each in reply.findings)
+    allowed = f"; {grown:,} above it grew within `max_complexity_growth`" if grown else ""
+    outcome = analysis.outcome(f"{measured}; the limit is {limit}{allowed}", reply)
+    facts = {"functions": total, "above_limit": sorted(function.complexity for function in functions)}
+    return replace(outcome, facts={**outcome.facts, **facts})
 
 
-def _measure(context: Context, project: Project) -> tuple[Reply[Measures], list[ComplexFunction]]:
-    reply = analysis.analyse_each(context, project, RadonJob(limit=context.settings.max_complexity))
+def _measure(context: Context, project: Project, limit: int) -> tuple[Reply[Measures], list[ComplexFunction]]:
+    reply = analysis.analyse_each(context, project, RadonJob(limit=limit))
     return reply, [function for path in sorted(reply.data) for function in reply.data[path].too_complex]
 
 
-def _pair(new: list[ComplexFunction], old: list[ComplexFunction]) -> dict[ComplexFunction, ComplexFunction]:
-    """Each old function stands for one new one at most, so a second copy is new."""
+def _pair(new: list[ComplexFunction], old: list[ComplexFunction], limit: int) -> dict[ComplexFunction, ComplexFunction]:
+    """Each old function stands for one new one at most, so a second copy is new.
+
+    One that was within the limit is known only by its place, since many simple functions look alike.
+    """
     pairs: dict[ComplexFunction, ComplexFunction] = {}
     for key in _SAME:
         for function in new:
-            twin = next((other for other in old if key(other) == key(function)), None)
+            alike = (other for other in old if key(other) == key(function))
+            twin = next((other for other in alike if other.complexity > limit or key is _place), None)
             if twin and function not in pairs:
                 pairs[function] = twin
                 old.remove(twin)
     return pairs
 
 
-def _finding(function: ComplexFunction, before: ComplexFunction | None, limit: int) -> Finding:
+def _finding(function: ComplexFunction, before: ComplexFunction | None, limit: int, growth: int) -> Finding:
     grown = f", up from {before.complexity}" if before and before.complexity < function.complexity else ""
     finding = Finding(
         code="too-complex",
@@ -69,4 +84,8 @@ def _finding(function: ComplexFunction, before: ComplexFunction | None, limit: i
         symbol=function.symbol,
         identity=function.symbol,
     )
-    return finding.excused("base") if before and not grown else finding
+    if not before or function.complexity > before.complexity + growth:
+        return finding
+    if not grown:
+        return finding.excused("base")
+    return replace(finding, blocking=False, note=f"`max_complexity_growth` lets a change add {growth}")

@@ -124,7 +124,9 @@ def test_after_a_whole_check_the_base_runs_nothing_again(root, monkeypatch, tmp_
         return run(self, job, tree, **rest)
 
     monkeypatch.setattr(Launcher, "run", noting)
-    monkeypatch.setattr(launch, "lay_out", lambda project, to: ran.append(project.root.name) or lay_out(project, to))
+    monkeypatch.setattr(
+        launch, "lay_out", lambda project, *rest: ran.append(project.root.name) or lay_out(project, *rest)
+    )
     result = mutate(write(root, {"shop/fees.py": GOOD + LEGACY.replace("- 7", "- 8")}), base="main")
     assert "already in the base" in {finding.note for finding in findings_about(result, "legacy")}
     assert set(ran) == {"head"}
@@ -143,7 +145,7 @@ PRICE_TEST = "from shop import price\ndef test_price():\n    assert price(1) == 
 )
 def test_neither_an_unrelated_test_nor_the_rest_of_its_function_dilutes_changed_code(tmp_path, code):
     commit(project(tmp_path, {"shop.py": WELL_TESTED, "test_shop.py": PRICE_TEST}))
-    again = "def test_again():\n    assert price(0) == 364\n"
+    again = "    assert price(0) == 364\n"
     result = mutate(write(tmp_path, {"shop.py": code, "test_shop.py": PRICE_TEST + again}), base="main")
     assert (result.status, result.facts["changed_score"], result.facts["score"] >= 70) == ("failed", 0, True)
 
@@ -168,3 +170,37 @@ def test_a_new_raise_that_no_test_reaches_counts_and_a_reworded_one_does_not(tmp
         {"new"},
     )
     assert {each.code for each in findings_about(result, "new")} == {"untested"}
+
+
+@pytest.mark.parametrize(
+    ("code", "options", "status"),
+    [
+        (WELL_TESTED.replace("    return", "    calls = 0\n    return"), {}, "passed"),
+        (WELL_TESTED.replace("    return", "    calls = 0\n    return"), {"model_written": True}, "failed"),
+        (WELL_TESTED.replace("    return", "    calls = a + 1\n    return"), {}, "failed"),
+        (WELL_TESTED.replace("    return a", "    if a:\n        return a\n    return -a"), {}, "failed"),
+        (WELL_TESTED.replace("return a", "note(a)\n    return a") + "def note(a):\n    return -a\n", {}, "failed"),
+    ],
+    ids=["two survivors", "by a model", "three survivors", "not reached", "in a new function"],
+)
+def test_a_few_survivors_pass_only_in_an_edit_that_the_tests_run(tmp_path, code, options, status):
+    commit(project(tmp_path, {"shop.py": WELL_TESTED, "test_shop.py": PRICE_TEST}))
+    result = mutate(write(tmp_path, {"shop.py": code}), base="main", max_new_survivors=2, **options)
+    assert (result.status, "allows its 2 survivors" in result.reason) == (status, status == "passed")
+
+
+def test_a_new_test_selects_what_it_reaches_only_where_no_code_is_edited(tmp_path):
+    commit(project(tmp_path, {"shop.py": WELL_TESTED + LEGACY, "test_shop.py": PRICE_TEST}))
+    write(tmp_path, {"test_more.py": "from shop import legacy\ndef test_legacy():\n    legacy(1)\n"})
+    assert findings_about(mutate(tmp_path, base="main"), "legacy")
+    result = mutate(write(tmp_path, {"shop.py": WELL_TESTED.replace("a * 3", "3 * a") + LEGACY}), base="main")
+    assert (result.status, findings_about(result, "legacy")) == ("passed", [])
+
+
+@pytest.mark.parametrize(("weakened", "blocked"), [("RATE == 4", {"rate"}), ("OTHER == 1", set())])
+def test_code_that_runs_on_import_is_blamed_only_for_what_a_changed_test_caught(tmp_path, weakened, blocked):
+    code = "def rate():\n    return 4\nRATE, OTHER = rate(), 1\n"
+    tests = "from shop import *\ndef test_rate():\n    assert RATE == 4\ndef test_other():\n    assert OTHER == 1\n"
+    commit(project(tmp_path, {"shop.py": code, "test_shop.py": tests}))
+    result = mutate(write(tmp_path, {"test_shop.py": tests.replace(weakened, "True")}), base="main")
+    assert blocking_symbols(result) == blocked
