@@ -32,21 +32,34 @@ runs:
       with:
         python-version: ${{ inputs.python-version }}
         update-environment: false
+    # Without it, tests cannot open a loopback server. Ubuntu withholds the user namespaces that it needs.
+    # Any other machine is left as its owner set it up.
+    - name: Install bubblewrap
+      if: runner.environment == 'github-hosted' && runner.os == 'Linux' && !job.container.id
+      shell: bash
+      run: |
+        sudo apt-get update -qq
+        sudo apt-get install -y -qq bubblewrap
+        sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0
     - name: Install Forge
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
+      # Outside the hosted runners' own tool folder, this Python has to be told where its library is.
       run: |
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$PYTHON" -I -m venv "$RUNNER_TEMP/forge"
         "$RUNNER_TEMP/forge/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
-    - uses: actions/cache@v4
+    - id: cache
+      uses: actions/cache/restore@v5
       with:
         path: ~/.cache/forge/results
-        key: forge-${{ github.run_id }}-${{ github.job }}
+        key: forge-${{ github.run_id }}-${{ github.run_attempt }}-${{ github.job }}
         restore-keys: forge-
     - name: Check
       shell: bash
       env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
         FOLDER: ${{ inputs.folder }}
         BASE: ${{ inputs.base }}
         ONLY: ${{ inputs.only }}
@@ -54,6 +67,12 @@ runs:
         TRUST: ${{ inputs.trust-change == 'true' && '1' || '' }}
         FORMAT: ${{ inputs.format }}
         OUTPUT: ${{ inputs.output }}
-      run: >-
-        "$RUNNER_TEMP/forge/bin/forge" check ${BASE:+"--base=$BASE"} ${ONLY:+"--only=$ONLY"} ${SKIP:+"--skip=$SKIP"}
-        ${TRUST:+--trust-change} --format "$FORMAT" --output "${OUTPUT:-$GITHUB_STEP_SUMMARY}" -- "$FOLDER"
+      run: |
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        "$RUNNER_TEMP/forge/bin/forge" check ${BASE:+"--base=$BASE"} ${ONLY:+"--only=$ONLY"} ${SKIP:+"--skip=$SKIP"} \
+          ${TRUST:+--trust-change} --format "$FORMAT" --output "${OUTPUT:-$GITHUB_STEP_SUMMARY}" -- "$FOLDER"
+    - if: ${{ !cancelled() && steps.cache.outcome == 'success' }} # Also after a block.
+      uses: actions/cache/save@v5
+      with:
+        path: ~/.cache/forge/results
+        key: ${{ steps.cache.outputs.cache-primary-key }}

@@ -4,6 +4,7 @@ These are patterns and not the parser, because the code may be newer than this P
 """
 
 import re
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from .model import Project
@@ -66,13 +67,13 @@ def _looks_like_migration(project: Project, path: str) -> bool:
     return "migrations" in file.parent.parts and bool(_DJANGO_MIGRATION.search(_text(project, path)))
 
 
-def find_server(project: Project) -> str:
-    """Words for the web application that the project starts, such as "app.py makes a Flask application", or nothing."""
-    for path in project.sources:
+def find_server(project: Project, paths: Sequence[str]) -> str:
+    """Words for a web application that one of `paths` starts, such as "app.py makes a Flask application"."""
+    for path in paths:
         if re.fullmatch(r"([^/]+/)?manage\.py", path) and "DJANGO_SETTINGS_MODULE" in _text(project, path):
             return f"{path} runs a Django site"
-    for path in project.modules:
-        if made := _SERVER.search(_text(project, path)):
+    for path in paths:
+        if path in project.modules and (made := _SERVER.search(_text(project, path))):
             return f"{path} makes a {made[2]} application"
     return ""
 

@@ -5,10 +5,13 @@ from pathlib import Path
 
 from .access import Access
 
+PACKAGE = "bubblewrap=0.11.1"
+"""conda-forge's, for a machine that has none."""
 
-def confine(access: Access, cwd: Path) -> list[str | Path]:
+
+def confine(access: Access, cwd: Path, program: Path | None = None) -> list[str | Path]:
     # No --new-session: the job has a session without a terminal already, and must stay in its process group.
-    argv: list[str | Path] = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent"]
+    argv: list[str | Path] = [program or shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent"]
     argv += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"]
     # Folders on disk, since a tmpfs is memory that no limit counts, and older releases cannot size one.
     for name, inside in (("tmp", Path("/", "tmp")), ("shm", Path("/dev", "shm"))):

@@ -1,6 +1,8 @@
 """Pick the strongest sandbox that is seen to work on this machine."""
 
+import shutil
 import sys
+from functools import partial
 
 from ..core.errors import ServiceError
 from ..core.events import Listener, Notice, ignore
@@ -41,8 +43,23 @@ def _open_local(settings: Settings, listener: Listener) -> Sandbox:
                 listener(Notice(landlock.WEAKER))
             return sandbox
         flaws.append(f"\n  {name}: {cause}")
+    if sys.platform == "linux" and settings.isolation in ("auto", "bubblewrap") and not shutil.which("bwrap"):
+        try:
+            return _fetch_bubblewrap()
+        except ServiceError as error:
+            flaws.append(f"\n  bubblewrap from conda-forge: {error.message}")
     raise ServiceError(
         f"No sandbox works here, so Forge will not run the project's code.{''.join(flaws)}",
         "On Linux, install bubblewrap and allow user namespaces, or use Linux 6.2 or later with libseccomp. "
         "If you trust the code, or this machine is disposable, set FORGE_ISOLATION=none.",
     )
+
+
+def _fetch_bubblewrap() -> Sandbox:
+    from .programs import fetch_package
+
+    program = fetch_package(bubblewrap.PACKAGE) / "bin/bwrap"
+    sandbox = LocalSandbox("bubblewrap", partial(bubblewrap.confine, program=program))
+    if cause := flaw(sandbox):
+        raise ServiceError(cause)
+    return sandbox

@@ -1,6 +1,7 @@
 """Running a project's code on E2B. Each command gets a new machine with no network, which ends with it."""
 
 import io
+import math
 import os
 import platform
 import re
@@ -13,6 +14,8 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -29,11 +32,15 @@ from .interpreters import Interpreter, describe
 from .limits import limited
 from .local import VARIABLES
 from .parcels import MAX_RETURNED, Parcel, member_name
+from .programs import fetch_package, fill_once
 
 _USER = "user"
 _HOME = "/forge/home"
 _TRANSFER = 600
 """Seconds for the files to go each way. A machine that Forge fails to end lives this much longer than its command."""
+_FREE_LIFETIME = 3600
+"""The most seconds that E2B's free plan lets a machine live."""
+_SENT_PYTHONS = "/forge/python"
 _TIMED_OUT = (124, 128 + signal.SIGKILL)
 _STREAMS = ("stdout", "stderr")
 
@@ -55,12 +62,14 @@ class E2BSandbox:
         self._lock = threading.Lock()
         self._machines: set[e2b.Sandbox] = set()
         self._closed = False
+        self._longest = math.inf
+        """The seconds that the account's plan leaves for a command, once E2B has refused more."""
 
     def run(self, command: Command) -> Completed:
         if command.inert:
             return self._local.run(command)
         try:
-            return self._run(command)
+            return self._run_within_plan(command)
         except Exception as error:  # The SDK lets the errors of three transport libraries through.
             if self._closed:
                 raise processes.Cancelled from error
@@ -79,10 +88,29 @@ class E2BSandbox:
             _end(machine)
         self._local.cancel()
 
+    def _run_within_plan(self, command: Command) -> Completed:
+        seconds = min(command.timeout, self._longest)
+        try:
+            done = self._run(replace(command, timeout=seconds))
+        except e2b.SandboxException as error:
+            longest = _FREE_LIFETIME - 2 * _TRANSFER
+            if seconds <= longest or not re.match(r"400: Timeout", str(error), re.IGNORECASE):
+                raise
+            self._longest = longest
+            return self._run_within_plan(command)
+        if done.timed_out and seconds < command.timeout:
+            raise ServiceError(
+                f"The command did not end in the {seconds:g} s that your E2B plan leaves for one.",
+                "Use a plan whose machines live longer, or leave out --sandbox.",
+            )
+        return done
+
     def _run(self, command: Command) -> Completed:
         pythons = _interpreters(command)
         parcel = _parcel(command, pythons)
         with _packed(parcel, command.stdin) as upload, self._machine(command.timeout) as machine:
+            for version in sorted({python.version for python in pythons}):
+                _supply_python(machine, "{}.{}".format(*version))
             machine.files.write("/forge/in.tar.gz", upload, user="root")
             machine.commands.run(_preparation(parcel, pythons), user="root", timeout=_TRANSFER)
             started = time.monotonic()
@@ -119,6 +147,25 @@ def _end(machine: e2b.Sandbox) -> None:
 def _interpreters(command: Command) -> list[Interpreter]:
     named = (path for path in command.readable if re.fullmatch(r"python3[.\d]*", path.name) and path.is_file())
     return list(dict.fromkeys(map(describe, named)))
+
+
+def _supply_python(machine: e2b.Sandbox, version: str) -> None:
+    """E2B's default template has only 3.11. conda-forge's builds bring their libraries, so they run on any template."""
+    if machine.commands.run(f"command -v python{version} || true", user="root").stdout:
+        return
+    packed = fill_once(f"e2b-python-{version}", partial(_pack_python, version)) / "python.tar.gz"
+    with packed.open("rb") as file:
+        machine.files.write("/forge/python.tar.gz", file, user="root")
+    folder = f"{_SENT_PYTHONS}{version}"
+    unpack = f"mkdir {folder} && tar --no-same-owner -xzf /forge/python.tar.gz -C {folder} && chmod -R a+rX {folder}"
+    machine.commands.run(unpack, user="root", timeout=_TRANSFER)
+
+
+def _pack_python(version: str, folder: Path) -> None:
+    prefix = fetch_package(f"python={version}")
+    with tarfile.open(folder / "python.tar.gz", "w:gz", compresslevel=1) as archive:
+        for part in (f"bin/python{version}", "lib"):
+            archive.add(prefix / part, part)
 
 
 def _parcel(command: Command, pythons: list[Interpreter]) -> Parcel:
@@ -159,13 +206,14 @@ def _words(*words: str | Path) -> str:
 
 def _stand_in(python: Interpreter) -> str:
     """Environments name this machine's Python by its path. There, that path leads to one of the same version."""
-    name, here, library = "python{}.{}".format(*python.version), python.executable, python.prefix / "lib"
+    version = "{}.{}".format(*python.version)
+    name, here, library = f"python{version}", python.executable, python.prefix / "lib"
     return f"""
-        found=$(command -v {name}) || {{ echo "the template has no {name}" >&2; exit 1; }}
-        found=$(readlink -f "$found")
+        found=$(readlink -f "$(command -v {name} || echo {_SENT_PYTHONS}{version}/bin/{name})")
         mkdir -p {_words(here.parent, python.prefix)}
         [ -e {_words(here)} ] || ln -s "$found" {_words(here)}
         [ -e {_words(library)} ] || ln -s "${{found%/*/*}}/lib" {_words(library)}
+        [ -e {_words(library / name)} ] || ln -s "${{found%/*/*}}/lib/{name}" {_words(library / name)}
     """
 
 

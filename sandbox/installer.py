@@ -87,19 +87,29 @@ def pip(
 ) -> str:
     """`uv pip`, with wheels only: uv would build a source distribution outside the sandbox."""
     trusted = [f"--no-binary={name}" for name in load_settings().build_from_source]
-    help = (
-        "Check the names and the network. If a package that you trust has no wheel, set FORGE_BUILD_FROM_SOURCE=NAME."
-    )
     options, asked = ["--only-binary=:all:", *trusted], set[str]()
     while True:
         try:
-            return uv(["pip", *arguments, *options], requirements, failure=failure, help=help)
+            return uv(
+                ["pip", *arguments, *options], requirements, failure=failure, help="Check the names and the network."
+            )
         except _Failed as error:
             missing = next((each for each in error.without_wheel if each not in asked), None)
-            if not (supply and missing):
+            if not missing:
                 raise
+            if not supply:
+                raise ServiceError(error.message, _how_to_build(missing)) from error
         asked.add(missing)
         options += ["--find-links", supply(missing).as_uri()]
+
+
+def _how_to_build(requirement: str) -> str:
+    name = re.split(r"[<>=!~]", requirement)[0]
+    names = ",".join([*load_settings().build_from_source, name])
+    return (
+        f"{name} has no wheel for this machine. If you trust it, set FORGE_BUILD_FROM_SOURCE={names} to build it "
+        "outside the sandbox, which may take a compiler."
+    )
 
 
 def uv(arguments: Sequence[str | Path], requirements: Sequence[str] = (), *, failure: str, help: str = "") -> str:

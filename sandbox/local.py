@@ -41,7 +41,7 @@ class LocalSandbox:
                 *limited(command.memory),
                 *command.argv,
             ]
-            env = VARIABLES | {"HOME": os.fspath(home), "TMPDIR": os.fspath(home), **command.env}
+            env = VARIABLES | _python_libraries() | {"HOME": os.fspath(home), "TMPDIR": os.fspath(home), **command.env}
             with (
                 self._jobs.start(argv, cwd=command.cwd, env=env, stdin=command.stdin, litter=private) as job,
                 memory_watched(job, command.memory),
@@ -52,3 +52,10 @@ class LocalSandbox:
         self._jobs.cancel(close=True)
         # A gate that waits for its environment would otherwise outlast the Ctrl-C.
         installer.cancel()
+
+
+def _python_libraries() -> dict[str, str]:
+    """A Python that was moved after it was built, as on many CI runners, starts only with its part of this variable."""
+    folders = map(Path, os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep))
+    kept = [os.fspath(folder) for folder in folders if folder.is_absolute() and any(folder.glob("libpython3*.so*"))]
+    return {"LD_LIBRARY_PATH": os.pathsep.join(kept)} if kept else {}

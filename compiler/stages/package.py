@@ -1,8 +1,6 @@
 """A new project's files, seen to build into a wheel that passes the tests."""
 
-import json
 import re
-import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -16,15 +14,14 @@ from ...rules import emit
 from ...rules.model import Module
 from ...sandbox import installer
 from ..build import Build
-from ..dependencies import REQUIRES_PYTHON, Pins, name_of, pins_for
+from ..dependencies import REQUIRES_PYTHON, Pins, pins_for
 from ..formatters import LINE_LENGTH, formatted
 from ..results import CheckedRules, Listing
 from ..runs import tree
 from ..runs.session import Progress, Session
 from ..scaffold import TEMPLATES
 from ..testing import run_tests
-
-SBOM = "sbom.cdx.json"
+from .sbom import SBOM, sbom
 
 
 def package(session: Session, rules: CheckedRules, build: Build) -> tree.Files:
@@ -109,19 +106,3 @@ def test_wheel(session: Session, root: Path, tests: Sequence[str], pins: Pins) -
             error = BlockedError if verdict.status == "failed" else ServiceError
             raise error(f"{test} does not pass on the built wheel:\n{tail(verdict.text)}", "Nothing was written.")
     return len(verdicts)
-
-
-def sbom(root: Path, pins: Pins, *, is_application: bool) -> str:
-    kind = "application" if is_application else "library"
-    options = ["--pyproject=pyproject.toml", f"--mc-type={kind}", "--output-reproducible", "--no-validate"]
-    argv = [sys.executable, "-I", "-m", "cyclonedx_py", "requirements", *options, "requirements-dev.txt"]
-    done = subprocess.run(argv, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", check=False)
-    if done.returncode:
-        raise ServiceError(f"cyclonedx-bom could not write the SBOM:\n{tail(done.stderr)}")
-    document = json.loads(done.stdout)
-    for component in document["components"]:
-        # "excluded" is CycloneDX's word for what only the tests need.
-        component["scope"] = "required" if component["name"] in map(name_of, pins.running) else "excluded"
-        # A requirements file does not say which index serves it; the tool assumes one.
-        component.pop("externalReferences", None)
-    return json.dumps(document, indent=2) + "\n"

@@ -1,11 +1,9 @@
 """`forge init`: the settings and a CI job. Nothing that exists is overwritten."""
 
-import json
 import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib.metadata import distribution
 from pathlib import Path
 from typing import Literal
 
@@ -17,14 +15,22 @@ from ...core.settings import Settings, load_settings
 from ...core.text import printable
 from ...project.discovery import discover, git
 from ...project.discovery.declarations import Declarations, read_declarations
+from ...project.members import Members
+from ...project.model import Project
 from ...sandbox.interpreters import specifier
 from . import application
 from .proposals import Proposal
+from .source import own_source, validate_source
 
 Host = Literal["github", "gitlab", "none"]
 _PYTHONS = ("3.13", "3.12", "3.11", "3.14")
 """For the CI job, which runs Forge and the project on one Python where it can."""
 _PROPOSERS = (application.propose,)
+_NO_SOURCE = {
+    "github": "Write the git URL or wheel that it installs Forge from after FORGE_SOURCE in that file. "
+    "A variable of that name also works, but not for pull requests from forks.",
+    "gitlab": "Set the CI variable FORGE_SOURCE to the git URL or wheel that the job installs Forge from.",
+}
 _WAIVER_EXAMPLE = """\
 # To let a finding pass, give a reason:
 # waivers = [{ gate = "bandit", code = "B324", path = "src/etag.py", reason = "A cache key", expires = 2030-01-31 }]
@@ -48,22 +54,39 @@ def initialise(
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder.", "Name the project's folder.")
     load_settings(folder)
-    source = _validate_source(source) if source else _own_source()
+    source = validate_source(source) if source else own_source()
     declared, top = read_declarations(folder), git.top_level(folder) or folder
     values = {"source": source, "folder": git.prefix(folder).rstrip("/") or ".", "python": _python(declared)}
     host = host or _host(top)
-    settings = _write_settings(declared, _propose(folder, is_application))
-    return [settings, *([] if host == "none" else [_write_job(top, host, values)])]
+    proposals, for_members = _propose(folder, is_application)
+    settings = [_write_settings(declared, proposals, _defaults())]
+    settings += [_write_settings(read_declarations(folder / member), own) for member, own in for_members.items()]
+    return [*settings, *([] if host == "none" else [_write_job(top, host, values)])]
 
 
-def _propose(folder: Path, is_application: bool | None) -> list[Proposal]:
+def _propose(folder: Path, is_application: bool | None) -> tuple[list[Proposal], dict[str, list[Proposal]]]:
+    """For the project, and for those of its members that need settings of their own."""
     with tempfile.TemporaryDirectory(prefix="forge-init-") as scratch:
         project = discover(folder.resolve(), Path(scratch).resolve())
         proposals = [each for propose in _PROPOSERS for each in propose(project)]
-    if is_application is None:
-        return proposals
+        if is_application is None:
+            return proposals, _propose_for_members(folder, project, proposals)
     others = [each for each in proposals if each.key != application.CHOSEN.key]
-    return [application.CHOSEN, *others] if is_application else others
+    return [application.CHOSEN, *others] if is_application else others, {}
+
+
+def _propose_for_members(folder: Path, project: Project, inherited: Sequence[Proposal]) -> dict[str, list[Proposal]]:
+    """A member inherits the root's settings, so one that is a library must not become an application by that."""
+    members, own = Members(project), {}
+    is_inherited = any(each.key == application.CHOSEN.key for each in inherited)
+    for member in sorted(members.independent()):
+        with tempfile.TemporaryDirectory(prefix="forge-init-") as scratch:
+            found = application.propose(discover((folder / member).resolve(), Path(scratch).resolve()))
+        if not found or set(members.dependents(member)) - {member}:
+            found = [application.REFUSED] if is_inherited else []
+        if found and (folder / member / "pyproject.toml").is_file():
+            own[member] = found
+    return own
 
 
 def _host(top: Path) -> Host:
@@ -76,25 +99,9 @@ def _python(declared: Declarations) -> str:
     return next((version for version in _PYTHONS if supported.contains(f"{version}.99")), _PYTHONS[0])
 
 
-def _own_source() -> str:
-    """Nothing, unless this Forge was installed from an address that a CI runner can reach as well."""
-    record = json.loads(distribution("forge-compiler").read_text("direct_url.json") or "{}")
-    url, commit = record.get("url", ""), record.get("vcs_info", {}).get("commit_id")
-    if not re.fullmatch(r"https://[^@\s]+", url):
-        return ""
-    return f"git+{url}@{commit}" if commit else url
-
-
-def _validate_source(source: str) -> str:
-    if not re.fullmatch(r"(git\+)?https://[^\s@/$]+/[^\s$]+|git\+ssh://[^\s$]+|\./[^\s$]+", source):
-        raise UsageError(
-            "--source must be a git URL, a wheel's URL or a path that starts with ./, and hold no password.",
-            "For example: git+https://HOST/OWNER/forge@COMMIT",
-        )
-    return source
-
-
-def _write_settings(declared: Declarations, proposals: Sequence[Proposal]) -> InitFile:
+def _write_settings(
+    declared: Declarations, proposals: Sequence[Proposal], defaults: Sequence[Proposal] = ()
+) -> InitFile:
     path = declared.root / "pyproject.toml"
     if "forge" in declared.get("tool", {}):
         given = {key.replace("_", "-") for key in declared.get("tool.forge", {})}
@@ -105,21 +112,25 @@ def _write_settings(declared: Declarations, proposals: Sequence[Proposal]) -> In
         return InitFile(path, written=False, advice="Its `tool` is an inline table, so add Forge's settings by hand.")
     gap = "" if not before else "\n" if before.endswith(b"\n") else "\n\n"
     with path.open("a", encoding="utf-8", newline="\r\n" if b"\r\n" in before else "\n") as file:
-        file.write(gap + _settings_table(proposals))
+        file.write(gap + _settings_table(defaults, proposals))
     return InitFile(path, written=True, advice=_describe("It sets", proposals))
 
 
-def _settings_table(proposals: Sequence[Proposal]) -> str:
+def _defaults() -> list[Proposal]:
     defaults = Settings()
-    plain = [
+    return [
         Proposal("version", defaults.version),
         Proposal("max-complexity", defaults.max_complexity),
         Proposal("min-mutation-score", round(defaults.min_mutation_score)),
     ]
+
+
+def _settings_table(defaults: Sequence[Proposal], proposals: Sequence[Proposal]) -> str:
+    """A member's table has no defaults, since they would hide the root's settings."""
     lines = ["[tool.forge]"]
-    for each in {each.key: each for each in (*plain, *proposals)}.values():
+    for each in {each.key: each for each in (*defaults, *proposals)}.values():
         lines += [f"# {_one_line(each.reason)}", _assignment(each)] if each.reason else [_assignment(each)]
-    return "\n".join([*lines, _WAIVER_EXAMPLE])
+    return "\n".join([*lines, _WAIVER_EXAMPLE if defaults else ""])
 
 
 def _describe(lead: str, proposals: Sequence[Proposal]) -> str:
@@ -148,9 +159,11 @@ def _write_job(top: Path, host: Host, values: dict[str, str]) -> InitFile:
     if path.exists() or path.is_symlink():
         return InitFile(path, written=False)
     if not values["source"]:
-        advice.append("Set the CI variable FORGE_SOURCE to the git URL or wheel that the job installs Forge from.")
+        advice.append(_NO_SOURCE[host])
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(_render(f"{host}.yml", {**values, "alone": path.name == ".gitlab-ci.yml"}), encoding="utf-8")
+    branches = [branch] if (branch := git.default_branch(top)) else ["main", "master"]
+    text = _render(f"{host}.yml", {**values, "alone": path.name == ".gitlab-ci.yml", "branches": branches})
+    path.write_text(text, encoding="utf-8")
     return InitFile(path, written=True, advice=" ".join(advice))
 
 

@@ -8,12 +8,23 @@ from urllib.parse import quote
 import requests
 from packaging.version import Version
 from pydantic import BaseModel, ConfigDict
+from requests.adapters import HTTPAdapter, Retry  # pyright: ignore[reportPrivateImportUsage]
 
 from ...core.errors import ServiceError
 from .records import Record
 
 TIMEOUT = 30
 _MOST_PAGES = 100
+_RETRY = Retry(
+    total=3,
+    connect=1,
+    read=1,
+    backoff_factor=0.5,
+    status_forcelist=(429, 500, 502, 503, 504),
+    allowed_methods=None,  # A query is a POST that changes nothing.
+    respect_retry_after_header=False,
+    raise_on_status=False,
+)
 
 
 class _Page(BaseModel):
@@ -55,7 +66,10 @@ class Service:
             raise self._failure(describe(error)) from error
 
     def _ask(self, method: str, path: str, body: dict[str, Any] | None = None) -> requests.Response:
-        response = requests.request(method, f"{self.url.rstrip('/')}/v1/{path}", json=body, timeout=TIMEOUT)
+        with requests.Session() as session:
+            for scheme in ("http://", "https://"):
+                session.mount(scheme, HTTPAdapter(max_retries=_RETRY))
+            response = session.request(method, f"{self.url.rstrip('/')}/v1/{path}", json=body, timeout=TIMEOUT)
         response.raise_for_status()
         return response
 

@@ -5,16 +5,15 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
-from ...core.findings import Excuse, Finding
+from ...core.findings import Finding
 from ...core.text import printable
 from ..results import Report
 from .entries import Entry, entries, full_text
 
-_SUPPRESSIONS: dict[Excuse | None, str] = {"suppression": "inSource", "waiver": "external", "baseline": "external"}
-
 
 def render(report: Report) -> str:
-    found = list(entries(report))
+    """Code scanning ignores SARIF's suppressions and would open an alert for each, so what is excused is left out."""
+    found = [entry for entry in entries(report) if not entry.finding.excuse]
     rules = [{"id": rule, "shortDescription": {"text": rule}} for rule in sorted({entry.rule for entry in found})]
     run = {
         "tool": {"driver": {"name": "Forge", "version": version("forge-compiler"), "rules": rules}},
@@ -42,16 +41,14 @@ def _invocation(report: Report) -> dict[str, Any]:
 def _result(entry: Entry) -> dict[str, Any]:
     finding = entry.finding
     artifact = {"uri": quote(entry.path, errors="surrogateescape"), "uriBaseId": "%SRCROOT%"}
-    result = {
+    return {
         "ruleId": entry.rule,
         "level": "error" if finding.blocking else "note",
         "message": _message(full_text(finding)),
         "locations": [{"physicalLocation": {"artifactLocation": artifact, "region": _region(finding)}}],
-        "partialFingerprints": {"forge/v1": entry.fingerprint},
+        # GitHub reads only the second.
+        "partialFingerprints": dict.fromkeys(("forge/v1", "primaryLocationLineHash"), entry.fingerprint),
     }
-    if kind := _SUPPRESSIONS.get(finding.excuse):
-        result["suppressions"] = [{"kind": kind, "justification": printable(finding.note)}]
-    return result
 
 
 def _region(finding: Finding) -> dict[str, int]:

@@ -59,6 +59,8 @@ def forge(
 
 
 def main() -> None:
+    if sys.platform == "win32":
+        sys.exit(_fail(Exit.UNJUDGED, "Forge does not run on Windows itself.", "Install it under WSL 2."))
     gc.set_threshold(100_000)  # Collecting while libraries load is a quarter of a short command's time.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:

@@ -75,6 +75,18 @@ def origin(folder: Path) -> str:
     return _line(folder, "config", "--get", "remote.origin.url") if top_level(folder) else ""
 
 
+def default_branch(folder: Path) -> str:
+    """The origin's, if the clone knows it."""
+    branches = "refs/remotes/origin/"
+    return _line(folder, "symbolic-ref", "--quiet", f"{branches}HEAD").removeprefix(branches) if origin(folder) else ""
+
+
+def pushed_head(folder: Path) -> str:
+    """The commit that is checked out, if a branch of the origin has it."""
+    is_pushed = _line(folder, "for-each-ref", "--count=1", "--contains=HEAD", "refs/remotes/origin")
+    return _line(folder, "rev-parse", "HEAD") if is_pushed else ""
+
+
 def tracked(folder: Path) -> list[str]:
     return _split(_output(folder, "ls-files", "-z", "--cached"))
 

@@ -7,6 +7,7 @@ from packaging.version import Version
 
 from forge.gates.advisories.export import Export, open_export
 from forge.gates.advisories.records import Record
+from forge.gates.advisories.service import Service
 from support.command import forge_json, write
 from support.gates import commit, run_gate
 from support.osv import HIGH, MEDIUM, export, record, serve
@@ -173,3 +174,11 @@ def test_update_saves_an_export_and_never_replaces_it_with_a_bad_one(tmp_path, a
     assert [path.name for path in forge_home.iterdir()] == ["advisories.zip"]
     with zipfile.ZipFile(report["path"]) as saved:
         assert len(saved.namelist()) == len(RECORDS)
+
+
+def test_a_busy_service_is_asked_again():
+    flaw = record("PYSEC-1", "direct-name")
+    replies = [(503, {}), (200, {"vulns": [flaw]}), (429, {}), (200, flaw)]
+    with serve(lambda _path, _body: replies.pop(0)) as url:
+        assert Service(url).affecting("direct-name", Version("1")) == [Service(url).named("PYSEC-1")]
+    assert replies == []

@@ -13,9 +13,13 @@ import pytest
 
 from forge.core.errors import ServiceError, UsageError
 from forge.core.events import ignore
-from forge.sandbox import parcels, processes
+from forge.sandbox import e2b, parcels, processes
+from forge.sandbox.command import Command
 from forge.sandbox.e2b import open_e2b
+from forge.sandbox.environments import build_environment
+from forge.sandbox.interpreters import find_python
 from support.e2b import KEY, e2b_cloud
+from support.tools import require_python
 
 SUITE = runpy.run_path(str(Path(__file__).parents[1] / "sandbox/test_confinement.py"))
 python, eventually = SUITE["python"], SUITE["eventually"]
@@ -117,3 +121,25 @@ def test_a_wrong_or_missing_key_is_named(sandbox, work, monkeypatch):
     monkeypatch.delenv("E2B_API_KEY")
     with pytest.raises(UsageError, match="no key"):
         open_e2b(sandbox, ignore)
+
+
+@pytest.mark.parametrize(("lifetime", "asked"), [(3600, 3600), (86_400, 4800)])
+def test_a_machine_lives_as_long_as_the_plan_allows(sandbox, cloud, work, lifetime, asked):
+    cloud.lifetime = lifetime
+    assert sandbox.run(replace(python("print(1)", work), timeout=3600)).stdout == "1\n"
+    assert [machine.request["timeout"] for machine in cloud.machines.values()] == [asked]
+
+
+def test_a_command_that_the_plan_cuts_short_is_no_time_out(sandbox, cloud, work, monkeypatch):
+    cloud.lifetime = 2 * e2b._TRANSFER + 1
+    monkeypatch.setattr(e2b, "_FREE_LIFETIME", cloud.lifetime)
+    with pytest.raises(ServiceError, match="your E2B plan"):
+        sandbox.run(python("import time; time.sleep(60)", work))
+
+
+def test_a_python_that_the_template_lacks_is_sent(sandbox, work):
+    require_python("3.8")
+    environment = build_environment(find_python("==3.8.*"), [])
+    code = "import ssl, sqlite3, sys; print(sys.version_info[:2], sys.prefix)"
+    done = sandbox.run(Command(argv=[environment.python, "-c", code], cwd=work, readable=environment.readable))
+    assert done.stdout == f"(3, 8) {environment.python.parents[1]}\n", done.stderr

@@ -145,7 +145,7 @@ def test_a_source_distribution_is_not_built(source_only):
     for attempt in (lambda: build_environment(PYTHON, ["old"]), lambda: resolve(["old"], "")):
         with pytest.raises(ServiceError, match="old") as refusal:
             attempt()
-        assert "FORGE_BUILD_FROM_SOURCE" in refusal.value.help
+        assert "FORGE_BUILD_FROM_SOURCE=old " in refusal.value.help
     assert not source_only.exists()
 
 

@@ -55,6 +55,8 @@ class Machine:
 class Cloud:
     folder: Path
     url: str = ""
+    lifetime: int = 3600
+    """The most seconds that the plan lets a machine live. This is the free plan's."""
     machines: dict[str, Machine] = field(default_factory=dict)
 
     def environment(self):
@@ -110,6 +112,8 @@ class _Handler(BaseHTTPRequestHandler):
     def create(self, request):
         if self.headers["X-API-KEY"] != KEY:
             return self.reply(401, {"code": 401, "message": "Invalid API key"})
+        if request["timeout"] > self.cloud.lifetime:
+            return self.reply(400, {"code": 400, "message": "Timeout cannot be greater than 1 hours"})
         name = uuid.uuid4().hex
         self.cloud.machines[name] = Machine(self.cloud.folder / name, request)
         self.reply(

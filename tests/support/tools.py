@@ -14,13 +14,15 @@ import pytest
 
 from forge.core.errors import ServiceError
 from forge.core.settings import Settings
+from forge.sandbox import bubblewrap
 from forge.sandbox.choose import open_sandbox
 from forge.sandbox.interpreters import find_python
 from forge.sandbox.local import SYSTEM_PATH
 from forge.sandbox.programs import fetch_package, fill_once, find_installed, install_package
 
 PACKAGES = {
-    "bwrap": "bubblewrap=0.11.1",
+    "actionlint": "actionlint=1.7.12",
+    "bwrap": bubblewrap.PACKAGE,
     "initdb": "postgresql=17.10",
     "nats-server": "nats-server=2",
     "python3.8": "python=3.8.20",

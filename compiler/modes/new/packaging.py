@@ -10,7 +10,8 @@ from ...formatters import formatted
 from ...runs import tree
 from ...runs.session import Progress
 from ...runs.tree import SPEC
-from ...stages.package import SBOM, publish_listing, render, sbom, test_wheel
+from ...stages.package import publish_listing, render, test_wheel
+from ...stages.sbom import SBOM, sbom
 from .state import ProjectState
 
 _PLAIN = {

@@ -13,6 +13,7 @@ from ...results import Authorship
 from ...stages import package
 from ...stages.code import write_function
 from ...stages.own_rules import OwnRules
+from ...stages.sbom import SBOM, sbom
 from ...workspace import Changes, Workspace
 from . import upgrade
 from .compare import changed_operations, state_of
@@ -66,7 +67,7 @@ def _documents(work: Workspace, own: OwnRules, texts: dict[str, str]) -> dict[st
     described = {"README.md": package.readme(own.checked)} if own.attested else {}
     if "requirements-dev.txt" in texts:
         with work.staged(work.written(texts)) as root:
-            described[package.SBOM] = package.sbom(root, pins_for(own.new), is_application=True)
+            described[SBOM] = sbom(root, pins_for(own.new), is_application=True)
     return described
 
 

@@ -41,6 +41,24 @@ def test_the_user_knows_better(tmp_path, files, flag):
     assert load_settings(tmp_path).application == (flag == "--application")
 
 
+@pytest.mark.parametrize("at_root", [{}, {"web.py": "app = Flask(__name__)\n"}], ids=["bare root", "application"])
+def test_a_workspaces_library_stays_guarded(tmp_path, at_root):
+    named = '[project]\nname = "{}"\nversion = "1"\n'.format
+    files = {
+        "pyproject.toml": named("top") + '[tool.uv]\npackage = false\nworkspace = { members = ["parts/*"] }\n',
+        "parts/site/pyproject.toml": named("site")
+        + 'dependencies = ["kit"]\n[tool.uv.sources]\nkit.workspace = true\n',
+        "parts/site/src/shop/__init__.py": "app = FastAPI()\n",
+        "parts/kit/pyproject.toml": named("kit"),
+        "parts/kit/src/kit/__init__.py": "def make():\n    app = FastAPI()\n",
+    }
+    initialise(commit(write(tmp_path, files | at_root)), "none")
+    assert load_settings(tmp_path).application == bool(at_root)
+    write(commit(tmp_path), {"parts/site/src/shop/__init__.py": "", "parts/kit/src/kit/__init__.py": ""})
+    result = run_gate("griffe", tmp_path, base="main")
+    assert {path for path, _, _ in blocking(result)} == {"parts/kit/src/kit/__init__.py"}
+
+
 def test_settings_that_exist_are_only_advised_on(tmp_path):
     (step,) = initialise(project(tmp_path, MANAGE, "[tool.forge]\nversion = 1"), "none")
     assert (step.written, load_settings(tmp_path).application) == (False, False)

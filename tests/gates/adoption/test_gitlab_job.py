@@ -69,3 +69,11 @@ def test_each_kind_of_pipeline_has_a_base(tmp_path, variables, base):
     line = written(tmp_path, PROJECTS["plain jobs"])["forge"]["script"][-1].replace("/tmp/forge/bin/forge", "echo")
     done = subprocess.run(["/bin/sh", "-c", line], env=variables | {"FOLDER": "."}, capture_output=True, text=True)
     assert done.stdout.startswith(f"check . --base {base} --format gitlab")
+
+
+@pytest.mark.parametrize("status", [0, 100])
+def test_the_job_installs_bubblewrap_and_goes_on_if_it_may_not(tmp_path, status):
+    (line,) = [each for each in written(tmp_path, None)["forge"]["script"] if "bubblewrap" in each]
+    write(tmp_path, {"apt-get": f'#!/bin/sh\necho "$*"\nexit {status}\n'}).joinpath("apt-get").chmod(0o755)
+    done = subprocess.run(["/bin/sh", "-ec", line], env={"PATH": str(tmp_path)}, capture_output=True, text=True)
+    assert (done.returncode, "install -y -qq bubblewrap" in done.stdout) == (0, status == 0)

@@ -54,11 +54,19 @@ def test_a_check_that_could_not_judge_is_not_green_anywhere(gate):
 
 
 def test_sarif_places_findings_in_the_repository():
-    first, second = json.loads(sarif.render(failed(FAULT, OLD)))["runs"][0]["results"]
+    (first,) = json.loads(sarif.render(failed(FAULT, OLD)))["runs"][0]["results"]
     place = first["locations"][0]["physicalLocation"]
     assert (first["ruleId"], place["artifactLocation"]["uri"]) == ("bandit/B602", "app/a%20b/%C3%A9.py")
     assert place["region"] == {"startLine": 5, "startColumn": 3, "endColumn": 7}
-    assert (second["level"], second["suppressions"][0]["justification"]) == ("note", "waived: Reviewed")
+
+
+def test_sarif_opens_no_alert_for_what_is_excused_and_keeps_one_that_moves():
+    def hashes(*findings):
+        results = json.loads(sarif.render(failed(*findings)))["runs"][0]["results"]
+        return [result["partialFingerprints"]["primaryLocationLineHash"] for result in results]
+
+    assert len(set(hashes(FAULT, FAULT, OLD))) == 2
+    assert hashes(FAULT) == hashes(replace(FAULT, line=50))
 
 
 def test_gitlab_fingerprints_are_unique_and_survive_a_move():
