@@ -40,7 +40,7 @@ def install(project: Project, layout: Layout, environment: Environment, folder: 
         if point.group in ("console_scripts", "gui_scripts"):
             write_command(python, point.name, point.value)
     link_commands(environment.python, python)
-    return replace(environment, python=python, readable=(*environment.readable, folder))
+    return replace(environment, python=python, readable=(*environment.readable, folder, layout.top))
 
 
 def _write_products(environment: Environment, site: Path, python: Path) -> None:

@@ -21,9 +21,11 @@ class Layout:
     """With these on sys.path, every shipped module imports under its installed name."""
     paths: Mapping[str, str]
     """For each file in the copy, its path in the project."""
+    top: Path
+    """It holds `root`, and what the project has above it."""
 
 
-def lay_out(project: Project, destination: Path, products: Mapping[str, bytes] = MappingProxyType({})) -> Layout:
+def lay_out(project: Project, top: Path, products: Mapping[str, bytes] = MappingProxyType({})) -> Layout:
     """Tests and data come along. Whatever is installed from neither src/ nor the root moves to src/.
 
     `products` are those of the project's build.
@@ -31,6 +33,7 @@ def lay_out(project: Project, destination: Path, products: Mapping[str, bytes] =
     in_place = {source: source for source, target in project.installs.items() if source == target}
     moves = {source: f"src/{target}" for source, target in project.installs.items()} | in_place
     paths = {installed_path(path, moves) or path: path for path in project.files}
+    destination = _make_root(project, top)
     copy_files(project.root, destination, paths)
     for settings in map(destination.joinpath, paths.keys() & _PYTEST_SETTINGS):
         # pytest cannot read past the mark that Windows editors add.
@@ -39,7 +42,17 @@ def lay_out(project: Project, destination: Path, products: Mapping[str, bytes] =
     if in_place or not roots:
         roots.append(destination)
     _add_products(products, roots)
-    return Layout(destination, tuple(roots), paths)
+    return Layout(destination, tuple(roots), paths, top)
+
+
+def _make_root(project: Project, top: Path) -> Path:
+    """As far below `top` as the files above the project need it."""
+    root = top.joinpath(*["member"] * max((path.count("/") for path in project.above), default=0))
+    root.mkdir(parents=True, exist_ok=True)
+    for path, content in project.above.items():
+        if not (root / path).exists():
+            (root / path).write_bytes(content)
+    return root
 
 
 def _add_products(products: Mapping[str, bytes], roots: list[Path]) -> None:

@@ -8,7 +8,7 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from ..core.findings import Finding
-from ..core.hashing import digest, file_stamp
+from ..core.hashing import digest, file_stamp, sha256
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,6 +95,8 @@ class Project:
     """Each shipped folder or file, and its path once installed: `{"src/shop": "shop"}`."""
     origin: Location | None = None
     """What the snapshot was taken of. A build may ask its history for a version."""
+    above: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    """The files that a workspace's member has above it, such as `../.env`. Tests may read them, and no gate does."""
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -112,7 +114,8 @@ class Project:
         """A hash of the files, and of what the workspace around them declares. Its code counts with the environment."""
         manifest = self.manifest
         around = {name: repr(replace(source, location=None)) for name, source in manifest.sources.items()}
-        return digest([self.digests, around, manifest.locked, manifest.constraints, manifest.development])
+        above = {path: sha256(content) for path, content in self.above.items()}
+        return digest([self.digests, above, around, manifest.locked, manifest.constraints, manifest.development])
 
     def differing_files(self, other: "Project") -> set[str]:
         """The files that only one of the two has, or that the two do not have alike."""

@@ -19,6 +19,8 @@ _LARGEST = 4 << 20
 def learn_project(mask: Mask, project: Project) -> Mask:
     """With the folders that it depends on, whose lines a traceback may show."""
     learn_files(mask, project.root, project.files)
+    for path, content in project.above.items():
+        mask.learn(_text(path, content), path)
     for location in (source.location for source in project.manifest.sources.values()):
         if location and location.under:
             learn_folder(mask, location.under / location.path)

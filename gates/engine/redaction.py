@@ -36,13 +36,17 @@ def _learn_secrets(results: Mapping[str, GateResult], projects: Sequence[Project
     mask, quoted = Mask(), {each.path for result in results.values() for each in (*result.findings, *result.unchecked)}
     is_scanned = SCANNER in results and results[SCANNER].status in ("passed", "failed")
     for project in projects:
-        if _may_quote_any_file(results) and (project.manifest.sources or not is_scanned):
+        if _may_quote_any_file(results) and (_has_unscanned_files(project) or not is_scanned):
             learn_project(mask, project)
         learn_files(mask, project.root, quoted.intersection(project.files), cached=False)
         for path in quoted.intersection(project.sources):
             for value in _suspects((project.root / path).read_text("utf-8-sig", "replace")):
                 mask.suspect(value)
     return mask
+
+
+def _has_unscanned_files(project: Project) -> bool:
+    return bool(project.manifest.sources or project.above)
 
 
 def _may_quote_any_file(results: Mapping[str, GateResult]) -> bool:

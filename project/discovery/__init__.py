@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from ...core.errors import UsageError
 from ..model import Location, Manifest, Project
 from . import git, snapshot
+from .above import files_above
 from .declarations import Declarations, read_declarations
 from .direct_sources import Members, read_dependencies
 from .neighbours import Neighbours
@@ -50,7 +51,7 @@ def discover(
         files += snapshot.copy(folder, ignored, destination)
         venv = _own_environment(folder, files) or _workspace_environment(origin or folder, manifest)
         project = _describe(declared, manifest, members, _outside(apart, files), venv)
-        return replace(project, origin=Location(path=".", under=origin or folder))
+        return _with_origin(project, origin or folder, "")
 
 
 def discover_commit(folder: Path, commit: str, destination: Path, apart: frozenset[str] = frozenset()) -> Project:
@@ -61,7 +62,7 @@ def discover_commit(folder: Path, commit: str, destination: Path, apart: frozens
         manifest, members = _dependencies(declared, files, folder, commit, apart)
         files += snapshot.copy(folder, _generated_modules(folder, declared, members, files), destination)
         project = _describe(declared, manifest, members, _outside(apart, files), None)
-        return replace(project, origin=Location(path=".", under=folder, commit=commit))
+        return _with_origin(project, folder, commit)
 
 
 def discover_dependency(location: Location, project: Project, root: Path) -> Project:
@@ -95,6 +96,11 @@ def _dependencies(
     with tempfile.TemporaryDirectory(prefix="forge-workspace-") as scratch:
         around = Neighbours(folder.resolve(), declared.root, commit, Path(scratch))
         return read_dependencies(declared, sorted(files), around, apart)
+
+
+def _with_origin(project: Project, folder: Path, commit: str) -> Project:
+    above = files_above(folder, project.manifest.workspace, commit)
+    return replace(project, origin=Location(path=".", under=folder, commit=commit), above=above)
 
 
 def _outside(folders: Iterable[str], files: Sequence[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import io
 import json
 import subprocess
+import sys
 import tarfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -34,6 +35,28 @@ def folder(tmp_path, monkeypatch):
     """Only the fetched programs start empty. The client stays in the usual cache."""
     monkeypatch.setattr(programs, "cache", lambda: tmp_path / "cache")
     return tmp_path / "cache/programs"
+
+
+@pytest.mark.parametrize(
+    ("required", "package"),
+    [(">=3.{next},<4", "python=3.{next}"), ("<3.10", "python=3.9"), ("==3.9.2", "python=3.9.2")],
+)
+def test_a_python_that_is_not_installed_is_fetched_and_then_found(tmp_path, monkeypatch, required, package):
+    required, package = (each.format(next=sys.version_info.minor + 1) for each in (required, package))
+    release = [*map(int, package.partition("=")[2].split(".")), 0][:3]
+
+    def install(name, prefix):
+        assert name == package
+        script = f"#!/bin/sh\necho '{json.dumps([release, str(prefix)])}'"
+        (write(prefix, {f"bin/python3.{release[1]}": script}) / f"bin/python3.{release[1]}").chmod(0o755)
+
+    for variable in ("HOME", "PYENV_ROOT", "UV_PYTHON_INSTALL_DIR", "XDG_DATA_HOME", "PATH"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    monkeypatch.setenv("FORGE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(programs, "install_package", install)
+    assert programs.provide_python(required).is_relative_to(tmp_path / "cache/programs")
+    with pytest.raises(ServiceError, match="No installed Python fits"):
+        programs.provide_python(">=4")
 
 
 @pytest.fixture

@@ -108,6 +108,17 @@ def test_tests_that_need_the_root_s_conftest_run_from_the_root(tmp_path):
     assert (result.status, result.reason) == ("passed", "in apps/b, 1 test passed; at the root, 1 test passed")
 
 
+def test_a_member_s_tests_read_the_tracked_files_above_it_and_no_report_shows_their_secrets(tmp_path):
+    test = "assert 'RATE=1' in open('../../.env').read() and not __import__('os').path.exists('../.env')"
+    files = {"pyproject.toml": WORKSPACE, ".env": "RATE=1", ".gitignore": "/apps/.env", "apps/.env": "mine"}
+    folder = commit(write(tmp_path, files | member("apps/a", test=test)))
+    assert check(folder, only=["tests"]).verdict == "passed"
+    secret = "Hq83" + "nZp2Lw91xx"
+    report = check(write(folder, {".env": f"PASSWORD={secret}"}) / "apps/a", base="main", only=["tests", "semgrep"])
+    assert [each.code for each in report.tests.blocking] == ["test-broken"]
+    assert "PASSWORD" in repr(report) and secret not in repr(report)
+
+
 def test_a_member_with_no_tests_is_mutated_against_those_of_its_dependents(tmp_path):
     shop = member("apps/shop", "", "assert __import__('rates').rate(5) == 10", ["rates"])
     folder = commit(write(tmp_path, {"pyproject.toml": WORKSPACE} | member("libs/rates", "") | shop))
