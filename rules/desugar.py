@@ -12,6 +12,7 @@ from .infer import notes_on, whole_quotient
 from .model import Module, Operation
 from .names import free_names
 from .type_relations import plain
+from .typecheck.members import rounding_mode
 from .typecheck.scope import Notes
 from .types import DECIMAL, FLOAT, ListOf, Type
 
@@ -22,7 +23,8 @@ _IMPORTS = {
     "re": "import re",
     "Iterable": "from collections.abc import Iterable",
     "Any": "from typing import Any",
-    **{name: f"from math import {name}" for name in ("ceil", "floor")},
+    **{name: f"from math import {name}" for name in ("ceil", "floor", "prod")},
+    "monthrange": "from calendar import monthrange",
     **{name: f"from dataclasses import {name}" for name in ("astuple", "is_dataclass")},
     **{name: f"from datetime import {name}" for name in ("date", "datetime", "timedelta")},
     **{name: f"from decimal import {name}" for name in ("MAX_PREC", "ROUND_HALF_UP", "Context", "Decimal")},
@@ -45,7 +47,7 @@ def support(nodes: Iterable[ast.AST]) -> Support:
     """What a file needs in order to hold these results of `to_python`."""
     called = {name for node in nodes for name in _called(node)}
     functions = [inspect.getsource(RUNTIME[name]) for name in RUNTIME if name in called]
-    names = called & {"Decimal", "date", "datetime", "timedelta", "ceil", "floor"}
+    names = called & {"Decimal", "date", "datetime", "timedelta", "ceil", "floor", "prod"}
     names = names.union(*(free_names(ast.parse(source)) for source in functions))
     return Support(tuple(sorted(_IMPORTS[name] for name in names & _IMPORTS.keys())), tuple(functions))
 
@@ -70,6 +72,8 @@ class _Translation:
         if isinstance(node, ast.Call) and isinstance(new, ast.Call) and node in self._notes.builtins:
             rewrite = _exact_quotient if whole_quotient(self._notes, node) else _BUILTINS.get(ast.unparse(node.func))
             new = rewrite(new, self._types(node)) if rewrite else new
+        if isinstance(new, ast.Call) and (mode := rounding_mode(new)):
+            vars(mode).pop("found_type", None)  # The emitter takes a name with a type for a variable.
         if isinstance(new, ast.Compare):
             new.ops = list(map(_with_none, new.ops, new.comparators))
         conversion = self._notes.conversions.get(node)
@@ -130,6 +134,14 @@ def _sum(node: ast.Call, types: list[Type | None]) -> ast.expr:
     return node
 
 
+def _product(node: ast.Call, types: list[Type | None]) -> ast.expr:
+    """With no items, the product is still of their type."""
+    if types[0] in (DECIMAL, FLOAT):
+        one = call("Decimal", ast.Constant(1)) if types[0] == DECIMAL else ast.Constant(1.0)
+        node.keywords = [ast.keyword("start", one)]
+    return node
+
+
 def _flattened(lists: ast.expr, start: ast.expr) -> ast.expr:
     """`sum` copies the whole list again for every part."""
     flat = ast.parse("[item for part in lists for item in part]", mode="eval").body
@@ -166,6 +178,7 @@ def _fields_of_row(names: ast.expr) -> ast.expr:
 
 _BUILTINS: dict[str, Callable[[ast.Call, list[Type | None]], ast.expr]] = {
     "sum": _sum,
+    "prod": _product,
     "round_half_up": _round_half_up,
     "sorted": _by_field,
     "min": _by_field,

@@ -31,6 +31,7 @@ from .model import Arguments, Let, Module, Operation, Raises, Rule
 from .outcomes import fixed_value
 from .state import ambient, example_context, stateful_lets
 from .typecheck.functions import FUNCTIONS
+from .typecheck.members import ROUNDING_MODES
 from .typecheck.naming import EXCEPTIONS
 from .types import PASSWORD, Field, Record
 from .values import as_declared, describe, unlisted
@@ -40,7 +41,8 @@ __all__ = ["NO_RESULT", "Decision", "Evaluator", "NotFixed", "TooCostly", "Undef
 _DECIMALS = Context(28, ROUND_HALF_EVEN, -999_999, 999_999, traps=[DivisionByZero, InvalidOperation, Overflow])
 _LIBRARY: dict[str, Any] = {
     **{name: value for name, value in vars(builtins).items() if name in FUNCTIONS},
-    **{each.__name__: each for each in (Decimal, date, datetime, timedelta, math.ceil, math.floor)},
+    **{each.__name__: each for each in (Decimal, date, datetime, timedelta, math.ceil, math.floor, math.prod)},
+    **{name: name for name in ROUNDING_MODES},
     **RUNTIME,
 }
 NO_RESULT: Any = object()

@@ -1,10 +1,12 @@
 """Keeping an evaluation small. Work is counted before it is done, so the limit is the same on every machine."""
 
 import ast
+import math
 import operator
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import is_dataclass
 from decimal import Decimal
+from functools import partial, reduce
 from typing import Any
 
 from . import limits, runtime
@@ -85,6 +87,8 @@ class Meter:
     def function(self, function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Any:
         if function is pow and len(arguments) == 2:
             return self.binary("pow", *arguments)
+        if function is math.prod:
+            return reduce(partial(self.binary, "mul"), arguments[0], named.get("start", 1))
         self.weigh([*arguments, *named.values()])
         if function is pow:
             self.spend(arguments[1].bit_length() * (arguments[2].bit_length() // 256 + 1) ** 2)

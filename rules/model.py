@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from .types import DictOf, Field, Record, TupleOf, Type
+from .type_relations import walk
+from .types import Choice, DictOf, Field, Record, TupleOf, Type
 
 Arguments = Mapping[str, Any]
 """One input to an operation: a plain Python value for every parameter, by name. In a service, also its context."""
@@ -141,6 +142,8 @@ class Operation:
     parameters: tuple[Field, ...]
     returns: Type
     doc: str = ""
+    owner: str = ""
+    """The record whose method it is. Its first parameter is then `self`."""
     described: bool = False
     """Only `doc` says what it does. Its rules are all examples, and nothing is known of other inputs."""
     assumptions: tuple[ast.expr, ...] = ()
@@ -158,8 +161,24 @@ class Operation:
         return {each.name for each in (*self.parameters, *self.lets, *self.fresh)}
 
     @property
+    def symbol(self) -> str:
+        """As the code's module knows it."""
+        return f"{self.owner}.{self.name}" if self.owner else self.name
+
+    @property
     def signature(self) -> str:
-        return f"{self.name}({', '.join(map(str, self.parameters))}) -> {self.returns}"
+        written = self.parameters[1:] if self.owner else self.parameters
+        return f"{self.symbol}({', '.join(map(str, written))}) -> {self.returns}"
+
+    @property
+    def has_enums(self) -> bool:
+        types = (self.returns, *(each.type for each in self.parameters))
+        return any(isinstance(part, Choice) and part.enum for type in types for part in walk(type))
+
+    @property
+    def is_plain_function(self) -> bool:
+        """Whether its code takes and gives the rules' own values, as all that Forge builds does."""
+        return not (self.owner or self.has_enums)
 
     def rule(self, label: str) -> Rule:
         return next(rule for rule in self.rules if rule.label == label)
@@ -293,4 +312,4 @@ class Module:
         return next((each.status for each in self.errors if each.name == error and each.status), 422)
 
     def operation(self, name: str) -> Operation:
-        return next(operation for operation in self.operations if operation.name == name)
+        return next(operation for operation in self.operations if name in (operation.name, operation.symbol))

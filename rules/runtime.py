@@ -1,8 +1,10 @@
 """The language's own functions. Built projects get copies by source, so each stands alone on the standard library."""
 
 import re
+from calendar import monthrange
 from collections.abc import Iterable
 from dataclasses import astuple, is_dataclass
+from datetime import date
 from decimal import MAX_PREC, ROUND_HALF_UP, Context, Decimal
 from typing import Any
 
@@ -20,6 +22,23 @@ def round_half_up(number: Decimal, places: int) -> Decimal:
 def round_float_half_up(number: float, places: int) -> float:
     """Round the number as it is printed, so that 2.675 goes up although its binary value lies just below."""
     return float(Decimal(repr(number)).quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP, Context(prec=MAX_PREC)))
+
+
+def add_months(day: date, months: int) -> date:
+    """The same day of another month, or that month's last day if it is shorter."""
+    year, month = divmod(day.year * 12 + day.month - 1 + months, 12)
+    if not date.min.year <= year <= date.max.year:
+        raise OverflowError("date value out of range")
+    return date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))
+
+
+def months_between(start: date, end: date) -> int:
+    """How many whole months can be added to `start` without passing `end`. Negative if `end` comes first."""
+    months = (end.year - start.year) * 12 + end.month - start.month
+    day = min(start.day, monthrange(end.year, end.month)[1])
+    if months > 0 and day > end.day:
+        return months - 1
+    return months + 1 if months < 0 and day < end.day else months
 
 
 def sum_floats(numbers: Iterable[float], start: float = 0.0) -> float:

@@ -30,6 +30,8 @@ class Scalar(_Aliased):
 @dataclass(frozen=True)
 class Choice(_Aliased):
     values: tuple[str | int | bool, ...]
+    enum: str = field(default="", kw_only=True, compare=False)
+    """The code's Enum, if the values are the names of its members."""
 
     def spelt_out(self) -> str:
         return f"Literal[{', '.join(map(repr, self.values))}]"

@@ -28,6 +28,11 @@ from .package import code_and_tests
 def require_coder(session: Session, module: Module) -> None:
     """Said before the first approval, so that nobody reviews rules that cannot be built."""
     for operation in module.operations:
+        if not operation.is_plain_function:
+            raise BlockedError(
+                f"`{operation.symbol}` is a method or uses an ENUM, and those describe code that exists.",
+                "To build it, write a plain operation and a `Literal`. To check your code, run `forge rules tests`.",
+            )
         if emit.needs_lowering(module, operation) and emit.lower(module, operation) is None:
             raise BlockedError(
                 f"The rules of `{operation.name}` give no formula for its result, and a service needs one.",

@@ -48,7 +48,7 @@ def _test_drift(context: Context, path: str, module: Module) -> list[Finding]:
     """A project need not keep compiled tests. One that does may not drop some."""
     files = _test_files(context.project)
     is_kept = _has_compiled(module, files) or _has_compiled(module, _test_files(context.policy))
-    if context.cache.get(key := ["drift", context.project.digests[path], files]):
+    if context.cache.get(key := ["drift", context.project.digests[path], meaning(module), files]):
         return []
     findings = emit.test_drift(module, files)
     if not findings:

@@ -98,9 +98,10 @@ def _describe(path: str, module: "Module") -> RulesFile:
     return RulesFile(
         path=path,
         module=module.name,
-        aliases={name: kind.spelt_out() for name, kind in module.aliases.items()},
+        aliases=_aliases(module),
+        enums=[_enum(name, kind) for name, kind in module.aliases.items() if _enum_of(kind) == name],
         operations=[
-            Declared(each.name, each.signature, each.line, _fields(each.parameters), str(each.returns))
+            Declared(each.symbol, each.signature, each.line, _fields(each.parameters), str(each.returns))
             for each in _as_built(module)
         ],
         records=[
@@ -110,6 +111,16 @@ def _describe(path: str, module: "Module") -> RulesFile:
         errors=[Declared(each.name, f"ERROR {each.name}", each.line) for each in module.errors],
         routes=[_route(each, each.route) for each in module.operations if each.route],
     )
+
+
+def _aliases(module: "Module") -> dict[str, str]:
+    """An ENUM is a class of the code, and no other name for a Literal."""
+    return {name: _enum_of(kind) or kind.spelt_out() for name, kind in module.aliases.items() if _enum_of(kind) != name}
+
+
+def _enum(name: str, kind: object) -> Declared:
+    members = getattr(kind, "values", ())
+    return Declared(name, f"ENUM {name}({', '.join(members)})", 0, [DeclaredField(each, "", None) for each in members])
 
 
 def _as_built(module: "Module") -> Iterable["Operation"]:
@@ -127,6 +138,15 @@ def _route(operation: "Operation", route: "Route") -> DeclaredRoute:
 
 
 def _fields(fields: Iterable["Field"]) -> list[DeclaredField]:
-    return [
-        DeclaredField(each.name, str(each.type), ast.unparse(each.default) if each.default else None) for each in fields
-    ]
+    return [DeclaredField(each.name, str(each.type), _default(each)) for each in fields]
+
+
+def _default(field: "Field") -> str | None:
+    match field.default:
+        case ast.Constant(str(member)) if enum := _enum_of(field.type) or _enum_of(getattr(field.type, "item", None)):
+            return f"{enum}.{member}"
+    return ast.unparse(field.default) if field.default else None
+
+
+def _enum_of(kind: object) -> str:
+    return getattr(kind, "enum", "")

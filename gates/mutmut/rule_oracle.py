@@ -164,7 +164,7 @@ class RuleOracle:
     @cached_property
     def _operations(self) -> dict[str, Operation]:
         """Each function's operation. Examples alone excuse no survivor, so a described one is left to the tests."""
-        named = {operation.name: operation for operation in self.module.operations if not operation.described}
+        named = {each.name: each for each in self.module.operations if each.is_plain_function and not each.described}
         return {each.key: named[each.symbol] for each in self._package if each.symbol in named}
 
     @cached_property

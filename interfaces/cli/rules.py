@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ...core.errors import Exit
+from ...core.errors import Exit, UsageError
 from ...core.text import count, printable
 from .output import Json, console, print_json, print_result
 from .rules_exchange import export, import_
@@ -28,11 +28,14 @@ _GRADES = {
 
 
 @app.command()
-def check(file: RulesFile, as_json: Json = False) -> None:
+def check(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A .rules file, or a folder of them.")],
+    as_json: Json = False,
+) -> None:
     """Find mistakes, gaps, conflicts, dead rules and broken invariants."""
     from ..rules_check import check_rules
 
-    raise _report(check_rules(file), as_json)
+    raise _report_folder(file, as_json) if file.is_dir() else _report(check_rules(file), as_json)
 
 
 @app.command()
@@ -92,6 +95,21 @@ def _report(found: "RulesCheck", as_json: bool) -> typer.Exit:
     else:
         _show(found)
     return typer.Exit(Exit.BLOCKED if found.blocking else Exit.DONE)
+
+
+def _report_folder(folder: Path, as_json: bool) -> typer.Exit:
+    from ..rules_check import check_rules
+
+    if not (files := sorted([*folder.glob("*.rules"), *folder.glob("rules/*.rules")])):
+        raise UsageError(f"There is no *.rules or rules/*.rules in {folder}.", "Give the path of a .rules file.")
+    checks = list(map(check_rules, files))
+    is_blocked = any(each.blocking for each in checks)
+    if as_json:
+        print_json({"status": "blocked" if is_blocked else "passed", "files": [each.document() for each in checks]})
+    else:
+        for each in checks:
+            _show(each)
+    return typer.Exit(Exit.BLOCKED if is_blocked else Exit.DONE)
 
 
 def _show(found: "RulesCheck") -> None:

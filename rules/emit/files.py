@@ -4,11 +4,12 @@ import inspect
 import re
 import symtable
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import groupby
 
 from ..desugar import RUNTIME
 from ..model import Module
+from ..typecheck.members import ROUNDING_MODES
 from .docstrings import docstring
 
 STANDARD = {
@@ -16,10 +17,11 @@ STANDARD = {
     "builtins": "",
     "Iterable": "collections.abc",
     "deepcopy": "copy",
-    **dict.fromkeys(("ceil", "floor", "isfinite"), "math"),
+    **dict.fromkeys(("ceil", "floor", "isfinite", "prod"), "math"),
+    "monthrange": "calendar",
     **dict.fromkeys(("astuple", "dataclass", "is_dataclass"), "dataclasses"),
     **dict.fromkeys(("date", "datetime", "timedelta"), "datetime"),
-    **dict.fromkeys(("MAX_PREC", "ROUND_HALF_UP", "Context", "Decimal"), "decimal"),
+    **dict.fromkeys(("MAX_PREC", *ROUNDING_MODES, "Context", "Decimal"), "decimal"),
     **dict.fromkeys(("Any", "Literal", "cast"), "typing"),
 }
 """Where each name that generated code may use comes from; nowhere for a module."""
@@ -40,8 +42,8 @@ def standard_imports() -> dict[str, str]:
     }
 
 
-def runtime_source(name: str, taken: Iterable[str] = ()) -> str | None:
-    if name not in RUNTIME:
+def runtime_source(name: str, taken: Collection[str] = ()) -> str | None:
+    if name not in RUNTIME or name in taken:
         return None
     source = inspect.getsource(RUNTIME[name]).strip()
     for clash in STANDARD.keys() & set(taken):

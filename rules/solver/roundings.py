@@ -57,8 +57,8 @@ class RoundingMeter(Meter):
         call = super().method
         if name not in ("quantize", "to_integral_value"):
             return call(owner, name, *arguments, **named)
-        places = -arguments[0].as_tuple().exponent if arguments else 0
-        return self._round(Rounding(_site(), owner, places), lambda each: call(each, name, *arguments))
+        places = -arguments[0].as_tuple().exponent if name == "quantize" else 0
+        return self._round(Rounding(_site(), owner, places), lambda each: call(each, name, *arguments, **named))
 
     def format(self, value: Any, conversion: int, spec: str) -> str:
         call, fixed = super().format, _FIXED_POINT.search(spec)
@@ -72,7 +72,8 @@ class RoundingMeter(Meter):
         self.seen.append(rounding)
         if rounding.site != self.flipped or not rounding.is_half:
             return result
-        nudge = type(number)(Decimal(4).scaleb(-rounding.places - 1))
+        # Past the next whole unit, so that a rounding in one direction also gives another result.
+        nudge = type(number)(Decimal(6).scaleb(-rounding.places - 1))
         below = apply(number - nudge)
         return apply(number + nudge) if below == result else below
 

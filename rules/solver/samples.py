@@ -66,7 +66,7 @@ def _rounded_to(node: ast.AST) -> Iterator[int]:
         case ast.Call(ast.Name("round" | "round_half_up"), [_, *given], keywords):
             places = [*given, *(keyword.value for keyword in keywords), ast.Constant(0)][0]
             yield from (each for each in [whole_number(places)] if each is not None)
-        case ast.Call(ast.Attribute(_, "quantize"), [ast.Call(_, [ast.Constant(str(unit))])]):
+        case ast.Call(ast.Attribute(_, "quantize"), [ast.Call(_, [ast.Constant(str(unit))]), *_]):
             yield len(unit.partition(".")[2])
         case ast.Call(ast.Name("ceil" | "floor") | ast.Attribute(_, "to_integral_value")):
             yield 0

@@ -1,10 +1,12 @@
 """The grammar of a file. A statement is a keyword in `_STATEMENTS` and the method that reads the rest of it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from .. import limits
 from ..diagnostics import Mistake, Mistakes, RulesError, Span, did_you_mean
 from .cursor import Cursor
+from .declarations import IMPORT, named_type, parse_bands, parse_enum, parse_import
 from .fields import parse_fields
 from .flows import parse_step
 from .hints import syntax_error, unexpected
@@ -14,9 +16,11 @@ from .services import parse_entity, parse_invariant, parse_route, parse_status
 from .statements import (
     AliasSyntax,
     ErrorSyntax,
+    FieldSyntax,
     FileSyntax,
     FlowSyntax,
     FreshSyntax,
+    ImportSyntax,
     LetSyntax,
     ModuleSyntax,
     OperationSyntax,
@@ -114,10 +118,10 @@ class _Parser:
             raise syntax_error(cursor.keywords[0], "FORMAT is the first statement of a file.", "Move it to the top.")
         self._format = int(version.text.lstrip("0"))
 
-    def _require_format(self, version: int, word: Token) -> None:
+    def _require_format(self, version: int, word: Token, what: str = "") -> None:
         """For a statement that came with this version. A file that names no version may use them all."""
         if self._format < version:
-            message = f"{word.word} is not part of format {self._format}."
+            message = f"{what or word.word} is not part of format {self._format}."
             raise syntax_error(word, message, f"Start the file with `FORMAT {version}`.")
 
     def module(self, cursor: Cursor) -> None:
@@ -135,6 +139,22 @@ class _Parser:
         name = cursor.name("the type's name", help)
         cursor.expect("=", help)
         self.file.types.append(AliasSyntax(name, cursor.expression("a type", help)))
+
+    def enum(self, cursor: Cursor) -> None:
+        self._require_format(2, cursor.keywords[0])
+        self.file.types.append(parse_enum(cursor))
+
+    def bands(self, cursor: Cursor) -> None:
+        self._require_format(2, cursor.keywords[0])
+        self.file.bands.append(parse_bands(cursor))
+
+    def import_(self, cursor: Cursor) -> None:
+        self.file.imports.append(parse_import(cursor))
+        self._require_format(2, cursor.keywords[0])
+
+    def imported(self, cursor: Cursor) -> None:
+        self._require_format(2, cursor.keywords[0])
+        self.file.copies.append(ImportSyntax(cursor.keywords[0], cursor.text()))
 
     def record(self, cursor: Cursor) -> None:
         help = "Write `RECORD Name(field: type, other: type)`."
@@ -203,10 +223,14 @@ class _Parser:
 
     def operation(self, cursor: Cursor) -> None:
         name = cursor.name("the operation's name", _OPERATION)
+        owner, name = (name, cursor.name("the method's name", _OPERATION)) if cursor.accept(".") else (None, name)
         parameters = parse_fields(cursor, _OPERATION)
+        if owner:
+            self._require_format(2, owner, "A method")
+            parameters = (FieldSyntax(replace(owner, text="self"), named_type(owner), None), *parameters)
         cursor.expect("->", _OPERATION)
         returns = cursor.expression("the result's type", _OPERATION)
-        self._operation = OperationSyntax(name, parameters, returns, cursor.text())
+        self._operation = OperationSyntax(name, parameters, returns, cursor.text(), owner=owner)
         self.file.operations.append(self._operation)
 
     def assume(self, cursor: Cursor) -> None:
@@ -272,6 +296,10 @@ _STATEMENTS: dict[str, Callable[[_Parser, Cursor], None]] = {
     "ROUTE": _Parser.route,
     "FLOW": _Parser.flow,
     "STEP": _Parser.step,
+    "ENUM": _Parser.enum,
+    "BANDS": _Parser.bands,
+    "FROM": _Parser.import_,
+    "IMPORTED": _Parser.imported,
 }
 _LABELLED: dict[str, Callable[[_Parser, Cursor], None]] = {
     "rule": _Parser.rule,
@@ -296,8 +324,8 @@ def _statement(cursor: Cursor) -> Callable[[_Parser, Cursor], None]:
     if first.word in (*FORMS, "INVARIANT"):
         label = "I1" if first.word == "INVARIANT" else "R1"
         raise syntax_error(first, "This rule has no label.", f"Start it with one: `{label}: {first.word} ...`.")
-    if first.word in ("IMPORT", "FROM"):
-        raise Mistake(first, "Rules cannot use `import`.", "`Decimal`, `date` and the other types need none.")
+    if first.word == "IMPORT":
+        raise Mistake(first, "Rules cannot use `import`.", IMPORT)
     raise unexpected(first, "a statement", _help_for(cursor))
 
 

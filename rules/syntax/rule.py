@@ -89,6 +89,9 @@ def _example(cursor: Cursor, parsed: RuleSyntax) -> RuleSyntax:
         call, value = call.left, call.comparators[0]
     else:
         value = cursor.expression("a value", _EXAMPLE) if cursor.accept("==") else None
+    if isinstance(call, ast.Attribute | ast.Subscript) and isinstance(call.value, ast.Call):
+        help = "Compare the call with a whole value, or write `IF input THEN result.field == value`."
+        raise syntax_error(first, "An example states the whole result, and not a part of it.", help)
     if not isinstance(call, ast.Call):
         raise syntax_error(first, "An example starts with a call to its operation.", _EXAMPLE)
     parsed = _with(parsed, kind="example", call=call)

@@ -35,6 +35,26 @@ class ModuleSyntax:
 class AliasSyntax:
     name: Token
     annotation: ast.expr
+    is_enum: bool = False
+
+
+@dataclass(frozen=True)
+class BandsSyntax:
+    name: Token
+    start: Token
+    end: Token
+    is_inclusive: bool
+    """Whether it says THROUGH, so that a band holds its end."""
+    groups: tuple[Token, ...]
+
+
+@dataclass(frozen=True)
+class ImportSyntax:
+    """FROM with its names, or the IMPORTED that heads the copies of them."""
+
+    word: Token
+    path: str
+    names: tuple[Token, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -159,6 +179,8 @@ class OperationSyntax:
     route: RouteSyntax | None = None
     described: Token | None = None
     table: TableSyntax | None = None
+    owner: Token | None = None
+    """The record whose method it is. Its first parameter is then `self`."""
 
     @property
     def rows(self) -> list[RowSyntax]:
@@ -177,6 +199,9 @@ class FileSyntax:
     invariants: list[InvariantSyntax] = field(default_factory=list)
     caller: Token | None = None
     flows: list[FlowSyntax] = field(default_factory=list)
+    bands: list[BandsSyntax] = field(default_factory=list)
+    imports: list[ImportSyntax] = field(default_factory=list)
+    copies: list[ImportSyntax] = field(default_factory=list)
 
     # What the formatter needs to print the same tokens again.
     tokens: list[Token] = field(default_factory=list)

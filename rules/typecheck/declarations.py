@@ -27,7 +27,7 @@ from ..syntax.statements import (
 )
 from ..syntax.tokens import Token
 from ..type_relations import UNKNOWN, required, walk
-from ..types import DECIMAL, PASSWORD, STR, Field, Maybe, Record, Type
+from ..types import DECIMAL, PASSWORD, STR, Choice, Field, Maybe, Record, Type
 from . import naming
 from .annotations import check_size, resolve
 from .entities import declare_entities, find_table, single_key
@@ -62,6 +62,8 @@ class _Declarations:
         with self._mistakes.collect():
             naming.check_module(file.module.parts, is_service=file.is_service)
         self._check_names(file.module.parts[0])
+        if file.is_service:
+            self._check_service()
         self._declare_types()
         self._declare_entities()
         lets = self._lets([*file.lets, *file.operations])
@@ -147,7 +149,8 @@ class _Declarations:
 
     def _declared_type(self, syntax: AliasSyntax | RecordSyntax) -> Type:
         if isinstance(syntax, AliasSyntax):
-            return replace(resolve(syntax.annotation, self._types), alias=syntax.name.text)
+            found = replace(resolve(syntax.annotation, self._types), alias=syntax.name.text)
+            return replace(found, enum=found.alias) if syntax.is_enum and isinstance(found, Choice) else found
         if not syntax.fields:
             raise Mistake(syntax.name, "A record needs a field.", f"Write `RECORD {syntax.name.text}(field: type)`.")
         record = Record(syntax.name.text, self._fields(syntax.fields, naming.check_field), syntax.doc)
@@ -202,6 +205,7 @@ class _Declarations:
             naming.check_unique(names, self._mistakes)
             parameters, returns = self._fields(syntax.parameters, self._check_local), self._resolve(syntax.returns)
             self._check_rules(syntax)
+            self._check_owner(syntax.owner)
             self._check_passwords(syntax, parameters, returns)
             return Operation(
                 name=syntax.name.text,
@@ -211,6 +215,7 @@ class _Declarations:
                 route=syntax.route and declare_route(syntax.route, returns),
                 fresh=tuple(map(self._fresh, syntax.fresh)),
                 doc=syntax.doc,
+                owner=syntax.owner.text if syntax.owner else "",
                 described=bool(syntax.described),
                 assumptions=tuple(syntax.assumptions),
                 lets=self._lets(syntax.lets),
@@ -218,6 +223,17 @@ class _Declarations:
                 line=syntax.name.line,
             )
         raise AssertionError("every step above collects its own mistakes")
+
+    def _check_owner(self, owner: Token | None) -> None:
+        if owner and owner.text in self._types and not _own_record(self._types[owner.text]):
+            help = "Declare the class as a RECORD, with the fields that its constructor takes."
+            self._mistakes.add(Mistake(owner, f"`{owner.text}` is not a RECORD, so it has no methods.", help))
+
+    def _check_service(self) -> None:
+        enums = [each.name for each in self._file.types if isinstance(each, AliasSyntax) and each.is_enum]
+        for name in [*enums, *filter(None, (each.owner for each in self._file.operations))]:
+            help = "Write a `Literal` for an ENUM, and an operation that takes the record for a method."
+            self._mistakes.add(Mistake(name, "A service has no ENUM and no method.", help))
 
     def _fresh(self, syntax: FreshSyntax) -> Fresh:
         with self._mistakes.collect():

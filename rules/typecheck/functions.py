@@ -145,6 +145,13 @@ def _sum(scope: Scope, call: ast.Call) -> Type:
     return total
 
 
+def _product(scope: Scope, call: ast.Call) -> Type:
+    item = counted(plain(scope.item(bind(call, ["items"], 1)["items"])))
+    if item not in (*NUMBERS, UNKNOWN):
+        raise Mistake(call, f"`prod` cannot multiply {item}.", "Take a number from each item.")
+    return item
+
+
 def _next(scope: Scope, call: ast.Call) -> Type:
     items, *default = bind(call, ["items", "default"], 1).values()
     if not isinstance(items, ast.GeneratorExp):
@@ -265,6 +272,7 @@ _DURATIONS = ["days", "seconds", "microseconds", "milliseconds", "minutes", "hou
 
 FUNCTIONS: dict[str, Checker] = {
     "abs": _abs,
+    "add_months": Signature(DATE, {"day": DATE, "months": INT}),
     "all": _all,
     "any": _all,
     "bin": Signature(STR, {"number": INT}),
@@ -286,10 +294,12 @@ FUNCTIONS: dict[str, Checker] = {
     "matches": Signature(BOOL, {"text": STR, "regex": STR}),
     "max": _extreme,
     "min": _extreme,
+    "months_between": Signature(INT, {"start": DATE, "end": DATE}),
     "next": _next,
     "oct": Signature(STR, {"number": INT}),
     "ord": Signature(INT, {"character": STR}),
     "pow": _pow,
+    "prod": _product,
     "range": _range,
     "reversed": _reversed,
     "round": _round,

@@ -28,6 +28,11 @@ from .functions import DATE_PARTS, TIME_PARTS, Checker, lazy_list, set_of
 from .scope import Scope, advice
 from .signatures import Signature, bind
 
+ROUNDING_MODES = (
+    *("ROUND_UP", "ROUND_DOWN", "ROUND_CEILING", "ROUND_FLOOR"),
+    *("ROUND_HALF_UP", "ROUND_HALF_DOWN", "ROUND_HALF_EVEN"),
+)
+
 
 def _each(names: str, checker: Checker) -> dict[str, Checker]:
     return dict.fromkeys(names.split(), checker)
@@ -57,6 +62,30 @@ def _strftime(scope: Scope, call: ast.Call) -> Type:
         raise Mistake(spec, "The format must be written out.", 'Write `strftime("%d.%m.%Y")`.')
     check_format(spec, DATE, str(spec.value))
     return STR
+
+
+def _rounded(scope: Scope, call: ast.Call, *step: str) -> Type:
+    arguments = bind(call, [*step, "rounding"], len(step), ["rounding"])
+    for name in step:
+        scope.expect(arguments[name], DECIMAL)
+    if mode := arguments.get("rounding"):
+        if not isinstance(mode, ast.Name) or mode.id not in ROUNDING_MODES or mode.id in scope.names:
+            help = f"Write one of {', '.join(ROUNDING_MODES)}, with no quotes."
+            raise Mistake(mode, f"{quote(mode)} is not one of the ways to round.", help)
+        scope.notes.types[mode] = STR
+    return DECIMAL
+
+
+def rounding_mode(call: ast.Call) -> ast.Name | None:
+    """The way to round that a well-typed call names."""
+    match call:
+        case ast.Call(ast.Attribute(_, "quantize" | "to_integral_value"), _, [ast.keyword(_, ast.Name() as mode)]):
+            return mode
+        case ast.Call(ast.Attribute(_, "quantize"), [_, ast.Name() as mode]) | ast.Call(
+            ast.Attribute(_, "to_integral_value"), [ast.Name() as mode]
+        ):
+            return mode
+    return None
 
 
 def _from_keys(scope: Scope, call: ast.Call) -> Type:
@@ -94,8 +123,9 @@ METHODS: dict[Type, dict[str, Checker]] = {
     INT: _each("bit_length bit_count", Signature(INT, {})),
     FLOAT: {"is_integer": Signature(BOOL, {})},
     DECIMAL: {
-        **_each("normalize sqrt to_integral_value", Signature(DECIMAL, {})),
-        "quantize": Signature(DECIMAL, {"exp": DECIMAL}),
+        **_each("normalize sqrt", Signature(DECIMAL, {})),
+        "quantize": lambda scope, call: _rounded(scope, call, "exp"),
+        "to_integral_value": _rounded,
     },
     DATE: _moment(DATE, DATE_PARTS),
     DATETIME: _moment(DATETIME, DATE_PARTS | TIME_PARTS) | {"date": Signature(DATE, {})},

@@ -24,7 +24,7 @@ _INSERTED = {"result", "Decimal", "bool", "float", "int", "str", "in_order", "ro
 """Generated code uses these whether or not the rules do."""
 _TYPING = {"Any", "Literal", "Optional", "Union", "List", "Set", "Dict", "Tuple"}
 _CLASSES = {name for name, value in vars(builtins).items() if isinstance(value, type)} - {"filter", "map", "slice"}
-_GLOBAL = {*FUNCTIONS, *_TYPING, *_CLASSES} - {"next", "ceil", "floor"}
+_GLOBAL = {*FUNCTIONS, *_TYPING, *_CLASSES} - {"next", "ceil", "floor", "prod", "add_months", "months_between"}
 _OTHER_PYTHONS = {
     *("aifc", "annotationlib", "asynchat", "asyncore", "audioop", "cgi", "cgitb", "chunk", "compression", "crypt"),
     *("distutils", "imghdr", "imp", "lib2to3", "mailcap", "msilib", "nis", "nntplib", "ossaudiodev", "pipes"),

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from forge.interfaces.cli.rules import app
-from support.command import forge_json
+from support.command import forge_json, write
 from support.rules import EXAMPLES
 
 GAP = "MODULE m\nOPERATION fee(total: int) -> int\n  R1: IF total != 5000 THEN result == 0\n"
@@ -97,3 +97,9 @@ def test_fmt_leaves_a_broken_file_alone(run, tmp_path):
 def test_a_missing_file_is_a_wrong_call(tmp_path):
     code, report = forge_json("rules", "check", "absent.rules", cwd=tmp_path)
     assert (code, report["message"]) == (2, "Cannot read absent.rules: No such file or directory.")
+
+
+def test_a_folder_is_checked_file_by_file(tmp_path):
+    write(tmp_path, {"a.rules": EXAMPLES["shipping"], "rules/b.rules": GAP})
+    done = CliRunner().invoke(app, ["check", str(tmp_path), "--json"])
+    assert (done.exit_code, [each["status"] for each in json.loads(done.stdout)["files"]]) == (1, ["passed", "blocked"])

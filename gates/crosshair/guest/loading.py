@@ -7,6 +7,7 @@ import inspect
 import os
 import sys
 from collections.abc import Sequence
+from functools import reduce
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
@@ -79,10 +80,14 @@ def locate(request: Request, rule: RuleItem, report: Report) -> Any:
     """The rule's function, if there is one. Reports its `definition`, or what is `missing`."""
     enter(request)
     module = import_shipped(rule.module, request.tree.import_roots)
-    if missing := [name for name in rule.names if not hasattr(module, name)]:
+    if missing := [name for name in rule.names if _member(module, name) is None]:
         report(missing=missing)
         return None
-    operation = getattr(module, rule.operation)
+    operation = _member(module, rule.operation)
     code = getattr(inspect.unwrap(operation), "__code__", None)
     report(definition=(code.co_filename, code.co_firstlineno) if code else ("", 0))
     return operation
+
+
+def _member(module: object, dotted: str) -> Any:
+    return reduce(lambda owner, name: getattr(owner, name, None), dotted.split("."), module)

@@ -38,6 +38,8 @@ class RulesFile(NamedTuple):
     records: Sequence[Declared]
     errors: Sequence[Declared]
     routes: Sequence[DeclaredRoute]
+    enums: Sequence[Declared] = ()
+    """The fields of each are its members."""
 
 
 @dataclass(frozen=True, kw_only=True)

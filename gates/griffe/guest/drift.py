@@ -9,7 +9,7 @@ from ....core.findings import Finding
 from ....sandbox.guest.source import parse_expression
 from . import Declared, RulesFile
 from .annotations import Reader
-from .tree import Tree, stored_fields
+from .tree import Tree, lineage, stored_fields
 
 
 class Drift:
@@ -20,13 +20,29 @@ class Drift:
     def findings(self) -> Iterator[Finding]:
         module = self.tree.find(self.rules.module)
         checks = {self.operation: self.rules.operations, self.record: self.rules.records, self.error: self.rules.errors}
-        for check, declarations in checks.items():
+        for check, declarations in (checks | {self.enum: self.rules.enums}).items():
             for declared in declarations:
-                found = self.tree.exposed(module, declared.name) if module else None
+                found = self.find(module, declared.name) if module else None
                 if found is None:
                     yield self.missing(declared)
                 else:
                     yield from (self.finding(found, declared, fault) for fault in check(found, declared))
+
+    def find(self, module: Object, name: str) -> Object | None:
+        """A method may be inherited."""
+        first, _, method = name.partition(".")
+        found = self.tree.exposed(module, first)
+        if not method or not isinstance(found, Class):
+            return None if method else found
+        return next(
+            (self.tree.find(f"{each.path}.{method}") for each in lineage(found) if method in each.members), None
+        )
+
+    def enum(self, found: Object, declared: Declared) -> Iterator[str]:
+        if not isinstance(found, Class) or not _is_enum(found):
+            yield "is not an Enum"
+        elif sorted(names := _member_names(found)) != sorted(each.name for each in declared.fields):
+            yield f"has the members ({', '.join(names)})"
 
     def operation(self, found: Object, declared: Declared) -> Iterator[str]:
         if not isinstance(found, Function):
@@ -36,7 +52,11 @@ class Drift:
             yield "is async"
         if any(parameter.kind is not ParameterKind.positional_or_keyword for parameter in found.parameters):
             yield "has parameters that cannot be passed both by position and by name"
-        yield from self.fields(found, list(found.parameters), declared, "parameter")
+        parameters = list(found.parameters)
+        if "." in declared.name and parameters:
+            parameters, declared = parameters[1:], declared._replace(fields=declared.fields[1:])
+            yield from (f"is a {label}" for label in found.labels & {"staticmethod", "classmethod"})
+        yield from self.fields(found, parameters, declared, "parameter")
         if not self.same_type(found, found.returns, declared.returns):
             yield f"returns `{found.returns}`" if found.returns else "does not say what it returns"
 
@@ -98,6 +118,15 @@ class Drift:
             help="Restore the declared form, or change the rules first and have them approved.",
             identity=f"{declared.name} {fault}",
         )
+
+
+def _is_enum(found: Class) -> bool:
+    return any(str(base).endswith("Enum") for each in lineage(found) for base in each.bases)
+
+
+def _member_names(enum: Class) -> list[str]:
+    attributes = (each for each in enum.members.values() if isinstance(each, Attribute) and each.value is not None)
+    return [each.name for each in attributes if "class-attribute" in each.labels and not each.name.startswith("_")]
 
 
 def _spelling(default: object) -> str:

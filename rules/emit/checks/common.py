@@ -20,6 +20,7 @@ from ..files import (
 )
 from ..imports import ImportNames
 from ..ir.translation import Library
+from .enums import converted
 
 BROAD_ERRORS = frozenset({"Exception", "RuntimeError", "LookupError", "ArithmeticError", "OSError"})
 """A subclass will not do for these: it is another rule's error, or a stub's NotImplementedError."""
@@ -35,6 +36,16 @@ def _overflows(formula, arguments):
         too_long = error.args == ([{decimal}.InvalidOperation],)  # As from rounding a number of over 28 digits.
         return too_long or isinstance(error, (OverflowError, {decimal}.Overflow))
     return isinstance(value, float) and not {isfinite}(value)"""
+_BY_NAMES = '''\
+def {name}({parameters}):
+    """The rules know an Enum's members by their names."""
+    _given = ({members})
+    try:
+        _result = {function}(*_given)
+    finally:
+        if _given != ({members}):
+            raise AssertionError("an argument was changed")
+    return {result}'''
 
 
 class CheckFile:
@@ -48,6 +59,29 @@ class CheckFile:
         self._declared = declared_names(module)
 
     def under_test(self, operation: Operation) -> str:
+        """What to call with the rules' values."""
+        function = self._function(operation)
+        if not operation.has_enums:
+            return function
+
+        def member(enum: str, name: str) -> str:
+            return f"{self.imported(enum, self.module.name)}[{name}]"
+
+        name = f"_{operation.name}__by_names"
+        self.definitions[name] = _BY_NAMES.format(
+            name=name,
+            function=function,
+            parameters=argument_list(operation),
+            members="".join(f"{converted(each.type, each.name, member)}, " for each in operation.parameters),
+            result=converted(operation.returns, "_result", lambda _, value: f"{value}.name"),
+        )
+        return name
+
+    def _function(self, operation: Operation) -> str:
+        if operation.owner:
+            name = f"_{operation.name}__method"
+            self.definitions[name] = f"{name} = {operation.symbol}"
+            return name
         if _PYTEST_ACTS_ON.match(operation.name):
             return self.imported(operation.name, self.module.name, f"run_{operation.name}")
         hidden = any(each.name == operation.name for each in operation.parameters)
@@ -66,7 +100,7 @@ class CheckFile:
 
 
 def takes_mutable(operation: Operation) -> bool:
-    return not all(hashable(each.type) for each in operation.parameters)
+    return bool(operation.owner) or not all(hashable(each.type) for each in operation.parameters)
 
 
 def parameter_list(operation: Operation) -> str:

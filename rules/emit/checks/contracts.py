@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...model import Operation, Rule
+from ...type_relations import walk
 from ...types import DATETIME, DECIMAL, FLOAT, STR, DictOf, ListOf, Maybe, Record, SetOf, TupleOf, Type
 from ...values import source
 from ..ast_utils import all_of
@@ -13,6 +14,7 @@ from ..code.lower import lower_function
 from ..ir.conditions import applies
 from ..ir.result_equations import parts, path_to
 from .common import BROAD_ERRORS, CheckFile, argument_list, argument_tuple, outcome_of, parameter_list, takes_mutable
+from .enums import converted
 
 _KEEPS = '''\
 def _keeps(function, check, arguments, mutable, reference):
@@ -127,6 +129,17 @@ class _Writer:
         self._domain = [each for given in operation.parameters for each in domain.conditions(given.type, given.name)]
         self._reference = file.library.copies[operation.name] if lower_function(file.library, operation) else None
 
+    @property
+    def _renaming(self) -> list[str]:
+        """CrossHair fills a record by the code's annotations, and so with members where the rules have names."""
+        getter = self._file.imported("getattr", "builtins") if self._operation.has_enums else ""
+        return [
+            f"{each.name} = {value}"
+            for each in self._operation.parameters
+            if any(isinstance(part, Record) for part in walk(each.type))
+            and (value := converted(each.type, each.name, lambda _, at: f"{getter}({at}, 'name', {at})")) != each.name
+        ]
+
     def blocks(self, name: str, rule: Rule) -> list[str]:
         operation, file = self._operation, self._file
         translation = file.library.translations[operation.name]
@@ -141,10 +154,11 @@ class _Writer:
         arguments = argument_tuple(operation)
         given = [file.under_test(operation), f"{name}_check", arguments, takes_mutable(operation), self._reference]
         doc = ['"""', *(f"pre: {each}" for each in pre), "post: __return__", '"""']
+        keeps = f"return _keeps({', '.join(map(str, given))})"
         return [
-            f"def {name}_applies({self._names}):\n    return bool({condition})",
+            "\n    ".join([f"def {name}_applies({self._names}):", *self._renaming, f"return bool({condition})"]),
             "\n    ".join([f"def {name}_check(_run, {self._names}):", *self._check(rule)]),
-            "\n    ".join([f"def {name}({parameters}) -> bool:", *doc, f"return _keeps({', '.join(map(str, given))})"]),
+            "\n    ".join([f"def {name}({parameters}) -> bool:", *doc, *self._renaming, keeps]),
         ]
 
     def _check(self, rule: Rule) -> list[str]:

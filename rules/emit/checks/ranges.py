@@ -17,7 +17,10 @@ from .constraints import Bound, Constraints
 
 _SMALL, _LARGE = 100, 10**6
 _MANY_FACTORS = 4
-_GROWING = {"range", "pow", "timedelta", "date", "datetime", "chr", "fromordinal", "zfill", "ljust", "rjust", "center"}
+_GROWING = {
+    *("range", "pow", "timedelta", "date", "datetime", "add_months", "chr", "fromordinal"),
+    *("zfill", "ljust", "rjust", "center"),
+}
 _ROUNDING = {"round", "round_half_up", "round_float_half_up"}
 _TIMES: dict[str, tuple[Any, Any, timedelta]] = {
     "date": (date(1990, 1, 1), date(2110, 1, 1), timedelta(days=1)),
@@ -45,6 +48,8 @@ def _factors(node: ast.AST) -> int:
     match node:
         case ast.BinOp(_, ast.Pow(), exponent) | ast.Call(ast.Name("pow"), [_, exponent]):
             return 1 if whole_number(exponent) in (0, 1, 2) else _MANY_FACTORS
+        case ast.Call(ast.Name("prod")):
+            return _MANY_FACTORS
         case ast.BinOp(left, ast.Mult() | ast.Div(), right):
             return 1 if variables(left) and variables(right) else 0
     return 0

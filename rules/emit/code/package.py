@@ -59,7 +59,8 @@ def _operations(
         merged.add(operation.name, functions[operation.name])
     merged.operations = list(map(checks.guarded, merged.operations))
     blocks = _in_order(merged)
-    runtime = [name for name in RUNTIME if name in globals_used("\n".join(blocks)) and name not in merged.imports]
+    needed = set(globals_used("\n".join(blocks))) - {*merged.imports, *declared_names(module)}
+    runtime = [name for name in RUNTIME if name in needed]
     offered = {**standard_imports(), **{name: f"from ._support import {name}" for name in runtime}, **own}
     offered |= {name: f"from ._literals import {name}" for name in checks.functions}
     offered = {name: line for name, line in offered.items() if name not in merged.imports}

@@ -256,15 +256,19 @@ def add_up(theory: Theory, value: Value, start: Value = NULL) -> Value:
         with theory.under(guard):
             addends.append((guard, numbers.numeric(theory, item)))
     if any(atom.kind != "int" for atom in (first, *(atom for _, atom in addends))):
-        return _add_in_order(theory, as_many(sequence(theory, source)), first)
+        return _fold(theory, "+", as_many(sequence(theory, source)), first)
     return integer(total([first.term, *(pick(guard, atom.term, 0) for guard, atom in addends)]))
 
 
-def _add_in_order(theory: Theory, source: Many, first: Atom) -> Value:
+def multiply(theory: Theory, value: Value) -> Value:
+    return _fold(theory, "*", as_many(sequence(theory, members(theory, value))), integer(1))
+
+
+def _fold(theory: Theory, symbol: str, source: Many, first: Atom) -> Value:
     so_far: Value = first
     for guard, item in source.entries:
         with theory.under(guard):
-            more = numbers.arithmetic(theory, "+", as_atom(so_far), numbers.numeric(theory, item))
+            more = numbers.arithmetic(theory, symbol, as_atom(so_far), numbers.numeric(theory, item))
         so_far = choose(theory, guard, more, so_far)
     return so_far
 

@@ -88,9 +88,12 @@ def _by_month(month: Term, table: Callable[[int], Term]) -> Term:
     return value
 
 
+def _last_day(year: Term, month: Term) -> Term:
+    return _by_month(month, lambda m: pick(_leap(year), 29, 28) if m == 2 else _MONTH_LENGTHS[m - 1])
+
+
 def _valid(year: Term, month: Term, day: Term) -> Term:
-    last = _by_month(month, lambda m: pick(_leap(year), 29, 28) if m == 2 else _MONTH_LENGTHS[m - 1])
-    return both(month >= 1, month <= 12, day >= 1, day <= last)
+    return both(month >= 1, month <= 12, day >= 1, day <= _last_day(year, month))
 
 
 def _ordinal(year: Term, month: Term, day: Term) -> Term:
@@ -121,6 +124,31 @@ def _calendar(theory: Theory, moment: Atom) -> dict[str, Term]:
     # Implied by the above, but Z3 finds the year far sooner when it is told where to look.
     theory.fact(magnitude(146_097 * pieces["year"] - 400 * days - 73_048) <= 74_000)
     return pieces
+
+
+def _month_and_day(theory: Theory, value: Value) -> tuple[Term, Term]:
+    """The month is counted from January of the year 0."""
+    pieces = _calendar(theory, as_atom(required(theory, value), "date"))
+    return pieces["year"] * 12 + pieces["month"] - 1, pieces["day"]
+
+
+def _in_month(months: Term, day: Term) -> tuple[Term, Term, Term]:
+    year, month = floor_divide(months, 12), remainder(months, 12) + 1
+    last = _last_day(year, month)
+    return year, month, pick(day <= last, day, last)
+
+
+def add_months(theory: Theory, start: Value, months: Value) -> Atom:
+    month, day = _month_and_day(theory, start)
+    return _in_range(theory, "date", _ordinal(*_in_month(month + whole(theory, months), day)))
+
+
+def months_between(theory: Theory, start: Value, end: Value) -> Atom:
+    (first, first_day), (last, last_day) = _month_and_day(theory, start), _month_and_day(theory, end)
+    months, day = last - first, _in_month(last, first_day)[2]
+    theory.test(day <= last_day, day - last_day)
+    short = pick(both(months > 0, day > last_day), 1, 0) - pick(both(months < 0, day < last_day), 1, 0)
+    return integer(months - short)
 
 
 _CLOCK = {

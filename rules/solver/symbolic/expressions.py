@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from functools import cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 import z3
@@ -14,17 +14,18 @@ from ...evaluate import Evaluator, TooCostly, Undefined, overflows
 from ...infer import notes_on, type_of, whole_quotient
 from ...model import Let, Module, Operation
 from ...names import free_names
+from ...typecheck.members import rounding_mode
 from ...types import PASSWORD, Field
-from . import containers, loops, numbers, operators, text
+from . import containers, loops, numbers, operators, rounding_modes, text
 from .basics import choose, required, truth
 from .decision_table import DecisionTable
 from .logic import Term, all_of, any_of, both, negate
 from .scope import Scope
 from .theory import Theory
 from .unknowns import Unknowns, lift
-from .values import NOTHING, NULL, Inexpressible, Row, Unknown, Value, boolean, integer, listing, pair, string
+from .values import NOTHING, NULL, Inexpressible, Row, Unknown, Value, boolean, listing, pair, string
 
-_signature = cache(inspect.signature)
+_signature = lru_cache(maxsize=1_024)(inspect.signature)
 
 
 class Translator:
@@ -201,9 +202,8 @@ class Translator:
                 return boolean(loops.quantify(self, generator, scope, universal=name == "all"))
             case ast.Call(func=ast.Attribute(attr="fromisoformat" | "fromordinal"), args=[operand]):
                 return self.apply(node, scope, ast.unparse(node.func), None, self.value(operand, scope))
-            case ast.Call(ast.Attribute(amount, "quantize"), [ast.Call(_, [ast.Constant(str(unit))])]):
-                places = integer(-int(Decimal(unit).as_tuple().exponent))
-                return self.apply(node, scope, "round", numbers.round_half_even, self.value(amount, scope), places)
+            case ast.Call(ast.Attribute(amount, "quantize" | "to_integral_value")):
+                return self._rounded(node, amount, scope)
             case ast.Call(func=ast.Attribute(value=owner_node, attr=method)):
                 owner = required(self.theory, self.value(owner_node, scope))
                 operands, named = self._operands(node, scope)
@@ -213,6 +213,20 @@ class Translator:
             case ast.Call(func=ast.Name(id=name)):
                 return self._call_by_name(node, name, scope)
         raise Inexpressible
+
+    def _rounded(self, node: ast.Call, amount: ast.expr, scope: Scope) -> Value:
+        named = rounding_mode(node)
+        mode, places = named.id if named else "ROUND_HALF_EVEN", 0
+        for step in (each for each in node.args if each is not named):
+            # Only a constant step tells its places: 0.1 and 0.10 are the same number.
+            if free_names(step) & scope.varying:
+                raise Inexpressible
+            try:
+                places = -int(Decimal(self.evaluator.value(scope.operation, step, scope.concrete)).as_tuple().exponent)
+            except (Undefined, TooCostly) as failure:
+                raise Inexpressible from failure
+        function = partial(rounding_modes.quantize, mode, places)
+        return self.apply(node, scope, f"{mode} {places}", function, self.value(amount, scope))
 
     def _operands(self, node: ast.Call, scope: Scope) -> tuple[list[Value], dict[str, Value]]:
         operands = self._values(node.args, scope)

@@ -160,13 +160,14 @@ def _code_point(theory: Theory, character: Value) -> Value:
 
 
 _NUMBER_METHODS: dict[str, Callable[..., Value]] = dict.fromkeys(
-    ("bit_length", "bit_count", "is_integer", "to_integral_value"), never_raises
+    ("bit_length", "bit_count", "is_integer"), never_raises
 )
 UNARY: dict[type, Callable[..., Value]] = {ast.USub: numbers.negative, ast.UAdd: numbers.numeric}
 BINARY = {operator: partial(binary, symbol) for operator, symbol in _SYMBOLS.items()}
 COMPARISONS = {operator: partial(compare, operator) for operator in (*_RELATIONS, *_OPPOSITES)}
 FUNCTIONS: dict[str, Callable[..., Value]] = {
     "abs": numbers.absolute,
+    "add_months": dates.add_months,
     "all": partial(containers.quantify, True),
     "any": partial(containers.quantify, False),
     "bool": lambda _, value: boolean(truth(value)),
@@ -184,8 +185,10 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "matches": text.matches,
     "max": partial(containers.extreme, True),
     "min": partial(containers.extreme, False),
+    "months_between": dates.months_between,
     "ord": _code_point,
     "pow": partial(binary, "**"),
+    "prod": containers.multiply,
     "range": containers.span,
     "reversed": containers.backwards,
     "round": numbers.round_half_even,

@@ -38,7 +38,8 @@ GRAMMAR = {
         round_half_up(<float>); round_half_up(<Decimal>); <int>.bit_length(); <int> if <bool> else <int>;
         <int> or <int>; <int> and <int>; <maybe> or <int>; <date>.year; <date>.month; <date>.day; <date>.weekday();
         <date>.isoweekday(); <span>.days; <span>.seconds; <moment>.hour; <moment>.minute; <span> // <span>;
-        max(<rows>, by="n").n; sum(r.n for r in <rows> if r.s == <str>); sum(1 for c in <str>)""",
+        max(<rows>, by="n").n; sum(r.n for r in <rows> if r.s == <str>); sum(1 for c in <str>);
+        prod(<list>); months_between(<date>, <date>); add_months(<date>, <int>).toordinal()""",
     ),
     "bool": (
         "p; a < b; s == t",
@@ -68,6 +69,8 @@ GRAMMAR = {
         """<Decimal> + <Decimal>; <Decimal> * <Decimal>; <Decimal> / <Decimal>; <Decimal> - <int>;
         <Decimal> // <Decimal>; <Decimal> % <Decimal>; <Decimal> ** 2; -<Decimal>; Decimal(<int>); Decimal(<str>);
         round(<Decimal>, 1); round_half_up(<Decimal>, 2); <Decimal>.quantize(Decimal("0.01"));
+        <Decimal>.quantize(Decimal("0.1"), ROUND_UP); <Decimal>.to_integral_value(rounding=ROUND_HALF_DOWN);
+        <Decimal>.quantize(1, rounding=ROUND_FLOOR); <Decimal>.quantize(<Decimal>, ROUND_DOWN); prod([<Decimal>, e]);
         <Decimal>.quantize(Decimal(10)); min(<Decimal>, <int>); sum(v * <Decimal> for v in <list>)""",
     ),
     "str": (
