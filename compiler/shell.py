@@ -1,26 +1,29 @@
-"""A command line, run in the sandbox on a throw-away copy of a project, with the project's packages."""
+"""A command line, run in the sandbox on a throw-away copy of a project, with all that the project's tests get."""
 
-import os
-from dataclasses import replace
-
+from ..core.settings import Settings
 from ..core.text import tail
-from ..project.launch import installed_copy
+from ..project.guest.shell import ShellJob
+from ..project.launch import run_on_copy
 from ..project.model import Project
+from ..project.preparation import prepare
 from ..sandbox.command import Sandbox
 from ..sandbox.environments import Environment
-from ..sandbox.tools import tool_command
+from ..sandbox.launch import EndedEarly, Launcher, NotPrepared
 
-_PYTEST = 'pytest() { python -m pytest "$@"; }; '
+_LINES = 60
 
 
 def run_line(
-    line: str, project: Project, environment: Environment, sandbox: Sandbox, seconds: float
+    line: str, project: Project, environment: Environment, sandbox: Sandbox, settings: Settings
 ) -> tuple[bool, str]:
     """Whether it succeeded, and how it ended."""
-    with installed_copy(project, environment, None) as (layout, installed):
-        root, roots = layout.root, layout.import_roots
-        command = tool_command(installed, [], ["-c", ""], cwd=root, path=roots, writable=[root.parent], timeout=seconds)
-        done = sandbox.run(replace(command, argv=["/bin/sh", "-c", _PYTEST + line]))
-    output = tail(done.stdout + done.stderr, 60).replace(f"{layout.root}{os.sep}", "")
-    ending = f"It did not end in {seconds:g} seconds." if done.timed_out else f"Exit code {done.code}."
-    return done.code == 0 and not done.timed_out, f"{output}\n{ending}".strip()
+    launcher = prepare(Launcher(sandbox, environment, None, settings.gate_timeout), project, settings)
+    try:
+        done = run_on_copy(launcher, project, ShellJob(line))
+    except NotPrepared as error:
+        return False, error.message
+    except EndedEarly as error:
+        ended = error.done
+        ending = f"It did not end in {launcher.timeout:g} seconds." if ended.timed_out else f"Exit code {ended.code}."
+        return False, f"{tail(ended.stdout + ended.stderr, _LINES)}\n{ending}".strip()
+    return done.records == [0], f"{tail(done.output, _LINES)}\nExit code {done.records[-1]}.".strip()

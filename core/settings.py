@@ -13,12 +13,13 @@ from .check_settings import CheckSettings, Waiver
 from .errors import UsageError
 from .folders import home
 from .model_settings import ModelSettings
+from .suite_settings import SuiteSettings
 from .text import suggest
 
 FORMAT = 1
 
 
-class Settings(ModelSettings, CheckSettings):
+class Settings(ModelSettings, CheckSettings, SuiteSettings):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     version: Literal[1] = FORMAT
@@ -41,7 +42,7 @@ class Settings(ModelSettings, CheckSettings):
     """A NATS server that is told of a run's events."""
 
 
-PROJECT_KEYS = frozenset({*CheckSettings.model_fields, "version", "coder", "attempts"})
+PROJECT_KEYS = frozenset({*CheckSettings.model_fields, *SuiteSettings.model_fields, "version", "coder", "attempts"})
 """A checked-out project is not trusted to pick a model, an advisory source or the sandbox."""
 
 
@@ -51,6 +52,7 @@ def load_settings(project: Path | None = None, **flags: object) -> Settings:
     for source, layer in layers(project, flags):
         _validate(source, layer)
         values |= layer
+    _validate("the settings", values)
     return Settings.model_validate(values)
 
 
@@ -117,4 +119,6 @@ def _validate(source: str, layer: Mapping[str, Any]) -> None:
         if first["type"] == "extra_forbidden":
             known = Waiver.model_fields if key.startswith("waivers.") else Settings.model_fields
             raise UsageError(f"Unknown setting `{key}` in {source}.", suggest(str(first["loc"][-1]), known)) from error
+        if not key:
+            raise UsageError(f"In {source}, {first['msg'].removeprefix('Value error, ')}.", "Correct it.") from error
         raise UsageError(f"`{key}` in {source} is wrong: {first['msg']}.", "Correct or remove it.") from error

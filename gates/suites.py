@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from ..project.flakiness import Revision, find_causes
 from ..project.guest.records import SuiteRecord, Test
 from ..project.model import Project
+from ..project.preparation import prepare
 from ..project.results import SuiteRun, holds
 from ..project.runner import SuiteRunner, time_limits
 from ..sandbox.launch import Launcher, decode
@@ -34,6 +35,11 @@ class Suites:
     context: Context
     arguments: Sequence[str]
 
+    @property
+    def key(self) -> object:
+        """All that a run depends on beside the tree and its packages."""
+        return [self.arguments, self.context.settings.suite_key()]
+
     def head(self) -> Revision:
         base = self.base()
         runner = replace(self.runner(self.context.project), limits=time_limits(base.run) if base else {})
@@ -51,13 +57,14 @@ class Suites:
     def runner(self, project: Project) -> SuiteRunner:
         context = self.context
         environment, timeout = context.environment_of(project), context.settings.gate_timeout
-        return SuiteRunner(Launcher(context.sandbox, environment, context.scratch, timeout), project, self.arguments)
+        launcher = Launcher(context.sandbox, environment, context.scratch, timeout)
+        return SuiteRunner(prepare(launcher, project, context.settings), project, self.arguments)
 
     def _run(self, project: Project, runner: SuiteRunner) -> SuiteRun:
         def run() -> SuiteRun:
             # On the whole tree, since a test can read any file of it.
             environment = environment_stamp(self.context.environment_of(project))
-            key = ["run", project.digest, environment, self.arguments, day_stamp()]
+            key = ["run", project.digest, environment, self.key, day_stamp()]
             if record := self.context.shared.cache.get(key):
                 return SuiteRun(decode(SuiteRecord, record))
             found = runner.run() if project.files else SuiteRun()

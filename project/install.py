@@ -9,7 +9,7 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from ..sandbox.environments import Environment, link_commands, write_command
+from ..sandbox.environments import Environment, inherit_commands, write_command
 from .distributions import dist_info
 from .layout import Layout, write_product
 from .model import Project
@@ -36,10 +36,7 @@ def install(project: Project, layout: Layout, environment: Environment, folder: 
     _write_metadata(project, environment, site)
     for name, target in project.manifest.entry_points.get("console_scripts", {}).items():
         write_command(python, name, target)
-    for point in (point for each in distributions(path=[str(site)]) for point in each.entry_points):
-        if point.group in ("console_scripts", "gui_scripts"):
-            write_command(python, point.name, point.value)
-    link_commands(environment.python, python)
+    inherit_commands(python, site, environment)
     return replace(environment, python=python, readable=(*environment.readable, folder, layout.top))
 
 

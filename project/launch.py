@@ -1,6 +1,5 @@
 """Running a job on a throw-away copy of a project, which is installed as by `pip install -e`."""
 
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,6 +9,7 @@ from typing import TypeVar
 from ..sandbox.environments import Environment
 from ..sandbox.guest.protocol import Job, Tree
 from ..sandbox.launch import JobResult, Launcher
+from ..sandbox.processes import temporary_folder
 from .install import install
 from .layout import Layout, lay_out
 from .model import Project
@@ -21,8 +21,8 @@ R = TypeVar("R")
 def installed_copy(
     project: Project, environment: Environment, scratch: Path | None
 ) -> Iterator[tuple[Layout, Environment]]:
-    with tempfile.TemporaryDirectory(prefix="forge-copy-", dir=scratch, ignore_cleanup_errors=True) as name:
-        layout = lay_out(project, Path(name).resolve() / "project", environment.products)
+    with temporary_folder("forge-copy-", scratch) as folder:
+        layout = lay_out(project, folder / "project", environment.products)
         yield layout, install(project, layout, environment, layout.root.with_name("venv"))
 
 

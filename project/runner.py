@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..sandbox.guest.pytest_plugin import FAILED
-from ..sandbox.launch import EndedEarly, Launcher
+from ..sandbox.launch import EndedEarly, Launcher, NotPrepared
 from .guest.records import BaselineJob, Rerun, RerunJob, SuitePlan, SuiteRecord, Trace
 from .launch import run_on_copy
 from .model import Project
@@ -37,6 +37,8 @@ class SuiteRunner:
             job = BaselineJob(self._plan(), self.project.digests, None if files is None else sorted(files), fatal)
             try:
                 return SuiteRun(run_on_copy(self.launcher, self.project, job).records[-1])
+            except NotPrepared as error:
+                return SuiteRun(SuiteRecord(aborted=error.message, way_out=error.help))
             except EndedEarly as error:
                 if not error.running or error.running in fatal or len(fatal) == _RESTARTS:
                     return SuiteRun(SuiteRecord(aborted=error.message))

@@ -153,9 +153,18 @@ class Toolchain:
         if self._project.manifest.workspace and (stale := _at_other_versions(environment, self._project.manifest)):
             self._listener(Notice(f"{venv.name} is not used: it does not have the locked {', '.join(stale)}."))
             return None
-        if missing := _unmet(environment, _test_runners(self._project)):
-            return join(environment, self._install(environment.python, missing))
-        return environment
+        return self._add_test_dependencies(environment)
+
+    def _add_test_dependencies(self, own: Environment) -> Environment:
+        """Beside the user's environment, what the tests need and it lacks in every version."""
+        manifest, runners = self._project.manifest, _unmet(own, _test_runners(self._project))
+        wanted = _for_tests(_from_indexes(manifest.development, manifest), self._project)
+        if missing := [line for line in wanted if _unmet(own, [line]) and _unmet(own, [name_of(line)])]:
+            try:
+                return join(own, self._install(own.python, [*runners, *missing]))
+            except ServiceError as error:
+                self._listener(Notice(f"Going on without the tests' dependencies. {error.message}"))
+        return join(own, self._install(own.python, runners)) if runners else own
 
     def _build_environment(self, runtime: Sequence[str]) -> Environment:
         """Extras and tools for development may exclude each other, or have no wheel; then less has to do."""

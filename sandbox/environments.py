@@ -85,7 +85,7 @@ def overlay(base: Environment, files: Mapping[str, bytes]) -> Environment:
             (new.site_packages[0] / path).parent.mkdir(parents=True, exist_ok=True)
             (new.site_packages[0] / path).write_bytes(content)
         _extend(new, [f"site.addsitedir({str(beneath)!a})"])
-        _write_commands(new, base)
+        inherit_commands(new.python, new.site_packages[0], base)
 
     contents = {path: hashlib.sha256(content).hexdigest() for path, content in sorted(files.items())}
     top = _cached(interpreter, ["overlaid", beneath, contents], fill)
@@ -99,12 +99,14 @@ def overlay(base: Environment, files: Mapping[str, bytes]) -> Environment:
     )
 
 
-def _write_commands(new: Environment, base: Environment) -> None:
-    """The commands of `base` would start its own Python, which sees nothing of `new`."""
-    found = distributions(path=[str(site) for site in (*new.site_packages, *base.site_packages)])
-    for point in (point for each in found for point in each.entry_points.select(group="console_scripts")):
-        write_command(new.python, point.name, point.value)
-    link_commands(base.python, new.python)
+def inherit_commands(python: Path, site: Path, base: Environment) -> None:
+    """Put the commands of `site` and of `base` beside `python`. Those of `base` would start a Python without `site`."""
+    for point in (
+        point for each in distributions(path=[*map(str, (site, *base.site_packages))]) for point in each.entry_points
+    ):
+        if point.group in ("console_scripts", "gui_scripts"):
+            write_command(python, point.name, point.value)
+    _link_commands(base.python, python)
 
 
 def write_command(python: Path, name: str, target: str) -> None:
@@ -119,7 +121,7 @@ def write_command(python: Path, name: str, target: str) -> None:
         command.chmod(0o755)
 
 
-def link_commands(original: Path, python: Path) -> None:
+def _link_commands(original: Path, python: Path) -> None:
     """Link beside `python` whatever stands beside `original` and not yet there."""
     for command in original.parent.iterdir():
         if not os.path.lexists(link := python.with_name(command.name)):

@@ -21,7 +21,7 @@ from ..core.hashing import digest
 from ..core.text import tail
 from .command import Command, Completed, Sandbox
 from .environments import Environment
-from .guest.protocol import END, RECORD, RUNNING, STALL_FILE, Job, Tree
+from .guest.protocol import END, RECORD, RUNNING, STALL_FILE, UNPREPARED, Job, Setup, Tree
 from .tools import tool_command
 
 R = TypeVar("R")
@@ -47,6 +47,8 @@ class JobResult(Generic[R]):
     is_complete: bool = False
     output: str = ""
     """What the process printed."""
+    unprepared: tuple[str, str, bool] | None = None
+    """The arguments of the `SetupError` that ended it."""
 
 
 class EndedEarly(ServiceError):
@@ -61,6 +63,10 @@ class EndedEarly(ServiceError):
         """It was ended because that test passed its time limit."""
 
 
+class NotPrepared(ServiceError):
+    """A command of the project's own failed before the step began."""
+
+
 @dataclass(frozen=True)
 class Launcher:
     sandbox: Sandbox
@@ -69,6 +75,7 @@ class Launcher:
     """Where each job gets a private folder, if not in the system's temporary one."""
     timeout: float
     listener: Listener = ignore
+    setup: Setup = field(default_factory=Setup)
 
     def run(
         self,
@@ -94,7 +101,7 @@ class Launcher:
                 arguments,
                 cwd=cwd or private,
                 path=path,
-                readable=[*code, *readable, *([Path(tree.root)] if tree.root else [])],
+                readable=[*code, *readable, *map(Path, self.setup.readable), *([Path(tree.root)] if tree.root else [])],
                 writable=[private, *writable],
                 timeout=self.timeout,
                 env={"HYPOTHESIS_STORAGE_DIRECTORY": str(private / "hypothesis"), **(env or {})},
@@ -102,7 +109,7 @@ class Launcher:
             )
             # Only bubblewrap gives each command its own. Landlock and Seatbelt let it write none.
             own = [Path("/", "tmp"), Path("/", "dev", "shm")] if self.sandbox.name == "bubblewrap" else []
-            command = replace(command, stdin=pickle.dumps((job, tree, list(map(str, own))), _OLDEST_PICKLE))
+            command = replace(command, stdin=pickle.dumps((job, tree, list(map(str, own)), self.setup), _OLDEST_PICKLE))
             return self._complete(job, self._inert(command, arguments) if job.inert else command, lines, watch)
 
     def _inert(self, command: Command, arguments: Sequence[str | Path]) -> Command:
@@ -124,6 +131,9 @@ class Launcher:
         result.output = (done.stdout + done.stderr).replace(f"{command.cwd}/", "")
         if result.is_complete:
             return result
+        if result.unprepared:
+            message, help, is_the_projects = result.unprepared
+            raise (NotPrepared if is_the_projects else ServiceError)(message.replace(f"{command.cwd}/", ""), help)
         how = "ran out of time" if done.timed_out else f"ended early, with exit code {done.code}"
         what = f"The step `{job.step.lstrip('.') or type(job).__name__}` {how}.{_where(result)}"
         stall = lines.with_name(STALL_FILE)
@@ -198,6 +208,8 @@ def _take(line: bytes, kind: type[R], result: JobResult[R], watch: Callable[[R],
     tag, value = json.loads(line)
     if tag == RUNNING:
         result.running = str(value)
+    elif tag == UNPREPARED:
+        result.unprepared = decode(tuple[str, str, bool], value)
     elif tag == RECORD:
         result.records.append(decode(kind, value))
         if watch:

@@ -17,7 +17,9 @@ MAX_OUTPUT = 64 << 20
 """Bytes on each of stdout and stderr."""
 
 # The second `read` returns when Forge's end of the pipe closes, which even kill -9 brings about.
-_WATCHDOG = 'read group; read _; kill -s KILL -- "-$group"; [ -z "$1" ] || rm -rf -- "$1"'
+# A process that is being killed may still write, and a test may have left a folder that cannot be written.
+_WATCHDOG = """read group; read _; [ -z "$group" ] || kill -s KILL -- "-$group"
+[ -z "$1" ] || rm -rf -- "$1" || { sleep 1; chmod -R u+rwx -- "$1"; rm -rf -- "$1"; }"""
 
 
 class Cancelled(ForgeError):
@@ -116,6 +118,14 @@ class Jobs:
             for job in self._running:
                 job.cancelled = True
                 job.kill()
+
+
+@contextmanager
+def temporary_folder(prefix: str, parent: Path | None = None) -> Iterator[Path]:
+    """It is removed afterwards, even if Forge is killed."""
+    folder = tempfile.TemporaryDirectory(prefix=prefix, dir=parent, ignore_cleanup_errors=True)
+    with _watchdog(folder.name), folder as name:
+        yield Path(name).resolve()
 
 
 @contextmanager

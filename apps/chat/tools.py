@@ -72,7 +72,7 @@ class Tools:
             environment = Toolchain(
                 project, self.listener, settings=self.settings, sandbox=lambda: sandbox
             ).environment()
-            passed, output = run_line(action.command, project, environment, sandbox, self.settings.gate_timeout)
+            passed, output = run_line(action.command, project, environment, sandbox, self.settings)
             output = learn_project(self.mask, project).hide(output)
         return result(f"`{' '.join(action.command.split())[:200]}`\n{output[-_LONGEST // 2 :]}", passed=passed)
 

@@ -102,9 +102,7 @@ def _require_success(work: Workspace, changes: Changes, command: str) -> None:
 
     def compute(progress: Progress) -> tuple[bool, str]:
         with work.changed(changes) as project:
-            ran = run_line(
-                command, project, work.toolchain.environment(), session.sandbox, session.settings.gate_timeout
-            )
+            ran = run_line(command, project, work.toolchain.environment(), session.sandbox, session.settings)
         progress.status = "passed" if ran[0] else "failed"
         return ran
 

@@ -3,7 +3,7 @@
 import re
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +11,7 @@ import tomlkit
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
 from ...core.errors import UsageError
+from ...core.events import Listener, ignore
 from ...core.settings import Settings, load_settings
 from ...core.text import printable
 from ...project.discovery import discover, git
@@ -21,6 +22,7 @@ from ...sandbox.interpreters import specifier
 from . import application
 from .proposals import Proposal
 from .source import own_source, validate_source
+from .suite import Advice, propose_suites
 
 Host = Literal["github", "gitlab", "none"]
 _PYTHONS = ("3.13", "3.12", "3.11", "3.14")
@@ -45,11 +47,17 @@ class InitFile:
 
 
 def initialise(
-    folder: Path, host: Host | None = None, source: str | None = None, *, is_application: bool | None = None
+    folder: Path,
+    host: Host | None = None,
+    source: str | None = None,
+    *,
+    is_application: bool | None = None,
+    tries: bool = True,
+    listener: Listener = ignore,
 ) -> list[InitFile]:
     """`source` is where the job installs Forge from; by default, where this Forge came from.
 
-    Without `is_application`, the project's files say whether it is one.
+    Without `is_application`, the project's files say whether it is one. `tries` allows the tests to be run.
     """
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder.", "Name the project's folder.")
@@ -59,8 +67,11 @@ def initialise(
     values = {"source": source, "folder": git.prefix(folder).rstrip("/") or ".", "python": _python(declared)}
     host = host or _host(top)
     proposals, for_members = _propose(folder, is_application)
-    settings = [_write_settings(declared, proposals, _defaults())]
-    settings += [_write_settings(read_declarations(folder / member), own) for member, own in for_members.items()]
+    suites = propose_suites(folder.resolve(), listener, tries=tries)
+    settings = [
+        _write_with_suite(folder / place, own, suites.get(place, Advice()), () if place else _defaults())
+        for place, own in ({"": proposals} | {place: [] for place in suites if place} | for_members).items()
+    ]
     return [*settings, *([] if host == "none" else [_write_job(top, host, values)])]
 
 
@@ -99,6 +110,13 @@ def _python(declared: Declarations) -> str:
     return next((version for version in _PYTHONS if supported.contains(f"{version}.99")), _PYTHONS[0])
 
 
+def _write_with_suite(
+    folder: Path, proposals: Sequence[Proposal], suite: Advice, defaults: Sequence[Proposal]
+) -> InitFile:
+    file = _write_settings(read_declarations(folder), [*proposals, *suite.proposals], defaults)
+    return replace(file, advice=f"{file.advice}\n{suite.trial}".strip())
+
+
 def _write_settings(
     declared: Declarations, proposals: Sequence[Proposal], defaults: Sequence[Proposal] = ()
 ) -> InitFile:
@@ -129,12 +147,20 @@ def _settings_table(defaults: Sequence[Proposal], proposals: Sequence[Proposal])
     """A member's table has no defaults, since they would hide the root's settings."""
     lines = ["[tool.forge]"]
     for each in {each.key: each for each in (*defaults, *proposals)}.values():
-        lines += [f"# {_one_line(each.reason)}", _assignment(each)] if each.reason else [_assignment(each)]
+        lines += [f"# {_one_line(each.reason)}", *_assignments(each)] if each.reason else _assignments(each)
     return "\n".join([*lines, _WAIVER_EXAMPLE if defaults else ""])
 
 
 def _describe(lead: str, proposals: Sequence[Proposal]) -> str:
-    return " ".join(f"{lead} `{_assignment(each)}`. {_one_line(each.reason)}".strip() for each in proposals)
+    said = (f"{lead} `{'`, `'.join(_assignments(each))}`. {_one_line(each.reason)}" for each in proposals)
+    return "\n".join(map(str.strip, said))
+
+
+def _assignments(proposal: Proposal) -> list[str]:
+    """A table gets a line for each key."""
+    if not isinstance(proposal.value, dict):
+        return [_assignment(proposal)]
+    return [_assignment(Proposal(f"{proposal.key}.{key}", value)) for key, value in proposal.value.items()]
 
 
 def _assignment(proposal: Proposal) -> str:

@@ -16,6 +16,7 @@ from ...project.discovery import discover, discover_commit, git
 from ...project.model import Project
 from ...project.toolchain import Toolchain, sandbox_on_demand
 from ...sandbox.command import Sandbox
+from ...sandbox.processes import temporary_folder
 from ..registry import require_known
 from .cache.keys import installation_stamp
 
@@ -73,8 +74,8 @@ def open_workspace(request: CheckRequest) -> Iterator[Workspace]:
     if not request.folder.is_dir():
         raise UsageError(f"{request.folder} is not a folder.", "Name the project's folder.")
     _require_caches_outside(request.folder.resolve())
-    with tempfile.TemporaryDirectory(prefix="forge-check-", ignore_cleanup_errors=True) as scratch:
-        yield _prepare(request, request.folder.resolve(), Path(scratch).resolve())
+    with temporary_folder("forge-check-") as scratch:
+        yield _prepare(request, request.folder.resolve(), scratch)
 
 
 def _prepare(request: CheckRequest, folder: Path, scratch: Path) -> Workspace:

@@ -4,6 +4,7 @@ What is kept in the cache about running code is keyed on the whole tree, since a
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import count
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ from ...core.events import Advanced
 from ...core.findings import Finding
 from ...project.launch import run_on_copy
 from ...project.model import Project
+from ...project.preparation import prepare
 from ...sandbox.environments import Environment, build_environment, join
 from ...sandbox.guest.protocol import Job, Tree
 from ...sandbox.interpreters import find_python
@@ -93,7 +95,7 @@ class MutatedTree:
     @cached_property
     def _cache(self) -> Cache:
         environment = environment_stamp(self._context.environment_of(self.project))
-        return self._context.cache.within(self.project.digest, self._modules, environment, self.suites.arguments)
+        return self._context.cache.within(self.project.digest, self._modules, environment, self.suites.key)
 
     def _reuse(self, entry: object, kind: type[T], keys: list[str], compute: Callable[[list[str]], list[T]]) -> list[T]:
         """The records whose first fields are `keys`. Only those that the cache's `entry` lacks are computed."""
@@ -158,7 +160,11 @@ def _run_job(context: Context, order: tuple[Job[Any], bool], watch: Watch | None
     launcher = Launcher(context.sandbox, environment, context.scratch, context.settings.gate_timeout)
     if type(job) in (InventoryJob, GenerateJob):  # They only read the project, so they need no copy.
         return launcher.run(job, Tree(str(project.root))).records
-    return run_on_copy(launcher, project, job, watch).records
+    launcher = prepare(launcher, project, context.settings, for_tests=isinstance(job, TrialJob))
+    records = run_on_copy(launcher, project, job, watch).records
+    if isinstance(job, TrialJob) and not records:  # Importing the project opens a connection.
+        return run_on_copy(launcher, project, replace(job, fresh=True), watch).records
+    return records
 
 
 def _environment(context: Context, project: Project, job: Job[Any]) -> Environment:

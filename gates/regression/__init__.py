@@ -4,6 +4,7 @@ See docs/reference/tests.md.
 """
 
 from ...core.findings import Finding
+from ...project.guest.preparation import find_cause
 from ...project.guest.records import PYTEST_SETTINGS
 from ...project.model import Project
 from ...project.results import SuiteRun
@@ -22,7 +23,8 @@ EXPLANATIONS = {
     "test-broken": "The test passes in the base and fails with the change, also when both are run again. Mend the "
     "code. If the new behaviour is meant, change the value that the test expects.",
     "test-failed": "The test fails, and there is no base in which it failed too. Tests run in the sandbox, with no "
-    "network and none of your variables; leave out those that need either with the setting `tests`.",
+    "network and none of your variables. `test-env`, `test-prepare` and `test-services` give them what they need, and "
+    "the setting `tests` leaves some out.",
     "test-already-failed": "The test fails in the base too, so it does not block. Until mended, it judges nothing.",
     "test-flaky": "The test failed, and passed when it was run again on the same code. It does not block, and it "
     "judges nothing.",
@@ -84,12 +86,20 @@ def _may_have_tests(project: Project | None) -> bool:
 
 
 def _aborted_outcome(head: SuiteRun, before: SuiteRun) -> Outcome:
+    way_out = head.record.way_out
     if not before.passed:
-        raise GateError(f"pytest did not finish. {head.aborted}", "Mend it, or choose tests with the setting `tests`.")
+        if way_out:
+            raise GateError(head.aborted, way_out)
+        raise GateError(f"pytest did not finish: {find_cause(head.aborted)}\n{head.aborted}", report.SET_UP)
+    what = "The tests can no longer be prepared" if way_out else "pytest no longer finishes"
     finding = Finding(
         code="test-broken",
-        message=f"pytest no longer finishes. In the base it does, and passes {report.list_tests(before.passed)}.",
+        message=f"{what}. The base passes {report.list_tests(before.passed)}.",
         help="Mend what the output names.",
         detail=head.aborted,
     )
-    return Outcome(summary="pytest did not finish", findings=(finding,), reusable=False)
+    return Outcome(
+        summary="the tests could not be prepared" if way_out else "pytest did not finish",
+        findings=(finding,),
+        reusable=False,
+    )

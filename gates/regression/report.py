@@ -6,6 +6,7 @@ from typing import Any
 
 from ...core.findings import Finding
 from ...core.text import count, tail
+from ...project.guest.preparation import find_cause
 from ...project.guest.records import Test
 from ...project.results import SuiteRun
 from ..protocol import Context
@@ -16,6 +17,10 @@ from .losses import LostTest
 _NAMED = 3
 _MEND = "Mend the code or, if the new behaviour is meant, the value that the test expects."
 _SANDBOX = "Make it pass. Tests run with no network; the setting `tests` can leave out those that need one."
+SET_UP = (
+    "`test-dependencies`, `test-env`, `test-prepare` and `test-services` in [tool.forge] give the tests what they "
+    "need, and `forge init` proposes them. Tests run with no network; the setting `tests` can leave some out."
+)
 _TRUST = "If that is meant, a maintainer accepts it with --trust-change."
 _FAILURES = {
     "regression": ("test-broken", "{} passed in the base, and fails now.", _MEND),
@@ -63,11 +68,12 @@ def failures(found: Sequence[Failure], context: Context) -> Iterator[Finding]:
 def unjudged(found: Sequence[Failure], run: SuiteRun, context: Context) -> Iterator[Finding]:
     if not context.base:
         for test in run.uncollected:
-            message = f"`{test.id}` cannot be collected, so its tests did not run."
-            yield _finding(test, code="no-test-ran", message=message, help=_SANDBOX, detail=tail(test.reason))
+            message = f"`{test.id}` cannot be collected, so its tests did not run: {find_cause(test.reason)}"
+            yield _finding(test, code="no-test-ran", message=message, help=SET_UP, detail=tail(test.reason))
     elif found and not run.passed and all(each.kind == "old" for each in found):
-        test, message = found[0].test, "No test passes, here or in the base, so none judged the change."
-        yield _finding(test, code="no-test-ran", message=message, help=_SANDBOX, detail=tail(test.reason))
+        test = found[0].test
+        message = f"No test passes, here or in the base, so none judged the change: {find_cause(test.reason)}"
+        yield _finding(test, code="no-test-ran", message=message, help=SET_UP, detail=tail(test.reason))
 
 
 def losses(found: Sequence[LostTest], context: Context) -> Iterator[Finding]:

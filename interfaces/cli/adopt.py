@@ -24,16 +24,24 @@ Kind = Annotated[
     bool | None,
     typer.Option("--application/--library", help="An application has no public API to guard. By default, a guess."),
 ]
+Trial = Annotated[bool, typer.Option(help="Run the tests in the sandbox, to see which settings they need.")]
 
 
 @app.command()
 def init(
-    folder: Folder = Path(), ci: Host = None, source: Source = None, application: Kind = None, as_json: Json = False
+    folder: Folder = Path(),
+    ci: Host = None,
+    source: Source = None,
+    application: Kind = None,
+    trial: Trial = True,
+    as_json: Json = False,
 ) -> None:
     """Add Forge's settings and a CI job to a project."""
     from ...gates.adoption import initialise
+    from .progress import show_progress
 
-    steps = initialise(folder, ci, source, is_application=application)
+    with show_progress() as listener:
+        steps = initialise(folder, ci, source, is_application=application, tries=trial, listener=listener)
     rows = [
         {"path": os.path.relpath(step.path, folder), "written": step.written, "advice": step.advice} for step in steps
     ]

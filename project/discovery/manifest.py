@@ -11,6 +11,7 @@ from ..model import Manifest
 from . import poetry
 from .declarations import Declarations, read_toml
 from .requirements import RequirementReader
+from .tox import read_tox
 
 PYPROJECT = "pyproject.toml"
 _FOR_DEVELOPMENT = re.compile(
@@ -144,6 +145,8 @@ def _development(declared: Declarations, files: Sequence[str]) -> list[str]:
         poetry.development(declared),
         _pipfile(declared, "dev-packages"),
         _includes(_development_files(files)),
+        read_tox(declared).dependencies,
+        *(declared.get(f"tool.forge.test{dash}dependencies", []) for dash in "-_"),
     ]
     # The other entries of a dependency group include another group, and every group is read anyway.
     return [line for lines in lists for line in lines if isinstance(line, str)]

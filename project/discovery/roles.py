@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ...sandbox.guest.source import module_name, package_of
 from .packages import TEST_FOLDERS, Installs, installed_path
 
-_TEST_NAME = re.compile(r"(test_.*|.*_tests?|tests?)\.py")
+_TEST_NAME = re.compile(r"(tests?_.*|.*_tests?|tests?)\.py")
 _DEFINES_TESTS = re.compile(r"(?m)^\s*(async )?def test|^class Test")
 _SHEBANG = re.compile(rb"#![^\n]*\b(python[\d.]*|uv run)\b")
 # Patterns and not the parser, because the code may be newer than this Python.

@@ -1,4 +1,7 @@
-"""Undo what a run did to the folders that it could write, so that the next run cannot fail because of it."""
+"""Undo what a run did to the folders that it could write, so that the next run cannot fail because of it.
+
+The servers keep their data in the home folder, so they are put back too.
+"""
 
 from __future__ import annotations
 
@@ -9,21 +12,27 @@ from pathlib import Path
 from typing import Any, Iterator
 
 from ...sandbox.guest.protocol import Guest
+from .preparation import current
 
 
 class Checkpoint:
     def __init__(self, guest: Guest[Any]) -> None:
         self._folders = [str(Path.cwd()), str(Path.home()), *guest.temporary]
         self._keep_out, backup = {*guest.mounts, *self._folders}, guest.private / "backup"
-        self._states = dict(self._scan())
         self._copies: dict[str, Path] = {}
         backup.mkdir()
-        for path, state in self._states.items():
-            if stat.S_ISREG(state[0]) or stat.S_ISLNK(state[0]):
-                self._copies[path] = backup / str(len(self._copies))
-                shutil.copy2(path, self._copies[path], follow_symlinks=False)
+        with current().stop_servers(save=True):
+            self._states = dict(self._scan())
+            for path, state in self._states.items():
+                if stat.S_ISREG(state[0]) or stat.S_ISLNK(state[0]):
+                    self._copies[path] = backup / str(len(self._copies))
+                    shutil.copy2(path, self._copies[path], follow_symlinks=False)
 
     def restore(self) -> None:
+        with current().stop_servers(save=False):
+            self._restore_files()
+
+    def _restore_files(self) -> None:
         now = dict(self._scan())
         if now == self._states:
             return

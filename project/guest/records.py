@@ -122,6 +122,8 @@ class SuiteRecord(NamedTuple):
     """What `SuiteRun` is made from. A set of tests is a hexadecimal bit mask over `tests`."""
 
     aborted: str = ""
+    way_out: str = ""
+    """Given if it was the preparation that failed, so that pytest never started."""
     startup: float = 0
     tests: Sequence[Test] = ()
     unrun: Sequence[Test] = ()

@@ -11,7 +11,10 @@ from pathlib import Path
 from typing import Any, Sequence
 
 from ...sandbox.guest.pytest_plugin import hook, run_pytest
+from .django_adapter import DjangoRunner
 from .hypothesis_adapter import make_deterministic
+from .preparation import current
+from .unittest_adapter import UnittestRunner
 
 # For each plugin: the option that switches it off, and its options, which pytest refuses if it is not installed.
 _SWITCHED_OFF = {
@@ -31,6 +34,11 @@ def run_session(arguments: Sequence[str], *plugins: object, seed: int = 0) -> in
     sys.path.insert(0, str(Path.cwd()))
     random.seed(seed)
     switches = [switch for name, (switch, _) in _SWITCHED_OFF.items() if find_spec(name)]
+    if current().runner == "django":
+        switches += ["-p", "no:django"]
+        plugins = (*plugins, DjangoRunner(current().manage))
+    if current().runner != "pytest":
+        plugins = (*plugins, UnittestRunner())
     return run_pytest([*_ARGUMENTS, *switches, *arguments], _Determinism(), *plugins)
 
 

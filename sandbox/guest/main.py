@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from .protocol import END, Guest
+from .protocol import END, UNPREPARED, Guest, SetupError
 
 
 class _JobReader(pickle.Unpickler):
@@ -18,11 +18,15 @@ class _JobReader(pickle.Unpickler):
 
 
 def main() -> None:
-    job, tree, temporary = _JobReader(sys.stdin.buffer).load()
+    job, tree, temporary, setup = _JobReader(sys.stdin.buffer).load()
     with Path(sys.argv[2]).open("w", encoding="utf-8", buffering=1) as lines:
         guest: Guest[object] = Guest(lines, tree, temporary)
-        job.perform(guest)
-        guest.write(END, None)
+        try:
+            with setup.enter(tree):
+                job.perform(guest)
+            guest.write(END, None)
+        except SetupError as error:
+            guest.write(UNPREPARED, error.args)
     try:
         sys.stdout.flush()
     finally:

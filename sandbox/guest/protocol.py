@@ -8,17 +8,18 @@ from __future__ import annotations
 
 import json
 import sys
+from contextlib import nullcontext
 from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
-from typing import IO, Any, ClassVar, Generic, Mapping, NamedTuple, Sequence, TypeVar, get_args
+from typing import IO, Any, ClassVar, ContextManager, Generic, Mapping, NamedTuple, Sequence, TypeVar, get_args
 
 R = TypeVar("R")
 
 TIMEOUT = "timeout"
 CRASHED = "crashed"
 
-RECORD, RUNNING, END = "record", "running", "end"
+RECORD, RUNNING, UNPREPARED, END = "record", "running", "unprepared", "end"
 """The kinds of line that a step writes."""
 STALL_FILE = "stall"
 """In a step's private folder. It is not empty if the step was ended for a test that passed its time limit."""
@@ -54,6 +55,21 @@ class Job(Generic[R]):
 
     def perform(self, guest: Guest[R]) -> None:
         self.import_step().run(self, guest)
+
+
+class Setup:
+    """What is put in place, in the sandbox, around a job. This one is nothing."""
+
+    readable: Sequence[str] = ()
+    """The files that it needs to see."""
+
+    def enter(self, tree: Tree) -> ContextManager[None]:
+        """Raises SetupError if it cannot be had."""
+        return nullcontext()
+
+
+class SetupError(Exception):
+    """Its arguments are the message, the way out, and whether the project's own code may be the cause."""
 
 
 class Guest(Generic[R]):

@@ -1,7 +1,8 @@
 """Step: try a shard of mutants, each in a process of its own and on folders as the first one found them.
 
 The tests are collected once, and each mutant is forked from there. In a `fresh` job each gets a whole new pytest
-session instead, so that it is in place while the project is imported.
+session instead, so that it is in place while the project is imported. Forks cannot share a connection to a server,
+so a job gives no results if collecting opens one.
 
 A failure counts only if the same tests, in the same order, pass without the mutant.
 """
@@ -14,6 +15,7 @@ from typing import Any, Iterator
 
 from ....project.guest.checkpoint import Checkpoint
 from ....project.guest.hypothesis_adapter import warm_up
+from ....project.guest.preparation import current
 from ....project.guest.records import members
 from ....project.guest.session import run_session
 from ....sandbox.guest.fork import Child, run_fork
@@ -52,6 +54,8 @@ class _Shard:
 
     @hook(tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> bool:
+        if current().is_connected():
+            return True
         warm_up()
         self._session, self._items, self._live = session, items_of(session, self._tests), LiveFunctions()
         if len(self._items) < len(self._tests):

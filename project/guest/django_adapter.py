@@ -1,0 +1,70 @@
+"""Runs Django's tests under pytest as `manage.py test` runs them: the project's own test runner sets them up."""
+
+from __future__ import annotations
+
+import runpy
+import sys
+import unittest
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from ...sandbox.guest.pytest_plugin import hook
+
+
+class DjangoRunner:
+    def __init__(self, manage: str) -> None:
+        self._manage = manage
+        self._runner: Any = None
+
+    @hook(trylast=True)
+    def pytest_load_initial_conftests(self) -> None:
+        # Settings often look for the word `test` here.
+        sys.argv[:] = [self._manage or "manage.py", "test"]
+        if self._manage:
+            self._run_manage()
+
+    @hook(trylast=True)
+    def pytest_sessionstart(self) -> None:
+        import_module("django").setup()
+        kind = import_module("django.test.utils").get_runner(import_module("django.conf").settings)
+        self._runner = kind(verbosity=0, interactive=False)
+        self._runner.setup_test_environment()
+
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        """Tests that roll back come before those that empty the tables."""
+        kinds = self._runner.reorder_by
+
+        def rank(item: Any) -> int:
+            owner = getattr(item, "cls", None) or object
+            return next((at for at, kind in enumerate(kinds) if issubclass(owner, kind)), len(kinds))
+
+        items.sort(key=rank)
+
+    @hook(tryfirst=True)
+    def pytest_collection_finish(self, session: Any) -> None:
+        """Before any mutant is forked, so that the migrations run once. The databases end with the sandbox."""
+        owners = [(getattr(item, "cls", None) or object, item.name) for item in session.items]
+        suite = unittest.TestSuite(kind(name) for kind, name in owners if issubclass(kind, unittest.TestCase))
+        databases = self._runner.get_databases(suite)
+        options = {"aliases": databases}
+        if isinstance(databases, dict):  # From Django 4.0 on.
+            options["serialized_aliases"] = {alias for alias, is_serialized in databases.items() if is_serialized}
+        self._runner.setup_databases(**options)
+        self._runner.run_checks(databases)
+        for connection in import_module("django.db").connections.all():
+            connection.close()
+            getattr(connection, "close_pool", lambda: None)()
+
+    def _run_manage(self) -> None:
+        """All that manage.py does before it runs a command: it names the settings, and may extend the path."""
+        sys.path.insert(0, str(Path(self._manage).absolute().parent))
+        stop = mock.patch("django.core.management.ManagementUtility.execute", side_effect=_Configured)
+        with stop, suppress(_Configured):
+            runpy.run_path(self._manage, run_name="__main__")
+
+
+class _Configured(BaseException):
+    """manage.py has come to its command."""
