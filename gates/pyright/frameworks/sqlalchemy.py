@@ -26,6 +26,10 @@ class SQLAlchemy:
         return self.gives(heir, name) or (self._is_mapped(heir) and self._classes.has(heir, name))
 
     def explains(self, error: Error) -> bool:
+        # A mapped class stands for all its columns, as in `group_by(Post)`.
+        given = re.match(r'Argument of type "type\[(\w+)\]".* "group_by"$', error.message)
+        if given and self._is_mapped(given[1]):
+            return True
         return self._is_constructor_keyword(error) or self._is_field_as_column(error) or self._is_column_as_value(error)
 
     def _is_mapped(self, name: str) -> bool:

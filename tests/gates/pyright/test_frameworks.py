@@ -159,6 +159,7 @@ FLASK = {
 
         def publish(post: Post):
             print(current_app.queue, current_app._get_current_object(), Post(title="a"), Note(post=post).post)
+            print(sa.select(Post).group_by(Post))
             print(current_app.qeue)  # <- reportAttributeAccessIssue
             print(Post(titel="a"))  # <- reportCallIssue
             print(post.title.upper())  # <- reportOptionalMemberAccess
