@@ -23,11 +23,11 @@ class _Package(NamedTuple):
 
 _PACKAGES = {
     "postgresql": _Package(
-        "postgresql=17",
+        "postgresql=17.10",
         ("initdb", "postgres"),
         ("psql", "createdb", "createuser", "dropdb", "pg_dump", "pg_isready", "pg_restore"),
     ),
-    "redis": _Package("redis-server", ("redis-server",), ("redis-cli",)),
+    "redis": _Package("redis-server=8", ("redis-server",), ("redis-cli",)),
 }
 _LIBRARIES = ("lib", "lib64", "share/postgresql", "share/zoneinfo")
 

@@ -68,10 +68,7 @@ def initialise(
     host = host or _host(top)
     proposals, for_members = _propose(folder, is_application)
     suites = propose_suites(folder.resolve(), listener, tries=tries)
-    settings = [
-        _write_with_suite(folder / place, own, suites.get(place, Advice()), () if place else _defaults())
-        for place, own in ({"": proposals} | {place: [] for place in suites if place} | for_members).items()
-    ]
+    settings = _write_tables(folder, {"": proposals} | for_members, suites)
     return [*settings, *([] if host == "none" else [_write_job(top, host, values)])]
 
 
@@ -110,11 +107,17 @@ def _python(declared: Declarations) -> str:
     return next((version for version in _PYTHONS if supported.contains(f"{version}.99")), _PYTHONS[0])
 
 
-def _write_with_suite(
-    folder: Path, proposals: Sequence[Proposal], suite: Advice, defaults: Sequence[Proposal]
-) -> InitFile:
-    file = _write_settings(read_declarations(folder), [*proposals, *suite.proposals], defaults)
-    return replace(file, advice=f"{file.advice}\n{suite.trial}".strip())
+def _write_tables(
+    folder: Path, proposals: Mapping[str, Sequence[Proposal]], suites: Mapping[str, Advice]
+) -> list[InitFile]:
+    """The project's settings, which are under "", and those of its members."""
+    files = []
+    for place in {**proposals, **suites}:
+        suite = suites.get(place, Advice())
+        own = [*proposals.get(place, ()), *suite.proposals]
+        file = _write_settings(read_declarations(folder / place), own, () if place else _defaults())
+        files.append(replace(file, advice=f"{file.advice}\n{suite.trial}".strip()))
+    return files
 
 
 def _write_settings(

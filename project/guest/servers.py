@@ -74,7 +74,7 @@ class Server:
     def _command(self) -> list[str]:
         raise NotImplementedError
 
-    def _spawn(self, command: list[str], stdin: int, **options: Any) -> subprocess.Popen[bytes]:
+    def _spawn(self, command: list[str], stdin: int, **options: Any) -> subprocess.Popen[Any]:
         with self._log.open("wb") as log:
             return subprocess.Popen(
                 [str(Path(self.service.programs, command[0])), *command[1:]],
@@ -129,7 +129,7 @@ class PostgreSQL(Server):
         if process.returncode:
             raise ServerError(self._log.read_text(errors="replace") or "It did not say why.")
 
-    def _spawn(self, command: list[str], stdin: int, **options: Any) -> subprocess.Popen[bytes]:
+    def _spawn(self, command: list[str], stdin: int, **options: Any) -> subprocess.Popen[Any]:
         """PostgreSQL does not run as root."""
         if os.geteuid() == 0:
             options["preexec_fn"] = self._hand_to_nobody() if self.service.is_exposed else _enter_user_namespace

@@ -69,13 +69,16 @@ def _github_jobs(top: Path, source: str) -> Iterator[Job]:
 def _gitlab_jobs(top: Path, source: str) -> Iterator[Job]:
     pipeline = _load(top, source)
     for name in (name for name in pipeline if not str(name).startswith(".")):
-        parents = _list(_table(pipeline, name).get("extends"))
-        layers = [pipeline, *(_table(pipeline, str(each)) for each in ("default", *parents, name))]
-        job = {key: value for layer in layers for key, value in layer.items()}
-        variables = {key: value for layer in layers for key, value in _variables(layer, "variables").items()}
-        script = "\n".join(map(str, _list(job.get("before_script")) + _list(job.get("script"))))
-        images = [each.get("name") if isinstance(each, dict) else each for each in _list(job.get("services"))]
-        yield Job(source, [Step(script, ".", variables)], [Container(str(each), variables) for each in images])
+        parents = map(str, _list(_table(pipeline, name).get("extends")))
+        yield _gitlab_job(source, [pipeline, *(_table(pipeline, each) for each in ("default", *parents, name))])
+
+
+def _gitlab_job(source: str, layers: list[dict[Any, Any]]) -> Job:
+    job = {key: value for layer in layers for key, value in layer.items()}
+    variables = {key: value for layer in layers for key, value in _variables(layer, "variables").items()}
+    script = "\n".join(map(str, _list(job.get("before_script")) + _list(job.get("script"))))
+    images = [each.get("name") if isinstance(each, dict) else each for each in _list(job.get("services"))]
+    return Job(source, [Step(script, ".", variables)], [Container(str(each), variables) for each in images])
 
 
 def _load(top: Path, path: str) -> dict[Any, Any]:
@@ -103,8 +106,8 @@ def _is_item(value: object) -> bool:
 
 
 def _variables(owner: Mapping[str, Any], key: str) -> dict[str, str]:
-    listed = dict(each.partition("=")[::2] for each in _list(owner.get(key)) if isinstance(each, str) and "=" in each)
-    return listed | {
+    pairs = (each.partition("=") for each in _list(owner.get(key)) if isinstance(each, str))
+    return {name: value for name, equals, value in pairs if equals} | {
         str(name): str(value).lower() if isinstance(value, bool) else str(value)
         for name, value in _table(owner, key).items()
         if isinstance(value, str | int | float)

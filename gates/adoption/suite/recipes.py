@@ -39,7 +39,7 @@ class Recipe:
             tuple(dict.fromkeys(self.sources + other.sources)),
             tuple(dict.fromkeys(self.dependencies + other.dependencies)),
             tuple(dict.fromkeys(self.services + other.services)),
-            {**other.variables, **self.variables},
+            {**self.variables, **other.variables, **self.variables},
             tuple(dict.fromkeys(self.commands + other.commands)),
         )
 
@@ -98,13 +98,17 @@ def _from_job(project: Project, top: Path, prefix: str, job: Job) -> Recipe:
     if not test:
         return Recipe()
     before = commands[: commands.index(test)]
-    preparing = [each for each in before if each.prepares and each.folder == prefix]
+    recipe = _from_commands(project, [each for each in before if each.folder == prefix], test)
+    return sum(map(_from_container, [*job.containers, *_composed(top, before)]), Recipe((job.source,)) + recipe)
+
+
+def _from_commands(project: Project, before: Sequence[Command], test: Command) -> Recipe:
+    preparing = [each for each in before if each.prepares]
     variables = {name: value for each in (*preparing, test) for name, value in each.variables.items()}
     if named := re.search(r"--(?:settings|ds)[= ]([\w.]+)", test.line):
         variables["DJANGO_SETTINGS_MODULE"] = named[1]
-    installed = tuple(_undeclared(project, [each for each in before if each.folder == prefix]))
-    recipe = Recipe((job.source,), installed, (), variables, tuple(dict.fromkeys(each.line for each in preparing)))
-    return sum(map(_from_container, [*job.containers, *_composed(top, before)]), recipe)
+    lines = tuple(each.line for each in preparing)
+    return Recipe(dependencies=tuple(_undeclared(project, before)), variables=variables, commands=lines)
 
 
 def _is_about(command: Command, prefix: str) -> bool:

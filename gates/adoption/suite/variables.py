@@ -50,14 +50,23 @@ def rewrite(variables: Mapping[str, str], services: Collection[str]) -> dict[str
 
 def _point_at_services(name: str, value: str, services: Collection[str]) -> str | None:
     """None if the service sets it."""
-    url, service = _URL.fullmatch(value), service_named_by(value)
     is_served = any(name in _SERVED[each] for each in services)
-    if url and service in services:
-        if is_served and url["scheme"] in ("postgres", "postgresql", "redis"):
-            return None
-        return f"{url['scheme']}://{_ADDRESSES[service]}{(url['number'] or '') if service == 'redis' else ''}"
+    if (url := _URL.fullmatch(value)) and service_named_by(value) in services:
+        return None if is_served and url["scheme"] in ("postgres", "postgresql", "redis") else _readdress(url)
+    return None if is_served else _as_part(name, services) or value
+
+
+def _readdress(url: re.Match[str]) -> str:
+    """The driver stays, and so does the number of a Redis database."""
+    if url["kind"] == "redis":
+        return f"redis://{_ADDRESSES['redis']}{url['number'] or ''}"
+    return f"{url['scheme']}://{_ADDRESSES['postgresql']}"
+
+
+def _as_part(name: str, services: Collection[str]) -> str:
+    """The service's own variable for one such as DB_HOST."""
     parts = (part for each in services for pattern, part in _PARTS[each].items() if re.fullmatch(pattern, name))
-    return None if is_served else next((f"${{{part}}}" for part in parts), value)
+    return next((f"${{{part}}}" for part in parts), "")
 
 
 def _make_harmless(name: str, value: str, known: Collection[str]) -> str | None:
