@@ -1,6 +1,7 @@
 """`forge check` on five real libraries: python benchmarks/libraries.py --advisories EXPORT [NAME ...]
 
-Each library is checked whole, then with --base after a comment-only change, then with a defect for every gate.
+Each library gets the limits that `forge init` proposes. It is checked whole, then with --base after a comment-only
+change, then with a defect for every gate.
 It prints a Markdown table, and exits 1 if a gate ended in `error`, the comment blocked or a defect was missed.
 """
 
@@ -17,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 Gates = dict[str, dict[str, Any]]
+FORGE = Path(sys.executable).with_name("forge")
 
 # The marker keeps the vulnerable release from being installed, and must not keep it from being audited.
 VULNERABLE = "jinja2==2.10; os_name == 'nt'"
@@ -121,13 +123,18 @@ SIGNS = {
 """What a gate's blocking findings must mention, so that blocking for another reason does not count."""
 
 
-def download(name: str, version: str, folder: Path) -> Path:
-    """The source distribution, unpacked in `folder` as a repository with one commit on `main`."""
+def download(name: str, version: str, folder: Path, *, adopt: bool = False) -> Path:
+    """The source distribution, unpacked in `folder` as a repository with one commit on `main`.
+
+    With `adopt`, that commit has the settings that `forge init` proposes.
+    """
     pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--no-binary", name, "--dest", folder]
     subprocess.run([*pip, f"{name}=={version}"], check=True)
     with tarfile.open(folder / f"{name}-{version}.tar.gz") as archive:
         archive.extractall(folder, filter="data")
     root = folder / f"{name}-{version}"
+    if adopt:
+        subprocess.run([FORGE, "init", root, "--ci", "none"], check=True, stdout=subprocess.DEVNULL)
     git = ["git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com", "-c", "commit.gpgsign=false"]
     for step in (["init", "-q", "-b", "main"], ["add", "-A"], ["commit", "-q", "--no-verify", "-m", "The release"]):
         subprocess.run([*git, *step], cwd=root, check=True)
@@ -135,8 +142,7 @@ def download(name: str, version: str, folder: Path) -> Path:
 
 
 def check(root: Path, advisories: Path, *options: str) -> tuple[str, Gates]:
-    forge = Path(sys.executable).with_name("forge")
-    argv = [forge, "check", root, "--json", "--advisories", advisories, *options]
+    argv = [FORGE, "check", root, "--json", "--advisories", advisories, *options]
     report = json.loads(subprocess.run(argv, capture_output=True, check=False).stdout)
     gates = {gate["name"]: gate for gate in report["gates"]}
     for name in gates_with("error", gates):
@@ -170,7 +176,7 @@ def is_caught(name: str, gate: dict[str, Any]) -> bool:
 
 def check_library(library: Library, advisories: Path, folder: Path) -> bool:
     """Print the library's row, and say whether all went as it should."""
-    root = download(library.name, library.version, folder)
+    root = download(library.name, library.version, folder, adopt=True)
     _, whole = check(root, advisories)
     module = root / library.module
     text = re.sub(r"(?m)^( +)return ", r"\1# Only a comment.\n\g<0>", module.read_text(encoding="utf-8"))

@@ -19,7 +19,7 @@ from ...project.discovery.declarations import Declarations, read_declarations
 from ...project.members import Members
 from ...project.model import Project
 from ...sandbox.interpreters import specifier
-from . import application
+from . import application, limits
 from .proposals import Proposal
 from .source import own_source, validate_source
 from .suite import Advice, propose_suites
@@ -27,7 +27,7 @@ from .suite import Advice, propose_suites
 Host = Literal["github", "gitlab", "none"]
 _PYTHONS = ("3.13", "3.12", "3.11", "3.14")
 """For the CI job, which runs Forge and the project on one Python where it can."""
-_PROPOSERS = (application.propose,)
+_PROPOSERS = (application.propose, limits.propose)
 _NO_SOURCE = {
     "github": "Write the git URL or wheel that it installs Forge from after FORGE_SOURCE in that file. "
     "A variable of that name also works, but not for pull requests from forks.",

@@ -89,10 +89,10 @@ def test_init_adds_to_what_is_there_and_only_once(tmp_path):
     after = (folder / "pyproject.toml").read_bytes()
     assert after.startswith(before)
     assert after.count(b"\n") == after.count(b"\r\n")
-    assert (load_settings(folder), tomllib.loads(after.decode())["tool"]["forge"]["version"]) == (load_settings(), 1)
-    _, python, install, _cache, run = yaml.safe_load((tmp_path / ".github/workflows/forge.yml").read_text())["jobs"][
-        "forge"
-    ]["steps"]
+    proposed = load_settings(max_complexity_growth=3, max_new_survivors=2)
+    assert (load_settings(folder), tomllib.loads(after.decode())["tool"]["forge"]["version"]) == (proposed, 1)
+    job = yaml.safe_load((tmp_path / ".github/workflows/forge.yml").read_text())["jobs"]["forge"]
+    _, python, _sandbox, install, _restore, run, _save = job["steps"]
     assert (python["with"]["python-version"], run["env"]["FOLDER"]) == ("3.11", "app")
     assert install["env"]["FORGE_SOURCE"] == "git+https://example.com/forge@v1"
 
