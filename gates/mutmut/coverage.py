@@ -39,8 +39,8 @@ class Coverage:
             return UNTRIED
         return UNREACHED if self.calling(function) & self.green else UNTESTED
 
-    def trial(self, function: Function, mutant: Mutant, *, whole: bool) -> MutantTrial:
-        tests = self.green if whole else self.green & self.calling(function)
+    def trial(self, function: Function, mutant: Mutant, *, whole: bool, among: int) -> MutantTrial:
+        tests = among if whole else among & self.calling(function)
         return MutantTrial(mutant, function, self._reach[function.path, mutant.statement], tests)
 
 

@@ -86,11 +86,13 @@ class MutatedTree:
     def verdicts(self, mutants: Sequence[Mutant]) -> dict[str, str]:
         """Try each mutant against the tests that call its function, as stock mutmut has it."""
         known = {each.name: self.coverage.foregone_verdict(self.functions[each.function], each) for each in mutants}
-        return known | self._run_trials([each for each in mutants if not known[each.name]], fresh=False)
+        due = [each for each in mutants if not known[each.name]]
+        return known | self._run_trials(due, self.coverage.green, fresh=False)
 
-    def retry_in_full(self, mutants: Sequence[Mutant]) -> dict[str, str]:
-        """Try each mutant against the whole suite, in place from before the first import."""
-        return self._run_trials(mutants, fresh=True) if self.coverage.green else {}
+    def retry_in_full(self, mutants: Sequence[Mutant], among: int | None = None) -> dict[str, str]:
+        """Try each mutant against the whole suite, or the tests `among`, in place from before the first import."""
+        tests = self.coverage.green if among is None else self.coverage.green & among
+        return self._run_trials(mutants, tests, fresh=True) if tests else {}
 
     @cached_property
     def _cache(self) -> Cache:
@@ -110,16 +112,18 @@ class MutatedTree:
         parts = shards(functions, _generation_cost, start=_START, workers=self._context.workers)
         return self.run_jobs(map(GenerateJob, parts))
 
-    def _run_trials(self, mutants: Sequence[Mutant], *, fresh: bool) -> dict[str, str]:
+    def _run_trials(self, mutants: Sequence[Mutant], among: int, *, fresh: bool) -> dict[str, str]:
         named = {each.name: each for each in mutants}
-        entry = ["verdicts", fresh, f"{self.coverage.green:x}"]
-        records = self._reuse(entry, TrialResult, [*named], lambda due: self._try([named[at] for at in due], fresh))
+        entry = ["verdicts", fresh, f"{self.coverage.green:x}", f"{among:x}"]
+        records = self._reuse(
+            entry, TrialResult, [*named], lambda due: self._try([named[at] for at in due], among, fresh)
+        )
         self.killers |= {record.mutant: record.killer for record in records}
         return {record.mutant: record.verdict for record in records}
 
-    def _try(self, mutants: Iterable[Mutant], fresh: bool) -> list[TrialResult]:
+    def _try(self, mutants: Iterable[Mutant], among: int, fresh: bool) -> list[TrialResult]:
         coverage, done = self.coverage, count(1)
-        trials = [coverage.trial(self.functions[each.function], each, whole=fresh) for each in mutants]
+        trials = [coverage.trial(self.functions[each.function], each, whole=fresh, among=among) for each in mutants]
         seconds = {tests: coverage.seconds(tests) for tests in {trial.to_run for trial in trials}}
         start = _START + coverage.startup
 

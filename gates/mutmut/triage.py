@@ -43,9 +43,8 @@ def find_old(tally: Tally, change: Diff) -> None:
     if base.coverage is UNKNOWN or any(test.id in mended for test in base.coverage.run.uncollected):
         tally.caveat = "every survivor counts as new, because the base's tests do not run"
         return
-    tally.old = change.matched(
-        survivors, _find_survivors(base, _with_known_verdict(base, candidates, mended)), loosely=True
-    )
+    earlier = _find_base_survivors(change, _with_known_verdict(base, candidates, mended))
+    tally.old = change.matched(survivors, earlier, loosely=True)
 
 
 def _beside_blamed(tally: Tally) -> list[Mutant]:
@@ -61,9 +60,15 @@ def _with_known_verdict(base: MutatedTree, mutants: Sequence[Mutant], mended: se
     ]
 
 
-def _find_survivors(tree: MutatedTree, mutants: Sequence[Mutant]) -> list[Mutant]:
+def _find_base_survivors(change: Diff, mutants: Sequence[Mutant]) -> list[Mutant]:
+    """In code that the change leaves alone, only a test that it takes away can have caught more than is caught now."""
+    tree, kept = change.base, change.kept_shared()
     verdicts = tree.verdicts(mutants)
-    verdicts |= tree.retry_in_full(_doubtful(tree, mutants, verdicts)[: _retry_limit(tree)])
+    doubtful = _doubtful(tree, mutants, verdicts)[: _retry_limit(tree)]
+    alike, others = [], []
+    for each in doubtful:
+        (alike if each.function in kept and verdicts[each.name] != UNSTABLE else others).append(each)
+    verdicts |= tree.retry_in_full(others) | tree.retry_in_full(alike, among=change.lost_tests())
     return [each for each in mutants if verdicts[each.name] not in CAUGHT and not _is_excused(tree, each)]
 
 
