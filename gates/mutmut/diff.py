@@ -144,6 +144,6 @@ def _pair(new: Iterable[T], old: Iterable[T], *keys: Callable[[T], Hashable], na
 
 
 def _changed_tests(coverage: Coverage, other: Coverage) -> int:
-    """The tests that `other` does not have as they are, or has fewer of."""
+    """The passing tests that `other` does not have as they are, or has fewer of. The others catch no mutant."""
     extra = Counter(test.signature for test in coverage.tests) - Counter(test.signature for test in other.tests)
-    return sum(1 << index for index, test in enumerate(coverage.tests) if test.signature in extra)
+    return coverage.green & sum(1 << index for index, test in enumerate(coverage.tests) if test.signature in extra)

@@ -204,3 +204,10 @@ def test_code_that_runs_on_import_is_blamed_only_for_what_a_changed_test_caught(
     commit(project(tmp_path, {"shop.py": code, "test_shop.py": tests}))
     result = mutate(write(tmp_path, {"test_shop.py": tests.replace(weakened, "True")}), base="main")
     assert blocking_symbols(result) == blocked
+
+
+def test_a_change_to_a_test_that_was_skipped_selects_nothing(tmp_path):
+    skipped = "import pytest, shop\ndef test_legacy():\n    shop.legacy(1)\n    pytest.skip('No locale')\n"
+    commit(project(tmp_path, {"shop.py": WELL_TESTED + LEGACY, "test_shop.py": PRICE_TEST, "test_more.py": skipped}))
+    result = mutate(write(tmp_path, {"test_more.py": skipped.replace("(1)", "(2)")}), base="main")
+    assert (result.status, result.facts["total"]) == ("passed", 0)
