@@ -20,6 +20,8 @@ from .unittest_adapter import UnittestRunner
 _SWITCHED_OFF = {
     "pytest_cov": ("--no-cov", r"--(no-)?cov\b"),
     "xdist": ("-n0", r"-n|--(numprocesses|dist|maxprocesses)\b"),
+    # It would repeat each benchmark for a second. Disabling it would take away the `stats` that a test may read.
+    "pytest_benchmark": ("--benchmark-max-time=0", r"--benchmark-max-time\b"),
 }
 _ARGUMENTS = [
     *("--rootdir=.", "--tb=native", "--maxfail=0", "--continue-on-collection-errors", "--color=no"),
