@@ -2,10 +2,22 @@
 
 from .analysis import Analysis, Doubt, analyse
 from .boundaries import witnesses
+from .bounds import telling_bounds
 from .compare import distinguish
 from .finder import Grade
 from .halves import halves
 from .precision import long_numbers
 from .results import some_result
 
-__all__ = ["Analysis", "Doubt", "Grade", "analyse", "distinguish", "halves", "long_numbers", "some_result", "witnesses"]
+__all__ = [
+    "Analysis",
+    "Doubt",
+    "Grade",
+    "analyse",
+    "distinguish",
+    "halves",
+    "long_numbers",
+    "some_result",
+    "telling_bounds",
+    "witnesses",
+]

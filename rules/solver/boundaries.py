@@ -116,7 +116,7 @@ class _Witnesses:
 
 def _goals(encoding: Encoding, rule: Rule) -> list[Term]:
     table = encoding.table
-    goals = [*_edges(table, rule), *_outcome_edges(table, rule)]
+    goals = [*(edge for _, edge in edges(table, rule)), *_outcome_edges(table, rule)]
     if encoding.size is not None:
         # Where another condition holds as well, the input shows that this rule wins.
         goals += [clause.holds for other, clause in table.conditions.items() if _outranks(table, rule, other)]
@@ -128,7 +128,7 @@ def _outranks(table: DecisionTable, rule: Rule, other: Rule) -> bool:
     return other is not rule and (bool(rule.raises) or rule.kind == "always" or rule in rivals(table.operation, other))
 
 
-def _edges(table: DecisionTable, rule: Rule) -> Iterator[Term]:
+def edges(table: DecisionTable, rule: Rule) -> Iterator[tuple[Test, Term]]:
     """Inputs at which one comparison alone decides whether the rule applies, and only just."""
     applies = table.applies[rule]
     if known(applies):
@@ -136,7 +136,7 @@ def _edges(table: DecisionTable, rule: Rule) -> Iterator[Term]:
     for test in _relevant_tests(table, rule):
         flipped = z3.substitute(applies, (test.truth, negate(test.truth)))
         if not flipped.eq(applies):
-            yield from (both(test.reached, negate(flipped), side) for side in _sides(test))
+            yield from ((test, both(test.reached, negate(flipped), side)) for side in sides(test))
 
 
 def _relevant_tests(table: DecisionTable, rule: Rule) -> list[Test]:
@@ -147,7 +147,7 @@ def _relevant_tests(table: DecisionTable, rule: Rule) -> list[Test]:
     return [test for clause in clauses for test in clause.tests]
 
 
-def _sides(test: Test) -> Sequence[Term]:
+def sides(test: Test) -> Sequence[Term]:
     if test.margin is None:
         return [test.truth, negate(test.truth)]
     return [test.margin == 0, test.margin == test.step, test.margin == -test.step]
@@ -156,7 +156,7 @@ def _sides(test: Test) -> Sequence[Term]:
 def _outcome_edges(table: DecisionTable, rule: Rule) -> Iterator[Term]:
     """Both sides of each choice within the outcome, such as a cap by `min`."""
     for test in table.outcome_tests(rule):
-        yield from (both(test.reached, side) for side in _sides(test))
+        yield from (both(test.reached, side) for side in sides(test))
 
 
 def _varied(theory: Theory, values: list[Value]) -> list[Term]:

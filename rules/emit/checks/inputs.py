@@ -26,12 +26,14 @@ def boundary_inputs(module: Module, operation: Operation) -> Inputs:
 
 @lru_cache(maxsize=256)
 def _awkward_inputs(module: Module, operation: Operation) -> Inputs:
-    """Exact halves, and numbers that a float cannot hold."""
+    """Exact halves, numbers that a float cannot hold, and inputs at which a bound makes a difference."""
     found = boundary_inputs(module, operation)
     known = [found[rule.label] for rule in operation.rules if not rule.call]
     kinds = _exact_kinds(module, operation)
     inputs: dict[str, list[Arguments]] = {}
-    for call in (*solver.halves(module, operation, known), *solver.long_numbers(module, operation, known, kinds)):
+    calls = [*solver.halves(module, operation, known), *solver.long_numbers(module, operation, known, kinds)]
+    calls += [] if is_stateful(module, operation) else solver.telling_bounds(module, operation, found)
+    for call in calls:
         for rule in call.rules:
             inputs.setdefault(rule.label, []).append(call.arguments)
     return inputs

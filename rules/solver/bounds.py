@@ -1,0 +1,116 @@
+"""Inputs at which a bound makes a difference to the result.
+
+Beside a bound, a cap or an equal neighbour can make both sides give the same. A test there would miss an off-by-one.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import groupby
+
+import z3
+
+from ..model import Arguments, Module, Operation, Rule
+from .boundaries import edges, sides
+from .calls import Call, try_call
+from .finder import Finder
+from .query import Query
+from .session import Session
+from .soft_constraints import preferences
+from .symbolic.logic import Term, all_of, any_of, both, known, negate
+from .symbolic.theory import Test, TooLarge
+from .symbolic.unknowns import SIZE, ModelReader, Unknowns
+from .symbolic.values import Inexpressible
+
+_MOST = 64
+"""For one rule."""
+
+_Goal = tuple[Term, Term]
+"""The inputs beside one bound, which is quick to test, and those of them that are wanted."""
+_Move = tuple[Term, Term]
+"""A term, and what takes its place."""
+
+
+def telling_bounds(module: Module, operation: Operation, known_inputs: Mapping[str, Sequence[Arguments]]) -> list[Call]:
+    """The calls that each rule needs beyond the known inputs, which are by label."""
+    calls: list[Call] = []
+    with suppress(Inexpressible, TooLarge):
+        search = _Search(Session(module), operation)
+        for rule in search.allows:
+            calls += search.calls(rule, known_inputs.get(rule.label, ()))
+    return calls
+
+
+class _Search:
+    def __init__(self, session: Session, operation: Operation) -> None:
+        self._finder = Finder.of_inputs(session, operation)
+        self._encoding = encoding = self._finder.encoding(SIZE)
+        self._table = table = encoding.table
+        (result,) = encoding.results(Unknowns(encoding.theory, SIZE), 1)
+        scope = table.scope.binding({"result": result})
+        self.allows = {rule: table.clause(outcome, scope).met for rule, outcome in table.outcomes.items()}
+        self._refusals: dict[tuple[int, int], tuple[_Move, Term]] = {}
+        """By the ids of a move's terms. The move is kept, since Z3 reuses the id of a term that was freed."""
+
+    def calls(self, rule: Rule, known_inputs: Sequence[Arguments]) -> Iterator[Call]:
+        encoding, theory = self._encoding, self._encoding.theory
+        if not (goals := list(self._goals(rule))):
+            return
+        query = Query(theory, both(self._table.applies[rule], self.allows[rule], all_of(theory.hints)))
+        for arguments in known_inputs:
+            if query.satisfiable(negate(encoding.differs_from(arguments))):
+                goals = self._unmet(goals, query.model())
+        for _ in range(_MOST):
+            if not goals or not query.decide(wanted := any_of(goal for _, goal in goals)):
+                return
+            model = query.preferred_model(preferences(encoding), wanted)
+            call = try_call(self._finder.session, self._finder.operation, self._finder.read(encoding, model))
+            yield from [call] if call else []
+            left = self._unmet(goals, model)
+            goals = left if len(left) < len(goals) else []
+
+    def _goals(self, rule: Rule) -> Iterator[_Goal]:
+        """Beside each bound of its condition or its outcome: the other side would give another result here."""
+        allows = self.allows[rule]
+        for _, found in groupby(edges(self._table, rule), lambda each: id(each[0])):
+            tests, beside = zip(*found, strict=True)
+            near, refused = any_of(sides(tests[0])), self._refused_across(tests[0])
+            yield from ((near, both(edge, refused)) for edge in beside)
+        for test in self._table.outcome_tests(rule) if not known(allows) else ():
+            refused = negate(z3.substitute(allows, (test.truth, negate(test.truth))))
+            yield from ((side, both(test.reached, side, refused)) for side in sides(test))
+
+    def _refused_across(self, test: Test) -> Term:
+        """That a rule which applies just across the bound refuses the result on this side."""
+        return any_of(both(_moved(test.truth, move) != test.truth, self._refused_after(move)) for move in _moves(test))
+
+    def _refused_after(self, move: _Move) -> Term:
+        key = (move[0].get_id(), move[1].get_id())
+        if key not in self._refusals:
+            refusals = (
+                both(_moved(self._table.applies[rule], move), negate(each)) for rule, each in self.allows.items()
+            )
+            self._refusals[key] = (move, any_of(refusals))
+        return self._refusals[key][1]
+
+    def _unmet(self, goals: list[_Goal], model: z3.ModelRef) -> list[_Goal]:
+        reader = ModelReader(self._encoding.theory, model, {})
+        return [goal for goal in goals if not all(map(reader.holds, goal))]
+
+
+def _moves(test: Test) -> list[_Move]:
+    """Ways to get to the other side: a compared number goes one step, or else the test is reversed."""
+    numbers = [] if test.margin is None else _compared(test.margin)
+    steps = [(each, test.step if each.is_real() or known(test.step) else 1) for each in numbers]
+    return [(each, each + sign * step) for each, step in steps for sign in (1, -1)] or [
+        (test.truth, negate(test.truth))
+    ]
+
+
+def _moved(term: Term, move: _Move) -> Term:
+    return term if known(term) else z3.substitute(term, move)
+
+
+def _compared(margin: Term) -> list[Term]:
+    """The sides of a comparison that vary. Rules that compare the same amount share its term, and so move with it."""
+    terms = (each.arg(0) if z3.is_to_real(each) else each for each in margin.children()) if z3.is_expr(margin) else ()
+    return [each for each in terms if z3.is_arith(each) and not (z3.is_int_value(each) or z3.is_rational_value(each))]
