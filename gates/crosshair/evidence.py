@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from itertools import product
 
@@ -10,13 +11,16 @@ from ...core.text import count
 from ...project.state import Entry, Reach, State
 from ...rules import emit
 from ...rules.format import rule_text
+from ...rules.lift import Linked, Refused
 from ...rules.model import Module, Operation, Rule
+from ...rules.prove import Proof, prove
 from ...rules.state import is_stateful
 from ..results import RuleEvidence
 from .client import Client, abridge, describe_trial, unprovable, verdict
 from .contracts import unfinished
 from .drift import about, meaning, meanings, rules_in_force
-from .guest.records import Facts, ProofsJob, RuleItem, RuleTestsJob, TrialsJob
+from .guest.records import Facts, ProofsJob, RuleItem, RuleTestsJob, TrialItem, TrialsJob
+from .lifting import Linker, for_guest, lifted_evidence
 from .tally import Tally
 from .trials import trial_of
 
@@ -35,6 +39,9 @@ class _Case:
     name: str
     key: object
     reach: Reach
+    linked: Linked | None
+    lifted: Proof | None = None
+    """What the solver found of the operation's lifted code."""
     contracts: list[tuple[str, str]] = field(default_factory=list)
     """The file and function of the unbounded contract, and then of the bounded one."""
     limit: str = ""
@@ -48,8 +55,8 @@ class _Case:
     def item(self) -> RuleItem:
         return RuleItem(
             module=self.module.name,
-            operation=self.operation.name,
-            names=[operation.name for operation in self.module.operations],
+            operation=self.operation.symbol,
+            names=[operation.symbol for operation in self.module.operations],
             attempts=self.contracts,
             replay=not self.limit,
             stateful=bool(self.reach.state),
@@ -58,7 +65,21 @@ class _Case:
         )
 
     @property
+    def by_lifter(self) -> RuleEvidence | None:
+        """It counts only if the code that was imported is the code that was lifted, and plain calls bear it out."""
+        label, trial = self.rule.label, self.trial
+        if self.lifted and trial.is_as_lifted and trial.calls.get(label) and not trial.died:
+            return lifted_evidence(self.lifted, self.rule)
+        return None
+
+    @property
+    def is_settled(self) -> bool:
+        return bool(self.by_lifter or self.trial.faults.get(self.rule.label))
+
+    @property
     def needs_test(self) -> bool:
+        if self.lifted:
+            return self.by_lifter is not None and self.by_lifter.grade != "proved"
         is_sound = all(proof.definition and verdict(proof) != "refuted" for proof in self.proofs)
         return is_sound and not self.is_proved
 
@@ -70,7 +91,8 @@ class _Case:
     def needs_trial(self) -> bool:
         """The tests of a rule about tables make its sequences of calls."""
         has_more_inputs = bool(self.reach.state) or not self.operation.described
-        return self.needs_test and has_more_inputs and not is_stateful(self.module, self.operation)
+        is_due = self.needs_test and has_more_inputs and not self.trial.calls
+        return is_due and not is_stateful(self.module, self.operation)
 
 
 def judge_rules(client: Client, tally: Tally) -> None:
@@ -86,35 +108,51 @@ def judge_rules(client: Client, tally: Tally) -> None:
 
 
 def _examine(client: Client, cases: list[_Case]) -> None:
-    _prove(client, cases)
-    _try(client, [case for case in cases if case.needs_trial])
+    _lift(cases)
+    _try(client, [case for case in cases if case.lifted])
+    rest = [case for case in cases if not case.is_settled]
+    for case in rest:
+        case.lifted = None
+    _prove(client, rest)
+    _try(client, [case for case in rest if case.needs_trial])
     _test(client, [case for case in cases if case.needs_test])
+
+
+def _lift(cases: list[_Case]) -> None:
+    proofs: dict[Operation, Proof] = {}
+    for operation, case in {case.operation: case for case in cases}.items():
+        if case.linked and not case.reach.state:
+            with suppress(Refused):
+                proofs[operation] = prove(case.module, operation, case.linked)
+    for case in cases:
+        case.lifted = proofs.get(case.operation)
 
 
 def _cases(client: Client, tally: Tally) -> Iterator[_Case]:
     """The rules that are asked for, and that the change can affect."""
     context, modules = client.context, rules_in_force(client.context, tally)
-    before = meanings(context.base) if context.base else []
+    before, linker = meanings(context.base) if context.base else [], Linker(context.project)
     for number, (path, module) in enumerate(modules.items()):
         is_old = meaning(module) in before
         # A service's tests also run its storage and routes, so its footprint is that of no one module.
         start = "" if module.is_service else module.name
         for operation in _wanted(module, context.functions):
             names, said = about(module, operation.name)
-            reach = _reach(client, module, operation)
+            linked = linker.link(module, operation)
+            reach = linker.with_patches(_reach(client, module, operation), linked, operation)
             if is_old and client.is_unaffected(start, names, reach):
                 tally.grades["rule"]["unaffected"] += len(operation.rules)
                 continue
             key, prefix = client.key(start, names, said, reach), f"{module.name}." if len(modules) > 1 else ""
             for rule in operation.rules:
                 name = prefix + rule.label
-                yield _Case(path, module, operation, rule, f"rules{number}", name, [key, rule.label], reach)
+                yield _Case(path, module, operation, rule, f"rules{number}", name, [key, rule.label], reach, linked)
 
 
 def _reach(client: Client, module: Module, operation: Operation) -> Reach:
     paths = (path for path, name in client.context.project.modules.items() if name == module.name)
     if path := next((each for each in paths if each.endswith(".py")), None):
-        return client.reach(Entry(path, operation.name, tuple(record.name for record in module.records)))
+        return client.reach(Entry(path, operation.symbol, tuple(record.name for record in module.records)))
     return Reach(State(module.name, 0, "has no source in the project"))
 
 
@@ -155,11 +193,19 @@ def _try(client: Client, cases: list[_Case]) -> None:
     items = []
     for (folder, name), case in operations.items():
         contracts = {label: function for function, (owner, label) in made[folder].functions.items() if owner == name}
-        items.append(trial_of(case.item, contracts, case.module, case.reach))
+        items.append(_trial(case, contracts))
     files = {f"{folder}/contracts.py": each.source for folder, each in made.items()}
     trials = dict(zip(operations, client.ask(TrialsJob, items, files), strict=True))
     for case in cases:
         case.trial = trials[case.folder, case.operation.name]
+
+
+def _trial(case: _Case, contracts: dict[str, str]) -> TrialItem:
+    """The solver's counterexamples are replayed on the real code, and only so become findings."""
+    if not (case.lifted and case.linked):
+        return trial_of(case.item, contracts, case.module, case.reach)
+    found = [each.counterexample for each in case.lifted.rules.values() if each.counterexample is not None]
+    return trial_of(case.item, contracts, case.module, case.reach, found)._replace(lifted=for_guest(case.linked))
 
 
 def _test(client: Client, cases: list[_Case]) -> None:
@@ -183,7 +229,7 @@ def _grade(client: Client, tally: Tally, case: _Case) -> RuleEvidence | None:
 
 def _fault(client: Client, case: _Case) -> Finding | None:
     """What keeps the rule from a grade, if anything does."""
-    runs = [*case.proofs, *filter(None, [case.test])]
+    runs = [*case.proofs, *filter(None, [case.test])] or [case.trial]
     if not (definition := runs[-1].definition):
         return _not_found(case, runs[-1])
     file, line = definition
@@ -234,6 +280,8 @@ def _broken(here: Finding, case: _Case, facts: Facts) -> Finding:
 def _evidence(case: _Case, seconds: float) -> RuleEvidence:
     if case.operation.described:
         return RuleEvidence("tested", "it holds of this one input; no other input was checked")
+    if case.by_lifter:
+        return case.by_lifter
     if case.is_proved:
         return RuleEvidence("proved", "CrossHair confirmed it on all paths")
     evidence = _short_of_proof(case, seconds)

@@ -19,7 +19,10 @@ _LARGEST_BESIDE_FLOATS = 10**10
 """Where the rules themselves use a float, exact code would differ from them on larger numbers, and be no worse."""
 
 
-def trial_of(item: RuleItem, contracts: Mapping[str, str], module: Module, reach: Reach) -> TrialItem:
+def trial_of(
+    item: RuleItem, contracts: Mapping[str, str], module: Module, reach: Reach, suspects: Iterable[Arguments] = ()
+) -> TrialItem:
+    """`suspects` are tried first."""
     operation = module.operation(item.operation)
     inputs = boundary_inputs(module, operation)
     examples = {rule.label: _source(each) for rule in operation.rules if rule.call for each in inputs[rule.label]}
@@ -28,7 +31,7 @@ def trial_of(item: RuleItem, contracts: Mapping[str, str], module: Module, reach
         contracts=contracts,
         shapes={each.name: _shape(module, each.type) for each in operation.parameters},
         records=[record.name for record in module.records],
-        seeds=list(dict.fromkeys(_in_turn(inputs.values()))),
+        seeds=list(dict.fromkeys([*map(_source, suspects), *_in_turn(inputs.values())])),
         bases=_bases(operation, inputs),
         examples=examples,
         others=list(_others(module, operation))[:_OTHERS] if reach.state else [],

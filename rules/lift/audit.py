@@ -7,8 +7,8 @@ from ..diagnostics import quote
 from ..infer import notes_on
 from ..model import Module, Operation
 from ..names import Comprehension
-from ..type_relations import plain, required, walk
-from ..types import DECIMAL, FLOAT, INT, Type
+from ..type_relations import parts, plain, required, walk
+from ..types import DECIMAL, FLOAT, INT, DictOf, Scalar, Type
 from . import terms
 from .refusal import Refused
 
@@ -95,7 +95,24 @@ class Audit:
                 return False
             case ast.Call(ast.Name("sum"), [_, *start]):
                 return not any(map(self._is_decimal, start))
-        return any(map(self._may_be_int, _results(node)))
+        return any(self._may_be_int(each) or self._is_widened(each, node) for each in _results(node))
+
+    def _is_widened(self, source: ast.expr, node: ast.AST) -> bool:
+        """Whether a collection's ints count as Decimals in the node, as in `t.get(k, Decimal(0))` or `xs + [x]`."""
+        found = self._kind(source)
+        if isinstance(found, Scalar) or (isinstance(node, ast.Subscript) and source is node.value):
+            return False
+        return any(_widens(one, other) for one in _and_items(found) for other in _and_items(self._kind(node)))
+
+
+def _and_items(type: Type) -> list[Type]:
+    return [type, *([type.value] if isinstance(type, DictOf) else parts(type)[:1])]
+
+
+def _widens(found: Type, wanted: Type) -> bool:
+    found, wanted = plain(required(found)), plain(required(wanted))
+    is_alike = type(found) is type(wanted)
+    return (found, wanted) == (INT, DECIMAL) or (is_alike and any(map(_widens, parts(found), parts(wanted))))
 
 
 def _results(node: ast.AST) -> list[ast.expr]:

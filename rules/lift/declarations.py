@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from .. import types
 from ..diagnostics import quote
-from ..type_relations import optional, too_large
+from ..model import Operation
+from ..type_relations import optional, parts, required, too_large, with_parts
 from ..typecheck.naming import EXCEPTIONS
 from ..types import Choice, DictOf, Field, ListOf, Record, SetOf, TupleOf, Type
 from .namespace import Namespace
@@ -33,6 +34,20 @@ class Declarations:
 
     def parameters(self, function: ast.FunctionDef) -> tuple[Field, ...]:
         return tuple(self._field(each.arg, each.annotation, default, each) for each, default in signature(function))
+
+    def adopt_parameters(self, operation: Operation, at: ast.AST) -> tuple[Field, ...]:
+        """One that is assumed not to be None is not optional."""
+        present = {name for each in operation.assumptions for name in _present(each)}
+        given = ((each.name, self.adopt(each.type, at)) for each in operation.parameters)
+        return tuple(Field(name, required(type) if name in present else type) for name, type in given)
+
+    def adopt(self, type: Type, at: ast.AST) -> Type:
+        """A type of some rules, without their aliases. The code must declare each record just as they do."""
+        if not isinstance(type, Record):
+            return replace(with_parts(type, tuple(self.adopt(part, at) for part in parts(type))), alias="")
+        if (own := self.named(type.name, at)) != type:
+            raise refuse(at, f"`{type.name}` does not have the fields and the types that the rules declare.")
+        return own
 
     def _field(self, name: str, annotation: ast.expr | None, default: ast.expr | None, at: ast.AST) -> Field:
         if annotation is None:
@@ -137,6 +152,15 @@ def is_filler(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Pass) or (
         isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
     )
+
+
+def _present(condition: ast.expr) -> list[str]:
+    match condition:
+        case ast.BoolOp(ast.And(), values):
+            return [name for each in values for name in _present(each)]
+        case ast.Compare(ast.Name(name), [ast.IsNot() | ast.NotEq()], [ast.Constant(None)]):
+            return [name]
+    return []
 
 
 def _choice(items: list[ast.expr]) -> Type | None:

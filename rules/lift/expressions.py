@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from copy import copy
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from typing import Any, Protocol
 
 from ..diagnostics import Mistake, quote
@@ -27,6 +28,7 @@ class Program(Protocol):
     declarations: Declarations
     path: Path
     seen: set[ast.AST]
+    is_for_proof: bool
 
     def constant(self, name: ast.Name, statement: ast.Assign | ast.AnnAssign) -> ast.expr: ...
     def inline(self, function: ast.FunctionDef, call: ast.Call) -> ast.expr: ...
@@ -239,10 +241,22 @@ class Reader:
         match function, arguments:
             case "math.ceil" | "math.floor" | "math.trunc", [value]:
                 return library.rounded(function, self._read(value), self.path.symbols)
+            case "typing.cast", [ast.Constant(str(wanted)), value]:
+                return self._cast(wanted, self._read(value))
+            case "copy.deepcopy", [value]:
+                return copy(self._read(value))
             case "builtins.isinstance", [value, classes]:
                 names = map(self.full_name, classes.elts if isinstance(classes, ast.Tuple) else [classes])
                 return library.instance_test(self._read(value), [*names], self.path.symbols)
         return None
+
+    def _cast(self, wanted: str, value: ast.expr) -> ast.expr:
+        """For a proof, a cast that denies None fails where the value is None. That can only cost a proof."""
+        if not self.program.is_for_proof or "None" in wanted or not isinstance(self.path.symbols.type_of(value), Maybe):
+            return copy(value)
+        item, items = self.path.symbols.declare("item", self.path.symbols.type_of(value)), ast.List([value], ast.Load())
+        clause = ast.comprehension(item, items, [terms.compare(item, ast.IsNot(), ast.Constant(None))], 0)
+        return self.path.note(ast.Subscript(ast.ListComp(item, [clause]), ast.Constant(0), ast.Load()))
 
     def _method_call(self, node: ast.Call, method: ast.Attribute) -> ast.expr:
         callee = terms.rebuild(method, self._read)
@@ -250,11 +264,17 @@ class Reader:
             case ast.Call(ast.Attribute(_, "quantize"), [step, mode], []) | ast.Call(
                 ast.Attribute(_, "quantize"), [step], [ast.keyword("rounding", mode)]
             ):
-                if term := library.quantized(callee.value, self._read(step), self.full_name(mode), self.path.symbols):
+                if term := library.quantized(callee.value, self._step(step), self.full_name(mode), self.path.symbols):
                     return ast.copy_location(term, node)
                 raise refuse(node, "Rules round a Decimal only to fixed places, by ROUND_HALF_UP or ROUND_HALF_EVEN.")
-        read = self._read_lazy if method.attr == "join" else self._read
+        read = {"join": self._read_lazy, "quantize": self._step}.get(method.attr, self._read)
         return self.path.note(self._with_arguments(node, callee, read))
+
+    def _step(self, node: ast.expr) -> ast.expr:
+        """A constant is written out: 0.1 and 0.10 are equal, but round to different places."""
+        step = self._read(node)
+        number = self.path.symbols.literal(step)
+        return terms.call("Decimal", ast.Constant(str(number))) if isinstance(number, Decimal) else step
 
 
 _READERS: dict[type, Callable[[Reader, Any], ast.expr]] = {

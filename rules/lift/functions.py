@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from ..diagnostics import quote
-from ..types import Field
+from ..model import Operation
 from . import escape_analysis, refusal, terms
+from .copies import language_function
 from .declarations import Declarations, signature
 from .expressions import Reader
 from .namespace import Namespace, local_names
@@ -26,11 +27,16 @@ _HIDDEN = {
 
 
 class LiftedFunction:
-    def __init__(self, namespace: Namespace, declarations: Declarations, node: ast.FunctionDef) -> None:
+    def __init__(
+        self, namespace: Namespace, declarations: Declarations, node: ast.FunctionDef, declared: Operation | None
+    ) -> None:
+        """The types of a `declared` operation take the place of the function's annotations."""
         self.namespace = namespace
         self.declarations = declarations
         self.node = node
-        self.parameters: tuple[Field, ...] = declarations.parameters(node)
+        self.is_for_proof = declared is not None
+        self.parameters = declarations.adopt_parameters(declared, node) if declared else declarations.parameters(node)
+        self.returns = declared and declarations.adopt(declared.returns, node)
         self.path = Path(Symbols(self.parameters))
         self.tables: dict[str, int] = {}
         """The constants that could be changed in place, each with its mutable depth."""
@@ -41,7 +47,10 @@ class LiftedFunction:
         self._constants: dict[str, ast.Name] = {}
         self._calls: list[ast.FunctionDef] = []
         self._statements = 0
-        self.falls_off = self._follow(node, {each.name: Variable(terms.name(each.name)) for each in self.parameters})
+        given = {each.name: terms.name(each.name) for each in self.parameters}
+        call = ast.copy_location(terms.call(node.name, *given.values()), node)
+        values = self._arguments(node, call) if declared else given.items()
+        self.falls_off = self._follow(node, {name: Variable(value) for name, value in values})
         if len(self.path.exits) > refusal.RULES:
             raise refuse(node, f"`{node.name}` has more than {refusal.RULES} cases; put them in a table.")
 
@@ -78,6 +87,9 @@ class LiftedFunction:
             )
 
     def inline(self, function: ast.FunctionDef, call: ast.Call) -> ast.expr:
+        kinds = [*map(self.path.symbols.kind_of, call.args)]
+        if not call.keywords and (name := language_function(function, kinds, self.namespace)):
+            return self.path.note(ast.copy_location(terms.call(name, *call.args), call))
         if not self._calls:
             raise refuse(call, f"A constant calls `{function.name}`; write its value out.")
         path, start, known = self.path, len(self.path.exits), len(self.path.symbols.definitions)

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from ..diagnostics import RulesError
 from ..format import format_rules
 from ..load import load
-from ..model import Module
+from ..model import Module, Operation
 from ..types import Record
 from .audit import Audit
 from .declarations import Declarations
 from .functions import LiftedFunction, check_tables
+from .linker import Linked
 from .namespace import Namespace
 from .naming import constant_name
 from .operations import OperationText, Style, fields_text, write_operation
@@ -34,21 +35,43 @@ def lift(source: str, names: Sequence[str], *, module: str = "lifted", whole_con
 
     With `whole_conditions`, each rule can be read alone: there is no UNLESS and no OTHERWISE.
     """
+    return _lift(source, {}, dict.fromkeys(names), module, ("whole",) if whole_conditions else ("tidy", "plain"))
+
+
+def lift_linked(linked: Linked, name: str, module: str) -> Lifted:
+    """As `lift`. A refusal names a file of the project, and `Lifted.lines` are those of the linked source."""
+    with linked.locating():
+        return _lift(linked.source, linked.unusable, {name: None}, module, ("tidy", "plain"))
+
+
+def lift_as_declared(linked: Linked, operation: Operation) -> Lifted:
+    """What the function does when it is called with the operation's parameters, whatever its annotations say."""
+    with linked.locating():
+        return _lift(linked.source, linked.unusable, {operation.name: operation}, "lifted", ("plain", "tidy"))
+
+
+def _lift(
+    source: str,
+    unusable: Mapping[str, Refused],
+    wanted: Mapping[str, Operation | None],
+    module: str,
+    styles: Sequence[Style],
+) -> Lifted:
     try:
-        namespace = Namespace(source)
+        namespace = Namespace(source, unusable)
         declarations = Declarations(namespace)
-        functions = [LiftedFunction(namespace, declarations, _find(namespace, name)) for name in dict.fromkeys(names)]
+        functions = [LiftedFunction(namespace, declarations, _find(namespace, name), wanted[name]) for name in wanted]
         check_tables(functions, namespace)
-        if whole_conditions:
-            return _assemble(module, functions, declarations, "whole")
-        with suppress(Refused):
-            return _assemble(module, functions, declarations, "tidy")
-        return _assemble(module, functions, declarations, "plain")
+        for style in styles[:-1]:
+            with suppress(Refused):
+                return _assemble(module, functions, declarations, style)
+        return _assemble(module, functions, declarations, styles[-1])
     except (RecursionError, MemoryError):
         raise Refused("The code is nested too deeply; split it into smaller steps.") from None
 
 
 def _find(namespace: Namespace, name: str) -> ast.FunctionDef:
+    namespace.refuse_unusable(name)
     for statement in namespace.tree.body:
         if isinstance(statement, ast.FunctionDef) and statement.name == name:
             namespace.look_up(name, statement)

@@ -4,7 +4,7 @@ import ast
 import builtins
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from ..names import Comprehension
@@ -22,8 +22,9 @@ _SCOPES = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Lambda
 
 
 class Namespace:
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, unusable: Mapping[str, Refused] | None = None) -> None:
         self.tree = _parse(source)
+        self._unusable = unusable or {}
         self._bindings: dict[str, list[tuple[Binding | None, int]]] = defaultdict(list)
         for statement in self.tree.body:
             self._note(statement)
@@ -36,7 +37,11 @@ class Namespace:
     def parents(self) -> dict[ast.AST, ast.AST]:
         return {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
 
+    def binds(self, name: str) -> bool:
+        return bool(self._bindings.get(name))
+
     def look_up(self, name: str, at: ast.AST) -> Binding:
+        self.refuse_unusable(name)
         found = self._bindings.get(name)
         if not found and name in vars(builtins):
             return f"builtins.{name}"
@@ -47,6 +52,10 @@ class Namespace:
         if binding is None or others:
             raise refuse(at, f"`{name}` can be changed on line {others[0]}; give it one value at the top of the file.")
         return binding
+
+    def refuse_unusable(self, name: str) -> None:
+        if name in self._unusable:
+            raise self._unusable[name]
 
     def check_order(self, statement: ast.stmt, node: ast.AST) -> None:
         """What is evaluated on import can use only what stands above it."""

@@ -31,9 +31,9 @@ class OperationText:
 def return_type(function: LiftedFunction) -> Type:
     node = function.node
     exits = [each for each in function.path.exits if not each.raises]
-    if node.returns is None:
+    declared = function.returns or (node.returns and function.declarations.type(node.returns))
+    if declared is None:
         return _inferred(function, exits)
-    declared = function.declarations.type(node.returns)
     if function.falls_off and not fits(NONE, declared):
         raise Refused(f"`{node.name}` can get to its end without a `return`; cover every case.", node.end_lineno or 0)
     for each in exits:

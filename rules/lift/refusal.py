@@ -18,11 +18,11 @@ LOGIC_STEPS = 100_000
 
 
 class Refused(Exception):
-    """`line` is in the source, from 1. It is 0 where no one line is at fault."""
+    """`line` is in the source, from 1. It is 0 where no one line is at fault. `path` is set for linked code."""
 
-    def __init__(self, reason: str, line: int = 0) -> None:
+    def __init__(self, reason: str, line: int = 0, path: str = "") -> None:
         self.reason = re.sub(r"(?<=\w)#\d+", "", reason)
-        self.line = line
+        self.line, self.path = line, path
         super().__init__(f"line {line}: {self.reason}" if line else self.reason)
 
 

@@ -68,6 +68,15 @@ class Walk:
                 self.path.symbols.rename(value, target.id)
         return reader
 
+    def _delete(self, statement: ast.Delete, reader: Reader) -> Reader:
+        """`del` marks parameters as unused. In a loop, a second pass would fail."""
+        names = [each.id for each in statement.targets if isinstance(each, ast.Name)]
+        if len(set(names)) < len(statement.targets) or statement not in self.function.body:
+            return self._unknown(statement, reader)
+        for target in statement.targets:
+            reader.value(target)
+        return replace(reader, variables={name: each for name, each in reader.variables.items() if name not in names})
+
     def _augment(self, statement: ast.AugAssign, reader: Reader) -> Reader:
         if not isinstance(statement.target, ast.Name):
             raise refuse(statement, f"{quote(statement.target)} is changed in place; assign to a plain name.")
@@ -240,6 +249,7 @@ _STEPS: dict[type, Callable[[Walk, Any, Reader], Reader | None]] = {
     ast.AugAssign: Walk._augment,
     ast.Break: Walk._jump,
     ast.Continue: Walk._jump,
+    ast.Delete: Walk._delete,
     ast.Expr: Walk._expression,
     ast.For: Walk._for,
     ast.If: Walk._if,

@@ -86,6 +86,8 @@ class Facts(NamedTuple):
     """For each claim, how many plain calls of a trial it applied to."""
     faults: Mapping[str, str] = {}
     too_large: int = 0
+    is_as_lifted: bool = False
+    """What was imported is the code that the lifter read."""
 
 
 class SurveyedFile(NamedTuple):
@@ -121,6 +123,21 @@ class RuleItem(NamedTuple):
     test: str
 
 
+class Reference(NamedTuple):
+    """As the linker's."""
+
+    module: str
+    name: str
+    linked: str
+    home: str
+    line: int
+
+
+class LinkedCode(NamedTuple):
+    source: str
+    references: Sequence[Reference]
+
+
 class TrialItem(NamedTuple):
     """An operation to try on plain calls. Inputs are Python source."""
 
@@ -136,6 +153,7 @@ class TrialItem(NamedTuple):
     constants: Sequence[tuple[str, str]]
     largest: float
     described: bool
+    lifted: LinkedCode | None = None
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from fractions import Fraction
 import z3
 
 from .basics import FRACTIONS, NUMBERS, number, required, whole
+from .digits import is_exact
 from .logic import Term, both, either, floor_divide, implies, known, magnitude, pick, remainder
 from .theory import Theory
 from .values import NULL, Atom, Inexpressible, Unknown, Value, as_atom, integer, pair
@@ -79,6 +80,8 @@ _ON_FRACTIONS = _EXACT | {"/": lambda a, b: a / b}
 def _fractional(theory: Theory, symbol: str, kind: str, left: Atom, right: Atom) -> Value:
     a, b = widen(theory, left, kind), widen(theory, right, kind)
     if symbol in _ON_FRACTIONS:
+        if kind == "Decimal" and theory.has_exact_decimals and is_exact(theory, symbol, a, b):
+            return Atom(kind, _ON_FRACTIONS[symbol](a, b))
         # An int with more than 28 digits is an exact operand, but no Decimal result.
         anchors = [term for term, atom in ((a, left), (b, right)) if kind in ("float", atom.kind)]
         return rounded(theory, kind, _ON_FRACTIONS[symbol](a, b), *anchors)

@@ -48,6 +48,10 @@ class Theory:
         """The formula is Python's meaning only where these hold. The keys are the words by which a verdict says so."""
         self.guesses = 0
         """How often a value was left unknown or only described by facts."""
+        self.has_exact_decimals = False
+        """Whether sums and products of short Decimals are exact, as they are until one needs over 28 digits."""
+        self.short_terms: dict[int, tuple[Term, bool]] = {}
+        """What `digits` has found out, by a term's id."""
         self.tests: list[Test] = []
         self.path: Term = True
         self.bound: tuple[Term, ...] = ()

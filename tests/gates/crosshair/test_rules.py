@@ -210,7 +210,7 @@ def test_a_proof_is_kept_until_code_that_it_reaches_changes(tmp_path, monkeypatc
     first = run_gate("crosshair", project(root, PAIR, HELPED), cache=True)
     asked.clear()
     second = run_gate("crosshair", project(root, PAIR, HELPED.replace("return 2", "return 1 + 1")), cache=True)
-    assert [item.operation for item in asked] == ["double"]
+    assert [item.rule.operation for item in asked] == ["double"]
     assert (second.reason, second.facts) == ("4 rules: 4 proved", first.facts)
 
 
