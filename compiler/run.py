@@ -20,7 +20,7 @@ from .report.model import RunReport
 from .results import Done
 from .runs import store, tree
 from .runs.audit import Audit, audit
-from .runs.jobs import MAX_FILE, Job, compile_job, page_job, require_existing, require_text
+from .runs.jobs import MAX_FILE, Job, compile_job, page_job, require_existing, require_project, require_text
 from .runs.journal import Journal
 from .runs.options import in_force, storable
 from .runs.secrets import learn_job, masked
@@ -51,6 +51,7 @@ class Run:
         rules: str | Path | None = None,
         edit: str | None = None,
         plan: str | Path | None = None,
+        into: str | Path | None = None,
         workdir: str | Path | None = None,
         auto_approve: bool = False,
         answers: Sequence[str] = (),
@@ -59,10 +60,12 @@ class Run:
         """Record a new run from an intent, a page, a rules file or a change to existing code. `advance` does the work.
 
         `source` is a ticket or a policy page. With both `edit` and `rules`, that file is what the project's rules are
-        to become. `plan` is a file from `forge plan` to carry out.
+        to become. `plan` is a file from `forge plan` to carry out. `into` is a project to add the module to.
         """
         ways = (intent, rules, edit, plan)
         job = compile_job(*ways) if source is None else _readable_page_job(Path(source), ways)
+        if into is not None:
+            job, workdir = job | {"into": True}, require_project(into, workdir, edit, plan)
         return cls._record(job, workdir, auto_approve, answers, settings)
 
     @classmethod

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -48,8 +49,10 @@ class Workspace:
         learn_project(session.journal.mask, self.project)
         if not self.project.sources:
             raise UsageError(f"There is no Python to edit in {folder}.", "Name the project's folder with --workdir.")
+        # The tests of rules that are yet to be added need Hypothesis too.
+        coming = ("rules/new.rules",) if session.job.into else ()
         self.toolchain = Toolchain(
-            self.project,
+            replace(self.project, rules=(*self.project.rules, *coming)),
             session.listener,
             settings=session.settings,
             sandbox=lambda: session.sandbox,

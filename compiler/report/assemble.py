@@ -105,7 +105,7 @@ class Assembly:
             "sandbox": self.sandbox,
         }
         fields |= {"approvals": _all(results, r.Approval), "profiles": _all(results, r.Profile), **_rules(results)}
-        if results and job.kind == "edit":
+        if results and (job.kind == "edit" or job.into):
             fields["edit"] = _edit(results, fields.get("rules", ()))
         if self.sandbox and job.kind == "new":
             fields["free_form"] = _free_form(results)
@@ -167,14 +167,15 @@ def _rules(results: Sequence[object]) -> dict[str, Any]:
     if checked:
         fields = vars(checked) | {"module": checked.module.name, "rule_mutation": _latest(results, r.RuleMutation)}
         fields["operations"] = [each.model_copy(update=authors.get(each.name)) for each in checked.operations]
-        fields["rules"] = [_with_evidence(rule, _latest(since, r.GateRun)) for rule in checked.rules]
+        fields["rules"] = [_with_evidence(rule, fields["module"], _latest(since, r.GateRun)) for rule in checked.rules]
     else:
         fields = {"operations": [] if spec else [{"signature": name, **each} for name, each in authors.items()]}
     return fields | {"module": spec.package} if spec else fields
 
 
-def _with_evidence(rule: r.RuleReport, gates: r.GateRun | None) -> r.RuleReport:
-    if not (gates and gates.passed and (found := gates.evidence.get(rule.id))):
+def _with_evidence(rule: r.RuleReport, module: str, gates: r.GateRun | None) -> r.RuleReport:
+    evidence = gates.evidence if gates and gates.passed else {}
+    if not (found := evidence.get(f"{module}.{rule.id}") or evidence.get(rule.id)):
         return rule
     return rule.model_copy(update={"evidence": found.grade, "detail": found.detail})
 

@@ -52,7 +52,7 @@ class Step(BaseModel):
 
 class EditReport(BaseModel):
     kind: str | None = None
-    """`rename`, `move`, `extract`, `inline`, `behaviour` or `plan`."""
+    """`rename`, `move`, `extract`, `inline`, `behaviour`, `plan`, or `add` for `compile --into`."""
     summary: str = ""
     """What changes and what must not."""
     impact: Impact | None = None

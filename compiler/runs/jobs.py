@@ -34,6 +34,8 @@ class Job(BaseModel, frozen=True):
     """For `new`: files and folders that the model is shown."""
     output: Path | None = None
     """For `plan`: where it is saved."""
+    into: bool = False
+    """For `compile`: the working folder holds a project, to which the module is added."""
     folder: Path
     """Where the command was given."""
     auto_approve: bool = False
@@ -42,7 +44,7 @@ class Job(BaseModel, frozen=True):
     @property
     def builds(self) -> bool:
         """Whether the working folder is a new project's, and not one that exists."""
-        return self.kind in ("compile", "new")
+        return self.kind in ("compile", "new") and not self.into
 
     @property
     def untouched(self) -> str:
@@ -75,6 +77,15 @@ def page_job(path: Path, *others: object) -> dict[str, Any]:
     if any(other is not None for other in others):
         raise UsageError("--from takes the place of an intent, --rules, --edit and --plan.", "Give only one of them.")
     return {"source": read_text(path, MAX_PAGE), "source_path": require_text("path", str(path.absolute()))}
+
+
+def require_project(into: str | Path, *others: object) -> Path:
+    """`others` are the options that name or change another project, none of which may be given."""
+    if any(other is not None for other in others):
+        raise UsageError("--into does not go with --workdir, --edit or --plan.", "Give only one of them.")
+    if not Path(into).is_dir():
+        raise UsageError(f"{into} is not a folder.", "Name a project that exists, or start one with --workdir.")
+    return Path(into)
 
 
 def require_existing(paths: Sequence[str | Path]) -> tuple[Path, ...]:

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from ...core.check_settings import Waiver
 from ...core.errors import BlockedError, ServiceError
-from ...core.settings import Settings
+from ...core.settings import Settings, load_settings
 from ...core.text import count
 from ...gates import GateResult, Report, check
 from ..change import Change
@@ -62,6 +62,13 @@ def check_function(session: Session, root: Path, name: str) -> GateRun:
     if not all(gate.unchecked and all(each.symbol == name for each in gate.unchecked) for gate in stuck):
         _require_judged(report)
     return GateRun(report.gates)
+
+
+def prove_function(root: Path, origin: Path, name: str) -> GateResult:
+    """The proofs of one operation, on a copy of the project in `origin`. No waiver hides what they find."""
+    settings = load_settings(origin).model_copy(update={"skip": (), "waivers": ()})
+    report = check(root, settings=settings, origin=origin, only=["crosshair"], functions=[name])
+    return next(gate for gate in report.gates if gate.name == "crosshair")
 
 
 def check_types(work: Workspace, before: Changes, after: Changes) -> GateRun:

@@ -40,6 +40,7 @@ def compile_(
         str | None, typer.Option(metavar="CHANGE", help="Change the project in --workdir, or here.")
     ] = None,
     plan: Annotated[Path | None, typer.Option(help="Edit the project as this file from `forge plan` says.")] = None,
+    into: Annotated[Path | None, typer.Option(metavar="DIR", help="Add the module to this project.")] = None,
     workdir: Workdir = None,
     auto_approve: AutoApprove = False,
     test_prompt: Answers = None,
@@ -59,6 +60,7 @@ def compile_(
         rules=rules,
         edit=edit,
         plan=plan,
+        into=into,
         workdir=workdir,
         auto_approve=auto_approve,
         answers=test_prompt or (),

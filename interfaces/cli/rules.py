@@ -10,6 +10,7 @@ from ...core.errors import Exit, UsageError
 from ...core.text import count, printable
 from .output import Json, console, print_json, print_result
 from .rules_exchange import export, import_
+from .rules_extract import extract
 from .rules_simulation import diff, eval_
 
 if TYPE_CHECKING:
@@ -87,6 +88,7 @@ app.command("import")(import_)
 app.command()(export)
 app.command("eval")(eval_)
 app.command()(diff)
+app.command()(extract)
 
 
 def _report(found: "RulesCheck", as_json: bool) -> typer.Exit:

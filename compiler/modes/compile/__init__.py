@@ -1,1 +1,1 @@
-"""`forge compile`: a new project from an intent, a page or a rules file."""
+"""`forge compile`: a new project, or a new module of one, from an intent, a page or a rules file."""
