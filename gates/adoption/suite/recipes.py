@@ -23,6 +23,7 @@ from .variables import rewrite, service_named_by
 _IMAGES = {"postgresql": r"postgres|postgis|pgvector", "redis": r"redis|valkey"}
 _CLIENTS = {"postgresql": r"psycopg.*|asyncpg|pg8000", "redis": r"redis|django-redis|rq"}
 _TEMPLATES = (".env.test", ".env.testing", ".env.ci", ".env.example", ".env.sample", ".env.template", ".env.dist")
+_MSGFMT = """find . -name '*.po' -exec sh -c 'for po; do msgfmt -o "${po%.po}.mo" "$po" || exit; done' sh {} +"""
 
 
 @dataclass(frozen=True)
@@ -88,8 +89,13 @@ def _usual_commands(project: Project, names: Sequence[str]) -> Iterator[str]:
     manage = find_manage(project)
     if manage and any(b"STATIC_ROOT" in (project.root / path).read_bytes() for path in project.sources):
         yield Command(["python", manage, "collectstatic", "--noinput"], "", {}).line
-    if manage and any(path.endswith(".po") for path in project.files):
-        yield Command(["python", manage, "compilemessages"], "", {}).line
+    yield from _compile_translations(project, manage)
+
+
+def _compile_translations(project: Project, manage: str) -> Iterator[str]:
+    if not any(path.endswith(".po") for path in project.files):
+        return
+    yield Command(["python", manage, "compilemessages"], "", {}).line if manage else _MSGFMT
 
 
 def _from_job(project: Project, top: Path, prefix: str, job: Job) -> Recipe:
