@@ -18,6 +18,7 @@ from ..project.encoding import decode, encode
 from ..project.index.codebase import Codebase
 from ..project.model import Project
 from ..project.outline import Outline
+from ..project.preparation import prepare
 from ..project.secrets import learn_project
 from ..project.toolchain import Toolchain
 from ..sandbox.launch import Launcher
@@ -117,17 +118,19 @@ class Workspace:
 
     def run_tests(self, changes: Changes, watch: Sequence[Function] = (), tests: Sequence[str] = ()) -> Suite:
         with self.changed(changes) as project:
-            return run_tests(self._launcher(), project, watch, tests)
+            return run_tests(self._launcher(project, for_tests=True), project, watch, tests)
 
     def probe(self, versions: Mapping[str, Changes], questions: Sequence[Question], suite: Suite) -> list[Probe]:
         """Call the functions as they are, under the name "old", and as each of `versions` has them."""
         with ExitStack() as stack:
             projects = {key: stack.enter_context(self.changed(each)) for key, each in {OLD: {}, **versions}.items()}
-            return probe(self._launcher(), projects, questions, suite, self.session.settings.proof_seconds)
+            launcher = self._launcher(self.project, for_tests=False)
+            return probe(launcher, projects, questions, suite, self.session.settings.proof_seconds)
 
-    def _launcher(self) -> Launcher:
+    def _launcher(self, project: Project, *, for_tests: bool) -> Launcher:
         session, timeout = self.session, self.session.settings.gate_timeout
-        return Launcher(session.sandbox, self.toolchain.environment(), session.scratch, timeout, session.listener)
+        launcher = Launcher(session.sandbox, self.toolchain.environment(), session.scratch, timeout, session.listener)
+        return prepare(launcher, project, session.settings, for_tests=for_tests)
 
     def key(self, changes: Changes) -> str:
         return digest([self._began, to_json(changes)])

@@ -156,7 +156,7 @@ class Redis(Server):
     USUAL_PORT, SAVE_AND_STOP, STOP_AT_ONCE = 6379, signal.SIGTERM, signal.SIGKILL
 
     def variables(self) -> dict[str, str]:
-        access = f":{self._password}@" if self._password else ""
+        access = f"default:{self._password}@" if self._password else ""
         return {
             "REDIS_HOST": _HOST,
             "REDIS_PORT": str(self.port),
