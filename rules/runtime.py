@@ -36,9 +36,9 @@ def months_between(start: date, end: date) -> int:
     """How many whole months can be added to `start` without passing `end`. Negative if `end` comes first."""
     months = (end.year - start.year) * 12 + end.month - start.month
     day = min(start.day, monthrange(end.year, end.month)[1])
-    if months > 0 and day > end.day:
-        return months - 1
-    return months + 1 if months < 0 and day < end.day else months
+    if start <= end:
+        return months - 1 if day > end.day else months
+    return months + 1 if day < end.day else months
 
 
 def sum_floats(numbers: Iterable[float], start: float = 0.0) -> float:

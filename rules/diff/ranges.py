@@ -190,7 +190,8 @@ def _has_outcome(table: DecisionTable) -> Term:
 def _decided_as(table: DecisionTable, verdict: Verdict) -> Term:
     if _key(verdict) is None:
         return negate(_has_outcome(table))
-    rules = (applies if rule in verdict.rules else negate(applies) for rule, applies in table.applies.items())
+    cases = {rule: applies for rule, applies in table.applies.items() if rule.kind != "always" or rule in verdict.rules}
+    rules = (applies if rule in verdict.rules else negate(applies) for rule, applies in cases.items())
     return both(_has_outcome(table), *rules)
 
 

@@ -20,6 +20,8 @@ from .paths import Path, Variable, Variables
 from .refusal import refuse
 from .regions import Region
 
+_ROUNDING = "Rules round a Decimal only to fixed places, by a fixed mode other than ROUND_05UP."
+
 
 class Program(Protocol):
     """What an expression needs of the rest of the module."""
@@ -266,7 +268,13 @@ class Reader:
             ):
                 if term := library.quantized(callee.value, self._step(step), self.full_name(mode), self.path.symbols):
                     return ast.copy_location(term, node)
-                raise refuse(node, "Rules round a Decimal only to fixed places, by ROUND_HALF_UP or ROUND_HALF_EVEN.")
+                raise refuse(node, _ROUNDING)
+            case ast.Call(ast.Attribute(_, "to_integral_value"), [mode], []) | ast.Call(
+                ast.Attribute(_, "to_integral_value"), [], [ast.keyword("rounding", mode)]
+            ):
+                if term := library.integral(callee.value, self.full_name(mode)):
+                    return ast.copy_location(term, node)
+                raise refuse(node, _ROUNDING)
         read = {"join": self._read_lazy, "quantize": self._step}.get(method.attr, self._read)
         return self.path.note(self._with_arguments(node, callee, read))
 

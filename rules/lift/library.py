@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from ..type_relations import plain, required
 from ..typecheck.functions import FUNCTIONS
+from ..typecheck.members import ROUNDING_MODES
 from ..types import BOOL, DATE, DATETIME, DECIMAL, FLOAT, INT, STR, DictOf, ListOf, Maybe, SetOf, TupleOf, Type
 from . import terms
 from .symbols import Symbols
@@ -19,6 +20,7 @@ NAMES = {
 }
 CONSUMERS = {"all", "any", "dict", "enumerate", "list", "max", "min", "next", "set", "sorted", "sum", "tuple", "zip"}
 """They take any iterable, and use it up at once."""
+_MODES = {f"decimal.{name}": name for name in ROUNDING_MODES}
 _ITERATORS = {"enumerate", "range", "reversed", "zip"}
 _VIEWS = {"items", "keys", "values"}
 _SCALAR_CLASSES: dict[Type, set[str]] = {
@@ -83,7 +85,15 @@ def quantized(value: ast.expr, step: ast.expr, mode: str, symbols: Symbols) -> a
     """`value.quantize(step, mode)`."""
     if mode == "decimal.ROUND_HALF_EVEN":
         return ast.Call(ast.Attribute(value, "quantize", ast.Load()), [step], [])
-    number = symbols.literal(step)
-    if mode != "decimal.ROUND_HALF_UP" or not isinstance(number, Decimal) or symbols.kind_of(value) != DECIMAL:
+    number, name = symbols.literal(step), _MODES.get(mode)
+    if not name or not isinstance(number, Decimal) or symbols.kind_of(value) != DECIMAL:
         return None
-    return terms.call("round_half_up", value, ast.Constant(-int(number.as_tuple().exponent)))
+    if name == "ROUND_HALF_UP":
+        return terms.call("round_half_up", value, ast.Constant(-int(number.as_tuple().exponent)))
+    return ast.Call(ast.Attribute(value, "quantize", ast.Load()), [step, ast.Name(name, ast.Load())], [])
+
+
+def integral(value: ast.expr, mode: str) -> ast.expr | None:
+    """`value.to_integral_value(mode)`."""
+    method = ast.Attribute(value, "to_integral_value", ast.Load())
+    return ast.Call(method, [ast.Name(_MODES[mode], ast.Load())], []) if mode in _MODES else None

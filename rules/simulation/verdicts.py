@@ -97,7 +97,7 @@ class Decider:
 
     def _learn(self, failing: int | None, arguments: Arguments) -> Verdict | _Plan:
         decision = self.evaluator.decide(self.operation, arguments)
-        known = _without_result(decision) or _plan(decision.rules)
+        known = _without_result(decision) or _plan(decision.rules, self._written(decision.rules))
         if failing is None:
             return known
         if isinstance(known, _Plan) and self._is_settled(known):
@@ -106,6 +106,13 @@ class Decider:
             self._known.clear()
         self._known[failing] = known
         return known
+
+    def _written(self, rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
+        """A table that collects has a rule of its own, which says no more than any of its rows."""
+        table = self.operation.table
+        if not table or table.rows.keys().isdisjoint(rule.label for rule in rules):
+            return rules
+        return tuple(rule for rule in rules if rule.line != table.line)
 
     def _is_settled(self, plan: _Plan) -> bool:
         return all(self._unsettled.isdisjoint(free_names(rule.outcome)) for rule in plan.rules if rule.outcome)
@@ -161,10 +168,10 @@ def _without_result(decision: Decision) -> Verdict | None:
     return None if decision.rules else Verdict("gap", message="No rule applies.")
 
 
-def _plan(rules: tuple[Rule, ...]) -> _Plan:
+def _plan(rules: tuple[Rule, ...], shown: tuple[Rule, ...]) -> _Plan:
     naming = next(((rule, node) for rule in rules if (node := fixed_value(rule.outcome))), None)
     # The rows of a table that collects all say the same, which is worked out once.
     checks = {ast.dump(rule.outcome): (rule, rule.outcome) for rule in reversed(rules) if rule.outcome}
     if naming and isinstance(said := naming[0].outcome, ast.Compare):
         del checks[ast.dump(said)]
-    return _Plan(rules, naming, tuple(reversed(checks.values())))
+    return _Plan(shown, naming, tuple(reversed(checks.values())))

@@ -10,7 +10,9 @@ import pytest
 from forge.rules import emit
 from forge.rules.diagnostics import RulesError
 from forge.rules.evaluate import Evaluator
+from forge.rules.lift import link
 from forge.rules.load import load
+from forge.rules.prove import prove
 from forge.rules.runtime import add_months, months_between
 from forge.rules.solver import analyse, distinguish
 from forge.rules.typecheck.members import ROUNDING_MODES
@@ -89,3 +91,17 @@ def test_built_code_passes_its_tests(tmp_path, text):
 def test_the_tests_of_an_operation_named_like_a_function_call_the_code():
     (text,) = emit.tests(load(OWN)).values()
     assert "from own import add_months" in text
+
+
+@pytest.mark.parametrize(("name", "slip"), [("instalment", ("ROUND_UP", "ROUND_DOWN")), ("due", (">= 3:", "> 3:"))])
+def test_built_code_is_proved_and_a_slip_in_it_is_not(name, slip):
+    module = load(LOANS.replace("THEN result == paid", "THEN result == start"))
+    files = {path: text for path, text in lowered_package(module).items() if path.endswith(".py")}
+    dotted = {path: path[4:-3].replace("/", ".").removesuffix(".__init__") for path in files}
+
+    def grades(read):
+        proof = prove(module, module.operation(name), link(dotted, read, module.name, [name]))
+        return {each.grade for each in proof.rules.values()}
+
+    assert grades(files.__getitem__) <= {"proved", "proved_bounded"}
+    assert "searched" in grades(lambda path: files[path].replace(*slip))

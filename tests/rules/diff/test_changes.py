@@ -118,3 +118,10 @@ def test_a_service_is_compared_by_what_its_calls_change():
     old += "R1: ALWAYS DO counts[name] = Count(name, 1)"
     assert diff_of(old, old.replace("name, 1", "name, 2")).status == "different"
     assert diff_of(EXAMPLES["blog"], f"# A remark.\n{EXAMPLES['blog']}").status == "same"
+
+
+def test_a_changed_row_of_a_table_that_collects_is_found_beside_each_other_row():
+    text = "MODULE m\nOPERATION f(n: int) -> int\nTABLE COLLECT SUM\n|rule|n|result|\n|A|>10|1|\n|B|>20|2|"
+    (found,) = diff_of(text, text.replace("|1|", "|5|")).operations
+    assert {each.box.text for each in found.ranges if each.is_exact} == {"11 <= n <= 20", "n >= 21"}
+    assert found.is_complete

@@ -17,7 +17,7 @@ IMPORTS = """
 import math
 from dataclasses import dataclass
 from datetime import date
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import ROUND_HALF_UP, ROUND_UP, Decimal
 from typing import List, Literal, Optional
 """
 
@@ -203,6 +203,8 @@ EXACT = {
     "the end of the function": "def f(a: int, b: int):\n  if a: return b",
     "a negative power": "def f(a: int, b: int):\n  if 0 < 2 ** min(a, 3) < 1: return 1\n  return 2",
     "rounding": "def f(a: int, b: int): return (Decimal(a) / 8).quantize(Decimal('0.01'), rounding=ROUND_HALF_UP)",
+    "rounding up": "def f(a: int, b: int): return (Decimal(a) / 7).quantize(Decimal('0.1'), ROUND_UP)",
+    "a whole Decimal": "def f(a: int, b: int): return (Decimal(a) / 7).to_integral_value(rounding=ROUND_UP)",
     "nested tables": "T = {1: {0: 5}, 2: {0: 6}}\ndef f(a: int, b: int):\n  row = T[a]\n  return row.get(b, 0)",
     "an import inside": "def f(a: int, b: int):\n  from math import floor\n  return floor(a / 2)",
     "text from a loop": "def f(a: int, b: int):\n  s = '>'\n  for c in str(a):\n    if c != '1': s += c\n  return s",

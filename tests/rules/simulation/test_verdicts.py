@@ -92,7 +92,7 @@ def test_inputs_in_one_interval_share_one_evaluation(monkeypatch):
     decider = decider_of(
         "OPERATION f(n: int) -> int\nTABLE COLLECT SUM\n| rule | n | result |\n| R1 | > 10 | 1 |\n| R2 | > 20 | 2 |"
     )
-    assert decider.decide({"n": 21}).result == 3
+    assert decider.decide({"n": 21}).labels == ("R1", "R2")
     monkeypatch.setattr(decider.evaluator, "_run", None)
     assert decider.decide({"n": 22}).result == 3
 
