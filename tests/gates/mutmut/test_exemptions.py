@@ -35,7 +35,7 @@ def test_only_what_the_base_vouches_for_is_spared(tmp_path):
     }
     result = mutate(write(root, spared | disguised), base="main")
     assert blocking_symbols(result) == {"tax", "new", "configured", "price"}
-    assert "not mutated, as generated code or migrations or settings: shop/client.py and 2 other files" in result.reason
+    assert "not mutated, as generated code or settings: shop/client.py and 1 other file" in result.reason
     named = mutate(root, base="main", mutate=["shop/client.py", "shop/migrations/"])
     assert blocking_symbols(named) == {"call", "price"}
 
