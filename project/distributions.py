@@ -5,10 +5,9 @@ import csv
 import hashlib
 import io
 import re
-import tempfile
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 
+from ..sandbox.processes import temporary_folder
 from .discovery import discover_dependency
 from .discovery.packages import installed_path
 from .model import DirectSource, Location, Manifest, Project
@@ -33,8 +32,8 @@ def installed_files(project: Project, names: Iterable[str], build: Build) -> dic
 
 def shipped_files(location: Location, project: Project, build: Build) -> dict[str, bytes]:
     """What a dependency of `project` installs, by path in its wheel."""
-    with tempfile.TemporaryDirectory(prefix="forge-dependency-") as name:
-        tree = discover_dependency(location, project, Path(name).resolve())
+    with temporary_folder("forge-dependency-") as folder:
+        tree = discover_dependency(location, project, folder)
         targets = {path: installed_path(path, tree.installs) for path in tree.files}
         return {target: (tree.root / path).read_bytes() for path, target in targets.items() if target} | build(tree)
 

@@ -132,11 +132,21 @@ class Toolchain:
         """A plug-in of the backend may itself be a folder of the repository."""
         sources = self._project.manifest.sources
         requirements, folders = expand(installer.checked(requires), sources)
-        _require_within_reach(requirements, self._project.manifest)
         files = installed_files(self._project, folders, lambda _: {})
         for location in filter(None, (sources[name].location for name in folders if sources[name].is_member)):
             files |= shipped_files(location, self._project, lambda _: {})
-        return overlay(self._builder.install(python, requirements, excludes=folders), files)
+        return overlay(self._build_tools(python, requirements, folders), files)
+
+    def _build_tools(self, python: Path, requirements: Sequence[str], excludes: Sequence[str]) -> Environment:
+        """From an index, or else from the user's virtual environment, which may have a private plug-in."""
+        try:
+            _require_within_reach(requirements, self._project.manifest)
+            return self._builder.install(python, requirements, excludes=excludes)
+        except ServiceError:
+            own = self._project.venv and existing_environment(self._project.venv)
+            if own and own.version == describe(python).version and not _unmet(own, requirements):
+                return own
+            raise
 
     def _own_environment(self, runtime: Sequence[str]) -> Environment | None:
         """The user's virtual environment, unless it has fallen behind what the project declares."""

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import tempfile
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -25,6 +24,7 @@ from .guest.build_backend import BuildJob, BuildRecord
 from .guest.protocol import Tree
 from .interpreters import describe
 from .launch import EndedEarly, JobResult, Launcher
+from .processes import temporary_folder
 from .programs import fill_once
 
 _LEGACY_BACKEND = "setuptools.build_meta:__legacy__"
@@ -104,8 +104,8 @@ class Builder:
         return BuildFailed(f"No wheel can be built of {circle}.", installer.OWN_VENV)
 
     def _build_archive(self, python: Path, archive: source_archives.SourceArchive, destination: Path) -> None:
-        with tempfile.TemporaryDirectory(prefix="forge-source-", dir=self.scratch) as folder:
-            root = source_archives.unpack(archive, Path(folder).resolve())
+        with temporary_folder("forge-source-", self.scratch) as folder:
+            root = source_archives.unpack(archive, folder)
             source = Source(f"the dependency {archive.name} {archive.version}", root)
             with self.build(source, partial(self.install, python)) as wheel:
                 # Under another name, it could take the place of any package.
@@ -117,8 +117,7 @@ class Builder:
     def build(self, source: Source, install: Callable[[Sequence[str]], Environment]) -> Iterator[Wheel]:
         """`install` gives an environment with the build's requirements."""
         requires, backend, backend_path = _build_system(source)
-        with tempfile.TemporaryDirectory(prefix="forge-wheel-", dir=self.scratch, ignore_cleanup_errors=True) as name:
-            output = Path(name).resolve()
+        with temporary_folder("forge-wheel-", self.scratch) as output:
             job = BuildJob(backend, backend_path, source.prefix, source.folder, source.tags, str(output))
             with task(f"build {source.name}", self.listener):
                 done = self._run(job, source, _prepare(source, install, requires))

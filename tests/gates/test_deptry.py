@@ -15,6 +15,8 @@ SETTINGS = """
     test = ["pytest"]
     [build-system]
     requires = ["builder"]
+    [tool.forge]
+    build = "never"
     [tool.deptry]
     ignore = ["DEP001", "DEP003", "DEP004"]
     exclude = [".*"]

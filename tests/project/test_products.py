@@ -2,6 +2,7 @@
 
 import json
 import socket
+import sys
 from textwrap import dedent, indent
 
 import pytest
@@ -152,6 +153,15 @@ def test_a_build_that_fails_names_its_cause_and_the_setting(tmp_path, steps, cau
     assert cause in report.tests.reason.splitlines()[0]
     assert 'build = "never"' in report.tests.reason
     assert check(folder, only=["tests"], settings={"build": "never"}).verdict == "passed"
+
+
+def test_a_build_tool_that_no_index_gives_is_taken_from_the_user_s_environment(tmp_path, monkeypatch):
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    site = f".venv/lib/python3.{sys.version_info.minor}/site-packages"
+    venv = {f"{site}/{name}-1.dist-info/METADATA": f"Name: {name}\nVersion: 1\n" for name in ("ours", "pytest")}
+    venv |= {f"{site}/ours.py": "TEXT = 'private'", ".venv/pyvenv.cfg": "", ".venv/bin/python": ""}
+    folder = write(tmp_path / "shop", SHOP | venv | backend("import ours; add['shop/made.txt'] = ours.TEXT", "ours"))
+    assert products(folder, tmp_path / "snapshot")[0]["shop/made.txt"] == b"private"
 
 
 def test_a_folder_that_the_project_depends_on_is_built_too(tmp_path):
