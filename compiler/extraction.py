@@ -12,9 +12,11 @@ from ..gates.results import RuleEvidence
 from ..project.discovery import discover
 from ..project.model import Project
 from ..project.state import Entry, Program, reach_of
+from ..rules.diagnostics import RulesError
 from ..rules.lift import Lifted, Linked, Refused, lift_linked, link
+from ..rules.lift.tabulate import is_tangled, tabulate
 from ..rules.rewrite import Draft
-from ..rules.solver import analyse
+from ..rules.solver import analyse, distinguish
 from ..sandbox.guest.source import FUNCTIONS, PARSE_ERRORS, bound_name, parse
 from .stages.gate import prove_function
 
@@ -49,7 +51,7 @@ def extract(symbol: str, folder: Path) -> Extraction:
         module = project.modules[path]
         try:
             linked = link(project.modules, project.source, module, [name])
-            lifted = lift_linked(linked, name, module)
+            lifted = _readable(lift_linked(linked, name, module), linked)
         except Refused as refused:
             raise Stopped(refused.reason, refused.path or path, refused.line) from None
         _require_no_state(project, Entry(path, name))
@@ -89,6 +91,18 @@ def _holding(project: Project, paths: list[str], name: str, *, imported: bool = 
             aliases = (alias for each in body if imported and isinstance(each, ast.ImportFrom) for alias in each.names)
             found += [path] if name in (*names, *map(bound_name, aliases)) else []
     return found
+
+
+def _readable(lifted: Lifted, linked: Linked) -> Lifted:
+    """Tangled rules give way to a table, if the solver finds that to be the same."""
+    (operation,) = lifted.module.operations
+    with suppress(Refused, RulesError):
+        if is_tangled(operation):
+            table = tabulate(lift_linked(linked, operation.name, lifted.module.name, whole_conditions=True))
+            pairs = ((lifted.module, table.module), (table.module, lifted.module))
+            if all(distinguish(*pair, operation.name) == "equivalent" for pair in pairs):
+                return table
+    return lifted
 
 
 def _require_no_state(project: Project, entry: Entry) -> None:

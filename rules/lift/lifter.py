@@ -35,19 +35,23 @@ def lift(source: str, names: Sequence[str], *, module: str = "lifted", whole_con
 
     With `whole_conditions`, each rule can be read alone: there is no UNLESS and no OTHERWISE.
     """
-    return _lift(source, {}, dict.fromkeys(names), module, ("whole",) if whole_conditions else ("tidy", "plain"))
+    return _lift(source, {}, dict.fromkeys(names), module, _styles(whole_conditions))
 
 
-def lift_linked(linked: Linked, name: str, module: str) -> Lifted:
+def lift_linked(linked: Linked, name: str, module: str, *, whole_conditions: bool = False) -> Lifted:
     """As `lift`. A refusal names a file of the project, and `Lifted.lines` are those of the linked source."""
     with linked.locating():
-        return _lift(linked.source, linked.unusable, {name: None}, module, ("tidy", "plain"))
+        return _lift(linked.source, linked.unusable, {name: None}, module, _styles(whole_conditions))
 
 
 def lift_as_declared(linked: Linked, operation: Operation) -> Lifted:
     """What the function does when it is called with the operation's parameters, whatever its annotations say."""
     with linked.locating():
         return _lift(linked.source, linked.unusable, {operation.name: operation}, "lifted", ("plain", "tidy"))
+
+
+def _styles(whole_conditions: bool) -> Sequence[Style]:
+    return ("whole",) if whole_conditions else ("tidy", "plain")
 
 
 def _lift(
