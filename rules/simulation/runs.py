@@ -1,5 +1,7 @@
 """The rows of a data file through one version of an operation, or through two."""
 
+from __future__ import annotations
+
 import csv
 import json
 import re
@@ -83,7 +85,7 @@ class Run:
         return {"rows": self.rows, **self.problems.document()}
 
 
-def write_csv(run: Run, out: "SupportsWrite[str]") -> None:
+def write_csv(run: Run, out: SupportsWrite[str]) -> None:
     """Each row as it was, and then its result, its rules, their reasons, and why it has no result."""
     data, record = run.data, required(run.returns)
     fields = [each.name for each in record.fields] if isinstance(record, Record) else []
