@@ -4,7 +4,7 @@ import pytest
 
 from support.command import forge, write
 
-SECRET = "Vt62mQx81LpZr47KwYd3"
+SECRET = "Vt62mQx81LpZr47KwYd3"  # nosemgrep
 RULE = f'MODULE door\nOPERATION opens(password: str) -> bool\n  R1: IF password == "{SECRET}" THEN result == '
 
 

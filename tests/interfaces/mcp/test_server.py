@@ -127,7 +127,7 @@ def test_a_dismissed_form_decides_nothing_and_a_rejection_ends_the_run(root):
 
 
 def test_no_secret_reaches_the_agent_or_the_form(root):
-    secret = "Vt62mQx81LpZr47KwYd3"
+    secret = "Vt62mQx81LpZr47KwYd3"  # nosemgrep
     rules = (
         f'MODULE door\nOPERATION opens(password: str) -> bool\n  R1: IF password == "{secret}" THEN result == True\n'
     )
