@@ -1,7 +1,7 @@
 """`forge rules eval --data` beside zen-engine, on a table of 100 rows: python benchmarks/rules_eval.py [ROWS]
 
 Both read a CSV file and write one with the results. zen-engine is slow, so it gets only the first SAMPLE rows, and
-rates are compared. Forge's figure includes its start, and zen-engine's does not. Needs `pip install zen-engine`.
+rates are compared. Forge's figure includes its start, and zen-engine's does not.
 """
 
 import csv

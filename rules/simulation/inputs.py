@@ -64,7 +64,7 @@ def bind(parameters: Sequence[Field], headers: Cells) -> Binding:
     missing, repeated, measured = [], [], []
 
     def place(field: Field, path: tuple[str, ...]) -> None:
-        found = _columns(".".join(path), headers) or (_columns(path[-1], headers) if names.count(path[-1]) == 1 else [])
+        found = _columns_of(path, names, headers)
         record = required(field.type)
         if found:
             columns[path] = found[0]
@@ -79,6 +79,10 @@ def bind(parameters: Sequence[Field], headers: Cells) -> Binding:
     for parameter in parameters:
         place(parameter, (parameter.name,))
     return Binding(columns, missing, repeated, measured)
+
+
+def _columns_of(path: tuple[str, ...], names: Sequence[str], headers: Cells) -> Sequence[int]:
+    return _columns(".".join(path), headers) or (_columns(path[-1], headers) if names.count(path[-1]) == 1 else [])
 
 
 def _paths(fields: Sequence[Field], above: tuple[str, ...]) -> Iterator[tuple[str, ...]]:

@@ -224,6 +224,13 @@ FILES = awkward_files("def run(text):\n    return eval(text)  # <- B307\n") | {
 
         class Users(Store):
             table = TABLE
+
+        class Menu:
+            def __init__(self, select):
+                self._select = select
+
+            def choose(self, name):
+                return self._select(name)
     """,
     "src/shop/loaded.py": """
         import base64

@@ -219,8 +219,18 @@ class Program(ScopeTable):
 
     def _may_mean(self, node: ast.AST, definition: Function | ast.ClassDef) -> bool:
         if isinstance(node, ast.Attribute) and isinstance(self.parents[definition], ast.ClassDef):
-            return True
+            return not self._is_own_field(node, self.parents[definition])
         return isinstance(node, ast.Name | ast.Attribute) and definition in self.meanings(node)
+
+    def _is_own_field(self, node: ast.Attribute, other: ast.AST) -> bool:
+        """Whether `node` is `self.name` in a class that has no base, is no base of `other`, and sets that field."""
+        holder = self.parents.get(node)
+        while holder and not isinstance(holder, ast.ClassDef):
+            holder = self.parents.get(holder)
+        if not holder or holder is other or holder.bases or getattr(other, "bases", None):
+            return False
+        fields = {ast.unparse(each) for each in ast.walk(holder) if isinstance(each, ast.Attribute) and is_stored(each)}
+        return ast.unparse(node) in fields & {f"self.{node.attr}"}
 
     def _is_private(self, definition: Function | ast.ClassDef) -> bool:
         """A decorator may hand it to anyone."""
