@@ -280,8 +280,9 @@ def _broken(here: Finding, case: _Case, facts: Facts) -> Finding:
 def _evidence(case: _Case, seconds: float) -> RuleEvidence:
     if case.operation.described:
         return RuleEvidence("tested", "it holds of this one input; no other input was checked")
-    if case.by_lifter:
-        return case.by_lifter
+    if evidence := case.by_lifter:
+        left_out = f"; {describe_trial(case.trial, case.rule.label)}" if case.trial.too_large else ""
+        return replace(evidence, detail=evidence.detail + left_out)
     if case.is_proved:
         return RuleEvidence("proved", "CrossHair confirmed it on all paths")
     evidence = _short_of_proof(case, seconds)
