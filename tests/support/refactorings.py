@@ -16,6 +16,7 @@ from forge.compiler.workspace import Workspace
 from forge.core.errors import BlockedError
 from forge.core.events import ignore
 from forge.core.masking import Mask
+from forge.core.settings import Settings
 from forge.project.index.lookup import find_symbol
 from support.command import write
 
@@ -36,6 +37,7 @@ class Program:
         self.files, self._scratch = PACKAGE | files, Path(tempfile.mkdtemp(dir=folder))
         session = SimpleNamespace(scratch=self._scratch, listener=ignore, remember=lambda _, __, make: make())
         session.journal = SimpleNamespace(mask=Mask())
+        session.job, session.settings = SimpleNamespace(into=False), Settings()
         self.work = Workspace(session, write(self._scratch / "project", self.files))
 
     def attempt(self, words: str) -> Attempt:
