@@ -67,6 +67,24 @@ APPLICATIONS = {
         "if item.owner_id != current_user.id and not current_user.is_superuser:",
         "test_read_item_not_enough_permissions",
     ),
+    "Django-Styleguide-Example": Application(
+        ".",
+        "pytest",
+        "styleguide_example/common/services.py",
+        "if getattr(instance, field) != data[field]:",
+        "if getattr(instance, field) == data[field]:",
+        "if data[field] != getattr(instance, field):",
+        "test_model_update_updates_only_passed_fields_from_data",
+    ),
+    "Watson": Application(
+        ".",
+        "pytest tests",
+        "watson/utils.py",
+        "return start_time.shift(days=offset)",
+        "return start_time.shift(days=-offset)",
+        "shifted = start_time.shift(days=offset)\n    return shifted",
+        "test_apply_weekday_offset",
+    ),
 }
 
 
