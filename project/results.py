@@ -1,6 +1,7 @@
 """What one run of a project's tests showed."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 
 from .guest.records import SuiteRecord, Test
@@ -58,11 +59,11 @@ class SuiteRun:
         """The tests that neither passed nor failed."""
         return [test for test in self.by_id.values() if not (test.passed or test.failed)]
 
-    @cached_property
-    def exercised(self) -> set[Place]:
-        """What ran on import, or for a test that passed."""
-        passed = sum(1 << index for index, test in enumerate(self.tests) if test.passed)
-        return self.on_import | {place for place, tests in self.reach.items() if tests & passed}
+    def find_exercised(self, tests: Iterable[Test]) -> set[Place]:
+        """What ran on import, or for one of `tests`."""
+        ids = {test.id for test in tests}
+        chosen = sum(1 << index for index, test in enumerate(self.tests) if test.id in ids)
+        return self.on_import | {place for place, mask in self.reach.items() if mask & chosen}
 
     def find(self, test: Test) -> Test | None:
         """What `test` of another revision is here: one with its id, or else the same test under another name."""

@@ -8,6 +8,7 @@ from ...project.guest.preparation import find_cause
 from ...project.guest.records import PYTEST_SETTINGS
 from ...project.model import Project
 from ...project.results import SuiteRun
+from ..engine.waivers import waive
 from ..protocol import Context, GateError, NotApplicable, Outcome
 from ..suites import Suites
 from . import report
@@ -60,8 +61,10 @@ def run(context: Context) -> Outcome:
 
 def _judge(suites: Suites, head: SuiteRun, before: SuiteRun) -> Outcome:
     context, failures = suites.context, suites.failures()
-    losses, gaps = find_losses(suites), find_gaps(context, head, failures)
-    findings = [*report.failures(failures, context), *report.losses(losses, context), *report.unused(gaps)]
+    failed = list(report.failures(failures, context))
+    blocking = {each.identity for each in failed if waive("tests", each, context.settings.waivers).blocking}
+    losses, gaps = find_losses(suites), find_gaps(context, head, failures, blocking)
+    findings = [*failed, *report.losses(losses, context), *report.unused(gaps)]
     unchecked = [*report.unjudged(failures, head, context), *report.gaps(gaps)]
     for error in compiler_errors(context):
         (unchecked if error.blocking else findings).insert(0, error)

@@ -1,4 +1,4 @@
-"""Changed code that no passing test gets to, and that a test which did not pass would."""
+"""Changed code that no test judged, by passing or by blocking the change, and that another test would get to."""
 
 import ast
 import math
@@ -14,7 +14,7 @@ from ...project.changed_lines import changed_lines
 from ...project.guest.records import Test
 from ...project.guest.syntax import statements
 from ...project.model import Project
-from ...project.results import SuiteRun
+from ...project.results import Place, SuiteRun
 from ..protocol import Context
 from ..suites import Failure
 from .extensions import compiled_sources, exported_names, is_built, is_same_code
@@ -34,20 +34,21 @@ class Gap(NamedTuple):
     """The tests that would get there. There are none for a shipped file that is only listed."""
 
 
-def find_gaps(context: Context, run: SuiteRun, failures: Sequence[Failure]) -> list[Gap]:
-    """A flaky test has been seen to pass."""
-    idle = [*run.idle, *(each.test for each in failures if each.kind != "flaky")]
+def find_gaps(context: Context, run: SuiteRun, failures: Sequence[Failure], blocking: set[str]) -> list[Gap]:
+    """`blocking` has the ids of the tests whose failure blocks the change. A flaky test has been seen to pass."""
     if not context.base:
         return []
-    compiled = compiled_sources(
-        context.project, context.environment().products, run.record.loaded if run.passed else ()
-    )
-    return list(_Coverage(context.project, context.base, run, idle, compiled).gaps())
+    judges = [*run.passed, *(each.test for each in failures if each.test.id in blocking)]
+    idle = [*run.idle, *(each.test for each in failures if each.kind != "flaky" and each.test.id not in blocking)]
+    compiled = compiled_sources(context.project, context.environment().products, run.record.loaded if judges else ())
+    return list(_Coverage(context.project, context.base, run, judges, idle, compiled).gaps())
 
 
 class _Coverage:
-    def __init__(self, head: Project, base: Project, run: SuiteRun, idle: list[Test], compiled: set[str]) -> None:
-        self._compiled = compiled
+    def __init__(
+        self, head: Project, base: Project, run: SuiteRun, judges: list[Test], idle: list[Test], compiled: set[str]
+    ) -> None:
+        self._judges, self._compiled = judges, compiled
         self._head, self._base, self._run, self._idle = head, base, run, idle
         differing = head.differing_files(base)
         self._differing = sorted(differing - files_for_tests(head, run) - files_for_tests(base, SuiteRun()))
@@ -61,6 +62,10 @@ class _Coverage:
                 yield from self._in_other_file(path)
 
     @cached_property
+    def _judged(self) -> set[Place]:
+        return self._run.find_exercised(self._judges)
+
+    @cached_property
     def _graph(self) -> NameGraph:
         return NameGraph(self._head)
 
@@ -71,7 +76,7 @@ class _Coverage:
         return [part for path in paths for part in parts_of(self._base, path) or ()]
 
     def _in_python(self, path: str) -> Iterator[Gap]:
-        if parts_of(self._head, path) is None and (path, 0) not in self._run.exercised:
+        if parts_of(self._head, path) is None and (path, 0) not in self._judged:
             yield Gap(path, 0, "", self._idle)
         known = {part.fingerprint for part in self._earlier}
         for part in self._graph.parts[path]:
@@ -90,8 +95,8 @@ class _Coverage:
         earlier = max(namesakes, key=lambda each: each.path == part.path, default=None)
         old = list(statements(earlier.node)) if earlier else []
         lines = changed_lines(old, list(statements(part.node)), deletions=True) or {part.node.lineno}
-        if missed := [line for line in lines if (part.path, line) not in self._run.exercised]:
-            is_run = (part.path, part.node.lineno) in self._run.exercised
+        if missed := [line for line in lines if (part.path, line) not in self._judged]:
+            is_run = (part.path, part.node.lineno) in self._judged
             yield Gap(part.path, min(missed), part.symbol, self._reaching([part], _NEAR if is_run else math.inf))
 
     def _in_statement(self, part: Part) -> Iterator[Gap]:
@@ -99,14 +104,14 @@ class _Coverage:
         own = part.names - {*part.classes}
         users = list(self._graph.users(part, own)) or list(self._graph.users(part, part.names))
         only_runs = all(name.startswith('"') for name in part.names)
-        if not ((only_runs and (part.path, 0) in self._run.exercised) or self._is_used(users)):
+        if not ((only_runs and (part.path, 0) in self._judged) or self._is_used(users)):
             starts = self._graph.parts[part.path] if only_runs else [user for user, _ in users]
             symbol = ".".join([*part.classes, *(sorted(own)[:1] if not only_runs else ())])
             yield Gap(part.path, part.node.lineno, symbol, self._reaching(starts))
 
     def _in_other_file(self, path: str) -> Iterator[Gap]:
         readers = {reader for reader, paths in self._run.opened.items() if path in paths}
-        if any(test.id in readers for test in self._run.passed) or is_same_code(path, self._head, self._base):
+        if any(test.id in readers for test in self._judges) or is_same_code(path, self._head, self._base):
             return
         if path in self._compiled or is_built(path, self._head):
             yield from self._in_extension(path)
@@ -152,14 +157,14 @@ class _Coverage:
         return [part for part, number in found.items() if is_shipped or number > 1]
 
     def _is_used(self, users: Iterable[tuple[Part, str]]) -> bool:
-        """Whether a passing test, or a statement that it runs, has one of these words or what is made from them."""
+        """Whether a judging test, or a statement that it runs, has one of these words or what is made from them."""
         waiting, seen = list(users), set()
         while waiting:
             part, word = waiting.pop()
             if self._is_code(part):
                 if any(word in words_in(each, blocks=False) for each in self._exercised(part)):
                     return True
-            elif part in self._passing:
+            elif part in self._judging:
                 return True
             elif part not in seen:
                 seen.add(part)
@@ -168,13 +173,13 @@ class _Coverage:
 
     def _exercised(self, function: Part) -> Iterator[ast.stmt]:
         inner = (each for each in ast.walk(function.node) if isinstance(each, ast.stmt))
-        return (each for each in inner if (function.path, each.lineno) in self._run.exercised)
+        return (each for each in inner if (function.path, each.lineno) in self._judged)
 
     def _is_code(self, part: Part) -> bool:
         return part.is_function and part.path not in self._tests
 
     def _reaching(self, starts: Iterable[Part], limit: float = math.inf) -> list[Test]:
-        """The idle tests that may get to one of `starts`. If no test passed, all of them are taken to."""
+        """The idle tests that may get to one of `starts`. If no test judged, all of them are taken to."""
         parts = self._graph.leading_to(starts, self._is_code, limit)
         names = {name for part in parts if part.path not in self._tests for name in part.names}
         found = [
@@ -182,11 +187,11 @@ class _Coverage:
             for test in self._idle
             if not parts.isdisjoint(self._entries(test)) or not names.isdisjoint(re.findall(r"\w+", test.doctest))
         ]
-        return found if found or self._run.passed else self._idle
+        return found if found or self._judges else self._idle
 
     @cached_property
-    def _passing(self) -> set[Part]:
-        return {part for test in self._run.passed for part in self._entries(test)}
+    def _judging(self) -> set[Part]:
+        return {part for test in self._judges for part in self._entries(test)}
 
     @cached_property
     def _test_functions(self) -> dict[str, list[Part]]:

@@ -1,5 +1,7 @@
 """Changed code that only a skipped test would reach, beside changes that need no such test."""
 
+import pytest
+
 from support.regression import check_tests, codes, commit_and_change
 
 CODE = '''\
@@ -76,3 +78,17 @@ def test_each_change_is_held_against_the_tests_that_would_reach_it(tmp_path):
     assert (
         "`tests/test_shop.py::test_remote`" in next(each for each in result.findings if each.symbol == "both").message
     )
+
+
+@pytest.mark.parametrize("is_waived", [False, True])
+def test_a_test_that_catches_a_regression_has_judged_it_unless_it_is_waived(tmp_path, is_waived):
+    code = (
+        "import pathlib\n\ndef fee():\n    return 1 + int(pathlib.Path(__file__).with_name('rate.txt').read_text())\n"
+    )
+    tests = "import shop\n\ndef test_fee():\n    assert shop.fee() == 2\n\ndef test_name():\n    assert shop.__name__\n"
+    base = {"shop/__init__.py": code, "shop/rate.txt": "1", "tests/test_shop.py": tests}
+    root = commit_and_change(tmp_path, base, {"shop/__init__.py": code.replace("1 +", "2 +"), "shop/rate.txt": "2"})
+    waivers = [{"gate": "tests", "code": "test-broken", "reason": "It is being rewritten."}] if is_waived else []
+    result = check_tests(root, settings={"waivers": waivers})
+    gaps = dict.fromkeys(["fee", "shop/rate.txt"], "only-skipped-tests") if is_waived else {}
+    assert (result.status, codes(result)) == ("error" if is_waived else "failed", {"test_fee": "test-broken", **gaps})
