@@ -19,6 +19,7 @@ from .requirements import names_of
 _UNLIKE_THEIR_NAMES = {
     "attrs": "attr attrs",
     "beautifulsoup4": "bs4",
+    "factory-boy": "factory",
     "opencv-python": "cv2",
     "pillow": "PIL",
     "protobuf": "google.protobuf",

@@ -62,8 +62,7 @@ def run(context: Context) -> Outcome:
 def _judge(suites: Suites, head: SuiteRun, before: SuiteRun) -> Outcome:
     context, failures = suites.context, suites.failures()
     failed = list(report.failures(failures, context))
-    blocking = {each.identity for each in failed if waive("tests", each, context.settings.waivers).blocking}
-    losses, gaps = find_losses(suites), find_gaps(context, head, failures, blocking)
+    losses, gaps = find_losses(suites), find_gaps(context, head, failures, _blocking_tests(failed, context))
     findings = [*failed, *report.losses(losses, context), *report.unused(gaps)]
     unchecked = [*report.unjudged(failures, head, context), *report.gaps(gaps)]
     for error in compiler_errors(context):
@@ -78,6 +77,10 @@ def _judge(suites: Suites, head: SuiteRun, before: SuiteRun) -> Outcome:
         facts=report.facts(head, failures, losses),
         reusable=not before.aborted and all(each.kind == "old" for each in failures),
     )
+
+
+def _blocking_tests(failed: list[Finding], context: Context) -> set[str]:
+    return {each.identity for each in failed if waive("tests", each, context.settings.waivers).blocking}
 
 
 def _may_have_tests(project: Project | None) -> bool:

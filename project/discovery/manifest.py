@@ -19,6 +19,8 @@ _FOR_DEVELOPMENT = re.compile(
     r"|check(s|ing)?|style|qa|bench(marks?)?)($|[-_./])"
 )
 _REQUIREMENTS_FILE = re.compile(r"((tests?|docs?)/)?([\w.-]*requirements[\w.-]*|requirements/[\w.-]+)\.txt")
+_LOCAL_FILE = re.compile(r"requirements[-_/]local\.txt|local[-_]requirements\.txt")
+"""Django projects' name for development. An extra called `local` is a feature."""
 _RUNTIME_FILES = (
     "requirements.txt",
     *(f"requirements/{name}.txt" for name in ("production", "prod", "base", "main", "runtime", "common")),
@@ -153,7 +155,8 @@ def _development(declared: Declarations, files: Sequence[str]) -> list[str]:
 
 
 def _development_files(files: Sequence[str]) -> list[str]:
-    return [path for path in files if _REQUIREMENTS_FILE.fullmatch(path) and _FOR_DEVELOPMENT.search(path)]
+    listed = filter(_REQUIREMENTS_FILE.fullmatch, files)
+    return [path for path in listed if _FOR_DEVELOPMENT.search(path) or _LOCAL_FILE.fullmatch(path)]
 
 
 def _dynamic(table: Mapping[str, Any]) -> list[str]:

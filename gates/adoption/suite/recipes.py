@@ -144,14 +144,21 @@ def _undeclared(project: Project, commands: Sequence[Command]) -> Iterator[str]:
     lines = [line for command in commands for line in _installed_by(command)]
     text = "\n".join((project.root / path).read_text("latin-1") for path in project.tests) if lines else ""
     imported = set(re.findall(r"(?m)^\s*(?:from|import)\s+(\w+)", text)) - {*project.modules.values()}
-    for line in RequirementReader(project.root).read(lines, ""):
-        name = name_of(line)
-        if (
-            name not in declared
-            and "@" not in line
-            and (name.startswith("pytest") or imported & {*guess_modules(name)})
-        ):
-            yield line
+    for line in lines:
+        yield from _needed_of(line, RequirementReader(project.root).read([line], ""), declared, imported)
+
+
+def _needed_of(line: str, requirements: Sequence[str], declared: set[str], imported: set[str]) -> list[str]:
+    """A file is taken whole, since the tests may use the rest of it in ways that cannot be seen."""
+    needed = [each for each in requirements if _is_needed(each, declared, imported)]
+    is_whole = needed and line.startswith("-r ") and not any("@" in each for each in requirements)
+    return [line] if is_whole else needed
+
+
+def _is_needed(requirement: str, declared: set[str], imported: set[str]) -> bool:
+    name = name_of(requirement)
+    is_used = name.startswith("pytest") or not imported.isdisjoint(guess_modules(name))
+    return is_used and name not in declared and "@" not in requirement
 
 
 def _installed_by(command: Command) -> list[str]:

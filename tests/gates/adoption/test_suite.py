@@ -69,6 +69,19 @@ def test_a_github_job_is_read_through_its_scripts(tmp_path):
     }
 
 
+def test_a_requirements_file_that_the_tests_need_is_taken_whole(tmp_path):
+    job = "test:\n  script: [pip install -r tools.txt -r release.txt -r requirements/local.txt, pytest]\n"
+    files = {
+        "tools.txt": "pytest-mock\nfreezegun\n",
+        "release.txt": "twine\n",
+        "requirements/local.txt": "pytest-env\n",
+    }
+    project(tmp_path, SHOP | files | {".gitlab-ci.yml": job})
+
+    # The local file is installed without being named.
+    assert settings_after_init(tmp_path, tries=False) == {"test-dependencies": ["-r tools.txt"]}
+
+
 def test_a_gitlab_job_is_read_with_what_it_extends(tmp_path):
     project(tmp_path, SHOP | {".gitlab-ci.yml": GITLAB, ".github/workflows/broken.yml": "jobs: ["})
 
