@@ -1,10 +1,10 @@
 """A compile that can stop for a person, be killed, and go on."""
 
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from filelock import FileLock, Timeout
 
@@ -25,6 +25,9 @@ from .runs.journal import Journal
 from .runs.options import in_force, storable
 from .runs.secrets import learn_job, masked
 from .runs.session import Session, Waiting, decision, record_answer, record_reply
+
+if TYPE_CHECKING:
+    from .stages.deliver import AppliedEdit
 
 
 class Run:
@@ -267,6 +270,26 @@ class Run:
             self._journal.require_key()
             self._store(undone(*undo(self._journal, self.name)))
         return self.report()
+
+    def read_edit(self) -> "AppliedEdit":
+        """The files that this run's edit changed, secrets included. Raises UsageError if it was undone."""
+        from .stages.deliver import read_edit
+
+        self._journal.require_key()
+        return read_edit(self._journal, self.name)
+
+    def export_replies(self) -> dict[str, Any]:
+        """The models' replies, by the hash of their requests, with placeholders for secrets."""
+        return {
+            str(entry.key): self._journal.shown(entry.value | {"request": {"role": entry.value["request"]["role"]}})
+            for entry in self._journal.entries("model")
+        }
+
+    def import_replies(self, replies: Mapping[str, Any]) -> None:
+        """Take over what another run exported, so that the same requests get the same replies."""
+        for key, value in replies.items():
+            reply = Reply.model_validate(value["reply"]).model_dump()
+            self._journal.append("model", {"request": value["request"], "reply": reply}, key)
 
     def _learn(self, typed: str = "") -> None:
         """Before anything is written that may hold a secret which the journal has not met."""

@@ -33,7 +33,8 @@ def markdown_text(text: str) -> str:
     """`text` on one line that Markdown shows as it is, in a table cell too. It links to and mentions nothing."""
     line = printable(" ".join(text.split()))
     escaped = re.sub(r"[\\`*_\[\]<>|&~#$!]|^[-+=]|(?<=\d)[.)](?= )|:(?=//)", r"\\\g<0>", line)
-    return escaped.replace("@", "@\u200b")
+    # A code host looks for these after it has taken the escapes out.
+    return re.sub(r"(?i)@|[#!](?=\d)|\bGH-(?=\d)|\bwww(?=\.)", "\\g<0>\u200b", escaped)
 
 
 def markdown_code(text: str, *, cell: bool = False) -> str:

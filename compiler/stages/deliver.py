@@ -1,12 +1,14 @@
 """Writing an approved change to the user's folder, and taking an edit back."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from ...core.errors import BlockedError, ServiceError, UsageError
+from ...core.hashing import digest
 from ...core.text import count
 from ..change import Change
 from ..results import Applied, Destination, Done
@@ -14,11 +16,22 @@ from ..runs import tree
 from ..runs.journal import Journal
 from ..runs.session import Session
 from ..runs.swap import replace_files
-from ..workspace import Changes, Workspace, to_json
+from ..workspace import Changes, Workspace, from_json, to_json
 
 _Stored = dict[str, str | None]
 
 _APPLIED, _UNDONE = "edit:applied", "edit:undone"
+
+
+@dataclass(frozen=True)
+class AppliedEdit:
+    """What an edit wrote, whatever has become of those files since."""
+
+    folder: Path
+    before: Changes
+    after: Changes
+    checked: dict[str, str]
+    """The hash of each file of the project as the run found it."""
 
 
 class _Record(BaseModel):
@@ -76,16 +89,26 @@ def finish_edit(session: Session) -> Done | None:
     return _apply(session, _Record.model_validate(entry.value))
 
 
+def read_edit(journal: Journal, run: str) -> AppliedEdit:
+    record, found = _standing_record(journal, run), journal.find("result", f"tree:{digest(None)}")
+    assert found, "a workspace records its files when it is opened"
+    return AppliedEdit(record.folder, from_json(record.before), from_json(record.after), found.value)
+
+
 def undo(journal: Journal, run: str) -> tuple[Applied, Done]:
-    entry = journal.find("result", _APPLIED)
-    if not entry or journal.find("result", _UNDONE):
-        state = "was already undone" if entry else "has applied no edit"
-        raise UsageError(f"Run {run} {state}.", "`forge runs` lists the runs.")
-    record = _Record.model_validate(entry.value)
+    record = _standing_record(journal, run)
     record.write(record.before, "undone")
     journal.append("result", True, _UNDONE)
     journal.record_write("undid the edit in", str(record.folder))
     return Applied(record.report), Done(f"Undone: {count(len(record.before), 'file')} in {record.folder} restored")
+
+
+def _standing_record(journal: Journal, run: str) -> _Record:
+    entry = journal.find("result", _APPLIED)
+    if not entry or journal.find("result", _UNDONE):
+        state = "was already undone" if entry else "has applied no edit"
+        raise UsageError(f"Run {run} {state}.", "`forge runs` lists the runs.")
+    return _Record.model_validate(entry.value)
 
 
 def _record(work: Workspace, changes: Changes, report: dict[str, Any]) -> _Record:

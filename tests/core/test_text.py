@@ -17,7 +17,13 @@ def test_terminal_controls_are_spelt_out():
 def test_markdown_shows_text_as_it_is(text):
     opening, inline, _ = MarkdownIt().enable("strikethrough").parse(markdown_text(text))
     assert opening.type == "paragraph_open"
-    assert [(token.type, token.content) for token in inline.children] == [("text", " ".join(text.split()))]
+    shown = [(token.type, token.content.replace("\u200b", "")) for token in inline.children]
+    assert shown == [("text", " ".join(text.split()))]
+
+
+def test_a_code_host_finds_no_reference_in_the_rendered_text():
+    shown = MarkdownIt().renderInline(markdown_text("@ann #12 !3 gh-4 www.example.org C#"))
+    assert shown.replace("\u200b", "|") == "@|ann #|12 !|3 gh-|4 www|.example.org C#"
 
 
 @given(MARKUP.filter(str.strip))
