@@ -250,6 +250,8 @@ class DataLoss:
 class MarkedDelta:
     delta: Sequence[MarkedRule]
     delta_checks: Sequence[str]
+    delta_tests: str = ""
+    """Where tests are the specification: their diff."""
 
     @property
     def red_tests(self) -> tuple[str, ...]:

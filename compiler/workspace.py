@@ -15,10 +15,12 @@ from ..core.hashing import digest, sha256
 from ..project.differential import OLD, Function, Probe, Question, Suite, probe, run_tests
 from ..project.discovery import discover
 from ..project.encoding import decode, encode
+from ..project.guest.records import Trace
 from ..project.index.codebase import Codebase
 from ..project.model import Project
 from ..project.outline import Outline
 from ..project.preparation import prepare
+from ..project.runner import SuiteRunner
 from ..project.secrets import learn_project
 from ..project.toolchain import Toolchain
 from ..sandbox.launch import Launcher
@@ -119,6 +121,10 @@ class Workspace:
     def run_tests(self, changes: Changes, watch: Sequence[Function] = (), tests: Sequence[str] = ()) -> Suite:
         with self.changed(changes) as project:
             return run_tests(self._launcher(project, for_tests=True), project, watch, tests)
+
+    def trace_tests(self, changes: Changes, tests: Sequence[str]) -> dict[str, list[Trace]]:
+        with self.changed(changes) as project:
+            return SuiteRunner(self._launcher(project, for_tests=True), project, ()).trace(tests)
 
     def probe(self, versions: Mapping[str, Changes], questions: Sequence[Question], suite: Suite) -> list[Probe]:
         """Call the functions as they are, under the name "old", and as each of `versions` has them."""

@@ -50,5 +50,19 @@ Listener = Callable[[Event], None]
 """May be called from any thread."""
 
 
+def without_repeats(listener: Listener) -> Listener:
+    """`listener`, which gets each notice only once."""
+    seen: set[Notice] = set()
+
+    def listen(event: Event) -> None:
+        if isinstance(event, Notice):
+            if event in seen:
+                return
+            seen.add(event)
+        listener(event)
+
+    return listen
+
+
 def ignore(_event: Event) -> None:
     """The listener for callers that show no progress."""

@@ -30,6 +30,8 @@ class Attempt:
     """The files that the faults point to."""
     dependencies: tuple[dict[str, str], ...] = ()
     """The approved requirements that the code was tested with."""
+    remark: str = ""
+    """What the model says beside its code, or instead of it."""
 
     @property
     def score(self) -> tuple[bool, int, int]:
@@ -41,7 +43,15 @@ class Attempt:
         faults, files = tuple(Finding(**fault) for fault in data["faults"]), dict(data["files"])
         blamed = data.get("blamed", [path for fault in faults for path in fault.path.split()])
         dependencies = files.pop("dependencies", data.get("dependencies", ()))
-        return cls(data["source"], faults, data["tests_passed"], files, tuple(blamed), tuple(dependencies))
+        return cls(
+            data["source"],
+            faults,
+            data["tests_passed"],
+            files,
+            tuple(blamed),
+            tuple(dependencies),
+            data.get("remark", ""),
+        )
 
 
 def failure_of(label: str, verdict: Verdict) -> Finding:

@@ -25,6 +25,10 @@ class Doubt(BaseModel, extra="forbid"):
     suggested: Line | None = None
 
 
+class TooSmall(BlockedError):
+    """The model declined a request that needs a large one."""
+
+
 class StillWrong(BlockedError):
     def __init__(self, what: str, faults: Sequence[str]) -> None:
         help = "Nothing was written. `forge retry` takes a stronger model."
@@ -65,7 +69,7 @@ def ask_for(dialogue: Dialogue, shape: type[T], request: Request, what: str, fau
 
 def require_capable(reply: Reply, task: str) -> None:
     if reply.declined:
-        raise BlockedError(
+        raise TooSmall(
             f"{reply.model} is too small to {task}: Forge asks that only of models of 3.5 billion parameters or more.",
             "`forge retry` takes --provider and --model. A small model can still build functions with `forge compile`.",
         )

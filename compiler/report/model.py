@@ -64,6 +64,8 @@ class EditReport(BaseModel):
     """The stored data that the edit's migration destroys."""
     delta: list[MarkedRule] = []
     delta_checks: list[str] = []
+    delta_tests: str = ""
+    """Where tests are the specification: their diff."""
     updated_tests: list[Difference] = []
     """Existing tests that pinned the old behaviour."""
     tests_before: int = 0

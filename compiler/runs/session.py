@@ -14,7 +14,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel
 
 from ...core.errors import ForgeError
-from ...core.events import Finished, Kind, Listener, Notice, Started
+from ...core.events import Finished, Kind, Listener, Notice, Started, without_repeats
 from ...core.hashing import digest
 from ...core.settings import Settings
 from ...models.budget import calls_at_once, require_budget
@@ -101,6 +101,10 @@ class Session:
     """What the project's later runs are told, if this one gets done."""
     _scope: str = ""
     _asked: Counter[str] = field(default_factory=Counter)
+
+    def __post_init__(self) -> None:
+        # Each check of a pass sets the project up anew, and would warn of the same things.
+        self.listener = without_repeats(self.listener)
 
     def publish(self, result: T) -> T:
         """Hand a value of `compiler.results` to whoever reports on the pass. Nothing can be read back from there."""

@@ -33,6 +33,11 @@ def compare_behaviour(work: Workspace, change: Change, before: Suite) -> Compari
     return work.session.publish(Comparison(found, [evidence(each, where) for each in probes]))
 
 
+def without_addresses(text: str) -> str:
+    """An object's address differs from run to run, and tells a reader nothing."""
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", text)
+
+
 def run_probes(
     work: Workspace, name: str, versions: dict[str, Changes], questions: Sequence[Question], suite: Suite
 ) -> list[Probe]:

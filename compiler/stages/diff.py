@@ -12,13 +12,17 @@ _PLACES = 8
 
 
 def publish_diff(work: Workspace, changes: Changes) -> Diff:
+    return work.session.publish(Diff(diff_text(work, changes), sorted(changes)))
+
+
+def diff_text(work: Workspace, changes: Changes) -> str:
     gone = {work.read(path): path for path, content in changes.items() if content is None}
     added = {path: content for path, content in changes.items() if work.read(path) is None}
     moves = {gone[data]: path for path, data in added.items() if data in gone}
     lines = [f"rename from {old}\nrename to {new}" for old, new in moves.items()]
     for path in sorted(changes.keys() - {*moves, *moves.values()}):
         lines += _diff(work, path, changes)
-    return work.session.publish(Diff("\n".join(lines), sorted(changes)))
+    return "\n".join(lines)
 
 
 def _diff(work: Workspace, path: str, changes: Changes) -> Iterable[str]:

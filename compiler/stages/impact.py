@@ -13,9 +13,20 @@ from ..workspace import Changes, Workspace
 
 def measure_impact(work: Workspace, symbol: Symbol) -> tuple[list[Site], Impact]:
     """A file that does not parse stops the edit if it may be part of it. Any other is uncertain."""
+    sites, impact = _measure(work, symbol)
+    return sites, work.session.publish(impact)
+
+
+def recorded_impact(work: Workspace, symbol: Symbol) -> Impact:
+    """As `measure_impact`, but worked out once in a run, and not published."""
+    stored = work.session.remember("impact", [work.key({}), symbol], lambda: _measure(work, symbol)[1].model_dump())
+    return Impact.model_validate(stored)
+
+
+def _measure(work: Workspace, symbol: Symbol) -> tuple[list[Site], Impact]:
     with work.session.showing("impact") as progress:
         sites = work.codebase.sites(symbol)
-        impact = work.session.publish(work.codebase.impact(symbol, sites))
+        impact = work.codebase.impact(symbol, sites)
         progress.summary = f"{count(len(impact.references), 'reference')}, {len(impact.uncertain)} uncertain"
     for unread in work.codebase.index.unread:
         if word_pattern(symbol.last).search((work.read(unread.path) or b"").decode("latin-1")):

@@ -54,9 +54,13 @@ def _touched(work: Workspace, path: str, changes: Changes, *, is_declared: bool)
     if not path.endswith((".py", ".pyi")):
         return ["the file"]
     old, new = work.outline(path), work.outline(path, changes)
-    changed = new.changed_from(old)
-    if not is_declared:
-        return changed or ["its layout"]
+    return touched(old, new) if is_declared else new.changed_from(old) or ["its layout"]
+
+
+def touched(old: Outline, new: Outline) -> list[str]:
+    """The parts that differ, but for imports, new helpers, and the members of a class that comes or goes whole."""
+    owners = {"", *(old.parts.keys() & new.parts.keys())}
+    changed = (name for name in new.changed_from(old) if name.rpartition(".")[0] in owners)
     return [name for name in changed if name != IMPORTS and not _is_fresh(name, old)]
 
 

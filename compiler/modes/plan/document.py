@@ -9,8 +9,8 @@ from pydantic import ValidationError
 
 from ....core.errors import UsageError
 from ...scaffold import TEMPLATES
+from ...stages.relevant import Relevant
 from .plan import Change, Phase, Plan
-from .relevant import Relevant
 
 FORMAT = 1
 _WAY_OUT = "Keep the headings that `forge plan` wrote, or plan again."

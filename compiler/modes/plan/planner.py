@@ -14,10 +14,10 @@ from ...coder.structured import StillWrong, ask_for, parse_reply
 from ...dialogue import Question
 from ...results import Done, Findings, PlanDocument
 from ...runs.session import Session
+from ...stages.relevant import Relevant, look_up, outline, relevant_code
 from ...workspace import Workspace
 from . import document
 from .plan import Drafted, Improved, Plan
-from .relevant import Relevant, look_up, outline, relevant_code
 from .validate import inventions
 
 _ROUNDS = 5

@@ -49,6 +49,7 @@ def _delta(edit: EditReport) -> Iterator[Block]:
     for seen, marks in (("fail", ("CHANGE", "NEW")), ("pass", ("PRESERVE",))):
         if tested := [rule.id for rule in edit.delta if rule.test and rule.mark in marks]:
             yield Paragraph(f"Tests seen to {seen} on the code as it was: {', '.join(tested)}.")
+    yield Section("The tests, which a model wrote and the coder cannot change", [Code(edit.delta_tests, "diff")])
 
 
 def _rows(rule: MarkedRule) -> Iterator[tuple[Line, ...]]:

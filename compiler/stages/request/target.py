@@ -31,9 +31,7 @@ class Target:
 
 def find_target(work: Workspace, request: str) -> Target:
     for change in ValueChange.readings(request):
-        if spots := [
-            spot for source in _code(work) if _holds(source, change.others) for spot in _spots(source, change)
-        ]:
+        if spots := _spots_in_project(work, change):
             # A bound says which value is meant better than a word does, and the draft is then held to it.
             chosen = spots if change.others and len(spots) == 1 else pick(work, change, spots)
             source = work.codebase.index.sources[chosen[0].path]
@@ -43,21 +41,35 @@ def find_target(work: Workspace, request: str) -> Target:
     return Target(Symbol(function.module, function.name), function.path, {})
 
 
+def names_a_value(work: Workspace, request: str) -> bool:
+    """Whether it reads as the change of a literal that the code holds."""
+    return any(_spots_in_project(work, change) for change in ValueChange.readings(request))
+
+
+def _spots_in_project(work: Workspace, change: ValueChange) -> list[Spot]:
+    return [spot for source in _code(work) if _holds(source, change.others) for spot in _spots(source, change)]
+
+
 def _holds(source: File, written: Sequence[str]) -> bool:
     return all(numbers(each) & numbers(source.text) for each in written)
 
 
 def which_function(work: Workspace, request: str) -> Symbol:
     """One that is named outright, or else the one whose words fit best. A weak fit is a question."""
-    tokens, code_like = _tokens(request)
-    found, sure = _named(work, code_like), True
+    found, sure = fitting_functions(work, request)
     if not found:
-        found, sure = _best_fit(work, request, tokens)
-    if not found:
+        tokens, code_like = _tokens(request)
         for token in [*code_like, *tokens[-1:]]:
             candidates(work.codebase.index, token)
         raise UsageError("The request names no function of the project.", "Say which function should change.")
     return found[choose(work, "Which function should change?", list(map(str, found[:20])), always=not sure)]
+
+
+def fitting_functions(work: Workspace, request: str) -> tuple[list[Symbol], bool]:
+    """Those that are named outright, or else those whose words fit best; and whether that is a sure fit."""
+    tokens, code_like = _tokens(request)
+    named = _named(work, code_like)
+    return (named, True) if named else _best_fit(work, request, tokens)
 
 
 def named_functions(work: Workspace, request: str) -> list[Symbol]:

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ....project.index.lookup import matches
-from ....project.index.names import Symbol
-from ...stages.request.target import named_functions, scores
-from ...words import words
-from ...workspace import Workspace
+from ...project.index.lookup import matches
+from ...project.index.names import Symbol
+from ..words import words
+from ..workspace import Workspace
+from .request.target import named_functions, scores
 
 _MOST = 6
 _CALLERS = 6
