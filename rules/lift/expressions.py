@@ -15,10 +15,12 @@ from ..typecheck.scope import item_type
 from ..types import NONE, Maybe, Record, TupleOf, Type
 from . import library, terms
 from .declarations import Declarations
+from .infinity import is_infinity, without_infinity
 from .namespace import Namespace, bound_names
 from .paths import Path, Variable, Variables
 from .refusal import refuse
 from .regions import Region
+from .symbols import VARIES
 
 _ROUNDING = "Rules round a Decimal only to fixed places, by a fixed mode other than ROUND_05UP."
 
@@ -150,13 +152,19 @@ class Reader:
         return self._settled(ast.copy_location(ast.Compare(operands[0], node.ops, operands[1:]), node))
 
     def _settled(self, term: ast.Compare) -> ast.expr:
-        """A test for None that the types decide."""
+        """A test for None that the types decide, or a comparison with infinity."""
         match term:
             case ast.Compare(left, [ast.Is() | ast.IsNot() | ast.Eq() | ast.NotEq() as op], [ast.Constant(None)]):
                 found = self.path.symbols.type_of(left)
-                if isinstance(left, ast.Name | ast.Constant) and not isinstance(found, Maybe) and found != UNKNOWN:
+                is_plain = isinstance(left, ast.Name) or self.path.symbols.literal(left) is not VARIES
+                if is_plain and not isinstance(found, Maybe) and found != UNKNOWN:
                     return ast.Constant((found == NONE) == isinstance(op, ast.Is | ast.Eq))
-        return term
+        return without_infinity(term, self.path.symbols) or term
+
+    def _attribute(self, node: ast.Attribute) -> ast.expr:
+        if self.full_name(node) == "math.inf":
+            return ast.copy_location(terms.call("float", ast.Constant("inf")), node)
+        return self._operation(node)
 
     def _comprehension(self, node: Comprehension) -> ast.expr:
         first = self._read_lazy(node.generators[0].iter)
@@ -228,7 +236,8 @@ class Reader:
             callee = ast.parse(name, mode="eval").body
             for part in terms.parts(callee):
                 ast.copy_location(part, node)
-            return self.path.note(self._with_arguments(node, callee, self._argument_reader(name, node)))
+            call = self._with_arguments(node, callee, self._argument_reader(name, node))
+            return call if is_infinity(call) else without_infinity(call, self.path.symbols) or self.path.note(call)
         if term := None if node.keywords else self._rewritten(function, node.args):
             return ast.copy_location(term, node)
         shown = function.removeprefix("builtins.")
@@ -286,6 +295,7 @@ class Reader:
 
 
 _READERS: dict[type, Callable[[Reader, Any], ast.expr]] = {
+    ast.Attribute: Reader._attribute,
     ast.BoolOp: Reader._logic,
     ast.Call: Reader._call,
     ast.Compare: Reader._comparison,

@@ -12,6 +12,7 @@ from ..types import NONE, Field, Maybe, Type
 from . import refusal, terms
 from .cases import Cases
 from .functions import LiftedFunction
+from .infinity import is_infinity
 from .layout import Case, Layout, plain_cases
 from .naming import LetNames
 from .paths import Exit
@@ -68,6 +69,7 @@ def choose_cases(function: LiftedFunction, style: Style) -> list[Case]:
     cases = plain_cases(path.exits) if style == "plain" else arrange(Cases(path).exits())
     if len(cases) > refusal.RULES:
         raise refuse(function.node, f"`{function.node.name}` has more than {refusal.RULES} cases; use a table.")
+    _check_is_finite(function, _roots(cases))
     failing = layout.failing(cases)
     for region, term in path.crashes:
         if path.logic.possible(region - failing):
@@ -78,12 +80,21 @@ def choose_cases(function: LiftedFunction, style: Style) -> list[Case]:
     return cases
 
 
+def _roots(cases: Sequence[Case]) -> list[ast.expr]:
+    return [term for case in cases for term in (case.condition, case.exit.value) if term]
+
+
+def _check_is_finite(function: LiftedFunction, roots: Sequence[ast.expr]) -> None:
+    values = (each.value for each in function.path.symbols.used_by(roots).values())
+    for term in (part for root in (*roots, *values) for part in terms.parts(root) if is_infinity(part)):
+        raise refuse(term, "Rules have no infinity; use it only as a band's bound, in a comparison or in `min`.")
+
+
 def write_operation(function: LiftedFunction, first_label: int, taken: Collection[str], style: Style) -> OperationText:
     node = function.node
     header = f"OPERATION {node.name}({fields_text(function.parameters)}) -> {return_type(function)}"
     cases = choose_cases(function, style)
-    roots = [term for case in cases for term in (case.condition, case.exit.value) if term]
-    names = LetNames(function.path.symbols, roots, taken, is_tidy=style != "plain")
+    names = LetNames(function.path.symbols, _roots(cases), taken, is_tidy=style != "plain")
     labels = {case: f"R{number}" for number, case in enumerate(cases, first_label)}
     lines = [(header, node.lineno), *((f"LET {text}", node.lineno) for text in _lets(names, of_module=False).values())]
     lines += [(f"{labels[case]}: {_rule(case, labels, names)}", case.exit.line) for case in cases]

@@ -14,7 +14,7 @@ from .loops import LoopSummary, changed_names
 from .match_statements import without_match
 from .namespace import bound_names, imports
 from .paths import Exit, Kind, Path, Variables
-from .refusal import refuse
+from .refusal import Refused, refuse
 from .regions import Region
 from .symbols import VARIES
 
@@ -95,9 +95,14 @@ class Walk:
         match statement.value:
             case ast.Call(ast.Attribute(ast.Name() as target, "append"), [item], []):
                 return self._add(target, ast.Add(), ast.copy_location(ast.List([item], ast.Load()), item), reader)
-            case ast.Call():
-                reader.value(statement.value)
-                return reader
+            case ast.Call(function):
+                try:
+                    reader.value(statement.value)
+                except Refused:
+                    if not isinstance(function, ast.Attribute):
+                        raise
+                else:
+                    return reader
         return self._unknown(statement, reader)
 
     def _leave(self, kind: Kind, at: ast.stmt, **details: Any) -> None:

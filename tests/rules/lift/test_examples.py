@@ -236,7 +236,37 @@ def test_records_aliases_and_defaults():
     assert evaluator.decide(operation, {"parcel": parcel(date(2031, 1, 1)), "extra": None}).raises.error == "Late"
 
 
+BRACKETS = """
+BANDS = [(Decimal(10), Decimal(0)), (Decimal(50), Decimal("0.2")), ({top}, Decimal("0.4"))]
+def f(income: Decimal) -> Decimal:
+    due = lower = Decimal(0)
+    for upper, rate in BANDS:
+        {step}
+        lower = upper
+    return due
+"""
+STOPS = "if {}: return due + (income - lower) * rate\n        due += (upper - lower) * rate"
+
+
+@pytest.mark.parametrize(
+    ("top", "step"),
+    [
+        ("None", STOPS.format("upper is None or income <= upper")),
+        ("Decimal('Infinity')", STOPS.format("upper > income")),
+        ("Decimal('inf')", "if income > lower: due += (min(income, upper) - lower) * rate"),
+    ],
+    ids=range(3),
+)
+def test_the_last_band_may_have_no_end(top, step):
+    source = IMPORTS + BRACKETS.format(top=top, step=step)
+    inputs = [{"income": Decimal(each)} for each in ("-1", "10", "10.5", "50", "51", "1e9")]
+    assert disagreement(source, lift(source, ["f"]), inputs) is None
+
+
 REFUSALS = [
+    ("import math\ndef f(a: float): return max(a, math.inf)", 2, "no infinity"),
+    ("def f(a: float):\n  b = float('inf') if a else a\n  return b < float('inf')", 3, "Rules have no infinity"),
+    ("import logging\nlog = logging.getLogger()\ndef f(a: int):\n  log.info(a)\n  return a", 4, "`log.info(a)`"),
     ("def f(a: int, b: int):\n  c = a // b\n  return a", 2, "`a // b` can fail"),
     ("def f(a: int):\n  c = a + 'x'\n  return a", 2, "does not work on int and str"),
     ("def f(a: int | None):\n  c = a + 1\n  return 0", 2, "may be None"),
