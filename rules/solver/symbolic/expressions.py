@@ -200,6 +200,8 @@ class Translator:
         match node:
             case ast.Call(ast.Name("any" | "all" as name), [ast.GeneratorExp() as generator]) if node in builtins:
                 return boolean(loops.quantify(self, generator, scope, universal=name == "all"))
+            case ast.Call(ast.Name("next"), [ast.GeneratorExp() as generator, *defaults]) if node in builtins:
+                return loops.first(self, generator, defaults, scope)
             case ast.Call(func=ast.Attribute(attr="fromisoformat" | "fromordinal"), args=[operand]):
                 return self.apply(node, scope, ast.unparse(node.func), None, self.value(operand, scope))
             case ast.Call(ast.Attribute(amount, "quantize" | "to_integral_value")):

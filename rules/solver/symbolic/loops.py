@@ -8,11 +8,11 @@ from typing import Any
 from ...evaluate import TooCostly, Undefined
 from ...names import Comprehension, free_names
 from . import containers, text
-from .basics import at, required
+from .basics import at, choose, required
 from .logic import Term, both, either, negate
 from .regex import ASCII
 from .scope import Scope, Translates
-from .values import Collection, Inexpressible, Many, Stream, Unknown, Value, as_atom, is_a, listing, pair
+from .values import NOTHING, Collection, Inexpressible, Many, Stream, Unknown, Value, as_atom, is_a, listing, pair
 
 
 def _assign(translator: Translates, target: ast.expr, item: Value, scope: Scope) -> Scope:
@@ -73,6 +73,27 @@ def some_turn(
         with theory.under(both(guard, negate(found))):
             found = either(found, both(guard, turn(item)))
     return found
+
+
+def first(translator: Translates, node: ast.GeneratorExp, defaults: Sequence[ast.expr], scope: Scope) -> Value:
+    """`next`, which takes no turn after the first that passes."""
+    theory, (loop, *others) = translator.theory, node.generators
+    source = containers.sequence(theory, translator.value(loop.iter, scope))
+    if others or not isinstance(source, Many):
+        raise Inexpressible
+    value = translator.value(defaults[0], scope) if defaults else NOTHING
+    found, hits = False, []
+    for guard, item in source.entries:
+        with theory.under(both(guard, negate(found))):
+            inner, passes = _enter(translator, loop, item, scope)
+            with theory.under(passes):
+                hits.append((both(guard, passes), translator.value(node.elt, inner)))
+        found = either(found, hits[-1][0])
+    if not defaults:
+        theory.raises_if(negate(found))
+    for is_hit, element in reversed(hits):
+        value = choose(theory, is_hit, element, value)
+    return value
 
 
 def _some_character(translator: Translates, node: ast.GeneratorExp, scope: Scope, universal: bool) -> Term | None:

@@ -39,7 +39,8 @@ GRAMMAR = {
         <int> or <int>; <int> and <int>; <maybe> or <int>; <date>.year; <date>.month; <date>.day; <date>.weekday();
         <date>.isoweekday(); <span>.days; <span>.seconds; <moment>.hour; <moment>.minute; <span> // <span>;
         max(<rows>, by="n").n; sum(r.n for r in <rows> if r.s == <str>); sum(1 for c in <str>);
-        prod(<list>); months_between(<date>, <date>); add_months(<date>, <int>).toordinal()""",
+        prod(<list>); months_between(<date>, <date>); add_months(<date>, <int>).toordinal();
+        next(6 // v for v in <list> if v > <int>); next((v for v in <set> if 6 // v > 1), <int>)""",
     ),
     "bool": (
         "p; a < b; s == t",
