@@ -47,8 +47,15 @@ class OperationDiff:
 
     def remarks(self) -> Iterator[str]:
         if self.ranges:
-            yield "Every other input is proved the same." if self.is_complete else "Other inputs may differ too."
+            yield self._rest()
         yield from self.notes
+
+    def _rest(self) -> str:
+        """Within a range that is not exact, more inputs differ than its example."""
+        vague = [each for each in self.ranges if not each.is_exact]
+        if not self.is_complete or not all(each.box.text for each in vague):
+            return "Other inputs may differ too."
+        return f"Every {'input outside of these ranges' if vague else 'other input'} is proved the same."
 
 
 @dataclass(frozen=True)
