@@ -65,7 +65,8 @@ class _Model:
     def __init__(self, root: Element, path: Path, nullable: set[tuple[str, str]]) -> None:
         self._root, self._path, self._nullable = root, path, nullable
         self.elements = {name_of(each): each for each in root if each.tag in _KINDS}
-        self.inputs = {name_of(each): each for each in root.iterfind("inputData")}
+        self.variables = _variables(root)
+        self.inputs = dict.fromkeys(self.variables) | _input_data(root)
         self.taken: set[str] = set()
         self.names = {title: self.claim(title) for title in self.elements}
         self.types, self.labels = Types(root, self.taken, path.name), Labels()
@@ -134,20 +135,18 @@ class _Model:
         return outer.conclude(element, table.call(arguments), table.returns)
 
     def _required(self, decision: Element) -> dict[str, str]:
-        """By each name that an expression may use for it: Camunda's are its id and the name of its one output."""
+        """By each name that an expression may use for it."""
         wanted = {each.get("href", "").rpartition("#")[2] for each in decision.iterfind("*/requiredDecision")}
         found = {}
         for title, element in self.elements.items():
             if element.get("id") in wanted:
-                outputs = element.findall("decisionTable/output")
-                spellings = [title, element.get("id", ""), *([] if outputs[1:] else map(name_of, outputs))]
-                found |= dict.fromkeys(filter(None, spellings), title)
+                found |= dict.fromkeys(_spellings(element), title)
         return found
 
     def _with_inputs(self, name: str, place: str, required: Mapping[str, str]) -> "_Body":
         body = _Body(self, name, place)
-        for title, element in self.inputs.items():
-            body.offer_input(title, element)
+        for title, reference in self.inputs.items():
+            body.offer_input(title, reference)
         for spelling, title in required.items():
             body.scope.names[spelling] = partial(self._result_of, title, body)
         return body
@@ -196,8 +195,7 @@ class _Body:
             self._nullable.add(title)
         self.scope.names[title] = partial(self._parameter, title, type)
 
-    def offer_input(self, title: str, element: Element) -> None:
-        reference = next((each.get("typeRef") for each in element.iterfind("variable")), None)
+    def offer_input(self, title: str, reference: str | None) -> None:
         self.scope.names[title] = lambda: self._parameter(title, self.model.types.named(reference))
 
     def value_of(self, title: str, type: Type) -> Value:
@@ -216,8 +214,8 @@ class _Body:
     def _as_column(self, title: str, declared: Type | None) -> Type:
         """A table's column may give an input its type and its allowed values, and may test it for null."""
         column, types = self._columns.get(title), self.model.types
-        if column is not None:
-            declared = declared or types.named(next(column.iterfind("inputExpression")).get("typeRef"))
+        reference = self.model.variables.get(title) if column is None else _column_type(column)
+        declared = declared or types.named(reference)
         if not declared:
             raise Unsupported(f"`{title}` has no type.")
         if column is None or isinstance(required(declared), Choice):
@@ -264,6 +262,9 @@ class _Body:
                 self.offer(title, None)
             if any(feel.mentions_null(feel_in(entry)) for row in rows for entry in row[at : at + 1]):
                 self._nullable.add(title)
+            if any("date and time(" in feel_in(entry) for row in rows for entry in row[at : at + 1]):
+                for each in column.iterfind("inputExpression[@typeRef='date']"):
+                    each.set("typeRef", "dateTime")  # Camunda 7 has one type for both.
             self._columns[title] = column
 
     def _let(self, entry: Element) -> None:
@@ -302,6 +303,35 @@ class _Body:
         head = f"OPERATION {self.name}({', '.join(map(str, parameters))}) -> {returns}{_doc(owner)}"
         self.model.operations += [*(Piece(line, self.place) for line in (head, *assumed, *self._lines)), body]
         return _Signature(self.name, self._parameters, returns)
+
+
+def _spellings(decision: Element) -> list[str]:
+    """Its name, and those that Camunda gives it: its id, and the name of its one output."""
+    outputs = decision.findall("decisionTable/output")
+    return [*filter(None, [name_of(decision), decision.get("id", ""), *([] if outputs[1:] else map(name_of, outputs))])]
+
+
+def _input_data(root: Element) -> dict[str, str | None]:
+    """The name of each one's type."""
+    variables = {name_of(each): each.find("variable") for each in root.iterfind("inputData")}
+    return {title: None if each is None else each.get("typeRef") for title, each in variables.items()}
+
+
+def _variables(root: Element) -> dict[str, str | None]:
+    """Inputs such as `amount` or `invoice.amount`, which Camunda declares only by a column, with their types."""
+    columns = {
+        each.findtext("inputExpression/text", "").strip(): each
+        for each in root.iterfind("decision/decisionTable/input")
+    }
+    known = {name for each in root.iterfind("decision") for name in _spellings(each)}
+    known |= {title for title, reference in _input_data(root).items() if reference}
+    heads = {title: title.partition(".")[0] for title in columns if re.fullmatch(r"[^\W\d]\w*(?:\.\w+)*", title)}
+    free = (title for title, head in heads.items() if head not in known and (head == title or head not in columns))
+    return {title: _column_type(columns[title]) for title in free}
+
+
+def _column_type(column: Element) -> str | None:
+    return next(column.iterfind("inputExpression")).get("typeRef")
 
 
 def _doc(element: Element) -> str:

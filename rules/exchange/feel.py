@@ -172,7 +172,8 @@ class _Parser:
         if rest == self._text.strip():
             return Unsupported(f"{quote(rest)} starts with an unknown name, or with FEEL that is not read.")
         where = f"from {quote(rest)}" if rest else "as it ends too soon"
-        return Unsupported(f"{quote(self._text.strip())} cannot be read {where}.")
+        why = ", which starts with an unknown name, or with FEEL that is not read" if rest[:1].isalpha() else ""
+        return Unsupported(f"{quote(self._text.strip())} cannot be read {where}{why}.")
 
     def end(self) -> None:
         if not self._match(re.compile(r"\Z")):

@@ -1,6 +1,7 @@
 """DMN models as rules, and rules as DMN models."""
 
 import re
+from datetime import datetime
 from decimal import Decimal
 from random import Random
 from xml.sax.saxutils import escape
@@ -106,6 +107,14 @@ def test_a_table_that_rests_on_a_decision_is_an_operation_of_its_own(read):
     signatures = [each.signature for each in load(rules).operations]
     assert signatures == ["weather(month: int) -> str", "dish_table(season: str) -> str", "dish(month: int) -> str"]
     assert result(rules, "dish", month=10) == "stew"
+
+
+def test_camundas_inputs_are_declared_by_any_tables_column(read):
+    rate = table("invoice.amount", [("< 100", "0.1"), (">= 100", "0.2")], type="number")
+    moment = 'date and time("2030-01-01T12:00:00")'
+    fee = table("sent", [(f"< {moment}", "invoice.amount * Rate"), (f">= {moment}", "0")], type="date")
+    rules = read(decision("Rate", rate) + decision("Fee", fee, needs="Rate")).text
+    assert result(rules, "fee", invoice_amount=Decimal(200), sent=datetime(2030, 1, 1, 11)) == 40
 
 
 def test_a_knowledge_model_takes_null_where_its_caller_may_pass_it(read):
