@@ -21,6 +21,9 @@ def read(path: Path | str) -> str:
 
 
 def read_as_saved(path: Path | str) -> str:
+    if Path(path).suffix.lower() in (".csv", ".tsv", ".xlsx", ".xlsm", ".dmn"):
+        help = f"Turn it into one with `forge rules import {path} --output NAME.rules`."
+        raise UsageError(f"{path} is not a rules file.", help)
     try:
         with Path(path).open("rb") as file:
             data = file.read(_MOST_BYTES + 1)

@@ -53,6 +53,7 @@ def import_(
         as_json,
         {"status": "done", "path": output.as_posix(), "operations": listed, "notes": imported.notes},
         *(f"{each.signature}: {count(len(each.rules), 'rule')}" for each in operations),
+        *(line.removeprefix("TYPE ") for line in imported.text.splitlines() if line.startswith("TYPE ")),
         *(f"note: {note}" for note in imported.notes),
         f"Wrote {output}. Look for gaps and overlaps with `forge rules check {output}`.",
     )

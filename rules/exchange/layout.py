@@ -11,7 +11,8 @@ from ..diagnostics import did_you_mean, quote
 from ..model import HitPolicy
 from ..syntax.tables import POLICIES
 from .documents import Unreadable
-from .names import snake_case
+from .names import snake_case, words
+from .notation import may_ascend
 from .options import Options
 from .sheet_cells import kind_shown, tests_order
 from .sheets import Cell, Sheet
@@ -21,9 +22,14 @@ _LETTERS: dict[str, HitPolicy] = dict(
 )
 _MOST_FOOTNOTES = 20
 _LABELS = ("rule", "rules", "#", "no", "no.", "nr", "nr.", "row", "rule no", "rule no.", "rule #", "rule id")
-_REMARKS = ("because", "note", "notes", "comment", "comments", "remark", "remarks", "annotation", "annotations")
+_REMARKS = re.compile(
+    r"because|(note|comment|remark|annotation|remarque|commentaire|nota|coment[aá]rio)s?|observaci[oó]n(es)?"
+    r"|(bemerkung|anmerkung|notiz|opmerking)(en)?|(kommentar|hinweis)e?|observaç(ão|ões)"
+)
 _REASONS = ("reason", "reasons", "description")
 """Headers that may as well be those of a result."""
+_ENDS = {"from": "to until through", "min": "max", "minimum": "maximum", "lower": "upper", "von": "bis", "ab": "bis"}
+"""The words that head the two ends of a range."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,7 @@ def find_layout(sheet: Sheet, options: Options) -> Layout:
     reasons = columns.pop() if _holds_reasons(columns, options) else None
     _check_headers(columns)
     inputs, outputs = _split(columns, options, sheet)
-    return Layout(_policy(options, rows[:at], labels), labels, inputs, outputs, reasons, notes)
+    return Layout(_policy(options, rows[:at], labels), labels, _with_ranges(inputs, notes), outputs, reasons, notes)
 
 
 def _texts(row: Sequence[Cell]) -> list[str]:
@@ -145,9 +151,9 @@ def _holds_labels(columns: list[SheetColumn]) -> bool:
 
 
 def _holds_reasons(columns: list[SheetColumn], options: Options) -> bool:
-    titles = (*_REMARKS, *_REASONS) if options.results else _REMARKS
     last = columns[-1].title
-    return len(columns) > 2 and last in titles and snake_case(last) not in map(snake_case, options.results)
+    is_remark = _REMARKS.fullmatch(last) or (options.results and last in _REASONS)
+    return len(columns) > 2 and bool(is_remark) and snake_case(last) not in map(snake_case, options.results)
 
 
 def _check_headers(columns: list[SheetColumn]) -> None:
@@ -170,6 +176,54 @@ def _split(columns: list[SheetColumn], options: Options, sheet: Sheet) -> tuple[
     if len(outputs) == len(columns):
         raise Unreadable(sheet.place, "No column is left for an input.", "Name fewer columns with --result.")
     return [column for column in columns if column not in outputs], outputs
+
+
+def _with_ranges(inputs: list[SheetColumn], notes: list[str]) -> list[SheetColumn]:
+    """Two columns such as `Sales from` and `Sales to` test one input."""
+    joined = inputs[:1]
+    for high in inputs[1:]:
+        low = joined[-1]
+        cells = [cell for pair in zip(low.cells, high.cells, strict=True) if (cell := _range(*pair))]
+        if not (title := _range_title(low.header.text, high.header.text)) or len(cells) < len(low.cells):
+            joined.append(high)
+            continue
+        joined[-1] = SheetColumn(replace(low.header, raw=title), cells)
+        notes.append(f"{low.header.place}: This column and the next are read as one range, with its ends included.")
+    return joined
+
+
+def _range_title(low: str, high: str) -> str:
+    """What the two headers are about, if they name the ends of a range."""
+    for start in _ENDS.keys() & words(low):
+        rest = [word for word in words(low) if word != start]
+        others = [word for word in words(high) if word not in _ENDS[start].split()]
+        if len(others) < len(words(high)) and others in (rest, []):
+            return " ".join([*(rest or ["value"]), *re.findall(r"[^\w\s]", low)])
+    return ""
+
+
+def _range(low: Cell, high: Cell) -> Cell | None:
+    """An empty end is no bound, and `>` or `<` leaves an end out."""
+    if low.text.upper() in ("", "OTHERWISE") and not high.text:
+        return low
+    first, last = (_end(cell, sign) for cell, sign in ((low, ">"), (high, "<")))
+    if (first or last) and not may_ascend([*filter(None, (first, last))]):
+        return None
+    text = _between("(" if low.text.startswith(">") else "[", first, last, ")" if high.text.startswith("<") else "]")
+    return replace(low, raw=text, is_number=False, unit=low.unit or high.unit)
+
+
+def _between(opener: str, first: str, last: str, closer: str) -> str:
+    signs = {"(": ">", "[": ">=", ")": "<", "]": "<="}
+    if first and last:
+        return f"{opener}{first}..{last}{closer}"
+    return signs[opener] + first if first else signs[closer] + last if last else "-"
+
+
+def _end(cell: Cell, sign: str) -> str:
+    if cell.is_number and cell.text[-4:-3] == ".":
+        return f"{cell.text}0"  # As text, 1.250 would have two readings.
+    return "" if cell.text in ("-", "\u2013", "\u221e") else cell.text.removeprefix(sign).strip()
 
 
 def _stated_policy(row: Sequence[Cell]) -> str:

@@ -1,27 +1,38 @@
-"""Numbers and dates as people write them. Where one has two readings, only the rest of its sheet decides."""
+"""Numbers, dates and truth values as people write them. Where one has two readings, only its sheet decides."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Self
 
-CURRENCIES = "$€£¥₹"
+TRUTHS = {
+    **dict.fromkeys(["true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"], True),
+    **dict.fromkeys(["false", "falsch", "faux", "falso", "onwaar"], False),
+    **dict.fromkeys(["yes", "y", "ja", "oui", "sí", "sì", "si", "sim"], True),
+    **dict.fromkeys(["no", "n", "nein", "nee", "nej", "non", "não"], False),
+}
+"""As people type them, and as Excel saves its own in several languages."""
+_CODES = "AUD|BRL|CAD|CHF|CNY|CZK|DKK|EUR|GBP|HKD|HUF|INR|JPY|MXN|NOK|NZD|PLN|SEK|SGD|USD|ZAR|Kč|kr|zł"
+CURRENCY = re.compile(rf"[A-Z]{{1,2}}\$|[$€£¥₹₩₽₺₪]|(?<![^\W\d])(?:{_CODES})(?![\w-])")
 _SPACES = " \u00a0\u202f\u2009'\u2019"
 _AMOUNT = re.compile(
-    rf"([-+\u2212]?)\s?[{CURRENCIES}]?\s?([-\u2212]?)([0-9.,](?:[0-9.,{_SPACES}]*[0-9])?)([eE][-+]?[0-9]{{1,2}})?"
-    rf"\s?([%{CURRENCIES}]?)"
+    rf"([-+\u2212]?)\s?(?:{CURRENCY.pattern})?\s?([-\u2212]?)([0-9.,](?:[0-9.,{_SPACES}]*[0-9])?)"
+    rf"([eE][-+]?[0-9]{{1,2}})?\s?(%|{CURRENCY.pattern}|)"
 )
+_NO_CENTS = re.compile(r"(?<=[0-9][.,])[-\u2013]{1,2}(?![0-9])")
+"""The dash of `12.-`."""
 _NUMERALS = {
-    mark: re.compile(rf"(0|[1-9][0-9]*|[1-9][0-9]{{0,2}}(?:[{other}{_SPACES}][0-9]{{3}})+|)(?:[{mark}]([0-9]+))?")
-    for mark, other in (".,", ",.")
+    mark: re.compile(rf"(0|[1-9][0-9]*|[1-9][0-9]{{0,2}}(?:[{other}{_SPACES}][0-9]{{3}})+|{more})(?:[{mark}]([0-9]+))?")
+    for mark, other, more in ((".", ",", r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}|"), (",", ".", ""))
 }
+"""India groups as in 12,50,000."""
 _DAY_AND_MONTH = re.compile(r"([0-9]{1,2})[/-]([0-9]{1,2})[/-]([0-9]{4})")
 _SHORT_YEAR = re.compile(r"[0-9]{1,2}([/.])[0-9]{1,2}\1[0-9]{2}")
 _DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d %Y", "%B %d %Y")
-_MOMENT = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,6})?)?")
+_MOMENT = re.compile(r"(.{8,20})[T ]([0-9]{1,2}):([0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,6})?)?)")
 
 
 class Ambiguous(Exception):
@@ -32,7 +43,7 @@ class Ambiguous(Exception):
 
 def number_readings(text: str) -> dict[str, str]:
     """The number as rules spell it, by each decimal mark with which it can be read."""
-    found = _AMOUNT.fullmatch(text)
+    found = _AMOUNT.fullmatch(_NO_CENTS.sub("00", text))
     if not found or (found[1] and found[2]):
         return {}
     sign = "-" if (found[1] or found[2]) in ("-", "\u2212") else ""
@@ -50,7 +61,12 @@ def date_readings(text: str) -> dict[str, date]:
     """By each order of day and month in which it can be read."""
     text = re.sub(r'\Adate(?: and time)?\("(.*)"\)\Z', r"\1", text)
     readings: dict[str, date] = {}
-    if parts := _DAY_AND_MONTH.fullmatch(text):
+    if parts := _MOMENT.fullmatch(text):
+        with suppress(ValueError):
+            clock = time.fromisoformat(f"{parts[2]:0>2}:{parts[3]}")
+            days = date_readings(parts[1]).items()
+            readings = {order: day if clock == time() else datetime.combine(day, clock) for order, day in days}
+    elif parts := _DAY_AND_MONTH.fullmatch(text):
         first, second, year = map(int, parts.groups())
         for order, (month, day) in {"dmy": (second, first), "mdy": (first, second)}.items():
             with suppress(ValueError):
@@ -61,10 +77,6 @@ def date_readings(text: str) -> dict[str, date]:
 
 
 def _plain_date(text: str) -> date | None:
-    with suppress(ValueError):
-        if _MOMENT.fullmatch(text):
-            moment = datetime.fromisoformat(text)
-            return moment if moment.time() != datetime.min.time() else moment.date()
     for pattern in _DATES if re.search(r"[0-9]{4}", text) else ():
         with suppress(ValueError):
             return datetime.strptime(text.replace(",", ""), pattern).date()
@@ -73,6 +85,13 @@ def _plain_date(text: str) -> date | None:
 
 def is_date(text: str) -> bool:
     return bool(date_readings(text) or _SHORT_YEAR.fullmatch(text))
+
+
+def may_ascend(values: Sequence[str]) -> bool:
+    """Whether these are one or two numbers, or dates, that some reading puts in order."""
+    numbers = [[*map(Decimal, number_readings(each).values())] for each in values]
+    days = [[day.isoformat() for day in date_readings(each).values()] for each in values]
+    return (all(numbers) and min(numbers[0]) <= max(numbers[-1])) or (all(days) and min(days[0]) <= max(days[-1]))
 
 
 @dataclass(frozen=True)

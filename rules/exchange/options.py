@@ -38,6 +38,9 @@ def fill_empty(cells: Sequence[Cell], options: Options, *, is_input: bool) -> li
             help = "Write `-` for any value, or repeat the value. Or pass `--empty any` or `--empty above`."
             raise cell.unreadable("The cell is empty, which may mean any value, or the same as above.", help)
         else:
-            help = "Fill the cell in, write `null` for no value, or pass `--empty above` if cells were merged."
+            help = (
+                "Fill the cell in, write `null` for no value, or pass `--empty above` if cells were merged. "
+                "If the column holds remarks, head it `Note`."
+            )
             raise cell.unreadable("The row gives no result here.", help)
     return filled

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from statistics import mode
 
 from ..decision_tables import BY_OUTPUT, LISTING
@@ -17,7 +18,7 @@ from . import feel
 from .documents import Document, Piece, Row, Table, Unreadable
 from .layout import Layout, SheetColumn, find_layout
 from .names import Labels, module_name, operation_name, type_name, variable_name
-from .notation import CURRENCIES, Notation
+from .notation import CURRENCY, TRUTHS, Notation, number_readings
 from .options import Options, fill_empty
 from .sheet_cells import Column, Kind, kind_shown, sure_values, tests_in, tests_order
 from .sheets import Cell, Rows, Sheet
@@ -34,6 +35,12 @@ class _Read:
     name: str
     kind: Kind
     cells: list[Piece]
+    is_open: bool = False
+    """Whether an input has values that its cells do not show: cents, or other text."""
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.is_open and all(map(_is_whole, self.cells))
 
     @property
     def tokens(self) -> set[str]:
@@ -101,7 +108,7 @@ class PlainSheets:
     def _type(self, column: _Read, place: str, order: Sequence[str] = ()) -> str:
         type: str = column.kind
         if type == "number":
-            type = "int" if all(map(_is_whole, column.cells)) else "Decimal"
+            type = "int" if column.is_whole else "Decimal"
         elif type == "text":
             type = self._text_type(column, place, order)
         return f"{type} | None" if "None" in column.tokens else type
@@ -109,7 +116,7 @@ class PlainSheets:
     def _text_type(self, column: _Read, place: str, order: Sequence[str]) -> str:
         """A column that says what its value is not allows others than those that it names."""
         values = _strings(column)
-        if not values or not column.tokens.isdisjoint(("<", "<=", ">", ">=", "..", "!=", "not")):
+        if not values or column.is_open or not column.tokens.isdisjoint(("<", "<=", ">", ">=", "..", "!=", "not")):
             return "str"
         values = sorted(values, key=order.index) if set(values) <= set(order) else values
         return self._declare("TYPE {} = " + f"Literal[{', '.join(values)}]", column.name, place)
@@ -195,10 +202,10 @@ class _Reader:
         layout = self._layout
         names = _names(layout.inputs, {"datetime", *(("sum", "min", "max") if "COLLECT " in layout.policy else ())})
         self.hides_date = "date" in names
-        inputs = [self._read(name, cells, is_input=True) for name, cells in zip(names, self._inputs, strict=True)]
+        inputs = [self._read_input(name, cells) for name, cells in zip(names, self._inputs, strict=True)]
         for column, read in zip(layout.inputs, inputs, strict=True):
             if read.kind == "number":
-                type: Type = INT if all(map(_is_whole, read.cells)) else DECIMAL
+                type: Type = INT if read.is_whole else DECIMAL
                 for spelling in (column.header.text, read.name):
                     self._scope.bind(spelling, ast.Name(read.name), type)
         first = zip(inputs[0].cells, self._defaults, strict=True)
@@ -206,12 +213,22 @@ class _Reader:
         results = zip(_names(layout.outputs, set()), self._outputs, strict=True)
         return inputs, [self._read(name, cells, is_input=False) for name, cells in results]
 
+    def _read_input(self, name: str, cells: list[Cell]) -> _Read:
+        """Money has cents. A `-` stands for other text where the listed text would leave it nothing to add."""
+        read = self._read(name, cells, is_input=True)
+        if read.kind == "number":
+            is_money = any(CURRENCY.search(f"{cell.header} {cell.text} {cell.unit}") for cell in cells)
+            return replace(read, is_open=is_money)
+        is_listed_in_full = self._inputs[1:] and _strings(read)[1:]
+        return replace(read, is_open=Piece("-") in read.cells and not is_listed_in_full)
+
     def _read(self, name: str, cells: list[Cell], *, is_input: bool) -> _Read:
         kind = self._kind(cells, is_input=is_input)
         constructor = "calendar_day" if self.hides_date else "date"
         column = Column(kind, is_input, self._notation, self._arithmetic, date_constructor=constructor)
         if kind == "number":
             _check_one_unit(cells)
+            _check_shares(cells)
         elif kind == "text":
             _check_one_case(cells, is_input=is_input)
         return _Read(name, kind, [cell.piece(column.read(cell)) for cell in cells])
@@ -228,6 +245,8 @@ class _Reader:
     def _kind(self, cells: list[Cell], *, is_input: bool) -> Kind:
         """What most of the cells hold. Codes such as `A1` or `007` are text, though some of them look like numbers."""
         values = [value for cell in cells for value in self._values(cell, is_input=is_input)]
+        if is_input and _are_truths(values):
+            return "bool"
         kinds: list[Kind] = [kind for kind in map(kind_shown, values) if kind]
         is_text = 2 * kinds.count("text") > len(kinds) or any(re.fullmatch(r"0[0-9]+", value) for value in values)
         return _commonest(kinds) if not is_text or (is_input and _any_tests_order(cells)) else "text"
@@ -237,6 +256,11 @@ class _Reader:
         if is_input:
             return [value for test in tests_in(cell.text)[1] for value in test.values]
         return ["0" if self._arithmetic(cell) else cell.text]
+
+
+def _are_truths(values: Sequence[str]) -> bool:
+    words = {value.lower() for value in values} - {"null"}
+    return bool(words) and words <= TRUTHS.keys()
 
 
 def _any_tests_order(cells: Sequence[Cell]) -> bool:
@@ -257,13 +281,26 @@ def _names(columns: Sequence[SheetColumn], taken: set[str]) -> list[str]:
     return names
 
 
+def _units(cell: Cell) -> list[str]:
+    return re.findall(f"%|{CURRENCY.pattern}", f"{cell.text} {cell.unit}")
+
+
 def _check_one_unit(cells: Sequence[Cell]) -> None:
-    units = [(cell, unit) for cell in cells for unit in re.findall(f"[{CURRENCIES}]", cell.text)]
+    units = [(cell, unit) for cell in cells for unit in _units(cell)]
     for cell, unit in units:
         if unit != units[0][1]:
-            raise cell.unreadable(
-                f"This amount is in {unit}, and an earlier one in {units[0][1]}.", "Use one currency."
-            )
+            help = "Use one currency, and write a share of an input as in `Amount * 0.015`."
+            raise cell.unreadable(f"This amount is in {unit}, and an earlier one in {units[0][1]}.", help)
+
+
+def _check_shares(cells: Sequence[Cell]) -> None:
+    """Among percentages, a plain 5 is hardly meant as 500%."""
+    if not any("%" in _units(cell) for cell in cells):
+        return
+    for cell in (each for each in cells if not _units(each)):
+        if any(abs(Decimal(each)) > 1 for each in number_readings(cell.text).values()):
+            help = "Add its `%`. If it is an amount, write the shares as in `Amount * 0.015`."
+            raise cell.unreadable(f"{quote(cell.text)} stands among percentages.", help)
 
 
 def _check_one_case(cells: Sequence[Cell], *, is_input: bool) -> None:

@@ -14,7 +14,7 @@ from ..format import quoted
 from ..type_relations import NUMBERS, plain, required
 from ..types import BOOL, DATE, DATETIME, STR, Type
 from .documents import Unreadable
-from .notation import Ambiguous, Notation, is_date, number_readings
+from .notation import TRUTHS, Ambiguous, Notation, date_readings, is_date, may_ascend, number_readings
 from .sheets import Cell, is_held_as_number
 
 Kind = Literal["number", "date", "datetime", "bool", "text", "reason", "other"]
@@ -22,11 +22,28 @@ Kind = Literal["number", "date", "datetime", "bool", "text", "reason", "other"]
 _KINDS: dict[Type, Kind] = {BOOL: "bool", STR: "text", DATE: "date", DATETIME: "datetime"}
 _NOUNS = {"number": "a number", "date": "a date", "datetime": "a date", "bool": "true or false", "text": "text"}
 _DASHES = ("-", "\u2013", "\u2014", "\u2212")
+_WILDCARDS = ("any", "all", "*")
 _SIGNS = str.maketrans({"\u2264": "<=", "\u2265": ">=", "\u2260": "!=", "\u2026": ".."})
 _OPERATORS = {"=": "", "==": "", "<>": "!=", "=<": "<=", "=>": ">="}
 _QUOTED = r'"(?:[^"\\]|\\.)*"|[\u201c\u201e][^\u201c\u201d]*[\u201c\u201d]'
 _COMPARISON = re.compile(r"(<=|>=|!=|<>|=<|=>|==|<|>|=)\s*(.+)", re.DOTALL)
 _RANGE = re.compile(r"([\[(\]])(.+?)\.\.\.?(.+)([\])\[])")
+_WORDINGS = {
+    r"(?:>=|=>)(.+) and <(?!=)(.+)": "[{}..{})",
+    r"(?:>=|=>)(.+) and <=(.+)": "[{}..{}]",
+    r">(.+) and <(?!=)(.+)": "({}..{})",
+    r">(.+) and <=(.+)": "({}..{}]",
+    r"(?:from )?(.+?)(?: to | - |[\u2013\u2014]|\.\.\.?)(.+)": "[{}..{}]",
+    r"([^-]+)-([^-]+)": "[{}..{}]",
+    r"(?:under|below|less than|before) (.+)": "< {}",
+    r"(?:over|above|more than|after) (.+)": "> {}",
+    r"(?:up to|at most) (.+)": "<= {}",
+    r"(.+) (?:and|or) (?:under|below|less)": "<= {}",
+    r"(?:from|at least) (.+)": ">= {}",
+    r"(.+)(?:\+| (?:and|or) (?:over|above|more|up))": ">= {}",
+}
+"""Tests as people word them, each with its spelling in rules."""
+_LONGEST_WORDING = 80
 _NEGATION = re.compile(r"not\s*\((.+)\)", re.IGNORECASE | re.DOTALL)
 _LOOSE_RANGE = re.compile(r"[0-9][0-9.,]*\s*(?:(?:-|\u2013|to)\s*[0-9][0-9.,]*|\+)|.*\.\..*[0-9].*|[<>\[].*", re.DOTALL)
 _LIST_OF_NUMBERS = re.compile(r"-?[0-9.]+(?:,-?[0-9.]+)+")
@@ -34,7 +51,7 @@ _FORMULA = re.compile(r"=\s*(?:[A-Za-z_.]+\(|\$?[A-Z]{1,3}\$?[0-9]|[0-9.]+\s*[-+
 _BARE_TEXT = re.compile(
     r"(?!(?i:true|false|null|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\D*\d.*)\Z)[^\W\d_].*"
 )
-_RANGE_HELP = "Write a range as `[10..20]`, `[10..20)` or `>=10`. If it is text, put it in quotes."
+_RANGE_HELP = "Write a range as `[10..20]`, `[10..20)` or `>=10`. A unit belongs in the header, and text in quotes."
 
 
 def kind_of(type: Type) -> Kind:
@@ -49,6 +66,8 @@ class Test:
     template: str
     """As rules spell it, with `{}` for each value."""
     values: tuple[str, ...]
+    is_worded: bool = False
+    """As `5-9` or `under 18` is. Among other text, it is text."""
 
     @property
     def is_ordered(self) -> bool:
@@ -57,12 +76,12 @@ class Test:
 
 def tests_in(text: str, *, is_text: bool = False) -> tuple[bool, list[Test]]:
     """Whether the cell says `not(...)`, and its alternatives. Unless it `is_text`, `1,5` is left in one piece."""
-    if text in _DASHES:
+    if text.lower() in (*_DASHES, *_WILDCARDS):
         return False, []
     negation = _NEGATION.fullmatch(text)
     separator = "," if is_text else r";|(?<![0-9]),|,(?![0-9])"
     items = _split(negation[1] if negation else text, separator)
-    return bool(negation), [_test(item.strip()) for item in items]
+    return bool(negation), [(not is_text and _worded(item.strip())) or _test(item.strip()) for item in items]
 
 
 def _split(text: str, separator: str) -> Iterator[str]:
@@ -72,6 +91,16 @@ def _split(text: str, separator: str) -> Iterator[str]:
             yield text[start : found.start()]
             start = found.end()
     yield text[start:]
+
+
+def _worded(item: str) -> Test | None:
+    if len(item) > _LONGEST_WORDING or kind_shown(item) != "text":
+        return None
+    for pattern, template in _WORDINGS.items():
+        found = re.fullmatch(pattern, item.translate(_SIGNS), re.IGNORECASE)
+        if found and may_ascend(values := tuple(value.strip() for value in found.groups())):
+            return Test(template, values, is_worded=True)
+    return None
 
 
 def _test(item: str) -> Test:
@@ -95,13 +124,14 @@ def kind_shown(value: str) -> Kind | None:
     if number_readings(value) or _LIST_OF_NUMBERS.fullmatch(value):
         return "number"
     if is_date(value):
-        return "datetime" if re.search(r"[0-9]:(?!00(?::00)?\Z)|[T ](?!00)[0-9]{2}:", value) else "date"
+        return "datetime" if any(isinstance(each, datetime) for each in date_readings(value).values()) else "date"
     return "text"
 
 
 def tests_order(text: str) -> bool:
     """Whether the cell compares with a number or a date, or has a range of them."""
-    return any(test.is_ordered and kind_shown(test.values[0]) != "text" for test in tests_in(text)[1])
+    tests = (test for test in tests_in(text)[1] if not test.is_worded)
+    return any(test.is_ordered and kind_shown(test.values[0]) != "text" for test in tests)
 
 
 def _is_braced(text: str) -> bool:
@@ -118,9 +148,8 @@ def sure_values(cell: Cell, notation: Notation, *, is_input: bool) -> list[str]:
 
 
 def _is_no_list(test: Test, notation: Notation) -> bool:
-    value = test.values[0]
-    is_bound = len(test.values) == 2 or (test.is_ordered and notation.delimiter == ";")
-    return is_bound or "," not in value or bool(re.search(r",0[0-9]", value))
+    is_bound = (len(test.values) == 2 and not test.is_worded) or (test.is_ordered and notation.delimiter == ";")
+    return is_bound or all("," not in value or re.search(r",0[0-9]", value) for value in test.values)
 
 
 @dataclass(frozen=True)
@@ -161,6 +190,8 @@ class Column:
         return self._value(cell.text)
 
     def _tests(self, text: str) -> str | None:
+        if self.kind == "text":
+            _check_is_text(text)
         negated, tests = tests_in(text, is_text=self.kind == "text")
         spelt = [self._spelt(each) for test in tests for each in self._unlisted(test)]
         if None in spelt:
@@ -178,8 +209,9 @@ class Column:
 
     def _unlisted(self, test: Test) -> list[Test]:
         """`1,5` is one number where the sheet has decimal commas, and two where it is known to have none."""
-        value = test.values[0]
-        if self.kind != "number" or not _LIST_OF_NUMBERS.fullmatch(value) or self._is_one_number(test):
+        doubtful = (each for each in test.values if _LIST_OF_NUMBERS.fullmatch(each))
+        value = next((each for each in doubtful if not self._is_one_number(test, each)), None)
+        if self.kind != "number" or not value:
             return [test]
         if not self._is_list(test):
             help = (
@@ -189,16 +221,20 @@ class Column:
         first, *rest = value.split(",")
         return [Test(test.template, (first,)), *(Test("{}", (each,)) for each in rest)]
 
-    def _is_one_number(self, test: Test) -> bool:
-        readings = number_readings(test.values[0])
-        is_grouped = "." in readings and (test.is_ordered or "." in test.values[0])
+    def _is_one_number(self, test: Test, value: str) -> bool:
+        readings = number_readings(value)
+        is_grouped = "." in readings and (test.is_ordered or "." in value)
         is_fraction = "," in readings and self.notation.has_commas
         return bool(readings) and (is_grouped or is_fraction or _is_no_list(test, self.notation))
 
     def _is_list(self, test: Test) -> bool:
         readings, notation = number_readings(test.values[0]), self.notation
         has_points = notation.mark == "." or (not notation.mark and notation.delimiter == ",")
-        return not readings or (has_points and not test.is_ordered and "." not in readings)
+        if test.is_worded or test.values[1:]:
+            return False
+        if not readings or re.search(",[0-9]{2},", test.values[0]):  # `5,10,100` is hardly in lakhs.
+            return True
+        return has_points and not test.is_ordered and "." not in readings
 
     def _spelt(self, test: Test) -> str | None:
         is_bare_text = self.kind == "text" and not all(re.fullmatch(_QUOTED, value) for value in test.values)
@@ -213,7 +249,7 @@ class Column:
         if self.kind == "text":
             return quoted(_unquoted(text)) if text else None
         if self.kind == "bool":
-            return text.capitalize() if text.lower() in ("true", "false") else None
+            return str(TRUTHS[text.lower()]) if text.lower() in TRUTHS else None
         if self.kind == "number":
             return self.notation.number(text)
         day = self.notation.day(text)
@@ -234,6 +270,15 @@ class Column:
                 if (text or self.kind == "reason") and text != "OTHERWISE" and self.read(cell) == rule:
                     return text
         return f"{{{rule}}}"
+
+
+def _check_is_text(cell: str) -> None:
+    """Raises Ambiguous for an input's cell that would be split within a number, or may stand for any value."""
+    if cell.lower() in ("all", "*"):
+        raise Ambiguous(f"`{cell}` may mean any value, or be one.", "Write `-` for any value, or put it in quotes.")
+    bare = re.sub(_QUOTED, "", cell)
+    if re.search(r"[0-9],[0-9]", bare) and not re.fullmatch(r"(?:not)?[0-9,() ]+", bare):
+        raise Ambiguous(f"{quote(cell)} is not a test that can be read.", _RANGE_HELP)
 
 
 def _unquoted(text: str) -> str:

@@ -36,6 +36,8 @@ class Cell:
     is_number: bool = False
     """Whether a workbook holds it as a number, which no locale can make doubtful."""
     header: str = ""
+    unit: str = ""
+    """The currency or the `%` with which a workbook shows its number."""
 
     @property
     def text(self) -> str:
@@ -93,7 +95,10 @@ def check_text(sheets: Sequence[Sheet]) -> None:
 
 
 def parse_csv(data: bytes, path: Path) -> Sheet:
-    text = decode_text(data, path)
+    try:
+        text = decode_text(data, path)
+    except UsageError as error:
+        raise UsageError(error.message, "Save it from the spreadsheet as .xlsx, or as CSV UTF-8.") from None
     declared = re.match(r'"?sep=(.)"?\n', text)
     text = text[declared.end() :] if declared else text
     check_size(path.name, text.count("\n"), 1)

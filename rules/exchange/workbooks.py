@@ -20,7 +20,8 @@ from openpyxl.worksheet.worksheet import Worksheet
 from ...core.errors import UsageError
 from .. import limits
 from .documents import Unreadable
-from .sheets import WORKBOOK_DIGITS, Cell, Rows, Sheet, check_size, is_held_as_number
+from .notation import CURRENCY
+from .sheets import PLAIN_NUMBER, WORKBOOK_DIGITS, Cell, Rows, Sheet, check_size, is_held_as_number
 
 _WIDEST = 50
 _SPLIT = "Copy the tables alone to a new workbook."
@@ -66,8 +67,9 @@ def _sheet(values: Worksheet, formulas: Worksheet, place: str) -> Sheet:
     def cell(row: int, column: int) -> Cell:
         origin = origins.get((row, column), (row, column))
         saved = values.cell(*origin)
-        is_number = type(saved.value) in (int, float)
-        found = Cell(_text(saved.value, saved.number_format), place, *origin, is_number)
+        text = _text(saved.value, saved.number_format)
+        is_number = type(saved.value) in (int, float) and bool(PLAIN_NUMBER.fullmatch(text))
+        found = Cell(text, place, *origin, is_number, unit=_unit(saved.number_format) if is_number else "")
         if saved.data_type == "e":
             raise found.unreadable(f"The cell holds the error {found.text}.", "Correct its formula, or type a value.")
         if saved.value is None and saved.data_type != "str" and formulas.cell(*origin).data_type == "f":
@@ -85,6 +87,8 @@ def _text(value: Any, number_format: str) -> str:
             return ""
         case bool():
             return str(value).lower()
+        case int() if re.fullmatch("0{3,}", number_format):  # A code, such as the postcode 01067.
+            return str(value).zfill(len(number_format))
         case int() | float():
             return _number(value, number_format)
         case datetime() if value.time() == time():
@@ -92,6 +96,12 @@ def _text(value: Any, number_format: str) -> str:
         case date():
             return value.isoformat()
     return str(value)
+
+
+def _unit(number_format: str) -> str:
+    """`[$€-407]` names a sign and a locale, and `_€` only leaves room for a sign."""
+    shown = re.sub(r"_.|\[\$|-[0-9A-Fa-f]+\]", " ", number_format)
+    return "%" if "%" in shown else next(iter(CURRENCY.findall(shown)), "")
 
 
 def _number(value: float, number_format: str) -> str:

@@ -16,7 +16,7 @@ from .. import limits
 from ..diagnostics import did_you_mean, quote
 from ..evaluate import Evaluator
 from ..exchange.names import words
-from ..exchange.notation import Ambiguous, Notation
+from ..exchange.notation import TRUTHS, Ambiguous, Notation
 from ..model import Arguments, Operation
 from ..type_relations import required, walk
 from ..types import BOOL, DATE, DATETIME, DECIMAL, FLOAT, INT, STR, Choice, Field, Maybe, Record, Type
@@ -30,7 +30,7 @@ _POINTED = re.compile(r"-?[0-9]{1,100}(?:\.[0-9]{1,100})?")
 _ACCOUNTED = re.compile(r"\(([^-+]+)\)")
 """Accounts put a negative amount in brackets."""
 _ISO_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
-_TRUTHS = dict.fromkeys(["true", "yes", "y", "1"], True) | dict.fromkeys(["false", "no", "n", "0"], False)
+_TRUTHS = TRUTHS | {"1": True, "0": False}
 _NO_TEXT = frozenset(["", "null", "NULL"])
 _NO_VALUE = _NO_TEXT | {"None", "none", "NA", "N/A", "n/a", "NaN"}
 

@@ -9,6 +9,7 @@ from ..diagnostics import Kind, Problem
 from ..evaluate import Undefined
 from ..format import expression_text
 from ..model import Arguments, Invariant, Module, Operation, Rule, State
+from ..types import Choice
 from ..values import source
 from .footprint import effects_of, tables_of
 from .results import Results
@@ -182,7 +183,8 @@ def order_matters(operation: Operation, witness: Arguments, rules: Sequence[Rule
 
 
 def dead(operation: Operation, rule: Rule, reason: str, others: Sequence[Rule] = ()) -> Problem:
-    problem = _problem(
-        "dead", operation, [rule], None, f"{rule.label} can never apply: {reason}", "Correct it, or remove it."
-    )
+    help = "Correct it, or remove it."
+    if rule.kind == "otherwise" and any(isinstance(each.type, Choice) for each in operation.parameters):
+        help = "Remove it. If it is meant for values that an input's Literal does not list, make that input a `str`."
+    problem = _problem("dead", operation, [rule], None, f"{rule.label} can never apply: {reason}", help)
     return replace(problem, rules=(rule.label, *(other.label for other in others)))

@@ -12,8 +12,10 @@ from openpyxl import Workbook, load_workbook
 
 from forge.core.errors import UsageError
 from forge.rules.exchange import Options, export_rules, import_rules
+from forge.rules.files import read as read_rules
 from forge.rules.format import format_rules, quoted
 from forge.rules.load import load
+from forge.rules.solver import analyse
 from support.command import forge_json
 from support.rules import EXAMPLES
 from support.tables import DELIVERY, EVERY_POLICY, result
@@ -103,6 +105,73 @@ def test_cells_show_their_columns_types(read):
     assert [result(text, operation.name, **each) for each in (first, second)] == [Decimal("0.19"), 8]
 
 
+def table_of(text):
+    """The signature's parameters, and each row's cells after its label."""
+    rows = [[cell.strip() for cell in line.split("|")[2:-1]] for line in text.splitlines() if "|" in line]
+    return load(text).operations[0].signature.partition("(")[2].partition(")")[0], rows[1:]
+
+
+def test_tests_and_amounts_may_be_worded_as_people_do(read):
+    cells = {
+        "5-9": "[5..9]",
+        "5 to 9,5": "[5..9.5]",
+        "-5 \u2013 -1": "[-5..-1]",
+        "1..3; 7+": "[1..3], >= 7",
+        ">= 18 and < 65": "[18..65)",
+        "> 1 AND <= 2": "(1..2]",
+        "Under 18": "< 18",
+        "up to CHF 2'400.\u2013": "<= 2400.00",
+        "65 or more": ">= 65",
+        "> 12,50,000": "> 1250000",
+        "Any": "-",
+        "*": "-",
+    }
+    assert table_of(read("X\tY\n" + "".join(f"{cell}\t1,5 kr\n" for cell in cells), "f.tsv").text)[1] == [
+        [each, "1.5"] for each in cells.values()
+    ]
+    assert table_of(read("X;Y\nbefore 31.01.2030 9:30;R$ 1.020,00\n").text) == (
+        "x: datetime",
+        [["< datetime(2030, 1, 31, 9, 30)", "1020.00"]],
+    )
+    assert table_of(read("X,Y\nUnder 18,3-5\nAdult,1-2\nSenior,1-2\n").text)[1][0] == ['"Under 18"', '"3-5"']
+
+
+@pytest.mark.parametrize(
+    ("sheet", "parameters", "gap"),
+    [
+        ("Total,Y\n<=$99,1\n>=$100,2\n", "total: Decimal", True),
+        ("Total (€),Y\n<=99,1\n>=100,2\n", "total: Decimal", True),
+        ("Member,Age,Y\nYes,>9,1\n-,<=9,2\n", "member: bool, age: int", True),
+        ("Tier,Age,Y\nGold,>9,1\n-,<=9,2\n", "tier: str, age: int", True),
+        ("Land,Y\nDE,1\nFR,2\nOTHERWISE,3\n", "land: str", False),
+        ("Treue;Y;Bemerkung\nja;1;alt\nFALSCH;2;neu\n", "treue: bool", False),
+    ],
+    ids=range(6),
+)
+def test_an_inputs_type_has_the_values_that_its_sheet_implies(read, sheet, parameters, gap):
+    """A narrower type would have a table proved whole that is not."""
+    text = read(sheet).text
+    assert (table_of(text)[0], [each.kind for each in analyse(load(text)).problems]) == (parameters, ["gap"] * gap)
+
+
+def test_two_columns_may_hold_the_ends_of_a_range(read):
+    book = workbook(["Sales from", "Sales to", "Rate"], [None, 1.125, 1], [">1.125", "<50", 2], [50, None, 3])
+    imported = read(book, "f.xlsx", mark=".")
+    assert table_of(imported.text) == ("sales: Decimal", [["<= 1.1250", "1"], ["(1.125..50)", "2"], [">= 50", "3"]])
+    assert "ends of a range" in imported.notes[0]
+    assert table_of(read("From,To,Fare\n1,2,5\n2,1,6\n").text)[0] == "from_: int, to: int"
+
+
+def test_a_workbooks_formats_show_codes_money_and_shares(read):
+    book = workbook(["Postcode", "Total", "Count", "Fee"], [1067, 5, 5, 5], [80331, 6, 6, 0.015])
+    for cell, shown in {"A2": "00000", "B2": "#,##0 [$€-407]", "C2": "[$-409]#,##0_€"}.items():
+        book.active[cell].number_format = shown
+    text = read(book, "f.xlsx").text
+    assert (table_of(text)[0], '"01067"' in text) == ("postcode: Postcode, total: Decimal, count: int", True)
+    book.active["D3"].number_format = "0.0%"
+    assert "among percentages" in refusal(read, book, "f.xlsx")
+
+
 def test_a_workbooks_own_numbers_and_dates_need_no_notation(read):
     book = workbook(["Day", "Rate"], [datetime(2030, 2, 1), 1.125], [datetime(2030, 2, 2), 0.1 + 0.2])
     book.active["B3"].number_format = "0.00"
@@ -144,7 +213,15 @@ def test_an_ambiguous_cell_is_named_and_an_option_settles_it(read, sheet, cell, 
     ("sheet", "cell", "words"),
     [
         ("X,Y\n<5,1\nabout 7,2\n", "A3", "not a number"),
-        ("X,Y\n0-10,1\n11-20,2\n", "A2", "[10..20]"),
+        ("X,Y\n0-10,1\n20-11,2\n", "A3", "[10..20]"),
+        ("X,Y\n<=2 kg,1\n", "A2", "unit belongs in the header"),
+        ('X,Y\n"1-3,5",1\n', "A2", "one number or a list"),
+        ('X,Y\n"[1,2,3..5]",1\n', "A2", "one number or a list"),
+        ('X,Y\n"ca. 250,000",1\n', "A2", "not a test"),
+        ("X,Y\nNorth,1\nAll,2\n", "A3", "may mean any value"),
+        ("X,Y\n<5,£5\n>=5,1.5%\n", "B3", "is in %"),
+        ("X,Y\n<5,5\n>=5,1.5%\n", "B2", "among percentages"),
+        ("X,Y\n<5,EUR 5\n>=5,USD 5\n", "B3", "one currency"),
         ("X,Y\n<5,1\n>=5,twelve\n", "B3", "not a number"),
         ("X,Y\n<5,1\n>=5,\n", "B3", "no result"),
         ("X,Y\n<5,=1+1\n", "B2", "runs no formula"),
@@ -244,3 +321,5 @@ def test_the_commands_replace_a_file_only_when_told_to(tmp_path):
     assert (code, report["operations"][0]["rules"], (tmp_path / "fees.rules").read_text()) == (0, 3, RULES)
     assert forge_json("rules", "export", "fees.rules", "--output", "fees.dmn", cwd=tmp_path)[0] == 0
     assert import_rules(tmp_path / "fees.dmn").text == RULES
+    with pytest.raises(UsageError, match="is not a rules file"):
+        read_rules(tmp_path / "fees.csv")
