@@ -1,5 +1,6 @@
 """`forge rules import` and `forge rules export`."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -53,7 +54,7 @@ def import_(
         as_json,
         {"status": "done", "path": output.as_posix(), "operations": listed, "notes": imported.notes},
         *(f"{each.signature}: {count(len(each.rules), 'rule')}" for each in operations),
-        *(line.removeprefix("TYPE ") for line in imported.text.splitlines() if line.startswith("TYPE ")),
+        *re.findall(r"(?m)^TYPE (.*)", imported.text),
         *(f"note: {note}" for note in imported.notes),
         f"Wrote {output}. Look for gaps and overlaps with `forge rules check {output}`.",
     )

@@ -260,9 +260,10 @@ class _Body:
             title = feel_in(column.find("inputExpression"))
             if title not in self.scope.names and re.fullmatch(r"[^\W\d]\w*", title):
                 self.offer(title, None)
-            if any(feel.mentions_null(feel_in(entry)) for row in rows for entry in row[at : at + 1]):
+            cells = [feel_in(entry) for row in rows for entry in row[at : at + 1]]
+            if any(map(feel.mentions_null, cells)):
                 self._nullable.add(title)
-            if any("date and time(" in feel_in(entry) for row in rows for entry in row[at : at + 1]):
+            if "date and time(" in " ".join(cells):
                 for each in column.iterfind("inputExpression[@typeRef='date']"):
                     each.set("typeRef", "dateTime")  # Camunda 7 has one type for both.
             self._columns[title] = column
@@ -323,11 +324,19 @@ def _variables(root: Element) -> dict[str, str | None]:
         each.findtext("inputExpression/text", "").strip(): each
         for each in root.iterfind("decision/decisionTable/input")
     }
-    known = {name for each in root.iterfind("decision") for name in _spellings(each)}
-    known |= {title for title, reference in _input_data(root).items() if reference}
-    heads = {title: title.partition(".")[0] for title in columns if re.fullmatch(r"[^\W\d]\w*(?:\.\w+)*", title)}
-    free = (title for title, head in heads.items() if head not in known and (head == title or head not in columns))
-    return {title: _column_type(columns[title]) for title in free}
+    declared = _declared(root)
+
+    def is_free(title: str) -> bool:
+        head = title.partition(".")[0]
+        is_path = re.fullmatch(r"[^\W\d]\w*(?:\.\w+)*", title)
+        return bool(is_path) and head not in declared and (head == title or head not in columns)
+
+    return {title: _column_type(column) for title, column in columns.items() if is_free(title)}
+
+
+def _declared(root: Element) -> set[str]:
+    typed = (title for title, reference in _input_data(root).items() if reference)
+    return {*typed, *(name for each in root.iterfind("decision") for name in _spellings(each))}
 
 
 def _column_type(column: Element) -> str | None:

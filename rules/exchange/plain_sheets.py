@@ -247,7 +247,7 @@ class _Reader:
         values = [value for cell in cells for value in self._values(cell, is_input=is_input)]
         if is_input and _are_truths(values):
             return "bool"
-        kinds: list[Kind] = [kind for kind in map(kind_shown, values) if kind]
+        kinds: list[Kind] = [*filter(None, map(kind_shown, values))]
         is_text = 2 * kinds.count("text") > len(kinds) or any(re.fullmatch(r"0[0-9]+", value) for value in values)
         return _commonest(kinds) if not is_text or (is_input and _any_tests_order(cells)) else "text"
 
