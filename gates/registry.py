@@ -51,7 +51,15 @@ GATES = {
 CHECKS = {
     "tests": Registration(
         "regression", "broken and disabled tests", effort=2, expires=True, needs_environment=True, distributable=False
-    )
+    ),
+    "behaviour": Registration(
+        "behaviour",
+        "changed behaviour, with --same-behaviour",
+        effort=1,
+        expires=True,
+        needs_environment=True,
+        distributable=False,
+    ),
 }
 """They run as gates do. Each has a field of its own in a report."""
 REGISTRY = CHECKS | GATES

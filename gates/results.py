@@ -5,9 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ..core.findings import Finding
+from ..project.behaviour import Behaviour, Example
 
 Status = Literal["passed", "failed", "error", "not_applicable", "skipped"]
 Verdict = Literal["passed", "blocked", "error"]
+BEHAVIOUR, ENTRIES = "behaviour", "entries"
+"""The check that says what a change does, and the key of its entries among its facts."""
+CHANGED, UNCHECKED = "behaviour-changed", "behaviour-unchecked"
 
 
 @dataclass(frozen=True)
@@ -66,11 +70,21 @@ class Report:
     """The project's path in its repository, ending in `/`, for readers that count paths from there."""
     anchor: str = "pyproject.toml"
     """The file that stands for the project, where a format wants one for every finding."""
+    behaviour_check: GateResult | None = None
+    """The other check beside the gates. There is none without a base, unless it is asked for."""
+
+    @property
+    def behaviour(self) -> tuple[Behaviour, ...]:
+        """What the change does."""
+        stored = self.behaviour_check.facts.get(ENTRIES, ()) if self.behaviour_check else ()
+        return tuple(
+            Behaviour(**each | {"examples": tuple(Example(**one) for one in each["examples"])}) for each in stored
+        )
 
     @property
     def results(self) -> tuple[GateResult, ...]:
         """The gates, and then the checks beside them."""
-        return (*self.gates, self.tests) if self.tests else self.gates
+        return (*self.gates, *filter(None, [self.tests, self.behaviour_check]))
 
     @property
     def evidence(self) -> dict[str, RuleEvidence]:

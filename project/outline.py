@@ -3,7 +3,7 @@
 import ast
 import copy
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..sandbox.guest.source import DEFINITIONS, FUNCTIONS, Function, Source, first_line, last_name, line_range
@@ -13,9 +13,9 @@ BODY = "<module body>"
 
 
 class Outline:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, rewrite: Callable[[ast.Module], ast.Module] = lambda tree: tree) -> None:
         self.source = Source("", text)
-        self.tree = self.source.tree
+        self.tree = rewrite(self.source.tree)
         self.parts: defaultdict[str, list[ast.stmt]] = defaultdict(list)
         """A class is a part, and so is each of its members."""
         self._collect(self.tree.body, "")

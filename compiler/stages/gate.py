@@ -83,7 +83,8 @@ def check_types(work: Workspace, before: Changes, after: Changes) -> GateRun:
 def _check_change(session: Session, change: Change) -> Report:
     """A model's code is judged strictly, and no suppression of its own holds. So is all of a new project."""
     work = change.base if isinstance(change.base, Workspace) else None
-    skip = [] if change.new_tests is None else ["tests"]
+    # A stage of the run has compared old code with new already.
+    skip = ["behaviour"] if change.new_tests is None else ["behaviour", "tests"]
     if change.author == "tool":
         skip.append(MUTATION_GATE)
     with work.staged(change.files) if work else session.staged(change.contents()) as root:

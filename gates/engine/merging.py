@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from ...core.findings import EXCUSES, Finding
-from ..results import GateResult, Status
+from ..results import BEHAVIOUR, ENTRIES, GateResult, Status
 from .baseline import Baseline
 from .fingerprints import Fingerprinter
 from .waivers import waive
@@ -22,10 +22,16 @@ _TOLD = 4
 def move(result: GateResult, place: Callable[[str], str]) -> GateResult:
     """`result` with the `place` of each path."""
 
-    def moved(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-        return tuple(replace(each, path=each.path and posixpath.normpath(place(each.path))) for each in findings)
+    def placed(path: str) -> str:
+        return path and posixpath.normpath(place(path))
 
-    return replace(result, findings=moved(result.findings), unchecked=moved(result.unchecked))
+    def moved(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+        return tuple(replace(each, path=placed(each.path)) for each in findings)
+
+    facts = dict(result.facts)
+    if result.name == BEHAVIOUR and ENTRIES in facts:
+        facts[ENTRIES] = [each | {"path": placed(each["path"])} for each in facts[ENTRIES]]
+    return replace(result, findings=moved(result.findings), unchecked=moved(result.unchecked), facts=facts)
 
 
 def merge(name: str, by_folder: Mapping[str, GateResult]) -> GateResult:

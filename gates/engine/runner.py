@@ -9,7 +9,7 @@ from ...core.settings import Settings
 from ...core.text import count
 from ...project.discovery import git
 from ..registry import GATES, REGISTRY, require_known
-from ..results import GateResult, Report, Verdict
+from ..results import BEHAVIOUR, ENTRIES, GateResult, Report, Verdict
 from ..source_page import source_warnings
 from .baseline import Baseline, read_baseline
 from .members import Judged, run_all
@@ -28,6 +28,7 @@ def check(
     only: Iterable[str] = (),
     skip: Iterable[str] = (),
     trust_change: bool = False,
+    same_behaviour: bool = False,
     model_written: bool = False,
     functions: Iterable[str] | None = None,
     renamed: Iterable[str] = (),
@@ -37,10 +38,11 @@ def check(
     output: Path | None = None,
     origin: Path | None = None,
 ) -> Report:
-    """Run the gates and the `tests` check on the working tree in `folder`, which is left as it was.
+    """Run the gates and the checks beside them on the working tree in `folder`, which is left as it was.
 
     A mapping of `settings` overrides the configured ones, as flags do; a `Settings` replaces them. With `base`, a git
     ref or the `Path` of an earlier copy, only what is new blocks, and the base's policy holds unless `trust_change`.
+    With `same_behaviour`, a change of behaviour blocks, and changed code that was not compared is an error.
     `model_written` code is judged strictly, with no new suppression and no baseline; waivers then hold only in a
     `Settings` that is given with a base. `functions` limits mutation and proofs to those names. `renamed` has the
     names before and after a rename, which makes no finding new.
@@ -56,6 +58,7 @@ def check(
         only=tuple(only),
         skip=tuple(skip),
         trust_change=trust_change,
+        same_behaviour=same_behaviour,
         model_written=model_written,
         functions=None if functions is None else frozenset(functions),
         renamed=frozenset(renamed),
@@ -65,6 +68,9 @@ def check(
         output=output,
         origin=origin,
     )
+    if same_behaviour and (not base or BEHAVIOUR in request.skip):
+        way_out = "Leave `behaviour` out of --skip." if base else "Add --base REF, such as `--base main`."
+        raise UsageError("--same-behaviour needs the comparison with a base.", way_out)
     with open_workspace(request) as workspace:
         baseline = read_baseline(workspace.head.project.root) if workspace.trusts_head else {}
         return make_report(workspace, run_selected(workspace, baseline))
@@ -86,6 +92,10 @@ def _why_skipped(name: str, workspace: Workspace) -> str:
     request = workspace.request
     if name in request.skip:
         return "left out by --skip"
+    if name == BEHAVIOUR and request.same_behaviour:
+        return ""
+    if name == BEHAVIOUR and not (workspace.base or name in request.only):
+        return "there is no base to compare with"
     if request.only:
         return "" if name in request.only else "left out by --only"
     return "left out by the setting `skip`" if name in workspace.settings.skip else ""
@@ -94,16 +104,17 @@ def _why_skipped(name: str, workspace: Workspace) -> str:
 def make_report(workspace: Workspace, judged: Judged) -> Report:
     head = workspace.head.project
     results = redact(judged.results, [head, workspace.base.project] if workspace.base else [head])
-    tests, *gates = (
+    tests, behaviour, *gates = (
         results.get(name) or GateResult(name=name, status="skipped", reason=_why_skipped(name, workspace))
-        for name in ("tests", *GATES)
+        for name in ("tests", BEHAVIOUR, *GATES)
     )
-    verdict, reason = _verdict(gates, tests)
+    verdict, reason = _verdict(gates, tests, behaviour, is_asked=_is_asked_for_behaviour(workspace.request))
     warnings = source_warnings(workspace.request.folder)
     return Report(
         verdict=verdict,
         gates=tuple(gates),
         tests=tests,
+        behaviour_check=behaviour if workspace.base or BEHAVIOUR in results else None,
         reason=reason,
         base=workspace.commit,
         notes=(*_notes(workspace, judged), *_remarks(tests), *(f"{each.message} {each.help}" for each in warnings)),
@@ -133,8 +144,16 @@ def _remarks(tests: GateResult) -> Iterator[str]:
         yield f"`forge check --all` shows {count(len(rest), 'more remark')} on the tests."
 
 
-def _verdict(gates: Sequence[GateResult], tests: GateResult) -> tuple[Verdict, str]:
-    failed, broken, passed = (_having(status, [*gates, tests]) for status in ("failed", "error", "passed"))
+def _is_asked_for_behaviour(request: CheckRequest) -> bool:
+    return request.same_behaviour or BEHAVIOUR in request.only
+
+
+def _verdict(
+    gates: Sequence[GateResult], tests: GateResult, behaviour: GateResult, *, is_asked: bool
+) -> tuple[Verdict, str]:
+    """Where `behaviour` only informs, and was not asked for by name, it is no ground for a pass."""
+    failed, broken = (_having(status, [*gates, tests, behaviour]) for status in ("failed", "error"))
+    passed = _having("passed", [*gates, tests, *[behaviour] * is_asked])
     unjudged = f"{', '.join(broken)} could not judge"
     if failed:
         return "blocked", f"Blocked by {', '.join(failed)}" + (f"; {unjudged}." if broken else ".")
@@ -145,7 +164,8 @@ def _verdict(gates: Sequence[GateResult], tests: GateResult) -> tuple[Verdict, s
     others = [(len(_having(status, gates)), status.replace("_", " ")) for status in ("not_applicable", "skipped")]
     rest = "".join(f", {number} {status}" for number, status in others if number)
     ran = "" if tests.status == "skipped" else f" {tests.reason[:1].upper()}{tests.reason[1:]}."
-    return "passed", f"Passed {len(_having('passed', gates))} of {len(gates)} gates{rest}.{ran}"
+    does = f" Behaviour: {behaviour.reason}." * bool(behaviour.facts.get(ENTRIES))
+    return "passed", f"Passed {len(_having('passed', gates))} of {len(gates)} gates{rest}.{ran}{does}"
 
 
 def _having(status: str, gates: Sequence[GateResult]) -> list[str]:

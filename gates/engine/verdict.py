@@ -9,7 +9,7 @@ from ...core.findings import EXCUSES, Finding
 from ...core.text import count
 from ..protocol import NotApplicable, Outcome
 from ..registry import load
-from ..results import GateResult, Status
+from ..results import BEHAVIOUR, CHANGED, GateResult, Status
 from .baseline import Baseline
 from .fingerprints import Fingerprint, Fingerprinter
 from .rewording import match_reworded
@@ -23,6 +23,8 @@ _MODEL_SUPPRESSION = "model-written code may not suppress a finding"
 
 def judge(name: str, workspace: Workspace, baseline: Baseline, run: Callable[[Tree], Outcome]) -> GateResult:
     outcome, index = run(workspace.head), Fingerprinter(workspace.head.project)
+    if name == BEHAVIOUR and workspace.request.same_behaviour:
+        outcome = _insist_on_sameness(outcome)
     seen = [*outcome.findings, *(_judge_suppression(finding, workspace) for finding in outcome.suppressed)]
     findings = sorted(map(index.with_symbol, seen), key=lambda finding: (finding.path, finding.line, finding.column))
     unchecked = [waive(name, replace(each, blocking=True), workspace.settings.waivers) for each in outcome.unchecked]
@@ -38,6 +40,13 @@ def judge(name: str, workspace: Workspace, baseline: Baseline, run: Callable[[Tr
         findings=(*unchecked, *findings),
         facts=outcome.facts,
         unchecked=tuple(unchecked),
+    )
+
+
+def _insist_on_sameness(outcome: Outcome) -> Outcome:
+    changed = tuple(replace(each, blocking=True) for each in outcome.findings if each.code == CHANGED)
+    return replace(
+        outcome, findings=changed, unchecked=tuple(each for each in outcome.findings if each.code != CHANGED)
     )
 
 

@@ -32,6 +32,7 @@ class CheckRequest:
     only: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
     trust_change: bool = False
+    same_behaviour: bool = False
     model_written: bool = False
     functions: frozenset[str] | None = None
     renamed: frozenset[str] = frozenset()

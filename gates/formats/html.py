@@ -10,6 +10,7 @@ from pygments.lexers import get_lexer_by_name
 
 from ...core.terminal import status_colour
 from ...core.text import count, printable
+from ...project.behaviour import worst_first
 from ..results import Report
 
 
@@ -27,7 +28,12 @@ def pages(*folders: Path) -> jinja2.Environment:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.filters |= {"coloured": _highlight, "counted": count, "colour": status_colour}
+    environment.filters |= {
+        "coloured": _highlight,
+        "counted": count,
+        "colour": status_colour,
+        "worst_first": worst_first,
+    }
     return environment
 
 

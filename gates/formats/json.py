@@ -24,6 +24,8 @@ def document(report: Report) -> dict[str, Any]:
         "warnings": [_finding(finding) for finding in report.warnings],
         "gates": [_gate(gate) for gate in report.gates],
         "tests": report.tests and _gate(report.tests),
+        "behaviour": [asdict(each) | {"examples": list(map(asdict, each.examples))} for each in report.behaviour],
+        "behaviour_check": report.behaviour_check and _gate(report.behaviour_check) | {"facts": {}},
     }
 
 

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ...core.text import printable
 from ..registry import CHECKS
-from ..results import GateResult, Report
+from ..results import ENTRIES, GateResult, Report
 from .entries import full_text, has_own_error
 
 _TOTALS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
@@ -37,9 +37,14 @@ def _suite(gate: GateResult) -> Element:
         if kind := _WITHOUT_FINDINGS.get(gate.status):
             SubElement(case, kind, message=_legal(gate.reason))
     remarks = [each.message for each in gate.findings if not each.blocking] if gate.name in CHECKS else []
+    remarks += [f"`{each['symbol']}` is the same: {each['reason']}." for each in _same(gate)]
     SubElement(suite, "system-out").text = _legal("\n".join([gate.reason, *remarks]))
     _total(suite, *_TOTALS)
     return suite
+
+
+def _same(gate: GateResult) -> list[dict[str, str]]:
+    return [each for each in gate.facts.get(ENTRIES, ()) if each["status"] == "same"]
 
 
 def _case(suite: Element, gate: GateResult, name: str) -> Element:

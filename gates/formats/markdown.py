@@ -1,12 +1,13 @@
 """Markdown, for a pull request's comment or a job's summary."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from textwrap import indent
 
 from ...core.findings import Finding
 from ...core.text import count, markdown_block, markdown_code, markdown_text
-from ..results import GateResult, Report
+from ...project.behaviour import Behaviour, worst_first
+from ..results import BEHAVIOUR, GateResult, Report
 
 _HEADINGS = {"passed": "passed", "blocked": "blocked", "error": "could not judge"}
 _SIGNS = {"passed": "✅ passed", "failed": "❌ failed", "error": "❗ error"}
@@ -23,9 +24,29 @@ def render(report: Report) -> str:
         _prose(report.reason) + against,
         *(f"> {_prose(note)}" for note in report.notes),
         "\n".join(table),
-        *(block for gate in report.results if gate.blocking for block in _section(gate)),
+        *(block for gate in report.results if gate.blocking and gate.name != BEHAVIOUR for block in _section(gate)),
+        *filter(None, [render_behaviour(report.behaviour)]),
     ]
     return "\n\n".join(blocks) + "\n"
+
+
+def render_behaviour(entries: Sequence[Behaviour]) -> str:
+    """A section on what a change does, or nothing if there are no entries."""
+    blocks, room = ["### What the change does"], 3 * _SHARE
+    for shown, item in enumerate(map(_behaviour_item, worst_first(entries))):
+        room -= len(item)
+        if room < 0:
+            blocks.append(f"And {count(len(entries) - shown, 'more entry', 'more entries')}: run `forge check --all`.")
+            break
+        blocks.append(item)
+    return "\n\n".join(blocks) if entries else ""
+
+
+def _behaviour_item(entry: Behaviour) -> str:
+    item = f"- **{entry.heading}** {markdown_code(entry.symbol)}: {_prose(entry.reason)}"
+    lines = [line for each in entry.examples for line in map(_clipped, each.as_diff())]
+    block = indent(markdown_block("\n".join(lines), "diff"), "  ", lambda _: True)
+    return f"{item}\n\n{block}" if lines else item
 
 
 def _row(gate: GateResult) -> str:

@@ -1,6 +1,7 @@
 """SARIF 2.1.0, for code scanning."""
 
 import json
+from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
@@ -24,6 +25,7 @@ def render(report: Report) -> str:
             "verdict": report.verdict,
             "gates": {gate.name: gate.status for gate in report.gates},
             "tests": report.tests and report.tests.status,
+            "behaviour": list(map(asdict, report.behaviour)),
         },
     }
     schema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"

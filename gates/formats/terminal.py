@@ -12,9 +12,11 @@ from rich.text import Text
 from ...core.findings import Finding
 from ...core.terminal import diagnostic, status_colour
 from ...core.text import count, printable
+from ...project.behaviour import Behaviour, worst_first
 from ..engine.redaction import SCANNER, mask_source
-from ..results import GateResult, Report
+from ..results import BEHAVIOUR, GateResult, Report
 
+_BEHAVIOUR_COLOURS = {"changed": "yellow", "same": "green", "unchecked": "magenta"}
 _IN_FULL = 5
 _AS_LINES = 20
 """Of one gate's blocking findings, how many are shown in full, and how many more get a line each."""
@@ -28,6 +30,7 @@ def render(report: Report, folder: Path) -> str:
 
 def print_report(console: Console, report: Report, folder: Path, *, everything: bool = False) -> None:
     _print_findings(console, report, folder, everything=everything)
+    _print_behaviour(console, report.behaviour, everything=everything)
     console.print(_table(report.results))
     console.print()
     for note in report.notes:
@@ -54,6 +57,8 @@ def _table(gates: Sequence[GateResult]) -> Table:
 def _print_findings(console: Console, report: Report, folder: Path, *, everything: bool = False) -> None:
     """What blocks, gate by gate. `everything` lifts the limits, and adds the findings that do not block."""
     for gate in report.results:
+        if gate.name == BEHAVIOUR and report.behaviour:
+            continue
         findings = gate.findings if everything else gate.blocking
         if findings or gate.status == "error":
             console.print(_heading(gate), end="\n\n")
@@ -63,6 +68,23 @@ def _print_findings(console: Console, report: Report, folder: Path, *, everythin
         for finding in findings[:in_full]:
             console.print(diagnostic(finding, quotable(report, folder, finding.path)), end="\n\n")
         _print_briefly(console, findings[in_full:])
+
+
+def _print_behaviour(console: Console, entries: Sequence[Behaviour], *, everything: bool) -> None:
+    if not entries:
+        return
+    console.print(Text("What the change does", "bold underline"), end="\n\n")
+    for entry in worst_first(entries)[: None if everything else _AS_LINES]:
+        place = printable(f"{entry.path}:{entry.line}" if entry.line else entry.path)
+        heading = (entry.heading, _BEHAVIOUR_COLOURS[entry.status])
+        console.print(Text.assemble(heading, " ", (printable(entry.symbol), "bold"), " ", (place, "blue")))
+        console.print(Text(f"  {printable(entry.reason)}", "dim"))
+        for example in entry.examples:
+            for line, colour in zip(example.as_diff(), ("", "red", "green"), strict=True):
+                console.print(Text(f"  {printable(line)}", colour))
+    if not everything and entries[_AS_LINES:]:
+        console.print(Text(f"and {len(entries) - _AS_LINES:,} more; --all shows every one", "dim"))
+    console.print()
 
 
 def _heading(gate: GateResult) -> Text:

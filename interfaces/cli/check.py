@@ -30,6 +30,9 @@ Base = Annotated[str | None, typer.Option(metavar="REF", help="Block only what i
 Trust = Annotated[
     bool, typer.Option("--trust-change", help="Accept the change's settings, suppressions and lost tests.")
 ]
+Same = Annotated[
+    bool, typer.Option("--same-behaviour", help="Block any change of behaviour since the base, as for a refactoring.")
+]
 Output = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the report here, and print it as text.")]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither reuse nor keep results.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")]
@@ -46,6 +49,7 @@ def check(
     advisories: Advisories = None,
     strict: Strict = False,
     trust_change: Trust = False,
+    same_behaviour: Same = False,
     format: Annotated[Format, typer.Option(help="How to write the report.")] = "text",
     output: Output = None,
     everything: Everything = False,
@@ -69,6 +73,7 @@ def check(
                 only=gate_names(only),
                 skip=gate_names(skip),
                 trust_change=trust_change,
+                same_behaviour=same_behaviour,
                 listener=listener,
                 cache=not no_cache,
                 scheduler=scheduler,

@@ -90,7 +90,7 @@ class Gates(ForgeScreen):
         self.on_data_table_row_highlighted()
 
     def _gate(self) -> GateResult | None:
-        return self.report.results[self._gates.cursor_row] if self.report else None
+        return next(iter(self.report.results[self._gates.cursor_row :]), None) if self.report else None
 
     def on_data_table_row_highlighted(self) -> None:
         gate = self._gate()

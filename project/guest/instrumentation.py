@@ -42,7 +42,7 @@ def instrument(file: Path, path: str, sites: list[Site], *, lenient: bool) -> Co
     source = decode_source(file.read_bytes())
     tree = _Rewriter(path, source.split("\n"), sites).visit(ast.parse(source, str(file)))
     if lenient:
-        tree.body = [each for statement in tree.body for each in _guarded(statement)]
+        tree.body = [each for statement in tree.body for each in guard_import(statement)]
     return compile(ast.fix_missing_locations(tree), str(file), "exec", dont_inherit=True)
 
 
@@ -140,7 +140,7 @@ def _shape(node: object) -> object:
     return [type(node).__name__, *(_shape(value) for _, value in ast.iter_fields(node))]
 
 
-def _guarded(statement: ast.stmt) -> list[ast.stmt]:
+def guard_import(statement: ast.stmt) -> list[ast.stmt]:
     if not isinstance(statement, (ast.Import, ast.ImportFrom)) or getattr(statement, "module", "") == "__future__":
         return [statement]
     guards: list[ast.stmt] = []

@@ -13,7 +13,10 @@ from itertools import product
 from math import prod
 from typing import Any
 
-from .versioned_function import VersionedFunction
+from .variation import Pool
+
+if typing.TYPE_CHECKING:
+    from .versioned_function import VersionedFunction
 
 Row = typing.Dict[str, Any]
 
@@ -33,23 +36,13 @@ def hints_of(subject: VersionedFunction) -> dict[str, Any]:
 class Grid:
     def __init__(self, subject: VersionedFunction, literals: list[Any], seen: list[Row]) -> None:
         self._parameters, self._hints, self._seen = subject.signature.parameters, hints_of(subject), seen
-        numbers = [each for each in literals if not isinstance(each, str)]
-        whole = [int(each) + step for each in numbers if abs(each) >= 1 for step in (0, -1, 1)]
-        integers = list(dict.fromkeys([*_NUMBERS, *whole]))
-        self._by_type: dict[Any, list[Any]] = {
-            bool: [True, False],
-            int: integers,
-            float: [*map(float, integers), 19.99, *map(float, numbers)],
-            Decimal: [*map(Decimal, integers), Decimal("19.99")],
-            str: [*(each for each in literals if isinstance(each, str)), "a", "", "Ab"],
-            type(None): [None],
-        }
+        self._samples = Samples(literals)
 
     def rows(self) -> Iterator[Row]:
         columns = {name: self._column(each) for name, each in self._parameters.items() if "VAR" not in each.kind.name}
         for row in self._seen[:6]:
             yield from ({**row, name: value} for name, values in columns.items() for value in values[:20])
-        for row in _spread(columns, _MOST):
+        for row in spread(columns, _MOST):
             yield row
             yield {
                 name: value for name, value in row.items() if self._parameters[name].default is inspect.Parameter.empty
@@ -62,14 +55,31 @@ class Grid:
             [self._hints[parameter.name]] if parameter.name in self._hints else list(dict.fromkeys(map(type, given)))
         )
         kinds += [int, str] if set(kinds) <= {type(None)} else []
-        return [*given[:4], *(value for kind in kinds for value in self._values(kind, 0))]
+        return [*given[:4], *(value for kind in kinds for value in self._samples.of(kind))]
 
-    def _values(self, kind: Any, depth: int) -> list[Any]:
+
+class Samples:
+    """Values of each annotation."""
+
+    def __init__(self, literals: list[Any]) -> None:
+        numbers = [each for each in literals if not isinstance(each, str)]
+        whole = [int(each) + step for each in numbers if abs(each) >= 1 for step in (0, -1, 1)]
+        integers = list(dict.fromkeys([*_NUMBERS, *whole]))
+        self._by_type: dict[Any, list[Any]] = {
+            bool: [True, False],
+            int: integers,
+            float: [*map(float, integers), 19.99, *map(float, numbers)],
+            Decimal: [*map(Decimal, integers), Decimal("19.99")],
+            str: [*(each for each in literals if isinstance(each, str)), "a", "", "Ab"],
+            type(None): [None],
+        }
+
+    def of(self, kind: Any, depth: int = 0) -> list[Any]:
         origin, parts = typing.get_origin(kind), typing.get_args(kind)
         if origin is typing.Literal:
             return list(parts)
         if origin:
-            return self._generic(getattr(origin, "__name__", "Union"), [self._values(part, depth) for part in parts])
+            return self._generic(getattr(origin, "__name__", "Union"), [self.of(part, depth) for part in parts])
         if isinstance(kind, type) and issubclass(kind, enum.Enum):
             return list(kind)
         return self._records(kind, depth + 1) if dataclasses.is_dataclass(kind) else self._by_type.get(kind, [])
@@ -85,17 +95,19 @@ class Grid:
         made: list[Any] = []
         with suppress(Exception):
             fields = (
-                {name: self._values(hint, depth) for name, hint in typing.get_type_hints(kind).items()}
-                if depth < 3
-                else {}
+                {name: self.of(hint, depth) for name, hint in typing.get_type_hints(kind).items()} if depth < 3 else {}
             )
-            for row in _spread(fields, 30):
+            for row in spread(fields, 30):
                 with suppress(Exception):
                     made.append(kind(**row))
         return made
 
 
-def _spread(columns: dict[str, list[Any]], most: int) -> Iterator[Row]:
+def values_of(hint: Any, pool: Pool) -> list[Any]:
+    return Samples([*pool.numbers, *pool.texts]).of(hint)
+
+
+def spread(columns: dict[str, list[Any]], most: int) -> Iterator[Row]:
     total = prod(map(len, columns.values()))
     if total <= most:
         yield from (dict(zip(columns, values)) for values in product(*columns.values()))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Iterable, Sequence
+from typing import Iterable, Mapping, NamedTuple, Sequence
 
 from ....sandbox.guest.protocol import Job
 
@@ -22,6 +22,11 @@ class Function:
 
     def __str__(self) -> str:
         return f"{self.module}.{self.name}"
+
+    @property
+    def owner(self) -> str:
+        """The dotted name of its class or module."""
+        return str(self).rpartition(".")[0]
 
 
 @dataclass(frozen=True)
@@ -152,3 +157,119 @@ class ProbeJob(Job[Probe]):
     roots: dict[str, list[str]]
     """The folders from which each version is imported."""
     seconds: float
+
+
+CALL, VALUE, NAME, SHAPE = "call", "value", "name", "shape"
+"""What is observed of a subject: its calls, its value, that it is defined, or a class's bases and fields."""
+TWICE, BY_NAME, THROWN, LIVE = "twice", "by name", "thrown", "live"
+"""How a call is made: repeated, with keywords only, with an error in its `with` block, or by the test itself."""
+RESULT = "result"
+"""The aspect of an outcome that is the result or the error."""
+UNDEFINED, ERRATIC = "is not defined", "(left to chance)"
+CAPTURED = "what its closures hold"
+"""A doubt that calls of those closures settle."""
+
+
+class Span(NamedTuple):
+    """The lines of a changed statement, without its blocks. A lambda's body has its line's negative."""
+
+    path: str
+    first: int
+    last: int
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Something to observe, as one version has it."""
+
+    key: str
+    """The same in all versions."""
+    function: Function
+    kind: str = CALL
+    spans: Sequence[Span] = ()
+    literals: Sequence[object] = ()
+    """The constants that are worth trying, the most promising first."""
+    types: Sequence[str] = ()
+    """The types that the changed code asks about, so that a value of one is no stray."""
+    attributes: Sequence[str] = ()
+    """Those that the function mentions."""
+    rows: Sequence[Mapping[str, str]] = ()
+    """Arguments that a solver found, each as an expression."""
+    asked: str = ""
+    """A condition on the parameters, under which a difference is wanted."""
+    is_tested: bool = True
+    """If no test calls a method, it is tried on the receivers of the other methods of its class."""
+
+
+class Edit(NamedTuple):
+    slot: str
+    """A keyword, or `*0` for the first positional argument."""
+    source: str
+    """The new value, in which `_` is the old one. Empty leaves the argument out, and a slot moves that one here."""
+    attribute: str = ""
+    """If given, this attribute of the argument gets the value."""
+
+
+class Input(NamedTuple):
+    """A call that any version can make again: where a test calls the subject, and what is varied there."""
+
+    subject: str
+    test: str
+    site: str
+    """A digest of the test's own arguments. It is empty for a call that is made after the tests."""
+    edits: tuple[Edit, ...] = ()
+    manner: str = ""
+    is_stray: bool = False
+    """An argument has a type that nothing says it may have."""
+
+
+class Outcome(NamedTuple):
+    """What one version did on one input."""
+
+    input: Input
+    call: str = ""
+    failure: str = ""
+    """Why nothing was observed, as a phrase such as "ran without end"."""
+    aspects: Mapping[str, str] = {}
+    """The result, and each effect by a phrase such as "prints" or "leaves self.total ="."""
+    doubts: Mapping[str, str] = {}
+    """Digests of what may differ between versions that behave alike, by a phrase that says what it is."""
+    blind: str = ""
+    """What the call did that could not be observed."""
+    accident: str = ""
+    """The type of the error, if no `raise` of the project's raised it."""
+    shown: str = ""
+    """The result as its own `repr` has it."""
+    lines: Sequence[Span] = ()
+    """The changed statements that ran."""
+    labels: Mapping[str, str] = {}
+    """The parameter's name for each slot. Aspects go by the slots, since a version may have other names."""
+    size: int = 0
+    """The length of the arguments that could be made shorter."""
+    is_asked: bool = False
+    """The subject's condition holds, or this version cannot take such arguments."""
+
+
+@dataclass(frozen=True)
+class ObserveJob(Job[Outcome]):
+    step = ".observe"
+    subjects: Sequence[Subject]
+    tests: Sequence[str]
+    arguments: Sequence[str]
+    """For pytest."""
+    test_files: Sequence[str]
+    modules: Sequence[str]
+    """Those that may be imported though no test does."""
+    one_sided: Sequence[str]
+    """The names that only one of the versions has."""
+    secrets: Sequence[str]
+    now: int
+    seconds: float
+    """The CPU time for a call that a test makes."""
+    inputs: Sequence[Input] = ()
+    effort: int = 0
+    """With any, inputs are searched for: about so many calls of each subject."""
+    shrinks: bool = False
+    """Smaller inputs are tried in place of `inputs`."""
+    replays: bool = False
+    """Each input gets processes of its own, and an aspect that chance decides is reported as such."""

@@ -5,28 +5,23 @@ import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from ..core.text import tail
-from ..sandbox.launch import Launcher
-from ..sandbox.pins import CROSSHAIR, CROSSHAIR_NEEDS
-from .guest.differential.records import (
+from ...core.text import tail
+from ...sandbox.launch import Launcher
+from ...sandbox.pins import CROSSHAIR, CROSSHAIR_NEEDS
+from ..guest.differential.records import (
     ABORTED,
     OLD,
-    Claim,
     Function,
-    Pin,
     Probe,
     ProbeJob,
     Question,
     RecordCallsJob,
     Suite,
-    Trial,
 )
-from .launch import run_on_copy
-from .layout import lay_out
-from .model import Project
-from .outline import Outline
-
-__all__ = ["OLD", "Claim", "Function", "Pin", "Probe", "Question", "Suite", "Trial", "probe", "run_tests"]
+from ..launch import run_on_copy
+from ..layout import lay_out
+from ..model import Project
+from ..outline import Outline
 
 _MOST_LITERALS = 24
 

@@ -1,0 +1,347 @@
+"""From two versions of a project to all that must be compared. It reads text, and runs nothing."""
+
+import ast
+from collections.abc import Collection, Iterable
+
+from ...sandbox.guest.source import base_name, decorator_names, defaults, is_dunder, last_name
+from ..guest.differential.records import CALL, NAME, SHAPE, VALUE
+from ..model import Project
+from ..outline import BODY, IMPORTS
+from .meaning import compiles_alike
+from .targets import CODE, HELPER, Side, Sides, Target, constants_in
+from .versions import Part, Version, mentioned, one_sided_names
+
+_SEEN_IN_CALLS = {"cache", "lru_cache", "contextmanager", "asynccontextmanager", "wraps"}
+"""Decorators that do nothing but what calls show."""
+_TYPE_MAKERS = {"TypeVar", "ParamSpec", "TypeVarTuple", "NewType"}
+_TOP_LEVEL = "code that runs when the module is imported changed, and what that does cannot be compared"
+
+
+class Changes:
+    def __init__(self, old: Project, new: Project, also: Collection[str] = ()) -> None:
+        """`also` has the dotted names of functions to compare, changed or not."""
+        self.old, self.new = Version(old), Version(new)
+        modules = {**self.old.paths, **self.new.paths}
+        self.modules = [each for each in sorted(modules) if self.old.digest(each) != self.new.digest(each)]
+        self._targets: dict[tuple[str, Part], Target] = {}
+        self._spread: set[Part] = set()
+        parts = [part for module in self.modules for part in self._changed_parts(module)]
+        self._moves = self._find_moves(parts)
+        for part in sorted(parts, key=lambda each: not self._is_function(each)):
+            self._add_part(part)
+        for part in (self._named(symbol, modules) for symbol in also):
+            if part and self.old.functions(part) and self.new.functions(part):
+                self._add(CALL, part).proof = ""
+        self._attach_helpers()
+
+    @property
+    def targets(self) -> list[Target]:
+        return list(self._targets.values())
+
+    @property
+    def one_sided(self) -> set[str]:
+        return one_sided_names(self.old, self.new, self.modules)
+
+    def _named(self, symbol: str, modules: Iterable[str]) -> Part | None:
+        module = max((each for each in modules if symbol.startswith(f"{each}.")), key=len, default="")
+        return Part(module, symbol.removeprefix(f"{module}.")) if module else None
+
+    def _changed_parts(self, module: str) -> list[Part]:
+        old, new = self.old.outline(module), self.new.outline(module)
+        if problem := self.new.unread.get(module) or self.old.unread.get(module):
+            self._add(CODE, Part(module, BODY)).caveat = f"one of its versions cannot be parsed: {problem}"
+            return []
+        reordered = [name for name in new.parts if _fields(old.parts.get(name, ())) != _fields(new.parts[name])]
+        return [Part(module, name) for name in dict.fromkeys([*new.changed_from(old), *reordered])]
+
+    def _find_moves(self, parts: Iterable[Part]) -> dict[Part, Part]:
+        """For a definition that went to another module, its old place by its new."""
+        named = [each for each in parts if not each.name.startswith("<")]
+        gone = {each.name: each for each in named if not self.new.nodes(each)}
+        return {each: gone.pop(each.name) for each in named if not self.old.nodes(each) and each.name in gone}
+
+    def _sides(self, part: Part) -> Sides:
+        return Sides(Side(self.old, self._moves.get(part, part)), Side(self.new, part))
+
+    def _add(self, kind: str, part: Part) -> Target:
+        if (kind, part) not in self._targets:
+            plain = Sides(Side(self.old, part), Side(self.new, part))
+            self._targets[kind, part] = Target(kind, plain if kind in (NAME, CODE) else self._sides(part))
+        return self._targets[kind, part]
+
+    def _is_function(self, part: Part) -> bool:
+        return bool(self.old.functions(part) or self.new.functions(part))
+
+    def _add_part(self, part: Part) -> None:
+        old, new = self._sides(part)
+        if part.name == IMPORTS:
+            self._add_imports(part.module)
+        elif part.name == BODY:
+            self._add_body(part)
+        elif part in self._moves.values():
+            self._add_name(part)
+            self._add_readers(part, None)
+        elif self._is_function(part):
+            (self._add_function if old.nodes and new.nodes else self._add_lone_function)(part)
+        elif self.old.class_of(old.part) or self.new.class_of(part):
+            self._add_class(part)
+        elif self._has_owner_in_both(part):
+            self._add_constant(part)
+
+    def _has_owner_in_both(self, part: Part) -> bool:
+        return not part.owner or all(side.nodes for side in self._sides(part.owner))
+
+    def _add_name(self, part: Part) -> None:
+        """A public name that comes or goes is a difference, unless it is still had in another way."""
+        if not part.is_private and (not part.owner or (self.old.nodes(part.owner) and self.new.nodes(part.owner))):
+            self._add(NAME, part).is_silent = True
+
+    def _add_function(self, part: Part) -> None:
+        old, new = self._sides(part)
+        is_helper = part.is_private and not _takes_the_same(old, new)
+        target = self._add(HELPER if is_helper else CALL, part)
+        (old, new), target.is_edited = target.sides, True
+        if old.part == new.part and not target.causes and compiles_alike(old.nodes, new.nodes):
+            target.proof = "only the names of its local variables differ"
+            return
+        names = _changed_defaults(old, new) | self._rebound(old, new)
+        for side, other in ((old, new), (new, old)):
+            side.require_changes(other)
+            side.require_uses(names)
+        if not {name for name, _ in _decorators(old) ^ _decorators(new)} <= _SEEN_IN_CALLS:
+            target.caveat = "its decorators changed, and what they do outside a call cannot be compared"
+        elif _annotations(old) != _annotations(new):
+            target.caveat = "its annotations changed, and its decorator may act on them"
+        if is_helper:
+            self._add_readers(part, None)
+
+    def _rebound(self, old: Side, new: Side) -> set[str]:
+        """The names that mean something else in the module that a function has moved to."""
+        names = mentioned(new.nodes) if old.part != new.part else ()
+        return {
+            each for each in names if self.old.binding(old.part.module, each) != self.new.binding(new.part.module, each)
+        }
+
+    def _add_lone_function(self, part: Part) -> None:
+        """One that is added or deleted."""
+        is_added = bool(self.new.nodes(part))
+        has, lacks = (self.new, self.old) if is_added else (self.old, self.new)
+        is_used = any(has.readers(part))
+        if self._may_have_otherwise(lacks, part) and not (
+            part.is_private and is_used and not self._is_defined(lacks, part)
+        ):
+            target = self._add(CALL, part)
+        elif part.is_private or (is_added and self._is_extracted(part)):
+            target = self._add(HELPER, part)
+        else:
+            self._add_name(part)
+            return
+        if target.kind == CALL:
+            self._add_name(part)
+        side, other = target.sides[is_added], target.sides[not is_added]
+        if not (target.kind == HELPER and is_used and self._is_renamed(side, lacks)):
+            side.require_changes(other)
+        if is_used and (part.is_private or not is_added):
+            self._add_readers(part, None)
+
+    def _may_have_otherwise(self, version: Version, part: Part) -> bool:
+        """Whether the version without the `def` may inherit or import the function."""
+        owner = version.class_of(part.owner)
+        return bool(owner and (owner.bases or is_dunder(part.last))) or part.name in version.imports(part.module)
+
+    def _is_defined(self, version: Version, part: Part) -> bool:
+        """Whether the module has such a name in any way, as one of its base classes may."""
+        names = [*version.outline(part.module).parts, *version.imports(part.module)]
+        return any(each.rpartition(".")[2] == part.last for each in names)
+
+    def _is_extracted(self, part: Part) -> bool:
+        """Whether a new function is called by one that was there before."""
+        is_plain = not part.owner or self._has_owner_in_both(part)
+        return is_plain and any(self.old.functions(reader) for reader, _ in self.new.readers(part))
+
+    def _is_renamed(self, side: Side, other: Version) -> bool:
+        parts = other.outline(side.part.module).parts
+        names = [name for name in parts if not side.version.nodes(Part(side.part.module, name))]
+        return any(_bodies(parts[name]) == _bodies(side.nodes) for name in names)
+
+    def _add_class(self, part: Part) -> None:
+        old, new = self._sides(part)
+        if not (old.nodes and new.nodes):
+            self._add_name(part)
+            self._add_readers(part, None)
+        elif _meaning(old) != _meaning(new) or _fields(old.nodes) != _fields(new.nodes):
+            self._add(
+                SHAPE, part
+            ).caveat = "its bases, decorators, fields or other code changed, which calls do not show"
+
+    def _add_constant(self, part: Part) -> None:
+        old, new = self._sides(part)
+        is_read = any(self.old.readers(old.part)) or any(self.new.readers(part))
+        if _meaning(old) == _meaning(new) or (not is_read and all(map(_is_type, (*old.nodes, *new.nodes)))):
+            return
+        owner = self.new.class_of(part.owner)
+        is_declared = bool(owner and (owner.bases or owner.decorator_list)) or is_dunder(part.last)
+        if is_read and self._only_serves_readers(old, new, is_declared):
+            self._add_readers(part, None)
+            return
+        target = self._add(VALUE, part)
+        if owner and is_declared and not all(map(_is_literal, (*old.nodes, *new.nodes))):
+            target.caveat = "it declares something of its class, and what that does cannot be compared"
+        self._add_readers(part, target)
+
+    def _only_serves_readers(self, old: Side, new: Side, is_declared: bool) -> bool:
+        """A constant that is extracted, or a private one that comes, goes or holds the same in another form."""
+        if old.nodes and new.nodes:
+            held = [sorted(map(repr, constants_in(each.nodes))) for each in (old, new)]
+            return new.part.is_private and bool(held[0]) and held[0] == held[1]
+        return new.part.is_private or (not old.nodes and not is_declared)
+
+    def _add_imports(self, module: str) -> None:
+        old, new = self.old.imports(module), self.new.imports(module)
+        for name in sorted(each for each in {**old, **new} if old.get(each) != new.get(each)):
+            part, version = Part(module, name), self.new if name in new else self.old
+            if module not in self.old.paths or module not in self.new.paths or self._is_redefined(part):
+                continue
+            if name.endswith("*") or self._is_for_effect(version, part):
+                self._add(CODE, Part(module, BODY)).caveat = f"the import of {version.imports(module)[name]} changed"
+            elif name in old and "." not in name:
+                self._add_readers(part, None, within=module)
+                if name not in new and self.old.paths[module].endswith("__init__.py"):
+                    self._add_name(part)
+
+    def _is_redefined(self, part: Part) -> bool:
+        return bool(self.old.nodes(part) or self.new.nodes(part))
+
+    def _is_for_effect(self, version: Version, part: Part) -> bool:
+        """One of the project's modules that is imported, and never used."""
+        is_module = version.imports(part.module)[part.name] in version.paths
+        return is_module and part.last not in mentioned(_all(version, part))
+
+    def _add_body(self, part: Part) -> None:
+        old, new = self._sides(part)
+        target = self._add(CODE, part)
+        target.caveat = _TOP_LEVEL
+        for side, other in ((old, new), (new, old)):
+            known = set(_meaning(other))
+            names = mentioned(node for node, text in zip(side.nodes, _meaning(side), strict=True) if text not in known)
+            names |= mentioned(node for name in names for node in side.version.functions(Part(part.module, name)))
+            for held in (Part(part.module, name) for name in sorted(names)):
+                if all(isinstance(next(iter(each.nodes), None), ast.Assign) for each in self._sides(held)):
+                    self._add_dependent(held)
+
+    def _add_dependent(self, part: Part) -> None:
+        """A constant whose value may change although its text does not."""
+        is_new = (VALUE, part) not in self._targets
+        target = self._add(VALUE, part)
+        target.is_silent |= is_new
+        self._add_readers(part, target)
+
+    def _add_readers(self, part: Part, cause: Target | None, within: str = "") -> None:
+        if part in self._spread:
+            return
+        self._spread.add(part)
+        for reader, name in dict.fromkeys([*self.old.readers(part), *self.new.readers(part)]):
+            if within in ("", reader.module) and self.old.nodes(reader) and self.new.nodes(reader):
+                self._add_reader(reader, name, cause)
+
+    def _add_reader(self, reader: Part, name: str, cause: Target | None) -> None:
+        is_known = any((kind, reader) in self._targets for kind in (CALL, HELPER, CODE))
+        if self._is_function(reader):
+            target = self._targets.get((HELPER, reader)) or self._add(CALL, reader)
+            for side in target.sides:
+                side.require_uses([name])
+        elif reader.name == BODY or self.new.class_of(reader):
+            target = self._add(CODE, reader)
+            target.caveat = target.caveat or f"it reads `{name}` on import, and what that does cannot be compared"
+        else:
+            self._add_dependent(reader)
+            return
+        target.proof, target.is_edited = "", target.is_edited and is_known
+        target.causes.append(cause)
+
+    def _attach_helpers(self) -> None:
+        """The search for a function's inputs also aims at the lines of the helpers that it may call."""
+        helpers = [each for each in self.targets if each.kind == HELPER]
+        for at in (0, 1):
+            for side in (each.sides[at] for each in self.targets if each.kind == CALL):
+                names, left = mentioned(side.nodes), [each.sides[at] for each in helpers]
+                while called := [each for each in left if names & set(each.part.name.split("."))]:
+                    side.reached += [span for each in called for span in each.spans]
+                    names |= mentioned(node for each in called for node in each.nodes)
+                    left = [each for each in left if each not in called]
+
+
+def _all(version: Version, part: Part) -> list[ast.stmt]:
+    return [node for name, nodes in version.outline(part.module).parts.items() if name != IMPORTS for node in nodes]
+
+
+def _meaning(side: Side) -> list[str]:
+    return side.version.outline(side.part.module).meaning(side.part.name)
+
+
+def _fields(nodes: Iterable[ast.stmt]) -> list[str]:
+    """In the order of a class's fields or members, where that order may matter."""
+    classes = [each for each in nodes if isinstance(each, ast.ClassDef)]
+    is_enum = any(base_name(base).endswith(("Enum", "Flag")) for each in classes for base in each.bases)
+    members = [
+        node for each in classes for node in each.body if isinstance(node, ast.Assign if is_enum else ast.AnnAssign)
+    ]
+    return [ast.unparse(each.target if isinstance(each, ast.AnnAssign) else each.targets[0]) for each in members]
+
+
+def _bodies(nodes: Iterable[ast.stmt]) -> list[list[str]]:
+    return [[ast.dump(each) for each in ast.iter_child_nodes(node)] for node in nodes]
+
+
+def _decorators(side: Side) -> set[tuple[str, str]]:
+    nodes = side.version.functions(side.part)
+    written = (
+        (name, each) for node in nodes for name, each in zip(decorator_names(node), node.decorator_list, strict=True)
+    )
+    return {(name, f"{at} {ast.dump(each)}") for at, (name, each) in enumerate(written)}
+
+
+def _annotations(side: Side) -> list[str]:
+    """Only those are left that a decorator may read."""
+    nodes = side.version.functions(side.part)
+    found = [getattr(each, "annotation", None) for node in nodes for each in ast.walk(node.args)]
+    return [ast.dump(each) for each in (*found, *(node.returns for node in nodes)) if each]
+
+
+def _defaults(side: Side) -> set[tuple[str, str]]:
+    nodes = side.version.functions(side.part)
+    return {(name.arg, ast.dump(value)) for node in nodes for name, value in defaults(node.args).items()}
+
+
+def _changed_defaults(old: Side, new: Side) -> set[str]:
+    return {name for name, _ in _defaults(old) ^ _defaults(new)}
+
+
+def _takes_the_same(old: Side, new: Side) -> bool:
+    """Whether every call of the old function means the same to the new one."""
+    before, after = (
+        [
+            each.arg
+            for node in side.version.functions(side.part)
+            for each in ast.walk(node.args)
+            if isinstance(each, ast.arg)
+        ]
+        for side in (old, new)
+    )
+    return after[: len(before)] == before and set(after[len(before) :]) <= {name for name, _ in _defaults(new)}
+
+
+def _is_type(node: ast.stmt) -> bool:
+    value = getattr(node, "value", None)
+    if isinstance(value, ast.Subscript):
+        return base_name(value) in ("list", "dict", "tuple", "set", "type") or base_name(value).istitle()
+    is_union = (
+        isinstance(value, ast.BinOp)
+        and isinstance(value.op, ast.BitOr)
+        and not ast.unparse(node).partition(" ")[0].isupper()
+    )
+    return is_union or (isinstance(value, ast.Call) and last_name(value) in _TYPE_MAKERS)
+
+
+def _is_literal(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Assign) and not mentioned([node.value])

@@ -1,0 +1,276 @@
+"""What a change does. Inputs are found on one version and tried on the other, and each difference is replayed."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import zip_longest
+from types import MappingProxyType
+
+from ...core.masking import Mask
+from ...sandbox.pins import CROSSHAIR_NEEDS
+from ..behaviour import Behaviour
+from ..guest.differential import records
+from ..guest.differential.records import CALL, Input, Outcome, Question, Subject, Suite
+from ..model import Project
+from ..secrets import learn_files
+from .changes import Changes
+from .other_files import other_changes
+from .pairs import Pair
+from .probing import probe
+from .proofs import is_typed, solve
+from .selection import Reaching, calling_tests, lending_tests
+from .sessions import NEW, OLD, Outcomes, Revision, Sessions, blank_job, with_tests_of
+from .targets import Side, Target
+from .verdicts import Evidence, judge
+from .versions import mentioned
+
+_EFFORT, _LEAST_EFFORT, _TOTAL_EFFORT = 1200, 500, 12_000
+"""Calls of one function, the least that one gets, and the calls of all together."""
+_REPLAYED, _SHOWN = 5, 3
+_SHRINKINGS = 3
+_ORDERS = 5
+"""How many orders of sets a difference must hold under, where sets may be its cause."""
+_UNORDERED = frozenset(
+    ("set", "frozenset", "union", "intersection", "difference", "symmetric_difference", "hash", "id")
+)
+_CROSSHAIR_SHARE = 0.3
+_NO_CALLS = Suite([], {}, {}, [], {})
+
+
+def list_changes(old: Project, new: Project, reason: str) -> list[Behaviour]:
+    """The entries as far as reading tells. What would have to be run is unchecked, for `reason`."""
+    targets = Changes(old, new).targets
+    for target in (each for each in targets if each.is_observed):
+        target.caveat = reason
+    return [*judge(targets, {}), *other_changes(old, new)]
+
+
+def compare(
+    old: Revision,
+    new: Revision,
+    *,
+    reaching: Reaching,
+    arguments: Sequence[str] = (),
+    seconds: float,
+    asked: Mapping[str, str] = MappingProxyType({}),
+    also: Collection[str] = (),
+) -> list[Behaviour]:
+    """An entry for all that differs in the code, and for the functions in `also`. Secrets are masked.
+
+    `arguments` are for pytest, and `seconds` is the CPU time for one call. `asked` has, by symbol, a condition on the
+    parameters under which a difference is wanted. Raises ServiceError if a version cannot be run at all.
+    """
+    changes, mask = Changes(old.project, new.project, {*also, *asked}), Mask()
+    evidence: dict[str, Evidence] = {}
+    if targets := [each for each in changes.targets if each.is_observed]:
+        tests = {each.key: _tests_for(each, reaching) for each in targets}
+        secrets = _learn_secrets(mask, changes, [test for each, _ in tests.values() for test in each])
+        job = blank_job(arguments, sorted(changes.one_sided), secrets, seconds)
+        subjects = [
+            {each.key: _subject(each, at, asked, is_tested=tests[each.key][1]) for each in targets} for at in (OLD, NEW)
+        ]
+        with with_tests_of(new.project, old) as tested:
+            sessions = Sessions([tested, new], subjects, job)
+            evidence = _Comparison(sessions, targets, {key: each for key, (each, _) in tests.items()}, asked).run()
+    return mask.erase([*judge(changes.targets, evidence), *other_changes(old.project, new.project)])
+
+
+def _tests_for(target: Target, reaching: Reaching) -> tuple[list[str], bool]:
+    """With whether they call it."""
+    if target.kind != CALL:
+        return [], True
+    calling = calling_tests(target.sides.new, reaching)
+    return calling or lending_tests(target.sides.new, reaching), bool(calling)
+
+
+def _subject(target: Target, at: int, asked: Mapping[str, str], *, is_tested: bool) -> Subject:
+    condition = asked.get(str(target.part), "")
+    fits = "False" if condition or target.part.is_private else ""
+    return replace(target.subject(target.sides[at]), asked=(at == NEW and condition) or fits, is_tested=is_tested)
+
+
+def _learn_secrets(mask: Mask, changes: Changes, tests: Iterable[str]) -> list[str]:
+    found: list[str] = []
+    modules = {*changes.modules, *(each.part.module for each in changes.targets)}
+    for version in (changes.old, changes.new):
+        paths = {*map(version.paths.get, modules), *(each.partition("::")[0] for each in tests)}
+        paths = [each for each in version.project.files if each in paths]
+        learn_files(mask, version.project.root, paths)
+        found += mask.secrets_in(
+            "\n".join((version.project.root / each).read_text("utf-8", "replace") for each in paths)
+        )
+    return sorted(set(found))
+
+
+class _Comparison:
+    def __init__(
+        self, sessions: Sessions, targets: Sequence[Target], tests: Mapping[str, Sequence[str]], asked: Collection[str]
+    ) -> None:
+        self._sessions, self._tests, self._asked = sessions, tests, asked
+        self._targets = {each.key: each for each in targets}
+        self._evidence: dict[str, Evidence] = defaultdict(Evidence)
+        self._effort = max(_LEAST_EFFORT, min(_EFFORT, _TOTAL_EFFORT // len(targets)))
+
+    def run(self) -> dict[str, Evidence]:
+        functions = [each for each in self._targets.values() if each.kind == CALL]
+        self._solve(functions)
+        self._search(NEW, list(self._targets))
+        self._settle()
+        unsettled = [each for each in functions if self._is_open(each)]
+        explored = self._explore([each for each in unsettled if self._suits_crosshair(each)])
+        if again := [each.key for each in unsettled if each.key in explored or self._misses_old_lines(each)]:
+            self._search(OLD, again)
+            self._settle(again)
+        return self._evidence
+
+    def _is_open(self, target: Target) -> bool:
+        evidence = self._evidence[target.key]
+        return not (evidence.is_proved or evidence.suspects)
+
+    def _misses_old_lines(self, target: Target) -> bool:
+        """Only a search of the old version aims at lines that the change deletes."""
+        agreed, side = self._evidence[target.key].agreed, target.sides.old
+        return bool(agreed) and not {*side.spans, *side.reached} <= {span for each in agreed for span in each.old.lines}
+
+    def _solve(self, targets: Iterable[Target]) -> None:
+        for target in targets:
+            old, new = target.sides
+            if old.function == new.function and str(target.part) not in self._asked:
+                solution = solve(old.version.project, new.version.project, new.function)
+                self._evidence[target.key].is_proved = solution.is_proved
+                self._give_rows(NEW, target.key, solution.rows)
+
+    def _suits_crosshair(self, target: Target) -> bool:
+        can_run = self._sessions.revisions[NEW].launcher.environment.version >= CROSSHAIR_NEEDS
+        is_steady = not self._evidence[target.key].failures
+        return can_run and is_steady and target.sides.old.part == target.part and all(map(is_typed, target.sides))
+
+    def _explore(self, targets: Sequence[Target]) -> set[str]:
+        """Asks CrossHair for more inputs, and returns the targets for which it has any that may differ or run more."""
+        if not targets:
+            return set()
+        old, new = self._sessions.revisions
+        questions = [Question(each.sides.new.function) for each in targets]
+        versions, seconds = (
+            {records.OLD: old.project, "new": new.project},
+            self._sessions.job.seconds * _CROSSHAIR_SHARE,
+        )
+        found = set()
+        for target, seen in zip(targets, probe(new.launcher, versions, questions, _NO_CALLS, seconds), strict=True):
+            trials = seen.differing("new")[:20] + [each for each in seen.trials if each.origin == "path"]
+            self._give_rows(OLD, target.key, [each.arguments for each in trials if all(each.arguments.values())])
+            ran = {span for each in self._evidence[target.key].agreed for span in each.new.lines}
+            if seen.differing("new") or (trials and not ran.issuperset(target.sides.new.spans)):
+                found.add(target.key)
+        return found
+
+    def _give_rows(self, version: int, key: str, rows: Sequence[Mapping[str, str]]) -> None:
+        subjects = self._sessions.subjects[version]
+        subjects[key] = replace(subjects[key], rows=rows)
+
+    def _search(self, leader: int, keys: Sequence[str]) -> None:
+        tests = self._tests_of(keys)
+        self._follow(leader, self._sessions.run(leader, keys, tests, effort=self._effort), tests)
+
+    def _follow(self, leader: int, led: Outcomes, tests: Sequence[str]) -> None:
+        keys = list(dict.fromkeys(each.subject for each in led))
+        followed = self._sessions.run(1 - leader, keys, tests, inputs=list(led)) if led else {}
+        for given, outcome in (*led.items(), *followed.items()):
+            evidence = self._evidence[given.subject]
+            evidence.is_searched = True
+            evidence.failures += [outcome] * bool(outcome.failure)
+            # A receiver that was made or changed for the call may not be the same in both versions.
+            if given in led and given in followed and _has_one_input(led[given], followed[given]):
+                self._note(Pair(led[given], followed[given]) if leader == OLD else Pair(followed[given], led[given]))
+
+    def _note(self, pair: Pair) -> None:
+        """A private function need not take what only its other version does."""
+        target = self._targets[pair.input.subject]
+        if not (target.part.is_private and pair.is_asked and str(target.part) not in self._asked):
+            self._evidence[target.key].pairs[pair.input] = pair
+
+    def _settle(self, keys: Iterable[str] = ()) -> None:
+        keys = [key for key in keys or self._targets if self._evidence[key].suspects]
+        for _ in range(_SHRINKINGS):
+            if not self._shrink([self._evidence[key].suspects[0] for key in keys]):
+                break
+        if chosen := [pair for key in keys for pair in _spread(self._evidence[key].suspects)[:_REPLAYED]]:
+            self._replay(chosen)
+
+    def _shrink(self, best: Sequence[Pair]) -> bool:
+        """Returns whether any got shorter."""
+        long = [each for each in best if each.is_long and each.is_observed and each.input.site != "after"]
+        if long:
+            inputs = [each.input for each in long]
+            keys, tests = [each.subject for each in inputs], self._tests_for_inputs(inputs)
+            self._follow(NEW, self._sessions.run(NEW, keys, tests, inputs=inputs, shrinks=True), tests)
+        return any(self._evidence[each.input.subject].suspects[0].new.size < each.new.size for each in long)
+
+    def _replay(self, chosen: Sequence[Pair]) -> None:
+        """In new processes, with other addresses, folders and orders of sets. What differs again, and alike, stands."""
+        inputs = [each.input for each in chosen]
+        tests = self._tests_for_inputs(inputs)
+        again = self._again(inputs, tests, 1)
+        everything = self._tests_of({each.subject for each in inputs})
+        # A call may depend on what earlier tests left behind.
+        if set(everything) - set(tests) and {each.subject for each in inputs} - {each.subject for each in again}:
+            tests = everything
+            again = self._again(inputs, tests, 1)
+        steady = {given: pair.steady_with(self._evidence[given.subject].pairs[given]) for given, pair in again.items()}
+        for seed in range(2, _ORDERS + 1):
+            if ordered := [given for given, pair in again.items() if steady[given] and self._may_be_order(pair)]:
+                later = self._again(ordered, tests, seed)
+                steady |= {
+                    each: steady[each] & again[each].steady_with(later[each]) if each in later else set()
+                    for each in ordered
+                }
+        for given, pair in again.items():
+            self._record(pair, steady[given])
+
+    def _record(self, pair: Pair, steady: set[str]) -> None:
+        evidence = self._evidence[pair.input.subject]
+        example = pair.example(steady) if steady and pair.is_observed else None
+        if example and example.before != example.after:
+            shown = [each for each in evidence.examples if each.asked == example.asked]
+            is_news = pair.sort not in evidence.sorts and not (shown and (pair.input.manner or pair.is_long))
+            evidence.examples += [example] * (is_news and len(shown) < _SHOWN)
+            evidence.sorts.add(pair.sort)
+        elif example:
+            evidence.pairs[pair.input] = Pair(pair.new._replace(lines=pair.old.lines), pair.new)
+        elif not pair.is_suspect and not any(records.ERRATIC in each.aspects.values() for each in pair):
+            evidence.pairs[pair.input] = pair
+
+    def _again(self, inputs: Sequence[Input], tests: Sequence[str], seed: int) -> dict[Input, Pair]:
+        old, new = self._sessions.replay(inputs, tests, seed)
+        return {each: Pair(old[each], new[each]) for each in inputs if each in old and each in new}
+
+    def _may_be_order(self, pair: Pair) -> bool:
+        return pair.may_be_order or any(map(_uses_sets, self._targets[pair.input.subject].sides))
+
+    def _tests_of(self, keys: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(test for key in keys for test in self._tests[key]))
+
+    def _tests_for_inputs(self, inputs: Sequence[Input]) -> list[str]:
+        """A call that is made on import needs the files of all the tests."""
+        on_import = {each.subject for each in inputs if not (each.test or each.site.startswith("after"))}
+        return list(dict.fromkeys([*(each.test for each in inputs if each.test), *self._tests_of(on_import)]))
+
+
+def _has_one_input(one: Outcome, other: Outcome) -> bool:
+    return bool(one.failure or other.failure) or one.call.partition("(")[2] == other.call.partition("(")[2]
+
+
+def _uses_sets(side: Side) -> bool:
+    has_displays = any(isinstance(each, ast.Set | ast.SetComp) for node in side.nodes for each in ast.walk(node))
+    return has_displays or not _UNORDERED.isdisjoint(mentioned(side.nodes))
+
+
+def _spread(pairs: Sequence[Pair]) -> list[Pair]:
+    """The clearest of each sort first, so that the examples do not all tell the same."""
+    sorts: dict[object, list[Pair]] = defaultdict(list)
+    for pair in pairs:
+        sorts[pair.sort].append(pair)
+    ordered = [each for row in zip_longest(*sorts.values()) for each in row if each]
+    unasked = [each for each in ordered if not each.is_asked]
+    return [*unasked[: _REPLAYED - 2], *[each for each in ordered if each.is_asked][:2], *unasked[_REPLAYED - 2 :]]

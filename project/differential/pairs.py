@@ -1,0 +1,134 @@
+"""What two versions did on one input, whether that is a difference, and how to say it."""
+
+import operator
+import re
+from itertools import takewhile
+from typing import NamedTuple
+
+from ..behaviour import Example
+from ..guest.differential.records import ERRATIC, RESULT, Input, Outcome
+
+_MISFITS = ("TypeError", "AttributeError")
+_READABLE, _WIDTH = 60, 160
+_MOST_EFFECTS = 3
+
+
+class Pair(NamedTuple):
+    old: Outcome
+    new: Outcome
+
+    @property
+    def input(self) -> Input:
+        return self.new.input
+
+    @property
+    def is_observed(self) -> bool:
+        return not (self.old.failure or self.new.failure)
+
+    @property
+    def is_misfit(self) -> bool:
+        """The input was made up, and Python's own errors say that the function is not meant for it."""
+        misfits = [each.accident in _MISFITS for each in self]
+        if self.input.is_stray:
+            return any(misfits) or all(each.accident for each in self)
+        return bool(self.input.edits) and all(misfits)
+
+    @property
+    def differing(self) -> set[str]:
+        """The aspects that differ. Python's own message for an error is none."""
+        found = {kind for kind, _ in self.old.aspects.items() ^ self.new.aspects.items()}
+        return found - {RESULT} if self.old.accident and self.old.accident == self.new.accident else found
+
+    @property
+    def is_suspect(self) -> bool:
+        if not self.is_observed:
+            return self.old.failure != self.new.failure
+        return bool(self.differing) and not self.is_misfit
+
+    @property
+    def is_agreed(self) -> bool:
+        return self.is_observed and not (self.differing or self.is_misfit)
+
+    @property
+    def is_asked(self) -> bool:
+        return self.old.is_asked or self.new.is_asked
+
+    @property
+    def may_be_order(self) -> bool:
+        """Whether the two have the same words in another order, or the call has a set."""
+        old, new = (sorted(re.findall(r"\w+", " ".join(each.aspects.values()))) for each in self)
+        return (old == new and len(old) > 1) or bool(re.search(r"\{[^:{}]+, [^:{}]+\}", self.new.call))
+
+    @property
+    def is_long(self) -> bool:
+        return self.new.size > _READABLE
+
+    @property
+    def rank(self) -> tuple[object, ...]:
+        """The clearest comes first: a short call that fits, in which neither version fails by accident."""
+        given, accidents = self.input, sum(bool(each.accident) for each in self)
+        fit = not self.is_observed, given.is_stray, accidents
+        return self.is_asked, fit, self.is_long and self.new.size, given.manner, len(given.edits), len(self.new.call)
+
+    @property
+    def sort(self) -> tuple[object, ...]:
+        """Equal for differences that tell the same story."""
+        errors = (re.match(r"raises \w+|", each.aspects.get(RESULT, "")) for each in self)
+        kinds = sorted({re.sub(r"\[.*", "", each) for each in self.differing})
+        return (
+            self.is_asked,
+            *(each and each[0] for each in errors),
+            *kinds,
+            tuple(self.new.lines),
+            tuple(self.old.lines),
+        )
+
+    def steady_with(self, other: "Pair") -> set[str]:
+        """The aspects that differ here, and that each version has just so in `other`."""
+        kept = (kind for kind in self.differing if all(_repeats(kind, *each) for each in zip(self, other, strict=True)))
+        return set(kept)
+
+    def example(self, aspects: set[str]) -> Example:
+        results = [each.shown for each in self]
+        if not all(results) or (
+            RESULT in aspects and results[0] == results[1] and not results[0].startswith("raises ")
+        ):
+            results = [each.shown if each.accident else each.aspects[RESULT] for each in self]
+        said = [[each] for each in _around_difference(*results)]
+        for kind in sorted(aspects - {RESULT})[:_MOST_EFFECTS]:
+            texts = _around_difference(*(each.aspects.get(kind, "") for each in self))
+            for phrases, outcome, text in zip(said, self, texts, strict=True):
+                phrases.append(self._name_slots(f"{kind} {text}" if kind in outcome.aspects else _without(kind)))
+        before, after = (", and ".join(each) for each in said)
+        return Example(_clip(self.new.call, 0, 2 * _WIDTH), before, after, self.input.test, self.is_asked)
+
+    def _name_slots(self, phrase: str) -> str:
+        labels = {**self.old.labels, **self.new.labels}
+        return re.sub(r"(?<!\S)\*\d+", lambda slot: labels.get(slot[0], slot[0]), phrase, count=1)
+
+
+def _repeats(kind: str, one: Outcome, other: Outcome) -> bool:
+    return not other.failure and one.aspects.get(kind) == other.aspects.get(kind) != ERRATIC
+
+
+def _without(kind: str) -> str:
+    if kind.startswith("returns no copy"):
+        return "returns a new object"
+    if kind.startswith("leaves in"):
+        return f"leaves {kind.removeprefix('leaves in ')} as it was"
+    if kind.endswith((" =", " to")):
+        return f"leaves {re.sub(r'^(leaves|sets|meanwhile has) | (=|to)$', '', kind)} as it was"
+    return f"{kind} nothing".replace("sleeps for nothing", "does not sleep")
+
+
+def _around_difference(old: str, new: str) -> list[str]:
+    alike = sum(1 for _ in takewhile(bool, map(operator.eq, old, new)))
+    start = max(alike - _WIDTH // 2, 0) if max(len(old), len(new)) > _WIDTH else 0
+    return [_clip(each, 0 if old == new else start, _WIDTH) for each in (old, new)]
+
+
+def _clip(text: str, start: int, width: int) -> str:
+    """It cuts only between words, since a secret that is cut in two would no longer be masked."""
+    begin = text.rfind(" ", 0, start) + 1
+    end = text.find(" ", start + width)
+    return "…" * bool(begin) + text[begin : len(text) if end < 0 else end] + "…" * (end >= 0)

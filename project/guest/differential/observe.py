@@ -1,0 +1,141 @@
+"""Step: run some tests on one version, and observe the subjects wherever those call them, and afterwards."""
+
+from __future__ import annotations
+
+import sys
+from collections import defaultdict
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Iterator
+
+from ....sandbox.guest.fork import Child, run_fork
+from ....sandbox.guest.protocol import Guest
+from ....sandbox.guest.pytest_plugin import hook
+from ..preparation import current
+from ..session import Selection, run_session
+from .description import World
+from .determinism import Determinism
+from .hooks import Hooks
+from .planting import HOOK, plant_hooks, plant_lenient
+from .records import CALL, Input, ObserveJob, Outcome, Subject
+from .site import Observer
+from .visits import Abandoned, Visits, load
+
+_RESTARTS = 3
+_PATIENCE = 6
+"""A test, without the calls that are tried in it, may compute for so many times the time of one call."""
+
+
+def run(job: ObserveJob, guest: Guest[Outcome]) -> None:
+    by_file: dict[str, list[Subject]] = defaultdict(list)
+    for subject in (each for each in job.subjects if each.kind == CALL):
+        by_file[subject.function.path].append(subject)
+    for path, subjects in by_file.items():
+        plant_hooks(guest.tree.file(path), subjects)
+    chosen = {Path(each.partition("::")[0]).absolute() for each in job.tests}
+    for file in [each for each in _test_files(job, guest) if each in chosen or each.name == "conftest.py"]:
+        plant_lenient(file)
+    if _needs_pytest(job):
+        import_module("pytest")  # It keeps the real clock.
+    tests = list(job.tests)
+    for _ in range(1 + _RESTARTS):
+        ending = run_fork(partial(_run_session, job, guest, tests), wall=600)
+        if not (ending.failure and ending.result):
+            break
+        tests = [each for each in tests if each not in ending.result]
+    for subject in job.subjects if ending.failure else ():
+        guest.emit(Outcome(Input(subject.key, "", "session"), "the process of its tests", ending.cause))
+
+
+def _test_files(job: ObserveJob, guest: Guest[Outcome]) -> set[Path]:
+    return set(map(guest.tree.file, job.test_files))
+
+
+def _needs_pytest(job: ObserveJob) -> bool:
+    """Django's runner, or a conftest.py, may set up what a module needs to be imported."""
+    is_set_up = current().manage or any(each.endswith("conftest.py") for each in job.test_files)
+    return bool(job.tests or is_set_up)
+
+
+def _run_session(job: ObserveJob, guest: Guest[Outcome], tests: list[str], child: Child[list[str]]) -> list[str]:
+    session = _Session(job, guest, tests, child)
+    if _needs_pytest(job):
+        arguments = [*job.arguments, "--assert=plain", "--tb=no", "-qq"]
+        run_session(arguments, session, Selection(tests, enabled=()))
+    else:
+        sys.path.insert(0, str(Path.cwd()))
+    session.finish()
+
+
+class _Session:
+    def __init__(self, job: ObserveJob, guest: Guest[Outcome], tests: list[str], child: Child[list[str]]) -> None:
+        self._job, self._guest, self._tests, self._child = job, guest, tests, child
+        world = World([guest.tree.root], job.one_sided, map(str, _test_files(job, guest)))
+        paths = {path for each in job.subjects for path in (each.function.path, *(span.path for span in each.spans))}
+        files = {str(guest.tree.file(path)): path for path in paths}
+        self._determinism = Determinism(job.now, world.roots)
+        self._determinism.install()
+        self._determinism.seed("")
+        self._observer = Observer(world, self._determinism, guest.private, files, job.seconds)
+        self._visits = Visits(job, self._observer, guest.emit)
+        self._hooks = Hooks(self._observer, job.subjects, self._visit)
+        setattr(sys, HOOK, self._hooks.make)
+        self._begun: list[str] = []
+        self._values = [each for each in job.subjects if each.kind != CALL]
+
+    @hook(tryfirst=True)
+    def pytest_collection(self, session: Any) -> None:
+        session.config.args = list(dict.fromkeys(each.partition("::")[0] for each in self._tests))
+
+    @hook(tryfirst=True)
+    def pytest_runtestloop(self) -> None:
+        self._look_up_values()
+
+    @hook(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
+        self._begun.append(item.nodeid)
+        self._child.report(self._begun)
+        self._begin(item.nodeid)
+        yield
+
+    @hook(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        """While the settings and the databases are still there."""
+        self.finish()
+
+    def finish(self) -> Any:
+        self._child.report([])
+        self._look_up_values()
+        for subject in [each for each in self._job.subjects if each.kind == CALL and self._visits.needs(each)]:
+            self._begin("")
+            is_importable = subject.function.module in self._job.modules
+            with suppress(Abandoned):
+                if is_importable and (failed := load(subject, Input(subject.key, "", "import"))):
+                    self._guest.emit(failed)
+                self._observer.is_busy = True
+                self._visits.after_tests(subject, self._hooks.callees(subject))
+            self._observer.is_busy = False
+        self._child.finish([])
+
+    def _look_up_values(self) -> None:
+        while self._values:
+            self._begin("")
+            self._visits.look_up(self._values.pop())
+
+    def _begin(self, test: str) -> None:
+        self._visits.test = test
+        self._hooks.begin_test()
+        self._determinism.seed(test)
+        self._step()
+
+    def _step(self) -> None:
+        seconds = self._job.seconds * _PATIENCE
+        self._child.step(cpu=seconds, wall=4 * seconds)
+
+    def _visit(self, *site: Any) -> Any:
+        self._step()
+        with suppress(Exception):  # A test may have replaced what a fork needs, such as `os.fork` or `open`.
+            return self._visits.at_call(*site)
+        return None
