@@ -37,7 +37,7 @@ def solve(old: Project, new: Project, function: Function) -> Solution:
         modules = [lift_linked(each, function.name, "compared").module for each in linked]
         if len({each.operation(function.name).signature for each in modules}) > 1:
             return Solution()
-        answers = [solver.distinguish(*each, function.name) for each in (modules, modules[::-1])]
+        answers = [solver.distinguish(one, other, function.name) for one, other in (modules, modules[::-1])]
         rows = [{name: source(value) for name, value in each.items()} for each in answers if not isinstance(each, str)]
         is_alike = answers == ["equivalent"] * 2 and _unlifted(linked[0].source) == _unlifted(linked[1].source)
         return Solution(is_alike and not any(_has_state(each, function) for each in (old, new)), rows)

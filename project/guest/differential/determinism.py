@@ -71,22 +71,28 @@ class Determinism:
             real_seed(generator, self._entropy.getrandbits(64) if a is None else a, version)
 
         real_seed = random.Random.seed
-        os.urandom = vars(random)["_urandom"] = urandom
-        setattr(random.Random, "seed", seed)  # noqa: B010
+        _replace(os, urandom=urandom)
+        _replace(random, _urandom=urandom)
+        _replace(random.Random, seed=seed)
 
     def _replace_clock(self) -> None:
         def wall() -> float:
             return self._now + self._read()
 
+        def now(kind: Any, tz: object = None) -> Any:
+            return kind.fromtimestamp(wall(), tz)
+
+        def utcnow(kind: Any) -> Any:
+            return now(kind, datetime.timezone.utc).replace(tzinfo=None)
+
         replaced = {"time": wall, "time_ns": lambda: int(wall() * _NANO), "sleep": self._sleep(time.sleep)}
         for name in ("monotonic", "perf_counter", "process_time"):
             replaced[name] = self._stopwatch(getattr(time, name), float)
             replaced[f"{name}_ns"] = self._stopwatch(getattr(time, f"{name}_ns"), lambda at: int(at * _NANO))
-        vars(time).update({name: _Builtin(name, each) for name, each in replaced.items()})
+        _replace(time, **{name: _Builtin(name, each) for name, each in replaced.items()})
         # A subclass in its place would fail every `type(x) is datetime`, so the built-in type itself is changed.
         members = gc.get_referents(vars(datetime.datetime))[0]
-        members["now"] = classmethod(lambda kind, tz=None: kind.fromtimestamp(wall(), tz))
-        members["utcnow"] = classmethod(lambda kind: kind.now(datetime.timezone.utc).replace(tzinfo=None))
+        members.update(now=classmethod(now), utcnow=classmethod(utcnow))
         ctypes.pythonapi.PyType_Modified(ctypes.py_object(datetime.datetime))
 
     def _read(self) -> float:
@@ -108,3 +114,8 @@ class Determinism:
 
     def _is_own_call(self) -> bool:
         return sys._getframe(3).f_code.co_filename.startswith(self._roots)
+
+
+def _replace(owner: object, **members: object) -> None:
+    for name, each in members.items():
+        setattr(owner, name, each)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Iterator, NoReturn
 
 from ....sandbox.guest.fork import Child, run_fork
 from ....sandbox.guest.protocol import Guest
@@ -39,14 +39,17 @@ def run(job: ObserveJob, guest: Guest[Outcome]) -> None:
         plant_lenient(file)
     if _needs_pytest(job):
         import_module("pytest")  # It keeps the real clock.
-    tests = list(job.tests)
-    for _ in range(1 + _RESTARTS):
-        ending = run_fork(partial(_run_session, job, guest, tests), wall=600)
-        if not (ending.failure and ending.result):
-            break
-        tests = [each for each in tests if each not in ending.result]
-    for subject in job.subjects if ending.failure else ():
-        guest.emit(Outcome(Input(subject.key, "", "session"), "the process of its tests", ending.cause))
+    _run_sessions(job, guest, list(job.tests), _RESTARTS)
+
+
+def _run_sessions(job: ObserveJob, guest: Guest[Outcome], tests: list[str], restarts: int) -> None:
+    """After a test that hangs or ends the process, a new one runs the rest."""
+    ending = run_fork(partial(_run_session, job, guest, tests), wall=600)
+    if ending.failure and ending.result and restarts:
+        _run_sessions(job, guest, [each for each in tests if each not in ending.result], restarts - 1)
+    elif ending.failure:
+        for subject in job.subjects:
+            guest.emit(Outcome(Input(subject.key, "", "session"), "the process of its tests", ending.cause))
 
 
 def _test_files(job: ObserveJob, guest: Guest[Outcome]) -> set[Path]:
@@ -59,7 +62,7 @@ def _needs_pytest(job: ObserveJob) -> bool:
     return bool(job.tests or is_set_up)
 
 
-def _run_session(job: ObserveJob, guest: Guest[Outcome], tests: list[str], child: Child[list[str]]) -> list[str]:
+def _run_session(job: ObserveJob, guest: Guest[Outcome], tests: list[str], child: Child[list[str]]) -> NoReturn:
     session = _Session(job, guest, tests, child)
     if _needs_pytest(job):
         arguments = [*job.arguments, "--assert=plain", "--tb=no", "-qq"]
@@ -105,7 +108,7 @@ class _Session:
         """While the settings and the databases are still there."""
         self.finish()
 
-    def finish(self) -> Any:
+    def finish(self) -> NoReturn:
         self._child.report([])
         self._look_up_values()
         for subject in [each for each in self._job.subjects if each.kind == CALL and self._visits.needs(each)]:

@@ -258,7 +258,7 @@ def _hints(function: Any) -> dict[str, Any]:
     return hints
 
 
-def _scalars(call: Call, world: World) -> list[object]:
+def _scalars(call: Call, world: World) -> Sequence[object]:
     """The short texts and the numbers within the arguments, such as the keys that a receiver holds."""
     text = Description(world).text(list(call.values()))
     found = re.findall(r"'([^'\\]{1,30})'|(?<![\w.])(-?\d{1,9})(?![\w.])", text)

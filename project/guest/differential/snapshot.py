@@ -45,7 +45,7 @@ class _Copy:
         for key, value in pairs.items():
             self._base.__setitem__(self._holder, key, value)
         if self._base in (list, set, deque):
-            (set.update if self._base is set else self._base.extend)(self._holder, self.items)
+            getattr(self._base, "update" if self._base is set else "extend")(self._holder, self.items)
 
     def _items(self) -> list[Any]:
         base = self._base

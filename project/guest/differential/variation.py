@@ -190,7 +190,7 @@ def _others(value: Any, pool: Pool) -> list[Any]:
 def _fields(value: Any) -> dict[str, Any]:
     if dataclasses.is_dataclass(type(value)):
         return {each.name: getattr(value, each.name, None) for each in dataclasses.fields(value) if each.init}
-    return dict(zip(type(value)._fields, value)) if isinstance(value, tuple) and hasattr(value, "_fields") else {}
+    return dict(zip(getattr(type(value), "_fields", ()), value)) if issubclass(type(value), tuple) else {}
 
 
 def _rebuilt(make: Any, contents: Iterable[Any]) -> Iterator[Any]:

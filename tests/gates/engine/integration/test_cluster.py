@@ -97,7 +97,7 @@ def dask(tmp_path_factory):
 def without_times(report):
     return report | {
         "gates": [gate | {"seconds": 0} for gate in report["gates"]],
-        "tests": report["tests"] | {"seconds": 0},
+        **{name: report[name] | {"seconds": 0} for name in ("tests", "behaviour_check")},
     }
 
 
