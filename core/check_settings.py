@@ -43,6 +43,8 @@ class CheckSettings(BaseModel):
     max_complexity: int = Field(default=10, ge=1)
     max_complexity_growth: int = Field(default=0, ge=0)
     """How much one change may add to a function of the base, where that takes it past `max_complexity`."""
+    max_complexity_ceiling: int | None = Field(default=None, ge=1)
+    """No growth may take a function past this. By default it is twice `max_complexity`."""
     min_mutation_score: float = Field(default=70, ge=0, le=100)
     max_new_survivors: int = Field(default=0, ge=0)
     """How many survivors an edit of tested functions may add, whatever its score."""
@@ -61,3 +63,7 @@ class CheckSettings(BaseModel):
     skip: tuple[str, ...] = ()
     """Gates that run only when `--only` names them."""
     waivers: tuple[Waiver, ...] = ()
+
+    @property
+    def complexity_ceiling(self) -> int:
+        return self.max_complexity_ceiling or 2 * self.max_complexity

@@ -6,9 +6,10 @@ from ...project.model import Project
 from ..engine.runner import check
 from .proposals import Proposal
 
+_GROWTH = 3
+"""A guard with two conditions, and one more branch."""
 _FOR_SMALL_FIXES = (
-    # A guard with two conditions, and one more branch.
-    Proposal("max-complexity-growth", 3, "A fix may add this much complexity to an old function, even past the limit."),
+    Proposal("max-complexity-growth", _GROWTH, "A fix may add this much to an old function, even past the limit."),
     # As many as one assignment of a number has.
     Proposal("max-new-survivors", 2, "An edit that the tests run may add this many survivors, whatever its score."),
 )
@@ -19,14 +20,22 @@ def propose(project: Project) -> list[Proposal]:
 
 
 def _usual_complexity(project: Project) -> list[Proposal]:
-    """The lowest limit that nine in ten functions keep, if that is above the default.
+    """The lowest limit that nine in ten functions keep, and room for the rest, where the defaults are lower.
 
     The most complex function is always left out, so that a small project's one outlier does not set the limit.
     """
+    default = CheckSettings().max_complexity
     try:
-        report = check(project.root, only=["radon"], settings={"max_complexity": CheckSettings().max_complexity})
+        report = check(project.root, only=["radon"], settings={"max_complexity": default})
     except ForgeError:
         return []  # There is nothing to measure, so the default holds.
     facts = next(gate.facts for gate in report.gates if gate.name == "radon")
-    usual = sorted(facts.get("above_limit", ()))[: -max(1, facts.get("functions", 0) // 10)]
-    return [Proposal("max-complexity", usual[-1], "All but the most complex functions keep this.")] if usual else []
+    above = sorted(facts.get("above_limit", ()))
+    limit = max(above[: -max(1, facts.get("functions", 0) // 10)], default=default)
+    proposals = []
+    if limit > default:
+        proposals.append(Proposal("max-complexity", limit, "All but the most complex functions keep this."))
+    if (ceiling := max(above, default=0) + _GROWTH) > CheckSettings(max_complexity=limit).complexity_ceiling:
+        why = "No series of fixes may take a function past this. The most complex has room for one."
+        proposals.append(Proposal("max-complexity-ceiling", ceiling, why))
+    return proposals

@@ -42,7 +42,8 @@ def run(context: Context) -> Outcome:
     reply, functions = _measure(context, analysis.require_sources(context), limit)
     old = _measure(context, context.base, limit - growth)[1] if context.base and functions else []
     before = _pair(functions, old, limit)
-    reply.findings = [_finding(function, before.get(function), limit, growth) for function in functions]
+    ceiling = context.settings.complexity_ceiling
+    reply.findings = [_finding(function, before.get(function), limit, growth, ceiling) for function in functions]
     total = sum(data.functions for data in reply.data.values())
     measured = f"{count(total, 'function')} in {count(len(reply.examined), 'file')}"
     grown = sum(not each.blocking and not each.excuse for each in reply.findings)
@@ -73,7 +74,9 @@ def _pair(new: list[ComplexFunction], old: list[ComplexFunction], limit: int) ->
     return pairs
 
 
-def _finding(function: ComplexFunction, before: ComplexFunction | None, limit: int, growth: int) -> Finding:
+def _finding(
+    function: ComplexFunction, before: ComplexFunction | None, limit: int, growth: int, ceiling: int
+) -> Finding:
     grown = f", up from {before.complexity}" if before and before.complexity < function.complexity else ""
     finding = Finding(
         code="too-complex",
@@ -88,4 +91,6 @@ def _finding(function: ComplexFunction, before: ComplexFunction | None, limit: i
         return finding
     if not grown:
         return finding.excused("base")
+    if function.complexity > ceiling:
+        return replace(finding, note=f"no growth may take a function past `max_complexity_ceiling`, which is {ceiling}")
     return replace(finding, blocking=False, note=f"`max_complexity_growth` lets a change add {growth}")

@@ -43,12 +43,12 @@ def test_with_a_base_only_new_or_growing_functions_block(tmp_path):
 
 def test_an_old_function_may_grow_a_little_and_a_new_one_keeps_the_limit(tmp_path):
     settings = "[tool.forge]\nmax-complexity-growth = 3\n"
-    before = {"fixed": 12, "crosses": 9, "swells": 12, "jumps": 8}
+    before = {"fixed": 12, "crosses": 9, "swells": 12, "jumps": 8, "creeps": 20}
     old = "".join(function(size, name) for name, size in before.items())
     commit(project(tmp_path, {"src/shop/a.py": old + "class A:\n" + function(9, "run", 1)}, settings))
-    after = {"fixed": 13, "crosses": 12, "swells": 16, "jumps": 12, "new": 11, "run": 11}
+    after = {"fixed": 13, "crosses": 12, "swells": 16, "jumps": 12, "creeps": 21, "new": 11, "run": 11}
     project(tmp_path, {"src/shop/a.py": "".join(function(size, name) for name, size in after.items())}, settings)
     result = run_gate("radon", tmp_path, base="main")
-    assert {found.symbol for found in result.blocking} == {"swells", "jumps", "new", "run"}
+    assert {found.symbol for found in result.blocking} == {"swells", "jumps", "creeps", "new", "run"}
     assert "2 above it grew within `max_complexity_growth`" in result.reason
     assert len(run_gate("radon", tmp_path, base="main", model_written=True).blocking) == len(after)
