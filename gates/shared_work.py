@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from pathlib import Path
 from threading import Lock
 from typing import Any, TypeVar
 
@@ -14,6 +15,8 @@ T = TypeVar("T")
 class SharedWork:
     cache: Cache = field(default_factory=Cache)
     """For later checks. Its keys depend on no gate."""
+    folder: Path | None = None
+    """For files. It is removed after the check."""
     _locks: dict[Hashable, Any] = field(default_factory=dict)
     _made: dict[Hashable, Any] = field(default_factory=dict)
 

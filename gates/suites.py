@@ -58,7 +58,8 @@ class Suites:
         context = self.context
         environment, timeout = context.environment_of(project), context.settings.gate_timeout
         launcher = Launcher(context.sandbox, environment, context.scratch, timeout)
-        return SuiteRunner(prepare(launcher, project, context.settings), project, self.arguments)
+        launcher = prepare(launcher, project, context.settings, shared=context.shared.folder)
+        return SuiteRunner(launcher, project, self.arguments)
 
     def _run(self, project: Project, runner: SuiteRunner) -> SuiteRun:
         def run() -> SuiteRun:

@@ -102,7 +102,7 @@ class Launcher:
                 cwd=cwd or private,
                 path=path,
                 readable=[*code, *readable, *map(Path, self.setup.readable), *([Path(tree.root)] if tree.root else [])],
-                writable=[private, *writable],
+                writable=[private, *writable, *map(Path, self.setup.writable)],
                 timeout=self.timeout,
                 env={"HYPOTHESIS_STORAGE_DIRECTORY": str(private / "hypothesis"), **(env or {})},
                 listener=self.listener,

@@ -55,7 +55,7 @@ class _Schedule:
         self._workspace, self._baseline = workspace, baseline
         self._listener = workspace.request.listener
         self._sandbox = workspace.sandbox
-        self._shared = SharedWork(workspace.cache.within("shared"))
+        self._shared = SharedWork(workspace.cache.within("shared"), workspace.scratch)
         # Futures and not threads: after a Ctrl-C during `join`, a thread that is running claims to have ended.
         self._running: list[Future[GateResult]] = []
         self._stopped = False

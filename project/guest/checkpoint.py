@@ -8,21 +8,21 @@ from __future__ import annotations
 import os
 import shutil
 import stat
+import tempfile
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any
 
 from ...sandbox.guest.protocol import Guest
+from .folders import State, WritableFolders, state_of
 from .preparation import current
 
 
 class Checkpoint:
     def __init__(self, guest: Guest[Any]) -> None:
-        self._folders = [str(Path.cwd()), str(Path.home()), *guest.temporary]
-        self._keep_out, backup = {*guest.mounts, *self._folders}, guest.private / "backup"
+        self._folders, backup = WritableFolders(guest), Path(tempfile.mkdtemp(prefix="backup-", dir=guest.private))
         self._copies: dict[str, Path] = {}
-        backup.mkdir()
         with current().stop_servers(save=True):
-            self._states = dict(self._scan())
+            self._states = self._folders.scan()
             for path, state in self._states.items():
                 if stat.S_ISREG(state[0]) or stat.S_ISLNK(state[0]):
                     self._copies[path] = backup / str(len(self._copies))
@@ -33,7 +33,7 @@ class Checkpoint:
             self._restore_files()
 
     def _restore_files(self) -> None:
-        now = dict(self._scan())
+        now = self._folders.scan()
         if now == self._states:
             return
         for path in reversed(list(now)):
@@ -43,7 +43,7 @@ class Checkpoint:
             if now.get(path) != state:
                 self._put_back(path, state[0])
 
-    def _is_foreign(self, path: str, state: tuple[int, ...]) -> bool:
+    def _is_foreign(self, path: str, state: State) -> bool:
         known = self._states.get(path)
         return known is None or known[0] != state[0] or (stat.S_ISLNK(state[0]) and known != state)
 
@@ -52,24 +52,4 @@ class Checkpoint:
             Path(path).mkdir(exist_ok=True)
         elif path in self._copies:
             shutil.copy2(self._copies[path], path, follow_symlinks=False)
-            self._states[path] = _state(os.lstat(path))
-
-    def _scan(self) -> Iterator[tuple[str, tuple[int, ...]]]:
-        """Parents come before what they hold."""
-        waiting = list(self._folders)
-        while waiting:
-            for entry in list(os.scandir(waiting.pop())):
-                if entry.path in self._keep_out:
-                    continue
-                status = entry.stat(follow_symlinks=False)
-                yield entry.path, _state(status)
-                if stat.S_ISDIR(status.st_mode):
-                    if ~status.st_mode & stat.S_IRWXU:
-                        Path(entry.path).chmod(status.st_mode | stat.S_IRWXU)
-                    waiting.append(entry.path)
-
-
-def _state(status: os.stat_result) -> tuple[int, ...]:
-    if stat.S_ISDIR(status.st_mode):
-        return (stat.S_IFDIR,)
-    return status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            self._states[path] = state_of(os.lstat(path))

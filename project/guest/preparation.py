@@ -11,9 +11,10 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Iterator, Mapping, Sequence
+from typing import Any, Iterator, Mapping, Sequence
 
-from ...sandbox.guest.protocol import Setup, SetupError, Tree
+from ...sandbox.guest.protocol import Guest, Setup, SetupError
+from .prepared_files import PreparedFiles
 from .servers import SERVERS, Server, ServerError, Service, connected_ports
 
 _REFERENCE = re.compile(r"\$(\$?)\{(\w+)\}")
@@ -30,18 +31,22 @@ class Preparation(Setup):
     """They are set only in here: outside, one such as LD_PRELOAD would reach the program that confines."""
     commands: Sequence[str] = ()
     readable: Sequence[str] = ()
+    writable: Sequence[str] = ()
+    """A folder in which the steps on one tree share what was prepared, or none."""
     servers: list[Server] = field(default_factory=list)
 
     @contextmanager
-    def enter(self, tree: Tree) -> Iterator[None]:
+    def enter(self, guest: Guest[Any]) -> Iterator[None]:
         _entered.append(self)
-        self.manage = tree.places.get(self.manage, self.manage)
+        self.manage = guest.tree.places.get(self.manage, self.manage)
         try:
-            for service in self.services:
-                self._start(service)
-            self._set_variables()
-            for command in self.commands:
-                _run(command)
+            files = PreparedFiles(self.writable[0], guest) if self.writable else None
+            if files and files.are_kept:
+                files.restore()
+                self._start(are_created=True)
+            else:
+                self._start(are_created=False)
+                self._run_commands(files)
             yield
         finally:
             for server in self.servers:
@@ -61,11 +66,24 @@ class Preparation(Setup):
         """Whether this process holds a connection to a server."""
         return bool(self.servers) and not connected_ports().isdisjoint(server.port for server in self.servers)
 
-    def _start(self, service: Service) -> None:
+    def _start(self, *, are_created: bool) -> None:
+        for service in self.services:
+            self._start_server(service, is_created=are_created)
+        self._set_variables()
+
+    def _run_commands(self, files: PreparedFiles | None) -> None:
+        for command in self.commands:
+            _run(command)
+        if files and not files.left_a_process:
+            with self.stop_servers(save=True):
+                files.keep()
+
+    def _start_server(self, service: Service, *, is_created: bool) -> None:
         server = SERVERS[service.name](service, Path.home() / f".{service.name}-server", self.variables)
         self.servers.append(server)
         with _explain(server):
-            server.create()
+            if not is_created:
+                server.create()
             server.start()
         python, *others = os.environ["PATH"].split(os.pathsep)
         os.environ.update(server.variables(), PATH=os.pathsep.join([python, service.programs, *others]))

@@ -22,7 +22,7 @@ def main() -> None:
     with Path(sys.argv[2]).open("w", encoding="utf-8", buffering=1) as lines:
         guest: Guest[object] = Guest(lines, tree, temporary)
         try:
-            with setup.enter(tree):
+            with setup.enter(guest):
                 job.perform(guest)
             guest.write(END, None)
         except SetupError as error:

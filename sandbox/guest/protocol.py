@@ -62,8 +62,9 @@ class Setup:
 
     readable: Sequence[str] = ()
     """The files that it needs to see."""
+    writable: Sequence[str] = ()
 
-    def enter(self, tree: Tree) -> ContextManager[None]:
+    def enter(self, guest: Guest[Any]) -> ContextManager[None]:
         """Raises SetupError if it cannot be had."""
         return nullcontext()
 

@@ -10,8 +10,17 @@ import psutil
 import pytest
 
 from forge.core.errors import ServiceError
+from forge.core.events import ignore
+from forge.core.settings import load_settings
 from forge.gates import check
 from forge.project import services
+from forge.project.discovery import discover
+from forge.project.guest.shell import ShellJob
+from forge.project.launch import run_on_copy
+from forge.project.preparation import prepare
+from forge.project.toolchain import Toolchain
+from forge.sandbox.choose import open_sandbox
+from forge.sandbox.launch import Launcher
 from support.mutation import PYPROJECT, mutate, project, verdicts
 from support.regression import check_tests, codes, commit_and_change
 from support.tools import skip_unless_bubblewrap
@@ -74,6 +83,29 @@ def test_each_mutant_finds_the_servers_as_they_were_prepared(tmp_path, kept):
 
     # The test passes only on the first sale. So on a used server, no mutant of `tip` could survive.
     assert verdicts(result, "sell") == {"killed", "survived"}
+
+
+@pytest.mark.parametrize(
+    ("services", "command", "is_reused"),
+    [
+        (["postgresql", "redis"], "psql -c 'create table drawn as select random()'; ln -s drawn link", True),
+        ([], "sleep 60 &", False),
+        ([], "pwd > place", False),
+        ([], "rm shop/__init__.py", False),
+    ],
+    ids=["files", "a process", "its own path", "a removal"],
+)
+def test_a_tree_is_prepared_once_if_a_copy_will_do(tmp_path, services, command, is_reused):
+    found = discover(project(tmp_path / "shop", files()), tmp_path / "snapshot")
+    steps = ["python -c 'import uuid; print(uuid.uuid4())' > drawn; cp drawn ~/; cp drawn /tmp/", command]
+    settings = load_settings(test_services=services, test_prepare=steps)
+    launcher = Launcher(open_sandbox(settings), Toolchain(found, ignore).environment(), tmp_path, 60)
+    show = "cat link && psql -c 'table drawn' -c 'drop table drawn' && redis-cli incr runs && " if services else ""
+    job = ShellJob(f"{show}cat drawn ~/drawn /tmp/drawn && rm drawn")
+
+    first, second = (run_on_copy(prepare(launcher, found, settings, shared=tmp_path), found, job) for _ in range(2))
+
+    assert (first.records, second.records, first.output == second.output) == ([0], [0], is_reused)
 
 
 def test_a_regression_is_named_and_the_users_database_is_not_asked(tmp_path, monkeypatch):
