@@ -28,6 +28,7 @@ class SuiteRun:
         self.on_import: set[Place] = set(record.on_import)
         self.lasting = self.on_import.union(record.lasting)
         """What ran on import or in a shared fixture."""
+        self.in_session_fixtures: set[Place] = set(record.in_session_fixtures)
         self.opened = record.opened
         """The data files that each test read, and each file while it was collected, and under no name the session."""
         self.opened_by_code = set(record.opened_by_code)

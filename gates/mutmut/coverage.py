@@ -41,7 +41,8 @@ class Coverage:
 
     def trial(self, function: Function, mutant: Mutant, *, whole: bool, among: int) -> MutantTrial:
         tests = among if whole else among & self.calling(function)
-        return MutantTrial(mutant, function, self._reach[function.path, mutant.statement], tests)
+        place = function.path, mutant.statement
+        return MutantTrial(mutant, function, self._reach[place], tests, place in self.run.in_session_fixtures)
 
 
 UNKNOWN = Coverage(SuiteRun())

@@ -6,7 +6,9 @@ from functools import cached_property
 from typing import TypeVar
 
 from ...project.changed_lines import changed_lines
+from ...project.guest.records import Test
 from ...project.model import Project
+from ...project.results import SuiteRun
 from .coverage import Coverage
 from .guest.records import Function, Mutant
 from .tree import MutatedTree
@@ -67,13 +69,15 @@ class Diff:
         )
         return set(now - then)
 
-    def retested(self, *, by_new_tests: bool) -> set[str]:
+    def retested(self, *, by_new_tests: bool, by_grown_tests: bool) -> set[str]:
         """The keys of the functions that a changed or deleted test reaches. Both trees' tests must have run.
 
-        A new test adds no survivor, so what it reaches is only there `by_new_tests`.
+        A new test adds no survivor, so what it reaches is only there `by_new_tests`. Nor does one that has only grown,
+        so what it reaches is only there `by_grown_tests` as well.
         """
-        now, then = self.head.coverage, self.base.coverage
-        gained, lost = _changed_tests(now, then) if by_new_tests else 0, _changed_tests(then, now)
+        now, then, grown = self.head.coverage, self.base.coverage, self.grown_tests
+        gained = _changed_tests(now, then, set() if by_grown_tests else grown) if by_new_tests else 0
+        lost = _changed_tests(then, now, grown)
         return {
             key
             for key, before in self._earlier.items()
@@ -82,11 +86,19 @@ class Diff:
             or (lost and then.outlives_its_call(before))
         }
 
+    @cached_property
+    def grown_tests(self) -> set[str]:
+        """The names of the tests that have only gained cases, or statements at their end. Both trees' must have run."""
+        now, then = self.head.coverage.run, self.base.coverage.run
+        later = _cases_by_name(now)
+        return {name for name, cases in _cases_by_name(then).items() if _has_grown(cases, then, later[name], now)}
+
     def lost_tests(self) -> int:
         """The base's tests that the change alters, deletes or keeps from passing."""
         now, then = self.head.coverage, self.base.coverage
         passing = {test.id for test in now.tests if test.passed}
-        return _changed_tests(then, now) | sum(1 << at for at, test in enumerate(then.tests) if test.id not in passing)
+        stopped = sum(1 << at for at, test in enumerate(then.tests) if test.id not in passing)
+        return _changed_tests(then, now, self.grown_tests) | stopped
 
     def kept_shared(self) -> set[str]:
         """The keys of the base's functions that are unedited, and still run on import, in a fixture or for a cache."""
@@ -143,7 +155,29 @@ def _pair(new: Iterable[T], old: Iterable[T], *keys: Callable[[T], Hashable], na
     return pairs
 
 
-def _changed_tests(coverage: Coverage, other: Coverage) -> int:
+def _changed_tests(coverage: Coverage, other: Coverage, grown: set[str]) -> int:
     """The passing tests that `other` does not have as they are, or has fewer of. The others catch no mutant."""
     extra = Counter(test.signature for test in coverage.tests) - Counter(test.signature for test in other.tests)
-    return coverage.green & sum(1 << index for index, test in enumerate(coverage.tests) if test.signature in extra)
+    changed = (at for at, test in enumerate(coverage.tests) if test.signature in extra and _name(test) not in grown)
+    return coverage.green & sum(1 << at for at in changed)
+
+
+def _name(test: Test) -> str:
+    return test.id.partition("[")[0]
+
+
+def _cases_by_name(run: SuiteRun) -> dict[str, list[Test]]:
+    cases = defaultdict(list)
+    for test in run.by_id.values():
+        cases[_name(test)].append(test)
+    return cases
+
+
+def _has_grown(old: list[Test], then: SuiteRun, new: list[Test], now: SuiteRun) -> bool:
+    """An id may hold a case's position, so cases are counted: none may be gone, and no more may fail to pass."""
+    if len(new) < len(old) or sum(not test.passed for test in new) > sum(not test.passed for test in old):
+        return False
+    before, after = ({test.signature for test in cases if test.passed} for cases in (old, new))
+    outlines = [now.record.outlines[each] for each in after if each in now.record.outlines]
+    earlier = [then.record.outlines.get(each) for each in before - after]
+    return bool(earlier) and all(each and any(later.extends(each) for later in outlines) for each in earlier)

@@ -1,10 +1,15 @@
-"""The files that are not mutated: settings, migrations and generated code."""
+"""What is not mutated: settings, migrations, generated code, and all code outside functions."""
 
-from collections.abc import Iterable
+import ast
+from collections.abc import Iterable, Iterator
 
 from ...project import frameworks
+from ...project.guest.syntax import statements
+from ...project.model import Project
+from ...sandbox.guest.source import FUNCTIONS, PARSE_ERRORS, is_prose
 from ..protocol import Context
 
+MIGRATIONS = "migrations"
 _KINDS = {"settings": frameworks.is_settings, "generated code": frameworks.is_generated}
 
 
@@ -23,4 +28,28 @@ def find_exempt(context: Context, paths: Iterable[str]) -> dict[str, str]:
         for kind, is_of_kind in _KINDS.items()
         if is_of_kind(project, path) and is_of_kind(policy, path)
     }
-    return exempt | dict.fromkeys(candidates & frameworks.migrations(project), "migrations")
+    return exempt | dict.fromkeys(candidates & frameworks.migrations(project), MIGRATIONS)
+
+
+def changed_outside_functions(head: Project, base: Project, paths: Iterable[str]) -> list[str]:
+    """Those of `paths` that have a new or altered statement outside functions. One that only moved is neither."""
+    differing = head.differing_files(base)
+    known = {each for path in differing.intersection(base.sources) for each in _outside_functions(base, path)}
+    return [path for path in differing.intersection(paths) if not _outside_functions(head, path) <= known]
+
+
+def _outside_functions(project: Project, path: str) -> set[str]:
+    """The statements' fingerprints. Code that is newer than this Python counts as one statement."""
+    try:
+        return {next(statements(each))[2] for each in _computing(ast.parse(project.source(path)))}
+    except PARSE_ERRORS:
+        return {project.digests[path]}
+
+
+def _computing(node: ast.AST) -> Iterator[ast.stmt]:
+    """The statements outside functions that do more than import or declare."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.stmt) and (getattr(child, "value", None) or hasattr(child, "test")):
+            yield from () if is_prose(child) else [child]
+        if not isinstance(child, (*FUNCTIONS, ast.expr)):
+            yield from _computing(child)

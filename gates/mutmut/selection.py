@@ -1,8 +1,10 @@
 """Which functions are mutated, and which of their mutants count."""
 
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
@@ -12,7 +14,7 @@ from ...core.text import count
 from ...project.model import Project
 from ..protocol import Context, GateError, NotApplicable
 from .diff import Diff, may_change_tests
-from .exemptions import find_exempt
+from .exemptions import MIGRATIONS, changed_outside_functions, find_exempt
 from .guest.records import Function, Mutant
 from .tree import MutatedTree
 
@@ -24,28 +26,44 @@ class Selection:
     functions: list[Function]
     exempt: dict[str, str] = field(default_factory=dict)
     """The files whose functions would have been mutated, and the kind of each."""
+    outside: list[str] = field(default_factory=list)
+    """The files in which the change adds or alters code outside functions."""
+    grown: int = 0
+    """How many tests have only grown, and so selected nothing."""
     mutants: list[Mutant] = field(default_factory=list)
     suppressed: list[Mutant] = field(default_factory=list)
 
     @property
     def exemptions(self) -> str:
         """Words for the summary."""
-        if not self.exempt:
-            return ""
-        first, *others = sorted(self.exempt)
-        files = f"{first} and {count(len(others), 'other file')}" if others else first
-        return f"not mutated, as {' or '.join(sorted({*self.exempt.values()}))}: {files}"
+        reasons = {" or ".join(sorted({*self.exempt.values()})): self.exempt, "code outside functions": self.outside}
+        files = [f"not mutated, as {why}: {_name_files(paths)}" for why, paths in reasons.items() if paths]
+        tests = [f"{count(self.grown, 'test')} only grew, and selected no function"] if self.grown else []
+        return "; ".join([*files, *tests])
+
+
+def _name_files(paths: Iterable[str]) -> str:
+    first, *others = sorted(paths)
+    return f"{first} and {count(len(others), 'other file')}" if others else first
 
 
 def select(context: Context) -> Selection:
-    head = MutatedTree(context, context.project, _required_modules(context))
+    head = MutatedTree(context, context.project, modules := _required_modules(context))
     change = context.base and Diff(head, MutatedTree(context, context.base, modules_to_mutate(context, context.base)))
     asked = [each for each in head.functions.values() if _is_asked_for(each, context.functions)]
     asked, left_out = _without_exempt(context, asked, change)
     edited = list(filter(change.edits, asked)) if change else asked
     chosen = {each.key for each in edited} | _run_tests(head, change, edited, context)
     chosen |= change.abandoned() if change else set()
-    return _with_mutants(Selection(head, change, [each for each in asked if each.key in chosen], left_out), context)
+    selection = Selection(head, change, [each for each in asked if each.key in chosen], left_out)
+    if change:
+        _note_rest_of_change(selection, change, modules, context)
+    return _with_mutants(selection, context)
+
+
+def _note_rest_of_change(selection: Selection, change: Diff, modules: Iterable[str], context: Context) -> None:
+    selection.outside = changed_outside_functions(context.project, change.base.project, modules)
+    selection.grown = 0 if context.model_written else len(change.grown_tests)
 
 
 def _without_exempt(
@@ -53,8 +71,15 @@ def _without_exempt(
 ) -> tuple[list[Function], dict[str, str]]:
     """The functions that may be mutated, and the exempt files that a reader would expect to be."""
     exempt = find_exempt(context, {each.path for each in functions})
-    edited = {each.path for each in functions if not change or change.edits(each)}
-    return [each for each in functions if each.path not in exempt], {path: exempt[path] for path in edited & {*exempt}}
+    is_vetted = context.policy is context.project
+
+    def is_exempt(function: Function) -> bool:
+        """Anyone can write logic into settings, or below a generator's header. A migration is new by its nature."""
+        is_new_logic = change and not is_vetted and function.has_logic and change.edits(function)
+        return function.path in exempt and (exempt[function.path] == MIGRATIONS or not is_new_logic)
+
+    left_out = [each for each in functions if is_exempt(each) and (not change or change.edits(each))]
+    return list(filterfalse(is_exempt, functions)), {each.path: exempt[each.path] for each in left_out}
 
 
 def _run_tests(head: MutatedTree, change: Diff | None, edited: list[Function], context: Context) -> set[str]:
@@ -67,7 +92,8 @@ def _run_tests(head: MutatedTree, change: Diff | None, edited: list[Function], c
         for run in runs:
             run.result()
     # The worth of new tests is measured where they are all that the change brings, or where a model wrote them.
-    return compared.retested(by_new_tests=context.model_written or not edited) if compared else set()
+    by_model = context.model_written
+    return compared.retested(by_new_tests=by_model or not edited, by_grown_tests=by_model) if compared else set()
 
 
 def run_base_tests(change: Diff) -> None:

@@ -164,10 +164,13 @@ def _run_job(context: Context, order: tuple[Job[Any], bool], watch: Watch | None
     launcher = Launcher(context.sandbox, environment, context.scratch, context.settings.gate_timeout)
     if type(job) in (InventoryJob, GenerateJob):  # They only read the project, so they need no copy.
         return launcher.run(job, Tree(str(project.root))).records
-    launcher = prepare(launcher, project, context.settings, for_tests=isinstance(job, TrialJob))
+    is_trial, shared = isinstance(job, TrialJob), context.shared.folder
+    launcher = prepare(launcher, project, context.settings, for_tests=is_trial, shared=shared)
     records = run_on_copy(launcher, project, job, watch).records
-    if isinstance(job, TrialJob) and not records:  # Importing the project opens a connection.
-        return run_on_copy(launcher, project, replace(job, fresh=True), watch).records
+    if isinstance(job, TrialJob) and len(records) < len(job.trials):  # The session holds what forks cannot share.
+        tried = {record.mutant for record in records}
+        rest = [trial for trial in job.trials if trial.mutant.name not in tried]
+        records += run_on_copy(launcher, project, replace(job, trials=rest, fresh=True), watch).records
     return records
 
 

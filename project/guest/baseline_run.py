@@ -13,7 +13,7 @@ from ...sandbox.guest.protocol import STALL_FILE, Guest
 from ...sandbox.guest.pytest_plugin import FAILED, FINISHED, Collector, hook
 from .coverage import Probes
 from .libraries import loaded_libraries
-from .records import DESELECTED, BaselineJob, SuiteRecord, Test
+from .records import DESELECTED, BaselineJob, Outline, SuiteRecord, Test
 from .session import Selection, run_session
 from .signatures import Signatures
 
@@ -43,7 +43,9 @@ class _Survey(Collector):
         self._unrun: dict[str, Test] = {}
         self._reach: dict[int, int] = defaultdict(int)
         self._lasting: set[int] = set()
+        self._in_session_fixtures: set[int] = set()
         self._on_import: set[int] = set()
+        self._outlines: dict[str, Outline] = {}
         self._opened: dict[str, set[str]] = defaultdict(set)
         self._opened_by_code: set[str] = set()
         self._began, self._startup = time.perf_counter(), 0.0
@@ -66,6 +68,7 @@ class _Survey(Collector):
             test._replace(signature=signed[index], body=signatures.body(self._items[index]))
             for index, test in enumerate(self._tests)
         ]
+        self._outlines = signatures.outlines
 
     def summary(self) -> SuiteRecord:
         sites = self._probes.sites
@@ -81,6 +84,8 @@ class _Survey(Collector):
             opened={opener: sorted(paths) for opener, paths in self._opened.items() if paths},
             opened_by_code=sorted(self._opened_by_code),
             loaded=loaded_libraries(self._guest.tree.root),
+            in_session_fixtures=[sites[probe] for probe in self._in_session_fixtures],
+            outlines=self._outlines,
         )
 
     def pytest_collectstart(self, collector: Any) -> None:
@@ -130,7 +135,8 @@ class _Survey(Collector):
             self._credit()
         yield
         if shared:
-            self._lasting.update(self._credit())
+            self._lasting.update(passed := self._credit())
+            self._in_session_fixtures.update(passed if fixturedef.scope == "session" else ())
 
     def _path(self, nodeid: str) -> str:
         file = nodeid.partition("::")[0]

@@ -118,6 +118,19 @@ class SuitePlan(NamedTuple):
     """Tests that run even if they are marked to be skipped or to fail."""
 
 
+class Outline(NamedTuple):
+    """The parts of a test's signature, to tell a test that has only grown from one that was altered."""
+
+    frame: str
+    """Of all that it depends on but its statements and its cases."""
+    steps: Sequence[str]
+    cases: Sequence[str]
+
+    def extends(self, old: Outline) -> bool:
+        """Whether it does all that `old` did, before anything else and with the same cases among its own."""
+        return self.frame == old.frame and self.steps[: len(old.steps)] == old.steps and {*old.cases} <= {*self.cases}
+
+
 class SuiteRecord(NamedTuple):
     """What `SuiteRun` is made from. A set of tests is a hexadecimal bit mask over `tests`."""
 
@@ -134,6 +147,9 @@ class SuiteRecord(NamedTuple):
     opened_by_code: Sequence[str] = ()
     loaded: Sequence[str] = ()
     """The names of the native libraries that the tests' process loaded from the project."""
+    in_session_fixtures: Sequence[tuple[str, int]] = ()
+    outlines: Mapping[str, Outline] = {}
+    """By signature."""
 
 
 @dataclass(frozen=True)

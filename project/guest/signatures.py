@@ -6,14 +6,15 @@ Dependence is by name, and errs towards too much: a test that is wrongly thought
 from __future__ import annotations
 
 import ast
+import copy
 import re
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
 from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
 from ...sandbox.guest.graphs import closure
-from ...sandbox.guest.source import FUNCTIONS, is_prose
-from .records import PYTEST_SETTINGS, digest
+from ...sandbox.guest.source import FUNCTIONS, bound_name, is_prose, last_name
+from .records import PYTEST_SETTINGS, Outline, digest
 from .syntax import fingerprint, identifiers_in
 
 _IMPLICIT = re.compile(r"pytest_|pytestmark|collect_ignore|__test__|(?i:set_?up|tear_?down)")
@@ -26,6 +27,7 @@ class _Definition(NamedTuple):
     fingerprint: str
     uses: frozenset[str]
     imported: bool = False
+    node: Any = None
 
 
 class Signatures:
@@ -37,6 +39,8 @@ class Signatures:
         self._contents = {path: "" if path in PYTEST_SETTINGS else each for path, each in digests.items()}
         self._data = _data_beside(tests, places)
         self._closures: dict[_Definition, frozenset[str]] = {}
+        self.outlines: dict[str, Outline] = {}
+        """For the signatures that `of` has given, where the test is a doctest or one plain function."""
         for path in tests:
             self._index(path, Path(places[path]))
 
@@ -53,30 +57,69 @@ class Signatures:
             sorted(self._contents[path] for path in unseen | opened[_EVERYWHERE]),
             [items[0].config.getini(name) for name in ("addopts", "filterwarnings", "usefixtures")],
         )
-        return [
-            digest(
-                common,
-                self._code(item),
-                sorted(self._contents[path] for path in opened[item.nodeid] | opened[item.nodeid.partition("::")[0]]),
-            )
-            for item in items
-        ]
+        return [self._sign(item, common, opened) for item in items]
 
     def body(self, item: Any) -> str:
-        name = getattr(getattr(item, "function", None), "__qualname__", "")
-        own = [each.fingerprint for each in self._find(name, self._path(item)) if not each.imported]
+        own = [each.fingerprint for each in self._own(item)]
         return digest(own) if own else ""
+
+    def _sign(self, item: Any, common: str, opened: dict[str, set[str]]) -> str:
+        data = sorted(self._contents[path] for path in opened[item.nodeid] | opened[item.nodeid.partition("::")[0]])
+        code = _examples(item) if hasattr(item, "dtest") else sorted(self._reached(self._roots(item)))
+        signature = digest(common, code, data)
+        if signature not in self.outlines and (outline := self._outline(item)):
+            self.outlines[signature] = outline._replace(frame=digest(common, outline.frame, data))
+        return signature
+
+    def _own(self, item: Any) -> list[_Definition]:
+        name = getattr(getattr(item, "function", None), "__qualname__", "")
+        return [each for each in self._find(name, self._path(item)) if not each.imported]
+
+    def _outline(self, item: Any) -> Outline | None:
+        if hasattr(item, "dtest"):
+            return Outline("", list(map(digest, _examples(item))), [])
+        own = self._own(item)
+        if len(own) != 1 or not isinstance(own[0].node, FUNCTIONS):
+            return None
+        path, function = own[0].path, own[0].node
+        header, cases = self._without_cases(path, function)
+        around = [_definition(path, header), *(each for each in self._roots(item) if each != own[0])]
+        # A later statement changes the earlier ones if it makes the test a generator, or one of their names local.
+        nodes = list(ast.walk(function))
+        yields, local = any(isinstance(each, (ast.Yield, ast.YieldFrom)) for each in nodes), {*map(bound_name, nodes)}
+        steps = [_definition(path, each) for each in function.body if not is_prose(each)]
+        return Outline(
+            digest(sorted(self._reached(around)), yields),
+            [digest(sorted(self._reached([step])), sorted(step.uses & local)) for step in steps],
+            [digest(at, sorted(self._reached([case]))) for at, case in cases],
+        )
+
+    def _without_cases(self, path: str, function: Any) -> tuple[Any, list[tuple[int, _Definition]]]:
+        """A function's header, and the cases that were taken out of it, each with the number of its decorator."""
+        header, cases = copy.copy(function), []
+        header.body, header.decorator_list = [], list(map(copy.copy, function.decorator_list))
+        for at, mark in enumerate(header.decorator_list):
+            is_table = last_name(mark) == "parametrize" and len(getattr(mark, "args", ())) == 2
+            if is_table and (listed := self._elements(path, mark.args[1])):
+                cases += [(at, _definition(path, each)) for each in listed]
+                mark.args, mark.keywords = mark.args[:1], [each for each in mark.keywords if each.arg != "ids"]
+        return header, cases
+
+    def _elements(self, path: str, table: ast.expr) -> list[ast.expr]:
+        """Those of a list that is written out, in its place or in the one assignment to a name."""
+        found = self._find(table.id, path) if isinstance(table, ast.Name) else []
+        if len(found) == 1 and isinstance(found[0].node, (ast.Assign, ast.AnnAssign)):
+            table = found[0].node.value or table
+        return table.elts if isinstance(table, (ast.List, ast.Tuple)) else []
 
     def _path(self, item: Any) -> str:
         return self._paths.get(item.nodeid.partition("::")[0], "")
 
-    def _code(self, item: Any) -> object:
-        if hasattr(item, "dtest"):
-            return [(each.source, each.want, sorted(each.options.items())) for each in item.dtest.examples]
+    def _roots(self, item: Any) -> list[_Definition]:
         path, function = self._path(item), getattr(item, "function", None)
         names = [getattr(function, "__qualname__", ""), *item.nodeid.partition("[")[0].split("::")[1:]]
         own = [each for name in [*names, *getattr(item, "fixturenames", ())] for each in self._find(name, path)]
-        return sorted(self._reached([*own, *self._unnamed.get(path, ())]))
+        return [*own, *self._unnamed.get(path, ())]
 
     def _find(self, name: str, path: str) -> list[_Definition]:
         everywhere = self._named.get(name, [])
@@ -105,6 +148,10 @@ class Signatures:
             for name, definition in _definitions(path, statement):
                 implicit = not name or _IMPLICIT.match(name)
                 (self._unnamed[path] if implicit else self._named[name]).append(definition)
+
+
+def _examples(item: Any) -> list[object]:
+    return [(each.source, each.want, sorted(each.options.items())) for each in item.dtest.examples]
 
 
 def _data_beside(tests: Sequence[str], places: Mapping[str, str]) -> set[str]:
@@ -140,5 +187,5 @@ def _bound(node: ast.stmt) -> list[str]:
     return [getattr(target, "id", "") for target in targets]
 
 
-def _definition(path: str, node: ast.stmt) -> _Definition:
-    return _Definition(path, fingerprint(node), frozenset(identifiers_in(node)))
+def _definition(path: str, node: ast.AST) -> _Definition:
+    return _Definition(path, fingerprint(node), frozenset(identifiers_in(node)), node=node)

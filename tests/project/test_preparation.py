@@ -82,6 +82,35 @@ def test_mutants_are_tried_on_djangos_test_database(tmp_path):
     assert verdicts(mutate(project(tmp_path, DJANGO), mutate=["models.py"]), "in_stock") == {"killed"}
 
 
+def test_pytest_django_makes_its_database_once_and_each_mutant_finds_it_clean(tmp_path):
+    code = "\n".join(f"        def {name}(n):\n            return n + 1" for name in ("seed", "spare", "probe"))
+    tests = """
+        import os, pytest
+        from shop.models import Item, in_stock, probe, seed, spare
+
+        @pytest.fixture(scope="session")
+        def django_db_setup(django_db_setup, django_db_blocker):
+            with django_db_blocker.unblock():
+                Item.objects.create(count=seed(0))
+            return os.getpid()
+
+        def test_stock(transactional_db):
+            assert (in_stock(), Item.objects.get().count, spare(1) is not None) == (1, 1, True)
+
+        def test_probe(django_db_setup):
+            assert probe(1) == 2 or django_db_setup != os.getpid()
+    """
+    settings = DJANGO["config/settings.py"].replace('"db.sqlite3"', '"db.sqlite3", "TEST": {"NAME": "test.sqlite3"}')
+    files = {"config/settings.py": settings, "shop/models.py": f"{DJANGO['shop/models.py']}\n{code}\n"}
+    files |= {"pytest.ini": "[pytest]\nDJANGO_SETTINGS_MODULE = config.settings", "shop/tests.py": tests}
+
+    result = mutate(project(tmp_path, DJANGO | files | {"requirements-dev.txt": "pytest-django"}), min_mutation_score=0)
+
+    # `test_stock` empties the table, so on a used database no mutant of `spare` could survive.
+    found = [verdicts(result, name) for name in ("seed", "spare", "probe")]
+    assert found == [{"killed"}, {"survived"}, {"survived"}]
+
+
 def test_what_unittest_finds_is_run(tmp_path):
     tests = """
         import doctest, unittest, shop

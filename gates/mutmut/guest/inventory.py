@@ -13,6 +13,11 @@ from ....sandbox.guest.protocol import Guest
 from ....sandbox.guest.source import PARSE_ERRORS, first_line, is_prose, last_name
 from .records import FileFunctions, Function, InventoryJob
 
+_LOGIC = {
+    *("If", "IfExp", "Match", "Try", "TryStar", "Assert", "For", "AsyncFor", "While", "comprehension"),
+    *("Compare", "BoolOp", "Not", "BinOp", "AugAssign"),
+}
+
 
 def run(job: InventoryJob, guest: Guest[FileFunctions]) -> None:
     for path, module in job.modules.items():
@@ -46,6 +51,7 @@ def _functions(root: Path, path: str, module: str) -> Iterator[Function]:
             uses=sorted(identifiers_in(node)),
             statements=list(statements(node)),
             raises=[last_name(each.exc) for each in ast.walk(node) if isinstance(each, ast.Raise)],
+            has_logic=any(type(each).__name__ in _LOGIC for statement in node.body for each in ast.walk(statement)),
         )
 
 

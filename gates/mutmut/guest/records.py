@@ -42,6 +42,8 @@ class Function(NamedTuple):
     statements: list[tuple[int, int, str]]
     raises: list[str]
     """What each `raise` in it names."""
+    has_logic: bool
+    """Whether it decides, repeats or computes, and does more than pass values on."""
 
     @property
     def name(self) -> str:
@@ -75,6 +77,7 @@ class MutantTrial(NamedTuple):
     function: Function
     at_statement: int
     to_run: int
+    in_session_fixture: bool
 
 
 class Case(NamedTuple):

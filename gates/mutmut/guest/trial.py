@@ -1,8 +1,8 @@
 """Step: try a shard of mutants, each in a process of its own and on folders as the first one found them.
 
 The tests are collected once, and each mutant is forked from there. In a `fresh` job each gets a whole new pytest
-session instead, so that it is in place while the project is imported. Forks cannot share a connection to a server,
-so a job gives no results if collecting opens one.
+session instead, so that it is in place while the project is imported. Django's databases are made before the forks
+too. Forks cannot share a thread or a connection to a server, so a job leaves out the mutants that would have to.
 
 A failure counts only if the same tests, in the same order, pass without the mutant.
 """
@@ -11,9 +11,11 @@ from __future__ import annotations
 
 import gc
 from collections import Counter, defaultdict
-from typing import Any, Iterator
+from statistics import median
+from typing import Any, Iterator, Sequence
 
 from ....project.guest.checkpoint import Checkpoint
+from ....project.guest.django_adapter import first_with_database, make_databases
 from ....project.guest.hypothesis_adapter import warm_up
 from ....project.guest.preparation import current
 from ....project.guest.records import members
@@ -28,13 +30,13 @@ from .swap import LiveFunctions, Source
 _PATIENCE = (1, 4, 16)
 """Multiples of the time limits, for when unmutated code comes near them too."""
 _SLOW = 0.05
-"""Tests that take more seconds than this are left for last."""
+"""Tests that take more seconds than this, and more than twice the usual, are left for last."""
 
 
 def run(job: TrialJob, guest: Guest[TrialResult]) -> None:
     shard = _Shard(job, guest)
     if job.fresh:
-        shard.try_all()
+        shard.try_all(job.trials)
     else:
         run_session(job.arguments, shard)
 
@@ -43,9 +45,11 @@ class _Shard:
     def __init__(self, job: TrialJob, guest: Guest[TrialResult]) -> None:
         self._job, self._guest, self._tests = job, guest, job.tests
         self._green = [index for index, test in enumerate(job.tests) if not test.failed]
+        self._names = [_letters(test.function) for test in job.tests]
         functions = {trial.function.key: trial.function for trial in job.trials}
         self._sources = {key: Source(each, guest.tree.file(each.path)) for key, each in functions.items()}
-        self._kills: dict[str, Counter[int]] = defaultdict(Counter)
+        self._kills: dict[object, Counter[int]] = defaultdict(Counter)
+        """How many mutants each test has caught, by function and by statement."""
         self._controls: dict[object, tuple[str, int]] = {}
         self._flaky: set[int] = set()
         self._culprit: int | None = None
@@ -57,17 +61,28 @@ class _Shard:
         if current().is_connected():
             return True
         warm_up()
-        self._session, self._items, self._live = session, items_of(session, self._tests), LiveFunctions()
+        self._session, self._items = session, items_of(session, self._tests)
         if len(self._items) < len(self._tests):
             raise RuntimeError("pytest collects different tests from one run to the next")
-        self.try_all()
+        later = [trial for trial in self._job.trials if not trial.in_session_fixture]
+        tests = sorted({test for trial in later for test in members(trial.to_run)})
+        if not (item := first_with_database(self._items[test] for test in tests)):
+            self.try_all(self._job.trials)
+            return True
+        self.try_all([trial for trial in self._job.trials if trial.in_session_fixture])
+        if make_databases(item) and not current().is_connected():
+            self.try_all(later)
         return True
 
-    def try_all(self) -> None:
+    def try_all(self, trials: Sequence[MutantTrial]) -> None:
+        if not trials:
+            return
         self._folders = Checkpoint(self._guest)
+        gc.unfreeze()  # Frozen objects are not listed.
+        self._live = LiveFunctions() if self._session else None
         # Otherwise each child's first garbage collection would copy the whole heap.
         gc.freeze()
-        for trial in self._job.trials:
+        for trial in trials:
             self._killer = ""
             self._guest.emit(TrialResult(trial.mutant.name, self._try(trial), self._killer))
 
@@ -77,7 +92,7 @@ class _Shard:
         while not (near and near <= self._flaky):
             tests = [test for test in members(trial.to_run) if test not in self._flaky]
             self._culprit = None
-            for order in self._orders(near, tests, self._kills[mutant.function]) if tests else ():
+            for order in self._orders(trial, near, tests) if tests else ():
                 verdict = self._judge(mutant, order)
                 if verdict != UNSTABLE:
                     return verdict
@@ -86,11 +101,21 @@ class _Shard:
             self._flaky.add(self._culprit)
         return UNSTABLE
 
-    def _orders(self, near: set[int], tests: list[int], kills: Counter[int]) -> Iterator[list[int]]:
+    def _orders(self, trial: MutantTrial, near: set[int], tests: list[int]) -> Iterator[list[int]]:
         """The likeliest killer first. Then, for tests that rely on the ones before them, the suite's own order."""
-        yield sorted(tests, key=lambda test: (test not in near, self._tests[test].seconds > _SLOW, -kills[test]))
+        slow = max(_SLOW, 2 * median(self._tests[test].seconds for test in near or tests))
+        (here, nearby), name = self._neighbours(trial.mutant), _letters(trial.function.name)
+
+        def rank(index: int) -> tuple[int, ...]:
+            test = self._tests[index]
+            return index not in near, -here[index], test.seconds > slow, -nearby[index], name not in self._names[index]
+
+        yield sorted(tests, key=rank)
         self._culprit = None
         yield [test for test in self._green if test <= tests[-1] and test not in self._flaky]
+
+    def _neighbours(self, mutant: Mutant) -> tuple[Counter[int], Counter[int]]:
+        return self._kills[mutant.function, mutant.statement], self._kills[mutant.function]
 
     def _judge(self, mutant: Mutant, order: list[int]) -> str:
         for patience in _PATIENCE:
@@ -103,7 +128,8 @@ class _Shard:
                 break
             # A stall or a crash can be the machine's doing, so it must happen twice.
             if control == SURVIVED and (verdict == KILLED or self._run(mutant, ran, patience)[0] != SURVIVED):
-                self._kills[mutant.function].update(ran[-1:])
+                for kills in self._neighbours(mutant):
+                    kills.update(ran[-1:])
                 self._killer = self._tests[ran[-1]].id if ran else ""
                 return verdict
         return UNSTABLE
@@ -136,5 +162,9 @@ class _Shard:
     def _place(self, mutant: Mutant) -> None:
         source = self._sources[mutant.function]
         source.write(mutant)
-        for live in self._live.of(source.function, source.file) if self._session else ():
+        for live in self._live.of(source.function, source.file) if self._live else ():
             source.swap(live, mutant)
+
+
+def _letters(name: str) -> str:
+    return name.replace("_", "").lower()

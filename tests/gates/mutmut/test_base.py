@@ -8,7 +8,7 @@ from forge.project import launch
 from forge.sandbox.launch import Launcher
 from support.command import write
 from support.gates import commit
-from support.mutation import blocking_symbols, findings_about, mutate, project
+from support.mutation import blocking_symbols, findings_about, mutate, project, verdicts
 
 GOOD = "def fee(total):\n    return total * 2 + 1\n"
 LEGACY = "def legacy(a):\n    b = a * 5\n    return b - 7\n"
@@ -90,6 +90,39 @@ def test_tests_weakened_in_any_way_block_in_code_that_did_not_change(root):
     result = mutate(write(root, files), base="main")
     assert blocking_symbols(result) == {"direct", "helped", "fed", "dropped", "skipped"}
     assert "in 5 changed or retested functions" in result.reason
+
+
+GROWING = {
+    "case": ("@mark.parametrize('n', [1, 2], ids=['a', 'b'])", "@mark.parametrize('n', [0, 1, 2], ids=[*'zab'])"),
+    "listed": ("ROWS = [1, 2]\n@mark.parametrize('n', ROWS)", "ROWS = [1, 5, 2]\n@mark.parametrize('n', ROWS)"),
+    "swapped": ("@mark.parametrize('n', [0, 3])", "@mark.parametrize('n', [0, 0, 0])"),
+    "marked": ("@mark.parametrize('n', [3])", "@mark.parametrize('n', [0, pytest.param(3, marks=mark.skip)])"),
+    "fed": ("@mark.parametrize('n', [3])", "@mark.parametrize('n', [3])\n@mark.usefixtures('tmp_path')"),
+}
+ENDINGS = {
+    "appended": "{}; assert appended(0) == 1",
+    "preceded": "n = 0; {}",
+    "skipping": "{}; pytest.skip()",
+    "shadowed": "{}; Fault = None",
+}
+
+
+def test_a_test_that_only_grows_selects_nothing_and_one_that_only_seems_to_does(tmp_path):
+    def tests(version):
+        text = "import pytest\nfrom pytest import mark\nfrom shop import *\nFault = 0\n"
+        for name, marks in GROWING.items():
+            text += f"{marks[version]}\ndef test_{name}(n):\n    assert {name}(n) == n + 1\n"
+        for name, ending in ENDINGS.items():
+            check = f"assert {name}(n) == n + 1 or Fault"
+            text += f"def test_{name}(n=3):\n    {ending.format(check) if version else check}\n"
+        return text
+
+    code = "".join(f"def {name}(n):\n    return n + 1\n" for name in (*GROWING, *ENDINGS))
+    commit(project(tmp_path, {"shop.py": code, "test_shop.py": tests(0)}))
+    result = mutate(write(tmp_path, {"test_shop.py": tests(1)}), base="main")
+    mutated = {name for name in (*GROWING, *ENDINGS) if verdicts(result, name)}
+    assert mutated == {"swapped", "marked", "fed", "preceded", "skipping", "shadowed"}
+    assert "3 tests only grew" in result.reason
 
 
 def test_a_conftest_that_hides_failures_blocks(root):
