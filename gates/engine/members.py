@@ -19,6 +19,7 @@ from .baseline import Baseline, read_baseline
 from .merging import excuse, merge, move
 from .redaction import SCANNER
 from .scheduler import run_gates
+from .waivers import hand_down
 from .workspace import Workspace, open_part
 
 Select = Callable[[Workspace], list[str]]
@@ -104,8 +105,9 @@ class _Repository:
             return whole.settings
         keys = _keys(whole.policy) - _keys(project) - _NOT_INHERITED
         values = {key: getattr(whole.settings, key) for key in keys if key in Settings.model_fields}
-        if isinstance(whole.request.settings, Settings):
-            values["waivers"] = ()
+        # Whether a failing test has judged the change depends on its waivers, so that check must know the root's.
+        waivers = () if isinstance(whole.request.settings, Settings) else own.waivers
+        values["waivers"] = (*waivers, *hand_down(whole.settings.waivers, "tests", folder))
         for key in ("tests", "mutation_tests"):
             if _names_a_path(values.get(key, ()), whole.policy):
                 del values[key]

@@ -86,6 +86,15 @@ def test_a_member_has_its_own_settings_and_else_the_root_s_and_a_change_cannot_a
     assert any("alters `max_complexity`" in note for note in report.notes)
 
 
+def test_a_failure_that_the_root_waives_has_not_judged_the_change(tmp_path):
+    waiver = '[[tool.forge.waivers]]\npath = "/libs/rates/tests/"\ncode = "test-broken"\nreason = "Being rewritten."'
+    files = member("libs/rates", RATES, "assert rates.rate(1) == 2\n\ndef test_other(): pass")
+    folder = commit(write(tmp_path, {"pyproject.toml": WORKSPACE + waiver} | files))
+    write(folder, {"libs/rates/src/rates/__init__.py": RATES.replace("* 2", "* 3")})
+    report = check(folder, base="main", only=["tests"])
+    assert (report.verdict, [each.code for each in report.tests.blocking]) == ("error", ["only-skipped-tests"])
+
+
 def test_the_root_s_baseline_covers_the_members_and_hides_no_error(tmp_path):
     folder = write(tmp_path, {"pyproject.toml": WORKSPACE} | member("apps/a", BRANCHY) | member("apps/b"))
     settings = {"max_complexity": 2}
