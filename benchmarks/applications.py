@@ -24,6 +24,8 @@ from forge.project.toolchain import Toolchain
 from forge.sandbox.choose import open_sandbox
 
 TARGET = 3
+RUN_CODE = ("tests", "mutmut", "behaviour")
+"""The checks that are not static."""
 FORGE = Path(sys.executable).with_name("forge")
 
 
@@ -112,7 +114,8 @@ def check(root: Path, *options: str) -> tuple[int, dict[str, Any]]:
         blocking = [each["message"] for each in result["findings"] if each["blocking"]]
         if blocking or result["status"] == "error":
             print(f"    {result['name']}: {blocking[:3] or result['reason']}")
-    print(f"    exit {done.returncode}; tests: {report['tests']['reason']}")
+    reasons = {each["name"]: each["reason"] for each in (*report["gates"], report["tests"], report["behaviour_check"])}
+    print(f"    exit {done.returncode}", *(f"{name}: {reasons[name]}" for name in RUN_CODE), sep="\n    ")
     return done.returncode, report
 
 
@@ -143,7 +146,7 @@ def judge(root: Path, application: Application, options: list[str]) -> bool:
     is_named = any(each["blocking"] and application.test in each["message"] for each in report["tests"]["findings"])
     passed, _ = check_with("harmless", application.harmless)
     # The comment keeps the results of the last check from being reused.
-    check_with("static gates", f"{application.harmless}  # Again.", "--skip", "tests", "--skip", "mutmut")
+    check_with("static gates", f"{application.harmless}  # Again.", *(f"--skip={name}" for name in RUN_CODE))
     is_green = time_own_tests(root, application.command, seconds)
     wall, cpu = (seconds["harmless"][at] / max(seconds["own tests"][at], seconds["static gates"][at]) for at in (0, 1))
     print(f"  test named: {is_named}; own tests pass: {is_green}; ratio {wall:.2f}, by CPU {cpu:.2f}", flush=True)

@@ -104,7 +104,8 @@ def result_file(results: Path, name: str, commit: str) -> Path:
 
 def reasons(report: dict[str, Any]) -> Iterator[str]:
     """Every gate that did not pass, with each of its blocking findings."""
-    gates = [gate for gate in [*report["gates"], report["tests"]] if gate and gate["status"] in ("failed", "error")]
+    results = [*report["gates"], report["tests"], report.get("behaviour_check")]
+    gates = [gate for gate in results if gate and gate["status"] in ("failed", "error")]
     if not gates:
         yield f"  - {report['reason']}"
     for gate in gates:
