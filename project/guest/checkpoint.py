@@ -9,6 +9,7 @@ import os
 import shutil
 import stat
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,8 @@ class Checkpoint:
             return
         for path in reversed(list(now)):
             if self._is_foreign(path, now[path]):
-                (os.rmdir if stat.S_ISDIR(now[path][0]) else os.unlink)(path)
+                with suppress(FileNotFoundError):
+                    (shutil.rmtree if stat.S_ISDIR(now[path][0]) else os.unlink)(path)
         for path, state in self._states.items():
             if now.get(path) != state:
                 self._put_back(path, state[0])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Iterator, Tuple
 
@@ -25,15 +26,20 @@ class WritableFolders:
     def walk(self, root: str) -> Iterator[tuple[str, State]]:
         waiting = [root]
         while waiting:
-            for entry in list(os.scandir(waiting.pop())):
-                if entry.path in self._keep_out:
-                    continue
-                status = entry.stat(follow_symlinks=False)
-                yield entry.path, state_of(status)
+            for path, status in self._list(waiting.pop()):
+                yield path, state_of(status)
                 if stat.S_ISDIR(status.st_mode):
                     if ~status.st_mode & stat.S_IRWXU:
-                        Path(entry.path).chmod(status.st_mode | stat.S_IRWXU)
-                    waiting.append(entry.path)
+                        Path(path).chmod(status.st_mode | stat.S_IRWXU)
+                    waiting.append(path)
+
+    def _list(self, folder: str) -> Iterator[tuple[str, os.stat_result]]:
+        """A process that a test left behind may be removing its files meanwhile."""
+        with suppress(FileNotFoundError):
+            for entry in list(os.scandir(folder)):
+                if entry.path not in self._keep_out:
+                    with suppress(FileNotFoundError):
+                        yield entry.path, entry.stat(follow_symlinks=False)
 
 
 def state_of(status: os.stat_result) -> State:
