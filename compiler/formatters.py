@@ -1,15 +1,13 @@
 """Generated Python, tidied by ruff and pyupgrade. Both only read the code."""
 
 import json
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from ruff import find_ruff_bin
 
-from ..core.errors import ServiceError
-from ..core.text import tail
+from ..core.formatting import run_formatter
 from .runs import tree
 
 LINE_LENGTH = 100
@@ -24,21 +22,14 @@ def formatted(files: tree.Files, package: str, scratch: Path, *, keep_imports: b
         tree.write(root, python)
         own = f"lint.isort.known-first-party={json.dumps([package])}"
         rules = "--select=I" if keep_imports else "--select=I,F401"
-        _run([find_ruff_bin(), "check", *_OPTIONS, "--config", own, "--fix-only", rules, *python], cwd=root)
-        _run([find_ruff_bin(), "format", *_OPTIONS, *python], cwd=root)
+        run_formatter([find_ruff_bin(), "check", *_OPTIONS, "--config", own, "--fix-only", rules, *python], cwd=root)
+        run_formatter([find_ruff_bin(), "format", *_OPTIONS, *python], cwd=root)
         return {**files, **{path: (root / path).read_bytes().decode() for path in python}}
 
 
 def modernised(source: str) -> str:
     """Valid Python, upgraded to 3.11's idioms and laid out."""
-    upgraded = _run(
+    upgraded = run_formatter(
         [sys.executable, "-I", "-m", "pyupgrade", "--py311-plus", "--exit-zero-even-if-changed", "-"], source
     )
-    return _run([find_ruff_bin(), "format", *_OPTIONS, "-"], upgraded)
-
-
-def _run(argv: list[str], stdin: str = "", cwd: Path | None = None) -> str:
-    done = subprocess.run(argv, input=stdin.encode(), cwd=cwd, capture_output=True, check=False)
-    if done.returncode:
-        raise ServiceError(f"The code could not be formatted: {tail(done.stderr.decode(errors='replace'))}")
-    return done.stdout.decode()
+    return run_formatter([find_ruff_bin(), "format", *_OPTIONS, "-"], upgraded)

@@ -135,6 +135,11 @@ class Mask:
         start = max(text.find("{"), 0)
         return text[:start] + _JSON_STRING.sub(restore, text[start:])
 
+    def spellings(self) -> list[str]:
+        """Every known secret, in each way that it may be written."""
+        with self._lock:
+            return list(self._labels)
+
     def secrets_in(self, text: str) -> list[str]:
         with self._lock:
             return [text[start:end] for start, end, _ in self._spans(text, self._candidates(text))]

@@ -41,6 +41,27 @@ class Executor(Protocol):
     def map(self, work: Work, context: "Context", jobs: Sequence[Any], watch: Watch) -> list[Any]: ...
 
 
+@dataclass(frozen=True)
+class Draft:
+    """A test file that a gate proposes."""
+
+    path: str
+    before: bytes | None
+    """What it holds now, all of which is in `content` too. None if it is new."""
+    content: bytes
+    tests: tuple[str, ...] = ()
+    """The names of the new ones."""
+    killed: int = 0
+
+
+class Drafts(Protocol):
+    """Takes the files that are to be written to the user's folder once the gates have run."""
+
+    def accepts(self, path: str, exists: bool) -> bool: ...
+
+    def add(self, draft: Draft) -> None: ...
+
+
 @dataclass(frozen=True, kw_only=True)
 class Context:
     gate: str = ""
@@ -69,6 +90,8 @@ class Context:
     """Limits mutation and proofs to these function names, while a coder works on them."""
     model_written: bool = False
     """No suppression will be honoured."""
+    drafts: Drafts | None = None
+    """Given with `--write-tests`."""
 
     @property
     def workers(self) -> int:

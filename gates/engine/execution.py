@@ -90,6 +90,7 @@ class Execution:
             shared=self.shared,
             functions=workspace.request.functions,
             model_written=workspace.request.model_written,
+            drafts=workspace.request.drafts and workspace.request.drafts(workspace.request.folder),
         )
 
 

@@ -40,7 +40,7 @@ def _learn_secrets(results: Mapping[str, GateResult], projects: Sequence[Project
             learn_project(mask, project)
         learn_files(mask, project.root, quoted.intersection(project.files), cached=False)
         for path in quoted.intersection(project.sources):
-            for value in _suspects((project.root / path).read_text("utf-8-sig", "replace")):
+            for value in find_suspects((project.root / path).read_text("utf-8-sig", "replace")):
                 mask.suspect(value)
     return mask
 
@@ -59,12 +59,12 @@ def mask_source(source: str, holders: Iterable[Path] = ()) -> str:
     mask = Mask()
     for file in holders:
         learn_files(mask, file.parent, [file.name], cached=False)
-    for value in [*mask.secrets_in(source), *_suspects(source)]:
+    for value in [*mask.secrets_in(source), *find_suspects(source)]:
         source = source.replace(value, "*" * len(value))
     return source
 
 
-def _suspects(source: str) -> Iterator[str]:
+def find_suspects(source: str) -> Iterator[str]:
     for line in source.split("\n"):
         is_named = bool(_CREDENTIAL.search(line))
         for value in _LITERAL.findall(line):

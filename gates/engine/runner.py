@@ -16,6 +16,7 @@ from .members import Judged, run_all
 from .redaction import redact
 from .verdict import FIXED
 from .workspace import CheckRequest, Workspace, open_workspace
+from .write_tests import MUTATION, check_and_write
 
 _REMARKS = 10
 
@@ -37,6 +38,7 @@ def check(
     scheduler: str | None = None,
     output: Path | None = None,
     origin: Path | None = None,
+    write_tests: bool = False,
 ) -> Report:
     """Run the gates and the checks beside them on the working tree in `folder`, which is left as it was.
 
@@ -50,6 +52,8 @@ def check(
     Without `cache`, results are neither reused nor kept. `scheduler` is the address of a Dask cluster. `output` is
     where the caller saves the report; an earlier one there is not taken for a file of the project. If `folder` is a
     copy, `origin` is the folder that it was made from. Raises UsageError if the call or the configuration is wrong.
+
+    Only `write_tests` changes the folder: it adds tests for surviving mutants, and the report is of the result.
     """
     request = CheckRequest(
         folder=Path(folder),
@@ -71,6 +75,15 @@ def check(
     if same_behaviour and (not base or BEHAVIOUR in request.skip):
         way_out = "Leave `behaviour` out of --skip." if base else "Add --base REF, such as `--base main`."
         raise UsageError("--same-behaviour needs the comparison with a base.", way_out)
+    if not write_tests:
+        return _check(request)
+    with open_workspace(request) as workspace:
+        if reason := _why_skipped(MUTATION, workspace):
+            raise UsageError(f"--write-tests needs the gate {MUTATION}, which is {reason}.", f"Add --only {MUTATION}.")
+    return check_and_write(request, _check)
+
+
+def _check(request: CheckRequest) -> Report:
     with open_workspace(request) as workspace:
         baseline = read_baseline(workspace.head.project.root) if workspace.trusts_head else {}
         return make_report(workspace, run_selected(workspace, baseline))

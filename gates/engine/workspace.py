@@ -17,6 +17,7 @@ from ...project.model import Project
 from ...project.toolchain import Toolchain, sandbox_on_demand
 from ...sandbox.command import Sandbox
 from ...sandbox.processes import temporary_folder
+from ..protocol import Drafts
 from ..registry import require_known
 from .cache.keys import installation_stamp
 
@@ -41,6 +42,8 @@ class CheckRequest:
     scheduler: str | None = None
     output: Path | None = None
     origin: Path | None = None
+    drafts: Callable[[Path], Drafts] | None = None
+    """From a project's folder to what takes the tests that are proposed for it."""
 
 
 @dataclass(frozen=True)

@@ -66,13 +66,19 @@ def run(context: Context) -> Outcome:
     set_aside_equivalents(tally, head, context)
     if not any([tally.mutants, tally.rule_scores, tally.by_rules, selection.change, selection.suppressed, unchecked]):
         raise NotApplicable("mutmut finds nothing to mutate")
+    facts, has_drafts = report.facts(tally, head, context), False
+    if context.drafts:
+        from .pinning import propose_tests
+
+        has_drafts = propose_tests(tally, head, context, context.drafts)
+        facts["without_test"] = list(report.without_test(tally, head))
     return Outcome(
         summary=report.summary(selection, tally, context),
         findings=(*tally.by_rules, *report.findings(selection, tally, context)),
         suppressed=tuple(report.suppressions(selection)),
         unchecked=tuple(unchecked),
-        facts=report.facts(tally, head, context),
-        reusable=_is_repeatable(tally, head),
+        facts=facts,
+        reusable=_is_repeatable(tally, head) and not has_drafts,
     )
 
 

@@ -40,6 +40,7 @@ def _set_aside(group: Group, tally: Tally, head: MutatedTree, context: Context, 
         if result.same:
             tally.aside[case.mutant] = "equivalent"
         elif result.differences:
+            tally.told_apart.add(case.mutant)
             tally.remarks[case.mutant] = describe(head.functions[case.target].symbol, result.differences[0])
 
 

@@ -61,6 +61,7 @@ def findings(selection: Selection, tally: Tally, context: Context) -> Iterator[F
             continue
         function, excuse = selection.head.functions[mutant.function], tally.aside.get(mutant.name)
         code, message, help = _SURVIVORS[verdict]
+        help += _offer(mutant, tally, context)
         if excuse:
             code, message, help = excuse, _ASIDE[excuse], _OPEN_HELP if excuse == "open-rules" else ""
         sentences = [message.format(function.symbol), tally.remarks.get(mutant.name), refusal if mutant.pragma else ""]
@@ -73,6 +74,19 @@ def findings(selection: Selection, tally: Tally, context: Context) -> Iterator[F
             blocking=mutant.name in blamed,
         )
         yield finding.excused("base") if mutant.name in tally.old else finding
+
+
+def _offer(mutant: Mutant, tally: Tally, context: Context) -> str:
+    if reason := tally.without_test.get(mutant.name):
+        return f" Forge wrote none: {reason}."
+    is_offered = mutant.name in tally.told_apart and not (context.drafts or context.model_written)
+    return " `forge check --write-tests` tries to write one." if is_offered else ""
+
+
+def without_test(tally: Tally, head: MutatedTree) -> Iterator[dict[str, str]]:
+    for each in tally.survivors:
+        if reason := tally.without_test.get(each.name):
+            yield {"mutant": each.name, "symbol": head.functions[each.function].symbol, "reason": reason}
 
 
 def suppressions(selection: Selection) -> Iterator[Finding]:

@@ -25,6 +25,10 @@ class Tally:
     compared: set[str] = field(default_factory=set)
     """Survivors that CrossHair has looked at."""
     remarks: dict[str, str] = field(default_factory=dict)
+    told_apart: set[str] = field(default_factory=set)
+    """Survivors for which CrossHair has an input."""
+    without_test: dict[str, str] = field(default_factory=dict)
+    """Why `--write-tests` has no test for a survivor."""
     inputs: list[dict[str, Any]] = field(default_factory=list)
     """Where a rule rejects a survivor, and so should be tested."""
     rule_scores: dict[str, float] = field(default_factory=dict)

@@ -164,8 +164,8 @@ def _run_job(context: Context, order: tuple[Job[Any], bool], watch: Watch | None
     launcher = Launcher(context.sandbox, environment, context.scratch, context.settings.gate_timeout)
     if type(job) in (InventoryJob, GenerateJob):  # They only read the project, so they need no copy.
         return launcher.run(job, Tree(str(project.root))).records
-    is_trial, shared = isinstance(job, TrialJob), context.shared.folder
-    launcher = prepare(launcher, project, context.settings, for_tests=is_trial, shared=shared)
+    for_tests, shared = not isinstance(job, CompareJob), context.shared.folder
+    launcher = prepare(launcher, project, context.settings, for_tests=for_tests, shared=shared)
     records = run_on_copy(launcher, project, job, watch).records
     if isinstance(job, TrialJob) and len(records) < len(job.trials):  # The session holds what forks cannot share.
         tried = {record.mutant for record in records}

@@ -37,6 +37,10 @@ Output = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the rep
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither reuse nor keep results.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")]
 Remote = Annotated[bool, typer.Option("--sandbox", help="Run code on E2B, not in the local sandbox.")]
+WriteTests = Annotated[
+    bool,
+    typer.Option("--write-tests", help="Write tests for surviving mutants. They pin what the code does now."),
+]
 Everything = Annotated[bool, typer.Option("--all", help="Show every finding, also those that do not block.")]
 
 
@@ -49,6 +53,7 @@ def check(
     advisories: Advisories = None,
     strict: Strict = False,
     trust_change: Trust = False,
+    write_tests: WriteTests = False,
     same_behaviour: Same = False,
     format: Annotated[Format, typer.Option(help="How to write the report.")] = "text",
     output: Output = None,
@@ -78,6 +83,7 @@ def check(
                 cache=not no_cache,
                 scheduler=scheduler,
                 output=output,
+                write_tests=write_tests,
             )
     except ForgeError as error:
         report, code = runner.error_report(error), error.exit

@@ -95,6 +95,10 @@ def untracked(folder: Path) -> list[str]:
     return [path.rstrip("/") for path in _split(_output(folder, "ls-files", "-z", "--others", "--exclude-standard"))]
 
 
+def is_ignored(folder: Path, path: str) -> bool:
+    return bool(top_level(folder)) and _run(folder, "check-ignore", "-q", "--", path).returncode == 0
+
+
 def latest_tags(folder: Path, commit: str) -> list[str]:
     """Of the tags in the history of `commit` that hold a number: the newest with each prefix, and the newest last."""
     order = ("--sort=version:refname", "--sort=creatordate")

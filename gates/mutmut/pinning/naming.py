@@ -1,0 +1,60 @@
+"""A name for the test of an example: the function, what it raises, and the branch that it takes."""
+
+import ast
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from ....sandbox.guest.source import definitions, line_range
+from ..guest.pinning.records import Example, readable
+
+_WORDS = 7
+_SIGNS = {
+    **{">=": "at_least", "<=": "at_most", "==": "is", "!=": "is_not", ">": "above", "<": "below"},
+    **{" + ": "plus", " - ": "minus", " * ": "times", " / ": "over", " // ": "over", " % ": "mod", "-": "minus"},
+    **{"''": "empty", "[]": "empty", "{}": "empty", "self.": "", "Decimal(": ""},
+}
+_SIGN = re.compile("|".join(map(re.escape, _SIGNS)))
+
+
+def name_test(example: Example, module: ast.Module) -> str:
+    """Examples that take the same branch get the same name."""
+    *classes, function = example.symbol.split(".")
+    subject = [*classes[-1:], {"__init__": "creation", "__post_init__": "creation"}.get(function, function)]
+    raises = f"raises {readable(example.error)}" if example.error else ""
+    found = [node for name, node in definitions(module) if name == example.symbol]
+    branches = [each for node in found for each in _branches(node, set(example.lines))]
+    taken = [_words(condition) for condition, is_taken in branches if is_taken]
+    when = "otherwise" if branches and not taken else ""
+    if taken and not _is_long(taken[-1]):
+        when = f"when {taken[-1]}"
+    return _words(" ".join([*subject, raises, when])) or "function"
+
+
+def distinguish(name: str, example: Example) -> str:
+    """For a further test of the same branch: with the step before the call, or its last argument if that is short."""
+    steps = [_words(f"after {match[1]}") for each in example.setup if (match := re.match(r"\w+\.(\w+)\(", each))]
+    given = [_words(f"with {parameter} {source}") for parameter, source in example.arguments.items()]
+    detail = steps[-1:] or [each for each in given[-1:] if 1 < each.count("_") < 4]
+    return "_".join([name.removesuffix("_otherwise"), *detail]) if detail else name
+
+
+def _branches(function: ast.AST, lines: set[int]) -> Iterator[tuple[str, bool]]:
+    """Each condition in the order of the text, and whether it held."""
+    branches = [node for node in ast.walk(function) if isinstance(node, ast.If | ast.ExceptHandler | ast.match_case)]
+    for node in sorted(branches, key=lambda node: node.body[0].lineno):
+        condition = node.test if isinstance(node, ast.If) else getattr(node, "type", getattr(node, "pattern", None))
+        if condition and node.body[0].lineno > (condition.end_lineno or 0):
+            is_long = isinstance(getattr(condition, "op", None), ast.And) and _is_long(ast.unparse(condition))
+            part = getattr(condition, "values", [condition])[-1] if is_long else condition
+            yield ast.unparse(part), not lines.isdisjoint(line_range(node.body[0]))
+
+
+def _is_long(condition: str) -> bool:
+    return _words(condition).count("_") >= _WORDS
+
+
+def _words(text: str) -> str:
+    spelt = _SIGN.sub(lambda match: f" {_SIGNS[match[0]]} ", text)
+    plain = unicodedata.normalize("NFKD", spelt).encode("ascii", "ignore").decode()
+    return "_".join(re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+", plain)).lower()
