@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import traceback
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Iterator, NamedTuple, Sequence
 
@@ -62,7 +63,18 @@ def run_pytest(arguments: Sequence[str], *plugins: object, isolated: bool = Fals
     """Returns pytest's exit code. If `isolated`, no settings file, and no conftest.py above this folder, has a say."""
     import pytest
 
+    _rewrite_no_library()
     return int(pytest.main([*(_ISOLATED if isolated else ()), *arguments], plugins=list(plugins)))
+
+
+def _rewrite_no_library() -> None:
+    """Keep pytest from rewriting the asserts of a library that merely brings a plugin, such as Hypothesis or AnyIO.
+
+    It cannot store the result in a read-only environment, so every session and every fork would compile them again.
+    """
+    names = vars(import_module("_pytest.config"))
+    listed = names.get("_iter_rewritable_modules", iter)
+    names["_iter_rewritable_modules"] = lambda files: [name for name in listed(files) if "pytest" in name]
 
 
 def hook(**options: bool) -> Any:

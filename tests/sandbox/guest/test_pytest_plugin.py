@@ -106,3 +106,19 @@ def test_an_isolated_run_obeys_no_conftest_around_it(tmp_path, isolated, outcome
     skipping = "import pytest\ndef pytest_runtest_setup():\n    pytest.skip()\n"
     write(tmp_path, {"pytest.ini": "", "conftest.py": skipping, "rules/test_rule.py": "def test_rule(): assert 0\n"})
     assert collect(tmp_path / "rules", isolated)[0]["test_rule"]["outcome"] == outcome
+
+
+def test_the_asserts_of_a_plugin_are_rewritten_and_those_of_its_library_are_not(tmp_path):
+    helper = "def check(value):\n    assert value == 1\n"
+    files = {
+        "site/shop-1.dist-info/METADATA": "Name: shop\nVersion: 1\n",
+        "site/shop-1.dist-info/RECORD": "shop/__init__.py,,\npytest_shop.py,,\n",
+        "site/shop-1.dist-info/entry_points.txt": "[pytest11]\nshop = pytest_shop\n",
+        "site/shop/__init__.py": helper,
+        "site/pytest_shop.py": helper,
+        "test_shop.py": "import shop, pytest_shop as own\ndef test_shop(): shop.check(2)\ndef test_own(): own.check(2)",
+    }
+    env = os.environ | {"PYTHONPATH": str(write(tmp_path, files) / "site")}
+    done = subprocess.run([sys.executable, "-c", RUN, "True"], cwd=tmp_path, env=env, capture_output=True, check=True)
+    results = json.loads(done.stdout.splitlines()[-1])[0]
+    assert (results["test_shop"]["reason"], results["test_own"]["reason"]) == ("AssertionError", "assert 2 == 1")
