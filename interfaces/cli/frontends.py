@@ -43,6 +43,9 @@ def mcp(
     auto_approve: Annotated[
         bool, typer.Option("--auto-approve", help="Let the agent's runs pass both approvals with nobody looking.")
     ] = False,
+    wait: Annotated[
+        float, typer.Option(min=0, metavar="SECONDS", help="How long a call waits before it answers `running`.")
+    ] = 25,
     **settings: Any,
 ) -> None:
     """Serve Forge to a coding agent, over stdio."""
@@ -51,7 +54,7 @@ def mcp(
         raise UsageError(f"{root} is not a folder.", "Name the project's folder with --root.")
     from ..mcp.server import create_server
 
-    server = create_server(root.resolve(), auto_approve=auto_approve, settings=_validate_flags(settings))
+    server = create_server(root.resolve(), auto_approve=auto_approve, patience=wait, settings=_validate_flags(settings))
     os.chdir(root)
     server.run()
 

@@ -2,6 +2,9 @@
 
 import asyncio
 import os
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -9,6 +12,7 @@ from mcp.types import ElicitResult
 
 from forge.compiler import Run, verify
 from support.command import FORGE, write
+from support.edits import SHOP
 from support.rules import EXAMPLES
 
 RULES = "MODULE doubling\nOPERATION double(n: int) -> int\n  R1: ALWAYS result == 2 * n\n"
@@ -25,13 +29,22 @@ class Agent:
 
         return await self.client.call_tool(tool, arguments, progress_callback=note)
 
-    async def __call__(self, tool, **arguments):
+    async def start(self, tool, **arguments):
+        return (await self.call(tool, **arguments)).structured_content
+
+    async def finish(self, tool, **arguments):
         result = await self.call(tool, **arguments)
+        while (state := result.structured_content or {}).get("status") == "running":
+            result = await self.call("wait", job=state["job"])
+        return result
+
+    async def __call__(self, tool, **arguments):
+        result = await self.finish(tool, **arguments)
         assert not result.is_error, result.content
         return result.structured_content
 
     async def refusal(self, tool, **arguments):
-        result = await self.call(tool, **arguments)
+        result = await self.finish(tool, **arguments)
         assert result.is_error
         return result.content[0].text
 
@@ -152,3 +165,64 @@ def test_no_secret_reaches_the_agent_or_the_form(root):
 
     session(root, script, elicitation_callback=user)
     assert [name for name, result in heard.items() if secret in str(result) or "[secret" not in str(result)] == []
+
+
+def test_an_agent_polls_for_what_its_change_does(root):
+    write(root, SHOP)
+    for step in (["init"], ["add", "."], ["-c", "user.name=T", "-c", "user.email=t@invalid", "commit", "-m", "Start"]):
+        subprocess.run(["git", *step], cwd=root, check=True, capture_output=True)
+    write(root, {"shop/pricing.py": SHOP["shop/pricing.py"].replace("price < 0", "price <= 0")})
+
+    async def script(agent):
+        given_up = await agent.start("check", base="HEAD")
+        assert (given_up["status"], "verdict" in given_up) == ("running", False)
+        assert (await agent("cancel", job=given_up["job"]))["status"] == "cancelled"
+        assert "no job" in await agent.refusal("wait", job="check-9")
+
+        started = await agent.start("behaviour")
+        assert started["status"] == "running"
+        (entry,) = (await agent("wait", job=started["job"]))["behaviour"]
+        assert (entry["symbol"], entry["status"]) == ("shop.pricing.discounted", "changed")
+        assert (entry["examples"][0]["before"], "ValueError" in entry["examples"][0]["after"]) == ("0", True)
+
+    session(root, script, "--wait", "0.2")
+
+
+def test_a_download_outlasts_its_call_and_a_cancel(root, tmp_path, monkeypatch):
+    starts, ended, piece = [], threading.Event(), 10 * 2**20  # The hub's client writes no less at once.
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self, start=0):
+            self.send_response(206 if start else 200)
+            self.send_header("ETag", f'"{"a" * 64}"')
+            self.send_header("Content-Length", str(9 * piece - start))
+            self.end_headers()
+
+        def do_GET(self):
+            starts.append(int(self.headers.get("Range", "0").strip("bytes=-")))
+            self.do_HEAD(starts[-1])
+            self.wfile.write(bytes(piece))
+            ended.wait()
+
+    async def script(agent):
+        state = await agent.start("compile", intent="Double a number.")
+        for pieces in (1, 2):
+            while f"{pieces * piece:,} of" not in state["progress"]:
+                assert state["status"] == "running"
+                state = await agent.start("wait", job=state["run"])
+            assert (await agent.start("status", run=state["run"]))["status"] == "running"
+            assert (await agent("cancel", job=state["run"]))["status"] == "cancelled"
+            state = pieces == 1 and await agent.start("resume", run=state["run"])
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.server_port}")
+        monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
+        for name in ("FORGE_CACHE", "HF_HUB_CACHE"):
+            monkeypatch.setenv(name, str(tmp_path / name))
+        try:
+            session(root, script, "--wait", "0.2", "--provider", "embedded", "--model", "qwen3.5-4b")
+        finally:
+            ended.set()
+            hub.shutdown()
+    assert starts == [0, piece]
