@@ -46,6 +46,14 @@ class Api:
     def send(self, method: str, path: str, **body: str) -> Any:
         return self._request(method, self.root + path, body=body).json()
 
+    def query(self, graphql: str) -> Any:
+        """A company's own server has `/api/graphql` beside `/api/v3`."""
+        answer = self._request("POST", f"{self.root.removesuffix('/v3')}/graphql", body={"query": graphql}).json()
+        if answer.get("errors"):
+            message = redacted(f"{self._name} refused the query `{graphql}`: {answer['errors'][0].get('message')}")
+            raise UsageError(message, "Check that the token is valid.")
+        return answer["data"]
+
     def _request(self, method: str, url: str, body: object = None, absent: Container[int] = ()) -> httpx2.Response:
         response = self._once(method, url, body)
         for attempt in range(1, _TRIES):

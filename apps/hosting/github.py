@@ -1,6 +1,5 @@
 """GitHub's REST API."""
 
-import os
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -8,9 +7,10 @@ from urllib.parse import quote
 
 from ...core.errors import UsageError
 from .api import Api
-from .host import Comment, Issue, Labelling, User
+from .host import Comment, Issue, Labelling, PullRefused, User
 
 _GUARDING_RULES = {"creation", "update", "pull_request"}
+_WORKFLOWS = "github-actions[bot]"
 
 
 def _user(data: Any) -> User:
@@ -28,9 +28,13 @@ class GitHub:
 
     @cached_property
     def _login(self) -> str:
-        # A workflow's token may not ask who it is.
-        me = self._api.get("/user", absent=[403] if os.environ.get("GITHUB_ACTIONS") else [])
-        return me["login"] if me else "github-actions[bot]"
+        # The token of an app or a workflow may ask who it is only through GraphQL.
+        me = self._api.get("/user", absent=[403]) or self._api.query("{ viewer { login } }")["viewer"]
+        return me["login"]
+
+    @property
+    def starts_ci(self) -> bool:
+        return self._login != _WORKFLOWS
 
     def is_me(self, user: User) -> bool:
         return user.name == self._login
@@ -79,4 +83,14 @@ class GitHub:
         return next((pull["html_url"] for pull in pulls), None)
 
     def open_pull(self, branch: str, base: str, title: str, body: str) -> str:
-        return self._api.send("POST", f"{self._path}/pulls", head=branch, base=base, title=title, body=body)["html_url"]
+        try:
+            pull = self._api.send("POST", f"{self._path}/pulls", head=branch, base=base, title=title, body=body)
+        except UsageError as error:
+            if "not permitted to create or approve pull requests" not in error.message:
+                raise
+            raise PullRefused(
+                f"The branch {branch} is pushed, but this repository lets no workflow open a pull request.",
+                "Open it by hand. For the next time, turn on “Allow GitHub Actions to create and approve pull "
+                "requests” in Settings, Actions, General, or give Forge an app's token.",
+            ) from error
+        return pull["html_url"]

@@ -25,6 +25,7 @@ def _without_commands(body: str) -> str:
 
 class GitLab:
     name = "GitLab"
+    starts_ci = True
 
     def __init__(self, api: Api, repository: str) -> None:
         self._api = api

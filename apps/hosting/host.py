@@ -4,8 +4,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
+from ...core.errors import UsageError
+
 LONGEST_BODY = 65_000
 """GitHub refuses a comment or a description of more than 65,536 characters."""
+
+
+class PullRefused(UsageError):
+    """The repository lets this token push a branch, but not open a request for it."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,11 @@ class Host(Protocol):
     @property
     def address(self) -> str:
         """The repository's, in the API."""
+        ...
+
+    @property
+    def starts_ci(self) -> bool:
+        """Whether a request that this token opens is checked without anyone's help."""
         ...
 
     def is_me(self, user: User) -> bool: ...

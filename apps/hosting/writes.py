@@ -22,10 +22,11 @@ class WriteLog:
     """False for a dry run."""
     listed: list[Write] = field(default_factory=list)
 
-    def make(self, run: Run, write: Write, act: Callable[[], T]) -> T | None:
+    def make(self, run: Run | None, write: Write, act: Callable[[], T]) -> T | None:
         self.listed.append(write)
         if not self.allowed:
             return None
         result = act()
-        run.record_write(write.action, write.target)
+        if run:
+            run.record_write(write.action, write.target)
         return result

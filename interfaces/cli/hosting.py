@@ -8,7 +8,7 @@ import typer
 
 from ...core.errors import Exit
 from ...core.text import printable
-from .compile import RunName, open_run
+from .compile import AcceptFailing, RunName, open_run
 from .output import Json, console, print_json
 from .run_options import with_run_options
 
@@ -16,18 +16,21 @@ if TYPE_CHECKING:
     from ...apps.hosting.issues import StepResult
     from ...apps.hosting.pulls import PullRequests
     from ...apps.hosting.writes import WriteLog
-    from ...core.events import Listener
 
 app = typer.Typer()
 
 
 Kind = Literal["github", "gitlab"]
 Write = Annotated[bool, typer.Option("--write", help="Really comment, push and open. Without it, only show what.")]
-Folder = Annotated[str | None, typer.Option(help="Where in the repository the project goes.")]
+Folder = Annotated[str | None, typer.Option(help="Where in the repository the project is, or goes.")]
 Base = Annotated[str | None, typer.Option(metavar="BRANCH", help="The target. Default: the default branch.")]
 Remote = Annotated[str, typer.Option(metavar="NAME", help="The git remote.")]
 HostKind = Annotated[Kind | None, typer.Option(help="Default: by the remote's address.")]
 Repo = Annotated[str | None, typer.Option(metavar="OWNER/NAME", help="Default: by the remote's address.")]
+Change = Annotated[
+    Literal["edit", "into", "new"] | None,
+    typer.Option(help="Edit the code, add a module to it, or add a project. Default: by what the issue says."),
+]
 
 _STATUS = {Exit.DONE: "done", Exit.BLOCKED: "blocked", Exit.WAITING: "waiting"}
 
@@ -37,7 +40,9 @@ _STATUS = {Exit.DONE: "done", Exit.BLOCKED: "blocked", Exit.WAITING: "waiting"}
 def issue(
     number: Annotated[int, typer.Argument(min=1, show_default=False)],
     write: Write = False,
-    label: Annotated[str, typer.Option(help="The label that approves the posted rules.")] = "forge:approved",
+    label: Annotated[str, typer.Option(help="The label that approves what Forge posts.")] = "forge:approved",
+    kind: Change = None,
+    accept_failing: AcceptFailing = False,
     folder: Folder = None,
     base: Base = None,
     remote: Remote = "origin",
@@ -46,11 +51,11 @@ def issue(
     as_json: Json = False,
     **settings: Any,
 ) -> None:
-    """Post rules on a GitHub or GitLab issue, and once they are approved there, open a pull request."""
+    """Post rules or a change on a GitHub or GitLab issue, and after approval there, open a pull request."""
     from ...apps.hosting.issues import IssueFlow
 
-    with _connect(write, folder, base, remote, host, repo) as (pulls, listener):
-        outcome = IssueFlow(pulls, number, label, settings, listener).step()
+    with _connect(write, folder, base, remote, host, repo) as pulls:
+        outcome = IssueFlow(pulls, number, label, kind, settings | {"accept_failing": accept_failing}).step()
     _finish(outcome, pulls.writes, as_json)
 
 
@@ -65,20 +70,20 @@ def pr(
     repo: Repo = None,
     as_json: Json = False,
 ) -> None:
-    """Push a finished run's project to a new branch, and open a pull or merge request with its evidence."""
+    """Push a finished run's project or edit to a new branch, and open a pull or merge request with its evidence."""
     from ...apps.hosting.issues import StepResult
 
     chosen = open_run(run)
-    with _connect(write, folder, base, remote, host, repo) as (pulls, _):
+    with _connect(write, folder, base, remote, host, repo) as pulls:
         pull = pulls.for_run(chosen)
-    message = f"The request is {pull}" if pull else "The project is as it was approved."
+    message = f"The request is {pull}" if pull else "It is as it was approved."
     _finish(StepResult(Exit.DONE, message, run=chosen.name, pull=pull), pulls.writes, as_json)
 
 
 @contextmanager
 def _connect(
     write: bool, folder: str | None, base: str | None, remote: str, kind: str | None, repo: str | None
-) -> Iterator[tuple["PullRequests", "Listener"]]:
+) -> Iterator["PullRequests"]:
     from pathlib import Path
 
     from ...apps.hosting.clone import Clone
@@ -89,7 +94,7 @@ def _connect(
 
     clone = Clone(Path.cwd(), remote)
     with show_progress() as listener, connect(*locate(clone.url, kind, repo), listener) as host:
-        yield PullRequests(host, clone, WriteLog(write), base, folder), listener
+        yield PullRequests(host, clone, WriteLog(write), listener, base, folder)
 
 
 def _finish(outcome: "StepResult", writes: "WriteLog", as_json: bool) -> NoReturn:

@@ -13,7 +13,9 @@ from urllib.parse import parse_qsl, unquote, urlencode
 
 TOKEN = "-".join(["loopback", "only"])
 PAGE = 2
+LONGEST = 65_536
 LEVELS = {"bot": 30, "maintainer": 40, "triager": 20, "author": 0, "stranger": 0}
+LEVELS |= {"forge[bot]": 0, "github-actions[bot]": 0}
 IDS = {name: number for number, name in enumerate(LEVELS, 1)}
 
 
@@ -21,7 +23,11 @@ IDS = {name: number for number, name in enumerate(LEVELS, 1)}
 class World:
     """The repository team/shop, with the one issue 7."""
 
+    title: str = "Fees"
     body: str = ""
+    me: str = "bot"
+    """Whose the token is. On GitHub, that of an app ends in `[bot]`."""
+    workflows_open_pulls: bool = True
     url: str = ""
     comments: list[dict] = field(default_factory=list)
     events: list[dict] = field(default_factory=list)
@@ -61,7 +67,7 @@ class World:
 
     @property
     def written(self):
-        return [request for request in self.requests if not request.startswith("GET")]
+        return [request for request in self.requests if not re.match("GET|POST /api/graphql", request)]
 
     def environment(self):
         return {
@@ -71,7 +77,24 @@ class World:
         }
 
 
+class Refusal(Exception):
+    """With the status and the message."""
+
+
 def github(world, query, body):
+    def me():
+        if world.me.endswith("[bot]"):
+            raise Refusal(403, "Resource not accessible by integration")
+        return user(world.me)
+
+    def open_pull():
+        if world.me == "github-actions[bot]" and not world.workflows_open_pulls:
+            raise Refusal(403, "GitHub Actions is not permitted to create or approve pull requests.")
+        return {"html_url": world.open_pull(body["head"], body["base"], body["title"], body["body"])["url"]}
+
+    if len(body.get("body", "")) > LONGEST:
+        raise Refusal(422, "Body is too long (maximum is 65536 characters)")
+
     def user(name):
         return {"id": IDS[name], "login": name}
 
@@ -82,15 +105,16 @@ def github(world, query, body):
         return {**each, "actor": user(each["by"]), "event": "labeled" if each["adds"] else "unlabeled"}
 
     repo = "/api/v3/repos/team/shop"
-    issue = {"title": "Fees", "body": world.body or None, "user": user("author"), "state": "open"}
+    issue = {"title": world.title, "body": world.body or None, "user": user("author"), "state": "open"}
     return {
-        "GET /api/v3/user": lambda: user("bot"),
+        "GET /api/v3/user": me,
+        "POST /api/graphql": lambda: {"data": {"viewer": {"login": world.me}}},
         f"GET {repo}": lambda: {"default_branch": "main"},
         f"GET {repo}/collaborators/(.+)/permission": permission,
         f"GET {repo}/issues/7": lambda: issue | {"labels": [{"name": name} for name in world.labels]},
         f"GET {repo}/issues/7/comments": lambda: [each | {"user": user(each["by"])} for each in world.comments],
         f"GET {repo}/issues/7/events": lambda: [{"event": "subscribed"}, *map(event, world.events)],
-        f"POST {repo}/issues/7/comments": lambda: world.say("bot", body["body"]),
+        f"POST {repo}/issues/7/comments": lambda: world.say(world.me, body["body"]),
         f"PATCH {repo}/issues/comments/(.+)": lambda number: world.edit(world.comment(number), body["body"]),
         f"GET {repo}/rules/branches/(.+)": lambda name: [
             {"type": "update"} for pattern in world.protected if re.fullmatch(pattern.replace("*", ".*"), name)
@@ -100,9 +124,7 @@ def github(world, query, body):
             for pull in world.pulls
             if query["head"] == f"{pull.get('fork', 'team')}:{pull['branch']}" and query.get("state") == "all"
         ],
-        f"POST {repo}/pulls": lambda: {
-            "html_url": world.open_pull(body["head"], body["base"], body["title"], body["body"])["url"]
-        },
+        f"POST {repo}/pulls": open_pull,
     }
 
 
@@ -123,7 +145,7 @@ def gitlab(world, query, body):
         return {**each, "user": user(each["by"]), "action": "add" if each["adds"] else "remove"}
 
     project = "/api/v4/projects/team%2Fshop"
-    issue = {"title": "Fees", "description": world.body or None, "author": user("author"), "confidential": False}
+    issue = {"title": world.title, "description": world.body or None, "author": user("author"), "confidential": False}
     return {
         "GET /api/v4/user": lambda: user("bot"),
         f"GET {project}": lambda: {"default_branch": "main"},
@@ -181,7 +203,10 @@ def hosting(world: World) -> Iterator[World]:
             body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
             status, headers, data = 401, {}, {"message": "Bad credentials"}
             if self.headers["Authorization"] == f"Bearer {TOKEN}":
-                status, headers, data = respond(world, self.command, self.path, body)
+                try:
+                    status, headers, data = respond(world, self.command, self.path, body)
+                except Refusal as refusal:
+                    status, data = refusal.args[0], {"message": refusal.args[1]}
             self.send_response(status)
             for header in headers.items():
                 self.send_header(*header)

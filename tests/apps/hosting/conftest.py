@@ -6,6 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from forge.interfaces.cli.main import app
+from support.command import write
 from support.hosts import World, hosting
 
 
@@ -42,6 +43,22 @@ def git(tmp_path, monkeypatch):
     git("commit", "-m", "Start")
     git("push", "origin", "HEAD:main")
     return git
+
+
+@pytest.fixture
+def push(git, tmp_path):
+    """Commits files to the remote's main from another clone. The user's clone hears of it only by fetching."""
+    other = tmp_path / "other"
+    git("clone", tmp_path / "remote.git", other)
+
+    def push(files):
+        write(other, files)
+        git("-C", other, "add", "--all")
+        git("-C", other, "commit", "-m", "Other work")
+        git("-C", other, "push", "origin", "HEAD:main")
+        return git("-C", other, "rev-parse", "HEAD")
+
+    return push
 
 
 @pytest.fixture

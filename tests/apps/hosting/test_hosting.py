@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from forge.apps.hosting import api, pulls
+from forge.apps.hosting import api, evidence
 from forge.apps.hosting.connect import locate
-from forge.apps.hosting.issues import IssueFlow
+from forge.apps.hosting.runs import IssueRuns
 from forge.compiler import Run, verify
 from forge.compiler.dialogue import Question
 from forge.compiler.modes.compile import draft
@@ -42,8 +42,7 @@ def posted(world, command):
 def built(posted, world, command, shared_home, monkeypatch):
     """The name of a finished run of the posted rules, which are approved. Nothing more is on the host."""
     monkeypatch.setenv("FORGE_HOME", str(shared_home))
-    start = IssueFlow._start
-    monkeypatch.setattr(IssueFlow, "_start", lambda *given: next(Run.all(), None) or start(*given))
+    monkeypatch.setattr(IssueRuns, "find", lambda *_: next(Run.all(), None))
     world.label("maintainer")
     report = command("issue", "7", "--coder", "rules")
     assert (report["status"], [each["action"] for each in report["writes"]]) == ("done", ["push", "request", "comment"])
@@ -100,6 +99,31 @@ def test_a_failure_after_the_push_is_finished_by_a_repeat(built, world, command,
         command("issue", "7", "--write")
     assert [each["action"] for each in command("issue", "7", "--write")["writes"]] == ["request", "comment"]
     assert (len(world.pulls), len(branches(git))) == (2, 2)
+
+
+@ONE_HOST
+def test_a_workflow_that_may_open_no_request_says_which_setting_forbids_it(built, world, command, git):
+    world.me, world.workflows_open_pulls = "github-actions[bot]", False
+    with pytest.raises(UsageError, match="is pushed, but") as refusal:
+        command("issue", "7", "--write")
+    status = world.comments[-1]["body"]
+    assert all(
+        "Allow GitHub Actions to create and approve pull requests" in each for each in (refusal.value.help, status)
+    )
+    assert "crosshair" in status
+    world.workflows_open_pulls = True
+    assert [each["action"] for each in command("issue", "7", "--write")["writes"]] == ["request", "update"]
+    assert "checks do not start by themselves" in world.pulls[0]["body"]
+
+
+@ONE_HOST
+@pytest.mark.parametrize("variable", ["true", ""])
+def test_an_app_without_rights_of_its_own_knows_its_comments(world, command, monkeypatch, variable):
+    monkeypatch.setenv("GITHUB_ACTIONS", variable)
+    world.body, world.me = BODY, "forge[bot]"
+    assert [len(command("issue", "7", "--write")["writes"]) for _ in range(2)] == [1, 0]
+    world.comments[0]["by"] = "github-actions[bot]"
+    assert len(command("issue", "7", "--write")["writes"]) == 1
 
 
 def test_a_protected_branch_is_not_pushed_to(built, world, command, git):
@@ -204,7 +228,7 @@ def test_questions_are_asked_and_answered_on_the_issue(world, command, monkeypat
 
 @pytest.mark.parametrize("kind", ["gitlab"])
 def test_gitlab_is_given_no_command_and_no_internal_note(world, command, monkeypatch):
-    monkeypatch.setattr(pulls.reports, "markdown", lambda _: "/label ~forge:approved")
+    monkeypatch.setattr(evidence.reports, "markdown", lambda *_, **__: "/label ~forge:approved")
     world.body = BODY
     world.say("maintainer", BODY.replace("50", "60"), internal=True)
     command("issue", "7", "--write")
