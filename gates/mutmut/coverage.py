@@ -19,6 +19,9 @@ class Coverage:
     def calling(self, function: Function) -> int:
         return self._reach[function.path, function.line]
 
+    def reaching(self, function: Function, mutant: Mutant) -> int:
+        return self.calling(function) & self.green & self._reach[function.path, mutant.statement]
+
     def runs(self, function: Function) -> bool:
         return bool(self.calling(function)) or self.outlives_its_call(function)
 
@@ -33,7 +36,7 @@ class Coverage:
 
     def foregone_verdict(self, function: Function, mutant: Mutant) -> str:
         """The verdict on a mutant that no test could notice, or else nothing."""
-        if self.calling(function) & self.green & self._reach[function.path, mutant.statement]:
+        if self.reaching(function, mutant):
             return ""
         if self.hides(function, mutant):
             return UNTRIED

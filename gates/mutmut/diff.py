@@ -10,7 +10,7 @@ from ...project.guest.records import Test
 from ...project.model import Project
 from ...project.results import SuiteRun
 from .coverage import Coverage
-from .guest.records import Function, Mutant
+from .guest.records import CAUGHT, SURVIVED, UNREACHED, Function, Mutant
 from .tree import MutatedTree
 
 T = TypeVar("T")
@@ -69,26 +69,45 @@ class Diff:
         )
         return set(now - then)
 
-    def retested(self, *, by_new_tests: bool, by_grown_tests: bool) -> set[str]:
-        """The keys of the functions that a changed or deleted test reaches. Both trees' tests must have run.
+    def newly_tested(self, *, by_altered_tests: bool) -> set[str]:
+        """The keys of the functions that a new test reaches. Both trees' tests must have run, here and below."""
+        now, then = self.head.coverage, self.base.coverage
+        gained = _changed_tests(now, then, set() if by_altered_tests else set(map(_name, then.run.passed)))
+        return {key for key in self._earlier if now.calling(self.head.functions[key]) & gained}
 
-        A new test adds no survivor, so what it reaches is only there `by_new_tests`. Nor does one that has only grown,
-        so what it reaches is only there `by_grown_tests` as well.
-        """
-        now, then, grown = self.head.coverage, self.base.coverage, self.grown_tests
-        gained = _changed_tests(now, then, set() if by_grown_tests else grown) if by_new_tests else 0
-        lost = _changed_tests(then, now, grown)
+    def retested(self) -> set[str]:
+        """The keys of the functions that a changed or deleted test reached. One that only grew is neither."""
+        then, lost = self.base.coverage, self._altered_tests
         return {
             key
             for key, before in self._earlier.items()
-            if now.calling(self.head.functions[key]) & gained
-            or then.calling(before) & lost
-            or (lost and then.outlives_its_call(before))
+            if then.calling(before) & lost or (lost and then.outlives_its_call(before))
         }
+
+    def as_well_tested(self, functions: Iterable[Function]) -> set[str]:
+        """The keys of those unedited `functions` in which the changed tests catch all that their old versions did.
+
+        Each mutant meets only those few tests. What outlives its call could be caught by any, so it is never here.
+        """
+        now, then = self.head.coverage, self.base.coverage
+        plain = [each for each in functions if not then.outlives_its_call(self._earlier[each.key])]
+        mutants = self.head.mutants(plain)
+        caught = self.head.verdicts_among(mutants, _changed_tests(now, then, set()))
+        missed = [each for each in mutants if caught[each.name] not in CAUGHT]
+        sites = {(each.function, each.site) for each in self._rehome(missed)}
+        earlier = self.base.mutants(self.earlier(each.function for each in missed))
+        earlier = [each for each in earlier if (each.function, each.site) in sites]
+        before = self.base.verdicts_among(earlier, self._altered_tests)
+        weakened = {each.function for each in earlier if before[each.name] not in (SURVIVED, UNREACHED)}
+        return {each.key for each in plain if self._earlier[each.key].key not in weakened}
+
+    @property
+    def _altered_tests(self) -> int:
+        return _changed_tests(self.base.coverage, self.head.coverage, self.grown_tests)
 
     @cached_property
     def grown_tests(self) -> set[str]:
-        """The names of the tests that have only gained cases, or statements at their end. Both trees' must have run."""
+        """The names of the tests that have only gained cases, or statements at their end."""
         now, then = self.head.coverage.run, self.base.coverage.run
         later = _cases_by_name(now)
         return {name for name, cases in _cases_by_name(then).items() if _has_grown(cases, then, later[name], now)}
@@ -98,7 +117,7 @@ class Diff:
         now, then = self.head.coverage, self.base.coverage
         passing = {test.id for test in now.tests if test.passed}
         stopped = sum(1 << at for at, test in enumerate(then.tests) if test.id not in passing)
-        return _changed_tests(then, now, self.grown_tests) | stopped
+        return self._altered_tests | stopped
 
     def kept_shared(self) -> set[str]:
         """The keys of the base's functions that are unedited, and still run on import, in a fixture or for a cache."""
@@ -155,10 +174,10 @@ def _pair(new: Iterable[T], old: Iterable[T], *keys: Callable[[T], Hashable], na
     return pairs
 
 
-def _changed_tests(coverage: Coverage, other: Coverage, grown: set[str]) -> int:
+def _changed_tests(coverage: Coverage, other: Coverage, left_out: set[str]) -> int:
     """The passing tests that `other` does not have as they are, or has fewer of. The others catch no mutant."""
     extra = Counter(test.signature for test in coverage.tests) - Counter(test.signature for test in other.tests)
-    changed = (at for at, test in enumerate(coverage.tests) if test.signature in extra and _name(test) not in grown)
+    changed = (at for at, test in enumerate(coverage.tests) if test.signature in extra and _name(test) not in left_out)
     return coverage.green & sum(1 << at for at in changed)
 
 

@@ -30,6 +30,8 @@ class Selection:
     """The files in which the change adds or alters code outside functions."""
     grown: int = 0
     """How many tests have only grown, and so selected nothing."""
+    as_well_tested: int = 0
+    """In how many functions the changed tests were seen to catch all that they did."""
     mutants: list[Mutant] = field(default_factory=list)
     suppressed: list[Mutant] = field(default_factory=list)
 
@@ -38,8 +40,9 @@ class Selection:
         """Words for the summary."""
         reasons = {" or ".join(sorted({*self.exempt.values()})): self.exempt, "code outside functions": self.outside}
         files = [f"not mutated, as {why}: {_name_files(paths)}" for why, paths in reasons.items() if paths]
-        tests = [f"{count(self.grown, 'test')} only grew, and selected no function"] if self.grown else []
-        return "; ".join([*files, *tests])
+        grown = f"{count(self.grown, 'test')} only grew, and selected no function" if self.grown else ""
+        kept = f"the changed tests still catch what they did in {count(self.as_well_tested, 'other function')}"
+        return "; ".join(filter(None, [*files, grown, kept if self.as_well_tested else ""]))
 
 
 def _name_files(paths: Iterable[str]) -> str:
@@ -53,17 +56,25 @@ def select(context: Context) -> Selection:
     asked = [each for each in head.functions.values() if _is_asked_for(each, context.functions)]
     asked, left_out = _without_exempt(context, asked, change)
     edited = list(filter(change.edits, asked)) if change else asked
-    chosen = {each.key for each in edited} | _run_tests(head, change, edited, context)
-    chosen |= change.abandoned() if change else set()
-    selection = Selection(head, change, [each for each in asked if each.key in chosen], left_out)
+    selection = Selection(head, change, edited, left_out)
+    are_tests_compared = _run_tests(head, change, edited, context)
     if change:
-        _note_rest_of_change(selection, change, modules, context)
+        chosen = {each.key for each in edited} | change.abandoned()
+        chosen |= _choose_by_tests(selection, change, asked, context) if are_tests_compared else set()
+        selection.functions = [each for each in asked if each.key in chosen]
+        selection.outside = changed_outside_functions(context.project, change.base.project, modules)
     return _with_mutants(selection, context)
 
 
-def _note_rest_of_change(selection: Selection, change: Diff, modules: Iterable[str], context: Context) -> None:
-    selection.outside = changed_outside_functions(context.project, change.base.project, modules)
-    selection.grown = 0 if context.model_written else len(change.grown_tests)
+def _choose_by_tests(selection: Selection, change: Diff, asked: list[Function], context: Context) -> set[str]:
+    """The worth of new tests is measured where they are all that the change brings, or where a model wrote them."""
+    retested = change.retested()
+    if context.model_written:
+        return retested | change.newly_tested(by_altered_tests=True)
+    chosen = {each.key for each in selection.functions} or change.newly_tested(by_altered_tests=False)
+    spared = change.as_well_tested(each for each in asked if each.key in retested - chosen)
+    selection.grown, selection.as_well_tested = len(change.grown_tests), len(spared)
+    return chosen | (retested - spared)
 
 
 def _without_exempt(
@@ -82,8 +93,8 @@ def _without_exempt(
     return list(filterfalse(is_exempt, functions)), {each.path: exempt[each.path] for each in left_out}
 
 
-def _run_tests(head: MutatedTree, change: Diff | None, edited: list[Function], context: Context) -> set[str]:
-    """Run the tests, and meanwhile mutate what is known to be needed. Returns the functions whose tests changed."""
+def _run_tests(head: MutatedTree, change: Diff | None, edited: list[Function], context: Context) -> bool:
+    """Run the tests, and meanwhile mutate what is known to be needed. Returns whether the base's may differ."""
     compared = change if change and may_change_tests(head.project, change.base.project) else None
     with ThreadPoolExecutor(context.workers) as pool:
         runs = [pool.submit(head.run_tests)]
@@ -91,9 +102,7 @@ def _run_tests(head: MutatedTree, change: Diff | None, edited: list[Function], c
         head.mutants(edited)
         for run in runs:
             run.result()
-    # The worth of new tests is measured where they are all that the change brings, or where a model wrote them.
-    by_model = context.model_written
-    return compared.retested(by_new_tests=by_model or not edited, by_grown_tests=by_model) if compared else set()
+    return compared is not None
 
 
 def run_base_tests(change: Diff) -> None:

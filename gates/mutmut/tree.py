@@ -25,6 +25,7 @@ from ..protocol import Context, GateError, Watch
 from ..suites import Suites
 from .coverage import UNKNOWN, Coverage
 from .guest.records import (
+    UNREACHED,
     UNSTABLE,
     CompareJob,
     FileFunctions,
@@ -88,6 +89,12 @@ class MutatedTree:
         known = {each.name: self.coverage.foregone_verdict(self.functions[each.function], each) for each in mutants}
         due = [each for each in mutants if not known[each.name]]
         return known | self._run_trials(due, self.coverage.green, fresh=False)
+
+    def verdicts_among(self, mutants: Sequence[Mutant], tests: int) -> dict[str, str]:
+        """Try each mutant against only those of `tests` that call its function, if one gets to its statement."""
+        reach = self.coverage.reaching
+        due = [each for each in mutants if tests & reach(self.functions[each.function], each)]
+        return {each.name: UNREACHED for each in mutants} | self._run_trials(due, tests, fresh=False)
 
     def retry_in_full(self, mutants: Sequence[Mutant], among: int | None = None) -> dict[str, str]:
         """Try each mutant against the whole suite, or the tests `among`, in place from before the first import."""

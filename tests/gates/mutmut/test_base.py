@@ -107,22 +107,23 @@ ENDINGS = {
 }
 
 
-def test_a_test_that_only_grows_selects_nothing_and_one_that_only_seems_to_does(tmp_path):
+def test_a_changed_test_selects_only_the_functions_in_which_it_catches_less(tmp_path):
     def tests(version):
         text = "import pytest\nfrom pytest import mark\nfrom shop import *\nFault = 0\n"
         for name, marks in GROWING.items():
-            text += f"{marks[version]}\ndef test_{name}(n):\n    assert {name}(n) == n + 1\n"
+            text += f"{marks[version]}\ndef test_{name}(n):\n    assert {name}(n) == n * 2 + 1\n"
         for name, ending in ENDINGS.items():
-            check = f"assert {name}(n) == n + 1 or Fault"
+            check = f"assert {name}(n) == n * 2 + 1 or Fault"
             text += f"def test_{name}(n=3):\n    {ending.format(check) if version else check}\n"
         return text
 
-    code = "".join(f"def {name}(n):\n    return n + 1\n" for name in (*GROWING, *ENDINGS))
+    code = "".join(f"def {name}(n):\n    return n * 2 + 1\n" for name in (*GROWING, *ENDINGS))
     commit(project(tmp_path, {"shop.py": code, "test_shop.py": tests(0)}))
     result = mutate(write(tmp_path, {"test_shop.py": tests(1)}), base="main")
     mutated = {name for name in (*GROWING, *ENDINGS) if verdicts(result, name)}
-    assert mutated == {"swapped", "marked", "fed", "preceded", "skipping", "shadowed"}
+    assert mutated == blocking_symbols(result) == {"swapped", "marked", "preceded", "skipping"}
     assert "3 tests only grew" in result.reason
+    assert "still catch what they did in 2 other functions" in result.reason
 
 
 def test_a_conftest_that_hides_failures_blocks(root):
