@@ -1,6 +1,8 @@
 """What every mode produces, and all that the pipeline needs to know to check and deliver it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal, Self
 
@@ -11,6 +13,19 @@ from .workspace import Changes, Workspace
 
 Author = Literal["rules", "tool", "model"]
 """Code that is derived from approved rules, a refactoring that keeps all behaviour, or anything that a model wrote."""
+
+
+@dataclass(frozen=True)
+class Expectation:
+    conditions: Mapping[str, str]
+    """By function: the Python condition on a call under which it may behave differently."""
+    callers: Sequence[str] = ()
+    """Functions that are compared although their code stays."""
+    free: Sequence[str] = ()
+    """Patterns of the symbols and paths that may differ in any way, such as those that are added."""
+
+    def is_free(self, symbol: str) -> bool:
+        return any(fnmatchcase(symbol, each) for each in self.free)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +54,10 @@ class Change:
     """Shell commands that must succeed on the changed project."""
     is_compared: bool = False
     """The mode has its own evidence for what behaves as before."""
+    expected: Expectation | None = None
+    """Which behaviour may differ. Any other difference needs consent. With None, differences are only shown."""
+    excuse: str = ""
+    """Why the author holds that it cannot do without those others."""
     api_changes: tuple[str, ...] = ()
     """The names whose public interface the user asked to change."""
     renamed: tuple[str, ...] = ()

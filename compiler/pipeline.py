@@ -65,10 +65,8 @@ def _check_against_base(change: Change) -> str:
     publish_diff(work, change.files)
     if change.scope and (feedback := check_scope(work, change.scope, change.files)):
         return feedback
-    before = check_tests(work, change)
-    if not change.is_compared:
-        compare_behaviour(work, change, before)
-    return ""
+    check_tests(work, change)
+    return "" if change.is_compared else compare_behaviour(work, change)
 
 
 def _deliver(session: Session, assembly: Assembly, change: Change) -> Done:

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from ..core.findings import Finding
 from ..gates.results import GateResult, RuleEvidence
+from ..project.behaviour import Behaviour
 from .design import Design
 
 if TYPE_CHECKING:
@@ -282,6 +283,13 @@ class Comparison:
 
     differences: Sequence[Difference]
     evidence: Sequence[Evidence] = ()
+    unasked: Sequence[str] = ()
+    """Differences that the specification does not ask for, or does not rule out."""
+
+
+@dataclass(frozen=True)
+class BehaviouralDiff:
+    behaviour: Sequence[Behaviour]
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,25 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from ..core.errors import BlockedError, UsageError
+from ..core.errors import BlockedError, ServiceError, UsageError
 from ..core.hashing import digest, sha256
-from ..project.differential import OLD, Function, Probe, Question, Suite, probe, run_tests
+from ..project.differential import (
+    OLD,
+    Behaviour,
+    Function,
+    Probe,
+    Question,
+    Revision,
+    Suite,
+    compare,
+    list_changes,
+    probe,
+    reaching_in,
+    run_tests,
+)
 from ..project.discovery import discover
 from ..project.encoding import decode, encode
+from ..project.guest.preparation import find_cause
 from ..project.guest.records import Trace
 from ..project.index.codebase import Codebase
 from ..project.model import Project
@@ -125,6 +139,17 @@ class Workspace:
     def trace_tests(self, changes: Changes, tests: Sequence[str]) -> dict[str, list[Trace]]:
         with self.changed(changes) as project:
             return SuiteRunner(self._launcher(project, for_tests=True), project, ()).trace(tests)
+
+    def compare(self, changes: Changes, asked: Mapping[str, str], also: Sequence[str]) -> list[Behaviour]:
+        """What the changes do. `asked` and `also` are those of `project.differential.compare`."""
+        tests, seconds = self.session.settings.tests, self.session.settings.proof_seconds
+        with self.changed(changes) as project:
+            old, new = (Revision(each, self._launcher(each, for_tests=True)) for each in (self.project, project))
+            try:
+                reaching = reaching_in(SuiteRunner(new.launcher, project, tests).run())
+                return compare(old, new, reaching=reaching, arguments=tests, seconds=seconds, asked=asked, also=also)
+            except ServiceError as error:
+                return list_changes(self.project, project, f"the code could not be run: {find_cause(error.message)}")
 
     def probe(self, versions: Mapping[str, Changes], questions: Sequence[Question], suite: Suite) -> list[Probe]:
         """Call the functions as they are, under the name "old", and as each of `versions` has them."""

@@ -22,8 +22,11 @@ from .suppressions import require_no_suppression
 _FILE = re.compile(r"^# *(?:[Ff]ile:? *)?([\w./-]+\.py) *$", re.MULTILINE)
 
 
-def changes_from(work: Workspace, reply: Reply, parts: Sequence[tuple[str, str]]) -> Changes:
-    """All that the reply would change, in or out of scope: that is for the blast check to judge."""
+def changes_from(work: Workspace, reply: Reply, parts: Sequence[tuple[str, str]], *, is_pure: bool) -> Changes:
+    """All that the reply would change, in or out of scope: that is for the blast check to judge.
+
+    `is_pure` says that rules declare the code to be pure.
+    """
     if len(reply.text) > MAX_CODE:
         raise Unusable("the reply ran on past its length limit")
     texts: dict[str, str] = {}
@@ -32,7 +35,9 @@ def changes_from(work: Workspace, reply: Reply, parts: Sequence[tuple[str, str]]
             written = Outline(code)
             names = {name: _placed(name, path, parts) for name in _worth_keeping(written, parts)}
             texts[path] = spliced(texts.get(path, work.text(path)), written, names)
-            _guard(work.text(path), texts[path])
+            if is_pure:
+                _require_pure(work.text(path), texts[path])
+            require_no_suppression(texts[path], work.text(path))
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise Unusable(f"the reply is not valid Python ({error})") from error
     require_secrets_kept(work, texts)
@@ -136,12 +141,11 @@ def _exported(outline: Outline) -> Iterator[object]:
     )
 
 
-def _guard(old: str, new: str) -> None:
-    """A model may keep what the code already did, but gets no new reach and no new suppression."""
+def _require_pure(old: str, new: str) -> None:
+    """A model may keep what the code already did, but gets no new reach."""
     had, has = (Counter(impurities(ast.parse(text))) for text in (old, new))
     for reason in has - had:
         raise Unusable(f"the code {reason}")
-    require_no_suppression(new, old)
 
 
 def patched(text: str, old: str, new: str) -> str:

@@ -28,6 +28,7 @@ _RUN_PARTS = (
     r.Findings,
     r.Listing,
     r.GateRun,
+    r.BehaviouralDiff,
     r.PlanDocument,
 )
 _EDIT_PARTS = (

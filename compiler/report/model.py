@@ -10,6 +10,7 @@ from ...core.findings import Finding
 from ...core.text import count
 from ...gates.results import GateResult
 from ...models.protocol import Request
+from ...project.behaviour import Behaviour
 from ...project.index.results import Impact
 from ..design import Design
 from ..dialogue import Question
@@ -74,6 +75,8 @@ class EditReport(BaseModel):
     diff: str = ""
     files: list[str] = []
     differences: list[Difference] = []
+    unasked: list[str] = []
+    """Differences that the specification does not ask for, or does not rule out."""
     evidence: list[Evidence] = []
     notes: list[str] = []
     undone: bool = False
@@ -137,6 +140,8 @@ class RunReport(BaseModel):
     code: dict[str, str] = {}
     tests: dict[str, str] = {}
     gates: list[GateResult] = []
+    behaviour: list[Behaviour] = []
+    """For an edit: the entries that `forge check --base` gives."""
     assumptions: list[Assumption] = []
     approvals: list[Approval] = []
     profiles: list[Profile] = []

@@ -1,79 +1,106 @@
-"""Old code beside new: the calls on which they differ, and the evidence that the rest behaves as before."""
+"""Old code beside new, as `forge check --base` compares them, and consent to differences that nobody asked for."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
-from typing import Any
 
 from ...core.errors import BlockedError
+from ...core.hashing import digest
 from ...core.text import count
-from ...project.differential import Probe, Question, Suite, Trial
+from ...project.behaviour import Behaviour, Example, worst_first
+from ...project.guest.differential.records import CALL, NAME, UNDEFINED
 from ...sandbox.launch import decode
-from ..change import Change
-from ..results import Comparison, Difference, Evidence
+from ..change import Change, Expectation
+from ..results import BehaviouralDiff, Comparison, Difference, Evidence
 from ..runs.session import Progress
-from ..workspace import Changes, Workspace, to_json
-from .impact import changed_functions
+from ..workspace import Changes, Workspace
+from .approve import ApprovalRequest, approve
 
-MOST_COMPARED = 8
-_DIFFERENCES = 5
+_NO_RESULT = re.compile(r"(?:raises|yields|exits) ")
 
 
-def compare_behaviour(work: Workspace, change: Change, before: Suite) -> Comparison:
-    """Call each changed function both ways. A refactoring that changes any call is blocked."""
-    questions = [Question(function=each) for each in changed_functions(work, change.files)]
-    probes = run_probes(work, "old beside new", {"new": change.files}, questions[:MOST_COMPARED], before)
-    left_out = f"only {MOST_COMPARED} are compared"
-    probes += [Probe(function=each.function, failure=left_out) for each in questions[MOST_COMPARED:]]
-    found, must_agree = differences(probes), change.author == "tool"
-    if found and must_agree:
-        work.session.publish(Comparison(found))
-        raise BlockedError(f"The refactoring would change what {count(len(found), 'call')} do.", "Nothing was changed.")
-    where = "for every input" if must_agree else ""
-    return work.session.publish(Comparison(found, [evidence(each, where) for each in probes]))
+def compare_behaviour(work: Workspace, change: Change) -> str:
+    """A refactoring that changes any call is blocked. Returns what the user wants instead of an unasked difference."""
+    session, expected = work.session, change.expected
+    entries = session.publish(BehaviouralDiff(run_comparison(work, change.files, expected))).behaviour
+    if change.author == "tool":  # Its names are meant to come and go.
+        entries = [each for each in entries if each.kind != NAME]
+        if found := differences(entries):
+            session.publish(Comparison(found))
+            raise BlockedError(
+                f"The refactoring would change what {count(len(found), 'call')} do.", session.job.untouched
+            )
+    unasked = [*unasked_differences(entries, expected)] if expected else []
+    unverified = [*_unverified(entries, expected)] if expected and session.job.auto_approve else []
+    said = [f"The coder says: {change.excuse}"] if unasked and change.excuse else []
+    session.publish(Comparison(differences(entries), evidence(entries), [*unasked, *unverified, *said]))
+    if not (unasked or unverified):
+        return ""
+    shown = digest([work.key(change.files), unasked, unverified])
+    return approve(session, [ApprovalRequest("scope", shown, "Behaviour that the specification does not cover")])
+
+
+def run_comparison(work: Workspace, changes: Changes, expected: Expectation | None = None) -> list[Behaviour]:
+    conditions, callers = (expected.conditions, expected.callers) if expected else ({}, ())
+
+    def compute(progress: Progress) -> object:
+        entries = worst_first(work.compare(changes, conditions, callers))
+        progress.summary = count(sum(each.calls for each in entries), "call")
+        return list(map(asdict, entries))
+
+    return decode(list[Behaviour], work.session.stage("behaviour", [work.key(changes), conditions, callers], compute))
+
+
+def unasked_differences(entries: Iterable[Behaviour], expected: Expectation) -> Iterator[str]:
+    """A name that is added is a matter of scope."""
+    for entry in (each for each in entries if not expected.is_free(each.symbol)):
+        for example in entry.examples:
+            if not (example.asked or (entry.kind == NAME and example.before == UNDEFINED)):
+                old, new = _outcomes(entry, example)
+                origin = f" (varied from {example.test})" if example.test and "<" in example.call else ""
+                yield f"{example.call} {new}, where it {old} now{origin}"
+
+
+def _unverified(entries: Iterable[Behaviour], expected: Expectation) -> Iterator[str]:
+    """A person sees this among the evidence, and `--auto-approve` does not stand in for them."""
+    for entry in (
+        each for each in entries if not expected.is_free(each.symbol) and each.symbol not in expected.callers
+    ):
+        if entry.status == "unchecked":
+            yield f"{entry.symbol} could not be compared: {entry.reason}"
+        elif entry.status == "changed" and entry.kind == CALL and not entry.preserved:
+            yield f"{entry.symbol} may differ on every call that was made, so only its tests say what it does"
+
+
+def differences(entries: Iterable[Behaviour]) -> list[Difference]:
+    found = ((example.call, *_outcomes(entry, example)) for entry in entries for example in entry.examples)
+    return [Difference(call=call, old=old, new=new) for call, old, new in found]
+
+
+def _outcomes(entry: Behaviour, example: Example) -> list[str]:
+    is_call = entry.kind == CALL
+    sides = (example.before, example.after)
+    return [
+        f"returns {each}" if is_call and each != UNDEFINED and not _NO_RESULT.match(each) else each for each in sides
+    ]
+
+
+def evidence(entries: Sequence[Behaviour]) -> list[Evidence]:
+    """A name that comes or goes has no behaviour to keep."""
+    return [
+        Evidence(subject=each.symbol, grade=each.grade or "unchecked", detail=_detail(each))
+        for each in entries
+        if each.kind != NAME
+    ]
+
+
+def _detail(entry: Behaviour) -> str:
+    is_kept = entry.examples and entry.preserved and all(each.asked for each in entry.examples)
+    if is_kept:
+        return f"the same as before on all {count(entry.preserved, 'call')} that must not change"
+    return entry.reason
 
 
 def without_addresses(text: str) -> str:
     """An object's address differs from run to run, and tells a reader nothing."""
     return re.sub(r" at 0x[0-9a-fA-F]+", "", text)
-
-
-def run_probes(
-    work: Workspace, name: str, versions: dict[str, Changes], questions: Sequence[Question], suite: Suite
-) -> list[Probe]:
-    def compute(progress: Progress) -> list[Any]:
-        probes = work.probe(versions, questions, suite)
-        progress.summary = count(sum(len(each.trials) for each in probes), "input")
-        return list(map(asdict, probes))
-
-    stored = {version: to_json(changes) for version, changes in versions.items()}
-    inputs = [work.key({}), stored, list(map(asdict, questions))]
-    return decode(list[Probe], work.session.stage(name, inputs, compute))
-
-
-def differences(probes: Iterable[Probe]) -> list[Difference]:
-    return [
-        Difference(call=trial.call, old=trial.outcomes["old"].shown, new=trial.outcomes["new"].shown)
-        for probe in probes
-        for trial in clearest(probe.differing("new"))[:_DIFFERENCES]
-    ]
-
-
-def clearest(trials: Iterable[Trial]) -> list[Trial]:
-    """The tests' own inputs first, then round numbers, then whatever CrossHair came up with. Huge numbers go last."""
-    order = ("test", "grid", "path")
-    return sorted(trials, key=lambda trial: (bool(re.search(r"\d{7}", trial.call)), order.index(trial.origin)))
-
-
-def evidence(probe: Probe, where: str = "") -> Evidence:
-    """For the inputs on which old and new agree. Only with `where`, which says where they must, can it be a proof."""
-    subject, repeatable = str(probe.function), sum(trial.steady for trial in probe.trials)
-    if not repeatable:
-        cause = "it does not repeat its results" if probe.trials else "no input for it could be made"
-        return Evidence(subject=subject, grade="unchecked", detail=probe.failure or cause)
-    if probe.proved and repeatable == len(probe.trials) and where:
-        detail = f"the same as before {where}, on all {count(probe.paths, 'path')} for {probe.types}"
-        return Evidence(subject=subject, grade="proved", detail=detail)
-    changed = len(probe.differing("new"))
-    same = f"the same as before on {count(repeatable - changed, 'input')}"
-    return Evidence(subject=subject, grade="tested", detail=f"{same}, and changed on {changed:,}" if changed else same)

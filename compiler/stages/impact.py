@@ -8,7 +8,9 @@ from ...project.differential import Function
 from ...project.index.names import Site, Symbol
 from ...project.index.results import Impact
 from ...sandbox.guest.source import FUNCTIONS, word_pattern
-from ..workspace import Changes, Workspace
+from ..workspace import Workspace
+
+_CALLERS = 4
 
 
 def measure_impact(work: Workspace, symbol: Symbol) -> tuple[list[Site], Impact]:
@@ -46,11 +48,8 @@ def functions(work: Workspace, symbols: Iterable[Symbol]) -> list[Function]:
     return list(dict.fromkeys(found))
 
 
-def changed_functions(work: Workspace, changes: Changes) -> list[Function]:
-    """The functions that differ, of those that are there both before and after."""
-    symbols = []
-    for path in filter(work.project.sources.__contains__, changes):
-        old, new = work.outline(path), work.outline(path, changes)
-        module = work.codebase.index.sources[path].module
-        symbols += [Symbol(module, name) for name in new.changed_from(old) if name in new.parts]
-    return functions(work, symbols)
+def nearest_callers(work: Workspace, impact: Impact) -> list[str]:
+    """A few functions that certainly reach the symbol, outside the tests."""
+    known = {str(each): each for each in work.codebase.index.scopes}
+    callers = (known[each.symbol] for each in impact.callers if each.certain and each.symbol in known)
+    return list(map(str, functions(work, callers)))[:_CALLERS]

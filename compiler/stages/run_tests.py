@@ -14,8 +14,6 @@ from ..results import Findings, Note, PassedTests
 from ..runs.session import Progress
 from ..shell import run_line
 from ..workspace import Changes, Workspace
-from .compare import MOST_COMPARED
-from .impact import changed_functions
 
 _UNTOUCHED = "Nothing was changed."
 
@@ -44,15 +42,14 @@ def run_before(work: Workspace, watch: Sequence[Function] = ()) -> Suite:
     return suite
 
 
-def check_tests(work: Workspace, change: Change) -> Suite:
-    """Raise unless the new tests fail first, and all tests and commands pass afterwards. Returns the base's run."""
-    before = change.before or run_before(work, changed_functions(work, change.files)[:MOST_COMPARED])
+def check_tests(work: Workspace, change: Change) -> None:
+    """Raise unless the new tests fail first, and all tests and commands pass afterwards."""
+    before = change.before or run_before(work)
     if change.new_tests is None and change.author != "tool":
         _require_red(work, change.files, before)
     _require_passing(work, change, before, run_suite(work, "tests after", change.files))
     for command in change.commands:
         _require_success(work, change.files, command)
-    return before
 
 
 def newly_failed(before: Suite, after: Suite) -> dict[str, str]:

@@ -64,6 +64,18 @@ STORY = {
     "acceptance": ["It is 7."],
 }
 SPEC = {"spec": {"package": "shop", "summary": "Fees.", "usage": "shop.fee(1)", "stories": [STORY]}}
+BY_TESTS = {
+    "specification": {
+        "subjects": [{"path": "shop/fees.py", "action": "add"}],
+        "new": [{"says": "It is 7.", "test": "tests/test_shop.py::test_fee"}],
+        "tests": [
+            {
+                "path": "tests/test_shop.py",
+                "new": "def test_fee():\n    from shop.fees import fee\n\n    assert fee(1) == 7",
+            }
+        ],
+    }
+}
 KILLED_WHILE_WRITING = """\
 import os, pathlib, signal, sys
 from forge.compiler import Run
@@ -132,6 +144,11 @@ SCENARIOS = {
     "edit": Scenario(
         lambda _file, _, **options: Run.start(edit="change the fee from 5 to 7", coder="model", **options),
         lambda _: SHOP | {"rules/shop.rules": RULES.replace("== 7", "== 5")},
+    ),
+    "edit by tests": Scenario(
+        lambda _file, _, **options: Run.start(edit="add a small fee in a module of its own to shop", **options),
+        lambda _: {"shop/__init__.py": "class Shop:\n    def fee(self):\n        return 5\n", "tests/test_shop.py": ""},
+        lambda code: [json.dumps(BY_TESTS), json.dumps({"patches": [{"path": "shop/fees.py", "new": code}]})],
     ),
 }
 WITH_A_MODEL = [name for name, each in SCENARIOS.items() if each.has_model]
@@ -233,7 +250,7 @@ def resume(mode, job, recorded, forge_home):
 
 
 def test_every_mode_has_a_scenario():
-    assert SCENARIOS.keys() == MODES.keys()
+    assert {name.split()[0] for name in SCENARIOS} == MODES.keys()
 
 
 @pytest.mark.parametrize("mode", WITH_A_MODEL)
@@ -266,7 +283,7 @@ def test_tests_that_pass_without_the_code_stop_the_change(job, monkeypatch):
     for home in (testing, state):
         monkeypatch.setattr(home, "run_pytest", all_pass)
     monkeypatch.setattr(Workspace, "run_tests", none_fails)
-    report = job.drive(job.start(), calls=2)
+    report = job.drive(job.start(), calls=max(len(job.scenario.replies(FEE)) - 1, 1))
     said = report.request.prompt if report.request else report.message
     assert re.search("passes with no code|passes before the story's code|pass without its code", said), said
     assert (report.gates, job.tree()) == ([], job.began)
@@ -278,7 +295,7 @@ def test_a_refactoring_has_no_model_and_no_new_test(resume):
     assert (report.model_calls, report.edit.tests_before, report.edit.tests_after) == (0, 1, 1)
 
 
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("mode", SCENARIOS)
 def test_a_gates_error_never_passes(job, resume, monkeypatch):
     run = resume("gate error")
     monkeypatch.setattr(load_gate("bandit"), "run", break_bandit)
@@ -287,7 +304,7 @@ def test_a_gates_error_never_passes(job, resume, monkeypatch):
     assert ([rule.evidence for rule in report.rules if rule.evidence], job.tree()) == ([], job.began)
 
 
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("mode", SCENARIOS)
 def test_a_rejection_leaves_the_tree_as_it_was(job, resume):
     run = resume("release")
     run.reject()
@@ -295,7 +312,7 @@ def test_a_rejection_leaves_the_tree_as_it_was(job, resume):
     assert (report.status, "rejected" in report.message, job.tree()) == ("blocked", True, job.began)
 
 
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("mode", SCENARIOS)
 def test_a_kill_leaves_the_tree_as_it_was_and_the_run_goes_on(job, resume):
     run = resume("release")
     run.approve()
@@ -306,7 +323,7 @@ def test_a_kill_leaves_the_tree_as_it_was_and_the_run_goes_on(job, resume):
     assert job.tree() != job.began
 
 
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("mode", SCENARIOS)
 def test_every_format_shows_every_warning(resume):
     run = resume("release")
     run.approve(automatic=True)

@@ -69,7 +69,7 @@ DISCOUNT = "change the beta discount from 20% to 30%"
 
 def only(*gates: str) -> dict:
     """Settings that leave out the gates which a test is not about."""
-    return {"skip": [name for name in GATES if name not in gates]}
+    return {"skip": [name for name in (*GATES, "behaviour") if name not in gates]}
 
 
 def edit(change: str, folder: Path, *, auto_approve: bool = True, **options) -> RunReport:

@@ -3,10 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from ....core.errors import BlockedError
 from ....project.differential import Function, Question, Trial
 from ...results import MarkedDelta
 from ...stages.own_rules import OwnRules
 from ...workspace import Changes
+
+
+class Inexpressible(BlockedError):
+    """Rules cannot say the change, or cannot be given tests. A capable model specifies it by tests instead."""
+
+    def __init__(self, message: str, way_on: str = "") -> None:
+        stronger = "A model of 3.5 billion parameters or more can specify it as tests: `forge retry` takes --model."
+        super().__init__(message, " ".join(filter(None, ["Nothing was changed.", stronger, way_on])))
 
 
 @dataclass(frozen=True)

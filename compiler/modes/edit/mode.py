@@ -1,42 +1,19 @@
-"""A change of behaviour: the delta is approved, the code is held to it, and tests that pinned the old are updated."""
-
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import islice
-from typing import Any
+"""A change of behaviour. It is specified by rules where those can say it, and otherwise by tests."""
 
 from ....core.errors import BlockedError
-from ....core.findings import Finding
-from ....core.hashing import digest, sha256
-from ....models.protocol import Reply, Request
-from ....project.differential import Question
 from ...change import Change
-from ...coder.attempt import Attempt
-from ...coder.loop import keep_trying
-from ...coder.retry import Unusable
-from ...coder.splice import changes_from
-from ...results import Authorship, Comparison, Difference, EditSummary, GateRun, Scope, UpdatedTests, blames_tests
+from ...coder.structured import TooSmall
+from ...results import EditSummary, GateRun
 from ...runs.session import Session
-from ...stages import compare, run_tests
 from ...stages.approve import ApprovalRequest
-from ...stages.diff import note_mentions
-from ...stages.impact import changed_functions, functions, measure_impact
 from ...stages.own_rules import OwnRules
 from ...stages.request.matching import ValueChange
-from ...stages.request.target import Target, find_target
-from ...stages.scope import declare, require_certain
-from ...workspace import Changes, Workspace, from_json, to_json
+from ...stages.request.target import fitting_functions, names_a_value
+from ...workspace import Workspace
 from .. import Mode, OpenProject
-from . import reach
-from .delta import Delta
-from .observed_delta import ObservedRules
-from .prompt import request_for
-from .ruled_delta import DeclaredRules
-from .update_expectations import update_expectations
-from .verify import Verifier
-
-_SUBJECTS = 4
-"""The users of a constant that get rules, and likewise the callers that are shown old beside new."""
+from .by_rules import ByRules
+from .by_tests.route import ByTests
+from .delta import Inexpressible
 
 
 def accept(_session: Session, open_project: OpenProject) -> Mode:
@@ -44,166 +21,55 @@ def accept(_session: Session, open_project: OpenProject) -> Mode:
 
 
 class Edit(Mode):
-    repairs = 2
-    _delta: Delta
-    _verifier: Verifier
-    _author: Authorship
-
     def __init__(self, work: Workspace) -> None:
-        session = work.session
-        self._work, self._requests = work, [session.job.intent]
-        self._feedback: list[str] = []
-        self._code: Changes = {}
-        session.publish(EditSummary("behaviour"))
-        subject = _subject(work, session.job.intent)
-        symbol = subject.symbol
-        _, self._impact = measure_impact(work, symbol)
-        session.publish(
-            EditSummary("behaviour", f"Change {symbol} as the delta says. Nothing else may behave differently.")
-        )
-        known = {str(each): each for each in work.codebase.index.scopes}
-        callers = [known[each.symbol] for each in self._impact.callers if each.certain and each.symbol in known]
-        reached = functions(work, [symbol, *callers])
-        subjects = reached[: 1 if functions(work, [symbol]) else _SUBJECTS]
-        self._callers = reached[len(subjects) :][:_SUBJECTS]
-        self._before = run_tests.run_before(work, [*subjects, *self._callers])
-        require_certain(work, self._impact)
-        self._rules = (
-            ObservedRules(work, subject, subjects, self._before, self._impact)
-            if isinstance(subject, Target)
-            else subject
-        )
+        work.session.publish(EditSummary("behaviour"))
+        self._work, self._requests = work, [work.session.job.intent]
+        self._route = ByRules(work) if _suits_rules(work) else ByTests(work)
 
-    def specify(self, feedback: str) -> Iterator[ApprovalRequest]:
-        work, session = self._work, self._work.session
+    def specify(self, feedback: str) -> list[ApprovalRequest]:
         if feedback:
             self._requests.append(feedback)
-        delta = self._delta = self._rules.delta(self._requests)
-        session.publish(delta.marked)
-        scope = session.publish(_scope(work, delta))
-        self._verifier, self._author = Verifier(work, delta, self._before, scope), Authorship(delta.parts[-1][1])
-        if delta.own:
-            shown = sha256(delta.own.checked.rules_text)
-        else:
-            _require_red(work, delta)
-            rules = [rule.model_dump() for rule in delta.marked.delta]
-            shown = digest({"delta": rules, "scope": scope.scope, "delta_checks": delta.marked.delta_checks})
-        if not feedback:
-            reach.confirm(work, delta.doubt, delta.marked.delta)
-        yield ApprovalRequest("rules", shown, "The delta")
+        try:
+            return self._route.specify(self._requests)
+        except TooSmall:
+            self._route = ByRules(self._work)
+            return self._route.specify(self._requests)
+        except Inexpressible as cause:
+            return self._turn_to_tests(cause)
+
+    def _turn_to_tests(self, cause: BlockedError) -> list[ApprovalRequest]:
+        if self._work.session.settings.coder == "rules":
+            raise cause
+        self._route = ByTests(self._work)
+        try:
+            return self._route.specify(self._requests)
+        except TooSmall:
+            raise cause from None
 
     def implement(self) -> Change:
-        return self._change(())
+        self.repairs = self._route.repairs
+        return self._route.implement()
 
     def repair(self, gates: GateRun, /) -> Change | None:
-        is_at_fault = any(each.path in self._code and not blames_tests(each) for each in gates.faults)
-        return self._change(gates.faults) if is_at_fault and self._author.written_by == "model" else None
+        return self._route.repair(gates)
 
     def revise(self, feedback: str, /) -> Change:
-        self._feedback.append(feedback)
-        return self._change(())
-
-    def _change(self, faults: Sequence[Finding]) -> Change:
-        delta, coder = self._delta, self._work.session.settings.coder
-        by_rules = coder == "rules" or (coder == "auto" and delta.own and delta.draft and not self._feedback)
-        self._code, author = self._derive_code() if by_rules else self._ask_for_code(faults)
-        self._author = self._work.session.publish(author)
-        files = self._code | delta.derived
-        files |= self._update_tests(files)
-        self._compare(files)
-        return Change(
-            base=self._work,
-            files=files,
-            author="rules" if by_rules else "model",
-            new_tests=delta.marked.red_tests,
-            regenerated=frozenset(delta.derived),
-            before=self._before,
-            is_compared=True,
-            api_changes=tuple(name.rpartition(".")[2] for _, name in delta.parts),
-            is_attested=bool(delta.own and delta.own.attested),
-        )
-
-    def _ask_for_code(self, faults: Sequence[Finding]) -> tuple[Changes, Authorship]:
-        work, delta = self._work, self._delta
-
-        def check(reply: Reply, _earlier: list[Attempt]) -> Attempt:
-            code = changes_from(work, reply, delta.parts)
-            if not code or code == self._code:
-                raise Unusable("the reply leaves the code as it was")
-            if touched := sorted(code.keys() & delta.derived.keys()):
-                raise Unusable(f"the reply rewrites {touched[0]}, which follows from the rules")
-            return replace(self._verifier.check(code), files=to_json(code))
-
-        def ask(earlier: list[Attempt], seed: int) -> Request:
-            return request_for(work, delta, self._impact, self._feedback, faults, earlier, seed)
-
-        inputs = [work.key(delta.derived), to_json(self._code)]
-        attempt, author = keep_trying(work.session, self._author, ask, check, inputs)
-        return from_json(attempt.files), replace(author, written_by="model")
-
-    def _derive_code(self) -> tuple[Changes, Authorship]:
-        work, draft = self._work, self._delta.draft
-        if self._feedback or not draft:
-            way = f"`forge continue {work.session.run} --coder auto` gives it to one."
-            raise BlockedError("The code for this does not follow from the rules, so it needs a model.", way)
-        declared = {path: list(names) for path, names in self._verifier.scope.scope.items()}
-        for path in draft:
-            declare(declared, path, *work.changed_parts(path, draft))
-        self._verifier = replace(self._verifier, scope=work.session.publish(Scope(declared)))
-        if faults := self._verifier.check(draft).faults:
-            run_tests.refuse(work, faults, f"With the derived code, {faults[0].message}.")
-        return draft, Authorship(self._author.name, "rules", 1)
-
-    def _update_tests(self, files: Changes) -> Changes:
-        """The existing tests that pin the old behaviour, with their new expected values."""
-        work, after = self._work, self._verifier.suite(self._code)
-        failed = sorted(run_tests.newly_failed(self._before, after))
-
-        def compute(_progress: object) -> tuple[dict[str, Any], list[Any]]:
-            tests, updates = update_expectations(work, files, failed, after)
-            return to_json(tests), [each.model_dump() for each in updates]
-
-        tests, updates = work.session.stage("tests that pin the old", work.key(files), compute) if failed else ({}, [])
-        work.session.publish(UpdatedTests(list(map(Difference.model_validate, updates))))
-        return from_json(tests)
-
-    def _compare(self, files: Changes) -> None:
-        """The behavioural diff: the subjects, whatever else the user let the edit touch, and the nearest callers."""
-        work, code = self._work, self._code
-        probes = self._verifier.probes(code)
-        subjects = [probe.function for probe in probes]
-        others = dict.fromkeys([*changed_functions(work, code), *self._callers])
-        questions = [Question(function=each, explore=False) for each in others if each not in subjects]
-        further = compare.run_probes(work, "callers", {"new": files}, questions, self._before) if questions else []
-        evidence = self._verifier.evidence(code, files, further)
-        work.session.publish(Comparison(compare.differences([*probes, *further]), evidence))
-        for value in islice(ValueChange.readings(work.session.job.intent), 1):
-            note_mentions(work, files, value.old, code, "in the changed files")
+        return self._route.revise(feedback)
 
 
-def _subject(work: Workspace, request: str) -> DeclaredRules | Target:
-    found = DeclaredRules.for_given(work) or DeclaredRules.for_value(work, request) or find_target(work, request)
-    own = OwnRules.declaring(work, found.symbol) if isinstance(found, Target) else None
-    return DeclaredRules(work, own, found.symbol) if own else found
+def _suits_rules(work: Workspace) -> bool:
+    """Rules speak of one value, of one plain function, and of whatever the project's own rules declare."""
+    job = work.session.job
+    if job.rules is not None or work.session.settings.coder == "rules" or names_a_value(work, job.intent):
+        return True
+    if work.project.rules and ValueChange.read(job.intent):
+        return True
+    return _fits_rules(work)
 
 
-def _scope(work: Workspace, delta: Delta) -> Scope:
-    """A constant that other code reads too is shown to the coder, but is not the edit's to change."""
-    declared: dict[str, list[str]] = {}
-    names = {name for _, name in delta.parts}
-    for path, name in delta.parts:
-        readers = {use.owner.name for use in work.codebase.index.uses.get(name, ()) if not use.source.is_test}
-        if readers <= names or len(names) == 1 or name not in work.outline(path).constants():
-            declare(declared, path, name)
-    return Scope(declared)
-
-
-def _require_red(work: Workspace, delta: Delta) -> None:
-    """CHANGE and NEW tests must fail on the code as it is, and PRESERVE tests pass."""
-    if rules := [rule for rule in delta.marked.delta if rule.test]:
-        suite = run_tests.run_suite(work, "new tests on the old code", delta.derived, tests=list(delta.derived))
-        for rule in rules:
-            should, tests = ("pass", suite.passed) if rule.mark == "PRESERVE" else ("fail", suite.failed)
-            if rule.test not in tests:
-                message = f"The test of {rule.id} should {should} before the edit, and does not."
-                run_tests.refuse(work, run_tests.failures(suite.failed), message)
+def _fits_rules(work: Workspace) -> bool:
+    """A request that fits nothing is refused on that route, with suggestions and before any model is fetched."""
+    found, is_sure = fitting_functions(work, work.session.job.intent)
+    if not found or any(OwnRules.declaring(work, each) for each in found):
+        return True
+    return is_sure and len(found) == 1 and "." not in found[0].name

@@ -14,16 +14,17 @@ from ....sandbox.guest.source import names_in
 from ...coder.retry import Unusable, retry
 from ...results import Mark, MarkedDelta, MarkedRule
 from ...runs.journal import Entry
-from ...stages import compare
+from ...stages.compare import without_addresses
 from ...stages.request.target import Target
 from ...stages.run_tests import newly_failed, run_suite
 from ...workspace import Changes, Workspace
 from . import propose_rules
-from .delta import Delta
+from .delta import Delta, Inexpressible
 from .infer_rules import candidates
 from .lift import lifted_claims
+from .probes import clearest, evidence, run_probes
 from .reach import UNSAID, Extent, Reach
-from .rule_tests import Case, test_file
+from .rule_tests import Case, is_testable, test_file
 from .solver_check import Solved, solve
 
 _EXAMPLES = 4
@@ -52,10 +53,20 @@ class ObservedRules:
             question, extent = self._propose(function, requests)
             parts, questions = editable(self.work, function.path, function.name), [question]
         derived = test_file(self.work, self.target, self.cases, self.impact.tests)
+        self._require_tests(draft)
         marked = MarkedDelta([case.rule for case in self.cases], self.checks)
         shown = [trial for case in self.cases if draft and case.rule.mark == "CHANGE" for trial in case.trials[:1]]
         examples = [f"{each.call} {each.outcomes['draft'].shown}" for each in shown]
         return Delta(marked, parts, questions, derived, examples, draft, where=extent.where, doubt=extent.doubt)
+
+    def _require_tests(self, draft: Changes) -> None:
+        """Each new or changed rule has a test of its own, or else the project has one that is updated to it."""
+        untested = [case.rule for case in self.cases if case.rule.mark in ("CHANGE", "NEW") and not case.rule.test]
+        if untested and not (draft and self._breaks_tests(draft)):
+            raise Inexpressible(f"No test can be written for the rule `{untested[0].text}`.")
+
+    def _breaks_tests(self, draft: Changes) -> bool:
+        return bool(newly_failed(self.suite, run_suite(self.work, "tests on the new value", draft)))
 
     def _draft(self, requests: Sequence[str]) -> tuple[Changes, Extent]:
         """None where replacing the literal would change more than the request says."""
@@ -90,10 +101,10 @@ class ObservedRules:
     def _require_effect(self) -> None:
         if any(case.rule.mark == "CHANGE" for case in self.cases):
             return
-        if not newly_failed(self.suite, run_suite(self.work, "tests on the new value", self.target.draft)):
-            raise BlockedError(
+        if not self._breaks_tests(self.target.draft):
+            raise Inexpressible(
                 f"No test and no input was found on which the new value in `{self.target.symbol}` shows.",
-                "Nothing was changed. Add a test that reaches it, or annotate the parameters of the code that uses it.",
+                "Or add a test that reaches it.",
             )
         old, new = (self.work.outline(self.target.path, each).source.lines for each in ({}, self.target.draft))
         was, text = next(pair for pair in zip(old, new, strict=True) if pair[0] != pair[1])
@@ -107,10 +118,9 @@ class ObservedRules:
         observed = self._candidates(function, {}, 1)
         seen = self._probe(Question(function=function, rules=observed), {})
         if not any(trial.steady for trial in seen.trials):
-            raise BlockedError(
-                f"`{function}` cannot be observed: {compare.evidence(seen).detail}.",
-                "Nothing was changed. Add a test that calls it with plain data, or annotate its parameters.",
-            )
+            raise Inexpressible(f"`{function}` cannot be observed: {evidence(seen).detail}.")
+        if not is_testable(self.work, function, seen.trials):
+            raise Inexpressible(f"Rules cannot speak of `{function}`, since it takes or returns more than plain data.")
         believed = [claim for claim in observed if seen.holds(claim.id, "old")]
 
         def attempt(failures: Sequence[Unusable]) -> tuple[Question, Extent]:
@@ -135,11 +145,7 @@ class ObservedRules:
             outline.text(outline.parts[name][-1]) for _, name in editable(self.work, function.path, function.name)
         )
         written = propose_rules.has_rules(requests[-1])
-        text = (
-            requests[-1]
-            if written
-            else self.work.session.ask_model(propose_rules.request_for(code, node, requests, faults)).text
-        )
+        text = requests[-1] if written else propose_rules.ask(self.work.session, code, node, requests, faults)
         names = list(self.work.codebase.index.scopes[Symbol(function.module)][0].names)
         proposal = propose_rules.read(
             text, node, names, outline.constants(), [claim for claim in believed if claim.raises]
@@ -207,12 +213,14 @@ class ObservedRules:
     def _add_examples(self, function: Function, trials: Sequence[Trial], version: str) -> None:
         """Where no rule could be read off the code, calls with distinct results stand in."""
         groups: dict[Mark, dict[str, Trial]] = {"CHANGE": {}, "PRESERVE": {}}
-        for trial in compare.clearest(each for each in trials if each.steady):
+        for trial in clearest(each for each in trials if each.steady):
             mark = "CHANGE" if trial.differs("old", version) else "PRESERVE"
             groups[mark].setdefault(trial.outcomes[version].key, trial)
         for mark, distinct in groups.items():
             for trial in list(distinct.values())[:_EXAMPLES]:
-                text, was = (f"EXAMPLE {trial.call} {trial.outcomes[each].shown}" for each in (version, "old"))
+                text, was = (
+                    without_addresses(f"EXAMPLE {trial.call} {trial.outcomes[each].shown}") for each in (version, "old")
+                )
                 label = f"E{len(self.cases) + 1}"
                 rule = MarkedRule(
                     id=label, function=function.name, mark=mark, text=text, was="" if was == text else was
@@ -233,9 +241,7 @@ class ObservedRules:
         rule = MarkedRule(
             id=claim.id, function=function.name, mark=mark, text=text, was="" if was == claim.text else was
         )
-        self.cases.append(
-            Case(rule, function, claim, compare.clearest(each for each in trials if each.steady), version)
-        )
+        self.cases.append(Case(rule, function, claim, clearest(each for each in trials if each.steady), version))
 
     def _check(self, function: Function, seen: Probe, claims: Sequence[Claim]) -> Solved:
         from_tests = sum(trial.origin == "test" for trial in seen.trials)
@@ -267,7 +273,7 @@ class ObservedRules:
         return self.work.outline(function.path, changes).definition(function.name)
 
     def _probe(self, question: Question, versions: dict[str, Changes]) -> Probe:
-        return compare.run_probes(self.work, f"rules of {question.function.name}", versions, [question], self.suite)[0]
+        return run_probes(self.work, f"rules of {question.function.name}", versions, [question], self.suite)[0]
 
 
 def editable(work: Workspace, path: str, name: str) -> list[tuple[str, str]]:

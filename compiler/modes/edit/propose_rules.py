@@ -14,7 +14,9 @@ from ....sandbox.guest.source import defaults, names_in, parse_expression, posit
 from ....skills import load_skill
 from ...coder.purity import impurities
 from ...coder.retry import Unusable
+from ...runs.session import Session
 from ...stages.request.matching import numbers
+from .delta import Inexpressible
 from .infer_rules import Names, conjunction, inlined, negated
 
 _RULE = re.compile(r"(?:\bIF (?P<when>.+?) THEN |\bALWAYS )(?:RAISES (?P<raises>\w+)|(?P<then>[^;\n]+))")
@@ -32,7 +34,19 @@ def has_rules(text: str) -> bool:
     return bool(_RULE.search(text))
 
 
-def request_for(code: str, function: Definition, requests: Sequence[str], faults: Sequence[str]) -> Request:
+def ask(session: Session, code: str, function: Definition, requests: Sequence[str], faults: Sequence[str]) -> str:
+    """A model's rules. One that could write tests instead may say that rules cannot put the change."""
+    request = _request(code, function, requests, faults)
+    system = f"{request.system}\n{load_skill('maintainer').render('no rules')}"
+    reply = session.ask_model(request.model_copy(update={"system": system, "prefill": "", "needs_large_model": True}))
+    if reply.declined:
+        return session.ask_model(request).text
+    if "NO RULES" in reply.text and not has_rules(reply.text):
+        raise Inexpressible(f"Rules about `{function.name}` cannot say this change.")
+    return reply.text
+
+
+def _request(code: str, function: Definition, requests: Sequence[str], faults: Sequence[str]) -> Request:
     skill = load_skill("editor")
     shots = [skill.render(f"example {number}").split("\n---\n") for number in (1, 2, 3)]
     return Request(

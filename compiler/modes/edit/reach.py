@@ -9,13 +9,13 @@ from ....core.errors import BlockedError
 from ....project.differential import Claim, Function, Probe, Question, Trial
 from ....rules.model import Module
 from ...results import MarkedRule
-from ...stages import compare
 from ...stages.request.matching import ValueChange, numbers
 from ...stages.request.parse import choose
 from ...workspace import Changes, Workspace
 from . import lift
 from .infer_rules import inlined
 from .mentions import Mentions, Vocabulary, unknown_limit
+from .probes import clearest
 from .propose_rules import Proposal, added_parameters, parameters
 
 UNSAID = "The request does not say which inputs change"
@@ -102,7 +102,7 @@ def _met(trial: Trial) -> int:
 
 def _changed(seen: Probe, claims: Sequence[Claim]) -> list[Trial]:
     labels = {claim.id for claim in claims}
-    return compare.clearest(each for each in seen.trials if labels.intersection(each.outcomes["old"].broken))
+    return clearest(each for each in seen.trials if labels.intersection(each.outcomes["old"].broken))
 
 
 def _is_old_call(trial: Trial, added: Sequence[str]) -> bool:

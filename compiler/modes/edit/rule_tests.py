@@ -8,6 +8,7 @@ from itertools import chain, count, islice
 from pathlib import PurePosixPath
 
 from ....project.differential import Claim, Function, Trial
+from ....project.guest.differential.records import Observation
 from ....project.index.names import Symbol
 from ....sandbox.guest.source import names_in, parse_expression
 from ...formatters import formatted
@@ -18,6 +19,7 @@ from .infer_rules import inlined
 from .secret_values import ANY, Spelling
 
 _INPUTS = 8
+_CONSTRUCTOR = ".__init__"
 
 
 @dataclass
@@ -62,6 +64,18 @@ def _path(work: Workspace, target: Target, title: str, covering: Sequence[str]) 
     return next(path for path in paths if work.read(path) is None or title in work.text(path))
 
 
+def is_testable(work: Workspace, function: Function, trials: Sequence[Trial]) -> bool:
+    """Whether a test could make some call of it, and state what a call returns."""
+    written = [trial.outcomes["old"] for trial in trials if all(_arguments(function, trial).values())]
+    returned = [each.source for each in written if not each.error]
+    return _is_plain_call(work, function) and bool(written) and (not returned or any(returned))
+
+
+def _arguments(function: Function, trial: Trial) -> dict[str, str]:
+    """A constructor is called through its class, which makes the first."""
+    return dict(islice(trial.arguments.items(), int(function.name.endswith(_CONSTRUCTOR)), None))
+
+
 def _is_plain_call(work: Workspace, function: Function) -> bool:
     node = work.outline(function.path).definition(function.name)
     special = (
@@ -77,7 +91,7 @@ def _body(work: Workspace, case: Case, function: Function, cases: Sequence[Case]
     """No secret is copied into it. An old rule ends where a new one begins, so it is tried at those bounds too."""
     claims = [case.claim, *(each.claim for each in cases if not each.version)]
     spelling = Spelling(work.session.journal.mask, work.outline(function.path).constants())
-    writable = [trial for trial in map(spelling.trial, case.trials) if all(trial.arguments.values())]
+    writable = [trial for trial in map(spelling.trial, case.trials) if all(_arguments(function, trial).values())]
     by_crosshair = [trial for trial in writable if trial.origin == "path"]
     spread = [*writable[:2], *_at_bounds(claims, writable), *by_crosshair, *writable[-1:]]
     checks = dict.fromkeys(spelling.check(_check(case, function, trial)) for trial in spread)
@@ -91,10 +105,18 @@ def _at_bounds(claims: Sequence[Claim | None], trials: list[Trial]) -> Iterator[
 
 
 def _check(case: Case, function: Function, trial: Trial) -> list[str]:
-    call = f"{function.name}({', '.join(f'{name}={value}' for name, value in trial.arguments.items())})"
+    arguments = ", ".join(f"{name}={value}" for name, value in _arguments(function, trial).items())
+    call, is_constructor = (
+        f"{function.name.removesuffix(_CONSTRUCTOR)}({arguments})",
+        function.name.endswith(_CONSTRUCTOR),
+    )
     if case.claim and not case.version:
-        return _raising(case.claim.raises, call) or _stated(case.claim, call, trial)
+        return _raising(case.claim.raises, call) or ([] if is_constructor else _stated(case.claim, call, trial))
     outcome = trial.outcomes[case.version]
+    return (_raising(outcome.error, call) or [call]) if is_constructor else _observed(outcome, call)
+
+
+def _observed(outcome: Observation, call: str) -> list[str]:
     if outcome.source == ANY:
         return [f"assert type({call}).__name__ == {outcome.kind!r}"]
     compared = "is" if outcome.source in ("None", "True", "False") else "=="

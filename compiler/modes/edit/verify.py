@@ -7,13 +7,13 @@ from ....core.findings import Finding
 from ....project.differential import Probe, Suite, Trial
 from ...coder.attempt import Attempt
 from ...results import Evidence, Scope
-from ...stages import compare
 from ...stages.diff import publish_diff
 from ...stages.run_tests import failures, newly_failed, run_suite
 from ...stages.scope import check_scope
 from ...workspace import Changes, Workspace
 from . import lift
 from .delta import Delta
+from .probes import clearest, evidence, run_probes
 from .propose_rules import signature
 
 _FAULTS = 3
@@ -41,18 +41,18 @@ class Verifier:
 
     def probes(self, code: Changes) -> list[Probe]:
         versions = {"new": code | self.delta.derived} | ({"draft": self.delta.draft} if self._has_oracle else {})
-        return compare.run_probes(self.work, "old beside new", versions, self.delta.questions, self.before)
+        return run_probes(self.work, "old beside new", versions, self.delta.questions, self.before)
 
-    def evidence(self, code: Changes, files: Changes, further: list[Probe]) -> list[Evidence]:
-        """That the subjects, and the functions in `further`, behave as before wherever the delta is silent."""
+    def evidence(self, code: Changes, files: Changes, further: list[Evidence]) -> list[Evidence]:
+        """That the subjects behave as before wherever the delta is silent, with the `further` evidence."""
         probes = self.probes(code)
         is_provable = not lift.has_state(self.work, [probe.function for probe in probes], files)
         where = "wherever the delta does not say otherwise" if is_provable and not self.delta.own else ""
-        evidence = [*(compare.evidence(each, where) for each in probes), *map(compare.evidence, further)]
+        found = [*(evidence(each, where) for each in probes), *further]
         if is_provable and self._stray(code) == lift.PROVED:
             detail = f"by the solver: the same result, or error, as before unless {self.delta.where}"
-            evidence.append(Evidence(subject=str(probes[0].function), grade="proved", detail=detail))
-        return evidence
+            found.append(Evidence(subject=str(probes[0].function), grade="proved", detail=detail))
+        return found
 
     def _stray(self, code: Changes) -> str:
         """What the solver finds of changes outside the delta."""
@@ -78,7 +78,7 @@ class Verifier:
     def _departures(self, code: Changes) -> Iterator[Finding]:
         probes = self.probes(code)
         for probe in probes:
-            messages = (self._departure(probe, trial) for trial in compare.clearest(probe.trials) if trial.steady)
+            messages = (self._departure(probe, trial) for trial in clearest(probe.trials) if trial.steady)
             yield from (Finding(code="behaviour", message=message) for message in filter(None, messages))
         if (call := self._stray(code)) not in (lift.PROVED, lift.UNKNOWN):
             yield Finding(code="behaviour", message=f"the code alters behaviour that must be preserved: {call}")

@@ -56,8 +56,7 @@ class Refactor(Mode):
             if (confirmed := _confirm(sites, self._before)) != sites:
                 sites, impact = confirmed, work.codebase.impact(symbol, confirmed)
         else:
-            owners = [site.use.owner for site in sites if site.use and not site.why]
-            self._before = run_before(work, functions(work, [symbol, *owners]))
+            self._before = run_before(work)
         summary = _SUMMARIES[request.kind].format(symbol, request.to)
         session.publish(EditSummary(request.kind, f"{summary}. No behaviour may change."))
         self._work, self._request, self._symbol = work, request, symbol

@@ -47,6 +47,7 @@ def _of_edit(report: RunReport, edit: EditReport) -> Iterator[Alert]:
     )
     yield from _listing("Forge cannot tell whether these places are affected:", doubts)
     yield from _listing("These changes are outside the declared scope:", map(code, edit.outside))
+    yield from _listing("The specification does not cover this behaviour:", edit.unasked)
     yield from _listing("The migration destroys data. When it is run:", edit.losses)
     rewritten = (
         (code(each.call), "expected", code(each.old), "and now", code(each.new)) for each in edit.updated_tests

@@ -48,7 +48,8 @@ def test_a_model_is_held_to_the_delta_and_the_scope(shop):
     before = contents(shop)
     replies = [RIGHT.replace("* 10", "* 15"), NEEDLE, RIGHT.replace("* 30", "* 3"), RIGHT + CART, RIGHT]
     with scripted_model(*map(fenced, replies)) as script:
-        plan = edit(DISCOUNT, shop, auto_approve=False, base_url=script.url, model="scripted", **only("mutmut"))
+        options = {"base_url": script.url, "model": "scripted"} | only("mutmut", "behaviour")
+        plan = edit(DISCOUNT, shop, auto_approve=False, **options)
         assert (plan.waiting_for, script.prompts) == ("rules", [])
         assert marks(plan) == {"R1": "PRESERVE", "R2": "CHANGE", "R3": "PRESERVE", "R4": "PRESERVE"}
         wide = go_on(plan)
@@ -63,6 +64,7 @@ def test_a_model_is_held_to_the_delta_and_the_scope(shop):
     assert "discounted(price=1000, tier='beta') returns 800 returns 700" in shown
     assert {(each.old, each.new) for each in ready.edit.updated_tests} == {("800", "700"), ("160", "140")}
     assert [each.grade for each in ready.edit.evidence] == ["proved", "tested", "proved"]
+    assert {each.symbol for each in ready.behaviour} == {"shop.pricing.discounted", "shop.cart.total"}
     assert go_on(ready).status == "done"
     after = contents(shop)
     assert after["shop/pricing.py"] == before["shop/pricing.py"].replace(b"* 20", b"* 30")

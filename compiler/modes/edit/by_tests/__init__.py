@@ -1,0 +1,1 @@
+"""An edit whose specification is tests: some that fail today, and the behaviour that must stay."""
