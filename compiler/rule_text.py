@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import groupby
 
 from ..rules import solver
+from ..rules.emit.checks.inputs import boundary_inputs
 from ..rules.evaluate import Evaluator, NotFixed
 from ..rules.format import expression_text
 from ..rules.model import Arguments, Let, Module, Operation, Rule
@@ -34,7 +35,7 @@ def worked_examples(module: Module, operation: Operation) -> list[Example]:
         return list(map(_as_written, operation.rules))
     evaluator = Evaluator(module)
     examples: dict[str, Example] = {}
-    for label, inputs in solver.witnesses(module, operation).items():
+    for label, inputs in boundary_inputs(module, operation).items():
         # Whole tables are slow to read, so a service's rule gets its shortest.
         for arguments in sorted(inputs, key=lambda each: len(describe(each)))[:2] if module.is_service else inputs:
             if (key := describe(arguments)) not in examples:

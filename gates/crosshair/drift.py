@@ -1,9 +1,8 @@
 """The rules that hold, and whether the rules files and their tests still say what they should."""
 
-import ast
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import replace
 
 from ...core.errors import ForgeError
 from ...core.findings import Finding
@@ -11,11 +10,10 @@ from ...project.model import Project
 from ...rules import emit
 from ...rules.diagnostics import RulesError
 from ...rules.load import load, read
+from ...rules.meaning import meaning
 from ...rules.model import Module
 from ..protocol import Context
 from .tally import Tally
-
-_WITHOUT_MEANING = frozenset({"line", "column", "doc", "because"})
 
 
 def rules_in_force(context: Context, tally: Tally) -> dict[str, Module]:
@@ -37,6 +35,7 @@ def meanings(project: Project) -> list[object]:
 def about(module: Module, operation: str) -> tuple[set[str], object]:
     """The operations that the rules of this one rest on, itself included, and the meaning of all that they use."""
     known, names = {each.name for each in module.operations}, {operation}
+    module = replace(module, flows=())  # They are tests of the whole service.
     while True:
         said = meaning(replace(module, operations=tuple(each for each in module.operations if each.name in names)))
         if not (new := known.intersection(re.findall(r"\w+", str(said))) - names):
@@ -70,18 +69,6 @@ def _held_rules(policy: Project, own: Mapping[str, Module], tally: Tally) -> dic
     return held
 
 
-def meaning(value: object) -> object:
-    """A part of a rules file without its layout and its prose."""
-    if isinstance(value, ast.AST):
-        return ast.dump(value)
-    if is_dataclass(value):
-        kept = (field.name for field in fields(value) if field.name not in _WITHOUT_MEANING)
-        return [type(value).__name__, *(meaning(getattr(value, name)) for name in kept)]
-    if isinstance(value, Mapping):
-        return meaning(sorted(value.items()))
-    return list(map(meaning, value)) if isinstance(value, (tuple, list)) else repr(value)
-
-
 def _load_rules(project: Project, findings: list[Finding]) -> Iterator[tuple[str, Module]]:
     for path in project.rules:
         try:
@@ -96,9 +83,9 @@ def _load_rules(project: Project, findings: list[Finding]) -> Iterator[tuple[str
 def _is_sound(context: Context, path: str, module: Module, tally: Tally) -> bool:
     if context.cache.get(key := ["sound", meaning(module)]):
         return True
-    from ...rules.solver import analyse
+    from ...rules.solver import blocking_problems
 
-    problems = [problem for problem in analyse(module).problems if problem.blocking]
+    problems = blocking_problems(module)
     tally.findings += [
         replace(problem.finding(path), identity=f"{problem.operation} {problem.rules}") for problem in problems
     ]

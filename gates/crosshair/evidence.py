@@ -12,13 +12,14 @@ from ...project.state import Entry, Reach, State
 from ...rules import emit
 from ...rules.format import rule_text
 from ...rules.lift import Linked, Refused
+from ...rules.meaning import meaning
 from ...rules.model import Module, Operation, Rule
 from ...rules.prove import Proof, prove
 from ...rules.state import is_stateful
 from ..results import RuleEvidence
 from .client import Client, abridge, describe_trial, unprovable, verdict
 from .contracts import unfinished
-from .drift import about, meaning, meanings, rules_in_force
+from .drift import about, meanings, rules_in_force
 from .guest.records import Facts, ProofsJob, RuleItem, RuleTestsJob, TrialItem, TrialsJob
 from .lifting import Linker, for_guest, lifted_evidence
 from .tally import Tally
@@ -58,7 +59,7 @@ class _Case:
             operation=self.operation.symbol,
             names=[operation.symbol for operation in self.module.operations],
             attempts=self.contracts,
-            replay=not self.limit,
+            has_tables=bool(self.limit),
             stateful=bool(self.reach.state),
             folder=self.folder,
             test=emit.test_id(self.module, self.operation, self.rule),
@@ -134,8 +135,8 @@ def _cases(client: Client, tally: Tally) -> Iterator[_Case]:
     before, linker = meanings(context.base) if context.base else [], Linker(context.project)
     for number, (path, module) in enumerate(modules.items()):
         is_old = meaning(module) in before
-        # A service's tests also run its storage and routes, so its footprint is that of no one module.
-        start = "" if module.is_service else module.name
+        # A service's rules are tried on tables in memory, which build on that module and on no storage.
+        start = f"{module.name}.tables" if module.is_service else module.name
         for operation in _wanted(module, context.functions):
             names, said = about(module, operation.name)
             linked = linker.link(module, operation)
@@ -298,6 +299,7 @@ def _short_of_proof(case: _Case, seconds: float) -> RuleEvidence:
     budget = f"{seconds * len(verdicts):g} s of CPU time"
     if {"unknown", "confirmed"}.intersection(verdicts):
         paths = count(sum(proof.paths for proof in case.proofs), "path")
-        return RuleEvidence("tested", f"its test passed; CrossHair found no counterexample on {paths} in {budget}")
+        time = f"{'within' if case.limit else 'in'} {budget}"
+        return RuleEvidence("tested", f"its test passed; CrossHair found no counterexample on {paths} {time}")
     reach = f"; CrossHair reached no input for it within {budget}" if verdicts else ""
     return RuleEvidence("tested", f"its test passed{reach}")

@@ -1,6 +1,6 @@
 """What follows from a module's rules. Every function may be called from any thread."""
 
-from .analysis import Analysis, Doubt, analyse
+from .analysis import Analysis, Doubt, analyse, blocking_problems
 from .boundaries import witnesses
 from .bounds import telling_bounds
 from .compare import distinguish
@@ -14,6 +14,7 @@ __all__ = [
     "Doubt",
     "Grade",
     "analyse",
+    "blocking_problems",
     "distinguish",
     "halves",
     "long_numbers",

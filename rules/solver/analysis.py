@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from ..diagnostics import Problem
 from ..evaluate import TooCostly
+from ..meaning import fingerprint
 from ..model import Arguments, Module, Operation, Rule
 from ..outcomes import fixes_result
 from . import messages
@@ -23,6 +24,8 @@ from .table_checks import nearest_rows, overlapping, rows_among
 
 _MOST_CONFLICTS = 10
 _OPEN_TRIES = 8
+_SOUND: set[str] = set()
+"""The fingerprints of the modules in which this process has found no blocking problem."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,12 +51,19 @@ class Analysis:
 def analyse(module: Module) -> Analysis:
     session = Session(module)
     reviews = {operation.name: _OperationAnalysis(session, operation) for operation in module.operations}
+    problems = tuple(problem for review in reviews.values() for problem in review.problems)
+    if not any(problem.blocking for problem in problems):
+        _SOUND.add(fingerprint(module))
     return Analysis(
-        tuple(problem for review in reviews.values() for problem in review.problems),
+        problems,
         {each.name: "described" if each.described else reviews[each.name].grade for each in module.operations},
         {name: review.limits for name, review in reviews.items()},
         tuple(doubt for review in reviews.values() for doubt in review.doubts),
     )
+
+
+def blocking_problems(module: Module) -> list[Problem]:
+    return [] if fingerprint(module) in _SOUND else [each for each in analyse(module).problems if each.blocking]
 
 
 class _OperationAnalysis:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import base64
 import dataclasses
 import inspect
+from datetime import datetime
 from importlib import import_module
 from itertools import islice
-from typing import Any, Callable, Generic, Literal, TypeVar, Union, get_args, get_origin
+from typing import Any, Callable, Generic, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
 
 from crosshair import condition_parser, core, dynamic_typing, smt
+from crosshair.libimpl import builtinslib, datetimelib
 from crosshair.options import DEFAULT_OPTIONS, AnalysisOptionSet
-from crosshair.statespace import RootNode, VerificationStatus
+from crosshair.statespace import NodeStem, ParallelNode, RootNode, VerificationStatus, context_statespace
 from crosshair.tracers import NoTracing as NoTracing
 from crosshair.util import UnexploredPath
 
@@ -64,6 +66,57 @@ def call_on_path(function: Callable[..., object], call: inspect.BoundArguments) 
     if not caught.user_exc:
         raise UnexploredPath
     return None, caught.user_exc[0]
+
+
+def assume(condition: object) -> object:
+    """`condition`, or True if the current path can go on as if it held. No path is then made on which it fails."""
+    with NoTracing():
+        space = context_statespace()
+        if isinstance(condition, builtinslib.SymbolicBool) and space.is_possible(condition.var):
+            space.add(condition.var)
+            return True
+        return condition
+
+
+class Frontier(NamedTuple):
+    """What a search has yet to follow."""
+
+    branches: int
+    """Each takes at least one more path."""
+    is_familiar: bool
+    """Each of them has been taken, at the same place in the code, on some other path."""
+
+
+def frontier() -> Frontier:
+    """Of the search that the current path belongs to."""
+    waiting: list[tuple[Any, object]] = [(vars(context_statespace())["_root"], None)]
+    left, taken = [], set()
+    while waiting:
+        node, turn = waiting.pop()
+        if isinstance(node, NodeStem):
+            left.append(turn)
+        else:
+            taken.add(turn)
+            waiting += [(getattr(node, side), (node.stacktail, side)) for side in _sides(node)]
+    # One of them is the end of the current path.
+    return Frontier(len(left) - 1, sum(turn not in taken for turn in left) <= 1)
+
+
+def _sides(node: Any) -> tuple[str, ...]:
+    """The children that a proof must follow. The other side of a parallel node only tries plain values."""
+    forced = False if isinstance(node, ParallelNode) else getattr(node, "forced_path", None)
+    return node.children_fields if forced is None else ("positive" if forced else "negative",)
+
+
+def make_datetimes_naive() -> None:
+    """Rules know no time zones. CrossHair would give one to every other datetime, for a precondition to refuse."""
+
+    def make(factory: Any) -> object:
+        day = vars(datetimelib)["_symbolic_date_ordinal"](factory.varname)
+        time = vars(datetimelib)["_symbolic_time_fields"](factory.varname)[:4]
+        return vars(datetimelib)["_datetime_from_ordinal"](day, *time, None)
+
+    vars(core)["_SIMPLE_PROXIES"][datetime] = make
 
 
 def limit_queries_by_steps() -> None:

@@ -6,11 +6,13 @@ import dis
 import inspect
 import math
 import re
+import time
 from collections import Counter
 from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import replace
 from functools import wraps
 from inspect import BoundArguments
+from itertools import count
 from typing import Any
 
 from crosshair.auditwall import SideEffectDetected
@@ -21,7 +23,7 @@ from crosshair.statespace import MessageType
 from crosshair.tracers import NoTracing
 from crosshair.util import CrossHairInternal
 
-from ....sandbox.guest.crosshair_adapter import limit_queries_by_steps
+from ....sandbox.guest.crosshair_adapter import assume, frontier, limit_queries_by_steps
 from ....sandbox.guest.fork import limit_cpu
 from .forks import Report
 from .records import Request
@@ -32,6 +34,8 @@ _VERDICTS = {
     MessageType.CANNOT_CONFIRM: "unknown",
     MessageType.PRE_UNSAT: "unknown",
 }
+_FEWEST_CALLS = 20
+"""A search that cannot finish still puts this many paths to the postcondition, if its time allows."""
 _DECLARES_RAISES = re.compile(r"^\s*raises:[ \t]*\S", re.MULTILINE)
 
 
@@ -43,10 +47,12 @@ def analyse(
     fresh: Callable[[], Conditions] | None = None,
     *,
     is_stateful: bool,
+    may_stop: bool = False,
 ) -> BoundArguments | None:
     """Reports `verdict`, `message`, `paths`, `exercised` and perhaps `call`. Returns a counterexample's arguments.
 
     `fresh` gives the conditions on a new import of the code. With it, a counterexample must hold on a plain call.
+    If it `may_stop`, the search ends once it can neither finish in time nor take a branch that is new.
     """
     limit_cpu(request.limit)
     limit_queries_by_steps()
@@ -60,6 +66,8 @@ def analyse(
         return call, returned
 
     conditions = replace(_observe(checkable.conditions, report), counterexample_description_maker=describe)
+    if may_stop:
+        conditions = _stop_when_futile(conditions, options, paths)
     verdict, message = _decide(ConditionCheckable(checkable.ctxfn, options, conditions), is_stateful=is_stateful)
     # A counterexample may also set the clock or chance, which a plain call cannot.
     if verdict == "refuted" and fresh and calls and "patch_to_return" not in message:
@@ -94,6 +102,33 @@ def _observe(conditions: Conditions, report: Report) -> Conditions:
         return evaluate(bindings)
 
     return replace(conditions, post=[replace(post, evaluate=observe)])
+
+
+def _stop_when_futile(conditions: Conditions, options: AnalysisOptions, paths: Counter[str]) -> Conditions:
+    (post,) = conditions.post
+    evaluate, began, calls = post.evaluate, time.process_time(), count(1)
+    assert evaluate
+
+    def judge(bindings: Mapping[str, object]) -> bool:
+        with NoTracing():
+            if next(calls) >= _FEWEST_CALLS:
+                left, spent = frontier(), time.process_time() - began
+                is_too_much = spent * (1 + left.branches / paths["num_paths"]) > options.per_condition_timeout
+                if is_too_much and left.is_familiar:
+                    options.max_iterations = 0
+        return evaluate(bindings)
+
+    return replace(conditions, post=[replace(post, evaluate=judge)])
+
+
+def assume_preconditions(conditions: Conditions) -> Conditions:
+    """A proof then spends no path on showing that a precondition can fail."""
+
+    def assumed(condition: ConditionExpr) -> ConditionExpr:
+        evaluate: Any = condition.evaluate
+        return replace(condition, evaluate=lambda bindings: assume(evaluate(bindings)))
+
+    return replace(conditions, pre=[*map(assumed, conditions.pre)])
 
 
 def is_finite(value: object, depth: int = 4) -> bool:

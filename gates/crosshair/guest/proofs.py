@@ -11,8 +11,8 @@ from crosshair.condition_parser import Conditions
 from crosshair.core import ConditionCheckable
 from crosshair.fnutil import FunctionInfo
 
-from ....sandbox.guest.crosshair_adapter import OPTIONS
-from .analysis import analyse
+from ....sandbox.guest.crosshair_adapter import OPTIONS, make_datetimes_naive
+from .analysis import analyse, assume_preconditions
 from .forks import Report, gather_facts
 from .loading import forget, load, locate
 from .records import Facts, Request, RuleItem
@@ -49,9 +49,13 @@ def _prove(request: Request, rule: RuleItem, path: str, name: str, report: Repor
         return conditions_of(contracts(), name)
 
     module = contracts()
-    checkable = ConditionCheckable(FunctionInfo.from_module(module, name), OPTIONS, conditions_of(module, name))
-    arguments = analyse(checkable, rule.operation, request, report, fresh, is_stateful=rule.stateful)
-    if arguments and rule.replay and not rule.stateful:
+    make_datetimes_naive()
+    conditions = assume_preconditions(conditions_of(module, name))
+    checkable = ConditionCheckable(FunctionInfo.from_module(module, name), OPTIONS, conditions)
+    arguments = analyse(
+        checkable, rule.operation, request, report, fresh, is_stateful=rule.stateful, may_stop=rule.has_tables
+    )
+    if arguments and not (rule.has_tables or rule.stateful):
         report(outcome=_outcome(operation, dict(arguments.arguments)))
 
 

@@ -117,7 +117,7 @@ class RuleItem(NamedTuple):
     """All of the module's operations."""
     attempts: Sequence[tuple[str, str]]
     """The file and function of each contract. They are tried in turn until one decides."""
-    replay: bool
+    has_tables: bool
     stateful: bool
     folder: str
     test: str

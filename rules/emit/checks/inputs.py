@@ -3,9 +3,9 @@
 import ast
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from functools import lru_cache
 
 from ... import solver
+from ...meaning import cached_by_meaning
 from ...model import Arguments, Module, Operation
 from ...state import is_stateful
 from ...types import FLOAT
@@ -19,12 +19,12 @@ Inputs = Mapping[str, Sequence[Arguments]]
 """By the label of a rule that applies to them."""
 
 
-@lru_cache(maxsize=256)
+@cached_by_meaning
 def boundary_inputs(module: Module, operation: Operation) -> Inputs:
     return solver.witnesses(module, operation)
 
 
-@lru_cache(maxsize=256)
+@cached_by_meaning
 def _awkward_inputs(module: Module, operation: Operation) -> Inputs:
     """Exact halves, numbers that a float cannot hold, and inputs at which a bound makes a difference."""
     found = boundary_inputs(module, operation)

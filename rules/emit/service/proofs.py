@@ -7,7 +7,7 @@ from ...model import Entity, Invariant, Module, Operation, Rule
 from ...solver.footprint import effects_of, tables_of, written
 from ...state import uses
 from ...type_relations import required
-from ...types import INT, PASSWORD, STR, Field, Maybe, TupleOf
+from ...types import BOOL, INT, PASSWORD, STR, Field, Maybe, TupleOf, Type
 from ..ast_utils import all_of
 from ..checks.contracts import ContractFile
 from ..imports import ImportNames
@@ -174,24 +174,26 @@ def _names(fields: list[Field]) -> list[str]:
 
 
 def _row_fields(entity: Entity) -> list[Field]:
-    """A row is a tuple of its fields, with a password as its text."""
-    kinds = [each.type for each in entity.record.fields]
-    row = TupleOf(
-        tuple(
-            (Maybe(STR) if isinstance(each, Maybe) else STR) if required(each) == PASSWORD else each for each in kinds
-        )
-    )
+    """A row is a tuple of its fields."""
+    row = TupleOf(tuple(_drawn(each.type) for each in entity.record.fields))
     return [Field(f"_{entity.table}_count", INT), *(Field(f"_{entity.table}_{number}", row) for number in range(ROWS))]
+
+
+def _drawn(declared: Type) -> Type:
+    """A password is its text. An optional value has a flag, so that a path forks on it only once its row is read."""
+    value = STR if required(declared) == PASSWORD else required(declared)
+    return TupleOf((BOOL, value)) if isinstance(declared, Maybe) else value
+
+
+def _field_source(declared: Type, drawn: str) -> str:
+    if isinstance(declared, Maybe):
+        return f"{_field_source(required(declared), f'{drawn}[1]')} if {drawn}[0] else None"
+    return f"Password({drawn})" if declared == PASSWORD else drawn
 
 
 def _rows_source(entity: Entity) -> str:
     count, *rows = _names(_row_fields(entity))
-    fields = [
-        f"None if _row[{place}] is None else Password(_row[{place}])"
-        if required(each.type) == PASSWORD
-        else f"_row[{place}]"
-        for place, each in enumerate(entity.record.fields)
-    ]
+    fields = [_field_source(each.type, f"_row[{place}]") for place, each in enumerate(entity.record.fields)]
     return f"_first({count}, ({', '.join(rows)}), lambda *_row: {entity.record.name}({', '.join(fields)}))"
 
 

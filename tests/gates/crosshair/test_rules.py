@@ -243,10 +243,14 @@ def test_no_tests_are_written_from_rules_with_a_gap(tmp_path):
 
 STOCK = """\
 MODULE shop
-ENTITY items: Item(id: int, stock: int)
+ENTITY items: Item(id: int, stock: int, made: datetime, sold: datetime | None)
+ENTITY tags: Tag(name: str, group: str, note: str)
 OPERATION restock(id: int) -> None
   S1: IF id not in items THEN RAISES KeyError
   S2: OTHERWISE DO items[id].stock += 7
+OPERATION tag(name: str, group: str) -> int
+  T1: ALWAYS result == len([tag for tag in tags.values() if tag.group == group or tag.note == name])
+      DO tags[name] = Tag(name=name, group=group, note="")
 """
 
 
@@ -254,12 +258,14 @@ def test_a_rule_about_tables_is_at_best_proved_within_a_bound(tmp_path):
     module = load(STOCK)
     code = emit.lower(module, module.operation("restock"))
     assert "7" in code
-    files = emit.package(module, {"restock": code.replace("7", "8")}) | {"rules/shop.rules": STOCK}
+    functions = {"restock": code.replace("7", "8"), "tag": emit.lower(module, module.operation("tag"))}
+    files = emit.package(module, functions) | {"rules/shop.rules": STOCK}
     result = run_gate("crosshair", write(tmp_path, files | {"pyproject.toml": '[project]\nname = "shop"\n'}))
     assert "breaks rule S2" in broken(result, "restock").message
-    ((label, evidence),) = result.facts["evidence"].items()
-    assert (label, evidence["grade"]) == ("S1", "proved_bounded")
-    assert "rows" in evidence["detail"]
+    evidence = result.facts["evidence"]
+    assert {label: each["grade"] for label, each in evidence.items()} == {"S1": "proved_bounded", "T1": "tested"}
+    assert "rows" in evidence["S1"]["detail"]
+    assert "paths within" in evidence["T1"]["detail"]
 
 
 def test_a_list_of_literals_is_explored_beyond_its_first_item(tmp_path):
