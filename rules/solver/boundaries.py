@@ -1,5 +1,6 @@
 """Inputs that exercise each rule: a plain one, a varied one, and one beside each boundary."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import InvalidOperation, Overflow
@@ -20,7 +21,7 @@ from .symbolic.basics import equal
 from .symbolic.decision_table import DecisionTable
 from .symbolic.logic import Term, all_of, any_of, both, implies, known, negate
 from .symbolic.theory import Test, Theory, TooLarge
-from .symbolic.unknowns import SIZE
+from .symbolic.unknowns import SIZE, ModelReader
 from .symbolic.values import Atom, Inexpressible, Many, Option, Row, Value
 
 _MOST = 16
@@ -29,6 +30,9 @@ _SEARCHED = 4
 """Where Z3 yields fewer inputs than this for a rule, the search looks for more."""
 _TRIES = 150
 """For each rule, and fewer in an operation of more than ten: every try evaluates them all."""
+
+Target = tuple[Term, Term]
+"""The inputs beside one bound, which many targets share and is quick to test, and those of them that are wanted."""
 
 
 def witnesses(module: Module, operation: Operation) -> Mapping[str, tuple[Arguments, ...]]:
@@ -96,12 +100,12 @@ class _Witnesses:
         query = Query(theory, both(applies, beyond))
         most = _MOST_STATES if self._finder.is_stateful else _MOST
         for _ in range(2 * most):
-            wanted = any_of(goals)
+            wanted = any_of(goal for _, goal in goals)
             if len(self.found) >= most or not query.decide(wanted):
                 return
             model = query.preferred_model(preferences(encoding), wanted)
             self._keep(self._finder.read(encoding, model))
-            left = [goal for goal in goals if not z3.is_true(model.eval(theory.term(goal), model_completion=True))]
+            left = unmet(theory, goals, model)
             if len(left) == len(goals):
                 return
             goals = left
@@ -114,36 +118,51 @@ class _Witnesses:
                 self._keep(arguments)
 
 
-def _goals(encoding: Encoding, rule: Rule) -> list[Term]:
+def unmet(theory: Theory, targets: Sequence[Target], model: z3.ModelRef) -> list[Target]:
+    """Each question to the model goes through the whole table, so most targets are ruled out together."""
+    reader, sharing = ModelReader(theory, model, {}), defaultdict[int, list[Target]](list)
+    for target in targets:
+        sharing[id(target[0])].append(target)
+
+    def met(some: list[Target]) -> list[Target]:
+        if not reader.holds(any_of(wanted for _, wanted in some)):
+            return []
+        return [*met(some[: len(some) // 2]), *met(some[len(some) // 2 :])] if some[1:] else some
+
+    done = {id(target) for some in sharing.values() if reader.holds(some[0][0]) for target in met(some)}
+    return [target for target in targets if id(target) not in done]
+
+
+def _goals(encoding: Encoding, rule: Rule) -> list[Target]:
     table = encoding.table
-    goals = [*(edge for _, edge in edges(table, rule)), *_outcome_edges(table, rule)]
+    goals = [*_outcome_edges(table, rule)]
     if encoding.size is not None:
         # Where another condition holds as well, the input shows that this rule wins.
         goals += [clause.holds for other, clause in table.conditions.items() if _outranks(table, rule, other)]
         goals += [] if encoding.state else _varied(encoding.theory, list(encoding.values.values()))
-    return [goal for goal in goals if not known(goal)]
+    targets = [*(edge for _, edge in edges(table, rule)), *((True, goal) for goal in goals)]
+    return [each for each in targets if not known(each[1])]
 
 
 def _outranks(table: DecisionTable, rule: Rule, other: Rule) -> bool:
     return other is not rule and (bool(rule.raises) or rule.kind == "always" or rule in rivals(table.operation, other))
 
 
-def edges(table: DecisionTable, rule: Rule) -> Iterator[tuple[Test, Term]]:
+def edges(table: DecisionTable, rule: Rule) -> Iterator[tuple[Test, Target]]:
     """Inputs at which one comparison alone decides whether the rule applies, and only just."""
     applies = table.applies[rule]
     if known(applies):
         return
+    flips: dict[int, list[Target]] = {}  # The rows of a table repeat each other's comparisons.
     for test in _relevant_tests(table, rule):
-        flipped = z3.substitute(applies, (test.truth, negate(test.truth)))
-        if not flipped.eq(applies):
-            yield from ((test, both(test.reached, negate(flipped), side)) for side in sides(test))
+        if (key := test.truth.get_id()) not in flips:
+            flipped = z3.substitute(applies, (test.truth, negate(test.truth)))
+            flips[key] = [] if flipped.eq(applies) else [(side, negate(flipped)) for side in sides(test)]
+        yield from ((test, (side, both(test.reached, decides, side))) for side, decides in flips[key])
 
 
 def _relevant_tests(table: DecisionTable, rule: Rule) -> list[Test]:
-    clauses = [
-        *table.assumptions,
-        *(clause for other, clause in table.conditions.items() if table.depends(rule, other)),
-    ]
+    clauses = [*table.assumptions, *(table.conditions[other] for other in table.deciding(rule))]
     return [test for clause in clauses for test in clause.tests]
 
 

@@ -5,12 +5,11 @@ Beside a bound, a cap or an equal neighbour can make both sides give the same. A
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import groupby
 
 import z3
 
 from ..model import Arguments, Module, Operation, Rule
-from .boundaries import edges, sides
+from .boundaries import Target, edges, sides, unmet
 from .calls import Call, try_call
 from .finder import Finder
 from .query import Query
@@ -18,14 +17,12 @@ from .session import Session
 from .soft_constraints import preferences
 from .symbolic.logic import Term, all_of, any_of, both, known, negate
 from .symbolic.theory import Test, TooLarge
-from .symbolic.unknowns import SIZE, ModelReader, Unknowns
+from .symbolic.unknowns import SIZE, Unknowns
 from .symbolic.values import Inexpressible
 
 _MOST = 64
 """For one rule."""
 
-_Goal = tuple[Term, Term]
-"""The inputs beside one bound, which is quick to test, and those of them that are wanted."""
 _Move = tuple[Term, Term]
 """A term, and what takes its place."""
 
@@ -50,6 +47,8 @@ class _Search:
         self.allows = {rule: table.clause(outcome, scope).met for rule, outcome in table.outcomes.items()}
         self._refusals: dict[tuple[int, int], tuple[_Move, Term]] = {}
         """By the ids of a move's terms. The move is kept, since Z3 reuses the id of a term that was freed."""
+        self._across: dict[int, Term] = {}
+        """By the id of a comparison of the table."""
 
     def calls(self, rule: Rule, known_inputs: Sequence[Arguments]) -> Iterator[Call]:
         encoding, theory = self._encoding, self._encoding.theory
@@ -58,30 +57,31 @@ class _Search:
         query = Query(theory, both(self._table.applies[rule], self.allows[rule], all_of(theory.hints)))
         for arguments in known_inputs:
             if query.satisfiable(negate(encoding.differs_from(arguments))):
-                goals = self._unmet(goals, query.model())
+                goals = unmet(theory, goals, query.model())
         for _ in range(_MOST):
             if not goals or not query.decide(wanted := any_of(goal for _, goal in goals)):
                 return
             model = query.preferred_model(preferences(encoding), wanted)
             call = try_call(self._finder.session, self._finder.operation, self._finder.read(encoding, model))
             yield from [call] if call else []
-            left = self._unmet(goals, model)
+            left = unmet(theory, goals, model)
             goals = left if len(left) < len(goals) else []
 
-    def _goals(self, rule: Rule) -> Iterator[_Goal]:
+    def _goals(self, rule: Rule) -> Iterator[Target]:
         """Beside each bound of its condition or its outcome: the other side would give another result here."""
         allows = self.allows[rule]
-        for _, found in groupby(edges(self._table, rule), lambda each: id(each[0])):
-            tests, beside = zip(*found, strict=True)
-            near, refused = any_of(sides(tests[0])), self._refused_across(tests[0])
-            yield from ((near, both(edge, refused)) for edge in beside)
+        for test, (side, edge) in edges(self._table, rule):
+            yield side, both(edge, self._refused_across(test))
         for test in self._table.outcome_tests(rule) if not known(allows) else ():
             refused = negate(z3.substitute(allows, (test.truth, negate(test.truth))))
             yield from ((side, both(test.reached, side, refused)) for side in sides(test))
 
     def _refused_across(self, test: Test) -> Term:
         """That a rule which applies just across the bound refuses the result on this side."""
-        return any_of(both(_moved(test.truth, move) != test.truth, self._refused_after(move)) for move in _moves(test))
+        if (key := test.truth.get_id()) not in self._across:
+            crossings = ((_moved(test.truth, move) != test.truth, self._refused_after(move)) for move in _moves(test))
+            self._across[key] = any_of(map(all_of, crossings))
+        return self._across[key]
 
     def _refused_after(self, move: _Move) -> Term:
         key = (move[0].get_id(), move[1].get_id())
@@ -91,10 +91,6 @@ class _Search:
             )
             self._refusals[key] = (move, any_of(refusals))
         return self._refusals[key][1]
-
-    def _unmet(self, goals: list[_Goal], model: z3.ModelRef) -> list[_Goal]:
-        reader = ModelReader(self._encoding.theory, model, {})
-        return [goal for goal in goals if not all(map(reader.holds, goal))]
 
 
 def _moves(test: Test) -> list[_Move]:

@@ -13,6 +13,7 @@ from typing import Any
 
 import z3
 
+from ...solver.symbolic import logic
 from ...types import DECIMAL, FLOAT, INT, STR, Choice, DictOf, ListOf, Maybe, SetOf, Type
 from ..ast_utils import FALSE, TRUE, all_of, any_of, call, callee, is_constant, links, operands
 from .conditions import negate, tests_none
@@ -36,10 +37,12 @@ class Simplifier:
         self._codes: dict[str, int] = {}
         self._formulas: dict[ast.expr, Any] = {}
         """Each fact is asked about again for every later rule."""
+        self._comparisons: dict[tuple[ast.expr, type, ast.expr], Any] = {}
+        """A negation is a new node, but with the operands of the old one."""
 
     def implies(self, facts: Sequence[ast.expr], claim: ast.expr) -> bool:
-        doubt = [*map(self._formula, facts), z3.Not(self._formula(claim))]
-        return self._solver.check(*doubt) == z3.unsat
+        doubt = [*map(self._formula, facts), logic.negate(self._formula(claim))]
+        return self._solver.check(logic.all_of(doubt)) == z3.unsat
 
     def simplify(self, condition: ast.expr, facts: Sequence[ast.expr]) -> ast.expr:
         """A condition with the same truth wherever `facts` hold, and defined wherever `condition` is."""
@@ -73,13 +76,15 @@ class Simplifier:
             case ast.Constant(value):
                 return z3.BoolVal(bool(value), self._context)
             case ast.BoolOp(op, values):
-                return (z3.And if isinstance(op, ast.And) else z3.Or)(*map(self._formula, values))
+                return (logic.all_of if isinstance(op, ast.And) else logic.any_of)(map(self._formula, values))
             case ast.UnaryOp(ast.Not(), operand):
-                return z3.Not(self._formula(operand))
+                return logic.negate(self._formula(operand))
             case ast.Compare(left, [op], [right]):
-                return self._comparison(left, op, right)
+                if (key := (left, type(op), right)) not in self._comparisons:
+                    self._comparisons[key] = self._comparison(left, op, right)
+                return self._comparisons[key]
             case ast.Compare():
-                return z3.And(*map(self._formula, links(node)))
+                return logic.all_of(map(self._formula, links(node)))
         return self._truth(node)
 
     def _truth(self, node: ast.expr) -> Any:

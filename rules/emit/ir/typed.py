@@ -46,7 +46,7 @@ def declared_at(node: ast.AST) -> Type | None:
 def variables(*nodes: ast.AST) -> list[ast.Name]:
     """One use of each parameter and loop variable that the nodes take from outside; narrowed only if every use is."""
     outside = [name for node in nodes for name in free_names(node) if not name.startswith("_")]
-    by_name = {name: _uses(name, nodes) for name in outside}
+    by_name = {name: _uses(name, nodes) for name in dict.fromkeys(outside)}
     return [min(found, key=is_narrowed) for found in by_name.values() if found]
 
 

@@ -121,9 +121,10 @@ class DecisionTable:
         named = any(rule.kind == "always" and None in pins(self.operation, rule) for rule in self.outcomes)
         return not named and both(loose, negate(self.pinned.present))
 
-    def depends(self, rule: Rule, other: Rule) -> bool:
-        """Whether the other's condition has a say in where the rule applies."""
-        return rule.kind != "if" or other is rule or bool(other.raises) or other in rivals(self.operation, rule)
+    def deciding(self, rule: Rule) -> list[Rule]:
+        """The rules whose conditions have a say in where this one applies."""
+        near = {rule, *rivals(self.operation, rule)}
+        return [other for other in self.conditions if rule.kind != "if" or other.raises or other in near]
 
     def outcome_tests(self, rule: Rule) -> list[Test]:
         """The comparisons made in working out the result that the rule names."""
