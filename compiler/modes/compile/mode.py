@@ -85,10 +85,8 @@ class CompileInto(Compile):
         session.publish(
             EditSummary("add", f"Add `{placement.module}` in {placement.package}, with its rules and tests.")
         )
-        if missing := placement.undeclared_tools():
-            session.publish(
-                Note(f"The new tests need {' and '.join(missing)}. Add that to the development dependencies.")
-            )
+        for reminder in placement.reminders():
+            session.publish(Note(reminder))
 
     def _change(self, build: Build) -> Change:
         self._build = build

@@ -1,6 +1,7 @@
 """Where a module's code, rules and tests go in a project that exists. No file of that project is changed."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -30,10 +31,18 @@ class Placement:
         path, _, name = id.partition("::")
         return f"{self.paths[path]}::{name}"
 
-    def undeclared_tools(self) -> list[str]:
-        manifest = self.work.project.manifest
-        declared = set(map(name_of, (*manifest.development, *manifest.for_users)))
-        return [tool for tool in ("pytest", "hypothesis") if tool not in declared]
+    def reminders(self) -> Iterator[str]:
+        """What the project's own declarations may lack, since none of them is changed."""
+        project, top = self.work.project, self.module.partition(".")[0]
+        declared = set(map(name_of, (*project.manifest.development, *project.manifest.for_users)))
+        if missing := [tool for tool in ("pytest", "hypothesis") if tool not in declared]:
+            yield f"The new tests need {' and '.join(missing)}. Add that to the development dependencies."
+        packages = {module.partition(".")[0] for module in project.modules.values() if module}
+        if project.manifest.name and packages and top not in packages:
+            yield (
+                f"`{top}` is a new package at the top level, which a build ships only if it lists or finds it. "
+                f"To put it within the project's own, name the MODULE `{min(packages)}.{self.module}`."
+            )
 
     def files(self, built: tree.Files) -> Changes:
         """`built` is laid out as a new project. Raises BlockedError if this one would not ship the code."""

@@ -62,6 +62,12 @@ def test_a_place_that_is_taken_stops_the_run_before_any_approval(tmp_path, modul
     assert cause in report["message"]
 
 
+def test_the_first_approval_says_that_a_build_may_not_ship_a_new_package(tmp_path):
+    *_, code, report = compile_into(tmp_path, "fees")
+    assert (code, report["waiting_for"]) == (4, "rules")
+    assert any("`shop.fees`" in note for note in report["edit"]["notes"])
+
+
 def test_into_names_the_one_project(tmp_path):
     *_, code, report = compile_into(tmp_path, "shop.fees", "--workdir", "other")
     assert code == 2
