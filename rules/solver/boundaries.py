@@ -135,12 +135,12 @@ def unmet(theory: Theory, targets: Sequence[Target], model: z3.ModelRef) -> list
 
 def _goals(encoding: Encoding, rule: Rule) -> list[Target]:
     table = encoding.table
-    goals = [*_outcome_edges(table, rule)]
+    targets, goals = [edge for _, edge in edges(table, rule)], [*_outcome_edges(table, rule)]
     if encoding.size is not None:
         # Where another condition holds as well, the input shows that this rule wins.
         goals += [clause.holds for other, clause in table.conditions.items() if _outranks(table, rule, other)]
         goals += [] if encoding.state else _varied(encoding.theory, list(encoding.values.values()))
-    targets = [*(edge for _, edge in edges(table, rule)), *((True, goal) for goal in goals)]
+    targets += [(True, goal) for goal in goals]
     return [each for each in targets if not known(each[1])]
 
 
