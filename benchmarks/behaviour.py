@@ -122,13 +122,18 @@ def describe(commit: Commit, result: Result) -> Iterator[str]:
         yield f"  - {result['reason']}"
 
 
+def shows_a_fix(entry: Result) -> bool:
+    """A new name, or a new version number, tells nothing of the fault."""
+    return entry["status"] == "changed" and entry["kind"] != "name" and not entry["symbol"].endswith("__version__")
+
+
 def summarise(results: dict[Commit, Result]) -> bool:
     """Print the figures, and return whether the targets are met."""
     fixes, refactorings = (
         [result["entries"] for commit, result in results.items() if commit.kind == kind]
         for kind in ("fixes", "refactorings")
     )
-    shown = sum(any(each["status"] == "changed" and each["kind"] != "name" for each in entries) for entries in fixes)
+    shown = sum(any(map(shows_a_fix, entries)) for entries in fixes)
     statuses = [each["status"] for entries in refactorings for each in entries if each["kind"] == "call"]
     examples = [one["reproduced"] for entries in refactorings for each in entries for one in each["examples"]]
     single = [each["times"] for each in results.values() if len(each["entries"]) == 1 and len(each["times"]) == 2]

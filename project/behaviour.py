@@ -38,6 +38,8 @@ class Behaviour:
     """How many were compared."""
     preserved: int = 0
     """For how many of those the caller's condition for a wanted difference did not hold."""
+    doubt: str = ""
+    """Where only wanted differences are shown: why some other call could not be called the same."""
     examples: tuple[Example, ...] = ()
 
     @property

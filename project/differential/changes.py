@@ -39,8 +39,10 @@ class Changes:
         return list(self._targets.values())
 
     @property
-    def one_sided(self) -> set[str]:
-        return one_sided_names(self.old, self.new, self.modules)
+    def incomparable_names(self) -> set[str]:
+        """Those that only one version has, and the globals that may differ before any call."""
+        values = {each.part.name for each in self.targets if each.kind == VALUE}
+        return one_sided_names(self.old, self.new, self.modules) | values
 
     def _named(self, symbol: str, modules: Iterable[str]) -> Part | None:
         module = max((each for each in modules if symbol.startswith(f"{each}.")), key=len, default="")
@@ -223,25 +225,33 @@ class Changes:
         target.caveat = _TOP_LEVEL
         for side, other in ((old, new), (new, old)):
             known = set(_meaning(other))
-            names = mentioned(node for node, text in zip(side.nodes, _meaning(side), strict=True) if text not in known)
+            changed = [node for node, text in zip(side.nodes, _meaning(side), strict=True) if text not in known]
+            names = mentioned(changed)
             names |= mentioned(node for name in names for node in side.version.functions(Part(part.module, name)))
             for held in (Part(part.module, name) for name in sorted(names)):
                 if all(isinstance(next(iter(each.nodes), None), ast.Assign) for each in self._sides(held)):
-                    self._add_dependent(held)
+                    self._add_dependent(held).hints += changed
 
-    def _add_dependent(self, part: Part) -> None:
+    def _add_dependent(self, part: Part) -> Target:
         """A constant whose value may change although its text does not."""
         is_new = (VALUE, part) not in self._targets
         target = self._add(VALUE, part)
         target.is_silent |= is_new
         self._add_readers(part, target)
+        return target
 
     def _add_readers(self, part: Part, cause: Target | None, within: str = "") -> None:
         if part in self._spread:
             return
         self._spread.add(part)
         for reader, name in dict.fromkeys([*self.old.readers(part), *self.new.readers(part)]):
-            if within in ("", reader.module) and self.old.nodes(reader) and self.new.nodes(reader):
+            is_used = self.new.paths.get(reader.module) in self.new.project.modules or reader.module == part.module
+            if (
+                within in ("", reader.module)
+                and (is_used or self._is_function(reader))
+                and self.old.nodes(reader)
+                and self.new.nodes(reader)
+            ):
                 self._add_reader(reader, name, cause)
 
     def _add_reader(self, reader: Part, name: str, cause: Target | None) -> None:

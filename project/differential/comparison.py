@@ -8,6 +8,7 @@ from itertools import zip_longest
 from types import MappingProxyType
 
 from ...core.masking import Mask
+from ...sandbox.guest.source import last_name
 from ...sandbox.pins import CROSSHAIR_NEEDS
 from ..behaviour import Behaviour
 from ..guest.differential import records
@@ -15,6 +16,7 @@ from ..guest.differential.records import CALL, Input, Outcome, Question, Subject
 from ..model import Project
 from ..secrets import learn_files
 from .changes import Changes
+from .meaning import expressions
 from .other_files import other_changes
 from .pairs import Pair
 from .probing import probe
@@ -23,13 +25,12 @@ from .selection import Reaching, calling_tests, lending_tests
 from .sessions import NEW, OLD, Outcomes, Revision, Sessions, blank_job, with_tests_of
 from .targets import Side, Target
 from .verdicts import Evidence, judge
-from .versions import mentioned
 
-_EFFORT, _LEAST_EFFORT, _TOTAL_EFFORT = 1200, 500, 12_000
+_EFFORT, _LEAST_EFFORT, _TOTAL_EFFORT = 600, 400, 12_000
 """Calls of one function, the least that one gets, and the calls of all together."""
-_REPLAYED, _SHOWN = 5, 3
-_SHRINKINGS = 3
-_ORDERS = 5
+_REPLAYED, _SHOWN = 4, 3
+_SHRINKINGS = 2
+_ORDERS = 4
 """How many orders of sets a difference must hold under, where sets may be its cause."""
 _UNORDERED = frozenset(
     ("set", "frozenset", "union", "intersection", "difference", "symmetric_difference", "hash", "id")
@@ -66,7 +67,7 @@ def compare(
     if targets := [each for each in changes.targets if each.is_observed]:
         tests = {each.key: _tests_for(each, reaching) for each in targets}
         secrets = _learn_secrets(mask, changes, [test for each, _ in tests.values() for test in each])
-        job = blank_job(arguments, sorted(changes.one_sided), secrets, seconds)
+        job = blank_job(arguments, sorted(changes.incomparable_names), secrets, seconds)
         subjects = [
             {each.key: _subject(each, at, asked, is_tested=tests[each.key][1]) for each in targets} for at in (OLD, NEW)
         ]
@@ -199,13 +200,14 @@ class _Comparison:
             self._replay(chosen)
 
     def _shrink(self, best: Sequence[Pair]) -> bool:
-        """Returns whether any got shorter."""
+        """Returns whether any got shorter, and is still long."""
         long = [each for each in best if each.is_long and each.is_observed and each.input.site != "after"]
         if long:
             inputs = [each.input for each in long]
             keys, tests = [each.subject for each in inputs], self._tests_for_inputs(inputs)
             self._follow(NEW, self._sessions.run(NEW, keys, tests, inputs=inputs, shrinks=True), tests)
-        return any(self._evidence[each.input.subject].suspects[0].new.size < each.new.size for each in long)
+        now = [(self._evidence[each.input.subject].suspects[0], each) for each in long]
+        return any(each.is_long and each.new.size < was.new.size for each, was in now)
 
     def _replay(self, chosen: Sequence[Pair]) -> None:
         """In new processes, with other addresses, folders and orders of sets. What differs again, and alike, stands."""
@@ -262,8 +264,8 @@ def _has_one_input(one: Outcome, other: Outcome) -> bool:
 
 
 def _uses_sets(side: Side) -> bool:
-    has_displays = any(isinstance(each, ast.Set | ast.SetComp) for node in side.nodes for each in ast.walk(node))
-    return has_displays or not _UNORDERED.isdisjoint(mentioned(side.nodes))
+    nodes = [each for statement in side.changed for each in expressions(statement)]
+    return any(isinstance(each, ast.Set | ast.SetComp) or last_name(each) in _UNORDERED for each in nodes)
 
 
 def _spread(pairs: Sequence[Pair]) -> list[Pair]:

@@ -9,7 +9,7 @@ from ..behaviour import Example
 from ..guest.differential.records import ERRATIC, RESULT, Input, Outcome
 
 _MISFITS = ("TypeError", "AttributeError")
-_READABLE, _WIDTH = 60, 160
+_READABLE, _WIDTH = 80, 160
 _MOST_EFFECTS = 3
 
 
@@ -57,7 +57,7 @@ class Pair(NamedTuple):
     def may_be_order(self) -> bool:
         """Whether the two have the same words in another order, or the call has a set."""
         old, new = (sorted(re.findall(r"\w+", " ".join(each.aspects.values()))) for each in self)
-        return (old == new and len(old) > 1) or bool(re.search(r"\{[^:{}]+, [^:{}]+\}", self.new.call))
+        return (old == new and len(old) > 1) or bool(re.search(r"[(\[ =]\{'[^']*', '", self.new.call))
 
     @property
     def is_long(self) -> bool:
@@ -95,7 +95,7 @@ class Pair(NamedTuple):
         ):
             results = [each.shown if each.accident else each.aspects[RESULT] for each in self]
         said = [[each] for each in _around_difference(*results)]
-        for kind in sorted(aspects - {RESULT})[:_MOST_EFFECTS]:
+        for kind in [] if RESULT in aspects else sorted(aspects)[:_MOST_EFFECTS]:
             texts = _around_difference(*(each.aspects.get(kind, "") for each in self))
             for phrases, outcome, text in zip(said, self, texts, strict=True):
                 phrases.append(self._name_slots(f"{kind} {text}" if kind in outcome.aspects else _without(kind)))

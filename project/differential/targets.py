@@ -83,6 +83,8 @@ class Target:
     """It gets an entry only if it is not the same."""
     is_edited: bool = True
     """Its own code changed, and not only what it reads."""
+    hints: list[ast.stmt] = field(default_factory=list)
+    """Changed statements elsewhere that may decide its value."""
     causes: list["Target | None"] = field(default_factory=list)
     """The constants that it reads, of those that may have changed. None stands for any other name."""
 
@@ -121,7 +123,8 @@ class Target:
         """Those that only one version has come first, then those of the changed statements, and then the rest."""
         old, new = (list(_constants(_with_constants(side, self.causes, at))) for at, side in enumerate(self.sides))
         either = [each for each in (*new, *old) if each not in old or each not in new]
-        return list(dict.fromkeys([*either, *_constants(changed), *new]))[:200]
+        hinted = constants_in(node for each in self.causes if each for node in each.hints)
+        return list(dict.fromkeys([*hinted, *either, *_constants(changed), *new]))[:200]
 
 
 def constants_in(nodes: Iterable[ast.AST]) -> list[object]:

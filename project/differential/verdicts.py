@@ -1,7 +1,7 @@
 """From what was observed of the targets to their entries. `same` needs every changed line to have run."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...core.text import count
 from ..behaviour import Behaviour, Example, worst_first
@@ -69,13 +69,7 @@ def _judge(target: Target, evidence: Evidence, ran: Sequence[set[Span]]) -> Beha
     compared = [each for each in evidence.pairs.values() if each.is_observed and not each.is_misfit]
     counts = {"calls": len(compared), "preserved": sum(not each.is_asked for each in compared)}
     if evidence.examples:
-        differing = sum(each.is_suspect for each in compared)
-        reason = (
-            f"it differs on {differing:,} of {count(len(compared), 'call')}" if target.kind == CALL else "it differs"
-        )
-        return target.entry(
-            status="changed", grade="tested", reason=reason, examples=tuple(evidence.examples), **counts
-        )
+        return replace(_changed(target, evidence, compared), **counts)
     if target.proof:
         return target.entry(status="same", grade="proved", reason=target.proof)
     if obstacle := next(_obstacles(target, evidence, ran), ""):
@@ -83,6 +77,14 @@ def _judge(target: Target, evidence: Evidence, ran: Sequence[set[Span]]) -> Beha
     return target.entry(
         status="same", grade="proved" if evidence.is_proved else "tested", reason=_ground(target, evidence), **counts
     )
+
+
+def _changed(target: Target, evidence: Evidence, compared: Sequence[Pair]) -> Behaviour:
+    differing = sum(each.is_suspect for each in compared)
+    reason = f"it differs on {differing:,} of {count(len(compared), 'call')}" if target.kind == CALL else "it differs"
+    is_wanted = all(each.asked for each in evidence.examples)
+    doubt = next((_unsettled(each) for each in evidence.suspects if is_wanted and not each.is_asked), "")
+    return target.entry(status="changed", grade="tested", reason=reason, doubt=doubt, examples=tuple(evidence.examples))
 
 
 def _ground(target: Target, evidence: Evidence) -> str:

@@ -25,7 +25,9 @@ from ..records import digest
 HOOKED = "__forge_hooked__"
 """The attribute of a hook that holds itself and the function behind it."""
 OPAQUE = "<opaque "
-_SCALARS = frozenset((type(None), bool, int, float, complex, str, bytes, bytearray, range, slice, type(Ellipsis)))
+_SCALARS = frozenset(
+    (type(None), bool, int, float, complex, str, bytes, bytearray, range, slice, type(...), type(NotImplemented))
+)
 _BASES = (int, float, str, bytes)
 _BRACKETS = {list: "[]", tuple: "()", set: "{}", frozenset: "{}", deque: "[]"}
 _BY_REPR = {"decimal", "datetime", "fractions", "pathlib", "uuid", "ipaddress", "zoneinfo", "array", "typing"}
@@ -60,13 +62,15 @@ class World:
 
     def hides(self, name: str) -> bool:
         """A private name that only one version has cannot be compared, and a refactoring may well bring one."""
-        return name[:1] == "_" and (name in self.one_sided or re.sub(r"^_\w+?(?=__)", "", name) in self.one_sided)
+        unmangled = name[max(name.find("__", 1), 0) :]
+        return name[:1] == "_" and (name in self.one_sided or unmangled in self.one_sided)
 
     def steady(self, text: str) -> str:
         """Without addresses, and without the folders that each process has for itself."""
-        for folder, name in self._places:
-            text = text.replace(folder, name)
-        text = self._unsteady.sub("…", text)
+        if "/" in text or " at 0x" in text or " id='" in text:
+            for folder, name in self._places:
+                text = text.replace(folder, name)
+            text = self._unsteady.sub("…", text)
         # A secret that is cut in two would no longer be masked.
         return text if len(text) <= _LONGEST else re.sub(r"\S*$", "", text[:_LONGEST]) + f"…{digest(text)}"
 
@@ -87,12 +91,19 @@ class Description:
         """For each list, dict and set among the parts of a state, its path."""
         self.is_cut = False
         """It did not go to the bottom of something."""
+        self.has_foreign = False
+        """It met a library's object, which a snapshot does not watch."""
         self.has_streams = False
         """It met something whose use cannot be undone, such as an iterator or a file."""
 
     @property
     def is_complete(self) -> bool:
         return self._left > 0
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether a snapshot sees every change to what was described."""
+        return self.is_complete and not (self.has_foreign or self.has_streams or self.is_cut)
 
     def text(self, value: object) -> str:
         return self._world.steady(self._text(value, _DEEPEST))
@@ -149,6 +160,7 @@ class Description:
             return self._callable(value, depth)
         if kind is re.Pattern:
             return f"re.compile({value.pattern!r}, {value.flags})"
+        self.has_foreign |= kind.__module__ == "array"
         return repr(value) if kind is re.Match or kind.__module__.partition(".")[0] in _BY_REPR else ""
 
     def _items(self, value: Any, base: Any, depth: int) -> str:
@@ -183,6 +195,7 @@ class Description:
 
     def _object(self, value: Any, depth: int) -> str:
         kind, package = type(value), type(value).__module__.partition(".")[0]
+        self.has_foreign |= package not in _BY_NAME and not self._world.owns(kind)
         if issubclass(kind, io.IOBase):
             return self._stream(value)
         if issubclass(kind, Iterator) and (self._consumes or not self._world.owns(kind)):
@@ -223,14 +236,15 @@ class Description:
             return f"{name}({self._text(dict(value) if name == 'mappingproxy' else list(value), depth + 4)})"
         self.has_streams = True
         with suppress(Exception):
-            return f"<{name} {self._text(value.__reduce_ex__(2)[1:3], max(depth, 4))}>"
+            state = value.__reduce_ex__(2)
+            return f"<{name} {self._text(state if isinstance(state, str) else state[1:3], max(depth, 4))}>"
         return f"{OPAQUE}{name}>"
 
     def _attributes(self, value: Any, depth: int) -> dict[str, object]:
         kind = type(value)
         shows = "all" if self._world.owns(kind) or kind.__name__ == "SimpleNamespace" else self._libraries
         found = {} if shows == "none" else attributes_of(value)
-        for name in [each for each in found if self._world.hides(each)]:
+        for name in [each for each in found if self._world.one_sided and self._world.hides(each)]:
             self.hidden.append(self._text(found.pop(name), depth))
         return {name: each for name, each in found.items() if shows == "all" or name[:1] != "_"}
 

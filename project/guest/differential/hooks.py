@@ -22,7 +22,7 @@ from .variation import source_of
 
 LENT = "lent "
 """How a site starts whose only argument is the receiver of another method."""
-_CALLS_A_TEST = 300
+_CALLS_A_TEST = 100
 _CACHED = "_lru_cache_wrapper"
 _FROM_OBJECT = ("__eq__", "__ne__", "__hash__", "__repr__", "__str__")
 """For the rest of `object`'s methods, Python cares whether a class has one of its own."""

@@ -13,7 +13,7 @@ import warnings
 from contextlib import ExitStack, redirect_stderr, redirect_stdout, suppress
 from importlib import import_module
 from types import FrameType
-from typing import Any, Callable, Mapping, Sequence
+from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
 from ..records import digest
 from .callee import Call, Callee
@@ -26,11 +26,23 @@ _MOST_ITEMS = 200
 _MANAGERS = ("_GeneratorContextManager", "_AsyncGeneratorContextManager")
 
 
+class _Follower:
+    """Of one file."""
+
+    def __init__(self) -> None:
+        self.lines: set[int] = set()
+
+    def step(self, frame: FrameType, event: str, _argument: object) -> Any:
+        if event == "line":
+            self.lines.add(frame.f_lineno)
+        return self.step
+
+
 class Tracer:
     def __init__(self, files: Mapping[str, str], world: World, on_connect: Callable[[], object] = lambda: None) -> None:
         """`files` has the project's path for each file to follow."""
         self._files, self._roots, self._on_connect = files, world.roots, on_connect
-        self.lines: set[tuple[str, int]] = set()
+        self._followers = {file: _Follower() for file in files}
         self.requests: list[str] = []
 
     def __enter__(self) -> None:
@@ -42,24 +54,23 @@ class Tracer:
         sys.settrace(self._before)
         threading.settrace(self._before)  # pyright: ignore[reportArgumentType]
 
+    @property
+    def lines(self) -> frozenset[tuple[str, int]]:
+        return frozenset((self._files[file], line) for file, each in self._followers.items() for line in each.lines)
+
     def reached(self, spans: Sequence[Span]) -> list[Span]:
-        lines = {(self._files[file], line) for file, line in self.lines}
+        lines = self.lines
         return [each for each in spans if any((each.path, line) in lines for line in range(each.first, each.last + 1))]
 
     def _enter(self, frame: FrameType, _event: str, _argument: object) -> Any:
         code = frame.f_code
-        if code.co_filename in self._files:
+        if follower := self._followers.get(code.co_filename):
             if code.co_name == "<lambda>":
-                self.lines.add((code.co_filename, -code.co_firstlineno))
-            return self._step
+                follower.lines.add(-code.co_firstlineno)
+            return follower.step
         if code.co_name in _REQUESTS and not code.co_filename.startswith(self._roots):
             self._note_request(frame)
         return None
-
-    def _step(self, frame: FrameType, event: str, _argument: object) -> Any:
-        if event == "line":
-            self.lines.add((frame.f_code.co_filename, frame.f_lineno))
-        return self._step
 
     def _note_request(self, frame: FrameType) -> None:
         if frame.f_code.co_name == "connect":
@@ -69,26 +80,41 @@ class Tracer:
         self.requests += [text for text in [repr(data)] if "SAVEPOINT" not in text]
 
 
+class State(NamedTuple):
+    """Of one argument."""
+
+    parts: dict[str, str]
+    description: Description
+
+
+def state_of(world: World, slot: str, value: object, *, consumes: bool = False) -> State:
+    description = Description(world, libraries="public", consumes=consumes)
+    return State(description.state(value, slot), description)
+
+
 class Observation:
     """A `with` block around a call. Only in a fork may it use up iterators, and so see what they hold."""
 
-    def __init__(self, world: World, callee: Callee, call: Call, tracer: Tracer, *, is_forked: bool) -> None:
-        self._world, self._callee, self._call, self._is_forked = world, callee, call, is_forked
+    def __init__(
+        self, world: World, callee: Callee, call: Call, tracer: Tracer, known: Mapping[str, State] | None = None
+    ) -> None:
+        """In a fork, `known` has the states of some of the arguments."""
+        self._world, self._callee, self._call, self._is_forked = world, callee, call, known is not None
         self.tracer = tracer
-        self.before, self._earlier = self.state()
+        self._before = self._states(known or {})
         self.result: Any = None
         self.aspects: dict[str, str] = {}
-        self._of_result = Description(world, libraries="all", consumes=is_forked)
+        self._of_result = Description(world, libraries="all", consumes=self._is_forked)
         self._accident = ""
 
     @property
     def has_streams(self) -> bool:
-        return self._earlier.has_streams
+        return any(each.description.has_streams for each in self._before)
 
-    def state(self, *, consumes: bool = False) -> tuple[dict[str, str], Description]:
-        description = Description(self._world, libraries="public", consumes=consumes)
-        parts = (description.state(value, slot) for slot, value in self._call.items())
-        return {path: text for each in parts for path, text in each.items()}, description
+    def _states(self, known: Mapping[str, State], *, consumes: bool = False) -> list[State]:
+        return [
+            known.get(slot) or state_of(self._world, slot, each, consumes=consumes) for slot, each in self._call.items()
+        ]
 
     def __enter__(self) -> Observation:
         self._stack, self._log, root = ExitStack(), _Log(), logging.getLogger()
@@ -122,13 +148,16 @@ class Observation:
         self.result, self.aspects[RESULT] = result, self._of_result.text(result)
         return result
 
-    def outcome(self, given: Input, spans: Sequence[Span]) -> Outcome:
-        after, later = self.state(consumes=self._is_forked)
+    def outcome(self, given: Input, spans: Sequence[Span], untouched: Mapping[str, State]) -> Outcome:
+        after = self._states(untouched, consumes=self._is_forked)
         aspects = {**self.aspects, **self._changes(after, "leaves"), **self._output()}
-        if self.error is None and (place := later.places.get(id(self.result))):
+        places = (each.description.places.get(id(self.result)) for each in after)
+        if self.error is None and (place := next(filter(None, places), "")):
             aspects["returns no copy of"] = place
-        captured = self._of_result.captured + later.captured * (later.captured != self._earlier.captured)
-        hidden = self._of_result.hidden + later.hidden
+        captured, hidden = list(self._of_result.captured), list(self._of_result.hidden)
+        for (_, earlier), (_, later) in zip(self._before, after):
+            captured += later.captured * (later.captured != earlier.captured)
+            hidden += later.hidden
         doubts = {CAPTURED: digest(captured)} if captured else {}
         doubts.update({f"{len(hidden)} hidden": digest(sorted(hidden))} if hidden else {})
         lines = self.tracer.reached(spans)
@@ -141,9 +170,14 @@ class Observation:
             return "returns more than is compared"
         return "returns what cannot be compared" if text.startswith(OPAQUE) or "<iterator>" in text else ""
 
-    def _changes(self, after: dict[str, str], verb: str) -> dict[str, str]:
-        paths = (path for path in {**self.before, **after} if self.before.get(path) != after.get(path))
-        return {f"{verb} {path} =": after.get(path, "nothing") for path in paths}
+    def _changes(self, states: Sequence[State], verb: str) -> dict[str, str]:
+        found = {}
+        for (before, _), (after, _) in zip(self._before, states):
+            paths = (
+                [path for path in {**before, **after} if before.get(path) != after.get(path)] if before != after else ()
+            )
+            found.update({f"{verb} {path} =": after.get(path, "nothing") for path in paths})
+        return found
 
     def _output(self) -> dict[str, str]:
         found = {"logs": ", ".join(self._log.lines)}
@@ -182,7 +216,7 @@ class Observation:
             return value
 
     def _within(self, manner: str) -> None:
-        self.aspects.update(self._changes(self.state()[0], "meanwhile has"))
+        self.aspects.update(self._changes(self._states({}), "meanwhile has"))
         self.aspects.update({"meanwhile is in": self._world.steady(os.getcwd())})  # noqa: PTH109
         if manner == THROWN:
             raise LookupError("in the block")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import warnings
+from functools import lru_cache
 from itertools import cycle, islice
 from typing import Any
 
@@ -11,6 +12,7 @@ _MOST = 40
 _CATEGORIES = {"DIGIT": "10", "NOT_DIGIT": "a", "SPACE": " \n", "NOT_SPACE": "a", "WORD": "a_1", "NOT_WORD": "-"}
 
 
+@lru_cache(maxsize=None)
 def matches_of(pattern: str) -> list[str]:
     """None for text that is no pattern. Look-arounds and back-references are left out, so a few may not match."""
     if not re.search(r"[\\|\[($^*+?]", pattern):

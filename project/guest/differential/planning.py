@@ -19,7 +19,7 @@ from .site import Site
 from .spelling import respell, spell
 from .variation import Pool, interleave, simplify, source_of, vary
 
-_MOST, _MOST_ROWS, _MOST_SHORTER = 500, 200, 150
+_MOST, _MOST_ROWS, _MOST_SHORTER = 60, 200, 80
 _MOST_COMMANDS = 6
 _PAIRS = 4
 """Every so many variations, one changes two arguments."""
@@ -52,11 +52,11 @@ class Planner:
         self._name = subject.function.name.rpartition(".")[2]
         self._is_public = not re.match(r"_(?!_.*__$)", self._name)
 
-    def variations(self, base: Input) -> list[Input]:
+    def variations(self, base: Input, most: int) -> list[Input]:
         call = self._callee.apply(base.edits, self._live)
         self._pool = Pool([*interleave([self._subject.literals, _scalars(call, self._world)])], self._secrets)
         groups = [self._given(slot, value, call) for slot, value in call.items()] + list(self._absent(call))
-        singles = list(islice(interleave(islice(each, _MOST) for each in groups), _MOST))
+        singles = list(islice(interleave(groups), most))
         chance = random.Random(0)  # nosec B311: it is meant to repeat
         choices: list[_Choice] = []
         for at, single in enumerate(singles):

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 from typing import Callable, Sequence
 
 from .planning import Planner
 from .records import Input, Span, Subject
-from .site import Site, Trial
+from .site import FORK_COST, Site, Trial
 
-_SITES, _SITES_IF_UNREACHED = 24, 200
-_SHARES = {(True, True): 400, (True, False): 200, (False, True): 80, (False, False): 30}
+_SITES, _SITES_IF_UNREACHED = 16, 120
+_SHARES = {(True, True): 250, (True, False): 120, (False, True): 60, (False, False): 0}
 """The effort for one call: by whether its route is new, and whether it runs a changed line."""
 _GENERATIONS = 3
 _MISFITS = ("TypeError", "AttributeError")
@@ -36,7 +37,7 @@ class Search:
         """Returns the trials of `inputs`, which are then varied."""
         began = _children_seconds()
         self.sites.update(each.site for each in inputs)
-        trials = site.run(inputs, self._effort / 2)
+        trials = site.run(inputs, max(self._effort / 3, FORK_COST))
         fresh = self._note(trials)
         for trial in fresh[:_GENERATIONS] or trials[:1]:
             if not trial.outcome.failure:
@@ -49,11 +50,11 @@ class Search:
         waiting = [first]
         for turn in range(1 + _GENERATIONS):
             room = self._room(first) if waiting and _children_seconds() - began < self._seconds else 0
-            if room <= 0:
+            if min(room, share) < FORK_COST:
                 return
             base, cost = waiting.pop(0).outcome.input, site.cost
-            variations = site.ask(lambda base=base: planner.variations(base)) or []
-            waiting += self._note(site.run(variations, min(room, share / (3 if turn else 1))))
+            most = int(min(room, share / (3 if turn else 1)))
+            waiting += self._note(site.run(site.ask(partial(planner.variations, base, most)) or [], most))
             self._spent += site.cost - cost
 
     def _room(self, trial: Trial) -> float:

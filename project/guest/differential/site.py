@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import gc
+import mmap
 import os
 import re
 import resource
 import sys
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, Callable, Mapping, NamedTuple, NoReturn, Sequence, TypeVar
 
-from ....sandbox.guest.fork import Child, run_fork
+from ....sandbox.guest.fork import Child, limit_cpu, run_fork
 from ..preparation import current
 from .callee import Call, Callee
 from .description import Description, World
 from .determinism import Determinism
-from .observation import Observation, Tracer
+from .observation import Observation, State, Tracer, state_of
 from .records import ERRATIC, RESULT, THROWN, TWICE, Input, Outcome, Subject
 from .snapshot import Snapshot
 from .spelling import spell
@@ -35,8 +37,11 @@ _MADE_UP_SHARE = 0.1
 """Of the CPU time for a test's own call, what a varied one gets."""
 _SILENCE = 3
 """Seconds that a call may wait, beyond twice its CPU time."""
+_HEARTBEAT = 0.2
+"""Seconds between signs of life. One for each call would take longer than most calls."""
 _MOST_DEATHS = 2
 _SEEDS = 8
+_BRIEF = 100
 _MANNERS = {TWICE: ", twice", THROWN: ", with an error in its block"}
 
 
@@ -68,6 +73,10 @@ class Site:
         self.observer, self.subject, self.callee, self.call = observer, subject, callee, call
         self._surroundings = Surroundings(observer.world, observer.private)
         self._chance = observer.determinism.save()
+        self._progress = memoryview(mmap.mmap(-1, 4)).cast("I")
+        """Shared with the fork: which of its inputs it is at."""
+        self._known: dict[str, State] = {}
+        self._texts: dict[str, str] = {}
         self.cost = 0
         self.deaths = 0
 
@@ -77,14 +86,15 @@ class Site:
         while waiting and self.cost < limit and self.deaths < _MOST_DEATHS:
             batch = waiting[: int(min(len(waiting), limit - self.cost))]
             ending = self._fork(partial(self._work, batch, None))
+            at = self._progress[0]
             if ending.result is None:
-                fatal = waiting.pop(max(ending.steps - 1, 0))
+                fatal = waiting.pop(at)
                 done.append(Trial(Outcome(fatal, self._sketch(fatal), ending.cause)))
                 self.deaths += 1
             else:
                 done += filter(None, ending.result)
                 del waiting[: len(ending.result)]
-            self.cost += ending.steps
+            self.cost += at + 1
         return done
 
     def replay(self, given: Input) -> list[Trial]:
@@ -113,6 +123,7 @@ class Site:
 
     def _fork(self, work: Callable[[Child[Any]], Any]) -> Any:
         self.cost += FORK_COST
+        self._progress[0] = 0
         try:
             return run_fork(work, wall=60)
         finally:
@@ -137,23 +148,32 @@ class Site:
             child.finish([*done, Trial(Outcome(inputs[len(done)], self._sketch(inputs[len(done)]), reason))])
 
         self._settle(stop)
-        snapshot = Snapshot(self.observer.world, [*self.call.values(), self.callee.function])
-        pristine = self._observe(self.call, stop)
-        for given in inputs:
+        snapshot, world = (
+            Snapshot(self.observer.world, [*self.call.values(), self.callee.function]),
+            self.observer.world,
+        )
+        self._known = {slot: state_of(world, slot, each) for slot, each in self.call.items()}
+        self._texts = {slot: Description(world).text(each) for slot, each in self.call.items()}
+        unwatched = {slot: each.parts for slot, each in self._known.items() if not each.description.is_watched}
+        heard, limit = 0.0, 0.0
+        for self._progress[0], given in enumerate(inputs):
             is_made_up = bool(given.edits or given.manner) and seed is None
             cpu = self.observer.seconds * (_MADE_UP_SHARE if is_made_up else 1)
-            child.step(cpu=cpu, wall=2 * cpu + _SILENCE)
+            if cpu != limit or time.monotonic() > heard + _HEARTBEAT:
+                child.step(cpu=cpu, wall=2 * cpu + _SILENCE)
+                heard, limit = time.monotonic(), cpu
+            limit_cpu(cpu)
             trial, is_spent = self._try(given, seed, snapshot, stop)
             done.append(trial)
-            if is_spent or (len(done) < len(inputs) and _may_linger(trial) and pristine.state()[0] != pristine.before):
+            if is_spent or any(state_of(world, slot, self.call[slot]).parts != was for slot, was in unwatched.items()):
                 break
         return done
 
-    def _observe(self, call: Call, stop: Callable[[str], NoReturn]) -> Observation:
+    def _observe(self, call: Call, known: Mapping[str, State], stop: Callable[[str], NoReturn]) -> Observation:
         observer = self.observer
         # A driver may connect in native code, which no audit hook hears.
         tracer = Tracer(observer.files, observer.world, lambda: current().servers and stop(SERVER))
-        return Observation(observer.world, self.callee, call, tracer, is_forked=True)
+        return Observation(observer.world, self.callee, call, tracer, known)
 
     def _try(
         self, given: Input, seed: str | None, snapshot: Snapshot, stop: Callable[[str], NoReturn]
@@ -164,24 +184,28 @@ class Site:
         try:
             call = self.callee.apply(given.edits, self.call)
         except Exception:
-            return None, True
-        shown, size = self._show(given, call, {})
+            return None, self._effects(snapshot, 0)[1]
+        kept = [slot for slot in call if slot in self._known and all(each.slot != slot for each in given.edits)]
+        shown, size = self._show(given, call, {slot: self._texts[slot] for slot in kept})
         is_asked = bool(self.subject.asked) and self.callee.is_asked(self.subject.asked, call)
         if seed:
             determinism.seed(seed)
-        chance, seen = determinism.save(), self._observe(call, stop)
+        chance = determinism.save() if seed else self._chance
+        seen = self._observe(call, {slot: self._known[slot] for slot in kept}, stop)
         with suppress(BaseException), seen:
             seen.make(given.manner)
         if isinstance(seen.error, (MemoryError, RecursionError)):
             seen.error = None
             stop(FULL if seen.aspects[RESULT].startswith("raises Memory") else "recursed without end")
-        outcome = seen.outcome(given, self.subject.spans)._replace(call=shown, size=size, is_asked=is_asked)
+        untouched = {slot: self._known[slot] for slot in kept if self._known[slot].description.is_watched}
+        outcome = seen.outcome(given, self.subject.spans, {} if snapshot.has_changed_arguments() else untouched)
+        outcome = outcome._replace(call=shown, size=size, is_asked=is_asked)
         if seed == "":
             outcome = outcome._replace(shown=self._represent(seen))
         effects, is_spent = self._effects(snapshot, determinism.elapsed - chance[2])
         outcome = outcome._replace(aspects={**outcome.aspects, **effects})
         used_chance = seed == "" and determinism.save()[:2] != chance[:2]
-        return Trial(outcome, frozenset(seen.tracer.lines), used_chance), is_spent or seen.has_streams
+        return Trial(outcome, seen.tracer.lines, used_chance), is_spent or seen.has_streams
 
     def _effects(self, snapshot: Snapshot, slept: float) -> tuple[dict[str, str], bool]:
         effects, is_spent = self._surroundings.effects()
@@ -200,7 +224,8 @@ class Site:
         call = self.callee.apply(given.edits, self.call)
         whole = World([each.rstrip(os.sep) for each in self.observer.world.roots], (), self.observer.world.tests)
         sources = {
-            slot: spell(each, self.callee, whole) or Description(whole).text(each) for slot, each in call.items()
+            slot: spell(each, self.callee, whole) or _briefly(Description(whole).text(each))
+            for slot, each in call.items()
         }
         return self._show(given, call, sources)[0]
 
@@ -219,5 +244,7 @@ class Site:
         return world.steady(f"{self.callee.name}({self.callee.join(texts)}){_MANNERS.get(given.manner, '')}"), size
 
 
-def _may_linger(trial: Trial | None) -> bool:
-    return not trial or len(trial.outcome.aspects) > 1 or any(each.attribute for each in trial.outcome.input.edits)
+def _briefly(text: str) -> str:
+    """It cuts only between words, since a secret that is cut in two would no longer be masked."""
+    end = text.find(" ", _BRIEF)
+    return text if end < 0 else f"{text[:end]} …{text[-1]}"

@@ -5,15 +5,16 @@ from __future__ import annotations
 import operator
 from collections import OrderedDict, deque
 from contextlib import suppress
+from functools import partial
 from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any, Iterable
 
 from .description import Description, World, attributes_of, unhooked
 
-_GLOBAL_DEPTH, _ARGUMENT_DEPTH = 4, 10
+_GLOBAL_DEPTH, _ARGUMENT_DEPTH = 4, 24
 _LARGEST = 20_000
 """Items under one root that are watched."""
-_CONTAINERS = (OrderedDict, dict, list, set, deque)
+_CONTAINERS = (OrderedDict, dict, list, set, deque, bytearray)
 
 
 class _Copy:
@@ -44,7 +45,7 @@ class _Copy:
         self._base.clear(self._holder)
         for key, value in pairs.items():
             self._base.__setitem__(self._holder, key, value)
-        if self._base in (list, set, deque):
+        if self._base in (list, set, deque, bytearray):
             getattr(self._base, "update" if self._base is set else "extend")(self._holder, self.items)
 
     def _items(self) -> list[Any]:
@@ -74,6 +75,9 @@ class Snapshot:
         named = ((name, value) for _, _, was in self._spaces for name, value in was.items())
         copied = ((name, value, self._copy([value], _GLOBAL_DEPTH)) for name, value in named if _is_state(name, value))
         self._globals = [each for each in copied if each[2]]
+
+    def has_changed_arguments(self) -> bool:
+        return any(map(_Copy.differs, self._arguments))
 
     def restore(self, description: Description) -> dict[str, str]:
         """Returns the globals' new values, by the name alone: a refactoring may move one, or import it elsewhere."""
@@ -118,7 +122,9 @@ def _fixed_parts(value: Any) -> Iterable[object]:
         return (*(value.__closure__ or ()), *(value.__defaults__ or ()), value.__kwdefaults__)
     if kind in (MethodType, type([].append)):
         return [value.__self__]
-    return value if kind is tuple else ()
+    if kind is partial:
+        return value.func, value.args, value.keywords
+    return next((each.__iter__(value) for each in (tuple, frozenset) if issubclass(kind, each)), ())
 
 
 def _is_state(name: str, value: object) -> bool:

@@ -32,8 +32,9 @@ _PATHS = {
     **{"os.rename": (0, 1), "os.link": (1,), "os.symlink": (1,), "sqlite3.connect": (0,)},
 }
 """Audit events, and which of their arguments are paths that change."""
+_EVENTS = frozenset(("open", "os.putenv", "os.unsetenv", "os.chdir", *OUTSIDE, *_PATHS))
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
-_DESCRIPTORS, _LARGEST_FILE = 512, 8 << 20
+_DESCRIPTORS, _LARGEST_FILE = 256, 8 << 20
 _SQLITE = b"SQLite format 3"
 listeners: list[Callable[[str, tuple[Any, ...]], None]] = []
 """The last one hears each audit event."""
@@ -42,9 +43,11 @@ _connections: list[Any] = []
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    _heard[event] = True
-    if listeners:
-        listeners[-1](event, arguments)
+    """It is called for every `id` and every traced call too, so those must cost little."""
+    if event in _EVENTS:
+        _heard[event] = True
+        if listeners:
+            listeners[-1](event, arguments)
 
 
 sys.addaudithook(_audit)

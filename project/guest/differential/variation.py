@@ -9,6 +9,7 @@ import re
 from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
+from functools import partial
 from itertools import chain, islice, zip_longest
 from typing import Any, Iterable, Iterator, Sequence, TypeVar
 
@@ -36,7 +37,7 @@ class Pool:
         texts = interleave(
             [each for each in (text, *matches_of(text)) if len(each) <= _LONGEST_LITERAL] for text in texts
         )
-        self.texts: list[str] = _distinct(texts)[:_MOST_LITERALS]
+        self.texts: list[str] = _distinct(islice(texts, 2 * _MOST_LITERALS))[:_MOST_LITERALS]
         steps = (int(each) + step for each in self.numbers for step in (0, -1, 1))
         self.integers: list[int] = _distinct(steps)
 
@@ -151,31 +152,29 @@ def _lists(items: list[Any], pool: Pool, depth: int) -> Iterator[list[Any]]:
     fill = items or [0]
     others = list(islice((each for each in vary(fill[0], pool, depth - 1) if each != fill[0]), 2 * (depth > 0)))
     shapes = [[], items[:1], items + others, items[:-1], items[1:], items[::-1], items + items[:1], others + fill * 2]
-    sized = [(fill * each)[:each] for each in pool.integers if 1 < each <= 120]
-    inner = (
-        (_with(items, at, each) for each in vary(item, pool, depth - 1))
-        for at, item in enumerate(items[:_PARTS] * (depth > 0))
-    )
-    return interleave([shapes, sized, interleave(_eager(inner))])
+    sized = ((fill * each)[:each] for each in pool.integers if 1 < each <= 120)
+    inner = (map(partial(_with, items, at), vary(each, pool, depth - 1)) for at, each in enumerate(items[:_PARTS]))
+    return interleave([shapes, sized, interleave(inner if depth > 0 else ())])
 
 
-def _eager(groups: Iterable[Iterable[T]]) -> list[list[T]]:
-    """A generator in a loop would see only the loop's last values."""
-    return [list(islice(each, 150)) for each in groups]
+def _entries(table: dict[Any, Any], pool: Pool, depth: int) -> Iterator[dict[Any, Any]]:
+    """The table with one of its values varied."""
+
+    def varied(key: object) -> Iterator[dict[Any, Any]]:
+        return ({**table, key: each} for each in vary(table[key], pool, depth - 1))
+
+    return interleave(map(varied, islice(table, _PARTS * 2 * (depth > 0))))
 
 
 def _dicts(value: dict[Any, Any], pool: Pool, depth: int) -> Iterator[dict[Any, Any]]:
     keys, sample = list(value)[:_PARTS], next(iter(value.values()), 1)
     fewer = [{}, *({name: each for name, each in value.items() if name is not key} for key in keys)]
     more = [{**value, name: sample} for name in pool.texts[:12] if name not in value]
-    inner = (({**value, key: each} for each in vary(value[key], pool, depth - 1)) for key in keys * (depth > 0))
-    return interleave([[*fewer, dict(reversed(value.items()))], more, interleave(_eager(inner))])
+    return interleave([[*fewer, dict(reversed(value.items()))], more, _entries(value, pool, depth)])
 
 
 def _records(value: Any, pool: Pool, depth: int) -> Iterator[Any]:
-    fields = _fields(value) if depth > 0 else {}
-    rows = (({**fields, name: each} for each in vary(field, pool, depth - 1)) for name, field in fields.items())
-    return _rebuilt(lambda row: type(value)(**row), interleave(_eager(rows)))
+    return _rebuilt(lambda row: type(value)(**row), _entries(_fields(value), pool, depth))
 
 
 def _others(value: Any, pool: Pool) -> list[Any]:

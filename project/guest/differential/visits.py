@@ -126,7 +126,7 @@ class _Live:
         self, observer: Observer, subject: Subject, callee: Callee, call: Call, given: Input, emit: Callable[..., None]
     ) -> None:
         self._observer, self._subject, self._given, self._emit = observer, subject, given, emit
-        self._seen = Observation(observer.world, callee, call, Tracer(observer.files, observer.world), is_forked=False)
+        self._seen = Observation(observer.world, callee, call, Tracer(observer.files, observer.world))
         texts = {slot: Description(observer.world).text(each) for slot, each in call.items()}
         self._shown = f"{callee.name}({callee.join(texts)})"
         self._is_asked = bool(subject.asked) and callee.is_asked(subject.asked, call)
@@ -140,7 +140,7 @@ class _Live:
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
         self._seen.__exit__(kind, error, traceback)
         listeners.remove(self._hear)
-        outcome = self._seen.outcome(self._given, self._subject.spans)
+        outcome = self._seen.outcome(self._given, self._subject.spans, {})
         self._observer.is_busy = False
         requests = self._observer.world.steady("\n".join(self._seen.tracer.requests))
         blind = "" if requests and not self._writes else "has effects outside its process that cannot be compared"
