@@ -20,6 +20,7 @@ from .callee import Call, Callee
 from .description import OPAQUE, Description, World, is_accident
 from .records import CAPTURED, RESULT, THROWN, TWICE, Input, Outcome, Span
 
+ALIASES = "returns no copy of"
 _REQUESTS = frozenset(("execute", "executemany", "execute_command", "do_execute", "send", "connect"))
 """The functions by which libraries speak to servers."""
 _MOST_ITEMS = 200
@@ -92,7 +93,7 @@ def state_of(world: World, slot: str, value: object, *, consumes: bool = False) 
     return State(description.state(value, slot), description)
 
 
-class Observation:
+class Recording:
     """A `with` block around a call. Only in a fork may it use up iterators, and so see what they hold."""
 
     def __init__(
@@ -116,7 +117,7 @@ class Observation:
             known.get(slot) or state_of(self._world, slot, each, consumes=consumes) for slot, each in self._call.items()
         ]
 
-    def __enter__(self) -> Observation:
+    def __enter__(self) -> Recording:
         self._stack, self._log, root = ExitStack(), _Log(), logging.getLogger()
         self._streams = {kind: io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace") for kind in _STREAMS}
         for kind, redirect in _STREAMS.items():
@@ -153,7 +154,7 @@ class Observation:
         aspects = {**self.aspects, **self._changes(after, "leaves"), **self._output()}
         places = (each.description.places.get(id(self.result)) for each in after)
         if self.error is None and (place := next(filter(None, places), "")):
-            aspects["returns no copy of"] = place
+            aspects[ALIASES] = place
         captured, hidden = list(self._of_result.captured), list(self._of_result.hidden)
         for (_, earlier), (_, later) in zip(self._before, after):
             captured += later.captured * (later.captured != earlier.captured)

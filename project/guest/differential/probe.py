@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from ....sandbox.guest.fork import Child, run_fork
@@ -25,15 +26,15 @@ _CPU_SECONDS = 30
 
 def run(job: ProbeJob, guest: Guest[Probe]) -> None:
     for question, literals in job.questions:
-        ending = run_fork(partial(_probe, job, question, list(literals)), wall=120)
+        ending = run_fork(partial(_probe, job, question, list(literals), guest.private), wall=120)
         guest.emit(ending.result or Probe(question.function, failure=ending.failure))
 
 
-def _probe(job: ProbeJob, question: Question, literals: list[object], child: Child[Probe]) -> Probe:
+def _probe(job: ProbeJob, question: Question, literals: list[object], private: Path, child: Child[Probe]) -> Probe:
     child.step(cpu=_CPU_SECONDS, wall=20 * _CPU_SECONDS)
     sys.dont_write_bytecode = True
     try:
-        subject = VersionedFunction(question, job.roots)
+        subject = VersionedFunction(question, job.roots, private)
     except (Exception, SystemExit) as error:
         return Probe(question.function, failure=f"it cannot be imported: {error!r}"[:300])
     trials = _Trials(subject)

@@ -20,7 +20,7 @@ from ..preparation import current
 from .callee import Call, Callee
 from .description import Description, World
 from .determinism import Determinism
-from .observation import Observation, State, Tracer, state_of
+from .observation import Recording, State, Tracer, state_of
 from .records import ERRATIC, RESULT, THROWN, TWICE, Input, Outcome, Subject
 from .snapshot import Snapshot
 from .spelling import spell
@@ -169,11 +169,11 @@ class Site:
                 break
         return done
 
-    def _observe(self, call: Call, known: Mapping[str, State], stop: Callable[[str], NoReturn]) -> Observation:
+    def _observe(self, call: Call, known: Mapping[str, State], stop: Callable[[str], NoReturn]) -> Recording:
         observer = self.observer
         # A driver may connect in native code, which no audit hook hears.
         tracer = Tracer(observer.files, observer.world, lambda: current().servers and stop(SERVER))
-        return Observation(observer.world, self.callee, call, tracer, known)
+        return Recording(observer.world, self.callee, call, tracer, known)
 
     def _try(
         self, given: Input, seed: str | None, snapshot: Snapshot, stop: Callable[[str], NoReturn]
@@ -209,11 +209,10 @@ class Site:
 
     def _effects(self, snapshot: Snapshot, slept: float) -> tuple[dict[str, str], bool]:
         effects, is_spent = self._surroundings.effects()
-        variables = snapshot.restore(Description(self.observer.world, libraries="public"))
-        effects.update({f"sets {name} to": text for name, text in variables.items()})
+        effects.update(snapshot.restore())
         return {**effects, "sleeps for": f"{slept:g} s"} if slept else effects, is_spent
 
-    def _represent(self, seen: Observation) -> str:
+    def _represent(self, seen: Recording) -> str:
         """Only for people: the descriptions decide."""
         world, error = self.observer.world, seen.error
         if error is None:

@@ -79,8 +79,9 @@ class Snapshot:
     def has_changed_arguments(self) -> bool:
         return any(map(_Copy.differs, self._arguments))
 
-    def restore(self, description: Description) -> dict[str, str]:
+    def restore(self) -> dict[str, str]:
         """Returns the globals' new values, by the name alone: a refactoring may move one, or import it elsewhere."""
+        description = Description(self._world, libraries="public")
         touched = [each for each in self._globals if any(map(_Copy.differs, each[2]))]
         changed = {name: _describe(value, description) for name, value, _ in touched}
         for space, copy, was in self._spaces:
@@ -88,7 +89,7 @@ class Snapshot:
                 changed.update(_rebind(space, was, description))
         for copy in filter(_Copy.differs, [*self._arguments, *(copy for _, _, each in touched for copy in each)]):
             copy.put_back()
-        return {name: text for name, text in changed.items() if name not in self._world.one_sided}
+        return {f"sets {name} to": text for name, text in changed.items() if name not in self._world.one_sided}
 
     def _copy(self, level: list[Any], depth: int) -> list[_Copy]:
         copies: list[_Copy] = []

@@ -14,7 +14,7 @@ import socket
 import stat
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Callable, Iterator, NamedTuple, NoReturn
 
@@ -81,6 +81,7 @@ class Surroundings:
         self._connections: list[int] = []
         self._saved: dict[Path, Path] = {}
         self._settings: dict[str, str] = {}
+        self._trap: socket.socket | None = None
         self._sort_descriptors(private)
         self._databases = [(each, each.total_changes, _rows(each)) for each in _databases()]
 
@@ -92,6 +93,18 @@ class Surroundings:
             for entry in sorted(self._undo.glob("*.path"), reverse=True):
                 _put_back(pickle.loads(entry.read_bytes()), entry.with_suffix(""))  # nosec B301
             shutil.rmtree(self._undo, ignore_errors=True)
+
+    @contextmanager
+    def undoing(self, stop: Callable[[str], NoReturn]) -> Iterator[Surroundings]:
+        """For a call in this very process."""
+        self._stop = stop
+        listeners.append(self.hear)
+        try:
+            yield self
+        finally:
+            listeners.pop()
+            self.restore()
+            self._saved, self._settings = {}, {}
 
     def confine(self, stop: Callable[[str], NoReturn]) -> None:
         """What is printed past `sys.stdout` goes nowhere, and what is sent to a connection goes to a trap."""
@@ -117,7 +130,7 @@ class Surroundings:
     def effects(self) -> tuple[dict[str, str], bool]:
         """What a call did, and whether the fork is used up by that."""
         with suppress(BlockingIOError):
-            if self._trap.recv(1):
+            if self._trap and self._trap.recv(1):
                 self._stop(SERVER)
         moved = [(was, now) for was in self._files if (now := _now(was)) != was]
         effects = {**self._settings, **dict(self._written()), **dict(self._stored())}

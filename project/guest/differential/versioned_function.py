@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import copy
-import hashlib
 import inspect
-import io
 import pickle  # nosec B403: only what this sandbox pickled is loaded
 import re
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
-from typing import Any
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NoReturn
 
-from .effects import record_effects
-from .records import OLD, Claim, Observation, Question, Trial
+from ..records import digest
+from .callee import Callee
+from .description import Description
+from .observation import ALIASES, Recording, Tracer
+from .records import OLD, RESULT, Claim, Input, Observation, Question, Trial
+from .snapshot import Snapshot
+from .surroundings import Surroundings
 from .versions import CallResult, Version, plain
 
 _SECONDS_A_CALL = 1
 _SHOWN = 400
-_PRINTS = "prints"
+_NO_INPUT = Input("", "", "")
+_ALWAYS_COMPARED = (RESULT, "prints", "leaves")
 _TABLES = (list, dict, set)
 
 
@@ -28,9 +33,10 @@ class Endless(BaseException):
 
 
 class VersionedFunction:
-    def __init__(self, question: Question, roots: dict[str, list[str]]) -> None:
+    def __init__(self, question: Question, roots: dict[str, list[str]], private: Path) -> None:
         self.name, self.rules = question.function.name, question.rules
         self.versions = {key: Version(each, question.function.module, self.name) for key, each in roots.items()}
+        self._surroundings = {each: Surroundings(each.world, private) for each in self.versions.values()}
         self.old = self.versions[OLD]
         self.model = self.old.function
         """Has the signature that the function is to have."""
@@ -72,15 +78,16 @@ class VersionedFunction:
         arguments = self.load(blob, self.old)
         runs = {key: self._run(blob, version) for key, version in self.versions.items()}
         first, again = runs[OLD], self._run(blob, self.old)
-        erratic = {kind for kind, _ in first[1].items() ^ again[1].items()} - {_PRINTS}
+        varying = {kind for kind, _ in first[1].items() ^ again[1].items()}
+        erratic = {kind for kind in varying if not kind.startswith(_ALWAYS_COMPARED) or kind.startswith("leaves in")}
         rules, before = self.applying(arguments, first[0]), first[0].result
         outcomes = {}
-        for key, (outcome, effects) in runs.items():
+        for key, (outcome, aspects) in runs.items():
             version = self.versions[key]
             fresh = self.load(blob, version)
             broken = [rule.id for rule in rules if self.breaks(rule, version, fresh, outcome, before)]
-            outcomes[key] = self._describe(outcome, _describe_effects(effects, erratic), fresh, version, broken)
-        shown = ", ".join(f"{name}={_shown(value)}" for name, value in arguments.items())
+            outcomes[key] = self._describe(outcome, _steady(aspects, erratic), version, broken)
+        shown = ", ".join(f"{name}={_shown(value, self.old)}" for name, value in arguments.items())
         return Trial(
             call=f"{self.name}({shown})"[:_SHOWN],
             arguments={name: self._source(value, self.old) for name, value in arguments.items()},
@@ -89,33 +96,36 @@ class VersionedFunction:
             tests=[],
             rules=[rule.id for rule in rules],
             outcomes=outcomes,
-            steady=_key(again[0], _describe_effects(again[1], erratic)) == outcomes[OLD].key,
+            steady=varying == erratic,
         )
 
     def _run(self, blob: bytes, version: Version) -> tuple[CallResult, dict[str, str]]:
-        """The result of a call, and its effects by their kind."""
-        arguments, printed = self.load(blob, version), io.StringIO()
-        try:
-            with version, record_effects(version) as effects, redirect_stdout(printed), _time_limit():
+        """The result of a call, and its aspects. Globals and files are put back, so each call starts alike."""
+        arguments, world = self.load(blob, version), version.world
+        outcome = CallResult(None, Endless(), arguments)
+        with version, self._surroundings[version].undoing(_refuse) as surroundings:
+            snapshot = Snapshot(world, ())
+            seen = Recording(world, Callee(version.function, self.name, "", world), arguments, Tracer({}, world), {})
+            with suppress(Exception, SystemExit, Endless), seen, _time_limit():
                 outcome = version.call(arguments)
-                # The result may be a global, which is about to be put back.
-                outcome = outcome._replace(
-                    result=copy.copy(outcome.result) if type(outcome.result) in _TABLES else outcome.result
-                )
-        except Endless as error:
-            return CallResult(None, error, arguments), {}
-        return outcome, {**effects, _PRINTS: repr(printed.getvalue())} if printed.getvalue() else effects
+                if outcome.error:
+                    raise outcome.error
+                seen.returned(outcome.result)
+            # The result may be a global, which is about to be put back.
+            if type(outcome.result) in _TABLES:
+                outcome = outcome._replace(result=copy.copy(outcome.result))
+            aspects = {**seen.outcome(_NO_INPUT, (), {}).aspects, **surroundings.effects()[0], **snapshot.restore()}
+        return outcome, {kind: text for kind, text in aspects.items() if kind != ALIASES}
 
     def _describe(
-        self, outcome: CallResult, effects: str, given: dict[str, Any], version: Version, broken: list[str]
+        self, outcome: CallResult, aspects: dict[str, str], version: Version, broken: list[str]
     ) -> Observation:
         error = type(outcome.error).__name__ if outcome.error else ""
-        shown = f"raises {outcome.error!r}" if error else f"returns {_shown(outcome.result)}"
-        if repr(plain(given)) != repr(plain(outcome.arguments)):
-            shown += ", and leaves " + ", ".join(f"{name}={_shown(value)}" for name, value in outcome.arguments.items())
-        shown = "does not finish" if error == "Endless" else (shown + effects)[:_SHOWN]
+        shown = f"raises {outcome.error!r}" if error else f"returns {_shown(outcome.result, version)}"
+        shown += "".join(f", and {kind} {text}" for kind, text in sorted(aspects.items()) if kind != RESULT)
+        shown = "does not finish" if error == "Endless" else shown[:_SHOWN]
         source = "" if error else self._source(outcome.result, version)
-        return Observation(_key(outcome, effects), shown, error, type(outcome.result).__name__, source, broken)
+        return Observation(digest(sorted(aspects.items())), shown, error, type(outcome.result).__name__, source, broken)
 
     def _source(self, value: object, version: Version) -> str:
         """An expression for `value` in the function's module, if its repr is one."""
@@ -132,20 +142,17 @@ def _define(header: str, version: Version) -> Any:
     return defined.popitem()[1]
 
 
-def _shown(value: object) -> str:
-    if type(value).__repr__ is object.__repr__:
-        state = ", ".join(f"{name}={each!r}" for name, each in getattr(value, "__dict__", {}).items())
-        return f"<{type(value).__name__} {state}>"
-    return repr(value)
+def _shown(value: object, version: Version) -> str:
+    return Description(version.world).text(value) if type(value).__repr__ is object.__repr__ else repr(value)
 
 
-def _describe_effects(effects: dict[str, str], erratic: set[str]) -> str:
+def _steady(aspects: dict[str, str], erratic: set[str]) -> dict[str, str]:
     """An effect that the old code does not repeat, such as a time in the log, cannot be compared."""
-    return "".join(f", and {kind} {text}" for kind, text in sorted(effects.items()) if kind not in erratic)
+    return {kind: text for kind, text in aspects.items() if kind not in erratic}
 
 
-def _key(outcome: CallResult, effects: str) -> str:
-    return hashlib.sha256(ascii([outcome.plain(), str(outcome.error), effects]).encode()).hexdigest()[:16]
+def _refuse(reason: str) -> NoReturn:
+    raise PermissionError(f"The call {reason}.")
 
 
 @contextmanager

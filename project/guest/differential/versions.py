@@ -15,6 +15,8 @@ from itertools import islice
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from .description import World
+
 _DEEPEST = 8
 _LONGEST_ITERATOR = 1000
 
@@ -32,7 +34,7 @@ class CallResult(NamedTuple):
 
 class Version:
     def __init__(self, roots: list[str], module: str, name: str) -> None:
-        self._roots = roots
+        self._roots, self.world = roots, World(roots)
         self.modules: dict[str, ModuleType] = {}
         with self:
             self.module = import_module(module)
@@ -54,10 +56,6 @@ class Version:
         for name in self.modules:
             del sys.modules[name]
         del sys.path[: len(self._roots)]
-
-    def without_roots(self, text: str) -> str:
-        """Each version lies in a folder of its own."""
-        return reduce(lambda text, root: text.replace(f"{root}/", ""), self._roots, text)
 
     def _is_own(self, module: ModuleType) -> bool:
         spec = vars(module).get("__spec__") if isinstance(module, ModuleType) else None

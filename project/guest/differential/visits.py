@@ -14,7 +14,7 @@ from ..records import digest
 from .callee import Call, Callee
 from .description import OPAQUE, Description
 from .hooks import LENT
-from .observation import Observation, Tracer
+from .observation import Recording, Tracer
 from .planning import Planner
 from .records import LIVE, NAME, RESULT, SHAPE, UNDEFINED, Input, ObserveJob, Outcome, Subject
 from .search import Search
@@ -126,13 +126,13 @@ class _Live:
         self, observer: Observer, subject: Subject, callee: Callee, call: Call, given: Input, emit: Callable[..., None]
     ) -> None:
         self._observer, self._subject, self._given, self._emit = observer, subject, given, emit
-        self._seen = Observation(observer.world, callee, call, Tracer(observer.files, observer.world))
+        self._seen = Recording(observer.world, callee, call, Tracer(observer.files, observer.world))
         texts = {slot: Description(observer.world).text(each) for slot, each in call.items()}
         self._shown = f"{callee.name}({callee.join(texts)})"
         self._is_asked = bool(subject.asked) and callee.is_asked(subject.asked, call)
         self._writes = False
 
-    def __enter__(self) -> Observation:
+    def __enter__(self) -> Recording:
         self._observer.is_busy = True
         listeners.append(self._hear)
         return self._seen.__enter__()

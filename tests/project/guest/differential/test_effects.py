@@ -27,7 +27,7 @@ EFFECTS = {
     "CALLS += 1": "sets CALLS to 1",
     "Till.opened += n": "sets Till to {'opened': 3}",
     "logging.getLogger('till').info('paid %s', n)": "logs INFO 'paid 3'",
-    "with Path(__file__).with_name('log').open('a') as file: file.write(str(n))": "does write b'3' to log",
+    "with Path(__file__).with_name('log').open('a') as file: file.write(str(n))": "leaves in ./log '3'",
     "print(n)": "prints '3\\n'",
 }
 
@@ -35,7 +35,9 @@ EFFECTS = {
 def observed(tmp_path, old, new):
     codes = {"old": old, "new": new}
     roots = {key: [str(write(tmp_path / key, {"till.py": CODE.format(code)}))] for key, code in codes.items()}
-    subject = VersionedFunction(Question(Function("till.py", "till", "pay")), roots)
+    subject = VersionedFunction(
+        Question(Function("till.py", "till", "pay")), roots, write(tmp_path / "private", {"lines": ""})
+    )
     subject.observe(subject.dump({"n": 1}), "test")
     trial = subject.observe(subject.dump({"n": 3}), "test")
     assert trial.steady
