@@ -27,6 +27,7 @@ from unittest.mock import patch
 from history import git
 
 from forge.gates import behaviour, check
+from forge.gates.suites import Suites
 from forge.project.runner import SuiteRunner
 
 SAMPLE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
@@ -91,6 +92,7 @@ def measure(clone: Path, commit: Commit) -> Result:
         tempfile.TemporaryDirectory(prefix="forge-behaviour-") as folder,
         patch.object(behaviour, "compare", timed(behaviour.compare, comparisons)),
         patch.object(SuiteRunner, "run", timed(SuiteRunner.run, suites)),
+        patch.object(Suites, "base", return_value=None),  # Only other checks need the base's own run.
     ):
         old, new = lay_out(clone, commit, Path(folder))
         report = check(new, base="HEAD^", only=["behaviour"], cache=False)

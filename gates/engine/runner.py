@@ -105,13 +105,22 @@ def _why_skipped(name: str, workspace: Workspace) -> str:
     request = workspace.request
     if name in request.skip:
         return "left out by --skip"
-    if name == BEHAVIOUR and request.same_behaviour:
+    if name == BEHAVIOUR and _is_asked_for_behaviour(request):
         return ""
-    if name == BEHAVIOUR and not (workspace.base or name in request.only):
-        return "there is no base to compare with"
     if request.only:
         return "" if name in request.only else "left out by --only"
-    return "left out by the setting `skip`" if name in workspace.settings.skip else ""
+    if name in workspace.settings.skip:
+        return "left out by the setting `skip`"
+    return _why_not_compared(workspace) if name == BEHAVIOUR else ""
+
+
+def _why_not_compared(workspace: Workspace) -> str:
+    """Whoever leaves out all that runs the tests does not want them run."""
+    if not workspace.base:
+        return "there is no base to compare with"
+    return (
+        "left out with the tests" if {"tests", "mutmut"} <= {*workspace.request.skip, *workspace.settings.skip} else ""
+    )
 
 
 def make_report(workspace: Workspace, judged: Judged) -> Report:

@@ -33,6 +33,9 @@ class Changes:
             if part and self.old.functions(part) and self.new.functions(part):
                 self._add(CALL, part).proof = ""
         self._attach_helpers()
+        for target in (each for each in self.targets if each.kind in (VALUE, NAME, SHAPE)):
+            if any(side.path in side.version.project.scripts for side in target.sides):
+                target.kind, target.caveat = CODE, "it is in a script, which is not run to look at it"
 
     @property
     def targets(self) -> list[Target]:
@@ -83,24 +86,35 @@ class Changes:
         elif part in self._moves.values():
             self._add_name(part)
             self._add_readers(part, None)
+        elif part.owner and not (old.nodes and new.nodes) and not self._stays(part.owner):
+            self._add_member_of_lone_class(part, part.owner)
         elif self._is_function(part):
             (self._add_function if old.nodes and new.nodes else self._add_lone_function)(part)
         elif self.old.class_of(old.part) or self.new.class_of(part):
             self._add_class(part)
-        elif self._has_owner_in_both(part):
+        else:
             self._add_constant(part)
 
-    def _has_owner_in_both(self, part: Part) -> bool:
-        return not part.owner or all(side.nodes for side in self._sides(part.owner))
+    def _stays(self, part: Part) -> bool:
+        return bool(self.old.nodes(part) and self.new.nodes(part))
+
+    def _add_member_of_lone_class(self, part: Part, owner: Part) -> None:
+        """A public class that comes or goes has one entry for all its members."""
+        if owner in (*self._moves, *self._moves.values()):
+            self._add(CODE, part).caveat = "it is added or deleted, while its class moves"
+        elif owner.is_private and self._is_function(part):
+            self._add_lone_function(part)
 
     def _add_name(self, part: Part) -> None:
         """A public name that comes or goes is a difference, unless it is still had in another way."""
-        if not part.is_private and (not part.owner or (self.old.nodes(part.owner) and self.new.nodes(part.owner))):
+        if not part.is_private and (not part.owner or self._stays(part.owner)):
             self._add(NAME, part).is_silent = True
 
     def _add_function(self, part: Part) -> None:
         old, new = self._sides(part)
         is_helper = part.is_private and not _takes_the_same(old, new)
+        if is_helper:
+            self._targets.pop((CALL, part), None)
         target = self._add(HELPER if is_helper else CALL, part)
         (old, new), target.is_edited = target.sides, True
         if old.part == new.part and not target.causes and compiles_alike(old.nodes, new.nodes):
@@ -158,8 +172,7 @@ class Changes:
 
     def _is_extracted(self, part: Part) -> bool:
         """Whether a new function is called by one that was there before."""
-        is_plain = not part.owner or self._has_owner_in_both(part)
-        return is_plain and any(self.old.functions(reader) for reader, _ in self.new.readers(part))
+        return any(self.old.functions(reader) for reader, _ in self.new.readers(part))
 
     def _is_renamed(self, side: Side, other: Version) -> bool:
         parts = other.outline(side.part.module).parts
@@ -246,12 +259,7 @@ class Changes:
         self._spread.add(part)
         for reader, name in dict.fromkeys([*self.old.readers(part), *self.new.readers(part)]):
             is_used = self.new.paths.get(reader.module) in self.new.project.modules or reader.module == part.module
-            if (
-                within in ("", reader.module)
-                and (is_used or self._is_function(reader))
-                and self.old.nodes(reader)
-                and self.new.nodes(reader)
-            ):
+            if within in ("", reader.module) and (is_used or self._is_function(reader)) and self._stays(reader):
                 self._add_reader(reader, name, cause)
 
     def _add_reader(self, reader: Part, name: str, cause: Target | None) -> None:

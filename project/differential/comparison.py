@@ -3,10 +3,12 @@
 import ast
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import zip_longest
 from types import MappingProxyType
 
+from ...core.errors import ServiceError
 from ...core.masking import Mask
 from ...sandbox.guest.source import last_name
 from ...sandbox.pins import CROSSHAIR_NEEDS
@@ -35,7 +37,7 @@ _ORDERS = 4
 _UNORDERED = frozenset(
     ("set", "frozenset", "union", "intersection", "difference", "symmetric_difference", "hash", "id")
 )
-_CROSSHAIR_SHARE = 0.3
+_MOST_EXPLORED, _CROSSHAIR_SHARE = 8, 0.3
 _NO_CALLS = Suite([], {}, {}, [], {})
 
 
@@ -119,7 +121,7 @@ class _Comparison:
         self._search(NEW, list(self._targets))
         self._settle()
         unsettled = [each for each in functions if self._is_open(each)]
-        explored = self._explore([each for each in unsettled if self._suits_crosshair(each)])
+        explored = self._explore([each for each in unsettled if self._suits_crosshair(each)][:_MOST_EXPLORED])
         if again := [each.key for each in unsettled if each.key in explored or self._misses_old_lines(each)]:
             self._search(OLD, again)
             self._settle(again)
@@ -151,14 +153,11 @@ class _Comparison:
         """Asks CrossHair for more inputs, and returns the targets for which it has any that may differ or run more."""
         if not targets:
             return set()
-        old, new = self._sessions.revisions
-        questions = [Question(each.sides.new.function) for each in targets]
-        versions, seconds = (
-            {records.OLD: old.project, "new": new.project},
-            self._sessions.job.seconds * _CROSSHAIR_SHARE,
-        )
-        found = set()
-        for target, seen in zip(targets, probe(new.launcher, versions, questions, _NO_CALLS, seconds), strict=True):
+        (old, new), seconds = self._sessions.revisions, self._sessions.job.seconds * _CROSSHAIR_SHARE
+        questions, probes, found = [Question(each.sides.new.function) for each in targets], [], set()
+        with suppress(ServiceError):  # Then there are only the inputs that were found without it.
+            probes = probe(new.launcher, {records.OLD: old.project, "new": new.project}, questions, _NO_CALLS, seconds)
+        for target, seen in zip(targets, probes, strict=False):
             trials = seen.differing("new")[:20] + [each for each in seen.trials if each.origin == "path"]
             self._give_rows(OLD, target.key, [each.arguments for each in trials if all(each.arguments.values())])
             ran = {span for each in self._evidence[target.key].agreed for span in each.new.lines}

@@ -50,14 +50,23 @@ class Pair(NamedTuple):
         return self.is_observed and not (self.differing or self.is_misfit)
 
     @property
+    def counts_for_lines(self) -> bool:
+        """A made-up call that fails by accident may have left most of a line undone."""
+        is_own = self.input.test and not self.input.edits
+        return bool(is_own or not self.new.accident)
+
+    @property
     def is_asked(self) -> bool:
         return self.old.is_asked or self.new.is_asked
 
     @property
     def may_be_order(self) -> bool:
-        """Whether the two have the same words in another order, or the call has a set."""
-        old, new = (sorted(re.findall(r"\w+", " ".join(each.aspects.values()))) for each in self)
-        return (old == new and len(old) > 1) or bool(re.search(r"[(\[ =]\{'[^']*', '", self.new.call))
+        """Whether the two have the same letters in another order, or the call has a set."""
+        old, new = (
+            re.findall(r"\w+", " ".join(each.aspects.get(kind, "") for kind in sorted(self.differing))) for each in self
+        )
+        is_shuffled = old != new and sorted("".join(old)) == sorted("".join(new))
+        return is_shuffled or bool(re.search(r"[(\[ =]\{'[^']*', '", self.new.call))
 
     @property
     def is_long(self) -> bool:

@@ -17,7 +17,7 @@ HELPER, CODE = "helper", "code"
 _ANY_TYPE = ("None", "int", "str", "list", "dict", "float", "bytes", "tuple")
 
 
-@dataclass
+@dataclass(eq=False)
 class Side:
     """A target as one version has it."""
 
@@ -71,7 +71,7 @@ class Sides(NamedTuple):
     new: Side
 
 
-@dataclass
+@dataclass(eq=False)
 class Target:
     kind: str
     sides: Sides

@@ -39,7 +39,7 @@ class Evidence:
 
 def judge(targets: Sequence[Target], evidence: Mapping[str, Evidence]) -> list[Behaviour]:
     """One entry for each symbol."""
-    pairs = [pair for each in evidence.values() for pair in each.agreed]
+    pairs = [pair for each in evidence.values() for pair in each.agreed if pair.counts_for_lines]
     ran = [{span for pair in pairs for span in pair[at].lines} for at in (0, 1)]
     entries = {each.key: _judge(each, evidence.get(each.key, Evidence()), ran) for each in targets}
     by_symbol: dict[str, list[Behaviour]] = {}

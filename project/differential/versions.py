@@ -97,8 +97,9 @@ class Version:
                     yield from ((Part(module, name), each) for each in names & mentioned(nodes))
 
     def _mentioning(self, part: Part) -> list[str]:
-        words = [word_pattern(each) for each in (part.last, part.owner.last if part.owner else part.last)]
-        others = (module for module, text in self._texts.items() if all(each.search(text) for each in words))
+        words = {part.last, part.owner.last if part.owner else part.last}
+        holding = ((module, text) for module, text in self._texts.items() if all(each in text for each in words))
+        others = (module for module, text in holding if all(word_pattern(each).search(text) for each in words))
         return list(dict.fromkeys([part.module, *others]))
 
     @cached_property

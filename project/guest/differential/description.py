@@ -32,7 +32,9 @@ _BASES = (int, float, str, bytes)
 _BRACKETS = {list: "[]", tuple: "()", set: "{}", frozenset: "{}", deque: "[]"}
 _BY_REPR = {"decimal", "datetime", "fractions", "pathlib", "uuid", "ipaddress", "zoneinfo", "array", "typing"}
 _BY_NAME = {"logging", "threading", "_thread", "asyncio", "_pytest", "socket", "sqlite3", "weakref", "_forge"}
-_MOST_PARTS, _DEEPEST, _FOREIGN_STEP, _MOST_ITEMS, _LONGEST = 20_000, 16, 4, 200, 4000
+_QUERIES = ("QuerySet", "Query", "Result")
+"""The lazy results of Django and SQLAlchemy."""
+_MOST_PARTS, _DEEPEST, _FOREIGN_STEP, _MOST_ITEMS, _LONGEST = 20_000, 24, 5, 200, 4000
 _SPLIT_DEPTH = 4
 
 
@@ -198,6 +200,8 @@ class Description:
         self.has_foreign |= package not in _BY_NAME and not self._world.owns(kind)
         if issubclass(kind, io.IOBase):
             return self._stream(value)
+        if self._is_query(kind):
+            return f"<{kind.__name__} {self._text(list(islice(value, _MOST_ITEMS)), depth)}>"
         if issubclass(kind, Iterator) and (self._consumes or not self._world.owns(kind)):
             return self._iterator(value, depth)
         if "_mock_mock_calls" in _namespace(value):
@@ -247,6 +251,10 @@ class Description:
         for name in [each for each in found if self._world.one_sided and self._world.hides(each)]:
             self.hidden.append(self._text(found.pop(name), depth))
         return {name: each for name, each in found.items() if shows == "all" or name[:1] != "_"}
+
+    def _is_query(self, kind: type) -> bool:
+        is_library = kind.__module__.startswith(("django.", "sqlalchemy.")) or kind.__name__.endswith("QuerySet")
+        return self._consumes and self._libraries == "all" and is_library and kind.__name__.endswith(_QUERIES)
 
     def _stream(self, value: Any) -> str:
         self.has_streams = True

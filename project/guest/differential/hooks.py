@@ -70,7 +70,8 @@ class Hooks:
         """The decorator that planted code asks for."""
         if role == SIBLING:
             return lambda function: self._hook_sibling(function, key, is_command=bool(level))
-        watch = self._watches[key]
+        if not (watch := self._watches.get(key)):
+            return lambda function: function
         if role == INHERITED:
             return lambda _: self._adopt(watch)
         if role == CLOSURE:

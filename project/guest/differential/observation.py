@@ -167,7 +167,7 @@ class Recording:
 
     def _blind(self) -> str:
         text = self.aspects[RESULT]
-        if not self._of_result.is_complete:
+        if self._of_result.is_cut or not self._of_result.is_complete:
             return "returns more than is compared"
         return "returns what cannot be compared" if text.startswith(OPAQUE) or "<iterator>" in text else ""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -23,7 +24,7 @@ from .records import CALL, Input, ObserveJob, Outcome, Subject
 from .site import Observer
 from .visits import Abandoned, Visits, load
 
-_RESTARTS = 3
+_RESTARTS = 4
 _PATIENCE = 6
 """A test, without the calls that are tried in it, may compute for so many times the time of one call."""
 
@@ -39,17 +40,23 @@ def run(job: ObserveJob, guest: Guest[Outcome]) -> None:
         plant_lenient(file)
     if _needs_pytest(job):
         import_module("pytest")  # It keeps the real clock.
-    _run_sessions(job, guest, list(job.tests), _RESTARTS)
+    _run_sessions(job, guest, _RESTARTS)
 
 
-def _run_sessions(job: ObserveJob, guest: Guest[Outcome], tests: list[str], restarts: int) -> None:
-    """After a test that hangs or ends the process, a new one runs the rest."""
-    ending = run_fork(partial(_run_session, job, guest, tests), wall=600)
-    if ending.failure and ending.result and restarts:
-        _run_sessions(job, guest, [each for each in tests if each not in ending.result], restarts - 1)
-    elif ending.failure:
-        for subject in job.subjects:
-            guest.emit(Outcome(Input(subject.key, "", "session"), "the process of its tests", ending.cause))
+def _run_sessions(job: ObserveJob, guest: Guest[Outcome], restarts: int) -> None:
+    """After a test or an import that hangs or ends the process, a new process does the rest."""
+    ending = run_fork(partial(_run_session, job, guest), wall=600)
+    if not ending.failure:
+        return
+    begun = ending.result or []
+    for subject in [each for each in job.subjects if each.key in begun[-1:] or not (begun and restarts)]:
+        guest.emit(Outcome(Input(subject.key, "", "session"), f"import {subject.function.module}", ending.cause))
+    if begun and restarts:
+        tests, subjects = (
+            [each for each in job.tests if each not in begun],
+            [each for each in job.subjects if each.key not in begun],
+        )
+        _run_sessions(replace(job, tests=tests, subjects=subjects), guest, restarts - 1)
 
 
 def _test_files(job: ObserveJob, guest: Guest[Outcome]) -> set[Path]:
@@ -62,19 +69,19 @@ def _needs_pytest(job: ObserveJob) -> bool:
     return bool(job.tests or is_set_up)
 
 
-def _run_session(job: ObserveJob, guest: Guest[Outcome], tests: list[str], child: Child[list[str]]) -> NoReturn:
-    session = _Session(job, guest, tests, child)
+def _run_session(job: ObserveJob, guest: Guest[Outcome], child: Child[list[str]]) -> NoReturn:
+    session = _Session(job, guest, child)
     if _needs_pytest(job):
         arguments = [*job.arguments, "--assert=plain", "--tb=no", "-qq"]
-        run_session(arguments, session, Selection(tests, enabled=()))
+        run_session(arguments, session, Selection(job.tests, enabled=()))
     else:
         sys.path.insert(0, str(Path.cwd()))
     session.finish()
 
 
 class _Session:
-    def __init__(self, job: ObserveJob, guest: Guest[Outcome], tests: list[str], child: Child[list[str]]) -> None:
-        self._job, self._guest, self._tests, self._child = job, guest, tests, child
+    def __init__(self, job: ObserveJob, guest: Guest[Outcome], child: Child[list[str]]) -> None:
+        self._job, self._guest, self._child = job, guest, child
         world = World([guest.tree.root], job.one_sided, map(str, _test_files(job, guest)))
         paths = {path for each in job.subjects for path in (each.function.path, *(span.path for span in each.spans))}
         files = {str(guest.tree.file(path)): path for path in paths}
@@ -90,7 +97,7 @@ class _Session:
 
     @hook(tryfirst=True)
     def pytest_collection(self, session: Any) -> None:
-        session.config.args = list(dict.fromkeys(each.partition("::")[0] for each in self._tests))
+        session.config.args = list(dict.fromkeys(each.partition("::")[0] for each in self._job.tests))
 
     @hook(tryfirst=True)
     def pytest_runtestloop(self) -> None:
@@ -98,9 +105,7 @@ class _Session:
 
     @hook(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
-        self._begun.append(item.nodeid)
-        self._child.report(self._begun)
-        self._begin(item.nodeid)
+        self._begin(item.nodeid, item.nodeid)
         yield
 
     @hook(tryfirst=True)
@@ -109,10 +114,9 @@ class _Session:
         self.finish()
 
     def finish(self) -> NoReturn:
-        self._child.report([])
         self._look_up_values()
         for subject in [each for each in self._job.subjects if each.kind == CALL and self._visits.needs(each)]:
-            self._begin("")
+            self._begin("", subject.key)
             is_importable = subject.function.module in self._job.modules
             with suppress(Abandoned):
                 if is_importable and (failed := load(subject, Input(subject.key, "", "import"))):
@@ -124,10 +128,12 @@ class _Session:
 
     def _look_up_values(self) -> None:
         while self._values:
-            self._begin("")
+            self._begin("", self._values[-1].key)
             self._visits.look_up(self._values.pop())
 
-    def _begin(self, test: str) -> None:
+    def _begin(self, test: str, task: str) -> None:
+        self._begun.append(task)
+        self._child.report(self._begun)
         self._visits.test = test
         self._hooks.begin_test()
         self._determinism.seed(test)

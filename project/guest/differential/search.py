@@ -14,7 +14,6 @@ _SITES, _SITES_IF_UNREACHED = 16, 120
 _SHARES = {(True, True): 250, (True, False): 120, (False, True): 60, (False, False): 0}
 """The effort for one call: by whether its route is new, and whether it runs a changed line."""
 _GENERATIONS = 3
-_MISFITS = ("TypeError", "AttributeError")
 
 
 class Search:
@@ -68,7 +67,7 @@ class Search:
         fresh, best = [], []
         for trial in trials:
             outcome = trial.outcome
-            is_misfit = outcome.accident in _MISFITS and outcome.input.edits
+            is_misfit = outcome.accident and outcome.input.edits
             if not (outcome.failure or is_misfit or trial.route in self._routes):
                 (fresh if self.unreached.isdisjoint(outcome.lines) else best).append(trial)
                 self._routes.add(trial.route)
