@@ -18,7 +18,7 @@ import sys
 import tempfile
 import time
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -31,6 +31,7 @@ from forge.gates.suites import Suites
 from forge.project.runner import SuiteRunner
 
 SAMPLE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+KINDS = ("fixes", "refactorings")
 LEAST_SHARE, MOST_TIME = 0.7, 2
 PLAIN_CALL = """\
 import collections.abc, importlib, itertools, sys
@@ -132,25 +133,30 @@ def shows_a_fix(entry: Result) -> bool:
 def summarise(results: dict[Commit, Result]) -> bool:
     """Print the figures, and return whether the targets are met."""
     fixes, refactorings = (
-        [result["entries"] for commit, result in results.items() if commit.kind == kind]
-        for kind in ("fixes", "refactorings")
+        [each["entries"] for commit, each in results.items() if commit.kind == kind] for kind in KINDS
     )
     shown = sum(any(map(shows_a_fix, entries)) for entries in fixes)
-    statuses = [each["status"] for entries in refactorings for each in entries if each["kind"] == "call"]
-    examples = [one["reproduced"] for entries in refactorings for each in entries for one in each["examples"]]
-    single = [each["times"] for each in results.values() if len(each["entries"]) == 1 and len(each["times"]) == 2]
-    wall, cpu = (sorted(ours[at] / suite[at] for ours, suite in single) or [0] for at in (0, 1))
     print(f"Fixes shown as changed: {shown} of {len(fixes)}")
-    print(f"Functions of {len(refactorings)} refactorings: {tally(statuses)}")
-    print(f"Their examples: {tally(examples)}")
+    return all(
+        [shown >= LEAST_SHARE * len(fixes), summarise_refactorings(refactorings), summarise_times(results.values())]
+    )
+
+
+def summarise_refactorings(commits: list[list[Result]]) -> bool:
+    entries = [entry for each in commits for entry in each]
+    statuses = [each["status"] for each in entries if each["kind"] == "call"]
+    print(f"Functions of {len(commits)} refactorings: {tally(statuses)}")
+    print(f"Their examples: {tally([one['reproduced'] for each in entries for one in each['examples']])}")
+    return statuses.count("same") >= LEAST_SHARE * len(statuses)
+
+
+def summarise_times(results: Iterable[Result]) -> bool:
+    single = [each["times"] for each in results if len(each["entries"]) == 1 and len(each["times"]) == 2]
+    wall, cpu = (sorted(ours[at] / suite[at] for ours, suite in single) or [0] for at in (0, 1))
     for name, ratios in (("Time", wall), ("CPU time", cpu)):
-        print(
-            f"{name} by the tests' on {len(single)} changes of one function: median {statistics.median(ratios):.1f},",
-            end=" ",
-        )
-        print(f"from {ratios[0]:.1f} to {ratios[-1]:.1f}")
-    is_found = shown >= LEAST_SHARE * len(fixes) and statuses.count("same") >= LEAST_SHARE * len(statuses)
-    return is_found and statistics.median(wall) <= MOST_TIME
+        spread = f"median {statistics.median(ratios):.1f}, from {ratios[0]:.1f} to {ratios[-1]:.1f}"
+        print(f"{name} by that of the tests, on {len(single)} changes of one function: {spread}")
+    return statistics.median(wall) <= MOST_TIME
 
 
 def tally(words: list[str]) -> str:
@@ -159,8 +165,7 @@ def tally(words: list[str]) -> str:
 
 def chosen_commits(names: list[str]) -> list[Commit]:
     """Those of the sample, or the named ones, which need not be in it."""
-    kinds = ("fixes", "refactorings")
-    sample = [Commit(name, kind, each) for name, lists in SAMPLE.items() for kind in kinds for each in lists[kind]]
+    sample = [Commit(name, kind, each) for name, lists in SAMPLE.items() for kind in KINDS for each in lists[kind]]
     named = [Commit(*each.split(":")) for each in names if each.count(":") == 2]
     return [
         *named,

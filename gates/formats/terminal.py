@@ -56,9 +56,7 @@ def _table(gates: Sequence[GateResult]) -> Table:
 
 def _print_findings(console: Console, report: Report, folder: Path, *, everything: bool = False) -> None:
     """What blocks, gate by gate. `everything` lifts the limits, and adds the findings that do not block."""
-    for gate in report.results:
-        if gate.name == BEHAVIOUR and report.behaviour:
-            continue
+    for gate in _without_entries(report):
         findings = gate.findings if everything else gate.blocking
         if findings or gate.status == "error":
             console.print(_heading(gate), end="\n\n")
@@ -68,6 +66,11 @@ def _print_findings(console: Console, report: Report, folder: Path, *, everythin
         for finding in findings[:in_full]:
             console.print(diagnostic(finding, quotable(report, folder, finding.path)), end="\n\n")
         _print_briefly(console, findings[in_full:])
+
+
+def _without_entries(report: Report) -> list[GateResult]:
+    """The entries of `behaviour` say all that its findings do."""
+    return [gate for gate in report.results if not (gate.name == BEHAVIOUR and report.behaviour)]
 
 
 def _print_behaviour(console: Console, entries: Sequence[Behaviour], *, everything: bool) -> None:

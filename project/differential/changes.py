@@ -1,19 +1,22 @@
 """From two versions of a project to all that must be compared. It reads text, and runs nothing."""
 
 import ast
+import builtins
 from collections.abc import Collection, Iterable
+from itertools import chain
 
-from ...sandbox.guest.source import base_name, decorator_names, defaults, is_dunder, last_name
+from ...sandbox.guest.source import base_name, is_dunder, last_name
 from ..guest.differential.records import CALL, NAME, SHAPE, VALUE
 from ..model import Project
 from ..outline import BODY, IMPORTS
+from .headers import changed_defaults, fields_of, find_caveat, takes_the_same
 from .meaning import compiles_alike
 from .targets import CODE, HELPER, Side, Sides, Target, constants_in
 from .versions import Part, Version, mentioned, one_sided_names
 
-_SEEN_IN_CALLS = {"cache", "lru_cache", "contextmanager", "asynccontextmanager", "wraps"}
-"""Decorators that do nothing but what calls show."""
 _TYPE_MAKERS = {"TypeVar", "ParamSpec", "TypeVarTuple", "NewType"}
+_CLASS = "its bases, decorators, fields or other code changed, which calls do not show"
+_DECLARATION = "it declares something of its class, and what that does cannot be compared"
 _TOP_LEVEL = "code that runs when the module is imported changed, and what that does cannot be compared"
 
 
@@ -21,21 +24,18 @@ class Changes:
     def __init__(self, old: Project, new: Project, also: Collection[str] = ()) -> None:
         """`also` has the dotted names of functions to compare, changed or not."""
         self.old, self.new = Version(old), Version(new)
-        modules = {**self.old.paths, **self.new.paths}
-        self.modules = [each for each in sorted(modules) if self.old.digest(each) != self.new.digest(each)]
+        every = sorted({**self.old.paths, **self.new.paths})
+        self.modules = [each for each in every if self.old.digest(each) != self.new.digest(each)]
         self._targets: dict[tuple[str, Part], Target] = {}
         self._spread: set[Part] = set()
-        parts = [part for module in self.modules for part in self._changed_parts(module)]
+        parts = list(chain(*map(self._changed_parts, self.modules)))
         self._moves = self._find_moves(parts)
         for part in sorted(parts, key=lambda each: not self._is_function(each)):
             self._add_part(part)
-        for part in (self._named(symbol, modules) for symbol in also):
-            if part and self.old.functions(part) and self.new.functions(part):
-                self._add(CALL, part).proof = ""
-        self._attach_helpers()
-        for target in (each for each in self.targets if each.kind in (VALUE, NAME, SHAPE)):
-            if any(side.path in side.version.project.scripts for side in target.sides):
-                target.kind, target.caveat = CODE, "it is in a script, which is not run to look at it"
+        for symbol in also:
+            self._add_named(symbol)
+        for target in self.targets:
+            self._complete(target)
 
     @property
     def targets(self) -> list[Target]:
@@ -47,16 +47,18 @@ class Changes:
         values = {each.part.name for each in self.targets if each.kind == VALUE}
         return one_sided_names(self.old, self.new, self.modules) | values
 
-    def _named(self, symbol: str, modules: Iterable[str]) -> Part | None:
-        module = max((each for each in modules if symbol.startswith(f"{each}.")), key=len, default="")
-        return Part(module, symbol.removeprefix(f"{module}.")) if module else None
+    def _add_named(self, symbol: str) -> None:
+        module = max((each for each in self.new.paths if symbol.startswith(f"{each}.")), key=len, default="")
+        part = Part(module, symbol.removeprefix(f"{module}."))
+        if self.old.functions(part) and self.new.functions(part):
+            self._add(CALL, part).proof = ""
 
     def _changed_parts(self, module: str) -> list[Part]:
         old, new = self.old.outline(module), self.new.outline(module)
         if problem := self.new.unread.get(module) or self.old.unread.get(module):
             self._add(CODE, Part(module, BODY)).caveat = f"one of its versions cannot be parsed: {problem}"
             return []
-        reordered = [name for name in new.parts if _fields(old.parts.get(name, ())) != _fields(new.parts[name])]
+        reordered = [name for name in new.parts if fields_of(old.parts.get(name, ())) != fields_of(new.parts[name])]
         return [Part(module, name) for name in dict.fromkeys([*new.changed_from(old), *reordered])]
 
     def _find_moves(self, parts: Iterable[Part]) -> dict[Part, Part]:
@@ -78,7 +80,6 @@ class Changes:
         return bool(self.old.functions(part) or self.new.functions(part))
 
     def _add_part(self, part: Part) -> None:
-        old, new = self._sides(part)
         if part.name == IMPORTS:
             self._add_imports(part.module)
         elif part.name == BODY:
@@ -86,10 +87,16 @@ class Changes:
         elif part in self._moves.values():
             self._add_name(part)
             self._add_readers(part, None)
-        elif part.owner and not (old.nodes and new.nodes) and not self._stays(part.owner):
+        else:
+            self._add_definition(part)
+
+    def _add_definition(self, part: Part) -> None:
+        old, new = self._sides(part)
+        is_lone = not (old.nodes and new.nodes)
+        if is_lone and part.owner and not self._stays(part.owner):
             self._add_member_of_lone_class(part, part.owner)
         elif self._is_function(part):
-            (self._add_function if old.nodes and new.nodes else self._add_lone_function)(part)
+            (self._add_lone_function if is_lone else self._add_function)(part)
         elif self.old.class_of(old.part) or self.new.class_of(part):
             self._add_class(part)
         else:
@@ -112,7 +119,7 @@ class Changes:
 
     def _add_function(self, part: Part) -> None:
         old, new = self._sides(part)
-        is_helper = part.is_private and not _takes_the_same(old, new)
+        is_helper = part.is_private and not takes_the_same(old, new)
         if is_helper:
             self._targets.pop((CALL, part), None)
         target = self._add(HELPER if is_helper else CALL, part)
@@ -120,14 +127,11 @@ class Changes:
         if old.part == new.part and not target.causes and compiles_alike(old.nodes, new.nodes):
             target.proof = "only the names of its local variables differ"
             return
-        names = _changed_defaults(old, new) | self._rebound(old, new)
+        names = changed_defaults(old, new) | self._rebound(old, new)
         for side, other in ((old, new), (new, old)):
             side.require_changes(other)
             side.require_uses(names)
-        if not {name for name, _ in _decorators(old) ^ _decorators(new)} <= _SEEN_IN_CALLS:
-            target.caveat = "its decorators changed, and what they do outside a call cannot be compared"
-        elif _annotations(old) != _annotations(new):
-            target.caveat = "its annotations changed, and its decorator may act on them"
+        target.caveat = find_caveat(old, new)
         if is_helper:
             self._add_readers(part, None)
 
@@ -143,22 +147,21 @@ class Changes:
         is_added = bool(self.new.nodes(part))
         has, lacks = (self.new, self.old) if is_added else (self.old, self.new)
         is_used = any(has.readers(part))
-        if self._may_have_otherwise(lacks, part) and not (
-            part.is_private and is_used and not self._is_defined(lacks, part)
-        ):
-            target = self._add(CALL, part)
-        elif part.is_private or (is_added and self._is_extracted(part)):
-            target = self._add(HELPER, part)
-        else:
+        kind = self._kind_of_lone(part, lacks, is_used=is_used)
+        if kind != HELPER:
             self._add_name(part)
-            return
-        if target.kind == CALL:
-            self._add_name(part)
-        side, other = target.sides[is_added], target.sides[not is_added]
-        if not (target.kind == HELPER and is_used and self._is_renamed(side, lacks)):
-            side.require_changes(other)
-        if is_used and (part.is_private or not is_added):
-            self._add_readers(part, None)
+        if kind != NAME:
+            sides = self._add(kind, part).sides
+            if not (kind == HELPER and is_used and self._is_renamed(sides[is_added], lacks)):
+                sides[is_added].require_changes(sides[not is_added])
+            if part.is_private or not is_added:
+                self._add_readers(part, None)
+
+    def _kind_of_lone(self, part: Part, lacks: Version, *, is_used: bool) -> str:
+        is_own_helper = part.is_private and is_used and not self._is_defined(lacks, part)
+        if self._may_have_otherwise(lacks, part) and not is_own_helper:
+            return CALL
+        return HELPER if part.is_private or (lacks is self.old and self._is_extracted(part)) else NAME
 
     def _may_have_otherwise(self, version: Version, part: Part) -> bool:
         """Whether the version without the `def` may inherit or import the function."""
@@ -184,45 +187,48 @@ class Changes:
         if not (old.nodes and new.nodes):
             self._add_name(part)
             self._add_readers(part, None)
-        elif _meaning(old) != _meaning(new) or _fields(old.nodes) != _fields(new.nodes):
-            self._add(
-                SHAPE, part
-            ).caveat = "its bases, decorators, fields or other code changed, which calls do not show"
+        elif old.meaning != new.meaning or fields_of(old.nodes) != fields_of(new.nodes):
+            self._add(SHAPE, part).caveat = _CLASS
 
     def _add_constant(self, part: Part) -> None:
         old, new = self._sides(part)
         is_read = any(self.old.readers(old.part)) or any(self.new.readers(part))
-        if _meaning(old) == _meaning(new) or (not is_read and all(map(_is_type, (*old.nodes, *new.nodes)))):
+        if old.meaning == new.meaning or (not is_read and all(map(_is_type, (*old.nodes, *new.nodes)))):
             return
-        owner = self.new.class_of(part.owner)
-        is_declared = bool(owner and (owner.bases or owner.decorator_list)) or is_dunder(part.last)
-        if is_read and self._only_serves_readers(old, new, is_declared):
-            self._add_readers(part, None)
-            return
-        target = self._add(VALUE, part)
-        if owner and is_declared and not all(map(_is_literal, (*old.nodes, *new.nodes))):
-            target.caveat = "it declares something of its class, and what that does cannot be compared"
+        is_inner = is_read and self._only_serves_readers(old, new)
+        target = None if is_inner else self._add(VALUE, part)
+        if target and self._is_declared(part) and not all(map(_is_literal, (*old.nodes, *new.nodes))):
+            target.caveat = _DECLARATION
         self._add_readers(part, target)
 
-    def _only_serves_readers(self, old: Side, new: Side, is_declared: bool) -> bool:
+    def _is_declared(self, part: Part) -> bool:
+        """Whether a base class or a decorator may act on an attribute."""
+        owner = self.new.class_of(part.owner)
+        return bool(owner and (owner.bases or owner.decorator_list))
+
+    def _only_serves_readers(self, old: Side, new: Side) -> bool:
         """A constant that is extracted, or a private one that comes, goes or holds the same in another form."""
         if old.nodes and new.nodes:
             held = [sorted(map(repr, constants_in(each.nodes))) for each in (old, new)]
             return new.part.is_private and bool(held[0]) and held[0] == held[1]
-        return new.part.is_private or (not old.nodes and not is_declared)
+        return new.part.is_private or not (old.nodes or is_dunder(new.part.last) or self._is_declared(new.part))
 
     def _add_imports(self, module: str) -> None:
         old, new = self.old.imports(module), self.new.imports(module)
-        for name in sorted(each for each in {**old, **new} if old.get(each) != new.get(each)):
-            part, version = Part(module, name), self.new if name in new else self.old
-            if module not in self.old.paths or module not in self.new.paths or self._is_redefined(part):
-                continue
-            if name.endswith("*") or self._is_for_effect(version, part):
-                self._add(CODE, Part(module, BODY)).caveat = f"the import of {version.imports(module)[name]} changed"
-            elif name in old and "." not in name:
-                self._add_readers(part, None, within=module)
-                if name not in new and self.old.paths[module].endswith("__init__.py"):
-                    self._add_name(part)
+        if module in self.old.paths and module in self.new.paths:
+            for name in sorted({name for name, _ in old.items() ^ new.items()}):
+                if not self._is_redefined(Part(module, name)):
+                    self._add_import(Part(module, name), was_there=name in old, is_there=name in new)
+
+    def _add_import(self, part: Part, *, was_there: bool, is_there: bool) -> None:
+        version = self.new if is_there else self.old
+        if part.name.endswith("*") or self._is_for_effect(version, part):
+            origin = version.imports(part.module)[part.name]
+            self._add(CODE, Part(part.module, BODY)).caveat = f"the import of {origin} changed"
+        elif "." not in part.name and (was_there or hasattr(builtins, part.name)):
+            self._add_readers(part, None, within=part.module)
+            if not is_there and self.old.paths[part.module].endswith("__init__.py"):
+                self._add_name(part)
 
     def _is_redefined(self, part: Part) -> bool:
         return bool(self.old.nodes(part) or self.new.nodes(part))
@@ -237,8 +243,8 @@ class Changes:
         target = self._add(CODE, part)
         target.caveat = _TOP_LEVEL
         for side, other in ((old, new), (new, old)):
-            known = set(_meaning(other))
-            changed = [node for node, text in zip(side.nodes, _meaning(side), strict=True) if text not in known]
+            known = set(other.meaning)
+            changed = [node for node, text in zip(side.nodes, side.meaning, strict=True) if text not in known]
             names = mentioned(changed)
             names |= mentioned(node for name in names for node in side.version.functions(Part(part.module, name)))
             for held in (Part(part.module, name) for name in sorted(names)):
@@ -277,76 +283,20 @@ class Changes:
         target.proof, target.is_edited = "", target.is_edited and is_known
         target.causes.append(cause)
 
-    def _attach_helpers(self) -> None:
-        """The search for a function's inputs also aims at the lines of the helpers that it may call."""
-        helpers = [each for each in self.targets if each.kind == HELPER]
-        for at in (0, 1):
-            for side in (each.sides[at] for each in self.targets if each.kind == CALL):
-                names, left = mentioned(side.nodes), [each.sides[at] for each in helpers]
-                while called := [each for each in left if names & set(each.part.name.split("."))]:
-                    side.reached += [span for each in called for span in each.spans]
-                    names |= mentioned(node for each in called for node in each.nodes)
-                    left = [each for each in left if each not in called]
+    def _complete(self, target: Target) -> None:
+        if target.kind == CALL:
+            for at, side in enumerate(target.sides):
+                side.reach_helpers([each.sides[at] for each in self.targets if each.kind == HELPER])
+        elif target.is_observed and any(side.path in side.version.project.scripts for side in target.sides):
+            target.kind, target.caveat = CODE, "it is in a script, which is not run to look at it"
 
 
 def _all(version: Version, part: Part) -> list[ast.stmt]:
     return [node for name, nodes in version.outline(part.module).parts.items() if name != IMPORTS for node in nodes]
 
 
-def _meaning(side: Side) -> list[str]:
-    return side.version.outline(side.part.module).meaning(side.part.name)
-
-
-def _fields(nodes: Iterable[ast.stmt]) -> list[str]:
-    """In the order of a class's fields or members, where that order may matter."""
-    classes = [each for each in nodes if isinstance(each, ast.ClassDef)]
-    is_enum = any(base_name(base).endswith(("Enum", "Flag")) for each in classes for base in each.bases)
-    members = [
-        node for each in classes for node in each.body if isinstance(node, ast.Assign if is_enum else ast.AnnAssign)
-    ]
-    return [ast.unparse(each.target if isinstance(each, ast.AnnAssign) else each.targets[0]) for each in members]
-
-
 def _bodies(nodes: Iterable[ast.stmt]) -> list[list[str]]:
     return [[ast.dump(each) for each in ast.iter_child_nodes(node)] for node in nodes]
-
-
-def _decorators(side: Side) -> set[tuple[str, str]]:
-    nodes = side.version.functions(side.part)
-    written = (
-        (name, each) for node in nodes for name, each in zip(decorator_names(node), node.decorator_list, strict=True)
-    )
-    return {(name, f"{at} {ast.dump(each)}") for at, (name, each) in enumerate(written)}
-
-
-def _annotations(side: Side) -> list[str]:
-    """Only those are left that a decorator may read."""
-    nodes = side.version.functions(side.part)
-    found = [getattr(each, "annotation", None) for node in nodes for each in ast.walk(node.args)]
-    return [ast.dump(each) for each in (*found, *(node.returns for node in nodes)) if each]
-
-
-def _defaults(side: Side) -> set[tuple[str, str]]:
-    nodes = side.version.functions(side.part)
-    return {(name.arg, ast.dump(value)) for node in nodes for name, value in defaults(node.args).items()}
-
-
-def _changed_defaults(old: Side, new: Side) -> set[str]:
-    return {name for name, _ in _defaults(old) ^ _defaults(new)}
-
-
-def _takes_the_same(old: Side, new: Side) -> bool:
-    """Whether every call of the old function means the same to the new one."""
-    before, after = (
-        [
-            each.arg
-            for node in side.version.functions(side.part)
-            for each in ast.walk(node.args)
-            if isinstance(each, ast.arg)
-        ]
-        for side in (old, new)
-    )
-    return after[: len(before)] == before and set(after[len(before) :]) <= {name for name, _ in _defaults(new)}
 
 
 def _is_type(node: ast.stmt) -> bool:

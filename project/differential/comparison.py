@@ -1,42 +1,33 @@
 """What a change does. Inputs are found on one version and tried on the other, and each difference is replayed."""
 
-import ast
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import zip_longest
 from types import MappingProxyType
 
 from ...core.errors import ServiceError
 from ...core.masking import Mask
-from ...sandbox.guest.source import last_name
 from ...sandbox.pins import CROSSHAIR_NEEDS
 from ..behaviour import Behaviour
 from ..guest.differential import records
-from ..guest.differential.records import CALL, Input, Outcome, Question, Subject, Suite
+from ..guest.differential.records import CALL, Input, Outcome, Probe, Question, Subject, Suite
 from ..model import Project
 from ..secrets import learn_files
 from .changes import Changes
-from .meaning import expressions
 from .other_files import other_changes
 from .pairs import Pair
 from .probing import probe
 from .proofs import is_typed, solve
+from .replays import replay
 from .selection import Reaching, calling_tests, lending_tests
 from .sessions import NEW, OLD, Outcomes, Revision, Sessions, blank_job, with_tests_of
-from .targets import Side, Target
+from .targets import Target
 from .verdicts import Evidence, judge
 
 _EFFORT, _LEAST_EFFORT, _TOTAL_EFFORT = 600, 400, 12_000
 """Calls of one function, the least that one gets, and the calls of all together."""
-_REPLAYED, _SHOWN = 4, 3
 _SHRINKINGS = 2
-_ORDERS = 4
-"""How many orders of sets a difference must hold under, where sets may be its cause."""
-_UNORDERED = frozenset(
-    ("set", "frozenset", "union", "intersection", "difference", "symmetric_difference", "hash", "id")
-)
 _MOST_EXPLORED, _CROSSHAIR_SHARE = 8, 0.3
 _NO_CALLS = Suite([], {}, {}, [], {})
 
@@ -74,8 +65,8 @@ def compare(
             {each.key: _subject(each, at, asked, is_tested=tests[each.key][1]) for each in targets} for at in (OLD, NEW)
         ]
         with with_tests_of(new.project, old) as tested:
-            sessions = Sessions([tested, new], subjects, job)
-            evidence = _Comparison(sessions, targets, {key: each for key, (each, _) in tests.items()}, asked).run()
+            sessions = Sessions([tested, new], subjects, {key: each for key, (each, _) in tests.items()}, job)
+            evidence = _Comparison(sessions, targets, asked).run()
     return mask.erase([*judge(changes.targets, evidence), *other_changes(old.project, new.project)])
 
 
@@ -107,10 +98,8 @@ def _learn_secrets(mask: Mask, changes: Changes, tests: Iterable[str]) -> list[s
 
 
 class _Comparison:
-    def __init__(
-        self, sessions: Sessions, targets: Sequence[Target], tests: Mapping[str, Sequence[str]], asked: Collection[str]
-    ) -> None:
-        self._sessions, self._tests, self._asked = sessions, tests, asked
+    def __init__(self, sessions: Sessions, targets: Sequence[Target], asked: Collection[str]) -> None:
+        self._sessions, self._asked = sessions, asked
         self._targets = {each.key: each for each in targets}
         self._evidence: dict[str, Evidence] = defaultdict(Evidence)
         self._effort = max(_LEAST_EFFORT, min(_EFFORT, _TOTAL_EFFORT // len(targets)))
@@ -119,10 +108,10 @@ class _Comparison:
         functions = [each for each in self._targets.values() if each.kind == CALL]
         self._solve(functions)
         self._search(NEW, list(self._targets))
-        self._settle()
-        unsettled = [each for each in functions if self._is_open(each)]
-        explored = self._explore([each for each in unsettled if self._suits_crosshair(each)][:_MOST_EXPLORED])
-        if again := [each.key for each in unsettled if each.key in explored or self._misses_old_lines(each)]:
+        self._settle(list(self._targets))
+        unsettled = list(filter(self._is_open, functions))
+        explored = self._explore(list(filter(self._suits_crosshair, unsettled))[:_MOST_EXPLORED])
+        if again := [each.key for each in unsettled if each in explored or self._misses_lines(each, OLD)]:
             self._search(OLD, again)
             self._settle(again)
         return self._evidence
@@ -131,10 +120,11 @@ class _Comparison:
         evidence = self._evidence[target.key]
         return not (evidence.is_proved or evidence.suspects)
 
-    def _misses_old_lines(self, target: Target) -> bool:
+    def _misses_lines(self, target: Target, version: int) -> bool:
         """Only a search of the old version aims at lines that the change deletes."""
-        agreed, side = self._evidence[target.key].agreed, target.sides.old
-        return bool(agreed) and not {*side.spans, *side.reached} <= {span for each in agreed for span in each.old.lines}
+        agreed, side = self._evidence[target.key].agreed, target.sides[version]
+        ran = {span for each in agreed for span in each[version].lines}
+        return bool(agreed) and not ran.issuperset([*side.spans, *side.reached])
 
     def _solve(self, targets: Iterable[Target]) -> None:
         for target in targets:
@@ -149,28 +139,26 @@ class _Comparison:
         is_steady = not self._evidence[target.key].failures
         return can_run and is_steady and target.sides.old.part == target.part and all(map(is_typed, target.sides))
 
-    def _explore(self, targets: Sequence[Target]) -> set[str]:
+    def _explore(self, targets: Sequence[Target]) -> list[Target]:
         """Asks CrossHair for more inputs, and returns the targets for which it has any that may differ or run more."""
-        if not targets:
-            return set()
         (old, new), seconds = self._sessions.revisions, self._sessions.job.seconds * _CROSSHAIR_SHARE
-        questions, probes, found = [Question(each.sides.new.function) for each in targets], [], set()
+        questions, probes = [Question(each.sides.new.function) for each in targets], []
         with suppress(ServiceError):  # Then there are only the inputs that were found without it.
-            probes = probe(new.launcher, {records.OLD: old.project, "new": new.project}, questions, _NO_CALLS, seconds)
-        for target, seen in zip(targets, probes, strict=False):
-            trials = seen.differing("new")[:20] + [each for each in seen.trials if each.origin == "path"]
-            self._give_rows(OLD, target.key, [each.arguments for each in trials if all(each.arguments.values())])
-            ran = {span for each in self._evidence[target.key].agreed for span in each.new.lines}
-            if seen.differing("new") or (trials and not ran.issuperset(target.sides.new.spans)):
-                found.add(target.key)
-        return found
+            versions = {records.OLD: old.project, "new": new.project}
+            probes = probe(new.launcher, versions, questions, _NO_CALLS, seconds) if questions else []
+        return [target for target, seen in zip(targets, probes, strict=False) if self._take_rows(target, seen)]
+
+    def _take_rows(self, target: Target, seen: Probe) -> bool:
+        trials = seen.differing("new")[:20] + [each for each in seen.trials if each.origin == "path"]
+        self._give_rows(OLD, target.key, [each.arguments for each in trials if all(each.arguments.values())])
+        return bool(seen.differing("new") or (trials and self._misses_lines(target, NEW)))
 
     def _give_rows(self, version: int, key: str, rows: Sequence[Mapping[str, str]]) -> None:
         subjects = self._sessions.subjects[version]
         subjects[key] = replace(subjects[key], rows=rows)
 
     def _search(self, leader: int, keys: Sequence[str]) -> None:
-        tests = self._tests_of(keys)
+        tests = self._sessions.tests_of(keys)
         self._follow(leader, self._sessions.run(leader, keys, tests, effort=self._effort), tests)
 
     def _follow(self, leader: int, led: Outcomes, tests: Sequence[str]) -> None:
@@ -190,88 +178,25 @@ class _Comparison:
         if not (target.part.is_private and pair.is_asked and str(target.part) not in self._asked):
             self._evidence[target.key].pairs[pair.input] = pair
 
-    def _settle(self, keys: Iterable[str] = ()) -> None:
-        keys = [key for key in keys or self._targets if self._evidence[key].suspects]
+    def _settle(self, keys: Iterable[str]) -> None:
+        keys = [key for key in keys if self._evidence[key].suspects]
+        long = self._long(keys)
         for _ in range(_SHRINKINGS):
-            if not self._shrink([self._evidence[key].suspects[0] for key in keys]):
-                break
-        if chosen := [pair for key in keys for pair in _spread(self._evidence[key].suspects)[:_REPLAYED]]:
-            self._replay(chosen)
+            if long:
+                self._shrink([each.input for each in long])
+                long = [each for each in self._long(keys) if each not in long]
+        if keys:
+            replay(self._sessions, [self._targets[key] for key in keys], self._evidence)
 
-    def _shrink(self, best: Sequence[Pair]) -> bool:
-        """Returns whether any got shorter, and is still long."""
-        long = [each for each in best if each.is_long and each.is_observed and each.input.site != "after"]
-        if long:
-            inputs = [each.input for each in long]
-            keys, tests = [each.subject for each in inputs], self._tests_for_inputs(inputs)
-            self._follow(NEW, self._sessions.run(NEW, keys, tests, inputs=inputs, shrinks=True), tests)
-        now = [(self._evidence[each.input.subject].suspects[0], each) for each in long]
-        return any(each.is_long and each.new.size < was.new.size for each, was in now)
+    def _long(self, keys: Iterable[str]) -> list[Pair]:
+        """The clearest differences that are still hard to read."""
+        best = (self._evidence[key].suspects[0] for key in keys)
+        return [each for each in best if each.is_long and each.is_observed]
 
-    def _replay(self, chosen: Sequence[Pair]) -> None:
-        """In new processes, with other addresses, folders and orders of sets. What differs again, and alike, stands."""
-        inputs = [each.input for each in chosen]
-        tests = self._tests_for_inputs(inputs)
-        again = self._again(inputs, tests, 1)
-        everything = self._tests_of({each.subject for each in inputs})
-        # A call may depend on what earlier tests left behind.
-        if set(everything) - set(tests) and {each.subject for each in inputs} - {each.subject for each in again}:
-            tests = everything
-            again = self._again(inputs, tests, 1)
-        steady = {given: pair.steady_with(self._evidence[given.subject].pairs[given]) for given, pair in again.items()}
-        for seed in range(2, _ORDERS + 1):
-            if ordered := [given for given, pair in again.items() if steady[given] and self._may_be_order(pair)]:
-                later = self._again(ordered, tests, seed)
-                steady |= {
-                    each: steady[each] & again[each].steady_with(later[each]) if each in later else set()
-                    for each in ordered
-                }
-        for given, pair in again.items():
-            self._record(pair, steady[given])
-
-    def _record(self, pair: Pair, steady: set[str]) -> None:
-        evidence = self._evidence[pair.input.subject]
-        example = pair.example(steady) if steady and pair.is_observed else None
-        if example and example.before != example.after:
-            shown = [each for each in evidence.examples if each.asked == example.asked]
-            is_news = pair.sort not in evidence.sorts and not (shown and (pair.input.manner or pair.is_long))
-            evidence.examples += [example] * (is_news and len(shown) < _SHOWN)
-            evidence.sorts.add(pair.sort)
-        elif example:
-            evidence.pairs[pair.input] = Pair(pair.new._replace(lines=pair.old.lines), pair.new)
-        elif not pair.is_suspect and not any(records.ERRATIC in each.aspects.values() for each in pair):
-            evidence.pairs[pair.input] = pair
-
-    def _again(self, inputs: Sequence[Input], tests: Sequence[str], seed: int) -> dict[Input, Pair]:
-        old, new = self._sessions.replay(inputs, tests, seed)
-        return {each: Pair(old[each], new[each]) for each in inputs if each in old and each in new}
-
-    def _may_be_order(self, pair: Pair) -> bool:
-        return pair.may_be_order or any(map(_uses_sets, self._targets[pair.input.subject].sides))
-
-    def _tests_of(self, keys: Iterable[str]) -> list[str]:
-        return list(dict.fromkeys(test for key in keys for test in self._tests[key]))
-
-    def _tests_for_inputs(self, inputs: Sequence[Input]) -> list[str]:
-        """A call that is made on import needs the files of all the tests."""
-        on_import = {each.subject for each in inputs if not (each.test or each.site.startswith("after"))}
-        return list(dict.fromkeys([*(each.test for each in inputs if each.test), *self._tests_of(on_import)]))
+    def _shrink(self, inputs: Sequence[Input]) -> None:
+        keys, tests = [each.subject for each in inputs], self._sessions.tests_for(inputs)
+        self._follow(NEW, self._sessions.run(NEW, keys, tests, inputs=inputs, shrinks=True), tests)
 
 
 def _has_one_input(one: Outcome, other: Outcome) -> bool:
     return bool(one.failure or other.failure) or one.call.partition("(")[2] == other.call.partition("(")[2]
-
-
-def _uses_sets(side: Side) -> bool:
-    nodes = [each for statement in side.changed for each in expressions(statement)]
-    return any(isinstance(each, ast.Set | ast.SetComp) or last_name(each) in _UNORDERED for each in nodes)
-
-
-def _spread(pairs: Sequence[Pair]) -> list[Pair]:
-    """The clearest of each sort first, so that the examples do not all tell the same."""
-    sorts: dict[object, list[Pair]] = defaultdict(list)
-    for pair in pairs:
-        sorts[pair.sort].append(pair)
-    ordered = [each for row in zip_longest(*sorts.values()) for each in row if each]
-    unasked = [each for each in ordered if not each.is_asked]
-    return [*unasked[: _REPLAYED - 2], *[each for each in ordered if each.is_asked][:2], *unasked[_REPLAYED - 2 :]]

@@ -90,10 +90,14 @@ def _strip_header(node: Any) -> None:
         bases = (each.value if isinstance(each, ast.Subscript) else each for each in node.bases)
         node.bases = [each for each in bases if last_name(each) not in ("object", "Generic")]
     elif _READS_PARAMETERS.isdisjoint(decorator_names(node)):
-        node.returns = None
-        for each in ast.walk(node.args):
-            if isinstance(each, ast.arg):
-                each.annotation = None
+        _strip_annotations(node)
+
+
+def _strip_annotations(node: Any) -> None:
+    node.returns = None
+    for each in ast.walk(node.args):
+        if isinstance(each, ast.arg):
+            each.annotation = None
 
 
 def compiles_alike(old: Sequence[ast.stmt], new: Sequence[ast.stmt]) -> bool:

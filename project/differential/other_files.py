@@ -29,10 +29,14 @@ def other_changes(old: Project, new: Project) -> Iterator[Behaviour]:
             new.manifest.source or "pyproject.toml", "the dependencies changed, and their code is not compared"
         )
     for path in sorted(old.differing_files(new)):
-        if not (_NEVER_READ.match_file(path) or serves_tests(path, old) or serves_tests(path, new)):
-            is_shipped = any(path.startswith(f"{folder}/") for folder in (*old.installs, *new.installs))
-            if is_shipped or not _BESIDE_THE_CODE.match_file(path):
-                yield _unchecked(path, "it is not Python, so what its change does cannot be compared")
+        if _may_be_read(path, old if path in old.digests else new):
+            yield _unchecked(path, "it is not Python, so what its change does cannot be compared")
+
+
+def _may_be_read(path: str, project: Project) -> bool:
+    if _NEVER_READ.match_file(path) or serves_tests(path, project):
+        return False
+    return any(path.startswith(f"{folder}/") for folder in project.installs) or not _BESIDE_THE_CODE.match_file(path)
 
 
 def serves_tests(path: str, project: Project) -> bool:

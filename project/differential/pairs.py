@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from ..behaviour import Example
-from ..guest.differential.records import ERRATIC, RESULT, Input, Outcome
+from ..guest.differential.records import CAPTURED, ERRATIC, RESULT, Input, Outcome
 
 _MISFITS = ("TypeError", "AttributeError")
 _READABLE, _WIDTH = 80, 160
@@ -38,6 +38,12 @@ class Pair(NamedTuple):
         """The aspects that differ. Python's own message for an error is none."""
         found = {kind for kind, _ in self.old.aspects.items() ^ self.new.aspects.items()}
         return found - {RESULT} if self.old.accident and self.old.accident == self.new.accident else found
+
+    @property
+    def doubts(self) -> set[str]:
+        """Private state under other names is compared only if both versions have as much of it."""
+        old, new = self.old.doubts, self.new.doubts
+        return {each for each in (old.keys() & new.keys()) | {CAPTURED} if old.get(each) != new.get(each)}
 
     @property
     def is_suspect(self) -> bool:
@@ -97,19 +103,27 @@ class Pair(NamedTuple):
         kept = (kind for kind in self.differing if all(_repeats(kind, *each) for each in zip(self, other, strict=True)))
         return set(kept)
 
+    @property
+    def is_erratic(self) -> bool:
+        return any(ERRATIC in each.aspects.values() for each in self)
+
     def example(self, aspects: set[str]) -> Example:
-        results = [each.shown for each in self]
-        if not all(results) or (
-            RESULT in aspects and results[0] == results[1] and not results[0].startswith("raises ")
-        ):
-            results = [each.shown if each.accident else each.aspects[RESULT] for each in self]
-        said = [[each] for each in _around_difference(*results)]
-        for kind in [] if RESULT in aspects else sorted(aspects)[:_MOST_EFFECTS]:
-            texts = _around_difference(*(each.aspects.get(kind, "") for each in self))
-            for phrases, outcome, text in zip(said, self, texts, strict=True):
-                phrases.append(self._name_slots(f"{kind} {text}" if kind in outcome.aspects else _without(kind)))
-        before, after = (", and ".join(each) for each in said)
+        """Where the results differ, that is all that it tells."""
+        effects = [] if RESULT in aspects else sorted(aspects)[:_MOST_EFFECTS]
+        phrases = [_around_difference(*self._results()), *map(self._effect, effects)]
+        before, after = map(", and ".join, zip(*phrases, strict=True))
         return Example(_clip(self.new.call, 0, 2 * _WIDTH), before, after, self.input.test, self.is_asked)
+
+    def _results(self) -> list[str]:
+        """By their own `repr`s, unless those hide the difference."""
+        old, new = self.old.shown, self.new.shown
+        if old and new and (old != new or old.startswith("raises ") or RESULT not in self.differing):
+            return [old, new]
+        return [each.shown if each.accident else each.aspects[RESULT] for each in self]
+
+    def _effect(self, kind: str) -> list[str]:
+        texts = _around_difference(*(each.aspects.get(kind, "") for each in self))
+        return [self._name_slots(f"{kind} {text}" if text else _without(kind)) for text in texts]
 
     def _name_slots(self, phrase: str) -> str:
         labels = {**self.old.labels, **self.new.labels}
@@ -127,7 +141,7 @@ def _without(kind: str) -> str:
         return f"leaves {kind.removeprefix('leaves in ')} as it was"
     if kind.endswith((" =", " to")):
         return f"leaves {re.sub(r'^(leaves|sets|meanwhile has) | (=|to)$', '', kind)} as it was"
-    return f"{kind} nothing".replace("sleeps for nothing", "does not sleep")
+    return {"sleeps for": "does not sleep", "warns": "does not warn"}.get(kind, f"{kind} nothing")
 
 
 def _around_difference(old: str, new: str) -> list[str]:

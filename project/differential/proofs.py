@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -28,20 +28,31 @@ def solve(old: Project, new: Project, function: Function) -> Solution:
     """A proof is for the annotated types."""
     if "." in function.name or not all(_is_annotated(each, function) for each in (old, new)):
         return Solution()
+    with suppress(ForgeError, Unreadable):
+        return _solve_lifted(old, new, function)
+    return Solution()
+
+
+def _solve_lifted(old: Project, new: Project, function: Function) -> Solution:
     from ...rules import solver
     from ...rules.lift import Refused, lift_linked, link
+
+    try:
+        linked = [link(each.modules, each.source, function.module, [function.name]) for each in (old, new)]
+        before, after = (lift_linked(each, function.name, "compared").module for each in linked)
+    except Refused:
+        return Solution()
+    if before.operation(function.name).signature != after.operation(function.name).signature:
+        return Solution()
+    answers = [solver.distinguish(before, after, function.name), solver.distinguish(after, before, function.name)]
+    is_alike = answers == ["equivalent"] * 2 and _unlifted(linked[0].source) == _unlifted(linked[1].source)
+    return Solution(is_alike and not (_has_state(old, function) or _has_state(new, function)), _as_rows(answers))
+
+
+def _as_rows(answers: Sequence[Mapping[str, object] | str]) -> list[dict[str, str]]:
     from ...rules.values import source
 
-    with suppress(Refused, ForgeError, Unreadable):
-        linked = [link(each.modules, each.source, function.module, [function.name]) for each in (old, new)]
-        modules = [lift_linked(each, function.name, "compared").module for each in linked]
-        if len({each.operation(function.name).signature for each in modules}) > 1:
-            return Solution()
-        answers = [solver.distinguish(one, other, function.name) for one, other in (modules, modules[::-1])]
-        rows = [{name: source(value) for name, value in each.items()} for each in answers if not isinstance(each, str)]
-        is_alike = answers == ["equivalent"] * 2 and _unlifted(linked[0].source) == _unlifted(linked[1].source)
-        return Solution(is_alike and not any(_has_state(each, function) for each in (old, new)), rows)
-    return Solution()
+    return [{name: source(value) for name, value in each.items()} for each in answers if not isinstance(each, str)]
 
 
 def is_typed(side: Side) -> bool:
@@ -68,13 +79,13 @@ def _unlifted(source: str) -> list[object]:
     nodes = list(ast.walk(parse(source)))
     functions = [each for each in nodes if isinstance(each, FUNCTIONS)]
     given = {(node.name, name.arg, ast.dump(each)) for node in functions for name, each in defaults(node.args).items()}
-    errors = [each.exc for each in nodes if isinstance(each, ast.Raise) and each.exc]
     kept = {ast.dump(each) for each in nodes if isinstance(each, ast.ClassDef | ast.Raise)}
-    return [given, kept, _has_one_message_each(errors) or source]
+    return [given, kept, _has_one_message_each(nodes) or source]
 
 
-def _has_one_message_each(errors: Sequence[ast.expr]) -> bool:
+def _has_one_message_each(nodes: Sequence[ast.AST]) -> bool:
     """Then the type of an error, which rules do tell, decides its message."""
+    errors = [each.exc for each in nodes if isinstance(each, ast.Raise) and each.exc]
     arguments = [each for error in errors for each in getattr(error, "args", ())]
     is_fixed = all(isinstance(each, ast.Constant) for each in arguments)
     return is_fixed and len(set(map(last_name, errors))) == len(set(map(ast.dump, errors)))

@@ -1,7 +1,7 @@
 """Running the same tests on both versions, each in a sandbox and with a set-up of its own."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -14,6 +14,7 @@ from ..launch import installed_copy, tree_of
 from ..layout import copy_files
 from ..model import Project
 from .other_files import serves_tests
+from .pairs import Pair
 
 OLD, NEW = 0, 1
 Outcomes = dict[Input, Outcome]
@@ -31,7 +32,17 @@ class Sessions:
     revisions: Sequence[Revision]
     subjects: Sequence[dict[str, Subject]]
     """For each version, by their keys."""
+    tests: Mapping[str, Sequence[str]]
+    """By the subject's key."""
     job: ObserveJob
+
+    def tests_of(self, keys: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(test for key in keys for test in self.tests[key]))
+
+    def tests_for(self, inputs: Sequence[Input]) -> list[str]:
+        """A call that is made on import needs the files of all its subject's tests."""
+        on_import = {each.subject for each in inputs if not (each.test or each.site.startswith("after"))}
+        return list(dict.fromkeys([*(each.test for each in inputs if each.test), *self.tests_of(on_import)]))
 
     def run(self, version: int, keys: Sequence[str], tests: Sequence[str], seed: int = 0, **options: Any) -> Outcomes:
         """`seed` decides the order of sets, and `options` are fields of the job."""
@@ -46,11 +57,12 @@ class Sessions:
             )
         return {each.input: each for each in done.records}
 
-    def replay(self, inputs: Sequence[Input], tests: Sequence[str], seed: int) -> list[Outcomes]:
-        """For each version. They run side by side only where they cannot meet at a port or in /tmp."""
+    def replay(self, inputs: Sequence[Input], tests: Sequence[str], seed: int) -> dict[Input, Pair]:
+        """The versions run side by side only where they cannot meet at a port or in /tmp."""
         keys = list(dict.fromkeys(each.subject for each in inputs))
         with ThreadPoolExecutor(2 if self.revisions[NEW].launcher.sandbox.name == "bubblewrap" else 1) as pool:
-            return list(pool.map(lambda at: self.run(at, keys, tests, seed, inputs=inputs, replays=True), (OLD, NEW)))
+            old, new = pool.map(lambda at: self.run(at, keys, tests, seed, inputs=inputs, replays=True), (OLD, NEW))
+        return {each: Pair(old[each], new[each]) for each in inputs if each in old and each in new}
 
 
 def blank_job(arguments: Sequence[str], one_sided: Sequence[str], secrets: Sequence[str], seconds: float) -> ObserveJob:

@@ -3,9 +3,11 @@
 import ast
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
-from ...sandbox.guest.source import last_name
+from ...sandbox.guest.source import Function as Definition
+from ...sandbox.guest.source import definitions, last_name
 from ..behaviour import Behaviour
 from ..changed_lines import changed_lines
 from ..guest.differential.records import CALL, Function, Span, Subject
@@ -39,6 +41,14 @@ class Side:
         return self.version.nodes(self.part)
 
     @property
+    def functions(self) -> list[Definition]:
+        return self.version.functions(self.part)
+
+    @property
+    def meaning(self) -> list[str]:
+        return self.version.outline(self.part.module).meaning(self.part.name)
+
+    @property
     def function(self) -> Function:
         return Function(self.path, self.part.module, self.part.name)
 
@@ -49,7 +59,7 @@ class Side:
 
     @property
     def statements(self) -> list[tuple[Any, str]]:
-        return [each for node in self.version.functions(self.part) for each in statements(node)]
+        return [each for node in self.functions for each in statements(node)]
 
     def require_uses(self, names: Iterable[str]) -> None:
         """The statements that read one of `names` must run."""
@@ -57,6 +67,14 @@ class Side:
         for statement, _ in self.statements:
             if statement not in self.changed and wanted & mentioned(_leaves(statement)):
                 self.changed.append(statement)
+
+    def reach_helpers(self, helpers: Sequence["Side"]) -> None:
+        """The search for a function's inputs also aims at the lines of the helpers that it may call."""
+        names = mentioned(self.nodes)
+        while called := [each for each in helpers if not names.isdisjoint(each.part.name.split("."))]:
+            self.reached += chain(*(each.spans for each in called))
+            names |= mentioned(chain(*(each.nodes for each in called)))
+            helpers = [each for each in helpers if each not in called]
 
     def require_changes(self, other: "Side") -> None:
         mine, theirs = self.statements, other.statements
@@ -108,15 +126,16 @@ class Target:
 
     def subject(self, side: Side) -> Subject:
         changed = [node for each in self.sides for statement in each.changed for node in expressions(statement)]
-        within = (node for each in self.sides for part in each.nodes for node in ast.walk(part))
+        old, new = map(_nested_names, self.sides)
         return Subject(
             self.key,
             side.function,
             self.kind,
             spans=[*side.spans, *side.reached],
             literals=self._literals(changed) if self.kind == CALL else (),
-            types=list(dict.fromkeys(name for node in changed for name in _types_asked(node))),
-            attributes=list(dict.fromkeys(node.attr for node in within if isinstance(node, ast.Attribute))),
+            types=list(dict.fromkeys(chain(*map(_types_asked, changed)))),
+            attributes=sorted(mentioned([*self.sides.old.nodes, *self.sides.new.nodes])),
+            closures=sorted(old & new),
         )
 
     def _literals(self, changed: Sequence[ast.AST]) -> list[object]:
@@ -132,13 +151,16 @@ def constants_in(nodes: Iterable[ast.AST]) -> list[object]:
 
 
 def _with_constants(side: Side, causes: Iterable[Target | None], at: int) -> Iterator[ast.AST]:
-    """A function's nodes, and those of the constants that it names."""
+    """A function's nodes, and those of the constants and private functions that it names."""
     names, parts = mentioned(side.nodes), side.version.outline(side.part.module).parts
-    named = [node for name, nodes in parts.items() if name.rpartition(".")[2] in names for node in nodes]
-    values = [node for node in named if isinstance(node, ast.Assign) or not side.nodes]
-    values += [node for cause in causes if cause for node in cause.sides[at].nodes]
-    values += [node for node in named if node not in values and getattr(node, "name", "").startswith("_")]
-    return (each for node in (*side.nodes, *values) for each in ast.walk(node))
+    named = chain(*(nodes for name, nodes in parts.items() if name.rpartition(".")[2] in names))
+    used = (node for node in named if isinstance(node, ast.Assign) or getattr(node, "name", "").startswith("_"))
+    changed = chain(*(cause.sides[at].nodes for cause in causes if cause))
+    return chain(*map(ast.walk, (*side.nodes, *changed, *used)))
+
+
+def _nested_names(side: Side) -> set[str]:
+    return {each.name for node in side.functions for _, each in definitions(node)}
 
 
 def _constants(nodes: Iterable[ast.AST]) -> Iterator[object]:

@@ -8,8 +8,9 @@ from ..behaviour import Behaviour, Example, worst_first
 from ..guest.differential.planting import CLOSURE
 from ..guest.differential.records import CALL, CAPTURED, RESULT, UNDEFINED, VALUE, Input, Outcome, Span
 from .pairs import Pair
-from .targets import CODE, HELPER, Target
+from .targets import HELPER, Target
 
+_SHOWN = 3
 _VERSIONS = ("old", "new")
 
 
@@ -36,29 +37,55 @@ class Evidence:
     def suspects(self) -> list[Pair]:
         return sorted((each for each in self.pairs.values() if each.is_suspect), key=lambda each: each.rank)
 
+    @property
+    def is_undefined(self) -> bool:
+        return any(each.new.aspects[RESULT] == UNDEFINED for each in self.agreed)
+
+    def note_replay(self, pair: Pair, steady: set[str]) -> None:
+        """`steady` has the aspects that differed alike each time."""
+        example = pair.example(steady) if steady and pair.is_observed else None
+        if example and example.before != example.after:
+            self._add_example(pair, example)
+        elif example:  # One version raises by itself just what Python raises for the other.
+            self.pairs[pair.input] = Pair(pair.new._replace(lines=pair.old.lines), pair.new)
+        elif not (pair.is_suspect or pair.is_erratic):
+            self.pairs[pair.input] = pair
+
+    def _add_example(self, pair: Pair, example: Example) -> None:
+        shown = sum(each.asked == example.asked for each in self.examples)
+        if not shown or (shown < _SHOWN and not (pair.sort in self.sorts or pair.input.manner or pair.is_long)):
+            self.examples.append(example)
+        self.sorts.add(pair.sort)
+
 
 def judge(targets: Sequence[Target], evidence: Mapping[str, Evidence]) -> list[Behaviour]:
     """One entry for each symbol."""
-    pairs = [pair for each in evidence.values() for pair in each.agreed if pair.counts_for_lines]
-    ran = [{span for pair in pairs for span in pair[at].lines} for at in (0, 1)]
-    entries = {each.key: _judge(each, evidence.get(each.key, Evidence()), ran) for each in targets}
+    ran = _lines_that_ran(evidence.values())
+    entries = {each: _judge(each, evidence.get(each.key, Evidence()), ran) for each in targets}
     by_symbol: dict[str, list[Behaviour]] = {}
-    for target in (each for each in targets if _is_told(each, targets, entries)):
-        by_symbol.setdefault(str(target.part), []).append(entries[target.key])
+    for target in (each for each in targets if _is_told(each, entries)):
+        by_symbol.setdefault(str(target.part), []).append(entries[target])
     return [worst_first(each)[0] for each in by_symbol.values()]
 
 
-def _is_told(target: Target, targets: Iterable[Target], entries: Mapping[str, Behaviour]) -> bool:
-    status = entries[target.key].status
-    if not target.is_edited and all(each and entries[each.key].status == "same" for each in target.causes):
+def _lines_that_ran(evidence: Iterable[Evidence]) -> list[set[Span]]:
+    """For each version."""
+    pairs = [pair for each in evidence for pair in each.agreed if pair.counts_for_lines]
+    return [{span for pair in pairs for span in pair[at].lines} for at in (0, 1)]
+
+
+def _is_told(target: Target, entries: Mapping[Target, Behaviour]) -> bool:
+    status = entries[target].status
+    if not target.is_edited and all(each and entries[each].status == "same" for each in target.causes):
         return status == "changed"
-    if target.kind == VALUE and any(
-        target in each.causes and entries[each.key].status == "changed" for each in targets
-    ):
-        return False
-    if target.kind == HELPER and status != "same":
-        return not any(_calls(each, target) and entries[each.key].status == "changed" for each in targets)
-    return status != "same" or not (target.is_silent or target.kind == HELPER)
+    if status == "same":
+        return not (target.is_silent or target.kind == HELPER)
+    return not any(_speaks_for(each, target) for each, entry in entries.items() if entry.status == "changed")
+
+
+def _speaks_for(function: Target, other: Target) -> bool:
+    """A function's difference tells more than that of a constant which it reads, or than a helper's doubt."""
+    return other in function.causes or (other.kind == HELPER and _calls(function, other))
 
 
 def _calls(caller: Target, helper: Target) -> bool:
@@ -102,24 +129,30 @@ def _ground(target: Target, evidence: Evidence) -> str:
 
 def _obstacles(target: Target, evidence: Evidence, ran: Sequence[set[Span]]) -> Iterator[str]:
     yield from map(_unsettled, evidence.suspects)
-    if target.caveat or target.kind == CODE:
+    if target.caveat:
         yield target.caveat
     if evidence.is_proved:
         return
-    missed = [
-        (name, span)
-        for name, side, seen in zip(_VERSIONS, target.sides, ran, strict=True)
-        for span in side.spans
-        if span not in seen
-    ]
-    is_vouched = target.kind == HELPER or (target.part.is_private and any(side.spans for side in target.sides))
-    if not evidence.agreed and (missed or not is_vouched) and target.kind != HELPER:
+    missed = list(_missed_lines(target, evidence, ran))
+    if not (evidence.agreed or target.kind == HELPER or (_has_only_callers(target) and not missed)):
         yield _why_not_called(evidence)
-    yield from _doubts(target, evidence)
-    for version, span in reversed(missed):
-        cause = "".join(f"; {each.call} {each.failure}" for each in evidence.failures[:1])
-        what = f"line {span.first}" if span.first > 0 else f"the lambda on line {-span.first}"
-        yield f"no compared call ran {what} of the {version} version{cause}"
+    if target.kind == VALUE and evidence.is_undefined:
+        yield "its value cannot be read after the import"
+    yield from _doubts(evidence.agreed)
+    yield from missed
+
+
+def _has_only_callers(target: Target) -> bool:
+    """A private function does nothing but what its callers show."""
+    return target.part.is_private and any(side.spans for side in target.sides)
+
+
+def _missed_lines(target: Target, evidence: Evidence, ran: Sequence[set[Span]]) -> Iterator[str]:
+    cause = "".join(f"; {each.call} {each.failure}" for each in evidence.failures[:1])
+    for at in (1, 0):
+        for span in (each for each in target.sides[at].spans if each not in ran[at]):
+            what = f"line {span.first}" if span.first > 0 else f"the lambda on line {-span.first}"
+            yield f"no compared call ran {what} of the {_VERSIONS[at]} version{cause}"
 
 
 def _unsettled(pair: Pair) -> str:
@@ -137,17 +170,11 @@ def _why_not_called(evidence: Evidence) -> str:
     return "no test calls it, and no arguments for it could be made"
 
 
-def _doubts(target: Target, evidence: Evidence) -> Iterator[str]:
-    agreed = evidence.agreed
-    if target.kind == VALUE and any(each.new.aspects[RESULT] == UNDEFINED for each in agreed):
-        yield "its value cannot be read after the import"
-    has_closures = any(each.input.site.startswith(CLOSURE) for each in agreed)
+def _doubts(agreed: Sequence[Pair]) -> Iterator[str]:
+    settled = {CAPTURED} if any(each.input.site.startswith(CLOSURE) for each in agreed) else set()
     for pair in agreed:
         if blind := pair.old.blind or pair.new.blind:
             yield f"{pair.new.call} {blind}"
-        for what in sorted(
-            pair.old.doubts.keys() & pair.new.doubts.keys() | {CAPTURED} & {*pair.old.doubts, *pair.new.doubts}
-        ):
-            if pair.old.doubts.get(what) != pair.new.doubts.get(what) and not (what == CAPTURED and has_closures):
-                named = "its private state, which has other names now," if what.endswith("hidden") else what
-                yield f"in {pair.new.call}, {named} differs, which may or may not matter"
+        for what in sorted(pair.doubts - settled):
+            named = "its private state, which has other names now," if what.endswith("hidden") else what
+            yield f"in {pair.new.call}, {named} differs, which may or may not matter"

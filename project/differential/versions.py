@@ -91,10 +91,12 @@ class Version:
         """Each part that may use `part`, with its name for it. This goes by names, so it finds too many."""
         for module in self._mentioning(part):
             names = {part.last} | {name for name, origin in self.imports(module).items() if origin == str(part)}
-            is_foreign = module != part.module and not part.owner and self.outline(module).meaning(part.last)
-            for name, nodes in [] if is_foreign else list(self.outline(module).parts.items()):
-                if name != IMPORTS and Part(module, name) != part:
-                    yield from ((Part(module, name), each) for each in names & mentioned(nodes))
+            if module == part.module or part.owner or not self.nodes(Part(module, part.last)):
+                yield from (each for each in self._uses(module, names) if each[0] != part)
+
+    def _uses(self, module: str, names: set[str]) -> list[tuple[Part, str]]:
+        parts = self.outline(module).parts.items()
+        return [(Part(module, name), each) for name, nodes in parts for each in sorted(names & mentioned(nodes))]
 
     def _mentioning(self, part: Part) -> list[str]:
         words = {part.last, part.owner.last if part.owner else part.last}

@@ -8,7 +8,10 @@ import pytest
 from forge.core.errors import UsageError
 from forge.gates import check
 from forge.gates.formats import render
+from forge.gates.registry import REGISTRY
 from support.changes import write_versions
+from support.command import write
+from support.gates import commit
 
 TOKEN = "ghp_" + "k3Jd8sLq0Zx7Vb2Nm5Tr9Yw1Ua4Hc6Pe8Gf0"
 CODE = f"""\
@@ -147,6 +150,10 @@ def echo(word):
 +    done = subprocess.run(["echo", word], capture_output=True)
 +    return done.stdout.strip()
 
+def region():
+-    return os.environ["REGION"] + open("prepared").read()
++    return f"{{os.environ['REGION']}}{{open('prepared').read()}}"
+
 def spin():
     while True:
 -        pass
@@ -255,7 +262,7 @@ ALSO_CHANGED = [
     "Shelf.append",
 ]
 SAME = {"RATE": "tested", "fee": "proved", "mean": "proved"}
-SAME |= dict.fromkeys(["count_words", "half", "ticket", "save", "Cart.__init__", "Cart.add"], "tested")
+SAME |= dict.fromkeys(["count_words", "half", "ticket", "save", "region", "Cart.__init__", "Cart.add"], "tested")
 UNCHECKED = {
     "discount": "of the old version",
     "roll": "may be chance",
@@ -264,7 +271,7 @@ UNCHECKED = {
     "leave": "leave() ended the process with status 3",
     "hoard": "hoard() filled the memory",
 }
-SETTINGS = {"proof_seconds": 2}
+SETTINGS = {"proof_seconds": 2, "test_env": {"REGION": "north"}, "test_prepare": ["echo 1 > prepared"]}
 
 
 @pytest.fixture(scope="module")
@@ -335,3 +342,19 @@ def test_the_same_behaviour_cannot_be_asked_for_without_the_comparison(versions)
         check(versions[1], same_behaviour=True)
     with pytest.raises(UsageError, match="needs the comparison"):
         check(versions[1], base=versions[0], skip=["behaviour"], same_behaviour=True)
+
+
+def test_it_is_left_out_with_all_else_that_runs_the_tests(tmp_path):
+    old, new = write_versions(tmp_path, {"shop/__init__.py": "-LIMIT = 1\n+LIMIT = 2"})
+    report = check(new, base=old, skip=[name for name in REGISTRY if name not in ("behaviour", "radon")])
+    assert (report.behaviour_check.status, report.behaviour) == ("skipped", ())
+
+
+def test_a_member_of_a_workspace_has_its_path_from_the_root(tmp_path):
+    member = '[project]\nname = "shop"\nversion = "1"\n'
+    root = '[tool.uv.workspace]\nmembers = ["libs/*"]\n'
+    files = {"pyproject.toml": root, "libs/shop/pyproject.toml": member, "libs/shop/shop/__init__.py": "print(1)\n"}
+    write(commit(write(tmp_path, files)), {"libs/shop/shop/__init__.py": "print(2)\n"})
+    report = check(tmp_path, base="main", only=["behaviour"], same_behaviour=True)
+    assert [(each.symbol, each.path) for each in report.behaviour] == [("shop", "libs/shop/shop/__init__.py")]
+    assert report.verdict == "error"

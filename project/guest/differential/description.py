@@ -50,6 +50,9 @@ class World:
         self._places = sorted(places.items(), key=lambda each: -len(each[0]))
         self._unsteady = re.compile(r"(?<= at )0x[0-9a-f]+|(?<= id=')\d+|(?<=<tmp>/)(tmp\w{8}|pytest-of-[^/]+/[^/]+)")
 
+    def hiding_nothing(self) -> World:
+        return World([each.rstrip(os.sep) for each in self.roots], (), self.tests)
+
     def owns(self, kind: type) -> bool:
         name = str(kind.__module__)
         if name not in self._own:
@@ -205,8 +208,7 @@ class Description:
         if issubclass(kind, Iterator) and (self._consumes or not self._world.owns(kind)):
             return self._iterator(value, depth)
         if "_mock_mock_calls" in _namespace(value):
-            calls = [tuple(each) for each in value.mock_calls]
-            return f"<Mock called {self._text(calls, min(depth, 5))}>"
+            return f"<Mock called {self._text(list(map(tuple, value.mock_calls)), depth)}>"
         if package in _BY_NAME:
             return f"<{kind.__name__}>"
         return self._instance(value, depth if self._world.owns(kind) else depth - _FOREIGN_STEP)
@@ -248,7 +250,7 @@ class Description:
         kind = type(value)
         shows = "all" if self._world.owns(kind) or kind.__name__ == "SimpleNamespace" else self._libraries
         found = {} if shows == "none" else attributes_of(value)
-        for name in [each for each in found if self._world.one_sided and self._world.hides(each)]:
+        for name in list(filter(self._world.hides, found)):
             self.hidden.append(self._text(found.pop(name), depth))
         return {name: each for name, each in found.items() if shows == "all" or name[:1] != "_"}
 

@@ -15,9 +15,9 @@ from typing import Any, Callable, ContextManager, Sequence
 from ..records import digest
 from .callee import Call, Callee, to_call
 from .description import HOOKED, Description, unhooked
+from .observer import Observer
 from .planting import CLOSURE, INHERITED, SIBLING
 from .records import Subject
-from .site import Observer
 from .variation import source_of
 
 LENT = "lent "
@@ -47,8 +47,8 @@ class Definition:
 class _Watch:
     subject: Subject
     definitions: dict[str, Definition] = field(default_factory=dict)
-    running: list[list[Any]] = field(default_factory=list)
-    """For each call under way: its site, and how many closures it has made."""
+    running: list[tuple[str, Counter[str]]] = field(default_factory=list)
+    """For each call under way: its site, and how many closures of each name it has made."""
 
 
 class Hooks:
@@ -102,10 +102,11 @@ class Hooks:
         """A closure is known by the call that made it, since its name and place may change."""
         if self._observer.is_busy or not (watch.running and watch.running[-1][0]):
             return function
-        maker = watch.running[-1]
-        maker[1] += 1
+        maker, made = watch.running[-1]
         name = function.__name__
-        origin = f"{CLOSURE} {digest(maker, '' if name in self._observer.world.one_sided else name)}"
+        label = name if name in watch.subject.closures else ""
+        made[label] += 1
+        origin = f"{CLOSURE} {digest(maker, label, made[label])}"
         shown = f"{watch.subject.function.name}.<locals>.{name}"
 
         def callee() -> Callee:
@@ -177,7 +178,7 @@ class _Running:
         self._watch, self._site, self._around = watch, site, around
 
     def __enter__(self) -> Any:
-        self._watch.running.append([self._site, 0])
+        self._watch.running.append((self._site, Counter()))
         return self._around.__enter__() if self._around else None
 
     def __exit__(self, *error: Any) -> None:

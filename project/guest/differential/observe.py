@@ -19,10 +19,11 @@ from ..session import Selection, run_session
 from .description import World
 from .determinism import Determinism
 from .hooks import Hooks
+from .lookups import load
+from .observer import Observer
 from .planting import HOOK, plant_hooks, plant_lenient
 from .records import CALL, Input, ObserveJob, Outcome, Subject
-from .site import Observer
-from .visits import Abandoned, Visits, load
+from .visits import Abandoned, Visits
 
 _RESTARTS = 4
 _PATIENCE = 6
@@ -30,6 +31,13 @@ _PATIENCE = 6
 
 
 def run(job: ObserveJob, guest: Guest[Outcome]) -> None:
+    _plant(job, guest)
+    if _needs_pytest(job):
+        import_module("pytest")  # It keeps the real clock.
+    _run_sessions(job, guest, _RESTARTS)
+
+
+def _plant(job: ObserveJob, guest: Guest[Outcome]) -> None:
     by_file: dict[str, list[Subject]] = defaultdict(list)
     for subject in (each for each in job.subjects if each.kind == CALL):
         by_file[subject.function.path].append(subject)
@@ -38,9 +46,6 @@ def run(job: ObserveJob, guest: Guest[Outcome]) -> None:
     chosen = {Path(each.partition("::")[0]).absolute() for each in job.tests}
     for file in [each for each in _test_files(job, guest) if each in chosen or each.name == "conftest.py"]:
         plant_lenient(file)
-    if _needs_pytest(job):
-        import_module("pytest")  # It keeps the real clock.
-    _run_sessions(job, guest, _RESTARTS)
 
 
 def _run_sessions(job: ObserveJob, guest: Guest[Outcome], restarts: int) -> None:
@@ -48,15 +53,16 @@ def _run_sessions(job: ObserveJob, guest: Guest[Outcome], restarts: int) -> None
     ending = run_fork(partial(_run_session, job, guest), wall=600)
     if not ending.failure:
         return
-    begun = ending.result or []
-    for subject in [each for each in job.subjects if each.key in begun[-1:] or not (begun and restarts)]:
+    begun = (ending.result or []) if restarts else []
+    for subject in [each for each in job.subjects if not begun or each.key == begun[-1]]:
         guest.emit(Outcome(Input(subject.key, "", "session"), f"import {subject.function.module}", ending.cause))
-    if begun and restarts:
-        tests, subjects = (
-            [each for each in job.tests if each not in begun],
-            [each for each in job.subjects if each.key not in begun],
-        )
-        _run_sessions(replace(job, tests=tests, subjects=subjects), guest, restarts - 1)
+    if begun:
+        _run_sessions(_without(job, begun), guest, restarts - 1)
+
+
+def _without(job: ObserveJob, begun: list[str]) -> ObserveJob:
+    subjects = [each for each in job.subjects if each.key not in begun]
+    return replace(job, tests=[each for each in job.tests if each not in begun], subjects=subjects)
 
 
 def _test_files(job: ObserveJob, guest: Guest[Outcome]) -> set[Path]:

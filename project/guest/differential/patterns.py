@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import warnings
 from functools import lru_cache
-from itertools import cycle, islice
+from itertools import cycle, islice, zip_longest
 from typing import Any
 
 _MOST = 40
@@ -43,15 +43,18 @@ def _choices(kind: str, value: Any) -> list[str]:
     if kind == "SUBPATTERN":
         return _sequence(value[-1])
     if kind == "BRANCH":
-        branches = [_sequence(each) for each in value[1]]
-        return [each[rank] for rank in range(_MOST) for each in branches if rank < len(each)]
+        return [each for row in zip_longest(*map(_sequence, value[1])) for each in row if each is not None]
     if kind.endswith("REPEAT"):
-        least, most, inner = value[0], value[1], _sequence(value[2])
-        counts = [count for count in (least, least + 1, least + 2) if count <= min(most, 100)]
-        return [*(each * max(least, 1) for each in inner), *("".join(islice(cycle(inner), each)) for each in counts)]
+        return _repeats(value[0], value[1], _sequence(value[2]))
     if kind == "IN":
         return _members(value)
     return _characters(kind, value)
+
+
+def _repeats(least: int, most: int, inner: list[str]) -> list[str]:
+    counts = [count for count in (least, least + 1, least + 2) if count <= min(most, _MOST)]
+    once = [each * max(least, 1) for each in inner if most and least <= _MOST]
+    return [*once, *("".join(islice(cycle(inner), each)) for each in counts)]
 
 
 def _members(items: Any) -> list[str]:

@@ -8,7 +8,7 @@ import re
 import typing
 from contextlib import suppress
 from functools import reduce
-from itertools import islice
+from itertools import chain, islice, starmap
 from typing import Any, Iterable, Iterator, NamedTuple, Sequence
 
 from .callee import Call, positions
@@ -32,6 +32,7 @@ _OF_TYPE = {
     **{"dict": ["{}", "{'a': 1}"], "Mapping": ["{}", "{'a': 1}"], "Decimal": ["Decimal('1.5')"]},
     **{"iter": ["iter(_)"], "Callable": ["lambda x=0, *_, **__: x", "lambda *_, **__: None"]},
 }
+_BY_ANNOTATION = {"None": "None", "Optional": "None", "Iterable": "iter(_)"}
 _REARRANGED = ("_[:0]", "_[:1]", "_[1:]", "_[::-1]", "_ * 2")
 
 
@@ -85,10 +86,16 @@ class Planner:
         is_stray = not all(columns.values())
         if is_stray and not guesses:
             return solved
-        alike = [{slot: (columns[slot] or [each])[0] for slot in columns} for each in self._guesses()]
-        rows = [*alike, *spread({slot: each or self._guesses() for slot, each in columns.items()}, _MOST_ROWS)]
-        made = (base._replace(edits=tuple(Edit(*each) for each in row.items()), is_stray=is_stray) for row in rows)
+        made = (
+            base._replace(edits=tuple(starmap(Edit, row.items())), is_stray=is_stray) for row in self._fill(columns)
+        )
         return list(dict.fromkeys([*solved, *made]))
+
+    def _fill(self, columns: dict[str, list[str]]) -> list[dict[str, str]]:
+        """Where a column is empty, the same guess is tried in all such, and then guesses are mixed."""
+        guesses = self._guesses()
+        alike = [{slot: (sources or [each])[0] for slot, sources in columns.items()} for each in guesses]
+        return [*alike, *spread({slot: each or guesses for slot, each in columns.items()}, _MOST_ROWS)]
 
     def _pass(self, row: typing.Mapping[str, str]) -> tuple[Edit, ...]:
         slots = {each.name: slot for slot, each in self._required().items()}
@@ -122,9 +129,7 @@ class Planner:
             wanted = [each for each in inspect.signature(kind).parameters.values() if each.default is each.empty]
             hints = _hints(kind.__init__)
             columns = {each.name: self._of_hint(hints.get(each.name)) for each in wanted if "VAR" not in each.kind.name}
-            rows = [{name: (columns[name] or [each])[0] for name in columns} for each in self._guesses()]
-            rows += spread({name: each[:8] for name, each in columns.items()}, 8)
-            sources += [f"{kind.__name__}({', '.join(map('='.join, row.items()))})" for row in rows]
+            sources += [f"{kind.__name__}({self._callee.join(row)})" for row in self._fill(columns)[:_MOST]]
         return list(islice(filter(self._can_make, dict.fromkeys(sources or [f"{kind.__name__}()"])), 12))
 
     def _can_make(self, source: str) -> bool:
@@ -170,7 +175,7 @@ class Planner:
                 yield _Choice((Edit(slot, ""), *later))
         if self._is_receiver(slot) and self._name in ("__init__", "__new__"):
             return
-        own = (_Choice((Edit(slot, each),)) for each in self._neighbours(value, parameter))
+        own = _choices(slot, self._neighbours(value, parameter))
         others = self._histories(slot) if self._is_receiver(slot) else self._of_other_types(slot, parameter)
         yield from interleave([own, self._attributes(slot, value), others])
 
@@ -210,13 +215,12 @@ class Planner:
 
     def _of_other_types(self, slot: str, parameter: inspect.Parameter | None) -> Iterator[_Choice]:
         annotation = "" if not parameter or parameter.annotation is parameter.empty else str(parameter.annotation)
-        if annotation and not re.search(r"^(typing\.)?Any$|\bobject\b|^~?[A-Z]$", annotation):
-            sources = [*self._sources(parameter), *["None"] * bool(re.search("None|Optional", annotation))]
-            sources += ["iter(_)"] * ("Iterable" in annotation)
-            return (_Choice((Edit(slot, each),)) for each in sources)
+        if not re.search(r"^$|^(typing\.)?Any$|\bobject\b|^~?[A-Z]$", annotation):
+            others = [each for word, each in _BY_ANNOTATION.items() if word in annotation]
+            return _choices(slot, [*self._sources(parameter), *others])
         hinted = [each for name in self._subject.types for each in _OF_TYPE.get(name, ())]
         strays = [each for each in _FALSY if each not in hinted] * self._is_public
-        return (_Choice((Edit(slot, each),), each in strays) for each in (*hinted, *strays))
+        return chain(_choices(slot, hinted), _choices(slot, strays, is_stray=True))
 
     def _absent(self, call: Call) -> Iterator[Iterator[_Choice]]:
         """For each parameter that the call leaves out."""
@@ -226,7 +230,7 @@ class Planner:
                 yield self._one_more(call)
             elif parameter.kind is parameter.VAR_KEYWORD:
                 names = [each for each in self._pool.texts if each.isidentifier() and each not in given]
-                yield (_Choice((Edit(each, source),), True) for source in ("1", "None", "'a'") for each in names[:8])
+                yield interleave(_choices(each, ("1", "None", "'a'"), is_stray=True) for each in names[:8])
             elif name not in given and parameter.kind is not parameter.POSITIONAL_ONLY:
                 yield self._in_place_of_default(parameter)
 
@@ -239,13 +243,12 @@ class Planner:
     def _in_place_of_default(self, parameter: inspect.Parameter) -> Iterator[_Choice]:
         name, near = parameter.name, list(islice(self._neighbours(parameter.default, parameter), _MOST))
         guesses = [] if near or parameter.annotation is not parameter.empty else self._guesses()
-        return interleave(
-            [
-                (_Choice((Edit(name, each),)) for each in near if each[0] != "_"),
-                self._of_other_types(name, parameter),
-                (_Choice((Edit(name, each),), True) for each in guesses),
-            ]
-        )
+        plain = _choices(name, [each for each in near if each[0] != "_"])
+        return interleave([plain, self._of_other_types(name, parameter), _choices(name, guesses, is_stray=True)])
+
+
+def _choices(slot: str, sources: Iterable[str], *, is_stray: bool = False) -> Iterator[_Choice]:
+    return (_Choice((Edit(slot, each),), is_stray) for each in sources)
 
 
 def _hints(function: Any) -> dict[str, Any]:

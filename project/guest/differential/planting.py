@@ -25,11 +25,7 @@ def plant_hooks(file: Path, subjects: Sequence[Subject]) -> None:
         for function in {each.function.owner: each.function for each in subjects if "." in each.function.name}.values():
             _hook_siblings(named, function)
         for subject in subjects:
-            nodes = [node for name, node in named if name == subject.function.name]
-            for node in nodes:
-                _hook_function(node, subject.key)
-            if not nodes:
-                tree.body.append(ast.Expr(ast.Call(_hook(tree, INHERITED, subject.key), [ast.Constant(None)], [])))
+            _hook_subject(tree, [node for name, node in named if name == subject.function.name], subject)
         _plant(file, tree)
 
 
@@ -43,6 +39,13 @@ def plant_lenient(file: Path) -> None:
 
 def _plant(file: Path, tree: ast.Module) -> None:
     plant_bytecode(file, compile(ast.fix_missing_locations(tree), str(file), "exec", dont_inherit=True))
+
+
+def _hook_subject(tree: ast.Module, nodes: Sequence[Any], subject: Subject) -> None:
+    for node in nodes:
+        _hook_function(node, subject.key)
+    if not nodes:
+        tree.body.append(ast.Expr(ast.Call(_hook(tree, INHERITED, subject.key), [ast.Constant(None)], [])))
 
 
 def _hook_function(node: Any, key: str) -> None:
@@ -66,10 +69,14 @@ def _hook_siblings(named: Sequence[tuple[str, Any]], method: Function) -> None:
 
 def _may_change_receiver(node: Any) -> bool:
     is_public = node.name[0] != "_" or node.name in ("__setitem__", "__delitem__", "__getitem__", "__call__")
-    stores = (each for each in ast.walk(node) if isinstance(each, (ast.Attribute, ast.Subscript)))
-    has_command = any(isinstance(each, ast.Expr) and isinstance(each.value, ast.Call) for each in ast.walk(node))
     is_method = isinstance(node, ast.FunctionDef) and not node.decorator_list
-    return is_public and is_method and (has_command or any(not isinstance(each.ctx, ast.Load) for each in stores))
+    return is_public and is_method and any(map(_is_command, ast.walk(node)))
+
+
+def _is_command(node: ast.AST) -> bool:
+    if isinstance(node, (ast.Attribute, ast.Subscript)):
+        return not isinstance(node.ctx, ast.Load)
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
 
 
 def _hook(at: Any, *arguments: object) -> ast.expr:

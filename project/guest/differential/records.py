@@ -193,6 +193,8 @@ class Subject:
     """The types that the changed code asks about, so that a value of one is no stray."""
     attributes: Sequence[str] = ()
     """Those that the function mentions."""
+    closures: Sequence[str] = ()
+    """The names of the functions that are defined within it in every version."""
     rows: Sequence[Mapping[str, str]] = ()
     """Arguments that a solver found, each as an expression."""
     asked: str = ""

@@ -6,9 +6,10 @@ import os
 from functools import partial
 from typing import Callable, Sequence
 
+from .observer import Attempt
 from .planning import Planner
 from .records import Input, Span, Subject
-from .site import FORK_COST, Site, Trial
+from .site import FORK_COST, Site
 
 _SITES, _SITES_IF_UNREACHED = 16, 120
 _SHARES = {(True, True): 250, (True, False): 120, (False, True): 60, (False, False): 0}
@@ -19,7 +20,9 @@ _GENERATIONS = 3
 class Search:
     """Of one subject, over all its sites."""
 
-    def __init__(self, subject: Subject, effort: int, seconds: float, emit: Callable[[Sequence[Trial]], None]) -> None:
+    def __init__(
+        self, subject: Subject, effort: int, seconds: float, emit: Callable[[Sequence[Attempt]], None]
+    ) -> None:
         """It also ends once the forks have computed for `seconds`."""
         self._effort, self._seconds, self._emit = effort, seconds, emit
         self._has_spans = bool(subject.spans)
@@ -32,7 +35,7 @@ class Search:
         most = _SITES_IF_UNREACHED if self.unreached else _SITES
         return site not in self.sites and len(self.sites) < most and self._seconds > 0
 
-    def explore(self, site: Site, inputs: Sequence[Input], planner: Planner) -> list[Trial]:
+    def explore(self, site: Site, inputs: Sequence[Input], planner: Planner) -> list[Attempt]:
         """Returns the trials of `inputs`, which are then varied."""
         began = _children_seconds()
         self.sites.update(each.site for each in inputs)
@@ -45,7 +48,7 @@ class Search:
         self._seconds -= _children_seconds() - began
         return trials
 
-    def _vary(self, site: Site, first: Trial, planner: Planner, share: float, began: float) -> None:
+    def _vary(self, site: Site, first: Attempt, planner: Planner, share: float, began: float) -> None:
         waiting = [first]
         for turn in range(1 + _GENERATIONS):
             room = self._room(first) if waiting and _children_seconds() - began < self._seconds else 0
@@ -56,12 +59,12 @@ class Search:
             waiting += self._note(site.run(site.ask(partial(planner.variations, base, most)) or [], most))
             self._spent += site.cost - cost
 
-    def _room(self, trial: Trial) -> float:
+    def _room(self, trial: Attempt) -> float:
         """Half is kept for calls that run a changed line, and there is more while one has not run."""
         is_relevant = trial.outcome.lines or not self._has_spans
         return self._effort * (1 if is_relevant else 0.5) * (2 if self.unreached else 1) - self._spent
 
-    def _note(self, trials: Sequence[Trial]) -> list[Trial]:
+    def _note(self, trials: Sequence[Attempt]) -> list[Attempt]:
         """Returns those with a new route, first the ones that ran a changed line for the first time."""
         self._emit(trials)
         fresh, best = [], []

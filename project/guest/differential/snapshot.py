@@ -6,6 +6,7 @@ import operator
 from collections import OrderedDict, deque
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any, Iterable
 
@@ -87,7 +88,7 @@ class Snapshot:
         for space, copy, was in self._spaces:
             if copy.differs():
                 changed.update(_rebind(space, was, description))
-        for copy in filter(_Copy.differs, [*self._arguments, *(copy for _, _, each in touched for copy in each)]):
+        for copy in filter(_Copy.differs, chain(self._arguments, *map(operator.itemgetter(2), touched))):
             copy.put_back()
         return {f"sets {name} to": text for name, text in changed.items() if name not in self._world.one_sided}
 
@@ -95,14 +96,17 @@ class Snapshot:
         copies: list[_Copy] = []
         size = 0
         while level and depth and size <= _LARGEST:
-            fresh = {id(each): each for each in level if type(each) not in (str, int) and id(each) not in self._seen}
-            self._seen.update(fresh)
-            made = [_Copy(each, base) for each in fresh.values() for base in self._bases(each)]
-            level = [item for each in made for item in each.items]
-            level += [part for each in fresh.values() for part in _fixed_parts(each)]
+            fresh = self._unseen(level)
+            made = [_Copy(each, base) for each in fresh for base in self._bases(each)]
+            level = [*chain(*(each.items for each in made)), *chain(*map(_fixed_parts, fresh))]
             copies += made
             depth, size = depth - 1, size + len(level)
         return copies
+
+    def _unseen(self, values: list[Any]) -> list[Any]:
+        fresh = {id(each): each for each in values if type(each) not in (str, int) and id(each) not in self._seen}
+        self._seen.update(fresh)
+        return list(fresh.values())
 
     def _bases(self, value: object) -> list[Any]:
         """The ways in which a value can change."""

@@ -9,6 +9,7 @@ import fcntl
 import gc
 import os
 import pickle  # nosec B403: only what this sandbox pickled is loaded
+import re
 import shutil
 import socket
 import stat
@@ -129,15 +130,18 @@ class Surroundings:
 
     def effects(self) -> tuple[dict[str, str], bool]:
         """What a call did, and whether the fork is used up by that."""
-        with suppress(BlockingIOError):
-            if self._trap and self._trap.recv(1):
-                self._stop(SERVER)
+        self._check_trap()
         moved = [(was, now) for was in self._files if (now := _now(was)) != was]
         effects = {**self._settings, **dict(self._written()), **dict(self._stored())}
         if texts := [_news(was.content, now.content) for was, now in moved if _is_rewritten(was, now)]:
             effects["writes"] = ", ".join(texts)
         steady = self._world.steady
         return {steady(kind): steady(text) for kind, text in effects.items()}, bool(effects or moved or self._saved)
+
+    def _check_trap(self) -> None:
+        with suppress(BlockingIOError):
+            if self._trap and self._trap.recv(1):
+                self._stop(SERVER)
 
     def _sort_descriptors(self, private: Path) -> None:
         statuses = dict(_statuses())
@@ -190,11 +194,14 @@ def changed_paths(event: str, arguments: tuple[Any, ...]) -> list[Path]:
     if event in ("os.remove", "os.rmdir") and arguments[1] not in (-1, None):
         return []
     named = [os.fsdecode(arguments[at]) for at in places if isinstance(arguments[at], (str, bytes, os.PathLike))]
-    paths = [Path(name) for name in named if ":memory:" not in name and "mode=memory" not in name]
     return [
-        each.resolve() if event == "open" else Path(os.path.normpath(each.parent.resolve() / each.name))
-        for each in paths
+        _locate(Path(each), follows=event == "open") for each in named if not re.search(":memory:|mode=memory", each)
     ]
+
+
+def _locate(path: Path, *, follows: bool) -> Path:
+    """Writing follows a link, and removing or renaming does not."""
+    return path.resolve() if follows or path.name == ".." else path.parent.resolve() / path.name
 
 
 def _statuses() -> Iterator[tuple[int, os.stat_result]]:

@@ -30,14 +30,11 @@ class Pool:
 
     def __init__(self, literals: Sequence[object], secrets: Sequence[str] = ()) -> None:
         self._secrets = secrets
-        numbers: list[Any] = [each for each in literals if type(each) in (int, float)]
-        self.numbers = _distinct(each for each in numbers if abs(each) < 1e30)[:_MOST_LITERALS]
-        texts = [each.decode("latin-1") if isinstance(each, bytes) else each for each in literals]
-        texts = [each for each in texts if isinstance(each, str) and self.allows(each)]
-        texts = interleave(
-            [each for each in (text, *matches_of(text)) if len(each) <= _LONGEST_LITERAL] for text in texts
-        )
-        self.texts: list[str] = _distinct(islice(texts, 2 * _MOST_LITERALS))[:_MOST_LITERALS]
+        self.numbers = _distinct(_numbers_among(literals))[:_MOST_LITERALS]
+        texts = filter(self.allows, _texts_among(literals))
+        matching = interleave((each, *matches_of(each)) for each in texts)
+        short = (each for each in matching if len(each) <= _LONGEST_LITERAL)
+        self.texts: list[str] = _distinct(islice(short, 2 * _MOST_LITERALS))[:_MOST_LITERALS]
         steps = (int(each) + step for each in self.numbers for step in (0, -1, 1))
         self.integers: list[int] = _distinct(steps)
 
@@ -75,7 +72,7 @@ def simplify(value: Any) -> Iterator[Any]:
         yield from _pieces(value)
     elif kind in _SEQUENCES:
         items = list(value)
-        inner = ([_with(items, at, each) for each in simplify(item)] for at, item in enumerate(items[:_PARTS]))
+        inner = (map(partial(_with, items, at), simplify(item)) for at, item in enumerate(items[:_PARTS]))
         yield from _rebuilt(kind, chain(_pieces(items), interleave(inner)))
     elif kind in (int, float):
         yield from (kind(each) for each in (0, 1) if abs(value) > 1)
@@ -210,6 +207,14 @@ def _pieces(whole: Any) -> Iterator[Any]:
 
 def _with(items: list[T], at: int, item: T) -> list[T]:
     return [*items[:at], item, *items[at + 1 :]]
+
+
+def _numbers_among(literals: Iterable[Any]) -> list[Any]:
+    return [each for each in literals if type(each) in (int, float) and abs(each) < 1e30]
+
+
+def _texts_among(literals: Iterable[Any]) -> list[str]:
+    return [each.decode("latin-1") if type(each) is bytes else each for each in literals if type(each) in (str, bytes)]
 
 
 def _distinct(values: Iterable[T]) -> list[T]:

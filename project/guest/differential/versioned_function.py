@@ -24,7 +24,7 @@ from .versions import CallResult, Version, plain
 _SECONDS_A_CALL = 1
 _SHOWN = 400
 _NO_INPUT = Input("", "", "")
-_ALWAYS_COMPARED = (RESULT, "prints", "leaves")
+_MAY_VARY = re.compile("sets |logs|leaves in |writes")
 _TABLES = (list, dict, set)
 
 
@@ -79,7 +79,7 @@ class VersionedFunction:
         runs = {key: self._run(blob, version) for key, version in self.versions.items()}
         first, again = runs[OLD], self._run(blob, self.old)
         varying = {kind for kind, _ in first[1].items() ^ again[1].items()}
-        erratic = {kind for kind in varying if not kind.startswith(_ALWAYS_COMPARED) or kind.startswith("leaves in")}
+        erratic = set(filter(_MAY_VARY.match, varying))
         rules, before = self.applying(arguments, first[0]), first[0].result
         outcomes = {}
         for key, (outcome, aspects) in runs.items():

@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
-import dataclasses
-import sys
 from collections import defaultdict
-from enum import Enum
-from functools import reduce
-from importlib import import_module
+from functools import partial
+from itertools import chain
 from typing import Any, Callable, Sequence
 
 from ..records import digest
 from .callee import Call, Callee
-from .description import OPAQUE, Description
+from .description import Description
 from .hooks import LENT
+from .lookups import look_up
 from .observation import Recording, Tracer
+from .observer import Attempt, Observer
 from .planning import Planner
-from .records import LIVE, NAME, RESULT, SHAPE, UNDEFINED, Input, ObserveJob, Outcome, Subject
+from .records import LIVE, Input, ObserveJob, Outcome, Subject
 from .search import Search
-from .site import FULL, Observer, Site, Trial
+from .site import Site
 from .surroundings import OUTSIDE, changed_paths, listeners
+from .worker import FULL
 
 _WAITED = "waited without end"
 _SEARCH_SHARE = 3
 """A search may compute for so many times the time of one call."""
-_MOST_LIVE = 100
 
 
 class Abandoned(BaseException):
@@ -42,23 +41,21 @@ class Visits:
         self._searches = {
             each.key: Search(each, job.effort, job.seconds * _SEARCH_SHARE, self._tell) for each in searched
         }
-        self._live: dict[str, int] = defaultdict(int)
         self._waiting: set[str] = set()
         """The subjects that wait for a thread, which no fork has."""
 
     def at_call(self, subject: Subject, site: str, callee: Callable[[], Callee], call: Call) -> Any:
-        inputs, search = self._wanted.pop((subject.key, self.test, site), []), self._searches.get(subject.key)
-        own = Input(subject.key, self.test, site)
+        own, search = Input(subject.key, self.test, site), self._searches.get(subject.key)
+        inputs = self._wanted.pop(own[:3], [])
         is_live = any(each.manner == LIVE for each in inputs)
-        if search and search.wants(site) and subject.key in self._waiting:
+        if search and search.wants(site):
             search.sites.add(site)
-            is_live = True
-        elif search and search.wants(site):
-            is_live = self._explore(search, Site(self._observer, subject, callee(), call), own)
+            is_live = subject.key in self._waiting or self._explore(
+                search, Site(self._observer, subject, callee(), call), own
+            )
         elif inputs and not is_live:
             self._repeat(Site(self._observer, subject, callee(), call), inputs)
-        self._live[subject.key] += is_live
-        if is_live and self._live[subject.key] <= _MOST_LIVE:
+        if is_live:
             return _Live(self._observer, subject, callee(), call, own._replace(manner=LIVE), self._emit)
         return None
 
@@ -82,13 +79,12 @@ class Visits:
         """A subject that is no function. It is looked at before the tests can change it."""
         given = Input(subject.key, "", "after")
         if self._searches or self._wanted.pop(given[:3], None):
-            self._emit(_look_up(subject, given, self._observer))
+            self._emit(look_up(subject, given, self._observer.world))
 
     def _explore(self, search: Search, site: Site, own: Input) -> bool:
         """Returns whether the call can be observed only as the test makes it."""
         planner = self._planner(site)
         if own.site.startswith(LENT):
-            search.sites.add(own.site)
             search.explore(site, (site.ask(lambda: planner.rows(own, guesses=True)) or [])[:40], planner)
             return False
         failure = "".join(each.outcome.failure for each in search.explore(site, [own], planner))
@@ -98,18 +94,20 @@ class Visits:
         return failure == _WAITED or failure in OUTSIDE.values()
 
     def _repeat(self, site: Site, inputs: Sequence[Input]) -> None:
-        if self._job.shrinks:
-            planner = self._planner(site)
-            inputs = [new for old in inputs for new in site.ask(lambda old=old: planner.shorter(old)) or ()]
-        trials = [trial for each in inputs for trial in site.replay(each)] if self._job.replays else site.run(inputs)
+        inputs = self._shorter(site, inputs) if self._job.shrinks else inputs
+        trials = list(chain(*map(site.replay, inputs))) if self._job.replays else site.run(inputs)
         self._tell(trials)
         for outcome in (each.outcome for each in trials if self.test):
             _abandon_on("" if outcome.input.edits or outcome.input.manner else outcome.failure)
 
+    def _shorter(self, site: Site, inputs: Sequence[Input]) -> list[Input]:
+        planner = self._planner(site)
+        return [new for old in inputs for new in site.ask(partial(planner.shorter, old)) or ()]
+
     def _planner(self, site: Site) -> Planner:
         return Planner(site, self._job.secrets)
 
-    def _tell(self, trials: Sequence[Trial]) -> None:
+    def _tell(self, trials: Sequence[Attempt]) -> None:
         for trial in trials:
             self._emit(trial.outcome)
 
@@ -153,44 +151,3 @@ class _Live:
         if event in ("subprocess.Popen", "os.system"):
             self._seen.tracer.requests.append(repr(arguments[:3]))
         self._writes |= any("__pycache__" not in each.parts for each in changed_paths(event, arguments))
-
-
-def load(subject: Subject, given: Input) -> Outcome | None:
-    """Imports the subject's module. Returns an outcome if that fails."""
-    module = subject.function.module
-    try:
-        import_module(module)
-    except (Exception, SystemExit) as error:
-        if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
-            return Outcome(given, str(subject.function), aspects={RESULT: UNDEFINED})
-        return Outcome(given, f"import {module}", f"raised {error!r}"[:300])
-    return None
-
-
-def _look_up(subject: Subject, given: Input, observer: Observer) -> Outcome:
-    if failed := load(subject, given):
-        return failed
-    description, shown = Description(observer.world, libraries="all"), str(subject.function)
-    try:
-        value = reduce(getattr, subject.function.name.split("."), sys.modules[subject.function.module])
-    except AttributeError:
-        return Outcome(given, shown, aspects={RESULT: UNDEFINED})
-    value = value.value if isinstance(value, Enum) else value
-    text = "is defined" if subject.kind == NAME else _shape(value) if subject.kind == SHAPE else description.text(value)
-    is_whole = description.is_complete and not (description.hidden or description.is_cut)
-    is_clear = is_whole and not any(each in text for each in (OPAQUE, "<iterator>", "<function>"))
-    return Outcome(given, shown, aspects={RESULT: text}, blind="" if is_clear else "holds what cannot be compared")
-
-
-def _shape(kind: Any) -> str:
-    bases = sorted(each.__name__ for each in getattr(kind, "__mro__", ())[1:-1] if each.__name__[0] != "_")
-    fields = [each.name for each in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
-    fields = fields or list(vars(kind).get("_fields") or vars(kind).get("_member_names_") or ())
-    options = vars(kind).get("__dataclass_params__")
-    chosen = [name for name in ("eq", "order", "frozen") if getattr(options, name, False)]
-    parts = {
-        "bases": [each for each in bases if each not in ("Generic", "Protocol")],
-        "fields": fields,
-        "options": chosen,
-    }
-    return "a class" + "".join(f", with the {name} {', '.join(map(str, each))}" for name, each in parts.items() if each)
