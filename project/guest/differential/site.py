@@ -5,7 +5,7 @@ from __future__ import annotations
 import mmap
 from typing import Any, Callable, Sequence, TypeVar
 
-from ....sandbox.guest.fork import Child, Ending, run_fork
+from ....sandbox.guest.fork import Child, Ending, run_forks
 from .callee import Call, Callee
 from .observer import Attempt, Observer
 from .records import ERRATIC, Input, Subject
@@ -74,6 +74,7 @@ class Site:
         self.cost += FORK_COST
         self._scene.progress[0] = 0
         try:
-            return run_fork(work, wall=60)
+            return run_forks([work], wall=60, monitored=True)[0]
         finally:
             self._scene.surroundings.restore()
+            self.observer.determinism.load(self._scene.chance)

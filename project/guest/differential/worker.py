@@ -6,7 +6,6 @@ import gc
 import os
 import resource
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Callable, NamedTuple, NoReturn, Sequence
@@ -27,10 +26,8 @@ _MEMORY = 512 << 20
 """Bytes that a call may add."""
 _MADE_UP_SHARE = 0.1
 """Of the CPU time for a test's own call, what a varied one gets."""
-_SILENCE = 3
-"""Seconds that a call may wait, beyond twice its CPU time."""
-_HEARTBEAT = 0.2
-"""Seconds between signs of life. One for each call would take longer than most calls."""
+_SILENCE = 2
+"""Seconds that a call may wait, even if it may not compute for so long."""
 _HOLDS = 7
 """The exit code for a condition that holds."""
 
@@ -58,7 +55,7 @@ class Scene(NamedTuple):
         listeners.append(self.surroundings.hear)
 
     def allow(self, child: Child[Any], seconds: float) -> None:
-        child.step(cpu=seconds, wall=2 * seconds + _SILENCE)
+        child.step(cpu=seconds, wall=max(seconds, _SILENCE))
 
 
 class Worker:
@@ -67,7 +64,7 @@ class Worker:
         self._scene, self._child, self._inputs, self._seed = scene, child, inputs, seed
         self._world, self._determinism = scene.observer.world, scene.observer.determinism
         self._done: list[Attempt | None] = []
-        self._heard = self._limit = 0.0
+        self._limit = 0.0
         self._is_spent = False
         scene.settle(self._stop)
         self._snapshot = Snapshot(self._world, [*scene.call.values(), scene.callee.function])
@@ -87,9 +84,9 @@ class Worker:
     def _begin(self, given: Input) -> None:
         is_made_up = bool(given.edits or given.manner) and self._seed is None
         seconds = self._scene.observer.seconds * (_MADE_UP_SHARE if is_made_up else 1)
-        if seconds != self._limit or time.monotonic() > self._heard + _HEARTBEAT:
+        if seconds != self._limit:  # A message for each call would take longer than most calls.
             self._scene.allow(self._child, seconds)
-            self._heard, self._limit = time.monotonic(), seconds
+            self._limit = seconds
         limit_cpu(seconds)
         self._determinism.load(self._scene.chance)
 
