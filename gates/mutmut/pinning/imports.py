@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ....project.model import Project
-from ....sandbox.guest.source import bound_name, imported_from, module_name, package_of, parse_expression
+from ....sandbox.guest.source import DEFINITIONS, imported_from, module_name, package_of, parse_expression
 from ..guest.pinning.records import IMPORTED
 from .style import Style
 
@@ -29,14 +29,8 @@ class Imports(ast.NodeTransformer):
         self._packages = {module.partition(".")[0] for module in project.modules.values()}
         self._installed = {module_name(file): module for file, module in project.modules.items()}
         self._present = list(self._read(existing, path))
-        beside = {
-            file: tree for file, tree in style.trees.items() if file.rpartition("/")[0] == path.rpartition("/")[0]
-        }
-        self._habits = [*self._present, *(each for file, tree in beside.items() for each in self._read(tree, file))]
-        self._taken = {name for node in existing.body if (name := bound_name(node))}
-        self._taken |= {
-            node.id for each in existing.body for node in getattr(each, "targets", ()) if isinstance(node, ast.Name)
-        }
+        self._habits = [*self._present, *self._read_beside(path, style)]
+        self._taken = {name for node in existing.body for name in _bound_by(node)}
         self.statements: list[str] = []
         self.names: set[str] = set()
         """The first part of each name that was handed out."""
@@ -77,9 +71,7 @@ class Imports(ast.NodeTransformer):
     def _new(self, module: str, name: str) -> Iterator[tuple[_Import, str]]:
         """As the tests import the project's other modules."""
         package, _, last = module.rpartition(".")
-        habit = next((each for each in self._habits if each.target.partition(".")[0] in self._packages), None)
-        is_own = module.partition(".")[0] in self._packages
-        if is_own and habit and habit.target in self._installed.values():
+        if habit := self._module_habit(module):
             if habit.statement.startswith("from ") and package:
                 yield _from(package, last, module), name
             elif "." in habit.target or not package:
@@ -87,10 +79,21 @@ class Imports(ast.NodeTransformer):
         if name and module != "unittest":
             yield _from(module, name, f"{module}.{name}"), ""
 
+    def _module_habit(self, module: str) -> _Import | None:
+        """The tests' first import from the project, if that is of a module and `module` is the project's too."""
+        habit = next((each for each in self._habits if each.target.partition(".")[0] in self._packages), None)
+        is_own = module.partition(".")[0] in self._packages
+        return habit if is_own and habit and habit.target in self._installed.values() else None
+
     def _plain(self, module: str, name: str) -> tuple[_Import, str]:
         if not self._is_free(_Import(module, module, "")):
             return _Import(module, alias := f"{module.replace('.', '_')}_module", f"import {module} as {alias}"), name
         return _Import(module, module, f"import {module}"), name
+
+    def _read_beside(self, path: str, style: Style) -> Iterator[_Import]:
+        for file, tree in style.trees.items():
+            if file.rpartition("/")[0] == path.rpartition("/")[0]:
+                yield from self._read(tree, file)
 
     def _read(self, tree: ast.Module, path: str) -> Iterator[_Import]:
         package = package_of(module_name(path), path)
@@ -108,6 +111,14 @@ class Imports(ast.NodeTransformer):
         return self._installed.get(dotted) or (
             f"{self._installed[module]}.{name}" if module in self._installed else dotted
         )
+
+
+def stored_names(tree: ast.AST) -> set[str]:
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+
+
+def _bound_by(statement: ast.stmt) -> set[str]:
+    return {statement.name} if isinstance(statement, DEFINITIONS) else stored_names(statement)
 
 
 def _from(module: str, name: str, target: str) -> _Import:

@@ -23,11 +23,7 @@ def name_test(example: Example, module: ast.Module) -> str:
     subject = [*classes[-1:], {"__init__": "creation", "__post_init__": "creation"}.get(function, function)]
     raises = f"raises {readable(example.error)}" if example.error else ""
     found = [node for name, node in definitions(module) if name == example.symbol]
-    branches = [each for node in found for each in _branches(node, set(example.lines))]
-    taken = [_words(condition) for condition, is_taken in branches if is_taken]
-    when = "otherwise" if branches and not taken else ""
-    if taken and not _is_long(taken[-1]):
-        when = f"when {taken[-1]}"
+    when = _when([each for node in found for each in _branches(node, set(example.lines))])
     return _words(" ".join([*subject, raises, when])) or "function"
 
 
@@ -37,6 +33,13 @@ def distinguish(name: str, example: Example) -> str:
     given = [_words(f"with {parameter} {source}") for parameter, source in example.arguments.items()]
     detail = steps[-1:] or [each for each in given[-1:] if 1 < each.count("_") < 4]
     return "_".join([name.removesuffix("_otherwise"), *detail]) if detail else name
+
+
+def _when(branches: list[tuple[str, bool]]) -> str:
+    taken = [condition for condition, is_taken in branches if is_taken]
+    if taken:
+        return "" if _is_long(taken[-1]) else f"when {taken[-1]}"
+    return "otherwise" if branches else ""
 
 
 def _branches(function: ast.AST, lines: set[int]) -> Iterator[tuple[str, bool]]:

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
 from textwrap import fill, indent
@@ -13,9 +13,9 @@ from ruff import find_ruff_bin
 from ....core.formatting import run_formatter
 from ....project.encoding import decode, encode
 from ....project.model import Project
-from ....sandbox.guest.source import is_prose, names_in, parse, parse_expression
+from ....sandbox.guest.source import first_line, is_prose, names_in, parse, parse_expression
 from ..guest.pinning.records import EQUAL, ERROR, NEAR, OUTPUT, RESULT, SAME, Check, Example
-from .imports import Imports
+from .imports import Imports, stored_names
 from .naming import distinguish, name_test
 from .style import Style
 
@@ -67,15 +67,20 @@ def _group(
     for each in sorted(examples, key=lambda each: (each.path, each.lines[:1], each.lines[-1:])):
         by_name[f"{prefix}_{name_test(each, trees.get(each.path) or parse(''))}"].append(each)
     for name, alike in by_name.items():
-        short = [
-            each for each in alike if not each.setup and [check.subject for check in each.checks] in ([], [RESULT])
-        ]
-        groups = [short[at : at + _PER_TEST] for at in range(0, len(short), _PER_TEST)]
-        for group in [*groups, *([each] for each in alike if each not in short)]:
+        for group in _split(alike):
             longer = distinguish(name, group[0]) if len(group) == 1 else name
-            names = chain([name, longer], (f"{longer}_{number}" for number in count(2)))
-            taken.add(free := next(each for each in names if each not in taken))
-            yield free, group
+            yield _claim(chain([name, longer], map(f"{longer}_{{}}".format, count(2))), taken), group
+
+
+def _split(examples: list[Example]) -> list[list[Example]]:
+    short = [each for each in examples if not each.setup and {check.subject for check in each.checks} <= {RESULT}]
+    groups = [short[at : at + _PER_TEST] for at in range(0, len(short), _PER_TEST)]
+    return [*groups, *([each] for each in examples if each not in short)]
+
+
+def _claim(names: Iterable[str], taken: set[str]) -> str:
+    taken.add(free := next(each for each in names if each not in taken))
+    return free
 
 
 def _class_name(module: str, style: Style, taken: set[str]) -> str:
@@ -84,8 +89,7 @@ def _class_name(module: str, style: Style, taken: set[str]) -> str:
     own = (node.name for tree in style.trees.values() for node in tree.body if isinstance(node, ast.ClassDef))
     first = next(filter(None, (re.match(r"Test|.*?(Test(?:s|Case)?)$", name) for name in own)), None)
     form = f"{{}}{first[1]}" if style.base and first and first[1] else "Test{}"
-    names = (form.format(f"{subject}{number}") for number in chain([""], count(2)))
-    return next(name for name in names if name not in taken)
+    return _claim((form.format(f"{subject}{number}") for number in chain([""], count(2))), taken)
 
 
 class _Printer:
@@ -107,7 +111,7 @@ class _Printer:
         """A variable may not hide an import, as `cart = cart.Cart()` would."""
         self.imports.visit(parse(body))
         tree = parse(body)
-        return ast.unparse(self.imports.visit(_rename(tree, _stored(tree) & self.imports.names)))
+        return ast.unparse(self.imports.visit(_rename(tree, stored_names(tree) & self.imports.names)))
 
     def _body(self, example: Example) -> list[str]:
         used = [name for each in example.checks for name in names_in(parse_expression(each.subject))]
@@ -115,12 +119,14 @@ class _Printer:
         if is_alone and OUTPUT not in used and self._fits(example):
             first, *others = example.checks
             return [*example.setup, *map(self._assertion, [first._replace(subject=example.call), *others])]
+        return [*example.setup, *self._act(example, used), *map(self._assertion, example.checks)]
+
+    def _act(self, example: Example, used: list[str]) -> list[str]:
         call = f"{RESULT} = {example.call}" if RESULT in used else _as_statement(example.call)
         managers = [self._raises(example.error) + (" as caught" if ERROR in used else "")] if example.error else []
         if OUTPUT in used:
             managers.append(f'_["contextlib:redirect_stdout"](_["io:StringIO"]()) as {OUTPUT}')
-        act = [f"with {', '.join(managers)}:", f"    {call}"] if managers else [call]
-        return [*example.setup, *act, *map(self._assertion, example.checks)]
+        return [f"with {', '.join(managers)}:", f"    {call}"] if managers else [call]
 
     def _fits(self, example: Example) -> bool:
         line = self._assertion(example.checks[0]._replace(subject=example.call))
@@ -150,10 +156,6 @@ def _as_statement(call: str) -> str:
     return f"_ = {call}"
 
 
-def _stored(tree: ast.AST) -> set[str]:
-    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-
-
 def _rename(tree: ast.Module, variables: set[str]) -> ast.Module:
     for node in ast.walk(tree):
         if isinstance(node, ast.Name) and node.id in variables:
@@ -164,16 +166,19 @@ def _rename(tree: ast.Module, variables: set[str]) -> ast.Module:
 def _extend(old: str, tree: ast.Module, imports: str, code: str) -> str:
     """The imports follow the file's last, and the tests come before a closing `if __name__ == "__main__"`."""
     lines = old.removesuffix("\n").split("\n")
-    heads = [
-        node
-        for at, node in enumerate(tree.body)
-        if isinstance(node, ast.Import | ast.ImportFrom) or (not at and is_prose(node))
-    ]
     mains = [node for node in tree.body[-1:] if isinstance(node, ast.If) and "__name__" in names_in(node.test)]
-    start = max((node.end_lineno or 0 for node in heads), default=tree.body[0].lineno - 1 if tree.body else len(lines))
+    start = _end_of_imports(tree) if tree.body else len(lines)
     end = mains[0].lineno - 1 if mains else len(lines)
     block = [*code.rstrip("\n").split("\n"), "", ""] if mains else ["", "", *code.rstrip("\n").split("\n")]
     return "\n".join([*lines[:start], *imports.splitlines(), *lines[start:end], *block, *lines[end:], ""])
+
+
+def _end_of_imports(tree: ast.Module) -> int:
+    heads = [
+        *filter(is_prose, tree.body[:1]),
+        *(each for each in tree.body if isinstance(each, ast.Import | ast.ImportFrom)),
+    ]
+    return max((node.end_lineno or 0 for node in heads), default=first_line(tree.body[0]) - 1)
 
 
 def _tidy(imports: str, style: Style, project: Project) -> str:

@@ -1,6 +1,6 @@
 """Looking for examples: calls that tell survivors from the code."""
 
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
@@ -32,16 +32,18 @@ def find_examples(mutants: Sequence[Mutant], head: MutatedTree, context: Context
         )
 
     found = search(_by_module(mutants, head))
-    reasons = {name: reason for each in found for name, reason in each.reasons.items()}
-    open_ones = [each for each in mutants if reasons.get(each.name) in OPEN]
-    inputs = suggest_inputs(open_ones, head, context)
-    differing = [each for each in open_ones if inputs.get(each.name, SAME) != SAME]
-    suggested = [
+    reasons = ChainMap(*(dict(each.reasons) for each in found))
+    inputs = suggest_inputs([each for each in mutants if reasons.get(each.name) in OPEN], head, context)
+    same = Found("", reasons={name: _EQUIVALENT for name, answer in inputs.items() if answer == SAME})
+    return [*found, *search(_with_inputs(mutants, inputs, head)), same]
+
+
+def _with_inputs(mutants: Sequence[Mutant], inputs: dict[str, str], head: MutatedTree) -> list[Wanted]:
+    differing = [each for each in mutants if inputs.get(each.name, SAME) != SAME]
+    return [
         each._replace(tests=[], suggestions=[(mutant.function, inputs[mutant.name]) for mutant in each.mutants])
         for each in _by_module(differing, head)
     ]
-    same = Found("", reasons={name: _EQUIVALENT for name, answer in inputs.items() if answer == SAME})
-    return [*found, *search(suggested), same]
 
 
 def find_reaching(functions: Iterable[Function], head: MutatedTree) -> list[Test]:
@@ -65,15 +67,14 @@ def _want(module: str, mutants: list[Mutant], head: MutatedTree) -> Wanted:
     own = [each for each in head.functions.values() if each.module == module]
     functions = list({each.key: each for function in functions for each in _with_callers(function, own)}.values())
     siblings = [each for each in own if each.symbol.rpartition(".")[0] in classes]
+    return Wanted(module, mutants, functions, _tests_to_watch(functions, siblings, head))
+
+
+def _tests_to_watch(functions: list[Function], siblings: list[Function], head: MutatedTree) -> list[str]:
     direct = sorted(find_reaching(functions, head), key=lambda test: test.seconds > _TEST_SECONDS / 50)
     tests = list(dict.fromkeys([*direct, *find_reaching(siblings, head)]))[:_TESTS]
     spent = accumulate((each.seconds for each in tests), initial=0)
-    return Wanted(
-        module,
-        mutants,
-        functions,
-        [each.id for each, before in zip(tests, spent, strict=False) if before < _TEST_SECONDS],
-    )
+    return [each.id for each, before in zip(tests, spent, strict=False) if before < _TEST_SECONDS]
 
 
 def _with_callers(function: Function, others: Sequence[Function]) -> list[Function]:

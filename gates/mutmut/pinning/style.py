@@ -47,15 +47,20 @@ def read_style(project: Project, path: str, tests: Sequence[Test], reaching: Seq
     written = [each for each in tests if each.path in project.tests and each.function and not each.doctest]
     files = _nearest_first(path, written, reaching)[:_SAMPLE]
     texts = dict(_read(project, files or [path]))
-    trees = {each: parse(texts[each]) for each in files if each in texts}
-    nearest = [each for each in written if each.path == next(iter(trees), None)]
-    functions = [node for tree in trees.values() for node in ast.walk(tree) if isinstance(node, FUNCTIONS)]
+    trees = {each: parse(texts[each]) for each in texts if files}
+    return _style(project, texts, trees, written, runner)
+
+
+def _style(
+    project: Project, texts: dict[str, str], trees: dict[str, ast.Module], tests: Sequence[Test], runner: str
+) -> Style:
+    nearest = [each for each in tests if each.path == next(iter(trees), None)]
     data = [(project.root / each).read_bytes() for each in texts]
     return Style(
         neighbour=next(iter(trees), ""),
         base=_base(nearest, trees, runner),
         prefix=_commonest((_prefix(each.function.rpartition("::")[2]) for each in nearest), "test"),
-        annotated=_commonest((bool(each.returns) for each in functions if each.name.startswith("test")), False),
+        annotated=_is_annotated(trees.values()),
         quote=_commonest(filter(None, _STRING.findall("\n".join(texts.values()))), '"'),
         indent=_commonest(re.findall(r"(?m)^(?:def|class) .*:\n+([ \t]+)", "\n".join(texts.values())), "    "),
         newline=_commonest(("\r\n" if b"\r\n" in each else "\n" for each in data), "\n"),
@@ -73,13 +78,16 @@ def list_paths(project: Project, path: str, style: Style) -> list[str]:
     if not style.neighbour:
         return [f"tests/test_{stem}.py"]
     neighbour = PurePosixPath(style.neighbour)
-    affixes = _FILE_NAME.fullmatch(neighbour.name)
-    before, after = affixes.group("before", "after") if affixes else (None, None)
-    before = "test_" if neighbour.name in ("test.py", "tests.py") or not (before or after) else before
-    own = str(neighbour.with_name(f"{before or ''}{stem}{'' if before else after}.py"))
+    own = str(neighbour.with_name(_name_like(neighbour.name, stem)))
     # Such a file finds the code by itself, and a new one beside it would not.
     extends_path = "sys.path" in ast.unparse(style.trees[style.neighbour])
     return [style.neighbour] if extends_path else list(dict.fromkeys([own, style.neighbour]))
+
+
+def _name_like(model: str, stem: str) -> str:
+    affixes = None if model in ("test.py", "tests.py") else _FILE_NAME.fullmatch(model)
+    before, after = affixes.group("before", "after") if affixes else (None, None)
+    return f"{stem}{after}.py" if after and not before else f"{before or 'test_'}{stem}.py"
 
 
 def _nearest_first(path: str, tests: Sequence[Test], reaching: Sequence[Test]) -> list[str]:
@@ -117,22 +125,26 @@ def _base(nearest: Sequence[Test], trees: dict[str, ast.Module], runner: str) ->
         return {"pytest": None, "django": "django.test.SimpleTestCase"}.get(runner, "unittest.TestCase")
     if not _commonest(("::" in each.function for each in nearest), False):
         return None
-    tree = trees[nearest[0].path]
-    names = {each.function.partition("::")[0] for each in nearest}
-    bases = [
-        last_name(base)
-        for node in tree.body
-        if getattr(node, "name", "") in names
-        for base in getattr(node, "bases", ())
-    ]
-    if runner == "django" or any(
-        "django.test" in ast.unparse(node) for node in tree.body if isinstance(node, ast.ImportFrom)
-    ):
+    return _base_of({each.function.partition("::")[0] for each in nearest}, list(trees.values()), runner)
+
+
+def _base_of(classes: set[str], trees: Sequence[ast.Module], runner: str) -> str:
+    """`classes` are in the first of `trees`."""
+    nodes = [node for node in trees[0].body if isinstance(node, ast.ClassDef) and node.name in classes]
+    bases = {last_name(base) for node in nodes for base in node.bases}
+    if runner == "django" or "django.test" in ast.unparse(trees[0]):
         return "django.test." + ("TestCase" if "TestCase" in bases else "SimpleTestCase")
-    is_plain = all(each == "object" for each in bases) or not any(
-        "TestCase" in ast.unparse(each) for each in trees.values()
-    )
-    return "" if is_plain and all(name.startswith("Test") for name in names) else "unittest.TestCase"
+    return "" if _is_plain(classes, bases, trees) else "unittest.TestCase"
+
+
+def _is_plain(classes: set[str], bases: set[str], trees: Sequence[ast.Module]) -> bool:
+    has_no_case = bases <= {"object"} or not any("TestCase" in ast.unparse(each) for each in trees)
+    return has_no_case and all(name.startswith("Test") for name in classes)
+
+
+def _is_annotated(trees: Iterable[ast.Module]) -> bool:
+    functions = [node for tree in trees for node in ast.walk(tree) if isinstance(node, FUNCTIONS)]
+    return _commonest((bool(each.returns) for each in functions if each.name.startswith("test")), False)
 
 
 def _prefix(name: str) -> str:

@@ -30,10 +30,16 @@ def suggest_inputs(mutants: Sequence[Mutant], head: MutatedTree, context: Contex
     """By mutant: keyword arguments on which it differs, or `SAME` if it was shown to differ on none."""
     typed = [each for each in mutants if head.functions[each.function].typed and not each.error_text]
     found = {each.name: _solve(head.project, head.functions[each.function], each) for each in typed}
-    rest = [each for each in typed if not found[each.name]]
-    for case, result in compare([Case(each.name, each.function) for each in rest], rest, head, context).items():
-        found[case.mutant] = SAME if result.same else next((each.shown for each in result.differences), "")
+    found |= _explore([each for each in typed if not found[each.name]], head, context)
     return {name: answer for name, answer in found.items() if answer}
+
+
+def _explore(mutants: Sequence[Mutant], head: MutatedTree, context: Context) -> dict[str, str]:
+    results = compare([Case(each.name, each.function) for each in mutants], mutants, head, context)
+    return {
+        case.mutant: SAME if result.same else next((each.shown for each in result.differences), "")
+        for case, result in results.items()
+    }
 
 
 def _solve(project: Project, function: Function, mutant: Mutant) -> str:

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from ....project.model import Project
 from ....sandbox.guest.source import FUNCTIONS, PARSE_ERRORS, defaults, line_range, parse
+from .imports import stored_names
 
 _SOURCES = {
     "the clock": re.compile(r"\b(now|utcnow|today|time|time_ns|monotonic|localtime|gmtime)\(\s*[^\d\s]"),
@@ -62,8 +63,7 @@ def _bindings(parent: ast.AST) -> Iterator[tuple[list[str], ast.AST]]:
         if isinstance(node, FUNCTIONS):
             yield from (([parameter.arg], value) for parameter, value in defaults(node.args).items())
         elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-            stored = [each for each in ast.walk(node) if isinstance(each, ast.Name) and type(each.ctx) is ast.Store]
-            yield [each.id for each in stored], node.value
+            yield list(stored_names(node)), node.value
         elif isinstance(node, ast.alias) and node.asname:
             yield [node.asname], node
         elif not isinstance(node, ast.expr):
@@ -75,7 +75,10 @@ def _matching_lines(texts: dict[str, str], pattern: re.Pattern[str]) -> Iterator
     for path, text in texts.items():
         if lines := {number for number, line in enumerate(text.split("\n"), 1) if pattern.search(line)}:
             with suppress(*PARSE_ERRORS):
-                nodes = [each for each in ast.walk(parse(text)) if isinstance(each, ast.stmt)]
-                spans = [line_range(each) for each in nodes if not hasattr(each, "body")]
-                lines |= {line for span in spans if lines.intersection(span) for line in span}
+                lines |= _with_statements(lines, parse(text))
             yield from ((path, line) for line in lines)
+
+
+def _with_statements(lines: set[int], tree: ast.Module) -> set[int]:
+    spans = [line_range(each) for each in ast.walk(tree) if isinstance(each, ast.stmt) and not hasattr(each, "body")]
+    return {line for span in spans if lines.intersection(span) for line in span}

@@ -1,6 +1,7 @@
 """Trying test files on a copy of the project, before any is written."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,7 +11,7 @@ from ....project.layout import copy_files
 from ....project.model import Project
 from ....sandbox.guest.pytest_plugin import PASSED
 from ...protocol import Context
-from ..guest.records import CAUGHT, SURVIVED, Mutant
+from ..guest.records import SURVIVED, Mutant
 from ..selection import modules_to_mutate
 from ..tree import MutatedTree
 from .printing import TestFile
@@ -26,9 +27,7 @@ class Verification:
     """The files in which the project's runner does not find the tests."""
     rejected: dict[Key, str] = field(default_factory=dict)
     """Each with the reason."""
-    verdicts: dict[str, str] = field(default_factory=dict)
-    """Of the mutants, if all tests passed."""
-    killed: dict[str, int] = field(default_factory=dict)
+    killed: Counter[str] = field(default_factory=Counter)
     """How many mutants each file's tests kill."""
 
 
@@ -44,16 +43,21 @@ def verify(
     tree = MutatedTree(replace(context, project=project, base=None), project, modules_to_mutate(context, project))
     run = tree.suites.head().run
     keys = [(file.path, name) for file in files for name in file.tests]
-    tests = {key: test for test in run.tests if (key := (test.path, test.function)) in keys}
-    if missing := {path for path, name in keys if (path, name) not in tests}:
+    collected = {(test.path, test.function): test for test in run.tests}
+    if missing := {path for path, _ in keys - collected.keys()}:
         return Verification(uncollected=missing)
+    tests = {key: collected[key] for key in keys}
     if broken := _find_broken(head.coverage.run.passed, run.by_id):
         return Verification(rejected=dict.fromkeys(keys, f"with its test in the suite, {broken} no longer passes"))
-    again = tree.suites.runner(project).repeat([each.id for each in tests.values()], _ROUNDS)
-    if failed := [key for key, test in tests.items() if not test.passed or again[test.id] != [PASSED] * _ROUNDS]:
+    if failed := _find_failing(tests, tree):
         return Verification(rejected=dict.fromkeys(failed, "its test does not pass on every run"))
     tree.run_tests()
     return _judge_kills(files, tests, mutants, tree)
+
+
+def _find_failing(tests: Mapping[Key, Test], tree: MutatedTree) -> list[Key]:
+    again = tree.suites.runner(tree.project).repeat([each.id for each in tests.values()], _ROUNDS)
+    return [key for key, test in tests.items() if not test.passed or again[test.id] != [PASSED] * _ROUNDS]
 
 
 def _find_broken(passed: Sequence[Test], now: Mapping[str, Test]) -> str:
@@ -65,14 +69,13 @@ def _judge_kills(
     files: Sequence[TestFile], tests: Mapping[Key, Test], mutants: Sequence[Mutant], tree: MutatedTree
 ) -> Verification:
     verdicts = tree.verdicts(mutants)
-    killers = [tree.killers[name] for name, verdict in verdicts.items() if verdict in CAUGHT]
+    killers = list(tree.killers.values())
     reached = {each.name for each in mutants if each.error_text and verdicts[each.name] == SURVIVED}
-    found = Verification(verdicts=verdicts)
+    found = Verification()
     for file in files:
-        found.killed[file.path] = sum(killers.count(tests[file.path, name].id) for name in file.tests)
         for name, examples in file.tests.items():
-            reaches_error = any(reached.intersection(each.mutants) for each in examples)
-            if not (tests[file.path, name].id in killers or reaches_error):
+            found.killed[file.path] += (kills := killers.count(tests[file.path, name].id))
+            if not kills and all(reached.isdisjoint(each.mutants) for each in examples):
                 found.rejected[file.path, name] = "its test does not fail with it"
     return found
 

@@ -47,7 +47,7 @@ class Callee:
             member = inspect.getattr_static(self.owner or sys.modules[module], self.name)
         except (AttributeError, KeyError) as error:
             raise Unwritable from error
-        self.kind = _kind(function, member) if self.owner else "function"
+        self.kind = _kind(self.name, function, member) if self.owner else "function"
         self.key = module, symbol, self.kind
         self._start = writer.name(self.owner) if self.owner else imported(module, self.name)
         self.parameters = self._parameters()
@@ -149,8 +149,8 @@ def _model_fields(kind: type) -> dict[str, Any]:
     return {name: hint for name, field in named for word, hint in _FIELDS.items() if field.endswith(f"{word}Field")}
 
 
-def _kind(function: Any, member: object) -> str:
-    if function.__name__ in _CONSTRUCTORS:
+def _kind(name: str, function: Any, member: object) -> str:
+    if name in _CONSTRUCTORS:
         return "constructor"
     if isinstance(member, (staticmethod, classmethod)):
         return "static" if isinstance(member, staticmethod) else "class"

@@ -64,13 +64,23 @@ def keep_best(tellings: Tellings, penalty: Callable[[int], object], most: int) -
 def choose(tellings: Mapping[str, Tellings], order: Sequence[int]) -> dict[int, list[str]]:
     """A small set cover: the mutants that each chosen call answers for. Ties go by `order`."""
     told = {at: {name for name, each in tellings.items() if at in each} for at in order}
-    chosen: list[int] = []
-    left = {name for name, each in tellings.items() if each}
+    chosen, seen = {}, set()
+    for at in sorted(_without_spare(_greedy(told), told)):
+        chosen[at] = sorted(told[at] - seen)
+        seen |= told[at]
+    return chosen
+
+
+def _greedy(told: Mapping[int, set[str]]) -> list[int]:
+    chosen, left = [], {name for names in told.values() for name in names}
     while left:
-        chosen.append(max(order, key=lambda at: len(told[at] & left)))
+        chosen.append(max(told, key=lambda at: len(told[at] & left)))
         left -= told[chosen[-1]]
+    return chosen
+
+
+def _without_spare(chosen: list[int], told: Mapping[int, set[str]]) -> list[int]:
     for at in list(chosen):
         if told[at] <= {name for other in chosen if other != at for name in told[other]}:
             chosen.remove(at)
-    owners = {name: next(at for at in chosen if at in each) for name, each in tellings.items() if each}
-    return {at: [name for name, owner in owners.items() if owner == at] for at in sorted(chosen)}
+    return chosen

@@ -8,7 +8,7 @@ import typing
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import Enum
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Iterable, Mapping, Optional, Sequence, TypeVar
 
 from .....project.guest.differential.inputs import spread
@@ -46,8 +46,7 @@ class Explorer:
         columns = self._columns(callee)
         if callee.has_receiver:
             columns = {RECEIVER: [*self._receivers_of(callee.owner)], **columns}
-        recorded = [row for each in self._recorded.get(callee.symbol, ()) for row in _completed(each, columns)]
-        rows: Iterable[Row] = [*_thin(recorded, most // 3), *_rows(columns, most // 4)]
+        rows = [*_thin(self._recorded_rows(callee, columns), most // 3), *_rows(columns, most // 4)]
         tried, paths, endless = set(), set(), 0
         while rows:
             novel = []
@@ -62,6 +61,9 @@ class Explorer:
                     novel.append(self._neighbours(callee, row, columns))
             rows = _interleave(novel)
 
+    def _recorded_rows(self, callee: Callee, columns: Columns) -> list[Row]:
+        return [row for each in self._recorded.get(callee.symbol, ()) for row in _completed(each, columns)]
+
     def _neighbours(self, callee: Callee, row: Row, columns: Columns) -> list[Row]:
         near = {name: self._samples(callee).near(source) for name, source in row.items() if name != RECEIVER}
         changes = [[(name, each) for each in _interleave([near.get(name, ()), columns[name]])] for name in columns]
@@ -73,38 +75,42 @@ class Explorer:
         return Samples(literals, self._writer, self._instances_of)
 
     def _make_columns(self, callee: Callee) -> Columns:
-        hints, samples, recorded = callee.hints(), self._samples(callee), self._recorded.get(callee.symbol, ())
+        hints, samples = callee.hints(), self._samples(callee)
         columns, unknown = {}, []
         for name, parameter in callee.parameters.items():
-            given = list(dict.fromkeys(row[name] for row in recorded if name in row))
+            given = self._given(callee, name)
             made = _of_parameter(parameter, hints.get(name), given, samples)
             is_optional = parameter.default is not parameter.empty or "VAR" in parameter.kind.name
             columns[name] = list(dict.fromkeys([*[None] * is_optional, *_thin(given, _STEPS), *made]))
             unknown += [] if given or made or parameter.kind is parameter.VAR_KEYWORD else [name]
         return self._guess(callee, columns, unknown) if unknown else columns
 
+    def _given(self, callee: Callee, name: str) -> list[str]:
+        """What the tests pass for a parameter. For a function that they never call, what they pass by that name."""
+        rows = self._recorded.get(callee.symbol) or [row for each in self._recorded.values() for row in each]
+        return list(dict.fromkeys(row[name] for row in rows if name in row))
+
     def _guess(self, callee: Callee, columns: Columns, unknown: list[str]) -> Columns:
         """Each parameter in turn gets the type with which the fewest calls fail and the most lines run."""
-        classes = [each for each in vars(sys.modules[callee.module]).values() if isinstance(each, type)]
-        classes = [each for each in classes if self._writer.is_own(each) and not issubclass(each, BaseException)]
-        options = {}
-        for name in unknown:
-            kinds = guess_kinds(callee.function, name, classes[:_STEPS])
-            made = (_as_argument(callee.parameters[name], self._samples(callee).of(kind)) for kind in kinds)
-            options[name] = [[*columns[name], *each] for each in made if each]
-        receivers: Columns = {RECEIVER: [*self._instances_of(callee.owner)[:1]]} if callee.has_receiver else {}
-
-        def merit(choice: Columns) -> tuple[bool, int]:
-            runs = [self._observer.run(callee, row)[0] for row in _rows({**receivers, **choice}, _SAMPLE)]
-            fits = not any(each.fault in ("TypeError", "AttributeError") for each in runs)
-            return fits, len(callee.own_lines(line for each in runs for line in each.path))
-
-        best = {**columns, **{name: each[0] for name, each in options.items()}}
-        alike = ({**columns, **dict(zip(options, each))} for each in zip(*options.values()))
-        best = max([best, *alike], key=merit)
+        options = {name: self._options(callee, name, columns[name]) for name in unknown}
+        merit = partial(self._merit, callee)
+        best = max(({**columns, **dict(zip(options, each))} for each in zip(*options.values())), key=merit)
         for name in unknown if len(unknown) > 1 else ():
             best = max([best, *({**best, name: each} for each in options[name])], key=merit)
         return best
+
+    def _options(self, callee: Callee, name: str, known: list[str | None]) -> list[list[str | None]]:
+        classes = [each for each in vars(sys.modules[callee.module]).values() if isinstance(each, type)]
+        classes = [each for each in classes if self._writer.is_own(each) and not issubclass(each, BaseException)]
+        kinds = guess_kinds(callee.function, name, classes[:_STEPS])
+        made = (_as_argument(callee.parameters[name], self._samples(callee).of(kind)) for kind in kinds)
+        return [[*known, *each] for each in made if each]
+
+    def _merit(self, callee: Callee, choice: Columns) -> tuple[bool, int]:
+        receivers: Columns = {RECEIVER: [*self._instances_of(callee.owner)[:1]]} if callee.has_receiver else {}
+        runs = [self._observer.run(callee, row)[0] for row in _rows({**receivers, **choice}, _SAMPLE)]
+        fits = not any(each.fault in ("TypeError", "AttributeError") for each in runs)
+        return fits, len(callee.own_lines(line for each in runs for line in each.path))
 
     def _instances_of(self, kind: type) -> list[str]:
         """As the tests have them, and as their constructors make them."""
@@ -142,20 +148,19 @@ class Explorer:
         return self._receivers[owner]
 
     def _advance(self, owner: type, receiver: str, states: set[str]) -> Iterator[str]:
-        methods = [each for each in self._methods(owner) if each.kind == "method" and each.name[0] != "_"]
-        steps = [[(each, row) for row in self._steps(each)] for each in methods]
         states.add(self._state_after(receiver))
-        for method, row in _interleave(steps):
+        for method, row in interleave(map(self._steps, self._methods(owner))):
             seen, names = self._observer.run(method, {**row, RECEIVER: receiver})
             state = RESULT in names and self._describer.describe(names[method.variable])
             if state and not seen.refusal and state not in states:
                 states.add(state)
                 yield f"{receiver}\n{method.call('', row)}"
 
-    def _steps(self, method: Callee) -> list[Row]:
+    def _steps(self, method: Callee) -> list[tuple[Callee, Row]]:
+        if method.kind != "method" or method.name[0] == "_":
+            return []
         columns = self._columns(method)
-        recorded = [row for each in self._recorded.get(method.symbol, ())[:3] for row in _completed(each, columns)]
-        return [*recorded, *_rows(columns, _STEPS)][:_STEPS]
+        return [(method, row) for row in [*self._recorded_rows(method, columns)[:3], *_rows(columns, _STEPS)][:_STEPS]]
 
     def _state_after(self, receiver: str) -> str:
         with suppress(Exception):

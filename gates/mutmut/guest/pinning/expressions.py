@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import enum
 import inspect
 import math
@@ -60,14 +59,13 @@ def imported(module: str, name: str = "") -> str:
 
 def find_homes(sources: Iterable[str]) -> dict[str, list[str]]:
     """For each name that `sources` import, the packages around its module that have it too."""
-    nodes = (node for source in sources for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Constant))
-    keys = {node.value for node in nodes if isinstance(node.value, str) and re.fullmatch(r"[\w.]+:\w+", node.value)}
-    homes = {}
-    for key in keys:
-        module, _, name = key.partition(":")
-        holders = {each: getattr(sys.modules.get(each), name, None) for each in sorted(prefixes(module), key=len)}
-        homes[key] = [each for each, value in holders.items() if value is holders[module]]
-    return homes
+    keys = {key for source in sources for key in re.findall(r'_\["([\w.]+:\w+)"\]', source)}
+    return {key: _homes(*key.split(":")) for key in keys}
+
+
+def _homes(module: str, name: str) -> list[str]:
+    holders = {each: getattr(sys.modules.get(each), name, None) for each in prefixes(module)}
+    return [each for each, value in holders.items() if value is holders[module]]
 
 
 class Writer:
@@ -169,17 +167,25 @@ def _collection(value: Any, write: Callable[[object], str]) -> str:
 
 def _constructor_arguments(value: object, write: Callable[[object], str]) -> Iterable[str]:
     """Each parameter gets the attribute of its name. One that takes any keyword gets the other public ones."""
-    public = {name: each for name, each in getattr(value, "__dict__", {}).items() if not name.startswith("_")}
     signature = inspect.signature((lambda **_: None) if type(value) is SimpleNamespace else type(value))
-    for name, parameter in signature.parameters.items():
-        held = [getattr(value, each) for each in (name, f"_{name}") if hasattr(value, each)]
-        if parameter.kind is parameter.VAR_KEYWORD:
-            rest = {key: each for key, each in public.items() if key not in signature.parameters and each is not None}
-            yield from (f"{key}={write(each)}" for key, each in rest.items())
-        elif held and not _is_default(held[0], parameter.default):
-            yield f"{name}={write(held[0])}"
-        elif not held and parameter.default is parameter.empty and parameter.kind is not parameter.VAR_POSITIONAL:
-            raise Unwritable
+    for parameter in signature.parameters.values():
+        is_rest = parameter.kind is parameter.VAR_KEYWORD
+        given = _other_attributes(value, signature.parameters) if is_rest else _attribute(value, parameter)
+        yield from (f"{name}={write(each)}" for name, each in given.items())
+
+
+def _other_attributes(value: object, known: Collection[str]) -> dict[str, object]:
+    held = getattr(value, "__dict__", {}).items()
+    return {name: each for name, each in held if name[0] != "_" and name not in known and each is not None}
+
+
+def _attribute(value: object, parameter: inspect.Parameter) -> dict[str, object]:
+    held = [getattr(value, each) for each in (parameter.name, f"_{parameter.name}") if hasattr(value, each)]
+    if held:
+        return {} if _is_default(held[0], parameter.default) else {parameter.name: held[0]}
+    if parameter.default is parameter.empty and parameter.kind is not parameter.VAR_POSITIONAL:
+        raise Unwritable
+    return {}
 
 
 def _is_default(value: object, default: object) -> bool:

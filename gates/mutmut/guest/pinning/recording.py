@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections import defaultdict
 from contextlib import suppress
+from operator import itemgetter
 from types import CodeType, FrameType
 from typing import Any, Collection, Mapping, Sequence
 
@@ -53,7 +54,7 @@ class Recorder:
         if is_from_test and all(row.values()):
             self._entered[frame] = callee, row
         if code in self._watched and len(self._rows[callee.symbol]) < _ROWS:
-            self._rows[callee.symbol][repr(row)] = {name: source for name, source in row.items() if source}
+            self._rows[callee.symbol][repr(row)] = dict(filter(itemgetter(1), row.items()))
 
     def _leave(self, frame: FrameType, result: object) -> None:
         """An object is best written as the tests got it."""

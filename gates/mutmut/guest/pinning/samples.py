@@ -58,10 +58,15 @@ class Samples:
             return self._like(kind)
         if name.startswith("Union"):
             return list(interleave(map(self.of, parts)))
+        if name == "Callable":
+            return []
         if name in _DISPLAYS:
             return self._collections(name, parts or ((str, int) if issubclass(origin, Mapping) else (int, ...)))
-        if self._writer.is_own(origin) and isinstance(origin, type) and not issubclass(origin, enum.Enum):
-            return self._rows(origin) if issubclass(origin, dict) else self._instances(origin)
+        return self._named(origin if self._writer.is_own(origin) else kind)
+
+    def _named(self, kind: Any) -> list[str]:
+        if self._writer.is_own(kind) and isinstance(kind, type) and not issubclass(kind, enum.Enum):
+            return self._rows(kind) if issubclass(kind, dict) else self._instances(kind)
         return self._scalars(int if kind is Any or isinstance(kind, typing.TypeVar) else kind)
 
     def _like(self, model: Any) -> list[str]:
@@ -84,11 +89,7 @@ class Samples:
         columns, display = [self.of(part) for part in parts if part is not ...], _DISPLAYS[name]
         if name == "tuple" and ... not in parts:
             return [display.format(", ".join(row)) for row in _side_by_side(columns)]
-        items = [": ".join(row) for row in _side_by_side(columns)]
-        filled = interleave([items[at : at + size] for at in range(len(items))] for size in (3, 1, 2))
-        displays = [display.format(", ".join(each)) for each in filled]
-        empty = "()" if name == "tuple" else "set()" if name.lower().endswith("set") else display.format("")
-        return list(dict.fromkeys([*displays[:2], empty, *displays[2:]]))[:_VALUES]
+        return _displays(name, [": ".join(row) for row in _side_by_side(columns)])
 
     def _rows(self, kind: type) -> list[str]:
         """Of a `TypedDict`."""
@@ -100,6 +101,15 @@ class Samples:
 
     def _write(self, values: Iterable[object]) -> list[str]:
         return list(dict.fromkeys(filter(None, map(self._writer.write, values))))
+
+
+def _displays(name: str, items: list[str]) -> list[str]:
+    """Collections of none to three of `items`."""
+    display = _DISPLAYS[name]
+    filled = interleave([items[at : at + size] for at in range(len(items))] for size in (3, 1, 2))
+    displays = [display.format(", ".join(each)) for each in filled]
+    empty = "()" if name == "tuple" else "set()" if name.lower().endswith("set") else display.format("")
+    return list(dict.fromkeys([*displays[:2], empty, *displays[2:]]))[:_VALUES]
 
 
 def _side_by_side(columns: Sequence[Sequence[str]]) -> list[list[str]]:

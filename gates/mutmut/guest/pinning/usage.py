@@ -45,13 +45,15 @@ def find_literals(functions: Iterable[Any], is_own: Callable[[object], bool]) ->
     def called(function: Any) -> Iterator[Any]:
         return (inspect.unwrap(each) for each in _named(function) if inspect.isroutine(each) and is_own(each))
 
-    values = (value for each in breadth_first(functions, called) for value in (*_constants(each), *_named(each)))
+    values = (
+        value for each in breadth_first(functions, called) for value in (*_constants_in(_nodes(each)), *_named(each))
+    )
     found = (each for value in values for each in _scalars(value, 2))
     return list({(type(each), each): each for each in found}.values())[:_LITERALS]
 
 
-def _constants(function: Any) -> Iterator[object]:
-    return (node.value for node in _nodes(function) if isinstance(node, ast.Constant))
+def _constants_in(nodes: Iterable[ast.AST]) -> list[object]:
+    return [node.value for node in nodes if isinstance(node, ast.Constant)]
 
 
 def _named(function: Any) -> Iterator[object]:
@@ -104,9 +106,11 @@ def _is_flag(nodes: list[ast.AST], name: str) -> bool:
 def _record(nodes: list[ast.AST], field_of: Callable[[ast.AST], object]) -> dict[Any, object]:
     """A value for each field that the code reads: the text that it is compared with, or else a number."""
     record: dict[Any, object] = {field: 2 for field in map(field_of, nodes) if isinstance(field, str)}
-    for node in (each for each in nodes if isinstance(each, ast.Compare) and field_of(each.left) in record):
-        texts = [each.value for each in ast.walk(node.comparators[0]) if isinstance(each, ast.Constant)]
-        record.update({field_of(node.left): text for text in texts[:1] if isinstance(text, str)})
+    comparisons = [each for each in nodes if isinstance(each, ast.Compare) and field_of(each.left) in record]
+    for node in comparisons:
+        texts = _constants_in(ast.walk(node.comparators[0]))
+        if texts and isinstance(texts[0], str):
+            record[field_of(node.left)] = texts[0]
     return record
 
 
