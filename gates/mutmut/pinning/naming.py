@@ -12,7 +12,7 @@ _WORDS = 7
 _SIGNS = {
     **{">=": "at_least", "<=": "at_most", "==": "is", "!=": "is_not", ">": "above", "<": "below"},
     **{" + ": "plus", " - ": "minus", " * ": "times", " / ": "over", " // ": "over", " % ": "mod", "-": "minus"},
-    **{"''": "empty", "[]": "empty", "{}": "empty", "self.": "", "Decimal(": ""},
+    **{"''": "empty", "' '": "space", "[]": "empty", "{}": "empty", "self.": "", "Decimal(": ""},
 }
 _SIGN = re.compile("|".join(map(re.escape, _SIGNS)))
 

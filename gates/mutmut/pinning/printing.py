@@ -20,7 +20,7 @@ from .naming import distinguish, name_test
 from .style import Style
 
 _TITLE = "Characterization tests: they pin what `{}` does now, right or wrong."
-_ORIGIN = "Written by `forge check --write-tests`. Check each expected value, and edit them freely."
+_ORIGIN = "Written by `forge check --write-tests`. Check each expected value."
 _UNITTEST = {EQUAL: "assertEqual", SAME: "assertIs", NEAR: "assertAlmostEqual"}
 _PER_TEST = 6
 

@@ -152,8 +152,10 @@ def _prefix(name: str) -> str:
 
 
 def _line_length(project: Project) -> int:
-    texts = ((project.root / name).read_text("latin-1") for name in _SETTINGS if name in project.files)
-    return next((max(60, min(int(match[1]), 320)) for text in texts if (match := _LINE_LENGTH.search(text))), 88)
+    text = "\n".join((project.root / name).read_text("latin-1") for name in _SETTINGS if name in project.files)
+    if match := _LINE_LENGTH.search(text):
+        return max(60, min(int(match[1]), 320))
+    return 79 if "[flake8]" in text else 88
 
 
 def _commonest(values: Iterable[T], default: T) -> T:

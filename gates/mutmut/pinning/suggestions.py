@@ -12,6 +12,8 @@ from ..guest.records import Case, Function, Mutant
 from ..tree import MutatedTree
 
 SAME = "equivalent"
+_SHARE = 0.25
+"""Of the time that the gate gives CrossHair for survivors that block."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +37,7 @@ def suggest_inputs(mutants: Sequence[Mutant], head: MutatedTree, context: Contex
 
 
 def _explore(mutants: Sequence[Mutant], head: MutatedTree, context: Context) -> dict[str, str]:
-    results = compare([Case(each.name, each.function) for each in mutants], mutants, head, context)
+    results = compare([Case(each.name, each.function) for each in mutants], mutants, head, context, share=_SHARE)
     return {
         case.mutant: SAME if result.same else next((each.shown for each in result.differences), "")
         for case, result in results.items()

@@ -82,7 +82,7 @@ def test_survivors_get_tests_that_pass_or_a_reason_and_a_second_run_writes_nothi
 
     assert (code, gate["status"]) == (1, "failed")
     reasons = {each["symbol"]: each["reason"] for each in gate["facts"]["without_test"]}
-    words = {"signed": "secret", "late": "clock", "wipe": "files", "note": "variable", "unique": "order of a set"}
+    words = {"signed": "secret", "late": "clock", "wipe": "files", "note": "variable", "unique": "order of sets"}
     assert reasons.keys() == words.keys() == {each["symbol"] for each in gate["findings"] if each["blocking"]}
     assert all(word in reasons[symbol] and f"{symbol}(" not in text for symbol, word in words.items())
     assert [each["killed"] for each in gate["facts"]["written_tests"]] == [gate["facts"]["killed"]]

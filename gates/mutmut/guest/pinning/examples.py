@@ -25,6 +25,8 @@ _CHOICES, _SHOWN = 4, 4
 _PROCESSES, _PROCESSES_WITH_SETS = 2, 8
 """Two items of a set come in the same order under every second hash seed."""
 _SETS = re.compile(r"\b(frozen)?set\b|Set\b|\.keys\(\)|\{[^{}:\n]*(,| for )[^{}:\n]*\}")
+_ODD = re.compile(r"(?<![\w)])-\d|\\[xu]|\de[-+]?\d|\d{7}|float\(")
+"""Negative and huge numbers, and escapes."""
 _UNSTEADY = "its result is not the same in another process, with another time zone and order of sets"
 _GLOBALS = "it changes a variable of its module, which other tests would see"
 
@@ -103,11 +105,12 @@ def _without_input(reaching: Sequence[Observation]) -> str:
     return FAULTY if all(each.fault for each in reaching) else NO_INPUT
 
 
-def _awkwardness(seen: Observation) -> tuple[int, int, int]:
+def _awkwardness(seen: Observation) -> tuple[int, ...]:
     text = readable(" ".join([*seen.setup, seen.call]))
-    oddities = len(re.findall(r"(?<![\w)])-\d|\\[xu]|\de[-+]?\d|\d{7}|float\(", text))
+    wordless = [each for each in re.findall(r"'([^']*)'", text) if not re.search(r"\w\w", each)]
+    oddities = len(_ODD.findall(text)) + len(wordless)
     expected = readable(" ".join(each.subject + each.expected for each in seen.checks if not each.is_detail))
-    return oddities, seen.row.get(RECEIVER, "").count("\n"), len(text + expected) // 40
+    return oddities, seen.row.get(RECEIVER, "").count("\n"), len(seen.row), len(text + expected) // 40
 
 
 def _example(seen: Observation, tellings: dict[str, Telling], targets: Targets) -> Example:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from enum import Enum
 from functools import lru_cache, partial
+from itertools import chain
 from typing import Any, Iterable, Mapping, Optional, Sequence, TypeVar
 
 from .....project.guest.differential.inputs import spread
@@ -60,6 +61,11 @@ class Explorer:
                     paths.add((seen.path, seen.fault))
                     novel.append(self._neighbours(callee, row, columns))
             rows = _interleave(novel)
+
+    def leaves_state(self, callee: Callee) -> bool:
+        """Whether other methods may show what it does: it makes its receiver, or was seen to change it."""
+        steps = "".join(self._receivers.get(callee.owner, ()))
+        return callee.kind == "constructor" or f"\n.{callee.name}(" in steps
 
     def _recorded_rows(self, callee: Callee, columns: Columns) -> list[Row]:
         return [row for each in self._recorded.get(callee.symbol, ()) for row in _completed(each, columns)]
@@ -139,17 +145,19 @@ class Explorer:
         """The instances, and what a few calls of public methods make of them."""
         if owner not in self._receivers:
             found = level = self._instances_of(owner)
-            states: set[str] = set()
-            for _ in range(_LONGEST_HISTORY):
-                later = [list(self._advance(owner, each, states)) for each in _thin(level, _FRONTIER)]
+            methods, states = self._methods(owner), set()
+            for length in range(_LONGEST_HISTORY):
+                later = [list(self._advance(methods, each, states)) for each in _thin(level, _FRONTIER)]
+                if length:  # A method that has changed nothing by now is taken only to look.
+                    methods = [each for each in methods if f"\n.{each.name}(" in "".join(chain(found, *later))]
                 level = _interleave(later)[:_INSTANCES]
                 found = [*found, *level]
             self._receivers[owner] = found
         return self._receivers[owner]
 
-    def _advance(self, owner: type, receiver: str, states: set[str]) -> Iterator[str]:
+    def _advance(self, methods: list[Callee], receiver: str, states: set[str]) -> Iterator[str]:
         states.add(self._state_after(receiver))
-        for method, row in interleave(map(self._steps, self._methods(owner))):
+        for method, row in interleave(map(self._steps, methods)):
             seen, names = self._observer.run(method, {**row, RECEIVER: receiver})
             state = RESULT in names and self._describer.describe(names[method.variable])
             if state and not seen.refusal and state not in states:

@@ -111,7 +111,10 @@ class _Search:
     ) -> list[Observation]:
         warnings.simplefilter("ignore")
         explorer, found = Explorer(self._observer, self._writer, self._targets.describer, recorded), []
+        own = [callee for callee, most in callees if most == _OWN_CALLS]
         for callee, most in callees:
+            if callee not in own and not any(map(explorer.leaves_state, own)):
+                break
             child.step(cpu=_CPU_SECONDS, wall=10 * _CPU_SECONDS)
             try:
                 found += self._suggested(callee) if self._wanted.suggestions else explorer.explore(callee, most)
