@@ -56,9 +56,15 @@ def unasked_differences(entries: Iterable[Behaviour], expected: Expectation) -> 
     for entry in (each for each in entries if not expected.is_free(each.symbol)):
         for example in entry.examples:
             if not (example.asked or (entry.kind == NAME and example.before == UNDEFINED)):
-                old, new = _outcomes(entry, example)
-                origin = f" (varied from {example.test})" if example.test and "<" in example.call else ""
-                yield f"{example.call} {new}, where it {old} now{origin}"
+                yield _describe(entry, example)
+        if entry.doubt:
+            yield entry.doubt
+
+
+def _describe(entry: Behaviour, example: Example) -> str:
+    old, new = _outcomes(entry, example)
+    origin = f", varied from {example.test}," if example.test and "<" in example.call else ""
+    return f"{example.call}{origin} {new}. Today it {old}"
 
 
 def _unverified(entries: Iterable[Behaviour], expected: Expectation) -> Iterator[str]:
@@ -95,7 +101,7 @@ def evidence(entries: Sequence[Behaviour]) -> list[Evidence]:
 
 
 def _detail(entry: Behaviour) -> str:
-    is_kept = entry.examples and entry.preserved and all(each.asked for each in entry.examples)
+    is_kept = entry.examples and entry.preserved and all(each.asked for each in entry.examples) and not entry.doubt
     if is_kept:
         return f"the same as before on all {count(entry.preserved, 'call')} that must not change"
     return entry.reason
