@@ -65,7 +65,7 @@ class EditCommit:
     def make(self, tip: str, parent: str | None) -> Commit:
         """Without a `parent`, on the commit of the base branch that is most like the tree that was checked."""
         fork = self._clone.fork_point(git.merge_base(self._edit.folder, "HEAD"), tip)
-        parent = parent or min([tip, fork or tip], key=lambda commit: len(self._differing(commit)))
+        parent = parent or min([fork or tip, tip], key=lambda commit: len(self._differing(commit)))
         present, differing = self._clone.entries(parent), self._differing(parent)
         changes = {self._prefix + path: self._entry(path, present) for path in sorted(self._edit.after)}
         warnings = [*self._test_again(parent, changes, differing), *self._describe_move(parent, tip, changes)]

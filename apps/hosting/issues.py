@@ -162,7 +162,7 @@ class IssueFlow:
             self._set_status(thread, run, comments.refusal(report, error))
             raise
         made = "The approved change was made" if work.target.kind == "edit" else "The approved rules were built"
-        self._set_status(thread, run, f"{made}, and passed the gates: {pull or '(the request)'}")
+        self._set_status(thread, run, f"{made}. The request has the evidence: {pull or '(its address)'}")
         if pull:
             self._runs.remove_checkouts()
         return StepResult(Exit.DONE, f"Opened {pull}" if pull else f"{made}.", run=run.name, pull=pull)

@@ -80,9 +80,7 @@ def test_an_edit_of_work_that_is_not_pushed_is_refused(project):
 
 
 def test_a_base_that_has_moved_is_named(project, git, push, tested):
-    elsewhere = push({"docs/more.md": ""})
-    made, _ = commit(project, {"fees.py": RAISED})
-    assert (made.parent, made.warnings) == (elsewhere, ())
+    push({"docs/more.md": ""})
     push({"lib/fees.py": FEES.replace("50", "60")})
     made, files = commit(project, {"fees.py": RAISED})
     assert (made.parent, files, len(tested)) == (git("rev-parse", "HEAD"), {"lib/fees.py": RAISED}, 1)

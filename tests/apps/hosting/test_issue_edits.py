@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from forge.apps.hosting.markers import Marker, State, read_marker
+from forge.compiler import Run
 from forge.gates.registry import GATES
 from support.command import write
 from support.edits import PRICING, SHOP
@@ -77,3 +79,13 @@ def test_an_unclear_issue_gets_a_question(world, command):
     assert command("issue", "7", "--write")["writes"] == []
     world.say("author", "> Reply with just one of these words.\n\n`New`")
     assert command("issue", "7", "--provider", "client")["message"] == "The run needs a model's reply to this request."
+
+
+def test_a_fresh_run_gets_the_replies_that_a_comment_holds():
+    first, second = (Run.start("Greet a guest warmly by name.", provider="client") for _ in range(2))
+    opening = first.advance().request
+    first.answer("--> Not rules.")
+    line = Marker("change", state=State(replies=first.export_replies())).line()
+    second.import_replies(read_marker(line)[0].state.replies)
+    assert second.advance().request == first.advance().request != opening
+    assert line.count("-->") == 1

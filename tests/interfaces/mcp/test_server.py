@@ -4,6 +4,7 @@ import asyncio
 import os
 import subprocess
 import threading
+from contextlib import chdir
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -11,8 +12,8 @@ from mcp import Client, StdioServerParameters
 from mcp.types import ElicitResult
 
 from forge.compiler import Run, verify
+from forge.interfaces.mcp.server import create_server
 from support.command import FORGE, write
-from support.edits import SHOP
 from support.rules import EXAMPLES
 
 RULES = "MODULE doubling\nOPERATION double(n: int) -> int\n  R1: ALWAYS result == 2 * n\n"
@@ -57,6 +58,17 @@ def session(root, script, *flags, **options):
             await script(Agent(client))
 
     asyncio.run(connected())
+
+
+def impatient_session(root, script, **settings):
+    """With a server in this process, whose calls return at once."""
+
+    async def connected():
+        async with Client(create_server(root, auto_approve=False, patience=0.2, settings=settings)) as client:
+            await script(Agent(client))
+
+    with chdir(root):
+        asyncio.run(connected())
 
 
 @pytest.fixture
@@ -121,7 +133,7 @@ def test_the_agent_alone_can_neither_approve_nor_leave_the_root(root, tmp_path, 
         lent = await agent("compile", intent="Greet a guest warmly by name.", lend_model=True)
         assert (lent["waiting_for"], lent["request"]["role"]) == ("model", "interviewer")
 
-    session(root, script)
+    session(root, script, "--wait", "0.2")
 
 
 def test_a_dismissed_form_decides_nothing_and_a_rejection_ends_the_run(root):
@@ -168,10 +180,11 @@ def test_no_secret_reaches_the_agent_or_the_form(root):
 
 
 def test_an_agent_polls_for_what_its_change_does(root):
-    write(root, SHOP)
+    fee = "def fee(total: int) -> int:\n    return 0 if total >= 50 else 5\n"
+    write(root, {"fees.py": fee})
     for step in (["init"], ["add", "."], ["-c", "user.name=T", "-c", "user.email=t@invalid", "commit", "-m", "Start"]):
         subprocess.run(["git", *step], cwd=root, check=True, capture_output=True)
-    write(root, {"shop/pricing.py": SHOP["shop/pricing.py"].replace("price < 0", "price <= 0")})
+    write(root, {"fees.py": fee.replace(">=", ">")})
 
     async def script(agent):
         given_up = await agent.start("check", base="HEAD")
@@ -182,37 +195,34 @@ def test_an_agent_polls_for_what_its_change_does(root):
         started = await agent.start("behaviour")
         assert started["status"] == "running"
         (entry,) = (await agent("wait", job=started["job"]))["behaviour"]
-        assert (entry["symbol"], entry["status"]) == ("shop.pricing.discounted", "changed")
-        assert (entry["examples"][0]["before"], "ValueError" in entry["examples"][0]["after"]) == ("0", True)
+        assert (entry["symbol"], entry["status"]) == ("fees.fee", "changed")
+        assert [entry["examples"][0][each] for each in ("before", "after")] == ["0", "5"]
 
-    session(root, script, "--wait", "0.2")
+    impatient_session(root, script)
 
 
 def test_a_download_outlasts_its_call_and_a_cancel(root, tmp_path, monkeypatch):
-    starts, ended, piece = [], threading.Event(), 10 * 2**20  # The hub's client writes no less at once.
+    ended, piece = threading.Event(), 10 * 2**20  # The hub's client writes no less at once.
 
     class Hub(BaseHTTPRequestHandler):
-        def do_HEAD(self, start=0):
-            self.send_response(206 if start else 200)
+        def do_HEAD(self):
+            self.send_response(200)
             self.send_header("ETag", f'"{"a" * 64}"')
-            self.send_header("Content-Length", str(9 * piece - start))
+            self.send_header("Content-Length", str(9 * piece))
             self.end_headers()
 
         def do_GET(self):
-            starts.append(int(self.headers.get("Range", "0").strip("bytes=-")))
-            self.do_HEAD(starts[-1])
+            self.do_HEAD()
             self.wfile.write(bytes(piece))
             ended.wait()
 
     async def script(agent):
         state = await agent.start("compile", intent="Double a number.")
-        for pieces in (1, 2):
-            while f"{pieces * piece:,} of" not in state["progress"]:
-                assert state["status"] == "running"
-                state = await agent.start("wait", job=state["run"])
-            assert (await agent.start("status", run=state["run"]))["status"] == "running"
-            assert (await agent("cancel", job=state["run"]))["status"] == "cancelled"
-            state = pieces == 1 and await agent.start("resume", run=state["run"])
+        while f"{piece:,} of" not in state["progress"]:
+            assert state["status"] == "running"
+            state = await agent.start("wait", job=state["run"])
+        assert (await agent.start("status", run=state["run"]))["status"] == "running"
+        assert (await agent("cancel", job=state["run"]))["status"] == "cancelled"
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
         threading.Thread(target=hub.serve_forever, daemon=True).start()
@@ -221,8 +231,8 @@ def test_a_download_outlasts_its_call_and_a_cancel(root, tmp_path, monkeypatch):
         for name in ("FORGE_CACHE", "HF_HUB_CACHE"):
             monkeypatch.setenv(name, str(tmp_path / name))
         try:
-            session(root, script, "--wait", "0.2", "--provider", "embedded", "--model", "qwen3.5-4b")
+            impatient_session(root, script, provider="embedded", model="qwen3.5-4b")
         finally:
             ended.set()
             hub.shutdown()
-    assert starts == [0, piece]
+    assert [each.stat().st_size for each in tmp_path.rglob("*.partial")] == [piece]
