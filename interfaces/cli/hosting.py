@@ -8,7 +8,7 @@ import typer
 
 from ...core.errors import Exit
 from ...core.text import printable
-from .compile import AcceptFailing, RunName, open_run
+from .compile import AcceptFailing, AcceptUncertain, Allow, RunName, open_run
 from .output import Json, console, print_json
 from .run_options import with_run_options
 
@@ -42,6 +42,8 @@ def issue(
     write: Write = False,
     label: Annotated[str, typer.Option(help="The label that approves what Forge posts.")] = "forge:approved",
     kind: Change = None,
+    allow: Allow = None,
+    accept_uncertain: AcceptUncertain = False,
     accept_failing: AcceptFailing = False,
     folder: Folder = None,
     base: Base = None,
@@ -54,8 +56,9 @@ def issue(
     """Post rules or a change on a GitHub or GitLab issue, and after approval there, open a pull request."""
     from ...apps.hosting.issues import IssueFlow
 
+    overrides = {"allow": allow, "accept_uncertain": accept_uncertain, "accept_failing": accept_failing}
     with _connect(write, folder, base, remote, host, repo) as pulls:
-        outcome = IssueFlow(pulls, number, label, kind, settings | {"accept_failing": accept_failing}).step()
+        outcome = IssueFlow(pulls, number, label, kind, settings | overrides).step()
     _finish(outcome, pulls.writes, as_json)
 
 
