@@ -20,7 +20,7 @@ def sections(report: RunReport, *, is_unread: bool) -> Iterator[Block]:
     is_planned = bool(edit.delta) and not is_unread
     if edit.impact:  # The uncertain references are among the warnings.
         reach = impact_tree(edit.impact.model_copy(update={"uncertain": []}))
-        yield Section("Impact", [reach], folded=True, brief=not is_planned)
+        yield Section("Impact", [reach], folded=report.status == "done", brief=not is_planned)
     yield Section("The change", [Paragraph(edit.summary), _scope(edit)])
     yield Section("Delta" if edit.delta else "Checks", list(_delta(edit)), brief=not is_planned)
     yield Section("Diff", [Code(edit.diff, "diff")], brief=_is_diff_current(report, edit))

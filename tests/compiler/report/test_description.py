@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from forge.apps.hosting.pulls import evidence
+from forge.apps.hosting.evidence import evidence
 from forge.compiler import RunReport
 from forge.compiler import report as reports
 from forge.compiler.modes.plan.document import read_plan
@@ -149,8 +149,8 @@ def test_the_page_draws_a_flame_graph_in_proportion():
 def test_a_comment_that_is_cut_keeps_its_warnings_and_names_no_folder_or_key():
     key = "ghp_" + "a1" * 18
     report = stored("service-done", approvals=AUTOMATIC, unused=[f"Sign with {key}."])
-    whole, cut = evidence(report), evidence(report, 2000)
-    assert len(cut) < 2100 < len(whole) and "left out for length" in cut
+    whole, cut = evidence(report, 65_000), evidence(report, 2000)
+    assert len(cut) <= 2000 < len(whole) and "left out for length" in cut
     for text in (whole, cut):
         assert "Nobody reviewed the rules" in text and "Sign with" in text
         assert report.workdir not in text and "a1a1" not in text
