@@ -124,6 +124,13 @@ SCENARIOS = {
     "compile": Scenario(
         lambda file, _, **options: Run.start(rules=file(RULES), coder="model", **options), gates=("bandit", "crosshair")
     ),
+    "compile into": Scenario(
+        lambda file, _, workdir, **options: Run.start(
+            rules=file(RULES.replace("shop", "shop.fees")), into=workdir, **options
+        ),
+        lambda _: SHOP,
+        has_model=False,
+    ),
     "new": Scenario(
         lambda _file, _, **options: Run.start_new("A fee.", **options),
         replies=lambda code: [
