@@ -13,6 +13,8 @@ from .docstrings import docstring, rule_line
 from .literal_tests import literal_test, literal_test_name, tests_literals
 
 _HELP = "Run `forge rules tests`. Tests of your own belong in another file."
+_WAYS = ((True, True), (True, False), (False, True), (False, False))
+"""Of drawing inputs. A test that is not cautious, or sees no LETs, draws from more of them, so any will do."""
 
 
 def test_drift(module: Module, files: Mapping[str, str]) -> list[Finding]:
@@ -29,13 +31,10 @@ def test_drift(module: Module, files: Mapping[str, str]) -> list[Finding]:
 
 def _drift(module: Module, operation: Operation, path: str, text: str) -> Iterator[Finding]:
     stateful, found = is_stateful(module, operation), _definitions(text)
-    # A test that is not cautious asks more of the code, so either will do.
-    wanted = cache(lambda cautious: _definitions(test_file(module, operation, {}, cautious=cautious)))
+    wanted = cache(lambda way: _definitions(test_file(module, operation, {}, cautious=way[0], sees_lets=way[1])))
     for rule in operation.rules:
         name = test_name(rule)
-        if not (
-            _still_states(found.get(name), rule) if stateful else _is_same(name, found, map(wanted, (True, False)))
-        ):
+        if not (_still_states(found.get(name), rule) if stateful else _is_same(name, found, map(wanted, _WAYS))):
             state = "no longer checks what the rule says" if name in found else "is missing"
             yield Finding(
                 code="rule-test-drift",

@@ -8,9 +8,26 @@ from typing import Any
 
 from ...evaluate import TooCostly, Undefined
 from ...model import Arguments
-from ...types import BOOL, FLOAT, INT, NONE, STR, Choice, DictOf, ListOf, Maybe, Record, Scalar, SetOf, TupleOf, Type
+from ...types import (
+    BOOL,
+    FLOAT,
+    INT,
+    NONE,
+    STR,
+    Choice,
+    DictOf,
+    Field,
+    ListOf,
+    Maybe,
+    Record,
+    Scalar,
+    SetOf,
+    TupleOf,
+    Type,
+)
 from ...values import as_declared, conforms, source
-from ..ast_utils import all_of, free_names, operands, parse, rewrite
+from ..ast_utils import all_of, callee, free_names, operands, parse, rewrite, substitute
+from ..ir.conditions import negate
 from ..ir.result_equations import parts, path_to
 from ..ir.translation import Translation
 from ..ir.typed import variables
@@ -48,8 +65,8 @@ class _Drawn:
 
 
 class Strategies:
-    def __init__(self, file: CheckFile, translation: Translation, *, cautious: bool) -> None:
-        self._cautious = cautious
+    def __init__(self, file: CheckFile, translation: Translation, *, cautious: bool, sees_lets: bool) -> None:
+        self._cautious, self._sees_lets = cautious, sees_lets
         self._translation, self._library = translation, translation.library
         self._st = file.imported("strategies", "hypothesis", "st")
         self._printable = file.imported("printable", "string")
@@ -75,11 +92,36 @@ class Strategies:
             tied = parameter.name in free_names(all_of(set(conditions).difference(own)))
             self._reach = self._magnitude if tied else None
             drawn = self._any(parameter.type, parameter.name, own)
-            strategies[parameter.name] = drawn.source
+            strategies[parameter.name] = self._through_lets(parameter, own, drawn)
             unmet = [condition for condition in unmet if not (drawn.exact and condition in own)]
         for name in (variable.id for variable in variables(*unmet) if known):
             strategies[name] = self._starting_with([each[name] for each in known], strategies[name])
         return Aim(strategies, unmet)
+
+    def _through_lets(self, parameter: Field, conditions: list[ast.expr], plain: _Drawn) -> str:
+        """A strategy that is blind to what a LET asks has nearly all of its draws thrown away."""
+        if plain.exact or not self._sees_lets or not any(map(self._definition, ast.walk(all_of(conditions)))):
+            return plain.source
+        demands = operands(all_of(map(self._inlined, conditions)), ast.And)
+        ways = _sides(demands) if parts(parameter.type) else [demands]
+        return " | ".join(dict.fromkeys(self._any(parameter.type, parameter.name, way).source for way in ways))
+
+    def _definition(self, node: ast.AST) -> ast.expr | None:
+        """What a call of a LET that is a condition stands for."""
+        function = self._library.functions.get(callee(node))
+        if not (isinstance(node, ast.Call) and function and function.returns == BOOL and function.value):
+            return None
+        names = [each.name for each in function.parameters]
+        is_plain = len(names) == len(node.args) and all(isinstance(each, ast.Name) for each in node.args)
+        return substitute(function.value, dict(zip(names, node.args, strict=True))) if is_plain else None
+
+    def _inlined(self, condition: ast.expr) -> ast.expr:
+        match condition:
+            case ast.UnaryOp(ast.Not(), operand):
+                return negate(self._inlined(operand))
+            case ast.BoolOp(op, values):
+                return ast.BoolOp(op, [*map(self._inlined, values)])
+        return self._inlined(found) if (found := self._definition(condition)) else condition
 
     def _starting_with(self, values: list[Any], strategy: str) -> str:
         first = self._listed([values[0], *(each for each in values[1:4] if len(source(each)) < _SHORT)])
@@ -208,6 +250,13 @@ class Strategies:
             unmet, exact = unmet.difference(own), exact and drawn.exact
         start = f"builds({wanted.name}, " if isinstance(wanted, Record) else "tuples("
         return _Drawn(f"{self._st}.{start}{', '.join(given)})", exact and not unmet)
+
+
+def _sides(conditions: list[ast.expr]) -> list[list[ast.expr]]:
+    """With each side of the first `or` in its place. A record's fields are drawn apart, and could not meet it."""
+    choice = next((each for each in conditions if isinstance(each, ast.BoolOp)), None)
+    rest = [each for each in conditions if each is not choice]
+    return [[*rest, *operands(side, ast.And)] for side in choice.values] if choice else [rest]
 
 
 def _magnitude(nodes: list[ast.AST]) -> int:

@@ -49,9 +49,14 @@ def test_id(_module: Module, operation: Operation, rule: Rule) -> str:
     return f"{test_path(operation)}::{test_name(rule)}"
 
 
-def test_file(module: Module, operation: Operation, inputs: Inputs, *, cautious: bool = True) -> str:
-    """A `cautious` test draws no input that is too long for Hypothesis or too large for its type."""
-    writer = _Writer(CheckFile(module), operation, cautious)
+def test_file(
+    module: Module, operation: Operation, inputs: Inputs, *, cautious: bool = True, sees_lets: bool = True
+) -> str:
+    """A `cautious` test draws no input that is too long for Hypothesis or too large for its type.
+
+    One that `sees_lets` aims its draws at the conditions that LETs name.
+    """
+    writer = _Writer(CheckFile(module), operation, cautious, sees_lets)
     blocks = [writer.test(rule, inputs.get(rule.label, ())) for rule in operation.rules]
     return writer.file.source([title(module, operation)], blocks)
 
@@ -68,11 +73,11 @@ def title(module: Module, operation: Operation) -> str:
 
 
 class _Writer:
-    def __init__(self, file: CheckFile, operation: Operation, cautious: bool) -> None:
+    def __init__(self, file: CheckFile, operation: Operation, cautious: bool, sees_lets: bool) -> None:
         self.file, self._operation = file, operation
         self._translation = file.library.translations[operation.name]
         self._logic = Simplifier(self._translation)
-        self._strategies = Strategies(file, self._translation, cautious=cautious)
+        self._strategies = Strategies(file, self._translation, cautious=cautious, sees_lets=sees_lets)
         self._pytest = file.imported("pytest", "")
         self._function = "_call" if takes_mutable(operation) else file.under_test(operation)
         file.definitions["_SETTINGS"] = _SETTINGS.format(

@@ -44,6 +44,19 @@ def test_code_with_a_shifted_bound_differs_on_some_fixed_input(module, bound, st
     assert ours != theirs
 
 
+def test_random_inputs_aim_at_what_a_let_asks():
+    module = load(
+        "MODULE shop\nRECORD Item(name: str, quality: int)\nOPERATION worth(item: Item) -> int\n"
+        'LET rare = item.name == "Opal"\nLET valid = rare or 0 <= item.quality <= 50\nASSUME valid\n'
+        "R1: IF rare THEN result == 80\nR2: OTHERWISE result == item.quality\n"
+    )
+    rare, common = compiled(module, module.operations[0], {}).split("@given")[1:]
+    assert "name=st.just('Opal')" in rare
+    assert "quality=st.integers(min_value=0, max_value=50)" in common
+    blind = compiled(module, module.operations[0], boundary_inputs(module, module.operations[0]), sees_lets=False)
+    assert ("max_value=50" in blind, emit.test_drift(module, {"tests/test_worth.py": blind})) == (False, [])
+
+
 def test_tests_without_those_inputs_have_not_drifted(module):
     operation = module.operations[0]
     earlier = compiled(module, operation, boundary_inputs(module, operation))
