@@ -247,7 +247,7 @@ class _Reader:
         values = [value for cell in cells for value in self._values(cell, is_input=is_input)]
         if is_input and _are_truths(values):
             return "bool"
-        kinds: list[Kind] = [*filter(None, map(kind_shown, values))]
+        kinds = _kinds_shown(values)
         is_text = 2 * kinds.count("text") > len(kinds) or any(re.fullmatch(r"0[0-9]+", value) for value in values)
         return _commonest(kinds) if not is_text or (is_input and _any_tests_order(cells)) else "text"
 
@@ -256,6 +256,10 @@ class _Reader:
         if is_input:
             return [value for test in tests_in(cell.text)[1] for value in test.values]
         return ["0" if self._arithmetic(cell) else cell.text]
+
+
+def _kinds_shown(values: Sequence[str]) -> list[Kind]:
+    return [kind for kind in map(kind_shown, values) if kind]
 
 
 def _are_truths(values: Sequence[str]) -> bool:
