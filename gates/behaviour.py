@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from ..core.errors import ServiceError
+from ..core.errors import ForgeError
 from ..core.findings import Finding
 from ..project.differential import Behaviour, Revision, compare, list_changes, reaching_in
 from ..project.guest.preparation import find_cause
@@ -36,7 +36,7 @@ def run(context: Context) -> Outcome:
     if any(each.reason == _NOT_RUN for each in entries):
         try:
             entries = _compare(context, context.base)
-        except ServiceError as error:
+        except ForgeError as error:
             cause = find_cause(error.message)
             entries, is_steady = (
                 list_changes(context.base, context.project, f"the code could not be run: {cause}"),

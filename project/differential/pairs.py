@@ -11,6 +11,7 @@ from ..guest.differential.records import CAPTURED, ERRATIC, RESULT, Input, Outco
 _MISFITS = ("TypeError", "AttributeError")
 _READABLE, _WIDTH = 80, 160
 _MOST_EFFECTS = 3
+_ADDRESS = re.compile(r"-?\d{12,}|(0x)?[0-9a-f]{11,}")
 
 
 class Pair(NamedTuple):
@@ -107,16 +108,27 @@ class Pair(NamedTuple):
     def is_erratic(self) -> bool:
         return any(ERRATIC in each.aspects.values() for each in self)
 
+    @property
+    def may_be_address(self) -> bool:
+        """Whether the two differ only in numbers as long as an `id` or a `hash`."""
+        old, new = ({kind: _ADDRESS.sub("", text) for kind, text in each.aspects.items()} for each in self)
+        return self.is_observed and old == new
+
+    def as_agreed(self) -> "Pair":
+        return Pair(self.old._replace(aspects=self.new.aspects), self.new)
+
     def example(self, aspects: set[str]) -> Example:
         """Where the results differ, that is all that it tells."""
         effects = [] if RESULT in aspects else sorted(aspects)[:_MOST_EFFECTS]
         phrases = [_around_difference(*self._results()), *map(self._effect, effects)]
         before, after = map(", and ".join, zip(*phrases, strict=True))
-        return Example(_clip(self.new.call, 0, 2 * _WIDTH), before, after, self.input.test, self.is_asked)
+        return Example(call_of(self.new), before, after, self.input.test, self.is_asked)
 
     def _results(self) -> list[str]:
         """By their own `repr`s, unless those hide the difference."""
         old, new = self.old.shown, self.new.shown
+        if RESULT not in self.differing and len(self.new.aspects[RESULT]) > _READABLE:
+            return ["the same result"] * 2
         if old and new and (old != new or old.startswith("raises ") or RESULT not in self.differing):
             return [old, new]
         return [each.shown if each.accident else each.aspects[RESULT] for each in self]
@@ -128,6 +140,10 @@ class Pair(NamedTuple):
     def _name_slots(self, phrase: str) -> str:
         labels = {**self.old.labels, **self.new.labels}
         return re.sub(r"(?<!\S)\*\d+", lambda slot: labels.get(slot[0], slot[0]), phrase, count=1)
+
+
+def call_of(outcome: Outcome) -> str:
+    return _clip(outcome.call, 0, 2 * _WIDTH)
 
 
 def _repeats(kind: str, one: Outcome, other: Outcome) -> bool:

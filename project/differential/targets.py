@@ -10,7 +10,7 @@ from ...sandbox.guest.source import Function as Definition
 from ...sandbox.guest.source import definitions, last_name
 from ..behaviour import Behaviour
 from ..changed_lines import changed_lines
-from ..guest.differential.records import CALL, Function, Span, Subject
+from ..guest.differential.records import CALL, CAUSE, Function, Span, Subject
 from .meaning import expressions, spans_of, statements
 from .versions import Part, Version, mentioned
 
@@ -65,7 +65,7 @@ class Side:
         """The statements that read one of `names` must run."""
         wanted = set(names)
         for statement, _ in self.statements:
-            if statement not in self.changed and wanted & mentioned(_leaves(statement)):
+            if statement not in self.changed and wanted & mentioned(_leaves_of(expressions(statement))):
                 self.changed.append(statement)
 
     def reach_helpers(self, helpers: Sequence["Side"]) -> None:
@@ -134,8 +134,17 @@ class Target:
             spans=[*side.spans, *side.reached],
             literals=self._literals(changed) if self.kind == CALL else (),
             types=list(dict.fromkeys(chain(*map(_types_asked, changed)))),
-            attributes=sorted(mentioned([*self.sides.old.nodes, *self.sides.new.nodes])),
+            attributes=self._attributes(changed),
             closures=sorted(old & new),
+        )
+
+    def _attributes(self, changed: Sequence[ast.AST]) -> list[str]:
+        """Those of the changed statements come first."""
+        old, new = (side.version.constructor_arguments(side.part.module) for side in self.sides)
+        stored, first = {name for name, _ in old & new}, mentioned(_leaves_of(changed))
+        names = mentioned([*self.sides.old.nodes, *self.sides.new.nodes])
+        return sorted(
+            (each for each in names if each[0] != "_" or each in stored), key=lambda each: (each not in first, each)
         )
 
     def _literals(self, changed: Sequence[ast.AST]) -> list[object]:
@@ -180,13 +189,17 @@ def _types_asked(node: ast.AST) -> Sequence[str]:
             return [last_name(each) for each in ast.walk(kinds)]
         case ast.Call(ast.Name("iter" | "tee" | "callable" as name)):
             return ["Callable" if name == "callable" else "iter"]
+        case ast.Raise(_, ast.expr()):
+            return [CAUSE]
+        case ast.Call(ast.Name("getattr" | "hasattr")):
+            return ["Callable", "iter"]
         case ast.ExceptHandler(kinds) if kinds and {"TypeError", "AttributeError"} & mentioned([kinds]):
             return _ANY_TYPE
     return ()
 
 
-def _leaves(statement: ast.AST) -> list[ast.AST]:
-    return [each for each in expressions(statement) if isinstance(each, ast.Name | ast.Attribute)]
+def _leaves_of(nodes: Iterable[ast.AST]) -> list[ast.AST]:
+    return [each for each in nodes if isinstance(each, ast.Name | ast.Attribute)]
 
 
 def _lambdas(nodes: Iterable[ast.AST]) -> list[ast.Lambda]:

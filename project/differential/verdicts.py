@@ -7,7 +7,7 @@ from ...core.text import count
 from ..behaviour import Behaviour, Example, worst_first
 from ..guest.differential.planting import CLOSURE
 from ..guest.differential.records import CALL, CAPTURED, RESULT, UNDEFINED, VALUE, Input, Outcome, Span
-from .pairs import Pair
+from .pairs import Pair, call_of
 from .targets import HELPER, Target
 
 _SHOWN = 3
@@ -47,9 +47,14 @@ class Evidence:
         if example and example.before != example.after:
             self._add_example(pair, example)
         elif example:  # One version raises by itself just what Python raises for the other.
-            self.pairs[pair.input] = Pair(pair.new._replace(lines=pair.old.lines), pair.new)
+            self.pairs[pair.input] = pair.as_agreed()
         elif not (pair.is_suspect or pair.is_erratic):
             self.pairs[pair.input] = pair
+        elif pair.may_be_address and not pair.is_erratic:
+            self._pass_over_addresses()
+
+    def _pass_over_addresses(self) -> None:
+        self.pairs.update({each.input: each.as_agreed() for each in self.suspects if each.may_be_address})
 
     def _add_example(self, pair: Pair, example: Example) -> None:
         shown = sum(each.asked == example.asked for each in self.examples)
@@ -148,7 +153,7 @@ def _has_only_callers(target: Target) -> bool:
 
 
 def _missed_lines(target: Target, evidence: Evidence, ran: Sequence[set[Span]]) -> Iterator[str]:
-    cause = "".join(f"; {each.call} {each.failure}" for each in evidence.failures[:1])
+    cause = "".join(f"; {call_of(each)} {each.failure}" for each in evidence.failures[:1])
     for at in (1, 0):
         for span in (each for each in target.sides[at].spans if each not in ran[at]):
             what = f"line {span.first}" if span.first > 0 else f"the lambda on line {-span.first}"
@@ -158,13 +163,13 @@ def _missed_lines(target: Target, evidence: Evidence, ran: Sequence[set[Span]]) 
 def _unsettled(pair: Pair) -> str:
     for version, outcome in zip(_VERSIONS, pair, strict=True):
         if outcome.failure:
-            return f"{outcome.call} {outcome.failure} in the {version} version"
-    return f"{pair.new.call} does not do the same each time it is run, so a difference there may be chance"
+            return f"{call_of(outcome)} {outcome.failure} in the {version} version"
+    return f"{call_of(pair.new)} does not do the same each time it is run, so a difference there may be chance"
 
 
 def _why_not_called(evidence: Evidence) -> str:
     if evidence.failures:
-        return f"{evidence.failures[0].call} {evidence.failures[0].failure}"
+        return f"{call_of(evidence.failures[0])} {evidence.failures[0].failure}"
     if evidence.is_searched and not evidence.pairs:
         return "the tests give it other arguments in the two versions, or in each run"
     return "no test calls it, and no arguments for it could be made"
@@ -174,7 +179,7 @@ def _doubts(agreed: Sequence[Pair]) -> Iterator[str]:
     settled = {CAPTURED} if any(each.input.site.startswith(CLOSURE) for each in agreed) else set()
     for pair in agreed:
         if blind := pair.old.blind or pair.new.blind:
-            yield f"{pair.new.call} {blind}"
+            yield f"{call_of(pair.new)} {blind}"
         for what in sorted(pair.doubts - settled):
             named = "its private state, which has other names now," if what.endswith("hidden") else what
-            yield f"in {pair.new.call}, {named} differs, which may or may not matter"
+            yield f"in {call_of(pair.new)}, {named} differs, which may or may not matter"

@@ -1,6 +1,7 @@
 """One version of a project's code, by module: its parts, what its names stand for, and who mentions them."""
 
 import ast
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -87,6 +88,11 @@ class Version:
     def binding(self, module: str, name: str) -> object:
         return self.outline(module).meaning(name) or self.imports(module).get(name)
 
+    def constructor_arguments(self, module: str) -> set[tuple[str, str]]:
+        """Each attribute in which a constructor stores a parameter that it uses for nothing else, with that."""
+        names = (name for name in self.outline(module).parts if name.endswith(".__init__"))
+        return {each for name in names for node in self.functions(Part(module, name)) for each in _stored(node)}
+
     def readers(self, part: Part) -> Iterator[tuple[Part, str]]:
         """Each part that may use `part`, with its name for it. This goes by names, so it finds too many."""
         for module in self._mentioning(part):
@@ -109,6 +115,15 @@ class Version:
         return {module: (self.project.root / path).read_text("utf-8", "replace") for module, path in self.paths.items()}
 
 
+def _stored(constructor: ast.FunctionDef | ast.AsyncFunctionDef) -> Iterator[tuple[str, str]]:
+    uses = Counter(each.id for each in ast.walk(constructor) if isinstance(each, ast.Name))
+    parameters = {each.arg for each in (*constructor.args.args, *constructor.args.kwonlyargs)}
+    for statement in constructor.body:
+        match statement:
+            case ast.Assign([ast.Attribute(ast.Name("self"), attribute)], ast.Name(name)):
+                yield from [(attribute, name)] * (name in parameters and uses[name] == 1)
+
+
 def mentioned(nodes: Iterable[ast.AST]) -> set[str]:
     """The names and attributes that some parts read. A class's members are parts of their own."""
     found: set[str] = set()
@@ -121,10 +136,18 @@ def mentioned(nodes: Iterable[ast.AST]) -> set[str]:
     return found
 
 
+def _stored_attributes(outline: Outline) -> Iterator[str]:
+    for node in (each for _, each in outline.source.definitions if isinstance(each, ast.ClassDef)):
+        stores = (each for each in ast.walk(node) if isinstance(each, ast.Attribute) and type(each.ctx) is ast.Store)
+        yield from (f"{node.name}.{each.attr}" for each in stores)
+
+
 def one_sided_names(old: Version, new: Version, modules: Iterable[str]) -> set[str]:
+    """Those that only one version has anywhere, and as `Class.name` the attributes that only one's class sets."""
     names: list[set[str]] = [set(), set()]
     for module in modules:
         for found, version in zip(names, (old, new), strict=True):
             outline = version.outline(module)
             found |= identifiers_in(outline.tree) | {node.name for _, node in outline.source.definitions}
+            found.update(_stored_attributes(outline))
     return names[0] ^ names[1]

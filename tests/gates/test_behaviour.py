@@ -154,6 +154,26 @@ def region():
 -    return os.environ["REGION"] + open("prepared").read()
 +    return f"{{os.environ['REGION']}}{{open('prepared').read()}}"
 
+def tag(thing):
+-    return "%s-%d" % (thing, id(SEEN))
++    return f"{{thing}}-{{id(SEEN)}}"
+
+def lookup(table, key):
+    try:
+        return table[key]
+    except KeyError:
+-        raise ValueError(key)
++        raise ValueError(key) from None
+
+class Label:
+    def __init__(self, text, prefix=None):
+        self._text, self._size = text, len(text)
+        self._prefix = prefix
+
+    def show(self):
+-        return self._text if self._prefix is None else f"{{self._prefix}}:{{self._text}}"
++        return f"{{self._prefix}}:{{self._text}}" if self._prefix else self._text
+
 def spin():
     while True:
 -        pass
@@ -236,7 +256,7 @@ def test_cart():
     cart.add("tea", 1)
     cart.add("jam", 1)
     shelf.append(4)
-    assert cart.size == 2
+    assert cart.size == 2 and shop.Label("a").show() and shop.tag("a") and shop.lookup({"a": 1}, "a")
 """
 CHANGED = {
     "is_free": ("is_free(119)", "True", "False"),
@@ -252,6 +272,8 @@ CHANGED = {
 }
 ALSO_CHANGED = [
     "header",
+    "lookup",
+    "Label.show",
     "apply_all",
     "marked",
     "expiry",
@@ -262,7 +284,7 @@ ALSO_CHANGED = [
     "Shelf.append",
 ]
 SAME = {"RATE": "tested", "fee": "proved", "mean": "proved"}
-SAME |= dict.fromkeys(["count_words", "half", "ticket", "save", "region", "Cart.__init__", "Cart.add"], "tested")
+SAME |= dict.fromkeys(["count_words", "half", "ticket", "save", "region", "tag", "Cart.__init__", "Cart.add"], "tested")
 UNCHECKED = {
     "discount": "of the old version",
     "roll": "may be chance",

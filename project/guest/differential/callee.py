@@ -8,6 +8,7 @@ import decimal
 import inspect
 import sys
 from contextlib import suppress
+from types import MappingProxyType
 from typing import Any, Dict, Iterable, Mapping, Sequence
 
 from .description import World
@@ -16,7 +17,11 @@ from .records import Edit
 Call = Dict[str, Any]
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
-_STANDARD = {"datetime": datetime, "Decimal": decimal.Decimal, "OrderedDict": collections.OrderedDict}
+_STANDARD: dict[str, object] = {
+    "datetime": datetime,
+    **{each.__name__: each for each in (decimal.Decimal, collections.OrderedDict)},
+}
+_STANDARD["MappingProxyType"] = MappingProxyType
 
 
 def to_call(arguments: Sequence[object], keywords: Mapping[str, object]) -> Call:

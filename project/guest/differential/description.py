@@ -17,7 +17,7 @@ from dis import opname
 from enum import Enum
 from functools import partial
 from itertools import islice
-from types import BuiltinFunctionType, FunctionType, MemberDescriptorType, MethodType, ModuleType
+from types import BuiltinFunctionType, FunctionType, MemberDescriptorType, MethodType, ModuleType, SimpleNamespace
 from typing import Any, Iterable, Sequence
 
 from ..records import digest
@@ -65,10 +65,12 @@ class World:
     def modules(self) -> list[ModuleType]:
         return list(filter(self.holds, list(sys.modules.values())))
 
-    def hides(self, name: str) -> bool:
+    def hides(self, name: str, owners: Sequence[type] = ()) -> bool:
         """A private name that only one version has cannot be compared, and a refactoring may well bring one."""
+        if name[:1] != "_" or not self.one_sided:
+            return False
         unmangled = name[max(name.find("__", 1), 0) :]
-        return name[:1] == "_" and (name in self.one_sided or unmangled in self.one_sided)
+        return not self.one_sided.isdisjoint([name, unmangled, *(f"{each.__name__}.{name}" for each in owners)])
 
     def steady(self, text: str) -> str:
         """Without addresses, and without the folders that each process has for itself."""
@@ -192,7 +194,8 @@ class Description:
             return self._text(value, depth)
         if "<" not in value.__qualname__:
             return f"<function {self._name(value)}>"
-        held = [self._text(each, min(depth, 3)) for each in cell_values(value)]
+        was_cut, held = self.is_cut, [self._text(each, min(depth, 4)) for each in cell_values(value)]
+        self.is_cut = was_cut  # What a closure does is told by its calls.
         if held and value.__code__.co_filename in self._world.tests:
             return f"<function holding {', '.join(held)}>"
         self.captured += sorted(held)
@@ -248,11 +251,11 @@ class Description:
 
     def _attributes(self, value: Any, depth: int) -> dict[str, object]:
         kind = type(value)
-        shows = "all" if self._world.owns(kind) or kind.__name__ == "SimpleNamespace" else self._libraries
-        found = {} if shows == "none" else attributes_of(value)
-        for name in list(filter(self._world.hides, found)):
+        shows = "all" if self._world.owns(kind) else self._libraries
+        found = {} if shows == "none" and kind is not SimpleNamespace else attributes_of(value)
+        for name in [each for each in found if self._world.hides(each, kind.__mro__)]:
             self.hidden.append(self._text(found.pop(name), depth))
-        return {name: each for name, each in found.items() if shows == "all" or name[:1] != "_"}
+        return found if shows == "all" else _public(found)
 
     def _is_query(self, kind: type) -> bool:
         is_library = kind.__module__.startswith(("django.", "sqlalchemy.")) or kind.__name__.endswith("QuerySet")
@@ -296,6 +299,10 @@ def is_accident(error: BaseException, world: World) -> bool:
         return False
     code = last.tb_frame.f_code
     return not (code.co_filename.startswith(world.roots) and "RAISE" in opname[code.co_code[last.tb_lasti]])
+
+
+def _public(attributes: dict[str, object]) -> dict[str, object]:
+    return {name: each for name, each in attributes.items() if name[:1] != "_"}
 
 
 def unhooked(function: Any) -> Any:

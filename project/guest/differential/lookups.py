@@ -24,7 +24,7 @@ def load(subject: Subject, given: Input) -> Outcome | None:
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
             return Outcome(given, str(subject.function), aspects={RESULT: UNDEFINED})
-        return Outcome(given, f"import {module}", f"raised {error!r}"[:300])
+        return Outcome(given, f"import {module}", f"raised {type(error).__name__}: {error}".partition("\n")[0])
     return None
 
 

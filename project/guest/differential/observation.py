@@ -139,6 +139,12 @@ class Recording:
             self.aspects[RESULT] = f"raises {self._of_result.error(error)}"
         self.error = error
 
+    def cause(self) -> dict[str, str]:
+        """What a traceback shows before the error."""
+        error = self.error
+        shown = error and (error.__cause__ if error.__suppress_context__ else error.__context__)
+        return {"shows as its cause": type(shown).__name__} if shown else {}
+
     def make(self, manner: str) -> None:
         """Call the function, and run to its end what that returns."""
         arguments, keywords = self._callee.split(self._call)

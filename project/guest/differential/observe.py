@@ -33,7 +33,8 @@ _PATIENCE = 6
 def run(job: ObserveJob, guest: Guest[Outcome]) -> None:
     _plant(job, guest)
     if _needs_pytest(job):
-        import_module("pytest")  # It keeps the real clock.
+        with suppress(Exception):  # A locked release may be too old for this Python. Then no test makes a call.
+            import_module("pytest")  # Now, so that it keeps the real clock.
     _run_sessions(job, guest, _RESTARTS)
 
 
@@ -77,7 +78,7 @@ def _needs_pytest(job: ObserveJob) -> bool:
 
 def _run_session(job: ObserveJob, guest: Guest[Outcome], child: Child[list[str]]) -> NoReturn:
     session = _Session(job, guest, child)
-    if _needs_pytest(job):
+    if "pytest" in sys.modules:
         arguments = [*job.arguments, "--assert=plain", "--tb=no", "-qq"]
         run_session(arguments, session, Selection(job.tests, enabled=()))
     else:
@@ -127,6 +128,7 @@ class _Session:
             with suppress(Abandoned):
                 if is_importable and (failed := load(subject, Input(subject.key, "", "import"))):
                     self._guest.emit(failed)
+                    continue
                 self._observer.is_busy = True
                 self._visits.after_tests(subject, self._hooks.callees(subject))
             self._observer.is_busy = False

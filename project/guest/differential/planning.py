@@ -29,7 +29,8 @@ _OF_TYPE = {
     **{"None": ["None"], "bool": ["True", "False"], "int": ["0", "1", "-1"], "float": ["1.5", "0.0", "float('nan')"]},
     **{"str": ["''", "'a'", "'1'"], "bytes": ["b''", "b'a'"], "bytearray": ["bytearray(b'a')"]},
     **{"list": ["[]", "[1, 2]", "list(_)"], "tuple": ["()", "(1, 2)", "tuple(_)"], "set": ["{1}", "set(_)"]},
-    **{"dict": ["{}", "{'a': 1}"], "Mapping": ["{}", "{'a': 1}"], "Decimal": ["Decimal('1.5')"]},
+    **{"dict": ["{}", "{'a': 1}"], "Decimal": ["Decimal('1.5')"], "type": ["int", "str"]},
+    **{"Mapping": ["{}", "{'a': 1}", "MappingProxyType(_)"], "Sequence": ["tuple(_)", "'a'"], "Iterable": ["iter(_)"]},
     **{"iter": ["iter(_)"], "Callable": ["lambda x=0, *_, **__: x", "lambda *_, **__: None"]},
 }
 _BY_ANNOTATION = {"None": "None", "Optional": "None", "Iterable": "iter(_)"}
@@ -60,13 +61,12 @@ class Planner:
         singles = list(islice(interleave(groups), most))
         chance = random.Random(0)  # nosec B311: it is meant to repeat
         choices: list[_Choice] = []
+        is_stray = base.is_stray or not self._is_public  # Only its callers know what a private function may be given.
         for at, single in enumerate(singles):
             other = chance.choice(singles[: at + 1])
             is_pair = at % _PAIRS == 0 and other.edits[0].slot != single.edits[0].slot
             choices += [single, *[_Choice(other.edits + single.edits, other.is_stray or single.is_stray)] * is_pair]
-        varied = (
-            base._replace(edits=base.edits + each.edits, is_stray=base.is_stray or each.is_stray) for each in choices
-        )
+        varied = (base._replace(edits=base.edits + each.edits, is_stray=is_stray or each.is_stray) for each in choices)
         return list(dict.fromkeys([*self._manners(base, call), *varied]))
 
     def shorter(self, base: Input) -> list[Input]:
@@ -189,7 +189,7 @@ class Planner:
         return varied if source or type(value) not in (list, tuple) else _REARRANGED
 
     def _vary_field(self, value: object) -> Iterable[object]:
-        return vary(value, self._pool) if value is not None else [0, "a", "", *self._pool.texts[:6]]
+        return vary(value, self._pool) if value is not None else [0, "a", "", "{}", *self._pool.texts[:6]]
 
     def _histories(self, slot: str) -> Iterator[_Choice]:
         """The receiver after one more call of one of its methods, so that its state is one that it can really have."""
@@ -207,18 +207,19 @@ class Planner:
 
     def _attributes(self, slot: str, value: object) -> Iterator[_Choice]:
         held = attributes_of(value) if self._world.owns(type(value)) and not source_of(value) else {}
-        names = [name for name in self._subject.attributes if name in held and name[0] != "_"]
-        groups = [
-            [Edit(slot, source_of(each), name) for each in islice(vary(held[name], self._pool), 40)] for name in names
-        ]
-        return (_Choice((edit,)) for edit in interleave(groups) if edit.source)
+        names = [name for name in self._subject.attributes if name in held]
+        edits = interleave(self._settings(slot, name, held[name]) for name in names)
+        return (_Choice((each,)) for each in edits if each.source)
+
+    def _settings(self, slot: str, name: str, value: object) -> Iterator[Edit]:
+        return (Edit(slot, source_of(each), name) for each in islice(self._vary_field(value), _MOST))
 
     def _of_other_types(self, slot: str, parameter: inspect.Parameter | None) -> Iterator[_Choice]:
         annotation = "" if not parameter or parameter.annotation is parameter.empty else str(parameter.annotation)
+        hinted = list(chain(*(_OF_TYPE.get(name, ()) for name in self._subject.types)))
         if not re.search(r"^$|^(typing\.)?Any$|\bobject\b|^~?[A-Z]$", annotation):
             others = [each for word, each in _BY_ANNOTATION.items() if word in annotation]
-            return _choices(slot, [*self._sources(parameter), *others])
-        hinted = [each for name in self._subject.types for each in _OF_TYPE.get(name, ())]
+            return _choices(slot, [*others, *(self._sources(parameter) or filter("None".__ne__, hinted))])
         strays = [each for each in _FALSY if each not in hinted] * self._is_public
         return chain(_choices(slot, hinted), _choices(slot, strays, is_stray=True))
 

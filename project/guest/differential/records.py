@@ -166,6 +166,8 @@ TWICE, BY_NAME, THROWN, LIVE = "twice", "by name", "thrown", "live"
 RESULT = "result"
 """The aspect of an outcome that is the result or the error."""
 UNDEFINED, ERRATIC = "is not defined", "(left to chance)"
+CAUSE = "cause"
+"""Among a subject's `types`, it says that a `raise … from` changed, so that the causes of errors count."""
 CAPTURED = "what its closures hold"
 """A doubt that calls of those closures settle."""
 
@@ -192,7 +194,7 @@ class Subject:
     types: Sequence[str] = ()
     """The types that the changed code asks about, so that a value of one is no stray."""
     attributes: Sequence[str] = ()
-    """Those that the function mentions."""
+    """Those that the function mentions, and that a caller can set directly or through a constructor."""
     closures: Sequence[str] = ()
     """The names of the functions that are defined within it in every version."""
     rows: Sequence[Mapping[str, str]] = ()

@@ -6,6 +6,7 @@ import dataclasses
 import datetime
 import math
 import re
+from collections import OrderedDict
 from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
@@ -19,9 +20,10 @@ T = TypeVar("T")
 
 _DEEPEST, _PARTS, _LONGEST_SOURCE = 3, 6, 2000
 _LONGEST_LITERAL, _MOST_LITERALS = 60, 60
-_MARKS = (" ", "\n", "_", "-", ".", "0", "é", "/", ",", "'", "%", "{", "\\", "+", ":", "ß")
+_MARKS = (" ", "\n", "_", "-", ".", "0", "é", "/", ",", "'", "%", "{}", "\\", "+", ":", "ß")
 _FRACTIONS = ("0", "0.5", "-0.01", "0.005")
 _SEQUENCES = (list, tuple, set, frozenset)
+_CLASSES = (str, int, object, float, bool, list, dict, bytes, tuple, set)
 _GAP: Any = object()
 
 
@@ -57,8 +59,8 @@ def vary(value: Any, pool: Pool, depth: int = _DEEPEST) -> Iterator[Any]:
         return texts if kind is str else (each.encode("latin-1", "replace") for each in texts)
     if kind in _SEQUENCES:
         return _rebuilt(kind, _lists(sorted(value, key=repr) if kind in (set, frozenset) else list(value), pool, depth))
-    if kind is dict:
-        return _dicts(value, pool, depth)
+    if kind in (dict, OrderedDict):
+        return map(kind, _dicts(dict(value), pool, depth))
     return _records(value, pool, depth) if _fields(value) else iter(_others(value, pool))
 
 
@@ -92,8 +94,9 @@ def _write(value: Any) -> str:
         return f"float('{value}')"
     if kind in (type(None), bool, int, float, str, bytes, Decimal, range) or kind.__module__ == "datetime":
         return repr(value)
-    if kind is dict:
-        return "{" + ", ".join(f"{_write(key)}: {_write(each)}" for key, each in value.items()) + "}"
+    if kind in (dict, OrderedDict):
+        written = "{" + ", ".join(f"{_write(key)}: {_write(each)}" for key, each in value.items()) + "}"
+        return written if kind is dict else f"OrderedDict({written})"
     return _write_items(kind, list(map(_write, value))) if kind in _SEQUENCES else _write_instance(value)
 
 
@@ -107,6 +110,8 @@ def _write_items(kind: type, items: list[str]) -> str:
 
 
 def _write_instance(value: Any) -> str:
+    if any(value is each for each in _CLASSES):
+        return value.__name__
     if isinstance(value, Enum):
         return f"{type(value).__name__}.{value.name}"
     if not (fields := _fields(value)):
@@ -166,7 +171,8 @@ def _entries(table: dict[Any, Any], pool: Pool, depth: int) -> Iterator[dict[Any
 def _dicts(value: dict[Any, Any], pool: Pool, depth: int) -> Iterator[dict[Any, Any]]:
     keys, sample = list(value)[:_PARTS], next(iter(value.values()), 1)
     fewer = [{}, *({name: each for name, each in value.items() if name is not key} for key in keys)]
-    more = [{**value, name: sample} for name in pool.texts[:12] if name not in value]
+    names = interleave([pool.texts[:12], *(islice(vary(key, pool, 0), 6) for key in keys[:1])])
+    more = ({**value, name: sample} for name in names if name not in value)
     return interleave([[*fewer, dict(reversed(value.items()))], more, _entries(value, pool, depth)])
 
 
@@ -177,6 +183,8 @@ def _records(value: Any, pool: Pool, depth: int) -> Iterator[Any]:
 def _others(value: Any, pool: Pool) -> list[Any]:
     if isinstance(value, (bool, Enum)):
         return [not value] if type(value) is bool else list(type(value))
+    if any(value is each for each in _CLASSES):
+        return list(_CLASSES)
     if type(value) not in (datetime.date, datetime.datetime, datetime.timedelta):
         return []
     days = [each * sign for each in (1, *pool.integers[:12], 31, 366) for sign in (1, -1)]

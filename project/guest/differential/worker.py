@@ -16,7 +16,7 @@ from .callee import Call, Callee
 from .description import Description
 from .observation import Recording, State, Tracer, state_of
 from .observer import Attempt, Observer
-from .records import Input, Outcome, Subject
+from .records import CAUSE, Input, Outcome, Subject
 from .snapshot import Snapshot
 from .spelling import spell
 from .surroundings import SERVER, Surroundings, listeners
@@ -142,8 +142,9 @@ class Worker:
         with suppress(BaseException), seen:
             seen.make(given.manner)
         outcome = self._outcome(given, seen, kept)
+        cause = seen.cause() if CAUSE in self._scene.subject.types else {}
         outcome = outcome._replace(shown=self._represent(seen)) if is_replay else outcome
-        outcome = outcome._replace(aspects={**outcome.aspects, **self._undo(began)})
+        outcome = outcome._replace(aspects={**outcome.aspects, **cause, **self._undo(began)})
         self._is_spent |= seen.has_streams
         return Attempt(outcome, tracer.lines, is_replay and self._determinism.save()[:2] != chance)
 
