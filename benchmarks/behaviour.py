@@ -32,6 +32,10 @@ from forge.project.runner import SuiteRunner
 
 SAMPLE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 KINDS = ("fixes", "refactorings")
+OUTDATED = {
+    "pyproject.toml": (r"(?ms)^\[tool\.poetry\.dev-dependencies\].*?(?=^\[)", ""),
+    "setup.cfg": (r"(python_requires = >=[\d.]+)\.\*", r"\1"),
+}
 LEAST_SHARE, MOST_TIME = 0.7, 2
 PLAIN_CALL = """\
 import collections.abc, importlib, itertools, sys
@@ -44,7 +48,7 @@ for name in names[1:]:
     except ImportError:
         break
 try:
-    result = eval(sys.argv[2], {names[0]: sys.modules[names[0]], **vars(module)})
+    result = eval(sys.argv[2], {**vars(module), **({} if "(" in sys.argv[2] else {names[0]: sys.modules[names[0]]})})
     print("returns", flush=True)
     print(list(itertools.islice(result, 200)) if isinstance(result, collections.abc.Iterator) else repr(result))
 except Exception as error:
@@ -72,7 +76,17 @@ def lay_out(clone: Path, commit: Commit, folder: Path) -> tuple[Path, Path]:
         changed = git(new, "diff", "--name-only", "--no-renames", "HEAD^", "HEAD").splitlines()
         if withheld := [each for each in changed if re.search(r"test|^docs/", each) or not each.endswith(".py")]:
             git(new, "restore", "--source=HEAD^", "--staged", "--worktree", "--", *withheld)
+    for root in (old, new):
+        unpin(root)
     return old, new
+
+
+def unpin(root: Path) -> None:
+    """Old commits lock a pytest that no longer starts, or spell their Pythons in a way that is now refused."""
+    (root / "poetry.lock").unlink(missing_ok=True)
+    for name, (pattern, replacement) in OUTDATED.items():
+        if (root / name).exists():
+            (root / name).write_text(re.sub(pattern, replacement, (root / name).read_text("utf-8")), "utf-8")
 
 
 def timed(function: Callable[..., Any], times: list[tuple[float, float]]) -> Callable[..., Any]:
@@ -96,7 +110,7 @@ def measure(clone: Path, commit: Commit) -> Result:
         patch.object(Suites, "base", return_value=None),  # Only other checks need the base's own run.
     ):
         old, new = lay_out(clone, commit, Path(folder))
-        report = check(new, base="HEAD^", only=["behaviour"], cache=False)
+        report = check(new, base=old, only=["behaviour"], cache=False)
         entries = list(map(asdict, report.behaviour))
         for entry in entries if commit.kind == "refactorings" else ():
             for example in entry["examples"]:
