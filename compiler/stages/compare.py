@@ -25,19 +25,26 @@ def compare_behaviour(work: Workspace, change: Change) -> str:
     entries = session.publish(BehaviouralDiff(run_comparison(work, change.files, expected))).behaviour
     if change.author == "tool":  # Its names are meant to come and go.
         entries = [each for each in entries if each.kind != NAME]
-        if found := differences(entries):
-            session.publish(Comparison(found))
-            raise BlockedError(
-                f"The refactoring would change what {count(len(found), 'call')} do.", session.job.untouched
-            )
-    unasked = [*unasked_differences(entries, expected)] if expected else []
-    unverified = [*_unverified(entries, expected)] if expected and session.job.auto_approve else []
-    said = [f"The coder says: {change.excuse}"] if unasked and change.excuse else []
-    session.publish(Comparison(differences(entries), evidence(entries), [*unasked, *unverified, *said]))
-    if not (unasked or unverified):
+        _require_same(work, entries)
+    uncovered = _uncovered(work, entries, expected, change.excuse) if expected else []
+    session.publish(Comparison(differences(entries), evidence(entries), uncovered))
+    if not uncovered:
         return ""
-    shown = digest([work.key(change.files), unasked, unverified])
+    shown = digest([work.key(change.files), uncovered])
     return approve(session, [ApprovalRequest("scope", shown, "Behaviour that the specification does not cover")])
+
+
+def _require_same(work: Workspace, entries: Sequence[Behaviour]) -> None:
+    if found := differences(entries):
+        work.session.publish(Comparison(found))
+        raise BlockedError(f"The refactoring would change what {count(len(found), 'call')} do.", "Nothing was changed.")
+
+
+def _uncovered(work: Workspace, entries: Sequence[Behaviour], expected: Expectation, excuse: str) -> list[str]:
+    unasked = [*unasked_differences(entries, expected)]
+    said = [f"The coder says: {excuse}"] if unasked and excuse else []
+    unverified = _unverified(entries, expected) if work.session.job.auto_approve else ()
+    return [*unasked, *said, *unverified]
 
 
 def run_comparison(work: Workspace, changes: Changes, expected: Expectation | None = None) -> list[Behaviour]:

@@ -51,16 +51,23 @@ def read(work: Workspace, names: Collection[str]) -> dict[str, str]:
 
 
 def _tests(work: Workspace, names: Collection[str]) -> Iterator[tuple[str, str]]:
-    def mentions(text: str) -> int:
-        return sum(len(word_pattern(name).findall(text)) for name in names)
-
-    known = [path for path in work.project.tests if path in work.codebase.index.sources and work.text(path)]
-    fixtures = [path for path in known if path.endswith("conftest.py")][:_TEST_FILES]
-    ranked = sorted((path for path in known if path not in fixtures), key=lambda path: -mentions(work.text(path)))
-    for path in (*fixtures, *ranked[:1], *(each for each in ranked[1:_TEST_FILES] if mentions(work.text(each)))):
+    for path in _test_files(work, names):
         outline = work.outline(path)
-        tests = [name for name in outline.parts if (node := outline.function(name)) and mentions(outline.text(node))]
-        yield path, _excerpt(work, path, tests, _TESTS)
+        texts = {name: outline.text(node) for name in outline.parts if (node := outline.function(name))}
+        yield path, _excerpt(work, path, [name for name, text in texts.items() if _mentions(text, names)], _TESTS)
+
+
+def _test_files(work: Workspace, names: Collection[str]) -> list[str]:
+    """The first is shown even if it mentions none of the names, for the project's style."""
+    known = list(filter(work.text, filter(work.codebase.index.sources.get, work.project.tests)))
+    fixtures = [path for path in known if path.endswith("conftest.py")]
+    counts = Counter({path: _mentions(work.text(path), names) for path in known if path not in fixtures})
+    ranked = [path for at, (path, found) in enumerate(counts.most_common(_TEST_FILES)) if found or not at]
+    return [*fixtures[:_TEST_FILES], *ranked]
+
+
+def _mentions(text: str, names: Iterable[str]) -> int:
+    return sum(len(word_pattern(name).findall(text)) for name in names)
 
 
 def _excerpt(work: Workspace, path: str, names: Iterable[str], most: int) -> str:

@@ -38,7 +38,7 @@ class RedRun:
 
     @property
     def new_tests(self) -> list[str]:
-        return [test for rule in self.specification.new for test in self.cases(rule) if test in self.suite.failed]
+        return [test for rule in self.specification.new for test in self._failed_cases(rule)]
 
     @property
     def lost(self) -> list[str]:
@@ -55,7 +55,7 @@ class RedRun:
 
     def _rule_faults(self) -> Iterator[str]:
         for rule in (*self.specification.new, *self.specification.preserved):
-            failed = [test for test in self.cases(rule) if test in self.suite.failed]
+            failed = self._failed_cases(rule)
             if not self.cases(rule):
                 yield f"{rule.test} did not run. Give its whole pytest id, and do not skip it."
             elif rule not in self.specification.new:
@@ -64,6 +64,9 @@ class RedRun:
                 yield f"{rule.test} passes with no code for the change, so it does not test the change."
             elif wrong := next((test for test in failed if not self._is_right_failure(test)), None):
                 yield f"{wrong} fails for another reason than the missing change: {self._cause(wrong)}"
+
+    def _failed_cases(self, rule: Rule) -> list[str]:
+        return [test for test in self.cases(rule) if test in self.suite.failed]
 
     def _is_right_failure(self, test: str) -> bool:
         """An assertion fails, a subject lacks the interface that it is to get, or the project's own code raises."""
@@ -110,7 +113,7 @@ class RedRun:
         marks = [*new, *(("PRESERVE", rule) for rule in specification.preserved), *(("REMOVE", r) for r in removed)]
         rules = list(self._marked(marks))
         failures = [
-            f"{marked.id} fails today: {self._cause(min({*self.cases(rule)} & {*self.new_tests}))}"
+            f"{marked.id} fails today: {self._cause(min(self._failed_cases(rule)))}"
             for marked, rule in zip(rules, specification.new, strict=False)
         ]
         return MarkedDelta(rules, [*map(_account, specification.subjects), *failures], diff_text(self.work, self.tests))

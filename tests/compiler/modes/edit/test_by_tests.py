@@ -29,7 +29,7 @@ class Cart:
         self._counts = {}
         self._size = size
 
-    def add(self, name, count):
+    def add(self, name: str, count):
         self._counts[name] = self._counts.get(name, 0) + count
 
     def drop(self, name):
@@ -118,9 +118,9 @@ def test_a_method_changes_and_all_that_was_not_asked_for_goes_back_or_waits(tmp_
     run.approve()
     run.advance()
 
-    # No test adds nothing, so only the comparison can see this.
-    again = answer(code("count <= 0")).request.prompt
-    assert "alters behaviour that must be preserved" in again and "BadCount(0)" in again
+    # No test gives None or zero, so only the comparison can see these.
+    again = answer(code("count < 0 or name.isupper() is None")).request.prompt
+    assert "alters behaviour that must be preserved" in again and "has no attribute 'isupper'" in again
     waiting = answer(code("count <= 0", unavoidable="Zero is silly."))
     assert (waiting.waiting_for, contents(shop)) == ("scope", before)
     assert "BadCount(0)" in waiting.edit.unasked[0] and "Zero is silly." in str(assert_every_format_warns(waiting))
