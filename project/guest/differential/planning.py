@@ -215,6 +215,11 @@ class Planner:
         return (Edit(slot, source_of(each), name) for each in islice(self._vary_field(value), _MOST))
 
     def _of_other_types(self, slot: str, parameter: inspect.Parameter | None) -> Iterator[_Choice]:
+        """Where an edit must preserve behaviour, a None that works today counts, whatever the annotation says."""
+        usual = self._by_annotation(slot, parameter)
+        return chain(_choices(slot, ["None"]), usual) if self._subject.asked and self._is_public else usual
+
+    def _by_annotation(self, slot: str, parameter: inspect.Parameter | None) -> Iterator[_Choice]:
         annotation = "" if not parameter or parameter.annotation is parameter.empty else str(parameter.annotation)
         hinted = list(chain(*(_OF_TYPE.get(name, ()) for name in self._subject.types)))
         if not re.search(r"^$|^(typing\.)?Any$|\bobject\b|^~?[A-Z]$", annotation):
