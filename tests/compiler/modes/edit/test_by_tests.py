@@ -287,3 +287,30 @@ def test_a_notice_is_given_once():
     for text in "aba":
         listener(Notice(text))
     assert heard == [Notice("a"), Notice("b")]
+
+
+def test_mutants_that_survive_get_more_tests_and_the_code_stays(tmp_path):
+    shop, name = write(tmp_path / "shop", SHOP), "tests/test_cart.py::test_full"
+    options = {
+        "provider": "client",
+        "auto_approve": True,
+        "proof_seconds": 0.1,
+        "skip": [*only("mutmut")["skip"], "tests"],
+    }
+    run = Run.start(edit="add Cart.room", workdir=shop, **options)
+    given = {
+        "subjects": [{"path": PATH, "name": "Cart.room", "action": "add"}],
+        "new": [{"says": "It is the room that is left.", "test": name}],
+        "tests": [{"path": "tests/test_cart.py", "new": "def test_full():\n    assert Cart().room() is not None"}],
+    }
+    room = "    def room(self):\n        return self._size * 2 - 1"
+    for reply in ({"specification": given}, {"patches": [{"path": PATH, "new": room}]}):
+        run.advance()
+        run.answer(json.dumps(reply))
+    assert "they miss these slips" in run.advance().request.prompt
+    given["tests"].append({"path": "tests/test_cart.py", "new": "def test_room():\n    assert Cart().room() == 17"})
+    given["new"].append({"says": "It is 17 at first.", "test": "tests/test_cart.py::test_room"})
+    run.answer(json.dumps({"specification": given}))
+    done = run.advance()
+    assert (done.status, done.model_calls) == ("done", 3), done.message
+    assert "== 17" in (shop / "tests/test_cart.py").read_text()
