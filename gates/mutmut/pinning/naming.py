@@ -31,7 +31,8 @@ def distinguish(name: str, example: Example) -> str:
     """For a further test of the same branch: with the step before the call, or its last argument if that is short."""
     steps = [_words(f"after {match[1]}") for each in example.setup if (match := re.match(r"\w+\.(\w+)\(", each))]
     given = [_words(f"with {parameter} {source}") for parameter, source in example.arguments.items()]
-    detail = steps[-1:] or [each for each in given[-1:] if 1 < each.count("_") < 4]
+    fields = [_words(f"with {each}") for line in example.setup[:1] for each in re.findall(r"(\w+=[\w.']+)\)$", line)]
+    detail = steps[-1:] or [each for each in (given or fields)[-1:] if 1 < each.count("_") < 4]
     return "_".join([name.removesuffix("_otherwise"), *detail]) if detail else name
 
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
+from keyword import iskeyword
 from textwrap import fill, indent
 
 from ruff import find_ruff_bin
@@ -92,6 +93,31 @@ def _class_name(module: str, style: Style, taken: set[str]) -> str:
     return _claim((form.format(f"{subject}{number}") for number in chain([""], count(2))), taken)
 
 
+class _Unpacking(ast.NodeTransformer):
+    """Writes `f(*(1,), **{"a": 2})` as `f(1, a=2)`."""
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        node.args = [part for each in node.args for part in _positional(each)]
+        node.keywords = [part for each in node.keywords for part in _keywords(each)]
+        return self.generic_visit(node)
+
+
+def _positional(argument: ast.expr) -> list[ast.expr]:
+    match argument:
+        case ast.Starred(ast.Tuple(items) | ast.List(items)):
+            return items
+    return [argument]
+
+
+def _keywords(argument: ast.keyword) -> list[ast.keyword]:
+    match argument:
+        case ast.keyword(None, ast.Dict(keys, values)):
+            names = [str(getattr(key, "value", "")) for key in keys]
+            if all(name.isidentifier() and not iskeyword(name) for name in names):
+                return list(map(ast.keyword, names, values))
+    return [argument]
+
+
 class _Printer:
     def __init__(self, style: Style, imports: Imports) -> None:
         self._style, self.imports = style, imports
@@ -111,7 +137,9 @@ class _Printer:
         """A variable may not hide an import, as `cart = cart.Cart()` would."""
         self.imports.visit(parse(body))
         tree = parse(body)
-        return ast.unparse(self.imports.visit(_rename(tree, stored_names(tree) & self.imports.names)))
+        return ast.unparse(
+            self.imports.visit(_rename(_Unpacking().visit(tree), stored_names(tree) & self.imports.names))
+        )
 
     def _body(self, example: Example) -> list[str]:
         used = [name for each in example.checks for name in names_in(parse_expression(each.subject))]

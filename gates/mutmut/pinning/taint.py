@@ -17,7 +17,7 @@ _SOURCES = {
     "chance": re.compile(r"\b(random|secrets)\.\w+\(|\b(uuid[147]|urandom|randint|getpid)\("),
     "the environment": re.compile(r"\benviron\b|\b(getenv|gethostname|getuser|getcwd|expanduser)\("),
 }
-_SECRET = "a secret"
+_CONFIDENTIAL = "a secret"
 
 
 def find_tainted(project: Project, secrets: Collection[str]) -> dict[str, dict[int, str]]:
@@ -25,11 +25,11 @@ def find_tainted(project: Project, secrets: Collection[str]) -> dict[str, dict[i
     texts = dict(_texts(project))
     patterns = dict(_SOURCES)
     if secrets:
-        patterns[_SECRET] = re.compile("|".join(map(re.escape, secrets)))
+        patterns[_CONFIDENTIAL] = re.compile("|".join(map(re.escape, secrets)))
     tainted: dict[str, dict[int, str]] = {}
     for what, source in patterns.items():
         names = _spread(texts, source)
-        uses = [*map(r"\b{}\b".format, names), *([source.pattern] if what == _SECRET else [])]
+        uses = [*map(r"\b{}\b".format, names), *([source.pattern] if what == _CONFIDENTIAL else [])]
         for path, line in _matching_lines(texts, re.compile("|".join(uses))) if uses else ():
             tainted.setdefault(path, {})[line] = what
     return tainted

@@ -47,11 +47,15 @@ def _try_calls(place: Callable[[], None], calls: Mapping[int, Observation], enou
         except Refused:
             return {**found, at: Telling(ENDLESS, OUTCOME)}
         if failing:
-            found[at] = min(Telling(int(each != OUTCOME and seen.checks[each].is_detail), each) for each in failing)
+            found[at] = min(Telling(_grade(seen, each), each) for each in failing)
             enough -= found[at].grade == PLAIN
         if not enough:
             break
     return found
+
+
+def _grade(seen: Observation, check: int) -> int:
+    return DETAIL if check != OUTCOME and seen.checks[check].is_detail else PLAIN
 
 
 def keep_best(tellings: Tellings, penalty: Callable[[int], object], most: int) -> dict[int, Telling]:

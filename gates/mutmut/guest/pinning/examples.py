@@ -27,6 +27,7 @@ _PROCESSES, _PROCESSES_WITH_SETS = 2, 8
 _SETS = re.compile(r"\b(frozen)?set\b|Set\b|\.keys\(\)|\{[^{}:\n]*(,| for )[^{}:\n]*\}")
 _ODD = re.compile(r"(?<![\w)])-\d|\\[xu]|\de[-+]?\d|\d{7}|float\(")
 """Negative and huge numbers, and escapes."""
+_WORDS = re.compile(r"(?=.*\w\w)[\w .@/-]{2,12}")
 _UNSTEADY = "its result is not the same in another process, with another time zone and order of sets"
 _GLOBALS = "it changes a variable of its module, which other tests would see"
 
@@ -107,7 +108,7 @@ def _without_input(reaching: Sequence[Observation]) -> str:
 
 def _awkwardness(seen: Observation) -> tuple[int, ...]:
     text = readable(" ".join([*seen.setup, seen.call]))
-    wordless = [each for each in re.findall(r"'([^']*)'", text) if not re.search(r"\w\w", each)]
+    wordless = [each for each in re.findall(r"'([^']*)'", text) if not _WORDS.fullmatch(each)]
     oddities = len(_ODD.findall(text)) + len(wordless)
     expected = readable(" ".join(each.subject + each.expected for each in seen.checks if not each.is_detail))
     return oddities, seen.row.get(RECEIVER, "").count("\n"), len(seen.row), len(text + expected) // 40

@@ -113,7 +113,7 @@ class Writer:
     def _composite(self, value: Any, write: Callable[[object], str]) -> str:
         if isinstance(value, (list, tuple, set, frozenset, dict)) and not hasattr(value, "_fields"):
             return _collection(value, write)
-        is_record = any(hasattr(value, name) for name in ("_fields", "__dataclass_fields__", "__attrs_attrs__"))
+        is_record = any(hasattr(type(value), name) for name in ("_fields", "__dataclass_fields__", "__attrs_attrs__"))
         if id(value) in self.origins and not is_record:
             return self.origins[id(value)][1]
         if not (self.is_own(type(value)) or type(value) is SimpleNamespace):

@@ -22,7 +22,7 @@ class Cart:
 SETUP = ['cart = _["shop.cart:Cart"]()']
 RETURNS = Example("", "Cart.add", {"price": "1"}, SETUP, "cart.add(1)", "", [Check("result", NEAR, "0.3")], [3, 5], [])
 RAISES = RETURNS._replace(
-    call="cart.add(100)", error="ValueError", checks=[Check("str(error)", EQUAL, "'too dear'")], lines=[3, 4]
+    call="cart.add(*(100,), **{})", error="ValueError", checks=[Check("str(error)", EQUAL, "'too dear'")], lines=[3, 4]
 )
 
 
