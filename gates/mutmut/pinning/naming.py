@@ -30,9 +30,10 @@ def name_test(example: Example, module: ast.Module) -> str:
 def distinguish(name: str, example: Example) -> str:
     """For a further test of the same branch: with the step before the call, or its last argument if that is short."""
     steps = [_words(f"after {match[1]}") for each in example.setup if (match := re.match(r"\w+\.(\w+)\(", each))]
-    given = [_words(f"with {parameter} {source}") for parameter, source in example.arguments.items()]
-    fields = [_words(f"with {each}") for line in example.setup[:1] for each in re.findall(r"(\w+=[\w.']+)\)$", line)]
-    detail = steps[-1:] or [each for each in (given or fields)[-1:] if 1 < each.count("_") < 4]
+    given = [f"{parameter} {source}" for parameter, source in example.arguments.items()]
+    fields = re.findall(r"(\w+=[\w.']+)\)$", "".join(example.setup[:1]))
+    last = _words("with " + "".join((given or fields)[-1:]))
+    detail = steps[-1:] or ([last] if 1 < last.count("_") < 4 else [])
     return "_".join([name.removesuffix("_otherwise"), *detail]) if detail else name
 
 
