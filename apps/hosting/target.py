@@ -95,13 +95,17 @@ def _owner(path: str, paths: Collection[str]) -> str:
 def find_target(request: IssueRequest, projects: Mapping[str, Code], kind: Kind | None) -> Target | None:
     """None if only a person can say. `kind` is a flag's word, and counts for more than a reply's."""
     said, _, folder = request.choice.partition(" ")
-    if (kind or said) == "new" or not (projects or kind):
+    chosen = kind or said
+    if chosen == "new" or not (projects or kind):
         return Target()
     if not projects:
         raise UsageError("The base branch has no Python there to change.", "Name the project's place with --folder.")
-    projects = {folder: projects[folder]} if folder in projects else projects
+    return _find_among(request, {folder: projects[folder]} if folder in projects else projects, chosen)
+
+
+def _find_among(request: IssueRequest, projects: Mapping[str, Code], chosen: str) -> Target | None:
     fits = [fit for name, code in projects.items() for fit in _fits(request, name, code)]
-    if chosen := kind or said:
+    if chosen:
         return _chosen("edit" if chosen == "edit" else "into", fits, list(projects))
     return _only(fits) if fits or not request.rules else Target()
 

@@ -93,13 +93,16 @@ class Diff:
         plain = [each for each in functions if not then.outlives_its_call(self._earlier[each.key])]
         mutants = self.head.mutants(plain)
         caught = self.head.verdicts_among(mutants, _changed_tests(now, then, set()))
-        missed = [each for each in mutants if caught[each.name] not in CAUGHT]
+        weakened = self._once_caught([each for each in mutants if caught[each.name] not in CAUGHT])
+        return {each.key for each in plain if self._earlier[each.key].key not in weakened}
+
+    def _once_caught(self, missed: Sequence[Mutant]) -> set[str]:
+        """The keys of the base's functions in which the old versions of the changed tests caught one of `missed`."""
         sites = {(each.function, each.site) for each in self._rehome(missed)}
         earlier = self.base.mutants(self.earlier(each.function for each in missed))
         earlier = [each for each in earlier if (each.function, each.site) in sites]
         before = self.base.verdicts_among(earlier, self._altered_tests)
-        weakened = {each.function for each in earlier if before[each.name] not in (SURVIVED, UNREACHED)}
-        return {each.key for each in plain if self._earlier[each.key].key not in weakened}
+        return {each.function for each in earlier if before[each.name] not in (SURVIVED, UNREACHED)}
 
     @property
     def _altered_tests(self) -> int:
@@ -197,6 +200,11 @@ def _has_grown(old: list[Test], then: SuiteRun, new: list[Test], now: SuiteRun) 
     if len(new) < len(old) or sum(not test.passed for test in new) > sum(not test.passed for test in old):
         return False
     before, after = ({test.signature for test in cases if test.passed} for cases in (old, new))
+    return _is_extended(before, then, after, now)
+
+
+def _is_extended(before: set[str], then: SuiteRun, after: set[str], now: SuiteRun) -> bool:
+    """Whether each signature that is gone has a successor that only adds to it."""
     outlines = [now.record.outlines[each] for each in after if each in now.record.outlines]
     earlier = [then.record.outlines.get(each) for each in before - after]
     return bool(earlier) and all(each and any(later.extends(each) for later in outlines) for each in earlier)

@@ -11,6 +11,7 @@ import stat
 import sys
 import tempfile
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -43,16 +44,18 @@ class PreparedFiles:
     def keep(self) -> None:
         """Nothing is kept if a copy would not do: a file is gone, is special, or names a folder of this step."""
         now = {root: dict(self._folders.walk(root)) for root in self._folders.roots}
-        states = {path: state for each in now.values() for path, state in each.items()}
+        states = dict(chain.from_iterable(map(dict.items, now.values())))
         due = {path: state for path, state in states.items() if self._is_due(path, state)}
-        is_whole = all(path in states and self._is_same_kind(path, states[path]) for path in self._before)
-        if not is_whole or sum(sum(state[1:2]) for state in due.values()) > _LIMIT:
+        if not self._is_whole(states) or sum(sum(state[1:2]) for state in due.values()) > _LIMIT:
             return
         # Another step may have been quicker, or the disk is full.
         with suppress(OSError), tempfile.TemporaryDirectory(dir=self._kept.parent) as name:
             if all(self._can_move(Path(path), state[0]) for path, state in due.items()):
-                self._fill(draft := Path(name, "draft"), {root: [*filter(due.get, each)] for root, each in now.items()})
+                self._fill(draft := Path(name, "draft"), {root: [*filter(due.get, now[root])] for root in now})
                 draft.rename(self._kept)
+
+    def _is_whole(self, states: dict[str, State]) -> bool:
+        return all(path in states and self._is_same_kind(path, states[path]) for path in self._before)
 
     def _is_due(self, path: str, state: State) -> bool:
         is_written = stat.S_ISDIR(state[0]) or state != self._before.get(path)

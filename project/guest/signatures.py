@@ -85,8 +85,7 @@ class Signatures:
         header, cases = self._without_cases(path, function)
         around = [_definition(path, header), *(each for each in self._roots(item) if each != own[0])]
         # A later statement changes the earlier ones if it makes the test a generator, or one of their names local.
-        nodes = list(ast.walk(function))
-        yields, local = any(isinstance(each, (ast.Yield, ast.YieldFrom)) for each in nodes), {*map(bound_name, nodes)}
+        yields, local = _yields(function), {*map(bound_name, ast.walk(function))}
         steps = [_definition(path, each) for each in function.body if not is_prose(each)]
         return Outline(
             digest(sorted(self._reached(around)), yields),
@@ -189,3 +188,7 @@ def _bound(node: ast.stmt) -> list[str]:
 
 def _definition(path: str, node: ast.AST) -> _Definition:
     return _Definition(path, fingerprint(node), frozenset(identifiers_in(node)), node=node)
+
+
+def _yields(function: ast.AST) -> bool:
+    return any(isinstance(each, (ast.Yield, ast.YieldFrom)) for each in ast.walk(function))

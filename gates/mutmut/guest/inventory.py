@@ -51,8 +51,12 @@ def _functions(root: Path, path: str, module: str) -> Iterator[Function]:
             uses=sorted(identifiers_in(node)),
             statements=list(statements(node)),
             raises=[last_name(each.exc) for each in ast.walk(node) if isinstance(each, ast.Raise)],
-            has_logic=any(type(each).__name__ in _LOGIC for statement in node.body for each in ast.walk(statement)),
+            has_logic=_has_logic(node.body),
         )
+
+
+def _has_logic(body: list[ast.stmt]) -> bool:
+    return any(type(each).__name__ in _LOGIC for statement in body for each in ast.walk(statement))
 
 
 def _only_declares(node: ast.FunctionDef, around: tuple[ast.AST, ...]) -> bool:

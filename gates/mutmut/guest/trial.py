@@ -64,15 +64,21 @@ class _Shard:
         self._session, self._items = session, items_of(session, self._tests)
         if len(self._items) < len(self._tests):
             raise RuntimeError("pytest collects different tests from one run to the next")
+        self._try_in_session()
+        return True
+
+    def _try_in_session(self) -> None:
+        """The test databases are made once, after the mutants that could change how they are made."""
         later = [trial for trial in self._job.trials if not trial.in_session_fixture]
-        tests = sorted({test for trial in later for test in members(trial.to_run)})
-        if not (item := first_with_database(self._items[test] for test in tests)):
+        if not (item := first_with_database(self._items_for(later))):
             self.try_all(self._job.trials)
-            return True
+            return
         self.try_all([trial for trial in self._job.trials if trial.in_session_fixture])
         if make_databases(item) and not current().is_connected():
             self.try_all(later)
-        return True
+
+    def _items_for(self, trials: list[MutantTrial]) -> list[Any]:
+        return [self._items[test] for test in sorted({test for trial in trials for test in members(trial.to_run)})]
 
     def try_all(self, trials: Sequence[MutantTrial]) -> None:
         if not trials:
@@ -128,11 +134,14 @@ class _Shard:
                 break
             # A stall or a crash can be the machine's doing, so it must happen twice.
             if control == SURVIVED and (verdict == KILLED or self._run(mutant, ran, patience)[0] != SURVIVED):
-                for kills in self._neighbours(mutant):
-                    kills.update(ran[-1:])
-                self._killer = self._tests[ran[-1]].id if ran else ""
+                self._credit_killer(mutant, ran)
                 return verdict
         return UNSTABLE
+
+    def _credit_killer(self, mutant: Mutant, ran: list[int]) -> None:
+        for kills in self._neighbours(mutant):
+            kills.update(ran[-1:])
+        self._killer = self._tests[ran[-1]].id if ran else ""
 
     def _control(self, order: list[int], patience: int) -> object:
         """It has half the time, so that a test that is merely near its limit is not taken to hang."""
