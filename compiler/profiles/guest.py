@@ -72,11 +72,12 @@ def _time(job: ProfileJob, folder: Path) -> str:
 
 
 def _loop(folder: Path) -> None:
-    steps = _steps(Workload(*json.loads((folder / "workload.json").read_bytes())))
+    workload = Workload(*json.loads((folder / "workload.json").read_bytes()))
+    steps = _steps(workload)
     end = time.process_time() + _SECONDS
     _run(steps)
     while time.process_time() < end:
-        _run(steps * 50)
+        _run(steps * 50 if workload.module else steps)
     (folder / "finished").touch()
 
 

@@ -16,6 +16,7 @@ from .effect_checks import EffectChecks
 from .examples import check_example
 from .finder import Finder, Grade, Question
 from .forms import case_rules, general_rules, result_fields
+from .local import LocalFinder
 from .questions import Groups, Questions
 from .session import Session
 from .symbolic.logic import all_of
@@ -71,7 +72,7 @@ class _OperationAnalysis:
         self._session = session
         self._operation = operation
         self._ask = Questions(session, operation)
-        self._finder = Finder.of_inputs(session, operation)
+        self._finder = LocalFinder.of_inputs(session, operation)
         self._examples = session.examples(operation)
         self._unproved: dict[Grade, set[str]] = {}
         self.doubts: list[Doubt] = []

@@ -12,7 +12,7 @@ from ..outcomes import fixes_result
 from . import messages
 from .encoding import Encoding
 from .finder import Finder, Question
-from .footprint import endangers, entangled, stores_result
+from .footprint import endangers, entangled, may_break, stores_result
 from .symbolic.context import holds
 from .symbolic.logic import Term, any_of, both, either, negate
 from .symbolic.scope import Scope
@@ -43,7 +43,7 @@ class EffectChecks:
             return
         yield from self._undefined()
         for invariant in self._module.invariants:
-            if endangers(self._module, self._rules, invariant):
+            if may_break(self._module, self._rules, invariant):
                 yield from self._broken(invariant)
         conflicts = (problem for group in self._groups() for problem in self._order_matters(group))
         yield from {problem.rules: problem for problem in conflicts}.values()

@@ -116,11 +116,8 @@ class Finder:
         return self._encodings[size]
 
     def find(self, question: Question) -> Answer:
-        short = self._ask(question, self.size)
-        attempts = [short]
-        if short.witness is None and short.truncated:
-            attempts += self._ask_longer(question, short)
-        witness = attempts[-1].witness
+        attempts = self._ask_all(question)
+        short, witness = attempts[0], attempts[-1].witness
         if witness is None and self._is_proof(attempts):
             return Answer()
         if witness is None:
@@ -163,6 +160,10 @@ class Finder:
     @staticmethod
     def _is_proof(attempts: list[_Attempt]) -> bool:
         return attempts[1].refuted if len(attempts) > 1 else attempts[0].refuted
+
+    def _ask_all(self, question: Question) -> list[_Attempt]:
+        short = self._ask(question, self.size)
+        return [short, *(self._ask_longer(question, short) if short.witness is None and short.truncated else ())]
 
     def _ask_longer(self, question: Question, short: _Attempt) -> list[_Attempt]:
         attempts = [self._ask(question, None, longer=short.refuted)]

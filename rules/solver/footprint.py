@@ -36,6 +36,47 @@ def endangers(module: Module, rules: Iterable[Rule], invariant: Invariant) -> bo
     return bool(written(module, effects) & tables_of(module, invariant))
 
 
+def may_break(module: Module, rules: Iterable[Rule], invariant: Invariant) -> bool:
+    """As `endangers`, less where rows are only deleted, and the invariant's form shows that this keeps it."""
+    rules, named = list(rules), tables_of(module, invariant)
+    effects = [effect for effect in effects_of(rules) if changed_by(module, effect) & named]
+    only_deletes = all(effect.action == "del" for effect in effects)
+    is_kept = only_deletes and _outlasts_deletion(module, invariant, written(module, effects))
+    return endangers(module, rules, invariant) and not is_kept
+
+
+def _outlasts_deletion(module: Module, invariant: Invariant, tables: set[str]) -> bool:
+    if invariant.kind == "references":
+        field = invariant.label.partition(".")[2].partition(" ")[0]
+        references = (to for to in module.entity(_owner(invariant)).references if to.field == field)
+        return all(to.cascade or to.table not in tables for to in references)
+    return invariant.kind != "written" or _is_about_each_row(module, invariant.condition)
+
+
+def _is_about_each_row(module: Module, condition: ast.expr) -> bool:
+    """Whether it is `all(… for row in table.values())`, and looks at nothing but the row."""
+    tables = {entity.table for entity in module.entities}
+    match condition:
+        case ast.Call(
+            ast.Name("all"),
+            [ast.GeneratorExp(claim, [ast.comprehension(_, ast.Call(ast.Attribute(ast.Name(table), "values")), ifs)])],
+        ):
+            names = set().union(*map(free_names, (claim, *ifs)))
+            return table in tables and tables.isdisjoint(reached(names, module.lets))
+    return False
+
+
+def touched_tables(module: Module, operation: Operation) -> set[str]:
+    """All that a question about the call's rules can read. Their rows may refer to rows of other tables."""
+    used, effects = uses(module, operation), effects_of(operation.rules)
+    at_risk = [tables_of(module, each) for each in module.invariants if may_break(module, operation.rules, each)]
+    tables = used.union(*at_risk, [module.caller] if "caller" in used else [])
+    # After one DO line that can break nothing, no question reads what it has cascaded to.
+    if at_risk or effects[1:] or any(effect.loop for effect in effects):
+        tables |= written(module, effects)
+    return tables & {entity.table for entity in module.entities}
+
+
 def relevant_tables(module: Module, operation: Operation) -> set[str]:
     """Emptying every other table leaves a valid state valid, and changes nothing about the call."""
     used = uses(module, operation)

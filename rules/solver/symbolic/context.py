@@ -19,11 +19,12 @@ def holds(translator: Translator, invariant: Invariant, scope: Scope) -> Term:
 
 
 def assume_invariants(translator: Translator, values: Mapping[str, Value], tables: Collection[str]) -> None:
-    """`tables` are those that may have rows. Their rows hold their own keys by construction."""
+    """Those that speak only of `tables`, which may have rows. Their rows hold their own keys by construction."""
     module = translator.module
     scope = Scope.of(module, None, values)
     for invariant in module.invariants:
-        if invariant.kind != "key" and not tables_of(module, invariant).isdisjoint(tables):
+        named = tables_of(module, invariant)
+        if invariant.kind != "key" and named and named.issubset(tables):
             translator.theory.fact(holds(translator, invariant, scope))
 
 

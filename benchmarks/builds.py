@@ -1,0 +1,107 @@
+"""How the time of a build grows with its rules: python benchmarks/builds.py [--advisories EXPORT] [--only NAME ...]"""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from usage import Usage, measure
+
+FORGE = Path(sys.executable).with_name("forge")
+SHORTENER = (Path(__file__).resolve().parents[1] / "examples/shortener.rules").read_text(encoding="utf-8")
+RATIOS = {
+    "table": ("100 rules", "3 rules", 2.5),
+    "service": ("shortener", "3 rules", 5),
+    "rebuild": ("shortener, one rule changed", "shortener", 0.25),
+    "entities": ("10 entities", "1 entity", 12),
+}
+"""What is divided by what, and the target."""
+
+_ENTITY = """
+ENTITY items{n}: Item{n}(id: int AUTO, name: str, amount: int{field})
+I{n}: INVARIANT all(item.amount >= 0 for item in items{n}.values())
+"""
+_OPERATIONS = """
+OPERATION add{n}(name: str, amount: int{parameter}) -> int
+  ROUTE POST /items{n} 201
+  LET id = NEW items{n}
+  {check}
+  A{n}: IF amount < 0 THEN RAISES Bad
+  B{n}: OTHERWISE result == id
+    DO items{n}[id] = Item{n}(id=id, name=name, amount=amount{argument})
+OPERATION take{n}(id: int, amount: int) -> int
+  ROUTE POST /items{n}/{{id}}/takings
+  C{n}: IF id not in items{n} THEN RAISES Unknown
+  D{n}: IF not 0 < amount <= items{n}[id].amount THEN RAISES Bad
+  E{n}: OTHERWISE result == items{n}[id].amount - amount
+    DO items{n}[id].amount -= amount
+OPERATION remove{n}(id: int) -> None
+  ROUTE DELETE /items{n}/{{id}}
+  F{n}: IF id not in items{n} THEN RAISES Unknown
+  G{n}: OTHERWISE DO del items{n}[id]
+"""
+
+
+def bands(rules: int) -> str:
+    rows = [f"R{n}: IF {10 * n} <= weight < {10 * n + 10} THEN result == {100 + 7 * n}" for n in range(rules - 2)]
+    lines = ["NEG: IF weight < 0 THEN RAISES ValueError", *rows, "REST: OTHERWISE result == 9999"]
+    return "MODULE bands\nOPERATION price(weight: int) -> int\n" + "".join(f"  {line}\n" for line in lines)
+
+
+def chain(entities: int) -> str:
+    """Each entity belongs to the one before it, so that an operation has the most tables to do with."""
+    parts = [
+        {
+            "n": n,
+            "field": f", parent: int REFERENCES items{n - 1} CASCADE" if n else "",
+            "parameter": ", parent: int" if n else "",
+            "check": f"P{n}: IF parent not in items{n - 1} THEN RAISES Unknown" if n else "",
+            "argument": ", parent=parent" if n else "",
+        }
+        for n in range(entities)
+    ]
+    blocks = (template.format(**part) for template in (_ENTITY, _OPERATIONS) for part in parts)
+    return "MODULE stock\nERROR Unknown 404\nERROR Bad 422\n" + "".join(blocks)
+
+
+def run(rules: str, command: Sequence[str], results: Path) -> Usage:
+    """In a new folder, with a new journal. `results` is the cache of results."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "given.rules").write_text(rules, encoding="utf-8")
+        env = {"FORGE_HOME": f"{folder}/home", "FORGE_RESULTS": str(results)}
+        used, done = measure([FORGE, *command, "given.rules"], Path(folder), env)
+    if done.returncode:
+        raise SystemExit(done.stdout + done.stderr)
+    return used
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--advisories", type=Path, help="An OSV export, in place of the service.")
+    parser.add_argument("--only", nargs="+", choices=RATIOS, default=list(RATIOS))
+    options = parser.parse_args()
+    advisories = ["--advisories", str(options.advisories.resolve())] if options.advisories else []
+    build, check = ["compile", "--coder", "rules", "--auto-approve", *advisories, "--rules"], ["rules", "check"]
+    cases = {
+        "3 rules": (bands(3), build),
+        "100 rules": (bands(100), build),
+        "shortener": (SHORTENER, build),
+        "shortener, one rule changed": (SHORTENER.replace("3650", "365"), build),
+        "1 entity": (chain(1), check),
+        "10 entities": (chain(10), check),
+    }
+    ratios, used = [RATIOS[name] for name in options.only], {}
+    with tempfile.TemporaryDirectory() as caches:
+        run(bands(3), build, Path(caches, "first"))  # Installs the tools.
+        for name in (name for name in cases if any(name in ratio for ratio in ratios)):
+            used[name] = run(*cases[name], Path(caches, name.partition(",")[0]))
+            print(f"{name}: {used[name]}", flush=True)
+    for over, under, target in ratios:
+        wall, cpu = used[over].wall / used[under].wall, used[over].cpu / used[under].cpu
+        print(f"{over}, over {under}: {wall:.2f} by wall time, {cpu:.2f} by CPU time; the target is {target}")
+    return int(any(used[over].wall / used[under].wall > target for over, under, target in ratios))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
