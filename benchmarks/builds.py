@@ -65,12 +65,12 @@ def chain(entities: int) -> str:
     return "MODULE stock\nERROR Unknown 404\nERROR Bad 422\n" + "".join(blocks)
 
 
-def run(rules: str, command: Sequence[str], results: Path) -> Usage:
-    """In a new folder, with a new journal. `results` is the cache of results."""
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "given.rules").write_text(rules, encoding="utf-8")
-        env = {"FORGE_HOME": f"{folder}/home", "FORGE_RESULTS": str(results)}
-        used, done = measure([FORGE, *command, "given.rules"], Path(folder), env)
+def run(rules: str, command: Sequence[str], folder: Path, within: str = "") -> Usage:
+    """`folder` holds the journal and the cache of results. The command runs in its subfolder `within`."""
+    folder.mkdir(exist_ok=True)
+    (file := folder / "given.rules").write_text(rules, encoding="utf-8")
+    env = {"FORGE_HOME": f"{folder}/home", "FORGE_RESULTS": f"{folder}/results"}
+    used, done = measure([FORGE, *command, file], folder / within, env)
     if done.returncode:
         raise SystemExit(done.stdout + done.stderr)
     return used
@@ -83,19 +83,21 @@ def main() -> int:
     options = parser.parse_args()
     advisories = ["--advisories", str(options.advisories.resolve())] if options.advisories else []
     build, check = ["compile", "--coder", "rules", "--auto-approve", *advisories, "--rules"], ["rules", "check"]
+    edit = ["compile", "--edit", "a link lives for a year at most", *build[1:]]
     cases = {
         "3 rules": (bands(3), build),
         "100 rules": (bands(100), build),
         "shortener": (SHORTENER, build),
-        "shortener, one rule changed": (SHORTENER.replace("3650", "365"), build),
+        "shortener, one rule changed": (SHORTENER.replace("3650", "365"), edit),
         "1 entity": (chain(1), check),
         "10 entities": (chain(10), check),
     }
     ratios, used = [RATIOS[name] for name in options.only], {}
-    with tempfile.TemporaryDirectory() as caches:
-        run(bands(3), build, Path(caches, "first"))  # Installs the tools.
+    with tempfile.TemporaryDirectory() as folders:
+        run(bands(3), build, Path(folders, "first"))  # Installs the tools.
         for name in (name for name in cases if any(name in ratio for ratio in ratios)):
-            used[name] = run(*cases[name], Path(caches, name.partition(",")[0]))
+            built, is_edit, _ = name.partition(",")
+            used[name] = run(*cases[name], Path(folders, built), within=built if is_edit else "")
             print(f"{name}: {used[name]}", flush=True)
     for over, under, target in ratios:
         wall, cpu = used[over].wall / used[under].wall, used[over].cpu / used[under].cpu

@@ -48,6 +48,8 @@ class Change:
     """
     regenerated: frozenset[str] = frozenset()
     """Test files that are derived anew, so that their old tests may go."""
+    mutated: tuple[str, ...] = ()
+    """The only files whose tests the mutation gate must judge again, as patterns. With none, it decides by itself."""
     before: Suite | None = None
     """The run of the base's tests, if the mode has made it."""
     commands: tuple[str, ...] = ()

@@ -114,7 +114,7 @@ def _settings(settings: Settings, work: Workspace | None, change: Change) -> Set
             for each in work.codebase.index.unread
         ),
     )
-    return settings.model_copy(update={"waivers": waivers})
+    return settings.model_copy(update={"waivers": waivers, "mutate": settings.mutate or change.mutated})
 
 
 def _results(change: Change, report: Report) -> Iterator[GateResult]:

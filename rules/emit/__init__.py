@@ -9,6 +9,7 @@ from .project import contracts, header, lower, package, tests
 from .service.context import has_passwords
 from .service.domain import as_built, needs_lowering
 from .service.migrations import Migration, migration
+from .service.package import service_files
 
 __all__ = [
     "Contracts",
@@ -25,6 +26,7 @@ __all__ = [
     "mutation_check",
     "needs_lowering",
     "package",
+    "service_files",
     "test_drift",
     "test_id",
     "tests",

@@ -46,6 +46,16 @@ def files(work: Workspace, own: OwnRules, build: Build) -> tuple[Changes, list[t
     return removed | work.written(texts | _documents(work, own, texts), own.path), by_hand
 
 
+def files_to_mutate(work: Workspace, own: OwnRules, files: Changes) -> tuple[str, ...]:
+    """All but the routes, storage and other parts around the operations, where the change leaves those alone.
+
+    The calls in their tests follow the rules, so any new rule would have the gate try all their mutants again.
+    """
+    kept = emit.service_files(own.new).keys() - files.keys()
+    written = (path for path, content in files.items() if content and path.startswith("src/"))
+    return tuple(f"/{path}" for path in sorted({*work.project.modules, *written} - kept))
+
+
 def _unaffected(own: OwnRules, paths: set[str]) -> set[str]:
     is_same_state = state_of(own.old) == state_of(own.new)
     return paths - {_test_path(own.new, name) for name in changed_operations(own)} if is_same_state else set()

@@ -64,6 +64,7 @@ class EditService(Mode):
             author=build.author,
             new_tests=marked.red_tests,
             regenerated=frozenset(files),
+            mutated=derive.files_to_mutate(work, own, files),
             before=self._before,
             is_compared=True,
             api_changes=tuple(compare.changed_names(own)),

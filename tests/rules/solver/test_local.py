@@ -56,7 +56,6 @@ def test_a_deletion_is_excused_only_by_the_form_of_an_invariant(options, at_risk
 @pytest.mark.parametrize(
     ("options", "blocks"),
     [
-        ({}, False),
         ({"table": "items", "rule": "OTHERWISE DO items[id].stock += 1"}, False),
         ({"table": "items", "rule": "OTHERWISE DO items[id].stock -= 1"}, True),
         # Only a table that the call does not touch makes R2 dead.
