@@ -94,7 +94,7 @@ def test_problems_of_a_service(message, text):
         (EDIT, None),
         (OPEN, "I2"),
         (SHORTEN, "conflicts"),
-        ("f(id: int) -> None\nR1: ALWAYS DO del posts[k] FOR k IN [id]", "posts.parent REFERENCES posts"),
+        ("f(id: int) -> None\nR1: ALWAYS DO del posts[k] FOR k IN [id]", "undefined expressions"),
     ],
 )
 def test_a_proof_for_short_tables_says_so(text, bounded_for):
