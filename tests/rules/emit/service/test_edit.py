@@ -6,6 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from forge.compiler import Run, verify
+from forge.compiler.stages import gate
 from support.command import forge, write
 from support.edits import contents, edit, go_on, only
 from support.replay import only_gates
@@ -87,7 +88,11 @@ def test_a_migration_that_destroys_data_is_never_approved_automatically(notes, t
     assert rows_after_migrating(notes, f"sqlite:///{tmp_path}/x.db") == "[Note(id=1, text='milk')]"
 
 
-def test_a_changed_value_needs_no_model_and_keeps_what_was_added_by_hand(notes):
+def test_a_changed_value_needs_no_model_and_keeps_what_was_added_by_hand(notes, monkeypatch):
+    mutated, check = [], gate.check
+    monkeypatch.setattr(
+        gate, "check", lambda *root, **how: mutated.extend(how["settings"].mutate) or check(*root, **how)
+    )
     code = notes / "src/notes/operations.py"
     code.write_text(code.read_text(encoding="utf-8") + "\n\nOWNER = 'me'  # by hand\n", encoding="utf-8")
     report = edit("change the longest body from 20 to 30", notes, **only("griffe"))
@@ -96,6 +101,7 @@ def test_a_changed_value_needs_no_model_and_keeps_what_was_added_by_hand(notes):
     assert any("raises ValueError" in each.old and "returns" in each.new for each in report.edit.differences)
     assert not any(path.startswith("migrations") or path == "tests/test_read.py" for path in report.edit.files)
     assert "> 30" in code.read_text(encoding="utf-8") and "# by hand" in code.read_text(encoding="utf-8")
+    assert [name for name in ("app", "operations", "storage") if f"/src/notes/{name}.py" in mutated] == ["operations"]
 
 
 def test_rules_that_were_changed_in_place_are_refused(notes):
