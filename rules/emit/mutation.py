@@ -52,7 +52,7 @@ class _MutantRunner:
     def kills(self, mutant: Module) -> bool | None:
         """None for a mutant that allows nothing which the rules refuse."""
         theirs = Evaluator(mutant)
-        if any(self._fails(theirs, rule.label, arguments) for rule, arguments in self._inputs):
+        if any(self._fails(theirs, rule.label, arguments) for rule, arguments in self._likeliest_first(mutant)):
             return True
         known = [arguments for _, arguments in self._inputs]
         found = solver.distinguish(self._module, mutant, self._operation.name, known)
@@ -63,6 +63,13 @@ class _MutantRunner:
                 self._inputs.append((rule, found))
                 self._extra.setdefault(rule.label, []).append(found)
         return True
+
+    def _likeliest_first(self, mutant: Module) -> list[tuple[Rule, Arguments]]:
+        """The inputs of the rule that was changed, and then those of its neighbours."""
+        kept = set(mutant.operation(self._operation.name).rules)
+        places = {rule: place for place, rule in enumerate(self._operation.rules)}
+        changed = next((place for rule, place in places.items() if not rule.call and rule not in kept), 0)
+        return sorted(self._inputs, key=lambda each: abs(places[each[0]] - changed))
 
     def _has_same_result(self, mutant: Module) -> bool:
         """Whether it changes only an ALWAYS rule that others make idle, by naming the result themselves."""
