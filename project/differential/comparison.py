@@ -11,12 +11,12 @@ from ...core.masking import Mask
 from ...sandbox.pins import CROSSHAIR_NEEDS
 from ..behaviour import Behaviour
 from ..guest.differential import records
-from ..guest.differential.records import CALL, Input, Outcome, Probe, Question, Subject, Suite
+from ..guest.differential.records import CALL, Input, Probe, Question, Subject, Suite
 from ..model import Project
 from ..secrets import learn_files
 from .changes import Changes
 from .other_files import other_changes
-from .pairs import Pair
+from .pairs import Pair, pair_up
 from .probing import probe
 from .proofs import is_typed, solve
 from .replays import replay
@@ -165,12 +165,11 @@ class _Comparison:
         keys = list(dict.fromkeys(each.subject for each in led))
         followed = self._sessions.run(1 - leader, keys, tests, inputs=list(led)) if led else {}
         for given, outcome in (*led.items(), *followed.items()):
-            evidence = self._evidence[given.subject]
-            evidence.is_searched = True
-            evidence.failures += [outcome] * bool(outcome.failure)
-            # A receiver that was made or changed for the call may not be the same in both versions.
-            if given in led and given in followed and _has_one_input(led[given], followed[given]):
-                self._note(Pair(led[given], followed[given]) if leader == OLD else Pair(followed[given], led[given]))
+            self._evidence[given.subject].is_searched = True
+            self._evidence[given.subject].failures += [outcome] * bool(outcome.failure)
+        old, new = (led, followed) if leader == OLD else (followed, led)
+        for pair in pair_up(old, new, led):
+            self._note(pair)
 
     def _note(self, pair: Pair) -> None:
         """A private function need not take what only its other version does."""
@@ -196,7 +195,3 @@ class _Comparison:
     def _shrink(self, inputs: Sequence[Input]) -> None:
         keys, tests = [each.subject for each in inputs], self._sessions.tests_for(inputs)
         self._follow(NEW, self._sessions.run(NEW, keys, tests, inputs=inputs, shrinks=True), tests)
-
-
-def _has_one_input(one: Outcome, other: Outcome) -> bool:
-    return bool(one.failure or other.failure) or one.call.partition("(")[2] == other.call.partition("(")[2]

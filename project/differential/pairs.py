@@ -2,15 +2,17 @@
 
 import operator
 import re
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
 from typing import NamedTuple
 
 from ..behaviour import Example
-from ..guest.differential.records import CAPTURED, ERRATIC, RESULT, Input, Outcome
+from ..guest.differential.records import CAPTURED, ERRATIC, LIVE, REQUESTS, RESULT, Input, Outcome
 
 _MISFITS = ("TypeError", "AttributeError")
 _READABLE, _WIDTH = 80, 160
 _MOST_EFFECTS = 3
+_LASTING = ("sets ", "leaves in ", "writes")
 _ADDRESS = re.compile(r"-?\d{12,}|(0x)?[0-9a-f]{11,}")
 
 
@@ -114,6 +116,15 @@ class Pair(NamedTuple):
         old, new = ({kind: _ADDRESS.sub("", text) for kind, text in each.aspects.items()} for each in self)
         return self.is_observed and old == new
 
+    @property
+    def leaves_other_state(self) -> bool:
+        """Whether a test's own call leaves other globals, files or rows behind, which its later calls may read."""
+        is_own = self.input.test and not self.input.edits and self.input.manner in ("", LIVE)
+        return bool(is_own) and (REQUESTS in self.doubts or any(each.startswith(_LASTING) for each in self.differing))
+
+    def as_diverged(self) -> "Pair":
+        return Pair(self.old, self.new._replace(failure="came after a call that left other state behind"))
+
     def as_agreed(self) -> "Pair":
         return Pair(self.old._replace(aspects=self.new.aspects), self.new)
 
@@ -140,6 +151,21 @@ class Pair(NamedTuple):
     def _name_slots(self, phrase: str) -> str:
         labels = {**self.old.labels, **self.new.labels}
         return re.sub(r"(?<!\S)\*\d+", lambda slot: labels.get(slot[0], slot[0]), phrase, count=1)
+
+
+def pair_up(old: Mapping[Input, Outcome], new: Mapping[Input, Outcome], inputs: Iterable[Input]) -> Iterator[Pair]:
+    """`inputs` are in the order of their calls. Once a test has taken two ways, a later difference proves nothing."""
+    forks: dict[str, tuple[str, str]] = {}
+    for pair in filter(_has_one_input, (Pair(old[each], new[each]) for each in inputs if each in old and each in new)):
+        test, place = pair.input.test, (pair.input.subject, pair.input.site)
+        if pair.leaves_other_state:
+            forks.setdefault(test, place)
+        yield pair.as_diverged() if pair.is_suspect and forks.get(test, place) != place else pair
+
+
+def _has_one_input(pair: Pair) -> bool:
+    """A receiver that was made or changed for the call may not be the same in both versions."""
+    return not pair.is_observed or pair.old.call.partition("(")[2] == pair.new.call.partition("(")[2]
 
 
 def call_of(outcome: Outcome) -> str:

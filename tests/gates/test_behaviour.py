@@ -115,6 +115,10 @@ def note(text):
 -    print(text)
 +    print(text)
 
+def noted():
+-    return len(SEEN)
++    return sum(1 for _ in SEEN)
+
 def ticket(name):
 -    made = {{"id": str(uuid.uuid4()), "at": time.time(), "pick": random.random()}}
 -    return {{**made, "tags": list(set(name)), "by": repr(object())}}
@@ -237,8 +241,12 @@ def test_callbacks():
     seen = []
     shop.apply_all(seen.append, [1])
     with shop.marked(seen):
-        shop.note("x")
-    assert asyncio.run(shop.fetch("a", {"a": 1})) == 1
+        assert asyncio.run(shop.fetch("a", {"a": 1})) == 1
+
+def test_globals():
+    shop.note("x")
+    shop.noted()
+    shop.SEEN.clear()
 
 def test_chance():
     assert shop.ticket("abcdef") and shop.expiry() and shop.letters("fedcba")
@@ -287,6 +295,7 @@ SAME = {"RATE": "tested", "fee": "proved", "mean": "proved"}
 SAME |= dict.fromkeys(["count_words", "half", "ticket", "save", "region", "tag", "Cart.__init__", "Cart.add"], "tested")
 UNCHECKED = {
     "discount": "of the old version",
+    "noted": "came after a call that left other state behind",
     "roll": "may be chance",
     "letters": "may be chance",
     "spin": "spin() ran without end",

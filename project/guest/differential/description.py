@@ -207,7 +207,7 @@ class Description:
         if issubclass(kind, io.IOBase):
             return self._stream(value)
         if self._is_query(kind):
-            return f"<{kind.__name__} {self._text(list(islice(value, _MOST_ITEMS)), depth)}>"
+            return self._rows(value, depth)
         if issubclass(kind, Iterator) and (self._consumes or not self._world.owns(kind)):
             return self._iterator(value, depth)
         if "_mock_mock_calls" in _namespace(value):
@@ -259,7 +259,13 @@ class Description:
 
     def _is_query(self, kind: type) -> bool:
         is_library = kind.__module__.startswith(("django.", "sqlalchemy.")) or kind.__name__.endswith("QuerySet")
-        return self._consumes and self._libraries == "all" and is_library and kind.__name__.endswith(_QUERIES)
+        return self._libraries == "all" and is_library and kind.__name__.endswith(_QUERIES)
+
+    def _rows(self, query: Any, depth: int) -> str:
+        """How a library has put a query together is no behaviour."""
+        if not self._consumes:
+            return "<iterator>"
+        return f"<{type(query).__name__} {self._text(list(islice(query, _MOST_ITEMS)), depth)}>"
 
     def _stream(self, value: Any) -> str:
         self.has_streams = True

@@ -23,6 +23,7 @@ from .lookups import load
 from .observer import Observer
 from .planting import HOOK, plant_hooks, plant_lenient
 from .records import CALL, Input, ObserveJob, Outcome, Subject
+from .surroundings import watch_databases
 from .visits import Abandoned, Visits
 
 _RESTARTS = 4
@@ -94,6 +95,7 @@ class _Session:
         files = {str(guest.tree.file(path)): path for path in paths}
         self._determinism = Determinism(job.now, world.roots)
         self._determinism.install()
+        watch_databases()
         self._determinism.seed("")
         self._observer = Observer(world, self._determinism, guest.private, files, job.seconds)
         self._visits = Visits(job, self._observer, guest.emit)

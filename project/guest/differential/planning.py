@@ -12,7 +12,7 @@ from itertools import chain, islice, starmap
 from typing import Any, Iterable, Iterator, NamedTuple, Sequence
 
 from .callee import Call, positions
-from .description import Description, World, attributes_of
+from .description import Description, attributes_of
 from .inputs import spread, values_of
 from .records import BY_NAME, THROWN, TWICE, Edit, Input
 from .site import Site
@@ -48,6 +48,7 @@ class Planner:
         self._subject, self._callee, self._live, self._secrets = subject, callee, site.call, secrets
         self._world, self._commands = site.observer.world, site.observer.commands.get(subject.function.owner, {})
         self._pool = Pool(subject.literals, secrets)
+        self._stored = site.stored
         self._owner: Any = None
         with suppress(AttributeError):
             self._owner = reduce(getattr, subject.function.name.split(".")[:-1], callee.module)
@@ -56,7 +57,7 @@ class Planner:
 
     def variations(self, base: Input, most: int) -> list[Input]:
         call = self._callee.apply(base.edits, self._live)
-        self._pool = Pool([*interleave([self._subject.literals, _scalars(call, self._world)])], self._secrets)
+        self._pool = Pool([*interleave([self._subject.literals, _scalars(self._around(call))])], self._secrets)
         groups = [self._given(slot, value, call) for slot, value in call.items()] + list(self._absent(call))
         singles = list(islice(interleave(groups), most))
         chance = random.Random(0)  # nosec B311: it is meant to repeat
@@ -68,6 +69,9 @@ class Planner:
             choices += [single, *[_Choice(other.edits + single.edits, other.is_stray or single.is_stray)] * is_pair]
         varied = (base._replace(edits=base.edits + each.edits, is_stray=is_stray or each.is_stray) for each in choices)
         return list(dict.fromkeys([*self._manners(base, call), *varied]))
+
+    def _around(self, call: Call) -> str:
+        return " ".join([Description(self._world).text(list(call.values())), *self._stored[:_MOST]])
 
     def shorter(self, base: Input) -> list[Input]:
         call = self._callee.apply(base.edits, self._live)
@@ -267,8 +271,7 @@ def _hints(function: Any) -> dict[str, Any]:
     return hints
 
 
-def _scalars(call: Call, world: World) -> Sequence[object]:
-    """The short texts and the numbers within the arguments, such as the keys that a receiver holds."""
-    text = Description(world).text(list(call.values()))
+def _scalars(text: str) -> Sequence[object]:
+    """The short texts and the numbers within a description, such as the keys that a receiver holds."""
     found = re.findall(r"'([^'\\]{1,30})'|(?<![\w.])(-?\d{1,9})(?![\w.])", text)
     return list(dict.fromkeys(int(number) if number else word for word, number in found))[:12]

@@ -168,6 +168,7 @@ RESULT = "result"
 UNDEFINED, ERRATIC = "is not defined", "(left to chance)"
 CAUSE = "cause"
 """Among a subject's `types`, it says that a `raise … from` changed, so that the causes of errors count."""
+REQUESTS = "what it sends to a server or a process"
 CAPTURED = "what its closures hold"
 """A doubt that calls of those closures settle."""
 

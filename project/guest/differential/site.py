@@ -25,6 +25,7 @@ class Site:
         self.observer, self.subject, self.callee, self.call = observer, subject, callee, call
         surroundings, progress = Surroundings(observer.world, observer.private), memoryview(mmap.mmap(-1, 4)).cast("I")
         self._scene = Scene(observer, subject, callee, call, surroundings, observer.determinism.save(), progress)
+        self.stored = surroundings.stored
         self.cost = 0
         self._deaths = 0
 

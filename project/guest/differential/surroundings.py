@@ -6,7 +6,6 @@ A call in a fork may change files, which are put back. It is stopped before it d
 from __future__ import annotations
 
 import fcntl
-import gc
 import os
 import pickle  # nosec B403: only what this sandbox pickled is loaded
 import re
@@ -15,7 +14,9 @@ import socket
 import stat
 import sys
 import tempfile
+from collections import deque
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Callable, Iterator, NamedTuple, NoReturn
 
@@ -36,19 +37,17 @@ _PATHS = {
 _EVENTS = frozenset(("open", "os.putenv", "os.unsetenv", "os.chdir", *OUTSIDE, *_PATHS))
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 _DESCRIPTORS, _LARGEST_FILE = 256, 8 << 20
+_BOOKKEEPING = ("sqlite_", "django_", "auth_", "alembic_")
 _SQLITE = b"SQLite format 3"
 listeners: list[Callable[[str, tuple[Any, ...]], None]] = []
 """The last one hears each audit event."""
-_heard: dict[str, bool] = {}
-_connections: list[Any] = []
+_connections: deque[Any] = deque(maxlen=16)
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     """It is called for every `id` and every traced call too, so those must cost little."""
-    if event in _EVENTS:
-        _heard[event] = True
-        if listeners:
-            listeners[-1](event, arguments)
+    if event in _EVENTS and listeners:
+        listeners[-1](event, arguments)
 
 
 sys.addaudithook(_audit)
@@ -85,6 +84,11 @@ class Surroundings:
         self._trap: socket.socket | None = None
         self._sort_descriptors(private)
         self._databases = [(each, each.total_changes, _rows(each)) for each in _databases()]
+
+    @property
+    def stored(self) -> list[str]:
+        """The rows of the databases, without those that frameworks keep for themselves."""
+        return sorted(row for _, _, rows in self._databases for row in rows if not row.startswith(_BOOKKEEPING))
 
     def restore(self) -> None:
         for file in self._files:
@@ -271,12 +275,22 @@ def _put_back(path: Path, copy: Path) -> None:
         _copy(copy, path)
 
 
+def watch_databases() -> None:
+    """From now on, the rows of each SQLite database that is opened are compared."""
+    with suppress(ImportError):
+        modules = [import_module(each) for each in ("sqlite3", "sqlite3.dbapi2")]
+        real = modules[0].connect
+
+        def connect(*arguments: object, **keywords: object) -> object:
+            _connections.append(real(*arguments, **keywords))
+            return _connections[-1]
+
+        for module in modules:
+            module.__dict__.update(connect=connect)
+
+
 def _databases() -> Iterator[Any]:
-    """Looking through all objects takes long, so it is done only after a connection was made."""
-    if _heard.pop("sqlite3.connect", None):
-        kind = sys.modules["sqlite3"].Connection
-        _connections[:] = [each for each in gc.get_objects() if issubclass(type(each), kind)]
-    for each in _connections:
+    for each in list(_connections):
         with suppress(Exception):  # It may be closed, or another thread's.
             each.execute("SELECT 1")
             yield each

@@ -15,7 +15,7 @@ from .lookups import look_up
 from .observation import Recording, Tracer
 from .observer import Attempt, Observer
 from .planning import Planner
-from .records import LIVE, Input, ObserveJob, Outcome, Subject
+from .records import LIVE, REQUESTS, Input, ObserveJob, Outcome, Subject
 from .search import Search
 from .site import Site
 from .surroundings import OUTSIDE, changed_paths, listeners
@@ -142,7 +142,7 @@ class _Live:
         self._observer.is_busy = False
         requests = self._observer.world.steady("\n".join(self._seen.tracer.requests))
         blind = "" if requests and not self._writes else "has effects outside its process that cannot be compared"
-        doubts = {**outcome.doubts, "what it sends to a server or a process": digest(requests)}
+        doubts = {**outcome.doubts, REQUESTS: digest(requests)}
         self._emit(
             outcome._replace(call=self._shown, doubts=doubts, blind=outcome.blind or blind, is_asked=self._is_asked)
         )
