@@ -150,8 +150,11 @@ class Diff:
     def matched(self, mutants: Sequence[Mutant], earlier: Sequence[Mutant], *, loosely: bool) -> set[str]:
         """The names of those `mutants` that are among the base's `earlier`, one for one.
 
-        `loosely` also pairs mutants of one kind in one function, so that renaming a variable adds no survivor.
+        `loosely` also pairs mutants of one kind in one function, so that renaming a variable adds no survivor. Those
+        in a reworded statement have the first pick, since any other has its own site in the base.
         """
+        written = self.written(mutants)
+        mutants = sorted(mutants, key=lambda each: each.name not in written)
         keys: list[Callable[[Mutant], Hashable]] = [lambda each: (each.function, each.site), lambda each: each.site]
         if loosely:
             keys.append(lambda each: (each.function, each.kind))

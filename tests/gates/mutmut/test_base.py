@@ -69,6 +69,14 @@ def test_old_survivors_of_an_edited_function_are_shown_and_do_not_block(root):
     assert {finding.note for finding in findings_about(result, "legacy")} == {"already in the base"}
 
 
+def test_an_old_survivor_in_a_reworded_statement_does_not_excuse_another_statement(tmp_path):
+    code = "def pair(a):\n    first = -a\n    return first, -a\n"
+    test = "from shop import pair\ndef test_pair():\n    assert pair(1)[0] {}\n"
+    commit(project(tmp_path, {"shop.py": code, "test_shop.py": test.format("== -1")}))
+    files = {"shop.py": code.replace("first, -a", "[first, -a]"), "test_shop.py": test.format("!= None")}
+    assert {each.line for each in mutate(write(tmp_path, files), base="main").blocking} == {2}
+
+
 def test_a_new_line_and_a_second_copy_block_and_the_old_lines_do_not(root):
     longer = LEGACY.replace("    return", "    b //= 3\n    return")
     result = mutate(write(root, {"shop/fees.py": GOOD + longer + LEGACY.replace("legacy", "copy")}), base="main")
