@@ -88,7 +88,7 @@ def main() -> int:
         "3 rules": (bands(3), build),
         "100 rules": (bands(100), build),
         "shortener": (SHORTENER, build),
-        "shortener, one rule changed": (SHORTENER.replace("3650", "365"), edit),
+        "shortener, one rule changed": (SHORTENER.replace("<= 3650", "<= 365"), edit),
         "1 entity": (chain(1), check),
         "10 entities": (chain(10), check),
     }
