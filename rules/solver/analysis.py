@@ -53,14 +53,18 @@ def analyse(module: Module) -> Analysis:
     session = Session(module)
     reviews = {operation.name: _OperationAnalysis(session, operation) for operation in module.operations}
     problems = tuple(problem for review in reviews.values() for problem in review.problems)
-    if not any(problem.blocking for problem in problems):
-        _SOUND.add(fingerprint(module))
+    _remember_if_sound(module, problems)
     return Analysis(
         problems,
         {each.name: "described" if each.described else reviews[each.name].grade for each in module.operations},
         {name: review.limits for name, review in reviews.items()},
         tuple(doubt for review in reviews.values() for doubt in review.doubts),
     )
+
+
+def _remember_if_sound(module: Module, problems: tuple[Problem, ...]) -> None:
+    if not any(problem.blocking for problem in problems):
+        _SOUND.add(fingerprint(module))
 
 
 def blocking_problems(module: Module) -> list[Problem]:

@@ -158,7 +158,7 @@ def test_two_columns_may_hold_the_ends_of_a_range(read):
     book = workbook(["Sales from", "Sales to", "Rate"], [None, 1.125, 1], [">1.125", "<50", 2], [50, None, 3])
     imported = read(book, "f.xlsx", mark=".")
     assert table_of(imported.text) == ("sales: Decimal", [["<= 1.1250", "1"], ["(1.125..50)", "2"], [">= 50", "3"]])
-    assert "ends of a range" in imported.notes[0]
+    assert "read as one range, with its ends included" in imported.notes[0]
     assert table_of(read("From,To,Fare\n1,2,5\n2,1,6\n").text)[0] == "from_: int, to: int"
 
 
