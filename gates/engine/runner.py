@@ -175,7 +175,7 @@ def _verdict(
 ) -> tuple[Verdict, str]:
     """Where `behaviour` only informs, and was not asked for by name, it is no ground for a pass."""
     failed, broken = (_having(status, [*gates, tests, behaviour]) for status in ("failed", "error"))
-    passed = _having("passed", [*gates, tests, *[behaviour] * is_asked])
+    passed = _having("passed", [*gates, tests, behaviour] if is_asked else [*gates, tests])
     unjudged = f"{', '.join(broken)} could not judge"
     if failed:
         return "blocked", f"Blocked by {', '.join(failed)}" + (f"; {unjudged}." if broken else ".")
@@ -183,11 +183,15 @@ def _verdict(
         return "error", f"Not passed: {unjudged}."
     if not passed:
         return "error", "Not passed: no gate found anything to check."
+    return "passed", _describe_pass(gates, tests, behaviour)
+
+
+def _describe_pass(gates: Sequence[GateResult], tests: GateResult, behaviour: GateResult) -> str:
     others = [(len(_having(status, gates)), status.replace("_", " ")) for status in ("not_applicable", "skipped")]
     rest = "".join(f", {number} {status}" for number, status in others if number)
     ran = "" if tests.status == "skipped" else f" {tests.reason[:1].upper()}{tests.reason[1:]}."
-    does = f" Behaviour: {behaviour.reason}." * bool(behaviour.facts.get(ENTRIES))
-    return "passed", f"Passed {len(_having('passed', gates))} of {len(gates)} gates{rest}.{ran}{does}"
+    does = f" Behaviour: {behaviour.reason}." if behaviour.facts.get(ENTRIES) else ""
+    return f"Passed {len(_having('passed', gates))} of {len(gates)} gates{rest}.{ran}{does}"
 
 
 def _having(status: str, gates: Sequence[GateResult]) -> list[str]:

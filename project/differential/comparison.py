@@ -166,7 +166,8 @@ class _Comparison:
         followed = self._sessions.run(1 - leader, keys, tests, inputs=list(led)) if led else {}
         for given, outcome in (*led.items(), *followed.items()):
             self._evidence[given.subject].is_searched = True
-            self._evidence[given.subject].failures += [outcome] * bool(outcome.failure)
+            if outcome.failure:
+                self._evidence[given.subject].failures.append(outcome)
         old, new = (led, followed) if leader == OLD else (followed, led)
         for pair in pair_up(old, new, led):
             self._note(pair)

@@ -14,7 +14,9 @@ def find_caveat(old: Side, new: Side) -> str:
     """What differs between two functions, and that no call can tell."""
     if _decorators(old) != _decorators(new):
         return "its decorators changed, and what they do outside a call cannot be compared"
-    return "its annotations changed, and its decorator may act on them" * (_annotations(old) != _annotations(new))
+    if _annotations(old) != _annotations(new):
+        return "its annotations changed, and its decorator may act on them"
+    return ""
 
 
 def changed_defaults(old: Side, new: Side) -> set[str]:

@@ -196,4 +196,5 @@ def _clip(text: str, start: int, width: int) -> str:
     """It cuts only between words, since a secret that is cut in two would no longer be masked."""
     begin = text.rfind(" ", 0, start) + 1
     end = text.find(" ", start + width)
-    return "…" * bool(begin) + text[begin : len(text) if end < 0 else end] + "…" * (end >= 0)
+    rest = text[begin:] if end < 0 else f"{text[begin:end]}…"
+    return f"…{rest}" if begin else rest

@@ -121,7 +121,8 @@ def _stored(constructor: ast.FunctionDef | ast.AsyncFunctionDef) -> Iterator[tup
     for statement in constructor.body:
         match statement:
             case ast.Assign([ast.Attribute(ast.Name("self"), attribute)], ast.Name(name)):
-                yield from [(attribute, name)] * (name in parameters and uses[name] == 1)
+                if name in parameters and uses[name] == 1:
+                    yield attribute, name
 
 
 def mentioned(nodes: Iterable[ast.AST]) -> set[str]:

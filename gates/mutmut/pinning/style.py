@@ -74,7 +74,7 @@ def list_paths(project: Project, path: str, style: Style) -> list[str]:
     module = project.modules.get(path) or PurePosixPath(path).stem
     package, _, name = module.rpartition(".")
     is_shared = sum(each.rpartition(".")[2] == name for each in project.modules.values()) > 1
-    stem = "_".join([*package.split(".")[-1:] * is_shared, name, MARK]).strip("_").replace("__", "_")
+    stem = "_".join([package.rpartition(".")[2] if is_shared else "", name, MARK]).strip("_").replace("__", "_")
     if not style.neighbour:
         return [f"tests/test_{stem}.py"]
     neighbour = PurePosixPath(style.neighbour)

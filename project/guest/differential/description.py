@@ -177,7 +177,8 @@ class Description:
         parts = [self._text(each, depth) for each in list(base.__iter__(value))]
         if base in (set, frozenset):
             parts.sort()
-        text = _BRACKETS[base][0] + ", ".join(parts) + "," * (base is tuple and len(parts) == 1) + _BRACKETS[base][1]
+        comma = "," if base is tuple and len(parts) == 1 else ""
+        text = _BRACKETS[base][0] + ", ".join(parts) + comma + _BRACKETS[base][1]
         if base is set and not parts:
             return "set()"
         return f"{base.__name__}({text})" if base in (frozenset, deque) else text
@@ -285,7 +286,7 @@ class Description:
             items.extend(self._text(each, depth) for each in islice(value, _MOST_ITEMS))
         except Exception as error:
             return f"<iterator of [{', '.join(items)}], which then raises {self.error(error)}>"
-        return f"<iterator of [{', '.join(items)}{', …' * (len(items) == _MOST_ITEMS)}]>"
+        return f"<iterator of [{', '.join(items)}{', …' if len(items) == _MOST_ITEMS else ''}]>"
 
     def error(self, error: BaseException) -> str:
         """Python's own messages of these kinds name variables and operators, which is no behaviour."""

@@ -97,7 +97,8 @@ class Determinism:
 
     def _read(self) -> float:
         self._readings += 1
-        self.elapsed += 0.001 * (self._readings > _PATIENCE)
+        if self._readings > _PATIENCE:
+            self.elapsed += 0.001
         return self.elapsed
 
     def _stopwatch(self, real: Callable[[], float], unit: Callable[[float], float]) -> Callable[[], float]:

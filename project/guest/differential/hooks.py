@@ -148,7 +148,7 @@ class Hooks:
             setattr(owner, name, self._hook(watch, member, 0, ""))
 
     def _callee(self, watch: _Watch, function: Any, definition: Definition) -> Callee:
-        name = watch.subject.function.name + ".__wrapped__" * definition.is_inner
+        name = watch.subject.function.name + (".__wrapped__" if definition.is_inner else "")
         return Callee(function, name, watch.subject.function.module, self._observer.world)
 
     def _enter(self, watch: _Watch, origin: str, callee: Callable[[], Callee], call: Call) -> ContextManager[Any]:

@@ -163,7 +163,8 @@ class Recording:
             aspects[ALIASES] = place
         captured, hidden = list(self._of_result.captured), list(self._of_result.hidden)
         for (_, earlier), (_, later) in zip(self._before, after):
-            captured += later.captured * (later.captured != earlier.captured)
+            if later.captured != earlier.captured:
+                captured += later.captured
             hidden += later.hidden
         doubts = {CAPTURED: digest(captured)} if captured else {}
         doubts.update({f"{len(hidden)} hidden": digest(sorted(hidden))} if hidden else {})

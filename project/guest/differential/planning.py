@@ -65,8 +65,9 @@ class Planner:
         is_stray = base.is_stray or not self._is_public  # Only its callers know what a private function may be given.
         for at, single in enumerate(singles):
             other = chance.choice(singles[: at + 1])
-            is_pair = at % _PAIRS == 0 and other.edits[0].slot != single.edits[0].slot
-            choices += [single, *[_Choice(other.edits + single.edits, other.is_stray or single.is_stray)] * is_pair]
+            choices.append(single)
+            if at % _PAIRS == 0 and other.edits[0].slot != single.edits[0].slot:
+                choices.append(_Choice(other.edits + single.edits, other.is_stray or single.is_stray))
         varied = (base._replace(edits=base.edits + each.edits, is_stray=is_stray or each.is_stray) for each in choices)
         return list(dict.fromkeys([*self._manners(base, call), *varied]))
 
@@ -229,8 +230,10 @@ class Planner:
         if not re.search(r"^$|^(typing\.)?Any$|\bobject\b|^~?[A-Z]$", annotation):
             others = [each for word, each in _BY_ANNOTATION.items() if word in annotation]
             return _choices(slot, [*others, *(self._sources(parameter) or filter("None".__ne__, hinted))])
-        strays = [each for each in _FALSY if each not in hinted] * self._is_public
-        return chain(_choices(slot, hinted), _choices(slot, strays, is_stray=True))
+        return chain(_choices(slot, hinted), _choices(slot, self._strays(hinted), is_stray=True))
+
+    def _strays(self, hinted: list[str]) -> list[str]:
+        return [each for each in _FALSY if each not in hinted] if self._is_public else []
 
     def _absent(self, call: Call) -> Iterator[Iterator[_Choice]]:
         """For each parameter that the call leaves out."""

@@ -17,7 +17,7 @@ def spell(value: object, callee: Callee, world: World) -> str:
     """Empty unless it is plain data, or its `repr` calls its constructor."""
     with suppress(Exception):
         if isinstance(value, type):
-            return value.__name__ * (callee.evaluate(value.__name__) is value)
+            return value.__name__ if callee.evaluate(value.__name__) is value else ""
         source = source_of(value) or (repr(value) if world.owns(type(value)) else "")
         if 0 < len(source) <= _LONGEST and source[0] != "<":
             wanted, made = (Description(world, libraries="all").text(each) for each in (value, callee.evaluate(source)))

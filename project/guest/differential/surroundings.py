@@ -254,7 +254,9 @@ def _news(before: bytes | None, after: bytes | None) -> str:
 
 def _contents(path: Path) -> dict[str, bytes]:
     """By the path within, which is `.` for a file."""
-    found = [path, *path.rglob("*")] if path.is_dir() else [path] * os.path.lexists(path)
+    if not os.path.lexists(path):
+        return {}
+    found = [path, *path.rglob("*")] if path.is_dir() else [path]
     return {str(each.relative_to(path)): each.read_bytes() if each.is_file() else b"(a folder)" for each in found}
 
 

@@ -104,7 +104,7 @@ def _write_items(kind: type, items: list[str]) -> str:
     if kind is list:
         return f"[{', '.join(items)}]"
     if kind is tuple:
-        return f"({', '.join(items)}{',' * (len(items) == 1)})"
+        return f"({', '.join(items)}{',' if len(items) == 1 else ''})"
     written = "{" + ", ".join(sorted(items)) + "}" if items else ""
     return written if kind is set and items else f"{kind.__name__}({written})"
 
@@ -152,7 +152,7 @@ def _reworded(value: str, pool: Pool) -> Iterator[str]:
 
 def _lists(items: list[Any], pool: Pool, depth: int) -> Iterator[list[Any]]:
     fill = items or [0]
-    others = list(islice((each for each in vary(fill[0], pool, depth - 1) if each != fill[0]), 2 * (depth > 0)))
+    others = list(islice((each for each in vary(fill[0], pool, depth - 1) if each != fill[0]), 2 if depth > 0 else 0))
     shapes = [[], items[:1], items + others, items[:-1], items[1:], items[::-1], items + items[:1], others + fill * 2]
     sized = ((fill * each)[:each] for each in pool.integers if 1 < each <= 120)
     inner = (map(partial(_with, items, at), vary(each, pool, depth - 1)) for at, each in enumerate(items[:_PARTS]))
@@ -165,7 +165,7 @@ def _entries(table: dict[Any, Any], pool: Pool, depth: int) -> Iterator[dict[Any
     def varied(key: object) -> Iterator[dict[Any, Any]]:
         return ({**table, key: each} for each in vary(table[key], pool, depth - 1))
 
-    return interleave(map(varied, islice(table, _PARTS * 2 * (depth > 0))))
+    return interleave(map(varied, islice(table, _PARTS * 2 if depth > 0 else 0)))
 
 
 def _dicts(value: dict[Any, Any], pool: Pool, depth: int) -> Iterator[dict[Any, Any]]:

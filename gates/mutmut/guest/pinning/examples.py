@@ -74,12 +74,18 @@ def _tell(mutant: Mutant, calls: Calls, most: int, targets: Targets) -> dict[int
     return keep_best(found, is_private, most)
 
 
-def _drop_unsteady(observations: list[Observation]) -> None:
+def _may_hold_sets(observations: list[Observation]) -> bool:
     texts = [Path(file).read_text("latin-1") for file in {file for each in observations for file, _ in each.lines}]
-    has_sets = any(map(_SETS.search, [*texts, *(source for each in observations for source in each.row.values())]))
+    return any(map(_SETS.search, [*texts, *(source for each in observations for source in each.row.values())]))
+
+
+def _drop_unsteady(observations: list[Observation]) -> None:
+    has_sets = _may_hold_sets(observations)
     failing = find_unsteady(observations, _PROCESSES_WITH_SETS if has_sets else _PROCESSES)
     # Where the code imports only under pytest, the trial's sessions are all that repeats it, with one hash seed.
-    for seen, positions in zip(observations, failing or [{OUTCOME}] * len(observations) * has_sets):
+    if has_sets and not failing:
+        failing = [{OUTCOME}] * len(observations)
+    for seen, positions in zip(observations, failing or ()):
         _keep_steady(seen, positions)
 
 

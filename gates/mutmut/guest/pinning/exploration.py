@@ -86,8 +86,7 @@ class Explorer:
         for name, parameter in callee.parameters.items():
             given = self._given(callee, name)
             made = _of_parameter(parameter, hints.get(name), given, samples)
-            is_optional = parameter.default is not parameter.empty or "VAR" in parameter.kind.name
-            columns[name] = list(dict.fromkeys([*[None] * is_optional, *_thin(given, _STEPS), *made]))
+            columns[name] = list(dict.fromkeys([*_omission(parameter), *_thin(given, _STEPS), *made]))
             unknown += [] if given or made or parameter.kind is parameter.VAR_KEYWORD else [name]
         return self._guess(callee, columns, unknown) if unknown else columns
 
@@ -230,3 +229,8 @@ def _thin(items: Sequence[T], most: int) -> list[T]:
 
 def _interleave(groups: Iterable[Iterable[T]]) -> list[T]:
     return list(interleave(groups))
+
+
+def _omission(parameter: inspect.Parameter) -> list[None]:
+    """The choice of leaving the argument out, where a call may."""
+    return [None] if parameter.default is not parameter.empty or "VAR" in parameter.kind.name else []
