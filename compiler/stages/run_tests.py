@@ -78,7 +78,7 @@ def _require_red(work: Workspace, changes: Changes, before: Suite) -> None:
         if not (failed := newly_failed(before, run_suite(work, "new tests on the old code", tests))):
             raise BlockedError("The change's tests pass without its code.", f"{_UNTOUCHED} Add one that needs it.")
         counted = count(len(failed), "test or test file", "tests or test files")
-        work.session.publish(Note(f"Without the change's code, {counted} failed."))
+        work.session.publish(Note(f"As they must, the new tests need the change: without it, {counted} failed."))
 
 
 def _require_passing(work: Workspace, change: Change, before: Suite, after: Suite) -> None:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from types import MappingProxyType
 
 from ...core.errors import ServiceError
@@ -20,7 +21,7 @@ from .pairs import Pair, pair_up
 from .probing import probe
 from .proofs import is_typed, solve
 from .replays import replay
-from .selection import Reaching, calling_tests, lending_tests
+from .selection import AlteredTests, Reaching, calling_tests, lending_tests
 from .sessions import NEW, OLD, Outcomes, Revision, Sessions, blank_job, with_tests_of
 from .targets import Target
 from .verdicts import Evidence, judge
@@ -58,9 +59,12 @@ def compare(
     changes, mask = Changes(old.project, new.project, {*also, *asked}), Mask()
     evidence: dict[str, Evidence] = {}
     if targets := [each for each in changes.targets if each.is_observed]:
-        tests = {each.key: _tests_for(each, reaching) for each in targets}
-        secrets = _learn_secrets(mask, changes, [test for each, _ in tests.values() for test in each])
+        altered = AlteredTests(old.project, new.project)
+        tests = {each.key: _tests_for(each, reaching, altered) for each in targets}
+        chosen = set(chain.from_iterable(each for each, _ in tests.values()))
+        secrets = _learn_secrets(mask, changes, chosen)
         job = blank_job(arguments, sorted(changes.incomparable_names), secrets, seconds)
+        job = replace(job, altered_tests=set(filter(altered.__contains__, chosen)))
         subjects = [
             {each.key: _subject(each, at, asked, is_tested=tests[each.key][1]) for each in targets} for at in (OLD, NEW)
         ]
@@ -70,11 +74,11 @@ def compare(
     return mask.erase([*judge(changes.targets, evidence), *other_changes(old.project, new.project)])
 
 
-def _tests_for(target: Target, reaching: Reaching) -> tuple[list[str], bool]:
+def _tests_for(target: Target, reaching: Reaching, altered: AlteredTests) -> tuple[list[str], bool]:
     """With whether they call it."""
     if target.kind != CALL:
         return [], True
-    calling = calling_tests(target.sides.new, reaching)
+    calling = calling_tests(target.sides.new, reaching, altered)
     return calling or lending_tests(target.sides.new, reaching), bool(calling)
 
 

@@ -368,6 +368,16 @@ def test_it_informs_unless_the_same_behaviour_is_asked_for(tmp_path, report):
     assert verdicts == {name: name for name in changes}
 
 
+def test_a_new_tests_call_is_compared_however_many_calls_come_before_it(tmp_path):
+    code = "def read(box):\n-    return box.pop() or 0\n+    return box.pop()"
+    earlier = "from shop import read\nclass Box:\n    def __init__(self, pop):\n        self.pop = pop\n"
+    earlier += "def test_many():\n    assert [read(Box([n].pop)) for n in range(1, 60)]\n"
+    added = "+def test_empty():\n+    assert [read(Box([n].pop)) for n in (71, 72, 73, None)][-1] is None"
+    old, new = write_versions(tmp_path, {"shop/__init__.py": code, "tests/test_shop.py": earlier + added})
+    (entry,) = check(new, base=old, only=["behaviour"]).behaviour
+    assert [(each.before, each.test) for each in entry.examples[:1]] == [("0", "tests/test_shop.py::test_empty")]
+
+
 def test_the_same_behaviour_cannot_be_asked_for_without_the_comparison(versions):
     with pytest.raises(UsageError, match="needs the comparison"):
         check(versions[1], same_behaviour=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Iterable, Mapping, NamedTuple, Sequence
+from typing import Collection, Iterable, Mapping, NamedTuple, Sequence
 
 from ....sandbox.guest.protocol import Job
 
@@ -271,6 +271,8 @@ class ObserveJob(Job[Outcome]):
     now: int
     seconds: float
     """The CPU time for a call that a test makes."""
+    altered_tests: Collection[str] = ()
+    """Those of `tests` that the change adds or alters."""
     inputs: Sequence[Input] = ()
     effort: int = 0
     """With any, inputs are searched for: about so many calls of each subject."""

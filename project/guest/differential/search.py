@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from functools import partial
 from typing import Callable, Sequence
 
@@ -12,6 +13,8 @@ from .records import Input, Span, Subject
 from .site import FORK_COST, Site
 
 _SITES, _SITES_IF_UNREACHED = 16, 120
+_OF_EACH_TEST, _OF_ALTERED_TEST = 2, 20
+"""The sites that a test gets, however many the tests before it took."""
 _SHARES = {(True, True): 250, (True, False): 120, (False, True): 60, (False, False): 0}
 """The effort for one call: by whether its route is new, and whether it runs a changed line."""
 _GENERATIONS = 3
@@ -30,10 +33,17 @@ class Search:
         self._routes: set[object] = set()
         self._spent = 0
         self.sites: set[str] = set()
+        self._taken: Counter[str] = Counter()
 
-    def wants(self, site: str) -> bool:
+    def take(self, site: str, test: str, *, is_altered: bool) -> bool:
+        """Whether to search at `site`. A test that came with the change is the likeliest to show what it does."""
         most = _SITES_IF_UNREACHED if self.unreached else _SITES
-        return site not in self.sites and len(self.sites) < most and self._seconds > 0
+        has_room = self._seconds > 0 and (len(self.sites) < most or self._taken[test] < _OF_EACH_TEST)
+        if site in self.sites or not (has_room or (is_altered and self._taken[test] < _OF_ALTERED_TEST)):
+            return False
+        self.sites.add(site)
+        self._taken[test] += 1
+        return True
 
     def explore(self, site: Site, inputs: Sequence[Input], planner: Planner) -> list[Attempt]:
         """Returns the trials of `inputs`, which are then varied."""

@@ -48,8 +48,7 @@ class Visits:
         own, search = Input(subject.key, self.test, site), self._searches.get(subject.key)
         inputs = self._wanted.pop(own[:3], [])
         is_live = any(each.manner == LIVE for each in inputs)
-        if search and search.wants(site):
-            search.sites.add(site)
+        if search and search.take(site, self.test, is_altered=self.test in self._job.altered_tests):
             is_live = subject.key in self._waiting or self._explore(
                 search, Site(self._observer, subject, callee(), call), own
             )
