@@ -48,6 +48,8 @@ FILES = awkward_files("def run(text):\n    return eval(text)  # <- B307\n") | {
             db.execute("DELETE FROM users WHERE id = %d AND name = '%s'" % (1, name))  # <- B608
             db.execute("UPDATE users SET name = '{0}'".format(name))  # <- B608
             db.execute(" ".join(["drop table", name]))  # <- B608
+            db.execute(f"with found(id) as (select {name}) table found")  # <- B608
+            db.execute(f"with pytest.raises({name}):")
             db.execute(Template("PRAGMA table_info($table)").substitute(table=name))  # <- B608
             db.execute("SELECT * FROM users WHERE name = '@'".replace("@", name))  # <- B608
             db.execute(f"SELECT * FROM users LIMIT {number}")  # <- B608

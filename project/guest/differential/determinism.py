@@ -46,7 +46,7 @@ class Determinism:
     def install(self) -> None:
         self._replace_chance()
         if find_spec("time_machine"):  # It writes into the built-in functions, and would crash on any others.
-            import_module("time_machine").travel(self._now, tick=False).start()
+            import_module("time_machine").travel(self._now, tick=False).start()  # deptry: ignore[DEP001]
         else:
             self._replace_clock()
 

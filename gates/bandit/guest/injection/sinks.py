@@ -44,8 +44,10 @@ _STATEMENT = re.compile(
     rf"|(?i:{_CHANGE}|SELECT\s+(?:\*\s+FROM\s|{_COLUMNS}\s+FROM\s+{_NAME}(?:\s+\w+)?\s+(?:WHERE\s+\S+\s*(?:[=<>]|LIKE|IN\b)|ORDER\s+BY|JOIN))))"
 )
 """Text that is SQL wherever it goes. `Select a file from {}` is not."""
+_WITH = r"with(?=\s+(?:recursive\b|\{|[^\s(]+\s*(?:\([^()]*\)\s*)?as\s*(?:[({]|$|not\b|materialized\b)))"
+"""The start of a common table expression, and not of a sentence or of Python's statement."""
 _LIKE_SQL = re.compile(
-    rf"(?i:^{_LEAD}(?:select|insert|update|delete\s+from|replace\s+into|merge\s+into|with|pragma|truncate|attach|grant"
+    rf"(?i:^{_LEAD}(?:select|insert|update|delete\s+from|replace\s+into|merge\s+into|{_WITH}|pragma|truncate|attach|grant"
     rf"|revoke|explain|vacuum|savepoint|call|{_OBJECT}|set\s+(?:search_path|role|local|session|\w+\s*=)|where|order\s+by)\b)"
     r"|\b(?:WHERE|ORDER BY|GROUP BY|LIMIT|VALUES|FROM|SHOW|USE|COPY|DESCRIBE|EXEC|SET|LISTEN|NOTIFY|ANALYZE)\b"
 )
