@@ -15,6 +15,7 @@ from importlib.metadata import distributions
 from pathlib import Path
 
 from filelock import FileLock
+from packaging.version import Version
 
 from ..core.errors import ServiceError
 from ..core.events import Finished, Listener, Started, ignore
@@ -153,7 +154,14 @@ def join(first: Environment, second: Environment) -> Environment:
     """The packages of `first`, then of `second`. Any process that starts its Python sees both."""
     folders = [_site(part.python.parents[1], part.version) for part in (first, second)]
     steps = [f"site.addsitedir({str(folder)!a})" for folder in folders]
-    joined = _cached(describe(first.python), ["joined", folders], lambda new: _extend(new, steps))
+    ahead = _newer_backports(first, second)
+
+    def fill(new: Environment) -> None:
+        _extend(new, steps)
+        for module in ahead:
+            (new.site_packages[0] / module.name).symlink_to(module)
+
+    joined = _cached(describe(first.python), ["joined", folders, *ahead], fill)
     return replace(
         joined,
         site_packages=first.site_packages + second.site_packages,
@@ -163,6 +171,19 @@ def join(first: Environment, second: Environment) -> Environment:
         excludes=(*first.excludes, *second.excludes),
         products={**second.products, **first.products},
     )
+
+
+def _newer_backports(project: Environment, tools: Environment) -> list[Path]:
+    """CrossHair cannot be imported with an old `typing_extensions`, and a newer one serves the project as well."""
+
+    def version(name: str, environment: Environment) -> Version | None:
+        found = distributions(name=name, path=list(map(str, environment.site_packages)))
+        return next((Version(each.version) for each in found), None)
+
+    if not version("crosshair-tool", tools):
+        return []
+    pinned, needed = (version("typing_extensions", each) for each in (project, tools))
+    return [tools.site_packages[0] / "typing_extensions.py"] if pinned and needed and pinned < needed else []
 
 
 def resolve(

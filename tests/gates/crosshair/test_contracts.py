@@ -280,3 +280,9 @@ def test_prose_is_no_contract(line):
 )
 def test_code_is_a_contract_even_if_mistyped(line):
     assert may_have_contracts("ALLOWED = ()\n" + function("def f(x, items)", line))
+
+
+def test_a_project_may_pin_a_typing_extensions_that_is_too_old_for_crosshair(tmp_path):
+    manifest = f'{PYPROJECT}dependencies = ["typing_extensions==4.1.1"]\n'
+    result = run_gate("crosshair", write(tmp_path, {"pyproject.toml": manifest, "shop.py": WRONG}), settings=QUICK)
+    assert (result.status, "4242" in result.blocking[0].message) == ("failed", True)

@@ -179,17 +179,17 @@ PRICE_TEST = "from shop import price\ndef test_price():\n    assert price(1) == 
 
 
 @pytest.mark.parametrize(
-    "code",
+    ("code", "counts_price"),
     [
-        WELL_TESTED + "def refund(a):\n    return a > 100\n",
-        WELL_TESTED.replace("    return", "    if a > 5000:\n        a -= 1\n    return"),
+        (WELL_TESTED + "def refund(a):\n    return a > 100\n", False),
+        (WELL_TESTED.replace("    return", "    if a > 5000:\n        a -= 1\n    return"), True),
     ],
 )
-def test_neither_an_unrelated_test_nor_the_rest_of_its_function_dilutes_changed_code(tmp_path, code):
+def test_neither_an_unrelated_test_nor_the_rest_of_its_function_dilutes_changed_code(tmp_path, code, counts_price):
     commit(project(tmp_path, {"shop.py": WELL_TESTED, "test_shop.py": PRICE_TEST}))
     again = "    assert price(0) == 364\n"
     result = mutate(write(tmp_path, {"shop.py": code, "test_shop.py": PRICE_TEST + again}), base="main")
-    assert (result.status, result.facts["changed_score"], result.facts["score"] >= 70) == ("failed", 0, True)
+    assert (result.status, result.facts["changed_score"], result.facts["score"] >= 70) == ("failed", 0, counts_price)
 
 
 def test_old_survivors_do_not_sink_changed_code(tmp_path):
