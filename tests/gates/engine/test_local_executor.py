@@ -22,7 +22,7 @@ def test_the_longest_gates_start_first_and_no_more_than_fit(project, script, mon
         script(name, lambda _context: Outcome(summary=""))
     events = []
     assert check(project, listener=events.append).verdict == "passed"
-    assert [type(event) for event in events] == [Started, Finished] * len(REGISTRY)
+    assert [type(event) for event in events] == [Started, Finished] * len(REGISTRY.keys() - {"behaviour"})  # No base.
     assert [event.name for event in events[:6:2]] == ["mutmut", "crosshair", "pyright"]
 
 
