@@ -65,7 +65,7 @@ def moved(opened, kept, tmp_path, monkeypatch):
         run = opened(label)
         if run.kind in ("edit", "plan"):
             shutil.copytree(kept / "shop", tmp_path / "project")
-        run.configure(workdir=tmp_path / "project")
+        run.configure(workdir=tmp_path / "project", proof_seconds=1)
         return run
 
     return move
