@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ...core.text import count
 from .coverage import UNKNOWN
 from .diff import Diff
 from .guest.records import CAUGHT, SURVIVED, UNSTABLE, Mutant
@@ -43,8 +44,10 @@ def find_old(tally: Tally, change: Diff) -> None:
     if base.coverage is UNKNOWN or any(test.id in mended for test in base.coverage.run.uncollected):
         tally.caveat = "every survivor counts as new, because the base's tests do not run"
         return
-    earlier = _find_base_survivors(change, _with_known_verdict(base, candidates, mended))
+    earlier, untried = _find_base_survivors(change, _with_known_verdict(base, candidates, mended))
     tally.old = change.matched(survivors, earlier, loosely=True)
+    if untried:
+        tally.caveat = f"no time was left to try {count(len(untried), 'mutant')} in the base, so they count as new"
 
 
 def _beside_blamed(tally: Tally) -> list[Mutant]:
@@ -60,16 +63,33 @@ def _with_known_verdict(base: MutatedTree, mutants: Sequence[Mutant], mended: se
     ]
 
 
-def _find_base_survivors(change: Diff, mutants: Sequence[Mutant]) -> list[Mutant]:
-    """In code that the change leaves alone, only a test that it takes away can have caught more than is caught now."""
-    tree, kept = change.base, change.kept_shared()
+def _find_base_survivors(change: Diff, mutants: Sequence[Mutant]) -> tuple[list[Mutant], set[str]]:
+    """Those that are known to survive, and the names of those that needed a retry past the limit."""
+    tree = change.base
     verdicts = tree.verdicts(mutants)
-    doubtful = _doubtful(tree, mutants, verdicts)[: _retry_limit(tree)]
-    alike, others = [], []
-    for each in doubtful:
-        (alike if each.function in kept and verdicts[each.name] != UNSTABLE else others).append(each)
-    verdicts |= tree.retry_in_full(others) | tree.retry_in_full(alike, among=change.lost_tests())
-    return [each for each in mutants if verdicts[each.name] not in CAUGHT and not _is_excused(tree, each)]
+    mutants = [each for each in mutants if not _is_excused(tree, each)]
+    retries, limit = _plan_base_retries(change, _doubtful(tree, mutants, verdicts), verdicts), _retry_limit(tree)
+    verdicts |= _retry_each(tree, retries[:limit])
+    untried = {each.name for each, _ in retries[limit:]}
+    return [each for each in mutants if verdicts[each.name] not in CAUGHT and each.name not in untried], untried
+
+
+def _retry_each(tree: MutatedTree, plan: Sequence[tuple[Mutant, int]]) -> dict[str, str]:
+    verdicts: dict[str, str] = {}
+    for tests in {tests for _, tests in plan}:
+        verdicts |= tree.retry_in_full([each for each, own in plan if own == tests], among=tests)
+    return verdicts
+
+
+def _plan_base_retries(change: Diff, doubtful: Sequence[Mutant], verdicts: dict[str, str]) -> list[tuple[Mutant, int]]:
+    """Each mutant with the tests that may have caught it, if any may.
+
+    In code that the change leaves alone, only a test that it takes away can have caught more than is caught now.
+    """
+    kept, green = change.kept_shared(), change.base.coverage.green
+    lost = change.lost_tests() & green
+    plan = [(each, lost if each.function in kept and verdicts[each.name] != UNSTABLE else green) for each in doubtful]
+    return [(each, tests) for each, tests in plan if tests]
 
 
 def _is_excused(tree: MutatedTree, mutant: Mutant) -> bool:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from forge.gates.mutmut import triage
 from forge.project import launch
 from forge.sandbox.launch import Launcher
 from support.command import write
@@ -246,6 +247,15 @@ def test_code_that_runs_on_import_is_blamed_only_for_what_a_changed_test_caught(
     commit(project(tmp_path, {"shop.py": code, "test_shop.py": tests}))
     result = mutate(write(tmp_path, {"test_shop.py": tests.replace(weakened, "True")}), base="main")
     assert blocking_symbols(result) == blocked
+
+
+def test_a_mutant_that_was_not_tried_in_the_base_is_no_old_survivor(tmp_path, monkeypatch):
+    monkeypatch.setattr(triage, "_retry_limit", lambda tree: 0)
+    tests = "from shop import *\ndef test_rate():\n    assert RATE == 4\n"
+    commit(project(tmp_path, {"shop.py": "def rate():\n    return 4\nRATE = rate()\n", "test_shop.py": tests}))
+    result = mutate(write(tmp_path, {"test_shop.py": tests.replace("RATE == 4", "True")}), base="main")
+    assert blocking_symbols(result) == {"rate"}
+    assert "no time was left to try 1 mutant in the base" in result.reason
 
 
 def test_a_change_to_a_test_that_was_skipped_selects_nothing(tmp_path):
