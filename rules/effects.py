@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from .evaluate import NO_RESULT, Evaluator, NotFixed, Undefined
-from .model import Arguments, Effect, Invariant, Module, Operation, Raises, Rule, State
-from .values import as_declared
+from .model import EVENTS, Arguments, Effect, Invariant, Module, Operation, Raises, Rule, State
+from .values import as_declared, source
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,9 @@ def after(
                 call.run(effect)
         except Undefined as undefined:
             raise Undefined(rule, undefined.cause) from undefined
-    return {table: dict(sorted(rows.items())) for table, rows in call.state.items()}
+    # Events are delivered in no order, so the order in which they were emitted is no part of the state.
+    events = {EVENTS: dict(enumerate(sorted(call.events, key=source)))} if call.events else {}
+    return {table: dict(sorted(rows.items())) for table, rows in call.state.items()} | events
 
 
 def violated(evaluator: Evaluator, state: State) -> tuple[Invariant, ...]:
@@ -70,17 +72,24 @@ class _Call:
         self._arguments = arguments
         self._result = result
         self.state = tables(evaluator.module, arguments)
+        self.events: list[Any] = []
 
     def run(self, effect: Effect) -> None:
         for variables in self._rounds(effect):
             seen = {**{table: dict(sorted(rows.items())) for table, rows in self.state.items()}, **variables}
-            key = self._value(effect.key, seen)
-            if key not in self.state[effect.table] and _needs_row(effect):
-                raise Undefined(None, KeyError(key))
-            if effect.value:
-                self._store(effect, key, self._value(effect.value, seen))
+            if effect.event and effect.value:
+                self.events.append(self._value(effect.value, seen))
             else:
-                self._delete(effect.table, key)
+                self._change(effect, seen)
+
+    def _change(self, effect: Effect, seen: Arguments) -> None:
+        key = self._value(effect.key, seen)
+        if key not in self.state[effect.table] and _needs_row(effect):
+            raise Undefined(None, KeyError(key))
+        if effect.value:
+            self._store(effect, key, self._value(effect.value, seen))
+        else:
+            self._delete(effect.table, key)
 
     def _value(self, node: ast.expr, seen: Arguments) -> Any:
         return self._evaluator.value(self._operation, node, self._arguments, self._result, seen)

@@ -40,7 +40,8 @@ def effect_text(effect: Effect) -> str:
     target, value = expression_text(effect.target), effect.value
     if isinstance(value, ast.BinOp) and effect.action != "=":
         value = value.right
-    text = f"DO {target} {effect.action} {expression_text(value)}" if value else f"DO del {target}"
+    start = "EMIT" if effect.event else f"DO {target} {effect.action}"
+    text = f"{start} {expression_text(value)}" if value else f"DO del {target}"
     if not effect.loop:
         return text
     (clause,) = effect.loop.generators

@@ -15,6 +15,9 @@ Arguments = Mapping[str, Any]
 State = Mapping[str, Mapping[Any, Any]]
 """Each table's rows by their keys."""
 
+EVENTS = "_events"
+"""Where a call's events go. The state after a call that emits holds them under this name, which no rule can read."""
+
 InvariantKind = Literal["written", "key", "unique", "references", "choices"]
 HitPolicy = Literal[
     "UNIQUE",
@@ -39,19 +42,24 @@ class Raises:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Effect:
-    """A DO line. It puts a row, sets one field of a row, or deletes a row."""
+    """A DO line, which puts a row, sets one field of a row, or deletes a row; or an EMIT, which adds to EVENTS."""
 
     table: str
     key: ast.expr
     field: str = ""
     """Empty where the whole row is put or deleted."""
-    action: Literal["=", "+=", "-=", "del"]
+    action: Literal["=", "+=", "-=", "del", "emit"]
     target: ast.expr
     """`table[key]` or `table[key].field`."""
     value: ast.expr | None = None
     """What is stored, and None for `del`. For `+=` and `-=` it is the BinOp of the target and what was written."""
     loop: ast.ListComp | None = None
     """`FOR x IN items IF c` as `[x for x in items if c]`. It sees the state before the call."""
+
+    @property
+    def event(self) -> str:
+        """The name of the event that an EMIT makes. Empty for a DO line."""
+        return ast.unparse(self.value.func) if self.action == "emit" and isinstance(self.value, ast.Call) else ""
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -299,6 +307,8 @@ class Module:
     caller: str = ""
     """The table that `caller` is a key of."""
     flows: tuple[Flow, ...] = ()
+    events: tuple[Record, ...] = ()
+    """They are in `records` too."""
 
     @property
     def is_service(self) -> bool:

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
-from .model import Arguments, Effect, Let, Module, Operation
+from .model import EVENTS, Arguments, Effect, Let, Module, Operation
 from .names import depending_on, free_names
 from .types import DATETIME, STR, Field, Maybe
 
@@ -39,18 +39,18 @@ def names_in(effect: Effect) -> set[str]:
 
 
 def uses(module: Module, operation: Operation) -> set[str]:
-    """Which tables the operation names, directly or through LETs, and whether it uses `now`, `caller` and `token`."""
+    """Which tables the operation names, directly or through LETs, and which of `now`, `caller`, `token` and EVENTS."""
     clauses = (node for rule in operation.rules for node in (rule.condition, rule.outcome) if node)
     names = set().union(*map(free_names, (*operation.assumptions, *clauses)))
     names = names.union(*(names_in(effect) for rule in operation.rules for effect in rule.effects))
     names = reached(reached(names, operation.lets) - operation.own_names, module.lets)
     names |= {each.table for each in operation.fresh}
-    return names & ({each.name for each in ambient(module)} | ({"token"} if module.caller else set()))
+    return names & ({EVENTS, *(each.name for each in ambient(module))} | ({"token"} if module.caller else set()))
 
 
 def changed_by(module: Module, effect: Effect) -> set[str]:
-    """The effect's table, and those that a deletion cascades to."""
-    tables = {effect.table}
+    """The effect's table, and those that a deletion cascades to. An EMIT changes none."""
+    tables = {effect.table} - {EVENTS}
     links = [(to.table, child.table) for child in module.entities for to in child.references if to.cascade]
     while effect.action == "del" and (more := {child for parent, child in links if parent in tables} - tables):
         tables |= more

@@ -179,6 +179,7 @@ def _declarations(old: Module, new: Module) -> Iterator[str]:
         yield "The status of an ERROR changed."
     for words, one, other in (
         ("An ENTITY", old.entities, new.entities),
+        ("An EVENT", old.events, new.events),
         ("An INVARIANT", old.invariants, new.invariants),
         ("The CALLER", old.caller, new.caller),
     ):

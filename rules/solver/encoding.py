@@ -11,7 +11,7 @@ from .session import Session
 from .symbolic.basics import equal
 from .symbolic.context import assume_invariants, assume_keys
 from .symbolic.decision_table import DecisionTable
-from .symbolic.effects import State, after
+from .symbolic.effects import State, after, events_differ
 from .symbolic.expressions import Translator
 from .symbolic.logic import Term, all_of, any_of, both, negate
 from .symbolic.tables import may_differ, unknown_table
@@ -69,7 +69,8 @@ class Encoding:
 
     def may_differ(self, one: State, other: State) -> Term:
         entities = self.translator.module.entities
-        return any_of(may_differ(self.theory, each, one[each.table], other[each.table]) for each in entities)
+        rows = (may_differ(self.theory, each, one[each.table], other[each.table]) for each in entities)
+        return any_of([*rows, events_differ(self.theory, one, other)])
 
     @cached_property
     def table(self) -> DecisionTable:

@@ -1,14 +1,15 @@
-"""The grammar of a DO line."""
+"""The grammar of a DO line and of an EMIT."""
 
 import ast
 from typing import Literal
 
 from ..diagnostics import quote
-from ..model import Effect
+from ..model import EVENTS, Effect
 from .cursor import Cursor
 from .hints import syntax_error, unexpected
 
 _DO = "Write `DO table[key] = Row(...)`, `DO table[key].field = value` or `DO del table[key]`."
+_EMIT = "Write `EMIT ClaimApproved(id=id)`, and declare that with EVENT."
 _FOR = "Write `FOR row IN table.values() IF condition`."
 _ASSIGNMENTS: dict[Literal["=", "+=", "-="], ast.operator | None] = {"=": None, "+=": ast.Add(), "-=": ast.Sub()}
 
@@ -16,14 +17,23 @@ _ASSIGNMENTS: dict[Literal["=", "+=", "-="], ast.operator | None] = {"=": None, 
 def at_effect(cursor: Cursor) -> bool:
     """`do == result` speaks of a parameter."""
     after = cursor.peek(1)
-    return cursor.peek().word == "DO" and (after.is_atom or after.word == "DEL" or after.kind == "end")
+    return cursor.peek().word in ("DO", "EMIT") and (after.is_atom or after.word == "DEL" or after.kind == "end")
 
 
 def parse_effects(cursor: Cursor) -> tuple[Effect, ...]:
     effects = []
-    while cursor.accept("DO"):
-        effects.append(_effect(cursor))
+    while (is_event := cursor.accept("EMIT")) or cursor.accept("DO"):
+        effects.append(_emit(cursor) if is_event else _effect(cursor))
     return tuple(effects)
+
+
+def _emit(cursor: Cursor) -> Effect:
+    event = cursor.expression("an event", _EMIT, until=("for",))
+    if not (isinstance(event, ast.Call) and isinstance(event.func, ast.Name)):
+        raise syntax_error(event, f"{quote(event)} does not name an event and its fields.", _EMIT)
+    key, target = (ast.copy_location(each, event) for each in (ast.Constant(None), ast.Name(EVENTS, ast.Load())))
+    loop = _loop(cursor) if cursor.accept("FOR") else None
+    return Effect(table=EVENTS, key=key, action="emit", target=target, value=event, loop=loop)
 
 
 def _effect(cursor: Cursor) -> Effect:

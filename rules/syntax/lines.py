@@ -5,7 +5,7 @@ from itertools import groupby
 
 from .tokens import BRACKETS, CLOSERS, Token
 
-_CONTINUING = ("THEN", "UNLESS", "BECAUSE", "DO", "FOR", "KEY")
+_CONTINUING = ("THEN", "UNLESS", "BECAUSE", "DO", "EMIT", "FOR", "KEY")
 _RULE_WORDS = ("IF", "OTHERWISE", "ALWAYS", "EXAMPLE", "INVARIANT", "STEP")
 
 

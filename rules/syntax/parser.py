@@ -170,6 +170,13 @@ class _Parser:
         self.file.entities.append(entity := parse_entity(cursor))
         self.file.types.append(entity.record)
 
+    def event(self, cursor: Cursor) -> None:
+        self._require_format(2, cursor.keywords[0])
+        help = "Write `EVENT ClaimApproved(field: type, other: type)`."
+        name = cursor.name("the event's name", help)
+        self.file.events.append(event := RecordSyntax(name, parse_fields(cursor, help), cursor.text()))
+        self.file.types.append(event)
+
     def invariant(self, cursor: Cursor) -> None:
         self.file.invariants.append(parse_invariant(cursor))
 
@@ -292,6 +299,7 @@ _STATEMENTS: dict[str, Callable[[_Parser, Cursor], None]] = {
     "DESCRIBED": _Parser.described,
     "TABLE": _Parser.table,
     "ENTITY": _Parser.entity,
+    "EVENT": _Parser.event,
     "CALLER": _Parser.caller,
     "ROUTE": _Parser.route,
     "FLOW": _Parser.flow,

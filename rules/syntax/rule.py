@@ -27,10 +27,11 @@ def parse_rule(cursor: Cursor) -> RuleSyntax:
     blank = Rule(label=label.text, kind="always", line=label.line, column=label.column)
     parsed = FORMS[word](cursor, RuleSyntax(blank, label, (), None))
     because = parse_because(cursor)
-    if cursor.peek().word == "DO" and parsed.rule.raises:
-        raise syntax_error(cursor.peek(), "A call that raises changes nothing.", "Move the DO to a rule that returns.")
-    if cursor.peek().word == "DO" and parsed.rule.call:
-        raise syntax_error(cursor.peek(), "An example takes no DO.", "Move it to the rule that the example shows.")
+    if (word := cursor.peek().word) in ("DO", "EMIT") and parsed.rule.raises:
+        help = f"Move the {word} to a rule that returns."
+        raise syntax_error(cursor.peek(), "A call that raises changes nothing.", help)
+    if word in ("DO", "EMIT") and parsed.rule.call:
+        raise syntax_error(cursor.peek(), f"An example takes no {word}.", "Move it to the rule that the example shows.")
     effects = parse_effects(cursor)
     return _with(parsed, effects=effects, because=because or parse_because(cursor))
 

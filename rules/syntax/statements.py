@@ -196,6 +196,8 @@ class FileSyntax:
     operations: list[OperationSyntax] = field(default_factory=list)
     entities: list[EntitySyntax] = field(default_factory=list)
     """Their records are in `types` too."""
+    events: list[RecordSyntax] = field(default_factory=list)
+    """They are in `types` too."""
     invariants: list[InvariantSyntax] = field(default_factory=list)
     caller: Token | None = None
     flows: list[FlowSyntax] = field(default_factory=list)

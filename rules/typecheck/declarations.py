@@ -31,6 +31,7 @@ from ..types import DECIMAL, PASSWORD, STR, Choice, Field, Maybe, Record, Type
 from . import naming
 from .annotations import check_size, resolve
 from .entities import declare_entities, find_table, single_key
+from .events import declare_events
 from .flows import declare_flow
 from .implied_invariants import implied_invariants
 from .literals import whole_number
@@ -81,6 +82,7 @@ class _Declarations:
             invariants=self._invariants(),
             caller=file.caller.text if file.caller else "",
             flows=self._flows(),
+            events=declare_events(file, self._types, self._mistakes),
         )
 
     def _flows(self) -> tuple[Flow, ...]:

@@ -6,6 +6,7 @@ from ..diagnostics import Mistake, did_you_mean, quote
 from ..model import Effect, Entity, Module, Operation, Rule
 from ..names import free_names
 from ..state import changed_by, reached
+from .events import check_emit
 from .expressions import within
 from .scope import Scope, Value
 
@@ -15,18 +16,23 @@ def check_effects(before: Scope, operation: Operation, rule: Rule) -> None:
     changed: set[str] = set()
     for effect in rule.effects:
         with before.mistakes.collect():
-            entity = _entity(module, effect)
+            entity = None if effect.event else _entity(module, effect)
             scope = before
             if effect.loop:
                 before.type_of(effect.loop)
                 scope = within(before, effect.loop)
                 changed |= changed_by(module, effect)
-            with before.mistakes.collect():
-                _check_key(scope, operation, entity, effect)
+            if entity:
+                with before.mistakes.collect():
+                    _check_key(scope, operation, entity, effect)
             _check_helpers(module, operation, effect, changed)
             # A new binding forgets what the conditions said of a table's optional fields.
             stale = changed - set(effect.variables)
-            _check_types(scope.bind({table: Value(module.entity(table).type) for table in stale}), entity, effect)
+            scope = scope.bind({table: Value(module.entity(table).type) for table in stale})
+            if entity:
+                _check_types(scope, entity, effect)
+            else:
+                check_emit(scope, effect)
             changed |= changed_by(module, effect)
 
 

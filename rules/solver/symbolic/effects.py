@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Mapping
 from functools import partial
 
-from ...model import Effect, Entity, Rule
+from ...model import EVENTS, Effect, Entity, Rule
 from ...names import free_names
 from ...state import changed_by
 from . import containers, loops, tables
 from .basics import equal, optional, some
 from .decision_table import DecisionTable, cast
-from .logic import Term, both, count, negate
+from .logic import Term, any_of, both, count, negate
 from .scope import Scope
-from .values import Collection, Inexpressible, Many, Row, Value, as_many
+from .theory import Theory
+from .values import EMPTY, Collection, Inexpressible, Many, Row, Value, as_many
 
 State = Mapping[str, Collection]
 
@@ -25,6 +26,17 @@ def after(table: DecisionTable, state: State, result: Value, rules: Iterable[Rul
     return call.state, raises
 
 
+def events_differ(theory: Theory, one: State, other: State) -> Term:
+    """Where some event is emitted more often in one state than in the other."""
+    first, second = (as_many(each.get(EVENTS, EMPTY)).entries for each in (one, other))
+
+    def is_uneven(event: Value) -> Term:
+        times = [count(both(there, equal(theory, event, each)) for there, each in side) for side in (first, second)]
+        return times[0] != times[1]
+
+    return any_of(both(there, is_uneven(event)) for there, event in (*first, *second))
+
+
 class _Call:
     def __init__(self, table: DecisionTable, state: State, result: Value) -> None:
         self._translator = table.translator
@@ -34,8 +46,9 @@ class _Call:
         self.state = dict(state)
 
     def run(self, effect: Effect, guard: Term) -> None:
+        once = self._emit if effect.event else self._once
         if effect.loop is None:
-            self._once(effect, guard, {})
+            once(effect, guard, {})
             return
         with self._theory.under(guard):
             rounds = containers.sequence(self._theory, self._translator.value(effect.loop, self._before))
@@ -43,7 +56,13 @@ class _Call:
             self._delete_all(effect, guard, rounds)
             return
         for there, item in rounds.entries:
-            self._once(effect, both(guard, there), _variables(effect, item))
+            once(effect, both(guard, there), _variables(effect, item))
+
+    def _emit(self, effect: Effect, guard: Term, variables: Mapping[str, Value]) -> None:
+        assert effect.value, "an EMIT has its event"
+        with self._theory.under(guard):
+            event = self._translator.value(effect.value, self._scope(variables))
+        self.state[EVENTS] = Many("list", [*as_many(self.state.get(EVENTS, EMPTY)).entries, (guard, event)])
 
     def _scope(self, variables: Mapping[str, Value]) -> Scope:
         return self._before.binding({**self.state, **variables})
