@@ -46,15 +46,14 @@ _PASSWORDS = (
     "cffi==2.1.1",
     "pycparser==3.12 ; implementation_name != 'PyPy'",
 )
+_HTTP_CLIENT = ("httpcore2==2.18.2", "httpx2==2.18.2", "truststore==0.10.5")
+_EVENT_TESTS = ("standardwebhooks==1.4.2",)
 _SERVICE_TESTS = (
-    "httpcore2==2.18.2",
-    "httpx2==2.18.2",
     "opentelemetry-sdk==1.46.2",
     "opentelemetry-semantic-conventions==0.67b2",
-    "truststore==0.10.5",
 )
-_IMPORTED = {"alembic", "argon2-cffi", "fastapi", "psycopg", "pydantic", "sqlalchemy", "starlette", "uvicorn"}
-_TEST_TOOLS = {"httpx2", "hypothesis", "opentelemetry-sdk", "pytest"}
+_IMPORTED = {"alembic", "argon2-cffi", "fastapi", "httpx2", "psycopg", "pydantic", "sqlalchemy", "starlette", "uvicorn"}
+_TEST_TOOLS = {"httpx2", "hypothesis", "opentelemetry-sdk", "pytest", "standardwebhooks"}
 
 
 @dataclass(frozen=True)
@@ -81,4 +80,6 @@ def pins_for(module: Module) -> Pins:
     if not module.is_service:
         return Pins((), REQUIREMENTS)
     running = (*_SERVICE, *_PASSWORDS) if emit.has_passwords(module) else _SERVICE
-    return Pins(tuple(sorted(running, key=name_of)), tuple(sorted((*REQUIREMENTS, *_SERVICE_TESTS), key=name_of)))
+    running += _HTTP_CLIENT if module.events else ()
+    testing = {*REQUIREMENTS, *_SERVICE_TESTS, *_HTTP_CLIENT, *(_EVENT_TESTS if module.events else ())} - {*running}
+    return Pins(tuple(sorted(running, key=name_of)), tuple(sorted(testing, key=name_of)))

@@ -4,11 +4,11 @@ import ast
 from contextlib import suppress
 from itertools import groupby
 
-from ..rules import solver
+from ..rules import effects, solver
 from ..rules.emit.checks.inputs import boundary_inputs
-from ..rules.evaluate import Evaluator, NotFixed
+from ..rules.evaluate import Evaluator, NotFixed, Undefined
 from ..rules.format import expression_text
-from ..rules.model import Arguments, Let, Module, Operation, Rule
+from ..rules.model import EVENTS, Arguments, Let, Module, Operation, Rule
 from ..rules.outcomes import fixed_value
 from ..rules.values import describe, source
 from .results import Example
@@ -67,7 +67,17 @@ def _outcome(module: Module, evaluator: Evaluator, operation: Operation, argumen
     if raises := evaluator.decide(operation, arguments).raises:
         return f"raises {raises.error}"
     with suppress(NotFixed):
-        return f"returns {source(evaluator.result(operation, arguments))}"
+        result = evaluator.result(operation, arguments)
+        return f"returns {source(result)}{_emitted(evaluator, operation, arguments, result)}"
     with suppress(LookupError):
-        return f"may return {source(solver.some_result(module, operation, arguments))}"
+        result = solver.some_result(module, operation, arguments)
+        return f"may return {source(result)}{_emitted(evaluator, operation, arguments, result)}"
     return "returns what the rules allow"
+
+
+def _emitted(evaluator: Evaluator, operation: Operation, arguments: Arguments, result: object) -> str:
+    with suppress(NotFixed, Undefined):
+        state = effects.step(evaluator, operation, arguments, result).state if evaluator.module.events else {}
+        if EVENTS in state:
+            return f", emitting {', '.join(map(source, state[EVENTS].values()))}"
+    return ""

@@ -30,7 +30,7 @@ class Service:
         done = step(self.evaluator, operation, {"now": NOW, "caller": None, **self.state, **fresh, **given}, *result)
         assert self.state == before
         assert not done.raises or done.state == before
-        self.state = done.state
+        self.state = {table: done.state[table] for table in before}
         return done.raises.error if done.raises else done.result
 
     def broken(self):

@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from ...model import Let, Module, Operation
+from ...model import EVENTS, Let, Module, Operation
+from ...names import unused
 from ...state import ambient, is_stateful, uses
 from ...type_relations import required
 from ...types import BOOL, PASSWORD, STR, Field, ListOf, Scalar
@@ -30,12 +31,18 @@ def is_paged(module: Module, operation: Operation) -> bool:
     return bool(operation.route) and isinstance(operation.returns, ListOf) and not writes(module, operation)
 
 
+def _loop_variables(module: Module) -> set[str]:
+    effects = (effect for operation in module.operations for rule in operation.rules for effect in rule.effects)
+    return {name for effect in effects for name in effect.variables}
+
+
 class ServiceLibrary(Library):
     """For the package's own code or, `literal`, for the tests' model of the rules: no query and no drawn result."""
 
     def __init__(self, module: Module, names: ImportNames, *, literal: bool = False) -> None:
         self.names, self._literal = names, literal
         self.hasher, self.candidates = names.free("hash_password"), names.free("candidates")
+        self.emitter = unused("emit", names.taken | _loop_variables(module))
         self.searches: list[tuple[str, tuple[str, ...]]] = []
         self.module = module
         super().__init__(module, independent=literal)
@@ -53,7 +60,13 @@ class ServiceLibrary(Library):
             fields["token"] = Field(
                 "token", Scalar("None", alias=f"{function}[[{module.entity(module.caller).type.key}], str]")
             )
-        return fields | {self.hasher: Field(self.hasher, Scalar("None", alias=f"{function}[[{STR}], {PASSWORD}]"))}
+        fields[self.hasher] = Field(self.hasher, Scalar("None", alias=f"{function}[[{STR}], {PASSWORD}]"))
+        if module.events and not self._literal:
+            fields[self.emitter] = Field(self.emitter, Scalar("None", alias=f"{function}[[object], None]"))
+        return fields
+
+    def parameter_for(self, table: str) -> str:
+        return self.emitter if table == EVENTS else table
 
     def parameters(self, operation: Operation | None) -> tuple[Field, ...]:
         if operation is None:
@@ -64,7 +77,9 @@ class ServiceLibrary(Library):
         module = self.module
         if not is_stateful(module, operation):
             return []
-        used = uses(module, operation) | ({self.hasher} if self.hashes(operation) else set())
+        used = set(map(self.parameter_for, uses(module, operation))) | (
+            {self.hasher} if self.hashes(operation) else set()
+        )
         fresh = [Field(each.name, module.entity(each.table).type.key) for each in operation.fresh]
         drawn = [self._candidates(operation)] if not self._literal and random_id_of(module, operation) else []
         return [*(field for name, field in self._fields.items() if name in used), *fresh, *drawn]

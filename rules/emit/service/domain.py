@@ -219,7 +219,7 @@ class _Lowering:
                 )
             stale = changed | touched if change.items else changed
             change = change.with_parts(lambda node, stale=stale: self._before(node, stale, early))
-            body.append(statement(change, self._tables[change.effect.table], replace_))
+            body.append(statement(change, self._tables[self._library.parameter_for(change.effect.table)], replace_))
             changed |= touched
         if effort < 2 or not any(map(decisions, body)):
             return body

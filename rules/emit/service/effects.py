@@ -1,4 +1,4 @@
-"""DO lines as statements."""
+"""DO lines and EMITs as statements."""
 
 import ast
 from collections.abc import Callable
@@ -46,12 +46,14 @@ def translate_effect(library: ServiceLibrary, translation: Translation, effect: 
 
 
 def statement(change: Write, table: ast.expr, replace: str) -> ast.stmt:
-    """`replace` is the local name of `dataclasses.replace`."""
+    """`replace` is the local name of `dataclasses.replace`. For an EMIT, `table` is the function to call."""
     row, value = ast.Subscript(table, change.key), change.value
     if value is None and change.target:
         done: ast.stmt = ast.Expr(ast.Call(ast.Attribute(table, "pop"), [change.key, ast.Constant(None)], []))
     elif value is None:
         done = ast.Delete([row])
+    elif change.effect.event:
+        done = ast.Expr(ast.Call(table, [value], []))
     else:
         field = change.effect.field
         done = ast.Assign([row], ast.Call(ast.Name(replace), [row], [ast.keyword(field, value)]) if field else value)

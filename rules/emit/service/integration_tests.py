@@ -40,6 +40,8 @@ def files(module: Module) -> dict[str, str]:
     sources = {name: render(name) for name in ("rules_memory", "rules_database", "rules_client")}
     for name in ("parts", "requests", "passwords") if has_passwords(module) else ("parts", "requests"):
         sources[f"test_{unused(f'service_{name}', operations)}"] = render(f"test_{name}")
+    if module.events:
+        sources[f"test_{unused('service_outbox', operations)}"] = render("test_outbox")
     if routed(module):
         sources |= {
             "rules_calls": _calls(module),

@@ -12,6 +12,7 @@ from ...types import Field
 from ...values import as_declared, source, to_json
 from ..files import file_source, standard_imports, with_definitions
 from .dialects import CONSTANTS, column_python, column_type, constraints_python, reference_options
+from .outbox import migration_guard
 from .schema import Column, Constraint, Table, stored_entities, tables
 
 _IMPORTS = {"sa": "import sqlalchemy as sa", "op": "from alembic import op"}
@@ -34,7 +35,7 @@ def migration(
     `renamed` gives fields' new names. Without it, a renamed field is one that goes and one that comes.
     """
     diff = _SchemaDiff(old, new, renamed or {})
-    if not (steps := list(diff.steps())):
+    if not (steps := [*migration_guard(old, new), *diff.steps()]):
         return None
     revisions = f'revision = "{number:04}"\ndown_revision = ' + (f'"{number - 1:04}"' if number > 1 else "None")
     upgrade = "def upgrade() -> None:\n" + textwrap.indent("\n".join(steps), "    ")

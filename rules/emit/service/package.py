@@ -7,6 +7,7 @@ from ...type_relations import required
 from ...types import PASSWORD, Maybe
 from ..files import declared_names, file_source, standard_imports, with_definitions
 from ..imports import ImportNames
+from . import outbox
 from .context import has_passwords
 from .dialects import CONSTANTS, column_python, constraints_python, ddl
 from .passwords import credentials
@@ -28,6 +29,7 @@ def service_files(module: Module) -> dict[str, str]:
     render, found, passwords = renderer(module), tables(module, entities), has_passwords(module)
     names = ["tables", "values", "storage", "web", "routing"]
     names += ["security", "guard"] if passwords else ["security"] if module.caller else []
+    names += outbox.TEMPLATES if module.events else []
     sources = {name: render(name) for name in names}
     sources |= {"schema": _schema(module, zip(entities, found, strict=True)), "app": app_source(module)}
     return {
@@ -57,7 +59,8 @@ def _schema(module: Module, found: Iterable[tuple[Entity, Table]]) -> str:
 
 def _entity(module: Module, entity: Entity, table: Table, names: ImportNames) -> str:
     kind = names.imported("Entity", ".storage")
-    record = entity.record.name if entity in module.entities else names.imported(entity.record.name, ".security")
+    home = ".outbox" if entity.table == outbox.OUTBOX else ".security"
+    record = entity.record.name if entity in module.entities else names.imported(entity.record.name, home)
     columns = [column_python(table, each) for each in table.columns[:-1]]
     columns.append(column_python(table, table.columns[-1], "onupdate=sa.func.now()"))
     parts = [repr(table.name), "metadata", *columns, *constraints_python(table, list(table.constraints))]

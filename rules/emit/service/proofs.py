@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from ...model import Entity, Invariant, Module, Operation, Rule
+from ...model import EVENTS, Entity, Invariant, Module, Operation, Rule
 from ...solver.footprint import effects_of, tables_of, written
 from ...state import uses
 from ...type_relations import required
@@ -152,6 +152,7 @@ class _Writer:
     def _arguments(self, library: ServiceLibrary) -> str:
         found = random_id_of(self._module, self._operation)
         special = {table: f"_db.{table}" for table in self._tables} | self._functions
+        special[library.emitter] = f"_db.{EVENTS}"
         special[library.candidates] = repr(found.samples(4 * ROWS) if found else [])
         return ", ".join(special.get(each.name, each.name) for each in library.parameters(self._operation))
 

@@ -10,7 +10,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from ...model import Operation, Rule
+from ...model import EVENTS, Operation, Rule
 from ...solver.forms import error_rules
 from ..ast_utils import any_of, callee, is_constant, map_children
 from ..checks.common import CheckFile
@@ -31,7 +31,7 @@ class _Writer:
         self._library, self._operation = library, operation
         self._translation = library.translations[operation.name]
         self._replace = file.imported("replace", "dataclasses")
-        self._tables = {entity.table for entity in library.module.entities}
+        self._tables = {EVENTS, *(entity.table for entity in library.module.entities)}
 
     def lines(self) -> Iterator[str]:
         translation, operation = self._translation, self._operation

@@ -11,6 +11,7 @@ from ..docstrings import docstring
 from ..files import declared_names, file_source, standard_imports
 from ..imports import ImportNames
 from .context import ServiceLibrary, is_paged, writes
+from .outbox import OUTBOX
 from .passwords import PasswordCheck, password_check
 from .random_ids import RandomId, random_id_of
 from .schema import TOKENS, WRONG_PASSWORDS
@@ -18,8 +19,8 @@ from .support_files import body_fields, database_name, returns_times, routed, st
 
 _START = """\
 {database} = {Database}({connect}({os}.environ.get("DATABASE_URL") or "sqlite:///{name}.db"))
-app = {FastAPI}(title={title}, description={doc},
-    version="0.1.0", docs_url=None, redoc_url=None, redirect_slashes=False)
+app = {opening}{FastAPI}(title={title}, description={doc},
+    version="0.1.0", docs_url=None, redoc_url=None, redirect_slashes=False){closing}
 app.router.route_class = {Route}
 
 _ANSWERS = {{{answers}}}
@@ -33,7 +34,13 @@ def {name}() -> dict[str, str]:
     """Whether the database answers."""
     {database}.read(lambda db: db.execute({select}(1)))
     return {{"status": "ok"}}'''
+_CUSTOM = """\
+# Routes and handlers of your own go in this module, which Forge never writes.
+if {find_spec}("{name}.custom"):
+    {import_module}("{name}.custom")"""
 _ORIGINS = {
+    **{"emit": ".outbox.store", "delivering": ".outbox.worker"},
+    **{"find_spec": "importlib.util", "import_module": "importlib"},
     **{"os": "", "partial": "functools", "Annotated": "typing", "select": "sqlalchemy"},
     **dict.fromkeys(("FastAPI", "Query", "Body", "Response"), "fastapi"),
     **dict.fromkeys(("BeforeValidator", "TypeAdapter", "with_config"), "pydantic"),
@@ -51,7 +58,8 @@ _ORIGINS = {
 def constant_for(module: Module, table: str) -> str:
     """The name of an entity in the built `schema.py`."""
     name, reserved = table.strip("_").upper(), {"TEXT", "DECIMAL", "SERIAL", "ENTITIES", "TOKENS", "WRONG_PASSWORDS"}
-    is_taken = name in reserved | declared_names(module) and table not in (TOKENS, WRONG_PASSWORDS)
+    reserved |= {"OUTBOX"} if module.events else set()
+    is_taken = name in reserved | declared_names(module) and table not in (TOKENS, WRONG_PASSWORDS, OUTBOX)
     return f"{name}_TABLE" if is_taken else name
 
 
@@ -72,6 +80,8 @@ class _App:
         module = self._module
         answers = "".join(f"{name}: ({status}, {name!r})," for name, status in statuses(module).items())
         given = {"name": module.name, "title": quoted(module.name), "doc": quoted(module.doc), "answers": answers}
+        opening, closing = (f"{self._name['delivering']}(", ")") if module.events else ("", "")
+        given |= {"opening": opening, "closing": closing}
         blocks = [_START.format(**self._name, **given, database=self._database)]
         blocks.append(
             _HEALTH.format(
@@ -84,6 +94,7 @@ class _App:
         for operation in sorted(routed(module), key=_literal_first):
             assert operation.route, "only an operation with a route is served"
             blocks += self._blocks(operation, operation.route)
+        blocks.append(_CUSTOM.format(**self._name, name=module.name))
         types = declared_names(module) - {each.name for each in module.operations}
         imports = standard_imports() | IMPORTS | {name: f"from . import {name}" for name in types} | self._names.lines
         return file_source([f"The HTTP interface of `{module.name}`. Each call is one transaction."], blocks, imports)
@@ -205,6 +216,7 @@ class _App:
         special = {
             "now": f"{db}.now",
             self._library.hasher: name["hash_password"],
+            self._library.emitter: f"{name['partial']}({name['emit']}, {db})",
             **({"caller": f"{name['verify']}({tokens}, {self._bearer})"} if self._module.caller else {}),
             **({"token": f"{name['partial']}({name['issue']}, {tokens})"} if self._module.caller else {}),
         }

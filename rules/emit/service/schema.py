@@ -13,6 +13,7 @@ from ...types import DATETIME, INT, PASSWORD, STR, Choice, Field, Maybe, Record,
 from ..ast_utils import links
 from .context import has_passwords
 from .domain import searches
+from .outbox import OUTBOX, OUTBOX_SEARCH, outbox_entities
 
 _LONGEST = 63
 _KINDS = ("int", "str", "bool", "float", "Decimal", "date", "datetime")
@@ -63,14 +64,15 @@ def quoted(name: str) -> str:
 
 
 def stored_entities(module: Module) -> list[Entity]:
-    """The entities, with the table of bearer tokens, if there is a CALLER."""
+    """The entities, with the table of bearer tokens, if there is a CALLER, and the outbox, if there is an EVENT."""
     if not module.caller:
-        return list(module.entities)
+        return [*module.entities, *outbox_entities(module)]
     fields = (Field("digest", STR), Field("caller", module.entity(module.caller).type.key), Field("expires", DATETIME))
     owner = Reference("caller", module.caller, cascade=True)
     return [
         *module.entities,
         Entity(table=TOKENS, record=Record("Token", fields), key=("digest",), references=(owner,)),
+        *outbox_entities(module),
     ]
 
 
@@ -81,7 +83,7 @@ def transient_entities(module: Module) -> list[Entity]:
 
 
 def tables(module: Module, entities: list[Entity]) -> list[Table]:
-    wanted = [*searches(module), (WRONG_PASSWORDS, ("expires",))]
+    wanted = [*searches(module), (OUTBOX, OUTBOX_SEARCH), (WRONG_PASSWORDS, ("expires",))]
     return [
         Table(entity.table, _columns(entity), entity.key, (*_constraints(module, entity), *_indexes(entity, wanted)))
         for entity in entities

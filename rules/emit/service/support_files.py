@@ -66,7 +66,7 @@ def renderer(module: Module) -> Callable[[str], str]:
         "drawn": any(random_id_of(module, each) for each in routes),
         "pages": any(is_paged(module, each) for each in routes),
         "bodies": any(map(body_fields, routes)),
-        "times": any(map(returns_times, routes)),
+        "times": any(map(returns_times, routes)) or bool(module.events),
         "statuses": statuses(module),
         "keys": {entity.table: entity.key for entity in module.entities},
         "cascades": _cascades(module),

@@ -7,7 +7,7 @@ from typing import Any
 
 from ... import effects
 from ...evaluate import Evaluator, NotFixed, TooCostly, Undefined
-from ...model import Arguments, Module, Operation, Rule, State
+from ...model import EVENTS, Arguments, Module, Operation, Rule, State
 from ...types import NONE
 from ...values import source
 from ..checks.common import CheckFile
@@ -101,6 +101,7 @@ class _Writer:
         if name in (entity.table for entity in self._module.entities):
             return f"{self._db}.{name}"
         special = {self._library.hasher: "Password", self._library.candidates: source(candidates)}
+        special[self._library.emitter] = f"{self._db}.{EVENTS}"
         return f"{name}={source(arguments[name]) if name in arguments else special.get(name, name)}"
 
 
