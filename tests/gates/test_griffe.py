@@ -273,7 +273,14 @@ def test_a_service_is_held_to_its_routes(tmp_path):
         app = f"src/{name}/app.py"
         assert old in files[app]
         write(tmp_path, files | {app: files[app].replace(old, new)})
+    own = '\n@app.{}("{}")\ndef own{}() -> None: ...\n'
+    paths = [("post", "/items/new"), ("get", "/items/{rest:path}"), ("get", "/items/a/b"), ("get", "/items/new")]
+    routes = ["from .app import app\n", *(own.format(*each, number) for number, each in enumerate(paths))]
+    write(tmp_path, {"src/sound/custom.py": "".join(routes[:-1]), "src/status/custom.py": "".join(routes)})
     findings = run_gate("griffe", project(tmp_path, {})).findings
+    assert [found.message for found in findings if found.path.endswith("custom.py")] == [
+        "`GET /items/new` is never reached, because `GET /items/{name}` of rules/status.rules matches it."
+    ]
     for name, (*_, words) in ROUTE_DRIFTS.items():
         messages = " ".join(found.message for found in findings if f"/{name}" in found.path)
         assert words in messages if words else not messages, name

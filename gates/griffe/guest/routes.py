@@ -1,7 +1,7 @@
-"""Where a service's `app.py` departs from the routes that its rules declare."""
+"""Where a service's `app.py` departs from the routes that its rules declare, and hand-written routes that those hide."""
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,8 @@ _ALWAYS_SERVED = {"GET /health"}
 _SUPPLIED = {"Page", "Bearer", "Depends", "Request", "Response"}
 """Annotations of parameters that are no input of the operation. Rules may take a name, which then gains a `_`."""
 _HELP = "Restore the declared route, or change the rules first and have them approved."
+_ADDED = "Declare the route in the rules, or move it to `{}.custom`, which is for routes of your own."
+_HIDDEN = "Give it another path. To change a declared route, change the rules."
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,33 @@ def route_drift(source: CheckedFile | None, rules: RulesFile) -> Iterator[Findin
         message = f"The rules declare `{address}`, and `{rules.module}.app` does not serve it."
         yield Finding(**_drift(message), path=rules.path, line=declared[address].line)
     if source:
-        for node, fault in (*_unreadable(source), *_faults(source, served, declared)):
+        for node, fault in (*_unreadable(source), *_undeclared(served, declared)):
+            yield source.finding_at(node, **_drift(f"{fault}, unlike {rules.path}.", _ADDED.format(rules.module)))
+        for node, fault in _faults(source, served, declared):
             yield source.finding_at(node, **_drift(f"{fault}, unlike {rules.path}."))
 
 
-def _drift(message: str) -> dict[str, Any]:
-    return {"code": "rules-drift", "message": message, "help": _HELP, "identity": message}
+def hidden_routes(sources: Iterable[CheckedFile], rules: RulesFile) -> Iterator[Finding]:
+    """The declared routes are matched first, so a hand-written one that they match is never called."""
+    declared = [*(route.address for route in rules.routes), *_ALWAYS_SERVED]
+    for source in sources:
+        for each in _served(source):
+            if first := next((address for address in declared if _matches(address, each.address)), None):
+                message = f"`{each.address}` is never reached, because `{first}` of {rules.path} matches it."
+                yield source.finding_at(each.handler, **_drift(message, _HIDDEN))
+
+
+def _matches(declared: str, address: str) -> bool:
+    """A parameter takes any one part of a path, and `{name:path}` stands for several."""
+    patterns, parts = declared.split("/"), address.split("/")
+    return len(patterns) == len(parts) and all(
+        pattern == part or (pattern.startswith("{") and part and not part.endswith(":path}"))
+        for pattern, part in zip(patterns, parts, strict=True)
+    )
+
+
+def _drift(message: str, help: str = _HELP) -> dict[str, Any]:
+    return {"code": "rules-drift", "message": message, "help": help, "identity": message}
 
 
 def _served(source: CheckedFile) -> Iterator[_Served]:
@@ -62,13 +85,17 @@ def _unreadable(source: CheckedFile) -> Iterator[tuple[ast.expr, str]]:
                 yield node, f"The application adds routes by `{name}`"
 
 
+def _undeclared(served: list[_Served], declared: Mapping[str, DeclaredRoute]) -> Iterator[tuple[Function, str]]:
+    for each in served:
+        if each.address not in {*declared, *_ALWAYS_SERVED}:
+            yield each.handler, f"The application has the route `{each.address}`"
+
+
 def _faults(
     source: CheckedFile, served: list[_Served], declared: Mapping[str, DeclaredRoute]
 ) -> Iterator[tuple[Function, str]]:
     for each in served:
         if (route := declared.get(each.address)) is None:
-            if each.address not in _ALWAYS_SERVED:
-                yield each.handler, f"The application has the route `{each.address}`"
             continue
         if each.status != str(route.status):
             yield each.handler, f"`{each.address}` answers with status {each.status}"

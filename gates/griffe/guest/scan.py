@@ -9,7 +9,7 @@ from ...guest.source import read
 from . import GriffeJob
 from .changes import Comparison
 from .drift import Drift
-from .routes import route_drift
+from .routes import hidden_routes, route_drift
 from .tree import Tree
 
 
@@ -26,6 +26,8 @@ def analyse(job: GriffeJob) -> Reply[None]:
     for rules in job.rules:
         reply.findings += Drift(tree, rules).findings()
         reply.findings += route_drift(tree.source_of(f"{rules.module}.app"), rules) if rules.routes else ()
+        custom = (each for each in sources if f"{job.modules[each.path]}.".startswith(f"{rules.module}.custom."))
+        reply.findings += hidden_routes(custom, rules) if rules.routes else ()
     if job.base_root:
         unread: list[Finding] = []
         old = Tree(list(read(job.base_root, job.base_modules, unread)), job.base_modules, scratch / "old")
