@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import faulthandler
 import os
+import re
 import sys
 import time
 from collections import defaultdict
@@ -17,11 +18,15 @@ from .records import DESELECTED, BaselineJob, Outline, SuiteRecord, Test
 from .session import Selection, run_session
 from .signatures import Signatures
 
+_SPAWNS = frozenset(["subprocess.Popen", "os.system", "os.posix_spawn"])
+_PYTHON_COMMAND = re.compile(r"\bpy(?!test-)|py\b")
+"""A program or a file such as `python3`, `mypy` or `check.py`. The names of pytest's folders start with `pytest-`."""
+
 
 def run(job: BaselineJob, guest: Guest[SuiteRecord]) -> None:
     survey = _Survey(job, guest)
     signatures = Signatures(job.suite.tests, guest.tree.places, job.digests)
-    sys.addaudithook(lambda event, details: survey.note_opened(details[0]) if event == "open" else None)
+    sys.addaudithook(survey.audit)
     code = run_session(job.suite.arguments, survey, Selection(job.files, enabled=job.suite.enabled))
     if code not in FINISHED:
         raise SystemExit(code)
@@ -48,12 +53,23 @@ class _Survey(Collector):
         self._outlines: dict[str, Outline] = {}
         self._opened: dict[str, set[str]] = defaultdict(set)
         self._opened_by_code: set[str] = set()
+        self._loaded: set[str] = set()
+        self._spawners: set[str] = set()
         self._began, self._startup = time.perf_counter(), 0.0
         self._running = ""
         """The test, or the file that is being collected."""
 
-    def note_opened(self, file: object) -> None:
-        path = isinstance(file, (str, os.PathLike)) and self._data.get(os.path.realpath(file))
+    def audit(self, event: str, details: Any) -> None:
+        if event == "open" and isinstance(details[0], (str, os.PathLike)):
+            self._note_opened(os.path.realpath(details[0]))
+        elif event == "exec":
+            self._loaded.add(getattr(details[0], "co_filename", ""))
+        elif event in _SPAWNS and _PYTHON_COMMAND.search(str(details[:2])):
+            self._spawners.add(self._running)
+
+    def _note_opened(self, file: str) -> None:
+        self._loaded.add(file)
+        path = self._data.get(file)
         if path:
             self._opened[self._running].add(path)
             frame = sys._getframe()
@@ -63,7 +79,9 @@ class _Survey(Collector):
                 self._opened_by_code.add(path)
 
     def sign(self, signatures: Signatures) -> None:
-        signed = signatures.of(self._items, self._opened)
+        loaded = set(map(os.path.realpath, [*self._loaded]))
+        scripts = {path for path in self._job.suite.tests if str(self._guest.tree.file(path)) not in loaded}
+        signed = signatures.of(self._items, self._opened, scripts, self._spawners)
         self._tests = [
             test._replace(signature=signed[index], body=signatures.body(self._items[index]))
             for index, test in enumerate(self._tests)

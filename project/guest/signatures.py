@@ -44,20 +44,28 @@ class Signatures:
         for path in tests:
             self._index(path, Path(places[path]))
 
-    def of(self, items: list[Any], opened: dict[str, set[str]]) -> list[str]:
-        """`opened` has the data files that each test, each collected file and the start of the session read."""
+    def of(self, items: list[Any], opened: dict[str, set[str]], scripts: set[str], spawners: set[str]) -> list[str]:
+        """`opened` has the data files that each test, each collected file and the start of the session read.
+
+        `scripts` are the tests' Python files that the session never loaded, such as samples for a type checker. They
+        matter only to the `spawners`: those tests, files or start that ran a Python program.
+        """
         if not items:
             return []
-        collected = {self._path(item) for item in items}
-        shared = [each for path, some in self._unnamed.items() if path not in collected for each in some]
+        common = self._sign_shared(items[0].config, {*map(self._path, items), *scripts}, opened)
+        spawning = digest(common, sorted(self._contents[path] for path in scripts))
+        return [self._sign(item, spawning if spawners & _scopes(item) else common, opened) for item in items]
+
+    def _sign_shared(self, config: Any, apart: set[str], opened: dict[str, set[str]]) -> str:
+        """What every test depends on. The statements in the files `apart` are not among it."""
+        shared = [each for path, some in self._unnamed.items() if path not in apart for each in some]
         # Data that Python was not seen to open may be read by a database or a child process.
         unseen = self._data.difference(*opened.values())
-        common = digest(
+        return digest(
             sorted(self._reached(shared)),
             sorted(self._contents[path] for path in unseen | opened[_EVERYWHERE]),
-            [items[0].config.getini(name) for name in ("addopts", "filterwarnings", "usefixtures")],
+            [config.getini(name) for name in ("addopts", "filterwarnings", "usefixtures")],
         )
-        return [self._sign(item, common, opened) for item in items]
 
     def body(self, item: Any) -> str:
         own = [each.fingerprint for each in self._own(item)]
@@ -147,6 +155,10 @@ class Signatures:
             for name, definition in _definitions(path, statement):
                 implicit = not name or _IMPLICIT.match(name)
                 (self._unnamed[path] if implicit else self._named[name]).append(definition)
+
+
+def _scopes(item: Any) -> set[str]:
+    return {item.nodeid, item.nodeid.partition("::")[0], _EVERYWHERE}
 
 
 def _examples(item: Any) -> list[object]:

@@ -263,3 +263,14 @@ def test_a_change_to_a_test_that_was_skipped_selects_nothing(tmp_path):
     commit(project(tmp_path, {"shop.py": WELL_TESTED + LEGACY, "test_shop.py": PRICE_TEST, "test_more.py": skipped}))
     result = mutate(write(tmp_path, {"test_more.py": skipped.replace("(1)", "(2)")}), base="main")
     assert (result.status, result.facts["total"]) == ("passed", 0)
+
+
+@pytest.mark.parametrize(("command", "blocked"), [("sys.executable, 'tests/judge.py'", {"fee"}), ("'echo'", set())])
+def test_a_script_that_no_test_loads_matters_only_to_tests_that_run_python(tmp_path, command, blocked):
+    test = "import shop, subprocess, sys\ndef test_fee():\n"
+    test += f"    subprocess.run([{command}, str(shop.fee(3))], check=True)\n"
+    script = "import sys\nassert sys.argv[1] == '7'\n"
+    commit(project(tmp_path, {"shop.py": GOOD, "tests/test_shop.py": test, "tests/judge.py": script}))
+    result = mutate(write(tmp_path, {"tests/judge.py": script.replace(" == '7'", "")}), base="main")
+    assert blocking_symbols(result) == blocked
+    assert blocked or "changed tests" not in result.reason
