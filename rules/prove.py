@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from .diagnostics import quote
 from .infer import notes_on
-from .lift import Linked, Refused, lift_as_declared
+from .lift import Linked, Refused, lift_as_declared, lift_operation
 from .model import Module, Operation
 from .names import free_names
 from .solver.refinement import Refinement, refines
+from .state import expressions_of, is_stateful
 from .type_relations import NUMBERS, plain, required, walk
 from .typecheck.functions import FUNCTIONS
 from .types import DATE, DATETIME, DECIMAL, FLOAT, TIMEDELTA, Type
@@ -27,7 +28,8 @@ class Proof:
 
 def prove(module: Module, operation: Operation, linked: Linked) -> Proof:
     """It holds of the linked text. Whether that is what runs is for the caller to show. Raises Refused."""
-    code = lift_as_declared(linked, operation).module
+    has_state = is_stateful(module, operation)
+    code = (lift_operation(linked, module, operation) if has_state else lift_as_declared(linked, operation)).module
     types = dict(_typed_nodes(code, code.operation(operation.name)))
     for node in types:
         _check_step(node, types)
@@ -40,7 +42,7 @@ def prove(module: Module, operation: Operation, linked: Linked) -> Proof:
 
 def _typed_nodes(module: Module, operation: Operation) -> Iterator[tuple[ast.AST, Type]]:
     """All that depends on the arguments. The module's own LETs are constants, which the solver evaluates."""
-    for root in (*(let.value for let in operation.lets), *(each for rule in operation.rules for each in rule.clauses)):
+    for root in (*(let.value for let in operation.lets), *expressions_of(operation)):
         types = notes_on(module, operation, root).types
         yield from ((node, types[node]) for node in ast.walk(root) if node in types)
 

@@ -13,14 +13,14 @@ from ...rules import emit
 from ...rules.format import rule_text
 from ...rules.lift import Linked, Refused
 from ...rules.meaning import meaning
-from ...rules.model import Module, Operation, Rule
+from ...rules.model import Arguments, Module, Operation, Rule
 from ...rules.prove import Proof, prove
 from ...rules.state import is_stateful
 from ..results import RuleEvidence
 from .client import Client, abridge, describe_trial, unprovable, verdict
 from .contracts import unfinished
 from .drift import about, meanings, rules_in_force
-from .guest.records import Facts, ProofsJob, RuleItem, RuleTestsJob, TrialItem, TrialsJob
+from .guest.records import Facts, ProofsJob, RuleItem, RuleTestsJob, TrialsJob
 from .lifting import Linker, for_guest, lifted_evidence
 from .tally import Tally
 from .trials import trial_of
@@ -63,24 +63,47 @@ class _Case:
             stateful=bool(self.reach.state),
             folder=self.folder,
             test=emit.test_id(self.module, self.operation, self.rule),
+            lifted=for_guest(self.linked) if self.lifted and self.linked else None,
         )
+
+    @property
+    def has_tables(self) -> bool:
+        return is_stateful(self.module, self.operation)
+
+    @property
+    def counterexamples(self) -> list[Arguments]:
+        """The solver's, for the whole operation. They are replayed on the real code, and only so become findings."""
+        found = self.lifted.rules.values() if self.lifted else ()
+        return [each.counterexample for each in found if each.counterexample is not None]
+
+    @property
+    def suspects(self) -> list[Arguments]:
+        """That of this rule alone."""
+        found = self.lifted and self.lifted.rules.get(self.rule.label)
+        return [found.counterexample] if found and found.counterexample is not None else []
 
     @property
     def by_lifter(self) -> RuleEvidence | None:
         """It counts only if the code that was imported is the code that was lifted, and plain calls bear it out."""
-        label, trial = self.rule.label, self.trial
-        if self.lifted and trial.is_as_lifted and trial.calls.get(label) and not trial.died:
-            return lifted_evidence(self.lifted, self.rule)
+        run = self.test if self.has_tables else self.trial
+        if (
+            self.lifted
+            and run
+            and run.is_as_lifted
+            and not run.died
+            and (self.has_tables or run.calls.get(self.rule.label))
+        ):
+            return lifted_evidence(self.lifted, self.rule, has_tables=self.has_tables)
         return None
 
     @property
     def is_settled(self) -> bool:
-        return bool(self.by_lifter or self.trial.faults.get(self.rule.label))
+        return bool(self.by_lifter or self.trial.faults.get(self.rule.label) or (self.test and self.test.failure))
 
     @property
     def needs_test(self) -> bool:
         if self.lifted:
-            return self.by_lifter is not None and self.by_lifter.grade != "proved"
+            return not self.test and self.by_lifter is not None and self.by_lifter.grade != "proved"
         is_sound = all(proof.definition and verdict(proof) != "refuted" for proof in self.proofs)
         return is_sound and not self.is_proved
 
@@ -93,7 +116,7 @@ class _Case:
         """The tests of a rule about tables make its sequences of calls."""
         has_more_inputs = bool(self.reach.state) or not self.operation.described
         is_due = self.needs_test and has_more_inputs and not self.trial.calls
-        return is_due and not is_stateful(self.module, self.operation)
+        return is_due and not self.has_tables
 
 
 def judge_rules(client: Client, tally: Tally) -> None:
@@ -110,13 +133,19 @@ def judge_rules(client: Client, tally: Tally) -> None:
 
 def _examine(client: Client, cases: list[_Case]) -> None:
     _lift(cases)
-    _try(client, [case for case in cases if case.lifted])
+    _bear_out(client, [case for case in cases if case.lifted])
     rest = [case for case in cases if not case.is_settled]
     for case in rest:
-        case.lifted = None
+        case.lifted = case.test = None
     _prove(client, rest)
     _try(client, [case for case in rest if case.needs_trial])
     _test(client, [case for case in cases if case.needs_test])
+
+
+def _bear_out(client: Client, lifted: list[_Case]) -> None:
+    """The plain calls of a rule about tables are those of its test."""
+    _try(client, [case for case in lifted if not case.has_tables])
+    _test(client, [case for case in lifted if case.has_tables])
 
 
 def _lift(cases: list[_Case]) -> None:
@@ -194,24 +223,18 @@ def _try(client: Client, cases: list[_Case]) -> None:
     items = []
     for (folder, name), case in operations.items():
         contracts = {label: function for function, (owner, label) in made[folder].functions.items() if owner == name}
-        items.append(_trial(case, contracts))
+        items.append(trial_of(case.item, contracts, case.module, case.reach, case.counterexamples))
     files = {f"{folder}/contracts.py": each.source for folder, each in made.items()}
     trials = dict(zip(operations, client.ask(TrialsJob, items, files), strict=True))
     for case in cases:
         case.trial = trials[case.folder, case.operation.name]
 
 
-def _trial(case: _Case, contracts: dict[str, str]) -> TrialItem:
-    """The solver's counterexamples are replayed on the real code, and only so become findings."""
-    if not (case.lifted and case.linked):
-        return trial_of(case.item, contracts, case.module, case.reach)
-    found = [each.counterexample for each in case.lifted.rules.values() if each.counterexample is not None]
-    return trial_of(case.item, contracts, case.module, case.reach, found)._replace(lifted=for_guest(case.linked))
-
-
 def _test(client: Client, cases: list[_Case]) -> None:
-    modules = _modules(cases).items()
-    files = {f"{folder}/{path}": text for folder, module in modules for path, text in emit.tests(module).items()}
+    files: dict[str, str] = {}
+    for folder, module in _modules(cases).items():
+        suspects = {case.rule.label: case.suspects for case in cases if case.folder == folder}
+        files |= {f"{folder}/{path}": text for path, text in emit.tests(module, suspects).items()}
     for case, facts in zip(cases, client.ask(RuleTestsJob, [case.item for case in cases], files), strict=True):
         case.test = facts
 

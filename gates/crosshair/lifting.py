@@ -8,6 +8,7 @@ from dataclasses import replace
 from ...project.model import Project
 from ...project.state import Program, Reach, State
 from ...project.state.program import Unreadable
+from ...rules.emit import as_built
 from ...rules.lift import Linked, Refused, link
 from ...rules.model import Module, Operation, Rule
 from ...rules.prove import Proof
@@ -29,11 +30,12 @@ class Linker:
 
     def link(self, module: Module, operation: Operation) -> Linked | None:
         """None for an operation that is not the lifter's to prove."""
-        if operation.described or not operation.is_plain_function or is_stateful(module, operation):
+        if operation.described or not operation.is_plain_function:
             return None
         names = [operation.name, *(each.name for each in (*module.records, *module.errors))]
         with suppress(Refused):
-            return link(self._project.modules, self._project.source, module.name, names)
+            linked = link(self._project.modules, self._project.source, module.name, names)
+            return linked if not is_stateful(module, operation) or _fits_call(linked, module, operation) else None
         return None
 
     def with_patches(self, reach: Reach, linked: Linked | None, operation: Operation) -> Reach:
@@ -81,6 +83,15 @@ class Linker:
         return State(self._program.places[node].file.path, getattr(node, "lineno", 0), phrase)
 
 
+def _fits_call(linked: Linked, module: Module, operation: Operation) -> bool:
+    """The lifter tells what a function is handed by its parameters' names, and a route passes it in order."""
+    wanted = ", ".join(each.name for each in as_built(module, operation).parameters)
+    functions = (each for each in ast.parse(linked.source).body if isinstance(each, ast.FunctionDef))
+    return any(
+        each.name == operation.name and wanted == ", ".join(arg.arg for arg in each.args.args) for each in functions
+    )
+
+
 def _library_names(linked: Linked) -> set[str]:
     """The built-ins and the libraries' names that the code uses."""
     names = {each.name for each in linked.references if not each.home}
@@ -88,16 +99,16 @@ def _library_names(linked: Linked) -> set[str]:
     return names | {each.attr for each in attributes if ast.unparse(each.value) in names}
 
 
-def lifted_evidence(proof: Proof, rule: Rule) -> RuleEvidence | None:
+def lifted_evidence(proof: Proof, rule: Rule, *, has_tables: bool) -> RuleEvidence | None:
     """None if the solver found a counterexample, or could not decide."""
     if rule.call:
         return RuleEvidence("proved", "its one call was made, and the code has no state")
     found = proof.rules[rule.label]
     if found.grade == "searched":
         return None
-    inputs = " and ".join(found.bounds) or "all inputs"
+    inputs = " and ".join(found.bounds) or ("all inputs and tables of any size" if has_tables else "all inputs")
     digits = ", with Decimals exact within their 28 digits" if proof.has_decimals else ""
-    tested = "; its test passed" if found.bounds else ""
+    tested = "; its test passed" if found.bounds or has_tables else ""
     return RuleEvidence(found.grade, f"Z3 proved it of the lifted code for {inputs}{digits}{tested}")
 
 

@@ -3,5 +3,6 @@
 from .lifter import Lifted, lift, lift_as_declared, lift_linked
 from .linker import Linked, link
 from .refusal import Refused
+from .service import lift_operation
 
-__all__ = ["Lifted", "Linked", "Refused", "lift", "lift_as_declared", "lift_linked", "link"]
+__all__ = ["Lifted", "Linked", "Refused", "lift", "lift_as_declared", "lift_linked", "lift_operation", "link"]

@@ -7,8 +7,9 @@ from ..diagnostics import quote
 from ..infer import notes_on
 from ..model import Module, Operation
 from ..names import Comprehension
+from ..state import expressions_of
 from ..type_relations import parts, plain, required, walk
-from ..types import DECIMAL, FLOAT, INT, DictOf, Scalar, Type
+from ..types import DECIMAL, FLOAT, INT, PASSWORD, DictOf, Scalar, Type
 from . import terms
 from .refusal import Refused
 
@@ -25,7 +26,8 @@ class Audit:
         self._conversions: dict[ast.AST, str] = {}
         self._sources: dict[str, list[ast.expr]] = {let.name: [let.value] for let in (*module.lets, *operation.lets)}
         self._roots = [values[0] for values in self._sources.values()]
-        self._roots += [node for rule in operation.rules for node in (rule.condition, rule.outcome) if node]
+        self._roots += expressions_of(operation)
+        self._stored = [effect.value for rule in operation.rules for effect in rule.effects if effect.value]
         for root in self._roots:
             notes = notes_on(module, operation, root)
             self._types |= notes.types
@@ -42,6 +44,13 @@ class Audit:
             for operand in self._telling(node):
                 if self._may_be_int(operand):
                     raise Refused(f"{quote(operand)} {_AS_DECIMAL}.", self._line)
+
+    def check_stored(self) -> None:
+        """A DO line also turns a text into a Password, and an int into a Decimal. Python stores what it is given."""
+        for node in (node for node, conversion in self._conversions.items() if conversion == PASSWORD.name):
+            raise Refused(f"{quote(node)} is stored as a password without being hashed.", self._line)
+        for value in filter(self._may_be_int, self._stored):
+            raise Refused(f"{quote(value)} {_AS_DECIMAL}.", self._line)
 
     def _check_order(self, nodes: list[ast.AST]) -> None:
         harmless = {items for node in nodes for items in self._orderless(node)}

@@ -90,9 +90,12 @@ class Reader:
 
     def _read(self, node: ast.expr) -> ast.expr:
         term = self._read_lazy(node)
-        if library.is_lazy(term):
+        if self.is_lazy(term):
             raise refuse(node, f"{quote(node)} is not a list; wrap it in `list(...)`.")
         return term
+
+    def is_lazy(self, term: ast.expr) -> bool:
+        return library.is_lazy(term)
 
     def _read_lazy(self, node: ast.expr) -> ast.expr:
         return _READERS.get(type(node), Reader._operation)(self, node)
@@ -131,14 +134,14 @@ class Reader:
             return ast.Constant(not term.operand.value)
         return term
 
-    def _conditional(self, node: ast.IfExp) -> ast.expr:
-        test = self._read(node.test)
+    def _conditional(self, node: ast.IfExp, read: Callable[[ast.expr], ast.expr] | None = None) -> ast.expr:
+        test, read = self._read(node.test), read or self._read
         if isinstance(test, ast.Constant):
-            return self._read(node.body if test.value else node.orelse)
+            return read(node.body if test.value else node.orelse)
         with self.path.under(test):
-            body = self._read(node.body)
+            body = read(node.body)
         with self.path.under(terms.negation(test)):
-            return ast.copy_location(ast.IfExp(test, body, self._read(node.orelse)), node)
+            return ast.copy_location(ast.IfExp(test, body, read(node.orelse)), node)
 
     def _comparison(self, node: ast.Compare) -> ast.expr:
         operands = [self._read(node.left)]
@@ -183,7 +186,9 @@ class Reader:
             for clause in node.generators:
                 items = reader._read_lazy(clause.iter) if clauses else first
                 target, reader = reader.declare(clause.target, items)
-                clauses.append(ast.comprehension(target, items, [], clause.is_async))
+                items, tests = self._unfiltered(items, target)
+                clauses.append(ast.comprehension(target, items, tests, clause.is_async))
+                guards.enter_context(self.path.under(*tests))
                 for test in clause.ifs:
                     clauses[-1].ifs.append(reader._read(test))
                     guards.enter_context(self.path.under(clauses[-1].ifs[-1]))
@@ -192,6 +197,10 @@ class Reader:
             term = terms.rebuild(bare, reader._read)
         term.generators = clauses
         return term
+
+    def _unfiltered(self, items: ast.expr, _target: ast.expr) -> tuple[ast.expr, list[ast.expr]]:
+        """What a loop over the items may run over instead, and the tests that it then makes."""
+        return items, []
 
     def full_name(self, node: ast.expr) -> str:
         match node:
@@ -265,7 +274,8 @@ class Reader:
         """For a proof, a cast that denies None fails where the value is None. That can only cost a proof."""
         if not self.program.is_for_proof or "None" in wanted or not isinstance(self.path.symbols.type_of(value), Maybe):
             return copy(value)
-        item, items = self.path.symbols.declare("item", self.path.symbols.type_of(value)), ast.List([value], ast.Load())
+        item = self.path.symbols.declare("item", self.path.symbols.type_of(value))
+        items = ast.List([value, ast.Constant(None)], ast.Load())  # Optional, even where the rules know better.
         clause = ast.comprehension(item, items, [terms.compare(item, ast.IsNot(), ast.Constant(None))], 0)
         return self.path.note(ast.Subscript(ast.ListComp(item, [clause]), ast.Constant(0), ast.Load()))
 
@@ -297,7 +307,7 @@ class Reader:
 _READERS: dict[type, Callable[[Reader, Any], ast.expr]] = {
     ast.Attribute: Reader._attribute,
     ast.BoolOp: Reader._logic,
-    ast.Call: Reader._call,
+    ast.Call: lambda reader, node: reader._call(node),
     ast.Compare: Reader._comparison,
     ast.IfExp: Reader._conditional,
     ast.Name: Reader._name,

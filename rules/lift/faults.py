@@ -31,8 +31,9 @@ class Faults:
             self._found[term] = self._of_parts(term) | self.own(term)
         return self._found[term]
 
-    def trust(self, term: ast.expr) -> None:
-        self._found[term] = self._never
+    def trust(self, term: ast.expr, but: Region | None = None) -> None:
+        """Takes it that the term fails nowhere else."""
+        self._found[term] = but or self._never
 
     def in_order(self, conditions: list[ast.expr], *, going_on: bool = True) -> Region:
         found = self._never

@@ -1,11 +1,12 @@
 """One function as a decision list, with the functions that it calls and the constants that it reads."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 from ..diagnostics import quote
 from ..model import Operation
+from ..types import Field
 from . import escape_analysis, refusal, terms
 from .copies import language_function
 from .declarations import Declarations, signature
@@ -16,7 +17,7 @@ from .refusal import Refused, refuse
 from .statements import Walk
 from .symbols import Definition, Symbols
 
-_HIDDEN = {
+HIDDEN: Mapping[type, str] = {
     **dict.fromkeys([ast.Global, ast.Nonlocal], "keeps state between calls; pass the value in and return the new one"),
     **dict.fromkeys([ast.Yield, ast.YieldFrom], "is a generator; return a list"),
     ast.NamedExpr: "uses `:=`; assign on a line of its own",
@@ -27,6 +28,8 @@ _HIDDEN = {
 
 
 class LiftedFunction:
+    _hidden = HIDDEN
+
     def __init__(
         self, namespace: Namespace, declarations: Declarations, node: ast.FunctionDef, declared: Operation | None
     ) -> None:
@@ -37,7 +40,7 @@ class LiftedFunction:
         self.is_for_proof = declared is not None
         self.parameters = declarations.adopt_parameters(declared, node) if declared else declarations.parameters(node)
         self.returns = declared and declarations.adopt(declared.returns, node)
-        self.path = Path(Symbols(self.parameters))
+        self.path = Path(Symbols(self._inputs()))
         self.tables: dict[str, int] = {}
         """The constants that could be changed in place, each with its mutable depth."""
         self.followed: dict[ast.FunctionDef, bool] = {}
@@ -47,20 +50,30 @@ class LiftedFunction:
         self._constants: dict[str, ast.Name] = {}
         self._calls: list[ast.FunctionDef] = []
         self._statements = 0
-        given = {each.name: terms.name(each.name) for each in self.parameters}
-        call = ast.copy_location(terms.call(node.name, *given.values()), node)
-        values = self._arguments(node, call) if declared else given.items()
-        self.falls_off = self._follow(node, {name: Variable(value) for name, value in values})
+        self.falls_off = self._run()
         if len(self.path.exits) > refusal.RULES:
             raise refuse(node, f"`{node.name}` has more than {refusal.RULES} cases; put them in a table.")
+
+    def _inputs(self) -> Sequence[Field]:
+        return self.parameters
+
+    def _run(self) -> bool:
+        given = {each.name: terms.name(each.name) for each in self.parameters}
+        call = ast.copy_location(terms.call(self.node.name, *given.values()), self.node)
+        values = self._arguments(self.node, call) if self.is_for_proof else given.items()
+        return self._follow(self.node, {name: Variable(value) for name, value in values})
+
+    def _enter(self, function: ast.FunctionDef, variables: Variables) -> tuple[Walk, Reader]:
+        walk = Walk(function, self.path, self._count, bool(self._calls), None if self._calls else [])
+        return walk, Reader(self, frozenset(local_names(function)), variables)
 
     def _follow(self, function: ast.FunctionDef, variables: Variables) -> bool:
         """Whether it may get to its end."""
         path, start = self.path, len(self.path.exits)
         self._check(function)
-        walk = Walk(function, path, self._count, bool(self._calls), None if self._calls else [])
+        walk, reader = self._enter(function, variables)
         self._calls.append(function)
-        after = walk.follow(function.body, Reader(self, frozenset(local_names(function)), variables))
+        after = walk.follow(function.body, reader)
         self._calls.pop()
         falls_off = after is not None and (path.logic.possible(path.reach) or len(path.exits) == start)
         if falls_off:
@@ -75,8 +88,8 @@ class LiftedFunction:
         if function.decorator_list:
             raise refuse(function, f"A decorator can change what `{function.name}` does; remove it.")
         for node in ast.walk(function) if function not in self.followed else ():
-            if type(node) in _HIDDEN:
-                raise refuse(node, f"`{function.name}` {_HIDDEN[type(node)]}.")
+            if type(node) in self._hidden:
+                raise refuse(node, f"`{function.name}` {self._hidden[type(node)]}.")
 
     def _count(self, statement: ast.stmt) -> None:
         self._statements += 1
@@ -93,7 +106,7 @@ class LiftedFunction:
         if not self._calls:
             raise refuse(call, f"A constant calls `{function.name}`; write its value out.")
         path, start, known = self.path, len(self.path.exits), len(self.path.symbols.definitions)
-        given = {name: path.check(value, call.lineno) for name, value in self._arguments(function, call)}
+        given = {name: self._passed(value, call) for name, value in self._arguments(function, call)}
         self._follow(function, {name: Variable(path.hold(name, value)) for name, value in given.items()})
         returns = path.feasible(path.catch("return", start))
         value = first_match([(each.guard, each.value) for each in returns]) if returns else ast.Constant(None)
@@ -101,6 +114,9 @@ class LiftedFunction:
         for definition in islice(path.symbols.definitions.values(), known, None):
             definition.is_of_callee = True
         return value
+
+    def _passed(self, argument: ast.expr, call: ast.Call) -> ast.expr:
+        return self.path.check(argument, call.lineno)
 
     def _arguments(self, function: ast.FunctionDef, call: ast.Call) -> Iterator[tuple[str, ast.expr]]:
         positional = [*function.args.posonlyargs, *function.args.args]

@@ -141,7 +141,8 @@ class Layout:
             condition = case.condition or ast.Constant(True)
             yields = logic.any_of(prevails[each] for each in case.unless) if case.condition else covered
             applies = (open - yields) & logic.where(condition)
-            failing |= ((open - yields) & self._faults.of(condition)) | (applies & self._faults.of(case.exit.value))
+            failing |= (open - yields) & self._faults.of(condition)
+            failing |= applies & logic.any_of(map(self._faults.of, case.exit.evaluated))
             prevails[case] = yields | applies
             covered |= applies
             if case.exit.raises:

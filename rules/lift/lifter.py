@@ -1,9 +1,11 @@
 """The passes in their order: follow each function, lay its exits out as rules, load them, and audit the result."""
 
 import ast
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
 from ..diagnostics import RulesError
 from ..format import format_rules
@@ -19,6 +21,8 @@ from .naming import constant_name
 from .operations import OperationText, Style, fields_text, write_operation
 from .refusal import Refused
 from .symbols import explain
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -61,20 +65,30 @@ def _lift(
     module: str,
     styles: Sequence[Style],
 ) -> Lifted:
-    try:
+    with within_depth():
         namespace = Namespace(source, unusable)
         declarations = Declarations(namespace)
-        functions = [LiftedFunction(namespace, declarations, _find(namespace, name), wanted[name]) for name in wanted]
+        functions = [LiftedFunction(namespace, declarations, find(namespace, name), wanted[name]) for name in wanted]
         check_tables(functions, namespace)
-        for style in styles[:-1]:
-            with suppress(Refused):
-                return _assemble(module, functions, declarations, style)
-        return _assemble(module, functions, declarations, styles[-1])
+        return in_some_style(styles, partial(_assemble, module, functions, declarations))
+
+
+@contextmanager
+def within_depth() -> Iterator[None]:
+    try:
+        yield
     except (RecursionError, MemoryError):
         raise Refused("The code is nested too deeply; split it into smaller steps.") from None
 
 
-def _find(namespace: Namespace, name: str) -> ast.FunctionDef:
+def in_some_style(styles: Sequence[Style], write: Callable[[Style], T]) -> T:
+    for style in styles[:-1]:
+        with suppress(Refused):
+            return write(style)
+    return write(styles[-1])
+
+
+def find(namespace: Namespace, name: str) -> ast.FunctionDef:
     namespace.refuse_unusable(name)
     for statement in namespace.tree.body:
         if isinstance(statement, ast.FunctionDef) and statement.name == name:
@@ -84,22 +98,27 @@ def _find(namespace: Namespace, name: str) -> ast.FunctionDef:
 
 
 def _assemble(name: str, functions: Sequence[LiftedFunction], declarations: Declarations, style: Style) -> Lifted:
-    taken = {*_constants(functions), *(each.node.name for each in functions), *declarations.types, *declarations.errors}
+    taken = {
+        *constants_of(functions),
+        *(each.node.name for each in functions),
+        *declarations.types,
+        *declarations.errors,
+    }
     written: list[OperationText] = []
     sources: dict[str, tuple[int, ...]] = {}
     for function in functions:
         written.append(write_operation(function, len(sources) + 1, taken, style))
         sources |= written[-1].sources
-    lines = [(line, 0) for line in (f"MODULE {name}", "", *_declarations(declarations, written))]
+    lines = [(line, 0) for line in (f"MODULE {name}", "", *declaration_lines(declarations, written))]
     for each in written:
         lines += [("", 0), *each.lines]
-    text, module = _load(lines)
+    text, module = load_lines(lines)
     for function, operation in zip(functions, module.operations, strict=True):
         Audit(module, operation, function.node.lineno).check()
     return Lifted(text, module, sources)
 
 
-def _constants(functions: Sequence[LiftedFunction]) -> dict[str, str]:
+def constants_of(functions: Sequence[LiftedFunction]) -> dict[str, str]:
     """Each by its name in the rules, which no other constant or parameter may have."""
     found: dict[str, str] = {}
     for symbols in (function.path.symbols for function in functions):
@@ -109,8 +128,10 @@ def _constants(functions: Sequence[LiftedFunction]) -> dict[str, str]:
     return found
 
 
-def _declarations(declarations: Declarations, written: Sequence[OperationText]) -> Iterator[str]:
-    for name, type in declarations.types.items():
+def declaration_lines(
+    declarations: Declarations, written: Sequence[OperationText], without: Collection[str] = ()
+) -> Iterator[str]:
+    for name, type in ((name, type) for name, type in declarations.types.items() if name not in without):
         if isinstance(type, Record) and type.name == name:
             yield f"RECORD {name}({fields_text(type.fields)})"
         else:
@@ -120,7 +141,8 @@ def _declarations(declarations: Declarations, written: Sequence[OperationText]) 
     yield from (f"LET {text}" for text in constants.values())
 
 
-def _load(lines: Sequence[tuple[str, int]]) -> tuple[str, Module]:
+def load_lines(lines: Sequence[tuple[str, int]]) -> tuple[str, Module]:
+    """Each line has that of the source to blame for it."""
     kept = [each for each, before in zip(lines, [("first", 0), *lines], strict=False) if each[0] or before[0]]
     try:
         text = format_rules("".join(f"{line}\n" for line, _ in kept))

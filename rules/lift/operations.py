@@ -2,11 +2,12 @@
 
 import ast
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from ..diagnostics import quote
-from ..format import expression_text, quoted
+from ..format import effect_text, expression_text, quoted
+from ..model import Effect
 from ..type_relations import UNKNOWN, fits, join_all, required, settled
 from ..types import NONE, Field, Maybe, Type
 from . import refusal, terms
@@ -81,7 +82,7 @@ def choose_cases(function: LiftedFunction, style: Style) -> list[Case]:
 
 
 def _roots(cases: Sequence[Case]) -> list[ast.expr]:
-    return [term for case in cases for term in (case.condition, case.exit.value) if term]
+    return [term for case in cases for term in (case.condition, *case.exit.evaluated) if term]
 
 
 def _check_is_finite(function: LiftedFunction, roots: Sequence[ast.expr]) -> None:
@@ -91,13 +92,16 @@ def _check_is_finite(function: LiftedFunction, roots: Sequence[ast.expr]) -> Non
 
 
 def write_operation(function: LiftedFunction, first_label: int, taken: Collection[str], style: Style) -> OperationText:
-    node = function.node
-    header = f"OPERATION {node.name}({fields_text(function.parameters)}) -> {return_type(function)}"
+    node, returns = function.node, return_type(function)
+    header = f"OPERATION {node.name}({fields_text(function.parameters)}) -> {returns}"
     cases = choose_cases(function, style)
     names = LetNames(function.path.symbols, _roots(cases), taken, is_tidy=style != "plain")
     labels = {case: f"R{number}" for number, case in enumerate(cases, first_label)}
     lines = [(header, node.lineno), *((f"LET {text}", node.lineno) for text in _lets(names, of_module=False).values())]
-    lines += [(f"{labels[case]}: {_rule(case, labels, names)}", case.exit.line) for case in cases]
+    for case in cases:
+        outcome = "" if returns == NONE and case.exit.writes else _outcome(case.exit, names)
+        lines.append((f"{labels[case]}: {_rule(case, labels, names, outcome)}", case.exit.line))
+        lines += [(f"  {effect_text(_spelt(each.effect, names))}", each.line) for each in case.exit.writes]
     sources = {labels[case]: _source_lines(function, case.exit) for case in cases}
     return OperationText(lines, _lets(names, of_module=True), sources)
 
@@ -112,8 +116,16 @@ def _lets(names: LetNames, *, of_module: bool) -> dict[str, str]:
     return {name: f"{name} = {expression_text(value)}" for name, value in names.lets(of_module=of_module).items()}
 
 
-def _rule(case: Case, labels: dict[Case, str], names: LetNames) -> str:
-    outcome = _outcome(case.exit, names)
+def _spelt(effect: Effect, names: LetNames) -> Effect:
+    """A value that the line uses keeps its LET, and so the state before the call."""
+    parts = ast.Tuple([effect.target, effect.value or ast.Constant(None)], ast.Load())
+    whole: Any = names.spell(ast.ListComp(parts, effect.loop.generators) if effect.loop else parts)
+    target, value = (whole.elt if effect.loop else whole).elts
+    loop = effect.loop and ast.ListComp(whole.generators[0].target, whole.generators)
+    return replace(effect, target=target, value=effect.value and value, loop=loop)
+
+
+def _rule(case: Case, labels: dict[Case, str], names: LetNames, outcome: str) -> str:
     if case.condition is None:
         return f"{'ALWAYS' if len(labels) == 1 and not case.exit.raises else 'OTHERWISE'} {outcome}"
     unless = f" UNLESS {', '.join(labels[each] for each in case.unless)}" if case.unless else ""

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from ..model import Raises
+from ..model import Effect, Raises
 from ..type_relations import UNKNOWN
 from ..types import TupleOf
 from . import terms
@@ -30,6 +30,19 @@ Variables = Mapping[str, Variable]
 Kind = Literal["return", "raise", "break", "continue"]
 
 
+@dataclass(frozen=True, eq=False)
+class Write:
+    """A change to a table of a service."""
+
+    effect: Effect
+    evaluated: ast.expr
+    """It fails where the DO line does."""
+    conditions: Guard
+    """All that holds where the change is made, and only there."""
+    reach: Region
+    line: int
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Exit:
     """One entry of a decision list: it is taken where its guard holds and no earlier one's does."""
@@ -41,6 +54,11 @@ class Exit:
     value: ast.expr = field(default_factory=lambda: ast.Constant(None))
     raises: Raises | None = None
     variables: Variables = field(default_factory=dict)
+    writes: tuple[Write, ...] = ()
+
+    @property
+    def evaluated(self) -> list[ast.expr]:
+        return [self.value, *(each.evaluated for each in self.writes)]
 
 
 class Path:
@@ -117,7 +135,10 @@ class Path:
 
     def _facts(self) -> Iterator[ast.expr]:
         yield from self.guard
-        yield from (terms.negation(terms.conjunction(each.guard)) for each in self.exits)
+        yield from self.exits_missed()
+
+    def exits_missed(self) -> Iterator[ast.expr]:
+        return (terms.negation(terms.conjunction(each.guard)) for each in self.exits)
 
     def hold(self, name: str, value: ast.expr) -> ast.expr:
         """What later expressions use in place of the value."""

@@ -36,11 +36,14 @@ class Walk:
         for index, statement in enumerate(block):
             self.count_statement(statement)
             walk = self if self.rest is None else replace(self, rest=[*block[index + 1 :], *self.rest])
-            after = _STEPS.get(type(statement), Walk._unknown)(walk, statement, reader)
+            after = walk._step(statement, reader)
             if after is None:
                 return None
             reader = after
         return reader
+
+    def _step(self, statement: ast.stmt, reader: Reader) -> Reader | None:
+        return _STEPS.get(type(statement), Walk._unknown)(self, statement, reader)
 
     def _unknown(self, statement: ast.stmt, reader: Reader) -> Reader:
         if is_filler(statement):

@@ -61,7 +61,10 @@ class Symbols:
         return terms.name(id)
 
     def declare_record(self, record: Record) -> None:
-        self._names.setdefault(record.name, Function(record.fields, record))
+        self.declare_function(record.name, record.fields, record)
+
+    def declare_function(self, name: str, parameters: tuple[Field, ...], returns: Type) -> None:
+        self._names.setdefault(name, Function(parameters, returns))
 
     def define(self, definition: Definition) -> ast.Name:
         name = self.declare(definition.name, self.type_of(definition.value))

@@ -12,14 +12,26 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from .records import LinkedCode, Reference
+from ....sandbox.guest.fork import limit_cpu
+from .forks import Report
+from .loading import locate
+from .records import LinkedCode, Reference, Request, RuleItem
 
 _LIBRARY = ("builtins", "calendar", "copy", "dataclasses", "datetime", "decimal", "math", "re", "typing")
 _VALUES = ("NoneType", "bool", "int", "float", "str", "Decimal", "date", "datetime", "timedelta")
 _MISSING = object()
 
 
-class Expectation:
+def is_as_lifted(request: Request, rule: RuleItem, code: LinkedCode, report: Report) -> bool:
+    """Imports the project, for the first time in this fork, and reports the answer too."""
+    limit_cpu(request.limit)
+    expectation = _Expectation(code)
+    is_same = locate(request, rule, report) is not None and not any(expectation.differences())
+    report(is_as_lifted=is_same)
+    return is_same
+
+
+class _Expectation:
     """Make it before the project is imported: it notes the library as it is, and runs the linked source alone."""
 
     def __init__(self, code: LinkedCode) -> None:

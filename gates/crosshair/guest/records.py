@@ -110,19 +110,6 @@ class ConditionFacts(NamedTuple):
     """Made if it is neither proved nor refuted."""
 
 
-class RuleItem(NamedTuple):
-    module: str
-    operation: str
-    names: Sequence[str]
-    """All of the module's operations."""
-    attempts: Sequence[tuple[str, str]]
-    """The file and function of each contract. They are tried in turn until one decides."""
-    has_tables: bool
-    stateful: bool
-    folder: str
-    test: str
-
-
 class Reference(NamedTuple):
     """As the linker's."""
 
@@ -136,6 +123,21 @@ class Reference(NamedTuple):
 class LinkedCode(NamedTuple):
     source: str
     references: Sequence[Reference]
+
+
+class RuleItem(NamedTuple):
+    module: str
+    operation: str
+    names: Sequence[str]
+    """All of the module's operations."""
+    attempts: Sequence[tuple[str, str]]
+    """The file and function of each contract. They are tried in turn until one decides."""
+    has_tables: bool
+    stateful: bool
+    folder: str
+    test: str
+    lifted: LinkedCode | None = None
+    """The code that the lifter read, for the step to compare with what it imports."""
 
 
 class TrialItem(NamedTuple):
@@ -153,7 +155,6 @@ class TrialItem(NamedTuple):
     constants: Sequence[tuple[str, str]]
     largest: float
     described: bool
-    lifted: LinkedCode | None = None
 
 
 @dataclass(frozen=True)

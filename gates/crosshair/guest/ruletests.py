@@ -11,6 +11,7 @@ from importlib import import_module
 from ....sandbox.guest.fork import limit_cpu
 from ....sandbox.guest.pytest_plugin import FAILED, PASSED, Collector, run_pytest
 from .forks import Report, gather_facts
+from .identity import is_as_lifted
 from .loading import locate
 from .records import Facts, Request, RuleItem
 
@@ -25,6 +26,8 @@ def run(request: Request, rules: Sequence[RuleItem]) -> list[Facts]:
 
 def _run(request: Request, rule: RuleItem, report: Report) -> None:
     """Reports a `failure`, and returns without one only if the test passed."""
+    if rule.lifted:
+        is_as_lifted(request, rule, rule.lifted, report)
     if locate(request, rule, report) is None:
         return
     limit_cpu(max(_TEST_SECONDS, request.limit))

@@ -11,12 +11,11 @@ from typing import Any
 from crosshair.condition_parser import Conditions, Pep316Parser
 from crosshair.fnutil import FunctionInfo
 
-from ....sandbox.guest.fork import limit_cpu
 from .forks import Report, gather_facts
-from .identity import Expectation
+from .identity import is_as_lifted
 from .inputs import Arguments, Inputs, constants_of
 from .loading import forget, load, locate
-from .records import Facts, LinkedCode, Request, RuleItem, TrialItem
+from .records import Facts, Request, TrialItem
 from .shapes import SCALARS, Made, build, magnitude
 from .trial import MOST_CALLS, Call, breach, confine, in_sequence, limited, run_trial, shortened
 
@@ -40,7 +39,7 @@ def outcome(arguments: Arguments, given: Arguments, result: object, error: Excep
 
 
 def _try(request: Request, item: TrialItem, report: Report) -> None:
-    if item.lifted and not _is_as_lifted(request, item.rule, item.lifted, report):
+    if item.rule.lifted and not is_as_lifted(request, item.rule, item.rule.lifted, report):
         return
     fresh = partial(_Judge, request, item)
     fresh()
@@ -55,14 +54,6 @@ def _try(request: Request, item: TrialItem, report: Report) -> None:
     more = [Call(item.rule.operation, each) for each in found if magnitude(each) <= item.largest]
     others = [Call(name, read(each)) for name, each in item.others]
     run_trial(fresh, in_sequence(seeds, others, more, item.rule.stateful), request, report)
-
-
-def _is_as_lifted(request: Request, rule: RuleItem, code: LinkedCode, report: Report) -> bool:
-    limit_cpu(request.limit)
-    expectation = Expectation(code)
-    is_as_lifted = locate(request, rule, report) is not None and not any(expectation.differences())
-    report(is_as_lifted=is_as_lifted)
-    return is_as_lifted
 
 
 def _recipe(item: TrialItem, source: str) -> Arguments:

@@ -141,7 +141,8 @@ def comprehension(translator: Translates, node: Comprehension, scope: Scope) -> 
     turns, complete = _collect(translator, node.generators, scope, element, arrange)
     if not complete:
         one_each = len(node.generators) == 1
-        return translator.apply(node, scope, f"{type(node).__name__} {one_each}", _FILTERED[one_each], turns)
+        kind = ast.ListComp if isinstance(node, ast.GeneratorExp) else type(node)
+        return translator.apply(node, scope, f"{kind.__name__} {one_each}", _FILTERED[one_each], turns)
     finish = {ast.SetComp: containers.to_set, ast.DictComp: containers.to_dict}.get(type(node))
     return translator.apply(node, scope, type(node).__name__, finish, turns) if finish else turns
 

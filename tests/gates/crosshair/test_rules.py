@@ -251,21 +251,29 @@ OPERATION restock(id: int) -> None
 OPERATION tag(name: str, group: str) -> int
   T1: ALWAYS result == len([tag for tag in tags.values() if tag.group == group or tag.note == name])
       DO tags[name] = Tag(name=name, group=group, note="")
+OPERATION count() -> int
+  C1: ALWAYS result == len(tags)
 """
 
 
-def test_a_rule_about_tables_is_at_best_proved_within_a_bound(tmp_path):
+def test_a_rule_about_tables_is_proved_by_the_lifter_or_else_within_a_bound(tmp_path):
     module = load(STOCK)
     code = emit.lower(module, module.operation("restock"))
     assert "7" in code
-    functions = {"restock": code.replace("7", "8"), "tag": emit.lower(module, module.operation("tag"))}
+    needle = code.replace("stock + 7", "stock + (8 if id == 7321 * items[id].stock > 0 else 7)")
+    unliftable = emit.lower(module, module.operation("count")).replace("return len(tags)", "return tags.__len__()")
+    functions = {"restock": needle, "tag": emit.lower(module, module.operation("tag")), "count": unliftable}
     files = emit.package(module, functions) | {"rules/shop.rules": STOCK}
     result = run_gate("crosshair", write(tmp_path, files | {"pyproject.toml": '[project]\nname = "shop"\n'}))
     assert "breaks rule S2" in broken(result, "restock").message
     evidence = result.facts["evidence"]
-    assert {label: each["grade"] for label, each in evidence.items()} == {"S1": "proved_bounded", "T1": "tested"}
-    assert "rows" in evidence["S1"]["detail"]
-    assert "paths within" in evidence["T1"]["detail"]
+    assert {label: each["grade"] for label, each in evidence.items()} == {
+        "S1": "proved",
+        "T1": "proved",
+        "C1": "proved_bounded",
+    }
+    assert evidence["S1"]["detail"].startswith("Z3 proved it of the lifted code for all inputs and tables of any size")
+    assert evidence["C1"]["detail"].startswith("CrossHair confirmed it for tables of up to 2 rows")
 
 
 def test_a_list_of_literals_is_explored_beyond_its_first_item(tmp_path):
