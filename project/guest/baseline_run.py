@@ -8,6 +8,7 @@ import re
 import sys
 import time
 from collections import defaultdict
+from pathlib import PurePosixPath
 from typing import Any, Iterator
 
 from ...sandbox.guest.protocol import STALL_FILE, Guest
@@ -18,9 +19,8 @@ from .records import DESELECTED, BaselineJob, Outline, SuiteRecord, Test
 from .session import Selection, run_session
 from .signatures import Signatures
 
-_SPAWNS = frozenset(["subprocess.Popen", "os.system", "os.posix_spawn"])
-_PYTHON_COMMAND = re.compile(r"\bpy(?!test-)|py\b")
-"""A program or a file such as `python3`, `mypy` or `check.py`. The names of pytest's folders start with `pytest-`."""
+_SPAWNS = {"subprocess.Popen": 3, "os.system": 1, "os.posix_spawn": 2}
+"""The audit events that start a program, and how many of their details are its command and its folder."""
 
 
 def run(job: BaselineJob, guest: Guest[SuiteRecord]) -> None:
@@ -54,7 +54,7 @@ class _Survey(Collector):
         self._opened: dict[str, set[str]] = defaultdict(set)
         self._opened_by_code: set[str] = set()
         self._loaded: set[str] = set()
-        self._spawners: set[str] = set()
+        self._commands: dict[str, set[str]] = defaultdict(set)
         self._began, self._startup = time.perf_counter(), 0.0
         self._running = ""
         """The test, or the file that is being collected."""
@@ -64,8 +64,8 @@ class _Survey(Collector):
             self._note_opened(os.path.realpath(details[0]))
         elif event == "exec":
             self._loaded.add(getattr(details[0], "co_filename", ""))
-        elif event in _SPAWNS and _PYTHON_COMMAND.search(str(details[:2])):
-            self._spawners.add(self._running)
+        elif event in _SPAWNS:
+            self._commands[self._running].update(re.findall(r"[\w-]+", str(details[: _SPAWNS[event]])))
 
     def _note_opened(self, file: str) -> None:
         self._loaded.add(file)
@@ -81,7 +81,10 @@ class _Survey(Collector):
     def sign(self, signatures: Signatures) -> None:
         loaded = set(map(os.path.realpath, [*self._loaded]))
         scripts = {path for path in self._job.suite.tests if str(self._guest.tree.file(path)) not in loaded}
-        signed = signatures.of(self._items, self._opened, scripts, self._spawners)
+        used = defaultdict(set, self._opened)
+        for runner, words in self._commands.items():
+            used[runner] = used[runner] | {path for path in scripts if _is_named(PurePosixPath(path), words)}
+        signed = signatures.of(self._items, used, scripts)
         self._tests = [
             test._replace(signature=signed[index], body=signatures.body(self._items[index]))
             for index, test in enumerate(self._tests)
@@ -177,6 +180,10 @@ class _Survey(Collector):
         for probe in passed:
             self._reach[probe] |= bit
         return passed
+
+
+def _is_named(script: PurePosixPath, words: set[str]) -> bool:
+    return script.stem in words or script.parent.name in words
 
 
 def _cpu() -> float:

@@ -44,17 +44,16 @@ class Signatures:
         for path in tests:
             self._index(path, Path(places[path]))
 
-    def of(self, items: list[Any], opened: dict[str, set[str]], scripts: set[str], spawners: set[str]) -> list[str]:
+    def of(self, items: list[Any], opened: dict[str, set[str]], scripts: set[str]) -> list[str]:
         """`opened` has the data files that each test, each collected file and the start of the session read.
 
         `scripts` are the tests' Python files that the session never loaded, such as samples for a type checker. They
-        matter only to the `spawners`: those tests, files or start that ran a Python program.
+        count as data, which is opened by starting a program on it.
         """
         if not items:
             return []
         common = self._sign_shared(items[0].config, {*map(self._path, items), *scripts}, opened)
-        spawning = digest(common, sorted(self._contents[path] for path in scripts))
-        return [self._sign(item, spawning if spawners & _scopes(item) else common, opened) for item in items]
+        return [self._sign(item, common, opened) for item in items]
 
     def _sign_shared(self, config: Any, apart: set[str], opened: dict[str, set[str]]) -> str:
         """What every test depends on. The statements in the files `apart` are not among it."""
@@ -155,10 +154,6 @@ class Signatures:
             for name, definition in _definitions(path, statement):
                 implicit = not name or _IMPLICIT.match(name)
                 (self._unnamed[path] if implicit else self._named[name]).append(definition)
-
-
-def _scopes(item: Any) -> set[str]:
-    return {item.nodeid, item.nodeid.partition("::")[0], _EVERYWHERE}
 
 
 def _examples(item: Any) -> list[object]:

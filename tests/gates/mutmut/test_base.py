@@ -265,8 +265,10 @@ def test_a_change_to_a_test_that_was_skipped_selects_nothing(tmp_path):
     assert (result.status, result.facts["total"]) == ("passed", 0)
 
 
-@pytest.mark.parametrize(("command", "blocked"), [("sys.executable, 'tests/judge.py'", {"fee"}), ("'echo'", set())])
-def test_a_script_that_no_test_loads_matters_only_to_tests_that_run_python(tmp_path, command, blocked):
+@pytest.mark.parametrize(
+    ("command", "blocked"), [("sys.executable, 'tests/judge.py'", {"fee"}), ("sys.executable, '-V'", set())]
+)
+def test_a_script_that_no_test_loads_matters_only_to_tests_that_run_it(tmp_path, command, blocked):
     test = "import shop, subprocess, sys\ndef test_fee():\n"
     test += f"    subprocess.run([{command}, str(shop.fee(3))], check=True)\n"
     script = "import sys\nassert sys.argv[1] == '7'\n"
