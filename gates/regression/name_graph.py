@@ -14,7 +14,16 @@ from pathlib import PurePosixPath
 from ...project.guest.records import digest
 from ...project.guest.syntax import statements
 from ...project.model import Project
-from ...sandbox.guest.source import BLOCKS, FUNCTIONS, PARSE_ERRORS, Function, bound_name, is_prose, parse
+from ...sandbox.guest.source import (
+    BLOCKS,
+    FUNCTIONS,
+    PARSE_ERRORS,
+    Function,
+    bound_name,
+    decorator_names,
+    is_prose,
+    parse,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +48,10 @@ class Part:
 
 
 def parts_of(project: Project, path: str) -> list[Part] | None:
-    """A file's parts, or None if Forge's own Python cannot parse it."""
+    """A file's parts, or None if Forge's own Python cannot parse it. An overload never runs, so it is none."""
     try:
-        return list(_parts(path, parse((project.root / path).read_bytes()), (), path in project.tests))
+        parts = _parts(path, parse((project.root / path).read_bytes()), (), path in project.tests)
+        return [part for part in parts if "overload" not in decorator_names(part.node)]
     except PARSE_ERRORS:
         return None
 

@@ -71,6 +71,8 @@ def test_each_change_is_held_against_the_tests_that_would_reach_it(tmp_path):
     change = {name: base[name].replace("1", "2") for name in (*data, "shop/__init__.py", "shop/extra.py")}
     change["shop/_same.c"] = C.replace("One.", "The first.").replace("{ ", "{\n  ")
     change["shop/__init__.py"] = change["shop/__init__.py"].replace("Old", "New").replace("(a):", "(a: int):")
+    overload = "from typing import overload\n@overload\ndef shared() -> tuple: ...\ndef shared("
+    change["shop/__init__.py"] = change["shop/__init__.py"].replace("def shared(", overload)
     result = check_tests(commit_and_change(tmp_path, base, change))
     unjudged = ("QUERY", "_helper", "both", "plot", "Store.timeout", "shop/schema.sql", "shop/seed.csv", "shop/_fast.c")
     assert codes(result) == dict.fromkeys(unjudged, "only-skipped-tests") | {"shop/logo.svg": "not-exercised"}
