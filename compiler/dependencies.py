@@ -40,6 +40,23 @@ _SERVICE = (
     "tzdata==2026.6 ; sys_platform == 'win32'",
     "uvicorn==0.58.0",
 )
+_EXPORTER = (
+    "certifi==2026.10.19.post1",
+    "charset-normalizer==3.5.3",
+    "googleapis-common-protos==1.76.0",
+    "opentelemetry-exporter-http-transport==0.67b2",
+    "opentelemetry-exporter-otlp-common==0.67b2",
+    "opentelemetry-exporter-otlp-proto-common==1.46.2",
+    "opentelemetry-exporter-otlp-proto-http==1.46.2",
+    "opentelemetry-proto==1.46.2",
+    "protobuf==7.37.1",
+    "requests==2.34.2",
+    "urllib3==2.8.1",
+)
+"""For FastAPI's export by OTLP, which a variable switches on."""
+_EXPORTER_MODULES = {"charset_normalizer", "google", "requests", "urllib3"}
+"""A service with one of these names would hide that package, and so does without the exporter."""
+_SDK = ("opentelemetry-sdk==1.46.2", "opentelemetry-semantic-conventions==0.67b2")
 _PASSWORDS = (
     "argon2-cffi==25.1.0",
     "argon2-cffi-bindings==26.2.0",
@@ -48,11 +65,18 @@ _PASSWORDS = (
 )
 _HTTP_CLIENT = ("httpcore2==2.18.2", "httpx2==2.18.2", "truststore==0.10.5")
 _EVENT_TESTS = ("standardwebhooks==1.4.2",)
-_SERVICE_TESTS = (
-    "opentelemetry-sdk==1.46.2",
-    "opentelemetry-semantic-conventions==0.67b2",
-)
-_IMPORTED = {"alembic", "argon2-cffi", "fastapi", "httpx2", "psycopg", "pydantic", "sqlalchemy", "starlette", "uvicorn"}
+_IMPORTED = {
+    "alembic",
+    "argon2-cffi",
+    "fastapi",
+    "httpx2",
+    "opentelemetry-api",
+    "psycopg",
+    "pydantic",
+    "sqlalchemy",
+    "starlette",
+    "uvicorn",
+}
 _TEST_TOOLS = {"httpx2", "hypothesis", "opentelemetry-sdk", "pytest", "standardwebhooks"}
 
 
@@ -64,7 +88,9 @@ class Pins:
     @property
     def dependencies(self) -> list[str]:
         """The requirements that the package uses itself. An application pins them."""
-        return [pin.replace("psycopg=", "psycopg[binary]=") for pin in self.running if name_of(pin) in _IMPORTED]
+        own = [pin.replace("psycopg=", "psycopg[binary]=") for pin in self.running if name_of(pin) in _IMPORTED]
+        exports = set(_EXPORTER) <= set(self.running)
+        return [pin.replace("fastapi=", "fastapi[opentelemetry]=") for pin in own] if exports else own
 
     @property
     def tools(self) -> list[str]:
@@ -81,5 +107,6 @@ def pins_for(module: Module) -> Pins:
         return Pins((), REQUIREMENTS)
     running = (*_SERVICE, *_PASSWORDS) if emit.has_passwords(module) else _SERVICE
     running += _HTTP_CLIENT if module.events else ()
-    testing = {*REQUIREMENTS, *_SERVICE_TESTS, *_HTTP_CLIENT, *(_EVENT_TESTS if module.events else ())} - {*running}
+    running += () if module.name.partition(".")[0].lower() in _EXPORTER_MODULES else (*_EXPORTER, *_SDK)
+    testing = {*REQUIREMENTS, *_SDK, *_HTTP_CLIENT, *(_EVENT_TESTS if module.events else ())} - {*running}
     return Pins(tuple(sorted(running, key=name_of)), tuple(sorted(testing, key=name_of)))

@@ -13,6 +13,8 @@ TABLE_ROWS = 1_000
 ORDERED_TABLE_ROWS = 200
 """In a table whose rows are ranked or collected, where the test of each row speaks of all the others."""
 FLOW_STEPS = 100
+SCALE = 18
+"""Decimal places that a type may declare."""
 TYPE_PARTS = 1_000
 """A type with its records and aliases written out, which can double with every line."""
 PROBLEMS = 100

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from .type_relations import walk
@@ -18,7 +18,7 @@ State = Mapping[str, Mapping[Any, Any]]
 EVENTS = "_events"
 """Where a call's events go. The state after a call that emits holds them under this name, which no rule can read."""
 
-InvariantKind = Literal["written", "key", "unique", "references", "choices"]
+InvariantKind = Literal["written", "key", "unique", "references", "choices", "scale"]
 HitPolicy = Literal[
     "UNIQUE",
     "ANY",
@@ -162,6 +162,8 @@ class Operation:
     fresh: tuple[Fresh, ...] = ()
     secrets: tuple[str, ...] = ()
     """The parameters declared as `Password`. Their type here is `str`: the text as the client sent it."""
+    presence: Mapping[str, str] = field(default_factory=dict)
+    """The parameters declared as `given(field)`, each with that field. Their default here is False."""
     line: int = 0
 
     @property
@@ -176,7 +178,14 @@ class Operation:
     @property
     def signature(self) -> str:
         written = self.parameters[1:] if self.owner else self.parameters
+        defaults = {name: ast.parse(f"given({each})", mode="eval").body for name, each in self.presence.items()}
+        written = (replace(each, default=defaults.get(each.name, each.default)) for each in written)
         return f"{self.symbol}({', '.join(map(str, written))}) -> {self.returns}"
+
+    @property
+    def inputs(self) -> tuple[Field, ...]:
+        """The parameters that a client sends."""
+        return tuple(each for each in self.parameters if each.name not in self.presence)
 
     @property
     def has_enums(self) -> bool:
@@ -270,7 +279,8 @@ class FlowStep:
     def arguments(self, operation: Operation) -> dict[str, ast.expr]:
         """The arguments that the call gives, by name."""
         given = dict(zip((each.name for each in operation.parameters), self.call.args, strict=False))
-        return given | {str(keyword.arg): keyword.value for keyword in self.call.keywords}
+        given |= {str(keyword.arg): keyword.value for keyword in self.call.keywords}
+        return given | {name: ast.Constant(True) for name, each in operation.presence.items() if each in given}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -22,6 +22,8 @@ class _Aliased:
 @dataclass(frozen=True)
 class Scalar(_Aliased):
     name: Literal["int", "float", "bool", "str", "Decimal", "date", "datetime", "timedelta", "None"]
+    scale: int | None = field(default=None, kw_only=True, compare=False)
+    """For a Decimal that a `TYPE` declares: how many decimal places it has."""
 
     def spelt_out(self) -> str:
         return self.name

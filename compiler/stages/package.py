@@ -60,7 +60,7 @@ def plain_files(session: Session, build: Build) -> dict[str, str]:
         ".gitignore": _render("gitignore", build),
         ".gitattributes": _render("gitattributes", build),
     }
-    return files | ({"Dockerfile": _render("Dockerfile", build)} if build.module.is_service else {})
+    return files | {name: _render(name, build) for name in ("Dockerfile", "compose.yaml") if build.module.is_service}
 
 
 def _package(session: Session, rules: CheckedRules, build: Build, progress: Progress) -> dict[str, str]:

@@ -133,7 +133,7 @@ def _as_built(module: "Module") -> Iterable["Operation"]:
 
 
 def _route(operation: "Operation", route: "Route") -> DeclaredRoute:
-    names = [parameter.name for parameter in operation.parameters]
+    names = [parameter.name for parameter in operation.inputs]
     return DeclaredRoute(f"{route.method} {route.path}", route.status, names, route.line)
 
 

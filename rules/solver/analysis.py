@@ -10,6 +10,7 @@ from ..evaluate import TooCostly
 from ..meaning import fingerprint
 from ..model import Arguments, Module, Operation, Rule
 from ..outcomes import fixes_result
+from ..typecheck.scales import with_scaled_results
 from . import messages
 from .dead_rules import why_dead
 from .effect_checks import EffectChecks
@@ -50,8 +51,8 @@ class Analysis:
 
 
 def analyse(module: Module) -> Analysis:
-    session = Session(module)
-    reviews = {operation.name: _OperationAnalysis(session, operation) for operation in module.operations}
+    session = Session(claimed := with_scaled_results(module))
+    reviews = {operation.name: _OperationAnalysis(session, operation) for operation in claimed.operations}
     problems = tuple(problem for review in reviews.values() for problem in review.problems)
     _remember_if_sound(module, problems)
     return Analysis(

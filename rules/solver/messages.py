@@ -21,6 +21,7 @@ _REPAIRS = {
     "unique": "Raise an error where another row has that value.",
     "references": "Raise an error where the row that it names is missing.",
     "choices": "Give the parameter the Literal type, or raise an error for any other value.",
+    "scale": "Say how the value is rounded, as in `round_half_up(amount, 2)`, or give the parameter the field's type.",
     "deletion": "Raise an error while other rows refer to it, delete those too, or add CASCADE.",
     "written": "Raise an error for this call, or correct the DO lines. If the state before it cannot arise, say so "
     "in an INVARIANT.",

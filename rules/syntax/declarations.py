@@ -1,9 +1,11 @@
-"""ENUM, BANDS and FROM."""
+"""ENUM, SCALE, BANDS and FROM."""
 
 import ast
 
+from .. import limits
 from ..diagnostics import Mistake
 from .cursor import Cursor
+from .hints import unexpected
 from .statements import AliasSyntax, BandsSyntax, ImportSyntax
 from .tokens import Token
 
@@ -21,6 +23,15 @@ def parse_enum(cursor: Cursor) -> AliasSyntax:
     values: list[ast.expr] = [_at(each, ast.Constant(each.text)) for each in members]
     literal = ast.Subscript(ast.Name("Literal", ast.Load()), ast.Tuple(values, ast.Load()), ast.Load())
     return AliasSyntax(name, _at(name, literal), is_enum=True)
+
+
+def parse_scale(cursor: Cursor) -> Token | None:
+    if not cursor.accept("SCALE"):
+        return None
+    if cursor.peek().text not in map(str, range(limits.SCALE + 1)):
+        wanted = f"a number of decimal places, from 0 to {limits.SCALE}"
+        raise unexpected(cursor.peek(), wanted, "Write `TYPE Money = Decimal SCALE 2`.")
+    return cursor.take()
 
 
 def parse_bands(cursor: Cursor) -> BandsSyntax:

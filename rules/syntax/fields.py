@@ -47,6 +47,8 @@ def _marks(cursor: Cursor) -> tuple[MarkSyntax, ...]:
     while (word := cursor.peek()).word in _MARKS and cursor.accept(word.word):
         table = cursor.name("a table's name", "Write `REFERENCES users`.") if word.word == "REFERENCES" else None
         marks.append(MarkSyntax(word, table, cascade=bool(table) and cursor.accept("CASCADE")))
+    if word.word == "SCALE":
+        raise syntax_error(word, "SCALE is part of a TYPE.", "Declare `TYPE Money = Decimal SCALE 2`, and use that.")
     if word.word in ("CASCADE", "PRIMARY", "KEY"):
         help = "Write `REFERENCES users CASCADE`." if word.word == "CASCADE" else "The first field is the key."
         raise syntax_error(word, f"{word.word} cannot stand here.", help)

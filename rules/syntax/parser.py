@@ -6,7 +6,7 @@ from dataclasses import replace
 from .. import limits
 from ..diagnostics import Mistake, Mistakes, RulesError, Span, did_you_mean
 from .cursor import Cursor
-from .declarations import IMPORT, named_type, parse_bands, parse_enum, parse_import
+from .declarations import IMPORT, named_type, parse_bands, parse_enum, parse_import, parse_scale
 from .fields import parse_fields
 from .flows import parse_step
 from .hints import syntax_error, unexpected
@@ -138,7 +138,10 @@ class _Parser:
         help = 'Write `TYPE Zone = Literal["home", "abroad"]`.'
         name = cursor.name("the type's name", help)
         cursor.expect("=", help)
-        self.file.types.append(AliasSyntax(name, cursor.expression("a type", help)))
+        annotation = cursor.expression("a type", help)
+        if scale := parse_scale(cursor):
+            self._require_format(2, cursor.keywords[-1])
+        self.file.types.append(AliasSyntax(name, annotation, scale=scale))
 
     def enum(self, cursor: Cursor) -> None:
         self._require_format(2, cursor.keywords[0])

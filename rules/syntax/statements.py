@@ -36,6 +36,7 @@ class AliasSyntax:
     name: Token
     annotation: ast.expr
     is_enum: bool = False
+    scale: Token | None = None
 
 
 @dataclass(frozen=True)

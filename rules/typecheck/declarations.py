@@ -27,7 +27,7 @@ from ..syntax.statements import (
 )
 from ..syntax.tokens import Token
 from ..type_relations import UNKNOWN, required, walk
-from ..types import DECIMAL, PASSWORD, STR, Choice, Field, Maybe, Record, Type
+from ..types import DECIMAL, PASSWORD, STR, Choice, Field, Maybe, Record, Scalar, Type
 from . import naming
 from .annotations import check_size, resolve
 from .entities import declare_entities, find_table, single_key
@@ -36,8 +36,10 @@ from .flows import declare_flow
 from .implied_invariants import implied_invariants
 from .literals import whole_number
 from .ordering import dependency_order
+from .presence import declare_presence
 from .priorities import check_priorities
 from .routes import check_routes, declare_route
+from .scales import assume_scales
 
 _NO_RECURSION = "Rules cannot recurse. Use a comprehension, or say what holds of the result."
 
@@ -68,7 +70,7 @@ class _Declarations:
         self._declare_types()
         self._declare_entities()
         lets = self._lets([*file.lets, *file.operations])
-        operations = tuple(map(self._operation, file.operations))
+        operations = tuple(map(self._with_implied, file.operations))
         check_routes(zip(file.operations, operations, strict=True), self._mistakes)
         return Module(
             name=".".join(part.text for part in file.module.parts),
@@ -152,12 +154,23 @@ class _Declarations:
     def _declared_type(self, syntax: AliasSyntax | RecordSyntax) -> Type:
         if isinstance(syntax, AliasSyntax):
             found = replace(resolve(syntax.annotation, self._types), alias=syntax.name.text)
+            if syntax.scale:
+                return self._scaled(found, syntax.scale)
             return replace(found, enum=found.alias) if syntax.is_enum and isinstance(found, Choice) else found
         if not syntax.fields:
             raise Mistake(syntax.name, "A record needs a field.", f"Write `RECORD {syntax.name.text}(field: type)`.")
         record = Record(syntax.name.text, self._fields(syntax.fields, naming.check_field), syntax.doc)
         check_size(syntax.name, record)
         return record
+
+    def _scaled(self, type: Type, scale: Token) -> Type:
+        if not self._file.is_service:
+            help = "Write `ASSUME round(amount, 2) == amount`, and round the result."
+            raise Mistake(scale, "Only a service's types have a SCALE.", help)
+        if not isinstance(type, Scalar) or type != DECIMAL:
+            help = "Write `TYPE Money = Decimal SCALE 2`, and use that, as in `Money | None`."
+            raise Mistake(scale, f"Only a Decimal has a SCALE, and this is {type.spelt_out()}.", help)
+        return replace(type, scale=int(scale.text))
 
     def _resolve(self, annotation: ast.expr) -> Type:
         with self._mistakes.collect():
@@ -198,6 +211,12 @@ class _Declarations:
     def _let(self, syntax: LetSyntax) -> Let:
         parameters = None if syntax.parameters is None else self._fields(syntax.parameters, self._check_local)
         return Let(name=syntax.name.text, parameters=parameters, value=syntax.value, line=syntax.name.line)
+
+    def _with_implied(self, syntax: OperationSyntax) -> Operation:
+        operation = assume_scales(self._operation(syntax), syntax)
+        with self._mistakes.within(syntax.name.text):
+            operation = declare_presence(operation, self._mistakes)
+        return operation
 
     def _operation(self, syntax: OperationSyntax) -> Operation:
         with self._mistakes.within(syntax.name.text):

@@ -32,11 +32,13 @@ def python(project, *arguments, **variables):
 
 
 @contextmanager
-def serving(project, app, url, workers=1):
+def serving(project, app, url, workers=1, log=None, **variables):
+    """With a file for its `log`, the server also logs each request."""
     port = free_port()
-    argv = [sys.executable, "-m", "uvicorn", app, f"--port={port}", f"--workers={workers}", "--log-level=warning"]
-    environment = os.environ | {"PYTHONPATH": "src", "DATABASE_URL": url}
-    server = subprocess.Popen(argv, cwd=project, env=environment, start_new_session=True)
+    argv = [sys.executable, "-m", "uvicorn", app, f"--port={port}", f"--workers={workers}"]
+    argv += [] if log else ["--log-level=warning"]
+    environment = os.environ | {"PYTHONPATH": "src", "DATABASE_URL": url} | variables
+    server = subprocess.Popen(argv, cwd=project, env=environment, stdout=log, stderr=log, start_new_session=True)
     try:
         with httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as client:
             while server.poll() is None and not _answers(client):

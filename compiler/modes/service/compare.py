@@ -41,7 +41,15 @@ def changed_names(own: OwnRules) -> list[str]:
     written = set(re.findall(r"\w+", " ".join(_changed_lines(own.text, own.checked.rules_text))))
     declared = {each.name for each in (*own.old.operations, *own.old.records, *own.old.errors)} | {*own.old.aliases}
     constants = {entity.table.upper() for entity in own.old.entities if entity.table in written}
-    return sorted({*changed_operations(own), *(written & declared), *constants})
+    return sorted({*changed_operations(own), *(written & declared), *constants, *_derived_names(own)})
+
+
+def _derived_names(own: OwnRules) -> list[str]:
+    """The functions for the routes of changed operations and, in an upgrade, all the support code."""
+    routes = {name: own.new.operation(name).route for name in changed_operations(own)}
+    handlers = [f"{route.method.lower()}_{name}" for name, route in routes.items() if route]
+    files = emit.service_files(own.old) if is_outdated(own.work, own.old) else ()
+    return [*handlers, *(path[4:-3].replace("/", ".") for path in files if re.fullmatch(r"src/.+\.py", path))]
 
 
 def mark_rules(work: Workspace, own: OwnRules, new_tests: Changes, losses: list[str]) -> MarkedDelta:

@@ -20,12 +20,14 @@ from ...workspace import Workspace
 
 NOTE = "An earlier Forge built this service, so its support code and tests are renewed too."
 
-_SUPPORT = ("app", "guard", "routing", "schema", "security", "storage", "values", "web")
-_MIGRATOR, _DDL = "migrations/env.py", "schema.sql"
+_MIGRATOR = "migrations/env.py"
+_NEEDED = ("schema.sql", "pyproject.toml", "requirements.txt", "requirements-dev.txt")
+_OPTIONAL = ("Dockerfile", "compose.yaml", ".gitignore")
+"""The new code works without their new form, so one that was changed by hand stays."""
 
 
 def is_outdated(work: Workspace, module: Module) -> bool:
-    return work.read(_path(module, "app")) is not None and work.read(_path(module, "routing")) is None
+    return work.read(_path(module, "app")) is not None and work.read(_path(module, "middleware")) is None
 
 
 def renewed(
@@ -42,7 +44,12 @@ def renewed(
             texts[path] = file.renewed()
             is_changed = file.text and attested.get(path) not in file.hashes()
             doubts += [(path, f"{name}, perhaps changed by hand") for name in file.differing if is_changed]
-    return texts, doubts
+    return texts | _untouched(work, derived, attested), doubts
+
+
+def _untouched(work: Workspace, derived: Mapping[str, str], attested: Mapping[str, str]) -> dict[str, str]:
+    found = {path: sha256(text) if (text := work.text(path)) else None for path in _OPTIONAL}
+    return {path: derived[path] for path in found if path in derived and found[path] == attested.get(path)}
 
 
 def _path(module: Module, name: str) -> str:
@@ -51,7 +58,7 @@ def _path(module: Module, name: str) -> str:
 
 def _concerned(work: Workspace, module: Module, derived: Mapping[str, str]) -> list[str]:
     """The operations only if one of them now reads a page differently."""
-    paths = [*(_path(module, name) for name in _SUPPORT), _MIGRATOR, _DDL]
+    paths = [*(path for path in emit.service_files(module) if path.endswith(".py")), *_NEEDED]
     operations = _path(module, "operations")
     differing = _File(operations, work.text(operations), derived.get(operations, ""), set()).differing
     if any(each.name in differing and is_lazy(module, each) for each in module.operations):
@@ -74,7 +81,7 @@ class _File:
 
     @property
     def differing(self) -> list[str]:
-        if self._path == _DDL:
+        if self._path in _NEEDED:
             return [] if self.text == self._today else ["the file"]
         names = [name for name in self._new.changed_from(self._old) if name in self._new.parts]
         return [name for name in names if name not in (IMPORTS, *self._written)]
@@ -84,7 +91,7 @@ class _File:
         return [sha256(self.text), *([sha256(without(self.text, self._added()))] if self._added() else [])]
 
     def renewed(self) -> str:
-        if self._path == _DDL:
+        if self._path in _NEEDED:
             return self._today
         text = "\n\n".join([self._today, *(f"{self._old.text(each)}\n" for each in self._statements())])
         kept = [*self._added(), *sorted(self._written & self._old.parts.keys())]

@@ -19,6 +19,7 @@ from ..checks.inputs import boundary_inputs
 from ..imports import ImportNames
 from .context import ServiceLibrary, has_passwords, is_paged
 from .flows import flows_source
+from .idempotency import has_keys, is_confidential, takes_key
 from .passwords import password_check
 from .reference import reference_source
 from .support_files import renderer, routed
@@ -38,7 +39,8 @@ def check_file(module: Module) -> CheckFile:
 def files(module: Module) -> dict[str, str]:
     render, operations = renderer(module), [each.name for each in module.operations]
     sources = {name: render(name) for name in ("rules_memory", "rules_database", "rules_client")}
-    for name in ("parts", "requests", "passwords") if has_passwords(module) else ("parts", "requests"):
+    optional = {"passwords": has_passwords(module), "idempotency": has_keys(module)}
+    for name in ("parts", "requests", "middleware", *filter(optional.get, optional)):
         sources[f"test_{unused(f'service_{name}', operations)}"] = render(f"test_{name}")
     if module.events:
         sources[f"test_{unused('service_outbox', operations)}"] = render("test_outbox")
@@ -77,6 +79,9 @@ def _route(library: ServiceLibrary, operation: Operation, rules: str) -> str:
         "paged": is_paged(library.module, operation),
         "fixed": tuple(each.name for each in operation.parameters if isinstance(required(each.type), Choice)),
         **_password_options(library.module, operation),
+        "presence": dict(operation.presence),
+        "keyed": takes_key(operation),
+        "confidential": takes_key(operation) and is_confidential(library.module, operation),
     }
     given = [
         repr(route.method),

@@ -10,6 +10,7 @@ from ..imports import ImportNames
 from . import outbox
 from .context import has_passwords
 from .dialects import CONSTANTS, column_python, constraints_python, ddl
+from .idempotency import KEYS, has_keys
 from .passwords import credentials
 from .routes import app_source, constant_for
 from .schema import TOKENS, Table, stored_entities, tables, transient_entities
@@ -27,7 +28,8 @@ def service_files(module: Module) -> dict[str, str]:
     """Every file but the migrations, which depend on what came before."""
     entities = [*stored_entities(module), *transient_entities(module)]
     render, found, passwords = renderer(module), tables(module, entities), has_passwords(module)
-    names = ["tables", "values", "storage", "web", "routing"]
+    names = ["tables", "values", "storage", "web", "routing", "middleware", "log_format"]
+    names += ["idempotency"] if has_keys(module) else []
     names += ["security", "guard"] if passwords else ["security"] if module.caller else []
     names += outbox.TEMPLATES if module.events else []
     sources = {name: render(name) for name in names}
@@ -59,7 +61,7 @@ def _schema(module: Module, found: Iterable[tuple[Entity, Table]]) -> str:
 
 def _entity(module: Module, entity: Entity, table: Table, names: ImportNames) -> str:
     kind = names.imported("Entity", ".storage")
-    home = ".outbox" if entity.table == outbox.OUTBOX else ".security"
+    home = {outbox.OUTBOX: ".outbox", KEYS.table: ".idempotency"}.get(entity.table, ".security")
     record = entity.record.name if entity in module.entities else names.imported(entity.record.name, home)
     columns = [column_python(table, each) for each in table.columns[:-1]]
     columns.append(column_python(table, table.columns[-1], "onupdate=sa.func.now()"))

@@ -11,15 +11,16 @@ from ..docstrings import docstring
 from ..files import declared_names, file_source, standard_imports
 from ..imports import ImportNames
 from .context import ServiceLibrary, is_paged, writes
-from .outbox import OUTBOX
+from .idempotency import KEYS, is_confidential, takes_key
 from .passwords import PasswordCheck, password_check
 from .random_ids import RandomId, random_id_of
-from .schema import TOKENS, WRONG_PASSWORDS
-from .support_files import body_fields, database_name, returns_times, routed, statuses
+from .schema import TOKENS
+from .support_files import body_fields, database_name, returns_times, routed, scales_of, statuses
 
 _START = """\
+{configure_logging}()
 {database} = {Database}({connect}({os}.environ.get("DATABASE_URL") or "sqlite:///{name}.db"))
-app = {opening}{FastAPI}(title={title}, description={doc},
+app = {opening}{FastAPI}(title={title}, description={doc}, middleware={middleware}(), telemetry={TELEMETRY},
     version="0.1.0", docs_url=None, redoc_url=None, redirect_slashes=False){closing}
 app.router.route_class = {Route}
 
@@ -42,12 +43,15 @@ _ORIGINS = {
     **{"emit": ".outbox.store", "delivering": ".outbox.worker"},
     **{"find_spec": "importlib.util", "import_module": "importlib"},
     **{"os": "", "partial": "functools", "Annotated": "typing", "select": "sqlalchemy"},
-    **dict.fromkeys(("FastAPI", "Query", "Body", "Response"), "fastapi"),
+    **dict.fromkeys(("FastAPI", "Query", "Body", "Depends", "Response"), "fastapi"),
     **dict.fromkeys(("BeforeValidator", "TypeAdapter", "with_config"), "pydantic"),
     **{"RequestValidationError": "fastapi.exceptions", "RedirectResponse": "fastapi.responses"},
     **{"HTTPException": "starlette.exceptions", "unguessable": ".values"},
-    **{"Route": ".routing", "guarded": ".guard"},
+    **{"Route": ".routing", "sent_fields": ".routing", "padded": ".web", "guarded": ".guard"},
     **dict.fromkeys(("Database", "connect"), ".storage"),
+    **dict.fromkeys(("TELEMETRY", "middleware"), ".middleware"),
+    **dict.fromkeys(("configure_logging", "note_caller"), ".log_format"),
+    **dict.fromkeys(("Attempt", "read_attempt"), ".idempotency"),
     **dict.fromkeys(("issue", "verify", "hash_password"), ".security"),
     **dict.fromkeys(
         ("ANSWERS", "CHECKED", "PROBLEM", "Bearer", "Page", "answer", "refuse", "strictly", "zoned"), ".web"
@@ -59,7 +63,7 @@ def constant_for(module: Module, table: str) -> str:
     """The name of an entity in the built `schema.py`."""
     name, reserved = table.strip("_").upper(), {"TEXT", "DECIMAL", "SERIAL", "ENTITIES", "TOKENS", "WRONG_PASSWORDS"}
     reserved |= {"OUTBOX"} if module.events else set()
-    is_taken = name in reserved | declared_names(module) and table not in (TOKENS, WRONG_PASSWORDS, OUTBOX)
+    is_taken = name in reserved | {"IDEMPOTENCY_KEYS"} | declared_names(module) and not table.startswith("_")
     return f"{name}_TABLE" if is_taken else name
 
 
@@ -75,6 +79,7 @@ class _App:
         self._name = {name: self._names.imported(name, origin) for name, origin in _ORIGINS.items()}
         self._db, self._body, self._page, self._bearer = map(self._names.free, ("db", "body", "page", "bearer"))
         self._database, self._draws = database_name(module), self._names.free("draws")
+        self._attempt, self._sent = map(self._names.free, ("attempt", "sent"))
 
     def source(self) -> str:
         module = self._module
@@ -145,6 +150,8 @@ class _App:
             (401, "InvalidToken"): "caller" in uses(module, operation),
             (413, "ContentTooLarge"): route.has_body,
             (429, "TooManyAttempts"): password_check(module, operation),
+            (409, "AlreadyDone"): takes_key(operation),
+            (422, "IdempotencyKeyReused"): takes_key(operation),
             (404, "NotFound"): route.path_parameters,
             (503, "Unavailable"): is_stateful(module, operation),
         }
@@ -152,14 +159,25 @@ class _App:
 
     def _parameters(self, operation: Operation, route: Route, body: str) -> list[str]:
         name, in_body = self._name, body_fields(operation)
-        given = [self._parameter(each, route) for each in operation.parameters if each not in in_body]
+        given = [self._parameter(each, route) for each in operation.inputs if each not in in_body]
         if body:
             strict = f"{name['BeforeValidator']}({name['partial']}({name['strictly']}, {name['TypeAdapter']}({body})))"
             default = f" = {body}()" if all(each.default for each in in_body) else ""
             given.append(f"{self._body}: {name['Annotated']}[{body}, {name['Body']}(), {strict}]{default}")
-        given += [f"{self._page}: {name['Page']}"] if is_paged(self._module, operation) else []
+        given += self._dependencies(operation)
         given += [f"{self._bearer}: {name['Bearer']}"] if "caller" in uses(self._module, operation) else []
         return sorted(given, key=lambda parameter: " = " in parameter)
+
+    def _dependencies(self, operation: Operation) -> list[str]:
+        module, name = self._module, self._name
+        attempt = f"{name['Annotated']}[{name['Attempt']}, {name['Depends']}({name['read_attempt']})]"
+        sent = f"{name['Annotated']}[list[str], {name['Depends']}({name['sent_fields']})]"
+        wanted = {
+            f"{self._page}: {name['Page']}": is_paged(module, operation),
+            f"{self._sent}: {sent}": operation.presence,
+            f"{self._attempt}: {attempt}": takes_key(operation),
+        }
+        return list(filter(wanted.get, wanted))
 
     def _parameter(self, parameter: Field, route: Route) -> str:
         name, in_path = self._name, parameter.name in route.path_parameters
@@ -169,19 +187,37 @@ class _App:
 
     def _result(self, operation: Operation, route: Route) -> str:
         module, arguments = self._module, self._arguments(operation).values()
-        context = [self._supplied(operation, each) for each in self._library.context(operation)]
+        context = [self._noted(each, self._supplied(operation, each)) for each in self._library.context(operation)]
         result = f"{self._function(operation)}({', '.join([*context, *arguments])})"
         result = f"{self._page}.of({result})" if is_paged(module, operation) else result
         if is_stateful(module, operation):
-            result = self._transaction(operation, f"lambda {self._db}: {result}")
+            result = self._transaction(operation, f"lambda {self._db}: {self._once(operation, result)}")
+        return self._response(operation, route, result)
+
+    def _response(self, operation: Operation, route: Route, result: str) -> str:
+        if (scales := scales_of(operation.returns)) is not None:
+            result = f"{self._name['padded']}({result}, {scales})"
         result = f"{self._name['zoned']}({result})" if returns_times(operation) else result
         return f"{self._name['RedirectResponse']}({result}, {route.status})" if route.redirects else result
 
+    def _noted(self, wanted: Field, value: str) -> str:
+        return f"{self._name['note_caller']}({value})" if wanted.name == "caller" else value
+
+    def _once(self, operation: Operation, call: str) -> str:
+        if not takes_key(operation):
+            return call
+        given = [self._db, self._entity(KEYS.table), f"lambda: {call}"]
+        given += [] if is_confidential(self._module, operation) else [str(operation.returns)]
+        callers = (each for each in self._library.context(operation) if each.name == "caller")
+        given += [f"caller={self._supplied(operation, each)}" for each in callers]
+        return f"{self._attempt}.once({', '.join(given)})"
+
     def _arguments(self, operation: Operation) -> dict[str, str]:
         in_body = body_fields(operation)
-        return {
+        found = {
             each.name: f"{self._body}.{each.name}" if each in in_body else each.name for each in operation.parameters
         }
+        return found | {name: f"{field!r} in {self._sent}" for name, field in operation.presence.items()}
 
     def _transaction(self, operation: Operation, work: str) -> str:
         check = password_check(self._module, operation)

@@ -13,6 +13,7 @@ from ...types import DATETIME, INT, PASSWORD, STR, Choice, Field, Maybe, Record,
 from ..ast_utils import links
 from .context import has_passwords
 from .domain import searches
+from .idempotency import KEYS, has_keys
 from .outbox import OUTBOX, OUTBOX_SEARCH, outbox_entities
 
 _LONGEST = 63
@@ -79,11 +80,12 @@ def stored_entities(module: Module) -> list[Entity]:
 def transient_entities(module: Module) -> list[Entity]:
     """Their rows soon expire. `migrations/env.py` creates them, so a database of any revision can gain them."""
     record = Record("WrongPasswords", (Field("subject", STR), Field("count", INT), Field("expires", DATETIME)))
-    return [Entity(table=WRONG_PASSWORDS, record=record, key=("subject",))] if has_passwords(module) else []
+    found = [Entity(table=WRONG_PASSWORDS, record=record, key=("subject",))] if has_passwords(module) else []
+    return [*found, KEYS] if has_keys(module) else found
 
 
 def tables(module: Module, entities: list[Entity]) -> list[Table]:
-    wanted = [*searches(module), (OUTBOX, OUTBOX_SEARCH), (WRONG_PASSWORDS, ("expires",))]
+    wanted = [*searches(module), (OUTBOX, OUTBOX_SEARCH), (WRONG_PASSWORDS, ("expires",)), (KEYS.table, ("expires",))]
     return [
         Table(entity.table, _columns(entity), entity.key, (*_constraints(module, entity), *_indexes(entity, wanted)))
         for entity in entities

@@ -7,12 +7,14 @@ from pathlib import Path
 import jinja2
 
 from ...model import Module, Operation
-from ...type_relations import walk
-from ...types import DATETIME, Field
+from ...type_relations import parts, walk
+from ...types import DATETIME, Field, Maybe, Record, Scalar, Type
 from ..imports import ImportNames
 from .context import has_passwords, is_paged
+from .idempotency import has_keys
 from .passwords import credentials
 from .random_ids import random_id_of
+from .schema import transient_entities
 
 
 def routed(module: Module) -> list[Operation]:
@@ -21,7 +23,7 @@ def routed(module: Module) -> list[Operation]:
 
 def body_fields(operation: Operation) -> tuple[Field, ...]:
     route = operation.route
-    fields = operation.parameters if route and route.has_body else ()
+    fields = operation.inputs if route and route.has_body else ()
     return tuple(each for each in fields if route and each.name not in route.path_parameters)
 
 
@@ -32,6 +34,16 @@ def database_name(module: Module) -> str:
 
 def returns_times(operation: Operation) -> bool:
     return DATETIME in walk(operation.returns)
+
+
+def scales_of(type: Type) -> object:
+    """As `padded` in the built `web.py` takes them. None if no part of the type has a scale."""
+    inner = list(map(scales_of, parts(type)))
+    if all(each is None for each in inner):
+        return type.scale if isinstance(type, Scalar) else None
+    if isinstance(type, Record):
+        return {field.name: each for field, each in zip(type.fields, inner, strict=True) if each is not None}
+    return inner[0] if isinstance(type, Maybe) else inner
 
 
 def statuses(module: Module) -> dict[str, int]:
@@ -66,6 +78,10 @@ def renderer(module: Module) -> Callable[[str], str]:
         "drawn": any(random_id_of(module, each) for each in routes),
         "pages": any(is_paged(module, each) for each in routes),
         "bodies": any(map(body_fields, routes)),
+        "idempotent": has_keys(module),
+        "transient": [each.table for each in transient_entities(module)],
+        "presence": any(each.presence for each in routes),
+        "scales": any(scales_of(each.returns) is not None for each in routes),
         "times": any(map(returns_times, routes)) or bool(module.events),
         "statuses": statuses(module),
         "keys": {entity.table: entity.key for entity in module.entities},

@@ -10,6 +10,7 @@ from typing import Any
 from ...evaluate import Evaluator, NotFixed, TooCostly, Undefined
 from ...model import Arguments, Operation
 from ...types import Choice, Field, ListOf, Maybe, Record, SetOf, Type
+from ...values import as_declared
 from .passwords import password_check
 from .unit_tests import outcome
 
@@ -33,6 +34,29 @@ def variations(evaluator: Evaluator, operation: Operation, calls: Sequence[Argum
             yield _needing(evaluator, operation, calls, each)
         if check and each.name in check.offered:
             yield _mistyped(evaluator, operation, calls, each.name)
+        for flag in (name for name, field in operation.presence.items() if field == each.name):
+            yield from (_resetting(evaluator, operation, calls, each, flag, sent) for sent in (True, False))
+
+
+def _resetting(
+    evaluator: Evaluator, operation: Operation, calls: Sequence[Arguments], of: Field, flag: str, sent: bool
+) -> Iterator[Arguments]:
+    """Where it matters whether the default is sent or left out. It may once another call has stored a value."""
+    assert of.default, "only a field with a default can be left out"
+    default = as_declared(of.type, evaluator.value(None, of.default, {}))
+    storing = ({**call, of.name: value, flag: True} for value in _samples(evaluator, of.type) for call in calls)
+    for call in chain(calls, (_afterwards(evaluator, operation, each) for each in storing)):
+        found = {**call, of.name: default, flag: sent}
+        if _differ(evaluator, operation, found, {**found, flag: not sent}):
+            yield found
+
+
+def _afterwards(evaluator: Evaluator, operation: Operation, call: Arguments) -> Arguments:
+    """The same call, on the rows that it leaves. Its NEW keys would be taken by then."""
+    with suppress(NotFixed, Undefined, TooCostly):
+        state = {} if operation.fresh else outcome(evaluator, operation, call)[0].state
+        return {name: state.get(name, value) for name, value in call.items()}
+    return call
 
 
 def _needing(evaluator: Evaluator, operation: Operation, calls: Sequence[Arguments], of: Field) -> Iterator[Arguments]:

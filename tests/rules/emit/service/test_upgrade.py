@@ -30,6 +30,8 @@ AFTER = """
 client.headers["Authorization"] = "Bearer {}"
 print(client.get("/claims").json(), client.post("/sessions", json=ann).status_code)
 print([client.put("/me/password", json=dict(old=old, new="new")).status_code for old in ("right", "new")])
+client.headers = {{"Idempotency-Key": "a"}}
+print([client.post("/claims", json=dict(amount=1)).json() for _ in range(2)])
 """
 
 
@@ -67,10 +69,12 @@ def test_an_upgrade_keeps_the_rows_and_the_tokens(old, tmp_path):
     report = edit("upgrade", old, **only("griffe"))
     assert (report.status, report.model_calls, report.edit.losses) == ("done", 0, [])
     assert upgrade.NOTE in report.edit.notes and verify(old).verified
+    assert "otlp" in (old / "requirements.txt").read_text(encoding="utf-8") and (old / "compose.yaml").exists()
     assert "return claims.rows()" in (old / "src/accounts/operations.py").read_text(encoding="utf-8")
     assert python(old, "-Bc", migrate + CLIENT + AFTER.format(token), DATABASE_URL=url).splitlines() == [
         "[{'id': 1, 'amount': '19.90'}] 200",
         "[200, 401]",
+        "[2, 2]",
     ]
     assert "support code already" in edit("upgrade", old).message
 
