@@ -10,7 +10,6 @@ from ..evaluate import TooCostly
 from ..meaning import fingerprint
 from ..model import Arguments, Module, Operation, Rule
 from ..outcomes import fixes_result
-from ..typecheck.scales import with_scaled_results
 from . import messages
 from .dead_rules import why_dead
 from .effect_checks import EffectChecks
@@ -19,6 +18,7 @@ from .finder import Finder, Grade, Question
 from .forms import case_rules, general_rules, result_fields
 from .local import LocalFinder
 from .questions import Groups, Questions
+from .scales import with_scaled_results
 from .session import Session
 from .symbolic.logic import all_of
 from .symbolic.unknowns import SIZE

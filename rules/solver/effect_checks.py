@@ -13,6 +13,7 @@ from . import messages
 from .encoding import Encoding
 from .finder import Finder, Question
 from .footprint import endangers, entangled, may_break, stores_result
+from .scales import stores_scaled
 from .symbolic.context import holds
 from .symbolic.logic import Term, any_of, both, either, negate
 from .symbolic.scope import Scope
@@ -43,7 +44,8 @@ class EffectChecks:
             return
         yield from self._undefined()
         for invariant in self._module.invariants:
-            if may_break(self._module, self._rules, invariant):
+            is_counted = invariant.kind == "scale" and stores_scaled(self._module, self._operation)
+            if not is_counted and may_break(self._module, self._rules, invariant):
                 yield from self._broken(invariant)
         conflicts = (problem for group in self._groups() for problem in self._order_matters(group))
         yield from {problem.rules: problem for problem in conflicts}.values()
