@@ -5,7 +5,7 @@ That Forge's own output cannot be derived again. So the attestation tells which 
 
 import ast
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from ....core.hashing import sha256
@@ -17,11 +17,18 @@ from ....sandbox.guest.source import names_in
 from ...coder.splice import spliced, without
 from ...runs import tree
 from ...workspace import Workspace
+from .requirements import renewed_pyproject, renewed_requirements
 
 NOTE = "An earlier Forge built this service, so its support code and tests are renewed too."
 
 _MIGRATOR = "migrations/env.py"
-_NEEDED = ("schema.sql", "pyproject.toml", "requirements.txt", "requirements-dev.txt")
+_NEEDED: dict[str, Callable[[str, str], str]] = {
+    "schema.sql": lambda _text, today: today,
+    "pyproject.toml": renewed_pyproject,
+    "requirements.txt": renewed_requirements,
+    "requirements-dev.txt": renewed_requirements,
+}
+"""The files that are not Python, each with how it is renewed."""
 _OPTIONAL = ("Dockerfile", "compose.yaml", ".gitignore")
 """The new code works without their new form, so one that was changed by hand stays."""
 
@@ -82,7 +89,7 @@ class _File:
     @property
     def differing(self) -> list[str]:
         if self._path in _NEEDED:
-            return [] if self.text == self._today else ["the file"]
+            return [] if self.text == self.renewed() else ["the file"]
         names = [name for name in self._new.changed_from(self._old) if name in self._new.parts]
         return [name for name in names if name not in (IMPORTS, *self._written)]
 
@@ -92,7 +99,7 @@ class _File:
 
     def renewed(self) -> str:
         if self._path in _NEEDED:
-            return self._today
+            return _NEEDED[self._path](self.text, self._today)
         text = "\n\n".join([self._today, *(f"{self._old.text(each)}\n" for each in self._statements())])
         kept = [*self._added(), *sorted(self._written & self._old.parts.keys())]
         text = spliced(text, self._old, {name: name for name in kept}, with_docstrings=True)

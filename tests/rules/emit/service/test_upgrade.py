@@ -4,6 +4,7 @@ The archive is what the code of commit 33dc411 built from the `accounts.rules` i
 """
 
 import tarfile
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from forge.compiler import verify
 from forge.compiler.formatters import formatted
 from forge.compiler.modes.service import upgrade
+from forge.compiler.modes.service.requirements import renewed_pyproject, renewed_requirements
 from forge.rules.load import load
 from support.edits import edit, only
 from support.emitted import lowered_package
@@ -31,7 +33,7 @@ client.headers["Authorization"] = "Bearer {}"
 print(client.get("/claims").json(), client.post("/sessions", json=ann).status_code)
 print([client.put("/me/password", json=dict(old=old, new="new")).status_code for old in ("right", "new")])
 client.headers = {{"Idempotency-Key": "a"}}
-print([client.post("/claims", json=dict(amount=1)).json() for _ in range(2)])
+print([client.post("/claims", json=dict(amount=1)).status_code for _ in range(2)], len(client.get("/claims").json()))
 """
 
 
@@ -74,7 +76,7 @@ def test_an_upgrade_keeps_the_rows_and_the_tokens(old, tmp_path):
     assert python(old, "-Bc", migrate + CLIENT + AFTER.format(token), DATABASE_URL=url).splitlines() == [
         "[{'id': 1, 'amount': '19.90'}] 200",
         "[200, 401]",
-        "[2, 2]",
+        "[201, 201] 2",
     ]
     assert "support code already" in edit("upgrade", old).message
 
@@ -94,3 +96,14 @@ def test_a_change_by_hand_is_named_before_it_is_overwritten(old):
     _, doubts = renewed(old, "security", lambda text: text.replace("days=30", "days=1"))
     assert ("src/accounts/security.py", "LIFETIME, perhaps changed by hand") in doubts
     assert {path for path, _ in doubts} == {"src/accounts/security.py"}
+
+
+def test_requirements_that_were_added_by_hand_stay():
+    today, own = "# Pins\na-b==2\nnew==1\n", "# Mail\nmailer==3\n"
+    assert renewed_requirements(f"# Pins\nA_B==1\n{own}", today) == today + own
+    text = '[project]\nversion = "7"\ndependencies = ["fastapi==1", "mailer"]\n'
+    today = '[project]\ndependencies = ["fastapi[more]==2"]\n[dependency-groups]\ndev = ["pytest"]\n'
+    assert tomllib.loads(renewed_pyproject(text, today)) == {
+        "project": {"version": "7", "dependencies": ["fastapi[more]==2", "mailer"]},
+        "dependency-groups": {"dev": ["pytest"]},
+    }
