@@ -11,8 +11,9 @@ from ..core.errors import ForgeError
 from ..core.findings import Finding
 from ..project.differential import Behaviour, Revision, compare, list_changes, reaching_in
 from ..project.guest.preparation import find_cause
-from ..project.model import Project
-from .protocol import Context, NotApplicable, Outcome
+from ..project.guest.records import SuiteRecord
+from ..project.results import SuiteRun
+from .protocol import Context, NotApplicable, Outcome, Watch
 from .results import CHANGED, ENTRIES, UNCHECKED
 from .suites import Suites
 
@@ -35,7 +36,7 @@ def run(context: Context) -> Outcome:
     entries, is_steady = list_changes(context.base, context.project, _NOT_RUN), True
     if any(each.reason == _NOT_RUN for each in entries):
         try:
-            entries = _compare(context, context.base)
+            (entries,) = context.map(_compare, [Suites(context, context.settings.tests).head().run.record])
         except ForgeError as error:
             cause = find_cause(error.message)
             entries, is_steady = (
@@ -51,10 +52,11 @@ def run(context: Context) -> Outcome:
     )
 
 
-def _compare(context: Context, base: Project) -> list[Behaviour]:
+def _compare(context: Context, tested: SuiteRecord, _watch: Watch) -> list[Behaviour]:
+    """`tested` is the check's one run of the tests, which says which of them get to the change."""
     suites = Suites(context, context.settings.tests)
-    old, new = (Revision(each, suites.runner(each).launcher) for each in (base, context.project))
-    reaching = reaching_in(suites.head().run)
+    old, new = (Revision(each, suites.runner(each).launcher) for each in (context.base, context.project) if each)
+    reaching = reaching_in(SuiteRun(tested))
     return compare(old, new, reaching=reaching, arguments=suites.arguments, seconds=context.settings.proof_seconds)
 
 

@@ -24,6 +24,8 @@ class Registration:
     """Its outcome holds for a day, since a test may read the clock and unlocked dependencies resolve to the newest."""
     needs_environment: bool = False
     """A cluster is told which packages the project has here."""
+    runs_base: bool = False
+    """Its jobs run the base's code, so a cluster is told the base's packages too."""
     distributable: bool = True
     """Runs as a whole on a cluster's worker. Otherwise only the jobs that it spreads do."""
 
@@ -36,7 +38,9 @@ GATES = {
     "griffe": Registration("griffe", "breaking changes", effort=1),
     "deptry": Registration("deptry", "undeclared imports", judges_dependencies=True, needs_environment=True),
     "pyright": Registration("pyright", "type errors", effort=3, needs_environment=True),
-    "mutmut": Registration("mutmut", "weak tests", effort=5, needs_environment=True, distributable=False),
+    "mutmut": Registration(
+        "mutmut", "weak tests", effort=5, needs_environment=True, runs_base=True, distributable=False
+    ),
     "pip-audit": Registration(
         "pip_audit",
         "vulnerable dependencies",
@@ -58,6 +62,7 @@ CHECKS = {
         effort=1,
         expires=True,
         needs_environment=True,
+        runs_base=True,
         distributable=False,
     ),
 }

@@ -145,6 +145,7 @@ class Cluster:
             functions=context.functions,
             model_written=context.model_written,
             packages=_packages(context),
+            base_packages=_base_packages(context),
         )
 
 
@@ -155,6 +156,13 @@ def _packages(context: Context) -> worker.Packages | tuple[str, str]:
         return worker.Packages.of(context.environment())
     except ForgeError as error:
         return error.message, error.help
+
+
+def _base_packages(context: Context) -> worker.Packages | None:
+    if context.base and REGISTRY[context.gate].runs_base:
+        with suppress(ForgeError):  # The project's own packages are missing too, and the job reports that.
+            return worker.Packages.of(context.environment_of(context.base))
+    return None
 
 
 def _result(future: distributed.Future, watch: Watch) -> Any:

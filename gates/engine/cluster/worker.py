@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
@@ -79,6 +80,8 @@ class JobSpec:
     model_written: bool
     packages: Packages | tuple[str, str]
     """Or the message and help of the error that the caller's machine gave."""
+    base_packages: Packages | None
+    """For a gate that runs the base's code."""
 
 
 @dataclass
@@ -138,10 +141,11 @@ def _context(spec: JobSpec, archives: tuple[bytes, ...], settings: Settings, san
     (folder / "scratch").mkdir()
     packages = spec.packages
     python = packages if isinstance(packages, Packages) else Toolchain(roles["project"], ignore, settings=settings)
+    builder = Builder(lambda: sandbox, settings.gate_timeout, folder)
 
     def environment() -> Environment:
         if isinstance(packages, Packages):
-            return packages.build(Builder(lambda: sandbox, settings.gate_timeout, folder))
+            return packages.build(builder)
         raise ServiceError(*packages)
 
     return Context(
@@ -152,6 +156,7 @@ def _context(spec: JobSpec, archives: tuple[bytes, ...], settings: Settings, san
         scratch=folder / "scratch",
         interpreter=once(python.interpreter),
         environment=once(environment),
+        base_environment=spec.base_packages and once(partial(spec.base_packages.build, builder)),
         listener=ignore,
         executor=LocalExecutor(isolated=False),
         functions=spec.functions,

@@ -6,6 +6,7 @@ import threading
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from distributed import LocalCluster
@@ -142,6 +143,23 @@ def test_a_worker_builds_the_same_releases_and_asks_no_index_for_local_ones(remo
     result = remotely("pyright", describe)
     python = f"python==3.{sys.version_info.minor}.*"
     assert result.reason == f"{python} {python} Idna==3.7 attrs==25 my-sibling my_sibling.py _version.py"
+
+
+def base_packages(context, _job, _watch):
+    return context.environment_of(context.base).readable
+
+
+def test_the_base_has_its_own_packages_on_a_worker_too(remotely, monkeypatch, tmp_path, project, base):
+    write(project, {"b.py": ""})
+
+    def installed(toolchain):
+        name = "new" if "b.py" in toolchain._project.files else "old"
+        return environment_of(tmp_path / name, {f"{name}-1.dist-info/METADATA": f"Name: {name}\nVersion: 1\n"})
+
+    monkeypatch.setattr(Toolchain, "_find_environment", installed)
+    monkeypatch.setattr(worker.Packages, "build", lambda packages, _builder: SimpleNamespace(readable=packages.pins))
+    gate = lambda context: Outcome(summary=str(context.map(base_packages, [None])))  # noqa: E731
+    assert remotely("mutmut", gate, base=base).reason == "[('old==1',)]"
 
 
 @pytest.mark.parametrize(
