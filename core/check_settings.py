@@ -52,6 +52,8 @@ class CheckSettings(BaseModel):
     """Gitignore-style patterns for the files to mutate. Empty means all shipped code."""
     mutation_tests: tuple[str, ...] = ()
     """Arguments for pytest that choose the tests which mutation runs. Empty means those of `tests`."""
+    mutation_slow_tests: tuple[str, ...] = ()
+    """Globs for the ids of tests, the slowest first, that a mutant meets only if no other test or the score demands."""
     tests: tuple[str, ...] = ()
     """Arguments for pytest that choose the tests which a check runs. Empty means the whole suite."""
     build: Literal["auto", "always", "never"] = "auto"

@@ -9,7 +9,7 @@ from ..protocol import Context, Defect, NotApplicable, Outcome
 from ..specifications import load_specifications
 from . import report, triage
 from .equivalence import set_aside_equivalents
-from .guest.records import UNSTABLE
+from .guest.records import SURVIVED, UNSTABLE
 from .selection import Selection, select
 from .tally import Tally
 from .tree import TOOL, MutatedTree
@@ -83,12 +83,24 @@ def run(context: Context) -> Outcome:
 
 
 def _try_mutants(selection: Selection, context: Context) -> Tally:
-    tally = Tally(selection.mutants, selection.head.verdicts(selection.mutants), context.settings.min_mutation_score)
+    head, mutants = selection.head, selection.mutants
+    tally = Tally(mutants, head.verdicts(mutants, sparing=not context.drafts), context.settings.min_mutation_score)
     if change := selection.change:
         tally.written = change.written(selection.mutants)
         tally.allowance = 0 if context.model_written else context.settings.max_new_survivors
         tally.edited = {each.key for each in selection.functions if change.earlier([each.key])}
+    if not context.drafts:
+        _try_slow_tests(tally, head)
     return tally
+
+
+def _try_slow_tests(tally: Tally, head: MutatedTree) -> None:
+    """They could only raise the score, so they wait until it is too low."""
+    spared = head.spared(tally.survivors)
+    if tally.blocks:
+        tally.verdicts |= head.verdicts([each for each in tally.mutants if each.name in spared])
+    else:
+        tally.sampled = {name for name in spared if tally.verdicts[name] == SURVIVED}
 
 
 def _blocking_failures(head: MutatedTree) -> list[Test]:

@@ -1,5 +1,9 @@
 """What one unmutated run of the tests says of functions and mutants."""
 
+from collections import Counter
+from fnmatch import fnmatchcase
+from functools import cached_property
+
 from ...project.guest.records import members
 from ...project.results import SuiteRun
 from .guest.records import UNREACHED, UNTESTED, UNTRIED, Function, Mutant, MutantTrial
@@ -15,6 +19,19 @@ class Coverage:
 
     def seconds(self, tests: int) -> float:
         return sum(self.tests[index].seconds for index in members(tests))
+
+    @cached_property
+    def footprints(self) -> list[int]:
+        """How many statements each test gets to."""
+        sizes = [0] * len(self.tests)
+        for tests, statements in Counter(self._reach.values()).items():
+            for index in members(tests):
+                sizes[index] += statements
+        return sizes
+
+    def matching(self, pattern: str) -> int:
+        """The tests whose ids fit a glob."""
+        return sum(1 << index for index, test in enumerate(self.tests) if fnmatchcase(test.id, pattern))
 
     def calling(self, function: Function) -> int:
         return self._reach[function.path, function.line]
@@ -42,8 +59,7 @@ class Coverage:
             return UNTRIED
         return UNREACHED if self.calling(function) & self.green else UNTESTED
 
-    def trial(self, function: Function, mutant: Mutant, *, whole: bool, among: int) -> MutantTrial:
-        tests = among if whole else among & self.calling(function)
+    def trial(self, function: Function, mutant: Mutant, tests: int) -> MutantTrial:
         place = function.path, mutant.statement
         return MutantTrial(mutant, function, self._reach[place], tests, place in self.run.in_session_fixtures)
 

@@ -29,6 +29,11 @@ _SURVIVORS = {
         "Make them pass on every run.",
     ),
 }
+_SAMPLED = (
+    "survived",
+    "The quick tests still pass with this change to `{}`. The slow ones were not tried, since the score is enough.",
+    "Add a quick test that fails with it.",
+)
 _ASIDE = {
     "error-text": "Set aside: this only changes the text of an error in `{}`.",
     "equivalent": "Set aside: CrossHair found `{}` to behave the same with this change, on all paths.",
@@ -60,7 +65,7 @@ def findings(selection: Selection, tally: Tally, context: Context) -> Iterator[F
         if (verdict := tally.verdicts[mutant.name]) in CAUGHT:
             continue
         function, excuse = selection.head.functions[mutant.function], tally.aside.get(mutant.name)
-        code, message, help = _SURVIVORS[verdict]
+        code, message, help = _SAMPLED if mutant.name in tally.sampled else _SURVIVORS[verdict]
         help += _offer(mutant, tally, context)
         if excuse:
             code, message, help = excuse, _ASIDE[excuse], _OPEN_HELP if excuse == "open-rules" else ""
@@ -148,6 +153,7 @@ def _score(tally: Tally, scope: str) -> str:
         "by a crash": tally.counts[CRASHED],
         "untested": tally.counts[UNTESTED] + tally.counts[UNREACHED],
         "not tried": tally.counts[UNTRIED],
+        "not tried on the slow tests": len(tally.sampled),
         "set aside": len(tally.aside),
     }
     counts = "".join(f", {number:,} {what}" for what, number in details.items() if number)
@@ -177,6 +183,7 @@ def facts(tally: Tally, head: MutatedTree, context: Context) -> dict[str, Any]:
         "rule_scores": tally.rule_scores,
         "inputs": tally.inputs,
         "mutants": tally.verdicts,
+        **({"sampled": sorted(tally.sampled)} if tally.sampled else {}),
     }
 
 

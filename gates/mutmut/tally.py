@@ -22,6 +22,8 @@ class Tally:
     aside: dict[str, Excuse] = field(default_factory=dict)
     old: set[str] = field(default_factory=set)
     """Survivors that survive in the base too."""
+    sampled: set[str] = field(default_factory=set)
+    """Survivors that have not met the slow tests."""
     compared: set[str] = field(default_factory=set)
     """Survivors that CrossHair has looked at."""
     remarks: dict[str, str] = field(default_factory=dict)

@@ -3,7 +3,8 @@
 What is kept in the cache about running code is keyed on the whole tree, since a test can read any file of it.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
@@ -16,9 +17,10 @@ from ...project.launch import run_on_copy
 from ...project.model import Project
 from ...project.preparation import prepare
 from ...sandbox.environments import Environment, build_environment, join
+from ...sandbox.guest.graphs import closure
 from ...sandbox.guest.protocol import Job, Tree
 from ...sandbox.interpreters import find_python
-from ...sandbox.launch import Launcher, decode
+from ...sandbox.launch import Launcher
 from ...sandbox.pins import CROSSHAIR
 from ..engine.cache.keys import environment_stamp
 from ..protocol import Context, GateError, Watch
@@ -26,7 +28,6 @@ from ..suites import Suites
 from .coverage import UNKNOWN, Coverage
 from .guest.records import (
     UNREACHED,
-    UNSTABLE,
     CompareJob,
     FileFunctions,
     Function,
@@ -39,9 +40,9 @@ from .guest.records import (
     TrialResult,
 )
 from .shards import shards
+from .store import Store
 
 R = TypeVar("R")
-T = TypeVar("T", bound=tuple[Any, ...])
 
 # Rough seconds. They only decide how work is shared out.
 _START, _FORK, _GENERATE_LINE = 0.7, 0.02, 0.003
@@ -78,77 +79,104 @@ class MutatedTree:
     def mutants(self, functions: Iterable[Function]) -> list[Mutant]:
         keys = [function.key for function in functions]
         missing = [key for key in keys if key not in self._mutants]
-        for key, mutants, error in self._reuse("mutants", FunctionMutants, missing, self._generate):
+        for key, mutants, error in Store(self._cache, "mutants", FunctionMutants).fetch(missing, self._generate):
             self._mutants[key] = mutants
             if error:
                 self._note_unreadable(self.functions[key].path, self.functions[key].line, error)
         return [mutant for key in keys for mutant in self._mutants[key]]
 
-    def verdicts(self, mutants: Sequence[Mutant]) -> dict[str, str]:
-        """Try each mutant against the tests that call its function, as stock mutmut has it."""
+    def verdicts(self, mutants: Sequence[Mutant], *, sparing: bool = False) -> dict[str, str]:
+        """Try each mutant against the tests that could notice it. If `sparing`, slow ones give way to the others."""
         known = {each.name: self.coverage.foregone_verdict(self.functions[each.function], each) for each in mutants}
         due = [each for each in mutants if not known[each.name]]
-        return known | self._run_trials(due, self.coverage.green, fresh=False)
+        spared = self.spared(due) if sparing else {}
+        return known | self._run_trials(due, self.coverage.green, fresh=False, spared=spared)
+
+    def spared(self, mutants: Iterable[Mutant]) -> dict[str, int]:
+        """The slow tests that each mutant is spared, if any. Those of one pattern go if another test gets to it."""
+        tiers, spared = list(map(self.coverage.matching, self._context.settings.mutation_slow_tests)), {}
+        for mutant in mutants if tiers else ():
+            tests = whole = self._noticing(mutant) & self.coverage.green
+            reaching = self.coverage.reaching(self.functions[mutant.function], mutant)
+            for slow in tiers:
+                tests &= ~slow if tests & reaching & ~slow else tests
+            if tests != whole:
+                spared[mutant.name] = whole & ~tests
+        return spared
 
     def verdicts_among(self, mutants: Sequence[Mutant], tests: int) -> dict[str, str]:
         """Try each mutant against only those of `tests` that call its function, if one gets to its statement."""
         reach = self.coverage.reaching
         due = [each for each in mutants if tests & reach(self.functions[each.function], each)]
-        return {each.name: UNREACHED for each in mutants} | self._run_trials(due, tests, fresh=False)
+        return {each.name: UNREACHED for each in mutants} | self._run_trials(due, tests, fresh=False, spared={})
 
     def retry_in_full(self, mutants: Sequence[Mutant], among: int | None = None) -> dict[str, str]:
         """Try each mutant against the whole suite, or the tests `among`, in place from before the first import."""
         tests = self.coverage.green if among is None else self.coverage.green & among
-        return self._run_trials(mutants, tests, fresh=True) if tests else {}
+        return self._run_trials(mutants, tests, fresh=True, spared={}) if tests else {}
 
     @cached_property
     def _cache(self) -> Cache:
         environment = environment_stamp(self._context.environment_of(self.project))
         return self._context.cache.within(self.project.digest, self._modules, environment, self.suites.key)
 
-    def _reuse(self, entry: object, kind: type[T], keys: list[str], compute: Callable[[list[str]], list[T]]) -> list[T]:
-        """The records whose first fields are `keys`. Only those that the cache's `entry` lacks are computed."""
-        known = {record[0]: decode(kind, record) for record in self._cache.get(entry) or ()}
-        if missing := [key for key in keys if key not in known]:
-            known |= {record[0]: record for record in compute(missing)}
-            self._cache.put(entry, [each for each in known.values() if getattr(each, "verdict", "") != UNSTABLE])
-        return [known[key] for key in keys]
-
     def _generate(self, keys: list[str]) -> list[FunctionMutants]:
         functions = [self.functions[key] for key in keys]
         parts = shards(functions, _generation_cost, start=_START, workers=self._context.workers)
         return self.run_jobs(map(GenerateJob, parts))
 
-    def _run_trials(self, mutants: Sequence[Mutant], among: int, *, fresh: bool) -> dict[str, str]:
-        named = {each.name: each for each in mutants}
-        entry = ["verdicts", fresh, f"{self.coverage.green:x}", f"{among:x}"]
-        records = self._reuse(
-            entry, TrialResult, [*named], lambda due: self._try([named[at] for at in due], among, fresh)
-        )
+    def _noticing(self, mutant: Mutant) -> int:
+        """The tests that get to its statement. Where a call can leave a value for a later one, all that call it."""
+        function = self.functions[mutant.function]
+        if function.name in self._storing or self.coverage.outlives_its_call(function):
+            return self.coverage.calling(function)
+        return self.coverage.reaching(function, mutant)
+
+    @cached_property
+    def _storing(self) -> set[str]:
+        """The names of the functions that store a value, and of those that name such a function."""
+        users = defaultdict(list)
+        for function in self.functions.values():
+            for name in function.uses:
+                users[name].append(function.name)
+        return set(closure([each.name for each in self.functions.values() if each.stores], users.__getitem__))
+
+    def _run_trials(
+        self, mutants: Sequence[Mutant], among: int, *, fresh: bool, spared: Mapping[str, int]
+    ) -> dict[str, str]:
+        named, coverage = {each.name: each for each in mutants}, self.coverage
+        slow = self._context.settings.mutation_slow_tests if spared else ()
+        store = Store(self._cache, ["verdicts", fresh, f"{coverage.green:x}", f"{among:x}", slow], TrialResult)
+
+        def plan(mutant: Mutant) -> MutantTrial:
+            tests = among if fresh else among & self._noticing(mutant) & ~spared.get(mutant.name, 0)
+            return coverage.trial(self.functions[mutant.function], mutant, tests)
+
+        records = store.fetch([*named], lambda due: self._try([plan(named[at]) for at in due], fresh, store.add))
         self.killers |= {record.mutant: record.killer for record in records}
         return {record.mutant: record.verdict for record in records}
 
-    def _try(self, mutants: Iterable[Mutant], among: int, fresh: bool) -> list[TrialResult]:
+    def _try(self, trials: Sequence[MutantTrial], fresh: bool, keep: Watch) -> list[TrialResult]:
         coverage, done = self.coverage, count(1)
-        trials = [coverage.trial(self.functions[each.function], each, whole=fresh, among=among) for each in mutants]
         seconds = {tests: coverage.seconds(tests) for tests in {trial.to_run for trial in trials}}
         start = _START + coverage.startup
 
-        def advance(_record: object) -> None:
+        def advance(record: TrialResult) -> None:
+            keep(record)
             self._context.listener(Advanced(self._context.gate, next(done), len(trials)))
 
         def cost(trial: MutantTrial) -> float:
             return (start if fresh else _FORK) + _SHARE_RUN * seconds[trial.to_run]
 
         parts = shards(trials, cost, start=start, workers=self._context.workers)
-        jobs = [TrialJob(part, coverage.tests, self.suites.arguments, coverage.startup, fresh) for part in parts]
-        return self.run_jobs(jobs, advance)
+        job = TrialJob((), coverage.tests, coverage.footprints, self.suites.arguments, coverage.startup, fresh)
+        return self.run_jobs((replace(job, trials=part) for part in parts), advance)
 
     def _inventory(self) -> Iterable[Function]:
         def read(paths: list[str]) -> list[FileFunctions]:
             return _run_job(self._context, (InventoryJob({path: self._modules[path] for path in paths}), self._is_base))
 
-        for record in self._reuse("functions", FileFunctions, list(self._modules), read):
+        for record in Store(self._cache, "functions", FileFunctions).fetch(list(self._modules), read):
             if record.error:
                 self._note_unreadable(record.path, record.line, record.error)
             yield from record.functions

@@ -17,6 +17,8 @@ _LOGIC = {
     *("If", "IfExp", "Match", "Try", "TryStar", "Assert", "For", "AsyncFor", "While", "comprehension"),
     *("Compare", "BoolOp", "Not", "BinOp", "AugAssign"),
 }
+_TAKING = ("setdefault", "pop", "popleft", "popitem")
+"""Methods that change their receiver and are called for their result."""
 
 
 def run(job: InventoryJob, guest: Guest[FileFunctions]) -> None:
@@ -52,11 +54,21 @@ def _functions(root: Path, path: str, module: str) -> Iterator[Function]:
             statements=list(statements(node)),
             raises=[last_name(each.exc) for each in ast.walk(node) if isinstance(each, ast.Raise)],
             has_logic=_has_logic(node.body),
+            stores=any(map(_stores, ast.walk(node))),
         )
 
 
 def _has_logic(body: list[ast.stmt]) -> bool:
     return any(type(each).__name__ in _LOGIC for statement in body for each in ast.walk(statement))
+
+
+def _stores(node: ast.AST) -> bool:
+    """A call whose result is dropped is made for its effect."""
+    if isinstance(node, (ast.Attribute, ast.Subscript)):
+        return not isinstance(node.ctx, ast.Load) or getattr(node, "attr", "") in _TAKING
+    if isinstance(node, ast.Expr):
+        return isinstance(node.value, (ast.Call, ast.Await))
+    return isinstance(node, (ast.Global, ast.Nonlocal, ast.AugAssign))
 
 
 def _only_declares(node: ast.FunctionDef, around: tuple[ast.AST, ...]) -> bool:

@@ -44,6 +44,8 @@ class Function(NamedTuple):
     """What each `raise` in it names."""
     has_logic: bool
     """Whether it decides, repeats or computes, and does more than pass values on."""
+    stores: bool
+    """Whether it may put a value somewhere other than in its own variables."""
 
     @property
     def name(self) -> str:
@@ -127,6 +129,8 @@ class TrialJob(Job[TrialResult]):
     step = ".trial"
     trials: Sequence[MutantTrial]
     tests: Sequence[Test]
+    footprints: Sequence[int]
+    """How many statements each test gets to."""
     arguments: Sequence[str]
     startup: float
     fresh: bool

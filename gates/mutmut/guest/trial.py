@@ -10,8 +10,6 @@ A failure counts only if the same tests, in the same order, pass without the mut
 from __future__ import annotations
 
 import gc
-from collections import Counter, defaultdict
-from statistics import median
 from typing import Any, Iterator, Sequence
 
 from ....project.guest.checkpoint import Checkpoint
@@ -23,14 +21,15 @@ from ....project.guest.session import run_session
 from ....sandbox.guest.fork import Child, run_fork
 from ....sandbox.guest.protocol import TIMEOUT, Guest
 from ....sandbox.guest.pytest_plugin import hook
+from .ranking import Ranking
 from .records import KILLED, SURVIVED, UNSTABLE, Mutant, MutantTrial, TrialJob, TrialResult
 from .replay import Replay, items_of
 from .swap import LiveFunctions, Source
 
 _PATIENCE = (1, 4, 16)
 """Multiples of the time limits, for when unmutated code comes near them too."""
-_SLOW = 0.05
-"""Tests that take more seconds than this, and more than twice the usual, are left for last."""
+_FORK = 0.1
+"""Tests that take more seconds than this cost more to repeat than a further fork does."""
 
 
 def run(job: TrialJob, guest: Guest[TrialResult]) -> None:
@@ -45,11 +44,9 @@ class _Shard:
     def __init__(self, job: TrialJob, guest: Guest[TrialResult]) -> None:
         self._job, self._guest, self._tests = job, guest, job.tests
         self._green = [index for index, test in enumerate(job.tests) if not test.failed]
-        self._names = [_letters(test.function) for test in job.tests]
+        self._ranking = Ranking(job.tests, job.footprints)
         functions = {trial.function.key: trial.function for trial in job.trials}
         self._sources = {key: Source(each, guest.tree.file(each.path)) for key, each in functions.items()}
-        self._kills: dict[object, Counter[int]] = defaultdict(Counter)
-        """How many mutants each test has caught, by function and by statement."""
         self._controls: dict[object, tuple[str, int]] = {}
         self._flaky: set[int] = set()
         self._culprit: int | None = None
@@ -109,19 +106,10 @@ class _Shard:
 
     def _orders(self, trial: MutantTrial, near: set[int], tests: list[int]) -> Iterator[list[int]]:
         """The likeliest killer first. Then, for tests that rely on the ones before them, the suite's own order."""
-        slow = max(_SLOW, 2 * median(self._tests[test].seconds for test in near or tests))
-        (here, nearby), name = self._neighbours(trial.mutant), _letters(trial.function.name)
-
-        def rank(index: int) -> tuple[int, ...]:
-            test = self._tests[index]
-            return index not in near, -here[index], test.seconds > slow, -nearby[index], name not in self._names[index]
-
-        yield sorted(tests, key=rank)
+        likely = self._ranking.order(trial, filter(near.__contains__, tests))
+        yield [*likely, *(test for test in tests if test not in near)]
         self._culprit = None
         yield [test for test in self._green if test <= tests[-1] and test not in self._flaky]
-
-    def _neighbours(self, mutant: Mutant) -> tuple[Counter[int], Counter[int]]:
-        return self._kills[mutant.function, mutant.statement], self._kills[mutant.function]
 
     def _judge(self, mutant: Mutant, order: list[int]) -> str:
         for patience in _PATIENCE:
@@ -129,19 +117,28 @@ class _Shard:
             if verdict == SURVIVED or not steps:
                 return verdict if steps else UNSTABLE
             ran = order[: steps - 1]
+            if self._catches_alone(mutant, ran, verdict, patience):
+                return self._credit_killer(mutant, ran, verdict)
             control = self._control(ran, patience)
             if control not in (SURVIVED, TIMEOUT):
                 break
             # A stall or a crash can be the machine's doing, so it must happen twice.
             if control == SURVIVED and (verdict == KILLED or self._run(mutant, ran, patience)[0] != SURVIVED):
-                self._credit_killer(mutant, ran)
-                return verdict
+                return self._credit_killer(mutant, ran, verdict)
         return UNSTABLE
 
-    def _credit_killer(self, mutant: Mutant, ran: list[int]) -> None:
-        for kills in self._neighbours(mutant):
-            kills.update(ran[-1:])
-        self._killer = self._tests[ran[-1]].id if ran else ""
+    def _catches_alone(self, mutant: Mutant, ran: list[int], verdict: str, patience: int) -> bool:
+        """If the last test does, the slow ones before it need no control run."""
+        if self._ranking.seconds(ran[:-1]) <= _FORK:
+            return False
+        is_steady, self._culprit = self._control(ran[-1:], patience) == SURVIVED, None
+        return is_steady and self._run(mutant, ran[-1:], patience) == (verdict, 2)
+
+    def _credit_killer(self, mutant: Mutant, ran: list[int], verdict: str) -> str:
+        if ran:
+            self._ranking.learn(mutant, ran[:-1], ran[-1])
+            self._killer = self._tests[ran[-1]].id
+        return verdict
 
     def _control(self, order: list[int], patience: int) -> object:
         """It has half the time, so that a test that is merely near its limit is not taken to hang."""
@@ -173,7 +170,3 @@ class _Shard:
         source.write(mutant)
         for live in self._live.of(source.function, source.file) if self._live else ():
             source.swap(live, mutant)
-
-
-def _letters(name: str) -> str:
-    return name.replace("_", "").lower()

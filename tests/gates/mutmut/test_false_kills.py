@@ -9,6 +9,9 @@ CODE = "".join(f"def {name}(a):\n    return a * 3 + 1\n" for name in NAMES) + (
     "def spins(a):\n    while a < 3:\n        a += 1\n    return a\n"
     "def sleeps(wait):\n    wait(0)\n"
     "def exits(leave):\n    leave(False)\n"
+    "def only_slowly(a):\n    return a + 1\n"
+    "KEPT = {}\ndef keep(value):\n    KEPT[0] = value\n"
+    "def lazy(a):\n    if not KEPT:\n        keep(a + 1)\n    return KEPT[0]\n"
 )
 TESTS = """\
 import os, pathlib, tempfile, time
@@ -66,6 +69,18 @@ def test_flaky(request):
 
 COLLECTED_BY = os.getpid()
 
+def test_quickly():
+    shop.only_slowly(2)
+
+def test_slowly():
+    assert shop.only_slowly(2) == 3
+
+def test_fills():
+    shop.lazy(2)
+
+def test_reads_what_is_kept():
+    assert shop.lazy(9) == 3
+
 def test_spins():
     assert shop.spins(0) == 3
 
@@ -80,7 +95,8 @@ def test_exits():
 @pytest.fixture(scope="module")
 def result(tmp_path_factory):
     files = {"shop.py": CODE, "tests/test_shop.py": TESTS, "tests/data.txt": ""}
-    return mutate(project(tmp_path_factory.mktemp("kills"), files), min_mutation_score=100)
+    root = project(tmp_path_factory.mktemp("kills"), files)
+    return mutate(root, min_mutation_score=100, mutation_slow_tests=["*::test_slowly"])
 
 
 @pytest.mark.parametrize("name", NAMES[:5])
@@ -94,6 +110,14 @@ def test_a_test_that_needs_an_earlier_one_kills_nothing_by_running_alone(result)
 
 def test_a_shared_fixture_carries_the_mutant_to_the_test_that_checks_it(result):
     assert verdicts(result, "shared") == {"killed"}
+
+
+def test_a_stored_value_carries_the_mutant_to_a_test_that_never_gets_to_its_statement(result):
+    assert verdicts(result, "lazy") == {"killed"}
+
+
+def test_slow_tests_have_their_say_before_the_gate_blocks(result):
+    assert (verdicts(result, "only_slowly"), "sampled" in result.facts) == ({"killed"}, False)
 
 
 def test_a_test_that_fails_without_the_mutant_too_kills_nothing(result):

@@ -118,6 +118,24 @@ def test_the_settings_narrow_files_and_tests_and_the_summary_says_so(partly_red)
     assert "only the tests tests/test_good.py" in result.reason
 
 
+def test_a_survivor_that_was_spared_the_slow_tests_says_so(tmp_path):
+    tests = """\
+        import shop
+
+        def test_quick():
+            shop.both(2)
+
+        def test_slow():
+            assert (shop.both(2), shop.alone(2)) == (3, 3)
+        """
+    root = project(tmp_path, {"shop.py": ADD.format("both") + ADD.format("alone"), "test_shop.py": tests})
+    result = mutate(root, mutation_slow_tests=["*slow"], min_mutation_score=50)
+    assert (result.status, verdicts(result, "both"), verdicts(result, "alone")) == ("passed", {"survived"}, {"killed"})
+    assert result.facts["sampled"] == ["shop.x_both__mutmut_1", "shop.x_both__mutmut_2"]
+    assert "2 not tried on the slow tests" in result.reason
+    assert all("The slow ones were not tried" in finding.message for finding in result.findings)
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [({"mutate": ["shpo/"]}, "matches no Python file"), ({"mutation_tests": ["tests/gone.py"]}, "tests/gone.py")],
