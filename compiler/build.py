@@ -7,6 +7,9 @@ from typing import Literal
 from ..rules.model import Arguments, Module
 from .results import Authorship
 
+_OVER_HTTP = ("*::test_sequences_of_calls_*", "tests/test_service_flows*", "tests/test_service_routes*")
+"""The tests that call a service's own routes, the slowest first."""
+
 
 @dataclass(frozen=True)
 class Build:
@@ -27,3 +30,8 @@ class Build:
     @property
     def author(self) -> Literal["rules", "model"]:
         return "model" if any(each.written_by == "model" for each in self.authors.values()) else "rules"
+
+    @property
+    def slow_tests(self) -> tuple[str, ...]:
+        """As the setting `mutation_slow_tests`."""
+        return _OVER_HTTP if self.module.is_service else ()

@@ -50,6 +50,10 @@ class Change:
     """Test files that are derived anew, so that their old tests may go."""
     mutated: tuple[str, ...] = ()
     """The only files whose tests the mutation gate must judge again, as patterns. With none, it decides by itself."""
+    slow_tests: tuple[str, ...] = ()
+    """As the setting `mutation_slow_tests`."""
+    spared_tests: tuple[str, ...] = ()
+    """Test files that the mutation gate does without. They still run on the change."""
     before: Suite | None = None
     """The run of the base's tests, if the mode has made it."""
     commands: tuple[str, ...] = ()

@@ -102,6 +102,7 @@ def _check_change(session: Session, change: Change) -> Report:
 
 
 def _settings(settings: Settings, work: Workspace | None, change: Change) -> Settings:
+    settings = settings.model_copy(update={"mutation_slow_tests": change.slow_tests + settings.mutation_slow_tests})
     if not work:  # Every function is new, whichever files the user's settings would mutate elsewhere.
         return settings.model_copy(update={"mutate": ()})
     asked = "the edit was asked to make this change"
@@ -114,7 +115,9 @@ def _settings(settings: Settings, work: Workspace | None, change: Change) -> Set
             for each in work.codebase.index.unread
         ),
     )
-    return settings.model_copy(update={"waivers": waivers, "mutate": settings.mutate or change.mutated})
+    tests = (*(settings.mutation_tests or settings.tests), *(f"--ignore={path}" for path in change.spared_tests))
+    narrowed = {"mutate": settings.mutate or change.mutated, "mutation_tests": tests}
+    return settings.model_copy(update={"waivers": waivers, **narrowed})
 
 
 def _results(change: Change, report: Report) -> Iterator[GateResult]:

@@ -62,7 +62,8 @@ class Compile(Mode):
     def _change(self, build: Build) -> Change:
         self._build, rules = build, self._rules
         files, tests = package(self._session, rules, build), [rule.test for rule in rules.rules]
-        return replace(Change.new_project(self._folder, files, build.author, rules, tests), is_profiled=True)
+        change = Change.new_project(self._folder, files, build.author, rules, tests)
+        return replace(change, slow_tests=build.slow_tests, is_profiled=True)
 
 
 class CompileInto(Compile):

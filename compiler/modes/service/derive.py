@@ -56,6 +56,17 @@ def files_to_mutate(work: Workspace, own: OwnRules, files: Changes) -> tuple[str
     return tuple(f"/{path}" for path in sorted({*work.project.modules, *written} - kept))
 
 
+def tests_to_spare(own: OwnRules, build: Build, files: Changes) -> tuple[str, ...]:
+    """The tests over HTTP and SQL, if the change leaves those parts alone. Each operation is then judged by its own.
+
+    One new rule changes all of those tests, so the gate would try the mutants of every operation again.
+    """
+    if not files.keys().isdisjoint(emit.service_files(own.new)):
+        return ()
+    of_operations = {_test_path(own.new, each.name) for each in own.new.operations}
+    return tuple(path for path in sorted(build.tests.keys() - of_operations) if path.startswith("tests/test_"))
+
+
 def _unaffected(own: OwnRules, paths: set[str]) -> set[str]:
     is_same_state = state_of(own.old) == state_of(own.new)
     return paths - {_test_path(own.new, name) for name in changed_operations(own)} if is_same_state else set()

@@ -65,6 +65,8 @@ class EditService(Mode):
             new_tests=marked.red_tests,
             regenerated=frozenset(files),
             mutated=derive.files_to_mutate(work, own, files),
+            slow_tests=build.slow_tests,
+            spared_tests=derive.tests_to_spare(own, build, files),
             before=self._before,
             is_compared=True,
             api_changes=tuple(compare.changed_names(own)),
