@@ -5,6 +5,7 @@ import builtins
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import filterfalse
 from pathlib import Path
 
@@ -30,6 +31,9 @@ class Program(ScopeTable):
         self._variables: dict[tuple[ast.AST, str], list[ast.AST]] = defaultdict(list)
         self._families: dict[ast.ClassDef, list[str | ast.AST]] = {}
         self._mentions: dict[str, list[ast.AST]] = defaultdict(list)
+        self._paths_with, self._holder = cache(self._find_paths), cache(self._find_holder)
+        self._uses: dict[ast.AST, tuple[int, list[ast.AST]]] = {}
+        """For a definition: how many mentions of its name have been looked at, and those that may mean it."""
 
     def load(self, path: str) -> CheckedFile | None:
         if path not in self._sources:
@@ -82,7 +86,7 @@ class Program(ScopeTable):
         """Whether any file has a function of that name."""
         return bool(self._paths_with(name, r"def\s+", ""))
 
-    def _paths_with(self, name: str, before: str, after: str) -> list[str]:
+    def _find_paths(self, name: str, before: str, after: str) -> list[str]:
         if not self._contents:
             self._contents = {path: Path(self.root, path).read_bytes() for path in self.modules}
         if not name.isascii():
@@ -188,7 +192,7 @@ class Program(ScopeTable):
         heirs = [each for each in around if isinstance(each, ast.ClassDef) and base in self.lineage(each)]
         return sorted(heirs, key=lambda heir: heir.name)
 
-    def _holder(self, node: ast.AST) -> ast.ClassDef | None:
+    def _find_holder(self, node: ast.AST) -> ast.ClassDef | None:
         if isinstance(node, ast.Attribute):
             return self.class_of(node.value)
         owner = self.owner(node)
@@ -209,7 +213,9 @@ class Program(ScopeTable):
         named = self._called_as(function)
         is_private = self._is_private(named)
         mentions = self.mentions(named.name, after="" if is_private else r"\(")
-        uses = [node for node in mentions if self._may_mean(node, named)]
+        seen, uses = self._uses.get(named, (0, []))
+        uses = uses + [node for node in mentions[seen:] if self._may_mean(node, named)]
+        self._uses[named] = len(mentions), uses
         calls = list(filter(None, map(self.call_of, uses)))
         return calls, bool(calls) and len(calls) == len(uses) and is_private
 
@@ -229,8 +235,7 @@ class Program(ScopeTable):
             holder = self.parents.get(holder)
         if not holder or holder is other or holder.bases or getattr(other, "bases", None):
             return False
-        fields = {ast.unparse(each) for each in ast.walk(holder) if isinstance(each, ast.Attribute) and is_stored(each)}
-        return ast.unparse(node) in fields & {f"self.{node.attr}"}
+        return _is_on_self(node) and node.attr in _stored_fields(holder)
 
     def _is_private(self, definition: Function | ast.ClassDef) -> bool:
         """A decorator may hand it to anyone."""
@@ -238,6 +243,16 @@ class Program(ScopeTable):
         is_hidden = definition.name.startswith("_") and not definition.name.endswith("__")
         is_local = isinstance(self.owner(definition), Function)
         return (is_hidden or is_local) and plain.issuperset(map(base_name, definition.decorator_list))
+
+
+@cache
+def _stored_fields(holder: ast.ClassDef) -> set[str]:
+    attributes = (each for each in ast.walk(holder) if isinstance(each, ast.Attribute))
+    return {each.attr for each in attributes if is_stored(each) and _is_on_self(each)}
+
+
+def _is_on_self(node: ast.Attribute) -> bool:
+    return isinstance(node.value, ast.Name) and node.value.id == "self"
 
 
 def name_of(node: ast.AST) -> str:
