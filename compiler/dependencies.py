@@ -57,12 +57,13 @@ _EXPORTER = (
 _EXPORTER_MODULES = {"charset_normalizer", "google", "requests", "urllib3"}
 """A service with one of these names would hide that package, and so does without the exporter."""
 _SDK = ("opentelemetry-sdk==1.46.2", "opentelemetry-semantic-conventions==0.67b2")
+_CFFI = ("cffi==2.1.1", "pycparser==3.12 ; implementation_name != 'PyPy'")
 _PASSWORDS = (
     "argon2-cffi==25.1.0",
     "argon2-cffi-bindings==26.2.0",
-    "cffi==2.1.1",
-    "pycparser==3.12 ; implementation_name != 'PyPy'",
+    *_CFFI,
 )
+_OIDC = ("cryptography==51.0.1", "pyjwt==2.15.1", *_CFFI)
 _HTTP_CLIENT = ("httpcore2==2.18.2", "httpx2==2.18.2", "truststore==0.10.5")
 _EVENT_TESTS = ("standardwebhooks==1.4.2",)
 _IMPORTED = {
@@ -73,6 +74,7 @@ _IMPORTED = {
     "opentelemetry-api",
     "psycopg",
     "pydantic",
+    "pyjwt",
     "sqlalchemy",
     "starlette",
     "uvicorn",
@@ -88,7 +90,7 @@ class Pins:
     @property
     def dependencies(self) -> list[str]:
         """The requirements that the package uses itself. An application pins them."""
-        own = [pin.replace("psycopg=", "psycopg[binary]=") for pin in self.running if name_of(pin) in _IMPORTED]
+        own = [_with_extras(pin) for pin in self.running if name_of(pin) in _IMPORTED]
         exports = set(_EXPORTER) <= set(self.running)
         return [pin.replace("fastapi=", "fastapi[opentelemetry]=") for pin in own] if exports else own
 
@@ -102,10 +104,18 @@ def name_of(pin: str) -> str:
     return pin.partition("==")[0]
 
 
+def _with_extras(pin: str) -> str:
+    return pin.replace("psycopg=", "psycopg[binary]=").replace("pyjwt=", "pyjwt[crypto]=")
+
+
+def _sign_in_pins(module: Module) -> set[str]:
+    return {*(_PASSWORDS if emit.has_passwords(module) else ()), *(_OIDC if module.claims else ())}
+
+
 def pins_for(module: Module) -> Pins:
     if not module.is_service:
         return Pins((), REQUIREMENTS)
-    running = (*_SERVICE, *_PASSWORDS) if emit.has_passwords(module) else _SERVICE
+    running = (*_SERVICE, *_sign_in_pins(module))
     running += _HTTP_CLIENT if module.events else ()
     running += () if module.name.partition(".")[0].lower() in _EXPORTER_MODULES else (*_EXPORTER, *_SDK)
     testing = {*REQUIREMENTS, *_SDK, *_HTTP_CLIENT, *(_EVENT_TESTS if module.events else ())} - {*running}

@@ -89,7 +89,7 @@ class _Walk:
     def _context(self) -> Arguments:
         module, point, node = self._module, self._point, self._step.caller
         caller = self._value(node) if node else None
-        if node and caller not in point.state[module.caller]:
+        if node and module.caller and caller not in point.state[module.caller]:
             message = f"{quote(source(caller))} is not in `{module.caller}` at this step, and so cannot sign in."
             raise Mistake(node, message, "Add an earlier step that registers them.", "conflict")
         values = {**point.state, "now": point.now, "caller": caller}

@@ -260,7 +260,7 @@ class FlowStep:
     name: str = ""
     """What later steps call the result."""
     caller: ast.expr | None = None
-    """The key of who is signed in, for this step alone."""
+    """The key or the claims of who is signed in, for this step alone."""
     time: ast.expr | None = None
     """Sets the clock, which then stands still. Each path starts at `state.EXAMPLE_TIME`."""
     outcome: ast.expr | None = None
@@ -316,6 +316,8 @@ class Module:
     invariants: tuple[Invariant, ...] = ()
     caller: str = ""
     """The table that `caller` is a key of."""
+    claims: Record | None = None
+    """The record that `caller` is instead, where an OpenID Connect provider signs users in."""
     flows: tuple[Flow, ...] = ()
     events: tuple[Record, ...] = ()
     """They are in `records` too."""

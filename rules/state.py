@@ -6,15 +6,20 @@ from datetime import datetime
 
 from .model import EVENTS, Arguments, Effect, Let, Module, Operation
 from .names import depending_on, free_names
-from .types import DATETIME, STR, Field, Maybe
+from .types import DATETIME, STR, Field, Maybe, Type
 
 EXAMPLE_TIME = datetime(2030, 1, 1)
+
+
+def caller_type(module: Module) -> Type | None:
+    """What `caller` is for someone who is signed in, if anyone can be."""
+    return module.entity(module.caller).type.key if module.caller else module.claims
 
 
 def ambient(module: Module) -> tuple[Field, ...]:
     """The names that every rule of a service can read without declaring them."""
     tables = tuple(Field(entity.table, entity.type) for entity in module.entities)
-    caller = (Field("caller", Maybe(module.entity(module.caller).type.key)),) if module.caller else ()
+    caller = (Field("caller", Maybe(known)),) if (known := caller_type(module)) else ()
     return (*tables, Field("now", DATETIME), *caller) if module.is_service else ()
 
 
@@ -59,6 +64,12 @@ def changed_by(module: Module, effect: Effect) -> set[str]:
 
 def is_stateful(module: Module, operation: Operation) -> bool:
     return module.is_service and bool(uses(module, operation))
+
+
+def is_command(module: Module, operation: Operation) -> bool:
+    """Whether an operator runs it from a shell, as the first administrator is made: it writes, and needs no caller."""
+    writes = any(rule.effects for rule in operation.rules)
+    return bool(module.caller) and writes and not operation.route and "caller" not in uses(module, operation)
 
 
 def context(module: Module, operation: Operation) -> tuple[Field, ...]:

@@ -12,6 +12,7 @@ from ...core.errors import BlockedError, ServiceError
 from ...core.text import count, tail
 from ...rules import emit
 from ...rules.model import Module
+from ...rules.state import is_command
 from ...sandbox import installer
 from ..build import Build
 from ..dependencies import REQUIRES_PYTHON, Pins, pins_for
@@ -48,8 +49,9 @@ def code_and_tests(session: Session, build: Build, functions: Mapping[str, str])
 
 
 def readme(rules: CheckedRules) -> str:
+    commands = [each.name for each in rules.module.operations if is_command(rules.module, each)]
     name = "service-README.md" if rules.module.is_service else "README.md"
-    return render(name, rules.module, pins_for(rules.module), operations=rules.operations)
+    return render(name, rules.module, pins_for(rules.module), operations=rules.operations, commands=commands)
 
 
 def plain_files(session: Session, build: Build) -> dict[str, str]:

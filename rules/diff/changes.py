@@ -181,7 +181,7 @@ def _declarations(old: Module, new: Module) -> Iterator[str]:
         ("An ENTITY", old.entities, new.entities),
         ("An EVENT", old.events, new.events),
         ("An INVARIANT", old.invariants, new.invariants),
-        ("The CALLER", old.caller, new.caller),
+        ("The CALLER", old.claims or old.caller, new.claims or new.caller),
     ):
         if _shape(one) != _shape(other):
             yield f"{words} changed."

@@ -47,15 +47,18 @@ def _tables(encoding: Encoding) -> list[tuple[Entity, Many]]:
 def _cells(encoding: Encoding, tables: list[tuple[Entity, Many]]) -> Iterator[_Cell]:
     """The values of the state and of the call, without those that only name a row."""
     for entity, rows in tables:
-        names = [
-            field.name for field in entity.record.fields if all(to.field != field.name for to in entity.references)
-        ]
+        names = _own_fields(entity)
         for number, (guard, entry) in enumerate(rows.entries, 1):
             for name in names:
                 yield from _within(guard, f"{name}{number}", field_of(part(entry, 1), name))
+    key = encoding.translator.module.caller and "caller"
     for name, value in encoding.values.items():
-        if name not in encoding.state and name != "caller":
+        if name not in encoding.state and name != key:
             yield from _within(True, name, value)
+
+
+def _own_fields(entity: Entity) -> list[str]:
+    return [field.name for field in entity.record.fields if all(to.field != field.name for to in entity.references)]
 
 
 def _within(there: Term, text: str, value: Value) -> Iterator[_Cell]:

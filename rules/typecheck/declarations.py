@@ -30,6 +30,7 @@ from ..type_relations import UNKNOWN, required, walk
 from ..types import DECIMAL, PASSWORD, STR, Choice, Field, Maybe, Record, Scalar, Type
 from . import naming
 from .annotations import check_size, resolve
+from .caller import check_claims
 from .entities import declare_entities, find_table, single_key
 from .events import declare_events
 from .flows import declare_flow
@@ -56,6 +57,8 @@ class _Declarations:
         self._types: dict[str, Type] = {}
         self._classes = {each.name.text for each in (*file.types, *file.errors)}
         self._entities: dict[str, Entity] = {}
+        self._users = ""
+        self._claims: Record | None = None
         self._claimed = _claimed(file)
         self._constants = {let.name.text: let.value for let in file.lets if let.parameters is None}
 
@@ -82,7 +85,8 @@ class _Declarations:
             operations=operations,
             entities=tuple(self._entities.values()),
             invariants=self._invariants(),
-            caller=file.caller.text if file.caller else "",
+            caller=self._users,
+            claims=self._claims,
             flows=self._flows(),
             events=declare_events(file, self._types, self._mistakes),
         )
@@ -96,9 +100,19 @@ class _Declarations:
             declared = declare_entities(self._file.entities, self._types, self._mistakes)
             self._entities = {entity.table: entity for entity in declared}
         if self._file.caller:
-            with self._mistakes.collect():
-                single_key(self._file.caller, self._entities)
             self._mistakes.raise_any()
+            with self._mistakes.collect():
+                self._declare_caller(self._file.caller)
+            self._mistakes.raise_any()
+
+    def _declare_caller(self, name: Token) -> None:
+        syntax, record = _claims_syntax(self._file), self._types.get(name.text)
+        if syntax and isinstance(record, Record):
+            check_claims(syntax, record, self._mistakes)
+            self._claims = record
+        else:
+            single_key(name, self._entities)
+            self._users = name.text
 
     def _invariants(self) -> tuple[Invariant, ...]:
         pairs = zip(self._file.entities, self._entities.values(), strict=True)
@@ -306,6 +320,13 @@ def _as_sent(parameter: Field) -> Field:
     return replace(parameter, type=Maybe(STR) if isinstance(parameter.type, Maybe) else STR)
 
 
+def _claims_syntax(file: FileSyntax) -> RecordSyntax | None:
+    """The RECORD that a service's CALLER names. An entity's row is none: its table is more likely meant."""
+    rows = [entity.record for entity in file.entities]
+    records = {each.name.text: each for each in file.types if isinstance(each, RecordSyntax) and each not in rows}
+    return records.get(file.caller.text) if file.caller and file.is_service else None
+
+
 def _ambient(file: FileSyntax) -> dict[str, str]:
     names = {"now": "the time of the call", "caller": "the user who is signed in"}
     if all(each.name.text != PASSWORD.name for each in file.types):
@@ -320,7 +341,7 @@ def _claimed(file: FileSyntax) -> dict[str, str]:
 
 def _reserved(file: FileSyntax) -> dict[str, str]:
     """What the module's own names may not be."""
-    token = {"token": "the function that signs a user in"} if file.caller else {}
+    token = {"token": "the function that signs a user in"} if file.caller and not _claims_syntax(file) else {}
     return _ambient(file) | token | ({"app": "the web application"} if file.is_service else {})
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from .. import limits
 from ..diagnostics import Mistake, Mistakes, did_you_mean
 from ..model import Flow, FlowStep, Operation
-from ..state import ambient, stateful_lets
+from ..state import ambient, caller_type, is_command, stateful_lets
 from ..syntax.statements import FlowSyntax, StepSyntax
 from ..type_relations import UNKNOWN
 from ..types import BOOL, DATETIME
@@ -73,7 +73,7 @@ def check_flows(scope: Scope) -> None:
 
 
 def _operation(scope: Scope, step: FlowStep) -> Operation:
-    routed = {each.name: each for each in scope.module.operations if each.route}
+    routed = {each.name: each for each in scope.module.operations if each.route or is_command(scope.module, each)}
     if step.operation not in routed:
         help = did_you_mean(step.operation, routed, "A flow is tested through the service's routes.")
         raise Mistake(step.call.func, f"`{step.operation}` is not an operation with a ROUTE.", help)
@@ -99,6 +99,6 @@ def _is_private(scope: Scope, name: str) -> bool:
 
 
 def _check_caller(scope: Scope, key: ast.expr) -> None:
-    if not scope.module.caller:
+    if not (known := caller_type(scope.module)):
         raise Mistake(key, "AS needs a table of those who sign in.", "Name it: `CALLER users`.")
-    scope.expect(key, scope.module.entity(scope.module.caller).type.key)
+    scope.expect(key, known)

@@ -1,4 +1,4 @@
-"""Where a service's `app.py` departs from the routes that its rules declare, and hand-written routes that those hide."""
+"""Where `app.py` departs from the routes that a service's rules declare, and hand-written routes that those hide."""
 
 import ast
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,6 +13,7 @@ from . import DeclaredRoute, RulesFile
 _METHODS = {"get", "post", "put", "patch", "delete", "head", "options", "trace", "websocket"}
 _UNREADABLE = {"api_route", "route", "add_api_route", "add_route", "add_api_websocket_route", "include_router", "mount"}
 _ALWAYS_SERVED = {"GET /health"}
+_SIGN_OUT = "DELETE /auth/token"
 _SUPPLIED = {"Page", "Bearer", "Depends", "Request", "Response"}
 """Annotations of parameters that are no input of the operation. Rules may take a name, which then gains a `_`."""
 _HELP = "Restore the declared route, or change the rules first and have them approved."
@@ -87,7 +88,7 @@ def _unreadable(source: CheckedFile) -> Iterator[tuple[ast.expr, str]]:
 
 def _undeclared(served: list[_Served], declared: Mapping[str, DeclaredRoute]) -> Iterator[tuple[Function, str]]:
     for each in served:
-        if each.address not in {*declared, *_ALWAYS_SERVED}:
+        if each.address not in {*declared, *_ALWAYS_SERVED, _SIGN_OUT}:
             yield each.handler, f"The application has the route `{each.address}`"
 
 

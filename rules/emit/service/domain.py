@@ -11,7 +11,7 @@ from ...format import expression_text
 from ...model import Module, Operation, Rule
 from ...names import unused
 from ...solver.forms import error_rules
-from ...state import changed_by, expressions_of, is_stateful
+from ...state import changed_by, expressions_of, is_command, is_stateful
 from ...types import BOOL, NONE, ListOf
 from ..ast_utils import TRUE, all_of, any_of, call, callee, decisions, free_names, is_constant, rewrite
 from ..code.lower import outline, with_helpers
@@ -121,7 +121,8 @@ class _Lowering:
         return self._outline.with_steps(found)
 
     def _assumed(self) -> Iterator[Step]:
-        for node in self._operation.assumptions if self._operation.route else ():
+        is_exposed = self._operation.route or is_command(self._library.module, self._operation)
+        for node in self._operation.assumptions if is_exposed else ():
             error = call("ValueError", ast.Constant(f"expected {expression_text(node)}"))
             yield Step(negate(self._translation.plain(node)), ast.Raise(error, None), "assumption")
 

@@ -22,6 +22,7 @@ from .flows import flows_source
 from .idempotency import has_keys, is_confidential, takes_key
 from .passwords import password_check
 from .reference import reference_source
+from .sign_in import COMMAND_LINE, commands
 from .support_files import renderer, routed
 from .unit_tests import rows_source
 from .variations import variations
@@ -39,18 +40,18 @@ def check_file(module: Module) -> CheckFile:
 def files(module: Module) -> dict[str, str]:
     render, operations = renderer(module), [each.name for each in module.operations]
     sources = {name: render(name) for name in ("rules_memory", "rules_database", "rules_client")}
-    optional = {"passwords": has_passwords(module), "idempotency": has_keys(module)}
+    optional = {"passwords": has_passwords(module), "idempotency": has_keys(module), "outbox": module.events}
+    optional |= {"tokens": module.caller, "oidc": module.claims, "commands": commands(module)}
     for name in ("parts", "requests", "middleware", *filter(optional.get, optional)):
         sources[f"test_{unused(f'service_{name}', operations)}"] = render(f"test_{name}")
-    if module.events:
-        sources[f"test_{unused('service_outbox', operations)}"] = render("test_outbox")
+    if routed(module) or commands(module):
+        sources["rules_calls"] = _calls(module)
     if routed(module):
-        sources |= {
-            "rules_calls": _calls(module),
-            f"test_{unused('service_routes', operations)}": render("test_routes"),
-        }
-    if routed(module) and module.flows:
+        sources[f"test_{unused('service_routes', operations)}"] = render("test_routes")
+    if module.flows:
         sources[f"test_{unused('service_flows', operations)}"] = flows_source(check_file(module))
+    helpers = {"rules_provider": module.claims, "rules_commands": commands(module)}
+    sources |= {name: render(name) for name in filter(helpers.get, helpers)}
     return {f"tests/{name}.py": text for name, text in sources.items()}
 
 
@@ -59,20 +60,22 @@ def _calls(module: Module) -> str:
     library, call, route = file.library, file.imported("Call", "rules_client"), file.imported("Route", "rules_client")
     assert isinstance(library, ServiceLibrary)
     file.imported("Password", "rules_memory")
-    blocks, routes, calls = [], [], []
-    for operation in routed(module):
+    blocks: list[str] = []
+    tables: dict[str, list[str]] = {"ROUTES": [], "CALLS": []}
+    for operation in (*routed(module), *commands(module)):
+        calls = tables.setdefault("CALLS" if operation.route else "COMMAND_CALLS", [])
         rules, chosen = library.claim(f"_rules_of_{operation.name}"), f"{call}(ROUTES[{operation.name!r}]"
         blocks.append(reference_source(file, library, operation, rules))
-        routes.append(f"{operation.name!r}: {route}({_route(library, operation, rules)}),")
+        tables["ROUTES"].append(f"{operation.name!r}: {route}({_route(library, operation, rules)}),")
         for label, found in _chosen(module, operation).items():
             calls.append(f"{label!r}: [{''.join(f'{chosen}, {_call(module, operation, each)}),' for each in found)}],")
     doc = "Each route with its rules, word for word, and calls on which each rule applies."
-    return file.source([doc], [*blocks, f"ROUTES = {{{''.join(routes)}}}", f"CALLS = {{{''.join(calls)}}}"])
+    return file.source([doc], [*blocks, *(f"{name} = {{{''.join(items)}}}" for name, items in tables.items())])
 
 
 def _route(library: ServiceLibrary, operation: Operation, rules: str) -> str:
-    route, fresh = operation.route, [each.name for each in operation.fresh]
-    assert route, "only an operation with a route is called over HTTP"
+    route = operation.route or Route(method="COMMAND", path=operation.name, status=200)
+    fresh = [each.name for each in operation.fresh]
     options = {
         "context": tuple(each.name for each in library.context(operation) if each.name not in fresh),
         "new_keys": len(fresh),
@@ -130,13 +133,15 @@ def _telling(evaluator: Evaluator, operation: Operation, calls: list[Arguments])
 def _call(module: Module, operation: Operation, arguments: Arguments) -> str:
     given = [source({each.name: arguments[each.name] for each in operation.parameters})]
     given += [f"dict({', '.join(rows)})"] if (rows := rows_source(effects.tables(module, arguments))) else []
-    around = [name for name in (("now", "caller") if module.caller else ("now",)) if arguments.get(name) is not None]
+    around = [name for name in ("now", "caller") if arguments.get(name) is not None]
     return ", ".join([*given, *(f"{name}={source(arguments[name])}" for name in around)])
 
 
 def _can_be_sent(operation: Operation, arguments: Arguments) -> bool:
+    if not (operation.route or all(arguments[name] for name in operation.secrets)):
+        return False  # A command takes no empty password.
     return all(map(_can_be_stored, _scalars(dict(arguments)))) and all(
-        operation.route and _fits_url(operation.route, each, arguments[each.name]) for each in operation.parameters
+        _fits_url(operation.route or COMMAND_LINE, each, arguments[each.name]) for each in operation.parameters
     )
 
 

@@ -14,6 +14,7 @@ from .idempotency import KEYS, has_keys
 from .passwords import credentials
 from .routes import app_source, constant_for
 from .schema import TOKENS, Table, stored_entities, tables, transient_entities
+from .sign_in import commands
 from .support_files import renderer
 
 _ALEMBIC = """\
@@ -29,7 +30,8 @@ def service_files(module: Module) -> dict[str, str]:
     entities = [*stored_entities(module), *transient_entities(module)]
     render, found, passwords = renderer(module), tables(module, entities), has_passwords(module)
     names = ["tables", "values", "storage", "web", "routing", "middleware", "log_format"]
-    names += ["idempotency"] if has_keys(module) else []
+    optional = {"idempotency": has_keys(module), "oidc": module.claims, "commands": commands(module)}
+    names += filter(optional.get, optional)
     names += ["security", "guard"] if passwords else ["security"] if module.caller else []
     names += outbox.TEMPLATES if module.events else []
     sources = {name: render(name) for name in names}

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...model import Entity, Module
 from ...type_relations import plain, required
-from ...types import BOOL, DATE, DATETIME, INT, STR, ListOf, Type
+from ...types import BOOL, DATE, DATETIME, INT, STR, ListOf, Maybe, Type
 from ..ast_utils import (
     COMPREHENSIONS,
     all_of,
@@ -145,6 +145,8 @@ class _Row:
     """The variables that have no value yet when the query runs."""
     let: Callable[[str], Definition | None]
     filters: list[Filter]
+    guarded: bool = False
+    """Whether a condition so far may be what shows that an optional value is there."""
 
     def take(self, condition: ast.expr) -> ast.expr:
         """What is left of the condition once the filters have their part."""
@@ -170,7 +172,9 @@ class _Row:
 
     def _add(self, found: Filter | None) -> bool:
         if found is None or any(_clash(found, other) for other in self.filters):
+            self.guarded = True
             return False
+        self.guarded |= isinstance(declared_at(found.value), Maybe) or bool(found.unless)
         self.filters.append(found)
         return True
 
@@ -206,6 +210,8 @@ class _Row:
         match value:
             case ast.Name(name) if definition := self.let(name):
                 return self._is_early(definition[1])
+            case ast.Attribute(inner) if not self.guarded:
+                return self._is_early(inner)
             case ast.Attribute(inner) | ast.Call(ast.Attribute(inner, "date" | "lower" | "upper" | "strip"), []):
                 return not is_narrowed(inner) and self._is_early(inner)
             case ast.BinOp(left, ast.Add() | ast.Sub(), right):

@@ -1,6 +1,7 @@
 """A service's `app.py`: one thin function for each route."""
 
 import ast
+from collections.abc import Iterable
 
 from ...format import quoted
 from ...model import Module, Operation, Route
@@ -15,7 +16,8 @@ from .idempotency import KEYS, is_confidential, takes_key
 from .passwords import PasswordCheck, password_check
 from .random_ids import RandomId, random_id_of
 from .schema import TOKENS
-from .support_files import body_fields, database_name, returns_times, routed, scales_of, statuses
+from .sign_in import COMMAND_LINE, SIGN_OUT, SIGN_OUT_ERRORS, commands, signs_out
+from .support_files import body_fields, command_table, database_name, returns_times, routed, scales_of, statuses
 
 _START = """\
 {configure_logging}()
@@ -47,12 +49,12 @@ _ORIGINS = {
     **dict.fromkeys(("BeforeValidator", "TypeAdapter", "with_config"), "pydantic"),
     **{"RequestValidationError": "fastapi.exceptions", "RedirectResponse": "fastapi.responses"},
     **{"HTTPException": "starlette.exceptions", "unguessable": ".values"},
-    **{"Route": ".routing", "sent_fields": ".routing", "padded": ".web", "guarded": ".guard"},
+    **{"Route": ".routing", "sent_fields": ".routing", "padded": ".web", "guarded": ".guard", "identify": ".oidc"},
     **dict.fromkeys(("Database", "connect"), ".storage"),
     **dict.fromkeys(("TELEMETRY", "middleware"), ".middleware"),
     **dict.fromkeys(("configure_logging", "note_caller"), ".log_format"),
     **dict.fromkeys(("Attempt", "read_attempt"), ".idempotency"),
-    **dict.fromkeys(("issue", "verify", "hash_password"), ".security"),
+    **dict.fromkeys(("issue", "verify", "end_tokens", "hash_password"), ".security"),
     **dict.fromkeys(
         ("ANSWERS", "CHECKED", "PROBLEM", "Bearer", "Page", "answer", "refuse", "strictly", "zoned"), ".web"
     ),
@@ -96,13 +98,34 @@ class _App:
                 database=self._database,
             )
         )
+        blocks += self._sign_out()
         for operation in sorted(routed(module), key=_literal_first):
             assert operation.route, "only an operation with a route is served"
             blocks += self._blocks(operation, operation.route)
         blocks.append(_CUSTOM.format(**self._name, name=module.name))
+        blocks += self._commands()
         types = declared_names(module) - {each.name for each in module.operations}
         imports = standard_imports() | IMPORTS | {name: f"from . import {name}" for name in types} | self._names.lines
         return file_source([f"The HTTP interface of `{module.name}`. Each call is one transaction."], blocks, imports)
+
+    def _sign_out(self) -> list[str]:
+        if not signs_out(self._module):
+            return []
+        own = {"id": self._names.free("sign_out"), "name": self._handler("end_token"), "tokens": self._entity(TOKENS)}
+        responses = self._responses(SIGN_OUT_ERRORS.items())
+        names = {"database": self._database, "db": self._db, "bearer": self._bearer}
+        return [SIGN_OUT.format(**self._name, **own, **names, responses=responses)]
+
+    def _commands(self) -> list[str]:
+        """A function for each, and a table of those with their errors and their passwords."""
+        blocks, entries = [], ""
+        for operation in commands(self._module):
+            name, errors = self._handler(f"run_{operation.name}"), dict.fromkeys(_raised(operation))
+            options = ["*", *map(_option, operation.parameters)] if operation.parameters else []
+            head = f"def {name}({', '.join(options)}) -> {operation.returns}:"
+            blocks.append("\n".join([head, *self._statements(operation, COMMAND_LINE)]))
+            entries += f"{operation.name!r}: ({name}, ({''.join(f'{each},' for each in errors)}), {operation.secrets}),"
+        return [*blocks, f"{command_table(self._module)} = {{{entries}}}"] if blocks else []
 
     def _handler(self, wanted: str) -> str:
         self._names.taken.add(name := self._names.free(wanted))
@@ -116,34 +139,42 @@ class _App:
             self._handler(f"{route.method.lower()}_{operation.name}"),
             self._parameters(operation, route, body),
         )
-        doc = [docstring([operation.doc], 4)] if operation.doc.strip() else []
         head = [self._decorator(operation, route), f"def {name}({', '.join(parameters)}) -> {returns}:"]
-        draws = [f"    {self._draws} = [*{texts}]"] if (texts := self._drawn_once(operation)) else []
-        handler = "\n".join([*head, *doc, *draws, f"    return {self._result(operation, route)}"])
+        handler = "\n".join([*head, *self._statements(operation, route)])
         closed = f'@{self._name["with_config"]}(extra="forbid")'
         return [f"{closed}\n{record_source(Record(body, fields), keywords=True)}", handler] if fields else [handler]
+
+    def _statements(self, operation: Operation, route: Route) -> list[str]:
+        lines = [docstring([operation.doc], 4)] if operation.doc.strip() else []
+        if self._module.claims and "caller" in uses(self._module, operation):
+            lines.append(f"    caller = {self._name['identify']}({self._bearer})")
+        if texts := self._drawn_once(operation):
+            lines.append(f"    {self._draws} = [*{texts}]")
+        return [*lines, f"    return {self._result(operation, route)}"]
 
     def _drawn_once(self, operation: Operation) -> str:
         """A call that hashes is run again, and must then draw the same result: that may be what it hashed."""
         found = random_id_of(self._module, operation)
         return self._drawn(found) if found and self._library.hashes(operation) else ""
 
-    def _decorator(self, operation: Operation, route: Route) -> str:
+    def _responses(self, found: Iterable[tuple[int, str]]) -> str:
         errors: dict[int, list[str]] = {}
-        for status, title in self._errors(operation, route):
+        for status, title in found:
             errors.setdefault(status, []).append(title)
-        responses = "".join(
+        return "".join(
             f'{status}: {{"description": {", ".join(titles)!r}, "content": {self._name["PROBLEM"]}}},'
             for status, titles in sorted(errors.items())
         )
+
+    def _decorator(self, operation: Operation, route: Route) -> str:
+        responses = self._responses(self._errors(operation, route))
         options = [quoted(route.path), f"status_code={route.status}", f"operation_id={operation.name!r}"]
         options += [f"summary={operation.name.replace('_', ' ').capitalize()!r}", f"responses={{{responses}}}"]
         options += [f"response_class={self._name['RedirectResponse']}"] if route.redirects else []
         return f"@app.{route.method.lower()}({', '.join(options)})"
 
     def _errors(self, operation: Operation, route: Route) -> list[tuple[int, str]]:
-        module = self._module
-        names = [rule.raises.error for rule in operation.rules if rule.raises]
+        module, names = self._module, _raised(operation)
         names += ["ValueError"] if operation.assumptions else []
         built_in = {
             (422, "InvalidRequest"): True,
@@ -201,7 +232,7 @@ class _App:
         return f"{self._name['RedirectResponse']}({result}, {route.status})" if route.redirects else result
 
     def _noted(self, wanted: Field, value: str) -> str:
-        return f"{self._name['note_caller']}({value})" if wanted.name == "caller" else value
+        return f"{self._name['note_caller']}({value})" if wanted.name == "caller" and self._module.caller else value
 
     def _once(self, operation: Operation, call: str) -> str:
         if not takes_key(operation):
@@ -209,7 +240,7 @@ class _App:
         given = [self._db, self._entity(KEYS.table), f"lambda: {call}"]
         given += [] if is_confidential(self._module, operation) else [str(operation.returns)]
         callers = (each for each in self._library.context(operation) if each.name == "caller")
-        given += [f"caller={self._supplied(operation, each)}" for each in callers]
+        given += [f"caller={self._supplied(operation, each)}" for each in callers if self._module.caller]
         return f"{self._attempt}.once({', '.join(given)})"
 
     def _arguments(self, operation: Operation) -> dict[str, str]:
@@ -251,6 +282,7 @@ class _App:
         tokens = f"{db}.table({self._entity(TOKENS)}), {db}.now"
         special = {
             "now": f"{db}.now",
+            "caller": "caller",
             self._library.hasher: name["hash_password"],
             self._library.emitter: f"{name['partial']}({name['emit']}, {db})",
             **({"caller": f"{name['verify']}({tokens}, {self._bearer})"} if self._module.caller else {}),
@@ -264,6 +296,14 @@ class _App:
     def _drawn(self, found: RandomId) -> str:
         texts = f"{self._name['unguessable']}({', '.join(map(repr, found.pieces))})"
         return f"{self._names.imported('map', 'builtins')}(int, {texts})" if found.is_number else texts
+
+
+def _raised(operation: Operation) -> list[str]:
+    return [rule.raises.error for rule in operation.rules if rule.raises]
+
+
+def _option(parameter: Field) -> str:
+    return f"{parameter.name}: {parameter.type}" + (f" = {value}" if (value := _query_default(parameter)) else "")
 
 
 def _query_default(parameter: Field) -> str:

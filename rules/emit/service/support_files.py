@@ -15,6 +15,7 @@ from .idempotency import has_keys
 from .passwords import credentials
 from .random_ids import random_id_of
 from .schema import transient_entities
+from .sign_in import commands, signs_out
 
 
 def routed(module: Module) -> list[Operation]:
@@ -30,6 +31,11 @@ def body_fields(operation: Operation) -> tuple[Field, ...]:
 def database_name(module: Module) -> str:
     """The name of the variable in the built `app.py`."""
     return ImportNames(module).free("database")
+
+
+def command_table(module: Module) -> str:
+    """The name of the dict in the built `app.py`."""
+    return ImportNames(module).free("COMMANDS")
 
 
 def returns_times(operation: Operation) -> bool:
@@ -68,11 +74,14 @@ def _templates() -> jinja2.Environment:
 
 def renderer(module: Module) -> Callable[[str], str]:
     """Only names from the rules go into a template, and never their prose."""
-    routes = routed(module)
+    routes = [*routed(module), *commands(module)]
     values = {
         "module": module,
         "passwords": has_passwords(module),
         "credentials": [(each.table, each.owner, *each.fields) for each in credentials(module)],
+        "signs_out": signs_out(module),
+        "commands": bool(commands(module)),
+        "command_table": command_table(module),
         "hasher": ImportNames(module).free("hash_password"),
         "database": database_name(module),
         "drawn": any(random_id_of(module, each) for each in routes),

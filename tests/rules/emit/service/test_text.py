@@ -11,7 +11,7 @@ from support.cases import each_case, without_docstring
 from support.emitted import lowered_package
 
 SAME_IN_EVERY_SERVICE = ("rules_memory", "rules_database", "rules_client", "parts", "requests", "routes", "passwords")
-SAME_IN_EVERY_SERVICE += ("middleware", "idempotency")
+SAME_IN_EVERY_SERVICE += ("middleware", "idempotency", "tokens")
 
 
 @each_case(__file__, "operations")
