@@ -15,7 +15,7 @@ class Coverage:
     def __init__(self, run: SuiteRun) -> None:
         self.run, self.startup, self.tests = run, run.startup, run.tests
         self.green = sum(1 << index for index, test in enumerate(self.tests) if test.passed)
-        self._reach, self._on_import, self._lasting = run.reach.copy(), run.on_import, run.lasting
+        self._reach, self._lasting = run.reach.copy(), run.lasting
 
     def seconds(self, tests: int) -> float:
         return sum(self.tests[index].seconds for index in members(tests))
@@ -47,9 +47,13 @@ class Coverage:
         return (function.path, function.line) in self._lasting or (function.memoised and bool(self.calling(function)))
 
     def hides(self, function: Function, mutant: Mutant) -> bool:
-        """Whether the mutant may matter to more than the tests that call its function."""
+        """Whether the mutant may matter to more than the tests that call its function.
+
+        It does not if its statement runs only within those calls, even where the rest runs on import too.
+        """
         place = function.path, mutant.statement
-        return self.outlives_its_call(function) and (bool(self._reach[place]) or place in self._on_import)
+        later = self._reach[place] & (-1 if function.defers or function.memoised else ~self.calling(function))
+        return self.outlives_its_call(function) and (bool(later) or place in self._lasting)
 
     def foregone_verdict(self, function: Function, mutant: Mutant) -> str:
         """The verdict on a mutant that no test could notice, or else nothing."""

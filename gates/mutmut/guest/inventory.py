@@ -13,6 +13,7 @@ from ....sandbox.guest.protocol import Guest
 from ....sandbox.guest.source import PARSE_ERRORS, first_line, is_prose, last_name
 from .records import FileFunctions, Function, InventoryJob
 
+_DEFERRING = {"FunctionDef", "AsyncFunctionDef", "Lambda", "GeneratorExp", "Yield", "YieldFrom"}
 _LOGIC = {
     *("If", "IfExp", "Match", "Try", "TryStar", "Assert", "For", "AsyncFor", "While", "comprehension"),
     *("Compare", "BoolOp", "Not", "BinOp", "AugAssign"),
@@ -55,6 +56,7 @@ def _functions(root: Path, path: str, module: str) -> Iterator[Function]:
             raises=[last_name(each.exc) for each in ast.walk(node) if isinstance(each, ast.Raise)],
             has_logic=_has_logic(node.body),
             stores=any(map(_stores, ast.walk(node))),
+            defers=_defers(node),
         )
 
 
@@ -69,6 +71,11 @@ def _stores(node: ast.AST) -> bool:
     if isinstance(node, ast.Expr):
         return isinstance(node.value, (ast.Call, ast.Await))
     return isinstance(node, (ast.Global, ast.Nonlocal, ast.AugAssign))
+
+
+def _defers(function: ast.FunctionDef) -> bool:
+    inner = (each for each in ast.walk(function) if each is not function)
+    return isinstance(function, ast.AsyncFunctionDef) or any(type(each).__name__ in _DEFERRING for each in inner)
 
 
 def _only_declares(node: ast.FunctionDef, around: tuple[ast.AST, ...]) -> bool:

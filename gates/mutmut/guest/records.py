@@ -46,6 +46,8 @@ class Function(NamedTuple):
     """Whether it decides, repeats or computes, and does more than pass values on."""
     stores: bool
     """Whether it may put a value somewhere other than in its own variables."""
+    defers: bool
+    """Whether some of its code may run after it has returned, as that of a closure or a generator does."""
 
     @property
     def name(self) -> str:
