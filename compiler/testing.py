@@ -30,14 +30,21 @@ class Verdict:
 
 
 def run_tests(
-    session: Session, root: Path, tests: Sequence[str], code: Path | None = None, everything: Sequence[str] = ()
+    session: Session,
+    root: Path,
+    tests: Sequence[str],
+    code: Path | None = None,
+    everything: Sequence[str] = (),
+    *,
+    red: bool = False,
 ) -> dict[str, Verdict]:
     """`code` is where the package is imported from, if not `src`. Only pytest's own record counts as a pass.
 
     `everything` is the requirements of the whole suite. With them, the project's other tests are run and judged too.
+    `red` tests are all meant to fail. They get Python's own tracebacks, as pytest parses the whole file for each.
     """
     seconds = (_SECONDS + _SECONDS_EACH * len(tests)) * (3 if everything else 1)
-    paths = ["tests"] if everything else tests
+    paths = [*(["--tb=native"] if red else []), *(["tests"] if everything else tests)]
     verdicts, missing = run_pytest(session, root, paths, everything or REQUIREMENTS, seconds, code)
     return {test: verdicts.get(test, missing) for test in (*tests, *(verdicts if everything else ()))}
 

@@ -127,8 +127,11 @@ class Mistakes:
 class Ignored(Mistakes):
     """Drops every mistake, for a module that was checked before, or changed on purpose since."""
 
+    has_dropped = False
+
     def add(self, mistake: Mistake) -> None:
         del mistake
+        self.has_dropped = True
 
 
 def did_you_mean(word: str, known: Iterable[str], otherwise: str) -> str:

@@ -160,6 +160,12 @@ class Evaluator:
         with localcontext(_DECIMALS):
             return self._evaluate_for(None, operation, node, self._names(operation, {}))
 
+    def share_code(self, operation: Operation, other: "Evaluator", original: Operation) -> None:
+        """Takes over what another has compiled, for an operation that differs from its own only in some rules."""
+        self._compiled |= {
+            (operation, node): code for (owner, node), code in other._compiled.items() if owner is original
+        }
+
     def _functions(self) -> dict[str, Any]:
         module = self.module
         lets = {let.name for let in module.lets}

@@ -21,6 +21,12 @@ def type_of(module: Module, operation: Operation | None, node: ast.expr) -> Type
     return settled(notes_on(module, operation, node).types[node])
 
 
+def is_well_typed(module: Module, operation: Operation) -> bool:
+    """For a module that was just changed. What is found on the way serves the later questions about it."""
+    mistakes = _scope(module, operation).mistakes
+    return isinstance(mistakes, Ignored) and not mistakes.has_dropped
+
+
 def whole_quotient(notes: Notes, call: ast.Call) -> ast.BinOp | None:
     """The division in `ceil(a / b)` or `floor(a / b)` of two ints. It is exact, where `a / b` alone is a float."""
     match call:

@@ -54,7 +54,7 @@ def _derive(session: Session, rules: CheckedRules, build: Build, progress: Progr
     files = _files(session, _with_inputs(build, inputs))
     tests = {rule.test: rule.id for rule in rules.rules}
     with session.staged(files | emit.package(module, {})) as root:
-        for test, verdict in run_tests(session, root, list(tests)).items():
+        for test, verdict in run_tests(session, root, list(tests), red=True).items():
             _require_red(tests[test], test, verdict)
     caught = f"; {mutation.killed} of {mutation.total} mutated rules caught" if mutation.total else ""
     progress.summary = f"{len(tests)} seen to fail{caught}"

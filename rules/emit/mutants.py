@@ -7,9 +7,8 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from ..diagnostics import Mistakes, RulesError
+from ..infer import is_well_typed
 from ..model import Effect, Let, Module, Operation, Rule
-from ..typecheck.bodies import check_module, check_operation
 from .ast_utils import callee, swap
 from .code.lower import lets_used
 
@@ -31,7 +30,7 @@ def mutants(module: Module, operation: Operation) -> Iterator[Module]:
     kept = min(len(found), _MOST)
     for outer, inner in (found[place * len(found) // kept] for place in range(kept)):
         mutant = replace(outer, operations=tuple(inner if each is operation else each for each in module.operations))
-        if _is_well_typed(mutant, inner):
+        if is_well_typed(mutant, inner):
             yield mutant
 
 
@@ -99,13 +98,3 @@ def _with(node: ast.AST, **fields: object) -> ast.AST:
     changed = copy(node)
     vars(changed).update(fields)
     return changed
-
-
-def _is_well_typed(module: Module, operation: Operation) -> bool:
-    mistakes = Mistakes()
-    try:
-        check_operation(check_module(module, mistakes), operation)
-        mistakes.raise_any()
-    except RulesError:
-        return False
-    return True

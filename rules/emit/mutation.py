@@ -48,10 +48,14 @@ class _MutantRunner:
         self._evaluator = Evaluator(module)
         found = all_inputs(module, operation, {})
         self._inputs = [(rule, each) for rule in operation.rules if not rule.call for each in found[rule.label]]
+        for _, arguments in self._inputs[-1:]:  # Compiles the conditions, once for all mutants.
+            self._evaluator.decide(operation, arguments)
 
     def kills(self, mutant: Module) -> bool | None:
         """None for a mutant that allows nothing which the rules refuse."""
-        theirs = Evaluator(mutant)
+        theirs, operation = Evaluator(mutant), mutant.operation(self._operation.name)
+        if (mutant.lets, operation.lets) == (self._module.lets, self._operation.lets):
+            theirs.share_code(operation, self._evaluator, self._operation)
         if any(self._fails(theirs, rule.label, arguments) for rule, arguments in self._likeliest_first(mutant)):
             return True
         known = [arguments for _, arguments in self._inputs]

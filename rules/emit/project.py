@@ -1,6 +1,7 @@
 """Code, tests and contracts for any module: plain functions go one way, and what a service adds goes another."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 from ..model import Module, Operation
 from ..state import is_stateful
@@ -21,6 +22,7 @@ def header(module: Module, operation: Operation) -> str:
     return outline(module, domain.as_built(module, operation)).header
 
 
+@lru_cache(maxsize=256)
 def lower(module: Module, operation: Operation) -> str | None:
     """The function with its private helpers, or None unless the rules fix the result."""
     return (domain.lower_stateful if domain.needs_lowering(module, operation) else lower_pure)(module, operation)

@@ -65,11 +65,15 @@ class Questions:
     def applying(self, rule: Rule) -> Question:
         return Question(
             formula=lambda encoding: encoding.table.may_apply(rule),
-            confirm=lambda arguments: rule in self.decide(arguments).rules,
+            confirm=lambda arguments: self._meets(rule, arguments) and rule in self.decide(arguments).rules,
             tries=1500,
             insist=True,
             goal=Goal(self.session.evaluator, self.operation, rule),
         )
+
+    def _meets(self, rule: Rule, arguments: Arguments) -> object:
+        """Its own condition turns most inputs down, where a decision would go through every row of a table."""
+        return not rule.condition or self.session.evaluator.value(self.operation, rule.condition, arguments)
 
     def _stuck(self, arguments: Arguments, reported: Groups, *, pinned: bool) -> bool:
         rules, results = self.returning(arguments), self.results(arguments)

@@ -9,6 +9,7 @@ import operator
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import reduce
+from itertools import takewhile
 from typing import Any
 
 import z3
@@ -34,6 +35,10 @@ class Simplifier:
         self._translation = translation
         self._context = z3.Context()
         self._solver = z3.Solver(ctx=self._context)
+        self._asserted: list[ast.expr] = []
+        """The facts that the solver holds, each in a scope of its own. Those of a table grow by one for each row."""
+        self._domains: dict[str, Any] = {}
+        """What the types say of each variable."""
         self._codes: dict[str, int] = {}
         self._formulas: dict[ast.expr, Any] = {}
         """Each fact is asked about again for every later rule."""
@@ -41,8 +46,17 @@ class Simplifier:
         """A negation is a new node, but with the operands of the old one."""
 
     def implies(self, facts: Sequence[ast.expr], claim: ast.expr) -> bool:
-        doubt = [*map(self._formula, facts), logic.negate(self._formula(claim))]
-        return self._solver.check(logic.all_of(doubt)) == z3.unsat
+        self._assert(facts)
+        doubt = logic.negate(self._formula(claim))
+        return self._solver.check(logic.all_of([doubt, *self._domains.values()])) == z3.unsat
+
+    def _assert(self, facts: Sequence[ast.expr]) -> None:
+        kept = len([*takewhile(bool, map(operator.is_, facts, self._asserted))])
+        self._solver.pop(len(self._asserted) - kept)
+        self._asserted[kept:] = facts[kept:]
+        for fact in facts[kept:]:
+            self._solver.push()
+            self._solver.add(self._formula(fact))
 
     def simplify(self, condition: ast.expr, facts: Sequence[ast.expr]) -> ast.expr:
         """A condition with the same truth wherever `facts` hold, and defined wherever `condition` is."""
@@ -149,9 +163,9 @@ class Simplifier:
         variable = (z3.Real if self._kind(node) == FLOAT else z3.Int)(f"value: {ast.unparse(node)}", self._context)
         found = self._present_type(node)
         if isinstance(found, Choice):
-            self._solver.add(reduce(z3.Or, [variable == self._value(value) for value in found.values]))
+            self._domains[ast.unparse(node)] = reduce(z3.Or, [variable == self._value(each) for each in found.values])
         if callee(node) == "len":
-            self._solver.add(variable >= 0)
+            self._domains[ast.unparse(node)] = variable >= 0
         return variable
 
     def _value(self, value: Any) -> Any:
