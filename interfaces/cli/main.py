@@ -1,8 +1,10 @@
 """The entry point, and the one place where an error becomes a message and an exit code."""
 
+import _thread
 import gc
 import signal
 import sys
+import threading
 from typing import Annotated
 
 import typer
@@ -65,6 +67,7 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
+    sys.unraisablehook = _interrupt_again
     try:
         code = _dispatch()
     except ForgeError as error:
@@ -81,6 +84,14 @@ def main() -> None:
         code = _report_crash(error)
     gc.freeze()  # Nor is there need to collect on the way out.
     sys.exit(code)
+
+
+def _interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops what a finalizer raises, and the solver spends much of its time in those of Z3's terms."""
+    if issubclass(lost.exc_type, KeyboardInterrupt):
+        threading.Timer(0.01, _thread.interrupt_main, [signal.SIGTERM]).start()
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def _dispatch() -> int:
