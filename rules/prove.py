@@ -29,14 +29,16 @@ class Proof:
 def prove(module: Module, operation: Operation, linked: Linked) -> Proof:
     """It holds of the linked text. Whether that is what runs is for the caller to show. Raises Refused."""
     has_state = is_stateful(module, operation)
-    code = (lift_operation(linked, module, operation) if has_state else lift_as_declared(linked, operation)).module
+    lifted = lift_operation(linked, module, operation) if has_state else lift_as_declared(linked, operation)
+    code = lifted.module
     types = dict(_typed_nodes(code, code.operation(operation.name)))
     for node in types:
         _check_step(node, types)
     if any(plain(part) in NUMBERS for part in walk(operation.returns)):
         _check_outcomes(operation)
     computed = {required(type) for node, type in types.items() if _computes(node)}
-    found = refines(module, code, operation.name, may_overflow=not computed.isdisjoint(_OVERFLOWING))
+    may_overflow = not computed.isdisjoint(_OVERFLOWING)
+    found = refines(module, code, operation.name, may_overflow=may_overflow, overflows_early=lifted.overflows_early)
     return Proof(found, DECIMAL in computed)
 
 

@@ -1,11 +1,11 @@
-"""Where evaluating an expression raises an error that no `raise` asks for. Overflow is left aside."""
+"""Where evaluating an expression raises an error that no `raise` asks for. Overflow is kept apart."""
 
 import ast
 from datetime import date
 
 from ..names import Comprehension
 from ..type_relations import NUMBERS
-from ..types import BOOL, STR, DictOf, TupleOf
+from ..types import BOOL, DATE, DATETIME, STR, TIMEDELTA, DictOf, TupleOf
 from . import terms
 from .logic import Logic
 from .regions import Region
@@ -130,6 +130,22 @@ class Faults:
             case "date":
                 return not term.keywords and _is_date(*map(self._symbols.literal, term.args))
         return function not in ("chr", "datetime", "dict", "int", "ord", "pow")
+
+
+class Overflows(Faults):
+    """Where a date or a duration leaves its range. Of each step it is only known that it may."""
+
+    def own(self, term: ast.expr) -> Region:
+        if isinstance(term, Comprehension):
+            return self._unless(not self.of_items(term), term)
+        if self._computes(term) and self._symbols.kind_of(term) in (DATE, DATETIME, TIMEDELTA):
+            return self._logic.unknown(f"{ast.unparse(term)} overflows")
+        return self._never
+
+    def _computes(self, term: ast.expr) -> bool:
+        if isinstance(term, ast.Call) and ast.unparse(term.func) in ("timedelta", "add_months"):
+            return any(self._symbols.literal(each) is VARIES for each in _operands(term)[1:])
+        return isinstance(term, ast.BinOp)
 
 
 def _operands(term: ast.expr) -> list[ast.expr]:

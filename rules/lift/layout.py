@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from . import terms
 from .conditions import Conditions
+from .faults import Faults
 from .paths import Exit, Path
 from .regions import Region
 
@@ -36,7 +37,6 @@ def plain_cases(exits: Sequence[Exit]) -> list[Case]:
 class Layout:
     def __init__(self, path: Path) -> None:
         self._logic = path.logic
-        self._faults = path.faults
         self._conditions = Conditions(path.symbols)
 
     def cases(self, exits: Sequence[Exit]) -> list[Case]:
@@ -132,7 +132,7 @@ class Layout:
                 kept = others
         return self._conditions.join(kept)
 
-    def failing(self, cases: Sequence[Case]) -> Region:
+    def failing(self, cases: Sequence[Case], faults: Faults) -> Region:
         """Where evaluating the rules raises, in the evaluator's order."""
         logic = self._logic
         failing, open, covered = logic.space.nowhere, logic.space.everywhere, logic.space.nowhere
@@ -141,8 +141,8 @@ class Layout:
             condition = case.condition or ast.Constant(True)
             yields = logic.any_of(prevails[each] for each in case.unless) if case.condition else covered
             applies = (open - yields) & logic.where(condition)
-            failing |= (open - yields) & self._faults.of(condition)
-            failing |= applies & logic.any_of(map(self._faults.of, case.exit.evaluated))
+            failing |= (open - yields) & faults.of(condition)
+            failing |= applies & logic.any_of(map(faults.of, case.exit.evaluated))
             prevails[case] = yields | applies
             covered |= applies
             if case.exit.raises:

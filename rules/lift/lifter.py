@@ -32,6 +32,8 @@ class Lifted:
     module: Module
     lines: Mapping[str, tuple[int, ...]]
     """For each label, the lines of the source with the rule's own tests, its values, and its `return` or `raise`."""
+    overflows_early: bool
+    """Whether the code works out a date or a duration on a path on which the rules do not, and may overflow there."""
 
 
 def lift(source: str, names: Sequence[str], *, module: str = "lifted", whole_conditions: bool = False) -> Lifted:
@@ -115,7 +117,7 @@ def _assemble(name: str, functions: Sequence[LiftedFunction], declarations: Decl
     text, module = load_lines(lines)
     for function, operation in zip(functions, module.operations, strict=True):
         Audit(module, operation, function.node.lineno).check()
-    return Lifted(text, module, sources)
+    return Lifted(text, module, sources, any(each.overflows_early for each in written))
 
 
 def constants_of(functions: Sequence[LiftedFunction]) -> dict[str, str]:

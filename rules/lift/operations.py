@@ -28,6 +28,7 @@ class OperationText:
     """Each with the line of the source to blame for it."""
     constants: dict[str, str]
     sources: dict[str, tuple[int, ...]]
+    overflows_early: bool
 
 
 def return_type(function: LiftedFunction) -> Type:
@@ -71,7 +72,7 @@ def choose_cases(function: LiftedFunction, style: Style) -> list[Case]:
     if len(cases) > refusal.RULES:
         raise refuse(function.node, f"`{function.node.name}` has more than {refusal.RULES} cases; use a table.")
     _check_is_finite(function, _roots(cases))
-    failing = layout.failing(cases)
+    failing = layout.failing(cases, path.faults)
     for region, term in path.crashes:
         if path.logic.possible(region - failing):
             reason = "can fail even where its value is not needed; test for that first, or compute it later."
@@ -103,7 +104,14 @@ def write_operation(function: LiftedFunction, first_label: int, taken: Collectio
         lines.append((f"{labels[case]}: {_rule(case, labels, names, outcome)}", case.exit.line))
         lines += [(f"  {effect_text(_spelt(each.effect, names))}", each.line) for each in case.exit.writes]
     sources = {labels[case]: _source_lines(function, case.exit) for case in cases}
-    return OperationText(lines, _lets(names, of_module=True), sources)
+    return OperationText(lines, _lets(names, of_module=True), sources, _overflows_early(function, cases))
+
+
+def _overflows_early(function: LiftedFunction, cases: Sequence[Case]) -> bool:
+    path = function.path
+    return bool(path.overflowing) and path.logic.possible(
+        path.overflowing - Layout(path).failing(cases, path.overflows)
+    )
 
 
 def fields_text(fields: Sequence[Field]) -> str:

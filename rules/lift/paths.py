@@ -10,7 +10,7 @@ from ..model import Effect, Raises
 from ..type_relations import UNKNOWN
 from ..types import TupleOf
 from . import terms
-from .faults import Faults
+from .faults import Faults, Overflows
 from .increments import as_sum
 from .logic import Logic
 from .refusal import Refused
@@ -66,6 +66,8 @@ class Path:
         self.symbols = symbols
         self.logic = Logic(symbols)
         self.faults = Faults(self.logic)
+        self.overflows = Overflows(self.logic)
+        self.overflowing = self.logic.space.nowhere
         self.guard: Guard = ()
         self.exits: list[Exit] = []
         self.crashes: list[tuple[Region, ast.expr]] = []
@@ -127,6 +129,8 @@ class Path:
                 self.symbols.has_powers |= not isinstance(power, ast.Constant)
         if failing := self.reach & self.faults.own(term):
             self.crashes.append((failing, term))
+        if not self.per_item:
+            self.overflowing |= self.reach & self.overflows.own(term)
         return term
 
     def check(self, term: ast.expr, line: int, *, as_test: bool = False) -> ast.expr:

@@ -43,18 +43,21 @@ class Refinement:
     """In words: what a `proved_bounded` grade is confined to."""
 
 
-def refines(module: Module, code: Module, name: str, *, may_overflow: bool) -> dict[str, Refinement]:
+def refines(
+    module: Module, code: Module, name: str, *, may_overflow: bool, overflows_early: bool
+) -> dict[str, Refinement]:
     """By label, examples aside. Decimal arithmetic is exact, so this speaks of calls that stay within its 28 digits.
 
     With `may_overflow`, the code computes with floats or dates, and a proof is bounded unless it overflows only
-    where the rules do.
+    where the rules do. With `overflows_early`, it may also overflow in a step that its lifted rules leave out.
 
     The code of a service must also leave the tables as the rules do, from every state in which a call can begin. If it
     takes one more parameter than they give it, that is a list of candidates for a result which they leave open.
     """
     comparison = _Comparison(module, code, name)
     found = dict(comparison.answers())
-    bounds = comparison.exceeded(may_overflow=may_overflow)
+    limits = comparison.exceeded(may_overflow=may_overflow) | ({NO_OVERFLOW} if overflows_early else set())
+    bounds = tuple(f"calls in which {words}" for words in sorted(limits))
     return {rule.label: comparison.bounded(rule, answer, bounds) for rule, answer in found.items()}
 
 
@@ -176,7 +179,7 @@ class _Comparison:
         is_drawn = both(ours.returns, negate(ours.where(lambda rule: fixed_value(rule.outcome))))
         return either(negate(is_drawn), some(encoding.theory, candidates, ours.allows))
 
-    def exceeded(self, *, may_overflow: bool) -> tuple[str, ...]:
+    def exceeded(self, *, may_overflow: bool) -> set[str]:
         found = set()
         for encoding, translation in self._translated.items():
             for words, beyond in translation.limits.items():
@@ -184,8 +187,8 @@ class _Comparison:
                     is_moot = words == NO_OVERFLOW and not may_overflow
                     if is_moot or Query(encoding.theory, beyond).satisfiable() is False:
                         continue
-                found.add(f"calls in which {words}")
-        return tuple(sorted(found))
+                found.add(words)
+        return found
 
     def _broken(self, rules: Sequence[Rule], arguments: Arguments) -> list[Rule]:
         """By the plain evaluator, on both sides."""

@@ -129,6 +129,8 @@ def test_code_that_overflows_where_its_rules_do_not_is_proved_only_within_that_b
     assert one(("x: date", "date"), f"result == x + {week}", f"return x + {week}").grade == "proved"
     detour = one(("x: date", "date"), "result == x", f"return x + {week} - {week}")
     assert (detour.grade, detour.bounds) == ("proved_bounded", ("calls in which no number or date overflows",))
+    unused = one(("x: date", "date"), "result == x", f"later = x + {week}\n    return x")
+    assert (unused.grade, unused.bounds) == (detour.grade, detour.bounds)
 
 
 LIMITED = "MODULE shop\nOPERATION cap(n: int) -> int\nR: ALWAYS result == min(n, 9)"

@@ -12,8 +12,9 @@ CLUB = load("""\
 MODULE club
 ENTITY users: User(name: str, key: Password, credit: Decimal)
 ENTITY notes: Note(id: int, text: str)
+EVENT Joined(name: str)
 OPERATION join(name: str, key: Password) -> None
-  J: ALWAYS DO users[name] = User(name, key, 0)
+  J: ALWAYS DO users[name] = User(name, key, 0) EMIT Joined(name)
 OPERATION size(text: str) -> int
   FEW: IF len([n for n in notes.values() if n.text == text]) < 9 THEN result == 0
   MANY: OTHERWISE result == 1
@@ -56,6 +57,11 @@ def test_what_a_do_line_would_convert_must_be_converted_by_the_code():
     assert grades(CLUB, "join", "hash_password(key)", "key") == {}
     assert grades(CLUB, "join", "hash_password(key)", "Password(key)") == {}
     assert grades(CLUB, "join", "Decimal(0)", "0") == {}
+
+
+def test_an_event_that_is_lost_or_repeated_breaks_its_rule():
+    line = "emit(Joined(name))"
+    assert grades(CLUB, "join", line, "pass") == grades(CLUB, "join", line, f"{line}; {line}") == {"J": "refuted"}
 
 
 def test_a_rule_that_no_short_table_reaches_is_not_proved_for_short_tables():

@@ -1,10 +1,10 @@
-"""One statement that writes to a table, as a DO line."""
+"""One statement that writes to a table or emits an event, as a DO line or an EMIT."""
 
 import ast
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...model import Effect, Entity
+from ...model import EVENTS, Effect, Entity
 from ...types import Record
 from .. import terms
 from ..refusal import refuse
@@ -18,7 +18,7 @@ class Change:
     table: str
     key: ast.expr
     row: ast.expr | None = None
-    """None for a deletion."""
+    """What is stored or emitted, and None for a deletion."""
 
     @classmethod
     def of(cls, statement: ast.stmt, reader: ServiceReader) -> "Change | None":
@@ -29,6 +29,8 @@ class Change:
                 ast.Call(ast.Attribute(owner, "pop"), [key, ast.Constant(None)], [])
             ) if table := reader.table(owner):
                 return cls(statement, reader, table, key)
+            case ast.Expr(ast.Call(emit, [event], [])) if reader.handle(emit) == reader.context.emitter != "":
+                return cls(statement, reader, EVENTS, ast.copy_location(ast.Constant(None), event), event)
         return None
 
     @property
@@ -38,7 +40,8 @@ class Change:
     def record(self) -> None:
         """Outside a loop."""
         effect, evaluated = self.read()
-        if isinstance(self.statement, ast.Expr):  # Only in a loop may a DO line delete a row that is not there.
+        if isinstance(self.statement, ast.Expr) and not self.row:
+            # Only in a loop may a DO line delete a row that is not there.
             symbols = self.reader.path.symbols
             key = symbols.declare("key", symbols.type_of(effect.key))
             loop = ast.ListComp(key, [ast.comprehension(key, ast.List([effect.key], ast.Load()), [], 0)])
@@ -71,6 +74,8 @@ class Change:
 
     def _storing(self, key: ast.expr, row: ast.expr) -> Effect:
         """A row that differs from the stored one in just one field sets that field."""
+        if self.table == EVENTS:
+            return Effect(table=EVENTS, key=key, action="emit", target=terms.name(EVENTS), value=row)
         for name in self._entity.key:
             if not self._is_part_of(key, name, row):
                 # A table would file the row under its own key, and a DO line under the one that is given.

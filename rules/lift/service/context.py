@@ -15,6 +15,8 @@ class Context:
     """For each function that it is handed, its name in rules."""
     candidates: str = ""
     """The iterator from which a result is drawn."""
+    emitter: str = ""
+    """The function that takes its events."""
     is_paged: bool = False
     """Its caller makes a list of the result."""
     draws: list[Region] = field(default_factory=list)
@@ -25,4 +27,4 @@ class Context:
     def is_handle(self, term: ast.expr) -> bool:
         """Whether it is no value, and can only be used or passed on."""
         name = term.id if isinstance(term, ast.Name) else None
-        return bool(self.tables.named(term)) or name == self.candidates or name in self.functions
+        return bool(self.tables.named(term)) or name in (self.candidates, self.emitter, *self.functions)

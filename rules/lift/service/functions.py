@@ -41,21 +41,29 @@ class ServiceFunction(LiftedFunction):
 
     def _inputs(self) -> Sequence[Field]:
         """NEW keys and the candidates join the parameters, since code may use them as it likes."""
-        for each in (each for each in self._around if each.name in self.handed):
-            self.declarations.adopt(each.type, self.node)
+        self._adopt_context()
         fresh = {each.name for each in self._declared.fresh}
         name = self._others.get("candidates")
         drawn = [Field(name, ListOf(self.returns))] if name and self.returns else []
         self.parameters = (*self.parameters, *(each for each in self._around if each.name in fresh), *drawn)
         return (*self._around, *self.parameters)
 
+    def _adopt_context(self) -> None:
+        """The code must declare the records that it is handed, and its events, as the rules do."""
+        events = self.service.events if "emit" in self._others else ()
+        for each in (*(each.type for each in self._around if each.name in self.handed), *events):
+            self.declarations.adopt(each, self.node)
+
     def _run(self) -> bool:
         functions, candidates = self._functions(), self._others.get("candidates", "")
-        unknown = {*self.handed} - {*self._known, *functions, candidates}
+        emitter = self._others.get("emit", "")
+        unknown = {*self.handed} - {*self._known, *functions, candidates, emitter}
         if odd := unknown | {each.name for each in self._declared.parameters if each.name not in self.handed}:
             raise refuse(self.node, f"The function and its rules do not agree on the parameter `{min(odd)}`.")
         tables = Tables(self.service, self.path)
-        self.context = Context(tables=tables, functions=functions, candidates=candidates, is_paged=self._is_paged)
+        self.context = Context(
+            tables=tables, functions=functions, candidates=candidates, emitter=emitter, is_paged=self._is_paged
+        )
         falls_off = self._follow(self.node, {name: Variable(terms.name(name)) for name in self.handed})
         self.path.exits[:] = tables.with_writes(self.path.exits)
         return falls_off

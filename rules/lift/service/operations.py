@@ -5,14 +5,14 @@ from functools import partial
 
 from ...format import expression_text
 from ...model import Entity, Module, Operation
-from ...type_relations import parts, walk, with_parts
+from ...type_relations import parts, required, walk, with_parts
 from ...types import DATETIME, PASSWORD, Field, Record, Type
 from ..audit import Audit
 from ..functions import check_tables
 from ..lifter import Lifted, constants_of, declaration_lines, find, in_some_style, load_lines, within_depth
 from ..linker import Linked
 from ..namespace import Namespace
-from ..operations import Style, write_operation
+from ..operations import Style, fields_text, write_operation
 from ..refusal import refuse
 from .functions import ServiceFunction
 
@@ -44,18 +44,18 @@ def _assemble(function: ServiceFunction, entities: list[Entity], service_lines: 
     declarations = function.declarations
     taken = {*constants_of([function]), function.node.name, *declarations.types, *declarations.errors, "token"}
     written = write_operation(function, 1, taken, style)
-    own = {PASSWORD.name, *(each.record.name for each in entities)}
+    own = {PASSWORD.name, *(each.record.name for each in entities), *(each.name for each in function.service.events)}
     head = ["MODULE lifted", *service_lines, *declaration_lines(declarations, [written], without=own)]
     text, module = load_lines([*((line, 0) for line in head), ("", 0), *written.lines])
     audit = Audit(module, module.operations[0], function.node.lineno)
     audit.check()
     audit.check_stored()
-    return Lifted(text, module, written.sources)
+    return Lifted(text, module, written.sources, written.overflows_early)
 
 
 def _service_lines(function: ServiceFunction, entities: list[Entity]) -> list[str]:
     """Records that the code does not use are declared as the rules have them."""
-    types, service = function.declarations.types, function.service
+    types = function.declarations.types
     for record in (each for entity in entities for each in walk(entity.record) if isinstance(each, Record)):
         if types.setdefault(record.name, _bare(record)) != record:
             raise refuse(
@@ -63,7 +63,20 @@ def _service_lines(function: ServiceFunction, entities: list[Entity]) -> list[st
             )
     tables = {each.table for each in entities}
     lines = [_entity_line(each, types[each.record.name], tables) for each in entities]
-    return [*lines, *([f"CALLER {service.caller}"] if service.caller else [])]
+    return [*lines, *_event_lines(function), *(f"CALLER {name}" for name in _caller(function))]
+
+
+def _event_lines(function: ServiceFunction) -> list[str]:
+    events = (function.declarations.types.get(each.name) for each in function.service.events)
+    return [f"EVENT {each.name}({fields_text(each.fields)})" for each in events if isinstance(each, Record)]
+
+
+def _caller(function: ServiceFunction) -> list[str]:
+    """The table of those who sign in, or the record of their claims."""
+    service, declared = function.service, function.path.symbols.parameters.get("caller")
+    if service.caller:
+        return [service.caller]
+    return [required(declared).spelt_out()] if declared and "caller" in function.handed else []
 
 
 def _bare(type: Type) -> Type:
