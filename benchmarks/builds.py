@@ -3,7 +3,7 @@
 import argparse
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from usage import Usage, measure
@@ -12,11 +12,14 @@ FORGE = Path(sys.executable).with_name("forge")
 SHORTENER = (Path(__file__).resolve().parents[1] / "examples/shortener.rules").read_text(encoding="utf-8")
 RATIOS = {
     "table": ("100 rules", "3 rules", 2.5),
+    "long-table": ("1,000 rules", "100 rules", 12),
     "service": ("shortener", "3 rules", 5),
     "rebuild": ("shortener, one rule changed", "shortener", 0.25),
     "entities": ("10 entities", "1 entity", 12),
 }
 """What is divided by what, and the target."""
+MOST_MEMORY = 2_000
+"""MB, for any one build."""
 
 _ENTITY = """
 ENTITY items{n}: Item{n}(id: int AUTO, name: str, amount: int{field})
@@ -87,6 +90,7 @@ def main() -> int:
     cases = {
         "3 rules": (bands(3), build),
         "100 rules": (bands(100), build),
+        "1,000 rules": (bands(1_000), build),
         "shortener": (SHORTENER, build),
         "shortener, one rule changed": (SHORTENER.replace("<= 3650", "<= 365"), edit),
         "1 entity": (chain(1), check),
@@ -99,10 +103,16 @@ def main() -> int:
             built, is_edit, _ = name.partition(",")
             used[name] = run(*cases[name], Path(folders, built), within=built if is_edit else "")
             print(f"{name}: {used[name]}", flush=True)
+    return int(not are_met(ratios, used))
+
+
+def are_met(ratios: Sequence[tuple[str, str, float]], used: Mapping[str, Usage]) -> bool:
+    """Prints each ratio."""
     for over, under, target in ratios:
         wall, cpu = used[over].wall / used[under].wall, used[over].cpu / used[under].cpu
         print(f"{over}, over {under}: {wall:.2f} by wall time, {cpu:.2f} by CPU time; the target is {target}")
-    return int(any(used[over].wall / used[under].wall > target for over, under, target in ratios))
+    is_fast = all(used[over].wall / used[under].wall <= target for over, under, target in ratios)
+    return is_fast and max(each.memory for each in used.values()) <= MOST_MEMORY
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """Before there is any code: would the tests notice code that follows slightly different rules?"""
 
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from .. import effects, solver
@@ -54,9 +56,11 @@ class _MutantRunner:
     def kills(self, mutant: Module) -> bool | None:
         """None for a mutant that allows nothing which the rules refuse."""
         theirs, operation = Evaluator(mutant), mutant.operation(self._operation.name)
+        inputs: Iterable[tuple[Rule, Arguments]] = self._likeliest_first(mutant)
         if (mutant.lets, operation.lets) == (self._module.lets, self._operation.lets):
             theirs.share_code(operation, self._evaluator, self._operation)
-        if any(self._fails(theirs, rule.label, arguments) for rule, arguments in self._likeliest_first(mutant)):
+            inputs = self._reaching_change(inputs, theirs, operation)
+        if any(self._fails(theirs, rule.label, arguments) for rule, arguments in inputs):
             return True
         known = [arguments for _, arguments in self._inputs]
         found = solver.distinguish(self._module, mutant, self._operation.name, known)
@@ -74,6 +78,14 @@ class _MutantRunner:
         places = {rule: place for place, rule in enumerate(self._operation.rules)}
         changed = next((place for rule, place in places.items() if not rule.call and rule not in kept), 0)
         return sorted(self._inputs, key=lambda each: abs(places[each[0]] - changed))
+
+    def _reaching_change(
+        self, inputs: Iterable[tuple[Rule, Arguments]], theirs: Evaluator, mutated: Operation
+    ) -> Iterator[tuple[Rule, Arguments]]:
+        """Where a rule's condition is false both before and after its change, the mutant decides as the rules do."""
+        (new,) = set(mutated.rules).difference(self._operation.rules)
+        sides = [(self._evaluator, self._operation, self._operation.rule(new.label)), (theirs, mutated, new)]
+        return (each for each in inputs if any(_may_hold(*side, each[1]) for side in sides))
 
     def _has_same_result(self, mutant: Module) -> bool:
         """Whether it changes only an ALWAYS rule that others make idle, by naming the result themselves."""
@@ -105,6 +117,12 @@ class _MutantRunner:
         if candidates and next(allowed, None) != ours.result:
             return True
         return effects.step(theirs, operation, arguments, *candidates[-1:]) != ours
+
+
+def _may_hold(evaluator: Evaluator, operation: Operation, rule: Rule, arguments: Arguments) -> bool:
+    with suppress(Undefined, TooCostly):
+        return not rule.condition or bool(evaluator.value(operation, rule.condition, arguments))
+    return True
 
 
 def _only_describes(operation: Operation, rule: Rule) -> bool:

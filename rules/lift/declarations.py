@@ -21,6 +21,7 @@ _COLLECTIONS = {
     **{f"builtins.{name}": name for name in ("list", "set", "dict", "tuple")},
     **{f"typing.{name}": name.lower() for name in ("List", "Set", "Dict", "Tuple", "Optional", "Union")},
 }
+_EMPTY = {"builtins.list": "[]", "builtins.dict": "{}", "builtins.set": "set()"}
 
 
 class Declarations:
@@ -119,6 +120,12 @@ class Declarations:
 
     def _member(self, statement: ast.stmt) -> Field:
         match statement:
+            case ast.AnnAssign(ast.Name(name), annotation, ast.Call(field, [], [ast.keyword("default_factory", kind)])):
+                if self._namespace.full_name(field) == "dataclasses.field" and (
+                    empty := _EMPTY.get(self._namespace.full_name(kind))
+                ):
+                    return Field(name, self.type(annotation), ast.parse(empty, mode="eval").body)
+                raise refuse(statement, f"The default of `{name}` is not a constant or an empty collection.")
             case ast.AnnAssign(ast.Name(name), annotation, default):
                 return self._field(name, annotation, default, statement)
         raise refuse(statement, "A dataclass may hold only annotated fields; move this out of it.")
