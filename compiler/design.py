@@ -1,4 +1,4 @@
-"""What a service's first approval shows beside its rules: the tables, the API's contracts and the user flows."""
+"""What a service's first approval shows beside its rules: what is assumed, the tables, the API and the user flows."""
 
 from pydantic import BaseModel
 
@@ -25,6 +25,8 @@ class Invariant(BaseModel):
 class Contract(BaseModel):
     operation: str
     route: str
+    callers: str = ""
+    """Who may call it, as far as its rules show that."""
     request: list[str]
     response: str
     errors: list[str]
@@ -50,3 +52,5 @@ class Design(BaseModel):
     """The table of those who sign in, if any."""
     contracts: list[Contract]
     flows: list[Flow]
+    assumptions: list[str] = []
+    """What the rules file says, in comments, that it takes for granted."""

@@ -42,7 +42,7 @@ def check_rules(session: Session, text: str, path: str = "") -> CheckedRules:
     ]
     operations = [OperationReport.model_validate(operation) for operation in analysed["operations"]]
     declared = [*declarations(module), *map(let_text, module.lets)]
-    design = design_of(module) if module.is_service else None
+    design = design_of(module, rules_text) if module.is_service else None
     return session.publish(CheckedRules(module, rules_text, operations, rules, declared, design))
 
 

@@ -1,14 +1,20 @@
 """A service's design, read off its rules."""
 
+import ast
+import re
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 
 from ...rules.format import expression_text, step_text
-from ...rules.model import Entity, FlowStep, Module, Operation, Route
+from ...rules.model import Entity, FlowStep, Module, Operation, Route, Rule
+from ...rules.names import free_names
+from ...rules.state import reached, uses
 from ..design import Column, Contract, Design, Flow, Invariant, Step, Table
 
 
-def design_of(module: Module) -> Design:
+def design_of(module: Module, text: str = "") -> Design:
     return Design(
+        assumptions=re.findall(r"(?m)^ *# Assumption: (.+)$", text),
         tables=[_table(entity) for entity in module.entities],
         invariants=[
             Invariant(id=each.label, text=expression_text(each.condition), because=each.because)
@@ -51,7 +57,44 @@ def _contract(module: Module, operation: Operation, route: Route) -> Contract:
     return Contract(
         operation=operation.name,
         route=f"{route.method} {route.path}",
-        request=[f"{each} ({'path' if each.name in route.path_parameters else rest})" for each in operation.parameters],
+        callers=_callers(module, operation),
+        request=[f"{each} ({'path' if each.name in route.path_parameters else rest})" for each in operation.inputs],
         response=f"{route.status} {'redirect' if route.redirects else operation.returns}",
         errors=[f"{module.status_of(error)} {error} ({', '.join(labels)})" for error, labels in raising.items()],
     )
+
+
+def _callers(module: Module, operation: Operation) -> str:
+    """Only what follows from the form of the rules. Where that is not all, it points to the rules."""
+    if "caller" not in uses(module, operation):
+        return "Anyone"
+
+    def reads_caller(node: ast.expr) -> bool:
+        return "caller" in reached(free_names(node), [*module.lets, *operation.lets])
+
+    refused = [expression_text(each) for each in _refusals(operation) if reads_caller(each)]
+    lines = ["Signed-in users" if "caller is None" in refused else "As its rules say"]
+    lines += [f"not if {each}" for each in refused if each != "caller is None"]
+    lines += [f"{rule.label} depends on who calls" for rule in operation.rules if _shapes_answer(rule, reads_caller)]
+    return "\n".join(lines)
+
+
+def _refusals(operation: Operation) -> Iterator[ast.expr]:
+    for rule in operation.rules:
+        if rule.raises and rule.condition:
+            yield from _either(rule.condition)
+
+
+def _shapes_answer(rule: Rule, reads_caller: Callable[[ast.expr], bool]) -> bool:
+    """The row that a call has just stored for its caller is no news."""
+    clauses = filter(None, (rule.condition, None if rule.effects else rule.outcome))
+    return not rule.raises and any(map(reads_caller, clauses))
+
+
+def _either(condition: ast.expr) -> Iterator[ast.expr]:
+    """The conditions of which any one makes this one hold."""
+    match condition:
+        case ast.BoolOp(ast.Or(), values):
+            yield from (part for each in values for part in _either(each))
+        case _:
+            yield condition

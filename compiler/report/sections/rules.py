@@ -103,7 +103,6 @@ def _clipped(text: str) -> str:
 
 
 def _design(design: Design) -> Iterator[Block]:
-    yield Section("Flows", [Tree(bold(flow.title), list(_steps(flow.steps))) for flow in design.flows])
     tables = {
         f"{table.name}: {table.row}": Table(
             ("", "", ""), [(code(each.name), dim(each.type), ", ".join(each.marks)) for each in table.columns]
@@ -118,6 +117,10 @@ def _design(design: Design) -> Iterator[Block]:
         for each in design.contracts
     ]
     yield Section("API", [Table(("Route", "Request", "Response", "Errors"), contracts)])
+    callers = [(code(each.route), each.callers) for each in design.contracts if each.callers]
+    yield Section("Who may call what", [Table(("Route", "Callers"), callers)])
+    yield Section("Flows", [Tree(bold(flow.title), list(_steps(flow.steps))) for flow in design.flows])
+    yield Section("Assumptions", [bullets(design.assumptions)])
 
 
 def _steps(steps: Sequence[Step]) -> Iterator[Tree]:
