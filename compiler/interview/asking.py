@@ -10,6 +10,7 @@ MOST_ANSWERS = 6
 NO_USABLE_REPLY = "The model gave no usable reply"
 RETRY_TEMPERATURE = 0.6
 TOO_VAGUE = "Name each function and its inputs, and say what it returns in each case; or pass --rules FILE."
+BEYOND_RULES = "For a program that rules cannot describe, use `forge new`, which has tests as its evidence."
 _FENCED = re.compile(r"^```\w*\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 

@@ -13,7 +13,7 @@ from ...rules.evaluate import Evaluator, TooCostly, Undefined
 from ...rules.rewrite import Draft, NewRule
 from ...rules.solver import analyse
 from ..dialogue import Answer, Dialogue, Exchange, Question
-from . import answers, described, large_model
+from . import answers, described, large_model, service
 from .asking import MOST_ANSWERS, no_usable_reply
 from .differences import arguments_from_json
 from .pages import Page
@@ -41,12 +41,17 @@ class Conversation:
         except large_model.MalformedReply as error:
             if not (self.page or operations.within_reach(self.intent)):
                 raise no_usable_reply(str(error)) from error
-            self.dialogue.notify("The model could not write a whole rules file. Asking it for Python.")
+            self.dialogue.notify("The model could not write a whole rules file. Asking it for less at a time.")
         except large_model.Declined:
             pass
+        return self._begin_small(stubs)
+
+    def _begin_small(self, stubs: Sequence[Stub]) -> Draft:
         self._is_small = True
         if self.page:
             return self._confirm(*sections.write(self.page, self.dialogue))
+        if not stubs and service.is_wanted(self.intent, self.dialogue):
+            return self._confirm(*service.design(self.intent, self.dialogue))
         is_beyond_rules = stubs and not operations.has_sound_drafts(self.intent, self.dialogue)
         if is_beyond_rules and (draft := described.write(stubs, self.dialogue)):
             return draft
@@ -146,6 +151,8 @@ class Conversation:
         return changed
 
     def _redraft(self, draft: Draft, words: str, question: str, operation: str) -> Draft:
+        if self.intent and service.is_designed(draft):
+            return self._confirm(*service.redesign(draft, words, self.dialogue))
         if not self._is_small:
             task = large_model.DraftRequest(self.intent, draft, words, question, tuple(self._said))
             try:

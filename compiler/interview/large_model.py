@@ -14,7 +14,7 @@ from ...skills.loader import load_skill
 from ..coder.retry import Unusable, retry
 from ..dialogue import Dialogue, Exchange, Question
 from .answers import reason
-from .asking import RETRY_TEMPERATURE, TOO_VAGUE, TRIES, strip_fence
+from .asking import BEYOND_RULES, RETRY_TEMPERATURE, TOO_VAGUE, TRIES, strip_fence
 from .grounding import UserWords, departures, doubts, is_quote_of
 from .pages import Page
 from .prose import Example, plain, snippets
@@ -135,7 +135,7 @@ def _reply(
             raise Declined
         text = _text(reply)
         if text.startswith("REFUSE:"):
-            raise BlockedError(f"No rules can be written for this. The model says: {text[7:400].strip()}", TOO_VAGUE)
+            raise BlockedError(f"No rules can be written for this. The model says: {text[7:400].strip()}", BEYOND_RULES)
         questions = re.findall(r"^QUESTION: *(\S.{0,800})", text, re.MULTILINE)
         if not questions:
             return task, reply.model_copy(update={"text": text})

@@ -8,7 +8,7 @@ from ....core.errors import BlockedError
 from ....rules.diagnostics import RulesError
 from ....rules.rewrite import NewRule
 from ...dialogue import Dialogue, Exchange
-from ..asking import TOO_VAGUE
+from ..asking import BEYOND_RULES, TOO_VAGUE
 from ..assemble import assemble, examples_only
 from ..prose import Signature
 from . import signatures
@@ -22,16 +22,21 @@ _KEEPS_STATE = re.compile(
     re.IGNORECASE,
 )
 _NO_FUNCTION = (
-    "This intent does not describe a function of its inputs, so a small model would have to invent the rules."
+    "This describes no function of its inputs and nothing to store, so a small model would have to invent the rules."
 )
 
 
 def within_reach(intent: str) -> bool:
-    """Whether the intent declares or names a function, or at least sets out cases."""
+    """Whether a small model can read the intent."""
     try:
-        return all(map(_describes_function, read_briefs(intent)))
+        return bool(read_briefs(intent))
     except BlockedError:
         return False
+
+
+def describes_functions(intent: str) -> bool:
+    """Whether the intent declares or names a function, or at least sets out cases."""
+    return all(map(_describes_function, read_briefs(intent)))
 
 
 def _describes_function(brief: Brief) -> bool:
@@ -57,7 +62,9 @@ def has_sound_drafts(intent: str, dialogue: Dialogue) -> bool:
 
 
 def no_function() -> BlockedError:
-    return BlockedError(_NO_FUNCTION, f"{TOO_VAGUE} A larger model can ask about the rest: see --provider.")
+    return BlockedError(
+        _NO_FUNCTION, f"{TOO_VAGUE} A larger model can ask about the rest: see --provider. {BEYOND_RULES}"
+    )
 
 
 def grounding_of(brief: Brief, signature: Signature) -> Grounding:

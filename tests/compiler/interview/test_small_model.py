@@ -294,12 +294,6 @@ def test_answers_to_questions_of_another_form_are_kept(answer):
     assert results(rules, *CALLS) == [5, 0, 15, 0] and "EXAMPLE fee(total=50, rush=True) == 0" in rules
 
 
-@pytest.mark.parametrize("intent", ["Build a URL shortener", "Make it nice.", "A web app with 3 pages, over 2 days."])
-def test_an_intent_that_describes_no_function_is_refused(intent):
-    with pytest.raises(BlockedError, match="invent"):
-        interview(intent, Scripted(small()))
-
-
 @pytest.mark.parametrize(
     ("intent", "message"),
     [

@@ -1,0 +1,71 @@
+"""Holds a design against the request, word by word. What is left over is explained by the model, or is not covered."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import filterfalse, groupby
+
+from ..quantities import quantities
+from .blueprint import Blueprint, Thing
+from .prompts import Prompter
+from .things import KINDS, add_field
+from .wording import BEYOND, RESTRICTING, Part, is_standard, stem, stems_of, words_of
+
+_DONE_BY_THE_SERVICE = re.compile(r"(?i)(?:the \w+ |it )?([a-z]+s) (?:them|it|the|an?|each|every|me|their|all)\b")
+_LONGEST_NAME = 3
+
+
+@dataclass
+class Coverage:
+    blueprint: Blueprint
+    roles: Sequence[str]
+    prompter: Prompter
+
+    def covers(self, part: Part) -> bool:
+        """A model may say what a plain word stands for, and that is shown. It cannot explain away a restriction."""
+        if part.is_refused or BEYOND.search(part.text):
+            return False
+        if part.is_title:
+            return not any(map(RESTRICTING.fullmatch, self._left_over(part)))
+        return not self._is_demanding(part) and all(self._explain(each, part) for each in self._phrases(part))
+
+    def _left_over(self, part: Part) -> list[str]:
+        named = stems_of(*self.roles, *self._names())
+
+        def is_accounted_for(word: str) -> bool:
+            is_known = stem(word) in named or (is_standard(word) and word not in part.missed)
+            return word in part.taken or (is_known and not RESTRICTING.fullmatch(word))
+
+        return list(filterfalse(is_accounted_for, words_of(part.text)))
+
+    def _names(self) -> Iterator[str]:
+        for thing in self.blueprint.things:
+            yield thing.name
+            yield from (name for each in thing.fields for name in (each.name, *each.choices))
+
+    def _is_demanding(self, part: Part) -> bool:
+        left, doing = self._left_over(part), _DONE_BY_THE_SERVICE.match(part.text)
+        is_unmet = any(each in part.missed or RESTRICTING.fullmatch(each) or quantities(each) for each in left)
+        return is_unmet or bool(doing and doing[1].lower() in left)
+
+    def _phrases(self, part: Part) -> Iterator[str]:
+        left = self._left_over(part)
+        return (" ".join(words) for is_left, words in groupby(words_of(part.text), left.__contains__) if is_left)
+
+    def _explain(self, phrase: str, part: Part) -> bool:
+        options: dict[str, Callable[[], str]] = {"something else": str}
+        for thing in self.blueprint.entered:
+            if thing.parents or part.mentions(thing.name) or not part.find("them|it"):
+                options[f"add {thing.name}"] = partial(str, f"adding to `{thing.table}`")
+            for each in thing.fields:
+                options[f"{thing.name}.{each.name}"] = partial(str, f"`{each.name}` of `{thing.table}`")
+            if re.fullmatch(rf"[a-z]{{2,20}}(?: [a-z]{{2,20}}){{0,{_LONGEST_NAME - 1}}}", phrase):
+                options[f"new {thing.name} field"] = partial(self._new_field, thing, phrase.replace(" ", "_"))
+        if meaning := self.prompter.choose(f'"{phrase}" means?', options)():
+            self.blueprint.assumptions.append(f'"{phrase}" means {meaning}.')
+        return bool(meaning)
+
+    def _new_field(self, thing: Thing, name: str) -> str:
+        field = add_field(thing, name, self.prompter.choose(f"{name} type?", KINDS), self.blueprint.things)
+        return f"`{field.name}` of `{thing.table}`, which the caller gives"

@@ -1,0 +1,243 @@
+"""The standard features that words can ask for. The words pick the feature, and the model only what it applies to."""
+
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from ..quantities import Quantity, quantities
+from .blueprint import NUMBERS, TEXTS, TIMES, Blueprint, Field, Kind, Thing, View
+from .prompts import Prompter
+from .things import add_field, link
+from .wording import COUNTING, Part, stems_of, words_of
+
+T = TypeVar("T")
+
+_PERIOD = (
+    r"(?:dai|week|month|year)ly|(?:per|each|by|every|a|any|this) (?:day|week|month|year)|date range|over time|period"
+)
+_RANGE = r"\d+ ?(?:to|and|-) ?\d+|one to (?:five|ten)|out of (?:\d+|five|ten)"
+_BOUND = r"(?:at (?:most|least)|up to|no (?:more|longer) than|max(?:imum)?(?: of)?|min(?:imum)?(?: of)?) \d+"
+_MARKING = r"(?:mark|tick|check)\w* (?:\w+ ){0,3}?(?:as [a-z]{3,20}|done|completed?|finished)"
+_NEGATIVE = r"(?:go(?:es|ing)? |drop(?:s|ping)? |fall(?:s|ing)? )?(?:negative|below (?:zero|0))|overdra\w+"
+
+
+@dataclass
+class _Wish:
+    """A part of the request. Each method gives it one feature, and returns False if the design has no place for it."""
+
+    part: Part
+    blueprint: Blueprint
+    prompter: Prompter
+
+    def once(self) -> bool:
+        options = {f"{each.name} per {up.name}": (each, up) for each in self._things for up in each.ancestors}
+        if not (chosen := self._pick(options, by_words=False)):
+            return False
+        thing, parent = chosen
+        link(thing, parent)
+        thing.once_for = parent if parent in thing.parents else None
+        return bool(thing.once_for) and self._restricts(thing, "once_for")
+
+    def capacity(self) -> bool:
+        if not (chosen := self._pick(self._links(self._things))):
+            return False
+        thing, parent = chosen
+        sizes = [each for each in parent.fields_of("int") if re.search("capa|max|seat|spot|place|limit", each.name)]
+        thing.capacity = parent, sizes[0] if sizes else self._add(parent, "capacity", "int")
+        return self._restricts(thing, "capacity")
+
+    def period(self) -> bool:
+        timed = [each for each in self._things if each.fields_of(*TIMES)]
+        if not (chosen := self._pick(self._links(timed) or self._links(self._things), by_words=False)):
+            return False
+        thing, parent = chosen
+        times = max(map(thing.fields_of, TIMES), key=len)
+        if len(times) < 2:
+            thing.fields = [each for each in thing.fields if each.kind not in TIMES]
+            times = [self._add(thing, "start", "datetime"), self._add(thing, "end", "datetime")]
+        thing.period = parent, times[0], times[1]
+        return self._restricts(thing, "period")
+
+    def expiry(self) -> bool:
+        """Only what is opened by a code can expire. Elsewhere such a time is a field like any other."""
+        for thing in (each for each in self._things if each.has_code):
+            thing.fields = [each for each in thing.fields if not each.name.startswith("expir")]
+            thing.expiry = self._add(thing, "expires", "datetime")
+            return self._restricts(thing, "expiry")
+        return False
+
+    def bounds(self) -> bool:
+        is_length = self.part.find("characters?|letters")
+        limits = _limits(self.part, quantities(self.part.text))
+        is_of_things = any(self.part.find(rf"\d+ (?:\w+ )?{each.table}") for each in self._things)
+        fields = self._fields(*(TEXTS if is_length else NUMBERS))
+        if not limits or is_of_things or not (chosen := self._pick(fields)):
+            return False
+        thing, field = chosen
+        field.low, field.high = limits.get(">=", field.low), limits.get("<=", field.high)
+        self.part.take("characters?|letters|long|stars?|points|scale|between")
+        return self._restricts(thing, field)
+
+    def counter(self) -> bool:
+        if not (chosen := self._pick(self._fields(*NUMBERS), by_words=False)):
+            return False
+        thing, field = chosen
+        field.is_counter, field.low = True, field.low or 0
+        return self._restricts(thing, field)
+
+    def unique(self) -> bool:
+        if not (chosen := self._pick(self._fields(*TEXTS))):
+            return False
+        chosen[1].is_unique = True
+        return self._restricts(*chosen)
+
+    def steps(self) -> bool:
+        states = {name: (thing, each) for name, (thing, each) in self._fields("str").items() if each.choices}
+        if not (chosen := self._pick(states)):
+            return False
+        chosen[1].is_stepwise = True
+        return self._restricts(*chosen)
+
+    def flag(self) -> bool:
+        """A flag or a state that the model has declared will do, whatever it is called."""
+        mentioned = [each for each in self._things if self.part.mentions(each.name)] or self._things
+        if not (thing := self._pick({each.name: each for each in mentioned})):
+            return False
+        if not any(each.kind == "bool" or each.choices for each in thing.fields):
+            self._add(thing, words_of((self.part.find(_MARKING) or [""])[0])[-1], "bool")
+        return True
+
+    def count(self) -> bool:
+        options: dict[str, tuple[Thing, Thing | None]] = {**self._links(self.blueprint.things)}
+        if not self.blueprint.logs:
+            options |= {f"all {each.table}": (each, None) for each in self._things if not each.parents}
+        if not (chosen := self._pick(options, by_words=False)):
+            return False
+        thing, parent = chosen
+        kinds = thing.fields_of("int", "str", "bool") if parent and self.part.find("results|tall(?:y|ies)") else []
+        return self._show(thing, View("count", self.part.text, next(iter(kinds), None), parent))
+
+    def total(self) -> bool:
+        return self._view("total", *NUMBERS)
+
+    def average(self) -> bool:
+        return self._view("average", *NUMBERS)
+
+    def ranking(self) -> bool:
+        return self._view("ranking", *NUMBERS)
+
+    def overdue(self) -> bool:
+        return self._view("overdue", *TIMES)
+
+    def upcoming(self) -> bool:
+        return self._view("upcoming", *TIMES)
+
+    def narrowing(self) -> bool:
+        """A list can always be narrowed to one parent."""
+        is_search = bool(self.part.find(r"search\w*|find\w*"))
+        after = Part(re.split(r"(?i)\b(?:by|per|for each|in each)\b", self.part.text, maxsplit=1)[-1])
+        fields = self._fields("str", "list[str]", "int", "bool", *TIMES)
+        named = {name: each for name, each in fields.items() if after.mentions(each[1].name)}
+        if not (chosen := self._pick(named or (self._fields("str") if is_search else {}))):
+            return any(after.mentions(parent.name) for each in self._things for parent in each.parents)
+        chosen[1].filter = _filter_of(chosen[1], is_search=is_search)
+        self.part.take("keywords?|text")
+        return True
+
+    def grouping(self) -> bool:
+        """What is kept by a field can be listed by it. The word may as well mean something else."""
+        self.narrowing()
+        return True
+
+    def between_times(self) -> bool:
+        viewed = [each for each in self._things if any(view.because == self.part.text for view in each.views)]
+        for thing in viewed:
+            (thing.fields_of(*TIMES) or [self._add(thing, "day", "date")])[0].filter = "within"
+            self.blueprint.assumptions.append(f"A period of {thing.table} is asked for with `since` and `until`.")
+        return bool(viewed)
+
+    @property
+    def _things(self) -> list[Thing]:
+        return self.blueprint.entered
+
+    def _fields(self, *kinds: Kind) -> dict[str, tuple[Thing, Field]]:
+        return {
+            f"{thing.name}.{each.name}": (thing, each) for thing in self._things for each in thing.fields_of(*kinds)
+        }
+
+    def _links(self, things: Sequence[Thing]) -> dict[str, tuple[Thing, Thing]]:
+        return {f"{each.name} per {parent.name}": (each, parent) for each in things for parent in each.parents}
+
+    def _pick(self, options: Mapping[str, T], *, by_words: bool = True) -> T | None:
+        """With `by_words`, the model chooses only among those that share the most words with the part."""
+        shared = {name: len(stems_of(name) & stems_of(self.part.text)) * by_words for name in options}
+        best = {name: each for name, each in options.items() if shared[name] == max(shared.values())}
+        return self.prompter.choose(f'"{self.part.text}" is about?', best) if best else None
+
+    def _add(self, thing: Thing, name: str, kind: Kind) -> Field:
+        return add_field(thing, name, kind, self.blueprint.things)
+
+    def _restricts(self, thing: Thing, subject: object) -> bool:
+        thing.because[subject] = self.part.text
+        self.part.take_restriction()
+        return True
+
+    def _view(self, kind: Literal["total", "average", "ranking", "overdue", "upcoming"], *kinds: Kind) -> bool:
+        chosen = self.blueprint.has_accounts and self._pick(self._fields(*kinds), by_words=False)
+        return bool(chosen) and self._show(chosen[0], View(kind, self.part.text, chosen[1]))
+
+    def _show(self, thing: Thing, view: View) -> bool:
+        if all((each.kind, each.field, each.parent) != (view.kind, view.field, view.parent) for each in thing.views):
+            thing.views.append(view)
+        return True
+
+
+def _filter_of(field: Field, *, is_search: bool) -> Literal["exact", "within"]:
+    is_whole_text = field.kind == "str" and (field.choices or not is_search)
+    return "exact" if is_whole_text or field.kind in ("int", "bool") else "within"
+
+
+def _limits(part: Part, numbers: list[Quantity]) -> dict[str, int]:
+    """Empty unless every number of the part is a whole bound."""
+    if len(numbers) == 1 and part.find("out of"):
+        return {">=": 0, "<=": math.floor(numbers[0].value)}
+    limits = {each.operator: int(each.value) for each in numbers if each.value.denominator == 1 and not each.is_percent}
+    is_whole = len(limits) == len(numbers) and set(limits) <= {">=", "<="}
+    return limits if is_whole and limits.get(">=", -math.inf) < limits.get("<=", math.inf) else {}
+
+
+_FEATURES: dict[str, Callable[[_Wish], bool]] = {
+    r"once|twice|(?:only |at most |a single |exactly )?one \w+ (?:per|each)": _Wish.once,
+    r"full|fills? up|sold out|over-?book\w*|limited(?: number of)?|capacity limits?"
+    r"|(?:max(?:imum)?|fixed) (?:number of|capacity)"
+    r"|(?:up to|exceed\w*|beyond|over|reach\w*) (?:\w+ |\w+'s ){0,3}(?:capacity|limit)": _Wish.capacity,
+    r"overlap\w*|double[- ]?book\w*|clash\w*|conflict\w*"
+    r"|(?:at )?the same time|already (?:booked|taken|reserved)": _Wish.period,
+    r"expir\w+": _Wish.expiry,
+    f"{_RANGE}|{_BOUND}": _Wish.bounds,
+    rf"{_NEGATIVE}|restock\w*|deposit\w*|withdraw\w*|(?:in|de)cre(?:ment|as)\w+|adjust\w*": _Wish.counter,
+    r"unique|duplicates?": _Wish.unique,
+    r"(?:mov|progress|advanc|go)\w* (?:\w+ ){0,3}(?:from|through)": _Wish.steps,
+    _MARKING: _Wish.flag,
+    COUNTING: _Wish.count,
+    r"totals?|totall?ed|sums?|how much": _Wish.total,
+    r"averages?|mean": _Wish.average,
+    r"leaderboards?|rank\w*|highest|top": _Wish.ranking,
+    r"overdue|past due": _Wish.overdue,
+    r"upcoming": _Wish.upcoming,
+    r"search\w*|filter\w*|find\w*"
+    r"|(?:look\w* (?:\w+ )?up|list\w*|brows\w+|totals?|group\w*) (?:\w+ ){0,3}(?:by|per)": _Wish.narrowing,
+    "by": _Wish.grouping,
+    _PERIOD: _Wish.between_times,
+}
+"""In the order in which they are tried. Words that one has taken ask for no later one."""
+
+
+def add_features(blueprint: Blueprint, parts: Sequence[Part], prompter: Prompter) -> None:
+    for part in parts:
+        for cue, give in _FEATURES.items():
+            words = part.matching(cue)
+            if words - part.taken:
+                (part.taken if give(_Wish(part, blueprint, prompter)) else part.missed).update(words)

@@ -1,0 +1,159 @@
+"""The first steps: who signs in, what is stored, and each thing's fields and links."""
+
+import re
+from collections.abc import Sequence
+
+from inflection import singularize
+
+from .blueprint import Field, Kind, Thing
+from .names import field_name, thing_name
+from .prompts import Prompter, alternatives
+from .wording import RESTRICTING, Part, is_standard, stem, stems_of, words_of
+
+_MOST_THINGS = 4
+_MOST_PARENTS = 2
+_ENOUGH_FIELDS = 4
+"""Beyond this many, few are kept that the request does not name, since each costs time in every build."""
+_NAME = r"[a-z][a-z_]{1,24}"
+_NAME_GRAMMAR = "[a-z] [a-z_]{1,24}"
+KINDS: dict[str, Kind] = {"str": "str", "int": "int", "float": "Decimal", "bool": "bool", "url": "url"}
+KINDS |= {"datetime": "datetime", "date": "date", "list": "list[str]"}
+_FIELD = rf"({_NAME}): ?({'|'.join(KINDS)})\b"
+_SUBJECT = re.compile(
+    r"(?i)(?:^|\b(?:lets?|letting|allows?|allowing|enables?|helps?|for) )"
+    r"(?:(?:each|every|an?|the|any|only|their|other|registered) )*([a-z]+)(?<!ing) "
+    r"(?!(?:by|per|of|for|in|on|from|or|is|are|them|it|the|an?|each|every|me|their|all)\b)[a-z]"
+)
+_DERIVED = re.compile(
+    r"id|\w+_ids?|(?:created|updated|modified|deleted)(?:_\w+)?|creation_\w+|timestamp|password\w*|user_?name|user|owner|(?:created|posted|added)_by"
+    r"|num_\w+|(?:average|avg)_\w+"
+)
+_VIEW = re.compile(r"(?:\w+_)?(?:analytic|stat|statistic|total|summary|leaderboard|ranking)")
+_STATE = re.compile(r"(?:\w+_)?(?:status|state|stage)")
+
+
+def find_roles(parts: Sequence[Part], prompter: Prompter) -> list[str]:
+    """The request's own words for those who sign in. Only a word in a subject's place can be one."""
+    found = (each.lower() for part in parts if _may_have_subject(part) for each in _SUBJECT.findall(part.text))
+    words = list(dict.fromkeys(each for each in found if not (is_standard(each) or RESTRICTING.fullmatch(each))))
+    if not words:
+        return []
+    one, pattern = alternatives([*words, "users"]), f"(?:{'|'.join(words)}|users)"
+    form = f"some of: {', '.join(words)}, users"
+    reply = prompter.ask("Who signs in?", f'{one} (", " {one}){{0,2}}', f"{pattern}(?:, {pattern})*", form, keep=True)
+    return list(dict.fromkeys(singularize(each) for each in reply.split(", ") if each in words))
+
+
+def _may_have_subject(part: Part) -> bool:
+    has_none = part.joint.strip(", ") in ("that", "which", "with", "whose") and not part.find(
+        "lets?|allows?|enables?|helps?"
+    )
+    return not (part.is_title or has_none)
+
+
+def find_things(parts: Sequence[Part], roles: Sequence[str], prompter: Prompter) -> list[Thing]:
+    grammar = f'{_NAME_GRAMMAR} (", " {_NAME_GRAMMAR}){{0,{_MOST_THINGS}}}'
+    reply = prompter.ask("Things?", grammar, rf"{_NAME}(?:, {_NAME})*(?=\.?$)", "names and commas", keep=True)
+    said = (_row_name(each, parts) for each in reply.split(", "))
+    names = dict.fromkeys(
+        each for each in said if len(each) > 1 and not (_is_account(each, roles) or _VIEW.fullmatch(each))
+    )
+    things = {name: Thing(thing_name(name)) for name in list(names)[:_MOST_THINGS]}
+    for name, thing in things.items():
+        _take_fields(thing, _ask_for_fields(name, prompter), things, parts, roles)
+    return _completed(list(things.values()), prompter)
+
+
+def _completed(things: list[Thing], prompter: Prompter) -> list[Thing]:
+    for thing in things[1:]:
+        _link_if_alone(thing, things, prompter)
+    for thing in things:
+        thing.fields += [] if thing.fields or thing.parents else [Field("name", "str")]
+        _ask_for_states(thing, prompter)
+    return things
+
+
+def _row_name(table: str, parts: Sequence[Part]) -> str:
+    """Models name a table after the whole service, as in `expense_tracker`."""
+    name = singularize(table.strip("_"))
+    is_title = any(each.is_title and "_".join(words_of(each.text)).endswith(name) for each in parts)
+    return re.sub(r"_(?:[a-z]+[eo]r|service|app|api|system|site)$", "", name) if is_title else name
+
+
+def _is_account(name: str, roles: Sequence[str]) -> bool:
+    return name in roles or name == "person" or "user" in name.split("_")
+
+
+def _ask_for_fields(name: str, prompter: Prompter) -> list[tuple[str, Kind]]:
+    one = f'{_NAME_GRAMMAR} ": " {alternatives(list(KINDS))}'
+    form = f"`name: type` and commas, where a type is one of {', '.join(KINDS)}"
+    reply = prompter.ask(f"{name} fields?", f'{one} (", " {one}){{0,6}}', f"{_FIELD}(?:, {_FIELD})*", form, keep=True)
+    return [(each.strip("_"), KINDS[kind]) for each, kind in re.findall(_FIELD, reply)]
+
+
+def _take_fields(
+    thing: Thing, said: list[tuple[str, Kind]], things: dict[str, Thing], parts: Sequence[Part], roles: Sequence[str]
+) -> None:
+    """A field that names another thing is a link. Keys, owners and what can be counted are Forge's to add."""
+    own: dict[str, Kind] = {}
+    for name, kind in said:
+        if other := _referred_to(name, thing, things):
+            is_parent = name.endswith("_id") or name in things
+            link(*((thing, other) if is_parent else (other, thing)))
+        elif not (_DERIVED.fullmatch(name) or name in roles):
+            own[name] = kind
+    for name in _worth_keeping(list(own), thing, parts):
+        add_field(thing, name, own[name], list(things.values()))
+
+
+def _referred_to(name: str, thing: Thing, things: dict[str, Thing]) -> Thing | None:
+    """`room_id` may refer to `meeting_room`, and `num_comments` to `comment`."""
+    base = singularize(re.sub(r"_(?:ids?|count)$|^(?:num|total)_", "", name))
+    alike = (each for key, each in things.items() if name.endswith("_id") and base in key.split("_"))
+    found = things.get(base) or next(alike, None)
+    return None if found is thing else found
+
+
+def _worth_keeping(names: list[str], thing: Thing, parts: Sequence[Part]) -> list[str]:
+    named = [each for each in names if is_named(each, thing, parts)]
+    others = [each for each in names if each not in named][: max(_ENOUGH_FIELDS - len(named), 2)]
+    return [each for each in names if each in named or each in others]
+
+
+def is_named(name: str, thing: Thing, parts: Sequence[Part]) -> bool:
+    own = " ".join(word for word in words_of(name) if stem(word) not in stems_of(thing.name))
+    return any(part.mentions(own) for part in parts if not part.is_title)
+
+
+def add_field(thing: Thing, name: str, kind: Kind, things: Sequence[Thing]) -> Field:
+    is_address = kind == "str" and re.fullmatch(r"(?:\w+_)?(?:url|link|website)", name)
+    new = Field(field_name(name, thing, things), "url" if is_address else kind)
+    if old := next((each for each in thing.fields if each.name == new.name), None):
+        return old
+    thing.fields.append(new)
+    return new
+
+
+def link(child: Thing, parent: Thing) -> None:
+    if parent not in child.parents and child not in parent.ancestors and len(child.parents) < _MOST_PARENTS:
+        child.parents.append(parent)
+
+
+def _link_if_alone(thing: Thing, things: list[Thing], prompter: Prompter) -> None:
+    if thing.parents or any(thing in each.parents for each in things):
+        return
+    others = [each for each in things if each is not thing]
+    options: dict[str, tuple[Thing, Thing] | None] = {"nothing": None}
+    options |= {f"each {thing.name} has one {each.name}": (thing, each) for each in others}
+    options |= {f"each {each.name} has one {thing.name}": (each, thing) for each in others}
+    if chosen := prompter.choose(f"What links {thing.name}?", options):
+        link(*chosen)
+
+
+def _ask_for_states(thing: Thing, prompter: Prompter) -> None:
+    for each in thing.fields_of("str"):
+        if _STATE.fullmatch(each.name):
+            grammar = f'{_NAME_GRAMMAR} (", " {_NAME_GRAMMAR}){{1,4}}'
+            reply = prompter.ask(f"{each.name} values?", grammar, f"{_NAME}(?:, {_NAME})+", "names and commas")
+            values = tuple(dict.fromkeys(reply.split(", ")))
+            each.choices = values if len(values) > 1 else ()
