@@ -12,7 +12,7 @@ import pytest
 from forge.compiler import verify
 from forge.compiler.formatters import formatted
 from forge.compiler.modes.service import upgrade
-from forge.compiler.modes.service.requirements import renewed_pyproject, renewed_requirements
+from forge.compiler.modes.service.requirements import PATCHES, renewed_pyproject, renewed_requirements
 from forge.rules.load import load
 from support.edits import edit, only
 from support.emitted import lowered_package
@@ -107,3 +107,14 @@ def test_requirements_that_were_added_by_hand_stay():
         "project": {"version": "7", "dependencies": ["fastapi[more]==2", "mailer"]},
         "dependency-groups": {"dev": ["pytest"]},
     }
+
+
+def test_an_edit_that_needs_other_packages_keeps_those_of_the_owner():
+    assert (
+        PATCHES["requirements.txt"]("a==2\ngone==1\nmine\n", "a==1\ngone==1\n", "a==1\nnew==1\n")
+        == "a==2\nmine\nnew==1\n"
+    )
+    text = '[project]\ndescription = "{}"\ndependencies = [{}]\n[dependency-groups]\ndev = []\n'
+    versions = [text.format(*each) for each in (("old", '"gone", "mine"'), ("old", '"gone"'), ("new", '"new"'))]
+    found = tomllib.loads(PATCHES["pyproject.toml"](*versions))
+    assert found["project"] == {"description": "new", "dependencies": ["mine", "new"]}
