@@ -45,6 +45,13 @@ class Flow(BaseModel):
     steps: list[Step]
 
 
+class Event(BaseModel):
+    name: str
+    fields: list[str]
+    rules: list[str]
+    """The labels of those that emit it."""
+
+
 class Design(BaseModel):
     tables: list[Table]
     invariants: list[Invariant]
@@ -52,5 +59,6 @@ class Design(BaseModel):
     """The table of those who sign in, if any."""
     contracts: list[Contract]
     flows: list[Flow]
+    events: list[Event] = []
     assumptions: list[str] = []
     """What the rules file says, in comments, that it takes for granted."""

@@ -9,7 +9,8 @@ from ...rules.format import expression_text, step_text
 from ...rules.model import Entity, FlowStep, Module, Operation, Route, Rule
 from ...rules.names import free_names
 from ...rules.state import reached, uses
-from ..design import Column, Contract, Design, Flow, Invariant, Step, Table
+from ...rules.types import Record
+from ..design import Column, Contract, Design, Event, Flow, Invariant, Step, Table
 
 
 def design_of(module: Module, text: str = "") -> Design:
@@ -24,7 +25,14 @@ def design_of(module: Module, text: str = "") -> Design:
         caller=module.caller,
         contracts=[_contract(module, each, each.route) for each in module.operations if each.route],
         flows=[Flow(title=flow.title, steps=_chain(flow.steps)) for flow in module.flows],
+        events=[_event(module, each) for each in module.events],
     )
+
+
+def _event(module: Module, event: Record) -> Event:
+    rules = (rule for operation in module.operations for rule in operation.rules)
+    labels = [rule.label for rule in rules if any(effect.event == event.name for effect in rule.effects)]
+    return Event(name=event.name, fields=list(map(str, event.fields)), rules=labels)
 
 
 def _chain(alternatives: tuple[FlowStep, ...]) -> list[Step]:

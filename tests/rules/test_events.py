@@ -3,6 +3,7 @@
 import pytest
 
 from forge.compiler.rule_text import example
+from forge.compiler.stages.design import design_of
 from forge.rules import emit, solver
 from forge.rules.diagnostics import RulesError
 from forge.rules.effects import step
@@ -133,3 +134,10 @@ def test_the_rest_of_a_sign_in_may_leave():
         'LET user = User(name, secret, "")\nR1: IF fits(name, plain) THEN result == token(name) EMIT Seen(user.name)'
     )
     assert load(CLUB + rules).operation("f").rule("R1").effects[0].event == "Seen"
+
+
+def test_the_design_lists_each_event_with_its_rules():
+    assert [each.model_dump() for each in design_of(load(SHOP.replace("EMIT Low", "# EMIT Low"))).events] == [
+        {"name": "Sold", "fields": ["id: int", "left: int"], "rules": ["R2"]},
+        {"name": "Low", "fields": ["id: int"], "rules": []},
+    ]

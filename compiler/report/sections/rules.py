@@ -117,10 +117,17 @@ def _design(design: Design) -> Iterator[Block]:
         for each in design.contracts
     ]
     yield Section("API", [Table(("Route", "Request", "Response", "Errors"), contracts)])
+    yield from _events(design)
     callers = [(code(each.route), each.callers) for each in design.contracts if each.callers]
     yield Section("Who may call what", [Table(("Route", "Callers"), callers)])
     yield Section("Flows", [Tree(bold(flow.title), list(_steps(flow.steps))) for flow in design.flows])
     yield Section("Assumptions", [bullets(design.assumptions)])
+
+
+def _events(design: Design) -> Iterator[Block]:
+    if events := [(code(each.name), "\n".join(each.fields), ", ".join(each.rules)) for each in design.events]:
+        leaves = Paragraph("These values leave the service, for a webhook or a hand-written handler.")
+        yield Section("Events", [leaves, Table(("Event", "Fields", "Emitted by"), events)])
 
 
 def _steps(steps: Sequence[Step]) -> Iterator[Tree]:
