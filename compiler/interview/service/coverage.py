@@ -7,13 +7,13 @@ from functools import partial
 from itertools import filterfalse, groupby
 
 from ..quantities import quantities
-from .blueprint import Blueprint, Thing
+from .blueprint import TEXTS, Blueprint, Thing
 from .prompts import Prompter
 from .things import KINDS, add_field
-from .wording import BEYOND, RESTRICTING, Part, is_standard, stem, stems_of, words_of
+from .wording import BEYOND, PEOPLE, RESTRICTING, Part, is_standard, stem, stems_of, words_of
 
 _DONE_BY_THE_SERVICE = re.compile(r"(?i)(?:the \w+ |it )?([a-z]+s) (?:them|it|the|an?|each|every|me|their|all)\b")
-_LONGEST_NAME = 3
+_FIELD_NAME = re.compile("[a-z]{2,16}(?: [a-z]{2,16}){0,2}")
 
 
 @dataclass
@@ -56,15 +56,23 @@ class Coverage:
     def _explain(self, phrase: str, part: Part) -> bool:
         options: dict[str, Callable[[], str]] = {"something else": str}
         for thing in self.blueprint.entered:
-            if thing.parents or part.mentions(thing.name) or not part.find("them|it"):
-                options[f"add {thing.name}"] = partial(str, f"adding to `{thing.table}`")
-            for each in thing.fields:
-                options[f"{thing.name}.{each.name}"] = partial(str, f"`{each.name}` of `{thing.table}`")
-            if re.fullmatch(rf"[a-z]{{2,20}}(?: [a-z]{{2,20}}){{0,{_LONGEST_NAME - 1}}}", phrase):
-                options[f"new {thing.name} field"] = partial(self._new_field, thing, phrase.replace(" ", "_"))
+            options |= self._meanings(phrase, part, thing)
         if meaning := self.prompter.choose(f'"{phrase}" means?', options)():
             self.blueprint.assumptions.append(f'"{phrase}" means {meaning}.')
         return bool(meaning)
+
+    def _meanings(self, phrase: str, part: Part, thing: Thing) -> dict[str, Callable[[], str]]:
+        """What is done to a thing can be a flag, a time or a state of it, and cannot be its title."""
+        options: dict[str, Callable[[], str]] = {}
+        is_verb = phrase.endswith("ed") or part.find(rf"(?:can|may|{PEOPLE}) {phrase}|{phrase} (?:them|it|their)")
+        if thing.parents or part.mentions(thing.name) or not part.find("them|it"):
+            options[f"add {thing.name}"] = partial(str, f"adding to `{thing.table}`")
+        for each in thing.fields:
+            if not is_verb or each.choices or each.kind not in TEXTS:
+                options[f"{thing.name}.{each.name}"] = partial(str, f"`{each.name}` of `{thing.table}`")
+        if _FIELD_NAME.fullmatch(phrase):
+            options[f"new {thing.name} field"] = partial(self._new_field, thing, phrase.replace(" ", "_"))
+        return options
 
     def _new_field(self, thing: Thing, name: str) -> str:
         field = add_field(thing, name, self.prompter.choose(f"{name} type?", KINDS), self.blueprint.things)

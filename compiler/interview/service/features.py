@@ -72,8 +72,7 @@ class _Wish:
         is_length = self.part.find("characters?|letters")
         limits = _limits(self.part, quantities(self.part.text))
         is_of_things = any(self.part.find(rf"\d+ (?:\w+ )?{each.table}") for each in self._things)
-        fields = self._fields(*(TEXTS if is_length else NUMBERS))
-        if not limits or is_of_things or not (chosen := self._pick(fields)):
+        if not limits or is_of_things or not (chosen := self._pick(self._fields(*TEXTS) if is_length else self._numbers())):
             return False
         thing, field = chosen
         field.low, field.high = limits.get(">=", field.low), limits.get("<=", field.high)
@@ -166,6 +165,13 @@ class _Wish:
         return {
             f"{thing.name}.{each.name}": (thing, each) for thing in self._things for each in thing.fields_of(*kinds)
         }
+
+    def _numbers(self) -> dict[str, tuple[Thing, Field]]:
+        """A thing that the part names and that has no number, as a model may leave a rating, gets one."""
+        for each in self._things:
+            if each.parents and self.part.mentions(each.name) and not each.fields_of(*NUMBERS):
+                self._add(each, "value", "int")
+        return self._fields(*NUMBERS)
 
     def _links(self, things: Sequence[Thing]) -> dict[str, tuple[Thing, Thing]]:
         return {f"{each.name} per {parent.name}": (each, parent) for each in things for parent in each.parents}

@@ -54,13 +54,16 @@ def _may_have_subject(part: Part) -> bool:
 def find_things(parts: Sequence[Part], roles: Sequence[str], prompter: Prompter) -> list[Thing]:
     grammar = f'{_NAME_GRAMMAR} (", " {_NAME_GRAMMAR}){{0,{_MOST_THINGS}}}'
     reply = prompter.ask("Things?", grammar, rf"{_NAME}(?:, {_NAME})*(?=\.?$)", "names and commas", keep=True)
-    said = (_row_name(each, parts) for each in reply.split(", "))
+    rows = (_row_name(each, parts) for each in reply.split(", "))
     names = dict.fromkeys(
-        each for each in said if len(each) > 1 and not (_is_account(each, roles) or _VIEW.fullmatch(each))
+        each for each in rows if len(each) > 1 and not (_is_account(each, roles) or _VIEW.fullmatch(each))
     )
     things = {name: Thing(thing_name(name)) for name in list(names)[:_MOST_THINGS]}
-    for name, thing in things.items():
-        _take_fields(thing, _ask_for_fields(name, prompter), things, parts, roles)
+    fields = {thing: _ask_for_fields(name, prompter) for name, thing in things.items()}
+    for thing, said in fields.items():
+        _take_keys(thing, said, things)
+    for thing, said in fields.items():
+        _take_fields(thing, [each for each in said if each[0] not in roles], things, parts)
     return _completed(list(things.values()), prompter)
 
 
@@ -91,16 +94,20 @@ def _ask_for_fields(name: str, prompter: Prompter) -> list[tuple[str, Kind]]:
     return [(each.strip("_"), KINDS[kind]) for each, kind in re.findall(_FIELD, reply)]
 
 
-def _take_fields(
-    thing: Thing, said: list[tuple[str, Kind]], things: dict[str, Thing], parts: Sequence[Part], roles: Sequence[str]
-) -> None:
+def _take_keys(thing: Thing, said: list[tuple[str, Kind]], things: dict[str, Thing]) -> None:
+    """These links are the surest, so they are made first."""
+    for name, _ in said:
+        if name.endswith("_id") and (parent := _referred_to(name, thing, things)):
+            link(thing, parent)
+
+
+def _take_fields(thing: Thing, said: list[tuple[str, Kind]], things: dict[str, Thing], parts: Sequence[Part]) -> None:
     """A field that names another thing is a link. Keys, owners and what can be counted are Forge's to add."""
     own: dict[str, Kind] = {}
     for name, kind in said:
         if other := _referred_to(name, thing, things):
-            is_parent = name.endswith("_id") or name in things
-            link(*((thing, other) if is_parent else (other, thing)))
-        elif not (_DERIVED.fullmatch(name) or name in roles):
+            link(*((thing, other) if name.endswith("_id") or name in things else (other, thing)))
+        elif not _DERIVED.fullmatch(name):
             own[name] = kind
     for name in _worth_keeping(list(own), thing, parts):
         add_field(thing, name, own[name], list(things.values()))
