@@ -90,6 +90,8 @@ class Context:
     """Limits mutation and proofs to these function names, while a coder works on them."""
     model_written: bool = False
     """No suppression will be honoured."""
+    derived_package: str = ""
+    """The project's one package, if Forge derived every file from rules."""
     drafts: Drafts | None = None
     """Given with `--write-tests`."""
 

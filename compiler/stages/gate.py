@@ -95,10 +95,18 @@ def _check_change(session: Session, change: Change) -> Report:
             origin=work and work.folder,
             skip=skip,
             model_written=change.author == "model" or not work,
+            derived_package=_derived_package(change),
             trust_change=work is not None and not change.files.keys().isdisjoint(work.project.rules),
             renamed=change.renamed,
             listener=session.listener,
         )
+
+
+def _derived_package(change: Change) -> str:
+    """That of a new service in which nobody wrote anything. Its support code is in other services too."""
+    module = change.rules and change.rules.module
+    is_derived = isinstance(change.base, Path) and change.author == "rules"
+    return module.name if is_derived and module and module.is_service else ""
 
 
 def _settings(settings: Settings, work: Workspace | None, change: Change) -> Settings:

@@ -90,6 +90,7 @@ class Execution:
             shared=self.shared,
             functions=workspace.request.functions,
             model_written=workspace.request.model_written,
+            derived_package=workspace.request.derived_package,
             drafts=workspace.request.drafts and workspace.request.drafts(workspace.request.folder),
         )
 

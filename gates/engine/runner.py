@@ -39,6 +39,7 @@ def check(
     output: Path | None = None,
     origin: Path | None = None,
     write_tests: bool = False,
+    derived_package: str = "",
 ) -> Report:
     """Run the gates and the checks beside them on the working tree in `folder`, which is left as it was.
 
@@ -47,7 +48,8 @@ def check(
     With `same_behaviour`, a change of behaviour blocks, and changed code that was not compared is an error.
     `model_written` code is judged strictly, with no new suppression and no baseline; waivers then hold only in a
     `Settings` that is given with a base. `functions` limits mutation and proofs to those names. `renamed` has the
-    names before and after a rename, which makes no finding new.
+    names before and after a rename, which makes no finding new. `derived_package` names the package of a project
+    that is just as Forge derived it, whose mutants may then take their verdicts from other such projects.
 
     Without `cache`, results are neither reused nor kept. `scheduler` is the address of a Dask cluster. `output` is
     where the caller saves the report; an earlier one there is not taken for a file of the project. If `folder` is a
@@ -64,6 +66,7 @@ def check(
         trust_change=trust_change,
         same_behaviour=same_behaviour,
         model_written=model_written,
+        derived_package=derived_package,
         functions=None if functions is None else frozenset(functions),
         renamed=frozenset(renamed),
         listener=listener,

@@ -35,6 +35,7 @@ class CheckRequest:
     trust_change: bool = False
     same_behaviour: bool = False
     model_written: bool = False
+    derived_package: str = ""
     functions: frozenset[str] | None = None
     renamed: frozenset[str] = frozenset()
     listener: Listener = ignore

@@ -1,6 +1,7 @@
 """One tree, the working one or the base: its functions, its tests, its mutants and what becomes of them.
 
 What is kept in the cache about running code is keyed on the whole tree, since a test can read any file of it.
+Only a tree that Forge derived has `precedents` as well.
 """
 
 from collections import defaultdict
@@ -39,6 +40,8 @@ from .guest.records import (
     TrialJob,
     TrialResult,
 )
+from .inputs import Inputs
+from .precedents import Precedents
 from .shards import shards
 from .store import Store
 
@@ -120,6 +123,15 @@ class MutatedTree:
         environment = environment_stamp(self._context.environment_of(self.project))
         return self._context.cache.within(self.project.digest, self._modules, environment, self.suites.key)
 
+    @cached_property
+    def _precedents(self) -> Precedents | None:
+        context = self._context
+        if not (context.derived_package and context.cache.folder):
+            return None
+        results = context.cache.within("precedents", environment_stamp(context.environment()), self.suites.key)
+        inputs = Inputs(self.project, context.derived_package)
+        return Precedents(results, inputs, self.coverage, self.functions.values())
+
     def _generate(self, keys: list[str]) -> list[FunctionMutants]:
         functions = [self.functions[key] for key in keys]
         parts = shards(functions, _generation_cost, start=_START, workers=self._context.workers)
@@ -152,7 +164,16 @@ class MutatedTree:
             tests = among if fresh else among & self._noticing(mutant) & ~spared.get(mutant.name, 0)
             return coverage.trial(self.functions[mutant.function], mutant, tests)
 
-        records = store.fetch([*named], lambda due: self._try([plan(named[at]) for at in due], fresh, store.add))
+        def settle(due: list[str]) -> list[TrialResult]:
+            trials = {name: plan(named[name]) for name in due}
+            if fresh or not self._precedents:
+                return self._try([*trials.values()], fresh, store.add)
+            found = {name: self._precedents.find(trial) for name, trial in trials.items()}
+            tried = self._try([trials[name] for name in due if not found[name]], fresh, store.add)
+            self._precedents.keep(trials, tried)
+            return [*filter(None, found.values()), *tried]
+
+        records = store.fetch([*named], settle)
         self.killers |= {record.mutant: record.killer for record in records}
         return {record.mutant: record.verdict for record in records}
 

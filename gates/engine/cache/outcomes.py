@@ -55,6 +55,7 @@ def _key(context: Context) -> list[object] | None:
         context.settings.model_dump(mode="json", exclude=_UNREAD_SETTINGS),
         None if context.functions is None else sorted(context.functions),
         context.model_written,
+        context.derived_package,
         bool(context.drafts),
         day_stamp() if REGISTRY[context.gate].expires else None,
     ]

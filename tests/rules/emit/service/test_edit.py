@@ -89,10 +89,8 @@ def test_a_migration_that_destroys_data_is_never_approved_automatically(notes, t
 
 
 def test_a_changed_value_needs_no_model_and_keeps_what_was_added_by_hand(notes, monkeypatch):
-    mutated, check = [], gate.check
-    monkeypatch.setattr(
-        gate, "check", lambda *root, **how: mutated.extend(how["settings"].mutate) or check(*root, **how)
-    )
+    asked, check = [], gate.check
+    monkeypatch.setattr(gate, "check", lambda *root, **how: asked.append(how["settings"]) or check(*root, **how))
     code = notes / "src/notes/operations.py"
     code.write_text(code.read_text(encoding="utf-8") + "\n\nOWNER = 'me'  # by hand\n", encoding="utf-8")
     report = edit("change the longest body from 20 to 30", notes, **only("griffe"))
@@ -101,6 +99,8 @@ def test_a_changed_value_needs_no_model_and_keeps_what_was_added_by_hand(notes, 
     assert any("raises ValueError" in each.old and "returns" in each.new for each in report.edit.differences)
     assert not any(path.startswith("migrations") or path == "tests/test_read.py" for path in report.edit.files)
     assert "> 30" in code.read_text(encoding="utf-8") and "# by hand" in code.read_text(encoding="utf-8")
+    mutated, tests = asked[-1].mutate, " ".join(asked[-1].mutation_tests)
+    assert ("--ignore=tests/test_service_routes.py" in tests, "test_read.py" in tests) == (True, False)
     assert [name for name in ("app", "operations", "storage") if f"/src/notes/{name}.py" in mutated] == ["operations"]
 
 
