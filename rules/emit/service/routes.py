@@ -53,6 +53,7 @@ _ORIGINS = {
     **dict.fromkeys(("Database", "connect"), ".storage"),
     **dict.fromkeys(("TELEMETRY", "middleware"), ".middleware"),
     **dict.fromkeys(("configure_logging", "note_caller"), ".log_format"),
+    **{"SUBJECT": ".oidc"},
     **dict.fromkeys(("Attempt", "read_attempt"), ".idempotency"),
     **dict.fromkeys(("issue", "verify", "end_tokens", "hash_password"), ".security"),
     **dict.fromkeys(
@@ -239,8 +240,9 @@ class _App:
             return call
         given = [self._db, self._entity(KEYS.table), f"lambda: {call}"]
         given += [] if is_confidential(self._module, operation) else [str(operation.returns)]
-        callers = (each for each in self._library.context(operation) if each.name == "caller")
-        given += [f"caller={self._supplied(operation, each)}" for each in callers if self._module.caller]
+        for each in (each for each in self._library.context(operation) if each.name == "caller"):
+            subject = f"{self._name['SUBJECT']}.get()"
+            given.append(f"caller={subject if self._module.claims else self._supplied(operation, each)}")
         return f"{self._attempt}.once({', '.join(given)})"
 
     def _arguments(self, operation: Operation) -> dict[str, str]:
