@@ -59,6 +59,10 @@ class Reader:
     def iterable(self, node: ast.expr) -> ast.expr:
         return self.path.check(self._read_lazy(node), node.lineno)
 
+    def argument(self, node: ast.expr) -> ast.expr:
+        """For a function of the file."""
+        return self._read(node)
+
     def bind(self, variables: Variables) -> "Reader":
         return replace(self, variables={**self.variables, **variables})
 

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
+from ..desugar import RUNTIME
 from ..diagnostics import quote
 from ..model import Operation
 from ..types import Field
@@ -69,18 +70,43 @@ class LiftedFunction:
 
     def _follow(self, function: ast.FunctionDef, variables: Variables) -> bool:
         """Whether it may get to its end."""
-        path, start = self.path, len(self.path.exits)
-        self._check(function)
-        walk, reader = self._enter(function, variables)
-        self._calls.append(function)
-        after = walk.follow(function.body, reader)
-        self._calls.pop()
+        path, start, depth = self.path, len(self.path.exits), len(self._calls)
+        after = self._follow_chain(function, variables)
+        chain, self._calls[depth:] = self._calls[depth:], []
         falls_off = after is not None and (path.logic.possible(path.reach) or len(path.exits) == start)
         if falls_off:
             path.leave(Exit(kind="return", guard=path.guard, reach=path.reach, line=function.end_lineno or 0))
         depths = (escape_analysis.mutable_depth(path.symbols.type_of(each.value)) for each in path.exits[start:])
-        self.followed[function] = self.followed.get(function) or any(depths)
+        is_mutable = any(depths)
+        self.followed |= {each: self.followed.get(each) or is_mutable for each in chain}
         return falls_off
+
+    def _follow_chain(self, function: ast.FunctionDef, variables: Variables) -> Reader | None:
+        """The code of a long table is a chain of helpers, each of which ends by calling the next. They go as one."""
+        while True:
+            self._check(function)
+            walk, reader = self._enter(function, variables)
+            tail = self._tail_call(function, reader) if self._calls and self.is_for_proof else None
+            self._calls.append(function)
+            after = walk.follow(function.body[:-1] if tail else function.body, reader)
+            if not (tail and after):
+                return after
+            self._count(function.body[-1])
+            function, call = tail
+            self.seen.add(call)
+            given = ast.Call(call.func, [*map(after.argument, call.args)], [])
+            variables = self._bound(function, ast.copy_location(given, call))
+
+    def _tail_call(self, function: ast.FunctionDef, reader: Reader) -> tuple[ast.FunctionDef, ast.Call] | None:
+        match function.body[-1]:
+            case ast.Return(ast.Call(ast.Name(name), _, []) as call) if name not in (*reader.locals, *RUNTIME):
+                callee = self.namespace.look_up(name, call)
+                return (callee, call) if isinstance(callee, ast.FunctionDef) else None
+        return None
+
+    def _bound(self, function: ast.FunctionDef, call: ast.Call) -> Variables:
+        given = {name: self._passed(value, call) for name, value in self._arguments(function, call)}
+        return {name: Variable(self.path.hold(name, value)) for name, value in given.items()}
 
     def _check(self, function: ast.FunctionDef) -> None:
         if function in self._calls:
@@ -94,10 +120,8 @@ class LiftedFunction:
     def _count(self, statement: ast.stmt) -> None:
         self._statements += 1
         self.seen.add(statement)
-        if self._statements > refusal.STATEMENTS:
-            raise refuse(
-                statement, f"`{self.node.name}` takes more than {refusal.STATEMENTS:,} statements; shorten it."
-            )
+        if self._statements > (most := refusal.STATEMENTS_FOR_PROOF if self.is_for_proof else refusal.STATEMENTS):
+            raise refuse(statement, f"`{self.node.name}` takes more than {most:,} statements; shorten it.")
 
     def inline(self, function: ast.FunctionDef, call: ast.Call) -> ast.expr:
         kinds = [*map(self.path.symbols.kind_of, call.args)]
@@ -106,10 +130,10 @@ class LiftedFunction:
         if not self._calls:
             raise refuse(call, f"A constant calls `{function.name}`; write its value out.")
         path, start, known = self.path, len(self.path.exits), len(self.path.symbols.definitions)
-        given = {name: self._passed(value, call) for name, value in self._arguments(function, call)}
-        self._follow(function, {name: Variable(path.hold(name, value)) for name, value in given.items()})
+        self._follow(function, self._bound(function, call))
         returns = path.feasible(path.catch("return", start))
-        value = first_match([(each.guard, each.value) for each in returns]) if returns else ast.Constant(None)
+        cases = path.grouped([(each.guard, each.value) for each in returns])
+        value = first_match(cases) if cases else ast.Constant(None)
         value = path.hold(function.name, value) if isinstance(value, ast.IfExp) else value
         for definition in islice(path.symbols.definitions.values(), known, None):
             definition.is_of_callee = True

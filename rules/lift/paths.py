@@ -28,6 +28,7 @@ class Variable:
 
 Variables = Mapping[str, Variable]
 Kind = Literal["return", "raise", "break", "continue"]
+_MOST_CASES, _GROUP = 30, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,6 +151,17 @@ class Path:
         if is_plain or self.per_item:
             return terms.check_size(value)
         return self.symbols.define(Definition(name, value, self.reach))
+
+    def grouped(self, cases: list[tuple[Guard, ast.expr]]) -> list[tuple[Guard, ast.expr]]:
+        """Fewer cases with the same first match, where there are too many for one expression."""
+        while len(cases) > _MOST_CASES and not self.per_item:
+            groups = [cases[start : start + _GROUP] for start in range(0, len(cases), _GROUP)]
+            cases = [self._as_one(group, f"of_{len(groups)}") for group in groups]
+        return cases
+
+    def _as_one(self, cases: list[tuple[Guard, ast.expr]], level: str) -> tuple[Guard, ast.expr]:
+        missed = terms.negation(terms.disjunction([terms.conjunction(guard) for guard, _ in cases]))
+        return (terms.negation(self.hold(f"none_{level}", missed)),), self.hold(f"one_{level}", first_match(cases))
 
     def merge(self, test: ast.expr, one: Variables, other: Variables, before: Variables) -> dict[str, Variable]:
         """The variables where two branches meet. `one` are those where the test held."""

@@ -9,6 +9,8 @@ EXPRESSION_SIZE = 2_000
 """Parts of one expression, with the calls in it written out."""
 STATEMENTS = 2_000
 """Statements followed for one function, those of its callees and of unrolled loops included."""
+STATEMENTS_FOR_PROOF = 5_000
+"""Nobody reads those rules, and the code of a table has two statements for each of up to 1,000 rows."""
 RULES = 100
 """For one function. It is also the longest chain of UNLESS that a rules file may have."""
 UNROLLED_ITEMS = 24

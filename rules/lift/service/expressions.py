@@ -134,15 +134,15 @@ class ServiceReader(Reader):
             raise refuse(node, "A password is made by the function that hashes it.")
         if not isinstance(binding, ast.FunctionDef):
             return super()._own_call(node, name)
-        keywords = (ast.keyword(each.arg, self._passed(each.value)) for each in node.keywords)
-        call = ast.Call(terms.name(name), [*map(self._passed, node.args)], [*keywords])
+        keywords = (ast.keyword(each.arg, self.argument(each.value)) for each in node.keywords)
+        call = ast.Call(terms.name(name), [*map(self.argument, node.args)], [*keywords])
         value = self.program.inline(binding, ast.copy_location(call, node))
         is_statement = isinstance(self.program.namespace.parents[node], ast.Expr | ast.Assign | ast.Return)
         if self.tables.writes[known:] and not is_statement:
             raise refuse(node, f"`{name}` writes to a table; call it on a line of its own.")
         return value
 
-    def _passed(self, node: ast.expr) -> ast.expr:
+    def argument(self, node: ast.expr) -> ast.expr:
         return terms.name(handle) if (handle := self.handle(node)) else self._read(node)
 
 
