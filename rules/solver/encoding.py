@@ -21,6 +21,8 @@ from .symbolic.values import NULL, Collection, Many, Value
 
 _STATE_EFFORT = 5
 """Every question about a state carries all its rows and invariants."""
+_RULES_PER_EFFORT = 100
+"""A question about a long table carries all its rules, and so gets the usual effort again for each so many."""
 
 
 class Encoding:
@@ -40,6 +42,7 @@ class Encoding:
         self.operation = operation
         self.size = size
         self.theory = Theory(session.context)
+        self.theory.effort *= 1 + len(operation.rules) // _RULES_PER_EFFORT
         self.translator = Translator(self.theory, session.module, session.evaluator)
         self.unknowns = Unknowns(self.theory, size)
         self.state = (
