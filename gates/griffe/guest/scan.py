@@ -6,7 +6,7 @@ from pathlib import Path
 from ....core.findings import Finding
 from ...guest.reply import Reply, unanalysed
 from ...guest.source import read
-from . import GriffeJob
+from . import GriffeJob, RulesFile
 from .changes import Comparison
 from .drift import Drift
 from .routes import hidden_routes, route_drift
@@ -25,9 +25,7 @@ def analyse(job: GriffeJob) -> Reply[None]:
         return reply
     for rules in job.rules:
         reply.findings += Drift(tree, rules).findings()
-        reply.findings += route_drift(tree.source_of(f"{rules.module}.app"), rules) if rules.routes else ()
-        custom = (each for each in sources if f"{job.modules[each.path]}.".startswith(f"{rules.module}.custom."))
-        reply.findings += hidden_routes(custom, rules) if rules.routes else ()
+        reply.findings += _route_findings(tree, job, rules)
     if job.base_root:
         unread: list[Finding] = []
         old = Tree(list(read(job.base_root, job.base_modules, unread)), job.base_modules, scratch / "old")
@@ -35,3 +33,11 @@ def analyse(job: GriffeJob) -> Reply[None]:
         reply.unchecked += unread
         reply.data = dict.fromkeys(finding.path for finding in unread)
     return reply
+
+
+def _route_findings(tree: Tree, job: GriffeJob, rules: RulesFile) -> list[Finding]:
+    if not rules.routes:
+        return []
+    names = [name for name in job.modules.values() if f"{name}.".startswith(f"{rules.module}.custom.")]
+    custom = filter(None, map(tree.source_of, names))
+    return [*route_drift(tree.source_of(f"{rules.module}.app"), rules), *hidden_routes(custom, rules)]
