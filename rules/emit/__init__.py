@@ -8,6 +8,7 @@ from .mutation import MutationCheck, mutation_check
 from .project import contracts, header, lower, package, tests
 from .service.context import has_passwords
 from .service.domain import as_built, needs_lowering
+from .service.integration_tests import service_test_paths
 from .service.migrations import Migration, migration
 from .service.package import service_files
 
@@ -27,6 +28,7 @@ __all__ = [
     "needs_lowering",
     "package",
     "service_files",
+    "service_test_paths",
     "test_drift",
     "test_id",
     "tests",

@@ -26,6 +26,7 @@ def tests(work: Workspace, own: OwnRules, build: Build) -> Changes:
     staying = {_test_path(own.new, each.name) for each in own.new.operations}
     kept = _unaffected(own, staying)
     gone = {_test_path(own.old, each.name) for each in own.old.operations} - staying
+    gone |= emit.service_test_paths(own.old).keys() - build.tests.keys()
     texts = {path: text for path, text in build.tests.items() if path not in kept or work.read(path) is None}
     removed: Changes = {path: None for path in gone if work.read(path) is not None}
     return removed | work.written(texts | {own.path: build.rules_text}, own.path)

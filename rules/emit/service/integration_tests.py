@@ -38,21 +38,27 @@ def check_file(module: Module) -> CheckFile:
 
 
 def files(module: Module) -> dict[str, str]:
-    render, operations = renderer(module), [each.name for each in module.operations]
-    sources = {name: render(name) for name in ("rules_memory", "rules_database", "rules_client")}
+    render = renderer(module)
+    derived = {"rules_calls": _calls, "test_flows": lambda each: flows_source(check_file(each))}
+    found = service_test_paths(module).items()
+    return {path: derived[name](module) if name in derived else render(name) for path, name in found}
+
+
+def service_test_paths(module: Module) -> dict[str, str]:
+    """The files that the module needs, each with the name of its source."""
+    routes, operations = routed(module), [each.name for each in module.operations]
+    helpers = {"calls": routes or commands(module), "provider": module.claims, "commands": commands(module)}
     optional = {"passwords": has_passwords(module), "idempotency": has_keys(module), "outbox": module.events}
     optional |= {"tokens": module.caller, "oidc": module.claims, "commands": commands(module)}
-    for name in ("parts", "requests", "middleware", *filter(optional.get, optional)):
-        sources[f"test_{unused(f'service_{name}', operations)}"] = render(f"test_{name}")
-    if routed(module) or commands(module):
-        sources["rules_calls"] = _calls(module)
-    if routed(module):
-        sources[f"test_{unused('service_routes', operations)}"] = render("test_routes")
-    if module.flows:
-        sources[f"test_{unused('service_flows', operations)}"] = flows_source(check_file(module))
-    helpers = {"rules_provider": module.claims, "rules_commands": commands(module)}
-    sources |= {name: render(name) for name in filter(helpers.get, helpers)}
-    return {f"tests/{name}.py": text for name, text in sources.items()}
+    optional |= {"routes": routes, "flows": module.flows}
+    paths = {
+        f"tests/rules_{name}.py": f"rules_{name}"
+        for name in ("memory", "database", "client", *filter(helpers.get, helpers))
+    }
+    return paths | {
+        f"tests/test_{unused(f'service_{name}', operations)}.py": f"test_{name}"
+        for name in ("parts", "requests", "middleware", *filter(optional.get, optional))
+    }
 
 
 def _calls(module: Module) -> str:
