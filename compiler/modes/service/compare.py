@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from ....core.errors import BlockedError, ForgeError
 from ....project.differential import Suite
+from ....project.outline import Outline
 from ....rules import emit, solver
 from ....rules.evaluate import Evaluator, Undefined
 from ....rules.format import format_rules, rule_text
@@ -44,12 +45,16 @@ def changed_names(own: OwnRules) -> list[str]:
     return sorted({*changed_operations(own), *(written & declared), *constants, *_derived_names(own)})
 
 
-def _derived_names(own: OwnRules) -> list[str]:
-    """The functions for the routes of changed operations and, in an upgrade, all the support code."""
-    routes = {name: own.new.operation(name).route for name in changed_operations(own)}
-    handlers = [f"{route.method.lower()}_{name}" for name, route in routes.items() if route]
-    files = emit.service_files(own.old) if is_outdated(own.work, own.old) else ()
-    return [*handlers, *(path[4:-3].replace("/", ".") for path in files if re.fullmatch(r"src/.+\.py", path))]
+def _derived_names(own: OwnRules) -> Iterator[str]:
+    """What the new rules change or remove in the code around the operations and, in an upgrade, all of that code."""
+    new, is_upgrade = emit.service_files(own.new), is_outdated(own.work, own.old)
+    for path, text in emit.service_files(own.old).items():
+        if re.fullmatch(r"src/.+\.py", path):
+            module = path[4:-3].replace("/", ".")
+            if is_upgrade or path not in new:
+                yield module
+            elif text != new[path]:
+                yield from (f"{module}.{name}" for name in Outline(new[path]).changed_from(Outline(text)))
 
 
 def mark_rules(work: Workspace, own: OwnRules, new_tests: Changes, losses: list[str]) -> MarkedDelta:
