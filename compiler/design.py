@@ -57,6 +57,10 @@ class Design(BaseModel):
     invariants: list[Invariant]
     caller: str
     """The table of those who sign in, if any."""
+    claims: list[str] = []
+    """The fields of `caller`, where an OpenID Connect provider signs users in."""
+    commands: list[str] = []
+    """The signatures of the operations that an operator runs from a shell."""
     contracts: list[Contract]
     flows: list[Flow]
     events: list[Event] = []

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from ...rules.format import expression_text, step_text
 from ...rules.model import Entity, FlowStep, Module, Operation, Route, Rule
 from ...rules.names import free_names
-from ...rules.state import reached, uses
+from ...rules.state import is_command, reached, uses
 from ...rules.types import Record
 from ..design import Column, Contract, Design, Event, Flow, Invariant, Step, Table
 
@@ -23,6 +23,8 @@ def design_of(module: Module, text: str = "") -> Design:
             if each.kind == "written"
         ],
         caller=module.caller,
+        claims=list(map(str, module.claims.fields)) if module.claims else [],
+        commands=_commands(module),
         contracts=[_contract(module, each, each.route) for each in module.operations if each.route],
         flows=[Flow(title=flow.title, steps=_chain(flow.steps)) for flow in module.flows],
         events=[_event(module, each) for each in module.events],
@@ -33,6 +35,10 @@ def _event(module: Module, event: Record) -> Event:
     rules = (rule for operation in module.operations for rule in operation.rules)
     labels = [rule.label for rule in rules if any(effect.event == event.name for effect in rule.effects)]
     return Event(name=event.name, fields=list(map(str, event.fields)), rules=labels)
+
+
+def _commands(module: Module) -> list[str]:
+    return [each.signature for each in module.operations if is_command(module, each)]
 
 
 def _chain(alternatives: tuple[FlowStep, ...]) -> list[Step]:

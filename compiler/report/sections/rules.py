@@ -109,14 +109,14 @@ def _design(design: Design) -> Iterator[Block]:
         )
         for table in design.tables
     }
-    caller = Paragraph((code("caller"), f"is whoever of {design.caller} has signed in.") if design.caller else "")
     invariants = [(each.id, code(each.text), each.because) for each in design.invariants]
-    yield Section("Schema", [Boxes(tables), caller, Table(("Invariant", "Says", "Because"), invariants)])
+    yield Section("Schema", [Boxes(tables), _caller(design), Table(("Invariant", "Says", "Because"), invariants)])
     contracts = [
         ((code(each.route), f"\n{each.operation}"), "\n".join(each.request), each.response, "\n".join(each.errors))
         for each in design.contracts
     ]
-    yield Section("API", [Table(("Route", "Request", "Response", "Errors"), contracts)])
+    commands = [Paragraph((code(each), "is a command for the operator, with no route.")) for each in design.commands]
+    yield Section("API", [Table(("Route", "Request", "Response", "Errors"), contracts), *commands])
     yield from _events(design)
     callers = [(code(each.route), each.callers) for each in design.contracts if each.callers]
     yield Section("Who may call what", [Table(("Route", "Callers"), callers)])
@@ -128,6 +128,13 @@ def _events(design: Design) -> Iterator[Block]:
     if events := [(code(each.name), "\n".join(each.fields), ", ".join(each.rules)) for each in design.events]:
         leaves = Paragraph("These values leave the service, for a webhook or a hand-written handler.")
         yield Section("Events", [leaves, Table(("Event", "Fields", "Emitted by"), events)])
+
+
+def _caller(design: Design) -> Paragraph:
+    if design.claims:
+        claims = code(", ".join(design.claims))
+        return Paragraph((code("caller"), "has these claims of an OpenID Connect provider's token:", claims))
+    return Paragraph((code("caller"), f"is whoever of {design.caller} has signed in.") if design.caller else "")
 
 
 def _steps(steps: Sequence[Step]) -> Iterator[Tree]:
