@@ -74,7 +74,10 @@ class Inference:
     @cached_property
     def _project(self) -> Any:
         import jedi
+        import parso.cache
 
+        # The trees stay in memory, and nothing would read them from the scratch folder. There is no setting for this.
+        parso.cache._save_to_file_system = lambda *_, **__: None
         # Guessing a parameter's type from some of the calls would rule out the others.
         jedi.settings.dynamic_params = False
         jedi.settings.auto_import_modules = []

@@ -274,3 +274,10 @@ def test_a_secret_in_a_listed_line_is_masked(tmp_path):
     shown = forge("impact", "login", "--json", cwd=tmp_path).stdout
     assert "login(token=" in shown
     assert secret not in shown
+
+
+def test_inference_writes_no_syntax_tree_to_disk(project, tmp_path):
+    codebase = Codebase(discover(project, tmp_path / "copy"), tmp_path)
+    use = next(each for each in codebase.index.uses["load"] if each.role == "load")
+    assert [each.name for each in codebase.inference.goto(use)] == ["get_user"]
+    assert not list(tmp_path.rglob("*.pkl"))
