@@ -32,7 +32,7 @@ class Lifted:
     module: Module
     lines: Mapping[str, tuple[int, ...]]
     """For each label, the lines of the source with the rule's own tests, its values, and its `return` or `raise`."""
-    overflows_early: bool
+    overflows_early: bool = False
     """Whether the code works out a date or a duration on a path on which the rules do not, and may overflow there."""
 
 
