@@ -39,6 +39,7 @@ class Application(NamedTuple):
     harmless: str
     test: str
     """One that the regression breaks."""
+    comment: str = "# Again."
 
 
 APPLICATIONS = {
@@ -86,6 +87,25 @@ APPLICATIONS = {
         "return start_time.shift(days=-offset)",
         "shifted = start_time.shift(days=offset)\n    return shifted",
         "test_apply_weekday_offset",
+    ),
+    "markupsafe": Application(
+        ".",
+        "pytest",
+        "src/markupsafe/_speedups.c",
+        "*outp++ = '9';",
+        "*outp++ = '8';",
+        "*outp++ = 0x39;",
+        "test_escape",
+        "/* Again. */",
+    ),
+    "postmodern-mono": Application(
+        ".",
+        "pytest",
+        "libs/greeter/postmodern/greeter/__init__.py",
+        'msg = say("Hello!")',
+        'msg = say("Hello!").split("\\t")[1]',
+        'greeting = "Hello!"\n    msg = say(greeting)',
+        "test_main",
     ),
 }
 
@@ -146,7 +166,7 @@ def judge(root: Path, application: Application, options: list[str]) -> bool:
     is_named = any(each["blocking"] and application.test in each["message"] for each in report["tests"]["findings"])
     passed, _ = check_with("harmless", application.harmless)
     # The comment keeps the results of the last check from being reused.
-    check_with("static gates", f"{application.harmless}  # Again.", *(f"--skip={name}" for name in RUN_CODE))
+    check_with("static gates", f"{application.harmless}  {application.comment}", *(f"--skip={name}" for name in RUN_CODE))
     is_green = time_own_tests(root, application.command, seconds)
     wall, cpu = (seconds["harmless"][at] / max(seconds["own tests"][at], seconds["static gates"][at]) for at in (0, 1))
     print(f"  test named: {is_named}; own tests pass: {is_green}; ratio {wall:.2f}, by CPU {cpu:.2f}", flush=True)
