@@ -138,9 +138,7 @@ def test_a_long_chain_of_helpers_is_proved_and_a_fault_at_its_end_is_found():
     rules = (
         "MODULE shop\nOPERATION f(x: int | None) -> int\nR: ALWAYS result == (0 if x is None else min(max(x, 0), 50))"
     )
-    step = (
-        "def f{0}(x):\n    if x <= {0}:\n        return {0}\n    if x <= {1}:\n        return x + 0\n    return f{2}(x)\n"
-    )
+    step = "def f{0}(x):\n    if x <= {0}: return {0}\n    if x <= {1}: return x + 0\n    return f{2}(x)\n"
     first = "def f(x):\n    return start(x)\ndef start(x):\n    if x is None:\n        return 0\n    return f0(x)\n"
     code = first + "".join(step.format(n, n + 1, n + 2) for n in range(0, 50, 2)) + "def f50(x):\n    return 50\n"
     assert grades(rules, code) == {"R": "proved"}
