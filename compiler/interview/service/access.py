@@ -42,11 +42,11 @@ class Access:
             self._let_others_add(thing)
         for thing in self.blueprint.entered if self._grounds(_PUBLIC) else ():
             self._let_others_read(thing)
-        is_shared = any(each.is_public for each in self.blueprint.things)
+        is_shared = any(each.is_public or each.has_code for each in self.blueprint.things)
         for part in self.parts:
             (part.taken if is_shared else part.missed).update(part.matching(_PUBLIC))
         for part in self._about_others():
-            part.is_refused = self._needs_rights(part)
+            part.is_refused = not is_shared or self._needs_rights(part)
 
     def _about_others(self) -> Sequence[Part]:
         """The parts from where a second kind of user comes in."""
@@ -77,6 +77,13 @@ class Access:
                 part.take(_RESPONSE)
 
     def _may_be_open(self, thing: Thing) -> bool:
+        """The model is asked, unless the request has others do it."""
+        for part in self._about_others():
+            if part.mentions(thing.name) or any(thing.name.startswith(each[:4]) for each in part.matching(_RESPONSE)):
+                return not part.find(_READING) or self._model_opens(thing)
+        return self._model_opens(thing)
+
+    def _model_opens(self, thing: Thing) -> bool:
         parent = thing.parents[0].name
         options = {f"the {parent}'s owner": False, "other people": True}
         return self.prompter.choose(f"Who adds a {thing.name} to a {parent}?", options)

@@ -19,6 +19,7 @@ _FIELD_NAME = re.compile("[a-z]{2,16}(?: [a-z]{2,16}){0,2}")
 @dataclass
 class Coverage:
     blueprint: Blueprint
+    parts: Sequence[Part]
     roles: Sequence[str]
     prompter: Prompter
 
@@ -65,7 +66,7 @@ class Coverage:
         """What is done to a thing can be a flag, a time or a state of it, and cannot be its title."""
         options: dict[str, Callable[[], str]] = {}
         is_verb = phrase.endswith("ed") or part.find(rf"(?:can|may|{PEOPLE}) {phrase}|{phrase} (?:them|it|their)")
-        if thing.parents or part.mentions(thing.name) or not part.find("them|it"):
+        if thing.parents or self._is_introduced_by(part, thing):
             options[f"add {thing.name}"] = partial(str, f"adding to `{thing.table}`")
         for each in thing.fields:
             if not is_verb or each.choices or each.kind not in TEXTS:
@@ -73,6 +74,11 @@ class Coverage:
         if _FIELD_NAME.fullmatch(phrase):
             options[f"new {thing.name} field"] = partial(self._new_field, thing, phrase.replace(" ", "_"))
         return options
+
+    def _is_introduced_by(self, part: Part, thing: Thing) -> bool:
+        """Once a request has spoken of a thing, a later verb does something else to it than add it."""
+        first = next((each for each in self.parts if not each.is_title and each.mentions(thing.name)), part)
+        return first is part and (part.mentions(thing.name) or not part.find("them|it"))
 
     def _new_field(self, thing: Thing, name: str) -> str:
         field = add_field(thing, name, self.prompter.choose(f"{name} type?", KINDS), self.blueprint.things)

@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 
 from ..quantities import Quantity, quantities
 from .blueprint import NUMBERS, TEXTS, TIMES, Blueprint, Field, Kind, Thing, View
+from .names import thing_name
 from .prompts import Prompter
 from .things import add_field, link
 from .wording import COUNTING, Part, stems_of, words_of
@@ -20,6 +21,7 @@ _PERIOD = (
 _RANGE = r"\d+ ?(?:to|and|-) ?\d+|one to (?:five|ten)|out of (?:\d+|five|ten)"
 _BOUND = r"(?:at (?:most|least)|up to|no (?:more|longer) than|max(?:imum)?(?: of)?|min(?:imum)?(?: of)?) \d+"
 _MARKING = r"(?:mark|tick|check)\w* (?:\w+ ){0,3}?(?:as [a-z]{3,20}|done|completed?|finished)"
+_RELATION = r"(?:who|which \w+) (?:(?:has|have|is|are|was|currently) )*(?P<verb>[a-z]{2,16})(?:ed|ing) (?:which|what)"
 _NEGATIVE = r"(?:go(?:es|ing)? |drop(?:s|ping)? |fall(?:s|ing)? )?(?:negative|below (?:zero|0))|overdra\w+"
 
 
@@ -31,9 +33,19 @@ class _Wish:
     blueprint: Blueprint
     prompter: Prompter
 
+    def relation(self) -> bool:
+        """As in "who has borrowed which book". Models often leave out the table that this needs."""
+        ends, found = self._things, self.part.find(_RELATION)
+        if found and len(ends) < 3 and not any(each.fields_of(*TIMES) for each in ends if each.parents):
+            for each in ends:
+                each.parents = []
+            name = thing_name(f"{found['verb'].lower()}ing")
+            self.blueprint.things.append(Thing(name, [Field("day", "date")], ends))
+        return any(each.parents for each in self._things)
+
     def once(self) -> bool:
         options = {f"{each.name} per {up.name}": (each, up) for each in self._things for up in each.ancestors}
-        if not (chosen := self._pick(options, by_words=False)):
+        if self.part.find(_PERIOD) or not (chosen := self._pick(options, by_words=False)):
             return False
         thing, parent = chosen
         link(thing, parent)
@@ -71,8 +83,14 @@ class _Wish:
     def bounds(self) -> bool:
         is_length = self.part.find("characters?|letters")
         limits = _limits(self.part, quantities(self.part.text))
-        is_of_things = any(self.part.find(rf"\d+ (?:\w+ )?{each.table}") for each in self._things)
-        if not limits or is_of_things or not (chosen := self._pick(self._fields(*TEXTS) if is_length else self._numbers())):
+        is_of_things = self.part.find(_PERIOD) or any(
+            self.part.find(rf"\d+ (?:\w+ )?{each.table}") for each in self._things
+        )
+        if (
+            not limits
+            or is_of_things
+            or not (chosen := self._pick(self._fields(*TEXTS) if is_length else self._numbers()))
+        ):
             return False
         thing, field = chosen
         field.low, field.high = limits.get(">=", field.low), limits.get("<=", field.high)
@@ -155,7 +173,22 @@ class _Wish:
         for thing in viewed:
             (thing.fields_of(*TIMES) or [self._add(thing, "day", "date")])[0].filter = "within"
             self.blueprint.assumptions.append(f"A period of {thing.table} is asked for with `since` and `until`.")
-        return bool(viewed)
+        return bool(viewed) or self._qualifies_name() or self._keep_days()
+
+    def _qualifies_name(self) -> bool:
+        """As in "monthly rent"."""
+        found = self.part.find(r"(?:dai|week|month|year)ly (\w+)")
+        names = (each.name for thing in self._things for each in (thing, *thing.fields))
+        return bool(found) and any(map(Part(found[1]).mentions, names))
+
+    def _keep_days(self) -> bool:
+        """What is done each day is kept as dated rows."""
+        if not self.part.find("daily|(?:each|every) day") or quantities(self.part.text):
+            return False
+        last = self._things[-1]
+        if not (last.parents or last.fields_of(*TIMES)) and self.part.find("them|it"):
+            self.blueprint.things.append(last := Thing(f"{last.name}_entry", parents=[last]))
+        return bool(last.fields_of(*TIMES) or self._add(last, "day", "date"))
 
     @property
     def _things(self) -> list[Thing]:
@@ -215,6 +248,7 @@ def _limits(part: Part, numbers: list[Quantity]) -> dict[str, int]:
 
 
 _FEATURES: dict[str, Callable[[_Wish], bool]] = {
+    _RELATION: _Wish.relation,
     r"once|twice|(?:only |at most |a single |exactly )?one \w+ (?:per|each)": _Wish.once,
     r"full|fills? up|sold out|over-?book\w*|limited(?: number of)?|capacity limits?"
     r"|(?:max(?:imum)?|fixed) (?:number of|capacity)"

@@ -124,7 +124,7 @@ def _attempt(request: _Request, dialogue: Dialogue) -> tuple[Blueprint, list[str
     roles = find_roles(read_parts(request.text), prompter)
     blueprint = _standard_design(parts, roles, prompter)
     doubts: list[str] = []
-    runs = (list(run) for fits, run in groupby(parts, Coverage(blueprint, roles, prompter).covers) if not fits)
+    runs = (list(run) for fits, run in groupby(parts, Coverage(blueprint, parts, roles, prompter).covers) if not fits)
     for run in runs:
         whole = Part(joined(run), is_refused=any(each.is_refused for each in run))
         if (found := draft_action(whole, blueprint, prompter)) is None:

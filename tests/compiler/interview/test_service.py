@@ -109,6 +109,7 @@ def test_without_grounds_the_user_is_asked_and_the_safe_answer_is_assumed():
         ("move shows from planned to played", '(shows[id].status, status) not in [("planned", "played")]'),
         ("see how many seats a show has", "ROUTE GET /shows/{id}/seats/count"),
         ("see the monthly total", "since is None or row.day >= since"),
+        ("check them off each day", "REFERENCES shows CASCADE, day: date)"),
         ("search shows by name", "name is None or name in row.name"),
     ],
 )
@@ -155,6 +156,27 @@ def test_a_word_that_the_model_explains_is_shown_as_an_assumption():
     assert "colour" in question(sentence, NOTES).text
     draft = designed(sentence, NOTES | {'"colour"': "new note field"})
     assert columns(draft)["notes"].endswith("colour") and '# Assumption: "colour" means `colour`' in draft.text
+
+
+def test_a_second_kind_of_user_adds_to_the_firsts_things_or_the_run_stops():
+    replies = {"Things": "job, application", "job fields": "title: str"}
+    replies |= {"Who signs": "firms, candidates", "application fields": "job_id: int"}
+    draft = designed("A board where firms post jobs and candidates apply to them.", replies)
+    assert (callers(draft)["GET /jobs"], callers(draft)["GET /applications"][:9]) == ("Anyone", "Signed-in")
+    assert "No rule covers" in question("A board where firms post jobs and candidates close jobs.", replies).text
+
+
+def test_a_relation_that_the_model_left_out_gets_a_table_and_a_later_verb_adds_nothing():
+    replies = {
+        "Things": "book, member",
+        "book fields": "title: str",
+        "member fields": "name: str",
+        "Who signs": "users",
+    }
+    draft = designed("A library that keeps books, members and who has borrowed which book.", replies)
+    assert columns(draft)["borrowings"] == "id owner book_id member_id day"
+    with pytest.raises(ServiceError, match="it said: add book"):
+        designed("A library where users keep books and members, and lend books.", replies | {'"lend"': "add book"})
 
 
 def test_feedback_joins_the_description():
