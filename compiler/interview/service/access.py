@@ -42,6 +42,9 @@ class Access:
             self._let_others_add(thing)
         for thing in self.blueprint.entered if self._grounds(_PUBLIC) else ():
             self._let_others_read(thing)
+        self._hold_words_to_access()
+
+    def _hold_words_to_access(self) -> None:
         is_shared = any(each.is_public or each.has_code for each in self.blueprint.things)
         for part in self.parts:
             (part.taken if is_shared else part.missed).update(part.matching(_PUBLIC))

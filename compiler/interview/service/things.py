@@ -54,17 +54,22 @@ def _may_have_subject(part: Part) -> bool:
 def find_things(parts: Sequence[Part], roles: Sequence[str], prompter: Prompter) -> list[Thing]:
     grammar = f'{_NAME_GRAMMAR} (", " {_NAME_GRAMMAR}){{0,{_MOST_THINGS}}}'
     reply = prompter.ask("Things?", grammar, rf"{_NAME}(?:, {_NAME})*(?=\.?$)", "names and commas", keep=True)
-    rows = (_row_name(each, parts) for each in reply.split(", "))
-    names = dict.fromkeys(
-        each for each in rows if len(each) > 1 and not (_is_account(each, roles) or _VIEW.fullmatch(each))
-    )
-    things = {name: Thing(thing_name(name)) for name in list(names)[:_MOST_THINGS]}
+    things = _things_of(reply, parts, roles)
     fields = {thing: _ask_for_fields(name, prompter) for name, thing in things.items()}
     for thing, said in fields.items():
         _take_keys(thing, said, things)
     for thing, said in fields.items():
         _take_fields(thing, [each for each in said if each[0] not in roles], things, parts)
     return _completed(list(things.values()), prompter)
+
+
+def _things_of(reply: str, parts: Sequence[Part], roles: Sequence[str]) -> dict[str, Thing]:
+    """By the model's names for them."""
+    rows = (_row_name(each, parts) for each in reply.split(", "))
+    names = dict.fromkeys(
+        each for each in rows if len(each) > 1 and not (_is_account(each, roles) or _VIEW.fullmatch(each))
+    )
+    return {name: Thing(thing_name(name)) for name in list(names)[:_MOST_THINGS]}
 
 
 def _completed(things: list[Thing], prompter: Prompter) -> list[Thing]:

@@ -18,7 +18,8 @@ _TITLE = re.compile(
     r"(?=$|[,.:;(]| (?:where|in which|with|that|which|for|to(?![- ]do\b)|so|whose|letting|allowing|using|of|-)(?: |$))"
 )
 _BREAK = re.compile(
-    r"(?i)((?:[,;:()]|\.(?!\d)| - | (?:and(?! \d)|but|where|in which|with|that|which|while|so|whose|plus)(?= ))+)"
+    r"(?i)((?:[,;:()]|\.(?!\d)| - "
+    r"| (?:and(?! \d)|but|where|in which|with|that|(?<!ed )(?<!ing )which|while|so|whose|plus)(?= ))+)"
 )
 _WORD = re.compile(r"[^\W\d_]+(?:'[a-z]+)?|\d+(?:\.\d+)?")
 PEOPLE = r"users?|people|person|everyone|everybody|anyone|anybody|someone|owners?|accounts?"

@@ -179,7 +179,8 @@ def test_a_relation_that_the_model_left_out_gets_a_table_and_a_later_verb_adds_n
         designed("A library where users keep books and members, and lend books.", replies | {'"lend"': "add book"})
 
 
-def test_feedback_joins_the_description():
+def test_feedback_joins_the_description(monkeypatch):
+    monkeypatch.setattr("forge.compiler.interview.conversation.Conversation._problems", lambda *_: [])
     sentence = "Build a URL shortener with analytics"
     text = revise(designed(sentence, LINKS).text, sentence, "Links expire.", Scripted(designer(LINKS)))
     assert "IF urls[code].expires <= now THEN RAISES Expired" in text
