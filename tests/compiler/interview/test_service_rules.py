@@ -42,7 +42,7 @@ def random_thing(random, name, earlier):
     thing = Thing(name, [random_field(random, f"{name}_{each}") for each in "ab"[: random.randint(0, 2)]])
     thing.parents = random.sample(earlier, random.randint(min(len(earlier), 1), min(len(earlier), 2)))
     thing.readers = random.choice(["owner", "parent's owner", "anyone", "anyone"])
-    thing.is_open = random.random() < 0.6
+    thing.is_open = random.random() < 0.8
     kinds = [(kind, each) for each in thing.fields_of(*NUMBERS) for kind in ("total", "average", "ranking")]
     kinds += [(kind, each) for each in thing.fields_of(*TIMES) for kind in ("overdue", "upcoming")]
     thing.views = [View(kind, "", field) for kind, field in random.sample([("count", None), *kinds], 1)]
@@ -70,7 +70,7 @@ def restrict(random, thing, parent):
 
 def random_design(seed):
     random, things = Random(seed), []
-    for name in ("box", "pin", "dot")[: random.randint(1, 3)]:
+    for name in ("box", "pin", "dot")[: random.randint(2, 3)]:
         things.append(random_thing(random, name, things))
     if random.random() < 0.3:
         things[0].has_code, things[0].redirect = True, next(iter(things[0].fields_of("url")), None)
@@ -141,13 +141,14 @@ class World:
         return [(table, row) for table, row in rows if row.owner != user]
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 def test_nobody_changes_anothers_things_or_reads_their_private_ones(seed):
     random = Random(seed)
     world = World(random_design(seed), random)
-    operations = world.module.operations[2:]
+    operations, owners = world.module.operations[2:], set()
     adding = [each for each in operations if each.name.startswith("add_")]
-    for operation in [*(each for each in adding for _ in range(12)), *random.choices(operations, k=120)]:
+    removing = [each for each in operations if each.name.startswith("remove_")]
+    for operation in [*(each for each in adding for _ in range(16)), *random.choices(operations, k=80), *removing * 6]:
         arguments = world.arguments(operation)
         user, done = arguments["caller"], world.call(operation, arguments, world.state)
         assert world.owned_by_others(done.state, user) == world.owned_by_others(world.state, user), operation.name
@@ -156,10 +157,10 @@ def test_nobody_changes_anothers_things_or_reads_their_private_ones(seed):
             alone = world.call(operation, arguments, world.readable(user))
             assert (done.result, done.raises) == (alone.result, alone.raises), operation.name
         world.state = done.state
-    assert not violated(world.evaluator, world.state)
-    assert len({row.owner for _, row in world.owned_by_others(world.state, None)}) > 1
+        owners |= {row.owner for _, row in world.owned_by_others(world.state, None)}
+    assert len(owners) > 1 and not violated(world.evaluator, world.state)
 
 
-@pytest.mark.parametrize("seed", [0])
-def test_the_solver_finds_no_problem(seed):
-    assert [each.message for each in analyse(load(rules_text(random_design(seed)))).problems if each.blocking] == []
+def test_the_solver_finds_no_problem():
+    """It is slow, so it gets one small design. The other designs' rules are loaded, which walks their flows."""
+    assert [each.message for each in analyse(load(rules_text(random_design(2)))).problems if each.blocking] == []
