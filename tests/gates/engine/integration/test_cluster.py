@@ -118,6 +118,21 @@ def test_a_cluster_gives_the_local_report_although_a_worker_is_killed(dask, tmp_
         assert without_times(json.loads(spread.communicate(timeout=600)[0])) == without_times(local)
 
 
+def test_behaviour_is_compared_on_the_cluster_although_a_worker_is_killed(dask, tmp_path):
+    code = "def fee(total):\n    return 0 if total > 50 else 5\n"
+    project = commit(write(tmp_path, {"shop.py": code, "test_shop.py": TEST}))
+    write(project, {"shop.py": code.replace(">", ">=")})
+    options = ["check", "--base", "main", "--no-cache", "--only", "tests,behaviour"]
+    _, local = forge_json(*options, cwd=project)
+    assert [(each["symbol"], each["status"]) for each in local["behaviour"]] == [("shop.fee", "changed")]
+
+    dask.add_workers(1)
+    argv = [*FORGE, *options, "--json", "--scheduler", dask.address]
+    with subprocess.Popen(argv, cwd=project, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as spread:
+        until(lambda: dask.running("ObserveJob"), spread).kill()
+        assert without_times(json.loads(spread.communicate(timeout=600)[0])) == without_times(local)
+
+
 def test_ctrl_c_ends_the_work_on_the_workers(dask, tmp_path):
     write(tmp_path, HANGING)
     argv = [*FORGE, "check", "--only", "crosshair", "--scheduler", dask.address]
