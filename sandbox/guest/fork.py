@@ -19,6 +19,7 @@ from dataclasses import dataclass, field
 from multiprocessing.connection import Pipe, wait
 from typing import Any, Callable, Generic, Iterable, NoReturn, TypeVar
 
+from .deadlock import is_deadlocked
 from .protocol import CRASHED, TIMEOUT
 
 T = TypeVar("T")
@@ -48,9 +49,9 @@ class Child(Generic[T]):
     def __init__(self, connection: Any) -> None:
         self._connection, self._id = connection, os.getpid()
 
-    def step(self, cpu: float, wall: float) -> None:
-        """Begin a step that may compute for `cpu` seconds, and be silent for `wall`."""
-        self.send(_STEP, wall)
+    def step(self, cpu: float, wall: float, deadlocked: float | None = None) -> None:
+        """Begin a step that may compute for `cpu` seconds, and be silent for `wall`, or in a deadlock for less."""
+        self.send(_STEP, (wall, deadlocked or wall))
         limit_cpu(cpu)
 
     def report(self, result: T) -> None:
@@ -136,7 +137,8 @@ class _Monitor:
 class _Fork(Generic[T]):
     def __init__(self, work: Callable[[Child[T]], T], wall: float, monitor: _Monitor | None) -> None:
         self.ending: Ending[T] = Ending()
-        self._wall, self._monitor, self._stalled = wall, monitor, False
+        self._wall = self._deadlocked = wall
+        self._monitor, self._stalled = monitor, False
         self.connection, theirs = Pipe(duplex=False)
         self._id = os.fork()
         if not self._id:
@@ -188,7 +190,8 @@ class _Fork(Generic[T]):
     def _note(self, kind: int, value: Any) -> None:
         self._heard = time.monotonic()
         if kind == _STEP:
-            self.ending.steps, self._wall = self.ending.steps + 1, value
+            self.ending.steps += 1
+            self._wall, self._deadlocked = value
         elif kind == _RAISED:
             self.ending.cause = value
         else:
@@ -196,7 +199,8 @@ class _Fork(Generic[T]):
 
     def _is_given_up(self) -> bool:
         """A monitored child is first asked for its stack, and given as long again to end by that."""
-        if time.monotonic() - self._heard <= self._wall:
+        silent = time.monotonic() - self._heard
+        if silent <= self._wall and not (silent > self._deadlocked and is_deadlocked(self._id)):
             return False
         is_last = self._stalled or not self._monitor
         self._stalled, self._heard = True, time.monotonic()

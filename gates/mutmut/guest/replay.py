@@ -13,7 +13,7 @@ from .records import KILLED, SURVIVED
 
 _SLOWDOWN = 10
 """A step that takes this many times its usual time, and the slack below, is taken never to end."""
-_CPU_SLACK, _WALL_SLACK = 0.4, 2.0
+_CPU_SLACK, _WALL_SLACK, _DEADLOCK_SLACK = 0.4, 2.0, 0.2
 
 
 class Replay:
@@ -67,9 +67,9 @@ class Replay:
         self._child.finish(SURVIVED)
 
     def _begin(self, cpu: float, wall: float) -> None:
-        self._child.step(
-            self._patience * (_CPU_SLACK + _SLOWDOWN * cpu), self._patience * (_WALL_SLACK + _SLOWDOWN * wall)
-        )
+        """Only a signal can end a deadlock, so one gets little more than the usual time."""
+        limits = _CPU_SLACK + _SLOWDOWN * cpu, _WALL_SLACK + _SLOWDOWN * wall, _DEADLOCK_SLACK + wall
+        self._child.step(*(self._patience * each for each in limits))
 
 
 def items_of(session: Any, tests: Sequence[Test]) -> dict[int, Any]:

@@ -146,6 +146,8 @@ class _Shard:
         if key not in self._controls:
             self._controls[key] = self._run(None, order, patience / 2)
         result, steps = self._controls[key]
+        for length in range(1, len(order)) if result == SURVIVED else ():  # Its beginnings have passed with it.
+            self._controls[key[: length + 1]] = SURVIVED, length + 1
         if result == KILLED and steps > 1:
             self._culprit = order[steps - 2]
         return result

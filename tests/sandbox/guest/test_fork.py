@@ -55,3 +55,27 @@ def test_each_way_of_ending_is_told_apart_and_costs_no_other_work_its_result(mon
     assert [each["stack"][:1] for each in endings[1:3]] == (
         [[["<string>", 12]], [["<string>", 16]]] if monitored else [[], []]
     )
+
+
+DEADLOCKS = """\
+import threading, time
+from forge.sandbox.guest.fork import run_fork
+
+def wait_for(pause):
+    def work(child):
+        child.step(cpu=0, wall=600, deadlocked=0.01)
+        (thread := threading.Thread(target=pause)).start()
+        thread.join()
+        return "done"
+    return work
+
+for pause in (threading.Event().wait, lambda: threading.Event().wait(0.6), lambda: time.sleep(0.6)):
+    ending = run_fork(wait_for(pause), 30)
+    print(ending.result or ending.failure)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells what a thread waits for")
+def test_a_deadlock_ends_early_and_a_wait_that_has_a_limit_does_not():
+    done = subprocess.run([sys.executable, "-c", DEADLOCKS], capture_output=True, text=True, timeout=120)
+    assert done.stdout.split() == ["timeout", "done", "done"], done.stderr
