@@ -94,7 +94,8 @@ class Inputs:
                     (each.asname or each.name.partition(".")[0], self.neutral(each.name), "") for each in aliases
                 )
             case ast.ImportFrom(name, aliases, level):
-                source = self.neutral(".".join(filter(None, [level and home.rsplit(".", level - 1)[0], name])))
+                start = home.rsplit(".", level - 1)[0] if level else ""
+                source = self.neutral(".".join(filter(None, [start, name])))
                 yield from ((each.asname or each.name, *self._member(source, each.name)) for each in aliases)
 
     def _member(self, source: str, name: str) -> tuple[str, str]:
