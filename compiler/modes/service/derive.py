@@ -17,6 +17,7 @@ from ...stages.sbom import SBOM, sbom
 from ...workspace import Changes, Workspace
 from . import upgrade
 from .compare import changed_operations, state_of
+from .requirements import PATCHES
 
 _OWN_FORMAT = ("tests/", "rules/")
 
@@ -103,11 +104,13 @@ def _derived(work: Workspace, build: Build) -> dict[str, str]:
 
 
 def _merged(path: str, text: str, old: str, new: str) -> str:
+    if path in PATCHES and text not in ("", old):
+        return PATCHES[path](text, old, new)
     return patched(text, old, new) if path.endswith(".py") and text else new
 
 
 def _lost(path: str, text: str, old: str | None, merged: str) -> list[str]:
-    if not text or text in (old, merged):
+    if not text or text in (old, merged) or path in PATCHES:
         return []
     if not path.endswith(".py"):
         return ["changed by hand"]
