@@ -31,7 +31,10 @@ def sbom(root: Path, pins: Pins, *, is_application: bool) -> str:
     if done.returncode:
         raise ServiceError(f"cyclonedx-bom could not write the SBOM:\n{tail(done.stderr)}")
     document = json.loads(done.stdout)
-    for component in document["components"]:
+    for number, component in enumerate(document["components"], 1):
+        # The tool names a component after its line, and at random where two files share one. An approval needs the
+        # same text each time.
+        component["bom-ref"] = f"component-{number}"
         # "excluded" is CycloneDX's word for what only the tests need.
         component["scope"] = "required" if component["name"] in map(name_of, pins.running) else "excluded"
         # A requirements file does not say which index serves it; the tool assumes one.
