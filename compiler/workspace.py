@@ -68,13 +68,8 @@ class Workspace:
             raise UsageError(f"There is no Python to edit in {folder}.", "Name the project's folder with --workdir.")
         # The tests of rules that are yet to be added need Hypothesis too.
         coming = ("rules/new.rules",) if session.job.into else ()
-        self.toolchain = Toolchain(
-            replace(self.project, rules=(*self.project.rules, *coming)),
-            session.listener,
-            settings=session.settings,
-            sandbox=lambda: session.sandbox,
-            scratch=session.scratch,
-        )
+        self.toolchain = self._toolchain_for(replace(self.project, rules=(*self.project.rules, *coming)))
+        self._changed_toolchain = self.toolchain
         self._began: dict[str, str] = session.remember("tree", None, lambda: _hashes(self.project))
         self._refuse_changed(self.project, {})
 
@@ -158,9 +153,26 @@ class Workspace:
             launcher = self._launcher(self.project, for_tests=False)
             return probe(launcher, projects, questions, suite, self.session.settings.proof_seconds)
 
+    def use_packages_of(self, changes: Changes) -> None:
+        """From now on a changed tree runs with what these changes declare. Only for pins that Forge itself chose."""
+        with self.staged(changes) as root:
+            project = discover(root, self._new_folder(), origin=self.folder)
+        self._changed_toolchain = self._toolchain_for(replace(project, venv=self.project.venv))
+
+    def _toolchain_for(self, project: Project) -> Toolchain:
+        session = self.session
+        return Toolchain(
+            project,
+            session.listener,
+            settings=session.settings,
+            sandbox=lambda: session.sandbox,
+            scratch=session.scratch,
+        )
+
     def _launcher(self, project: Project, *, for_tests: bool) -> Launcher:
         session, timeout = self.session, self.session.settings.gate_timeout
-        launcher = Launcher(session.sandbox, self.toolchain.environment(), session.scratch, timeout, session.listener)
+        toolchain = self.toolchain if project is self.project else self._changed_toolchain
+        launcher = Launcher(session.sandbox, toolchain.environment(), session.scratch, timeout, session.listener)
         return prepare(launcher, project, session.settings, for_tests=for_tests)
 
     def key(self, changes: Changes) -> str:

@@ -19,6 +19,7 @@ from ...workspace import Workspace, to_json
 from .. import Mode, OpenProject
 from . import compare, derive, migrate, upgrade
 from .request import ServiceRequest, read_request, redraft
+from .requirements import PATCHES
 
 
 def accept(_session: Session, open_project: OpenProject) -> Mode | None:
@@ -53,6 +54,8 @@ class EditService(Mode):
         publish_diff(work, files)
         yield from widening(work, by_hand, files)
 
+        if not files.keys().isdisjoint(PATCHES):
+            work.use_packages_of(files)
         session.publish(DataLoss(losses))
         self._add_notes(has_migration=bool(migration))
         if losses:
