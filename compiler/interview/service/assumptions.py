@@ -19,7 +19,7 @@ def standing_assumptions(blueprint: Blueprint, parts: Sequence[Part], roles: Seq
         yield f"There is one kind of account, also for {' and '.join(map(pluralize, roles))}."
     for thing in blueprint.things:
         yield from _of_log(thing) if thing.is_log else _of_access(thing, blueprint)
-        yield from _of_links(thing, blueprint)
+        yield from _of_links(thing, blueprint) if blueprint.has_accounts else ()
         yield from _of_fields(thing, parts)
 
 
