@@ -166,7 +166,8 @@ def judge(root: Path, application: Application, options: list[str]) -> bool:
     is_named = any(each["blocking"] and application.test in each["message"] for each in report["tests"]["findings"])
     passed, _ = check_with("harmless", application.harmless)
     # The comment keeps the results of the last check from being reused.
-    check_with("static gates", f"{application.harmless}  {application.comment}", *(f"--skip={name}" for name in RUN_CODE))
+    commented = f"{application.harmless}  {application.comment}"
+    check_with("static gates", commented, *(f"--skip={name}" for name in RUN_CODE))
     is_green = time_own_tests(root, application.command, seconds)
     wall, cpu = (seconds["harmless"][at] / max(seconds["own tests"][at], seconds["static gates"][at]) for at in (0, 1))
     print(f"  test named: {is_named}; own tests pass: {is_green}; ratio {wall:.2f}, by CPU {cpu:.2f}", flush=True)
