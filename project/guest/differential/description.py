@@ -34,6 +34,8 @@ _BY_REPR = {"decimal", "datetime", "fractions", "pathlib", "uuid", "ipaddress", 
 _BY_NAME = {"logging", "threading", "_thread", "asyncio", "_pytest", "socket", "sqlite3", "weakref", "_forge"}
 _QUERIES = ("QuerySet", "Query", "Result")
 """The lazy results of Django and SQLAlchemy."""
+_MAPPINGS = ("Mapper", "ClassManager", "Registry")
+"""How SQLAlchemy maps a class. Each row leads there, and it is large and holds nothing of the row."""
 _MOST_PARTS, _DEEPEST, _FOREIGN_STEP, _MOST_ITEMS, _LONGEST = 20_000, 24, 5, 200, 4000
 _SPLIT_DEPTH = 4
 
@@ -213,7 +215,7 @@ class Description:
             return self._iterator(value, depth)
         if "_mock_mock_calls" in _namespace(value):
             return f"<Mock called {self._text(list(map(tuple, value.mock_calls)), depth)}>"
-        if package in _BY_NAME:
+        if _goes_by_name(kind):
             return f"<{kind.__name__}>"
         return self._instance(value, depth if self._world.owns(kind) else depth - _FOREIGN_STEP)
 
@@ -295,6 +297,11 @@ class Description:
 
     def _name(self, named: Any) -> str:
         return "_" if self._world.hides(named.__name__) else named.__name__
+
+
+def _goes_by_name(kind: type) -> bool:
+    is_mapping = kind.__module__.startswith("sqlalchemy.orm.") and kind.__name__.endswith(_MAPPINGS)
+    return is_mapping or kind.__module__.partition(".")[0] in _BY_NAME
 
 
 def is_accident(error: BaseException, world: World) -> bool:
