@@ -60,13 +60,18 @@ def _trace(flow: Flow, sink: Sink, data: ast.expr) -> _Trace:
     trace, seen = _Trace(), set()
     while due:
         step, splices = due.popleft()
-        if isinstance(step, Outside) or len(seen) > _LONGEST:
+        if isinstance(step, Outside) or _is_spent(trace, len(seen), splices):
             trace.outside.append((step if isinstance(step, Outside) else Outside("a long chain of values"), splices))
         elif (key := (step, splices[:1], splices[-1:])) not in seen:
             seen.add(key)
             trace.texts[splices[:1]].append(literal(step.node))
             due += ((each, _through(step, splices)) for each in flow.sources(step))
     return trace
+
+
+def _is_spent(trace: _Trace, steps: int, splices: _Splices) -> bool:
+    """A text that the search meets just before its limit still gets a few steps, in which its constants are found."""
+    return steps > _LONGEST and (not splices or len(trace.texts[splices[:1]]) > _LONGEST // 50)
 
 
 def _through(step: Value, splices: _Splices) -> _Splices:
