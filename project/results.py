@@ -60,12 +60,6 @@ class SuiteRun:
         """The tests that neither passed nor failed."""
         return [test for test in self.by_id.values() if not (test.passed or test.failed)]
 
-    def find_lasting(self, files: Iterable[str]) -> set[Place]:
-        """What ran on import or in a shared fixture, less what only the test files other than `files` set up."""
-        record, elsewhere = self.record, {place for places in self.record.for_files.values() for place in places}
-        own = (record.for_files.get(path, ()) for path in files)
-        return (self.lasting - elsewhere).union(record.lasting, *own)
-
     def find_exercised(self, tests: Iterable[Test]) -> set[Place]:
         """What ran on import, or for one of `tests`."""
         ids = {test.id for test in tests}

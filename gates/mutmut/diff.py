@@ -3,13 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
-from pathlib import PurePosixPath
 from typing import TypeVar
 
 from ...project.changed_lines import changed_lines
-from ...project.guest.records import Test, members
+from ...project.guest.records import Test
 from ...project.model import Project
-from ...project.results import Place, SuiteRun
+from ...project.results import SuiteRun
 from .coverage import Coverage
 from .guest.records import CAUGHT, SURVIVED, UNREACHED, Function, Mutant
 from .tree import MutatedTree
@@ -79,31 +78,19 @@ class Diff:
     def retested(self) -> set[str]:
         """The keys of the functions that a changed or deleted test reached. One that only grew is neither."""
         then, lost = self.base.coverage, self._altered_tests
-        return {key for key, before in self._earlier.items() if then.calling(before) & lost or self._feeds(before)}
-
-    def _feeds(self, earlier: Function) -> bool:
-        """Whether a changed test may use what one of the base's functions made, without calling it."""
-        is_cached = earlier.memoised and self.base.coverage.calling(earlier)
-        return bool(self._altered_tests and (is_cached or (earlier.path, earlier.line) in self._lasting))
-
-    @cached_property
-    def _lasting(self) -> set[Place]:
-        """What was made for the changed tests' files, or for a test file that they name."""
-        run, root = self.base.coverage.run, self.base.project.root
-        files = {run.tests[at].path for at in members(self._altered_tests)}
-        texts = [(root / path).read_bytes() for path in files.intersection(self.base.project.files)]
-        helpers = [(root / path).read_bytes() for path in self.base.project.tests if path not in run.files]
-        text = b"".join([*texts, *helpers])
-        named = [path for path in run.record.for_files if PurePosixPath(path).stem.encode() in text]
-        return run.find_lasting([*files, *named])
+        return {
+            key
+            for key, before in self._earlier.items()
+            if then.calling(before) & lost or (lost and then.outlives_its_call(before))
+        }
 
     def as_well_tested(self, functions: Iterable[Function]) -> set[str]:
         """The keys of those unedited `functions` in which the changed tests catch all that their old versions did.
 
-        Each mutant meets only those few tests. What feeds them could be caught without a call, so it is never here.
+        Each mutant meets only those few tests. What outlives its call could be caught by any, so it is never here.
         """
         now, then = self.head.coverage, self.base.coverage
-        plain = [each for each in functions if not self._feeds(self._earlier[each.key])]
+        plain = [each for each in functions if not then.outlives_its_call(self._earlier[each.key])]
         mutants = self.head.mutants(plain)
         caught = self.head.verdicts_among(mutants, _changed_tests(now, then, set()))
         weakened = self._once_caught([each for each in mutants if caught[each.name] not in CAUGHT])
@@ -117,7 +104,7 @@ class Diff:
         before = self.base.verdicts_among(earlier, self._altered_tests)
         return {each.function for each in earlier if before[each.name] not in (SURVIVED, UNREACHED)}
 
-    @cached_property
+    @property
     def _altered_tests(self) -> int:
         return _changed_tests(self.base.coverage, self.head.coverage, self.grown_tests)
 

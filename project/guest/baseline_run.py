@@ -50,13 +50,10 @@ class _Survey(Collector):
         self._lasting: set[int] = set()
         self._in_session_fixtures: set[int] = set()
         self._on_import: set[int] = set()
-        self._for_files: dict[str, set[int]] = defaultdict(set)
         self._outlines: dict[str, Outline] = {}
         self._opened: dict[str, set[str]] = defaultdict(set)
         self._opened_by_code: set[str] = set()
-        self._python = {str(tree.file(path)): path for path in tree.places if path.endswith(".py")}
         self._loaded: set[str] = set()
-        self._executed: set[str] = set()
         self._commands: dict[str, set[str]] = defaultdict(set)
         self._began, self._startup = time.perf_counter(), 0.0
         self._running = ""
@@ -66,8 +63,7 @@ class _Survey(Collector):
         if event == "open" and isinstance(details[0], (str, os.PathLike)):
             self._note_opened(os.path.realpath(details[0]))
         elif event == "exec":
-            self._loaded.add(file := getattr(details[0], "co_filename", ""))
-            self._executed.add(file)
+            self._loaded.add(getattr(details[0], "co_filename", ""))
         elif event in _SPAWNS:
             self._commands[self._running].update(re.findall(r"[\w-]+", str(details[: _SPAWNS[event]])))
 
@@ -104,33 +100,18 @@ class _Survey(Collector):
             tests=self._tests,
             unrun=list({**uncollected, **self._unrun}.values()),
             reach=[(*sites[probe], f"{mask:x}") for probe, mask in self._reach.items()],
-            on_import=self._places(self._on_import.union(*self._for_files.values())),
-            for_files={path: self._places(own - self._on_import) for path, own in self._for_files.items()},
-            lasting=self._places(self._lasting),
+            on_import=[sites[probe] for probe in self._on_import],
+            lasting=[sites[probe] for probe in self._lasting],
             opened={opener: sorted(paths) for opener, paths in self._opened.items() if paths},
             opened_by_code=sorted(self._opened_by_code),
             loaded=loaded_libraries(self._guest.tree.root),
-            in_session_fixtures=self._places(self._in_session_fixtures),
+            in_session_fixtures=[sites[probe] for probe in self._in_session_fixtures],
             outlines=self._outlines,
         )
-
-    def _places(self, probes: set[int]) -> list[tuple[str, int]]:
-        return [self._probes.sites[probe] for probe in probes]
 
     def pytest_collectstart(self, collector: Any) -> None:
         file = collector.nodeid.partition("::")[0]
         self._running = file if file.endswith(".py") else ""
-
-    @hook(hookwrapper=True)
-    def pytest_make_collect_report(self, collector: Any) -> Iterator[None]:
-        """What ran belongs to the file, unless another of the project's was imported, which any test may use."""
-        self._on_import.update(self._probes.take())
-        self._executed.clear()
-        yield
-        path = self._path(collector.nodeid)
-        imported = {self._python.get(os.path.realpath(file)) for file in self._executed} - {None, path}
-        is_own = path in self._job.suite.tests and not imported
-        (self._for_files[path] if is_own else self._on_import).update(self._probes.take())
 
     def pytest_itemcollected(self, item: Any) -> None:
         """A test counts as deselected until it runs, since a hook can drop a test without telling pytest."""

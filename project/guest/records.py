@@ -142,8 +142,6 @@ class SuiteRecord(NamedTuple):
     unrun: Sequence[Test] = ()
     reach: Sequence[tuple[str, int, str]] = ()
     on_import: Sequence[tuple[str, int]] = ()
-    for_files: Mapping[str, list[tuple[str, int]]] = {}
-    """For a test file, what ran only because test files were collected, this among them, and imported nothing new."""
     lasting: Sequence[tuple[str, int]] = ()
     opened: Mapping[str, list[str]] = {}
     opened_by_code: Sequence[str] = ()

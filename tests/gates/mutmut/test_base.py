@@ -276,18 +276,3 @@ def test_a_script_that_no_test_loads_matters_only_to_tests_that_run_it(tmp_path,
     result = mutate(write(tmp_path, {"tests/judge.py": script.replace(" == '7'", "")}), base="main")
     assert blocking_symbols(result) == blocked
     assert blocked or "changed tests" not in result.reason
-
-
-@pytest.mark.parametrize(
-    ("header", "blocked"), [("OWN = shop.rate()", {"rate"}), ("from test_b import OWN", {"rate"}), ("OWN = 4", set())]
-)
-def test_what_only_another_test_file_sets_up_is_not_selected(tmp_path, header, blocked):
-    weak = f"import shop\n{header}\ndef test_own():\n    assert OWN\n"
-    files = {
-        "shop.py": "def rate():\n    return 4\n",
-        "test_a.py": "import shop\ndef test_first():\n    assert shop\n",
-        "test_b.py": "import shop\nOWN = shop.rate()\ndef test_other():\n    assert OWN\n",
-    }
-    commit(project(tmp_path, files | {"test_c.py": weak.replace("assert OWN", "assert OWN == 4")}))
-    result = mutate(write(tmp_path, {"test_c.py": weak}), base="main")
-    assert (blocking_symbols(result), result.facts["total"]) == (blocked, len(blocked))
