@@ -21,7 +21,7 @@ from decimal import (
     Overflow,
     localcontext,
 )
-from functools import partial
+from functools import lru_cache, partial
 from types import CodeType
 from typing import Any
 
@@ -275,6 +275,8 @@ class Evaluator:
         return as_declared(field.type, self._run(None, field.default, self._globals))
 
     def _record(self, record: Record) -> type:
+        if not any(each.default for each in record.fields):
+            return _plain_record(record.name, tuple(each.name for each in record.fields))
         fields = [
             (each.name, Any, field(default_factory=partial(self._default, each)) if each.default else field())
             for each in record.fields
@@ -290,6 +292,12 @@ class _Record:
 
     def __hash__(self) -> int:
         return hash(tuple(vars(self).values()))
+
+
+@lru_cache(maxsize=256)
+def _plain_record(name: str, fields: tuple[str, ...]) -> type:
+    """Evaluators share those that have no defaults, since a class is slow to make."""
+    return make_dataclass(name, [(each, Any) for each in fields], bases=(_Record,), frozen=True, eq=False)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """What rules say, apart from their layout and their prose. A build reads its rules often, and solves them once."""
 
 import ast
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
-from functools import lru_cache, wraps
-from typing import TypeVar
+from dataclasses import fields, is_dataclass, replace
+from functools import lru_cache
+from typing import Generic, TypeVar
 
 from ..core.hashing import digest
 from .model import Module, Operation
@@ -32,22 +33,35 @@ def fingerprint(part: Module | Operation) -> str:
     return digest(meaning(part))
 
 
-@dataclass(frozen=True)
-class _Subject:
-    key: tuple[str, str]
-    module: Module = field(compare=False)
-    operation: Operation = field(compare=False)
+def about(module: Module, operation: str) -> tuple[set[str], object]:
+    """The operations that the rules of this one rest on, itself included, and the meaning of all that they use."""
+    known, names = {each.name for each in module.operations}, {operation}
+    module = replace(module, flows=())  # They are tests of the whole service.
+    while True:
+        said = meaning(replace(module, operations=tuple(each for each in module.operations if each.name in names)))
+        if not (new := known.intersection(re.findall(r"\w+", str(said))) - names):
+            return names, said
+        names |= new
 
 
-def cached_by_meaning(compute: Callable[[Module, Operation], T]) -> Callable[[Module, Operation], T]:
-    """For a result that holds neither a place in the file nor a part of the module."""
+@lru_cache(maxsize=_KEPT)
+def operation_key(module: Module, operation: Operation) -> str:
+    """It stays the same when only operations change that this one does not rest on."""
+    return digest([about(module, operation.name)[1], fingerprint(operation), module.is_service])
 
-    @lru_cache(maxsize=_KEPT)
-    def of(subject: _Subject) -> T:
-        return compute(subject.module, subject.operation)
 
-    @wraps(compute)
-    def cached(module: Module, operation: Operation) -> T:
-        return of(_Subject((fingerprint(module), fingerprint(operation)), module, operation))
+class CachedByMeaning(Generic[T]):
+    """For a function whose result holds neither a place in the file nor a part of the module."""
 
-    return cached
+    def __init__(self, compute: Callable[[Module, Operation], T]) -> None:
+        self._compute = compute
+        self._slot = lru_cache(maxsize=_KEPT)(lambda _: list[T]())
+
+    def __call__(self, module: Module, operation: Operation) -> T:
+        slot = self._slot(operation_key(module, operation))
+        slot += [] if slot else [self._compute(module, operation)]
+        return slot[0]
+
+    def put(self, module: Module, operation: Operation, result: T) -> None:
+        """Take a result that another process has computed."""
+        self._slot(operation_key(module, operation)).append(result)

@@ -11,7 +11,7 @@ from ...models.protocol import CLIENT
 from ...rules.diagnostics import Problem, RulesError
 from ...rules.evaluate import Evaluator, TooCostly, Undefined
 from ...rules.rewrite import Draft, NewRule
-from ...rules.solver import analyse
+from .. import solving
 from ..dialogue import Answer, Dialogue, Exchange, Question
 from . import answers, described, large_model, service
 from .asking import MOST_ANSWERS, no_usable_reply
@@ -169,7 +169,7 @@ class Conversation:
         found = self.dialogue.remember(
             "problems",
             draft.text,
-            lambda: [each.document() for each in analyse(draft.module).problems if each.blocking],
+            lambda: [each.document() for each in solving.analyse(draft.module).problems if each.blocking],
         )
         return sorted((_restore_problem(draft, each) for each in found), key=lambda each: list(TOPICS).index(each.kind))
 

@@ -83,6 +83,7 @@ def _loop(folder: Path) -> None:
 
 def _memory(job: ProfileJob, folder: Path) -> str:
     memray, steps, heap, lines = import_module("memray"), _steps(job.workload), folder / "heap", []
+    _run(steps)  # Tracing the imports would take most of the time, and tell nothing of the code.
     with memray.Tracker(heap, trace_python_allocators=True, file_format=memray.FileFormat.AGGREGATED_ALLOCATIONS):
         _run(steps)
     for record in memray.FileReader(heap).get_high_watermark_allocation_records():

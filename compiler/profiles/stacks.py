@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
+from functools import cache, partial
 from pathlib import Path
 
 _FRAME = re.compile(r"(.*?) \((.*?)(?::(\d+))?\)")
@@ -16,15 +17,18 @@ _MUCH = 10 << 20
 def own_stacks(folded: str, source: Path) -> dict[str, int]:
     """Those that pass through `source`, from their first frame there. Only those frames name a line."""
     stacks: Counter[str] = Counter()
+    shown = cache(partial(_frame, source))  # A few thousand frames recur in millions of places.
     for line in folded.splitlines():
         stack, _, weight = line.rpartition(" ")
-        frames = [_frame(match, source) for match in map(_FRAME.fullmatch, stack.split(";")) if match]
+        frames = list(filter(None, map(shown, stack.split(";"))))
         if own := [at for at, frame in enumerate(frames) if frame.endswith(")") and "<module>" not in frame]:
             stacks[";".join(frames[own[0] : own[-1] + 1 + _OUTSIDE])] += int(weight)
     return dict(stacks.most_common())
 
 
-def _frame(match: re.Match[str], source: Path) -> str:
+def _frame(source: Path, text: str) -> str:
+    if not (match := _FRAME.fullmatch(text)):
+        return ""
     name, path, line = match.groups()
     return f"{name} ({Path(path).name}:{line or 0})" if Path(path).is_relative_to(source) else name
 

@@ -13,6 +13,7 @@ from ...rules.diagnostics import Problem, RulesError
 from ...rules.format import format_rules, rule_text
 from ...rules.load import load
 from ...rules.model import Module, Operation
+from .. import solving
 from ..results import CheckedRules, Findings, OperationReport, RuleProblems, RuleReport
 from ..rule_text import declarations, let_text, worked_examples
 from ..runs.session import Progress, Session
@@ -54,9 +55,10 @@ def _analyse(text: str, path: str, progress: Progress) -> dict[str, Any]:
     except RulesError as error:
         problems: Sequence[Problem] = error.problems
     else:
-        analysis = solver.analyse(module)
+        analysis = solving.analyse(module)
         problems = analysis.problems
         if not any(problem.blocking for problem in problems):
+            solving.find_inputs(module)
             operations = [_describe(module, each, analysis) for each in module.operations]
             progress.status, progress.summary = (
                 "done",

@@ -7,12 +7,12 @@ from ...core.errors import BlockedError, ServiceError
 from ...core.text import count, tail
 from ...rules import emit
 from ...rules.evaluate import Evaluator
-from ...rules.state import context
-from ...rules.values import from_json, to_json
+from ...rules.values import to_json
 from ..build import Build
 from ..formatters import formatted
 from ..results import CheckedRules, GateRun, RuleMutation
 from ..runs.session import Progress, Session
+from ..solving import read_input
 from ..testing import Verdict, run_tests
 
 _UNREACHED = ("Unable to satisfy assumptions", "no state was found in which this rule applies")
@@ -81,9 +81,7 @@ def _files(session: Session, build: Build) -> dict[str, str]:
 def _with_inputs(build: Build, found: list[dict[str, Any]]) -> Build:
     evaluator, inputs = Evaluator(build.module), {rule: list(known) for rule, known in build.inputs.items()}
     for each in found:
-        operation = build.module.operation(each["operation"])
-        parameters = (*operation.parameters, *context(build.module, operation))
-        arguments = {p.name: from_json(evaluator, p.type, each["arguments"][p.name]) for p in parameters}
+        arguments = read_input(evaluator, build.module.operation(each["operation"]), each["arguments"])
         known = inputs.setdefault(each["rule"], [])
         if arguments not in known:
             known.append(arguments)

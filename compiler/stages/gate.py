@@ -103,10 +103,10 @@ def _check_change(session: Session, change: Change) -> Report:
 
 
 def _derived_package(change: Change) -> str:
-    """That of a new service in which nobody wrote anything. Its support code is in other services too."""
+    """That of a new project in which nobody wrote anything."""
     module = change.rules and change.rules.module
     is_derived = isinstance(change.base, Path) and change.author == "rules"
-    return module.name if is_derived and module and module.is_service else ""
+    return module.name if is_derived and module else ""
 
 
 def _settings(settings: Settings, work: Workspace | None, change: Change) -> Settings:

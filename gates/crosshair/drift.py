@@ -1,6 +1,5 @@
 """The rules that hold, and whether the rules files and their tests still say what they should."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -30,17 +29,6 @@ def rules_in_force(context: Context, tally: Tally) -> dict[str, Module]:
 
 def meanings(project: Project) -> list[object]:
     return [meaning(module) for _, module in _load_rules(project, [])]
-
-
-def about(module: Module, operation: str) -> tuple[set[str], object]:
-    """The operations that the rules of this one rest on, itself included, and the meaning of all that they use."""
-    known, names = {each.name for each in module.operations}, {operation}
-    module = replace(module, flows=())  # They are tests of the whole service.
-    while True:
-        said = meaning(replace(module, operations=tuple(each for each in module.operations if each.name in names)))
-        if not (new := known.intersection(re.findall(r"\w+", str(said))) - names):
-            return names, said
-        names |= new
 
 
 def _test_drift(context: Context, path: str, module: Module) -> list[Finding]:

@@ -12,14 +12,14 @@ from ...project.state import Entry, Reach, State
 from ...rules import emit
 from ...rules.format import rule_text
 from ...rules.lift import Linked, Refused
-from ...rules.meaning import meaning
+from ...rules.meaning import about, meaning
 from ...rules.model import Arguments, Module, Operation, Rule
 from ...rules.prove import Proof, prove
 from ...rules.state import is_stateful
 from ..results import RuleEvidence
 from .client import Client, abridge, describe_trial, unprovable, verdict
 from .contracts import unfinished
-from .drift import about, meanings, rules_in_force
+from .drift import meanings, rules_in_force
 from .guest.records import Facts, ProofsJob, RuleItem, RuleTestsJob, TrialsJob
 from .lifting import Linker, for_guest, lifted_evidence
 from .tally import Tally

@@ -87,22 +87,35 @@ class Diff:
     def as_well_tested(self, functions: Iterable[Function]) -> set[str]:
         """The keys of those unedited `functions` in which the changed tests catch all that their old versions did.
 
-        Each mutant meets only those few tests. What outlives its call could be caught by any, so it is never here.
+        A mutant that the tests catch now is no loss, and nor is one that the old versions missed.
         """
-        now, then = self.head.coverage, self.base.coverage
-        plain = [each for each in functions if not then.outlives_its_call(self._earlier[each.key])]
-        mutants = self.head.mutants(plain)
-        caught = self.head.verdicts_among(mutants, _changed_tests(now, then, set()))
-        weakened = self._once_caught([each for each in mutants if caught[each.name] not in CAUGHT])
-        return {each.key for each in plain if self._earlier[each.key].key not in weakened}
+        now, then, functions = self.head.coverage, self.base.coverage, list(functions)
+        lasting = [each for each in functions if then.outlives_its_call(self._earlier[each.key])]
+        plain, shared = self.head.mutants(each for each in functions if each not in lasting), self.head.mutants(lasting)
+        verdicts = self.head.verdicts_among(plain, _changed_tests(now, then, set()))
+        caught = self.head.screen(shared) | {name for name, verdict in verdicts.items() if verdict in CAUGHT}
+        lost = self._once_caught([each for each in (*plain, *shared) if each.name not in caught])
+        weakened = {each.function for each in self._not_caught_anew(lost)}
+        return {each.key for each in functions} - weakened
 
-    def _once_caught(self, missed: Sequence[Mutant]) -> set[str]:
-        """The keys of the base's functions in which the old versions of the changed tests caught one of `missed`."""
-        sites = {(each.function, each.site) for each in self._rehome(missed)}
-        earlier = self.base.mutants(self.earlier(each.function for each in missed))
+    def _once_caught(self, missed: Sequence[Mutant]) -> list[Mutant]:
+        """Those that the old versions of the changed tests caught in the base, or that there was no time for."""
+        base, tests, twins = self.base, self._altered_tests, self._rehome(missed)
+        sites = {(each.function, each.site) for each in twins}
+        earlier = base.mutants(self.earlier(each.function for each in missed))
         earlier = [each for each in earlier if (each.function, each.site) in sites]
-        before = self.base.verdicts_among(earlier, self._altered_tests)
-        return {each.function for each in earlier if before[each.name] not in (SURVIVED, UNREACHED)}
+        hidden = {each.name: each for each in earlier if base.coverage.hides(base.functions[each.function], each)}
+        before = base.verdicts_among([each for each in earlier if each.name not in hidden], tests)
+        before |= base.retry_in_full([*hidden.values()][: base.retry_limit(tests)], among=tests)
+        lost = {(each.function, each.site) for each in earlier if before.get(each.name) not in (SURVIVED, UNREACHED)}
+        return [each for each, twin in zip(missed, twins, strict=True) if (twin.function, twin.site) in lost]
+
+    def _not_caught_anew(self, mutants: Sequence[Mutant]) -> list[Mutant]:
+        """What runs on import, in a shared fixture or for a cache meets the changed tests in a session of its own."""
+        head, tests = self.head, _changed_tests(self.head.coverage, self.base.coverage, set())
+        hidden = [each for each in mutants if head.coverage.hides(head.functions[each.function], each)]
+        verdicts = head.retry_in_full(hidden[: head.retry_limit(tests)], among=tests)
+        return [each for each in mutants if verdicts.get(each.name) not in CAUGHT]
 
     @property
     def _altered_tests(self) -> int:

@@ -26,6 +26,8 @@ class Precedents:
 
     def find(self, trial: MutantTrial) -> TrialResult | None:
         known, tests = self._entry(self._function(trial)), members(trial.to_run)
+        if not known:
+            return None
         for test in tests:
             if (verdict := known.get(self._key(trial, [test]))) in CAUGHT:
                 return TrialResult(trial.mutant.name, verdict, self._tests[test].id)

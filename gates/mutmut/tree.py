@@ -28,6 +28,7 @@ from ..protocol import Context, GateError, Watch
 from ..suites import Suites
 from .coverage import UNKNOWN, Coverage
 from .guest.records import (
+    CAUGHT,
     UNREACHED,
     CompareJob,
     FileFunctions,
@@ -51,6 +52,8 @@ R = TypeVar("R")
 _START, _FORK, _GENERATE_LINE = 0.7, 0.02, 0.003
 _SHARE_RUN = 0.3
 """How much of its tests the average mutant runs."""
+_RETRIES, _RETRY_SECONDS = 20, 600
+"""A retry can run the whole suite. At least so many are taken, and as many as fit in so many seconds."""
 TOOL = "mutmut==3.10.0"
 _MUTMUT_NEEDS = (3, 10)
 
@@ -113,6 +116,17 @@ class MutatedTree:
         due = [each for each in mutants if tests & reach(self.functions[each.function], each)]
         return {each.name: UNREACHED for each in mutants} | self._run_trials(due, tests, fresh=False, spared={})
 
+    def screen(self, mutants: Sequence[Mutant]) -> set[str]:
+        """The names of those that their likeliest killers catch. Of the others nothing is known."""
+        due = [each for each in mutants if self.coverage.reaching(self.functions[each.function], each)]
+        verdicts = self._run_trials(due, self.coverage.green, fresh=False, spared={}, is_brief=True)
+        return {name for name, verdict in verdicts.items() if verdict in CAUGHT}
+
+    def retry_limit(self, among: int | None = None) -> int:
+        """How many mutants may each get a session of their own, with the whole suite or the tests `among`."""
+        seconds = self.coverage.startup + self.coverage.seconds(self.coverage.green if among is None else among)
+        return max(_RETRIES, int(_RETRY_SECONDS / (0.1 + seconds)))
+
     def retry_in_full(self, mutants: Sequence[Mutant], among: int | None = None) -> dict[str, str]:
         """Try each mutant against the whole suite, or the tests `among`, in place from before the first import."""
         tests = self.coverage.green if among is None else self.coverage.green & among
@@ -154,11 +168,12 @@ class MutatedTree:
         return set(closure([each.name for each in self.functions.values() if each.stores], users.__getitem__))
 
     def _run_trials(
-        self, mutants: Sequence[Mutant], among: int, *, fresh: bool, spared: Mapping[str, int]
+        self, mutants: Sequence[Mutant], among: int, *, fresh: bool, spared: Mapping[str, int], is_brief: bool = False
     ) -> dict[str, str]:
         named, coverage = {each.name: each for each in mutants}, self.coverage
         slow = self._context.settings.mutation_slow_tests if spared else ()
-        store = Store(self._cache, ["verdicts", fresh, f"{coverage.green:x}", f"{among:x}", slow], TrialResult)
+        entry = ["verdicts", fresh, is_brief, f"{coverage.green:x}", f"{among:x}", slow]
+        store, is_derived = Store(self._cache, entry, TrialResult), bool(self._context.derived_package)
 
         def plan(mutant: Mutant) -> MutantTrial:
             tests = among if fresh else among & self._noticing(mutant) & ~spared.get(mutant.name, 0)
@@ -166,10 +181,12 @@ class MutatedTree:
 
         def settle(due: list[str]) -> list[TrialResult]:
             trials = {name: plan(named[name]) for name in due}
-            if fresh or not self._precedents:
-                return self._try([*trials.values()], fresh, store.add)
+            suite = coverage.tests, coverage.footprints, self.suites.arguments, coverage.startup
+            job = TrialJob([*trials.values()], *suite, fresh, is_derived, is_brief)
+            if fresh or is_brief or not self._precedents:
+                return self._try(job, store.add)
             found = {name: self._precedents.find(trial) for name, trial in trials.items()}
-            tried = self._try([trials[name] for name in due if not found[name]], fresh, store.add)
+            tried = self._try(replace(job, trials=[trials[name] for name in due if not found[name]]), store.add)
             self._precedents.keep(trials, tried)
             return [*filter(None, found.values()), *tried]
 
@@ -177,8 +194,8 @@ class MutatedTree:
         self.killers |= {record.mutant: record.killer for record in records}
         return {record.mutant: record.verdict for record in records}
 
-    def _try(self, trials: Sequence[MutantTrial], fresh: bool, keep: Watch) -> list[TrialResult]:
-        coverage, done = self.coverage, count(1)
+    def _try(self, job: TrialJob, keep: Watch) -> list[TrialResult]:
+        coverage, trials, done = self.coverage, job.trials, count(1)
         seconds = {tests: coverage.seconds(tests) for tests in {trial.to_run for trial in trials}}
         start = _START + coverage.startup
 
@@ -187,10 +204,11 @@ class MutatedTree:
             self._context.listener(Advanced(self._context.gate, next(done), len(trials)))
 
         def cost(trial: MutantTrial) -> float:
-            return (start if fresh else _FORK) + _SHARE_RUN * seconds[trial.to_run]
+            if job.is_derived and not job.fresh:
+                return _FORK
+            return (start if job.fresh else _FORK) + _SHARE_RUN * seconds[trial.to_run]
 
         parts = shards(trials, cost, start=start, workers=self._context.workers)
-        job = TrialJob((), coverage.tests, coverage.footprints, self.suites.arguments, coverage.startup, fresh)
         return self.run_jobs((replace(job, trials=part) for part in parts), advance)
 
     def _inventory(self) -> Iterable[Function]:

@@ -1,6 +1,8 @@
 """From first verdicts to the gate's: the closer looks that a score under the threshold earns before it blocks."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 
 from ...core.text import count
 from .coverage import UNKNOWN
@@ -10,8 +12,6 @@ from .selection import run_base_tests
 from .tally import Tally
 from .tree import MutatedTree
 
-_RETRIES, _RETRY_SECONDS = 20, 600
-"""A retry can run the whole suite. At least so many are taken, and as many as fit in so many seconds."""
 _NOT_TRIED = "It also runs on import, in a shared fixture or for a cache, and was not tried there."
 
 
@@ -26,7 +26,7 @@ def set_aside_error_texts(tally: Tally, head: MutatedTree, change: Diff | None) 
 def retry_doubtful(tally: Tally, head: MutatedTree) -> None:
     doubtful = _doubtful(head, tally.survivors, tally.verdicts)
     blamed = _doubtful(head, tally.blamed, tally.verdicts)
-    again = head.retry_in_full(blamed[: _retry_limit(head)]) if blamed else {}
+    again = head.retry_in_full(blamed[: head.retry_limit()]) if blamed else {}
     tally.verdicts |= again
     untried = [each for each in doubtful if each.name not in again and tally.verdicts[each.name] == SURVIVED]
     tally.remarks |= {each.name: _NOT_TRIED for each in untried}
@@ -68,7 +68,8 @@ def _find_base_survivors(change: Diff, mutants: Sequence[Mutant]) -> tuple[list[
     tree = change.base
     verdicts = tree.verdicts(mutants)
     mutants = [each for each in mutants if not _is_excused(tree, each)]
-    retries, limit = _plan_base_retries(change, _doubtful(tree, mutants, verdicts), verdicts), _retry_limit(tree)
+    retries = _plan_base_retries(change, _doubtful(tree, mutants, verdicts), verdicts)
+    limit = tree.retry_limit(reduce(or_, (tests for _, tests in retries), 0))
     verdicts |= _retry_each(tree, retries[:limit])
     untried = {each.name for each, _ in retries[limit:]}
     return [each for each in mutants if verdicts[each.name] not in CAUGHT and each.name not in untried], untried
@@ -104,8 +105,3 @@ def _doubtful(tree: MutatedTree, mutants: Sequence[Mutant], verdicts: dict[str, 
         if verdicts[each.name] not in CAUGHT
         and (verdicts[each.name] == UNSTABLE or tree.coverage.hides(tree.functions[each.function], each))
     ]
-
-
-def _retry_limit(tree: MutatedTree) -> int:
-    coverage = tree.coverage
-    return max(_RETRIES, int(_RETRY_SECONDS / (0.1 + coverage.startup + coverage.seconds(coverage.green))))

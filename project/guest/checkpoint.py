@@ -29,16 +29,16 @@ class Checkpoint:
                     self._copies[path] = backup / str(len(self._copies))
                     shutil.copy2(path, self._copies[path], follow_symlinks=False)
 
-    def restore(self) -> None:
+    def restore(self, *, keep_bytecode: bool = False) -> None:
         with current().stop_servers(save=False):
-            self._restore_files()
+            self._restore_files(keep_bytecode)
 
-    def _restore_files(self) -> None:
+    def _restore_files(self, keep_bytecode: bool) -> None:
         now = self._folders.scan()
         if now == self._states:
             return
         for path in reversed(list(now)):
-            if self._is_foreign(path, now[path]):
+            if self._is_foreign(path, now[path]) and not (keep_bytecode and "__pycache__" in Path(path).parts):
                 with suppress(FileNotFoundError):
                     (shutil.rmtree if stat.S_ISDIR(now[path][0]) else os.unlink)(path)
         for path, state in self._states.items():

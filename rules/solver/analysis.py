@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
+from ...core.cache import Cache
 from ..diagnostics import Problem
 from ..evaluate import TooCostly
-from ..meaning import fingerprint
+from ..meaning import fingerprint, operation_key
 from ..model import Arguments, Module, Operation, Rule
 from ..outcomes import fixes_result
 from . import messages
@@ -50,17 +51,35 @@ class Analysis:
     doubts: tuple[Doubt, ...] = ()
 
 
-def analyse(module: Module) -> Analysis:
+class _Review(NamedTuple):
+    grade: Grade
+    limits: Sequence[str]
+    problems: Sequence[Problem] = ()
+    doubts: Sequence[Doubt] = ()
+
+
+def analyse(module: Module, cache: Cache | None = None) -> Analysis:
+    """`cache` keeps the grades of the operations that have neither a problem nor a doubt."""
     session = Session(claimed := with_scaled_results(module))
-    reviews = {operation.name: _OperationAnalysis(session, operation) for operation in claimed.operations}
+    reviews = {operation.name: _review(session, operation, cache) for operation in claimed.operations}
     problems = tuple(problem for review in reviews.values() for problem in review.problems)
     _remember_if_sound(module, problems)
     return Analysis(
         problems,
         {each.name: "described" if each.described else reviews[each.name].grade for each in module.operations},
-        {name: review.limits for name, review in reviews.items()},
+        {name: tuple(review.limits) for name, review in reviews.items()},
         tuple(doubt for review in reviews.values() for doubt in review.doubts),
     )
+
+
+def _review(session: Session, operation: Operation, cache: Cache | None) -> _Review:
+    key = cache and ["grade", operation_key(session.module, operation)]
+    if cache and (known := cache.get(key)):
+        return _Review(*known)
+    found = _OperationAnalysis(session, operation)
+    if cache and not (found.problems or found.doubts):
+        cache.put(key, [found.grade, found.limits])
+    return _Review(found.grade, found.limits, found.problems, found.doubts)
 
 
 def _remember_if_sound(module: Module, problems: tuple[Problem, ...]) -> None:

@@ -47,7 +47,7 @@ class _Search:
         self.allows = {rule: table.clause(outcome, scope).met for rule, outcome in table.outcomes.items()}
         self._refusals: dict[tuple[int, int], tuple[_Move, Term]] = {}
         """By the ids of a move's terms. The move is kept, since Z3 reuses the id of a term that was freed."""
-        self._across: dict[int, Term] = {}
+        self._across: dict[int, tuple[Term, Term]] = {}
         """By the id of a comparison of the table."""
 
     def calls(self, rule: Rule, known_inputs: Sequence[Arguments]) -> Iterator[Call]:
@@ -59,7 +59,9 @@ class _Search:
             if query.satisfiable(negate(encoding.differs_from(arguments))):
                 goals = unmet(theory, goals, query.model())
         for _ in range(_MOST):
-            if not goals or not query.decide(wanted := any_of(goal for _, goal in goals)):
+            # A goal holds the whole table, so Z3 sees none unless an input can be at its bound.
+            is_near = goals and query.satisfiable(any_of(near for near, _ in goals)) is not False
+            if not (is_near and query.decide(wanted := any_of(goal for _, goal in goals))):
                 return
             model = query.preferred_model(preferences(encoding), wanted)
             call = try_call(self._finder.session, self._finder.operation, self._finder.read(encoding, model))
@@ -70,17 +72,19 @@ class _Search:
     def _goals(self, rule: Rule) -> Iterator[Target]:
         """Beside each bound of its condition or its outcome: the other side would give another result here."""
         allows = self.allows[rule]
+        last: dict[int, tuple[Term, Term]] = {}  # By the id of a side, which is kept with it.
         for test, (side, edge) in edges(self._table, rule):
-            yield side, both(edge, self._refused_across(test))
+            crosses, refused = self._crossing(test)
+            yield last.setdefault(id(side), (side, both(side, crosses)))[1], both(edge, refused)
         for test in self._table.outcome_tests(rule) if not known(allows) else ():
             refused = negate(z3.substitute(allows, (test.truth, negate(test.truth))))
             yield from ((side, both(test.reached, side, refused)) for side in sides(test))
 
-    def _refused_across(self, test: Test) -> Term:
-        """That a rule which applies just across the bound refuses the result on this side."""
+    def _crossing(self, test: Test) -> tuple[Term, Term]:
+        """That one move crosses the bound, and that a rule which applies there refuses the result on this side."""
         if (key := test.truth.get_id()) not in self._across:
-            crossings = ((_moved(test.truth, move) != test.truth, self._refused_after(move)) for move in _moves(test))
-            self._across[key] = any_of(map(all_of, crossings))
+            crossings = [(_moved(test.truth, move) != test.truth, self._refused_after(move)) for move in _moves(test)]
+            self._across[key] = any_of(crosses for crosses, _ in crossings), any_of(map(all_of, crossings))
         return self._across[key]
 
     def _refused_after(self, move: _Move) -> Term:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from itertools import accumulate
 from typing import Iterable, Sequence
 
 from ....project.guest.records import Test
@@ -40,6 +41,11 @@ class Ranking:
 
     def seconds(self, tests: Iterable[int]) -> float:
         return sum(self._costs[test] for test in tests)
+
+    def first(self, tests: Sequence[int], seconds: float) -> list[int]:
+        """Those that start within that time."""
+        starts = accumulate((self._costs[test] for test in tests), initial=0)
+        return [test for test, start in zip(tests, starts) if start <= seconds]
 
     def learn(self, mutant: Mutant, passed: Sequence[int], killer: int) -> None:
         self._kills[mutant.function, mutant.statement][killer] += 1

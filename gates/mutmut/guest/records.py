@@ -136,6 +136,10 @@ class TrialJob(Job[TrialResult]):
     arguments: Sequence[str]
     startup: float
     fresh: bool
+    is_derived: bool = False
+    """Forge wrote all the code and all the tests."""
+    is_brief: bool = False
+    """A mutant meets only as many tests as take the time of a new session, so that it survives says nothing."""
 
 
 class Behaviour(NamedTuple):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import random
-from typing import Any, NoReturn, Sequence
+from collections import defaultdict
+from typing import Any, Iterable, NoReturn, Sequence
 
 from ....project.guest.records import Test
 from ....project.guest.session import run_session
@@ -22,9 +23,10 @@ class Replay:
     def __init__(self, child: Child[str], tests: Sequence[Test], order: list[int], patience: float) -> None:
         self._child, self._tests, self._order, self._patience = child, tests, order, patience
 
-    def in_new_session(self, arguments: Sequence[str], startup: float) -> NoReturn:
+    def in_new_session(self, arguments: Sequence[str], startup: float, others: Iterable[int]) -> NoReturn:
+        """The files of the `others` are collected too, so that a control run collects all that a mutant's does."""
         self._begin(startup, startup)
-        run_session(arguments, self)
+        run_session(arguments, self, _OnlyFiles({_file(self._tests[each].id) for each in (*self._order, *others)}))
         # pytest gave up before the first test.
         self._child.finish(KILLED)
 
@@ -67,13 +69,37 @@ class Replay:
         self._child.finish(SURVIVED)
 
     def _begin(self, cpu: float, wall: float) -> None:
-        """Only a signal can end a deadlock, so one gets little more than the usual time."""
-        limits = _CPU_SLACK + _SLOWDOWN * cpu, _WALL_SLACK + _SLOWDOWN * wall, _DEADLOCK_SLACK + wall
-        self._child.step(*(self._patience * each for each in limits))
+        begin_step(self._child, cpu, wall, self._patience)
+
+
+class _OnlyFiles:
+    """Every test file is imported, for what it sets up. Only those that are wanted have their tests made."""
+
+    def __init__(self, files: set[str]) -> None:
+        self._files = files
+
+    @hook(tryfirst=True)
+    def pytest_pycollect_makeitem(self, collector: Any) -> list[Any] | None:
+        return None if _file(collector.nodeid) in self._files else []
+
+
+def begin_step(child: Child[Any], cpu: float, wall: float, patience: float = 1) -> None:
+    """Of its usual times. Only a signal can end a deadlock, so one gets little more than the usual time."""
+    limits = _CPU_SLACK + _SLOWDOWN * cpu, _WALL_SLACK + _SLOWDOWN * wall, _DEADLOCK_SLACK + wall
+    child.step(*(patience * each for each in limits))
 
 
 def items_of(session: Any, tests: Sequence[Test]) -> dict[int, Any]:
     """This session's item for each surveyed test: by name, or by position where a name holds a path or an address."""
     named = {item.nodeid: item for item in session.items}
-    placed = dict(enumerate(session.items)) if len(session.items) == len(tests) else {}
+    files: dict[str, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
+    for index, test in enumerate(tests):
+        files[_file(test.id)][0].append(index)
+    for item in session.items:
+        files[_file(item.nodeid)][1].append(item)
+    placed = dict(pair for then, now in files.values() if len(then) == len(now) for pair in zip(then, now))
     return {**placed, **{index: named[test.id] for index, test in enumerate(tests) if test.id in named}}
+
+
+def _file(test: str) -> str:
+    return test.partition("::")[0]

@@ -13,10 +13,11 @@ import gc
 import os
 import warnings
 from collections import defaultdict
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from types import CodeType, FunctionType
-from typing import Any
+from typing import Any, Iterator
 
 from ....project.guest.coverage import plant_bytecode
 from ....project.guest.syntax import outermost, parse_function, read_lines
@@ -48,6 +49,15 @@ class Source:
             warnings.simplefilter("ignore")
             live.__code__ = self.compile(node, live.__code__)
         self._set_defaults(live, node.args)
+
+    @contextmanager
+    def swapped(self, functions: list[FunctionType], mutant: Mutant) -> Iterator[None]:
+        kept = [(each.__code__, each.__defaults__, copy.copy(each.__kwdefaults__)) for each in functions]
+        for live in functions:
+            self.swap(live, mutant)
+        yield
+        for live, state in zip(functions, kept):
+            live.__code__, live.__defaults__, live.__kwdefaults__ = state
 
     def tree(self, mutant: Mutant | None) -> Any:
         """A new syntax tree of the function, without its decorators."""

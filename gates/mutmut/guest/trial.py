@@ -4,12 +4,19 @@ The tests are collected once, and each mutant is forked from there. In a `fresh`
 session instead, so that it is in place while the project is imported. Django's databases are made before the forks
 too. Forks cannot share a thread or a connection to a server, so a job leaves out the mutants that would have to.
 
+Derived code first gets a `sweep`, which catches most of its mutants.
+
 A failure counts only if the same tests, in the same order, pass without the mutant.
 """
 
 from __future__ import annotations
 
 import gc
+from contextlib import AbstractContextManager
+from functools import partial, reduce
+from itertools import zip_longest
+from operator import or_
+from types import FunctionType
 from typing import Any, Iterator, Sequence
 
 from ....project.guest.checkpoint import Checkpoint
@@ -25,11 +32,14 @@ from .ranking import Ranking
 from .records import KILLED, SURVIVED, UNSTABLE, Mutant, MutantTrial, TrialJob, TrialResult
 from .replay import Replay, items_of
 from .swap import LiveFunctions, Source
+from .sweep import Killers, Sweep
 
 _PATIENCE = (1, 4, 16)
 """Multiples of the time limits, for when unmutated code comes near them too."""
 _FORK = 0.1
 """Tests that take more seconds than this cost more to repeat than a further fork does."""
+_SWEPT = 150
+"""The most mutants that share a process."""
 
 
 def run(job: TrialJob, guest: Guest[TrialResult]) -> None:
@@ -47,6 +57,7 @@ class _Shard:
         self._ranking = Ranking(job.tests, job.footprints)
         functions = {trial.function.key: trial.function for trial in job.trials}
         self._sources = {key: Source(each, guest.tree.file(each.path)) for key, each in functions.items()}
+        self._wanted = reduce(or_, (trial.to_run for trial in job.trials), 0)
         self._controls: dict[object, tuple[str, int]] = {}
         self._flaky: set[int] = set()
         self._culprit: int | None = None
@@ -81,13 +92,42 @@ class _Shard:
         if not trials:
             return
         self._folders = Checkpoint(self._guest)
+        if self._job.fresh and trials[1:]:
+            self._compile_all()
         gc.unfreeze()  # Frozen objects are not listed.
         self._live = LiveFunctions() if self._session else None
         # Otherwise each child's first garbage collection would copy the whole heap.
         gc.freeze()
-        for trial in trials:
+        for trial in self._sweep(trials) if self._job.is_derived and self._session else trials:
             self._killer = ""
             self._guest.emit(TrialResult(trial.mutant.name, self._try(trial), self._killer))
+
+    def _compile_all(self) -> None:
+        """Else each new session would compile the project and rewrite its tests, which takes most of its time."""
+        self._run(None, [], _PATIENCE[0], keep_bytecode=True)
+        self._folders = Checkpoint(self._guest)
+
+    def _sweep(self, trials: Sequence[MutantTrial]) -> Iterator[MutantTrial]:
+        """Reports those that are caught in a shared process, and yields the others."""
+        while trials:
+            batch = trials[:_SWEPT]
+            killers = run_fork(partial(self._try_together, batch), wall=60).result or ()
+            self._folders.restore()
+            tried = batch[: len(killers) + 1]  # With the one that ended the process, if one did.
+            for trial, killer in zip_longest(tried, killers):
+                if killer is None:
+                    yield trial
+                else:
+                    self._ranking.learn(trial.mutant, [], killer)
+                    self._guest.emit(TrialResult(trial.mutant.name, KILLED, self._tests[killer].id))
+            trials = trials[len(tried) :]
+
+    def _try_together(self, trials: Sequence[MutantTrial], child: Child[Killers]) -> Killers:
+        def placed(mutant: Mutant) -> AbstractContextManager[None]:
+            source = self._sources[mutant.function]
+            return source.swapped(self._live_functions(source), mutant)
+
+        return Sweep(child, self._tests, self._items, self._ranking).run(self._session, trials, placed)
 
     def _try(self, trial: MutantTrial) -> str:
         """A test that fails without the mutant, even in the suite's own order, is flaky. The others judge alone."""
@@ -107,6 +147,9 @@ class _Shard:
     def _orders(self, trial: MutantTrial, near: set[int], tests: list[int]) -> Iterator[list[int]]:
         """The likeliest killer first. Then, for tests that rely on the ones before them, the suite's own order."""
         likely = self._ranking.order(trial, filter(near.__contains__, tests))
+        if self._job.is_brief:
+            yield self._ranking.first(likely, self._job.startup)
+            return
         yield [*likely, *(test for test in tests if test not in near)]
         self._culprit = None
         yield [test for test in self._green if test <= tests[-1] and test not in self._flaky]
@@ -152,7 +195,9 @@ class _Shard:
             self._culprit = order[steps - 2]
         return result
 
-    def _run(self, mutant: Mutant | None, order: list[int], patience: float) -> tuple[str, int]:
+    def _run(
+        self, mutant: Mutant | None, order: list[int], patience: float, *, keep_bytecode: bool = False
+    ) -> tuple[str, int]:
         """Returns the verdict, and how many steps were begun."""
 
         def work(child: Child[str]) -> str:
@@ -160,15 +205,18 @@ class _Shard:
                 self._place(mutant)
             replay = Replay(child, self._tests, order, patience)
             if self._session is None:
-                replay.in_new_session(self._job.arguments, self._job.startup)
+                replay.in_new_session(self._job.arguments, self._job.startup, members(self._wanted))
             replay.in_session(self._session, self._items)
 
         ending = run_fork(work, wall=60)
-        self._folders.restore()
+        self._folders.restore(keep_bytecode=keep_bytecode)
         return ending.result or ending.failure, ending.steps
 
     def _place(self, mutant: Mutant) -> None:
         source = self._sources[mutant.function]
         source.write(mutant)
-        for live in self._live.of(source.function, source.file) if self._live else ():
+        for live in self._live_functions(source):
             source.swap(live, mutant)
+
+    def _live_functions(self, source: Source) -> list[FunctionType]:
+        return self._live.of(source.function, source.file) if self._live else []

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
 from ... import solver
-from ...meaning import cached_by_meaning
+from ...meaning import CachedByMeaning
 from ...model import Arguments, Module, Operation
 from ...state import is_stateful
 from ...types import FLOAT
@@ -19,12 +19,12 @@ Inputs = Mapping[str, Sequence[Arguments]]
 """By the label of a rule that applies to them."""
 
 
-@cached_by_meaning
+@CachedByMeaning
 def boundary_inputs(module: Module, operation: Operation) -> Inputs:
     return solver.witnesses(module, operation)
 
 
-@cached_by_meaning
+@CachedByMeaning
 def _awkward_inputs(module: Module, operation: Operation) -> Inputs:
     """Exact halves, numbers that a float cannot hold, and inputs at which a bound makes a difference."""
     found = boundary_inputs(module, operation)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from forge.gates.mutmut import triage
+from forge.gates.mutmut.tree import MutatedTree
 from forge.project import launch
 from forge.sandbox.launch import Launcher
 from support.command import write
@@ -250,7 +250,7 @@ def test_code_that_runs_on_import_is_blamed_only_for_what_a_changed_test_caught(
 
 
 def test_a_mutant_that_was_not_tried_in_the_base_is_no_old_survivor(tmp_path, monkeypatch):
-    monkeypatch.setattr(triage, "_retry_limit", lambda tree: 0)
+    monkeypatch.setattr(MutatedTree, "retry_limit", lambda *_: 0)
     tests = "from shop import *\ndef test_rate():\n    assert RATE == 4\n"
     commit(project(tmp_path, {"shop.py": "def rate():\n    return 4\nRATE = rate()\n", "test_shop.py": tests}))
     result = mutate(write(tmp_path, {"test_shop.py": tests.replace("RATE == 4", "True")}), base="main")
