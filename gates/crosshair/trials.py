@@ -15,6 +15,8 @@ from .guest.records import RuleItem, TrialItem
 _BASES = 8
 """How many inputs are varied, one value at a time."""
 _OTHERS = 40
+_LONG = 50
+"""Each call is put to every rule, so with more rules the time may be up before each has had one."""
 _LARGEST_BESIDE_FLOATS = 10**10
 """Where the rules themselves use a float, exact code would differ from them on larger numbers, and be no worse."""
 
@@ -38,6 +40,7 @@ def trial_of(
         constants=reach.constants,
         largest=_LARGEST_BESIDE_FLOATS if uses_float(module, operation) else math.inf,
         described=operation.described,
+        openers={label: _source(inputs[label][0]) for label in contracts if len(contracts) > _LONG and inputs[label]},
     )
 
 

@@ -66,7 +66,7 @@ def _formula(encoding: Encoding, lax: Questions, free: Value) -> Term:
     )
     errors = dict.fromkeys(rule.raises.error for rule in theirs.applies if rule.raises)
     wrong_error = any_of(both(_raising(theirs, error), negate(_raising(ours, error))) for error in errors)
-    pinned = both(theirs.pinned.present, theirs.pin_allowed, _refuses(ours, theirs.pinned_result))
+    pinned = theirs.where_pinned(lambda result, is_allowed: both(is_allowed, _refuses(ours, result)))
     unpinned = theirs.unpinned is not False and both(theirs.unpinned, theirs.allows(free), _refuses(ours, free))
     silent = either(negate(theirs.where(bool)), theirs.pin_raises)
     return both(

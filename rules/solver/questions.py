@@ -86,7 +86,7 @@ class Questions:
 
         def formula(encoding: Encoding) -> Term:
             table = encoding.table
-            return both(table.pinned.present, besides(table, reported), negate(table.pin_allowed))
+            return table.where_pinned(lambda _, is_allowed: both(besides(table, reported), negate(is_allowed)))
 
         return Question(formula=formula, confirm=lambda arguments: self._stuck(arguments, reported, pinned=True))
 

@@ -69,6 +69,9 @@ def _check_events(scope: Scope, operation: Operation, rule: Rule) -> None:
     for node in filter(None, (node for each in rule.effects if each.event for node in (each.value, each.loop))):
         for name in _leaks(node, secrets, notes, opaque):
             raise Mistake(name, f"`{name.id}` holds a password, and would leave the service in an event.", _OMIT)
+    for node in filter(None, _stored(rule)):
+        for name in _leaks(node, secrets, notes, opaque):
+            raise Mistake(name, f"`{name.id}` holds a password, and a later call could emit what is stored.", _HIDE)
 
 
 def _passwords(scope: Scope, operation: Operation) -> set[str]:

@@ -118,6 +118,8 @@ def test_a_mistake_is_named(text, words):
         ("R1: ALWAYS result == str(int(secret)) EMIT Seen(result)", "`result` holds a password"),
         ('R1: ALWAYS result == "" DO users[name] = User(name, plain, "") EMIT Seen(plain)', "`plain` holds a password"),
         ('R1: IF fits(name, plain) THEN result == "" EMIT Seen(plain)', "`plain` holds a password"),
+        ('R1: ALWAYS result == "" DO users[name].note = str(int(secret))', "a later call could emit"),
+        ('R1: IF fits(name, plain) THEN result == "" DO users[name].note = plain', "a later call could emit"),
         ('R1: IF name in users THEN result == "" EMIT Seen(str(users[name]))', "has no fixed text"),
         ('R1: ALWAYS result == "" EMIT Seen(token(name))', "`token` is a token"),
         ("R1: ALWAYS result == token(name) EMIT Seen(result)", "`result` holds a token"),

@@ -10,21 +10,32 @@ from .blueprint import Blueprint, Readers, Thing
 from .prompts import Prompter
 from .wording import CHANGING, Part
 
-_OTHERS = r"others|other \w+|each other(?:'s)?|one another(?:'s)?"
+_OTHERS = (
+    r"others|other (?:users?|people|members?|\w+(?='| can| may))|each other(?:'s)?|one another(?:'s)?"
+    r"|(?:every|any)(?:one|body)(?: else)?'s"
+)
 _READING = r"see|sees|views?|reviews?|reads?|brows\w+|search\w*|filter\w*"
+_ALL = r"(?:any|every)(?:one|body)"
 _PUBLIC = (
-    rf"public(?:ly)?|(?:any|every)(?:one|body)|{_OTHERS}|community|brows\w+(?! (?:their|them|by))"
+    rf"public(?:ly)?|{_OTHERS}|community|brows\w+(?! (?:their|them|by|my|our))"
     r"|shar(?:e|es|ing)|publish\w*|leaderboards?|forum|marketplace"
+    rf"|{_ALL}(?= (?:\w+ ){{0,3}}(?:{_READING}|look|rates?)\b(?! (?:\w+ )?(?:their|his|her)))"
+    rf"|(?:visible|readable|viewable|open|shown|seen|read|viewed|available|accessible) (?:to|by) (?:{_ALL}|all)"
 )
-_RESPONSE = r"comment\w*|(?:up)?vot(?:e|es|ing)|likes|rsvps?|bids?|reserv\w+|bookings?|join\w*|appl(?:y|ies)|attend\w*"
+_SOCIAL = r"(?:up)?vot(?:e|es|ing)|likes|(?<=can )like|rsvps?|bids?|(?:one \w+|once) per (?:user|person)"
+"""It makes no sense on one's own things."""
+_RESPONSE = rf"{_SOCIAL}|comment\w*|reserv\w+|bookings?|join\w*|appl(?:y|ies)|attend\w*|signs? up for"
 _PUBLISHED = re.compile("comment|review|rating|reply|answer|post|bid")
+_NOT = r"cannot|\w+n't|never|not"
 _WHOSE = (
-    r"only (?:they|them|(?:its|their|the) (?:own\w*|author|creator))|only the (?:user|person|one) who \w+"
+    r"only (?:they|them|i|(?:its|their|the) (?:own\w*|author|creator))|only the (?:user|person|one) who \w+"
     r"|(?:no ?one|nobody) else"
-    r"|only (?:\w+ ){0,4}their(?: own)?|their own(?: \w+)? only|only to (?:them|its owner)"
-    r"|(?:cannot|can't|never|not) (?:\w+ ){1,3}(?:anyone else|each other|other \w+|others|another \w+)(?:'s?)?"
+    r"|only (?:\w+ ){0,4}their(?: own)?|their own(?: \w+)? only|only (?:\w+ )?(?:to|by) (?:them|me|its owner)"
+    rf"|(?:must |should )?(?:{_NOT}|no ?one|nobody|hidden|kept) (?:\w+ ){{1,5}}"
+    r"(?:(?:any|some)(?:one|body) else|each other|one another|other \w+|others|another \w+)(?:'s?)?"
+    rf"|(?:others|other \w+) (?:must |should )?(?:{_NOT})"
 )
-_PRIVATE = r"private(?:ly)?|personal|confidential"
+_PRIVATE = r"private(?:ly)?|personal|confidential|secret(?! link| key)"
 
 
 @dataclass
@@ -40,8 +51,9 @@ class Access:
                 part.take(f"{_WHOSE}|visible|viewable|readable")
         for thing in self.blueprint.entered:
             self._let_others_add(thing)
-        for thing in self.blueprint.entered if self._grounds(_PUBLIC) else ():
-            self._let_others_read(thing)
+        for thing in self.blueprint.entered:
+            if self._grounds(_PUBLIC, [thing]):
+                self._let_others_read(thing)
         self._hold_words_to_access()
 
     def _hold_words_to_access(self) -> None:
@@ -65,14 +77,31 @@ class Access:
         is_about_field = any(part.mentions(each.name) and not part.find(_READING) for t in things for each in t.fields)
         return bool(part.find(CHANGING)) or (is_about_field and not any(each.hosts for each in things))
 
-    def _grounds(self, pattern: str) -> bool:
-        is_secret = any(each.find(_PRIVATE) or (each.find(_WHOSE) and not each.find(CHANGING)) for each in self.parts)
-        return not is_secret and any(each.matching(pattern) - each.matching(_WHOSE) for each in self.parts)
+    def _grounds(self, pattern: str, things: Sequence[Thing]) -> bool:
+        """Whether the request's words allow anyone to read those things."""
+        affirming = (each for each in self.parts if not each.find(f"{_NOT}|without"))
+        is_said = any(each.matching(pattern) - each.matching(_WHOSE) for each in affirming)
+        return is_said and not any(map(self._is_secret, things))
+
+    def _is_secret(self, thing: Thing) -> bool:
+        """A part that asks for privacy and names no thing speaks of all."""
+        for part in self.parts:
+            if part.find(_PRIVATE) or (part.find(_WHOSE) and not part.find(CHANGING)):
+                named = [each for each in self.blueprint.things if part.mentions(each.name)]
+                if thing in named or not named:
+                    return True
+        return False
+
+    def _is_possessed(self, thing: Thing) -> bool:
+        """As in "my clients and their bookings", where a booking is no call for others to add."""
+        found = (each for part in self.parts for each in re.findall(r"(?i)\b(?:my|our|their)(?: \w+){1,3}", part.text))
+        return any(Part(each).mentions(thing.name) for each in found)
 
     def _let_others_add(self, thing: Thing) -> None:
         if not thing.parents or not (thing.once_for or thing.capacity or thing.period or self._may_be_open(thing)):
             return
-        if self._grounds(f"{_PUBLIC}|{_RESPONSE}") or self._user_opens(thing):
+        is_own = len(self.roles) < 2 and any(map(self._is_possessed, thing.ancestors))
+        if self._grounds(f"{_PUBLIC}|{_SOCIAL if is_own else _RESPONSE}", thing.ancestors) or self._user_opens(thing):
             thing.is_open, thing.readers = True, self._readers(thing)
             for each in thing.ancestors:
                 each.readers = "anyone"
@@ -81,6 +110,8 @@ class Access:
 
     def _may_be_open(self, thing: Thing) -> bool:
         """The model is asked, unless the request has others do it."""
+        if re.fullmatch(f"{_SOCIAL}|like", thing.name):
+            return True
         for part in self._about_others():
             if part.mentions(thing.name) or any(thing.name.startswith(each[:4]) for each in part.matching(_RESPONSE)):
                 return not part.find(_READING) or self._model_opens(thing)
@@ -99,9 +130,11 @@ class Access:
             choices=("no", "yes"),
             suggested="no" if len(self.roles) < 2 else None,
         )
-        return answers.is_yes(self.prompter.dialogue.ask_user(question).text)
+        return answers.is_yes(self.prompter.ask_user(question))
 
     def _readers(self, thing: Thing) -> Readers:
+        if self._is_secret(thing):
+            return "owner"
         if _PUBLISHED.fullmatch(thing.name):
             return "anyone"
         looking = (each for each in self.parts if each.find(_READING) and not each.find("own"))

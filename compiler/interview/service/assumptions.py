@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from inflection import pluralize
 
+from ....core.text import printable
 from .blueprint import Blueprint, Thing
 from .things import is_named
 from .wording import Part
@@ -21,6 +22,10 @@ def standing_assumptions(blueprint: Blueprint, parts: Sequence[Part], roles: Seq
         yield from _of_log(thing) if thing.is_log else _of_access(thing, blueprint)
         yield from _of_links(thing, blueprint) if blueprint.has_accounts else ()
         yield from _of_fields(thing, parts)
+
+
+def as_background(words: str) -> str:
+    return f'"{printable(words)}" is background, and asks for nothing.'
 
 
 def _of_fields(thing: Thing, parts: Sequence[Part]) -> Iterator[str]:

@@ -67,6 +67,8 @@ class Thing:
     capacity: "tuple[Thing, Field] | None" = None
     period: "tuple[Thing, Field, Field] | None" = None
     """No two of one parent overlap between these fields."""
+    order: tuple[str, bool] | None = None
+    """The field by which a list is sorted, and whether the greatest comes first."""
     views: list[View] = field(default_factory=list)
     actions: list[Action] = field(default_factory=list)
     because: dict[object, str] = field(default_factory=dict)

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import filterfalse, groupby
 
 from ..quantities import quantities
+from .assumptions import as_background
 from .blueprint import TEXTS, Blueprint, Thing
 from .prompts import Prompter
 from .things import KINDS, add_field
@@ -55,6 +56,9 @@ class Coverage:
         return (" ".join(words) for is_left, words in groupby(words_of(part.text), left.__contains__) if is_left)
 
     def _explain(self, phrase: str, part: Part) -> bool:
+        if self._is_background(phrase, part):
+            self.blueprint.assumptions.append(as_background(phrase))
+            return True
         options: dict[str, Callable[[], str]] = {"something else": str}
         for thing in self.blueprint.entered:
             options |= self._meanings(phrase, part, thing)
@@ -62,11 +66,25 @@ class Coverage:
             self.blueprint.assumptions.append(f'"{phrase}" means {meaning}.')
         return bool(meaning)
 
+    def _is_background(self, phrase: str, part: Part) -> bool:
+        """As in "for our Sunday league", or in "warehouse parts" where parts are first spoken of."""
+        if part.find(rf"(?:for|at|in|of) (?:my|our) {phrase}$"):
+            return True
+        found = part.find(rf"(?:^|(?:an?|the|my|our|their|own|for|of|track|log|record|store|keep)s? ){phrase} (\w+)")
+        names = (*self.roles, *(each.name for each in self.blueprint.entered if self._is_introduced_by(part, each)))
+        is_kind = (
+            found
+            and any(map(Part(found[1]).mentions, names))
+            and (found[0] != f"{phrase} {found[1]}" or part is self.parts[0])
+        )
+        return bool(is_kind) and not re.search(r"(?:ed|est)$|^un", phrase)
+
     def _meanings(self, phrase: str, part: Part, thing: Thing) -> dict[str, Callable[[], str]]:
         """What is done to a thing can be a flag, a time or a state of it, and cannot be its title."""
         options: dict[str, Callable[[], str]] = {}
         is_verb = phrase.endswith("ed") or part.find(rf"(?:can|may|{PEOPLE}) {phrase}|{phrase} (?:them|it|their)")
-        if thing.parents or self._is_introduced_by(part, thing):
+        is_noun = part.find(f"(?:my|our|the) {phrase}")
+        if not is_noun and (thing.parents or self._is_introduced_by(part, thing)):
             options[f"add {thing.name}"] = partial(str, f"adding to `{thing.table}`")
         for each in thing.fields:
             if not is_verb or each.choices or each.kind not in TEXTS:

@@ -17,10 +17,20 @@ T = TypeVar("T")
 
 _PERIOD = (
     r"(?:dai|week|month|year)ly|(?:per|each|by|every|a|any|this) (?:day|week|month|year)|date range|over time|period"
+    r"|between (?:any )?(?:two )?(?:dates|days|times)"
 )
 _RANGE = r"\d+ ?(?:to|and|-) ?\d+|one to (?:five|ten)|out of (?:\d+|five|ten)"
 _BOUND = r"(?:at (?:most|least)|up to|no (?:more|longer) than|max(?:imum)?(?: of)?|min(?:imum)?(?: of)?) \d+"
-_MARKING = r"(?:mark|tick|check)\w* (?:\w+ ){0,3}?(?:as [a-z]{3,20}|done|completed?|finished)"
+_MARKING = (
+    r"(?:mark|tick|check|flag)\w* (?:\w+ ){0,3}?(?:as [a-z]{3,20}|done|completed?|finished)"
+    r"|(?:mark|flag)(?:s|ed|ing)? (?:\w+ ){0,3}?(?:[a-z]{2,18}ed|paid|read|sold|seen|sent|taken|lost|found|bought)"
+)
+_RESPONSE = r"(?:up)?vot(?:e|es|ing)|rsvps?|likes|(?<=can )like|comments?"
+_LATEST = r"(?:newest|latest|most recent) (?:\w+ )?first|reverse chronological(?:ly| order)?"
+_ORDER = (
+    rf"{_LATEST}|(?:oldest|earliest|soonest|cheapest|lowest|highest|best|biggest) (?:\w+ )?first|alphabetical(?:ly)?"
+    r"|(?:sort(?:s|ed|able|ing)?|ordered) (?:\w+ ){0,2}by|in (?:\w+ )?order(?: of)?"
+)
 _RELATION = r"(?:who|which \w+) (?:(?:has|have|is|are|was|currently) )*(?P<verb>[a-z]{2,16})(?:ed|ing) (?:which|what)"
 _NEGATIVE = r"(?:go(?:es|ing)? |drop(?:s|ping)? |fall(?:s|ing)? )?(?:negative|below (?:zero|0))|overdra\w+"
 
@@ -42,6 +52,42 @@ class _Wish:
             name = thing_name(f"{found['verb'].lower()}ing")
             self.blueprint.things.append(Thing(name, [Field("day", "date")], ends))
         return any(each.parents for each in self._things)
+
+    def response(self) -> bool:
+        """What users do to a thing needs a table. Models leave it out, or make it a number that the caller gives."""
+        word = (self.part.find(_RESPONSE) or [""])[0].lower()
+        name = re.sub("ing$", "e", word).removesuffix("s")
+        if any(name.removeprefix("up") in each.name for each in self._things):
+            return True
+        is_field = name == "comment" and not self.part.find(r"(?:can|may|and|others) comment|comments? on")
+        if is_field or len(self._things) > 3 or not (parent := self._pick({each.name: each for each in self._things})):
+            return is_field and any(self.part.mentions(each.name) for _, each in self._fields(*TEXTS).values())
+        parent.fields = [each for each in parent.fields if name.removeprefix("up") not in each.name]
+        thing = Thing(thing_name(name), [Field("text", "str")] * (name == "comment"), [parent])
+        self.blueprint.things.append(thing)
+        return name == "comment" or self._show(thing, View("count", self.part.text, None, parent))
+
+    def order(self) -> bool:
+        fields = self._fields("str", *NUMBERS, *TIMES)
+        named = {name: each for name, each in fields.items() if self.part.mentions(each[1].name)}
+        if not named and self.part.find(f"{_LATEST}|oldest"):
+            return self._order_by_age()
+        kinds = ("str",) if self.part.find("alphabetical(?:ly)?") else (*NUMBERS, *TIMES)
+        if not (chosen := self._pick(named or self._fields(*kinds))):
+            return False
+        chosen[0].order = chosen[1].name, bool(self.part.find(f"{_LATEST}|highest|best|biggest|descending"))
+        self.part.take("descending|ascending")
+        return self._restricts(chosen[0], "order")
+
+    def _order_by_age(self) -> bool:
+        """By a thing's own day if it has one, and else as the rows were added."""
+        for thing in [each for each in self._things if self.part.mentions(each.name)] or self._things:
+            times = [each.name for each in thing.fields_of(*TIMES)] or ["id"] * (not thing.has_code)
+            if not times:
+                return False
+            thing.order = times[0], bool(self.part.find(_LATEST))
+            self._restricts(thing, "order")
+        return True
 
     def once(self) -> bool:
         options = {f"{each.name} per {up.name}": (each, up) for each in self._things for up in each.ancestors}
@@ -154,7 +200,7 @@ class _Wish:
     def narrowing(self) -> bool:
         """A list can always be narrowed to one parent."""
         is_search = bool(self.part.find(r"search\w*|find\w*"))
-        after = Part(re.split(r"(?i)\b(?:by|per|for each|in each)\b", self.part.text, maxsplit=1)[-1])
+        after = Part(re.split(r"(?i)\b(?:by|per|(?:for|in|of) each)\b", self.part.text, maxsplit=1)[-1])
         fields = self._fields("str", "list[str]", "int", "bool", *TIMES)
         named = {name: each for name, each in fields.items() if after.mentions(each[1].name)}
         if not (chosen := self._pick(named or (self._fields("str") if is_search else {}))):
@@ -165,11 +211,14 @@ class _Wish:
 
     def grouping(self) -> bool:
         """What is kept by a field can be listed by it. The word may as well mean something else."""
-        self.narrowing()
+        if self.part.find(f"by|{COUNTING}|totals?|averages?|sums?"):
+            self.narrowing()
         return True
 
     def between_times(self) -> bool:
         viewed = [each for each in self._things if any(view.because == self.part.text for view in each.views)]
+        if not viewed and self.part.find(r"between|range|filter\w*|look\w*|search\w*"):
+            viewed = [each for each in self._things if each.fields_of(*TIMES)] or self._things[-1:]
         for thing in viewed:
             (thing.fields_of(*TIMES) or [self._add(thing, "day", "date")])[0].filter = "within"
             self.blueprint.assumptions.append(f"A period of {thing.table} is asked for with `since` and `until`.")
@@ -249,8 +298,11 @@ def _limits(part: Part, numbers: list[Quantity]) -> dict[str, int]:
 
 _FEATURES: dict[str, Callable[[_Wish], bool]] = {
     _RELATION: _Wish.relation,
+    _RESPONSE: _Wish.response,
+    _ORDER: _Wish.order,
     r"once|twice|(?:only |at most |a single |exactly )?one \w+ (?:per|each)": _Wish.once,
-    r"full|fills? up|sold out|over-?book\w*|limited(?: number of)?|capacity limits?"
+    r"full(?! of| name| text| address| list| history)|fills? up|sold out|over-?book\w*"
+    r"|limited(?: number of)?|capacity limits?"
     r"|(?:max(?:imum)?|fixed) (?:number of|capacity)"
     r"|(?:up to|exceed\w*|beyond|over|reach\w*) (?:\w+ |\w+'s ){0,3}(?:capacity|limit)": _Wish.capacity,
     r"overlap\w*|double[- ]?book\w*|clash\w*|conflict\w*"
@@ -269,7 +321,7 @@ _FEATURES: dict[str, Callable[[_Wish], bool]] = {
     r"upcoming": _Wish.upcoming,
     r"search\w*|filter\w*|find\w*"
     r"|(?:look\w* (?:\w+ )?up|list\w*|brows\w+|totals?|group\w*) (?:\w+ ){0,3}(?:by|per)": _Wish.narrowing,
-    "by": _Wish.grouping,
+    r"by|(?:per|(?:for|in|of) each)(?! user| person)": _Wish.grouping,
     _PERIOD: _Wish.between_times,
 }
 """In the order in which they are tried. Words that one has taken ask for no later one."""

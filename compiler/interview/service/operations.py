@@ -232,7 +232,10 @@ class Operations:
         return _operation(signature, doc, f"GET /{self.thing.table}{path}", lines)
 
     def _list(self) -> str:
-        thing, lines = self.thing, _otherwise("result == rows")
+        thing, rows = self.thing, "rows"
+        if thing.order:
+            rows = f'sorted(rows, by="{thing.order[0]}"{", reverse=True" * thing.order[1]})'
+        lines = _otherwise(f"result == {rows}", because=thing.because.get("order", ""))
         return self._over_rows(
             f"list_{thing.table}", f"list[{thing.record}]", "Those that the caller may read.", "", lines
         )

@@ -3,14 +3,14 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from ....core.text import printable
 from ....models.protocol import Request
 from ....skills.loader import load_skill
 from ...coder.retry import Unusable, retry
-from ...dialogue import Dialogue
+from ...dialogue import Dialogue, Question
 from ..asking import RETRY_TEMPERATURE, TRIES, no_usable_reply
 
 T = TypeVar("T")
@@ -25,6 +25,8 @@ def alternatives(options: Sequence[str]) -> str:
 class Prompter:
     text: str
     dialogue: Dialogue
+    from_user: dict[str, str] = field(default_factory=dict)
+    """The user's answers, by question. A design that is made anew asks none again."""
     _answered: str = ""
     _is_continuing: bool = True
     """The model goes on from a begun reply, which keeps it closest to the examples. Only the embedded one can."""
@@ -62,6 +64,16 @@ class Prompter:
         self._is_continuing = False
         asked = {"prompt": f"{self.text}\n{begun}\nAnswer only this last question, with {form}.", "prefill": ""}
         return self.dialogue.ask_model(request.model_copy(update=asked)).text.strip()
+
+    def settle(self, question: str, answer: str) -> str:
+        """Later questions see this as the model's own answer."""
+        self._answered += f"{question} {answer}\n"
+        return answer
+
+    def ask_user(self, question: Question) -> str:
+        if question.text not in self.from_user:
+            self.from_user[question.text] = self.dialogue.ask_user(question).text
+        return self.from_user[question.text]
 
     def confirms(self, question: str) -> bool:
         return self.choose(question, {"yes": True, "no": False})

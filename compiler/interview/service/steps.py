@@ -17,7 +17,7 @@ from ..small_model.operations import describes_functions, no_function
 from ..small_model.selection import Chosen
 from .access import Access
 from .actions import draft_action
-from .assumptions import standing_assumptions
+from .assumptions import as_background, standing_assumptions
 from .blueprint import Blueprint
 from .codes import Codes
 from .coverage import Coverage
@@ -26,16 +26,20 @@ from .names import module_name
 from .prompts import Prompter
 from .rules_text import HEADER, rules_text
 from .things import find_roles, find_things
-from .wording import Part, is_standard, joined, read_parts, words_of
+from .wording import PEOPLE, Part, background, is_standard, joined, read_parts, says, words_of
 
 _MOST_PARTS = 30
 _PROGRAM = re.compile(
     r"(?i)(?:editor|player|game|converter|compiler|interpreter|browser|generator|bot|crawler|scraper|engine|gui|cli)$"
 )
 _PRODUCT = re.compile(
-    r"(?is)(?!.*(?:\bfunction\b|\w\())(?=.*\b(?:where|users?|lets?|track\w*|stor\w+|keeps?|app|service|api)\b)"
+    r"(?is)(?!.*(?:\bfunction\b|\w\())"
+    r"(?:(?=.*\b(?:where|users?|lets?|track\w*|stor\w+|keeps?|app|service|api|backend)\b)"
     r"(?:(?:[\w']+ ){1,3}?an? |an? |users |let )"
+    r"|.*\b(?:backend|crud|their own|keep track|per user|(?:log|record|track|save|store|post)s? (?:their|my|our))\b)"
 )
+_STORING = r"(?:record|stor|track|register|sav|log|keep)(?:e|es|s|ing|ging)?"
+_SERVICE = rf"rest|api|backend|crud|database|endpoints?|service|their|{PEOPLE}"
 _LEAVE_OUT = "leave it out"
 _LEFT_OUT = re.compile(r'(?m)^# Assumption: You left out "(.*)"\.$')
 
@@ -48,7 +52,8 @@ def is_wanted(intent: str, dialogue: Dialogue) -> bool:
 
 
 def _on_one_line(intent: str) -> str:
-    return " ".join(as_sentences(short_sentences(intent)).split())
+    text = " ".join(as_sentences(short_sentences(intent)).split())
+    return re.sub(r" [&+] ", " and ", re.sub(r"(?i)\bw/ ", "with ", text)).replace("’", "'")  # noqa: RUF001
 
 
 def design(intent: str, dialogue: Dialogue, left_out: Sequence[str] = ()) -> Chosen:
@@ -79,6 +84,7 @@ def redesign(draft: Draft, feedback: str, dialogue: Dialogue) -> Chosen:
 class _Request:
     text: str
     left_out: list[str] = field(default_factory=list)
+    answered: dict[str, str] = field(default_factory=dict)
 
     def parts(self) -> list[Part]:
         parts = read_parts(self.text)
@@ -108,9 +114,16 @@ def _kind(prompter: Prompter) -> str:
     return prompter.choose("Kind?", {each: each for each in ("records", "program", "unclear")}, keep=True)
 
 
+def _kind_of(parts: Sequence[Part], prompter: Prompter) -> str:
+    """A model takes a formal request for a program. The words themselves may say that it stores things."""
+    if says(parts, _STORING) and says(parts, _SERVICE):
+        return prompter.settle("Kind?", "records")
+    return _kind(prompter) if parts else "unclear"
+
+
 def _require_service(parts: Sequence[Part], prompter: Prompter) -> None:
-    is_program = any(each.is_title and _PROGRAM.fullmatch(each.text.split()[-1]) for each in parts)
-    kind = "program" if is_program else _kind(prompter) if parts else "unclear"
+    is_program = any(each.is_title and _PROGRAM.fullmatch(each.text.split()[-1]) for each in parts[:1])
+    kind = "program" if is_program else _kind_of(parts, prompter)
     if kind == "program":
         raise BlockedError("Rules describe functions, and services that store things. This is neither.", BEYOND_RULES)
     if kind != "records":
@@ -119,7 +132,7 @@ def _require_service(parts: Sequence[Part], prompter: Prompter) -> None:
 
 def _attempt(request: _Request, dialogue: Dialogue) -> tuple[Blueprint, list[str], list[Part]]:
     """The design, the doubts about its calculations, and the first run of parts that it does not cover."""
-    parts, prompter = request.parts(), Prompter(request.text, dialogue)
+    parts, prompter = request.parts(), Prompter(request.text, dialogue, request.answered)
     _require_service(parts, prompter)
     roles = find_roles(read_parts(request.text), prompter)
     blueprint = _standard_design(parts, roles, prompter)
@@ -131,6 +144,7 @@ def _attempt(request: _Request, dialogue: Dialogue) -> tuple[Blueprint, list[str
             return blueprint, doubts, run
         doubts += found
     blueprint.assumptions[:0] = standing_assumptions(blueprint, parts, roles)
+    blueprint.assumptions += [as_background(each) for each in [background(request.text)] if each]
     blueprint.assumptions += [f'You left out "{each}".' for each in request.left_out]
     return blueprint, doubts, []
 
@@ -138,7 +152,7 @@ def _attempt(request: _Request, dialogue: Dialogue) -> tuple[Blueprint, list[str
 def _standard_design(parts: Sequence[Part], roles: Sequence[str], prompter: Prompter) -> Blueprint:
     if not (things := find_things(parts, roles, prompter)):
         raise no_function()
-    title = [word for each in parts if each.is_title for word in words_of(each.text) if not is_standard(word)]
+    title = [word for each in parts[:1] if each.is_title for word in words_of(each.text) if not is_standard(word)]
     blueprint = Blueprint(module_name(title, things[0]), prompter.text, things)
     Codes(blueprint, parts, roles, prompter).give()
     add_features(blueprint, parts, prompter)

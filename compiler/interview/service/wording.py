@@ -8,14 +8,27 @@ from inflection import singularize
 
 from ..prose import sentences
 
-_LEAD_IN = (
-    r"(?:please )?(?:(?:build|create|make|write|design|give|(?:i|we)(?: need| want| would like|'d like)) (?:me |us )?)"
+_BUILDING = (
+    r"(?:build|create|make|write|design|give|implement|generate|develop|(?:put|throw) together"
+    r"|(?:set|spin|whip|knock) up)(?: me| us)? "
+)
+_LEAD_IN = re.compile(
+    r"(?i)(?:(?:hey|hi|hello|ok|okay|so|please|pls)\b(?: there)?[ ,!]*)*"
+    r"(?:(?:could|can|would|will) (?:you|someone|i (?:get|have)) (?:please )?|help (?:me|us) (?:to )?|let's )?"
+    r"(?:(?P<background>as an? [^,]+, )?(?P<who>(?:i|we|my|our)\b[^:;]{0,80}?)?"
+    r"\b(?:needs?|wants?|(?:would|d) (?:like|love)|looking for) "
+    rf"(?:(?:you )?to (?={_BUILDING}an? ))?(?P<to>(?:somewhere |something |a (?:simple )?(?:place|way) )?to )?)?"
+    rf"(?(to)|(?:{_BUILDING})?)"
 )
 _TITLE = re.compile(
-    rf"(?i)(?:{_LEAD_IN}(?:an? |the )?|an? )?"
-    r"(?P<title>(?:(?!(?:can|may|must|should|is|are|has|have|for|with|where|that) )[\w'/-]++ ?){1,6}?)"
-    r"(?: for (?:an?|my|our|the)(?: [\w'-]+){1,4}?)?"
+    r"(?i)(?:an? |the )?"
+    r"(?P<title>(?:(?!(?:can|may|must|should|is|are|has|have|for|with|where|that) )[\w'/-]++ ??){1,6}?)"
+    r"(?: for (?P<purpose>(?:an?|my|our|the)(?: [\w'-]+){1,4}?))?"
     r"(?=$|[,.:;(]| (?:where|in which|with|that|which|for|to(?![- ]do\b)|so|whose|letting|allowing|using|of|-)(?: |$))"
+)
+_REMARK = re.compile(
+    r"(?i)(?:hey|hi|hello)(?: there)?|(?:many )?thanks?(?: you| a lot| in advance)?|cheers|no frills"
+    r"|nothing (?:fancy|special|more|else)|(?:just )?keep it (?:simple|small|basic)|that(?:'s| is) (?:it|all)"
 )
 _BREAK = re.compile(
     r"(?i)((?:[,;:()]|\.(?!\d)| - "
@@ -36,6 +49,8 @@ _FUNCTION_WORDS = re.compile(
     r"|api|app|application|service|backend|site|website|system|platform|tool|server|database|crud|please|whether|along"
     r"|private|privately|personal|registered|signed|logged|login|authentication|details?|information|data|history"
     r"|different|various|individual|given|specific|whole|together|across|through|using|via|when|they've|they're|again"
+    r"|endpoints?|routes?|someone|something|somewhere|also|both|either|yet|well|really|optional(?:ly)?|plain|quick"
+    r"|paging|paginat\w+|afterwards|anytime|whenever|around|over|everything|anything|stuff|things?|entry|entries"
 )
 _STANDARD_ACTIONS = (
     "add create make build save store keep track record log post write enter submit leave put place open register sign "
@@ -120,11 +135,38 @@ class Part:
 
 
 def read_parts(text: str) -> list[Part]:
-    first, *others = [" ".join(each.split()) for each in sentences(text)] or [""]
-    title = _TITLE.match(first)
-    if title and (title.start("title") or len(title["title"].split()) <= 3):
-        return [Part(title["title"].strip(), is_title=True), *_clauses([first[title.end() :], *others])]
-    return _clauses([first, *others])
+    """Without the words that only ask for it to be built."""
+    first, *others = _sentences(text)
+    lead_in = _lead_in(first)
+    rest = first[lead_in.end() if lead_in else 0 :]
+    title = None if lead_in and lead_in["to"] else _TITLE.match(rest)
+    if title and (rest != first or title.start("title") or len(title["title"].split()) <= 3):
+        names = [Part(each.strip(), " for ", is_title=True) for each in title.group("title", "purpose") if each]
+        return [*names, *_clauses([rest[title.end() :], *others])]
+    return _clauses([rest, *others])
+
+
+def background(text: str) -> str:
+    """What a request opens with to say who wants it, unless that is only "I" or "we"."""
+    lead_in = _lead_in(_sentences(text)[0])
+    said = f"{lead_in['background'] or ''}{lead_in['who'] or ''}".strip() if lead_in else ""
+    return "" if all(map(is_standard, words_of(said))) else said
+
+
+def _sentences(text: str) -> list[str]:
+    found = (" ".join(each.split()) for each in sentences(text))
+    return [each for each in found if not _is_remark(each)] or [""]
+
+
+def _is_remark(text: str) -> bool:
+    return bool(_REMARK.fullmatch(" ".join(words_of(text))))
+
+
+def _lead_in(sentence: str) -> re.Match[str] | None:
+    """Whatever may be a requirement is no lead-in."""
+    found = _LEAD_IN.match(sentence)
+    words = found[0] if found else ""
+    return None if BEYOND.search(words) or any(map(RESTRICTING.fullmatch, words_of(words))) else found
 
 
 def _clauses(texts: Iterable[str]) -> list[Part]:
@@ -135,7 +177,7 @@ def _clauses(texts: Iterable[str]) -> list[Part]:
         for joint, piece in zip(pieces[::2], pieces[1::2], strict=True):
             if joint == " with" and parts and parts[-1].find("shar(?:e|es|ing)"):
                 parts[-1].text += joint + piece.rstrip()
-            elif words_of(piece):
+            elif words_of(piece) and not _is_remark(piece):
                 parts.append(Part(piece.strip(), f"{joint.rstrip()} "))
     return parts
 

@@ -155,6 +155,8 @@ class TrialItem(NamedTuple):
     constants: Sequence[tuple[str, str]]
     largest: float
     described: bool
+    openers: Mapping[str, str]
+    """In a long table, an input for each rule, which is put to that rule alone before the others begin."""
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,8 @@ def _try(request: Request, item: TrialItem, report: Report) -> None:
         found = inputs.around([read(each) for each in item.bases] or inputs.drawn(1), most)
     more = [Call(item.rule.operation, each) for each in found if magnitude(each) <= item.largest]
     others = [Call(name, read(each)) for name, each in item.others]
-    run_trial(fresh, in_sequence(seeds, others, more, item.rule.stateful), request, report)
+    openers = [Call(item.rule.operation, read(each), claim=label) for label, each in item.openers.items()]
+    run_trial(fresh, [*openers, *in_sequence(seeds, others, more, item.rule.stateful)], request, report)
 
 
 def _recipe(item: TrialItem, source: str) -> Arguments:
@@ -86,7 +87,8 @@ class _Judge:
         except Exception:
             return {}
         self._seen = []
-        labels = [each for each in self._conditions if each not in self._examples or self._is_example(each, call)]
+        asked = [call.claim] if call.claim else self._conditions
+        labels = [each for each in asked if each not in self._examples or self._is_example(each, call)]
         verdicts = {label: breach(self._conditions[label], copy.copy(arguments)) for label in labels}
         return {label: how and self._outcome(arguments, how) for label, how in verdicts.items() if how is not None}
 

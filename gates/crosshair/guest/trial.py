@@ -43,6 +43,8 @@ class Call(NamedTuple):
     function: str
     arguments: Arguments
     by_name: bool = False
+    claim: str = ""
+    """The only one that judges the call, if not all do."""
 
     def __str__(self) -> str:
         given = (

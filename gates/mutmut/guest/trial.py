@@ -38,6 +38,8 @@ _PATIENCE = (1, 4, 16)
 """Multiples of the time limits, for when unmutated code comes near them too."""
 _FORK = 0.1
 """Tests that take more seconds than this cost more to repeat than a further fork does."""
+_BRIEF = 3
+"""The first session takes about this many times as long to start as a later one, which finds bytecode."""
 _SWEPT = 150
 """The most mutants that share a process."""
 
@@ -148,7 +150,7 @@ class _Shard:
         """The likeliest killer first. Then, for tests that rely on the ones before them, the suite's own order."""
         likely = self._ranking.order(trial, filter(near.__contains__, tests))
         if self._job.is_brief:
-            yield self._ranking.first(likely, self._job.startup)
+            yield self._ranking.first(likely, self._job.startup / _BRIEF)
             return
         yield [*likely, *(test for test in tests if test not in near)]
         self._culprit = None

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import z3
@@ -17,6 +17,9 @@ from .scope import Scope, Translates
 from .theory import Test, Theory
 from .unknowns import item_type, lift
 from .values import NOTHING, Atom, Collection, Many, Option, Row, Value, integer, is_a, listing
+
+_LONG = 50
+"""Outcomes."""
 
 
 @dataclass(frozen=True)
@@ -157,10 +160,25 @@ class DecisionTable:
 
     @cached_property
     def pin_allowed(self) -> Term:
+        return self._allows_pin(self.pinned_result)
+
+    def where_pinned(self, condition: Callable[[Value, Term], Term]) -> Term:
+        """Where the rules name a result that meets `condition`, which also gets whether they allow it.
+
+        Z3 would compare each outcome of a long table with every other. So the result gets a name, and the term must
+        not be negated.
+        """
+        result = self.pinned_result
+        if len(self.outcomes) <= _LONG or not isinstance(result, Atom) or not z3.is_expr(result.term):
+            return both(self.pinned.present, condition(result, self.pin_allowed))
+        named = replace(result, term=z3.Const(self.theory.new_name(), result.term.sort()))
+        return both(self.pinned.present, named.term == result.term, condition(named, self._allows_pin(named)))
+
+    def _allows_pin(self, result: Value) -> Term:
         if self.pinned.present is False:
             return False
         fits = self.theory.quietly(lambda: _fits(self.theory, self.operation.returns, self.pinned.value))
-        return both(fits, self.allows(self.pinned_result))
+        return both(fits, self.allows(result))
 
     def as_call(self) -> Value:
         """The operation's value in another's rule."""

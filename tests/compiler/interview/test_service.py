@@ -238,3 +238,68 @@ def test_garbage_is_the_models_fault():
 )
 def test_a_request_is_read_as_parts(sentence, parts):
     assert [each.text for each in read_parts(sentence)] == parts
+
+
+@pytest.mark.parametrize(
+    ("sentence", "parts"),
+    [
+        (
+            "Hi! Could you put together a little API where people keep notes? Thanks!",
+            ["little API", "people keep notes?"],
+        ),
+        ("As a cook, I want to keep notes, nothing fancy", ["keep notes"]),
+        ("I need a forum for my private club", ["forum", "my private club"]),
+        ("We never need to delete notes", ["We never need to delete notes"]),
+    ],
+)
+def test_words_that_only_ask_for_it_to_be_built_are_no_part(sentence, parts):
+    assert [each.text for each in read_parts(sentence)] == parts
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "everyone gets their own shows full of seats",
+        "everyone can see their own shows and seats",
+        "I keep my shows, their seats and other things",
+        "users keep shows and seats, hidden from other users",
+        "users keep shows and seats, and must not be able to access one another's data",
+        "users keep shows and seats, and others can't see them",
+        "I keep my shows, and join seats to them",
+    ],
+)
+def test_words_that_only_resemble_sharing_open_nothing(words):
+    replies = SEATS | {"Who sees": "everyone", "Who signs": "users", '"': "show.name"}
+    found = callers(designed(f"A backend where {words}.", replies))
+    assert found["GET /shows"].startswith("Signed-in") and found["GET /seats"].startswith("Signed-in")
+
+
+def test_privacy_that_names_one_thing_leaves_the_others_open():
+    found = callers(designed("A backend where users keep shows, reserve seats and see only their own seats.", SEATS))
+    assert (found["GET /shows"], found["GET /seats"][:9]) == ("Anyone", "Signed-in")
+
+
+@pytest.mark.parametrize(
+    ("words", "rule"),
+    [
+        ("upvote them once each", "row.note_id == note_id and row.owner == caller"),
+        ("mark them archived", "archived: bool"),
+        ("see them newest first", 'sorted(rows, by="id", reverse=True)'),
+        ("sort them by title", 'sorted(rows, by="title")'),
+        ("count them per title", "notes_count(title: str | None = None)"),
+        ("look them up between two dates", "since is None or row.day >= since"),
+        ("see them in our Sunday club", '"sunday club" is background'),
+    ],
+)
+def test_more_words_ask_for_a_standard_feature(words, rule):
+    assert rule in designed(f"Implement a REST service where users keep notes and {words}.", NOTES).text
+
+
+def test_a_model_cannot_refuse_what_plainly_stores_things():
+    assert "notes" in columns(designed("Implement a REST service that records notes.", NOTES | {"Kind": "program"}))
+
+
+def test_a_question_is_not_asked_again_when_the_design_is_made_anew():
+    dialogue = Scripted(designer(SEATS), ["yes", "leave it out"])
+    service.design("A service that keeps shows and seats, and sends alerts.", dialogue)
+    assert len(dialogue.questions) == 2

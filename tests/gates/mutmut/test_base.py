@@ -276,3 +276,14 @@ def test_a_script_that_no_test_loads_matters_only_to_tests_that_run_it(tmp_path,
     result = mutate(write(tmp_path, {"tests/judge.py": script.replace(" == '7'", "")}), base="main")
     assert blocking_symbols(result) == blocked
     assert blocked or "changed tests" not in result.reason
+
+
+def test_a_changed_test_is_held_to_what_it_caught_through_another_files_import(tmp_path):
+    files = {
+        "shop.py": "RATE = 4\ndef rate():\n    return 4\ndef unused():\n    return 1\n",
+        "test_a.py": "import shop\nshop.RATE, _ = shop.rate(), shop.unused()\ndef test_first():\n    assert shop\n",
+        "test_b.py": "import shop\ndef test_rate():\n    assert shop.RATE == 4\n",
+    }
+    commit(project(tmp_path, files))
+    result = mutate(write(tmp_path, {"test_b.py": files["test_b.py"].replace(" == 4", "")}), base="main")
+    assert (blocking_symbols(result), result.facts["total"]) == ({"rate"}, 1)

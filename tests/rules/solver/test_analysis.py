@@ -174,3 +174,11 @@ def test_a_quotient_that_is_rounded_up_is_proved():
         module_of("f(n: int) -> int\nR1: ALWAYS result == ceil(n / 60)\nR2: ALWAYS 0 <= 60 * result - n < 60")
     )
     assert (analysis.problems, analysis.grades) == ((), {"f": "proved"})
+
+
+def test_a_conflict_and_a_difference_are_found_in_a_long_table():
+    rows = "".join(f"  R{n}: IF weight == {n} THEN result == {7 * n}\n" for n in range(52))
+    text = f"MODULE m\nOPERATION price(weight: int) -> int\n{rows}  REST: OTHERWISE result == 0\n"
+    (problem,) = analyse(load(text + "  CAP: ALWAYS result != 70\n")).problems
+    assert (problem.kind, problem.rules) == ("conflict", ("R10", "CAP"))
+    assert distinguish(load(text), load(text.replace("== 70\n", "== 71\n")), "price") == {"weight": 10}
