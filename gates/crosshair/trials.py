@@ -40,8 +40,12 @@ def trial_of(
         constants=reach.constants,
         largest=_LARGEST_BESIDE_FLOATS if uses_float(module, operation) else math.inf,
         described=operation.described,
-        openers={label: _source(inputs[label][0]) for label in contracts if len(contracts) > _LONG and inputs[label]},
+        openers=_first_inputs(contracts, inputs) if len(contracts) > _LONG else {},
     )
+
+
+def _first_inputs(labels: Iterable[str], inputs: Inputs) -> dict[str, str]:
+    return {label: _source(each) for label in labels for each in inputs[label][:1]}
 
 
 def _bases(operation: Operation, inputs: Inputs) -> list[str]:

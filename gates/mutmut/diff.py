@@ -89,32 +89,36 @@ class Diff:
 
         A mutant that the tests catch now is no loss, and nor is one that the old versions missed.
         """
-        now, then, functions = self.head.coverage, self.base.coverage, list(functions)
-        lasting = [each for each in functions if then.outlives_its_call(self._earlier[each.key])]
-        plain, shared = self.head.mutants(each for each in functions if each not in lasting), self.head.mutants(lasting)
-        verdicts = self.head.verdicts_among(plain, _changed_tests(now, then, set()))
-        caught = self.head.screen(shared) | {name for name, verdict in verdicts.items() if verdict in CAUGHT}
-        lost = self._once_caught([each for each in (*plain, *shared) if each.name not in caught])
-        weakened = {each.function for each in self._not_caught_anew(lost)}
-        return {each.key for each in functions} - weakened
+        functions = list(functions)
+        missed = self._missed(functions)
+        lost = self._once_caught(missed)
+        suspects = [each for each, twin in zip(missed, self._rehome(missed), strict=True) if _site(twin) in lost]
+        return {each.key for each in functions} - {each.function for each in self._not_caught_anew(suspects)}
 
-    def _once_caught(self, missed: Sequence[Mutant]) -> list[Mutant]:
-        """Those that the old versions of the changed tests caught in the base, or that there was no time for."""
-        base, tests, twins = self.base, self._altered_tests, self._rehome(missed)
-        sites = {(each.function, each.site) for each in twins}
+    def _missed(self, functions: Sequence[Function]) -> list[Mutant]:
+        """The mutants that a quick look does not catch. Any test may be quickest for code that outlives its call."""
+        now, then = self.head.coverage, self.base.coverage
+        lasting = {each.key for each in functions if then.outlives_its_call(self._earlier[each.key])}
+        mutants = self.head.mutants(functions)
+        plain = [each for each in mutants if each.function not in lasting]
+        verdicts = self.head.verdicts_among(plain, _changed_tests(now, then, set()))
+        caught = self.head.screen([each for each in mutants if each.function in lasting])
+        return [each for each in mutants if each.name not in caught and verdicts.get(each.name) not in CAUGHT]
+
+    def _once_caught(self, missed: Sequence[Mutant]) -> set[tuple[str, str]]:
+        """The sites of those that the changed tests' old versions caught in the base, or that there was no time for."""
+        base, tests, sites = self.base, self._altered_tests, set(map(_site, self._rehome(missed)))
         earlier = base.mutants(self.earlier(each.function for each in missed))
-        earlier = [each for each in earlier if (each.function, each.site) in sites]
-        hidden = {each.name: each for each in earlier if base.coverage.hides(base.functions[each.function], each)}
-        before = base.verdicts_among([each for each in earlier if each.name not in hidden], tests)
-        before |= base.retry_in_full([*hidden.values()][: base.retry_limit(tests)], among=tests)
-        lost = {(each.function, each.site) for each in earlier if before.get(each.name) not in (SURVIVED, UNREACHED)}
-        return [each for each, twin in zip(missed, twins, strict=True) if (twin.function, twin.site) in lost]
+        earlier = [each for each in earlier if _site(each) in sites]
+        hidden = base.hidden(earlier)
+        before = base.verdicts_among([each for each in earlier if each not in hidden], tests)
+        before |= base.retry_in_full(hidden[: base.retry_limit(tests)], among=tests)
+        return {_site(each) for each in earlier if before.get(each.name) not in (SURVIVED, UNREACHED)}
 
     def _not_caught_anew(self, mutants: Sequence[Mutant]) -> list[Mutant]:
         """What runs on import, in a shared fixture or for a cache meets the changed tests in a session of its own."""
         head, tests = self.head, _changed_tests(self.head.coverage, self.base.coverage, set())
-        hidden = [each for each in mutants if head.coverage.hides(head.functions[each.function], each)]
-        verdicts = head.retry_in_full(hidden[: head.retry_limit(tests)], among=tests)
+        verdicts = head.retry_in_full(head.hidden(mutants)[: head.retry_limit(tests)], among=tests)
         return [each for each in mutants if verdicts.get(each.name) not in CAUGHT]
 
     @property
@@ -176,6 +180,10 @@ class Diff:
     def _rehome(self, mutants: Sequence[Mutant]) -> list[Mutant]:
         homes = {key: function.key for key, function in self._earlier.items()}
         return [each._replace(function=homes.get(each.function, "")) for each in mutants]
+
+
+def _site(mutant: Mutant) -> tuple[str, str]:
+    return mutant.function, mutant.site
 
 
 def _pair(new: Iterable[T], old: Iterable[T], *keys: Callable[[T], Hashable], name: Callable[[T], str]) -> dict[str, T]:

@@ -122,6 +122,10 @@ class MutatedTree:
         verdicts = self._run_trials(due, self.coverage.green, fresh=False, spared={}, is_brief=True)
         return {name for name, verdict in verdicts.items() if verdict in CAUGHT}
 
+    def hidden(self, mutants: Iterable[Mutant]) -> list[Mutant]:
+        """Those that may matter to more than the tests that call their functions."""
+        return [each for each in mutants if self.coverage.hides(self.functions[each.function], each)]
+
     def retry_limit(self, among: int | None = None) -> int:
         """How many mutants may each get a session of their own, with the whole suite or the tests `among`."""
         seconds = self.coverage.startup + self.coverage.seconds(self.coverage.green if among is None else among)

@@ -59,9 +59,7 @@ class _Search:
             if query.satisfiable(negate(encoding.differs_from(arguments))):
                 goals = unmet(theory, goals, query.model())
         for _ in range(_MOST):
-            # A goal holds the whole table, so Z3 sees none unless an input can be at its bound.
-            is_near = goals and query.satisfiable(any_of(near for near, _ in goals)) is not False
-            if not (is_near and query.decide(wanted := any_of(goal for _, goal in goals))):
+            if not (_is_near(query, goals) and query.decide(wanted := any_of(goal for _, goal in goals))):
                 return
             model = query.preferred_model(preferences(encoding), wanted)
             call = try_call(self._finder.session, self._finder.operation, self._finder.read(encoding, model))
@@ -95,6 +93,11 @@ class _Search:
             )
             self._refusals[key] = (move, any_of(refusals))
         return self._refusals[key][1]
+
+
+def _is_near(query: Query, goals: Sequence[Target]) -> bool:
+    """A goal holds the whole table, so Z3 sees none unless an input can be at its bound."""
+    return bool(goals) and query.satisfiable(any_of(near for near, _ in goals)) is not False
 
 
 def _moves(test: Test) -> list[_Move]:

@@ -12,6 +12,7 @@ from .scope import Notes, Scope
 
 _HIDE = "Store it in a field of type Password, and test it with `.accepts(text)`."
 _OMIT = "Leave it out, and name the user by their key."
+_STORED = ("a later call could emit what is stored", _HIDE)
 _OPAQUE = (PASSWORD, BOOL, INT)
 """A Password, a truth and a number made from a secret do not hold its text."""
 
@@ -66,12 +67,11 @@ def _check_events(scope: Scope, operation: Operation, rule: Rule) -> None:
     secrets = _holding(_passwords(scope, operation), operation, notes, opaque)
     if any(any(_leaks(each.outcome, secrets, notes, opaque)) for each in operation.rules if each.outcome):
         secrets.add("result")
-    for node in filter(None, (node for each in rule.effects if each.event for node in (each.value, each.loop))):
-        for name in _leaks(node, secrets, notes, opaque):
-            raise Mistake(name, f"`{name.id}` holds a password, and would leave the service in an event.", _OMIT)
-    for node in filter(None, _stored(rule)):
-        for name in _leaks(node, secrets, notes, opaque):
-            raise Mistake(name, f"`{name.id}` holds a password, and a later call could emit what is stored.", _HIDE)
+    for effect in rule.effects:
+        reason, help = ("would leave the service in an event", _OMIT) if effect.event else _STORED
+        for node in filter(None, (effect.target, effect.value, effect.loop)):
+            for name in _leaks(node, secrets, notes, opaque):
+                raise Mistake(name, f"`{name.id}` holds a password, and {reason}.", help)
 
 
 def _passwords(scope: Scope, operation: Operation) -> set[str]:

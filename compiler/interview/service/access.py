@@ -100,13 +100,16 @@ class Access:
     def _let_others_add(self, thing: Thing) -> None:
         if not thing.parents or not (thing.once_for or thing.capacity or thing.period or self._may_be_open(thing)):
             return
-        is_own = len(self.roles) < 2 and any(map(self._is_possessed, thing.ancestors))
-        if self._grounds(f"{_PUBLIC}|{_SOCIAL if is_own else _RESPONSE}", thing.ancestors) or self._user_opens(thing):
+        if self._has_grounds_to_add(thing) or self._user_opens(thing):
             thing.is_open, thing.readers = True, self._readers(thing)
             for each in thing.ancestors:
                 each.readers = "anyone"
             for part in self.parts:
                 part.take(_RESPONSE)
+
+    def _has_grounds_to_add(self, thing: Thing) -> bool:
+        is_own = len(self.roles) < 2 and any(map(self._is_possessed, thing.ancestors))
+        return self._grounds(f"{_PUBLIC}|{_SOCIAL if is_own else _RESPONSE}", thing.ancestors)
 
     def _may_be_open(self, thing: Thing) -> bool:
         """The model is asked, unless the request has others do it."""

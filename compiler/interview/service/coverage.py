@@ -8,12 +8,14 @@ from itertools import filterfalse, groupby
 
 from ..quantities import quantities
 from .assumptions import as_background
-from .blueprint import TEXTS, Blueprint, Thing
+from .blueprint import TEXTS, Blueprint, Field, Thing
 from .prompts import Prompter
-from .things import KINDS, add_field
-from .wording import BEYOND, PEOPLE, RESTRICTING, Part, is_standard, stem, stems_of, words_of
+from .things import KINDS, add_field, is_named
+from .wording import BEYOND, RESTRICTING, Part, is_standard, stem, stems_of, words_of
 
 _DONE_BY_THE_SERVICE = re.compile(r"(?i)(?:the \w+ |it )?([a-z]+s) (?:them|it|the|an?|each|every|me|their|all)\b")
+_STORING = r"(?:log|record|store|keep|save)s?"
+_BEFORE_NOUN = rf"an?|the|my|our|their|its|own|for|of|tracks?|adds?|{_STORING}"
 _FIELD_NAME = re.compile("[a-z]{2,16}(?: [a-z]{2,16}){0,2}")
 
 
@@ -62,6 +64,8 @@ class Coverage:
         options: dict[str, Callable[[], str]] = {"something else": str}
         for thing in self.blueprint.entered:
             options |= self._meanings(phrase, part, thing)
+        if len(options) > 1 and part.find(rf"{_STORING} (?:(?:an?|the|my|our|their|own) )*{phrase}"):
+            del options["something else"]  # What is only to be stored can be.
         if meaning := self.prompter.choose(f'"{phrase}" means?', options)():
             self.blueprint.assumptions.append(f'"{phrase}" means {meaning}.')
         return bool(meaning)
@@ -70,28 +74,28 @@ class Coverage:
         """As in "for our Sunday league", or in "warehouse parts" where parts are first spoken of."""
         if part.find(rf"(?:for|at|in|of) (?:my|our) {phrase}$"):
             return True
-        found = part.find(rf"(?:^|(?:an?|the|my|our|their|own|for|of|track|log|record|store|keep)s? ){phrase} (\w+)")
+        start = "^|" if part is self.parts[0] else ""
+        found = part.find(rf"(?:{start}(?:{_BEFORE_NOUN}) ){phrase} (\w+)")
         names = (*self.roles, *(each.name for each in self.blueprint.entered if self._is_introduced_by(part, each)))
-        is_kind = (
-            found
-            and any(map(Part(found[1]).mentions, names))
-            and (found[0] != f"{phrase} {found[1]}" or part is self.parts[0])
-        )
-        return bool(is_kind) and not re.search(r"(?:ed|est)$|^un", phrase)
+        return bool(found) and any(map(Part(found[1]).mentions, names)) and not re.search(r"(?:ed|est)$|^un", phrase)
 
     def _meanings(self, phrase: str, part: Part, thing: Thing) -> dict[str, Callable[[], str]]:
-        """What is done to a thing can be a flag, a time or a state of it, and cannot be its title."""
+        """A noun that is left over names something to store, and a model would take any field for it."""
         options: dict[str, Callable[[], str]] = {}
-        is_verb = phrase.endswith("ed") or part.find(rf"(?:can|may|{PEOPLE}) {phrase}|{phrase} (?:them|it|their)")
-        is_noun = part.find(f"(?:my|our|the) {phrase}")
+        start = "|^" * (part.joint.strip() == "with")
+        is_noun = part.find(f"(?:(?:{_BEFORE_NOUN}) {start}){phrase}")
         if not is_noun and (thing.parents or self._is_introduced_by(part, thing)):
             options[f"add {thing.name}"] = partial(str, f"adding to `{thing.table}`")
-        for each in thing.fields:
-            if not is_verb or each.choices or each.kind not in TEXTS:
-                options[f"{thing.name}.{each.name}"] = partial(str, f"`{each.name}` of `{thing.table}`")
+        for each in () if is_noun else self._fields_meant(thing):
+            options[f"{thing.name}.{each.name}"] = partial(str, f"`{each.name}` of `{thing.table}`")
         if _FIELD_NAME.fullmatch(phrase):
             options[f"new {thing.name} field"] = partial(self._new_field, thing, phrase.replace(" ", "_"))
         return options
+
+    def _fields_meant(self, thing: Thing) -> list[Field]:
+        """What is done to a thing can be a flag, an amount, a time or a state of it, unless that has its own word."""
+        fields = (each for each in thing.fields if each.choices or each.kind not in TEXTS)
+        return [each for each in fields if not is_named(each.name, thing, self.parts)]
 
     def _is_introduced_by(self, part: Part, thing: Thing) -> bool:
         """Once a request has spoken of a thing, a later verb does something else to it than add it."""

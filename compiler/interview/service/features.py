@@ -10,8 +10,8 @@ from ..quantities import Quantity, quantities
 from .blueprint import NUMBERS, TEXTS, TIMES, Blueprint, Field, Kind, Thing, View
 from .names import thing_name
 from .prompts import Prompter
-from .things import add_field, link
-from .wording import COUNTING, Part, stems_of, words_of
+from .things import MOST_THINGS, add_field, link
+from .wording import COUNTING, Part, is_standard, stems_of, words_of
 
 T = TypeVar("T")
 
@@ -32,6 +32,7 @@ _ORDER = (
     r"|(?:sort(?:s|ed|able|ing)?|ordered) (?:\w+ ){0,2}by|in (?:\w+ )?order(?: of)?"
 )
 _RELATION = r"(?:who|which \w+) (?:(?:has|have|is|are|was|currently) )*(?P<verb>[a-z]{2,16})(?:ed|ing) (?:which|what)"
+_SUBJECT = re.compile(r"\b(?:the|an?|its|their) ([a-z]{3,16})\b|^([a-z]{3,16}) (?=never|can|must|should|may|from|of)")
 _NEGATIVE = r"(?:go(?:es|ing)? |drop(?:s|ping)? |fall(?:s|ing)? )?(?:negative|below (?:zero|0))|overdra\w+"
 
 
@@ -59,9 +60,13 @@ class _Wish:
         name = re.sub("ing$", "e", word).removesuffix("s")
         if any(name.removeprefix("up") in each.name for each in self._things):
             return True
-        is_field = name == "comment" and not self.part.find(r"(?:can|may|and|others) comment|comments? on")
-        if is_field or len(self._things) > 3 or not (parent := self._pick({each.name: each for each in self._things})):
-            return is_field and any(self.part.mentions(each.name) for _, each in self._fields(*TEXTS).values())
+        if name == "comment" and not self.part.find(r"(?:can|may|and|others) comment|comments? on"):
+            return any(self.part.mentions(each.name) for _, each in self._fields(*TEXTS).values())
+        return len(self._things) < MOST_THINGS and self._add_response(name)
+
+    def _add_response(self, name: str) -> bool:
+        if not (parent := self._pick({each.name: each for each in self._things})):
+            return False
         parent.fields = [each for each in parent.fields if name.removeprefix("up") not in each.name]
         thing = Thing(thing_name(name), [Field("text", "str")] * (name == "comment"), [parent])
         self.blueprint.things.append(thing)
@@ -144,7 +149,7 @@ class _Wish:
         return self._restricts(thing, field)
 
     def counter(self) -> bool:
-        if not (chosen := self._pick(self._fields(*NUMBERS), by_words=False)):
+        if not (chosen := self._pick(self._numbers())):
             return False
         thing, field = chosen
         field.is_counter, field.low = True, field.low or 0
@@ -171,6 +176,9 @@ class _Wish:
         if not any(each.kind == "bool" or each.choices for each in thing.fields):
             self._add(thing, words_of((self.part.find(_MARKING) or [""])[0])[-1], "bool")
         return True
+
+    def truth(self) -> bool:
+        return bool(self._fields("bool"))
 
     def count(self) -> bool:
         options: dict[str, tuple[Thing, Thing | None]] = {**self._links(self.blueprint.things)}
@@ -216,13 +224,18 @@ class _Wish:
         return True
 
     def between_times(self) -> bool:
-        viewed = [each for each in self._things if any(view.because == self.part.text for view in each.views)]
-        if not viewed and self.part.find(r"between|range|filter\w*|look\w*|search\w*"):
-            viewed = [each for each in self._things if each.fields_of(*TIMES)] or self._things[-1:]
+        viewed = self._viewed()
         for thing in viewed:
             (thing.fields_of(*TIMES) or [self._add(thing, "day", "date")])[0].filter = "within"
             self.blueprint.assumptions.append(f"A period of {thing.table} is asked for with `since` and `until`.")
         return bool(viewed) or self._qualifies_name() or self._keep_days()
+
+    def _viewed(self) -> list[Thing]:
+        """The things that the part has a view of, or else that it looks up."""
+        viewed = [each for each in self._things if any(view.because == self.part.text for view in each.views)]
+        if viewed or not self.part.find(r"between|range|filter\w*|look\w*|search\w*"):
+            return viewed
+        return [each for each in self._things if each.fields_of(*TIMES)] or self._things[-1:]
 
     def _qualifies_name(self) -> bool:
         """As in "monthly rent"."""
@@ -249,11 +262,22 @@ class _Wish:
         }
 
     def _numbers(self) -> dict[str, tuple[Thing, Field]]:
-        """A thing that the part names and that has no number, as a model may leave a rating, gets one."""
+        """A model may leave out the number that is meant. The part names it, or else the thing that lacks one."""
+        if (name := self._unknown_subject()) and (thing := self._pick({each.name: each for each in self._things})):
+            return {name: (thing, self._add(thing, name, "int"))}
         for each in self._things:
             if each.parents and self.part.mentions(each.name) and not each.fields_of(*NUMBERS):
                 self._add(each, "value", "int")
         return self._fields(*NUMBERS)
+
+    def _unknown_subject(self) -> str:
+        """As "stock" in "never lets the stock go below zero", if nothing has that name."""
+        if any(self.part.mentions(field.name) for _, field in self._fields(*NUMBERS).values()):
+            return ""
+        cues = self.part.matching("|".join([*_FEATURES, "scale|range"]))
+        names = Part(" ".join(each.name for thing in self._things for each in (thing, *thing.fields)))
+        nouns = map("".join, _SUBJECT.findall(self.part.text.lower()))
+        return next((each for each in nouns if not (each in cues or is_standard(each) or names.mentions(each))), "")
 
     def _links(self, things: Sequence[Thing]) -> dict[str, tuple[Thing, Thing]]:
         return {f"{each.name} per {parent.name}": (each, parent) for each in things for parent in each.parents}
@@ -313,6 +337,7 @@ _FEATURES: dict[str, Callable[[_Wish], bool]] = {
     r"unique|duplicates?": _Wish.unique,
     r"(?:mov|progress|advanc|go)\w* (?:\w+ ){0,3}(?:from|through)": _Wish.steps,
     _MARKING: _Wish.flag,
+    r"yes(?:/| or )no|true(?:/| or )false": _Wish.truth,
     COUNTING: _Wish.count,
     r"totals?|totall?ed|sums?|how much": _Wish.total,
     r"averages?|mean": _Wish.average,

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 
-from inflection import singularize
-
 from ....rules.diagnostics import RulesError
 from ....rules.load import load
 from .blueprint import Thing
+from .wording import singular
 
 _OWN_TABLES = {"session", "token", "row", "change", "password", "health", "name"}
 _OWN_FIELDS = {"code", "owner", "since", "until", "change", "row", "rows", "other", "limit", "offset", "users"}
@@ -25,7 +24,7 @@ OPERATION probe({field}: int) -> int
 
 
 def thing_name(said: str) -> str:
-    name = singularize(said.strip("_"))
+    name = singular(said.strip("_"))
     return name if name not in _OWN_TABLES and _loads(thing=name) else f"{name}_entry"
 
 

@@ -3,14 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from inflection import singularize
-
 from .blueprint import Field, Kind, Thing
 from .names import field_name, thing_name
 from .prompts import Prompter, alternatives
-from .wording import RESTRICTING, Part, is_standard, stem, stems_of, words_of
+from .wording import RESTRICTING, Part, is_standard, singular, stem, stems_of, words_of
 
-_MOST_THINGS = 4
+MOST_THINGS = 4
 _MOST_PARENTS = 2
 _ENOUGH_FIELDS = 4
 """Beyond this many, few are kept that the request does not name, since each costs time in every build."""
@@ -21,13 +19,16 @@ KINDS |= {"datetime": "datetime", "date": "date", "list": "list[str]"}
 _FIELD = rf"({_NAME}): ?({'|'.join(KINDS)})\b"
 _SUBJECT = re.compile(
     r"(?i)(?:^|\b(?:lets?|letting|allows?|allowing|enables?|helps?|for) )"
-    r"(?:(?:each|every|an?|the|any|only|their|other|registered) )*([a-z]+)(?<!ing) "
+    r"(?:(?:(?:each|every|an?|the|any|only|their|other|registered) )+|[a-z]+(?<!s) (?=\w+(?:[eo]rs|ists|[ae]nts) ))?"
+    r"([a-z]+)(?<!ing) "
     r"(?!(?:by|per|of|for|in|on|from|or|is|are|them|it|the|an?|each|every|me|their|all)\b)[a-z]"
 )
 _DERIVED = re.compile(
     r"id|\w+_ids?|(?:created|updated|modified|deleted)(?:_\w+)?|creation_\w+|timestamp|password\w*|user_?name|user|owner|(?:created|posted|added)_by"
     r"|num_\w+|(?:average|avg)_\w+"
 )
+_OWNER = ("author", "creator", "poster")
+"""The caller could name anyone in such a field. It is kept only where the request asks for it."""
 _VIEW = re.compile(r"(?:\w+_)?(?:analytic|stat|statistic|total|summary|leaderboard|ranking)")
 _STATE = re.compile(r"(?:\w+_)?(?:status|state|stage)")
 
@@ -41,7 +42,7 @@ def find_roles(parts: Sequence[Part], prompter: Prompter) -> list[str]:
     one, pattern = alternatives([*words, "users"]), f"(?:{'|'.join(words)}|users)"
     form = f"some of: {', '.join(words)}, users"
     reply = prompter.ask("Who signs in?", f'{one} (", " {one}){{0,2}}', f"{pattern}(?:, {pattern})*", form, keep=True)
-    return list(dict.fromkeys(singularize(each) for each in reply.split(", ") if each in words))
+    return list(dict.fromkeys(singular(each) for each in reply.split(", ") if each in words))
 
 
 def _may_have_subject(part: Part) -> bool:
@@ -52,7 +53,7 @@ def _may_have_subject(part: Part) -> bool:
 
 
 def find_things(parts: Sequence[Part], roles: Sequence[str], prompter: Prompter) -> list[Thing]:
-    grammar = f'{_NAME_GRAMMAR} (", " {_NAME_GRAMMAR}){{0,{_MOST_THINGS}}}'
+    grammar = f'{_NAME_GRAMMAR} (", " {_NAME_GRAMMAR}){{0,{MOST_THINGS}}}'
     reply = prompter.ask("Things?", grammar, rf"{_NAME}(?:, {_NAME})*(?=\.?$)", "names and commas", keep=True)
     things = _things_of(reply, parts, roles)
     fields = {thing: _ask_for_fields(name, prompter) for name, thing in things.items()}
@@ -69,10 +70,13 @@ def _things_of(reply: str, parts: Sequence[Part], roles: Sequence[str]) -> dict[
     names = dict.fromkeys(
         each for each in rows if len(each) > 1 and not (_is_account(each, roles) or _VIEW.fullmatch(each))
     )
-    return {name: Thing(thing_name(name)) for name in list(names)[:_MOST_THINGS]}
+    return {name: Thing(thing_name(name)) for name in list(names)[:MOST_THINGS]}
 
 
 def _completed(things: list[Thing], prompter: Prompter) -> list[Thing]:
+    for thing in [each for each in things[1:] if _is_only_a_field(each, things)]:
+        things.remove(thing)
+        add_field(things[0], thing.name, thing.fields[0].kind, things)
     for thing in things[1:]:
         _link_if_alone(thing, things, prompter)
     for thing in things:
@@ -81,9 +85,15 @@ def _completed(things: list[Thing], prompter: Prompter) -> list[Thing]:
     return things
 
 
+def _is_only_a_field(thing: Thing, things: Sequence[Thing]) -> bool:
+    """As `definition(definition)` beside `term`."""
+    is_linked = thing.parents or any(thing in each.parents for each in things)
+    return not is_linked and [each.name for each in thing.fields] == [thing.name]
+
+
 def _row_name(table: str, parts: Sequence[Part]) -> str:
     """Models name a table after the whole service, as in `expense_tracker`."""
-    name = singularize(table.strip("_"))
+    name = singular(table.strip("_"))
     is_title = any(each.is_title and "_".join(words_of(each.text)).endswith(name) for each in parts)
     return re.sub(r"_(?:[a-z]+[eo]r|service|app|api|system|site)$", "", name) if is_title else name
 
@@ -112,7 +122,7 @@ def _take_fields(thing: Thing, said: list[tuple[str, Kind]], things: dict[str, T
     for name, kind in said:
         if other := _referred_to(name, thing, things):
             link(*((thing, other) if name.endswith("_id") or name in things else (other, thing)))
-        elif not _DERIVED.fullmatch(name):
+        elif not _DERIVED.fullmatch(name) and (name not in _OWNER or is_named(name, thing, parts)):
             own[name] = kind
     for name in _worth_keeping(list(own), thing, parts):
         add_field(thing, name, own[name], list(things.values()))
@@ -120,7 +130,7 @@ def _take_fields(thing: Thing, said: list[tuple[str, Kind]], things: dict[str, T
 
 def _referred_to(name: str, thing: Thing, things: dict[str, Thing]) -> Thing | None:
     """`room_id` may refer to `meeting_room`, and `num_comments` to `comment`."""
-    base = singularize(re.sub(r"_(?:ids?|count)$|^(?:num|total)_", "", name))
+    base = singular(re.sub(r"_(?:ids?|count)$|^(?:num|total)_", "", name))
     alike = (each for key, each in things.items() if name.endswith("_id") and base in key.split("_"))
     found = things.get(base) or next(alike, None)
     return None if found is thing else found

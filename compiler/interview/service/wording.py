@@ -50,7 +50,7 @@ _FUNCTION_WORDS = re.compile(
     r"|private|privately|personal|registered|signed|logged|login|authentication|details?|information|data|history"
     r"|different|various|individual|given|specific|whole|together|across|through|using|via|when|they've|they're|again"
     r"|endpoints?|routes?|someone|something|somewhere|also|both|either|yet|well|really|optional(?:ly)?|plain|quick"
-    r"|paging|paginat\w+|afterwards|anytime|whenever|around|over|everything|anything|stuff|things?|entry|entries"
+    r"|full|paging|paginat\w+|afterwards|anytime|whenever|around|over|everything|anything|stuff|things?|entry|entries"
 )
 _STANDARD_ACTIONS = (
     "add create make build save store keep track record log post write enter submit leave put place open register sign "
@@ -79,9 +79,14 @@ RESTRICTING = re.compile(
 )
 
 
+def singular(word: str) -> str:
+    """The library takes "dives" and "drives" for plurals like "knives"."""
+    return word[:-1] if re.search(r"(?<!kn)(?<!w)(?<!\bl)ives$", word) else singularize(word)
+
+
 def stem(word: str) -> str:
     """The same for "rate", "rated" and "ratings"."""
-    word = singularize(word.lower().partition("'")[0])
+    word = singular(word.lower().partition("'")[0])
     return re.sub(r"(?<=\w\w)(\w)\1$", r"\1", re.sub(r"(?<=\w{3})(?:ation|ion|ing|ed|e)$", "", word))
 
 

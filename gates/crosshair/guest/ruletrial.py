@@ -53,8 +53,11 @@ def _try(request: Request, item: TrialItem, report: Report) -> None:
         found = inputs.around([read(each) for each in item.bases] or inputs.drawn(1), most)
     more = [Call(item.rule.operation, each) for each in found if magnitude(each) <= item.largest]
     others = [Call(name, read(each)) for name, each in item.others]
-    openers = [Call(item.rule.operation, read(each), claim=label) for label, each in item.openers.items()]
-    run_trial(fresh, [*openers, *in_sequence(seeds, others, more, item.rule.stateful)], request, report)
+    run_trial(fresh, [*_openers(item), *in_sequence(seeds, others, more, item.rule.stateful)], request, report)
+
+
+def _openers(item: TrialItem) -> list[Call]:
+    return [Call(item.rule.operation, _recipe(item, each), claim=label) for label, each in item.openers.items()]
 
 
 def _recipe(item: TrialItem, source: str) -> Arguments:
@@ -87,10 +90,12 @@ class _Judge:
         except Exception:
             return {}
         self._seen = []
-        asked = [call.claim] if call.claim else self._conditions
-        labels = [each for each in asked if each not in self._examples or self._is_example(each, call)]
-        verdicts = {label: breach(self._conditions[label], copy.copy(arguments)) for label in labels}
+        verdicts = {label: breach(self._conditions[label], copy.copy(arguments)) for label in self._labels(call)}
         return {label: how and self._outcome(arguments, how) for label, how in verdicts.items() if how is not None}
+
+    def _labels(self, call: Call) -> list[str]:
+        asked = [call.claim] if call.claim else self._conditions
+        return [each for each in asked if each not in self._examples or self._is_example(each, call)]
 
     def _is_example(self, label: str, call: Call) -> bool:
         return repr(self._examples[label]) == repr(call.arguments)

@@ -105,6 +105,7 @@ def test_without_grounds_the_user_is_asked_and_the_safe_answer_is_assumed():
         ("give shows a price from 1 to 5", "IF not 1 <= price <= 5 THEN RAISES OutOfRange"),
         ("keep a name of at most 80 characters", "IF not len(name) <= 80 THEN RAISES OutOfRange"),
         ("keep shows whose price never goes below zero", "IF not 0 <= shows[id].price + change"),
+        ("keep shows, and the stock never goes below zero", "IF not 0 <= shows[id].stock + change"),
         ("keep shows with a unique name", "row.name == name and row.id != id"),
         ("move shows from planned to played", '(shows[id].status, status) not in [("planned", "played")]'),
         ("see how many seats a show has", "ROUTE GET /shows/{id}/seats/count"),
@@ -231,7 +232,7 @@ def test_garbage_is_the_models_fault():
 @pytest.mark.parametrize(
     ("sentence", "parts"),
     [
-        ("Build a to-do list for my team with due dates", ["to-do list", "due dates"]),
+        ("Build a to-do list for my team with due dates", ["to-do list", "my team", "due dates"]),
         ("Users rate films between 1 and 5, and see them.", ["Users rate films between 1 and 5", "see them"]),
         ("A user can keep notes.\r\n- Search them", ["A user can keep notes", "Search them"]),
     ],
@@ -249,7 +250,7 @@ def test_a_request_is_read_as_parts(sentence, parts):
         ),
         ("As a cook, I want to keep notes, nothing fancy", ["keep notes"]),
         ("I need a forum for my private club", ["forum", "my private club"]),
-        ("We never need to delete notes", ["We never need to delete notes"]),
+        ("We never need to delete notes", ["We never need", "to delete notes"]),
     ],
 )
 def test_words_that_only_ask_for_it_to_be_built_are_no_part(sentence, parts):
@@ -269,7 +270,7 @@ def test_words_that_only_ask_for_it_to_be_built_are_no_part(sentence, parts):
     ],
 )
 def test_words_that_only_resemble_sharing_open_nothing(words):
-    replies = SEATS | {"Who sees": "everyone", "Who signs": "users", '"': "show.name"}
+    replies = SEATS | {"Who sees": "everyone", "Who signs": "users", '"': "new show field"}
     found = callers(designed(f"A backend where {words}.", replies))
     assert found["GET /shows"].startswith("Signed-in") and found["GET /seats"].startswith("Signed-in")
 
@@ -303,3 +304,18 @@ def test_a_question_is_not_asked_again_when_the_design_is_made_anew():
     dialogue = Scripted(designer(SEATS), ["yes", "leave it out"])
     service.design("A service that keeps shows and seats, and sends alerts.", dialogue)
     assert len(dialogue.questions) == 2
+
+
+def test_a_noun_that_is_left_over_is_stored_or_asked_about():
+    dialogue = Scripted(designer(NOTES | {'"': "new note field"}))
+    service.design("A backend where users keep notes with a title and a tasting date.", dialogue)
+    (offered,) = [each.grammar for each in dialogue.requests if each.prefill.endswith("means?")]
+    assert re.findall('"([a-z][a-z. ]+)"', offered) == ["something else", "new note field"]
+    assert columns(designed("A backend where users keep notes, and log moods.", NOTES))["notes"].endswith("moods")
+
+
+def test_odd_plurals_roles_and_tables_of_one_word():
+    replies = {"Things": "dives, remark", "dive fields": "seen: bool, author: str", "remark fields": "remark: str"}
+    draft = designed("Scuba divers log their dives with a remark, seen yes/no.", replies)
+    assert "Dive(id: int AUTO, owner: str REFERENCES users, seen: bool, remark: str)" in draft.text
+    assert "also for divers" in draft.text
