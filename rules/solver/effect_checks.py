@@ -13,7 +13,7 @@ from . import messages
 from .encoding import Encoding
 from .finder import Finder, Question
 from .footprint import endangers, entangled, may_break, stores_result
-from .scales import stores_scaled
+from .scales import stores_scaled, unscaled_events
 from .symbolic.context import holds
 from .symbolic.logic import Term, any_of, both, either, negate
 from .symbolic.scope import Scope
@@ -43,6 +43,8 @@ class EffectChecks:
         if not self._rules:
             return
         yield from self._undefined()
+        for rule, event in unscaled_events(self._module, self._operation):
+            yield messages.unscaled_event(self._operation, rule, event)
         for invariant in self._module.invariants:
             is_counted = invariant.kind == "scale" and stores_scaled(self._module, self._operation)
             if not is_counted and may_break(self._module, self._rules, invariant):

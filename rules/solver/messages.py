@@ -183,6 +183,12 @@ def order_matters(operation: Operation, witness: Arguments, rules: Sequence[Rule
     return _problem("conflict", operation, rules, witness, message, help)
 
 
+def unscaled_event(operation: Operation, rule: Rule, event: str) -> Problem:
+    message = f"{rule.label} may give an amount of `{event}` more places than its scale"
+    help = "Round it there, as in `round_half_up(amount, 2)`, or declare the field as a plain Decimal."
+    return _problem("conflict", operation, [rule], None, message, help)
+
+
 def dead(operation: Operation, rule: Rule, reason: str, others: Sequence[Rule] = ()) -> Problem:
     help = "Correct it, or remove it."
     if rule.kind == "otherwise" and any(isinstance(each.type, Choice) for each in operation.parameters):

@@ -46,6 +46,17 @@ def stores_scaled(module: Module, operation: Operation) -> bool:
     return all(_keeps(*each) for rule in operation.rules for each in _stored(module, rule, names))
 
 
+def unscaled_events(module: Module, operation: Operation) -> Iterator[tuple[Rule, str]]:
+    """Each rule, with the name of an event of its own whose amounts are not seen to keep their scales."""
+    events, outer = {each.name: each for each in module.events}, _names_of(module, operation)
+    for rule in operation.rules:
+        scope = _Counter(module, {**outer, "result": _result(module, rule, outer)})
+        for effect in (each for each in rule.effects if each.event):
+            inner = scope.within(effect.loop.generators) if effect.loop else scope
+            if effect.value and not _keeps(inner.type(effect.value), events[effect.event]):
+                yield rule, effect.event
+
+
 def _stored(module: Module, rule: Rule, names: _Names) -> Iterator[tuple[Type, Type]]:
     """The type of each value that the rule stores, and that of its place."""
     names = {**names, "result": _result(module, rule, names)}

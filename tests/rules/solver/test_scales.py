@@ -13,6 +13,7 @@ from forge.rules.solver.scales import stores_scaled, with_scaled_results
 HEADER = """MODULE shop
 TYPE Money = Decimal SCALE 2
 RECORD Line(price: Money | None)
+EVENT Paid(price: Money)
 ENTITY rows: Row(id: int, price: Money)
 OPERATION """
 STORE = "f(id: int, price: {}) -> None\nR1: ALWAYS result is None DO rows[id] = Row(id, {})"
@@ -24,6 +25,8 @@ STORE = "f(id: int, price: {}) -> None\nR1: ALWAYS result is None DO rows[id] = 
         (STORE.format("Money", "price"), []),
         (STORE.format("Decimal", "round_half_up(price, 2)"), []),
         (STORE.format("Money", 'price * Decimal("1.19")'), [("invariant", "R1", "rows.price SCALE")]),
+        ("f(price: Money) -> None\nR1: ALWAYS result is None EMIT Paid(price * 3)", []),
+        ("f(price: Money) -> None\nR1: ALWAYS result is None EMIT Paid(price / 3)", [("conflict", "R1")]),
         ("f(id: int) -> Money\nR1: ALWAYS result == (rows[id].price if id in rows else 0)", []),
         ("f(price: Money) -> Line\nR1: ALWAYS result == Line(price / 2)", [("conflict", "R1", "SCALE")]),
     ],
