@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 
 from ...dialogue import Question
 from .. import answers
+from ..quantities import quantities
 from .blueprint import Blueprint, Readers, Thing
 from .prompts import Prompter
 from .wording import CHANGING, Part
@@ -16,26 +18,37 @@ _OTHERS = (
 )
 _READING = r"see|sees|views?|reviews?|reads?|brows\w+|search\w*|filter\w*"
 _ALL = r"(?:any|every)(?:one|body)"
+_UNSIGNED = r"without (?:an account|(?:log|sign)\w* ?(?:in|up))|no (?:login|account|sign-?in)(?: needed| required)?"
+_ALL_READ = (
+    rf"{_ALL}(?= (?:\w+ ){{0,4}}(?:{_READING}|look|rates?)\b(?! (?:\w+ )?(?:their|his|her)))"
+    rf"|(?:visible|readable|viewable|open|shown|seen|read|viewed|available|accessible) (?:to|by) (?:{_ALL}|all)"
+)
 _PUBLIC = (
     rf"public(?:ly)?|{_OTHERS}|community|brows\w+(?! (?:their|them|by|my|our))"
-    r"|shar(?:e|es|ing)|publish\w*|leaderboards?|forum|marketplace"
-    rf"|{_ALL}(?= (?:\w+ ){{0,3}}(?:{_READING}|look|rates?)\b(?! (?:\w+ )?(?:their|his|her)))"
-    rf"|(?:visible|readable|viewable|open|shown|seen|read|viewed|available|accessible) (?:to|by) (?:{_ALL}|all)"
+    rf"|shar(?:e|es|ing)|publish\w*|leaderboards?|forum|marketplace|{_ALL_READ}|(?:{_READING})(?= .*(?:{_UNSIGNED}))"
 )
 _SOCIAL = r"(?:up)?vot(?:e|es|ing)|likes|(?<=can )like|rsvps?|bids?|(?:one \w+|once) per (?:user|person)"
 """It makes no sense on one's own things."""
 _RESPONSE = rf"{_SOCIAL}|comment\w*|reserv\w+|bookings?|join\w*|appl(?:y|ies)|attend\w*|signs? up for"
 _PUBLISHED = re.compile("comment|review|rating|reply|answer|post|bid")
-_NOT = r"cannot|\w+n't|never|not"
+_NOT = r"cannot|\w+n't|never|not|without"
 _WHOSE = (
-    r"only (?:they|them|i|(?:its|their|the) (?:own\w*|author|creator))|only the (?:user|person|one) who \w+"
+    r"only (?:they|them|i|(?:its|their|the) (?:own\w*|author|creator|poster))|only the (?:user|person|one) who \w+"
     r"|(?:no ?one|nobody) else"
-    r"|only (?:\w+ ){0,4}their(?: own)?|their own(?: \w+)? only|only (?:\w+ )?(?:to|by) (?:them|me|its owner)"
-    rf"|(?:must |should )?(?:{_NOT}|no ?one|nobody|hidden|kept) (?:\w+ ){{1,5}}"
+    r"|(?:only|just) (?:[a-z]+ ){0,4}(?:(?:their|your|my|his|her)(?: own)?|theirs|yours|mine)"
+    r"|(?:their|your|my) own(?: \w+)? only|only (?:\w+ )?(?:to|by) (?:them|me|you|its owner|the (?:owner|author))"
+    rf"|(?:must |should )?(?:{_NOT}|no ?one|nobody|hidden|kept) (?:[a-z]+ ){{1,5}}"
     r"(?:(?:any|some)(?:one|body) else|each other|one another|other \w+|others|another \w+)(?:'s?)?"
     rf"|(?:others|other \w+) (?:must |should )?(?:{_NOT})"
 )
-_PRIVATE = r"private(?:ly)?|personal|confidential|secret(?! link| key)"
+_PRIVATE = r"private(?:ly)?|personal|confidential|secret(?! link| key)|for (?:themselves|myself)"
+
+
+def _admits_guests(part: Part) -> bool:
+    is_for_all = part.find(f"public(?:ly)?|publish\\w*|{_ALL_READ}") and not part.find(
+        r"(?:sign|logg)ed.in|registered|members?"
+    )
+    return bool(is_for_all or (part.find(_UNSIGNED) and part.find(_READING)))
 
 
 @dataclass
@@ -48,20 +61,30 @@ class Access:
     def open_up(self) -> None:
         for part in self.parts:
             if part.find(_WHOSE):
-                part.take(f"{_WHOSE}|visible|viewable|readable")
+                words = part.matching(f"{_WHOSE}|visible|viewable|readable|(?<=only )(?:be )?seen")
+                part.taken.update(filterfalse(quantities, words), part.matching("one another"))
         for thing in self.blueprint.entered:
             self._let_others_add(thing)
         for thing in self.blueprint.entered:
             if self._grounds(_PUBLIC, [thing]):
                 self._let_others_read(thing)
+        self.blueprint.admits_guests = any(map(_admits_guests, self.parts))
         self._hold_words_to_access()
 
     def _hold_words_to_access(self) -> None:
         is_shared = any(each.is_public or each.has_code for each in self.blueprint.things)
         for part in self.parts:
             (part.taken if is_shared else part.missed).update(part.matching(_PUBLIC))
+            part.taken |= part.matching(_UNSIGNED) if is_shared and part.find(_READING) else set()
+            part.is_refused = self._wants_cascade(part)
         for part in self._about_others():
-            part.is_refused = not is_shared or self._needs_rights(part)
+            part.is_refused |= not is_shared or self._needs_rights(part)
+
+    def _wants_cascade(self, part: Part) -> bool:
+        """Whether it has a deletion take along rows that other users may own."""
+        is_asked = part.find(r"(?:delet|remov)\w+ .* (?:delet|remov)\w+ (?:all )?(?:its|their)")
+        children = (each for each in self.blueprint.entered if is_asked and part.mentions(each.name))
+        return any(not self.blueprint.cascades(each, parent) for each in children for parent in each.parents)
 
     def _about_others(self) -> Sequence[Part]:
         """The parts from where a second kind of user comes in."""
@@ -72,14 +95,14 @@ class Access:
     def _needs_rights(self, part: Part) -> bool:
         """Whether, by this design, the part would have them change what is not theirs."""
         things = self.blueprint.entered
-        if part.find(f"their|own|{_WHOSE}"):
+        if part.find(f"their|own|yours|{_WHOSE}"):
             return False
         is_about_field = any(part.mentions(each.name) and not part.find(_READING) for t in things for each in t.fields)
         return bool(part.find(CHANGING)) or (is_about_field and not any(each.hosts for each in things))
 
     def _grounds(self, pattern: str, things: Sequence[Thing]) -> bool:
         """Whether the request's words allow anyone to read those things."""
-        affirming = (each for each in self.parts if not each.find(f"{_NOT}|without"))
+        affirming = (each for each in self.parts if not each.matching(_NOT) - each.matching(_UNSIGNED))
         is_said = any(each.matching(pattern) - each.matching(_WHOSE) for each in affirming)
         return is_said and not any(map(self._is_secret, things))
 
@@ -87,10 +110,17 @@ class Access:
         """A part that asks for privacy and names no thing speaks of all."""
         for part in self.parts:
             if part.find(_PRIVATE) or (part.find(_WHOSE) and not part.find(CHANGING)):
-                named = [each for each in self.blueprint.things if part.mentions(each.name)]
+                named = self._spoken_of(part)
                 if thing in named or not named:
                     return True
         return False
+
+    def _spoken_of(self, part: Part) -> list[Thing]:
+        """A relative clause speaks of what the part before it names."""
+        named = [each for each in self.blueprint.things if part.mentions(each.name)]
+        if named or part.joint.strip(", ") not in ("that", "which") or part is self.parts[0]:
+            return named
+        return self._spoken_of(self.parts[self.parts.index(part) - 1])
 
     def _is_possessed(self, thing: Thing) -> bool:
         """As in "my clients and their bookings", where a booking is no call for others to add."""
@@ -113,7 +143,8 @@ class Access:
 
     def _may_be_open(self, thing: Thing) -> bool:
         """The model is asked, unless the request has others do it."""
-        if re.fullmatch(f"{_SOCIAL}|like", thing.name):
+        is_personal = self._is_secret(thing) or thing.name in ("review", "rating")
+        if re.fullmatch(f"{_SOCIAL}|like", thing.name) or (is_personal and self._grounds(_PUBLIC, thing.ancestors)):
             return True
         for part in self._about_others():
             if part.mentions(thing.name) or any(thing.name.startswith(each[:4]) for each in part.matching(_RESPONSE)):
@@ -129,7 +160,7 @@ class Access:
         """With two kinds of user, keeping each to their own things is safe but is hardly what was meant."""
         parents = " and ".join(each.table for each in thing.parents)
         question = Question(
-            text=f"May users add {thing.table} to other users' {parents}? Anyone could then read all {parents}.",
+            text=f"May users add {thing.table} to other users' {parents}? Every user could then read all {parents}.",
             choices=("no", "yes"),
             suggested="no" if len(self.roles) < 2 else None,
         )

@@ -45,7 +45,8 @@ def _of_access(thing: Thing, blueprint: Blueprint) -> Iterator[str]:
     if thing.has_code:
         yield f"Whoever has the random code of one of `{thing.table}` may open it."
     if thing.is_public:
-        yield f"Anyone may read `{thing.table}`, with the names of their owners."
+        who = "Anyone" if blueprint.admits_guests else "Every user who signs in"
+        yield f"{who} may read `{thing.table}`, with the names of their owners."
     elif hosts and thing.readers == "parent's owner":
         yield f"`{thing.table}` are seen by their owner, and by the owner of their {hosts}."
     elif blueprint.has_accounts:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from inflection import camelize, pluralize
+from inflection import camelize
 
 from ....rules.model import Operation
+from .wording import plural
 
 Kind = Literal["str", "url", "int", "Decimal", "bool", "date", "datetime", "list[str]"]
 Readers = Literal["owner", "parent's owner", "anyone"]
@@ -64,6 +65,10 @@ class Thing:
     is_log: bool = False
     """Nobody owns one: the service adds it whenever its parent is opened by its code."""
     once_for: "Thing | None" = None
+    is_pair: bool = False
+    """No two have the same two parents."""
+    span: tuple[Field, Field] | None = None
+    """The second is never before the first."""
     capacity: "tuple[Thing, Field] | None" = None
     period: "tuple[Thing, Field, Field] | None" = None
     """No two of one parent overlap between these fields."""
@@ -76,7 +81,7 @@ class Thing:
 
     @property
     def table(self) -> str:
-        return pluralize(self.name)
+        return plural(self.name)
 
     @property
     def record(self) -> str:
@@ -123,6 +128,8 @@ class Blueprint:
     things: list[Thing]
     has_accounts: bool = True
     """Without them nothing has an owner, so nothing can be listed, changed or deleted."""
+    admits_guests: bool = False
+    """What every user may read needs no account."""
     assumptions: list[str] = field(default_factory=list)
 
     @property

@@ -12,7 +12,7 @@ from .wording import CHANGING, COUNTING, PEOPLE, Part, says
 _CODE = (
     r"short(?:en\w*| (?:link|url|code|key)s?)|redirect\w*|slugs?"
     r"|(?:secret|share|shareable|unique|random) (?:link|key)s?"
-    r"|(?:by|via|through|gets?|returns?)(?: back)? (?:an?|its|the) (?:\w+ )?(?:link|code|url|key)"
+    r"|(?<!identified )(?:by|via|through|gets?|returns?)(?: back)? (?:an?|its|the) (?:\w+ )?(?:link|code|url|key)"
 )
 _VISIT = r"click(?:s|ed)?|visit(?:s|ed)?|view(?:s|ed)|hits?|opened|followed|used"
 _NAMES_CODE = re.compile("short|slug|^code|alias")

@@ -24,12 +24,13 @@ _BOUND = r"(?:at (?:most|least)|up to|no (?:more|longer) than|max(?:imum)?(?: of
 _MARKING = (
     r"(?:mark|tick|check|flag)\w* (?:\w+ ){0,3}?(?:as [a-z]{3,20}|done|completed?|finished)"
     r"|(?:mark|flag)(?:s|ed|ing)? (?:\w+ ){0,3}?(?:[a-z]{2,18}ed|paid|read|sold|seen|sent|taken|lost|found|bought)"
+    r"|(?:tick|check|cross)\w* (?:\w+ ){0,2}off (?:once|when) [a-z]{3,20}"
 )
 _RESPONSE = r"(?:up)?vot(?:e|es|ing)|rsvps?|likes|(?<=can )like|comments?"
 _LATEST = r"(?:newest|latest|most recent) (?:\w+ )?first|reverse chronological(?:ly| order)?"
 _ORDER = (
     rf"{_LATEST}|(?:oldest|earliest|soonest|cheapest|lowest|highest|best|biggest) (?:\w+ )?first|alphabetical(?:ly)?"
-    r"|(?:sort(?:s|ed|able|ing)?|ordered) (?:\w+ ){0,2}by|in (?:\w+ )?order(?: of)?"
+    r"|(?:sort(?:s|ed|able|ing)?|ordered) (?:\w+ ){0,3}by(?: [a-z]{3,}est)?|in (?:\w+ )?order(?: of)?"
 )
 _RELATION = r"(?:who|which \w+) (?:(?:has|have|is|are|was|currently) )*(?P<verb>[a-z]{2,16})(?:ed|ing) (?:which|what)"
 _SUBJECT = re.compile(r"\b(?:the|an?|its|their) ([a-z]{3,16})\b|^([a-z]{3,16}) (?=never|can|must|should|may|from|of)")
@@ -80,7 +81,10 @@ class _Wish:
         kinds = ("str",) if self.part.find("alphabetical(?:ly)?") else (*NUMBERS, *TIMES)
         if not (chosen := self._pick(named or self._fields(*kinds))):
             return False
-        chosen[0].order = chosen[1].name, bool(self.part.find(f"{_LATEST}|highest|best|biggest|descending"))
+        chosen[0].order = (
+            chosen[1].name,
+            bool(self.part.find(f"{_LATEST}|(?:high|b|bigg|heavi|long|larg|tall)est|descending")),
+        )
         self.part.take("descending|ascending")
         return self._restricts(chosen[0], "order")
 
@@ -95,6 +99,13 @@ class _Wish:
         return True
 
     def once(self) -> bool:
+        for each in self._things:
+            if len(each.parents) == 2 and all(self.part.mentions(parent.name) for parent in each.parents):
+                each.is_pair = True
+                return self._restricts(each, "is_pair")
+        return self._once_per_user()
+
+    def _once_per_user(self) -> bool:
         options = {f"{each.name} per {up.name}": (each, up) for each in self._things for up in each.ancestors}
         if self.part.find(_PERIOD) or not (chosen := self._pick(options, by_words=False)):
             return False
@@ -123,13 +134,21 @@ class _Wish:
         thing.period = parent, times[0], times[1]
         return self._restricts(thing, "period")
 
+    def span(self) -> bool:
+        for thing in self._things:
+            times = max(map(thing.fields_of, TIMES), key=len)
+            if len(times) == 2 and "start" in times[0].name and "end" in times[1].name:
+                thing.span = times[0], times[1]
+                return self._restricts(thing, "span")
+        return False
+
     def expiry(self) -> bool:
         """Only what is opened by a code can expire. Elsewhere such a time is a field like any other."""
         for thing in (each for each in self._things if each.has_code):
             thing.fields = [each for each in thing.fields if not each.name.startswith("expir")]
             thing.expiry = self._add(thing, "expires", "datetime")
             return self._restricts(thing, "expiry")
-        return False
+        return bool(self.part.find("expiring")) and any("expir" in name for name in self._fields(*TIMES))
 
     def bounds(self) -> bool:
         is_length = self.part.find("characters?|letters")
@@ -149,10 +168,12 @@ class _Wish:
         return self._restricts(thing, field)
 
     def counter(self) -> bool:
+        """A number that merely cannot be negative needs no route to count with."""
         if not (chosen := self._pick(self._numbers())):
             return False
         thing, field = chosen
-        field.is_counter, field.low = True, field.low or 0
+        field.is_counter, field.low = field.is_counter or not self.part.find("be negative|non-negative"), field.low or 0
+        self.part.take("non")
         return self._restricts(thing, field)
 
     def unique(self) -> bool:
@@ -208,7 +229,7 @@ class _Wish:
     def narrowing(self) -> bool:
         """A list can always be narrowed to one parent."""
         is_search = bool(self.part.find(r"search\w*|find\w*"))
-        after = Part(re.split(r"(?i)\b(?:by|per|(?:for|in|of) each)\b", self.part.text, maxsplit=1)[-1])
+        after = Part(re.split(r"(?i)\b(?:by|per|each)\b", self.part.text, maxsplit=1)[-1])
         fields = self._fields("str", "list[str]", "int", "bool", *TIMES)
         named = {name: each for name, each in fields.items() if after.mentions(each[1].name)}
         if not (chosen := self._pick(named or (self._fields("str") if is_search else {}))):
@@ -324,13 +345,14 @@ _FEATURES: dict[str, Callable[[_Wish], bool]] = {
     _RELATION: _Wish.relation,
     _RESPONSE: _Wish.response,
     _ORDER: _Wish.order,
-    r"once|twice|(?:only |at most |a single |exactly )?one \w+ (?:per|each)": _Wish.once,
+    r"once(?! [a-z]+(?:ed|ght|ne|id)\b)|twice|(?:only |at most |a single |exactly )?one \w+ (?:per|each)": _Wish.once,
     r"full(?! of| name| text| address| list| history)|fills? up|sold out|over-?book\w*"
     r"|limited(?: number of)?|capacity limits?"
     r"|(?:max(?:imum)?|fixed) (?:number of|capacity)"
     r"|(?:up to|exceed\w*|beyond|over|reach\w*) (?:\w+ |\w+'s ){0,3}(?:capacity|limit)": _Wish.capacity,
     r"overlap\w*|double[- ]?book\w*|clash\w*|conflict\w*"
     r"|(?:at )?the same time|already (?:booked|taken|reserved)": _Wish.period,
+    r"end(?: \w+){0,3} (?:not|never|cannot|\w+n't) (?:\w+ )?before (?:the |its )?start\w*": _Wish.span,
     r"expir\w+": _Wish.expiry,
     f"{_RANGE}|{_BOUND}": _Wish.bounds,
     rf"{_NEGATIVE}|restock\w*|deposit\w*|withdraw\w*|(?:in|de)cre(?:ment|as)\w+|adjust\w*": _Wish.counter,
@@ -346,7 +368,7 @@ _FEATURES: dict[str, Callable[[_Wish], bool]] = {
     r"upcoming": _Wish.upcoming,
     r"search\w*|filter\w*|find\w*"
     r"|(?:look\w* (?:\w+ )?up|list\w*|brows\w+|totals?|group\w*) (?:\w+ ){0,3}(?:by|per)": _Wish.narrowing,
-    r"by|(?:per|(?:for|in|of) each)(?! user| person)": _Wish.grouping,
+    r"by|(?:per|(?:for|in|of) each)(?! user| person)|each(?= \w+ ha(?:s|ve))": _Wish.grouping,
     _PERIOD: _Wish.between_times,
 }
 """In the order in which they are tried. Words that one has taken ask for no later one."""

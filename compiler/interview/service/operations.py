@@ -92,7 +92,7 @@ class Operations:
         return [each for each in self.thing.fields if not each.is_stepwise]
 
     def _visible(self, row: str) -> str:
-        """Empty where anyone may read it."""
+        """Empty where every user may read it."""
         thing = self.thing
         if thing.is_public or not self.blueprint.has_accounts:
             return ""
@@ -105,9 +105,12 @@ class Operations:
         """Another user's private row answers as one that does not exist."""
         missing, visible = f"{self.thing.key} not in {self.thing.table}", self._visible(self._row)
         hidden = f"not {visible}" if visible.startswith("(") else visible.replace("==", "!=")
-        return (
-            [_SIGN_IN, _refusal(f"{missing} or {hidden}", "NotFound")] if visible else [_refusal(missing, "NotFound")]
-        )
+        return [*self._signed_in(), _refusal(f"{missing} or {hidden}" if visible else missing, "NotFound")]
+
+    def _signed_in(self) -> list[str]:
+        """To read."""
+        is_for_guests = not self.blueprint.has_accounts or (self.thing.is_public and self.blueprint.admits_guests)
+        return [] if is_for_guests else [_SIGN_IN]
 
     def _to_change(self) -> list[str]:
         missing, foreign = f"{self.thing.key} not in {self.thing.table}", f"{self._row}.owner != caller"
@@ -156,6 +159,8 @@ class Operations:
         other = "" if is_new else f"row.{thing.key} != {thing.key}"
         for field in self._entered:
             yield from self._invalid_value(field, other)
+        if thing.span:
+            yield _refusal(f"{thing.span[1].name} < {thing.span[0].name}", "InvalidPeriod", thing.because["span"])
         if thing.period:
             (parent, start, end), because = thing.period, thing.because.get("period", "")
             same = f"row.{parent.reference} == {'' if is_new else f'{self._row}.'}{parent.reference}"
@@ -177,6 +182,11 @@ class Operations:
         if parent := thing.once_for:
             again = self._any(f"row.{parent.reference} == {parent.reference}", "row.owner == caller")
             yield _refusal(again, "Duplicate", thing.because.get("once_for", ""))
+        if thing.is_pair:
+            again = self._any(
+                self._visible("row"), *(f"row.{each.reference} == {each.reference}" for each in thing.parents)
+            )
+            yield _refusal(again, "Duplicate", thing.because["is_pair"])
         if thing.capacity:
             parent, size = thing.capacity
             full = f"len({self._of(parent, parent.reference)}) >= {parent.table}[{parent.reference}].{size.name}"
@@ -228,7 +238,7 @@ class Operations:
         condition = " and ".join(filter(None, tests))
         rows = f"[row for row in {self.thing.table}.values(){condition and f' if {condition}'}]"
         signature = f"{name}({', '.join(f'{each} | None = None' for each, _ in filters)}) -> {returns}"
-        lines = [f"LET rows = {rows}", *[_SIGN_IN] * bool(visible), *lines]
+        lines = [f"LET rows = {rows}", *self._signed_in(), *lines]
         return _operation(signature, doc, f"GET /{self.thing.table}{path}", lines)
 
     def _list(self) -> str:

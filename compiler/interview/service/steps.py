@@ -25,6 +25,7 @@ from .features import add_features
 from .names import module_name
 from .prompts import Prompter
 from .rules_text import HEADER, rules_text
+from .spelling import spelt_out
 from .things import find_roles, find_things
 from .wording import PEOPLE, Part, background, is_standard, joined, read_parts, says, words_of
 
@@ -36,7 +37,8 @@ _PRODUCT = re.compile(
     r"(?is)(?!.*(?:\bfunction\b|\w\())"
     r"(?:(?=.*\b(?:where|users?|lets?|track\w*|stor\w+|keeps?|app|service|api|backend)\b)"
     r"(?:(?:[\w']+ ){1,3}?an? |an? |users |let )"
-    r"|.*\b(?:backend|crud|their own|keep track|per user|(?:log|record|track|save|store|post)s? (?:their|my|our))\b)"
+    r"|.*\b(?:backend|crud|(?:their|my|our|your) own|theirs|other people'?s|keep track|per.user|(?:log|sign) in"
+    r"|(?:log|record|track|save|store|post)s? (?:their|my|our))\b)"
 )
 _STORING = r"(?:record|stor|track|register|sav|log|keep)(?:e|es|s|ing|ging)?"
 _SERVICE = rf"rest|api|backend|crud|database|endpoints?|service|their|{PEOPLE}"
@@ -48,12 +50,11 @@ def is_wanted(intent: str, dialogue: Dialogue) -> bool:
     """Whether the intent is for this route. A number in it makes it look like a function's, so then the model says."""
     if not describes_functions(intent):
         return True
-    return bool(_PRODUCT.match(intent)) and _kind(Prompter(_on_one_line(intent), dialogue)) == "records"
+    return bool(_PRODUCT.match(spelt_out(intent))) and _kind(Prompter(_on_one_line(intent), dialogue)) == "records"
 
 
 def _on_one_line(intent: str) -> str:
-    text = " ".join(as_sentences(short_sentences(intent)).split())
-    return re.sub(r" [&+] ", " and ", re.sub(r"(?i)\bw/ ", "with ", text)).replace("’", "'")  # noqa: RUF001
+    return spelt_out(as_sentences(short_sentences(intent)))
 
 
 def design(intent: str, dialogue: Dialogue, left_out: Sequence[str] = ()) -> Chosen:

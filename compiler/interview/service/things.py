@@ -21,7 +21,7 @@ _SUBJECT = re.compile(
     r"(?i)(?:^|\b(?:lets?|letting|allows?|allowing|enables?|helps?|for) )"
     r"(?:(?:(?:each|every|an?|the|any|only|their|other|registered) )+|[a-z]+(?<!s) (?=\w+(?:[eo]rs|ists|[ae]nts) ))?"
     r"([a-z]+)(?<!ing) "
-    r"(?!(?:by|per|of|for|in|on|from|or|is|are|them|it|the|an?|each|every|me|their|all)\b)[a-z]"
+    r"(?!(?:by|per|of|for|in|on|from|or|is|are|has|holds|contains|them|it|the|an?|each|every|me|their|all)\b)[a-z]"
 )
 _DERIVED = re.compile(
     r"id|\w+_ids?|(?:created|updated|modified|deleted)(?:_\w+)?|creation_\w+|timestamp|password\w*|user_?name|user|owner|(?:created|posted|added)_by"
@@ -166,16 +166,29 @@ def _link_if_alone(thing: Thing, things: list[Thing], prompter: Prompter) -> Non
         return
     others = [each for each in things if each is not thing]
     options: dict[str, tuple[Thing, Thing] | None] = {"nothing": None}
-    options |= {f"each {thing.name} has one {each.name}": (thing, each) for each in others}
-    options |= {f"each {each.name} has one {thing.name}": (each, thing) for each in others}
+    options |= {f"one {each.name} has many {thing.table}": (thing, each) for each in others}
+    options |= {f"one {thing.name} has many {each.table}": (each, thing) for each in others}
     if chosen := prompter.choose(f"What links {thing.name}?", options):
         link(*chosen)
 
 
 def _ask_for_states(thing: Thing, prompter: Prompter) -> None:
     for each in thing.fields_of("str"):
-        if _STATE.fullmatch(each.name):
+        values = _listed_values(each, thing, prompter.text)
+        if not values and _STATE.fullmatch(each.name):
             grammar = f'{_NAME_GRAMMAR} (", " {_NAME_GRAMMAR}){{1,4}}'
             reply = prompter.ask(f"{each.name} values?", grammar, f"{_NAME}(?:, {_NAME})+", "names and commas")
             values = tuple(dict.fromkeys(reply.split(", ")))
-            each.choices = values if len(values) > 1 else ()
+        each.choices = values if len(values) > 1 else ()
+
+
+def _listed_values(field: Field, thing: Thing, text: str) -> tuple[str, ...]:
+    """As in "result (win/loss/draw)", or "a stage of either wet, dry or fired". An open list gives none."""
+    word, value = field.name.rpartition("_")[2], r"[a-z]+(?: [a-z]+)??"
+    listed = rf"{value}(?:(?:,? or |/|, ){value})+"
+    found = re.search(
+        rf"\b{word} (?:\(({listed})\)|(?:of|is|being) (?:either|one of) ({listed})(?=$|[.,;]| and ))", text.lower()
+    )
+    values = re.split(",? or |/|, ", found[1] or found[2]) if found and word != thing.name else []
+    is_open = {"etc", "eg"}.intersection(values) or any(each.name in values for each in thing.fields)
+    return () if is_open else tuple(dict.fromkeys(each.replace(" ", "_") for each in values))

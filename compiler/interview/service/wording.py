@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from inflection import singularize
+from inflection import pluralize, singularize
 
 from ..prose import sentences
 
@@ -12,22 +12,25 @@ _BUILDING = (
     r"(?:build|create|make|write|design|give|implement|generate|develop|(?:put|throw) together"
     r"|(?:set|spin|whip|knock) up)(?: me| us)? "
 )
+_WHO = r"(?:i|we|my|our)\b[^:;]{0,80}?|(?:the|an?)(?: \w+){1,3} "
 _LEAD_IN = re.compile(
-    r"(?i)(?:(?:hey|hi|hello|ok|okay|so|please|pls)\b(?: there)?[ ,!]*)*"
-    r"(?:(?:could|can|would|will) (?:you|someone|i (?:get|have)) (?:please )?|help (?:me|us) (?:to )?|let's )?"
-    r"(?:(?P<background>as an? [^,]+, )?(?P<who>(?:i|we|my|our)\b[^:;]{0,80}?)?"
-    r"\b(?:needs?|wants?|(?:would|d) (?:like|love)|looking for) "
-    rf"(?:(?:you )?to (?={_BUILDING}an? ))?(?P<to>(?:somewhere |something |a (?:simple )?(?:place|way) )?to )?)?"
+    r"(?i)(?:(?:hey|hi|hello|ok|okay|so|please)\b(?: there)?[ ,!]*)*"
+    r"(?:(?:could|can|would|will) (?:you|someone|i (?:get|have)) (?:please )?(?:do )?|help (?:me|us) (?:to )?|let's )?"
+    rf"(?:(?P<background>as an? [^,]{{1,40}}?,? (?=i\b|we\b))?(?P<who>{_WHO})?"
+    r"\b(?:needs?|wants?|requires?|(?:would|d) (?:like|love|be (?:\w+ )?grateful for)|looking for) "
+    rf"(?:(?:you )?to (?={_BUILDING}an? ))?"
+    r"(?P<to>(?:somewhere |something |a (?:simple )?(?:place|way) |me and \w+ \w+ )?to )?)?"
     rf"(?(to)|(?:{_BUILDING})?)"
 )
 _TITLE = re.compile(
     r"(?i)(?:an? |the )?"
-    r"(?P<title>(?:(?!(?:can|may|must|should|is|are|has|have|for|with|where|that) )[\w'/-]++ ??){1,6}?)"
-    r"(?: for (?P<purpose>(?:an?|my|our|the)(?: [\w'-]+){1,4}?))?"
+    r"(?P<title>(?:(?!(?:can|may|must|should|shall|is|are|has|have|for|with|where|that|to(?! do)|each|my|our|their) )"
+    r"[\w'/&-]++ ??){1,6}?)"
+    r"(?: for (?P<purpose>(?:an?|my|our|the)(?: [\w'-]+){1,4}?|(?:\w+ )?\w+s(?=,? where)))?"
     r"(?=$|[,.:;(]| (?:where|in which|with|that|which|for|to(?![- ]do\b)|so|whose|letting|allowing|using|of|-)(?: |$))"
 )
 _REMARK = re.compile(
-    r"(?i)(?:hey|hi|hello)(?: there)?|(?:many )?thanks?(?: you| a lot| in advance)?|cheers|no frills"
+    r"(?i)(?:hey|hi|hello)(?: there)?|(?:many )?thanks?(?: you)?(?: a lot| in advance| \w+ much)?|cheers|no frills"
     r"|nothing (?:fancy|special|more|else)|(?:just )?keep it (?:simple|small|basic)|that(?:'s| is) (?:it|all)"
 )
 _BREAK = re.compile(
@@ -36,7 +39,10 @@ _BREAK = re.compile(
 )
 _WORD = re.compile(r"[^\W\d_]+(?:'[a-z]+)?|\d+(?:\.\d+)?")
 PEOPLE = r"users?|people|person|everyone|everybody|anyone|anybody|someone|owners?|accounts?"
-CHANGING = r"edit\w*|updat\w+|chang\w+|delet\w+|remov\w+|mark\w*|clos(?:e|es)|resolv\w+|cancel\w*|sets?|grades?"
+CHANGING = (
+    r"edit\w*|updat\w+|chang\w+|delet\w+|remov\w+|mark\w*|clos(?:e|es)|resolv\w+|cancel\w*|sets?|grades?"
+    r"|touch\w*|modif\w+|alter\w*"
+)
 COUNTING = (
     r"how (?:many(?: times)?|often)|number of|count(?:s|ed|ing|er)?|analytics|statistics|stats|tall(?:y|ies)|results"
 )
@@ -51,12 +57,15 @@ _FUNCTION_WORDS = re.compile(
     r"|different|various|individual|given|specific|whole|together|across|through|using|via|when|they've|they're|again"
     r"|endpoints?|routes?|someone|something|somewhere|also|both|either|yet|well|really|optional(?:ly)?|plain|quick"
     r"|full|paging|paginat\w+|afterwards|anytime|whenever|around|over|everything|anything|stuff|things?|entry|entries"
+    r"|shall|yours|mine|itself|myself|too|lol|obviously|basically|ideally|kindly|maybe|rough|approximate|it's|whoever"
+    r"|comprising|consisting|identified|called|named|flag|field|fields|within|inside|got"
 )
 _STANDARD_ACTIONS = (
     "add create make build save store keep track record log post write enter submit leave put place open register sign "
     "list view see read show get fetch retrieve check look access display browse "
     "edit update change rename set mark tick manage maintain organise organize "
-    "delete remove cancel let allow enable help support offer provide include contain belong give need want use"
+    "delete remove cancel let allow enable help support offer provide include contain belong give need want use "
+    "tell hold jot say collect file plan capture touch"
 )
 BEYOND = re.compile(
     r"(?i)\b(?:sends?|sending|sent|notif\w+|remind(?:s|ed|ing)?|alerts?|sms|webhooks?|(?:by|via|an) e-?mail(?! address)"
@@ -64,13 +73,14 @@ BEYOND = re.compile(
     r"|(?:im|ex)port(?:s|ed|ing)?|sync\w*|scrap(?:e|es|ing)|crawl\w*|translat(?:e|es|ed|ing)|summari[sz]\w+|resiz\w+"
     r"|recommend(?:s|ed)?|suggest(?:s|ed)?|predict\w*|detect\w*|convert\w*|encrypt\w*|automatic\w*|real[- ]?time|live"
     r"|pays? (?:by|with|online|for)|credit cards?|checkout|pdf|csv|charts?|graphs?|dashboards?|reports|trends?|streaks?"
-    r"|owes?|splits?|random\w*|recurring|anonymous\w*|nearby|nearest|waitlist|waiting list|feed|winner|wins"
+    r"|owes?|splits?|random\w*|recurring|anonymous\w*|nearby|nearest|waitlist|waiting list|winner|wins"
+    r"|(?:news|activity|rss|an?) feed"
     r"|admin\w*|moderat\w+|managers|(?:an?|the|their) manager|staff|agents?|librarians?|roles?|permissions?|approv\w+"
     r"|assign(?:s|ed)?|invit(?:e|es|ed)|accept or|collaborat\w+|shared|follows? (?:each )?other|followers"
     r"|public or private|private or public"
     r"|shar(?:e|es|ing)\b.*\bwith\b(?! (?:everyone|anyone|the (?:public|world|community)|an? (?:\w+ )?(?:link|code)))"
     r"|(?:anyone|everyone|others|other \w+|any \w+|all \w+) (?:can|may)"
-    r" (?:edit|change|update|delete|remove|tick|mark))\b"
+    r" (?:edit|change|update|delete|remove|tick|mark)(?! (?:\w+ ){0,3}(?:their own|theirs)))\b"
 )
 """What needs the outside world, rights over other users' things, or a calculation that has no standard form."""
 RESTRICTING = re.compile(
@@ -82,6 +92,11 @@ RESTRICTING = re.compile(
 def singular(word: str) -> str:
     """The library takes "dives" and "drives" for plurals like "knives"."""
     return word[:-1] if re.search(r"(?<!kn)(?<!w)(?<!\bl)ives$", word) else singularize(word)
+
+
+def plural(word: str) -> str:
+    """The library makes "caves" of "cafe"."""
+    return f"{word}s" if word.endswith("afe") else pluralize(word)
 
 
 def stem(word: str) -> str:
@@ -128,9 +143,10 @@ class Part:
         return {word for found in re.finditer(rf"(?i)\b(?:{pattern})\b", self.text) for word in words_of(found[0])}
 
     def mentions(self, name: str) -> bool:
-        return bool(
-            {stem(word) for word in words_of(name) if not _FUNCTION_WORDS.fullmatch(word)} & stems_of(self.text)
-        )
+        """By a word of the name that says something, if it has one."""
+        words = words_of(name)
+        telling = [each for each in words if not _FUNCTION_WORDS.fullmatch(each)] or words
+        return not stems_of(*telling).isdisjoint(stems_of(self.text))
 
     def take(self, pattern: str) -> None:
         self.taken |= self.matching(pattern)
@@ -145,10 +161,16 @@ def read_parts(text: str) -> list[Part]:
     lead_in = _lead_in(first)
     rest = first[lead_in.end() if lead_in else 0 :]
     title = None if lead_in and lead_in["to"] else _TITLE.match(rest)
-    if title and (rest != first or title.start("title") or len(title["title"].split()) <= 3):
+    if title and (rest != first or title.start("title") or _is_name(title["title"])):
         names = [Part(each.strip(), " for ", is_title=True) for each in title.group("title", "purpose") if each]
         return [*names, *_clauses([rest[title.end() :], *others])]
     return _clauses([rest, *others])
+
+
+def _is_name(text: str) -> bool:
+    """Rather than the start of a sentence."""
+    *others, _ = words_of(text) or [""]
+    return len(others) < 3 or (len(others) < 5 and not _STANDARD_STEMS.intersection(map(stem, others)))
 
 
 def background(text: str) -> str:
@@ -170,7 +192,7 @@ def _is_remark(text: str) -> bool:
 def _lead_in(sentence: str) -> re.Match[str] | None:
     """Whatever may be a requirement is no lead-in."""
     found = _LEAD_IN.match(sentence)
-    words = found[0] if found else ""
+    words = f"{found['background'] or ''} {found['who'] or ''}" if found else ""
     return None if BEYOND.search(words) or any(map(RESTRICTING.fullmatch, words_of(words))) else found
 
 

@@ -18,6 +18,7 @@ LINKS = {
     "short_url fields": "code: str, url_id: int",
     "url fields": "original_url: str, short_url: str, clicks: int",
 }
+OWN = "Signed-in users\nR12 depends on who calls"
 SEATS = {"Things": "show, seat", "show fields": "name: str", "seat fields": "show_id: int", "Who adds": "other people"}
 
 
@@ -80,19 +81,24 @@ def test_things_are_private_and_the_view_says_so():
     ("sentence", "readers"),
     [
         ("A notebook where users publish notes.", "Anyone"),
-        ("A notebook where users keep notes that nobody else can see.", "Signed-in users"),
-        ("A notebook where users keep notes, and cannot see other users' notes.", "Signed-in users"),
+        ("A notebook where users keep notes, and everyone signed in can read them.", "Signed-in users"),
+        ("A notebook where users keep notes that nobody else can see.", OWN),
+        ("A notebook where users keep notes, and cannot see other users' notes.", OWN),
+        ("A notebook, each user sees only theirs", OWN),
+        ("A notebook where ppl keep thier own notes, cant touch other peoples", OWN),
     ],
 )
 def test_a_model_opens_a_thing_only_on_grounds_in_the_request(sentence, readers):
-    assert callers(designed(sentence, NOTES | {"Who sees": "everyone"}))["GET /notes"].startswith(readers)
+    assert callers(designed(sentence, NOTES | {"Who sees": "everyone"}))["GET /notes"] == readers
 
 
 def test_without_grounds_the_user_is_asked_and_the_safe_answer_is_assumed():
     sentence = "A service that keeps shows and seats."
-    assert callers(designed(sentence, SEATS))["GET /shows"].startswith("Signed-in users")
+    assert "depends on who calls" in callers(designed(sentence, SEATS))["GET /shows"]
     opened = designed(sentence, SEATS, "yes")
-    assert callers(opened)["GET /shows"] == "Anyone" and callers(opened)["GET /seats"].startswith("Signed-in users")
+    assert callers(opened)["GET /shows"] == "Signed-in users" and callers(opened)["GET /seats"].startswith(
+        "Signed-in users"
+    )
     assert "CASCADE" not in opened.text and "RAISES InUse" in opened.text
 
 
@@ -163,7 +169,10 @@ def test_a_second_kind_of_user_adds_to_the_firsts_things_or_the_run_stops():
     replies = {"Things": "job, application", "job fields": "title: str"}
     replies |= {"Who signs": "firms, candidates", "application fields": "job_id: int"}
     draft = designed("A board where firms post jobs and candidates apply to them.", replies)
-    assert (callers(draft)["GET /jobs"], callers(draft)["GET /applications"][:9]) == ("Anyone", "Signed-in")
+    assert (callers(draft)["GET /jobs"], callers(draft)["GET /applications"][:16]) == (
+        "Signed-in users",
+        "Signed-in users\n",
+    )
     assert "No rule covers" in question("A board where firms post jobs and candidates close jobs.", replies).text
 
 
@@ -272,18 +281,20 @@ def test_words_that_only_ask_for_it_to_be_built_are_no_part(sentence, parts):
 def test_words_that_only_resemble_sharing_open_nothing(words):
     replies = SEATS | {"Who sees": "everyone", "Who signs": "users", '"': "new show field"}
     found = callers(designed(f"A backend where {words}.", replies))
-    assert found["GET /shows"].startswith("Signed-in") and found["GET /seats"].startswith("Signed-in")
+    assert "depends on who calls" in found["GET /shows"] and "depends on who calls" in found["GET /seats"]
 
 
 def test_privacy_that_names_one_thing_leaves_the_others_open():
     found = callers(designed("A backend where users keep shows, reserve seats and see only their own seats.", SEATS))
-    assert (found["GET /shows"], found["GET /seats"][:9]) == ("Anyone", "Signed-in")
+    assert (found["GET /shows"], found["GET /seats"][:16]) == ("Signed-in users", "Signed-in users\n")
 
 
 @pytest.mark.parametrize(
     ("words", "rule"),
     [
         ("upvote them once each", "row.note_id == note_id and row.owner == caller"),
+        ("tick them off once bought", "bought: bool"),
+        ("tell me how many notes each title has", "notes_count(title: str | None = None)"),
         ("mark them archived", "archived: bool"),
         ("see them newest first", 'sorted(rows, by="id", reverse=True)'),
         ("sort them by title", 'sorted(rows, by="title")'),
@@ -319,3 +330,34 @@ def test_odd_plurals_roles_and_tables_of_one_word():
     draft = designed("Scuba divers log their dives with a remark, seen yes/no.", replies)
     assert "Dive(id: int AUTO, owner: str REFERENCES users, seen: bool, remark: str)" in draft.text
     assert "also for divers" in draft.text
+
+
+@pytest.mark.parametrize(
+    ("words", "fields", "rule"),
+    [
+        ("a kind (hard/soft)", "kind: str", 'kind: Literal["hard", "soft"]'),
+        ("a size that can't be negative", "size: int", "IF not 0 <= size THEN"),
+        (
+            "a start date and an end date, and the end must not be before the start",
+            "start: date, end: date",
+            "end < start",
+        ),
+        ("a serial number and blockers", "serial: str, blockers: str", "users, serial: str, blockers: str)"),
+    ],
+)
+def test_what_is_said_of_a_field(words, fields, rule):
+    assert (
+        rule
+        in designed(
+            f"A backend where users keep notes with {words}.", NOTES | {"note fields": fields, "Who signs": "users"}
+        ).text
+    )
+
+
+def test_twice_in_the_same_pair_is_not_once_for_each_user():
+    replies = {"Things": "cafe, cook, shift", "shift fields": "cafe_id: int, cook_id: int", "Who signs": "users"}
+    replies |= {"cafe fields": "name: str", "cook fields": "name: str"}
+    draft = designed(
+        "A backend that stores cafes, cooks and shifts, and never has a cook in the same cafe twice.", replies
+    )
+    assert "row.cafe_id == cafe_id and row.cook_id == cook_id for row" in draft.text and "ENTITY cafes" in draft.text

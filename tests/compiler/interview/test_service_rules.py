@@ -75,7 +75,7 @@ def random_design(seed):
     if random.random() < 0.3:
         things[0].has_code, things[0].redirect = True, next(iter(things[0].fields_of("url")), None)
         things.append(Thing("visit", [Field("source", "str")], things[:1], is_log=True))
-    return Blueprint("sample", 'Any "words"\n  R?: # at all', things)
+    return Blueprint("sample", 'Any "words"\n  R?: # at all', things, admits_guests=seed % 2 == 0)
 
 
 class World:
