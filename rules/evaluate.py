@@ -46,6 +46,10 @@ _LIBRARY: dict[str, Any] = {
     **RUNTIME,
 }
 NO_RESULT: Any = object()
+_LONG = 20
+"""With more rules than this, a decision costs more than looking it up."""
+_KEPT = 20
+"""Decisions, for each rule."""
 
 
 class Undefined(Exception):
@@ -126,13 +130,13 @@ class Evaluator:
 
     def decide(self, operation: Operation, arguments: Arguments) -> Decision:
         with self._evaluating():
-            return self._decide(operation, self._names(operation, arguments))
+            return self._recall(operation, arguments, self._names(operation, arguments))
 
     def broken(self, operation: Operation, arguments: Arguments, result: Any) -> tuple[Rule, ...]:
         """The rules that returning `result` would break. Returning at all breaks an error rule."""
         with self._evaluating():
             names = self._names(operation, arguments, result)
-            rules = self._decide(operation, names).rules
+            rules = self._recall(operation, arguments, names).rules
             return tuple(
                 rule
                 for rule in rules
@@ -143,7 +147,7 @@ class Evaluator:
         """The value of the first rule that applies and says `result == e`. Other rules may still refuse it."""
         with self._evaluating():
             names = self._names(operation, arguments)
-            return self._fixed(operation, self._decide(operation, names), names)
+            return self._fixed(operation, self._recall(operation, arguments, names), names)
 
     def example(self, operation: Operation, rule: Rule) -> Arguments:
         """The input of an EXAMPLE, with every parameter and any context."""
@@ -179,6 +183,17 @@ class Evaluator:
         self._meter.refill()
         with localcontext(_DECIMALS):
             yield
+
+    def _recall(self, operation: Operation, arguments: Arguments, names: _Names) -> Decision:
+        """A build puts the same inputs to a table many times, and each decision goes through all its rules."""
+        if len(operation.rules) <= _LONG:
+            return self._decide(operation, names)
+        known, key = _decisions(self.module, operation), repr(arguments)
+        if (decision := known.get(key)) is None:
+            decision = self._decide(operation, names)
+            if len(known) < _KEPT * len(operation.rules):
+                known[key] = decision
+        return decision
 
     def _decide(self, operation: Operation, names: _Names) -> Decision:
         if not all(self._evaluate_for(None, operation, node, names) for node in operation.assumptions):
@@ -292,6 +307,12 @@ class _Record:
 
     def __hash__(self) -> int:
         return hash(tuple(vars(self).values()))
+
+
+@lru_cache(maxsize=16)
+def _decisions(_module: Module, _operation: Operation) -> dict[str, Decision]:
+    """By the `repr` of the input, which tells 1 from 1.0."""
+    return {}
 
 
 @lru_cache(maxsize=256)

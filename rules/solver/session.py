@@ -7,27 +7,9 @@ from typing import Any
 import z3
 
 from ..effects import tables
-from ..evaluate import Decision, Evaluator, TooCostly, Undefined
+from ..evaluate import Evaluator, TooCostly, Undefined
 from ..fuel import Meter
 from ..model import Arguments, Module, Operation, Rule
-
-_LONG = 20
-"""With more rules than this, a decision costs more than looking it up."""
-
-
-class _Remembering(Evaluator):
-    """The questions about a long table put the same inputs to it many times."""
-
-    def __init__(self, module: Module, meter: Meter | None) -> None:
-        super().__init__(module, meter)
-        self._decisions: dict[tuple[Operation, str], Decision] = {}
-
-    def decide(self, operation: Operation, arguments: Arguments) -> Decision:
-        if len(operation.rules) <= _LONG:
-            return super().decide(operation, arguments)
-        if (key := (operation, repr(arguments))) not in self._decisions:
-            self._decisions[key] = super().decide(operation, arguments)
-        return self._decisions[key]
 
 
 class Session:
@@ -35,7 +17,7 @@ class Session:
 
     def __init__(self, module: Module, meter: Meter | None = None) -> None:
         self.module = module
-        self.evaluator = _Remembering(module, meter)
+        self.evaluator = Evaluator(module, meter)
 
     @cached_property
     def context(self) -> z3.Context:
