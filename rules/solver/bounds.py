@@ -22,6 +22,8 @@ from .symbolic.values import Inexpressible
 
 _MOST = 64
 """For one rule."""
+_LONG = 20
+"""Rules with an outcome."""
 
 _Move = tuple[Term, Term]
 """A term, and what takes its place."""
@@ -45,19 +47,18 @@ class _Search:
         (result,) = encoding.results(Unknowns(encoding.theory, SIZE), 1)
         scope = table.scope.binding({"result": result})
         self.allows = {rule: table.clause(outcome, scope).met for rule, outcome in table.outcomes.items()}
-        self._refusals: dict[tuple[int, int], tuple[_Move, Term]] = {}
+        self._refusals: dict[tuple[int, int], tuple[_Move, list[Term], Term]] = {}
         """By the ids of a move's terms. The move is kept, since Z3 reuses the id of a term that was freed."""
-        self._across: dict[int, tuple[Term, Term]] = {}
-        """By the id of a comparison of the table."""
+        self._across: dict[tuple[int, range], tuple[Term, Term]] = {}
+        """By the id of a comparison of the table, and the places of the rules that are asked."""
+        self._places = {rule: place for place, rule in enumerate(self.allows)}
 
     def calls(self, rule: Rule, known_inputs: Sequence[Arguments]) -> Iterator[Call]:
         encoding, theory = self._encoding, self._encoding.theory
-        if not (goals := list(self._goals(rule))):
+        if not (goals := list(self._goals(rule, range(len(self.allows))))):
             return
         query = Query(theory, both(self._table.applies[rule], self.allows[rule], all_of(theory.hints)))
-        for arguments in known_inputs:
-            if query.satisfiable(negate(encoding.differs_from(arguments))):
-                goals = unmet(theory, goals, query.model())
+        goals = self._unmet_so_far(rule, goals, query, known_inputs)
         for _ in range(_MOST):
             if not (_is_near(query, goals) and query.decide(wanted := any_of(goal for _, goal in goals))):
                 return
@@ -67,32 +68,47 @@ class _Search:
             left = unmet(theory, goals, model)
             goals = left if len(left) < len(goals) else []
 
-    def _goals(self, rule: Rule) -> Iterator[Target]:
-        """Beside each bound of its condition or its outcome: the other side would give another result here."""
+    def _unmet_so_far(self, rule: Rule, goals: list[Target], query: Query, inputs: Sequence[Arguments]) -> list[Target]:
+        models = [query.model() for each in inputs if query.satisfiable(negate(self._encoding.differs_from(each)))]
+        goals = self._unmet_by_neighbours(rule, goals, models) if len(self.allows) > _LONG else goals
+        for model in models:
+            goals = unmet(self._encoding.theory, goals, model)
+        return goals
+
+    def _unmet_by_neighbours(self, rule: Rule, goals: list[Target], models: list[z3.ModelRef]) -> list[Target]:
+        """Across a bound there is mostly the next row, which is far quicker to ask than the whole table."""
+        place = self._places[rule]
+        left = narrow = list(self._goals(rule, range(max(place - 1, 0), place + 2)))
+        for model in models:
+            left = unmet(self._encoding.theory, left, model)
+        kept = set(map(id, left))
+        return [goal for goal, twin in zip(goals, narrow, strict=True) if id(twin) in kept]
+
+    def _goals(self, rule: Rule, others: range) -> Iterator[Target]:
+        """Beside each bound of its condition or its outcome: one of the `others` would give another result here."""
         allows = self.allows[rule]
         last: dict[int, tuple[Term, Term]] = {}  # By the id of a side, which is kept with it.
         for test, (side, edge) in edges(self._table, rule):
-            crosses, refused = self._crossing(test)
+            crosses, refused = self._crossing(test, others)
             yield last.setdefault(id(side), (side, both(side, crosses)))[1], both(edge, refused)
         for test in self._table.outcome_tests(rule) if not known(allows) else ():
             refused = negate(z3.substitute(allows, (test.truth, negate(test.truth))))
             yield from ((side, both(test.reached, side, refused)) for side in sides(test))
 
-    def _crossing(self, test: Test) -> tuple[Term, Term]:
+    def _crossing(self, test: Test, others: range) -> tuple[Term, Term]:
         """That one move crosses the bound, and that a rule which applies there refuses the result on this side."""
-        if (key := test.truth.get_id()) not in self._across:
-            crossings = [(_moved(test.truth, move) != test.truth, self._refused_after(move)) for move in _moves(test)]
+        if (key := (test.truth.get_id(), others)) not in self._across:
+            crossings = [(_moved(test.truth, move) != test.truth, self._refused(move, others)) for move in _moves(test)]
             self._across[key] = any_of(crosses for crosses, _ in crossings), any_of(map(all_of, crossings))
         return self._across[key]
 
-    def _refused_after(self, move: _Move) -> Term:
+    def _refused(self, move: _Move, others: range) -> Term:
         key = (move[0].get_id(), move[1].get_id())
         if key not in self._refusals:
-            refusals = (
-                both(_moved(self._table.applies[rule], move), negate(each)) for rule, each in self.allows.items()
-            )
-            self._refusals[key] = (move, any_of(refusals))
-        return self._refusals[key][1]
+            each = [both(_moved(self._table.applies[rule], move), negate(ok)) for rule, ok in self.allows.items()]
+            self._refusals[key] = (move, each, any_of(each))
+        _, each, whole = self._refusals[key]
+        return whole if others == range(len(each)) else any_of(each[others.start : others.stop])
 
 
 def _is_near(query: Query, goals: Sequence[Target]) -> bool:

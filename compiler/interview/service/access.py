@@ -33,11 +33,12 @@ _RESPONSE = rf"{_SOCIAL}|comment\w*|reserv\w+|bookings?|join\w*|appl(?:y|ies)|at
 _PUBLISHED = re.compile("comment|review|rating|reply|answer|post|bid")
 _NOT = r"cannot|\w+n't|never|not|without"
 _WHOSE = (
-    r"only (?:they|them|i|(?:its|their|the) (?:own\w*|author|creator|poster))|only the (?:user|person|one) who \w+"
+    r"only (?:they|them|i|(?:its|their|the) (?:own\w*|author|creator|poster))"
+    r"|only (?:the (?:user|person|one) who|whoever) \w+"
     r"|(?:no ?one|nobody) else"
     r"|(?:only|just) (?:[a-z]+ ){0,4}(?:(?:their|your|my|his|her)(?: own)?|theirs|yours|mine)"
     r"|(?:their|your|my) own(?: \w+)? only|only (?:\w+ )?(?:to|by) (?:them|me|you|its owner|the (?:owner|author))"
-    rf"|(?:must |should )?(?:{_NOT}|no ?one|nobody|hidden|kept) (?:[a-z]+ ){{1,5}}"
+    rf"|(?:must |should )?(?:{_NOT}|no|noone|nobody|hidden|kept) (?:[a-z]+ ){{1,5}}"
     r"(?:(?:any|some)(?:one|body) else|each other|one another|other \w+|others|another \w+)(?:'s?)?"
     rf"|(?:others|other \w+) (?:must |should )?(?:{_NOT})"
 )
@@ -45,9 +46,8 @@ _PRIVATE = r"private(?:ly)?|personal|confidential|secret(?! link| key)|for (?:th
 
 
 def _admits_guests(part: Part) -> bool:
-    is_for_all = part.find(f"public(?:ly)?|publish\\w*|{_ALL_READ}") and not part.find(
-        r"(?:sign|logg)ed.in|registered|members?"
-    )
+    is_for_users = part.find(r"(?:sign|logg)ed.in|registered|members?")
+    is_for_all = part.find(rf"public(?:ly)?|publish\w*|{_ALL_READ}") and not is_for_users
     return bool(is_for_all or (part.find(_UNSIGNED) and part.find(_READING)))
 
 
@@ -62,7 +62,7 @@ class Access:
         for part in self.parts:
             if part.find(_WHOSE):
                 words = part.matching(f"{_WHOSE}|visible|viewable|readable|(?<=only )(?:be )?seen")
-                part.taken.update(filterfalse(quantities, words), part.matching("one another"))
+                part.taken.update(filterfalse(quantities, words), part.matching("one another|no one"))
         for thing in self.blueprint.entered:
             self._let_others_add(thing)
         for thing in self.blueprint.entered:

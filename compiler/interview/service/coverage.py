@@ -33,9 +33,18 @@ class Coverage:
         """A model may say what a plain word stands for, and that is shown. It cannot explain away a restriction."""
         if part.is_refused or BEYOND.search(part.text):
             return False
+        if self._sets_the_scene(part):
+            self.blueprint.assumptions.append(as_background(part.text))
+            return True
         if part.is_title:
             return not any(map(RESTRICTING.fullmatch, self._left_over(part)))
         return not self._is_demanding(part) and all(self._explain(each, part) for each in self._phrases(part))
+
+    def _sets_the_scene(self, part: Part) -> bool:
+        """As an opening "We're moving house!", which names nothing that is stored."""
+        is_opening = part is self.parts[0] and part.find(r"^(?:i|we)(?:'m|'re| am| are| run| have| work| own)")
+        left = self._left_over(part)
+        return bool(is_opening and left) and not (any(map(part.mentions, self._names())) or self._is_demanding(part))
 
     def _left_over(self, part: Part) -> list[str]:
         names = list(self._names())

@@ -37,7 +37,8 @@ _PRODUCT = re.compile(
     r"(?is)(?!.*(?:\bfunction\b|\w\())"
     r"(?:(?=.*\b(?:where|users?|lets?|track\w*|stor\w+|keeps?|app|service|api|backend)\b)"
     r"(?:(?:[\w']+ ){1,3}?an? |an? |users |let )"
-    r"|.*\b(?:backend|crud|(?:their|my|our|your) own|theirs|other people'?s|keep track|per.user|(?:log|sign) in"
+    r"|.*\b(?:backend|crud|(?:their|my|our|your) own|theirs|other people'?s|keep track|per.user|private"
+    r"|^(?:my|our) \w+:|(?:log|sign) in"
     r"|(?:log|record|track|save|store|post)s? (?:their|my|our))\b)"
 )
 _STORING = r"(?:record|stor|track|register|sav|log|keep)(?:e|es|s|ing|ging)?"

@@ -84,6 +84,8 @@ def test_things_are_private_and_the_view_says_so():
         ("A notebook where users keep notes, and everyone signed in can read them.", "Signed-in users"),
         ("A notebook where users keep notes that nobody else can see.", OWN),
         ("A notebook where users keep notes, and cannot see other users' notes.", OWN),
+        ("A notebook where users keep notes, no peeking at other users stuff", OWN),
+        ("We're moving house! Users keep notes, and only whoever wrote one can see it.", OWN),
         ("A notebook, each user sees only theirs", OWN),
         ("A notebook where ppl keep thier own notes, cant touch other peoples", OWN),
     ],

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from forge.rules.load import load
-from forge.rules.solver import analyse, distinguish, query, some_result, witnesses
+from forge.rules.solver import analyse, distinguish, query, some_result, telling_bounds, witnesses
 
 SHIPPING = """f(total: int, express: bool) -> int
 R1: IF total < 0 THEN RAISES ValueError
@@ -182,3 +182,11 @@ def test_a_conflict_and_a_difference_are_found_in_a_long_table():
     (problem,) = analyse(load(text + "  CAP: ALWAYS result != 70\n")).problems
     assert (problem.kind, problem.rules) == ("conflict", ("R10", "CAP"))
     assert distinguish(load(text), load(text.replace("== 70\n", "== 71\n")), "price") == {"weight": 10}
+
+
+@pytest.mark.parametrize("order", [range(24), [*range(0, 24, 2), *range(1, 24, 2)]], ids=["in order", "scattered"])
+def test_a_long_table_gets_an_input_at_each_bound_that_it_lacks(order):
+    rows = "".join(f"  R{n}: IF {10 * n} <= weight < {10 * n + 10} THEN result == {n}\n" for n in order)
+    module = load(f"MODULE m\nOPERATION price(weight: int) -> int\n  ASSUME 0 <= weight < 240\n{rows}")
+    calls = telling_bounds(module, module.operations[0], {f"R{n}": [{"weight": 10 * n}] for n in order})
+    assert sorted(each.arguments["weight"] for each in calls) == list(range(9, 230, 10))
