@@ -1,7 +1,7 @@
 """The first steps: who signs in, what is stored, and each thing's fields and links."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from .blueprint import Field, Kind, Thing
 from .names import field_name, thing_name
@@ -57,11 +57,19 @@ def find_things(parts: Sequence[Part], roles: Sequence[str], prompter: Prompter)
     reply = prompter.ask("Things?", grammar, rf"{_NAME}(?:, {_NAME})*(?=\.?$)", "names and commas", keep=True)
     things = _things_of(reply, parts, roles)
     fields = {thing: _ask_for_fields(name, prompter) for name, thing in things.items()}
+    for name in [each for each, thing in things.items() if _is_field_twice(each, fields[thing], fields.values())]:
+        del fields[things.pop(name)]
     for thing, said in fields.items():
         _take_keys(thing, said, things)
     for thing, said in fields.items():
         _take_fields(thing, [each for each in said if each[0] not in roles], things, parts)
     return _completed(list(things.values()), prompter)
+
+
+def _is_field_twice(name: str, own: list[tuple[str, Kind]], every: Iterable[list[tuple[str, Kind]]]) -> bool:
+    """As `score(round_id)` beside `round(score)`. Taking the field for a link would leave the value no place."""
+    is_empty = all(_DERIVED.fullmatch(each) for each, _ in own)
+    return is_empty and any(each == name and kind != "list[str]" for said in every for each, kind in said)
 
 
 def _things_of(reply: str, parts: Sequence[Part], roles: Sequence[str]) -> dict[str, Thing]:

@@ -363,3 +363,9 @@ def test_twice_in_the_same_pair_is_not_once_for_each_user():
         "A backend that stores cafes, cooks and shifts, and never has a cook in the same cafe twice.", replies
     )
     assert "row.cafe_id == cafe_id and row.cook_id == cook_id for row" in draft.text and "ENTITY cafes" in draft.text
+
+
+def test_a_field_that_the_model_also_lists_as_a_thing_keeps_its_value():
+    replies = {"Things": "round, score", "round fields": "day: date, score: int", "score fields": "round_id: int"}
+    draft = designed("A backend where users keep rounds with a score, best score first.", replies)
+    assert columns(draft)["rounds"] == "id owner day score" and 'by="score", reverse=True' in draft.text
