@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..core.cache import Cache, results_folder
-from ..gates.engine.cache.keys import installation_stamp
+from ..core.hashing import installation_stamp
 from ..rules import solver
 from ..rules.emit.checks.inputs import boundary_inputs
 from ..rules.evaluate import Evaluator

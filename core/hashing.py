@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+import platform
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -32,3 +34,11 @@ def source_stamp() -> str:
             folders[:] = [each for each in folders if each != "__pycache__"]
             stamps |= {os.path.relpath(f"{folder}/{file}", root): file_stamp(Path(folder, file)) for file in files}
     return digest(stamps)
+
+
+@cache
+def installation_stamp() -> str:
+    """Forge's code, the tools that are installed beside it, its Python and the kind of machine."""
+    libraries = [folder for folder in sys.path if folder.endswith("-packages") and Path(folder).is_dir()]
+    releases = sorted(each.name for folder in map(Path, libraries) for each in folder.glob("*-info"))
+    return digest([source_stamp(), releases, sys.version_info[:3], sys.platform, platform.machine()])

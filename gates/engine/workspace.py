@@ -11,6 +11,7 @@ from ...core import folders
 from ...core.cache import Cache, results_folder
 from ...core.errors import UsageError
 from ...core.events import Listener, ignore
+from ...core.hashing import installation_stamp
 from ...core.settings import Settings, load_settings
 from ...project.discovery import discover, discover_commit, git
 from ...project.model import Project
@@ -19,7 +20,6 @@ from ...sandbox.command import Sandbox
 from ...sandbox.processes import temporary_folder
 from ..protocol import Drafts
 from ..registry import require_known
-from .cache.keys import installation_stamp
 
 Adjust = Callable[[Settings, Project], Settings]
 """From the settings that a tree gives, to those that it is checked with."""

@@ -1,23 +1,12 @@
 """Hashes of what a result depends on outside the project. None holds a path, so a cache can move between machines."""
 
 import os
-import platform
-import sys
 from datetime import UTC, datetime
-from functools import cache
 from pathlib import Path
 
-from ....core.hashing import digest, file_stamp, sha256, source_stamp
+from ....core.hashing import digest, file_stamp, sha256
 from ....sandbox.environments import Environment
 from ....sandbox.interpreters import describe
-
-
-@cache
-def installation_stamp() -> str:
-    """Forge's code, the tools that are installed beside it, its Python and the kind of machine."""
-    libraries = [folder for folder in sys.path if folder.endswith("-packages") and Path(folder).is_dir()]
-    releases = sorted(name for folder in map(Path, libraries) for name in _names(folder) if name.endswith("-info"))
-    return digest([source_stamp(), releases, sys.version_info[:3], sys.platform, platform.machine()])
 
 
 def interpreter_stamp(python: Path) -> str:
