@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from forge.core import hashing
 from forge.gates.engine.cache import keys
 from forge.sandbox import interpreters
 from support.command import write
@@ -43,14 +44,15 @@ def test_another_release_of_python_is_another_environment(tmp_path, monkeypatch)
 
 
 def test_forge_s_installation_is_its_code_its_libraries_and_the_kind_of_machine(tmp_path, monkeypatch):
-    stamp, site = keys.installation_stamp.__wrapped__, write(tmp_path / "site-packages", {"a-1.dist-info/RECORD": ""})
+    stamp = hashing.installation_stamp.__wrapped__
+    site = write(tmp_path / "site-packages", {"a-1.dist-info/RECORD": ""})
     monkeypatch.setattr(sys, "path", [str(site), str(tmp_path / "gone-packages"), str(tmp_path)])
     stamps = [stamp()]
     write(tmp_path, {"site-packages/notes.txt": "", "b-1.dist-info/RECORD": ""})
     assert stamp() == stamps[0]
     write(site, {"b-1.dist-info/RECORD": ""})
     stamps.append(stamp())
-    for owner, name in ((keys, "source_stamp"), (platform, "machine")):
+    for owner, name in ((hashing, "source_stamp"), (platform, "machine")):
         monkeypatch.setattr(owner, name, lambda: "another")
         stamps.append(stamp())
     assert len(set(stamps)) == 4

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from forge.core.cache import results_folder
 from forge.core.errors import UsageError
 from forge.core.findings import Finding
+from forge.core.hashing import installation_stamp
 from forge.gates import check
 from forge.gates.engine import workspace
-from forge.gates.engine.cache import keys
 from forge.gates.protocol import GateError, Outcome
 from forge.gates.registry import load
 from support import osv
@@ -108,7 +108,7 @@ def test_a_new_forge_or_other_packages_are_a_miss(project, monkeypatch):
     write(project, {f"{site}/pytest-9.dist-info/METADATA": "Name: pytest\nVersion: 9\n"})
     assert [run_gate("bandit", project).reason for _ in range(2)] == ["1", "1"]
     assert run_gate("bandit", write(project, {record: "a.py,sha256=2"})).reason == "2"
-    monkeypatch.setattr(workspace, "installation_stamp", lambda: f"after {keys.installation_stamp()}")
+    monkeypatch.setattr(workspace, "installation_stamp", lambda: f"after {installation_stamp()}")
     assert run_gate("bandit", project).reason == "3"
 
 
