@@ -21,20 +21,24 @@ from ..core.hashing import digest
 from ..core.text import tail
 from .command import Command, Completed, Sandbox
 from .environments import Environment
-from .guest.protocol import END, RECORD, RUNNING, STALL_FILE, UNPREPARED, Job, Setup, Tree
+from .guest.protocol import END, RARE_COLLECTIONS, RECORD, RUNNING, STALL_FILE, UNPREPARED, Job, Setup, Tree
 from .tools import tool_command
 
 R = TypeVar("R")
 
 _FORGE = Path(__file__).parents[1]
-_START = """\
-import sys
+_START = f"""\
+import gc, sys
+gc.set_threshold({RARE_COLLECTIONS})
 sys.path[:] = [sys.argv[1], *sys.path, *sys.argv[4:]]
 from _forge.sandbox.guest.main import main
 del sys.path[0]
 main()
 """
-"""Its arguments are the guest code, the file for the records, the job's name, and any folders of libraries."""
+"""Its arguments are the guest code, the file for the records, the job's name, and any folders of libraries.
+
+Collecting garbage while libraries load takes much of a short step's time. Tests get the usual threshold back.
+"""
 _OLDEST_PICKLE = 4
 _NO_TREE = Tree()
 

@@ -21,6 +21,8 @@ CRASHED = "crashed"
 
 RECORD, RUNNING, UNPREPARED, END = "record", "running", "unprepared", "end"
 """The kinds of line that a step writes."""
+RARE_COLLECTIONS = 100_000
+"""The threshold of the garbage collector while a step loads its libraries."""
 STALL_FILE = "stall"
 """In a step's private folder. It is not empty if the step was ended for a test that passed its time limit."""
 

@@ -5,14 +5,16 @@ pytest is imported only when it is run, since it may import a project's files be
 
 from __future__ import annotations
 
+import gc
 import os
+import sys
 import traceback
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Iterator, NamedTuple, Sequence
 
-from .protocol import Guest, Job
+from .protocol import RARE_COLLECTIONS, Guest, Job
 
 PASSED = "passed"
 FAILED = "failed"
@@ -22,6 +24,7 @@ XFAILED = "expected to fail"
 
 FINISHED = (0, 1, 5)
 """pytest's exit codes for a suite that passed, failed or is empty."""
+_USUAL_COLLECTIONS = 700 if sys.version_info < (3, 13) else 2000
 _ISOLATED = ("-c", os.devnull, "--rootdir=.", "--confcutdir=.", "-p", "no:cacheprovider")
 
 
@@ -64,7 +67,15 @@ def run_pytest(arguments: Sequence[str], *plugins: object, isolated: bool = Fals
     import pytest
 
     _rewrite_no_library()
-    return int(pytest.main([*(_ISOLATED if isolated else ()), *arguments], plugins=list(plugins)))
+    return int(pytest.main([*(_ISOLATED if isolated else ()), *arguments], plugins=[*plugins, _UsualCollector()]))
+
+
+class _UsualCollector:
+    """A step starts with rare garbage collections. A test may count on the usual ones."""
+
+    def pytest_collection_finish(self) -> None:
+        if gc.get_threshold()[0] == RARE_COLLECTIONS:
+            gc.set_threshold(_USUAL_COLLECTIONS)
 
 
 def _rewrite_no_library() -> None:
