@@ -100,7 +100,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folders:
         run(bands(3), build, Path(folders, "first"))  # Installs the tools.
         for name in (name for name in cases if any(name in ratio for ratio in ratios)):
-            built, is_edit, _ = name.partition(",")
+            built, is_edit, _ = name.partition(", ")
             used[name] = run(*cases[name], Path(folders, built), within=built if is_edit else "")
             print(f"{name}: {used[name]}", flush=True)
     return int(not are_met(ratios, used))

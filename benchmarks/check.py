@@ -19,7 +19,7 @@ from baseline import run_stock_tools
 from libraries import download, edit
 from usage import Usage, measure
 
-LIMITS = {"cold": 1.0, "one function, `--base`": 0.12, "unchanged": 0.02}
+LIMITS = {"cold": 0.3, "one function, `--base`": 0.05, "unchanged": 0.01}
 """As shares of the stock tools' wall time."""
 TENFOLD_LIMIT = 12
 MEMORY_LIMIT = 500
@@ -87,7 +87,8 @@ def compare(name: str, folder: Path) -> bool:
     root = download(name, library.version, folder)
     results.mkdir()
     check_change(root, library, results)  # Installs what the gates need.
-    stock, cold = run_stock_tools(root, library.for_tests), check(root, results)
+    stock = run_stock_tools(root, library.for_tests)
+    cold = median([check(root, each) for each in [*(folder / f"cold-{n}" for n in range(1, REPEATS)), results]])
     unchanged = median([check(root, results) for _ in range(REPEATS)])
     if unchanged.answers != cold.answers:
         raise SystemExit(f"The cache changed an answer on {name}.")
