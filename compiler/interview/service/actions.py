@@ -20,7 +20,10 @@ def draft_action(part: Part, blueprint: Blueprint, prompter: Prompter) -> list[s
     inputs = _inputs(thing, part)
     if not (inputs and blueprint.has_accounts and _is_calculation(part)):
         return None
-    if not (purpose := prompter.choose(f'"{part.text}" does what?', _purposes(_names(thing, part, blueprint), inputs))):
+    purposes = _purposes(_names(thing, part, blueprint), inputs)
+    if len(purposes) > 1 and part.find(_ARITHMETIC):  # It plainly is one, and a small model would still say otherwise.
+        del purposes["something else"]
+    if not (purpose := prompter.choose(f'"{part.text}" does what?', purposes)):
         return None
     name, changes = purpose
     with suppress(NoDraft):
@@ -45,7 +48,7 @@ def _names(thing: Thing, part: Part, blueprint: Blueprint) -> list[str]:
     taken = stems_of(
         thing.name, *(each.name for each in thing.fields), *(each.operation.name for each in thing.actions)
     )
-    words = re.findall(r"\b[a-z]{2,20}\b", part.text.lower())
+    words = re.findall(r"\b[a-z]{2,20}\b", re.sub(rf"\b(?:{_ARITHMETIC})\b", "", part.text.lower()))
     fresh = (each for each in words if not (is_standard(each) or stem(each) in taken))
     return [each for each in fresh if field_name(each, thing, blueprint.things) == each]
 
