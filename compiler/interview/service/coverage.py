@@ -80,7 +80,6 @@ class Coverage:
         if self._is_background(phrase, part):
             self.blueprint.assumptions.append(as_background(phrase))
             return True
-        is_aside = self._only_describes(phrase, part)
         options: dict[str, Callable[[], str]] = {"something else": str}
         for thing in self.blueprint.entered:
             options |= self._meanings(phrase, part, thing)
@@ -88,9 +87,7 @@ class Coverage:
             del options["something else"]  # What is only to be stored can be.
         if meaning := self.prompter.choose(f'"{phrase}" means?', options)():
             self.blueprint.assumptions.append(f'"{phrase}" means {meaning}.')
-        elif is_aside:
-            self.blueprint.assumptions.append(as_background(phrase))
-        return bool(meaning) or is_aside
+        return bool(meaning)
 
     def _only_describes(self, phrase: str, part: Part) -> bool:
         """Whether it follows what the part stores, as in "post listings for old chairs", and is no span of time."""

@@ -149,6 +149,10 @@ def test_a_model_cannot_explain_away_a_part_that_no_rule_covers(part):
     )
 
 
+def test_unexplained_words_after_a_stored_thing_are_asked_about():
+    assert "in triplicate" in question("A notebook where users keep notes in triplicate.", NOTES).text
+
+
 def test_a_part_is_left_out_or_put_in_other_words():
     sentence = "A notebook where users keep notes, and share notes with friends."
     left = designed(sentence, NOTES | {"Who sees": "everyone"}, "yes", "Leave it out.")
