@@ -18,6 +18,8 @@ RATIOS = {
     "entities": ("10 entities", "1 entity", 12),
 }
 """What is divided by what, and the target."""
+REPEATS = 3
+"""The median counts. The longest table is built once."""
 MOST_MEMORY = 2_000
 """MB, for any one build."""
 
@@ -101,7 +103,9 @@ def main() -> int:
         run(bands(3), build, Path(folders, "first"))  # Installs the tools.
         for name in (name for name in cases if any(name in ratio for ratio in ratios)):
             built, is_edit, _ = name.partition(", ")
-            used[name] = run(*cases[name], Path(folders, built), within=built if is_edit else "")
+            places = [Path(folders, f"{built} {n}") for n in range(1 if name == "1,000 rules" else REPEATS)]
+            runs = [run(*cases[name], place, within=built if is_edit else "") for place in places]
+            used[name] = sorted(runs, key=lambda each: each.wall)[len(runs) // 2]
             print(f"{name}: {used[name]}", flush=True)
     return int(not are_met(ratios, used))
 

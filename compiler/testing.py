@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from ..core.text import tail
-from ..sandbox.environments import build_environment
+from ..sandbox.environments import Environment, build_environment
 from ..sandbox.guest.pytest_plugin import FAILED, PASSED, PytestJob, TestResult
 from ..sandbox.interpreters import find_python
 from ..sandbox.launch import EndedEarly, Launcher
@@ -44,7 +44,7 @@ def run_tests(
     `red` tests are all meant to fail. They get Python's own tracebacks, as pytest parses the whole file for each.
     """
     seconds = (_SECONDS + _SECONDS_EACH * len(tests)) * (3 if everything else 1)
-    paths = [*(["--tb=native"] if red else []), *(["tests"] if everything else tests)]
+    paths = [*(["--tb=native", "--assert=plain"] if red else []), *(["tests"] if everything else tests)]
     verdicts, missing = run_pytest(session, root, paths, everything or REQUIREMENTS, seconds, code)
     return {test: verdicts.get(test, missing) for test in (*tests, *(verdicts if everything else ()))}
 
@@ -58,7 +58,7 @@ def run_pytest(
     code: Path | None = None,
 ) -> tuple[dict[str, Verdict], Verdict]:
     """The verdict of each test that pytest recorded, and that of any other."""
-    environment = build_environment(find_python(REQUIRES_PYTHON), requirements, session.listener)
+    environment = environment_for(session, requirements)
     launcher = Launcher(session.sandbox, environment, session.scratch, seconds)
     job = PytestJob(["-q", "--tb=short", "-pno:cacheprovider", "-opythonpath=", *paths])
     try:
@@ -70,6 +70,10 @@ def run_pytest(
     decided = [each for each in done.records if each.outcome in (PASSED, FAILED)]
     uncollected = next((each for each in decided if each.phase == "collect"), _UNRECORDED)
     return {each.id: _verdict(each) for each in decided}, Verdict("not_run", tail(done.output), result=uncollected)
+
+
+def environment_for(session: Session, requirements: Sequence[str]) -> Environment:
+    return build_environment(find_python(REQUIRES_PYTHON), requirements, session.listener)
 
 
 def _verdict(result: TestResult) -> Verdict:

@@ -38,6 +38,7 @@ from ..project.runner import SuiteRunner
 from ..project.secrets import learn_project
 from ..project.toolchain import Toolchain
 from ..sandbox.launch import Launcher
+from .green_runs import GreenRun
 from .results import Destination
 from .runs.session import Session
 
@@ -129,7 +130,21 @@ class Workspace:
 
     def run_tests(self, changes: Changes, watch: Sequence[Function] = (), tests: Sequence[str] = ()) -> Suite:
         with self.changed(changes) as project:
-            return run_tests(self._launcher(project, for_tests=True), project, watch, tests)
+            suite = run_tests(self._launcher(project, for_tests=True), project, watch, tests)
+            if not (tests or suite.failed):
+                self._green_run(project).keep(suite.passed)
+            return suite
+
+    def recall_tests(self) -> Suite | None:
+        """A run in which no test of the project failed, as it is now."""
+        passed = self._green_run(self.project).recall()
+        return Suite(passed, {}, {}, [], {}) if passed else None
+
+    def _green_run(self, project: Project) -> GreenRun:
+        hashes = _hashes(project) | {path: sha256(content) for path, content in project.above.items()}
+        return GreenRun(
+            hashes, self._toolchain(project).environment(), self.session.settings, self.session.sandbox.name
+        )
 
     def trace_tests(self, changes: Changes, tests: Sequence[str]) -> dict[str, list[Trace]]:
         with self.changed(changes) as project:
@@ -169,10 +184,14 @@ class Workspace:
             scratch=session.scratch,
         )
 
+    def _toolchain(self, project: Project) -> Toolchain:
+        return self.toolchain if project is self.project else self._changed_toolchain
+
     def _launcher(self, project: Project, *, for_tests: bool) -> Launcher:
         session, timeout = self.session, self.session.settings.gate_timeout
-        toolchain = self.toolchain if project is self.project else self._changed_toolchain
-        launcher = Launcher(session.sandbox, toolchain.environment(), session.scratch, timeout, session.listener)
+        launcher = Launcher(
+            session.sandbox, self._toolchain(project).environment(), session.scratch, timeout, session.listener
+        )
         return prepare(launcher, project, session.settings, for_tests=for_tests)
 
     def key(self, changes: Changes) -> str:

@@ -5,6 +5,7 @@ import json
 import os
 import platform
 import sys
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 
@@ -23,6 +24,10 @@ def digest(value: object) -> str:
 def file_stamp(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def day_stamp() -> str:
+    return str(datetime.now(UTC).date())
 
 
 @cache

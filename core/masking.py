@@ -19,6 +19,7 @@ from urllib.parse import quote
 
 from pydantic import BaseModel
 
+from .cache import Cache
 from .hashing import digest
 
 T = TypeVar("T")
@@ -77,10 +78,14 @@ class Mask:
         if len(value) >= _SHORTEST:
             self._add((value,), secrets.token_hex(8))
 
-    def notice(self, value: object) -> None:
-        """Know whatever in `value` is a secret wherever it came from: a known shape, or a random value so named."""
-        texts = dict.fromkeys(text for text in _strings(value) if len(text) > 14)
-        self.learn(self.hide("\n\0\n".join(texts)), "tests/output.py")
+    def notice(self, value: object, clean: Cache | None = None) -> None:
+        """Know whatever in `value` is a secret wherever it came from: a known shape, or a random value so named.
+
+        `clean` remembers the hashes of values that hold none.
+        """
+        text = self.hide("\n\0\n".join(dict.fromkeys(each for each in _strings(value) if len(each) > 14)))
+        if not (clean and clean.get(text)) and not self.learn(text, "tests/output.py") and clean:
+            clean.put(text, True)
 
     def adopt(self, placeholders: Mapping[str, str]) -> None:
         """Take over what another mask has `used`."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
+from ..core.hashing import day_stamp
 from ..project.flakiness import Revision, find_causes
 from ..project.guest.records import SuiteRecord, Test
 from ..project.model import Project
@@ -11,7 +12,7 @@ from ..project.preparation import prepare
 from ..project.results import SuiteRun, holds
 from ..project.runner import SuiteRunner, time_limits
 from ..sandbox.launch import Launcher, decode
-from .engine.cache.keys import day_stamp, environment_stamp
+from ..sandbox.stamps import environment_stamp
 from .protocol import Context
 
 Kind = Literal["regression", "new", "old", "flaky"]

@@ -33,11 +33,14 @@ def learn_folder(mask: Mask, folder: Path) -> Mask:
     return mask
 
 
-def learn_files(mask: Mask, root: Path, paths: Iterable[str], *, cached: bool = True) -> None:
-    """Reading takes about a second a megabyte, so the files that hold nothing are remembered by their hashes."""
+def learn_files(mask: Mask, root: Path, paths: Iterable[str], *, cached: bool = True, selection: str = "") -> None:
+    """Reading takes about a second a megabyte, so the files that hold nothing are remembered by their hashes.
+
+    `selection` names a part of a project, which is remembered apart from the whole.
+    """
     paths = sorted(paths, key=lambda path: (not path.endswith(".py"), path))
-    cache = Cache(results_folder()).within("without secrets", source_stamp()) if cached else Cache()
-    key = sorted({path.partition("/")[0] for path in paths if "/" in path})
+    cache = without_secrets() if cached else Cache()
+    key = [sorted({path.partition("/")[0] for path in paths if "/" in path}), selection]
     known, clean = set(cache.get(key) or ()), set[str]()
     for path in paths:
         if data := _content(root / path):
@@ -46,6 +49,10 @@ def learn_files(mask: Mask, root: Path, paths: Iterable[str], *, cached: bool = 
                 clean.add(stamp)
     if not clean <= known:
         cache.put(key, sorted(clean))
+
+
+def without_secrets() -> Cache:
+    return Cache(results_folder()).within("without secrets", source_stamp())
 
 
 def _content(file: Path) -> bytes:

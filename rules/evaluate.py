@@ -110,7 +110,7 @@ class Evaluator:
         self.errors: dict[str, type[Exception]] = {name: getattr(builtins, name) for name in EXCEPTIONS}
         self.errors |= {error.name: type(error.name, (Exception,), {}) for error in module.errors}
         self._meter = meter or Meter()
-        self._compiled: dict[tuple[Operation | None, ast.expr], CodeType] = {}
+        self._compiled = _compiled(module)
         self._globals = _Names(self._functions(), partial(self._let, None, module.lets, _unknown))
         self._ambient = {each.name for each in ambient(module)}
         self._stateful_lets = stateful_lets(module)
@@ -167,7 +167,7 @@ class Evaluator:
     def share_code(self, operation: Operation, other: "Evaluator", original: Operation) -> None:
         """Takes over what another has compiled, for an operation that differs from its own only in some rules."""
         self._compiled |= {
-            (operation, node): code for (owner, node), code in other._compiled.items() if owner is original
+            (operation, node): code for (owner, node), code in other._compiled.copy().items() if owner is original
         }
 
     def _functions(self) -> dict[str, Any]:
@@ -307,6 +307,11 @@ class _Record:
 
     def __hash__(self) -> int:
         return hash(tuple(vars(self).values()))
+
+
+@lru_cache(maxsize=16)
+def _compiled(_module: Module) -> dict[tuple[Operation | None, ast.expr], CodeType]:
+    return {}
 
 
 @lru_cache(maxsize=16)

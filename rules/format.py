@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from functools import lru_cache
 from itertools import zip_longest
 
 from .model import Effect, FlowStep, Raises, Rule
@@ -24,6 +25,7 @@ def format_rules(text: str) -> str:
     return f"\ufeff{body}" if text.startswith("\ufeff") else body
 
 
+@lru_cache(maxsize=4096)
 def rule_text(rule: Rule) -> str:
     """One rule, without its label and its BECAUSE."""
     outcome = _raises(rule.raises) if rule.raises else expression_text(rule.outcome)

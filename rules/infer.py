@@ -4,16 +4,20 @@ They are worked out again on demand, so a module changed with `dataclasses.repla
 """
 
 import ast
+from collections.abc import Collection
 from dataclasses import replace
 from functools import lru_cache
 
 from .diagnostics import Ignored
-from .model import Module, Operation
+from .model import Module, Operation, Rule
 from .type_relations import UNKNOWN, plain, settled
 from .typecheck.bodies import check_module, check_operation
 from .typecheck.operators import truth
 from .typecheck.scope import Notes, Scope
 from .types import BOOL, INT, Type
+
+_LONG = 20
+"""Rules."""
 
 
 def type_of(module: Module, operation: Operation | None, node: ast.expr) -> Type:
@@ -21,10 +25,20 @@ def type_of(module: Module, operation: Operation | None, node: ast.expr) -> Type
     return settled(notes_on(module, operation, node).types[node])
 
 
-def is_well_typed(module: Module, operation: Operation) -> bool:
-    """For a module that was just changed. What is found on the way serves the later questions about it."""
-    mistakes = _scope(module, operation).mistakes
-    return isinstance(mistakes, Ignored) and not mistakes.has_dropped
+def is_well_typed(module: Module, operation: Operation, independent: Collection[Rule] = ()) -> bool:
+    """For a module that was just changed. What is found on the way serves the later questions about it.
+
+    The rules in `independent` are not checked again.
+    """
+    rest = replace(operation, rules=tuple(rule for rule in operation.rules if rule not in independent))
+    _checked(module, operation)[:] = [scope := check_operation(_scope(module, None), rest)]
+    return isinstance(scope.mistakes, Ignored) and not scope.mistakes.has_dropped
+
+
+def independent_rules(module: Module, operation: Operation) -> set[Rule]:
+    """Those of a long table, unless some type in it rests on what a condition has ruled out."""
+    is_plain = len(operation.rules) > _LONG and not (module.is_service or _scope(module, operation).notes.narrowed)
+    return set(operation.rules) if is_plain else set()
 
 
 def whole_quotient(notes: Notes, call: ast.Call) -> ast.BinOp | None:
@@ -51,6 +65,13 @@ def _only_true_or_false(scope: Scope, node: ast.expr) -> bool:
     return isinstance(node, ast.BoolOp) and replace(scope, notes=Notes()).type_of(node) == UNKNOWN
 
 
-@lru_cache(maxsize=256)
 def _scope(module: Module, operation: Operation | None) -> Scope:
-    return check_operation(_scope(module, None), operation) if operation else check_module(module, Ignored())
+    if not (slot := _checked(module, operation)):
+        slot.append(check_operation(_scope(module, None), operation) if operation else check_module(module, Ignored()))
+    return slot[0]
+
+
+@lru_cache(maxsize=256)
+def _checked(_module: Module, _operation: Operation | None) -> list[Scope]:
+    """Empty until it has been."""
+    return []

@@ -1,6 +1,7 @@
 """From text to a Module that is known to be well formed and well typed."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 from .bands import check_bands
 from .constants import check_constants, check_first_state
@@ -17,6 +18,7 @@ from .typecheck.declarations import declare
 __all__ = ["load", "read"]
 
 
+@lru_cache(maxsize=8)  # What is found out about a module is kept by its identity.
 def load(text: str) -> Module:
     """Raises RulesError with all the problems of the first pass that finds any: syntax, types, constants or flows."""
     file = parse(text)

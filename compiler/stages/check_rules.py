@@ -51,14 +51,12 @@ def _analyse(text: str, path: str, progress: Progress) -> dict[str, Any]:
     operations: list[dict[str, Any]] = []
     progress.status = "blocked"
     try:
-        module = load(text)
+        module, analysis = solving.solve(text)
     except RulesError as error:
         problems: Sequence[Problem] = error.problems
     else:
-        analysis = solving.analyse(module)
         problems = analysis.problems
         if not any(problem.blocking for problem in problems):
-            solving.find_inputs(module)
             operations = [_describe(module, each, analysis) for each in module.operations]
             progress.status, progress.summary = (
                 "done",

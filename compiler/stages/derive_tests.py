@@ -7,12 +7,11 @@ from ...core.errors import BlockedError, ServiceError
 from ...core.text import count, tail
 from ...rules import emit
 from ...rules.evaluate import Evaluator
-from ...rules.values import to_json
 from ..build import Build
 from ..formatters import formatted
 from ..results import CheckedRules, GateRun, RuleMutation
 from ..runs.session import Progress, Session
-from ..solving import read_input
+from ..solving import mutate_rules, read_input
 from ..testing import Verdict, run_tests
 
 _UNREACHED = ("Unable to satisfy assumptions", "no state was found in which this rule applies")
@@ -44,21 +43,17 @@ def strengthen_tests(session: Session, build: Build, gates: GateRun) -> Build | 
 
 def _derive(session: Session, rules: CheckedRules, build: Build, progress: Progress) -> dict[str, Any]:
     module = build.module
-    mutation = emit.mutation_check(module)
-    inputs = [
-        {"operation": operation.name, "rule": rule.label, "arguments": to_json(dict(arguments))}
-        for operation in module.operations
-        for rule in operation.rules
-        for arguments in mutation.extra.get(rule.label, ())
-    ]
+    checks = [mutate_rules(module, operation) for operation in module.operations]
+    killed, total = (sum(each[figure] for each in checks) for figure in ("killed", "total"))
+    inputs = [found for each in checks for found in each["inputs"]]
     files = _files(session, _with_inputs(build, inputs))
     tests = {rule.test: rule.id for rule in rules.rules}
     with session.staged(files | emit.package(module, {})) as root:
         for test, verdict in run_tests(session, root, list(tests), red=True).items():
             _require_red(tests[test], test, verdict)
-    caught = f"; {mutation.killed} of {mutation.total} mutated rules caught" if mutation.total else ""
+    caught = f"; {killed} of {total} mutated rules caught" if total else ""
     progress.summary = f"{len(tests)} seen to fail{caught}"
-    return {"files": files, "inputs": inputs, "killed": mutation.killed, "total": mutation.total}
+    return {"files": files, "inputs": inputs, "killed": killed, "total": total}
 
 
 def _require_red(label: str, test: str, verdict: Verdict) -> None:

@@ -64,6 +64,12 @@ def check_function(session: Session, root: Path, name: str) -> GateRun:
     return GateRun(report.gates)
 
 
+def check_types_ahead(session: Session, root: Path) -> None:
+    """It passes nothing. The gate then finds pyright's answer in the cache."""
+    if "pyright" not in session.settings.skip:
+        check(root, settings=session.settings, only=["pyright"])
+
+
 def prove_function(root: Path, origin: Path, name: str) -> GateResult:
     """The proofs of one operation, on a copy of the project in `origin`. No waiver hides what they find."""
     settings = load_settings(origin).model_copy(update={"skip": (), "waivers": ()})

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from ...core.errors import BlockedError, ServiceError
+from ...core.suite_settings import SuiteSettings
 from ...core.text import count, tail
 from ...rules import emit
 from ...rules.model import Module
@@ -17,11 +18,13 @@ from ...sandbox import installer
 from ..build import Build
 from ..dependencies import REQUIRES_PYTHON, Pins, pins_for
 from ..formatters import LINE_LENGTH, formatted
+from ..green_runs import GreenRun
 from ..results import CheckedRules, Listing
 from ..runs import tree
 from ..runs.session import Progress, Session
 from ..scaffold import TEMPLATES
-from ..testing import run_tests
+from ..testing import environment_for, run_tests
+from .gate import check_types_ahead
 from .sbom import SBOM, sbom
 
 
@@ -69,11 +72,16 @@ def _package(session: Session, rules: CheckedRules, build: Build, progress: Prog
     files, pins = plain_files(session, build) | {"README.md": readme(rules)}, pins_for(build.module)
     if build.module.is_service and (first := emit.migration(None, build.module, 1)):
         files |= formatted({first.path: first.source}, build.module.name, session.scratch)
-    with session.staged(files) as root, ThreadPoolExecutor(1) as pool:
+    with session.staged(files) as root, ThreadPoolExecutor(2) as pool:
+        if build.module.is_service:  # pyright reads its libraries for as long as its tests take.
+            pool.submit(check_types_ahead, session, root)
         listed = pool.submit(sbom, root, pins, is_application=build.module.is_service)
         passed = test_wheel(session, root, [rule.test for rule in rules.rules], pins)
-        progress.summary = f"the wheel builds and passes {count(passed, 'test')}"
-        return files | {SBOM: listed.result()}
+        progress.summary = f"the wheel builds and passes {count(len(passed), 'test')}"
+        files |= {SBOM: listed.result()}
+    environment = environment_for(session, (*pins.running, *pins.testing))
+    GreenRun(tree.hashes(files), environment, SuiteSettings(), session.sandbox.name).keep(passed)
+    return files
 
 
 def _render(name: str, build: Build) -> str:
@@ -94,8 +102,8 @@ def render(name: str, module: Module, pins: Pins, **values: object) -> str:
     return TEMPLATES.get_template(f"{name}.jinja").render(usual | values)
 
 
-def test_wheel(session: Session, root: Path, tests: Sequence[str], pins: Pins) -> int:
-    """How many tests pass on it. uv builds for its own backend without running any of the project's code."""
+def test_wheel(session: Session, root: Path, tests: Sequence[str], pins: Pins) -> list[str]:
+    """The tests that pass on it. uv builds for its own backend without running any of the project's code."""
     with tempfile.TemporaryDirectory(dir=session.scratch) as folder:
         arguments = ["build", "--wheel", "--offline", "--python", sys.executable, "--out-dir", folder, root]
         installer.uv(arguments, failure="The project does not build")
@@ -107,4 +115,4 @@ def test_wheel(session: Session, root: Path, tests: Sequence[str], pins: Pins) -
         if verdict.status != "passed":
             error = BlockedError if verdict.status == "failed" else ServiceError
             raise error(f"{test} does not pass on the built wheel:\n{tail(verdict.text)}", "Nothing was written.")
-    return len(verdicts)
+    return list(verdicts)

@@ -15,6 +15,7 @@ from ..runs.session import Progress
 from ..shell import run_line
 from ..workspace import Changes, Workspace
 
+_BEFORE = "tests before"
 _UNTOUCHED = "Nothing was changed."
 
 
@@ -22,8 +23,10 @@ def run_suite(
     work: Workspace, name: str, changes: Changes, watch: Sequence[Function] = (), tests: Sequence[str] = ()
 ) -> Suite:
     def compute(progress: Progress) -> object:
-        suite = work.run_tests(changes, watch, tests)
-        progress.summary = f"{len(suite.passed):,} passed, {len(suite.failed):,} failed"
+        earlier = None if watch or name != _BEFORE else work.recall_tests()
+        suite = earlier or work.run_tests(changes, watch, tests)
+        when = ", in an earlier run today on the same files" if earlier else ""
+        progress.summary = f"{len(suite.passed):,} passed, {len(suite.failed):,} failed{when}"
         return asdict(suite)
 
     return decode(Suite, work.session.stage(name, [work.key(changes), list(map(str, watch)), tests], compute))
@@ -31,7 +34,7 @@ def run_suite(
 
 def run_before(work: Workspace, watch: Sequence[Function] = ()) -> Suite:
     """The base's tests, which must pass, with their calls of the functions in `watch`."""
-    session, suite = work.session, run_suite(work, "tests before", {}, watch)
+    session, suite = work.session, run_suite(work, _BEFORE, {}, watch)
     session.publish(PassedTests(len(suite.passed)))
     if suite.failed:
         failed = f"{count(len(suite.failed), 'test')} already failed"

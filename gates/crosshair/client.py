@@ -12,7 +12,7 @@ from ...project.layout import Layout, lay_out
 from ...project.state import Entry, Program, Reach, reach_of
 from ...sandbox.launch import EndedEarly, Launcher, decode
 from ...sandbox.pins import CROSSHAIR, CROSSHAIR_NEEDS
-from ..engine.cache.keys import environment_stamp
+from ...sandbox.stamps import environment_stamp
 from ..protocol import Context, GateError, Watch
 from .footprint import Footprints
 from .guest.records import BatchJob, Facts, Request, RuleTestsJob, SurveyedFile, SurveyJob

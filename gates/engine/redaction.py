@@ -9,7 +9,7 @@ from pathlib import Path
 from ...core.findings import Finding
 from ...core.masking import MASK, Mask
 from ...project.model import Project
-from ...project.secrets import learn_files, learn_project
+from ...project.secrets import learn_files, learn_project, without_secrets
 from ..results import GateResult
 
 SCANNER = "semgrep"
@@ -27,7 +27,7 @@ def redact(results: Mapping[str, GateResult], projects: Sequence[Project]) -> di
     """`projects` are the checked tree and then, if there is one, its base."""
     holders = {each.path for each in results[SCANNER].findings if each.line} if SCANNER in results else set()
     mask = _learn_secrets(results, projects)
-    mask.notice(dict(results))
+    mask.notice(dict(results), without_secrets())
     return {name: _redact_result(result, mask, holders) for name, result in results.items()}
 
 
@@ -38,7 +38,7 @@ def _learn_secrets(results: Mapping[str, GateResult], projects: Sequence[Project
     for project in projects:
         if _may_quote_any_file(results) and (_has_unscanned_files(project) or not is_scanned):
             learn_project(mask, project)
-        learn_files(mask, project.root, quoted.intersection(project.files), cached=False)
+        learn_files(mask, project.root, quoted.intersection(project.files), selection="quoted")
         for path in quoted.intersection(project.sources):
             for value in find_suspects((project.root / path).read_text("utf-8-sig", "replace")):
                 mask.suspect(value)

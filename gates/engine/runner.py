@@ -49,7 +49,8 @@ def check(
     `model_written` code is judged strictly, with no new suppression and no baseline; waivers then hold only in a
     `Settings` that is given with a base. `functions` limits mutation and proofs to those names. `renamed` has the
     names before and after a rename, which makes no finding new. `derived_package` names the package of a project
-    that is just as Forge derived it, whose mutants may then share a process, or take verdicts from other such projects.
+    that is just as Forge derived it, whose mutants may then be sampled, share a process, or take verdicts from other
+    such projects.
 
     Without `cache`, results are neither reused nor kept. `scheduler` is the address of a Dask cluster. `output` is
     where the caller saves the report; an earlier one there is not taken for a file of the project. If `folder` is a

@@ -3,13 +3,15 @@
 mutmut's operators make the mutants, and `guest` tries them. See docs/reference/mutation.md.
 """
 
+from collections.abc import Collection, Sequence
+
 from ...core.text import count
 from ...project.guest.records import Test
 from ..protocol import Context, Defect, NotApplicable, Outcome
 from ..specifications import load_specifications
-from . import report, triage
+from . import report, sampling, triage
 from .equivalence import set_aside_equivalents
-from .guest.records import SURVIVED, UNSTABLE
+from .guest.records import SURVIVED, UNSTABLE, Mutant
 from .selection import Selection, select
 from .tally import Tally
 from .tree import TOOL, MutatedTree
@@ -53,13 +55,15 @@ def run(context: Context) -> Outcome:
     if failures := _blocking_failures(head):
         summary = f"{count(len(failures), 'test')} failed without any mutant, first {failures[0].id}"
         return Outcome(summary=summary, unchecked=(*head.unreadable, *report.red_tests(failures)))
-    tally = _try_mutants(selection, context)
+    unchecked = list(head.unreadable)
+    specifications = list(load_specifications(context, unchecked))
+    ruled = {each.symbol for _, module in specifications for each in module.operations}
+    tally = _try_sample(selection, context, ruled) or _try_mutants(selection, selection.mutants, context)
     triage.set_aside_error_texts(tally, head, selection.change)
     if selection.change and tally.blocks:
         triage.find_old(tally, selection.change)
     triage.retry_doubtful(tally, head)
-    unchecked = list(head.unreadable)
-    for path, module in load_specifications(context, unchecked):
+    for path, module in specifications:
         from .rule_oracle import RuleOracle
 
         RuleOracle(path, module, selection, tally, context).judge()
@@ -82,8 +86,23 @@ def run(context: Context) -> Outcome:
     )
 
 
-def _try_mutants(selection: Selection, context: Context) -> Tally:
-    head, mutants = selection.head, selection.mutants
+def _try_sample(selection: Selection, context: Context, ruled: Collection[str]) -> Tally | None:
+    """Only of derived files in which no function has rules. None unless the sample settles the gate."""
+    head = selection.head
+    if not context.derived_package or selection.change:
+        return None
+    whole = {each.path for each in head.functions.values() if each.symbol in ruled}
+    around = [(head.functions[each.function], each) for each in selection.mutants]
+    sample = sampling.draw([each for at, each in around if at.path not in whole and head.coverage.reaching(at, each)])
+    if not sample.left_out:
+        return None
+    tally = _try_mutants(selection, [each for each in selection.mutants if each.name not in sample.left_out], context)
+    tally.left_out = len(sample.left_out)
+    return tally if sample.suffices(tally.verdicts, tally.threshold) and not tally.blocks else None
+
+
+def _try_mutants(selection: Selection, mutants: Sequence[Mutant], context: Context) -> Tally:
+    head, mutants = selection.head, list(mutants)
     tally = Tally(mutants, head.verdicts(mutants, sparing=not context.drafts), context.settings.min_mutation_score)
     if change := selection.change:
         tally.written = change.written(selection.mutants)

@@ -42,6 +42,10 @@ _ASIDE = {
     "so the function is judged by the mutants of its rules.",
 }
 _OPEN_HELP = "If only one of the two is right, add a rule that says which."
+_SAMPLE = (
+    "the code around the operations was sampled, with a mutant on each line: {:,} more were not tried, "
+    "and `forge check` tries them"
+)
 _PRAGMA = "Its `# pragma: no mutate` is not honoured, as {}."
 
 
@@ -121,6 +125,7 @@ def summary(selection: Selection, tally: Tally, context: Context) -> str:
     parts = [
         *_scores_of_change(tally, selection.head),
         _score(tally, scope) if tally.mutants else f"no mutants in {scope}; {count(len(run.passed), 'test')} passed",
+        _SAMPLE.format(tally.left_out) if tally.left_out else "",
         f"{count(bare, 'function')} without mutants" if bare and tally.mutants else "",
         *(f"`{name}` by its rules' mutants: {score:g}%" for name, score in tally.rule_scores.items()),
         "no tests were found" if tally.mutants and not run.by_id else "",
@@ -183,6 +188,7 @@ def facts(tally: Tally, head: MutatedTree, context: Context) -> dict[str, Any]:
         "rule_scores": tally.rule_scores,
         "inputs": tally.inputs,
         "mutants": tally.verdicts,
+        **({"left_out": tally.left_out} if tally.left_out else {}),
         **({"sampled": sorted(tally.sampled)} if tally.sampled else {}),
     }
 

@@ -24,6 +24,8 @@ class Tally:
     """Survivors that survive in the base too."""
     sampled: set[str] = field(default_factory=set)
     """Survivors that have not met the slow tests."""
+    left_out: int = 0
+    """How many further mutants there are, for which a sample among `mutants` stands."""
     compared: set[str] = field(default_factory=set)
     """Survivors that CrossHair has looked at."""
     remarks: dict[str, str] = field(default_factory=dict)

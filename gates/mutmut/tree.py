@@ -23,7 +23,7 @@ from ...sandbox.guest.protocol import Job, Tree
 from ...sandbox.interpreters import find_python
 from ...sandbox.launch import Launcher
 from ...sandbox.pins import CROSSHAIR
-from ..engine.cache.keys import environment_stamp
+from ...sandbox.stamps import environment_stamp
 from ..protocol import Context, GateError, Watch
 from ..suites import Suites
 from .coverage import UNKNOWN, Coverage
@@ -152,7 +152,8 @@ class MutatedTree:
 
     def _generate(self, keys: list[str]) -> list[FunctionMutants]:
         functions = [self.functions[key] for key in keys]
-        parts = shards(functions, _generation_cost, start=_START, workers=self._context.workers)
+        workers = max(self._context.workers - 1, 1)  # The tests run meanwhile.
+        parts = shards(functions, _generation_cost, start=_START, workers=workers)
         return self.run_jobs(map(GenerateJob, parts))
 
     def _noticing(self, mutant: Mutant) -> int:

@@ -10,6 +10,7 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from ...core.findings import Finding
+from ...core.hashing import day_stamp
 from ...core.text import count
 from ...project.model import Project
 from ...sandbox.launch import decode
@@ -17,7 +18,6 @@ from .. import analysis
 from ..advisories.export import open_export
 from ..advisories.pins import Pin, declared, resolve_pins, unauditable
 from ..advisories.records import SEVERITIES, AdvisorySource, Record
-from ..engine.cache.keys import day_stamp
 from ..protocol import PATIENT, Context, Defect, NotApplicable, Outcome
 from .guest import Advisory, AuditJob
 

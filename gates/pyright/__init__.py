@@ -16,6 +16,7 @@ from ..guest.reply import Reply
 from ..protocol import Context, Defect, GateError, Outcome
 from . import settings, tool
 from .frameworks import Error, Frameworks
+from .incremental import KnownErrors
 from .outline import Outline, outlines, worth_reading
 from .stubs import add_stubs
 from .tool import Diagnostic
@@ -53,6 +54,7 @@ EXPLANATIONS = {
 _HOST = {"darwin": "Darwin", "win32": "Windows"}.get(sys.platform, "Linux")
 _KNOWN_MINORS = range(10, 15)
 """The versions of Python 3 that pyright's stubs of the standard library describe."""
+_DISARMED = "disarmed"
 _UNRESOLVED = {"reportMissingImports", "reportMissingModuleSource"}
 
 
@@ -82,6 +84,7 @@ class _Check:
         self.context, self.workspace = context, workspace
         self.outlines = outlines(context, [path for path, text in workspace.texts.items() if worth_reading(text)])
         self.typed, self.frameworks = add_stubs(context), Frameworks(context)
+        self.known = KnownErrors(context.cache, workspace, self.typed.environment)
         self.explained: set[Diagnostic] = set()
         """The errors that are about what a framework makes at run time."""
 
@@ -102,10 +105,13 @@ class _Check:
         return reply
 
     def run_pyright(self, name: str, files: list[str], *options: str) -> list[Diagnostic]:
+        def check(due: list[str]) -> list[Diagnostic]:
+            copies, config = [self.workspace.copies[path] for path in due], self.workspace.config(name, due)
+            return tool.errors(self.context, self.typed.environment, config, copies, *options)
+
         if not files:
             return []
-        copies = [self.workspace.copies[path] for path in files]
-        errors = tool.errors(self.context, self.typed.environment, self.workspace.config(name, files), copies, *options)
+        errors = check(files) if name == _DISARMED else self.known.fetch(files, options, check)
         self.explained.update(error for error in errors if self.frameworks.explain(self.quoted(error)))
         return [error for error in errors if error not in self.explained]
 
@@ -136,7 +142,7 @@ class _Check:
         files = [path for path, outline in self.outlines.items() if outline.loosens_file]
         for path in files:
             self.workspace.disarm_whole_file(path, self.outlines[path].no_type_check)
-        return self.run_pyright("disarmed", files)
+        return self.run_pyright(_DISARMED, files)
 
     def path(self, error: Diagnostic) -> str:
         return self.workspace.originals[error.file]

@@ -53,5 +53,7 @@ class Checkpoint:
         if stat.S_ISDIR(mode):
             Path(path).mkdir(exist_ok=True)
         elif path in self._copies:
+            if path.endswith(".pyc"):  # Each mutant replaces one, and overwriting a file takes far longer.
+                Path(path).unlink(missing_ok=True)
             shutil.copy2(self._copies[path], path, follow_symlinks=False)
             self._states[path] = state_of(os.lstat(path))

@@ -78,6 +78,7 @@ def plant_bytecode(source: Path, code: CodeType) -> None:
     status, cached = source.stat(), Path(cache_from_source(str(source)))
     header = MAGIC_NUMBER + struct.pack("<3I", 0, int(status.st_mtime) & 0xFFFFFFFF, status.st_size)
     cached.parent.mkdir(exist_ok=True)
+    cached.unlink(missing_ok=True)  # ext4 writes a file that is overwritten to the disk at once.
     cached.write_bytes(header + marshal.dumps(code))
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
+from contextlib import contextmanager
+from typing import Any, Iterator
 
 SETTINGS = "_hypothesis_internal_use_settings"
 """The attribute in which a test keeps its settings. Nothing public can change those that `@settings` gave."""
@@ -28,6 +29,19 @@ def make_deterministic(test: object) -> None:
             phases=[phase for phase in own.phases if phase.name in ("explicit", "generate")],
         )
         setattr(test, SETTINGS, fixed)
+
+
+@contextmanager
+def only_examples(test: object) -> Iterator[None]:
+    """Meanwhile, a test that has written-out examples ends after those."""
+    own = getattr(test, SETTINGS, None) if getattr(test, "hypothesis_explicit_examples", None) else None
+    if own:
+        from hypothesis import Phase, settings
+
+        setattr(test, SETTINGS, settings(own, phases=[Phase.explicit]))
+    yield
+    if own:
+        setattr(test, SETTINGS, own)
 
 
 def warm_up() -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from ..infer import is_well_typed
+from ..infer import independent_rules, is_well_typed
 from ..model import Effect, Let, Module, Operation, Rule
 from .ast_utils import callee, swap
 from .code.lower import lets_used
@@ -27,10 +27,11 @@ def mutants(module: Module, operation: Operation) -> Iterator[Module]:
     """Well-typed modules, each with one mistake that touches the operation, and without its examples."""
     bare = replace(operation, rules=tuple(rule for rule in operation.rules if not rule.call))
     found = list(_changed(module, bare))
-    kept = min(len(found), _MOST)
+    kept, independent = min(len(found), _MOST), independent_rules(module, operation)
     for outer, inner in (found[place * len(found) // kept] for place in range(kept)):
         mutant = replace(outer, operations=tuple(inner if each is operation else each for each in module.operations))
-        if is_well_typed(mutant, inner):
+        has_same_lets = (outer.lets, inner.lets) == (module.lets, operation.lets)
+        if is_well_typed(mutant, inner, independent if has_same_lets else ()):
             yield mutant
 
 

@@ -15,6 +15,9 @@ from .code.lower import lower_pure
 from .mutants import mutants
 from .service.unit_tests import outcome
 
+_LONG = 20
+"""With more rules, the evaluator answers much sooner than Z3."""
+
 
 @dataclass
 class MutationCheck:
@@ -31,9 +34,10 @@ class MutationCheck:
     """By operation, in per cent."""
 
 
-def mutation_check(module: Module) -> MutationCheck:
+def mutation_check(module: Module, operations: Iterable[Operation] | None = None) -> MutationCheck:
+    """Of `operations`, or else of all."""
     check = MutationCheck()
-    for operation in module.operations:
+    for operation in module.operations if operations is None else operations:
         runner = _MutantRunner(module, operation, check.extra)
         verdicts = [verdict for mutant in mutants(module, operation) if (verdict := runner.kills(mutant)) is not None]
         check.killed += sum(verdicts)
@@ -107,7 +111,10 @@ class _MutantRunner:
             return rule in self._evaluator.broken(self._operation, arguments, theirs.result(operation, arguments))
         except Undefined:
             return True
-        except (NotFixed, TooCostly):
+        except NotFixed:
+            is_long = len(operation.rules) > _LONG and not is_stateful(self._module, self._operation)
+            return is_long and solver.differs_at(self._module, theirs.module, operation.name, arguments)
+        except TooCostly:
             return False
 
     def _steps_differ(self, theirs: Evaluator, operation: Operation, arguments: Arguments) -> bool:

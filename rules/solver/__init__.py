@@ -3,7 +3,7 @@
 from .analysis import Analysis, Doubt, analyse, blocking_problems
 from .boundaries import witnesses
 from .bounds import telling_bounds
-from .compare import distinguish
+from .compare import differs_at, distinguish
 from .finder import Grade
 from .halves import halves
 from .precision import long_numbers
@@ -15,6 +15,7 @@ __all__ = [
     "Grade",
     "analyse",
     "blocking_problems",
+    "differs_at",
     "distinguish",
     "halves",
     "long_numbers",

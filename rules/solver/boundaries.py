@@ -157,7 +157,7 @@ def edges(table: DecisionTable, rule: Rule) -> Iterator[tuple[Test, Target]]:
     for test in _relevant_tests(table, rule):
         if (key := test.truth.get_id()) not in flips:
             flipped = z3.substitute(applies, (test.truth, negate(test.truth)))
-            flips[key] = [] if flipped.eq(applies) else [(side, negate(flipped)) for side in sides(test)]
+            flips[key] = [] if flipped.eq(applies) else [(side, negate(flipped)) for side in test.sides]
         yield from ((test, (side, both(test.reached, decides, side))) for side, decides in flips[key])
 
 
@@ -166,16 +166,10 @@ def _relevant_tests(table: DecisionTable, rule: Rule) -> list[Test]:
     return [test for clause in clauses for test in clause.tests]
 
 
-def sides(test: Test) -> Sequence[Term]:
-    if test.margin is None:
-        return [test.truth, negate(test.truth)]
-    return [test.margin == 0, test.margin == test.step, test.margin == -test.step]
-
-
 def _outcome_edges(table: DecisionTable, rule: Rule) -> Iterator[Term]:
     """Both sides of each choice within the outcome, such as a cap by `min`."""
     for test in table.outcome_tests(rule):
-        yield from (both(test.reached, side) for side in sides(test))
+        yield from (both(test.reached, side) for side in test.sides)
 
 
 def _varied(theory: Theory, values: list[Value]) -> list[Term]:

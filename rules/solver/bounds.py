@@ -9,7 +9,7 @@ from contextlib import suppress
 import z3
 
 from ..model import Arguments, Module, Operation, Rule
-from .boundaries import Target, edges, sides, unmet
+from .boundaries import Target, edges, unmet
 from .calls import Call, try_call
 from .finder import Finder
 from .query import Query
@@ -51,6 +51,7 @@ class _Search:
         """By the ids of a move's terms. The move is kept, since Z3 reuses the id of a term that was freed."""
         self._across: dict[tuple[int, range], tuple[Term, Term]] = {}
         """By the id of a comparison of the table, and the places of the rules that are asked."""
+        self._ways: dict[int, list[_Move]] = {}
         self._places = {rule: place for place, rule in enumerate(self.allows)}
 
     def calls(self, rule: Rule, known_inputs: Sequence[Arguments]) -> Iterator[Call]:
@@ -93,14 +94,21 @@ class _Search:
             yield last.setdefault(id(side), (side, both(side, crosses)))[1], both(edge, refused)
         for test in self._table.outcome_tests(rule) if not known(allows) else ():
             refused = negate(z3.substitute(allows, (test.truth, negate(test.truth))))
-            yield from ((side, both(test.reached, side, refused)) for side in sides(test))
+            yield from ((side, both(test.reached, side, refused)) for side in test.sides)
 
     def _crossing(self, test: Test, others: range) -> tuple[Term, Term]:
         """That one move crosses the bound, and that a rule which applies there refuses the result on this side."""
         if (key := (test.truth.get_id(), others)) not in self._across:
-            crossings = [(_moved(test.truth, move) != test.truth, self._refused(move, others)) for move in _moves(test)]
+            crossings = [
+                (_moved(test.truth, move) != test.truth, self._refused(move, others)) for move in self._moves(test)
+            ]
             self._across[key] = any_of(crosses for crosses, _ in crossings), any_of(map(all_of, crossings))
         return self._across[key]
+
+    def _moves(self, test: Test) -> list[_Move]:
+        if (key := test.truth.get_id()) not in self._ways:
+            self._ways[key] = _moves(test)
+        return self._ways[key]
 
     def _refused(self, move: _Move, others: range) -> Term:
         key = (move[0].get_id(), move[1].get_id())

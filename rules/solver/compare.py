@@ -1,10 +1,11 @@
 """Telling two versions of an operation's rules apart."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Literal
 
 from .. import effects
-from ..evaluate import Decision, Undefined, error_of, overflows
+from ..evaluate import Decision, TooCostly, Undefined, error_of, overflows
 from ..model import Arguments, Module
 from ..outcomes import fixes_result
 from .encoding import Encoding
@@ -53,6 +54,14 @@ def distinguish(
     if answer.witness is not None:
         return finder.smallest(question, answer.witness)
     return _SAMENESS[answer.grade]
+
+
+def differs_at(module: Module, other: Module, operation_name: str, arguments: Arguments) -> bool:
+    """Whether this valid input is one that `distinguish` could give."""
+    strict, lax = (Questions(Session(each), each.operation(operation_name)) for each in (module, other))
+    with suppress(Undefined, TooCostly):
+        return _differs(strict, lax, arguments)
+    return False
 
 
 def _raising(table: DecisionTable, error: str) -> Term:

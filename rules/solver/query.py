@@ -98,10 +98,15 @@ def _item_soft_constraints(theory: Theory, collection: Many) -> Iterator[tuple[i
         yield from ((rank, implies(guard, wanted)) for rank, wanted in _soft_constraints(theory, item))
 
 
+def _plain_integer(term: Term) -> list[Term]:
+    size = magnitude(term)
+    return [size <= 10**6, term >= 0, size <= 10**4, size <= 100]
+
+
 def _atom_soft_constraints(theory: Theory, kind: str, term: Term) -> list[Term]:
     match kind:
         case "int":
-            return [magnitude(term) <= 10**6, term >= 0, magnitude(term) <= 10**4, magnitude(term) <= 100]
+            return theory.once(("plain", term.get_id()), lambda: _plain_integer(term))
         case "float" | "Decimal":
             return [magnitude(term) <= 10**6, z3.IsInt(term * 100), term >= 0, z3.IsInt(term), magnitude(term) <= 100]
         case "str":

@@ -9,9 +9,9 @@ import pytest
 from forge.core.errors import ServiceError
 from forge.core.events import ignore
 from forge.gates.advisories.pins import declared, resolve_pins
-from forge.gates.engine.cache.keys import environment_stamp
 from forge.project.discovery import discover, discover_commit
 from forge.project.toolchain import Toolchain
+from forge.sandbox.stamps import environment_stamp
 from support.command import write
 from support.gates import commit, run_gate
 from support.osv import HIGH, export, record

@@ -42,7 +42,7 @@ def _package(work: ProjectState, progress: Progress) -> dict[str, str]:
     files |= {path: render(template, named, work.pins, **values) for path, template in _PLAIN.items()}
     with session.staged(files) as root:
         passed = test_wheel(session, root, [], work.pins)
-        progress.summary = f"the wheel builds and passes {count(passed, 'test')}"
+        progress.summary = f"the wheel builds and passes {count(len(passed), 'test')}"
         return files | {SBOM: sbom(root, work.pins, is_application=bool(spec.commands))}
 
 

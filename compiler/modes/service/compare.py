@@ -8,7 +8,8 @@ from contextlib import suppress
 from ....core.errors import BlockedError, ForgeError
 from ....project.differential import Suite
 from ....project.outline import Outline
-from ....rules import emit, solver
+from ....rules import emit
+from ....rules.emit.checks.inputs import boundary_inputs
 from ....rules.evaluate import Evaluator, Undefined
 from ....rules.format import format_rules, rule_text
 from ....rules.model import Arguments, Module, Operation
@@ -16,6 +17,7 @@ from ....rules.state import context
 from ....rules.values import from_json, to_json
 from ...results import Difference, MarkedDelta, MarkedRule, RuleReport
 from ...rule_text import declarations, example, let_text
+from ...solving import recall_inputs
 from ...stages.design import design_of
 from ...stages.own_rules import OwnRules
 from ...stages.run_tests import run_suite
@@ -85,6 +87,7 @@ def _delta_lines(work: Workspace, own: OwnRules) -> list[str]:
 
 def differences(work: Workspace, own: OwnRules) -> list[Difference]:
     def compute() -> list[dict[str, str]]:
+        recall_inputs(own.old)
         shared = {each.name for each in own.old.operations}.intersection(changed_operations(own))
         found = (list(dict.fromkeys(_differences(own.old, own.new, name)))[:_SHOWN] for name in sorted(shared))
         return [{"call": call, "old": old, "new": new} for each in found for call, old, new in each]
@@ -113,7 +116,7 @@ def _mark(rule: RuleReport, was: str, operation_changes: bool, suite: Suite) -> 
 def _differences(old: Module, new: Module, name: str) -> Iterator[tuple[str, str, str]]:
     """On the inputs beside each version's boundaries that the other version can take too."""
     evaluators = [Evaluator(old), Evaluator(new)]
-    found = (inputs for each in (new, old) for inputs in solver.witnesses(each, each.operation(name)).values())
+    found = (inputs for each in (new, old) for inputs in boundary_inputs(each, each.operation(name)).values())
     for arguments in sorted((each for inputs in found for each in inputs), key=lambda each: len(repr(each))):
         with suppress(ValueError, LookupError, Undefined, ForgeError):
             before, after = (

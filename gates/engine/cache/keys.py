@@ -1,23 +1,9 @@
-"""Hashes of what a result depends on outside the project. None holds a path, so a cache can move between machines."""
+"""The hash of an advisory export. It holds no path, so a cache can move between machines."""
 
 import os
-from datetime import UTC, datetime
 from pathlib import Path
 
-from ....core.hashing import digest, file_stamp, sha256
-from ....sandbox.environments import Environment
-from ....sandbox.interpreters import describe
-
-
-def interpreter_stamp(python: Path) -> str:
-    return digest(describe(python).release)
-
-
-def environment_stamp(environment: Environment) -> str:
-    """By what is installed and not by what was asked for: a range gives other releases on another day."""
-    contents = [[(name, _record(site / name)) for name in _names(site)] for site in environment.site_packages]
-    products = {path: sha256(content) for path, content in environment.products.items()}
-    return digest([interpreter_stamp(environment.python), contents, products])
+from ....core.hashing import digest, file_stamp
 
 
 def export_stamp(path: Path) -> str:
@@ -27,18 +13,3 @@ def export_stamp(path: Path) -> str:
     # A folder holds tens of thousands of records, too many to read for every check.
     found = ((os.path.relpath(file, path), file.stat()) for file in path.rglob("*.json"))
     return digest(sorted((name, status.st_size, status.st_ctime_ns) for name, status in found))
-
-
-def _names(folder: Path) -> list[str]:
-    return sorted(entry.name for entry in folder.iterdir() if entry.name != "__pycache__")
-
-
-def _record(entry: Path) -> str:
-    """An installer lists the hash of each file. Commands are left out, as they hold the environment's path."""
-    if entry.suffix != ".dist-info" or not (entry / "RECORD").is_file():
-        return ""
-    return sha256(b"".join(row for row in (entry / "RECORD").read_bytes().splitlines() if not row.startswith(b"..")))
-
-
-def day_stamp() -> str:
-    return str(datetime.now(UTC).date())

@@ -6,10 +6,12 @@ from typing import Any
 
 from ....core.errors import ForgeError
 from ....core.findings import Finding
+from ....core.hashing import day_stamp
 from ....core.model_settings import ModelSettings
+from ....sandbox.stamps import environment_stamp, interpreter_stamp
 from ...protocol import Context, Outcome
 from ...registry import REGISTRY
-from .keys import day_stamp, environment_stamp, export_stamp, interpreter_stamp
+from .keys import export_stamp
 
 Observation = Outcome | str
 """What a gate saw, or why there was nothing to see."""

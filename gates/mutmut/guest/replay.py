@@ -20,19 +20,22 @@ _CPU_SLACK, _WALL_SLACK, _DEADLOCK_SLACK = 0.4, 2.0, 0.2
 class Replay:
     """The first step is getting ready, and each later one is a test."""
 
-    def __init__(self, child: Child[str], tests: Sequence[Test], order: list[int], patience: float) -> None:
-        self._child, self._tests, self._order, self._patience = child, tests, order, patience
+    def __init__(self, tests: Sequence[Test]) -> None:
+        self._tests = tests
+
+    def begin(self, child: Child[str], order: list[int], patience: float) -> None:
+        self._child, self._order, self._patience = child, order, patience
 
     def in_new_session(self, arguments: Sequence[str], startup: float, others: Iterable[int]) -> NoReturn:
         """The files of the `others` are collected too, so that a control run collects all that a mutant's does."""
-        self._begin(startup, startup)
+        self._step(startup, startup)
         run_session(arguments, self, _OnlyFiles({_file(self._tests[each].id) for each in (*self._order, *others)}))
         # pytest gave up before the first test.
         self._child.finish(KILLED)
 
-    def in_session(self, session: Any, items: dict[int, Any]) -> NoReturn:
-        self._begin(0, 0)
-        session.config.pluginmanager.register(self)
+    def in_session(self, items: dict[int, Any]) -> NoReturn:
+        """Of which this is a plugin already."""
+        self._step(0, 0)
         self._run(items)
 
     @hook(tryfirst=True)
@@ -63,12 +66,12 @@ class Replay:
         random.seed(0)
         following = [*map(items.get, self._order[1:]), None]
         for position, index in enumerate(self._order):
-            self._begin(self._tests[index].cpu, self._tests[index].seconds)
+            self._step(self._tests[index].cpu, self._tests[index].seconds)
             if index in items:
                 items[index].config.hook.pytest_runtest_protocol(item=items[index], nextitem=following[position])
         self._child.finish(SURVIVED)
 
-    def _begin(self, cpu: float, wall: float) -> None:
+    def _step(self, cpu: float, wall: float) -> None:
         begin_step(self._child, cpu, wall, self._patience)
 
 

@@ -2,6 +2,7 @@
 
 Forge wrote those tests, and none depends on another. A mutant could still leave something behind, so a failure counts
 only if the test passes again at once, with the code put back. Whatever is not caught so gets a fork of its own.
+A property test stops here after its written-out examples, with which it always begins.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ import random
 from contextlib import AbstractContextManager
 from typing import Any, Callable, Optional, Sequence
 
+from ....project.guest.hypothesis_adapter import only_examples
 from ....project.guest.records import Test, members
 from ....sandbox.guest.fork import Child
 from ....sandbox.guest.pytest_plugin import hook
@@ -59,5 +61,6 @@ class Sweep:
         random.seed(0)
         begin_step(self._child, self._tests[test].cpu, self._tests[test].seconds)
         self._has_failed, item = False, self._items[test]
-        item.config.hook.pytest_runtest_protocol(item=item, nextitem=None)
+        with only_examples(getattr(item, "function", None)):
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=None)
         return self._has_failed

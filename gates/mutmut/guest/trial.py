@@ -11,6 +11,7 @@ A failure counts only if the same tests, in the same order, pass without the mut
 
 from __future__ import annotations
 
+import compileall
 import gc
 from contextlib import AbstractContextManager
 from functools import partial, reduce
@@ -49,7 +50,8 @@ def run(job: TrialJob, guest: Guest[TrialResult]) -> None:
     if job.fresh:
         shard.try_all(job.trials)
     else:
-        run_session(job.arguments, shard)
+        # Forge's own tests do not depend on pytest's wording of a failed assertion, which takes long to prepare.
+        run_session([*job.arguments, *(["--assert=plain"] if job.is_derived else [])], shard)
 
 
 class _Shard:
@@ -65,6 +67,7 @@ class _Shard:
         self._culprit: int | None = None
         """The test that failed in the last control run, if one did."""
         self._session: Any = None
+        self._replay = Replay(job.tests)
 
     @hook(tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> bool:
@@ -74,7 +77,11 @@ class _Shard:
         self._session, self._items = session, items_of(session, self._tests)
         if len(self._items) < len(self._tests):
             raise RuntimeError("pytest collects different tests from one run to the next")
-        self._try_in_session()
+        session.config.pluginmanager.register(self._replay)  # Here, since it takes as long as a quick test.
+        try:
+            self._try_in_session()
+        finally:
+            session.config.pluginmanager.unregister(self._replay)
         return True
 
     def _try_in_session(self) -> None:
@@ -93,6 +100,8 @@ class _Shard:
     def try_all(self, trials: Sequence[MutantTrial]) -> None:
         if not trials:
             return
+        for file in {each.file for each in self._sources.values()}:  # Or a late import would do so in every fork.
+            compileall.compile_file(file, quiet=2)
         self._folders = Checkpoint(self._guest)
         if self._job.fresh and trials[1:]:
             self._compile_all()
@@ -129,6 +138,7 @@ class _Shard:
             source = self._sources[mutant.function]
             return source.swapped(self._live_functions(source), mutant)
 
+        self._session.config.pluginmanager.unregister(self._replay)
         return Sweep(child, self._tests, self._items, self._ranking).run(self._session, trials, placed)
 
     def _try(self, trial: MutantTrial) -> str:
@@ -205,10 +215,10 @@ class _Shard:
         def work(child: Child[str]) -> str:
             if mutant:
                 self._place(mutant)
-            replay = Replay(child, self._tests, order, patience)
+            self._replay.begin(child, order, patience)
             if self._session is None:
-                replay.in_new_session(self._job.arguments, self._job.startup, members(self._wanted))
-            replay.in_session(self._session, self._items)
+                self._replay.in_new_session(self._job.arguments, self._job.startup, members(self._wanted))
+            self._replay.in_session(self._items)
 
         ending = run_fork(work, wall=60)
         self._folders.restore(keep_bytecode=keep_bytecode)

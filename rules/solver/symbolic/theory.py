@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, TypeVar
 
 import z3
@@ -34,6 +35,13 @@ class Test:
     truth: Term
     margin: Term | None = None
     step: Term = 1
+
+    @cached_property
+    def sides(self) -> list[Term]:
+        """The conditions of being right at it, or right beside it."""
+        if self.margin is None:
+            return [self.truth, negate(self.truth)]
+        return [self.margin == 0, self.margin == self.step, self.margin == -self.step]
 
 
 class Theory:

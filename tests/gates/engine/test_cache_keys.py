@@ -7,8 +7,10 @@ from datetime import UTC, datetime
 import pytest
 
 from forge.core import hashing
+from forge.core.hashing import day_stamp
 from forge.gates.engine.cache import keys
 from forge.sandbox import interpreters
+from forge.sandbox.stamps import environment_stamp
 from support.command import write
 from support.engine import environment_of
 
@@ -33,14 +35,14 @@ INSTALLED = {
 )
 def test_an_environment_is_known_by_what_is_installed_and_not_by_where(tmp_path, change, is_same):
     here, there = environment_of(tmp_path / "here", INSTALLED), environment_of(tmp_path / "there", INSTALLED | change)
-    assert (keys.environment_stamp(here) == keys.environment_stamp(there)) == is_same
+    assert (environment_stamp(here) == environment_stamp(there)) == is_same
 
 
 def test_another_release_of_python_is_another_environment(tmp_path, monkeypatch):
     environment = environment_of(tmp_path, {})
-    before = keys.environment_stamp(environment)
+    before = environment_stamp(environment)
     monkeypatch.setattr(keys, "describe", lambda python: interpreters.Interpreter(python, (3, 99, 0), python))
-    assert keys.environment_stamp(environment) != before
+    assert environment_stamp(environment) != before
 
 
 def test_forge_s_installation_is_its_code_its_libraries_and_the_kind_of_machine(tmp_path, monkeypatch):
@@ -72,4 +74,4 @@ def test_an_export_is_known_by_its_records(tmp_path):
 
 def test_the_day_is_utc_s():
     before = str(datetime.now(UTC).date())
-    assert keys.day_stamp() in (before, str(datetime.now(UTC).date()))
+    assert day_stamp() in (before, str(datetime.now(UTC).date()))

@@ -1,18 +1,12 @@
 """The order in which gates and their jobs get the cores."""
 
-import os
 import threading
-from types import SimpleNamespace
-
-import psutil
-import pytest
 
 from forge.core.events import Finished, Started
 from forge.gates import check
 from forge.gates.engine import local_executor
 from forge.gates.protocol import GateError, Outcome
 from forge.gates.registry import REGISTRY
-from support.command import write
 from support.gates import run_gate
 
 
@@ -56,31 +50,6 @@ def test_a_job_s_failure_is_its_gate_s_and_ends_the_rest(project, script):
     script("bandit", lambda context: context.map(work, range(9)))
     result = run_gate("bandit", project, settings={"isolation": "none"})
     assert (result.status, result.reason, started) == ("error", "The shard broke.", [0, 1])
-
-
-def test_a_container_s_quota_limits_the_work(tmp_path, monkeypatch):
-    monkeypatch.setattr(local_executor, "_CGROUP", write(tmp_path, {"cpu.max": "max 100000", "memory.max": "max"}))
-    assert local_executor.capacity() >= 1
-    for name, limit in (("cpu.max", "50000 100000"), ("memory.max", "500000000")):
-        write(tmp_path, {"cpu.max": "max 100000", name: limit})
-        assert local_executor.capacity() == 1
-
-
-@pytest.mark.parametrize(
-    ("cores", "gibibytes", "limits", "fit"),
-    [
-        (4, 9, {}, 4),
-        (4, 3.5, {}, 3),
-        (4, 0.5, {}, 1),
-        (4, 9, {"cpu.max": "250000 100000"}, 3),
-        (4, 9, {"cpu.max": "max 100000", "memory.max": str(5 << 29)}, 2),
-    ],
-)
-def test_each_command_gets_a_core_and_a_gibibyte(tmp_path, monkeypatch, cores, gibibytes, limits, fit):
-    monkeypatch.setattr(os, "sched_getaffinity", {0: range(cores)}.get, raising=False)
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=int(gibibytes * (1 << 30))))
-    monkeypatch.setattr(local_executor, "_CGROUP", write(tmp_path, limits))
-    assert local_executor.capacity() == fit
 
 
 def test_a_task_in_the_background_does_not_keep_forge_alive():
