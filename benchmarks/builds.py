@@ -81,6 +81,11 @@ def run(rules: str, command: Sequence[str], folder: Path, within: str = "") -> U
     return used
 
 
+def median(rules: str, command: Sequence[str], folder: Path, repeats: int, within: str) -> Usage:
+    runs = [run(rules, command, folder.with_name(f"{folder.name} {n}"), within) for n in range(repeats)]
+    return sorted(runs, key=lambda each: each.wall)[repeats // 2]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--advisories", type=Path, help="An OSV export, in place of the service.")
@@ -103,9 +108,8 @@ def main() -> int:
         run(bands(3), build, Path(folders, "first"))  # Installs the tools.
         for name in (name for name in cases if any(name in ratio for ratio in ratios)):
             built, is_edit, _ = name.partition(", ")
-            places = [Path(folders, f"{built} {n}") for n in range(1 if name == "1,000 rules" else REPEATS)]
-            runs = [run(*cases[name], place, within=built if is_edit else "") for place in places]
-            used[name] = sorted(runs, key=lambda each: each.wall)[len(runs) // 2]
+            repeats = 1 if name == "1,000 rules" else REPEATS
+            used[name] = median(*cases[name], Path(folders, built), repeats, within=built if is_edit else "")
             print(f"{name}: {used[name]}", flush=True)
     return int(not are_met(ratios, used))
 

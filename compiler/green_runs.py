@@ -1,6 +1,6 @@
 """Whole runs of a project's tests in which none failed. An edit need not repeat the one that the last change ended on.
 
-They only ever stand for the tests before a change, so a stale one can block an edit, and cannot pass one.
+They only stand for the tests before a change. Those after it always run.
 """
 
 from collections.abc import Mapping, Sequence

@@ -16,7 +16,7 @@ from ..rules.evaluate import Evaluator
 from ..rules.load import load
 from ..rules.meaning import operation_key
 from ..rules.model import Arguments, Module, Operation
-from ..rules.solver.worker import workers
+from ..rules.solver_workers import workers
 from ..rules.state import context
 from ..rules.values import from_json, to_json
 

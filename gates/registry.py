@@ -59,7 +59,7 @@ CHECKS = {
     "behaviour": Registration(
         "behaviour",
         "changed behaviour, with --same-behaviour",
-        effort=1,
+        effort=3,
         expires=True,
         needs_environment=True,
         runs_base=True,

@@ -16,20 +16,20 @@ _LARGEST = 4 << 20
 """Bytes. A larger file is data."""
 
 
-def learn_project(mask: Mask, project: Project) -> Mask:
+def learn_project(mask: Mask, project: Project, *, cached: bool = True) -> Mask:
     """With the folders that it depends on, whose lines a traceback may show."""
-    learn_files(mask, project.root, project.files)
+    learn_files(mask, project.root, project.files, cached=cached)
     for path, content in project.above.items():
         mask.learn(_text(path, content), path)
     for location in (source.location for source in project.manifest.sources.values()):
         if location and location.under:
-            learn_folder(mask, location.under / location.path)
+            learn_folder(mask, location.under / location.path, cached=cached)
     return mask
 
 
-def learn_folder(mask: Mask, folder: Path) -> Mask:
+def learn_folder(mask: Mask, folder: Path, *, cached: bool = True) -> Mask:
     if folder.is_dir():
-        learn_files(mask, folder, snapshot.list_files(folder))
+        learn_files(mask, folder, snapshot.list_files(folder), cached=cached)
     return mask
 
 

@@ -17,8 +17,9 @@ from pydantic import TypeAdapter
 from ..core import folders
 from ..core.errors import ServiceError
 from ..core.events import Listener, ignore
-from ..core.hashing import digest
+from ..core.hashing import digest, source_stamp
 from ..core.text import tail
+from . import installer
 from .command import Command, Completed, Sandbox
 from .environments import Environment
 from .guest.protocol import END, RARE_COLLECTIONS, RECORD, RUNNING, STALL_FILE, UNPREPARED, Job, Setup, Tree
@@ -95,6 +96,8 @@ class Launcher:
         watch: Callable[[R], None] | None = None,
     ) -> JobResult[R]:
         """The step may read `tree`. `watch` sees the records as they come. The rest is as for `tool_command`."""
+        if not job.inert:
+            _compile_guest_code(self.environment.python.resolve())
         with tempfile.TemporaryDirectory(prefix="forge-job-", dir=self.scratch, ignore_cleanup_errors=True) as name:
             private, code = Path(name).resolve(), _link_guest_code(type(job).__module__, inert=job.inert)
             (lines := private / "records.jsonl").touch()
@@ -153,6 +156,17 @@ def decode(kind: type[R], data: object) -> R:
 @cache
 def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
+
+
+@cache
+def _compile_guest_code(python: Path) -> None:
+    """A step cannot store bytecode, so without this each would compile its own code again."""
+    done = folders.cache() / "guest" / digest([str(_FORGE), source_stamp(), str(python)])[:32]
+    if not done.exists():
+        guests = [*_FORGE.glob("*/guest"), *_FORGE.glob("gates/*/guest")]
+        installer.run([python, "-I", "-S", "-m", "compileall", "-qq", *guests])
+        done.parent.mkdir(parents=True, exist_ok=True)
+        done.touch()
 
 
 def _link_guest_code(module: str, *, inert: bool) -> list[Path]:

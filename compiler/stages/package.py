@@ -27,6 +27,9 @@ from ..testing import environment_for, run_tests
 from .gate import check_types_ahead
 from .sbom import SBOM, sbom
 
+_MANY = 50
+"""The tests of so many rules take as long as pyright, as those of a service do, so the two run side by side."""
+
 
 def package(session: Session, rules: CheckedRules, build: Build) -> tree.Files:
     inputs = [build.rules_text, build.tests, build.functions, build.guarded]
@@ -73,7 +76,7 @@ def _package(session: Session, rules: CheckedRules, build: Build, progress: Prog
     if build.module.is_service and (first := emit.migration(None, build.module, 1)):
         files |= formatted({first.path: first.source}, build.module.name, session.scratch)
     with session.staged(files) as root, ThreadPoolExecutor(2) as pool:
-        if build.module.is_service:  # pyright reads its libraries for as long as its tests take.
+        if build.module.is_service or len(rules.rules) >= _MANY:
             pool.submit(check_types_ahead, session, root)
         listed = pool.submit(sbom, root, pins, is_application=build.module.is_service)
         passed = test_wheel(session, root, [rule.test for rule in rules.rules], pins)

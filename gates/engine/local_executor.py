@@ -8,11 +8,12 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from threading import Semaphore, Thread
+from threading import Thread
 from typing import Any, TypeVar
 
 from ...core.capacity import capacity
 from ..protocol import Context, Watch, Work
+from .slots import Slots
 
 T = TypeVar("T")
 
@@ -36,7 +37,7 @@ class LocalExecutor:
 
     def __init__(self, *, isolated: bool) -> None:
         slots = capacity()
-        self.slots = Semaphore(slots)
+        self.slots = Slots(slots)
         # Without a sandbox, tests side by side would share ports and /tmp.
         self.size = slots if isolated else 1
 
@@ -54,8 +55,9 @@ class LocalExecutor:
                         pending.popleft()[0].set_result(None)
 
         def assist() -> None:
-            with self.slots:
-                drain()
+            self.slots.acquire()
+            drain()
+            self.slots.release()
 
         for _ in range(min(len(jobs), self.size) - 1):
             in_background(assist)

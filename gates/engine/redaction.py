@@ -23,22 +23,24 @@ _RANDOM = re.compile(r"(?=(?:\D*\d){3})(?=.*[A-Za-z])[\w+/=-]{20,}")
 _URL_PASSWORD = re.compile(r"(?<=://)[^\s/@:]+:[^\s/@]+(?=@)")
 
 
-def redact(results: Mapping[str, GateResult], projects: Sequence[Project]) -> dict[str, GateResult]:
+def redact(
+    results: Mapping[str, GateResult], projects: Sequence[Project], *, cached: bool = True
+) -> dict[str, GateResult]:
     """`projects` are the checked tree and then, if there is one, its base."""
     holders = {each.path for each in results[SCANNER].findings if each.line} if SCANNER in results else set()
-    mask = _learn_secrets(results, projects)
-    mask.notice(dict(results), without_secrets())
+    mask = _learn_secrets(results, projects, cached=cached)
+    mask.notice(dict(results), without_secrets() if cached else None)
     return {name: _redact_result(result, mask, holders) for name, result in results.items()}
 
 
-def _learn_secrets(results: Mapping[str, GateResult], projects: Sequence[Project]) -> Mask:
+def _learn_secrets(results: Mapping[str, GateResult], projects: Sequence[Project], *, cached: bool) -> Mask:
     """The scanner names the files that hold a secret. If it has not read them all, they are read here."""
     mask, quoted = Mask(), {each.path for result in results.values() for each in (*result.findings, *result.unchecked)}
     is_scanned = SCANNER in results and results[SCANNER].status in ("passed", "failed")
     for project in projects:
         if _may_quote_any_file(results) and (_has_unscanned_files(project) or not is_scanned):
-            learn_project(mask, project)
-        learn_files(mask, project.root, quoted.intersection(project.files), selection="quoted")
+            learn_project(mask, project, cached=cached)
+        learn_files(mask, project.root, quoted.intersection(project.files), cached=cached, selection="quoted")
         for path in quoted.intersection(project.sources):
             for value in find_suspects((project.root / path).read_text("utf-8-sig", "replace")):
                 mask.suspect(value)

@@ -129,7 +129,8 @@ def _why_not_compared(workspace: Workspace) -> str:
 
 def make_report(workspace: Workspace, judged: Judged) -> Report:
     head = workspace.head.project
-    results = redact(judged.results, [head, workspace.base.project] if workspace.base else [head])
+    projects = [head, workspace.base.project] if workspace.base else [head]
+    results = redact(judged.results, projects, cached=workspace.request.cache)
     tests, behaviour, *gates = (
         results.get(name) or GateResult(name=name, status="skipped", reason=_why_skipped(name, workspace))
         for name in ("tests", BEHAVIOUR, *GATES)

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from threading import Semaphore
 
 from ...core.errors import ForgeError
 from ...core.events import Finished, Started
@@ -17,6 +16,7 @@ from ..shared_work import SharedWork
 from .baseline import Baseline
 from .execution import Execution, OutOfTime, TimedSandbox
 from .local_executor import LocalExecutor, in_background
+from .slots import Slots
 from .verdict import judge
 from .workspace import Workspace
 
@@ -37,14 +37,14 @@ def run_gates(names: Sequence[str], workspace: Workspace, baseline: Baseline) ->
 
 
 @contextmanager
-def _open_executor(workspace: Workspace, names: Sequence[str]) -> Iterator[tuple[Executor, Semaphore]]:
+def _open_executor(workspace: Workspace, names: Sequence[str]) -> Iterator[tuple[Executor, Slots]]:
     """What runs the gates' jobs, and a slot for each gate that may run at one time."""
     if address := workspace.request.scheduler:
         require_extra("cluster", "distributed", "--scheduler")
         from .cluster.client import connect
 
         with connect(address) as cluster:
-            yield cluster, Semaphore(len(names))
+            yield cluster, Slots(len(names))
     else:
         local = LocalExecutor(isolated=workspace.settings.isolation != "none")
         yield local, local.slots
@@ -60,11 +60,11 @@ class _Schedule:
         self._running: list[Future[GateResult]] = []
         self._stopped = False
 
-    def start(self, name: str, executor: Executor, slots: Semaphore) -> "Future[GateResult]":
+    def start(self, name: str, executor: Executor, slots: Slots) -> "Future[GateResult]":
         """The gate's time starts now, so one that hangs uses up no other's. Its slot is given back at the end."""
         began, allowed = time.monotonic(), self._workspace.settings.gate_timeout
         sandbox = TimedSandbox(self._sandbox, began + allowed, allowed)
-        execution = Execution(name, self._workspace, sandbox, executor, self._shared)
+        execution = Execution(name, self._workspace, sandbox, executor, replace(self._shared, waiting=slots.lent))
         self._listener(Started("gate", name))
         attempt = in_background(lambda: judge(name, self._workspace, self._baseline, execution.run_on))
         self._running.append(attempt)

@@ -3,7 +3,8 @@
 mutmut's operators make the mutants, and `guest` tries them. See docs/reference/mutation.md.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from ...core.text import count
 from ...project.guest.records import Test
@@ -15,6 +16,9 @@ from .guest.records import SURVIVED, UNSTABLE, Mutant
 from .selection import Selection, select
 from .tally import Tally
 from .tree import TOOL, MutatedTree
+
+if TYPE_CHECKING:
+    from ...rules.model import Module
 
 __all__ = ["COMPARES_BASE", "DEFECT", "EXPLANATIONS", "TOOL", "run"]
 
@@ -57,8 +61,7 @@ def run(context: Context) -> Outcome:
         return Outcome(summary=summary, unchecked=(*head.unreadable, *report.red_tests(failures)))
     unchecked = list(head.unreadable)
     specifications = list(load_specifications(context, unchecked))
-    ruled = {each.symbol for _, module in specifications for each in module.operations}
-    tally = _try_sample(selection, context, ruled) or _try_mutants(selection, selection.mutants, context)
+    tally = _try_enough(selection, context, dict(specifications).values())
     triage.set_aside_error_texts(tally, head, selection.change)
     if selection.change and tally.blocks:
         triage.find_old(tally, selection.change)
@@ -86,19 +89,28 @@ def run(context: Context) -> Outcome:
     )
 
 
-def _try_sample(selection: Selection, context: Context, ruled: Collection[str]) -> Tally | None:
-    """Only of derived files in which no function has rules. None unless the sample settles the gate."""
-    head = selection.head
+def _try_enough(selection: Selection, context: Context, modules: Iterable["Module"]) -> Tally:
+    return _try_sample(selection, context, modules) or _try_mutants(selection, selection.mutants, context)
+
+
+def _try_sample(selection: Selection, context: Context, modules: Iterable["Module"]) -> Tally | None:
+    """None unless the sample settles the gate."""
     if not context.derived_package or selection.change:
         return None
-    whole = {each.path for each in head.functions.values() if each.symbol in ruled}
-    around = [(head.functions[each.function], each) for each in selection.mutants]
-    sample = sampling.draw([each for at, each in around if at.path not in whole and head.coverage.reaching(at, each)])
+    sample = sampling.draw(_without_rules(selection, modules))
     if not sample.left_out:
         return None
     tally = _try_mutants(selection, [each for each in selection.mutants if each.name not in sample.left_out], context)
     tally.left_out = len(sample.left_out)
     return tally if sample.suffices(tally.verdicts, tally.threshold) and not tally.blocks else None
+
+
+def _without_rules(selection: Selection, modules: Iterable["Module"]) -> list[Mutant]:
+    """The mutants that a test gets to, in the files in which no function has rules."""
+    head, ruled = selection.head, {each.symbol for module in modules for each in module.operations}
+    whole = {each.path for each in head.functions.values() if each.symbol in ruled}
+    placed = ((head.functions[each.function], each) for each in selection.mutants)
+    return [each for function, each in placed if function.path not in whole and head.coverage.reaching(function, each)]
 
 
 def _try_mutants(selection: Selection, mutants: Sequence[Mutant], context: Context) -> Tally:

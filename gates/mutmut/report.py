@@ -125,7 +125,6 @@ def summary(selection: Selection, tally: Tally, context: Context) -> str:
     parts = [
         *_scores_of_change(tally, selection.head),
         _score(tally, scope) if tally.mutants else f"no mutants in {scope}; {count(len(run.passed), 'test')} passed",
-        _SAMPLE.format(tally.left_out) if tally.left_out else "",
         f"{count(bare, 'function')} without mutants" if bare and tally.mutants else "",
         *(f"`{name}` by its rules' mutants: {score:g}%" for name, score in tally.rule_scores.items()),
         "no tests were found" if tally.mutants and not run.by_id else "",
@@ -162,10 +161,11 @@ def _score(tally: Tally, scope: str) -> str:
         "set aside": len(tally.aside),
     }
     counts = "".join(f", {number:,} {what}" for what, number in details.items() if number)
+    sample = f"; {_SAMPLE.format(tally.left_out)}" if tally.left_out else ""
     needs = f", needs {tally.threshold:g}%" if tally.written is None else ""
     return (
         f"score {tally.score:g}% (raw {tally.raw_score:g}%{needs}): "
-        f"of {count(len(tally.mutants), 'mutant')} in {scope}, {tally.caught:,} caught{counts}"
+        f"of {count(len(tally.mutants), 'mutant')} in {scope}, {tally.caught:,} caught{counts}{sample}"
     )
 
 

@@ -42,11 +42,14 @@ class KnownErrors:
         due = [path for path in files if stored.get(path, [""])[0] != digests[path]]
         if due:
             stored |= {path: [digests[path], []] for path in due}
-            for error in check(due):
-                message = error.message.replace(str(self._copy.root), _ROOT)
-                stored[self._copy.originals[error.file]][1].append(astuple(replace(error, message=message))[1:])
+            self._add(check(due), stored)
             self._cache.put(key, stored)
         return [self._restore(path, fields) for path in files for fields in stored[path][1]]
+
+    def _add(self, errors: Sequence[Diagnostic], stored: Mapping[str, Any]) -> None:
+        for error in errors:
+            message = error.message.replace(str(self._copy.root), _ROOT)
+            stored[self._copy.originals[error.file]][1].append(astuple(replace(error, message=message))[1:])
 
     def _restore(self, path: str, fields: Sequence[Any]) -> Diagnostic:
         error = Diagnostic(self._copy.copies[path], *fields)

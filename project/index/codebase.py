@@ -1,10 +1,10 @@
 """One project, read once, and the questions that can be put to it."""
 
-import gc
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from ...core.garbage import uncollected
 from ..model import Project
 from .callers import Callers
 from .index import Index
@@ -18,11 +18,8 @@ from .results import Impact, Reference, Uncertain
 
 class Codebase:
     def __init__(self, project: Project, scratch: Path) -> None:
-        gc.disable()  # Nothing of an index is garbage, and looking for some would double the time to build it.
-        try:
+        with uncollected():  # Nothing of an index is garbage, and looking for some would double the time to build it.
             self.index = Index(project)
-        finally:
-            gc.enable()
         self.resolver = Resolver(self.index)
         self.inference = Inference(self.index, scratch)
 

@@ -112,10 +112,14 @@ class _MutantRunner:
         except Undefined:
             return True
         except NotFixed:
-            is_long = len(operation.rules) > _LONG and not is_stateful(self._module, self._operation)
-            return is_long and solver.differs_at(self._module, theirs.module, operation.name, arguments)
+            return self._allows_more(theirs.module, arguments)
         except TooCostly:
             return False
+
+    def _allows_more(self, mutant: Module, arguments: Arguments) -> bool:
+        """False where that is left to Z3."""
+        is_long = len(self._operation.rules) > _LONG and not is_stateful(self._module, self._operation)
+        return is_long and solver.differs_at(self._module, mutant, self._operation.name, arguments)
 
     def _steps_differ(self, theirs: Evaluator, operation: Operation, arguments: Arguments) -> bool:
         """A stateful rule's test states the whole outcome. Code draws the first candidate that its rules allow."""

@@ -15,7 +15,7 @@ from .finder import Finder, Question
 from .forms import general_rules, pins, rivals
 from .query import Query
 from .questions import Questions
-from .session import Session
+from .session import Session, repeatable
 from .soft_constraints import crowd, preferences
 from .symbolic.basics import equal
 from .symbolic.decision_table import DecisionTable
@@ -35,6 +35,7 @@ Target = tuple[Term, Term]
 """The inputs beside one bound, which many targets share and is quick to test, and those of them that are wanted."""
 
 
+@repeatable
 def witnesses(module: Module, operation: Operation) -> Mapping[str, tuple[Arguments, ...]]:
     """For every rule, a few small inputs where it applies, or none if no such input was found."""
     session = Session(module)

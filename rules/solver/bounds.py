@@ -13,7 +13,7 @@ from .boundaries import Target, edges, unmet
 from .calls import Call, try_call
 from .finder import Finder
 from .query import Query
-from .session import Session
+from .session import Session, repeatable
 from .soft_constraints import preferences
 from .symbolic.logic import Term, all_of, any_of, both, known, negate
 from .symbolic.theory import Test, TooLarge
@@ -29,6 +29,7 @@ _Move = tuple[Term, Term]
 """A term, and what takes its place."""
 
 
+@repeatable
 def telling_bounds(module: Module, operation: Operation, known_inputs: Mapping[str, Sequence[Arguments]]) -> list[Call]:
     """The calls that each rule needs beyond the known inputs, which are by label."""
     calls: list[Call] = []

@@ -13,7 +13,7 @@ from .finder import Finder, Grade, Question
 from .footprint import effects_of, relevant_tables
 from .questions import Questions
 from .results import Results
-from .session import Session
+from .session import Session, repeatable
 from .symbolic.basics import choose
 from .symbolic.decision_table import DecisionTable
 from .symbolic.effects import after
@@ -29,6 +29,7 @@ _SAMENESS: dict[Grade, Sameness] = {
 }
 
 
+@repeatable
 def distinguish(
     module: Module, other: Module, operation_name: str, known: Iterable[Arguments] = ()
 ) -> Arguments | Sameness:

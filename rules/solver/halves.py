@@ -18,7 +18,7 @@ from .finder import Finder
 from .places import Place, one_of_each, replaced
 from .roundings import Rounding, RoundingMeter
 from .samples import expressions
-from .session import Session
+from .session import Session, repeatable
 
 _NAMES = frozenset({"round", "round_half_up", "quantize", "to_integral_value"})
 _STEPS = (Decimal("0.01"), Decimal("0.0001"), Decimal("0.000001"))
@@ -33,6 +33,7 @@ _SIMPLE = 10**9
 """A quotient that was cut to 28 digits is taken for the nearest fraction with at most this denominator."""
 
 
+@repeatable
 def halves(module: Module, operation: Operation, known: Sequence[Sequence[Arguments]]) -> list[Call]:
     """`known` has some inputs for each rule."""
     nodes = (node for root in expressions(module, operation) for node in ast.walk(root))

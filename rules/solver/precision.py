@@ -7,7 +7,7 @@ from typing import Any
 from ..model import Arguments, Module, Operation, Rule
 from .calls import Call, rank_inputs, try_call
 from .places import Place, numbers_in, one_of_each, replaced, shape
-from .session import Session
+from .session import Session, repeatable
 
 # With 19 digits, a product with a rate and a count still fits the 28 of a Decimal, in whatever order it is taken.
 _AMOUNT, _FRACTION = Decimal("98765432109876543.21"), Decimal("0.123456789012345")
@@ -17,6 +17,7 @@ _PLACES = 6
 """How many numbers of an input are varied."""
 
 
+@repeatable
 def long_numbers(
     module: Module, operation: Operation, known: Sequence[Sequence[Arguments]], kinds: tuple[type, ...]
 ) -> list[Call]:

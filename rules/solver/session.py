@@ -6,10 +6,14 @@ from typing import Any
 
 import z3
 
+from ...core.garbage import uncollected
 from ..effects import tables
 from ..evaluate import Evaluator, TooCostly, Undefined
 from ..fuel import Meter
 from ..model import Arguments, Module, Operation, Rule
+
+repeatable = uncollected()
+"""For what ends up in a project. Z3's models depend on which terms were freed, and so on the garbage collector."""
 
 
 class Session:

@@ -15,6 +15,8 @@ from ..ir.conditions import applies
 from ..ir.result_equations import parts, path_to
 from .common import BROAD_ERRORS, CheckFile, argument_list, argument_tuple, outcome_of, parameter_list, takes_mutable
 from .enums import converted
+from .ranges import cannot_overflow
+from .strategies import evaluated_nodes
 
 _KEEPS = '''\
 def _keeps(function, check, arguments, mutable, reference):
@@ -127,7 +129,9 @@ class _Writer:
         self._file, self._operation = file, operation
         self._names = argument_list(operation)
         self._domain = [each for given in operation.parameters for each in domain.conditions(given.type, given.name)]
-        self._reference = file.library.copies[operation.name] if lower_function(file.library, operation) else None
+        is_safe = cannot_overflow(list(evaluated_nodes(file.library.translations[operation.name])))
+        has_formula = not is_safe and lower_function(file.library, operation)
+        self._reference = file.library.copies[operation.name] if has_formula else None
 
     @property
     def _renaming(self) -> list[str]:

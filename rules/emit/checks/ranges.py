@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Any
 
 from ...typecheck.literals import whole_number
-from ...types import DECIMAL, FLOAT, INT, TIMEDELTA
+from ...types import BOOL, DECIMAL, FLOAT, INT, TIMEDELTA
 from ...values import source
 from ..ast_utils import callee
 from ..ir.typed import type_at, variables
@@ -41,6 +41,12 @@ def may_overflow(nodes: Sequence[ast.AST]) -> bool:
     """Whether drawn values, each within its range, could together overflow a float or a Decimal."""
     fractions = (part for node in nodes for part in ast.walk(node) if type_at(part) in (FLOAT, DECIMAL))
     return sum(map(_factors, fractions)) >= _MANY_FACTORS
+
+
+def cannot_overflow(nodes: Sequence[ast.AST]) -> bool:
+    """Whether they work only with integers, truths and written-out values, whatever the input."""
+    parts = (part for node in nodes for part in ast.walk(node) if not isinstance(part, ast.Constant))
+    return not grows(nodes) and all(type_at(part) in (None, INT, BOOL) for part in parts)
 
 
 def _factors(node: ast.AST) -> int:

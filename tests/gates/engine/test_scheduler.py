@@ -39,6 +39,18 @@ def test_gates_run_side_by_side(check_with, monkeypatch):
     assert check_with(gates).verdict == "passed"
 
 
+def test_a_gate_that_waits_for_shared_work_leaves_its_core_to_another(check_with, monkeypatch):
+    monkeypatch.setattr(local_executor, "capacity", lambda: 2)
+    last_has_run = threading.Event()
+
+    def sharing(context):
+        return Outcome(summary=str(context.shared.once("run", lambda: last_has_run.wait(60))))
+
+    last = {"radon": lambda _context: Outcome(summary=str(last_has_run.set()))}
+    report = check_with({"mutmut": sharing, "pyright": sharing} | last)
+    assert [gate.reason for gate in report.gates if gate.name in ("mutmut", "pyright")] == ["True", "True"]
+
+
 def test_the_commands_of_a_gate_that_hangs_are_ended(check_with, monkeypatch):
     released, sandbox = threading.Event(), ScriptedSandbox()
     sandbox.cancel = released.set

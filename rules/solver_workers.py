@@ -3,7 +3,6 @@
 A worker reads the rules and then the names of operations, and answers each name. Every line is JSON.
 """
 
-import gc
 import json
 import subprocess
 import sys
@@ -14,9 +13,9 @@ from subprocess import DEVNULL, PIPE
 from threading import Thread
 from typing import Any
 
-from ..load import load
-from ..values import to_json
-from .boundaries import witnesses
+from .load import load
+from .solver import witnesses
+from .values import to_json
 
 
 @contextmanager
@@ -44,7 +43,6 @@ def _feed(process: Any, text: str, due: deque[str], take: Callable[[str, Any], N
 
 
 def _serve() -> None:
-    gc.set_threshold(100_000)
     module = load(json.loads(input()))
     print(flush=True)
     for line in sys.stdin:
