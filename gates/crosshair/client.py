@@ -6,6 +6,7 @@ from functools import cached_property
 from math import ceil
 from typing import Any, TypeVar
 
+from ...core.hashing import digest
 from ...core.text import count, tail
 from ...project.launch import tree_of
 from ...project.layout import Layout, lay_out
@@ -68,10 +69,10 @@ class Client:
         start = _start(module, reach)
         return self._base is not None and self._base.of(start, names) == self._head.of(start, names)
 
-    def key(self, module: str, names: Iterable[str], claim: object, reach: Reach) -> object:
+    def key(self, module: str, names: Iterable[str], claim: object, reach: Reach) -> str:
         """All that a proof of `claim` about `names` depends on."""
         footprint = self._head.of(_start(module, reach), names)
-        return [claim, module, footprint, self.context.settings.proof_seconds, self._packages]
+        return digest([claim, module, footprint, self.context.settings.proof_seconds, self._packages])
 
     @cached_property
     def _packages(self) -> str:

@@ -187,9 +187,9 @@ class Box:
     def including(self, arguments: Arguments) -> "Box":
         return Box({axis: axis.with_cell(cells, axis.cell_of(arguments)) for axis, cells in self.cells.items()})
 
-    def excluding(self, arguments: Arguments, kept: Arguments) -> "Box | None":
-        """The largest box that one cut leaves. None if both inputs lie in the same cell."""
-        apart = (axis for axis in self.cells if axis.cell_of(arguments) != axis.cell_of(kept))
+    def excluding(self, arguments: Arguments, kept: Arguments, axes: Sequence[Axis]) -> "Box | None":
+        """The largest box that one cut across `axes` leaves. None if both inputs lie in the same cell."""
+        apart = (axis for axis in axes if axis.cell_of(arguments) != axis.cell_of(kept))
         cut = {axis: axis.without_cell(self.cells[axis], axis.cell_of(arguments), axis.cell_of(kept)) for axis in apart}
         best = max(cut, key=lambda axis: len(cut[axis]) / len(self.cells[axis]), default=None)
         return best and Box({**self.cells, best: cut[best]})

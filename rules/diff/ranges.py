@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from ..evaluate import TooCostly, Undefined
@@ -16,7 +16,7 @@ from ..solver.encoding import Encoding
 from ..solver.finder import Finder, Grade, Question
 from ..solver.query import Query
 from ..solver.samples import expressions
-from ..solver.session import Session
+from ..solver.session import Session, repeatable
 from ..solver.symbolic.basics import equal
 from ..solver.symbolic.decision_table import DecisionTable
 from ..solver.symbolic.expressions import Translator
@@ -25,7 +25,7 @@ from ..solver.symbolic.theory import TooLarge
 from ..solver.symbolic.values import Inexpressible
 from ..types import Type
 from ..values import describe, to_json
-from .axes import Box, axes_of
+from .axes import Axis, Box, axes_of
 
 MOST_RANGES = 20
 _MOST_GROWTH = 200
@@ -71,6 +71,7 @@ class RangeSearch:
         self._differing = cache(lambda encoding: _differing(encoding, *self._tables(encoding)))
         self.ranges: list[Range] = []
 
+    @repeatable
     def run(self) -> Grade | None:
         """How well it is established that nothing differs outside of `ranges`. None if there are too many to list."""
         question = Question(formula=self._unlisted, confirm=self._is_unlisted, tries=150)
@@ -144,13 +145,22 @@ class RangeSearch:
 
     def _carved(self, encoding: Encoding, region: Term, hull: Box, witness: Arguments) -> Box | None:
         """A box around the witness that lies wholly within the region."""
-        query, box = Query(encoding.theory, negate(region)), hull
+        cut = partial(self._cut, Query(encoding.theory, negate(region)), encoding, witness)
+        if not (box := cut(hull, self._axes)):
+            return None
+        for axis in self._axes:  # A later cut may have made an earlier one needless.
+            wider = box.cells[axis] != hull.cells[axis] and cut(Box({**box.cells, axis: hull.cells[axis]}), [axis])
+            box = wider if wider and wider.cells[axis] > box.cells[axis] else box
+        return box
+
+    def _cut(self, outside: Query, encoding: Encoding, witness: Arguments, whole: Box, axes: list[Axis]) -> Box | None:
+        box: Box | None = whole
         for _ in range(_MOST_CUTS):
-            outside = query.satisfiable(box.term(encoding))
-            if outside is False:
-                return box
-            if not (box := outside and box.excluding(self._finder.read(encoding, query.model()), witness)):
+            if not box or (is_outside := outside.satisfiable(box.term(encoding))) is None:
                 break
+            if not is_outside:
+                return box
+            box = box.excluding(self._finder.read(encoding, outside.model()), witness, axes)
         return None
 
 

@@ -20,7 +20,7 @@ from .forms import case_rules, general_rules, result_fields
 from .local import LocalFinder
 from .questions import Groups, Questions
 from .scales import with_scaled_results
-from .session import Session
+from .session import Session, repeatable
 from .symbolic.logic import all_of
 from .symbolic.unknowns import SIZE
 from .table_checks import nearest_rows, overlapping, rows_among
@@ -72,6 +72,7 @@ def analyse(module: Module, cache: Cache | None = None) -> Analysis:
     )
 
 
+@repeatable
 def _review(session: Session, operation: Operation, cache: Cache | None) -> _Review:
     key = cache and ["grade", operation_key(session.module, operation)]
     if cache and (known := cache.get(key)):

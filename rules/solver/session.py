@@ -13,7 +13,7 @@ from ..fuel import Meter
 from ..model import Arguments, Module, Operation, Rule
 
 repeatable = uncollected()
-"""For what ends up in a project. Z3's models depend on which terms were freed, and so on the garbage collector."""
+"""For what users keep or compare. Z3's models depend on which terms were freed, and so on the garbage collector."""
 
 
 class Session:

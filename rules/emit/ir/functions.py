@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ...types import Field, Type
 from ..ast_utils import TRUE, call, decisions, is_constant, map_children
@@ -21,7 +22,7 @@ class Step:
     def guarded(self) -> bool:
         return not is_constant(self.condition, True)
 
-    @property
+    @cached_property
     def cost(self) -> int:
         """What the step adds to a function's cyclomatic complexity."""
         return (1 if self.guarded else 0) + decisions(self.condition) + decisions(self.action)

@@ -9,7 +9,7 @@ import pytest
 from forge.core import hashing
 from forge.core.hashing import day_stamp
 from forge.gates.engine.cache import keys
-from forge.sandbox import interpreters
+from forge.sandbox import interpreters, stamps
 from forge.sandbox.stamps import environment_stamp
 from support.command import write
 from support.engine import environment_of
@@ -41,7 +41,7 @@ def test_an_environment_is_known_by_what_is_installed_and_not_by_where(tmp_path,
 def test_another_release_of_python_is_another_environment(tmp_path, monkeypatch):
     environment = environment_of(tmp_path, {})
     before = environment_stamp(environment)
-    monkeypatch.setattr(keys, "describe", lambda python: interpreters.Interpreter(python, (3, 99, 0), python))
+    monkeypatch.setattr(stamps, "describe", lambda python: interpreters.Interpreter(python, (3, 99, 0), python))
     assert environment_stamp(environment) != before
 
 

@@ -10,10 +10,10 @@ from forge.core.cache import Cache
 from forge.core.errors import ServiceError
 from forge.core.events import ignore
 from forge.core.settings import Settings
-from forge.gates.engine.cache import keys, outcomes
+from forge.gates.engine.cache import outcomes
 from forge.gates.engine.cache.outcomes import run_cached
 from forge.gates.protocol import Context, Outcome
-from forge.sandbox import interpreters
+from forge.sandbox import interpreters, stamps
 from support.command import write
 from support.engine import FAULT, environment_of, project_of, raising, result_of, seeing
 
@@ -100,7 +100,7 @@ def test_only_the_packages_that_a_gate_asked_for_count(context, tmp_path, used, 
 
 def test_another_python_counts_for_a_gate_that_asked_for_it(context, monkeypatch):
     run_cached(context, lambda context: str(context.interpreter()))
-    monkeypatch.setattr(keys, "describe", lambda python: interpreters.Interpreter(python, (3, 99, 0), python))
+    monkeypatch.setattr(stamps, "describe", lambda python: interpreters.Interpreter(python, (3, 99, 0), python))
     assert not run_cached(context, seeing())[1]
 
 
