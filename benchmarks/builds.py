@@ -4,6 +4,7 @@ import argparse
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
+from itertools import product
 from pathlib import Path
 
 from usage import Usage, measure
@@ -81,9 +82,15 @@ def run(rules: str, command: Sequence[str], folder: Path, within: str = "") -> U
     return used
 
 
-def median(rules: str, command: Sequence[str], folder: Path, repeats: int, within: str) -> Usage:
-    runs = [run(rules, command, folder.with_name(f"{folder.name} {n}"), within) for n in range(repeats)]
-    return sorted(runs, key=lambda each: each.wall)[repeats // 2]
+def run_in_turn(cases: Mapping[str, tuple[str, Sequence[str]]], folders: Path) -> dict[str, Usage]:
+    """Each round runs every case, so that a machine whose speed drifts favours none."""
+    runs: dict[str, list[Usage]] = {name: [] for name in cases}
+    for turn, name in product(range(REPEATS), cases):
+        built, is_edit, _ = name.partition(", ")
+        if not (turn and name == "1,000 rules"):
+            runs[name].append(run(*cases[name], folders / f"{built} {turn}", within=built if is_edit else ""))
+            print(f"{name}: {runs[name][-1]}", flush=True)
+    return {name: sorted(some, key=lambda each: each.wall)[len(some) // 2] for name, some in runs.items()}
 
 
 def main() -> int:
@@ -103,14 +110,11 @@ def main() -> int:
         "1 entity": (chain(1), check),
         "10 entities": (chain(10), check),
     }
-    ratios, used = [RATIOS[name] for name in options.only], {}
+    ratios = [RATIOS[name] for name in options.only]
+    wanted = {name for ratio in ratios for name in ratio[:2]}
     with tempfile.TemporaryDirectory() as folders:
         run(bands(3), build, Path(folders, "first"))  # Installs the tools.
-        for name in (name for name in cases if any(name in ratio for ratio in ratios)):
-            built, is_edit, _ = name.partition(", ")
-            repeats = 1 if name == "1,000 rules" else REPEATS
-            used[name] = median(*cases[name], Path(folders, built), repeats, within=built if is_edit else "")
-            print(f"{name}: {used[name]}", flush=True)
+        used = run_in_turn({name: case for name, case in cases.items() if name in wanted}, Path(folders))
     return int(not are_met(ratios, used))
 
 

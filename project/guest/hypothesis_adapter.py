@@ -38,10 +38,20 @@ def only_examples(test: object) -> Iterator[None]:
     if own:
         from hypothesis import Phase, settings
 
-        setattr(test, SETTINGS, settings(own, phases=[Phase.explicit]))
+        setattr(
+            test, SETTINGS, settings(own, phases=[Phase.explicit], derandomize=False)
+        )  # A fixed seed is slow to make.
     yield
     if own:
         setattr(test, SETTINGS, own)
+
+
+def hide_constants_of(package: str) -> None:
+    """Hypothesis draws some values from the source of each module that is not installed, and reads it first."""
+    seen = getattr(sys.modules.get("hypothesis.internal.conjecture.providers"), "_seen_modules", None)
+    if isinstance(seen, set):
+        modules = [module for name, module in list(sys.modules.items()) if name.partition(".")[0] == package]
+        seen.update(modules, map(id, modules))  # Older releases keep the modules themselves.
 
 
 def warm_up() -> None:

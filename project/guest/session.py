@@ -12,7 +12,7 @@ from typing import Any, Sequence
 
 from ...sandbox.guest.pytest_plugin import hook, run_pytest
 from .django_adapter import DjangoRunner
-from .hypothesis_adapter import make_deterministic
+from .hypothesis_adapter import hide_constants_of, make_deterministic
 from .preparation import current
 from .unittest_adapter import UnittestRunner
 
@@ -73,6 +73,11 @@ class _Determinism:
         patterns = config.getini("python_files")
         if not any(path.match(pattern) for path in Path.cwd().rglob("*.py") for pattern in patterns):
             config.addinivalue_line("python_files", "test*.py")
+
+    @hook(tryfirst=True)
+    def pytest_collection_modifyitems(self) -> None:
+        """Each step has other modules of Forge's, and must still draw the same examples."""
+        hide_constants_of(__name__.partition(".")[0])
 
     def pytest_collection_finish(self, session: Any) -> None:
         for item in session.items:

@@ -7,9 +7,11 @@ been silent for long is stopped too.
 from __future__ import annotations
 
 import faulthandler
+import mmap
 import os
 import re
 import signal
+import struct
 import tempfile
 import time
 import traceback
@@ -24,8 +26,10 @@ from .protocol import CRASHED, TIMEOUT
 
 T = TypeVar("T")
 
-_STEP, _PROGRESS, _FINISHED, _RAISED = range(4)
-_BEAT, _POLL = 0.02, 0.25
+_PROGRESS, _FINISHED, _RAISED = range(3)
+_BEAT, _POLL = 0.02, 0.1
+_STEP = struct.Struct("ddQ")
+"""The present step's two limits, and its number. It is in shared memory, since a message would wake the parent."""
 _FRAME = re.compile(r'File "(.*)", line (\d+) in')
 
 
@@ -46,12 +50,13 @@ class Ending(Generic[T]):
 class Child(Generic[T]):
     """The child's end."""
 
-    def __init__(self, connection: Any) -> None:
-        self._connection, self._id = connection, os.getpid()
+    def __init__(self, connection: Any, step: mmap.mmap) -> None:
+        self._connection, self._step, self._id = connection, step, os.getpid()
 
     def step(self, cpu: float, wall: float, deadlocked: float | None = None) -> None:
         """Begin a step that may compute for `cpu` seconds, and be silent for `wall`, or in a deadlock for less."""
-        self.send(_STEP, (wall, deadlocked or wall))
+        self._end_if_forked()
+        self._step[:] = _STEP.pack(wall, deadlocked or wall, _STEP.unpack(self._step)[2] + 1)
         limit_cpu(cpu)
 
     def report(self, result: T) -> None:
@@ -63,9 +68,12 @@ class Child(Generic[T]):
         os._exit(0)
 
     def send(self, kind: int, value: object) -> None:
+        self._end_if_forked()
+        self._connection.send((kind, value))
+
+    def _end_if_forked(self) -> None:
         if os.getpid() != self._id:  # The project's code has forked.
             os._exit(0)
-        self._connection.send((kind, value))
 
 
 def limit_cpu(seconds: float) -> None:
@@ -140,15 +148,18 @@ class _Fork(Generic[T]):
         self._wall = self._deadlocked = wall
         self._monitor, self._stalled = monitor, False
         self.connection, theirs = Pipe(duplex=False)
+        self._step = mmap.mmap(-1, _STEP.size)
+        self._step[:] = _STEP.pack(wall, wall, 0)
         self._id = os.fork()
         if not self._id:
-            self._be_child(work, Child(theirs))
+            self._be_child(work, Child(theirs, self._step))
         theirs.close()
         self._heard = time.monotonic()
 
     def poll(self) -> bool:
         """Take in what the child has said, and end it if it is over or overdue. Returns whether it has ended."""
         exited, status = os.waitpid(self._id, os.WNOHANG)
+        self._note_step()
         if not (self._listen() or exited or self._is_given_up()):
             return False
         with suppress(OSError):
@@ -156,6 +167,8 @@ class _Fork(Generic[T]):
         if not exited:
             os.kill(self._id, signal.SIGKILL)
             status = os.waitpid(self._id, 0)[1]
+        self._note_step()
+        self._step.close()
         self.connection.close()
         stack = self._monitor.close() if self._monitor else []
         if self.ending.failure:
@@ -187,12 +200,14 @@ class _Fork(Generic[T]):
             return not self.ending.failure
         return True
 
+    def _note_step(self) -> None:
+        self._wall, self._deadlocked, steps = _STEP.unpack(self._step)
+        if steps != self.ending.steps:
+            self.ending.steps, self._heard = steps, time.monotonic()
+
     def _note(self, kind: int, value: Any) -> None:
         self._heard = time.monotonic()
-        if kind == _STEP:
-            self.ending.steps += 1
-            self._wall, self._deadlocked = value
-        elif kind == _RAISED:
+        if kind == _RAISED:
             self.ending.cause = value
         else:
             self.ending.result, self.ending.failure = value, "" if kind == _FINISHED else CRASHED
